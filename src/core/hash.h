@@ -1,0 +1,12 @@
+/* 128-bit digests, wide enough to stand for their input as a cache key. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t low, high;
+} digest;
+
+/* Folds bytes into a digest, which starts as zeros. */
+void digest_add(digest *sum, const void *bytes, size_t size);

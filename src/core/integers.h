@@ -1,0 +1,49 @@
+#pragma once
+
+#include <stdint.h>
+
+static inline int64_t min64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t ceil_div(int64_t a, int64_t b)
+{
+    return a / b + (a % b > 0);
+}
+
+static inline int64_t round_up(int64_t a, int64_t multiple)
+{
+    return ceil_div(a, multiple) * multiple;
+}
+
+static inline int64_t gcd64(int64_t a, int64_t b)
+{
+    while (b) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a < 0 ? -a : a;
+}
+
+static inline int64_t power_of_two_at_least(int64_t a)
+{
+    int64_t power = 1;
+    while (power < a)
+        power *= 2;
+    return power;
+}
+
+static inline int64_t product(const int64_t *factors, int count)
+{
+    int64_t result = 1;
+    for (int i = 0; i < count; i++)
+        result *= factors[i];
+    return result;
+}
