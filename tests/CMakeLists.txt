@@ -1,0 +1,53 @@
+set(ONEDNN_ROOT "" CACHE PATH "Prefix of a real oneDNN 3.13 for the tests to compare with")
+set(TEST_DEVICES "cuda,hip,opencl,opencl-cpu")
+
+find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+# A copy lies beside the programs, so that the build folder runs on a machine without cmocka.
+get_filename_component(cmocka_file "${CMOCKA_LIBRARY}" REALPATH)
+configure_file("${cmocka_file}" libcmocka.so.0 COPYONLY)
+set(CMAKE_BUILD_RPATH "$ORIGIN")
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(test_support PUBLIC m ${CMAKE_DL_LIBS})
+if(ONEDNN_ROOT)
+    file(GLOB onednn_files "${ONEDNN_ROOT}/lib*/libdnnl.so.3" "${ONEDNN_ROOT}/lib/*/libdnnl.so.3")
+    if(NOT onednn_files)
+        message(FATAL_ERROR "ONEDNN_ROOT is ${ONEDNN_ROOT}, which has no lib/libdnnl.so.3")
+    endif()
+    list(GET onednn_files 0 ONEDNN_LIBRARY)
+    set_property(SOURCE support/library.c PROPERTY COMPILE_DEFINITIONS
+                 "ONEDNN_LIBRARY=\"${ONEDNN_LIBRARY}\"")
+endif()
+
+# tests/onednn/primitives.c becomes the test onednn_primitives and the program
+# test_onednn_primitives.
+function(add_test_program source)
+    string(REGEX REPLACE "\\.c$" "" name "${source}")
+    string(REPLACE "/" "_" name "${name}")
+    add_executable(test_${name} "${source}")
+    target_include_directories(test_${name} PRIVATE "${CMOCKA_INCLUDE_DIR}")
+    target_link_libraries(test_${name} PRIVATE test_support "${CMOCKA_LIBRARY}")
+    if(source MATCHES "^internal/")
+        target_include_directories(test_${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+        target_link_libraries(test_${name} PRIVATE anydnn_objects)
+    else()
+        target_link_libraries(test_${name} PRIVATE anydnn)
+    endif()
+    add_test(NAME ${name}
+             COMMAND sh -c "ANYDNN_DEVICES=\${ANYDNN_DEVICES-${TEST_DEVICES}} exec \"$0\""
+                     $<TARGET_FILE:test_${name}>)
+    # cmocka exits with 0 after a skip. This matches its summary when nothing ran but skips.
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION
+                         "PASSED  \\] 0 test\\(s\\)\\.\n(\\[  SKIPPED \\][^\n]*\n)+\n [0-9]+ SKIPPED TEST\\(S\\)\n*$")
+endfunction()
+
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+     *.c onednn/*.c internal/*.c)
+foreach(source IN LISTS test_sources)
+    add_test_program("${source}")
+endforeach()
+
+include("${CMAKE_CURRENT_SOURCE_DIR}/onednn/clients.cmake" OPTIONAL)

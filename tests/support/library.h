@@ -1,0 +1,120 @@
+/* oneDNN's API as a table, so that one piece of code can drive anydnn or oneDNN itself:
+ * lib->engine_create(...) is that library's dnnl_engine_create(...). A handle goes only to the
+ * library that made it. */
+#pragma once
+
+#include "anydnn/anydnn.h"
+#include "oneapi/dnnl/dnnl.h"
+#include "oneapi/dnnl/dnnl_debug.h"
+
+#define LIBRARY_FUNCTIONS(X)                       \
+    X(version)                                     \
+    X(status2str)                                  \
+    X(dt2str)                                      \
+    X(alg_kind2str)                                \
+    X(prim_kind2str)                               \
+    X(fmt_tag2str)                                 \
+    X(data_type_size)                              \
+    X(get_primitive_cache_capacity)                \
+    X(set_primitive_cache_capacity)                \
+    X(get_default_fpmath_mode)                     \
+    X(set_default_fpmath_mode)                     \
+    X(engine_get_count)                            \
+    X(engine_create)                               \
+    X(engine_get_kind)                             \
+    X(engine_destroy)                              \
+    X(stream_create)                               \
+    X(stream_get_engine)                           \
+    X(stream_wait)                                 \
+    X(stream_destroy)                              \
+    X(memory_desc_create_with_tag)                 \
+    X(memory_desc_create_with_strides)             \
+    X(memory_desc_create_submemory)                \
+    X(memory_desc_reshape)                         \
+    X(memory_desc_permute_axes)                    \
+    X(memory_desc_clone)                           \
+    X(memory_desc_destroy)                         \
+    X(memory_desc_query)                           \
+    X(memory_desc_equal)                           \
+    X(memory_desc_get_size)                        \
+    X(memory_create)                               \
+    X(memory_get_memory_desc)                      \
+    X(memory_get_engine)                           \
+    X(memory_map_data)                             \
+    X(memory_unmap_data)                           \
+    X(memory_get_data_handle)                      \
+    X(memory_set_data_handle)                      \
+    X(memory_destroy)                              \
+    X(primitive_attr_create)                       \
+    X(primitive_attr_clone)                        \
+    X(primitive_attr_destroy)                      \
+    X(primitive_attr_get_fpmath_mode)              \
+    X(primitive_attr_set_fpmath_mode)              \
+    X(primitive_attr_get_fpmath_mode_v2)           \
+    X(primitive_attr_set_fpmath_mode_v2)           \
+    X(primitive_attr_get_deterministic)            \
+    X(primitive_attr_set_deterministic)            \
+    X(primitive_attr_get_accumulation_mode)        \
+    X(primitive_attr_set_accumulation_mode)        \
+    X(primitive_attr_get_scratchpad_mode)          \
+    X(primitive_attr_set_scratchpad_mode)          \
+    X(primitive_attr_get_rounding)                 \
+    X(primitive_attr_set_rounding)                 \
+    X(primitive_attr_get_post_ops)                 \
+    X(primitive_attr_set_post_ops)                 \
+    X(primitive_attr_set_scales_mask)              \
+    X(primitive_attr_set_scales)                   \
+    X(primitive_attr_set_zero_points_mask)         \
+    X(primitive_attr_set_zero_points)              \
+    X(post_ops_create)                             \
+    X(post_ops_clone)                              \
+    X(post_ops_destroy)                            \
+    X(post_ops_len)                                \
+    X(post_ops_get_kind)                           \
+    X(post_ops_append_sum)                         \
+    X(post_ops_get_params_sum)                     \
+    X(post_ops_append_eltwise)                     \
+    X(post_ops_get_params_eltwise)                 \
+    X(post_ops_append_dw)                          \
+    X(post_ops_get_params_dw)                      \
+    X(post_ops_append_binary)                      \
+    X(post_ops_get_params_binary)                  \
+    X(post_ops_append_binary_v2)                   \
+    X(post_ops_get_params_binary_v2)               \
+    X(post_ops_append_prelu)                       \
+    X(post_ops_get_params_prelu)                   \
+    X(primitive_desc_next_impl)                    \
+    X(primitive_desc_clone)                        \
+    X(primitive_desc_get_attr)                     \
+    X(primitive_desc_destroy)                      \
+    X(primitive_desc_query)                        \
+    X(primitive_desc_query_md)                     \
+    X(primitive_desc_query_s32)                    \
+    X(primitive_create)                            \
+    X(primitive_execute)                           \
+    X(primitive_get_primitive_desc)                \
+    X(primitive_destroy)                           \
+    X(reorder_primitive_desc_create)               \
+    X(convolution_forward_primitive_desc_create)   \
+    X(matmul_primitive_desc_create)                \
+    X(inner_product_forward_primitive_desc_create) \
+    X(pooling_forward_primitive_desc_create)       \
+    X(eltwise_forward_primitive_desc_create)       \
+    X(softmax_forward_primitive_desc_create)       \
+    X(binary_primitive_desc_create)                \
+    X(binary_primitive_desc_create_v2)
+
+typedef struct {
+    const char *name;
+#define LIBRARY_FIELD(function) __typeof__(dnnl_##function) *(function);
+    LIBRARY_FUNCTIONS(LIBRARY_FIELD)
+#undef LIBRARY_FIELD
+    /* anydnn's additions. oneDNN's table has no message, and declines every query. */
+    __typeof__(anydnn_last_error) *last_error;
+    __typeof__(anydnn_engine_query) *engine_query;
+} library;
+
+const library *library_anydnn(void);
+
+/* Null, with the reason printed, if the build was given no ONEDNN_ROOT or it does not load. */
+const library *library_onednn(void);
