@@ -1,0 +1,4 @@
+/// @file
+/// The short name of oneapi/dnnl/dnnl.h.
+
+#include "oneapi/dnnl/dnnl.h"
