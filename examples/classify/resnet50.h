@@ -2,15 +2,13 @@
  *
  * Only plain C types cross this interface, so ctypes can call it in libresnet50.so. A function that
  * returns false or NULL leaves the cause in resnet50_last_error(). */
+#pragma once
 
-#ifndef RESNET50_H
-#define RESNET50_H
+#include "oneapi/dnnl/dnnl.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#include "oneapi/dnnl/dnnl.h"
 
 #define RESNET50_API __attribute__((visibility("default")))
 
@@ -51,5 +49,3 @@ RESNET50_API void resnet50_destroy(resnet50 *network);
 
 /* The calling thread's last failure, as a sentence. */
 RESNET50_API const char *resnet50_last_error(void);
-
-#endif

@@ -1,0 +1,49 @@
+# Part of anydnn's build. Configured by itself, it builds the same sources against oneDNN:
+#   cmake -S examples -B build-onednn -DONEDNN_ROOT=PREFIX
+cmake_minimum_required(VERSION 3.18)
+
+if(NOT TARGET anydnn)
+    project(examples LANGUAGES C)
+    find_path(ONEDNN_HEADERS oneapi/dnnl/dnnl.h HINTS "${ONEDNN_ROOT}/include" REQUIRED)
+    find_library(ONEDNN_LIBRARY dnnl HINTS "${ONEDNN_ROOT}/lib" REQUIRED)
+    add_compile_definitions(_GNU_SOURCE)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
+
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_library(examples_common STATIC
+    common/device.c common/failure.c common/file.c common/image.c common/pipeline.c
+    common/safetensors.c)
+target_include_directories(examples_common PUBLIC .)
+target_link_libraries(examples_common PUBLIC PkgConfig::CJSON PkgConfig::STB m)
+target_link_options(examples_common INTERFACE LINKER:--as-needed)
+if(TARGET anydnn)
+    target_link_libraries(examples_common PUBLIC anydnn)
+    target_compile_definitions(examples_common PRIVATE WITH_ANYDNN)
+else()
+    target_link_libraries(examples_common PUBLIC "${ONEDNN_LIBRARY}")
+    target_include_directories(examples_common SYSTEM PUBLIC "${ONEDNN_HEADERS}")
+endif()
+
+add_library(resnet50_objects OBJECT classify/resnet50.c classify/weights.c)
+target_link_libraries(resnet50_objects PUBLIC examples_common)
+
+add_library(resnet50 SHARED)
+target_link_libraries(resnet50 PRIVATE resnet50_objects)
+
+add_executable(classify classify/labels.c classify/main.c classify/options.c)
+target_link_libraries(classify PRIVATE resnet50_objects)
+
+set_target_properties(classify resnet50 PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+if(ANYDNN_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(../tests/examples tests)
+endif()

@@ -1,0 +1,250 @@
+#include "common/pipeline.h"
+
+#include "common/failure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SCRATCHPAD_SLOT = PIPELINE_SLOTS, NO_SLOT = -1 };
+
+/* One thing that the pipeline owns. Exactly one of its handles is in use. */
+typedef struct item {
+    struct item *next;
+    dnnl_memory_desc_t desc;
+    dnnl_primitive_attr_t attributes;
+
+    dnnl_memory_t tensor;
+    int slot;
+
+    dnnl_primitive_t primitive;
+    int argument_count;
+    dnnl_exec_arg_t arguments[PIPELINE_MAX_ARGUMENTS + 1]; /* and the scratchpad */
+} item;
+
+struct pipeline {
+    dnnl_engine_t engine, host; /* the same if the engine is the CPU */
+    dnnl_stream_t loading_stream;
+    item *first, **end;
+    size_t slot_bytes[PIPELINE_SLOTS + 1], total_bytes;
+};
+
+const_dnnl_memory_desc_t desc_of(const_dnnl_memory_t tensor)
+{
+    const_dnnl_memory_desc_t desc = NULL;
+    dnnl_memory_get_memory_desc(tensor, &desc);
+    return desc;
+}
+
+shape shape_of(const_dnnl_memory_t tensor)
+{
+    shape result = {0};
+    const dnnl_dims_t *dims;
+    if (OK(dnnl_memory_desc_query(desc_of(tensor), dnnl_query_ndims_s32, &result.rank)) &&
+        OK(dnnl_memory_desc_query(desc_of(tensor), dnnl_query_dims, &dims)))
+        memcpy(result.dims, *dims, result.rank * sizeof *result.dims);
+    return result;
+}
+
+pipeline *pipeline_create(dnnl_engine_t engine)
+{
+    pipeline *line = allocate(1, sizeof *line);
+    if (!line)
+        return NULL;
+    line->engine = line->host = engine;
+    line->end = &line->first;
+    dnnl_engine_kind_t kind;
+    if (OK(dnnl_engine_get_kind(engine, &kind)) &&
+        (kind == dnnl_cpu || OK(dnnl_engine_create(&line->host, dnnl_cpu, 0))) &&
+        OK(dnnl_stream_create(&line->loading_stream, engine, dnnl_stream_in_order)))
+        return line;
+    pipeline_destroy(line);
+    return NULL;
+}
+
+void pipeline_destroy(pipeline *line)
+{
+    if (!line)
+        return;
+    for (item *owned = line->first, *next; owned; owned = next) {
+        next = owned->next;
+        dnnl_primitive_destroy(owned->primitive);
+        dnnl_memory_destroy(owned->tensor);
+        dnnl_primitive_attr_destroy(owned->attributes);
+        dnnl_memory_desc_destroy(owned->desc);
+        free(owned);
+    }
+    if (line->loading_stream)
+        dnnl_stream_destroy(line->loading_stream);
+    if (line->host != line->engine)
+        dnnl_engine_destroy(line->host);
+    free(line);
+}
+
+static item *add_item(pipeline *line)
+{
+    item *added = allocate(1, sizeof *added);
+    if (added) {
+        added->slot = NO_SLOT;
+        *line->end = added;
+        line->end = &added->next;
+    }
+    return added;
+}
+
+const_dnnl_memory_desc_t pipeline_describe(pipeline *line, const shape *dims, dnnl_data_type_t type,
+                                           dnnl_format_tag_t layout)
+{
+    item *added = add_item(line);
+    const bool made = added && OK(dnnl_memory_desc_create_with_tag(&added->desc, dims->rank,
+                                                                   dims->dims, type, layout));
+    return made ? added->desc : NULL;
+}
+
+const_dnnl_primitive_attr_t pipeline_attributes(pipeline *line, bool accumulate, bool relu)
+{
+    item *added = add_item(line);
+    dnnl_post_ops_t post_ops = NULL;
+    const bool made =
+        added && OK(dnnl_post_ops_create(&post_ops)) &&
+        (!accumulate || OK(dnnl_post_ops_append_sum(post_ops, 1, 0, dnnl_data_type_undef))) &&
+        (!relu || OK(dnnl_post_ops_append_eltwise(post_ops, dnnl_eltwise_relu, 0, 0))) &&
+        OK(dnnl_primitive_attr_create(&added->attributes)) &&
+        OK(dnnl_primitive_attr_set_post_ops(added->attributes, post_ops)) &&
+        OK(dnnl_primitive_attr_set_scratchpad_mode(added->attributes, dnnl_scratchpad_mode_user));
+    dnnl_post_ops_destroy(post_ops);
+    return made ? added->attributes : NULL;
+}
+
+dnnl_memory_t pipeline_tensor(pipeline *line, const_dnnl_memory_desc_t desc, int slot)
+{
+    item *added = add_item(line);
+    if (!added || !OK(dnnl_memory_create(&added->tensor, desc, line->engine, DNNL_MEMORY_NONE)))
+        return NULL;
+    added->slot = slot;
+    const size_t bytes = dnnl_memory_desc_get_size(desc);
+    if (line->slot_bytes[slot] < bytes)
+        line->slot_bytes[slot] = bytes;
+    return added->tensor;
+}
+
+static dnnl_memory_t add_buffer(pipeline *line, const_dnnl_memory_desc_t desc)
+{
+    item *added = add_item(line);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the API's constant is an integer in a pointer.
+    void *const fresh = DNNL_MEMORY_ALLOCATE;
+    if (!added || !OK(dnnl_memory_create(&added->tensor, desc, line->engine, fresh)))
+        return NULL;
+    line->total_bytes += dnnl_memory_desc_get_size(desc);
+    return added->tensor;
+}
+
+dnnl_memory_t pipeline_constant(pipeline *line, const_dnnl_memory_desc_t desc, const float *values)
+{
+    dnnl_memory_t tensor = add_buffer(line, desc);
+    return tensor && pipeline_write(line, line->loading_stream, tensor, values) ? tensor : NULL;
+}
+
+bool pipeline_append(pipeline *line, const_dnnl_primitive_desc_t desc,
+                     const dnnl_exec_arg_t *arguments)
+{
+    item *added = add_item(line);
+    TRY(added && OK(dnnl_primitive_create(&added->primitive, desc)));
+    for (; arguments->arg; arguments++) {
+        if (added->argument_count == PIPELINE_MAX_ARGUMENTS)
+            return FAIL("a primitive has more than %d arguments", PIPELINE_MAX_ARGUMENTS);
+        added->arguments[added->argument_count++] = *arguments;
+    }
+
+    const_dnnl_memory_desc_t scratchpad_desc =
+        dnnl_primitive_desc_query_md(desc, dnnl_query_scratchpad_md, 0);
+    if (dnnl_memory_desc_get_size(scratchpad_desc) > 0) {
+        dnnl_memory_t scratchpad = pipeline_tensor(line, scratchpad_desc, SCRATCHPAD_SLOT);
+        TRY(scratchpad);
+        added->arguments[added->argument_count++] =
+            (dnnl_exec_arg_t){DNNL_ARG_SCRATCHPAD, scratchpad};
+    }
+    return true;
+}
+
+static bool allocate_slot(pipeline *line, int slot)
+{
+    const shape bytes = {1, {(dnnl_dim_t)line->slot_bytes[slot]}};
+    const_dnnl_memory_desc_t desc = pipeline_describe(line, &bytes, dnnl_u8, dnnl_a);
+    TRY(desc);
+    dnnl_memory_t buffer = add_buffer(line, desc);
+    void *handle;
+    TRY(buffer && OK(dnnl_memory_get_data_handle(buffer, &handle)));
+    for (const item *owned = line->first; owned; owned = owned->next)
+        if (owned->slot == slot)
+            TRY(OK(dnnl_memory_set_data_handle(owned->tensor, handle)));
+    return true;
+}
+
+bool pipeline_finish(pipeline *line)
+{
+    for (int slot = 0; slot < COUNT(line->slot_bytes); slot++)
+        if (line->slot_bytes[slot] > 0)
+            TRY(allocate_slot(line, slot));
+    return true;
+}
+
+bool pipeline_run(const pipeline *line, dnnl_stream_t stream)
+{
+    for (const item *owned = line->first; owned; owned = owned->next)
+        if (owned->primitive)
+            TRY(OK(dnnl_primitive_execute(owned->primitive, stream, owned->argument_count,
+                                          owned->arguments)));
+    return true;
+}
+
+static bool reorder(dnnl_stream_t stream, dnnl_memory_t from, dnnl_memory_t to)
+{
+    dnnl_engine_t from_engine, to_engine;
+    dnnl_primitive_desc_t desc = NULL;
+    dnnl_primitive_t primitive = NULL;
+    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}};
+    const bool done = OK(dnnl_memory_get_engine(from, &from_engine)) &&
+                      OK(dnnl_memory_get_engine(to, &to_engine)) &&
+                      OK(dnnl_reorder_primitive_desc_create(&desc, desc_of(from), from_engine,
+                                                            desc_of(to), to_engine, NULL)) &&
+                      OK(dnnl_primitive_create(&primitive, desc)) &&
+                      OK(dnnl_primitive_execute(primitive, stream, COUNT(arguments), arguments)) &&
+                      OK(dnnl_stream_wait(stream));
+    dnnl_primitive_destroy(primitive);
+    dnnl_primitive_desc_destroy(desc);
+    return done;
+}
+
+/* Wraps row-major `values` as a host tensor with the shape of `like`. */
+static bool wrap(const pipeline *line, const_dnnl_memory_t like, float *values, dnnl_memory_t *out)
+{
+    const shape dims = shape_of(like);
+    dnnl_memory_desc_t desc = NULL;
+    const bool made =
+        OK(dnnl_memory_desc_create_with_strides(&desc, dims.rank, dims.dims, dnnl_f32, NULL)) &&
+        OK(dnnl_memory_create(out, desc, line->host, values));
+    dnnl_memory_desc_destroy(desc);
+    return made;
+}
+
+bool pipeline_write(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t tensor,
+                    const float *values)
+{
+    dnnl_memory_t host = NULL;
+    const bool done = wrap(line, tensor, (float *)values, &host) && reorder(stream, host, tensor);
+    dnnl_memory_destroy(host);
+    return done;
+}
+
+bool pipeline_read(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t tensor, float *values)
+{
+    dnnl_memory_t host = NULL;
+    const bool done = wrap(line, tensor, values, &host) && reorder(stream, tensor, host);
+    dnnl_memory_destroy(host);
+    return done;
+}
+
+size_t pipeline_bytes(const pipeline *line)
+{
+    return line->total_bytes;
+}

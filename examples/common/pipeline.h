@@ -1,0 +1,58 @@
+/* A list of primitives that run in order, and the owner of everything that they need.
+ *
+ * Tensors whose lives do not overlap can share a slot: one buffer, as large as the largest of them.
+ * Whatever a function here makes is freed by pipeline_destroy(), so a caller just returns when one
+ * fails. Functions that make something return NULL on failure. */
+#pragma once
+
+#include "common/shape.h"
+#include "oneapi/dnnl/dnnl.h"
+
+#include <stdbool.h>
+
+enum { PIPELINE_SLOTS = 8, PIPELINE_MAX_ARGUMENTS = 8 };
+
+typedef struct pipeline pipeline;
+
+pipeline *pipeline_create(dnnl_engine_t engine);
+/* `line` may be NULL. */
+void pipeline_destroy(pipeline *line);
+
+/* Building */
+
+const_dnnl_memory_desc_t pipeline_describe(pipeline *line, const shape *dims, dnnl_data_type_t type,
+                                           dnnl_format_tag_t layout);
+
+/* Attributes for every primitive here, which let them share one scratchpad. The post-ops are an
+ * addition of the destination's old values if `accumulate`, and then a ReLU if `relu`. */
+const_dnnl_primitive_attr_t pipeline_attributes(pipeline *line, bool accumulate, bool relu);
+
+/* A tensor in a slot below PIPELINE_SLOTS. It has no buffer until pipeline_finish(). */
+dnnl_memory_t pipeline_tensor(pipeline *line, const_dnnl_memory_desc_t desc, int slot);
+
+/* A tensor with a buffer of its own, filled from row-major `values`. */
+dnnl_memory_t pipeline_constant(pipeline *line, const_dnnl_memory_desc_t desc, const float *values);
+
+/* Appends the primitive that `desc` describes. `arguments` ends with a zeroed entry. */
+bool pipeline_append(pipeline *line, const_dnnl_primitive_desc_t desc,
+                     const dnnl_exec_arg_t *arguments);
+
+/* Allocates the slots. Call it once, after the last tensor and primitive. */
+bool pipeline_finish(pipeline *line);
+
+/* Running */
+
+/* Queues every primitive, and does not wait. */
+bool pipeline_run(const pipeline *line, dnnl_stream_t stream);
+
+/* These convert between row-major f32 on the host and the tensor's type and layout, and wait. */
+bool pipeline_write(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t tensor,
+                    const float *values);
+bool pipeline_read(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t tensor, float *values);
+
+/* The size of all buffers on the device. */
+size_t pipeline_bytes(const pipeline *line);
+
+/* The descriptor of a tensor. */
+const_dnnl_memory_desc_t desc_of(const_dnnl_memory_t tensor);
+shape shape_of(const_dnnl_memory_t tensor);
