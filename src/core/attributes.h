@@ -74,3 +74,35 @@ void attributes_free(attributes *attr);
 void attributes_hash(const attributes *attr, digest *sum);
 /* Null when `key` has none. */
 const quantization *attributes_quantization(const attributes *attr, int key);
+
+/* The setters check their input, and change nothing when they fail. */
+status attributes_set_fpmath(attributes *attr, dnnl_fpmath_mode_t mode, bool applies_to_integers);
+status attributes_set_accumulation(attributes *attr, dnnl_accumulation_mode_t mode);
+status attributes_set_scratchpad(attributes *attr, dnnl_scratchpad_mode_t mode);
+status attributes_set_rounding(attributes *attr, int arg, dnnl_rounding_mode_t mode);
+dnnl_rounding_mode_t attributes_rounding(const attributes *attr, int arg);
+status attributes_set_dropout(attributes *attr, const tensor *mask, dtype seed_type,
+                              bool has_offset, bool on_host);
+status attributes_set_post_ops(attributes *attr, const post_ops *chain);
+/* `kind` is DNNL_ARG_ATTR_SCALES, _ZERO_POINTS or _PRECOMPUTED_REDUCTIONS. The key and the groups
+ * of `entry` are filled in here. */
+status attributes_set_quantization(attributes *attr, int kind, int arg, quantization entry,
+                                   const int64_t *groups);
+status rnn_scales_set(rnn_scales *scales, int64_t count, int mask, const float *values);
+/* Scales that are not set read as a single 1. */
+rnn_scales rnn_scales_or_default(const rnn_scales *scales);
+
+/* What new attributes start with: the last mode set, else ONEDNN_DEFAULT_FPMATH_MODE. */
+dnnl_fpmath_mode_t default_fpmath(void);
+status default_fpmath_set(dnnl_fpmath_mode_t mode);
+
+/* The fields that `entry` does not use must be zero. */
+status post_ops_append(post_ops *chain, const post_op *entry);
+/* Fails unless there is an entry of this kind at `index`. */
+status post_ops_entry(const post_ops *chain, int index, dnnl_primitive_kind_t kind,
+                      const post_op **entry);
+status post_ops_copy(post_ops *out, const post_ops *in);
+void post_ops_free(post_ops *chain);
+
+/* Whether `algorithm` is an elementwise function that is defined for these parameters. */
+status eltwise_check(dnnl_alg_kind_t algorithm, float alpha, float beta);

@@ -32,6 +32,11 @@ status tensor_part(tensor *out, const tensor *whole, const int64_t *dims, const 
 status tensor_reshape(tensor *out, const tensor *in, int rank, const int64_t *dims);
 /* Axis i of the input becomes axis permutation[i]. */
 status tensor_permute(tensor *out, const tensor *in, const int *permutation);
+/* Answers dnnl_memory_desc_query(). Pointers in the answer lead into `t`. */
+status tensor_query(const tensor *t, dnnl_query_t what, void *result);
+
+/* "acdb" for dnnl_nhwc, "undef", "any"; null for a value that is no tag. */
+const char *format_tag_spelling(dnnl_format_tag_t tag);
 
 /* Gives `t` a dense plain layout, with its axes in `order`, outermost first. */
 void tensor_lay_out(tensor *t, const int *order);
@@ -48,6 +53,8 @@ int64_t tensor_elements(const tensor *t);
 size_t tensor_size(const tensor *t);
 /* Bytes from the start of the buffer to the end of the last element, padding included. */
 size_t tensor_reach(const tensor *t);
+/* The product of the inner blocks of `axis`: 1 if it has none. */
+int64_t tensor_axis_block(const tensor *t, int axis);
 /* What `index` along `axis` adds to an element's offset. The axes' shares add up. */
 int64_t tensor_axis_offset(const tensor *t, int axis, int64_t index);
 

@@ -76,13 +76,13 @@ DNNL_API dnnl_status_t dnnl_primitive_attr_set_rounding(dnnl_primitive_attr_t at
 DNNL_API dnnl_status_t dnnl_primitive_attr_get_rounding(dnnl_primitive_attr_t attr, int arg,
                                                         dnnl_rounding_mode_t *mode);
 
-/// Replaces the post-ops with a copy of @p post_ops.
+/// Replaces the post-ops with a copy of @p chain.
 DNNL_API dnnl_status_t dnnl_primitive_attr_set_post_ops(dnnl_primitive_attr_t attr,
-                                                        const_dnnl_post_ops_t post_ops);
+                                                        const_dnnl_post_ops_t chain);
 
 /// Gives the post-ops, which belong to @p attr.
 DNNL_API dnnl_status_t dnnl_primitive_attr_get_post_ops(const_dnnl_primitive_attr_t attr,
-                                                        const_dnnl_post_ops_t *post_ops);
+                                                        const_dnnl_post_ops_t *chain);
 
 /// Turns on dropout of the result. Executions then take a probability and an s32 seed, and record
 /// what they kept in a tensor like @p mask_desc, unless that is empty.

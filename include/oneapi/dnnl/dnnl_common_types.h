@@ -42,7 +42,7 @@ typedef enum {
     dnnl_u4 = 12,
     dnnl_e8m0 = 13, ///< a power of two, for scales
     dnnl_f4_e2m1 = 14,
-    dnnl_f4_e3m0 = 15,
+    dnnl_f4_e3m0 = 15, ///< withdrawn; no memory descriptor takes it
     dnnl_s64 = 16,
     dnnl_data_type_max = 0x7fff,
 } dnnl_data_type_t;
