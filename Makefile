@@ -1,0 +1,55 @@
+# The everyday commands. CMake does the building, and scripts/ the rest.
+#
+#   make        the library, its drop-in copy and the tool
+#   make run    classify a photograph; takes PHOTO=FILE, and ARGS=OPTIONS for build/classify
+#   make test   ONEDNN_ROOT=PREFIX adds the comparison with oneDNN
+#   make lint   formatting and static checks
+#   make bench  the comparison with the vendors' libraries
+#   make clean
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+configure = cmake -S . -B "$(BUILD)" --log-level=WARNING \
+	$(if $(ONEDNN_ROOT),-DONEDNN_ROOT="$(ONEDNN_ROOT)") \
+	$(if $(ANYDNN_WERROR),-DANYDNN_WERROR=$(ANYDNN_WERROR))
+compile = cmake --build "$(BUILD)" --parallel $(JOBS)
+with_examples = -DANYDNN_BUILD_EXAMPLES=ON
+with_tests = $(with_examples) -DANYDNN_BUILD_TESTS=ON
+
+.PHONY: all run test lint bench clean
+.NOTPARALLEL:
+.SILENT:
+
+all:
+	scripts/setup.sh
+	$(configure)
+	$(compile)
+
+run:
+	scripts/setup.sh examples download
+	$(configure) $(with_examples)
+	$(compile) --target classify
+	scripts/classify.sh "$(BUILD)/classify" $(ARGS)
+
+test:
+	scripts/setup.sh examples tests
+	$(configure) $(with_tests)
+	$(compile)
+	cd "$(BUILD)" && ctest -j2 --output-on-failure --no-tests=error
+
+lint:
+	scripts/setup.sh examples tests lint
+	$(configure) $(with_tests)
+	$(compile) --target anydnn
+	scripts/lint.sh "$(BUILD)" $(JOBS)
+
+bench:
+	scripts/setup.sh examples
+	$(configure) $(with_examples)
+	$(compile)
+	python3 bench/compare.py $(ARGS)
+
+clean:
+	if [ -e "$(BUILD)/CMakeCache.txt" ]; then rm -rf "$(BUILD)"; fi
