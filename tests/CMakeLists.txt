@@ -1,6 +1,6 @@
 set(ONEDNN_ROOT "" CACHE PATH "Prefix of a real oneDNN 3.13 for the tests to compare with")
-set(TEST_DEVICES "cuda,hip,opencl,opencl-cpu")
 
+find_package(Threads REQUIRED)
 find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 # A copy lies beside the programs, so that the build folder runs on a machine without cmocka.
@@ -8,10 +8,10 @@ get_filename_component(cmocka_file "${CMOCKA_LIBRARY}" REALPATH)
 configure_file("${cmocka_file}" libcmocka.so.0 COPYONLY)
 set(CMAKE_BUILD_RPATH "$ORIGIN")
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c support/families/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
-target_link_libraries(test_support PUBLIC m ${CMAKE_DL_LIBS})
+target_link_libraries(test_support PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
 if(ONEDNN_ROOT)
     file(GLOB onednn_files "${ONEDNN_ROOT}/lib*/libdnnl.so.3" "${ONEDNN_ROOT}/lib/*/libdnnl.so.3")
     if(NOT onednn_files)
@@ -21,6 +21,11 @@ if(ONEDNN_ROOT)
     set_property(SOURCE support/library.c PROPERTY COMPILE_DEFINITIONS
                  "ONEDNN_LIBRARY=\"${ONEDNN_LIBRARY}\"")
 endif()
+
+function(register_test name program)
+    add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/verdict.sh" $<TARGET_FILE:${program}>)
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
+endfunction()
 
 # tests/onednn/primitives.c becomes the test onednn_primitives and the program
 # test_onednn_primitives.
@@ -36,12 +41,15 @@ function(add_test_program source)
     else()
         target_link_libraries(test_${name} PRIVATE anydnn)
     endif()
-    add_test(NAME ${name}
-             COMMAND sh -c "ANYDNN_DEVICES=\${ANYDNN_DEVICES-${TEST_DEVICES}} exec \"$0\""
-                     $<TARGET_FILE:test_${name}>)
-    # cmocka exits with 0 after a skip. This matches its summary when nothing ran but skips.
-    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION
-                         "PASSED  \\] 0 test\\(s\\)\\.\n(\\[  SKIPPED \\][^\n]*\n)+\n [0-9]+ SKIPPED TEST\\(S\\)\n*$")
+
+    # What runs on every engine is two tests, so that a missing GPU shows as a skip.
+    file(STRINGS "${source}" runs_on_every_engine REGEX "test_every_device\\(")
+    if(runs_on_every_engine)
+        register_test(${name}_cpu test_${name} ANYDNN_TEST_ENGINES=cpu)
+        register_test(${name}_gpu test_${name} ANYDNN_TEST_ENGINES=gpu)
+    else()
+        register_test(${name} test_${name})
+    endif()
 endfunction()
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"

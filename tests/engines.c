@@ -1,0 +1,37 @@
+/* Random problems on every engine, against the plainest CPU implementation. The variables that
+ * steer it are in support/campaign.h. */
+#include "support/unit_campaign.h"
+#include "support/unit_devices.h"
+
+#include <stdlib.h>
+
+/* A form costs a GPU engine two or three compiles, which is nearly all of its time. */
+static int count_forms(const settings *s, const family *f, const device *d)
+{
+    if (f->needs_matrix_units)
+        return d->has_matrix_units || s->only_family == f ? 32 : 0;
+    if (d->engine == d->host)
+        return 56;
+    return d->is_processor ? 6 : 28;
+}
+
+static int test_device(device *tested, const device *cpu, const void *context)
+{
+    const settings *s = context;
+    campaign_test campaigns[FAMILY_COUNT];
+    struct CMUnitTest tests[FAMILY_COUNT];
+    for (int i = 0; i < FAMILY_COUNT; i++) {
+        const campaign c = {
+            s, families[i], tested, cpu, count_forms(s, families[i], tested), trial_of_values};
+        tests[i] = campaign_as_test(&campaigns[i], tested->name, c);
+    }
+    return cmocka_run_group_tests_name(tested->name, tests, NULL, NULL);
+}
+
+int main(void)
+{
+    settings s;
+    if (!settings_from_environment(&s))
+        return EXIT_FAILURE;
+    return test_every_device(test_device, &s);
+}

@@ -1,0 +1,280 @@
+/* The CPU engine against oneDNN's, through the same calls: statuses, queries and values. The
+ * variables that steer it are in support/campaign.h. */
+#include "support/mutations.h"
+#include "support/unit_campaign.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Values */
+
+static int trial_against_onednn(const campaign *c, problem *p, findings *found)
+{
+    /* Without VNNI, oneDNN adds pairs of 8-bit products in 16 bits, with saturation. */
+    operand *weights = problem_operand(p, DNNL_ARG_WEIGHTS);
+    if (weights && weights->values.high > 63)
+        weights->values = (value_range){-63, 63};
+    /* It leaves the destination of an empty sum untouched. */
+    const bool empty_sum = weights && operand_elements(weights) == 0;
+
+    const problem plain = problem_simplified(p);
+    dnnl_primitive_desc_t pd;
+    const dnnl_status_t status = problem_describe(&plain, c->reference, &pd);
+    if (status == dnnl_success)
+        c->reference->lib->primitive_desc_destroy(pd);
+    return empty_sum || status == dnnl_unimplemented ? 0 : trial_of_values(c, p, found);
+}
+
+/* Queries */
+
+typedef struct {
+    const problem *problem;
+    const device *device;
+    dnnl_primitive_desc_t pd;
+    dnnl_status_t status;
+} described;
+
+typedef enum { STATUS_ONLY, INTEGER, REAL, SPATIAL, ENGINE } answer_kind;
+
+static label ask(const described *d, dnnl_query_t what, answer_kind kind)
+{
+    union {
+        int integer;
+        float real;
+        const dnnl_dims_t *dims;
+        dnnl_engine_t engine;
+    } result = {.dims = NULL};
+    const dnnl_status_t status = d->device->lib->primitive_desc_query(d->pd, what, 0, &result);
+    label answer;
+    if (status != dnnl_success || kind == STATUS_ONLY)
+        snprintf(answer.text, sizeof answer.text, "%s", dnnl_status2str(status));
+    else if (kind == SPATIAL)
+        answer = dims_text(d->problem->window.rank, *result.dims, ',');
+    else if (kind == ENGINE)
+        snprintf(answer.text, sizeof answer.text, "%s",
+                 result.engine == d->device->engine ? "its engine" : "another engine");
+    else
+        snprintf(answer.text, sizeof answer.text, "%.9g",
+                 kind == REAL ? result.real : (double)result.integer);
+    return answer;
+}
+
+typedef enum { PRESENCE, SHAPE, LAYOUT } detail;
+
+static label ask_for_tensor(const described *d, dnnl_query_t what, int index, detail depth)
+{
+    const library *lib = d->device->lib;
+    const_dnnl_memory_desc_t desc = lib->primitive_desc_query_md(d->pd, what, index);
+    if (!desc)
+        return (label){"null"};
+    int rank = 0;
+    lib->memory_desc_query(desc, dnnl_query_ndims_s32, &rank);
+    if (rank == 0 || depth == PRESENCE)
+        return rank ? (label){"present"} : (label){"the zero descriptor"};
+
+    dnnl_data_type_t type = dnnl_data_type_undef;
+    dnnl_format_kind_t format = dnnl_format_kind_undef;
+    const dnnl_dims_t *dims = NULL, *strides = NULL;
+    int64_t offset = 0;
+    assert_ok(lib->memory_desc_query(desc, dnnl_query_data_type, &type));
+    assert_ok(lib->memory_desc_query(desc, dnnl_query_dims, &dims));
+    assert_ok(lib->memory_desc_query(desc, dnnl_query_format_kind, &format));
+    if (depth == LAYOUT && format == dnnl_blocked) {
+        assert_ok(lib->memory_desc_query(desc, dnnl_query_strides, &strides));
+        assert_ok(lib->memory_desc_query(desc, dnnl_query_submemory_offset_s64, &offset));
+    }
+    label answer;
+    snprintf(answer.text, sizeof answer.text, "%s %.40s %s %.40s +%" PRId64, dnnl_dt2str(type),
+             dims_text(rank, *dims, 'x').text, dnnl_fmt_kind2str(format),
+             strides ? dims_text(rank, *strides, ',').text : "", offset);
+    return answer;
+}
+
+static void expect_same(const char *query, int index, label ours, label theirs, findings *found)
+{
+    if (strcmp(ours.text, theirs.text) != 0)
+        findings_add(found, "  query %s, index %d, gives %s; oneDNN gives %s\n", query, index,
+                     ours.text, theirs.text);
+}
+
+#define QUERY(name) #name, dnnl_query_##name
+
+static void compare_parameters(const described *ours, const described *theirs, findings *found)
+{
+    static const struct {
+        const char *name;
+        dnnl_query_t what;
+        answer_kind kind;
+    } queries[] = {
+        {QUERY(engine), ENGINE},
+        {QUERY(scratchpad_engine), ENGINE},
+        {QUERY(reorder_src_engine), ENGINE},
+        {QUERY(reorder_dst_engine), ENGINE},
+        {QUERY(primitive_kind), INTEGER},
+        {QUERY(prop_kind), INTEGER},
+        {QUERY(alg_kind), INTEGER},
+        {QUERY(num_of_inputs_s32), INTEGER},
+        {QUERY(num_of_outputs_s32), INTEGER},
+        {QUERY(axis_s32), INTEGER},
+        {QUERY(alpha_f32), REAL},
+        {QUERY(beta_f32), REAL},
+        {QUERY(kernel), SPATIAL},
+        {QUERY(strides), SPATIAL},
+        {QUERY(dilations), SPATIAL},
+        {QUERY(padding_l), SPATIAL},
+        {QUERY(padding_r), SPATIAL},
+        {QUERY(impl_info_str)},
+        {QUERY(memory_consumption_s64)},
+        {QUERY(time_estimate_f64)},
+        {QUERY(epsilon_f32)},
+        {QUERY(flags)},
+        {QUERY(group_size_s64)},
+        {QUERY(undef)},
+    };
+    for (int i = 0; i < LENGTH(queries); i++)
+        expect_same(queries[i].name, 0, ask(ours, queries[i].what, queries[i].kind),
+                    ask(theirs, queries[i].what, queries[i].kind), found);
+}
+
+static void compare_tensor(const described *ours, const described *theirs, const char *name,
+                           dnnl_query_t what, int index, detail depth, findings *found)
+{
+    expect_same(name, index, ask_for_tensor(ours, what, index, depth),
+                ask_for_tensor(theirs, what, index, depth), found);
+}
+
+static void compare_tensors(const described *ours, const described *theirs, findings *found)
+{
+    const problem *p = ours->problem;
+    detail depth = LAYOUT;
+    for (int i = 0; i < p->operand_count; i++)
+        if (p->operands[i].layout.tag == dnnl_format_tag_any)
+            depth = SHAPE;
+    for (int index = 0; index < 3; index++) {
+        compare_tensor(ours, theirs, QUERY(src_md), index, depth, found);
+        compare_tensor(ours, theirs, QUERY(weights_md), index, depth, found);
+        compare_tensor(ours, theirs, QUERY(dst_md), index, depth, found);
+    }
+    compare_tensor(ours, theirs, QUERY(diff_src_md), 0, PRESENCE, found);
+    compare_tensor(ours, theirs, QUERY(workspace_md), 0, PRESENCE, found);
+    compare_tensor(ours, theirs, QUERY(exec_arg_md), DNNL_ARG_WORKSPACE, PRESENCE, found);
+    compare_tensor(ours, theirs, QUERY(exec_arg_md), DNNL_ARG_MEAN, PRESENCE, found);
+    if (!p->user_scratchpad)
+        compare_tensor(ours, theirs, QUERY(scratchpad_md), 0, PRESENCE, found);
+    for (const operand *o = p->operands; o < p->operands + p->operand_count; o++)
+        if (!o->layout_is_fixed && !(o->key & DNNL_ARG_ATTR_SCALES))
+            compare_tensor(ours, theirs, QUERY(exec_arg_md), o->key, depth, found);
+}
+
+static described describe(const problem *p, const device *d)
+{
+    described result = {p, d};
+    result.status = problem_describe(p, d, &result.pd);
+    return result;
+}
+
+static void discard(const described *d)
+{
+    if (d->status == dnnl_success)
+        d->device->lib->primitive_desc_destroy(d->pd);
+}
+
+/* Where oneDNN lacks a layout or a type, the simplified problem still shows its answers. */
+static int trial_of_queries(const campaign *c, problem *p, findings *found)
+{
+    if (!problem_implementations(p, c->reference))
+        *p = problem_simplified(p);
+    const described theirs = describe(p, c->reference), ours = describe(p, c->tested);
+    if (ours.status != dnnl_success || theirs.status == dnnl_invalid_arguments)
+        findings_add(found, "  the status is %s (%s); oneDNN's is %s\n",
+                     dnnl_status2str(ours.status), anydnn_last_error(),
+                     dnnl_status2str(theirs.status));
+    else if (theirs.status == dnnl_success) {
+        compare_parameters(&ours, &theirs, found);
+        compare_tensors(&ours, &theirs, found);
+    }
+    discard(&ours);
+    discard(&theirs);
+    return theirs.status == dnnl_success;
+}
+
+/* Statuses */
+
+static bool fits(const operand *o, const operand *dst, bool may_broadcast)
+{
+    for (int axis = 0; axis < dst->rank; axis++)
+        if (o->dims[axis] != dst->dims[axis] && !(may_broadcast && o->dims[axis] == 1))
+            return false;
+    return o->rank == dst->rank;
+}
+
+/* oneDNN does not check these shapes, and would run past the end of a tensor. We refuse them. */
+static bool has_unchecked_mismatch(const problem *p)
+{
+    const operand *src = problem_operand(p, DNNL_ARG_SRC), *dst = problem_operand(p, DNNL_ARG_DST);
+    if (!src || !dst)
+        return false;
+    for (int i = 0; i < p->operand_count; i++)
+        if (p->operands[i].key > chain_key(0, 0) && !p->operands[i].layout_is_fixed &&
+            !fits(&p->operands[i], dst, true))
+            return true;
+    return p->family == &softmax_family ? !fits(src, dst, false)
+                                        : p->family == &pooling_family && src->rank != dst->rank;
+}
+
+static int trial_of_mistakes(const campaign *c, problem *p, findings *found)
+{
+    *p = problem_simplified(p);
+    if (operand_elements(problem_operand(p, DNNL_ARG_DST)) == 0)
+        return 0;
+    const label mistake = mutate(p);
+    const described theirs = describe(p, c->reference), ours = describe(p, c->tested);
+    const dnnl_status_t expected =
+        has_unchecked_mismatch(p) ? dnnl_invalid_arguments : theirs.status;
+    if (ours.status != expected && !(expected == dnnl_unimplemented && ours.status == dnnl_success))
+        findings_add(found, "  with %s,\n  the status is %s (%s), not %s; oneDNN's is %s\n",
+                     mistake.text, dnnl_status2str(ours.status),
+                     ours.status ? anydnn_last_error() : "", dnnl_status2str(expected),
+                     dnnl_status2str(theirs.status));
+    discard(&ours);
+    discard(&theirs);
+    return 1;
+}
+
+int main(void)
+{
+    settings s;
+    device ours, theirs;
+    const library *onednn = library_onednn();
+    if (!settings_from_environment(&s) || device_open(&ours, library_anydnn(), 0) ||
+        (onednn && device_open(&theirs, onednn, 0)))
+        return EXIT_FAILURE;
+
+    static const struct {
+        const char *subject;
+        int (*trial)(const campaign *c, problem *p, findings *found);
+    } trials[] = {
+        {"values", trial_against_onednn},
+        {"queries", trial_of_queries},
+        {"mistakes", trial_of_mistakes},
+    };
+    int failures = 0;
+    for (int t = 0; t < LENGTH(trials); t++) {
+        campaign_test campaigns[FAMILY_COUNT];
+        struct CMUnitTest tests[FAMILY_COUNT];
+        int count = 0;
+        for (int i = 0; i < FAMILY_COUNT; i++)
+            if (!families[i]->needs_matrix_units) {
+                const campaign c = {&s,  families[i],    &ours, onednn ? &theirs : NULL,
+                                    112, trials[t].trial};
+                tests[count] = campaign_as_test(&campaigns[count], trials[t].subject, c);
+                count++;
+            }
+        failures += _cmocka_run_group_tests(trials[t].subject, tests, count, NULL, NULL);
+    }
+    device_close(&ours);
+    if (onednn)
+        device_close(&theirs);
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}

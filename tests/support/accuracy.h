@@ -1,0 +1,23 @@
+/* How far a correct implementation, computing in f32, may stray from the exact result. */
+#pragma once
+
+#include "support/problem.h"
+
+/* A result x is below `magnitude`, and off by at most absolute + relative * |x|. */
+typedef struct {
+    double magnitude, absolute, relative;
+} accuracy;
+
+/* Of the whole problem, before the rounding to the destination's type. */
+accuracy problem_accuracy(const problem *p);
+bool accuracy_is_exact(accuracy a);
+
+accuracy accuracy_of_input(const problem *p, int key);
+accuracy accuracy_after_eltwise(const problem *p, accuracy in, const chain_link *function);
+accuracy accuracy_after_binary(const problem *p, accuracy in, dnnl_alg_kind_t algorithm,
+                               const operand *other);
+/* Of a sum of `depth` products of the source and the weights. */
+accuracy accuracy_of_products(const problem *p, int64_t depth);
+
+/* A bound on the function's slope; infinite if it jumps, has a pole or grows faster than a line. */
+double eltwise_slope(const chain_link *function);

@@ -1,0 +1,46 @@
+#include "support/device.h"
+
+#include <stdio.h>
+#include <string.h>
+
+int device_count(const library *lib)
+{
+    return 1 + (int)lib->engine_get_count(dnnl_gpu);
+}
+
+dnnl_status_t device_open(device *d, const library *lib, int index)
+{
+    *d = (device){lib, index};
+    dnnl_status_t status = lib->engine_create(&d->host, dnnl_cpu, 0);
+    d->engine = index ? NULL : d->host;
+    if (status == dnnl_success && index)
+        status = lib->engine_create(&d->engine, dnnl_gpu, index - 1);
+    if (status == dnnl_success)
+        status = lib->stream_create(&d->stream, d->engine, dnnl_stream_default_flags);
+    if (status != dnnl_success) {
+        device_close(d);
+        return status;
+    }
+
+    const char *driver = "cpu", *model = lib->name;
+    int64_t matrix_units = 0;
+    lib->engine_query(d->engine, anydnn_query_driver_str, &driver);
+    lib->engine_query(d->engine, anydnn_query_name_str, &model);
+    lib->engine_query(d->engine, anydnn_query_matrix_units_s64, &matrix_units);
+    snprintf(d->name, sizeof d->name, "%s (%s)", driver, model);
+    d->handles_are_addresses = !strstr(driver, "opencl");
+    d->is_processor = strstr(driver, "cpu");
+    d->has_matrix_units = matrix_units;
+    return dnnl_success;
+}
+
+void device_close(device *d)
+{
+    if (d->stream)
+        d->lib->stream_destroy(d->stream);
+    if (d->engine && d->engine != d->host)
+        d->lib->engine_destroy(d->engine);
+    if (d->host)
+        d->lib->engine_destroy(d->host);
+    *d = (device){0};
+}

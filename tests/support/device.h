@@ -1,0 +1,22 @@
+/* An engine of some library, ready to run problems. */
+#pragma once
+
+#include "support/library.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    const library *lib;
+    int index;
+    dnnl_engine_t engine, host; /* the same engine, on the CPU */
+    dnnl_stream_t stream;
+    char name[128];
+    bool handles_are_addresses; /* OpenCL's are not */
+    bool has_matrix_units;
+    bool is_processor; /* the CPU engine, or a GPU engine that runs on the CPU */
+} device;
+
+/* Device 0 is the CPU, and the GPU engines follow. */
+int device_count(const library *lib);
+dnnl_status_t device_open(device *d, const library *lib, int index);
+void device_close(device *d);

@@ -1,0 +1,61 @@
+#include "support/family.h"
+
+#include <math.h>
+
+static void draw(problem *p, dice *d)
+{
+    static const dnnl_alg_kind_t algorithms[] = {dnnl_pooling_max, dnnl_pooling_avg_include_padding,
+                                                 dnnl_pooling_avg_exclude_padding};
+    p->algorithm = algorithms[d->turn % LENGTH(algorithms)];
+    p->propagation = ONE_OF(&d->form, dnnl_forward_inference, dnnl_forward_training);
+    const int64_t batch = rng_percent(&d->size, 3) ? 0 : draw_length(d, 3);
+    const int64_t channels = draw_length(d, 40);
+    dnnl_dims_t src_dims = {batch, channels}, dst_dims = {batch, channels};
+
+    sliding_window *w = &p->window;
+    draw_window(d, w, src_dims + 2, dst_dims + 2);
+    const bool global = rng_percent(&d->form, 12);
+    for (int axis = 0; axis < w->rank; axis++) {
+        int64_t *length = &src_dims[2 + axis];
+        if (global) {
+            w->kernel[axis] = *length;
+            w->dilations[axis] = w->pad_before[axis] = w->pad_after[axis] = 0;
+        }
+        /* Otherwise a window may step over the whole source, and have no maximum or mean. */
+        if (*length <= w->dilations[axis])
+            *length = w->dilations[axis] + 1;
+        dst_dims[2 + axis] = window_positions(w, axis, *length);
+    }
+
+    const dnnl_data_type_t type = draw_float_type(d);
+    operand *src = add_operand(p, DNNL_ARG_SRC, type, 2 + w->rank, src_dims);
+    /* Mostly negative, so that padding taken for zero would win the maximum. */
+    src->values = (value_range){-8, 2, p->dyadic ? 0.125 : 0};
+    draw_layout(d, src);
+    draw_layout_or_any(d, add_operand(p, DNNL_ARG_DST, type, 2 + w->rank, dst_dims));
+    if (rng_percent(&d->form, 50))
+        draw_chain(p, d, UP_TO_ELTWISE);
+}
+
+static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
+{
+    const problem *p = r->problem;
+    const sliding_window *w = &p->window;
+    return r->lib->pooling_forward_primitive_desc_create(
+        pd, r->engine, p->propagation, p->algorithm, request_desc(r, DNNL_ARG_SRC),
+        request_desc(r, DNNL_ARG_DST), w->strides, w->kernel, w->dilations, w->pad_before,
+        w->pad_after, r->attr);
+}
+
+static accuracy bound(const problem *p)
+{
+    accuracy a = accuracy_of_input(p, DNNL_ARG_SRC);
+    double taps = 1;
+    for (int axis = 0; axis < p->window.rank; axis++)
+        taps *= p->window.kernel[axis];
+    if (p->algorithm != dnnl_pooling_max)
+        a.absolute = a.magnitude * 0x1p-23 * (4 + sqrt(taps));
+    return a;
+}
+
+const family pooling_family = {"pooling", draw, create, bound};

@@ -1,0 +1,50 @@
+#include "support/family.h"
+
+#include <math.h>
+
+static void draw(problem *p, dice *d)
+{
+    p->propagation = ONE_OF(&d->form, dnnl_forward_inference, dnnl_forward_training);
+    p->algorithm = d->turn % 2 ? dnnl_softmax_log : dnnl_softmax_accurate;
+    const int rank = rng_between(&d->form, 1, 5);
+    p->axis = rng_percent(&d->form, 30) ? rank - 1 : rng_between(&d->form, 0, rank - 1);
+    dnnl_dims_t dims;
+    if (rng_percent(&d->size, 20)) {
+        draw_dims(d, rank, 6, dims);
+        dims[p->axis] = draw_length(d, 20000);
+    } else
+        draw_dims(d, rank, 20000, dims);
+
+    operand *src = add_operand(p, DNNL_ARG_SRC, draw_float_type(d), rank, dims);
+    /* Far from zero, exp() is out of range unless the maximum is subtracted first. */
+    const double centre = ONE_OF(&d->size, 0, 0, 0, 100, -120), spread = ONE_OF(&d->size, 1, 4, 8);
+    src->values.low = centre - spread;
+    src->values.high = centre + spread;
+    draw_layout(d, src);
+    draw_dst_like(p, d, src);
+    if (rng_percent(&d->form, 40))
+        draw_chain(p, d, UP_TO_ELTWISE);
+}
+
+static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
+{
+    const problem *p = r->problem;
+    return r->lib->softmax_forward_primitive_desc_create(
+        pd, r->engine, p->propagation, p->algorithm, request_desc(r, DNNL_ARG_SRC),
+        request_desc(r, DNNL_ARG_DST), p->axis, r->attr);
+}
+
+static accuracy bound(const problem *p)
+{
+    const operand *src = problem_operand(p, DNNL_ARG_SRC);
+    const double length = fmax(1, src->dims[p->axis]);
+    /* The sum's error, and that of exponents as large as the inputs. Dyadic inputs repeat a few
+     * terms, whose rounding errors do not cancel. */
+    const double error = 0x1p-23 * (16 + 2 * accuracy_of_input(p, DNNL_ARG_SRC).magnitude +
+                                    (p->dyadic ? length / 4 : 2 * sqrt(length)));
+    if (p->algorithm == dnnl_softmax_log)
+        return (accuracy){src->values.high - src->values.low + log(length), error, 0x1p-22};
+    return (accuracy){1, 0, error};
+}
+
+const family softmax_family = {"softmax", draw, create, bound};

@@ -1,0 +1,30 @@
+#include "support/family.h"
+
+const family *const families[] = {
+    &reorder_family,           &eltwise_family,     &binary_family,
+    &softmax_family,           &pooling_family,     &matmul_family,
+    &inner_product_family,     &convolution_family, &tiled_matmul_family,
+    &tiled_convolution_family,
+};
+
+problem family_problem(const family *f, uint64_t seed, int number)
+{
+    rng root = {seed};
+    for (const char *letter = f->name; *letter; letter++)
+        root = rng_branch(root, *letter);
+    const int form = number / SIZES_PER_FORM;
+    dice d = {.form = rng_branch(root, form), .turn = seed % 1000 + form};
+    d.size = rng_branch(d.form, number);
+
+    problem p = {.family = f, .seed = seed, .number = number};
+    p.dyadic = rng_percent(&d.form, 50);
+    p.user_scratchpad = rng_percent(&d.form, 30);
+    d.usual_layout = ONE_OF(&d.form, ROW_MAJOR, CHANNELS_LAST);
+    d.unusual_percent = ONE_OF(&d.form, 0, 40, 90);
+    f->draw(&p, &d);
+
+    if (rng_percent(&d.form, f->needs_matrix_units ? 6 : 15))
+        for (int i = 0; i < p.operand_count; i++)
+            p.operands[i].misaligned = rng_percent(&d.form, 60);
+    return p;
+}

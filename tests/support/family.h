@@ -1,0 +1,29 @@
+/* A family draws random problems of one primitive, asks a library for that primitive, and says
+ * how accurate the answer must be. Each is one file in families/. */
+#pragma once
+
+#include "support/accuracy.h"
+#include "support/draw.h"
+#include "support/request.h"
+
+typedef struct family {
+    const char *name;
+    void (*draw)(problem *p, dice *d);
+    dnnl_status_t (*create)(const request *r, dnnl_primitive_desc_t *pd);
+    /* Of the primitive itself, before scales, bias and post-ops. */
+    accuracy (*accuracy)(const problem *p);
+    bool needs_matrix_units; /* it aims at their kernels, and is too large for other devices */
+} family;
+
+extern const family reorder_family, eltwise_family, binary_family, softmax_family, pooling_family,
+    matmul_family, inner_product_family, convolution_family, tiled_matmul_family,
+    tiled_convolution_family;
+
+/* Consecutive problems come in groups of this many that differ in sizes only, and so mostly share
+ * their kernels. */
+enum { SIZES_PER_FORM = 4 };
+
+problem family_problem(const family *f, uint64_t seed, int number);
+
+enum { FAMILY_COUNT = 10 };
+extern const family *const families[FAMILY_COUNT];

@@ -1,0 +1,115 @@
+#include "support/request.h"
+
+#include "support/family.h"
+
+const_dnnl_memory_desc_t request_desc(const request *r, int key)
+{
+    const operand *o = problem_operand(r->problem, key);
+    return o ? r->descs[o - r->problem->operands] : NULL;
+}
+
+dnnl_engine_t operand_engine(const operand *o, const device *d)
+{
+    return o->on_host ? d->host : d->engine;
+}
+
+dnnl_status_t operand_describe(const operand *o, const library *lib, dnnl_memory_desc_t *desc)
+{
+    const layout *l = &o->layout;
+    if (l->tag)
+        return lib->memory_desc_create_with_tag(desc, o->rank, o->dims, o->type, l->tag);
+    const int64_t *strides = NULL;
+    dnnl_dims_t parent_dims = {0};
+    for (int axis = 0; axis < o->rank; axis++) {
+        parent_dims[axis] = l->before[axis] + o->dims[axis] + l->after[axis];
+        if (l->strides[axis])
+            strides = l->strides;
+    }
+    if (!operand_is_part(o))
+        return lib->memory_desc_create_with_strides(desc, o->rank, o->dims, o->type, strides);
+
+    dnnl_memory_desc_t parent;
+    RETURN_UNLESS_OK(
+        lib->memory_desc_create_with_strides(&parent, o->rank, parent_dims, o->type, strides));
+    const dnnl_status_t status =
+        lib->memory_desc_create_submemory(desc, parent, o->dims, l->before);
+    lib->memory_desc_destroy(parent);
+    return status;
+}
+
+static dnnl_status_t append_link(const request *r, dnnl_post_ops_t chain, int index)
+{
+    const chain_link *link = &r->problem->chain[index];
+    const_dnnl_memory_desc_t other = request_desc(r, chain_key(index, DNNL_ARG_SRC_1));
+    const_dnnl_memory_desc_t condition = request_desc(r, chain_key(index, DNNL_ARG_SRC_2));
+    switch (link->kind) {
+    case dnnl_eltwise:
+        return r->lib->post_ops_append_eltwise(chain, link->algorithm, link->alpha, link->beta);
+    case dnnl_binary:
+        return condition
+                   ? r->lib->post_ops_append_binary_v2(chain, link->algorithm, other, condition)
+                   : r->lib->post_ops_append_binary(chain, link->algorithm, other);
+    case dnnl_prelu:
+        return r->lib->post_ops_append_prelu(
+            chain, problem_operand(r->problem, chain_key(index, DNNL_ARG_WEIGHTS))->mask);
+    default:
+        return r->lib->post_ops_append_sum(chain, link->alpha, 0, dnnl_data_type_undef);
+    }
+}
+
+static dnnl_status_t set_chain(const request *r)
+{
+    dnnl_post_ops_t chain;
+    RETURN_UNLESS_OK(r->lib->post_ops_create(&chain));
+    dnnl_status_t status = dnnl_success;
+    for (int i = 0; i < r->problem->chain_length && status == dnnl_success; i++)
+        status = append_link(r, chain, i);
+    if (status == dnnl_success)
+        status = r->lib->primitive_attr_set_post_ops(r->attr, chain);
+    r->lib->post_ops_destroy(chain);
+    return status;
+}
+
+static dnnl_status_t fill_request(request *r)
+{
+    const problem *p = r->problem;
+    RETURN_UNLESS_OK(r->lib->primitive_attr_create(&r->attr));
+    for (int i = 0; i < p->operand_count; i++) {
+        const operand *o = &p->operands[i];
+        RETURN_UNLESS_OK(operand_describe(o, r->lib, &r->descs[i]));
+        if (o->key & DNNL_ARG_ATTR_SCALES)
+            RETURN_UNLESS_OK(r->lib->primitive_attr_set_scales_mask(
+                r->attr, o->key & ~DNNL_ARG_ATTR_SCALES, o->mask));
+    }
+    RETURN_UNLESS_OK(r->lib->primitive_attr_set_fpmath_mode(r->attr, p->fpmath));
+    if (p->user_scratchpad)
+        RETURN_UNLESS_OK(
+            r->lib->primitive_attr_set_scratchpad_mode(r->attr, dnnl_scratchpad_mode_user));
+    return set_chain(r);
+}
+
+dnnl_status_t problem_describe(const problem *p, const device *d, dnnl_primitive_desc_t *pd)
+{
+    request r = {p, d, d->lib, d->engine};
+    dnnl_status_t status = fill_request(&r);
+    if (status == dnnl_success)
+        status = p->family->create(&r, pd);
+    for (int i = 0; i < p->operand_count; i++)
+        if (r.descs[i])
+            d->lib->memory_desc_destroy(r.descs[i]);
+    if (r.attr)
+        d->lib->primitive_attr_destroy(r.attr);
+    return status;
+}
+
+int problem_implementations(const problem *p, const device *d)
+{
+    dnnl_primitive_desc_t pd;
+    if (problem_describe(p, d, &pd) != dnnl_success)
+        return 0;
+    int count = 1;
+    while (d->lib->primitive_desc_next_impl(pd) == dnnl_success)
+        count++;
+    d->lib->primitive_desc_destroy(pd);
+    return count;
+}

@@ -1,0 +1,32 @@
+/* Turns a problem into a library's descriptors. */
+#pragma once
+
+#include "support/device.h"
+#include "support/problem.h"
+
+#define RETURN_UNLESS_OK(call)                \
+    do {                                      \
+        const dnnl_status_t status_ = (call); \
+        if (status_ != dnnl_success)          \
+            return status_;                   \
+    } while (0)
+
+/* What a family needs to call its dnnl_*_primitive_desc_create(). */
+typedef struct {
+    const problem *problem;
+    const device *device;
+    const library *lib;
+    dnnl_engine_t engine;
+    dnnl_primitive_attr_t attr;
+    dnnl_memory_desc_t descs[MAX_OPERANDS];
+} request;
+
+/* Null if the problem has no such operand. */
+const_dnnl_memory_desc_t request_desc(const request *r, int key);
+
+dnnl_engine_t operand_engine(const operand *o, const device *d);
+dnnl_status_t operand_describe(const operand *o, const library *lib, dnnl_memory_desc_t *desc);
+/* Makes the primitive descriptor, at its first implementation. */
+dnnl_status_t problem_describe(const problem *p, const device *d, dnnl_primitive_desc_t *pd);
+/* 0 if the problem is refused. */
+int problem_implementations(const problem *p, const device *d);
