@@ -153,10 +153,8 @@ dnnl_rounding_mode_t attributes_rounding(const attributes *attr, int arg)
 status attributes_set_dropout(attributes *attr, const tensor *mask, dtype seed_type,
                               bool has_offset, bool on_host)
 {
-    if (mask->format == dnnl_format_kind_any || mask->block_count > 0 ||
-        tensor_has_runtime_values(mask))
-        return invalid("the %s dropout mask needs a known layout without blocks",
-                       tensor_shape(mask).text);
+    if (mask->rank > 0 && mask->type != dnnl_u8)
+        return invalid("a dropout mask is u8, not %s", dtype_name(mask->type));
     if (seed_type != dnnl_s32 && seed_type != dnnl_s64)
         return invalid("a dropout seed is s32 or s64, not %s", dtype_name(seed_type));
     attr->dropout.mask = *mask;
@@ -184,7 +182,7 @@ status rnn_scales_set(rnn_scales *scales, int64_t count, int mask, const float *
     if (!ok)
         return out_of_memory();
     free(scales->values);
-    *scales = (rnn_scales){count, mask, copy};
+    *scales = (rnn_scales){count, count == 1 ? 0 : mask, copy};
     return dnnl_success;
 }
 

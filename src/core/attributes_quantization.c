@@ -37,8 +37,9 @@ static status check_scales(int arg, const quantization *q)
 static status check_zero_points(int arg, const quantization *q)
 {
     if (arg == DNNL_ARG_SRC || is_weights(arg)) {
-        if (!dtype_is_integer(q->type) || q->type == dnnl_s64)
-            return invalid("they cannot be %s", dtype_name(q->type));
+        if (!dtype_is_integer(q->type) || q->type == dnnl_s64 ||
+            (dtype_bits(q->type) == 4 && !q->mask))
+            return invalid("they cannot be %s with mask %d", dtype_name(q->type), q->mask);
     } else if (arg != DNNL_ARG_DST && arg != DNNL_ARG_SRC_2) {
         return invalid("argument %d takes none", arg);
     } else if (q->type != dnnl_s32 || q->group_rank) {

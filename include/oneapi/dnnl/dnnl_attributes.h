@@ -85,7 +85,7 @@ DNNL_API dnnl_status_t dnnl_primitive_attr_get_post_ops(const_dnnl_primitive_att
                                                         const_dnnl_post_ops_t *chain);
 
 /// Turns on dropout of the result. Executions then take a probability and an s32 seed, and record
-/// what they kept in a tensor like @p mask_desc, unless that is empty.
+/// what they kept in a u8 tensor like @p mask_desc, unless that is empty.
 DNNL_API dnnl_status_t dnnl_primitive_attr_set_dropout(dnnl_primitive_attr_t attr,
                                                        const_dnnl_memory_desc_t mask_desc);
 
