@@ -1,0 +1,47 @@
+#!/bin/sh
+# Checks that two sets of headers declare the same constants, macros, types and prototypes.
+# Usage: headers.sh C++-COMPILER OUR-INCLUDE-DIR ONEDNN-INCLUDE-DIR
+set -eu
+compiler=$1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+printf '#include <dnnl.h>\n#include <dnnl_debug.h>\n' >"$work/api.h"
+
+# These describe a build, not the API.
+build_macros='DNNL_(H|.*_H|API|DEPRECATED|HELPER_.*|GPU_RUNTIME|GPU_VENDOR|VERSION_PATCH)'
+
+# Prints each name that the headers under $1 declare, with its mangled type and its value.
+describe() {
+    "$compiler" -I"$1" -E -P -x c++ "$work/api.h" >"$work/declarations"
+    {
+        cat <<'END'
+#include "api.h"
+#include <cstdio>
+#include <typeinfo>
+#define TYPE(x) std::printf(#x " %s %zu\n", typeid(x).name(), sizeof(x));
+#define VALUE(x) std::printf(#x " %s %lld\n", typeid(x).name(), (long long)(x));
+#define FUNCTION(x) std::printf(#x " %s\n", typeid(x).name());
+#define FIELD(type, x) VALUE(offsetof(type, x)) TYPE(decltype(type::x))
+int main() {
+    FIELD(dnnl_exec_arg_t, arg) FIELD(dnnl_exec_arg_t, memory)
+    FIELD(dnnl_version_t, major) FIELD(dnnl_version_t, minor) FIELD(dnnl_version_t, patch)
+    FIELD(dnnl_version_t, hash) FIELD(dnnl_version_t, cpu_runtime) FIELD(dnnl_version_t, gpu_runtime)
+    VALUE(DNNL_ARG_ATTR_MULTIPLE_POST_OP(3)) VALUE(DNNL_RUNTIME_F32_VAL_REP.u)
+END
+        sed -E 's/struct +dnnl_\w+//g' "$work/declarations" |
+            grep -oE '\b(const_)?dnnl_\w+\(?' |
+            sed -E 's/(.*)\($/FUNCTION(\1)/; t; s/.*_t$/TYPE(&)/; t; s/.*/VALUE(&)/' | sort -u
+        "$compiler" -I"$1" -E -dM -x c++ "$work/api.h" |
+            sed -nE 's/^#define (DNNL_\w+) .*/\1/p' | grep -vxE "$build_macros" |
+            sed -E 's/.*_F32_VAL$/TYPE(&)/; t; s/.*/VALUE(&)/' | sort
+        echo '}'
+    } >"$work/describe.cpp"
+    "$compiler" -w -I"$1" "$work/describe.cpp" -o "$work/describe"
+    "$work/describe"
+}
+
+describe "$2" >"$work/anydnn"
+describe "$3" >"$work/onednn"
+grep -q '^dnnl_primitive_execute ' "$work/anydnn"
+diff "$work/anydnn" "$work/onednn"
+echo "$(wc -l <"$work/anydnn") declarations agree"
