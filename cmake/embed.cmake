@@ -1,0 +1,13 @@
+# Writes OUTPUT.c and OUTPUT.h, with each of FILES as a string named after it.
+set(declarations "#pragma once\n")
+set(definitions "")
+foreach(file IN LISTS FILES)
+    get_filename_component(name ${file} NAME)
+    string(MAKE_C_IDENTIFIER "source_${name}" symbol)
+    file(READ ${file} bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    string(APPEND declarations "extern const char ${symbol}[];\n")
+    string(APPEND definitions "const char ${symbol}[] = \"#line 1 \\\"${name}\\\"\\n\" \"${bytes}\";\n")
+endforeach()
+file(WRITE ${OUTPUT}.c "${definitions}")
+file(WRITE ${OUTPUT}.h "${declarations}")

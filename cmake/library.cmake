@@ -1,0 +1,39 @@
+# The library: anydnn_objects, and from it libanydnn.so and the drop-in libdnnl.so.3.
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+include(cmake/format_tags.cmake)
+
+# Kernel sources become string constants: src/gpu/kernels/portable/map.cl is source_map_cl.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/gpu/kernels/*)
+list(APPEND kernels ${PROJECT_SOURCE_DIR}/src/ir/conversions.h ${PROJECT_SOURCE_DIR}/src/ir/formulas.h)
+add_custom_command(
+    OUTPUT ${generated}/kernel_sources.c ${generated}/kernel_sources.h
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${kernels}" -DOUTPUT=${generated}/kernel_sources
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${kernels} cmake/embed.cmake
+    COMMENT "Embedding kernel sources"
+    VERBATIM)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+add_library(anydnn_objects OBJECT ${sources} ${generated}/kernel_sources.c)
+set_target_properties(anydnn_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                                C_VISIBILITY_PRESET hidden)
+target_include_directories(anydnn_objects PUBLIC include src ${generated})
+target_compile_definitions(anydnn_objects PRIVATE ANYDNN_VERSION="${PROJECT_VERSION}")
+target_compile_options(anydnn_objects PRIVATE -fno-math-errno)
+target_link_libraries(anydnn_objects PUBLIC OpenMP::OpenMP_C Threads::Threads m ${CMAKE_DL_LIBS})
+
+function(anydnn_add_shared_library target)
+    add_library(${target} SHARED)
+    target_link_libraries(${target} PRIVATE anydnn_objects)
+    target_include_directories(${target} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+    # Drivers keep threads and callbacks, so the library stays loaded after dlclose.
+    target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic
+                        LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    set_target_properties(${target} PROPERTIES ${ARGN})
+endfunction()
+
+anydnn_add_shared_library(anydnn LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+anydnn_add_shared_library(anydnn_dropin LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/dropin
+                          OUTPUT_NAME dnnl SOVERSION 3)

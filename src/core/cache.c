@@ -1,0 +1,95 @@
+#include "core/cache.h"
+
+#include "core/shared.h"
+
+#include <stdlib.h>
+
+struct cache_entry {
+    digest key;
+    void *object;
+    cache_entry *newer, *older, *next_in_bucket;
+};
+
+static cache_entry **link_to(cache *c, digest key)
+{
+    cache_entry **link = &c->buckets[key.low % CACHE_BUCKETS];
+    while (*link && ((*link)->key.low != key.low || (*link)->key.high != key.high))
+        link = &(*link)->next_in_bucket;
+    return link;
+}
+
+static void leave_order(cache *c, cache_entry *entry)
+{
+    *(entry->newer ? &entry->newer->older : &c->newest) = entry->older;
+    *(entry->older ? &entry->older->newer : &c->oldest) = entry->newer;
+}
+
+static void become_newest(cache *c, cache_entry *entry)
+{
+    entry->newer = NULL;
+    entry->older = c->newest;
+    *(c->newest ? &c->newest->newer : &c->oldest) = entry;
+    c->newest = entry;
+}
+
+/* Evicted objects are released after the lock, since destroying one may wait for a device. */
+static void trim_and_unlock(cache *c)
+{
+    cache_entry *evicted = NULL;
+    for (; c->count > c->capacity; c->count--) {
+        cache_entry *entry = c->oldest;
+        leave_order(c, entry);
+        *link_to(c, entry->key) = entry->next_in_bucket;
+        entry->older = evicted;
+        evicted = entry;
+    }
+    pthread_mutex_unlock(&c->lock);
+    while (evicted) {
+        cache_entry *entry = evicted;
+        evicted = entry->older;
+        release(entry->object);
+        free(entry);
+    }
+}
+
+void *cache_find(cache *c, digest key)
+{
+    pthread_mutex_lock(&c->lock);
+    cache_entry *entry = *link_to(c, key);
+    if (entry) {
+        leave_order(c, entry);
+        become_newest(c, entry);
+    }
+    void *object = entry ? retain(entry->object) : NULL;
+    pthread_mutex_unlock(&c->lock);
+    return object;
+}
+
+void *cache_add(cache *c, digest key, void *object)
+{
+    pthread_mutex_lock(&c->lock);
+    cache_entry **link = link_to(c, key);
+    if (!*link && (*link = malloc(sizeof **link))) {
+        **link = (cache_entry){key, retain(object)};
+        become_newest(c, *link);
+        c->count++;
+    }
+    void *winner = retain(*link ? (*link)->object : object);
+    trim_and_unlock(c);
+    return winner;
+}
+
+int cache_capacity(cache *c)
+{
+    pthread_mutex_lock(&c->lock);
+    const int capacity = c->capacity;
+    pthread_mutex_unlock(&c->lock);
+    return capacity;
+}
+
+void cache_set_capacity(cache *c, int capacity)
+{
+    pthread_mutex_lock(&c->lock);
+    c->capacity = capacity;
+    trim_and_unlock(c);
+}

@@ -1,0 +1,30 @@
+/* A bounded map from digests to counted objects, least recently used out first. Thread-safe. */
+#pragma once
+
+#include "core/hash.h"
+
+#include <pthread.h>
+
+enum { CACHE_BUCKETS = 1024 };
+
+typedef struct cache_entry cache_entry;
+
+typedef struct {
+    pthread_mutex_t lock;
+    int capacity, count;
+    cache_entry *newest, *oldest;
+    cache_entry *buckets[CACHE_BUCKETS];
+} cache;
+
+#define CACHE_OF(entries)                    \
+    {                                        \
+        PTHREAD_MUTEX_INITIALIZER, (entries) \
+    }
+
+/* Returns a new reference, or null. */
+void *cache_find(cache *c, digest key);
+/* Returns a new reference to the object that `key` stands for from now on: `object`, unless
+ * another thread was first. With no room or no memory the object is simply not kept. */
+void *cache_add(cache *c, digest key, void *object);
+int cache_capacity(cache *c);
+void cache_set_capacity(cache *c, int capacity);

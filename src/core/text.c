@@ -1,0 +1,44 @@
+#include "core/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void text_print_list(text *t, const char *format, va_list values)
+{
+    va_list again;
+    va_copy(again, values);
+    const size_t needed = t->length + vsnprintf(NULL, 0, format, again) + 1;
+    va_end(again);
+    if (needed > t->capacity) {
+        char *grown = realloc(t->chars, 2 * needed);
+        if (!grown) {
+            t->failed = true;
+            return;
+        }
+        t->chars = grown;
+        t->capacity = 2 * needed;
+    }
+    t->length += vsnprintf(t->chars + t->length, t->capacity - t->length, format, values);
+}
+
+void text_print(text *t, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    text_print_list(t, format, values);
+    va_end(values);
+}
+
+void text_take(text *t, text *tail)
+{
+    t->failed |= tail->failed;
+    if (tail->chars)
+        text_print(t, "%s", tail->chars);
+    text_free(tail);
+}
+
+void text_free(text *t)
+{
+    free(t->chars);
+    *t = (text){0};
+}

@@ -1,0 +1,18 @@
+/* A string that grows. Appending cannot fail; check `failed` once, at the end. */
+#pragma once
+
+#include "core/error.h"
+
+#include <stdarg.h>
+
+typedef struct {
+    char *chars; /* null while it is empty */
+    size_t length, capacity;
+    bool failed;
+} text;
+
+PRINTF_LIKE(2) void text_print(text *t, const char *format, ...);
+void text_print_list(text *t, const char *format, va_list values);
+/* Appends `tail`, and frees it. */
+void text_take(text *t, text *tail);
+void text_free(text *t);

@@ -1,0 +1,24 @@
+/* What a device is and can do. Planners decide from this alone. */
+#pragma once
+
+#include "core/error.h"
+
+typedef enum { LANGUAGE_NONE, LANGUAGE_OPENCL, LANGUAGE_CUDA } kernel_language;
+
+typedef struct device_info {
+    char name[128], driver_version[64];
+    char architecture[32]; /* "sm_90"; empty if unknown */
+    kernel_language language;
+
+    int compute_units;
+    int64_t memory, largest_allocation, last_level_cache;
+    int max_group_size;
+    int max_argument_bytes;
+    int local_memory;         /* that one group may declare */
+    int dynamic_local_memory; /* that one group may ask for at launch; 0 if it cannot */
+    bool is_cpu;              /* work-items are loop iterations, and local memory is no faster */
+
+    /* 90 for sm_90 if kernels may hold inline PTX, under CUDA or NVIDIA's OpenCL; else 0. */
+    int ptx_architecture;
+    bool has_tensor_maps; /* with wgmma and clusters: Hopper, through CUDA */
+} device_info;

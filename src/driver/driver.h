@@ -1,0 +1,87 @@
+/* The one table behind which every driver hides. Drivers know no primitive. */
+#pragma once
+
+#include "core/shared.h"
+#include "driver/device_info.h"
+#include "driver/tensor_map.h"
+
+typedef struct driver driver;
+
+/* A device that is open. Counted; each driver extends it. */
+typedef struct context {
+    shared counted;
+    const driver *driver;
+    device_info device;
+} context;
+
+/* Work runs in the order in which it was queued. */
+typedef struct queue {
+    context *context;
+    void *handle;
+} queue;
+
+typedef struct buffer {
+    void *handle;
+    bool is_address; /* else it is opaque, as a cl_mem is, and aligned for any access */
+} buffer;
+
+/* A loaded entry point. Counted; each driver extends it. Many threads may launch one at once. */
+typedef struct kernel {
+    shared counted;
+    int max_group_size;
+} kernel;
+
+/* A buffer, or else bytes that are passed by value. */
+typedef struct {
+    const buffer *buffer;
+    const void *bytes;
+    size_t size;
+} kernel_argument;
+
+enum { MAX_KERNEL_ARGUMENTS = 96 };
+
+typedef struct {
+    int64_t groups[3];
+    int group_size[3];
+    int dynamic_local_memory; /* in bytes; only where device_info has it */
+    int cluster_size;         /* groups along x that run together; 0 or 1 for none */
+    /* The kernel itself waits for the one before it, so it may start early where the device can. */
+    bool waits_for_previous;
+} launch_shape;
+
+/* Compiled code, from malloc(). */
+typedef struct {
+    void *bytes;
+    size_t size;
+} binary;
+
+struct driver {
+    const char *name;
+
+    status (*allocate)(context *c, size_t size, buffer *out);
+    /* Work in flight may still use the buffer. */
+    void (*free)(context *c, buffer b);
+    /* These two return when the host's bytes are free to use. */
+    status (*upload)(const queue *q, buffer to, size_t offset, const void *from, size_t size);
+    status (*download)(const queue *q, void *to, buffer from, size_t offset, size_t size);
+
+    status (*create_queue)(context *c, queue *out);
+    void (*destroy_queue)(queue *q);
+    status (*wait)(const queue *q);
+
+    /* A failure's message holds the start of the compiler's log. */
+    status (*compile)(context *c, const char *source, binary *out);
+    status (*load)(context *c, binary code, const char *entry, kernel **out);
+    status (*launch)(const queue *q, const kernel *k, const launch_shape *shape,
+                     const kernel_argument *arguments, int count);
+
+    /* Where device_info has tensor maps. A map is described once, and aimed before each launch. */
+    status (*describe_tensor)(context *c, const tensor_map_request *request, tensor_map *out);
+    status (*aim_tensor)(context *c, tensor_map *map, buffer b, size_t offset);
+
+    /* Null where the driver cannot turn a run of launches into one. */
+    status (*begin_capture)(const queue *q);
+    status (*end_capture)(const queue *q, void **graph);
+    status (*launch_graph)(const queue *q, void *graph);
+    void (*destroy_graph)(context *c, void *graph);
+};

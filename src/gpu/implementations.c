@@ -1,0 +1,3 @@
+#include "gpu/implementations.h"
+
+const implementation *const gpu_implementations[] = {NULL};

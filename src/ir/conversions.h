@@ -1,0 +1,146 @@
+/* How each element type is stored, decoded and encoded, for the host and for devices. Encoding
+ * rounds to nearest even; integers saturate, and NaN becomes integer zero.
+ * The includer defines `real`, FUNCTION, bits_of_float() and float_of_bits(). */
+
+typedef float stored_f32;
+typedef unsigned short stored_f16;
+typedef unsigned short stored_bf16;
+typedef unsigned char stored_f8_e5m2;
+typedef unsigned char stored_f8_e4m3;
+typedef int stored_s32;
+typedef signed char stored_s8;
+typedef unsigned char stored_u8;
+
+/* The finite value of a small float's code, without its sign. */
+FUNCTION float small_float_value(unsigned code, int mantissa_bits, int bias)
+{
+    if (code >> mantissa_bits == 0)
+        return (float)code * float_of_bits((128U - bias - mantissa_bits) << 23);
+    return float_of_bits((code << (23 - mantissa_bits)) + ((127U - bias) << 23));
+}
+
+/* The code nearest to |x|, as if the exponent had no upper limit. */
+FUNCTION unsigned small_float_code(float x, int mantissa_bits, int bias)
+{
+    const unsigned bits = bits_of_float(x) & 0x7fffffff;
+    const int dropped = 23 - mantissa_bits;
+    if (bits < (128U - bias) << 23)
+        return (unsigned)rint(float_of_bits(bits) *
+                              float_of_bits((126U + bias + mantissa_bits) << 23));
+    const unsigned rounded = bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1);
+    return (rounded >> dropped) - ((127U - bias) << mantissa_bits);
+}
+
+FUNCTION float with_sign(float magnitude, unsigned sign)
+{
+    return float_of_bits(bits_of_float(magnitude) | sign << 31);
+}
+
+FUNCTION float decode_f32(stored_f32 x)
+{
+    return x;
+}
+
+FUNCTION stored_f32 encode_f32(real x)
+{
+    return (float)x;
+}
+
+FUNCTION float decode_f16(stored_f16 x)
+{
+#ifdef NATIVE_DECODE_F16
+    return NATIVE_DECODE_F16(x);
+#else
+    const unsigned code = x & 0x7fff;
+    return with_sign(code >= 0x7c00 ? float_of_bits(0x7f800000 | code << 13)
+                                    : small_float_value(code, 10, 15),
+                     x >> 15);
+#endif
+}
+
+FUNCTION stored_f16 encode_f16(real x)
+{
+#ifdef NATIVE_ENCODE_F16
+    return NATIVE_ENCODE_F16(x);
+#else
+    const unsigned code = small_float_code((float)x, 10, 15);
+    return (bits_of_float((float)x) >> 31 << 15) | (x != x          ? 0x7e00
+                                                    : code > 0x7c00 ? 0x7c00
+                                                                    : code);
+#endif
+}
+
+FUNCTION float decode_bf16(stored_bf16 x)
+{
+    return float_of_bits((unsigned)x << 16);
+}
+
+FUNCTION stored_bf16 encode_bf16(real x)
+{
+#ifdef NATIVE_ENCODE_BF16
+    return NATIVE_ENCODE_BF16(x);
+#else
+    const unsigned bits = bits_of_float((float)x);
+    return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+}
+
+FUNCTION float decode_f8_e5m2(stored_f8_e5m2 x)
+{
+    return decode_f16((stored_f16)(x << 8));
+}
+
+FUNCTION stored_f8_e5m2 encode_f8_e5m2(real x)
+{
+    const unsigned code = small_float_code((float)x, 2, 15);
+    return (bits_of_float((float)x) >> 31 << 7) | (x != x ? 0x7e : code > 0x7c ? 0x7c : code);
+}
+
+FUNCTION float decode_f8_e4m3(stored_f8_e4m3 x)
+{
+    const unsigned code = x & 0x7f;
+    return with_sign(code == 0x7f ? float_of_bits(0x7fc00000) : small_float_value(code, 3, 7),
+                     x >> 7);
+}
+
+/* The type has no infinity: what overflows is NaN. */
+FUNCTION stored_f8_e4m3 encode_f8_e4m3(real x)
+{
+    const unsigned code = small_float_code((float)x, 3, 7);
+    return (bits_of_float((float)x) >> 31 << 7) | (code > 0x7f ? 0x7f : code);
+}
+
+FUNCTION int saturate(real x, int low, int high)
+{
+    return x != x ? 0 : x <= (real)low ? low : x >= (real)high ? high : (int)rint(x);
+}
+
+FUNCTION int decode_s32(stored_s32 x)
+{
+    return x;
+}
+
+FUNCTION stored_s32 encode_s32(real x)
+{
+    return saturate(x, -2147483647 - 1, 2147483647);
+}
+
+FUNCTION int decode_s8(stored_s8 x)
+{
+    return x;
+}
+
+FUNCTION stored_s8 encode_s8(real x)
+{
+    return (stored_s8)saturate(x, -128, 127);
+}
+
+FUNCTION int decode_u8(stored_u8 x)
+{
+    return x;
+}
+
+FUNCTION stored_u8 encode_u8(real x)
+{
+    return (stored_u8)saturate(x, 0, 255);
+}

@@ -1,0 +1,186 @@
+/* Every scalar formula, for the host and for devices. NaN goes through all of them.
+ * The includer defines the type `real`, its literals REAL(1.5), and FUNCTION. */
+
+FUNCTION real formula_add(real x, real y)
+{
+    return x + y;
+}
+
+FUNCTION real formula_sub(real x, real y)
+{
+    return x - y;
+}
+
+FUNCTION real formula_mul(real x, real y)
+{
+    return x * y;
+}
+
+FUNCTION real formula_div(real x, real y)
+{
+    return x / y;
+}
+
+FUNCTION real formula_max(real x, real y)
+{
+#ifdef MAX_KEEPING_NAN
+    return MAX_KEEPING_NAN(x, y);
+#else
+    return x > y || x != x ? x : y;
+#endif
+}
+
+FUNCTION real formula_min(real x, real y)
+{
+    return x < y || x != x ? x : y;
+}
+
+FUNCTION real formula_ge(real x, real y)
+{
+    return x >= y ? 1 : 0;
+}
+
+FUNCTION real formula_gt(real x, real y)
+{
+    return x > y ? 1 : 0;
+}
+
+FUNCTION real formula_le(real x, real y)
+{
+    return x <= y ? 1 : 0;
+}
+
+FUNCTION real formula_lt(real x, real y)
+{
+    return x < y ? 1 : 0;
+}
+
+FUNCTION real formula_eq(real x, real y)
+{
+    return x == y ? 1 : 0;
+}
+
+FUNCTION real formula_ne(real x, real y)
+{
+    return x != y ? 1 : 0;
+}
+
+FUNCTION real formula_select(real x, real y, real condition)
+{
+    return condition != 0 ? x : y;
+}
+
+FUNCTION real formula_linear(real x, real alpha, real beta)
+{
+    return alpha * x + beta;
+}
+
+FUNCTION real formula_clip(real x, real low, real high)
+{
+    return x < low ? low : x > high ? high : x;
+}
+
+FUNCTION real formula_relu(real x)
+{
+    return formula_max(x, 0);
+}
+
+FUNCTION real formula_leaky_relu(real x, real alpha)
+{
+    return x > 0 ? x : alpha * x;
+}
+
+FUNCTION real formula_elu(real x, real alpha)
+{
+    return x > 0 ? x : alpha * expm1(x);
+}
+
+FUNCTION real formula_tanh(real x)
+{
+    return tanh(x);
+}
+
+FUNCTION real formula_square(real x)
+{
+    return x * x;
+}
+
+FUNCTION real formula_abs(real x)
+{
+    return fabs(x);
+}
+
+FUNCTION real formula_sqrt(real x)
+{
+    return sqrt(x);
+}
+
+FUNCTION real formula_exp(real x)
+{
+    return exp(x);
+}
+
+FUNCTION real formula_log(real x)
+{
+    return log(x);
+}
+
+FUNCTION real formula_pow(real x, real alpha, real beta)
+{
+    return alpha * pow(x, beta);
+}
+
+FUNCTION real formula_round(real x)
+{
+    return rint(x);
+}
+
+FUNCTION real formula_logistic(real x)
+{
+    return 1 / (1 + exp(-x));
+}
+
+FUNCTION real formula_hardsigmoid(real x, real alpha, real beta)
+{
+    return formula_clip(alpha * x + beta, 0, 1);
+}
+
+/* The exponent is never positive, so it cannot overflow. */
+FUNCTION real formula_soft_relu(real x, real alpha)
+{
+    const real scaled = alpha * x;
+    return (scaled > 0 ? x : 0) + log1p(exp(-fabs(scaled))) / alpha;
+}
+
+/* A closed gate gives zero even for an infinite x. */
+FUNCTION real gated(real x, real gate)
+{
+    return gate == 0 ? 0 : x * gate;
+}
+
+FUNCTION real formula_swish(real x, real alpha)
+{
+    return gated(x, formula_logistic(alpha * x));
+}
+
+FUNCTION real formula_hardswish(real x, real alpha, real beta)
+{
+    return gated(x, formula_hardsigmoid(x, alpha, beta));
+}
+
+FUNCTION real formula_mish(real x)
+{
+    return gated(x, tanh(formula_soft_relu(x, 1)));
+}
+
+/* (1 + tanh(u)) / 2 is logistic(2u), which is cheaper and does not cancel. */
+FUNCTION real formula_gelu_tanh(real x)
+{
+    const real twice_u = REAL(1.5957691216057308) * x * (1 + REAL(0.044715) * x * x);
+    return gated(x, formula_logistic(twice_u));
+}
+
+FUNCTION real formula_gelu_erf(real x)
+{
+    return gated(x, REAL(0.5) + REAL(0.5) * erf(x * REAL(0.7071067811865476)));
+}

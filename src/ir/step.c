@@ -1,0 +1,152 @@
+#include "ir/step.h"
+
+#include "core/integers.h"
+
+#include <string.h>
+
+int64_t count_taps(const sliding_axis *spatial, int rank)
+{
+    int64_t taps = 1;
+    for (int i = 0; i < rank; i++)
+        taps *= spatial[i].taps;
+    return taps;
+}
+
+product_shape contract_shape(const step *s)
+{
+    const contract_step *c = &s->contract;
+    const epilogue *e = &s->epilogue;
+    return (product_shape){
+        .batches = product(e->dims, c->batch_rank),
+        .m = product(e->dims + c->batch_rank, 1 + c->spatial_rank),
+        .n = e->dims[e->rank - 1],
+        .k = c->depth * count_taps(c->spatial, c->spatial_rank),
+    };
+}
+
+void contract_operand_dims(const step *s, int64_t a_dims[MAX_RANK], int64_t b_dims[MAX_RANK])
+{
+    const contract_step *c = &s->contract;
+    memcpy(a_dims, s->epilogue.dims, sizeof s->epilogue.dims);
+    memcpy(b_dims, s->epilogue.dims, sizeof s->epilogue.dims);
+    a_dims[s->epilogue.rank - 1] = b_dims[c->batch_rank] = c->depth;
+    for (int i = 0; i < c->spatial_rank; i++) {
+        a_dims[c->batch_rank + 1 + i] = c->spatial[i].extent;
+        b_dims[c->batch_rank + 1 + i] = c->spatial[i].taps;
+    }
+}
+
+/* Removes a spatial axis whose work has moved to the row or the depth. */
+static void remove_spatial_axis(step *s, int i)
+{
+    contract_step *c = &s->contract;
+    const int axis = c->batch_rank + 1 + i;
+    view_merge(&c->a, axis - 1, 1);
+    view_merge(&c->b, axis - 1, 1);
+    epilogue_merge(&s->epilogue, axis - 1);
+    memmove(c->spatial + i, c->spatial + i + 1, (--c->spatial_rank - i) * sizeof *c->spatial);
+}
+
+/* An outermost spatial axis with one tap and no padding only has more rows. */
+static bool merge_into_rows(step *s)
+{
+    contract_step *c = &s->contract;
+    const int row = c->batch_rank;
+    const sliding_axis *axis = &c->spatial[0];
+    const int64_t rows = s->epilogue.dims[row], outputs = s->epilogue.dims[row + 1];
+    const int64_t stride = c->a.strides[row + 1] * axis->stride;
+    if (axis->taps != 1 || axis->padding != 0 || (outputs - 1) * axis->stride >= axis->extent)
+        return false;
+    if (!epilogue_can_merge(&s->epilogue, row) ||
+        (rows > 1 && outputs > 1 && c->a.strides[row] != stride * outputs))
+        return false;
+    if (outputs > 1)
+        c->a.strides[row] = stride;
+    remove_spatial_axis(s, 0);
+    return true;
+}
+
+/* A spatial axis with one output and no padding only has more depth. */
+static bool merge_into_depth(step *s, int i)
+{
+    contract_step *c = &s->contract;
+    const sliding_axis *axis = &c->spatial[i];
+    const int at = c->batch_rank + 1 + i;
+    if (s->epilogue.dims[at] != 1 || axis->padding != 0 ||
+        (axis->taps - 1) * axis->dilation >= axis->extent)
+        return false;
+    int64_t *a_depth = &c->a.strides[s->epilogue.rank - 1], *b_depth = &c->b.strides[c->batch_rank];
+    const int64_t a_tap = c->a.strides[at] * axis->dilation, b_tap = c->b.strides[at];
+    const bool outside =
+        axis->taps == 1 || (a_tap == *a_depth * c->depth && b_tap == *b_depth * c->depth);
+    const bool inside =
+        c->depth == 1 || (*a_depth == a_tap * axis->taps && *b_depth == b_tap * axis->taps);
+    if (!outside && !inside)
+        return false;
+    if (!outside) {
+        *a_depth = a_tap;
+        *b_depth = b_tap;
+    }
+    c->depth *= axis->taps;
+    remove_spatial_axis(s, i);
+    return true;
+}
+
+/* Merges a batch axis with the next one, or with the rows if it shares its b with them. */
+static void merge_batch_axis(step *s, int axis)
+{
+    contract_step *c = &s->contract;
+    const int64_t outer = s->epilogue.dims[axis], inner = s->epilogue.dims[axis + 1];
+    const bool with_rows = axis + 1 == c->batch_rank;
+    const bool b_agrees = with_rows ? outer == 1 || c->b.strides[axis] == 0
+                                    : view_can_merge(&c->b, axis, outer, inner);
+    if (!b_agrees || !view_can_merge(&c->a, axis, outer, inner) ||
+        !epilogue_can_merge(&s->epilogue, axis))
+        return;
+    view_merge(&c->a, axis, inner);
+    view_merge(&c->b, axis, with_rows ? 0 : inner);
+    epilogue_merge(&s->epilogue, axis);
+    c->batch_rank--;
+}
+
+static void simplify_contract(step *s)
+{
+    contract_step *c = &s->contract;
+    for (int i = c->spatial_rank - 1; i >= 0; i--)
+        merge_into_depth(s, i);
+    while (c->spatial_rank > 0 && merge_into_rows(s))
+        continue;
+    for (int axis = c->batch_rank - 1; axis >= 0; axis--)
+        merge_batch_axis(s, axis);
+}
+
+static void simplify_reduce(step *s)
+{
+    epilogue *e = &s->epilogue;
+    const int kept = s->reduce.kept_rank;
+    epilogue_sort_range(e, kept, e->rank, &e->views[0]);
+    epilogue_merge_range(e, kept, e->rank);
+    epilogue_sort_range(e, 0, kept, &e->views[0]);
+    s->reduce.kept_rank = epilogue_merge_range(e, 0, kept);
+}
+
+void step_simplify(step *s)
+{
+    epilogue *e = &s->epilogue;
+    switch (s->kind) {
+    case STEP_MAP:
+        epilogue_sort_range(e, 0, e->rank, epilogue_output(e));
+        epilogue_merge_range(e, 0, e->rank);
+        if (e->rank == 0)
+            epilogue_insert_axis(e, 0);
+        break;
+    case STEP_REDUCE:
+        simplify_reduce(s);
+        break;
+    case STEP_CONTRACT:
+        simplify_contract(s);
+        break;
+    case STEP_WINDOW:
+        break;
+    }
+}

@@ -1,0 +1,69 @@
+/* The few kinds of work that every primitive is lowered to. Only these have kernels. */
+#pragma once
+
+#include "ir/epilogue.h"
+
+enum { MAX_SPATIAL_RANK = 3 };
+
+typedef enum { STEP_MAP, STEP_REDUCE, STEP_WINDOW, STEP_CONTRACT } step_kind;
+
+/* At output position i, tap t reads the source at i * stride + t * dilation - padding. */
+typedef struct {
+    int64_t extent; /* of the source; outside it is padding */
+    int64_t taps, stride, dilation, padding;
+} sliding_axis;
+
+/* Axes: [kept..., reduced...]. The program's reductions run over the reduced ones. */
+typedef struct {
+    int kept_rank;
+} reduce_step;
+
+typedef enum {
+    WINDOW_MAX,         /* input 1 is the number of the first tap that holds the maximum */
+    WINDOW_SUM,         /* input 1 is how many taps fell inside the source */
+    WINDOW_WEIGHTED_SUM /* a depthwise convolution */
+} window_fold;
+
+/* Axes: [image, spatial..., channel]. Input 0 is the fold of one channel's taps. */
+typedef struct {
+    window_fold fold;
+    int spatial_rank;
+    sliding_axis spatial[MAX_SPATIAL_RANK];
+    view source;  /* [image, position..., channel] */
+    view weights; /* [unused, tap..., channel] */
+} window_step;
+
+/* Axes: [batch..., row, spatial..., column]. Input 0 is the sum of a * b over taps and depth.
+ * With no spatial axes this is a matrix product; with them, a convolution. */
+typedef struct {
+    int batch_rank, spatial_rank;
+    sliding_axis spatial[MAX_SPATIAL_RANK];
+    int64_t depth;
+    view a;           /* [batch..., row, position..., depth] */
+    view b;           /* [batch..., depth, tap..., column] */
+    bool allows_tf32; /* f32 operands may be rounded to ten bits of mantissa */
+} contract_step;
+
+/* A map step is its epilogue alone. No step is empty. */
+typedef struct {
+    step_kind kind;
+    epilogue epilogue;
+    union {
+        reduce_step reduce;
+        window_step window;
+        contract_step contract;
+    };
+} step;
+
+/* Rewrites a step with as few axes as it can have, in the order that memory has them. */
+void step_simplify(step *s);
+
+int64_t count_taps(const sliding_axis *spatial, int rank);
+
+/* A contract step as the matrix products that it amounts to. */
+typedef struct {
+    int64_t batches, m, n, k;
+} product_shape;
+product_shape contract_shape(const step *s);
+/* The extents along the axes of a and of b. */
+void contract_operand_dims(const step *s, int64_t a_dims[MAX_RANK], int64_t b_dims[MAX_RANK]);
