@@ -1,0 +1,3 @@
+#include "cpu/implementations.h"
+
+const implementation *const cpu_implementations[] = {NULL};

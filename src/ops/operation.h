@@ -1,0 +1,107 @@
+/* What a primitive means: its settings, attributes and arguments. One struct serves them all. */
+#pragma once
+
+#include "core/attributes.h"
+#include "ir/plan.h"
+
+typedef struct operation operation;
+
+/* Unused fields are zero and the struct has no holes, so its bytes can be hashed. */
+typedef struct {
+    dnnl_prop_kind_t propagation;
+    dnnl_alg_kind_t algorithm, activation;
+    dnnl_rnn_direction_t direction;
+    unsigned flags;
+    int axis;
+    float alpha, beta, epsilon, k, p;
+    float factors[MAX_SPATIAL_RANK];
+    int64_t group_size, local_size;
+    dnnl_dims_t kernel, strides, dilations, padding_l, padding_r;
+} operation_settings;
+
+/* The attributes that a primitive serves. Any other is declined before its code runs. */
+enum {
+    SERVES_ELTWISE = 1 << 0,
+    SERVES_BINARY = 1 << 1,
+    SERVES_PRELU = 1 << 2,
+    SERVES_SUM = 1 << 3,
+    SERVES_POST_OPS = SERVES_ELTWISE | SERVES_BINARY | SERVES_PRELU | SERVES_SUM,
+    SERVES_SCALES = 1 << 4,
+};
+
+/* A bit of operation_type.answers: ANSWERS(alg_kind) | ANSWERS(axis_s32). */
+#define ANSWERS(query) (UINT64_C(1) << dnnl_query_##query)
+
+/* One primitive in one direction. */
+typedef struct {
+    dnnl_primitive_kind_t kind;
+    const char *name; /* begins its error messages */
+    uint64_t answers; /* the queries that read its settings */
+    unsigned serves;
+    /* Checks the request, gives each `any` a layout, and adds arguments such as a workspace. */
+    status (*resolve)(operation *op);
+    status (*lower)(const operation *op, planner *p);
+    /* The argument that a query such as dnnl_query_src_md means. Null for usual_key(). */
+    int (*key_of)(const operation *op, dnnl_query_t what, int index);
+} operation_type;
+
+enum {
+    ARGUMENT_INPUT = 0,
+    ARGUMENT_OUTPUT = 1 << 0,
+    ARGUMENT_OPTIONAL = 1 << 1,  /* in a request: null or a zero descriptor leaves it out */
+    ARGUMENT_UNCOUNTED = 1 << 2, /* the number of inputs or outputs leaves it out */
+    ARGUMENT_FLAT = 1 << 3,      /* has no descriptor: any dense memory of its type and size does */
+};
+
+typedef struct {
+    int key; /* DNNL_ARG_... */
+    unsigned flags;
+    const tensor *tensor;
+} requested_argument;
+
+/* What the user asked for, not checked yet. It owns nothing. */
+typedef struct {
+    const operation_type *type;
+    operation_settings settings;
+    const requested_argument *arguments;
+    int argument_count;
+} request;
+
+typedef struct {
+    int key;
+    unsigned flags;
+    int slot; /* argument i is slot i + 1 */
+    tensor tensor;
+} argument;
+
+/* Immutable once made. Every argument has a layout, and an execution must supply each. */
+struct operation {
+    const operation_type *type;
+    operation_settings settings;
+    attributes attributes;
+    int argument_count;
+    argument **arguments;
+};
+
+/* Equal digests give equal operations. Here and below, `attr` is not null. */
+digest request_digest(const request *r, const attributes *attr);
+/* Checks a request and resolves its layouts. A failure leaves nothing to free. */
+status operation_create(operation *out, const request *r, const attributes *attr);
+void operation_free(operation *op);
+
+/* Lowers to steps and plans them. Fails with dnnl_unimplemented, and leaves nothing to free, when
+ * target->choice is past the last way. */
+status operation_plan(const operation *op, const plan_target *target, plan *out);
+
+/* Null if there is none. */
+argument *operation_argument(const operation *op, int key);
+/* &no_tensor if there is none. */
+const tensor *operation_tensor(const operation *op, int key);
+
+/* Answers dnnl_query_src_md to dnnl_query_exec_arg_md, except for the scratchpad. Null for a query
+ * that has no answer, not even a zero descriptor. */
+const tensor *operation_query_tensor(const operation *op, dnnl_query_t what, int index);
+/* Answers the queries about the kind, the settings and the numbers of inputs and outputs, and
+ * declines the rest. Pointers in the answer lead into `op`. */
+status operation_query(const operation *op, dnnl_query_t what, void *result);
+int usual_key(const operation *op, dnnl_query_t what, int index);
