@@ -1,0 +1,31 @@
+find_package(Threads REQUIRED)
+
+file(GLOB kinds CONFIGURE_DEPENDS kinds/*.c)
+add_library(anydnn_problems OBJECT
+    attributes.c batch_file.c complaint.c descriptor.c engines.c inputs.c layout.c problem.c
+    report.c request.c timing.c trial.c words.c ${kinds})
+target_include_directories(anydnn_problems PRIVATE .)
+target_link_libraries(anydnn_problems PUBLIC anydnn Threads::Threads m)
+set_target_properties(anydnn_problems PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_executable(anydnn_tool main.c bench.c info.c)
+target_link_libraries(anydnn_tool PRIVATE anydnn_problems)
+set_target_properties(anydnn_tool PROPERTIES
+    OUTPUT_NAME anydnn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_library(anydnn_bridge MODULE bridge.c)
+target_link_libraries(anydnn_bridge PRIVATE anydnn_problems)
+set_target_properties(anydnn_bridge PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(ANYDNN_BUILD_TESTS)
+    enable_testing()
+    find_package(Python3 REQUIRED COMPONENTS Interpreter)
+    file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/tool/tool_*.py)
+    foreach(script IN LISTS scripts)
+        get_filename_component(name "${script}" NAME_WE)
+        add_test(NAME ${name} COMMAND Python3::Interpreter "${script}")
+        set_tests_properties(${name} PROPERTIES
+            ENVIRONMENT ANYDNN_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77)
+    endforeach()
+endif()

@@ -1,0 +1,164 @@
+#include "attributes.h"
+
+#include <ctype.h>
+
+enum { ALL_DIMENSIONS = (1 << DNNL_MAX_NDIMS) - 1 };
+
+/* A policy or a number: the dimensions of `s` along which values differ. */
+static bool parse_mask(const char *text, const shape *s, int channel_mask, int *mask)
+{
+    const choice policies[] = {
+        {"common", 0},
+        {"per_oc", channel_mask},
+        {"per_dim_0", 1},
+        {"per_dim_1", 2},
+        {"per_dim_01", 3},
+        {"per_dim_2", 4},
+        {"per_dim_3", 8},
+        {"per_tensor", (1 << s->ndims) - 1},
+        {0},
+    };
+    if (isdigit((unsigned char)*text)) {
+        int64_t number = 0;
+        if (!parse_integer(text, 0, ALL_DIMENSIONS, &number))
+            return false;
+        *mask = (int)number;
+    } else if (!parse_choice(text, "policy", policies, mask)) {
+        return false;
+    }
+    return *mask >> s->ndims == 0 ||
+           complain("'%s' names a dimension past the tensor's %d", text, s->ndims);
+}
+
+/* sum[:SCALE[:ZERO_POINT[:TYPE]]] */
+static bool append_sum(const fields *f, dnnl_post_ops_t chain)
+{
+    float scale = 1;
+    int64_t zero_point = 0;
+    dnnl_data_type_t type = dnnl_data_type_undef;
+    return parse_real(f->at[1], &scale) &&
+           parse_integer(f->at[2], INT32_MIN, INT32_MAX, &zero_point) &&
+           parse_type(f->at[3], &type) &&
+           succeeded(dnnl_post_ops_append_sum(chain, scale, (int32_t)zero_point, type));
+}
+
+/* ALGORITHM[:ALPHA[:BETA]] */
+static bool append_eltwise(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_ops_t chain)
+{
+    float alpha = 0, beta = 0;
+    if (f->count > 3)
+        return complain("the post-op %s takes only alpha and beta", f->at[0]);
+    return parse_real(f->at[1], &alpha) && parse_real(f->at[2], &beta) &&
+           succeeded(dnnl_post_ops_append_eltwise(chain, algorithm, alpha, beta));
+}
+
+/* ALGORITHM:TYPE[:POLICY[:TAG]] */
+static bool append_binary(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_ops_t chain,
+                          problem *p)
+{
+    const int argument = DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(chain)) | DNNL_ARG_SRC_1;
+    const shape destination = problem_operand(p, DNNL_ARG_DST)->shape;
+    dnnl_data_type_t type = dnnl_f32;
+    int mask;
+    return parse_type(f->at[1], &type) &&
+           parse_mask(f->at[2], &destination, p->channel_mask, &mask) &&
+           add_operand(p, argument, "post-op", masked_shape(destination, mask), type,
+                       *f->at[3] ? f->at[3] : "any") &&
+           succeeded(dnnl_post_ops_append_binary(chain, algorithm, problem_layout(p, argument)));
+}
+
+static bool append_post_op(const char *text, dnnl_post_ops_t chain, problem *p)
+{
+    fields f;
+    if (!split(text, ':', 4, &f))
+        return false;
+    const dnnl_alg_kind_t eltwise = find_eltwise_algorithm(f.at[0]);
+    const dnnl_alg_kind_t binary = find_binary_algorithm(f.at[0]);
+    if (eltwise)
+        return append_eltwise(&f, eltwise, chain);
+    if (binary)
+        return append_binary(&f, binary, chain, p);
+    return same_word(f.at[0], "sum") ? append_sum(&f, chain)
+                                     : complain("unknown post-op '%s'", f.at[0]);
+}
+
+static bool parse_post_ops(const char *text, problem *p)
+{
+    fields entries;
+    dnnl_post_ops_t chain;
+    if (!split(text, '+', MAX_FIELDS, &entries) || !succeeded(dnnl_post_ops_create(&chain)))
+        return false;
+    bool ok = true;
+    for (int i = 0; ok && i < entries.count; i++)
+        ok = append_post_op(entries.at[i], chain, p);
+    ok = ok && succeeded(dnnl_primitive_attr_set_post_ops(p->attributes, chain));
+    dnnl_post_ops_destroy(chain);
+    return ok;
+}
+
+/* TENSOR:POLICY[:VALUE] */
+static bool parse_scale(const char *text, problem *p)
+{
+    static const choice tensors[] = {
+        {"src", DNNL_ARG_SRC},     {"src0", DNNL_ARG_SRC_0}, {"src1", DNNL_ARG_SRC_1},
+        {"wei", DNNL_ARG_WEIGHTS}, {"dst", DNNL_ARG_DST},    {0},
+    };
+    fields f;
+    int argument, mask;
+    float value = 1;
+    if (!split(text, ':', 3, &f) || !parse_choice(f.at[0], "scaled tensor", tensors, &argument))
+        return false;
+    const operand *scaled = problem_operand(p, argument);
+    if (!scaled)
+        return complain("--%s has no %s to scale", p->kind->name, f.at[0]);
+    const bool weights = argument == DNNL_ARG_WEIGHTS;
+    if (!parse_mask(f.at[1], &scaled->shape, weights ? p->weights_channel_mask : p->channel_mask,
+                    &mask) ||
+        !parse_real(f.at[2], &value))
+        return false;
+
+    const shape varying = masked_shape(scaled->shape, mask);
+    const shape flat = {1, {(dnnl_dim_t)shape_volume(&varying)}};
+    const char *role = weights                    ? "wei-scale"
+                       : argument == DNNL_ARG_DST ? "dst-scale"
+                       : argument == DNNL_ARG_SRC ? "src-scale"
+                                                  : "src1-scale";
+    if (!add_operand(p, DNNL_ARG_ATTR_SCALES | argument, role, flat, dnnl_f32, "a"))
+        return false;
+    p->operands[p->operand_count - 1].constant = value;
+    return succeeded(dnnl_primitive_attr_set_scales_mask(p->attributes, argument, mask));
+}
+
+static bool parse_scales(const char *text, problem *p)
+{
+    fields entries;
+    bool ok = split(text, '+', MAX_FIELDS, &entries);
+    for (int i = 0; ok && i < entries.count; i++)
+        ok = parse_scale(entries.at[i], p);
+    return ok;
+}
+
+/* MODE[:APPLY_TO_INTEGERS] */
+static bool parse_fpmath(const char *text, problem *p)
+{
+    static const choice modes[] = {
+        {"strict", dnnl_fpmath_mode_strict}, {"tf32", dnnl_fpmath_mode_tf32},
+        {"bf16", dnnl_fpmath_mode_bf16},     {"f16", dnnl_fpmath_mode_f16},
+        {"any", dnnl_fpmath_mode_any},       {0},
+    };
+    static const choice truths[] = {{"false", 0}, {"true", 1}, {0}};
+    fields f;
+    int mode, integers;
+    return split(text, ':', 2, &f) && parse_choice(f.at[0], "fpmath mode", modes, &mode) &&
+           parse_choice(f.at[1], "truth value", truths, &integers) &&
+           succeeded(dnnl_primitive_attr_set_fpmath_mode_v2(p->attributes, mode, integers));
+}
+
+bool parse_attributes(const statement *s, problem *p)
+{
+    const char *post_ops = s->option[OPTION_POST_OPS], *scales = s->option[OPTION_SCALES],
+               *fpmath = s->option[OPTION_FPMATH];
+    return succeeded(dnnl_primitive_attr_create(&p->attributes)) &&
+           (!*post_ops || parse_post_ops(post_ops, p)) && (!*scales || parse_scales(scales, p)) &&
+           (!*fpmath || parse_fpmath(fpmath, p));
+}

@@ -1,0 +1,29 @@
+/* A failure in the tool is `false` for the caller and a sentence for the user. */
+#pragma once
+
+#include "oneapi/dnnl/dnnl_types.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+enum { EXIT_PROBLEM_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_NO_DEVICE = 3 };
+
+/* Replaces this thread's complaint. An argument may be the old one. */
+__attribute__((format(printf, 1, 2))) void complaint_set(const char *format, ...);
+const char *complaint(void);
+#define complain(...) (complaint_set(__VA_ARGS__), false)
+
+/* Prints the complaint and returns `exit_code`. */
+int give_up(int exit_code);
+
+/* Calls a function that was declared weak, because the library may not define it. */
+#define CALL_IF_DEFINED(function, ...) ((function) ? (function)(__VA_ARGS__) : STATUS_UNDEFINED)
+#define STATUS_UNDEFINED ((dnnl_status_t)-1)
+
+/* Turns a failure of the library into a complaint. */
+bool succeeded(dnnl_status_t status);
+
+/* Passes a fresh allocation through. The tool ends if there is none. */
+__attribute__((returns_nonnull)) void *allocated(void *pointer);

@@ -1,0 +1,42 @@
+#include "problem.h"
+
+static const choice algorithms[] = {
+    {"max", dnnl_pooling_max},
+    {"avg_np", dnnl_pooling_avg_exclude_padding},
+    {"avg_p", dnnl_pooling_avg_include_padding},
+    {"pooling_max", dnnl_pooling_max},
+    {"pooling_avg_exclude_padding", dnnl_pooling_avg_exclude_padding},
+    {"pooling_avg_include_padding", dnnl_pooling_avg_include_padding},
+    {0},
+};
+
+static bool parse(const statement *s, problem *p)
+{
+    layer l;
+    dnnl_data_type_t types[2];
+    if (!parse_layer(s->descriptor, LAYER_KERNEL, s->option[OPTION_MB], &l) ||
+        !parse_choice(s->option[OPTION_ALG], "algorithm", algorithms, &p->algorithm) ||
+        !parse_types(s->option[OPTION_DT], 2, types))
+        return false;
+    p->window = l.window;
+    const shape source = layer_shape(&l, l.batch, l.input_channels, l.window.input);
+    const shape destination = layer_shape(&l, l.batch, l.input_channels, l.window.output);
+    return add_operand(p, DNNL_ARG_SRC, "src", source, types[0], option_or(s, OPTION_TAG, "abx")) &&
+           add_operand(p, DNNL_ARG_DST, "dst", destination, types[1], "any");
+}
+
+static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
+{
+    const window *w = &p->window;
+    return dnnl_pooling_forward_primitive_desc_create(
+        out, engine, dnnl_forward_inference, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
+        problem_layout(p, DNNL_ARG_DST), w->strides, w->kernel, w->dilation, w->padding_before,
+        w->padding_after, p->attributes);
+}
+
+const primitive_kind pool_kind = {
+    .name = "pool",
+    .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(MB) | TAKES(ALG) | TAKES_ATTRIBUTES,
+    .parse = parse,
+    .describe = describe,
+};

@@ -1,0 +1,24 @@
+/* What a command line and its batch files ask for. */
+#pragma once
+
+#include "problem.h"
+
+typedef enum { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON } format;
+
+typedef struct {
+    problem *problems;
+    int problem_count;
+
+    /* These hold for the whole run. */
+    char engine[MAX_WORD];
+    int64_t most_implementations;
+    fields wanted, skipped; /* parts of implementations' names */
+    int64_t milliseconds;   /* of timing, for each implementation */
+    int format;
+    int only_list;
+} request;
+
+/* Reads every word before anything runs, so that a mistake in the last costs no waiting. The
+ * request must be freed even on failure. */
+bool request_parse(int count, char *const *words, request *out);
+void request_free(request *r);

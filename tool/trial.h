@@ -1,0 +1,30 @@
+/* A trial is one implementation of one problem on an engine. */
+#pragma once
+
+#include "request.h"
+
+typedef struct {
+    const problem *problem;
+    int rank; /* its place in the library's order of preference, from 0 */
+    const char *implementation;
+    dnnl_primitive_desc_t description;
+    dnnl_primitive_t primitive;
+    char *error;    /* why it has no result, or NULL */
+    double seconds; /* 0 until it is timed */
+} trial;
+
+typedef struct {
+    trial *at;
+    int count;
+} trial_list;
+
+/* Creates the primitives on all cores, since each may compile a kernel. Every problem gets at
+ * least one trial, which may hold only an error. */
+trial_list trials_create(const request *r, dnnl_engine_t engine);
+void trials_free(trial_list *list);
+
+/* Records this thread's complaint as the trial's error. */
+void trial_fail(trial *t);
+
+/* The operand's layout, with `any` resolved. */
+const_dnnl_memory_desc_t trial_layout(const trial *t, const operand *o);
