@@ -1,3 +1,7 @@
 #include "cpu/implementations.h"
 
-const implementation *const cpu_implementations[] = {NULL};
+#include "cpu/plain.h"
+
+const implementation *const cpu_implementations[] = {
+    &plain_map, &plain_reduce, &plain_window, &plain_contract, NULL,
+};

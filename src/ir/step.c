@@ -112,8 +112,10 @@ static void merge_batch_axis(step *s, int axis)
 static void simplify_contract(step *s)
 {
     contract_step *c = &s->contract;
+    /* One merge may allow another that failed before. */
     for (int i = c->spatial_rank - 1; i >= 0; i--)
-        merge_into_depth(s, i);
+        if (merge_into_depth(s, i))
+            i = c->spatial_rank;
     while (c->spatial_rank > 0 && merge_into_rows(s))
         continue;
     for (int axis = c->batch_rank - 1; axis >= 0; axis--)

@@ -19,14 +19,13 @@ typedef struct {
     dnnl_dims_t kernel, strides, dilations, padding_l, padding_r;
 } operation_settings;
 
-/* The attributes that a primitive serves. Any other is declined before its code runs. */
+/* The post-ops that a primitive serves. Their operands become arguments after it is resolved. */
 enum {
     SERVES_ELTWISE = 1 << 0,
     SERVES_BINARY = 1 << 1,
     SERVES_PRELU = 1 << 2,
     SERVES_SUM = 1 << 3,
     SERVES_POST_OPS = SERVES_ELTWISE | SERVES_BINARY | SERVES_PRELU | SERVES_SUM,
-    SERVES_SCALES = 1 << 4,
 };
 
 /* A bit of operation_type.answers: ANSWERS(alg_kind) | ANSWERS(axis_s32). */
@@ -93,6 +92,8 @@ void operation_free(operation *op);
  * target->choice is past the last way. */
 status operation_plan(const operation *op, const plan_target *target, plan *out);
 
+/* For resolve(). Arguments that were there before stay where they are. */
+status operation_add(operation *op, int key, unsigned flags, const tensor *t);
 /* Null if there is none. */
 argument *operation_argument(const operation *op, int key);
 /* &no_tensor if there is none. */

@@ -1,0 +1,35 @@
+/* Runs an epilogue's program over a tile: up to 64 neighbours along the last axis. */
+#pragma once
+
+#include "driver/driver.h"
+#include "ir/epilogue.h"
+
+typedef double real;
+
+enum { TILE = 64 };
+
+typedef struct {
+    int64_t index[MAX_RANK]; /* of its first element */
+    int count;
+    const real *inputs[IR_MAX_INPUTS];
+} tile;
+
+/* How many tiles cover the axes from `first` on, and which is number `flat` of them. The index
+ * along earlier axes is left as it is. */
+int64_t count_tiles(const epilogue *e, int first);
+void find_tile(const epilogue *e, int first, int64_t flat, tile *t);
+
+/* One pass over a row of a reduce step. */
+typedef struct {
+    int phase;
+    bool needed[IR_MAX_NODES]; /* a store that is not needed is skipped */
+    real totals[IR_MAX_REDUCTIONS];
+} row_pass;
+
+/* `pass` is null outside a reduce step. */
+void interpret(const epilogue *e, const buffer *buffers, const tile *t, row_pass *pass);
+
+/* Decodes `count` elements of a view's buffer, from `offset` and `stride` apart, to out[0],
+ * out[spacing], ... */
+void load_elements(const view *v, const buffer *buffers, int64_t offset, int64_t stride, int count,
+                   real *out, int spacing);

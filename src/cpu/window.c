@@ -1,0 +1,65 @@
+/* Folds one window at a time, for a tile of channels. */
+#include "cpu/interpreter.h"
+#include "cpu/plain.h"
+
+#include <math.h>
+
+static void load_channels(const view *v, const buffer *buffers, const int64_t *index, int rank,
+                          int count, real *out)
+{
+    load_elements(v, buffers, view_offset_at(v, index, rank), v->strides[rank - 1], count, out, 1);
+}
+
+/* The first of equal values wins, and NaN beats every number. */
+static void keep_maxima(real *maxima, real *winners, const real *values, int count, real tap,
+                        bool is_first)
+{
+    for (int i = 0; i < count; i++)
+        if (is_first || values[i] > maxima[i] || (isnan(values[i]) && !isnan(maxima[i]))) {
+            maxima[i] = values[i];
+            winners[i] = tap;
+        }
+}
+
+static void fold_window(const step *s, const buffer *buffers, int64_t piece)
+{
+    const window_step *w = &s->window;
+    const int rank = s->epilogue.rank;
+    real folded[TILE], second[TILE] = {0}, values[TILE], weights[TILE];
+    tile t = {.inputs = {folded, second}};
+    find_tile(&s->epilogue, 0, piece, &t);
+    for (int i = 0; i < t.count; i++) {
+        folded[i] = w->fold == WINDOW_MAX ? -INFINITY : 0;
+        weights[i] = 1;
+    }
+
+    int64_t source[MAX_SPATIAL_RANK + 2] = {t.index[0]}, tap[MAX_SPATIAL_RANK + 2] = {0};
+    source[rank - 1] = tap[rank - 1] = t.index[rank - 1];
+    const int64_t taps = count_taps(w->spatial, w->spatial_rank);
+    for (int64_t flat = 0, inside = 0; flat < taps; flat++) {
+        unravel_tap(flat, w->spatial, w->spatial_rank, tap + 1);
+        if (!locate_tap(w->spatial, w->spatial_rank, t.index + 1, tap + 1, source + 1))
+            continue;
+        inside++;
+        load_channels(&w->source, buffers, source, rank, t.count, values);
+        if (w->fold == WINDOW_MAX) {
+            keep_maxima(folded, second, values, t.count, (real)flat, inside == 1);
+            continue;
+        }
+        if (w->fold == WINDOW_WEIGHTED_SUM)
+            load_channels(&w->weights, buffers, tap, rank, t.count, weights);
+        for (int i = 0; i < t.count; i++) {
+            folded[i] += values[i] * weights[i];
+            second[i] = (real)inside;
+        }
+    }
+    interpret(&s->epilogue, buffers, &t, NULL);
+}
+
+static status plan_window(planner *p, const step *s)
+{
+    const int64_t taps = count_taps(s->window.spatial, s->window.spatial_rank);
+    return plan_pieces(p, s, fold_window, count_tiles(&s->epilogue, 0), TILE * taps);
+}
+
+const implementation plain_window = {STEP_WINDOW, "plain_window", plan_window};

@@ -1,0 +1,168 @@
+#include "ops/checks.h"
+
+#include "core/names.h"
+#include "ops/operand.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const named_value roles[] = {
+    {DNNL_ARG_SRC, "the source"},
+    {DNNL_ARG_SRC_1, "source 1"},
+    {DNNL_ARG_SRC_2, "source 2"},
+    {DNNL_ARG_DST, "the destination"},
+    {DNNL_ARG_WEIGHTS, "the weight tensor"},
+    {DNNL_ARG_BIAS, "the bias"},
+    {DNNL_ARG_MEAN, "the mean"},
+    {DNNL_ARG_VARIANCE, "the variance"},
+    {DNNL_ARG_SCALE, "the scale"},
+    {DNNL_ARG_SHIFT, "the shift"},
+    {DNNL_ARG_WORKSPACE, "the workspace"},
+    {DNNL_ARG_DIFF_SRC, "the source's gradient"},
+    {DNNL_ARG_DIFF_DST, "the destination's gradient"},
+    {DNNL_ARG_DIFF_WEIGHTS, "the weights' gradient"},
+    {DNNL_ARG_DIFF_BIAS, "the bias's gradient"},
+    {0},
+};
+
+role_text role_of(int key)
+{
+    role_text role;
+    const int link = key / DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE;
+    const int kind = key & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS);
+    const char *name = name_among(roles, key % DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE & ~kind, NULL);
+    if (key >= DNNL_ARG_MULTIPLE_SRC && key < DNNL_ARG_MULTIPLE_DST)
+        snprintf(role.text, sizeof role.text, "source %d", key - DNNL_ARG_MULTIPLE_SRC);
+    else if (!name)
+        snprintf(role.text, sizeof role.text, "argument %d", key);
+    else if (link)
+        snprintf(role.text, sizeof role.text, "%s of post-op %d", name, link - 1);
+    else
+        snprintf(role.text, sizeof role.text, "%s%s",
+                 kind == DNNL_ARG_ATTR_SCALES ? "the scale of "
+                 : kind                       ? "the zero point of "
+                                              : "",
+                 name);
+    return role;
+}
+
+status check_forward(const operation *op)
+{
+    const dnnl_prop_kind_t kind = op->settings.propagation;
+    if (kind != dnnl_forward_training && kind != dnnl_forward_inference)
+        return invalid("propagation kind %d (%s) is not forward", (int)kind, prop_kind_name(kind));
+    return dnnl_success;
+}
+
+status check_algorithm_among(const operation *op, const dnnl_alg_kind_t *choices, int count)
+{
+    const dnnl_alg_kind_t algorithm = op->settings.algorithm;
+    for (int i = 0; i < count; i++)
+        if (algorithm == choices[i])
+            return dnnl_success;
+    return invalid("algorithm %#x (%s) is not one of its own", (unsigned)algorithm,
+                   algorithm_name(algorithm));
+}
+
+status check_axis(const operation *op, int key)
+{
+    const tensor *t = operation_tensor(op, key);
+    if (t->rank && (op->settings.axis < 0 || op->settings.axis >= t->rank))
+        return invalid("%s is %s, and has no axis %d", role_of(key).text, tensor_shape(t).text,
+                       op->settings.axis);
+    return dnnl_success;
+}
+
+status check_layout(const operation *op, int key)
+{
+    if (operation_tensor(op, key)->format == dnnl_format_kind_any)
+        return invalid("%s needs a layout, and cannot be `any`", role_of(key).text);
+    return dnnl_success;
+}
+
+status check_rank(const operation *op, int key, int lowest, int highest)
+{
+    const tensor *t = operation_tensor(op, key);
+    if (t->rank == 0 || (t->rank >= lowest && t->rank <= highest))
+        return dnnl_success;
+    return invalid("%s is %s, and needs %s%d axes", role_of(key).text, tensor_shape(t).text,
+                   lowest == highest  ? ""
+                   : t->rank < lowest ? "at least "
+                                      : "at most ",
+                   t->rank < lowest ? lowest : highest);
+}
+
+status check_dims(const operation *op, int key, int rank, const int64_t *dims)
+{
+    const tensor *t = operation_tensor(op, key);
+    tensor expected = {.rank = rank};
+    memcpy(expected.dims, dims, rank * sizeof *dims);
+    if (t->rank && !tensor_same_dims(t, &expected))
+        return invalid("%s is %s, and should be %s", role_of(key).text, tensor_shape(t).text,
+                       tensor_shape(&expected).text);
+    return dnnl_success;
+}
+
+status check_same_dims(const operation *op, int key, int model)
+{
+    const tensor *t = operation_tensor(op, model);
+    return check_dims(op, key, t->rank, t->dims);
+}
+
+status check_broadcast(const operation *op, int key, int model)
+{
+    const tensor *t = operation_tensor(op, key), *whole = operation_tensor(op, model);
+    bool fits = t->rank == whole->rank;
+    for (int axis = 0; axis < t->rank; axis++)
+        fits &= t->dims[axis] == whole->dims[axis] || t->dims[axis] == 1;
+    if (t->rank && !fits)
+        return invalid("%s is %s, and cannot be broadcast to %s, which is %s", role_of(key).text,
+                       tensor_shape(t).text, role_of(model).text, tensor_shape(whole).text);
+    return dnnl_success;
+}
+
+/* Null unless the argument is `any`. */
+static tensor *undecided(operation *op, int key)
+{
+    argument *a = operation_argument(op, key);
+    return a && a->tensor.format == dnnl_format_kind_any ? &a->tensor : NULL;
+}
+
+void choose_order(operation *op, int key, const int *order)
+{
+    tensor *t = undecided(op, key);
+    if (t)
+        tensor_lay_out(t, order);
+}
+
+void choose_innermost(operation *op, int key, int axis)
+{
+    const int rank = operation_tensor(op, key)->rank;
+    int order[DNNL_MAX_NDIMS];
+    for (int i = 0; i < rank; i++)
+        order[i] = i < axis ? i : i < rank - 1 ? i + 1 : axis;
+    choose_order(op, key, order);
+}
+
+void choose_row_major(operation *op, int key)
+{
+    choose_innermost(op, key, DNNL_MAX_NDIMS);
+}
+
+void choose_like(operation *op, int key, int model)
+{
+    tensor *t = undecided(op, key);
+    if (!t)
+        return;
+    const operand like = operand_of(op, model);
+    bool pads_broadcast = false;
+    for (int i = 0; i < like.block_count; i++)
+        pads_broadcast |= t->dims[like.blocks[i].axis] < like.dims[like.blocks[i].axis];
+    if (pads_broadcast) {
+        int order[MAX_OPERAND_RANK];
+        operand_order(&like, order);
+        tensor_lay_out(t, order);
+    } else {
+        tensor_lay_out_like(t, operation_tensor(op, model));
+    }
+}

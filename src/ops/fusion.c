@@ -1,0 +1,173 @@
+#include "ops/fusion.h"
+
+#include "core/names.h"
+#include "ops/checks.h"
+
+static int link_key(int link, int key)
+{
+    return DNNL_ARG_ATTR_MULTIPLE_POST_OP(link) | key;
+}
+
+/* The dimensions of `t` on the axes in `mask`, and 1 on the others. */
+static status masked(tensor *out, const tensor *t, int mask, dtype type)
+{
+    const operand spread = operand_spread((operand){0}, t->rank, t->dims, mask);
+    return tensor_from_tag(out, t->rank, spread.dims, type, dnnl_format_tag_any);
+}
+
+status accept_scales(operation *op, int key, int mask)
+{
+    const quantization *q = attributes_quantization(&op->attributes, DNNL_ARG_ATTR_SCALES | key);
+    if (!q || !operation_argument(op, key))
+        return dnnl_success;
+    const tensor *scaled = operation_tensor(op, key);
+    if (q->group_rank || q->on_host || q->mode != dnnl_quantization_mode_static_sazp)
+        return decline("%s is grouped, dynamic or on the host", role_of(q->key).text);
+    if (q->mask & ~mask & ((1 << scaled->rank) - 1))
+        return decline("%s has mask %d, which is not within %d", role_of(q->key).text, q->mask,
+                       mask);
+    tensor t;
+    TRY(masked(&t, scaled, q->mask, q->type));
+    TRY(tensor_from_strides(&t, 1, (const int64_t[]){tensor_elements(&t)}, q->type, NULL));
+    return operation_add(op, q->key, ARGUMENT_UNCOUNTED | ARGUMENT_FLAT, &t);
+}
+
+static status add_operand(operation *op, int key, const tensor *t)
+{
+    if (t->rank == 0)
+        return invalid("%s has no descriptor", role_of(key).text);
+    TRY(operation_add(op, key, ARGUMENT_INPUT, t));
+    TRY(check_broadcast(op, key, DNNL_ARG_DST));
+    choose_like(op, key, DNNL_ARG_DST);
+    return dnnl_success;
+}
+
+static status resolve_binary(operation *op, int link, post_op *entry)
+{
+    const int other = link_key(link, DNNL_ARG_SRC_1), condition = link_key(link, DNNL_ARG_SRC_2);
+    TRY(add_operand(op, other, &entry->operand));
+    /* The descriptor's attributes tell the layouts that were chosen. */
+    entry->operand = *operation_tensor(op, other);
+    if (entry->algorithm == dnnl_binary_select) {
+        TRY(add_operand(op, condition, &entry->condition));
+        entry->condition = *operation_tensor(op, condition);
+    }
+    return dnnl_success;
+}
+
+static status resolve_prelu(operation *op, int link, const post_op *entry)
+{
+    const int key = link_key(link, DNNL_ARG_WEIGHTS);
+    tensor slopes;
+    TRY(masked(&slopes, operation_tensor(op, DNNL_ARG_DST), entry->mask, dnnl_f32));
+    TRY(operation_add(op, key, ARGUMENT_FLAT, &slopes));
+    choose_innermost(op, key, 1);
+    return dnnl_success;
+}
+
+static status check_sum(const operation *op, const post_op *entry)
+{
+    const dtype stored = operation_tensor(op, DNNL_ARG_DST)->type;
+    if (entry->type && (!ir_supports(entry->type) || dtype_bits(entry->type) != dtype_bits(stored)))
+        return decline("the sum post-op cannot read a destination of %s as %s", dtype_name(stored),
+                       dtype_name(entry->type));
+    return dnnl_success;
+}
+
+static status resolve_post_op(operation *op, int link)
+{
+    post_op *entry = &op->attributes.post_ops.entries[link];
+    const unsigned serves = op->type->serves;
+    if (entry->kind == dnnl_eltwise && serves & SERVES_ELTWISE)
+        return dnnl_success;
+    if (entry->kind == dnnl_binary && serves & SERVES_BINARY)
+        return resolve_binary(op, link, entry);
+    if (entry->kind == dnnl_prelu && serves & SERVES_PRELU)
+        return resolve_prelu(op, link, entry);
+    if (entry->kind == dnnl_sum && serves & SERVES_SUM)
+        return check_sum(op, entry);
+    return decline("post-op %d (%s) is not supported", link, primitive_kind_name(entry->kind));
+}
+
+status resolve_attributes(operation *op)
+{
+    const attributes *attr = &op->attributes;
+    for (int link = 0; link < attr->post_ops.count; link++)
+        TRY(resolve_post_op(op, link));
+    for (int i = 0; i < attr->quantization_count; i++)
+        if (!operation_argument(op, attr->quantizations[i].key))
+            return decline("%s is not supported", role_of(attr->quantizations[i].key).text);
+    if (attr->dropout.enabled)
+        return decline("dropout is not supported");
+    if (attr->modes.dst_rounding || attr->modes.diff_src_rounding ||
+        attr->modes.diff_weights_rounding)
+        return decline("stochastic rounding is not supported");
+    if (attr->rnn.weights.count || attr->rnn.projection.count || attr->rnn.data_scale != 1 ||
+        attr->rnn.data_shift != 0)
+        return decline("RNN quantisation is not supported");
+    return dnnl_success;
+}
+
+bool allows_tf32(const operation *op, const view *a, const view *b)
+{
+    return op->attributes.modes.fpmath != dnnl_fpmath_mode_strict && a->type == dnnl_f32 &&
+           b->type == dnnl_f32;
+}
+
+static ir_value apply_scales(expression *e, const operation *op, int key, ir_op formula,
+                             ir_value value)
+{
+    const quantization *q = attributes_quantization(&op->attributes, DNNL_ARG_ATTR_SCALES | key);
+    if (!q)
+        return value;
+    const operand scales =
+        operand_spread(operand_of(op, q->key), e->rank, operation_tensor(op, key)->dims, q->mask);
+    return expression_apply(e, formula, value, expression_load(e, scales));
+}
+
+ir_value fuse_scales(expression *e, const operation *op, int key, ir_value value)
+{
+    return apply_scales(e, op, key, IR_mul, value);
+}
+
+ir_value fuse_load(expression *e, const operation *op, int key)
+{
+    return fuse_scales(e, op, key, expression_load(e, operand_of(op, key)));
+}
+
+static ir_value fuse_sum(expression *e, const operation *op, const post_op *entry, ir_value value)
+{
+    operand dst = operand_of(op, DNNL_ARG_DST);
+    if (entry->type)
+        dst.type = entry->type;
+    const ir_value old = expression_plus(e, expression_load(e, dst), -(float)entry->zero_point);
+    return expression_apply(e, IR_add, value, expression_times(e, old, entry->scale));
+}
+
+static ir_value load_link(expression *e, const operation *op, int link, int key)
+{
+    return expression_load(e, operand_of(op, link_key(link, key)));
+}
+
+static ir_value fuse_post_op(expression *e, const operation *op, int link, ir_value value)
+{
+    const post_op *entry = &op->attributes.post_ops.entries[link];
+    if (entry->kind == dnnl_eltwise)
+        return expression_eltwise(e, entry->algorithm, value, entry->alpha, entry->beta);
+    if (entry->kind == dnnl_sum)
+        return fuse_sum(e, op, entry, value);
+    if (entry->kind == dnnl_prelu)
+        return expression_apply(e, IR_leaky_relu, value, load_link(e, op, link, DNNL_ARG_WEIGHTS));
+    const ir_value other = load_link(e, op, link, DNNL_ARG_SRC_1);
+    const ir_value condition =
+        entry->algorithm == dnnl_binary_select ? load_link(e, op, link, DNNL_ARG_SRC_2) : 0;
+    return expression_apply(e, binary_formula(entry->algorithm), value, other, condition);
+}
+
+void fuse_store(expression *e, const operation *op, ir_value value)
+{
+    for (int link = 0; link < op->attributes.post_ops.count; link++)
+        value = fuse_post_op(e, op, link, value);
+    value = apply_scales(e, op, DNNL_ARG_DST, IR_div, value);
+    expression_store(e, operand_of(op, DNNL_ARG_DST), value);
+}

@@ -1,0 +1,140 @@
+/* The life of an operation: from a request to a plan. */
+#include "ops/operation.h"
+
+#include "ops/checks.h"
+#include "ops/fusion.h"
+#include "ops/lowering.h"
+
+#include <stdlib.h>
+
+static bool is_given(const requested_argument *a)
+{
+    return a->tensor && a->tensor->rank > 0;
+}
+
+digest request_digest(const request *r, const attributes *attr)
+{
+    digest sum = {0};
+    const uintptr_t type = (uintptr_t)r->type;
+    digest_add(&sum, &type, sizeof type);
+    digest_add(&sum, &r->settings, sizeof r->settings);
+    for (const requested_argument *a = r->arguments; a < r->arguments + r->argument_count; a++) {
+        digest_add(&sum, (const int[]){a->key, (int)a->flags}, sizeof(int[2]));
+        digest_add(&sum, is_given(a) ? a->tensor : &no_tensor, sizeof(tensor));
+    }
+    attributes_hash(attr, &sum);
+    return sum;
+}
+
+status operation_add(operation *op, int key, unsigned flags, const tensor *t)
+{
+    argument **grown = realloc(op->arguments, (op->argument_count + 1) * sizeof(argument *));
+    if (!grown)
+        return out_of_memory();
+    op->arguments = grown;
+    argument *added = malloc(sizeof *added);
+    if (!added)
+        return out_of_memory();
+    grown[op->argument_count++] = added;
+    *added = (argument){key, flags, op->argument_count, *t};
+    return dnnl_success;
+}
+
+argument *operation_argument(const operation *op, int key)
+{
+    for (int i = 0; i < op->argument_count; i++)
+        if (op->arguments[i]->key == key)
+            return op->arguments[i];
+    return NULL;
+}
+
+const tensor *operation_tensor(const operation *op, int key)
+{
+    const argument *found = operation_argument(op, key);
+    return found ? &found->tensor : &no_tensor;
+}
+
+static status take_arguments(operation *op, const request *r)
+{
+    for (const requested_argument *a = r->arguments; a < r->arguments + r->argument_count; a++)
+        if (is_given(a))
+            TRY(operation_add(op, a->key, a->flags & ~ARGUMENT_OPTIONAL, a->tensor));
+        else if (!(a->flags & ARGUMENT_OPTIONAL))
+            return invalid("%s has no descriptor", role_of(a->key).text);
+    return dnnl_success;
+}
+
+/* Holds each tensor to what steps can address. */
+static status check_tensors(const operation *op, bool resolved)
+{
+    for (int i = 0; i < op->argument_count; i++) {
+        const argument *a = op->arguments[i];
+        if (tensor_has_runtime_values(&a->tensor))
+            return decline("%s has run-time dimensions or strides", role_of(a->key).text);
+        if (resolved && !ir_supports(a->tensor.type))
+            return decline("%s has the unsupported type %s", role_of(a->key).text,
+                           dtype_name(a->tensor.type));
+        if (resolved)
+            TRY(check_layout(op, a->key));
+    }
+    return dnnl_success;
+}
+
+static status resolve(operation *op, const request *r, const attributes *attr)
+{
+    TRY(attributes_copy(&op->attributes, attr));
+    TRY(take_arguments(op, r));
+    TRY(check_tensors(op, false));
+    TRY(op->type->resolve(op));
+    TRY(resolve_attributes(op));
+    return check_tensors(op, true);
+}
+
+status operation_create(operation *out, const request *r, const attributes *attr)
+{
+    *out = (operation){r->type, r->settings};
+    const status result = resolve(out, r, attr);
+    if (result != dnnl_success)
+        operation_free(out);
+    return error_about(r->type->name, result);
+}
+
+void operation_free(operation *op)
+{
+    for (int i = 0; i < op->argument_count; i++)
+        free(op->arguments[i]);
+    free(op->arguments);
+    attributes_free(&op->attributes);
+    *op = (operation){0};
+}
+
+static bool is_written(const argument *a)
+{
+    return a->flags & ARGUMENT_OUTPUT && tensor_elements(&a->tensor) > 0;
+}
+
+static status lower(const operation *op, planner *p)
+{
+    const int choice = p->target.choice;
+    bool writes = false;
+    for (int i = 0; i < op->argument_count; i++)
+        writes |= is_written(op->arguments[i]);
+    if (writes)
+        TRY(op->type->lower(op, p));
+    if (choice > 0 && p->stage != MAIN_PLANNED)
+        return decline("there is one way to do nothing");
+    for (int i = 0; i < op->argument_count; i++)
+        if (is_written(op->arguments[i]))
+            TRY(lower_padding(p, op->arguments[i]));
+    return dnnl_success;
+}
+
+status operation_plan(const operation *op, const plan_target *target, plan *out)
+{
+    planner p;
+    planner_init(&p, out, target);
+    const status result = lower(op, &p);
+    if (result != dnnl_success)
+        plan_free(out);
+    return error_about(op->type->name, result);
+}

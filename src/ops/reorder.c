@@ -1,0 +1,29 @@
+/* A copy into another layout or type. */
+#include "ops/checks.h"
+#include "ops/fusion.h"
+#include "ops/lowering.h"
+
+static status resolve(operation *op)
+{
+    TRY(check_same_dims(op, DNNL_ARG_DST, DNNL_ARG_SRC));
+    TRY(check_layout(op, DNNL_ARG_SRC));
+    TRY(check_layout(op, DNNL_ARG_DST));
+    TRY(accept_scales(op, DNNL_ARG_SRC, ~0));
+    return accept_scales(op, DNNL_ARG_DST, ~0);
+}
+
+static status lower(const operation *op, planner *p)
+{
+    expression e;
+    expression_begin_over(&e, op, DNNL_ARG_DST);
+    fuse_store(&e, op, fuse_load(&e, op, DNNL_ARG_SRC));
+    return lower_map(p, &e);
+}
+
+const operation_type reorder_operation = {
+    .kind = dnnl_reorder,
+    .name = "reorder",
+    .serves = SERVES_SUM,
+    .resolve = resolve,
+    .lower = lower,
+};

@@ -1,0 +1,46 @@
+/* Softmax and its logarithm, along one axis. */
+#include "ops/checks.h"
+#include "ops/fusion.h"
+#include "ops/lowering.h"
+
+static status resolve(operation *op)
+{
+    TRY(check_forward(op));
+    TRY(check_algorithm(op, dnnl_softmax_accurate, dnnl_softmax_log));
+    TRY(check_axis(op, DNNL_ARG_SRC));
+    TRY(check_layout(op, DNNL_ARG_SRC));
+    TRY(check_same_dims(op, DNNL_ARG_DST, DNNL_ARG_SRC));
+    choose_like(op, DNNL_ARG_DST, DNNL_ARG_SRC);
+    TRY(accept_scales(op, DNNL_ARG_SRC, 0));
+    return accept_scales(op, DNNL_ARG_DST, 0);
+}
+
+static status lower(const operation *op, planner *p)
+{
+    expression e;
+    expression_begin_over(&e, op, DNNL_ARG_DST);
+    const ir_value x = expression_load(&e, operand_of(op, DNNL_ARG_SRC));
+    const ir_value shifted = expression_apply(&e, IR_sub, x, expression_reduce(&e, IR_max, x));
+    const ir_value power = expression_apply(&e, IR_exp, shifted);
+    const ir_value sum = expression_reduce(&e, IR_add, power);
+    ir_value y;
+    if (op->settings.algorithm == dnnl_softmax_log) {
+        y = expression_apply(&e, IR_sub, shifted, expression_apply(&e, IR_log, sum));
+    } else {
+        /* One division for the row, and not one for each element. */
+        const ir_value share = expression_apply(&e, IR_div, expression_constant(&e, 1), sum);
+        y = expression_apply(&e, IR_mul, power, share);
+    }
+    /* As in oneDNN, the source's scale multiplies the result. */
+    fuse_store(&e, op, fuse_scales(&e, op, DNNL_ARG_SRC, y));
+    return lower_reduce(p, &e, 1 << op->settings.axis);
+}
+
+const operation_type softmax_forward = {
+    .kind = dnnl_softmax,
+    .name = "softmax",
+    .answers = ANSWERS(prop_kind) | ANSWERS(alg_kind) | ANSWERS(axis_s32),
+    .serves = SERVES_POST_OPS,
+    .resolve = resolve,
+    .lower = lower,
+};
