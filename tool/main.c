@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-static const command *const commands[] = {&info_command, &bench_command};
+static const command *const commands[] = {&info_command, &bench_command, NULL};
 
 static bool asks_for_help(const char *word)
 {
@@ -13,7 +13,7 @@ static bool asks_for_help(const char *word)
 static void print_usage(FILE *out)
 {
     fputs("Usage: anydnn COMMAND [ARGUMENT]...\n\n", out);
-    for (int i = 0; i < COUNT(commands); i++)
+    for (int i = 0; commands[i]; i++)
         fprintf(out, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nanydnn COMMAND --help has the options, with examples.\n", out);
 }
@@ -43,7 +43,7 @@ int main(int argc, char **argv)
         print_usage(stdout);
         return 0;
     }
-    for (int i = 0; i < COUNT(commands); i++)
+    for (int i = 0; commands[i]; i++)
         if (same_word(argv[1], commands[i]->name))
             return run_command(commands[i], argc - 2, argv + 2);
     complaint_set("unknown command '%s'; see anydnn --help", argv[1]);

@@ -11,7 +11,7 @@ extern const primitive_kind binary_kind, bnorm_kind, concat_kind, conv_kind, elt
 
 static const primitive_kind *const kinds[] = {
     &binary_kind, &bnorm_kind,  &concat_kind, &conv_kind,    &eltwise_kind, &gnorm_kind, &ip_kind,
-    &lnorm_kind,  &matmul_kind, &pool_kind,   &reorder_kind, &softmax_kind, &sum_kind,
+    &lnorm_kind,  &matmul_kind, &pool_kind,   &reorder_kind, &softmax_kind, &sum_kind,   NULL,
 };
 
 const char *const option_names[OPTION_COUNT] = {
@@ -38,7 +38,7 @@ const char *const option_names[OPTION_COUNT] = {
 
 const primitive_kind *find_kind(const char *name)
 {
-    for (int i = 0; i < COUNT(kinds); i++)
+    for (int i = 0; kinds[i]; i++)
         if (same_word(name, kinds[i]->name))
             return kinds[i];
     return NULL;

@@ -102,6 +102,7 @@ static void list_implementations(creation *c, int index)
 static void create_primitive(creation *c, int index)
 {
     trial *t = &c->all.at[index];
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an empty list has no tasks.
     if (!t->error && !succeeded(dnnl_primitive_create(&t->primitive, t->description)))
         trial_fail(t);
 }

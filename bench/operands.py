@@ -1,0 +1,142 @@
+"""Random tensors for a problem, shared by the library and its peers."""
+
+import math
+from typing import Any
+
+import torch
+from library import INPUT_SETS, Arguments, Failure, Trial
+from torch import Tensor
+from torch_device import TorchDevice
+
+Operand = dict[str, Any]
+
+DTYPES = {
+    "f32": torch.float32,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "s32": torch.int32,
+    "s8": torch.int8,
+    "u8": torch.uint8,
+    "f8_e4m3": torch.float8_e4m3fn,
+    "f8_e5m2": torch.float8_e5m2,
+}
+
+# The largest error, as a share of the expected value plus the expected tensor's root mean square.
+# The peer that gives those values rounds too.
+TOLERANCES = {
+    "f32": 2e-4,
+    "tf32": 1e-2,
+    "f16": 1e-2,
+    "bf16": 4e-2,
+    "f8_e4m3": 8e-2,
+    "f8_e5m2": 8e-2,
+}
+
+
+def option(trial: Trial, name: str) -> str:
+    words = dict(word.split("=", 1) for word in trial["setup"].lower().split()[1:])
+    return str(words.get(f"--{name}", ""))
+
+
+def post_ops(trial: Trial) -> list[str]:
+    return [name for name in option(trial, "attr-post-ops").split("+") if name]
+
+
+def relative_error(found: Tensor, expected: Tensor) -> float:
+    if found.shape != expected.shape:
+        raise Failure(f"the peer's result is {list(expected.shape)}, ours {list(found.shape)}")
+    expected = expected.float()
+    scale = expected.abs() + expected.square().mean().sqrt()
+    return float(((found.float() - expected).abs() / scale).max())
+
+
+def check(found: Tensor, expected: Tensor, tolerance: float) -> None:
+    error = relative_error(found, expected)
+    if not error <= tolerance:
+        raise Failure(f"wrong result: the error is {error:.3g}, the limit {tolerance:g}")
+
+
+class Operands:
+    """The rotating sets of tensors, in the layouts of the problem's first implementation."""
+
+    def __init__(self, device: TorchDevice, trial: Trial) -> None:
+        self.device = device
+        self.trial = trial
+        self.accumulates = "sum" in post_ops(trial)
+        self.tensors = [self.draw_sets(operand) for operand in trial["operands"]]
+        self.old_destination = self.one("dst")[0].clone() if self.accumulates else None
+        self.copies: list[Tensor] = []  # kept alive for the library
+        types = [operand["type"] for operand in trial["operands"]] + [option(trial, "attr-fpmath")]
+        self.tolerance = max(TOLERANCES.get(name, 0) for name in types)
+
+    def all(self, role: str) -> list[list[Tensor]]:
+        pairs = zip(self.trial["operands"], self.tensors, strict=True)
+        return [sets for operand, sets in pairs if operand["role"] == role]
+
+    def one(self, role: str) -> list[Tensor]:
+        """The sets of the operand, or none if the problem lacks it."""
+        return next(iter(self.all(role)), [])
+
+    def allocate(self, operand: Operand) -> Tensor:
+        """Zeros in the operand's layout, or its bytes if strides cannot describe that."""
+        dtype = DTYPES[operand["type"]]
+        data = torch.zeros(operand["bytes"], dtype=torch.uint8, device=self.device.name)
+        if not operand["strides"]:
+            return data
+        return data.view(dtype).as_strided(operand["dims"], operand["strides"])
+
+    def draw(self, operand: Operand) -> Tensor:
+        dtype, values = DTYPES[operand["type"]], self.device.normal(operand["dims"])
+        if operand["constant"]:
+            values.fill_(operand["constant"])
+        elif not dtype.is_floating_point:
+            values.mul_(40).clamp_(torch.iinfo(dtype).min, 127)
+        elif operand["role"] == "wei" and dtype.itemsize > 1:
+            # Results stay near 1, so that a missing bias or sum shows.
+            result = next(o for o in self.trial["operands"] if o["role"] == "dst")
+            values.mul_(math.sqrt(2 * math.prod(result["dims"]) / self.trial["flops"]))
+        return self.allocate(operand).copy_(values) if operand["strides"] else values.to(dtype)
+
+    def draw_sets(self, operand: Operand) -> list[Tensor]:
+        if operand["role"] == "dst" and not self.accumulates:
+            # The peers' allocator also hands out one destination again and again.
+            return [self.allocate(operand)] * INPUT_SETS
+        return [self.draw(operand) for _ in range(INPUT_SETS)]
+
+    def convert(self, trial: Trial, index: int, tensor: Tensor) -> Tensor:
+        operand, library = trial["operands"][index], self.device.library
+        copy = self.allocate(operand)
+        if operand["strides"]:
+            return copy.copy_(tensor)
+        layout = library.strided_layout(operand["dims"], operand["type"], tensor.stride())
+        library.reorder(layout, tensor.data_ptr(), library.layout(trial, index), copy.data_ptr())
+        return copy
+
+    def in_layout(self, trial: Trial, index: int) -> list[Tensor]:
+        operand, sets = trial["operands"][index], self.tensors[index]
+        if operand["strides"] and operand == self.trial["operands"][index]:
+            return sets
+        if operand["role"] == "dst":
+            raise Failure("the destination needs a plain layout: set --dtag")
+        copies = [self.convert(trial, index, tensor) for tensor in sets]
+        self.copies += copies
+        return copies
+
+    def bind(self, trial: Trial) -> list[Arguments]:
+        """The arguments of an execution on each set."""
+        library = self.device.library
+        memories = [
+            [
+                library.memory(library.layout(trial, i), t.data_ptr())
+                for t in self.in_layout(trial, i)
+            ]
+            for i in range(len(self.tensors))
+        ]
+        return [library.arguments(trial, chosen) for chosen in zip(*memories, strict=True)]
+
+    def reset_destination(self) -> Tensor:
+        """Restores the first set's destination, or poisons it."""
+        destination = self.one("dst")[0]
+        if self.old_destination is not None:
+            return destination.copy_(self.old_destination)
+        return destination.fill_(math.nan if destination.dtype.is_floating_point else 99)

@@ -1,0 +1,142 @@
+"""What PyTorch computes for each kind of problem, and the rivals that are timed."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from library import INPUT_SETS, Failure, Run, Trial
+from operands import DTYPES, Operands, option, post_ops
+from torch import Tensor
+
+Compute = Callable[[int], Tensor]
+
+EPSILON = 1e-5
+ELTWISE: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu,
+    "gelu_erf": F.gelu,
+    "gelu_tanh": lambda x: F.gelu(x, approximate="tanh"),
+}
+
+
+class Peers(NamedTuple):
+    reference: Compute
+    rivals: dict[str, Run]  # the fastest counts
+
+
+def eltwise(name: str) -> Callable[[Tensor], Tensor]:
+    function = ELTWISE.get(name.removeprefix("eltwise_"))
+    if not function:
+        raise Failure(f"no peer computes {name}")
+    return function
+
+
+def with_post_ops(compute: Compute, trial: Trial, data: Operands) -> Compute:
+    steps = [None if name == "sum" else eltwise(name) for name in post_ops(trial)]
+    old = data.one("dst")
+
+    def run(i: int) -> Tensor:
+        result = compute(i)
+        for step in steps:
+            result = step(result) if step else result.add_(old[i])
+        return result
+
+    return run
+
+
+def matmul(trial: Trial, data: Operands) -> Peers:
+    a, b, result = data.one("src"), data.one("wei"), data.one("dst")[0]
+    bias = [tensor.to(result.dtype).flatten() for tensor in data.one("bia")]
+    scales = [(data.one(role) or [result.new_ones(1)])[0] for role in ("src-scale", "wei-scale")]
+    scales = [scale.float().reshape(()) for scale in scales]
+
+    def scaled(fast: bool) -> Compute:
+        return lambda i: torch._scaled_mm(
+            a[i], b[i], *scales, out_dtype=result.dtype, use_fast_accum=fast
+        )
+
+    products: dict[str, Compute]
+    if a[0].dtype == DTYPES["s8"]:
+        products = {"_int_mm": lambda i: torch._int_mm(a[i], b[i])}
+    elif a[0].dtype.itemsize == 1:
+        products = {"_scaled_mm": scaled(False), "_scaled_mm, fast sums": scaled(True)}
+    elif bias:
+        products = {"addmm": lambda i: torch.addmm(bias[i], a[i], b[i])}
+    else:
+        products = {"matmul": lambda i: torch.matmul(a[i], b[i])}
+    products = {name: with_post_ops(product, trial, data) for name, product in products.items()}
+    return Peers(next(iter(products.values())), {**products})
+
+
+def conv(trial: Trial, data: Operands) -> Peers:
+    if len(trial["kernel"]) != 2:
+        raise Failure("the peer takes channels last only in 2D: give ih1 for 1D")
+    x, old = data.one("src"), data.one("dst")
+    w = [
+        tensor.flatten(0, -4).contiguous(memory_format=torch.channels_last)
+        for tensor in data.one("wei")
+    ]
+    bias = [tensor.to(x[0].dtype) for tensor in data.one("bia")] or [None] * INPUT_SETS
+    dilation = [gap + 1 for gap in trial["dilation"]]
+    window = trial["strides"], trial["padding_before"], dilation, trial["groups"]
+
+    plain = with_post_ops(lambda i: F.conv2d(x[i], w[i], bias[i], *window), trial, data)
+    rivals: dict[str, Run] = {"conv2d": plain}
+    if x[0].is_cuda and post_ops(trial) == ["relu"]:
+        rivals["cudnn_convolution_relu"] = lambda i: torch.cudnn_convolution_relu(
+            x[i], w[i], bias[i], *window
+        )
+    if x[0].is_cuda and post_ops(trial) == ["sum", "relu"]:
+        rivals["cudnn_convolution_add_relu"] = lambda i: torch.cudnn_convolution_add_relu(
+            x[i], w[i], old[i], 1.0, bias[i], *window
+        )
+    return Peers(plain, rivals)
+
+
+def memory_bound_result(trial: Trial, data: Operands, i: int) -> Tensor:
+    """Computed in f32. It is never timed."""
+    sources = [sets[i].float() for sets in data.all("src") + data.all("src1")]
+    x = sources[0]
+    scale, shift, mean, variance = (
+        sets[i] if (sets := data.one(role)) else None
+        for role in ("scale", "shift", "mean", "variance")
+    )
+    match trial["primitive"], trial["algorithm"]:
+        case "reorder", _:
+            return x
+        case "eltwise", name:
+            return eltwise(name)(x)
+        case "binary", "binary_add":
+            return x + sources[1]
+        case "sum", _:
+            return sum(sources[1:], x)
+        case "concat", _:
+            return torch.cat(sources, trial["axis"])
+        case "softmax", "softmax_accurate":
+            return x.softmax(trial["axis"])
+        case "pool", "pooling_max":
+            return F.max_pool2d(x, trial["kernel"], trial["strides"], trial["padding_before"])
+        case "lnorm", _:
+            return F.layer_norm(x, x.shape[-1:], scale, shift, EPSILON)
+        case "bnorm", _:
+            return F.batch_norm(x, mean, variance, scale, shift, mean is None, eps=EPSILON)
+        case "gnorm", _:
+            return F.group_norm(x, trial["groups"], scale, shift, EPSILON)
+    raise Failure(f"no peer computes {trial['setup']}")
+
+
+def memory_bound(trial: Trial, data: Operands) -> Peers:
+    """The yardstick reads half of the problem's bytes and writes the other half."""
+    words = -(-trial["bytes"] // 8)
+    *sources, target = (data.device.normal([words]) for _ in range(INPUT_SETS + 1))
+    rivals: dict[str, Run] = {
+        "memcpy": lambda i: target.copy_(sources[i]),
+        "copy kernel": lambda i: torch.neg(sources[i], out=target),
+    }
+    return Peers(with_post_ops(lambda i: memory_bound_result(trial, data, i), trial, data), rivals)
+
+
+def find_peers(trial: Trial, data: Operands) -> Peers:
+    tf32 = option(trial, "attr-fpmath") == "tf32"
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
+    return {"matmul": matmul, "conv": conv}.get(trial["primitive"], memory_bound)(trial, data)

@@ -1,0 +1,141 @@
+"""The process that touches the device. It tells its parent of each step before it takes it."""
+
+import os
+import re
+import time
+from argparse import Namespace
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from contest import Contest, Result, explain
+from library import QUERY_DRIVER_VERSION, QUERY_NAME, Failure, Library, Trial
+from resnet50_ours import Network
+
+SUITES = Path(__file__).parent / "suites"
+NETWORKS = {"resnet50_64": 64, "resnet50_1": 1}
+
+Problems = dict[str, list[list[Trial]]]
+
+
+@dataclass
+class Job:
+    device: str
+    suites: list[str]
+    done: set[str] = field(default_factory=set)  # the keys of cases
+    fatal: set[str] = field(default_factory=set)  # implementations that ended a process
+
+
+def case_key(case: Result) -> str:
+    return f"{case['suite']} {case['setup']} {case['case']}"
+
+
+def suite_file(name: str) -> Path:
+    """A network's file holds its layers, so that their kernels are compiled in parallel."""
+    if name in NETWORKS:
+        return SUITES / f"layers{NETWORKS[name]}"
+    return SUITES / name if (SUITES / name).is_file() else Path(name)
+
+
+def network_type(device: str) -> str:
+    return "f32" if device == "cpu" else "f16"
+
+
+class Worker:
+    def __init__(self, options: Namespace, job: Job, parent: Connection) -> None:
+        self.options, self.job, self.parent = options, job, parent
+        os.environ["ANYDNN_DEVICES"] = "none" if job.device == "cpu" else job.device
+        self.library = Library(options.build, job.device)
+        self.networks: dict[str, Future[Network]] = {}
+
+    def compile(self) -> Problems:
+        start, suites = time.monotonic(), self.job.suites
+        words = [f"--impls={self.options.impls}", f"--impl={self.options.impl}"]
+        words.append(f"--skip-impl={self.options.skip_impl}")
+        problems = self.library.compile(words, [suite_file(name) for name in suites])
+        with ThreadPoolExecutor() as pool:
+            for name in NETWORKS.keys() & suites:
+                described = NETWORKS[name], network_type(self.job.device)
+                self.networks[name] = pool.submit(Network, self.library, *described)
+        self.parent.send(("note", f"compiled in {time.monotonic() - start:.1f} s"))
+        return dict(zip(suites, problems, strict=True))
+
+    def open_device(self) -> Any:
+        """The peers' modules are imported here, because each device needs only its own."""
+        if self.job.device.startswith("opencl"):
+            from clblast import OpenCLDevice
+
+            return OpenCLDevice(self.library)
+        from torch_device import TorchDevice
+
+        return TorchDevice(self.library, self.job.device, autotune=self.options.peers)
+
+    def announce(self, implementation: str) -> None:
+        if implementation in self.job.fatal:
+            raise Failure("not run, because it ended the process in an earlier case")
+        self.parent.send(("implementation", implementation))
+
+    def measure(self, device: Any, contest: Contest, suite: str, trials: list[Trial]) -> Result:
+        with_peers = self.options.peers
+        if suite in NETWORKS:
+            import resnet50
+
+            network = self.networks[suite].result()
+            return resnet50.compare(device, contest, network, with_peers, self.options.compile)
+        if not trials[0]["implementation"]:
+            raise Failure(trials[0]["error"])
+        if self.job.device.startswith("opencl"):
+            import clblast
+
+            return clblast.compare(device, contest, trials, with_peers)
+        import primitives
+
+        return primitives.compare(device, contest, trials, with_peers, with_host=suite == "host")
+
+    def run_case(self, device: Any, case: Result, trials: list[Trial]) -> None:
+        if case_key(case) in self.job.done or not re.search(self.options.match, case_key(case)):
+            return
+        self.parent.send(("begin", case))
+        try:
+            contest = Contest(device.clock, self.announce)
+            result = self.measure(device, contest, case["suite"], trials)
+        except Exception as error:
+            result = {"error": explain(error)}
+        device.tidy()
+        self.parent.send(("end", result))
+
+    def run(self) -> None:
+        # Loading PyTorch takes about as long as compiling, so the two overlap.
+        with ThreadPoolExecutor() as pool:
+            compiling = pool.submit(self.compile)
+            device = self.open_device()
+            problems = compiling.result()
+        name, version = self.library.fact(QUERY_NAME), self.library.fact(QUERY_DRIVER_VERSION)
+        self.parent.send(("device", {"name": name, "driver": version} | device.versions))
+        for suite in self.job.suites:
+            if suite in NETWORKS:
+                case = {"suite": suite, "setup": network_type(self.job.device)}
+                self.run_case(device, case | {"case": f"batch {NETWORKS[suite]}"}, [])
+                continue
+            for trials in problems[suite]:
+                first = trials[0]
+                case = {"suite": suite, "setup": first["setup"], "case": first["descriptor"]}
+                self.run_case(device, case | {"problem": describe(first)}, trials)
+
+
+def describe(trial: Trial) -> Result:
+    """What a cost model needs to know."""
+    kept = "flops", "bytes", "kernel", "strides", "padding_before", "groups"
+    dims = {operand["role"]: operand["dims"] for operand in trial["operands"]}
+    return {key: trial[key] for key in kept} | dims
+
+
+def work(options: Namespace, job: Job, parent: Connection) -> None:
+    try:
+        Worker(options, job, parent).run()
+    except Exception as error:
+        parent.send(("fault", explain(error)))
+    else:
+        parent.send(("finished", None))
