@@ -6,8 +6,10 @@
 typedef enum { LANGUAGE_NONE, LANGUAGE_OPENCL, LANGUAGE_CUDA } kernel_language;
 
 typedef struct device_info {
-    char name[128], driver_version[64];
+    char name[128], vendor[64], driver_version[64];
     char architecture[32]; /* "sm_90"; empty if unknown */
+    char family[32];       /* "Hopper"; empty if unknown */
+    char compiler[192];    /* changes when the compiler does */
     kernel_language language;
 
     int compute_units;
@@ -21,4 +23,10 @@ typedef struct device_info {
     /* 90 for sm_90 if kernels may hold inline PTX, under CUDA or NVIDIA's OpenCL; else 0. */
     int ptx_architecture;
     bool has_tensor_maps; /* with wgmma and clusters: Hopper, through CUDA */
+
+    int sub_group_sizes; /* powers of two, ORed together; 0 without sub-groups */
+    bool has_block_reads, has_matrix_units, has_large_registers, has_non_uniform_groups;
+    bool reaches_system_memory; /* kernels may use what malloc() gave */
+    bool accumulates_in_f16;    /* it has f16 arithmetic */
+    char extensions[8192];      /* OpenCL's, separated by spaces */
 } device_info;

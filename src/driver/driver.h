@@ -11,6 +11,7 @@ typedef struct driver driver;
 typedef struct context {
     shared counted;
     const driver *driver;
+    void *handle; /* contexts with the same one can use each other's buffers */
     device_info device;
 } context;
 
@@ -18,6 +19,7 @@ typedef struct context {
 typedef struct queue {
     context *context;
     void *handle;
+    bool needs_barriers; /* a caller's queue that does not keep that order by itself */
 } queue;
 
 typedef struct buffer {
@@ -28,6 +30,7 @@ typedef struct buffer {
 /* A loaded entry point. Counted; each driver extends it. Many threads may launch one at once. */
 typedef struct kernel {
     shared counted;
+    context *context;
     int max_group_size;
 } kernel;
 
@@ -55,8 +58,26 @@ typedef struct {
     size_t size;
 } binary;
 
+/* A device that a driver has found, and not yet opened. */
+typedef struct {
+    void *handle;
+    bool is_cpu;
+    uint8_t uuid[16]; /* of the physical card; zeros if unknown */
+} found_device;
+
+enum { MAX_DEVICES = 64 };
+
+typedef struct {
+    int count;
+    found_device devices[MAX_DEVICES];
+} found_devices;
+
 struct driver {
     const char *name;
+
+    /* Loads the vendor's library. A failure's message says why there are no devices. */
+    status (*find)(found_devices *out);
+    status (*open)(void *device, context **out);
 
     status (*allocate)(context *c, size_t size, buffer *out);
     /* Work in flight may still use the buffer. */
@@ -70,7 +91,7 @@ struct driver {
     status (*wait)(const queue *q);
 
     /* A failure's message holds the start of the compiler's log. */
-    status (*compile)(context *c, const char *source, binary *out);
+    status (*compile)(context *c, const char *source, const char *options, binary *out);
     status (*load)(context *c, binary code, const char *entry, kernel **out);
     status (*launch)(const queue *q, const kernel *k, const launch_shape *shape,
                      const kernel_argument *arguments, int count);
@@ -80,8 +101,11 @@ struct driver {
     status (*aim_tensor)(context *c, tensor_map *map, buffer b, size_t offset);
 
     /* Null where the driver cannot turn a run of launches into one. */
+    bool (*is_capturing)(const queue *q); /* for us or for the queue's owner */
     status (*begin_capture)(const queue *q);
     status (*end_capture)(const queue *q, void **graph);
     status (*launch_graph)(const queue *q, void *graph);
     void (*destroy_graph)(context *c, void *graph);
 };
+
+extern const driver host_driver, cuda_driver, opencl_driver;

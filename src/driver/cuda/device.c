@@ -1,0 +1,179 @@
+/* Loading libcuda, and finding and opening its devices. */
+#include "driver/cuda/internal.h"
+#include "driver/cuda/interop.h"
+#include "driver/nvidia.h"
+#include "driver/symbols.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_PARAMETER_BYTES = 4096, HOPPER = 90 };
+
+cuda_library cuda;
+
+typedef struct {
+    context base;
+    int device;
+} cuda_context;
+
+status cuda_failure(const char *function, cuda_result result)
+{
+    const char *name = NULL;
+    cuda.cuGetErrorName(result, &name);
+    return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? dnnl_out_of_memory : dnnl_runtime_error,
+                "%s gave %s (%u)", function, name ? name : "an unknown error", result);
+}
+
+static status load_once(void)
+{
+    static const char *const symbols[] = {CUDA_FUNCTIONS(CUDA_SYMBOL) NULL};
+    void *library;
+    TRY(load_symbols("libcuda.so.1", symbols, &cuda, &library));
+    cuda.cuFuncGetParamInfo = dlsym(library, "cuFuncGetParamInfo");
+    TRY(CUDA(cuInit, 0));
+    TRY(CUDA(cuDriverGetVersion, &cuda.version));
+    return nvrtc_find();
+}
+
+status cuda_load(void)
+{
+    static attempt loading = NOT_ATTEMPTED;
+    return attempt_until_success(&loading, load_once);
+}
+
+cuda_scope cuda_enter(cuda_context_handle handle, bool relaxes_capture)
+{
+    cuda_scope scope = {.capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
+    cuda_context_handle current = NULL;
+    cuda.cuCtxGetCurrent(&current);
+    scope.pushed = current != handle && cuda.cuCtxPushCurrent(handle) == CUDA_SUCCESS;
+    scope.relaxed = relaxes_capture &&
+                    cuda.cuThreadExchangeStreamCaptureMode(&scope.capture_mode) == CUDA_SUCCESS;
+    return scope;
+}
+
+void cuda_leave(cuda_scope *scope)
+{
+    cuda_context_handle popped;
+    if (scope->relaxed)
+        cuda.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
+    if (scope->pushed)
+        cuda.cuCtxPopCurrent(&popped);
+}
+
+static int attribute(int device, cuda_enum which)
+{
+    int value = 0;
+    cuda.cuDeviceGetAttribute(&value, which, device);
+    return value;
+}
+
+status cuda_find(found_devices *out)
+{
+    static int devices[MAX_DEVICES]; /* a handle points to one of these */
+    int count;
+    TRY(cuda_load());
+    TRY(CUDA(cuDeviceGetCount, &count));
+    for (int i = 0; i < count && i < MAX_DEVICES; i++) {
+        TRY(CUDA(cuDeviceGet, &devices[i], i));
+        const int architecture =
+            10 * attribute(devices[i], CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+            attribute(devices[i], CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+        if (architecture < nvrtc_oldest_architecture()) {
+            error_set("this NVRTC does not compile for sm_%d", architecture);
+            continue;
+        }
+        found_device *found = &out->devices[out->count++];
+        *found = (found_device){&devices[i]};
+        TRY(CUDA(cuDeviceGetUuid, (struct CUuuid_st *)found->uuid, devices[i]));
+    }
+    return count > 0 && out->count == 0 ? dnnl_unimplemented : dnnl_success;
+}
+
+static status read_facts(int device, device_info *d)
+{
+    size_t memory;
+    TRY(CUDA(cuDeviceGetName, d->name, sizeof d->name, device));
+    TRY(CUDA(cuDeviceTotalMem, &memory, device));
+    strcpy(d->vendor, "NVIDIA Corporation");
+    snprintf(d->driver_version, sizeof d->driver_version, "CUDA %d.%d", cuda.version / 1000,
+             cuda.version % 1000 / 10);
+    snprintf(d->compiler, sizeof d->compiler, "%s", nvrtc_identity());
+    describe_nvidia(d, attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                    attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    d->language = LANGUAGE_CUDA;
+    d->compute_units = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    d->memory = d->largest_allocation = (int64_t)memory;
+    d->last_level_cache = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    d->max_group_size = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    d->max_argument_bytes = MAX_PARAMETER_BYTES;
+    d->local_memory = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+    d->dynamic_local_memory =
+        attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    d->has_tensor_maps = d->ptx_architecture == HOPPER;
+    d->sub_group_sizes = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+    d->reaches_system_memory = attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
+    d->accumulates_in_f16 = d->ptx_architecture >= 53;
+    return dnnl_success;
+}
+
+static status new_context(int device, void *handle, void (*destroy)(void *), context **out)
+{
+    cuda_context *c = calloc(1, sizeof *c);
+    if (!c)
+        return out_of_memory();
+    shared_init(&c->base.counted, destroy);
+    c->base.driver = &cuda_driver;
+    c->base.handle = handle;
+    c->device = device;
+    const status result = read_facts(device, &c->base.device);
+    if (result == dnnl_success)
+        *out = &c->base;
+    else
+        free(c);
+    return result;
+}
+
+static void destroy_primary(void *self)
+{
+    cuda.cuDevicePrimaryCtxRelease(((cuda_context *)self)->device);
+    free(self);
+}
+
+status cuda_open(void *device, context **out)
+{
+    const int ordinal = *(int *)device;
+    cuda_context_handle primary;
+    TRY(CUDA(cuDevicePrimaryCtxRetain, &primary, ordinal));
+    const status result = new_context(ordinal, primary, destroy_primary, out);
+    if (result != dnnl_success)
+        cuda.cuDevicePrimaryCtxRelease(ordinal);
+    return result;
+}
+
+status cuda_adopt_context(void *handle, context **out)
+{
+    TRY(cuda_load());
+    int device;
+    cuda_context_handle popped;
+    TRY(CUDA(cuCtxPushCurrent, handle));
+    const status result = CUDA(cuCtxGetDevice, &device);
+    cuda.cuCtxPopCurrent(&popped);
+    TRY(result);
+    return new_context(device, handle, free, out);
+}
+
+status cuda_check_stream(context *c, void *stream)
+{
+    IN_CONTEXT_BESIDE_CAPTURES(c);
+    cuda_context_handle owner;
+    /* A driver may refuse to tell during a capture. A launch would then report the mistake. */
+    if (cuda_driver.is_capturing(&(queue){c, stream}))
+        return dnnl_success;
+    TRY(CUDA(cuStreamGetCtx, stream, &owner));
+    if (owner != c->handle)
+        return invalid("the CUDA stream belongs to another context than the engine's");
+    return dnnl_success;
+}

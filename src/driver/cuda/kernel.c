@@ -1,0 +1,127 @@
+/* Loading and launching. */
+#include "driver/cuda/internal.h"
+
+#include <stdlib.h>
+
+enum { FIRST_WITH_EARLY_START = 90, UNKNOWN = -1 };
+
+typedef struct {
+    kernel base;
+    cuda_module module;
+    cuda_function function;
+    /* A launch gives CUDA bare pointers, so wrong sizes would have it read past them. */
+    int parameter_count;
+    uint16_t parameter_sizes[MAX_KERNEL_ARGUMENTS];
+} cuda_kernel;
+
+static void destroy_kernel(void *self)
+{
+    cuda_kernel *k = self;
+    if (k->module) {
+        IN_CONTEXT_BESIDE_CAPTURES(k->base.context);
+        cuda.cuModuleUnload(k->module);
+    }
+    release(k->base.context);
+    free(k);
+}
+
+static int read_parameters(cuda_kernel *k)
+{
+    if (!cuda.cuFuncGetParamInfo)
+        return UNKNOWN;
+    for (int i = 0;; i++) {
+        size_t offset, size;
+        const cuda_result result = cuda.cuFuncGetParamInfo(k->function, i, &offset, &size);
+        if (result != CUDA_SUCCESS)
+            return result == CUDA_ERROR_INVALID_VALUE ? i : UNKNOWN;
+        if (i == MAX_KERNEL_ARGUMENTS)
+            return i + 1;
+        k->parameter_sizes[i] = size;
+    }
+}
+
+static status load_function(cuda_kernel *k, binary code, const char *entry)
+{
+    const context *c = k->base.context;
+    IN_CONTEXT_BESIDE_CAPTURES(c);
+    cuda_module module;
+    TRY(CUDA(cuModuleLoadData, &module, code.bytes));
+    k->module = module;
+    const cuda_result found = cuda.cuModuleGetFunction(&k->function, module, entry);
+    if (found == CUDA_ERROR_NOT_FOUND)
+        return invalid("the program has no kernel named \"%s\"", entry);
+    TRY(cuda_status("cuModuleGetFunction", found));
+
+    int declared;
+    TRY(CUDA(cuFuncGetAttribute, &k->base.max_group_size, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+             k->function));
+    TRY(CUDA(cuFuncGetAttribute, &declared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, k->function));
+    k->parameter_count = read_parameters(k);
+    return CUDA(cuFuncSetAttribute, k->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                c->device.dynamic_local_memory - declared);
+}
+
+status cuda_load_kernel(context *c, binary code, const char *entry, kernel **out)
+{
+    cuda_kernel *k = calloc(1, sizeof *k);
+    if (!k)
+        return out_of_memory();
+    shared_init(&k->base.counted, destroy_kernel);
+    k->base.context = retain(c);
+    const status result = load_function(k, code, entry);
+    if (result == dnnl_success)
+        *out = &k->base;
+    else
+        release(k);
+    return result;
+}
+
+static status point_at_arguments(const cuda_kernel *k, const kernel_argument *arguments, int count,
+                                 void **pointers)
+{
+    const bool checks = k->parameter_count != UNKNOWN;
+    if (checks && count != k->parameter_count)
+        return invalid("the kernel takes %d arguments, not %d", k->parameter_count, count);
+    for (int i = 0; i < count; i++) {
+        const kernel_argument *a = &arguments[i];
+        const size_t size = a->buffer ? sizeof a->buffer->handle : a->size;
+        if (checks && size != k->parameter_sizes[i])
+            return invalid("argument %d has %zu bytes, and the kernel takes %d", i, size,
+                           k->parameter_sizes[i]);
+        pointers[i] = (void *)(a->buffer ? &a->buffer->handle : a->bytes);
+    }
+    return dnnl_success;
+}
+
+status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
+                   const kernel_argument *arguments, int count)
+{
+    const cuda_kernel *loaded = (const cuda_kernel *)k;
+    void *pointers[MAX_KERNEL_ARGUMENTS];
+    TRY(point_at_arguments(loaded, arguments, count, pointers));
+
+    cuda_launch_attribute attributes[2];
+    cuda_launch_config config = {
+        .shared_bytes = shape->dynamic_local_memory, .stream = q->handle, .attributes = attributes};
+    for (int axis = 0; axis < 3; axis++) {
+        if (shape->groups[axis] > INT32_MAX)
+            return invalid("%" PRId64 " groups are too many for one axis", shape->groups[axis]);
+        config.grid[axis] = shape->groups[axis];
+        config.block[axis] = shape->group_size[axis];
+    }
+    if (shape->cluster_size > 1)
+        attributes[config.attribute_count++] = (cuda_launch_attribute){
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {shape->cluster_size, 1, 1}};
+    if (shape->waits_for_previous && q->context->device.ptx_architecture >= FIRST_WITH_EARLY_START)
+        attributes[config.attribute_count++] =
+            (cuda_launch_attribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+
+    IN_CONTEXT(q->context);
+    const status result = CUDA(cuLaunchKernelEx, (const struct CUlaunchConfig_st *)&config,
+                               loaded->function, pointers, NULL);
+    if (result != dnnl_success)
+        error_set("%s, for %ux%ux%u groups of %ux%ux%u with %u bytes of shared memory",
+                  error_message(), config.grid[0], config.grid[1], config.grid[2], config.block[0],
+                  config.block[1], config.block[2], config.shared_bytes);
+    return result;
+}

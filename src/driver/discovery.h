@@ -1,0 +1,19 @@
+/* Which devices there are. ANYDNN_DEVICES is read once, when a GPU is first asked for. */
+#pragma once
+
+#include "driver/driver.h"
+
+/* Each device is opened once, and stays open. These give a new reference. */
+status open_cpu(context **out);
+status open_gpu(size_t index, context **out);
+
+size_t gpu_count(void);
+/* The index of a device that `d` has found, or -1 if it is not listed. */
+int gpu_index(const driver *d, const void *device);
+
+/* A driver as ANYDNN_DEVICES names it. `absence` is null if it gives devices. */
+status describe_driver(size_t index, const char **name, const char **absence);
+/* The name under which ANYDNN_DEVICES would list this device; "cpu" for the host. */
+const char *driver_name_of(const context *c);
+/* Whether ANYDNN_DEVICES has this name. */
+bool driver_is_selected(const char *name);

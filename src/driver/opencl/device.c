@@ -1,0 +1,135 @@
+/* Loading libOpenCL, and finding and opening the devices of every platform. */
+#include "driver/opencl/internal.h"
+#include "driver/symbols.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_PLATFORMS = 32 };
+
+opencl_library opencl;
+
+static const char *code_name(cl_int code)
+{
+    switch (code) {
+#define X(name) \
+    case name:  \
+        return #name;
+        /* clang-format off */
+        X(CL_DEVICE_NOT_AVAILABLE) X(CL_COMPILER_NOT_AVAILABLE) X(CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        X(CL_OUT_OF_RESOURCES) X(CL_OUT_OF_HOST_MEMORY) X(CL_BUILD_PROGRAM_FAILURE)
+        X(CL_INVALID_VALUE) X(CL_INVALID_DEVICE) X(CL_INVALID_CONTEXT) X(CL_INVALID_COMMAND_QUEUE)
+        X(CL_INVALID_MEM_OBJECT) X(CL_INVALID_BINARY) X(CL_INVALID_BUILD_OPTIONS)
+        X(CL_INVALID_ARG_VALUE) X(CL_INVALID_ARG_SIZE) X(CL_INVALID_WORK_GROUP_SIZE)
+        X(CL_INVALID_WORK_ITEM_SIZE) X(CL_INVALID_GLOBAL_WORK_SIZE) X(CL_INVALID_EVENT_WAIT_LIST)
+        X(CL_INVALID_BUFFER_SIZE)
+/* clang-format on */
+#undef X
+    default:
+        return "an error";
+    }
+}
+
+status opencl_status(const char *function, cl_int code)
+{
+    if (code == CL_SUCCESS)
+        return dnnl_success;
+    const bool lacks_memory = code == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+                              code == CL_OUT_OF_HOST_MEMORY || code == CL_INVALID_BUFFER_SIZE;
+    return fail(lacks_memory ? dnnl_out_of_memory : dnnl_runtime_error, "%s gave %s (%d)", function,
+                code_name(code), code);
+}
+
+static status load_once(void)
+{
+#define X(name) #name,
+    static const char *const symbols[] = {OPENCL_FUNCTIONS(X) NULL};
+#undef X
+    void *library;
+    return load_symbols("libOpenCL.so.1", symbols, &opencl, &library);
+}
+
+status opencl_load(void)
+{
+    static attempt loading = NOT_ATTEMPTED;
+    return attempt_until_success(&loading, load_once);
+}
+
+static bool is_usable(cl_device_id device)
+{
+    char version[256] = "";
+    int major = 0, minor = 0;
+    opencl.clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
+    sscanf(version, "OpenCL %d.%d", &major, &minor);
+    return 10 * major + minor >= 12 && opencl_number(device, CL_DEVICE_AVAILABLE) &&
+           opencl_number(device, CL_DEVICE_COMPILER_AVAILABLE);
+}
+
+static void find_on_platform(cl_platform_id platform, found_devices *out)
+{
+    cl_device_id devices[MAX_DEVICES];
+    cl_uint count = 0;
+    if (opencl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &count))
+        return;
+    for (cl_uint i = 0; i < count && i < MAX_DEVICES && out->count < MAX_DEVICES; i++) {
+        if (!is_usable(devices[i]))
+            continue;
+        found_device *found = &out->devices[out->count++];
+        *found = (found_device){devices[i], opencl_is_cpu(devices[i])};
+        opencl.clGetDeviceInfo(devices[i], CL_DEVICE_UUID_KHR, sizeof found->uuid, found->uuid, NULL);
+    }
+}
+
+status opencl_find(found_devices *out)
+{
+    TRY(opencl_load());
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint count = 0;
+    if (opencl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS || count == 0)
+        return fail(dnnl_runtime_error, "no OpenCL platform is installed");
+    for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++)
+        find_on_platform(platforms[i], out);
+    return dnnl_success;
+}
+
+static void destroy_context(void *self)
+{
+    opencl_context *c = self;
+    opencl.clReleaseContext(c->base.handle);
+    opencl.clReleaseDevice(c->device);
+    free(c);
+}
+
+static status new_context(cl_device_id device, cl_context handle, context **out)
+{
+    opencl_context *c = calloc(1, sizeof *c);
+    if (!c)
+        return out_of_memory();
+    shared_init(&c->base.counted, destroy_context);
+    c->base.driver = &opencl_driver;
+    c->base.handle = handle;
+    c->device = device;
+    opencl.clRetainContext(handle);
+    opencl.clRetainDevice(device);
+    opencl_read_facts(device, &c->base.device);
+    *out = &c->base;
+    return dnnl_success;
+}
+
+status opencl_open(void *device, context **out)
+{
+    cl_device_id id = device;
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)opencl_platform(id), 0};
+    cl_int code;
+    cl_context handle = opencl.clCreateContext(properties, 1, &id, NULL, NULL, &code);
+    TRY(opencl_status("clCreateContext", code));
+    const status result = new_context(id, handle, out);
+    opencl.clReleaseContext(handle);
+    return result;
+}
+
+cl_device_id opencl_device_of(const context *c)
+{
+    return ((const opencl_context *)c)->device;
+}

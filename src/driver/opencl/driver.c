@@ -1,0 +1,78 @@
+/* Memory and queues. */
+#include "driver/opencl/internal.h"
+
+static status opencl_allocate(context *c, size_t size, buffer *out)
+{
+    /* Some runtimes would fail only at the first use. */
+    if (size > (size_t)c->device.memory)
+        return fail(dnnl_out_of_memory, "%zu bytes are more than the device's %" PRId64, size,
+                    c->device.memory);
+    cl_int code;
+    cl_mem handle = opencl.clCreateBuffer(c->handle, CL_MEM_READ_WRITE, size, NULL, &code);
+    const status result = opencl_status("clCreateBuffer", code);
+    if (result != dnnl_success)
+        return fail(result, "allocating %zu bytes: %s", size, error_message());
+    *out = (buffer){handle};
+    return dnnl_success;
+}
+
+static void opencl_free(context *c, buffer b)
+{
+    (void)c;
+    opencl.clReleaseMemObject(b.handle);
+}
+
+status opencl_keep_order(const queue *q)
+{
+    return q->needs_barriers ? OPENCL(clEnqueueBarrierWithWaitList, q->handle, 0, NULL, NULL)
+                             : dnnl_success;
+}
+
+static status opencl_wait(const queue *q)
+{
+    return OPENCL(clFinish, q->handle);
+}
+
+static status opencl_upload(const queue *q, buffer to, size_t offset, const void *from, size_t size)
+{
+    TRY(opencl_keep_order(q));
+    TRY(OPENCL(clEnqueueWriteBuffer, q->handle, to.handle, CL_TRUE, offset, size, from, 0, NULL,
+               NULL));
+    /* A blocking write may return once it has copied the bytes, before other queues see them. */
+    return opencl_wait(q);
+}
+
+static status opencl_download(const queue *q, void *to, buffer from, size_t offset, size_t size)
+{
+    TRY(opencl_keep_order(q));
+    return OPENCL(clEnqueueReadBuffer, q->handle, from.handle, CL_TRUE, offset, size, to, 0, NULL,
+                  NULL);
+}
+
+static status opencl_create_queue(context *c, queue *out)
+{
+    cl_int code;
+    *out = (queue){c, opencl.clCreateCommandQueue(c->handle, opencl_device_of(c), 0, &code)};
+    return opencl_status("clCreateCommandQueue", code);
+}
+
+static void opencl_destroy_queue(queue *q)
+{
+    opencl.clReleaseCommandQueue(q->handle);
+}
+
+const driver opencl_driver = {
+    .name = "opencl",
+    .find = opencl_find,
+    .open = opencl_open,
+    .allocate = opencl_allocate,
+    .free = opencl_free,
+    .upload = opencl_upload,
+    .download = opencl_download,
+    .create_queue = opencl_create_queue,
+    .destroy_queue = opencl_destroy_queue,
+    .wait = opencl_wait,
+    .compile = opencl_compile,
+    .load = opencl_load_kernel,
+    .launch = opencl_launch,
+};

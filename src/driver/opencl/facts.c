@@ -1,0 +1,117 @@
+/* What an OpenCL device can do, from the standard queries and its vendor's. */
+#include "core/integers.h"
+#include "driver/nvidia.h"
+#include "driver/opencl/internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Each query's answer has its own width, and must be asked for at that width. */
+uint64_t opencl_number(cl_device_id device, cl_device_info what)
+{
+    size_t size = 0;
+    uint64_t wide = 0;
+    uint32_t narrow = 0;
+    opencl.clGetDeviceInfo(device, what, 0, NULL, &size);
+    if (size == sizeof wide)
+        opencl.clGetDeviceInfo(device, what, size, &wide, NULL);
+    else if (size == sizeof narrow)
+        opencl.clGetDeviceInfo(device, what, size, &narrow, NULL);
+    return wide | narrow;
+}
+
+/* Cuts a text that does not fit. */
+static void read_text(cl_device_id device, cl_device_info what, char *out, size_t capacity)
+{
+    size_t size = 0;
+    opencl.clGetDeviceInfo(device, what, 0, NULL, &size);
+    char *whole = calloc(size + 1, 1);
+    if (whole && opencl.clGetDeviceInfo(device, what, size, whole, NULL) == CL_SUCCESS)
+        snprintf(out, capacity, "%s", whole);
+    free(whole);
+}
+
+cl_platform_id opencl_platform(cl_device_id device)
+{
+    cl_platform_id platform = NULL;
+    opencl.clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    return platform;
+}
+
+bool opencl_is_cpu(cl_device_id device)
+{
+    const cl_device_type type = opencl_number(device, CL_DEVICE_TYPE);
+    return (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
+}
+
+bool opencl_has_extension(const device_info *device, const char *name)
+{
+    const size_t length = strlen(name);
+    for (const char *at = device->extensions; (at = strstr(at, name)); at += length)
+        if (at[length] == ' ' || at[length] == '\0')
+            return true;
+    return false;
+}
+
+static void read_intel_facts(cl_device_id device, device_info *d)
+{
+    size_t sizes[16] = {0};
+    if (opencl_has_extension(d, "cl_intel_required_subgroup_size"))
+        opencl.clGetDeviceInfo(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL);
+    for (int i = 0; i < COUNT(sizes); i++)
+        d->sub_group_sizes |= (int)sizes[i];
+    d->has_block_reads = opencl_has_extension(d, "cl_intel_subgroups");
+    /* The two came together, with Xe-HP. */
+    d->has_matrix_units = d->has_large_registers =
+        opencl_has_extension(d, "cl_intel_subgroup_matrix_multiply_accumulate");
+    if (opencl_has_extension(d, "cl_intel_unified_shared_memory"))
+        d->reaches_system_memory |=
+            opencl_number(device, CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL) != 0;
+
+    if (d->is_cpu || !opencl_has_extension(d, "cl_intel_device_attribute_query"))
+        return;
+    const unsigned version = opencl_number(device, CL_DEVICE_IP_VERSION_INTEL);
+    snprintf(d->architecture, sizeof d->architecture, "intel_%x", version);
+}
+
+static void read_vendor_facts(cl_device_id device, device_info *d)
+{
+    read_intel_facts(device, d);
+    if (opencl_has_extension(d, "cl_nv_device_attribute_query"))
+        describe_nvidia(d, (int)opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
+                        (int)opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+    if (opencl_has_extension(d, "cl_amd_device_attribute_query") && !d->is_cpu) {
+        /* The name is "gfx90a:sramecc+:xnack-". */
+        sscanf(d->name, "%31[^:]", d->architecture);
+        read_text(device, CL_DEVICE_BOARD_NAME_AMD, d->name, sizeof d->name);
+        if (opencl_has_extension(d, "cl_khr_subgroups"))
+            d->sub_group_sizes = (int)opencl_number(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD);
+    }
+}
+
+void opencl_read_facts(cl_device_id device, device_info *out)
+{
+    device_info *d = out;
+    read_text(device, CL_DEVICE_NAME, d->name, sizeof d->name);
+    read_text(device, CL_DEVICE_VENDOR, d->vendor, sizeof d->vendor);
+    read_text(device, CL_DRIVER_VERSION, d->driver_version, sizeof d->driver_version);
+    read_text(device, CL_DEVICE_VERSION, d->compiler, sizeof d->compiler);
+    read_text(device, CL_DEVICE_EXTENSIONS, d->extensions, sizeof d->extensions);
+    d->language = LANGUAGE_OPENCL;
+    d->is_cpu = opencl_is_cpu(device);
+    d->compute_units = (int)opencl_number(device, CL_DEVICE_MAX_COMPUTE_UNITS);
+    d->memory = (int64_t)opencl_number(device, CL_DEVICE_GLOBAL_MEM_SIZE);
+    d->largest_allocation = (int64_t)opencl_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    d->last_level_cache = (int64_t)opencl_number(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
+    d->max_group_size = (int)opencl_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    d->max_argument_bytes = min64(opencl_number(device, CL_DEVICE_MAX_PARAMETER_SIZE), 4096);
+    d->local_memory = min64(opencl_number(device, CL_DEVICE_LOCAL_MEM_SIZE), INT32_MAX);
+    /* OpenCL 2 has them without a query. */
+    d->has_non_uniform_groups = strncmp(d->compiler, "OpenCL 2.", strlen("OpenCL 2.")) == 0 ||
+                                opencl_number(device, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT);
+    d->reaches_system_memory =
+        opencl_number(device, CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+    d->accumulates_in_f16 = opencl_has_extension(d, "cl_khr_fp16");
+    read_vendor_facts(device, d);
+}

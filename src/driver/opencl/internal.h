@@ -1,0 +1,60 @@
+/* What the files of the OpenCL driver share. */
+#pragma once
+
+#include "driver/opencl/interop.h"
+
+#include <CL/cl_ext.h>
+
+/* All are in OpenCL 1.2. */
+/* clang-format off */
+#define OPENCL_FUNCTIONS(X)                                                                        \
+    X(clGetPlatformIDs) X(clGetPlatformInfo) X(clGetExtensionFunctionAddressForPlatform)           \
+    X(clGetDeviceIDs) X(clGetDeviceInfo) X(clRetainDevice) X(clReleaseDevice)                      \
+    X(clCreateContext) X(clGetContextInfo) X(clRetainContext) X(clReleaseContext)                  \
+    X(clCreateCommandQueue) X(clGetCommandQueueInfo) X(clRetainCommandQueue)                       \
+    X(clReleaseCommandQueue) X(clFlush) X(clFinish)                                                \
+    X(clEnqueueBarrierWithWaitList) X(clEnqueueMarkerWithWaitList)                                 \
+    X(clCreateBuffer) X(clGetMemObjectInfo) X(clRetainMemObject) X(clReleaseMemObject)             \
+    X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer)                                                 \
+    X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram)                    \
+    X(clGetProgramInfo) X(clGetProgramBuildInfo) X(clReleaseProgram)                               \
+    X(clCreateKernel) X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clSetKernelArg)             \
+    X(clEnqueueNDRangeKernel) X(clReleaseKernel)
+/* clang-format on */
+
+typedef struct {
+#define X(name) __typeof__(name) *(name);
+    OPENCL_FUNCTIONS(X)
+#undef X
+} opencl_library;
+
+/* Filled by opencl_load(). */
+extern opencl_library opencl;
+status opencl_load(void);
+
+typedef struct {
+    context base; /* its handle is the cl_context */
+    cl_device_id device;
+} opencl_context;
+
+status opencl_status(const char *function, cl_int code);
+/* Calls a function that returns a code, and gives a status. */
+#define OPENCL(function, ...) opencl_status(#function, opencl.function(__VA_ARGS__))
+
+/* Makes the next command wait for all before it. */
+status opencl_keep_order(const queue *q);
+
+status opencl_find(found_devices *out);
+status opencl_open(void *device, context **out);
+
+/* A fact that the device does not have reads as 0. */
+uint64_t opencl_number(cl_device_id device, cl_device_info what);
+cl_platform_id opencl_platform(cl_device_id device);
+bool opencl_is_cpu(cl_device_id device);
+bool opencl_has_extension(const device_info *device, const char *name);
+void opencl_read_facts(cl_device_id device, device_info *out);
+
+status opencl_compile(context *c, const char *source, const char *options, binary *out);
+status opencl_load_kernel(context *c, binary code, const char *entry, kernel **out);
+status opencl_launch(const queue *q, const kernel *k, const launch_shape *shape,
+                     const kernel_argument *arguments, int count);

@@ -1,0 +1,159 @@
+/* Compiling, loading and launching. */
+#include "core/text.h"
+#include "driver/opencl/internal.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+typedef struct {
+    kernel base;
+    cl_kernel handle;
+    cl_uint parameter_count;
+    pthread_mutex_t arguments; /* they are the cl_kernel's state until it is queued */
+} opencl_kernel;
+
+static status build(cl_program program, cl_device_id device, const char *options)
+{
+    const status result = OPENCL(clBuildProgram, program, 1, &device, options, NULL, NULL);
+    if (result == dnnl_success)
+        return result;
+    size_t size = 0;
+    opencl.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (log)
+        opencl.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    error_set("%s:\n%s", error_message(), log ? log : "");
+    free(log);
+    return result;
+}
+
+/* A program has a place for each device of its context, and only ours was built. */
+static status extract_binary(cl_program program, binary *out)
+{
+    size_t sizes[MAX_DEVICES] = {0};
+    unsigned char *places[MAX_DEVICES] = {0};
+    size_t used;
+    TRY(OPENCL(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, &used));
+    const size_t count = used / sizeof *sizes;
+    size_t ours = 0;
+    while (ours < count && sizes[ours] == 0)
+        ours++;
+    if (ours == count)
+        return fail(dnnl_runtime_error, "the OpenCL compiler made no binary");
+    places[ours] = malloc(sizes[ours]);
+    if (!places[ours])
+        return out_of_memory();
+    const status result =
+        OPENCL(clGetProgramInfo, program, CL_PROGRAM_BINARIES, count * sizeof *places, places, NULL);
+    if (result == dnnl_success)
+        *out = (binary){places[ours], sizes[ours]};
+    else
+        free(places[ours]);
+    return result;
+}
+
+status opencl_compile(context *c, const char *source, const char *options, binary *out)
+{
+    cl_device_id device = opencl_device_of(c);
+    cl_int code;
+    cl_program program = opencl.clCreateProgramWithSource(c->handle, 1, &source, NULL, &code);
+    TRY(opencl_status("clCreateProgramWithSource", code));
+
+    /* Without -w, some compilers count their warnings on the standard error. */
+    text all = {0};
+    const bool rounds_correctly =
+        opencl_number(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    text_print(&all, "-w %s%s", rounds_correctly ? "-cl-fp32-correctly-rounded-divide-sqrt " : "",
+               options);
+    status result = all.failed ? out_of_memory() : build(program, device, all.chars);
+    if (result == dnnl_success)
+        result = extract_binary(program, out);
+    text_free(&all);
+    opencl.clReleaseProgram(program);
+    return result;
+}
+
+static void destroy_kernel(void *self)
+{
+    opencl_kernel *k = self;
+    if (k->handle)
+        opencl.clReleaseKernel(k->handle);
+    pthread_mutex_destroy(&k->arguments);
+    release(k->base.context);
+    free(k);
+}
+
+static status find_entry(opencl_kernel *k, cl_program program, const char *entry)
+{
+    cl_device_id device = opencl_device_of(k->base.context);
+    TRY(build(program, device, ""));
+    cl_int code;
+    k->handle = opencl.clCreateKernel(program, entry, &code);
+    if (code == CL_INVALID_KERNEL_NAME)
+        return invalid("the program has no kernel named \"%s\"", entry);
+    TRY(opencl_status("clCreateKernel", code));
+    size_t largest;
+    TRY(OPENCL(clGetKernelWorkGroupInfo, k->handle, device, CL_KERNEL_WORK_GROUP_SIZE,
+               sizeof largest, &largest, NULL));
+    k->base.max_group_size = (int)largest;
+    return OPENCL(clGetKernelInfo, k->handle, CL_KERNEL_NUM_ARGS, sizeof k->parameter_count,
+                  &k->parameter_count, NULL);
+}
+
+status opencl_load_kernel(context *c, binary code, const char *entry, kernel **out)
+{
+    cl_device_id device = opencl_device_of(c);
+    const unsigned char *bytes = code.bytes;
+    cl_int created;
+    cl_program program =
+        opencl.clCreateProgramWithBinary(c->handle, 1, &device, &code.size, &bytes, NULL, &created);
+    TRY(opencl_status("clCreateProgramWithBinary", created));
+
+    opencl_kernel *k = calloc(1, sizeof *k);
+    if (k) {
+        shared_init(&k->base.counted, destroy_kernel);
+        k->base.context = retain(c);
+        pthread_mutex_init(&k->arguments, NULL);
+    }
+    const status result = k ? find_entry(k, program, entry) : out_of_memory();
+    opencl.clReleaseProgram(program);
+    if (result == dnnl_success)
+        *out = &k->base;
+    else
+        release(k);
+    return result;
+}
+
+static status set_arguments(const opencl_kernel *k, const kernel_argument *arguments, int count)
+{
+    if ((cl_uint)count != k->parameter_count)
+        return invalid("the kernel takes %u arguments, not %d", k->parameter_count, count);
+    for (int i = 0; i < count; i++) {
+        const kernel_argument *a = &arguments[i];
+        const status result =
+            a->buffer ? OPENCL(clSetKernelArg, k->handle, i, sizeof(cl_mem), &a->buffer->handle)
+                      : OPENCL(clSetKernelArg, k->handle, i, a->size, a->bytes);
+        if (result != dnnl_success)
+            return invalid("argument %d does not suit the kernel: %s", i, error_message());
+    }
+    return dnnl_success;
+}
+
+status opencl_launch(const queue *q, const kernel *k, const launch_shape *shape,
+                     const kernel_argument *arguments, int count)
+{
+    opencl_kernel *loaded = (opencl_kernel *)k;
+    size_t global[3], local[3];
+    for (int axis = 0; axis < 3; axis++) {
+        local[axis] = shape->group_size[axis];
+        global[axis] = local[axis] * shape->groups[axis];
+    }
+    TRY(opencl_keep_order(q));
+    pthread_mutex_lock(&loaded->arguments);
+    status result = set_arguments(loaded, arguments, count);
+    if (result == dnnl_success)
+        result = OPENCL(clEnqueueNDRangeKernel, q->handle, loaded->handle, 3, NULL, global, local, 0,
+                        NULL, NULL);
+    pthread_mutex_unlock(&loaded->arguments);
+    return result;
+}
