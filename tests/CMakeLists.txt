@@ -59,3 +59,4 @@ foreach(source IN LISTS test_sources)
 endforeach()
 
 include("${CMAKE_CURRENT_SOURCE_DIR}/onednn/clients.cmake" OPTIONAL)
+include("${CMAKE_CURRENT_SOURCE_DIR}/cuda/tests.cmake")

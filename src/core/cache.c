@@ -13,7 +13,7 @@ struct cache_entry {
 static cache_entry **link_to(cache *c, digest key)
 {
     cache_entry **link = &c->buckets[key.low % CACHE_BUCKETS];
-    while (*link && ((*link)->key.low != key.low || (*link)->key.high != key.high))
+    while (*link && !digest_equal((*link)->key, key))
         link = &(*link)->next_in_bucket;
     return link;
 }
@@ -32,21 +32,24 @@ static void become_newest(cache *c, cache_entry *entry)
     c->newest = entry;
 }
 
-/* Evicted objects are released after the lock, since destroying one may wait for a device. */
-static void trim_and_unlock(cache *c)
+static void evict(cache *c, cache_entry *entry, cache_entry **evicted)
 {
-    cache_entry *evicted = NULL;
-    for (; c->count > c->capacity; c->count--) {
-        cache_entry *entry = c->oldest;
-        leave_order(c, entry);
-        *link_to(c, entry->key) = entry->next_in_bucket;
-        entry->older = evicted;
-        evicted = entry;
-    }
+    leave_order(c, entry);
+    *link_to(c, entry->key) = entry->next_in_bucket;
+    entry->next_in_bucket = *evicted;
+    *evicted = entry;
+    c->count--;
+}
+
+/* Evicted objects are released after the lock, since destroying one may wait for a device. */
+static void trim_and_unlock(cache *c, cache_entry *evicted)
+{
+    while (c->count > c->capacity)
+        evict(c, c->oldest, &evicted);
     pthread_mutex_unlock(&c->lock);
     while (evicted) {
         cache_entry *entry = evicted;
-        evicted = entry->older;
+        evicted = entry->next_in_bucket;
         release(entry->object);
         free(entry);
     }
@@ -75,8 +78,19 @@ void *cache_add(cache *c, digest key, void *object)
         c->count++;
     }
     void *winner = retain(*link ? (*link)->object : object);
-    trim_and_unlock(c);
+    trim_and_unlock(c, NULL);
     return winner;
+}
+
+void cache_drop(cache *c, bool (*matches)(const void *object, const void *wanted),
+                const void *wanted)
+{
+    cache_entry *evicted = NULL;
+    pthread_mutex_lock(&c->lock);
+    for (cache_entry *entry = c->oldest; entry; entry = entry->newer)
+        if (matches(entry->object, wanted))
+            evict(c, entry, &evicted);
+    trim_and_unlock(c, evicted);
 }
 
 int cache_capacity(cache *c)
@@ -91,5 +105,5 @@ void cache_set_capacity(cache *c, int capacity)
 {
     pthread_mutex_lock(&c->lock);
     c->capacity = capacity;
-    trim_and_unlock(c);
+    trim_and_unlock(c, NULL);
 }

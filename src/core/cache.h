@@ -4,6 +4,7 @@
 #include "core/hash.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 
 enum { CACHE_BUCKETS = 1024 };
 
@@ -26,5 +27,8 @@ void *cache_find(cache *c, digest key);
 /* Returns a new reference to the object that `key` stands for from now on: `object`, unless
  * another thread was first. With no room or no memory the object is simply not kept. */
 void *cache_add(cache *c, digest key, void *object);
+/* Forgets each object that `matches`. */
+void cache_drop(cache *c, bool (*matches)(const void *object, const void *wanted),
+ const void *wanted);
 int cache_capacity(cache *c);
 void cache_set_capacity(cache *c, int capacity);

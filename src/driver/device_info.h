@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/hash.h"
 
 typedef enum { LANGUAGE_NONE, LANGUAGE_OPENCL, LANGUAGE_CUDA } kernel_language;
 
@@ -30,3 +31,6 @@ typedef struct device_info {
     bool accumulates_in_f16;    /* it has f16 arithmetic */
     char extensions[8192];      /* OpenCL's, separated by spaces */
 } device_info;
+
+/* Equal for devices that can run each other's compiled code, under this version of the library. */
+digest device_digest(const device_info *device);

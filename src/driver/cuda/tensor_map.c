@@ -52,7 +52,7 @@ status cuda_describe_tensor(context *c, const tensor_map_request *request, tenso
         TRY(CUDA(cuTensorMapEncodeTiled, map, element_type(r), r->rank, placeholder, dims,
                  strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(r->swizzle_bytes),
                  CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
-    if (r->is_im2col && cuda.version <= LAST_VERSION_WITH_WRONG_BIT &&
+    if (cuda.version <= LAST_VERSION_WITH_WRONG_BIT &&
         bytes_spanned(r) < LARGE_TENSOR)
         encoded.opaque[1] &= ~LARGE_TENSOR_BIT;
     *out = encoded;

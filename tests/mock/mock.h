@@ -1,0 +1,45 @@
+/* A stand-in for libcuda.so.1, with which NVRTC compiles every CUDA kernel on a machine that has no
+ * card. It runs no kernel. It refuses what CUDA's manual forbids, and prints why.
+ *
+ *     LD_LIBRARY_PATH=build/tests/mock ANYDNN_MOCK_CARD=sm_80 PROGRAM
+ *
+ * The card is sm_90 (the default), sm_80, sm_86 or sm_89. ANYDNN_MOCK_TRACE=1 prints each launch. */
+#pragma once
+
+#include "driver/cuda/api.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#define DECLARE(name, suffix, ...) cuda_result name##suffix(__VA_ARGS__);
+CUDA_FUNCTIONS(DECLARE)
+CUDA_OPTIONAL_FUNCTIONS(DECLARE)
+#undef DECLARE
+
+enum { INVALID_IMAGE = 200, INVALID_CONTEXT = 201, CAPTURE_UNSUPPORTED = 900 };
+
+typedef struct {
+    int architecture;
+    const char *name;
+    int multiprocessors, shared_memory, cache_megabytes, gigabytes;
+} card;
+
+const card *mock_card(void);
+bool mock_has_context(void);
+/* Whether allocating, loading or waiting would not spoil a capture. */
+bool mock_may_block(void);
+/* Counts a launch, or adds it to the stream's capture. */
+void mock_enqueue(cuda_stream stream);
+/* For tests: how many kernels would have run. */
+long mock_launch_count(void);
+
+#define NEED_OR(code, condition)                                           \
+    do {                                                                   \
+        if (!(condition)) {                                                \
+            fprintf(stderr, "mock CUDA: %s needs %s\n", __func__, #condition); \
+            return code;                                                   \
+        }                                                                  \
+    } while (0)
+#define NEED(condition) NEED_OR(CUDA_ERROR_INVALID_VALUE, condition)
+#define NEED_CONTEXT() NEED_OR(INVALID_CONTEXT, mock_has_context())
+#define NEED_TO_BLOCK() NEED_OR(CAPTURE_UNSUPPORTED, mock_has_context() && mock_may_block())

@@ -1,0 +1,167 @@
+/* Memory, which is the host's, and streams and graphs, which count launches. */
+#include "mock.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct CUgraph_st {
+    long launches;
+};
+
+struct CUstream_st {
+    cuda_context_handle context;
+    cuda_graph capture;
+    bool is_strict; /* its capture forbids every thread to block */
+};
+
+static atomic_long launches;
+static atomic_int strict_captures;
+static _Thread_local cuda_enum capture_mode;
+
+bool mock_may_block(void)
+{
+    return strict_captures == 0 || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED;
+}
+
+void mock_enqueue(cuda_stream stream)
+{
+    if (stream && stream->capture)
+        stream->capture->launches++;
+    else
+        launches++;
+}
+
+long mock_launch_count(void)
+{
+    return launches;
+}
+
+static void *on_host(cuda_address address)
+{
+    return (void *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+cuda_result cuMemAlloc_v2(cuda_address *address, size_t size)
+{
+    NEED_TO_BLOCK();
+    NEED(size > 0);
+    void *bytes;
+    if (size > (size_t)mock_card()->gigabytes << 30 || posix_memalign(&bytes, 256, size) != 0)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = (cuda_address)bytes;
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuMemFree_v2(cuda_address address)
+{
+    NEED_TO_BLOCK();
+    free(on_host(address));
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuMemcpyHtoDAsync_v2(cuda_address to, const void *from, size_t size, cuda_stream stream)
+{
+    NEED_CONTEXT();
+    NEED(!stream || !stream->capture);
+    memcpy(on_host(to), from, size);
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuMemcpyDtoHAsync_v2(void *to, cuda_address from, size_t size, cuda_stream stream)
+{
+    return cuMemcpyHtoDAsync_v2((cuda_address)to, on_host(from), size, stream);
+}
+
+cuda_result cuStreamCreate(cuda_stream *stream, unsigned flags)
+{
+    NEED_CONTEXT();
+    NEED(flags <= CU_STREAM_NON_BLOCKING);
+    *stream = calloc(1, sizeof **stream);
+    return *stream ? cuCtxGetCurrent(&(*stream)->context) : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+cuda_result cuStreamDestroy_v2(cuda_stream stream)
+{
+    NEED(stream && !stream->capture);
+    free(stream);
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuStreamSynchronize(cuda_stream stream)
+{
+    NEED_TO_BLOCK();
+    NEED_OR(CAPTURE_UNSUPPORTED, !stream || !stream->capture);
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuStreamGetCtx(cuda_stream stream, cuda_context_handle *context)
+{
+    if (!stream)
+        return cuCtxGetCurrent(context);
+    *context = stream->context;
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuStreamIsCapturing(cuda_stream stream, cuda_enum *state)
+{
+    *state = stream && stream->capture;
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuStreamBeginCapture_v2(cuda_stream stream, cuda_enum mode)
+{
+    NEED_OR(CAPTURE_UNSUPPORTED, stream && !stream->capture);
+    stream->capture = calloc(1, sizeof *stream->capture);
+    stream->is_strict = mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    strict_captures += stream->is_strict;
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuStreamEndCapture(cuda_stream stream, cuda_graph *graph)
+{
+    NEED(stream && stream->capture);
+    *graph = stream->capture;
+    stream->capture = NULL;
+    strict_captures -= stream->is_strict;
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuThreadExchangeStreamCaptureMode(cuda_enum *mode)
+{
+    const cuda_enum old = capture_mode;
+    capture_mode = *mode;
+    *mode = old;
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuGraphInstantiateWithFlags(cuda_runnable_graph *runnable, cuda_graph graph,
+                                        unsigned long long flags)
+{
+    NEED(graph && flags == 0);
+    cuda_graph copy = malloc(sizeof *copy);
+    if (!copy)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *copy = *graph;
+    *runnable = (cuda_runnable_graph)copy;
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuGraphLaunch(cuda_runnable_graph runnable, cuda_stream stream)
+{
+    NEED_OR(CAPTURE_UNSUPPORTED, !stream || !stream->capture);
+    launches += ((cuda_graph)runnable)->launches;
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuGraphDestroy(cuda_graph graph)
+{
+    free(graph);
+    return CUDA_SUCCESS;
+}
+
+cuda_result cuGraphExecDestroy(cuda_runnable_graph runnable)
+{
+    free(runnable);
+    return CUDA_SUCCESS;
+}
