@@ -29,6 +29,6 @@ void *cache_find(cache *c, digest key);
 void *cache_add(cache *c, digest key, void *object);
 /* Forgets each object that `matches`. */
 void cache_drop(cache *c, bool (*matches)(const void *object, const void *wanted),
- const void *wanted);
+                const void *wanted);
 int cache_capacity(cache *c);
 void cache_set_capacity(cache *c, int capacity);

@@ -150,7 +150,8 @@ static void survey(void)
 static status open_listed(listed_device *d, context **out)
 {
     pthread_mutex_lock(&d->opening);
-    const status result = d->context ? dnnl_success : d->driver->open(d->device.handle, &d->context);
+    const status result =
+        d->context ? dnnl_success : d->driver->open(d->device.handle, &d->context);
     pthread_mutex_unlock(&d->opening);
     TRY(result);
     *out = retain(d->context);

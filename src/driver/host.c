@@ -1,4 +1,5 @@
-/* The CPU engine's driver. Its work is done by the time that it is queued, and it has no kernels. */
+/* The CPU engine's driver. Its work is done by the time that it is queued, and it has no kernels.
+ */
 #include "driver/driver.h"
 
 #include <omp.h>

@@ -205,7 +205,8 @@ void disk_cache_write(digest key, binary code)
     settings s;
     char path[PATH_MAX];
     const size_t size = BLOB_HEADER_SIZE + code.size;
-    uint8_t *blob = locate(key, &s, path) && size <= s.limit && may_write(size) ? malloc(size) : NULL;
+    uint8_t *blob =
+        locate(key, &s, path) && size <= s.limit && may_write(size) ? malloc(size) : NULL;
     if (!blob)
         return;
     memcpy(blob + BLOB_HEADER_SIZE, code.bytes, code.size);

@@ -14,7 +14,7 @@
 #define SPELLING(name) #name
 #define CHECK_CONSTANT(name, value) assert_int_equal(name, value);
 /* cuda.h renames a function with a macro when its symbol has a suffix. */
-#define CHECK_FUNCTION(name, suffix, ...)             \
+#define CHECK_FUNCTION(name, suffix, ...)               \
     assert_string_equal(SPELLING(name), #name #suffix); \
     _Static_assert(__builtin_types_compatible_p(__typeof__(name), cuda_result(__VA_ARGS__)), #name);
 #define CHECK_FIELD(ours, our_field, theirs, their_field) \

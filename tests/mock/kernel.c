@@ -162,7 +162,8 @@ cuda_result cuLaunchKernelEx(const struct CUlaunchConfig_st *opaque, cuda_functi
     const cuda_launch_config *config = (const cuda_launch_config *)opaque;
     const unsigned *grid = config->grid, *block = config->block;
     if (getenv("ANYDNN_MOCK_TRACE"))
-        fprintf(stderr, "%s: %ux%ux%u groups of %ux%ux%u, %d+%u shared, %d registers, %d on stack\n",
+        fprintf(stderr,
+                "%s: %ux%ux%u groups of %ux%ux%u, %d+%u shared, %d registers, %d on stack\n",
                 f->name, grid[0], grid[1], grid[2], block[0], block[1], block[2], f->static_shared,
                 config->shared_bytes, f->registers, f->frame_bytes);
     NEED_CONTEXT();

@@ -3,7 +3,8 @@
  *
  *     LD_LIBRARY_PATH=build/tests/mock ANYDNN_MOCK_CARD=sm_80 PROGRAM
  *
- * The card is sm_90 (the default), sm_80, sm_86 or sm_89. ANYDNN_MOCK_TRACE=1 prints each launch. */
+ * The card is sm_90 (the default), sm_80, sm_86 or sm_89. ANYDNN_MOCK_TRACE=1 prints each launch.
+ */
 #pragma once
 
 #include "driver/cuda/api.h"
@@ -33,12 +34,12 @@ void mock_enqueue(cuda_stream stream);
 /* For tests: how many kernels would have run. */
 long mock_launch_count(void);
 
-#define NEED_OR(code, condition)                                           \
-    do {                                                                   \
-        if (!(condition)) {                                                \
+#define NEED_OR(code, condition)                                               \
+    do {                                                                       \
+        if (!(condition)) {                                                    \
             fprintf(stderr, "mock CUDA: %s needs %s\n", __func__, #condition); \
-            return code;                                                   \
-        }                                                                  \
+            return code;                                                       \
+        }                                                                      \
     } while (0)
 #define NEED(condition) NEED_OR(CUDA_ERROR_INVALID_VALUE, condition)
 #define NEED_CONTEXT() NEED_OR(INVALID_CONTEXT, mock_has_context())

@@ -14,9 +14,9 @@ typedef struct CUfunc_st *cuda_function;
 typedef struct CUgraph_st *cuda_graph;
 typedef struct CUgraphExec_st *cuda_runnable_graph;
 typedef struct _nvrtcProgram *nvrtc_program; // NOLINT(bugprone-reserved-identifier): NVIDIA's name
-struct CUuuid_st;         /* 16 bytes */
-struct CUtensorMap_st;    /* tensor_map */
-struct CUlaunchConfig_st; /* cuda_launch_config */
+struct CUuuid_st;                            /* 16 bytes */
+struct CUtensorMap_st;                       /* tensor_map */
+struct CUlaunchConfig_st;                    /* cuda_launch_config */
 
 typedef struct {
     cuda_enum id;

@@ -32,8 +32,9 @@ typedef struct {
 cuda_scope cuda_enter(cuda_context_handle handle, bool relaxes_capture);
 void cuda_leave(cuda_scope *scope);
 
-#define CUDA_SCOPE(handle, relaxes_capture) \
-    __attribute__((cleanup(cuda_leave), unused)) cuda_scope scope = cuda_enter(handle, relaxes_capture)
+#define CUDA_SCOPE(handle, relaxes_capture)                         \
+    __attribute__((cleanup(cuda_leave), unused)) cuda_scope scope = \
+        cuda_enter(handle, relaxes_capture)
 #define IN_CONTEXT(c) CUDA_SCOPE((c)->handle, false)
 /* For calls that would otherwise spoil a capture in progress: allocating, loading, waiting. */
 #define IN_CONTEXT_BESIDE_CAPTURES(c) CUDA_SCOPE((c)->handle, true)

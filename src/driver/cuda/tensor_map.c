@@ -7,7 +7,8 @@ enum { LAST_VERSION_WITH_WRONG_BIT = 13010, LARGE_TENSOR = 128 << 10 };
 static cuda_enum element_type(const tensor_map_request *r)
 {
     if (r->element_size == 4)
-        return r->rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
+        return r->rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                                 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
     return r->element_size == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT8;
 }
 
@@ -52,8 +53,7 @@ status cuda_describe_tensor(context *c, const tensor_map_request *request, tenso
         TRY(CUDA(cuTensorMapEncodeTiled, map, element_type(r), r->rank, placeholder, dims,
                  strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(r->swizzle_bytes),
                  CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
-    if (cuda.version <= LAST_VERSION_WITH_WRONG_BIT &&
-        bytes_spanned(r) < LARGE_TENSOR)
+    if (cuda.version <= LAST_VERSION_WITH_WRONG_BIT && bytes_spanned(r) < LARGE_TENSOR)
         encoded.opaque[1] &= ~LARGE_TENSOR_BIT;
     *out = encoded;
     return dnnl_success;

@@ -25,8 +25,7 @@ static const char *code_name(cl_int code)
         X(CL_INVALID_BUFFER_SIZE)
 /* clang-format on */
 #undef X
-    default:
-        return "an error";
+                                    default : return "an error";
     }
 }
 
@@ -76,7 +75,8 @@ static void find_on_platform(cl_platform_id platform, found_devices *out)
             continue;
         found_device *found = &out->devices[out->count++];
         *found = (found_device){devices[i], opencl_is_cpu(devices[i])};
-        opencl.clGetDeviceInfo(devices[i], CL_DEVICE_UUID_KHR, sizeof found->uuid, found->uuid, NULL);
+        opencl.clGetDeviceInfo(devices[i], CL_DEVICE_UUID_KHR, sizeof found->uuid, found->uuid,
+                               NULL);
     }
 }
 

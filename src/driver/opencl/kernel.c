@@ -43,8 +43,8 @@ static status extract_binary(cl_program program, binary *out)
     places[ours] = malloc(sizes[ours]);
     if (!places[ours])
         return out_of_memory();
-    const status result =
-        OPENCL(clGetProgramInfo, program, CL_PROGRAM_BINARIES, count * sizeof *places, places, NULL);
+    const status result = OPENCL(clGetProgramInfo, program, CL_PROGRAM_BINARIES,
+                                 count * sizeof *places, places, NULL);
     if (result == dnnl_success)
         *out = (binary){places[ours], sizes[ours]};
     else
@@ -152,8 +152,8 @@ status opencl_launch(const queue *q, const kernel *k, const launch_shape *shape,
     pthread_mutex_lock(&loaded->arguments);
     status result = set_arguments(loaded, arguments, count);
     if (result == dnnl_success)
-        result = OPENCL(clEnqueueNDRangeKernel, q->handle, loaded->handle, 3, NULL, global, local, 0,
-                        NULL, NULL);
+        result = OPENCL(clEnqueueNDRangeKernel, q->handle, loaded->handle, 3, NULL, global, local,
+                        0, NULL, NULL);
     pthread_mutex_unlock(&loaded->arguments);
     return result;
 }
