@@ -59,3 +59,11 @@ status blob_check(const uint8_t *blob, size_t size, blob_kind kind, digest owner
                        subjects[kind]);
     return dnnl_success;
 }
+
+status blob_make_room(const uint8_t *place, size_t *size, size_t needed)
+{
+    if (place && *size < needed)
+        return invalid("there is room for %zu bytes, and %zu are needed", *size, needed);
+    *size = needed;
+    return dnnl_success;
+}

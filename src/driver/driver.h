@@ -79,7 +79,11 @@ struct driver {
     status (*find)(found_devices *out);
     status (*open)(void *device, context **out);
 
+    /* A driver with both kinds of buffer makes the kind that `out->is_address` names. */
     status (*allocate)(context *c, size_t size, buffer *out);
+    /* Checks a caller's opaque buffer and takes a reference, which free() drops. Null if the
+     * driver has only addresses. */
+    status (*hold)(context *c, buffer b, size_t size);
     /* Work in flight may still use the buffer. */
     void (*free)(context *c, buffer b);
     /* These two return when the host's bytes are free to use. */

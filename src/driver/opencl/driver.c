@@ -16,6 +16,20 @@ static status opencl_allocate(context *c, size_t size, buffer *out)
     return dnnl_success;
 }
 
+static status opencl_hold(context *c, buffer b, size_t size)
+{
+    cl_context owner;
+    size_t capacity;
+    if (opencl.clGetMemObjectInfo(b.handle, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL) ||
+        opencl.clGetMemObjectInfo(b.handle, CL_MEM_SIZE, sizeof capacity, &capacity, NULL))
+        return invalid("%p is no OpenCL buffer", b.handle);
+    if (owner != c->handle)
+        return invalid("the OpenCL buffer belongs to another context than the engine's");
+    if (capacity < size)
+        return invalid("the OpenCL buffer has %zu bytes, and the tensor needs %zu", capacity, size);
+    return OPENCL(clRetainMemObject, b.handle);
+}
+
 static void opencl_free(context *c, buffer b)
 {
     (void)c;
@@ -66,6 +80,7 @@ const driver opencl_driver = {
     .find = opencl_find,
     .open = opencl_open,
     .allocate = opencl_allocate,
+    .hold = opencl_hold,
     .free = opencl_free,
     .upload = opencl_upload,
     .download = opencl_download,

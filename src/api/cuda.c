@@ -1,0 +1,30 @@
+#include "anydnn/anydnn_cuda.h"
+#include "driver/cuda/interop.h"
+#include "driver/discovery.h"
+#include "runtime/stream.h"
+
+static status check_cuda(const engine *e)
+{
+    if (e->context->driver != &cuda_driver)
+        return invalid("the engine's driver is %s, not cuda", driver_name_of(e->context));
+    return dnnl_success;
+}
+
+dnnl_status_t anydnn_cuda_stream_create(dnnl_stream_t *stream, dnnl_engine_t engine,
+                                        struct CUstream_st *cuda_stream)
+{
+    REQUIRE(stream);
+    REQUIRE(engine);
+    TRY(check_cuda(engine));
+    TRY(cuda_check_stream(engine->context, cuda_stream));
+    return stream_from_queue(stream, engine, (queue){engine->context, cuda_stream}, false);
+}
+
+dnnl_status_t anydnn_cuda_stream_get(const_dnnl_stream_t stream, struct CUstream_st **cuda_stream)
+{
+    REQUIRE(stream);
+    REQUIRE(cuda_stream);
+    TRY(check_cuda(stream->engine));
+    *cuda_stream = stream->queue.handle;
+    return dnnl_success;
+}

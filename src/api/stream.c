@@ -1,0 +1,61 @@
+#include "anydnn/anydnn.h"
+#include "oneapi/dnnl/dnnl.h"
+#include "runtime/recording.h"
+
+dnnl_status_t dnnl_stream_create(dnnl_stream_t *stream, dnnl_engine_t engine, unsigned flags)
+{
+    REQUIRE(stream);
+    REQUIRE(engine);
+    /* Running in order keeps the promises of both kinds. */
+    if (flags & ~(unsigned)(dnnl_stream_in_order | dnnl_stream_out_of_order))
+        return invalid("0x%x has bits that are no flags of a stream", flags);
+    return stream_create(stream, engine);
+}
+
+dnnl_status_t dnnl_stream_get_engine(const_dnnl_stream_t stream, dnnl_engine_t *engine)
+{
+    REQUIRE(stream);
+    REQUIRE(engine);
+    *engine = stream->engine;
+    return dnnl_success;
+}
+
+dnnl_status_t dnnl_stream_wait(dnnl_stream_t stream)
+{
+    REQUIRE(stream);
+    return stream_wait(stream);
+}
+
+dnnl_status_t dnnl_stream_destroy(dnnl_stream_t stream)
+{
+    if (stream)
+        stream_destroy(stream);
+    return dnnl_success;
+}
+
+dnnl_status_t anydnn_stream_begin_recording(dnnl_stream_t stream)
+{
+    REQUIRE(stream);
+    return recording_begin(stream);
+}
+
+dnnl_status_t anydnn_stream_end_recording(dnnl_stream_t stream, anydnn_recording_t *recording)
+{
+    REQUIRE(stream);
+    REQUIRE(recording);
+    return recording_end(stream, recording);
+}
+
+dnnl_status_t anydnn_stream_replay(dnnl_stream_t stream, anydnn_recording_t recording)
+{
+    REQUIRE(stream);
+    REQUIRE(recording);
+    return recording_replay(stream, recording);
+}
+
+dnnl_status_t anydnn_recording_destroy(anydnn_recording_t recording)
+{
+    if (recording)
+        recording_destroy(recording);
+    return dnnl_success;
+}

@@ -1,0 +1,53 @@
+#include "runtime/engine.h"
+
+#include "core/names.h"
+#include "driver/discovery.h"
+#include "gpu/program_cache.h"
+#include "runtime/recipe.h"
+
+#include <stdlib.h>
+
+static void destroy_engine(void *self)
+{
+    engine *e = self;
+    e->context->driver->destroy_queue(&e->service);
+    if (e->is_adopted) {
+        recipe_cache_forget(e->context);
+        program_cache_forget(e->context);
+    }
+    release(e->context);
+    free(e);
+}
+
+static status engine_create(engine **out, context *c, bool is_adopted)
+{
+    engine *e = malloc(sizeof *e);
+    const status result = e ? c->driver->create_queue(c, &e->service) : out_of_memory();
+    if (result != dnnl_success) {
+        release(c);
+        free(e);
+        return result;
+    }
+    shared_init(&e->counted, destroy_engine);
+    e->kind = c->driver == &host_driver ? dnnl_cpu : dnnl_gpu;
+    e->context = c;
+    e->is_adopted = is_adopted;
+    *out = e;
+    return dnnl_success;
+}
+
+status engine_open(engine **out, dnnl_engine_kind_t kind, size_t index)
+{
+    if (kind != dnnl_cpu && kind != dnnl_gpu)
+        return invalid("an engine is of kind cpu or gpu, not %s", engine_kind_name(kind));
+    if (kind == dnnl_cpu && index > 0)
+        return invalid("there is one CPU engine, so none has the index %zu", index);
+    context *c;
+    TRY(kind == dnnl_cpu ? open_cpu(&c) : open_gpu(index, &c));
+    return engine_create(out, c, false);
+}
+
+status engine_adopt(engine **out, context *c)
+{
+    return engine_create(out, c, true);
+}

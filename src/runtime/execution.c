@@ -1,0 +1,101 @@
+/* All checks come before the first write. Nothing here allocates. */
+#include "runtime/execution.h"
+
+#include "ops/checks.h"
+#include "runtime/transfer.h"
+
+static status find_memory(const primitive_desc *pd, int key, size_t needed,
+                          const dnnl_exec_arg_t *args, int count, const memory **out)
+{
+    const memory *m = NULL;
+    for (int i = 0; i < count; i++) {
+        if (args[i].arg != key || !args[i].memory)
+            continue;
+        if (m && m != args[i].memory)
+            return invalid("%s is given twice", role_of(key).text);
+        m = args[i].memory;
+    }
+    if (!m)
+        return invalid("%s (argument %d) is missing", role_of(key).text, key);
+    const bool on_src = key != DNNL_ARG_DST && engines_agree(m->engine, pd->src_engine);
+    const bool on_dst = key != DNNL_ARG_SRC && engines_agree(m->engine, pd->dst_engine);
+    if (!on_src && !on_dst)
+        return invalid("%s is on another engine than the primitive expects", role_of(key).text);
+    if (m->size < needed)
+        return invalid("%s needs %zu bytes, and its %s memory of %s has %zu", role_of(key).text,
+                       needed, dtype_name(m->tensor.type), tensor_shape(&m->tensor).text, m->size);
+    if (!m->buffer.handle)
+        return invalid("%s has no buffer", role_of(key).text);
+    *out = m;
+    return dnnl_success;
+}
+
+static bool is_aligned(buffer b, int bytes)
+{
+    return !b.is_address || ((uintptr_t)b.handle & (bytes - 1)) == 0;
+}
+
+status find_argument(const primitive_desc *pd, int index, const dnnl_exec_arg_t *args, int count,
+                     const memory **out)
+{
+    const argument *a = pd->recipe->op->arguments[index];
+    *out = NULL;
+    if (pd->recipe->reaches[index] == 0)
+        return dnnl_success;
+    TRY(find_memory(pd, a->key, pd->recipe->reaches[index], args, count, out));
+    /* On a GPU this would be a fault that ends every other use of the device. */
+    const buffer b = (*out)->buffer;
+    if (!is_aligned(b, BUFFER_ALIGNMENT) && (*out)->engine->kind == dnnl_gpu &&
+        !is_aligned(b, dtype_size(a->tensor.type)))
+        return invalid("%s is at %p, which is not aligned for %s", role_of(a->key).text, b.handle,
+                       dtype_name(a->tensor.type));
+    return dnnl_success;
+}
+
+static status run_plan(const work *self, const queue *q, buffer scratch)
+{
+    buffer *buffers = self->data;
+    if (self->scratch_size)
+        buffers[SCRATCH_SLOT] = scratch;
+    return plan_run(self->code, q, buffers);
+}
+
+status run_recipe(recipe *r, stream *s, buffer *buffers)
+{
+    const int slots = 1 + r->op->argument_count;
+    bool aligned = true;
+    for (int slot = 1; slot < slots; slot++)
+        aligned &= is_aligned(buffers[slot], BUFFER_ALIGNMENT);
+    const plan *p;
+    TRY(recipe_ready(r, aligned, &p));
+    const buffer given = buffers[SCRATCH_SLOT];
+    const bool suffices =
+        given.handle && is_aligned(given, BUFFER_ALIGNMENT) && p->scratch_size <= r->scratch_size;
+    return stream_submit(
+        s, &(work){run_plan, r, p, buffers, slots * sizeof *buffers, suffices ? 0 : p->scratch_size});
+}
+
+static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args, int count)
+{
+    recipe *r = pd->recipe;
+    if (!engines_agree(s->engine, pd->src_engine) && !engines_agree(s->engine, pd->dst_engine))
+        return invalid("the stream is on another engine than the primitive");
+    if (r->is_between_engines)
+        return execute_between_engines(pd, s, args, count);
+
+    buffer buffers[1 + r->op->argument_count];
+    const memory *m = NULL;
+    if (r->scratchpad.rank)
+        TRY(find_memory(pd, DNNL_ARG_SCRATCHPAD, r->scratch_size, args, count, &m));
+    buffers[SCRATCH_SLOT] = m ? m->buffer : (buffer){0};
+    for (int i = 0; i < r->op->argument_count; i++) {
+        TRY(find_argument(pd, i, args, count, &m));
+        buffers[1 + i] = m ? m->buffer : (buffer){0};
+    }
+    return run_recipe(r, s, buffers);
+}
+
+status primitive_execute(const primitive *p, stream *s, const dnnl_exec_arg_t *args, int count)
+{
+    return error_about(p->desc.recipe->op->type->name, execute(&p->desc, s, args, count));
+}

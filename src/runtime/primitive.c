@@ -1,0 +1,53 @@
+#include "runtime/primitive.h"
+
+#include "core/blob.h"
+#include "runtime/recipe.h"
+
+#include <stdlib.h>
+
+static status check_has_blob(const primitive_desc *pd)
+{
+    if (pd->engine->kind == dnnl_cpu)
+        return decline("the CPU engine compiles nothing, so it has no cache blobs");
+    return dnnl_success;
+}
+
+static status read_blob(const primitive_desc *pd, const uint8_t *blob, size_t size)
+{
+    TRY(check_has_blob(pd));
+    TRY(blob_check(blob, size, BLOB_PRIMITIVE, pd->recipe->id));
+    return program_list_read(pd->recipe->context, blob + BLOB_HEADER_SIZE, size - BLOB_HEADER_SIZE);
+}
+
+status primitive_create(primitive **out, const primitive_desc *pd, const uint8_t *blob, size_t size)
+{
+    if (blob)
+        TRY(error_about(pd->recipe->op->type->name, read_blob(pd, blob, size)));
+    const plan *ready;
+    TRY(recipe_ready(pd->recipe, true, &ready));
+    primitive *p = malloc(sizeof *p);
+    if (!p)
+        return out_of_memory();
+    p->desc = primitive_desc_copy(pd);
+    *out = p;
+    return dnnl_success;
+}
+
+void primitive_destroy(primitive *p)
+{
+    primitive_desc_clear(&p->desc);
+    free(p);
+}
+
+status primitive_get_blob(const primitive *p, size_t *size, uint8_t *blob)
+{
+    TRY(check_has_blob(&p->desc));
+    const recipe *r = p->desc.recipe;
+    const size_t needed = BLOB_HEADER_SIZE + program_list_write(&r->aligned.programs, NULL);
+    TRY(blob_make_room(blob, size, needed));
+    if (blob) {
+        program_list_write(&r->aligned.programs, blob + BLOB_HEADER_SIZE);
+        blob_seal(blob, needed, BLOB_PRIMITIVE, r->id);
+    }
+    return dnnl_success;
+}

@@ -1,0 +1,108 @@
+#include "runtime/primitive_desc.h"
+
+#include "runtime/engine.h"
+#include "runtime/recipe.h"
+
+#include <stdlib.h>
+
+primitive_desc primitive_desc_copy(const primitive_desc *pd)
+{
+    return (primitive_desc){retain(pd->engine), retain(pd->src_engine), retain(pd->dst_engine),
+                            retain(pd->recipe)};
+}
+
+void primitive_desc_clear(primitive_desc *pd)
+{
+    release(pd->recipe);
+    release(pd->engine);
+    release(pd->src_engine);
+    release(pd->dst_engine);
+}
+
+status primitive_desc_clone(primitive_desc **out, const primitive_desc *pd)
+{
+    primitive_desc *copy = malloc(sizeof *copy);
+    if (!copy)
+        return out_of_memory();
+    *copy = primitive_desc_copy(pd);
+    *out = copy;
+    return dnnl_success;
+}
+
+status primitive_desc_create_between(primitive_desc **out, engine *src_engine, engine *dst_engine,
+                                     const request *r, const attributes *attr)
+{
+    if (!out || !src_engine || !dst_engine)
+        return invalid("%s: %s is null", r->type->name, out ? "the engine" : "primitive_desc");
+    const attributes defaults = attributes_default();
+    const bool is_between = !engines_agree(src_engine, dst_engine);
+    engine *e = is_between && dst_engine->kind == dnnl_gpu ? dst_engine : src_engine;
+    primitive_desc pd = {e, src_engine, dst_engine};
+    TRY(recipe_find(e->context, r, attr ? attr : &defaults, is_between, &pd.recipe));
+    const status result = primitive_desc_clone(out, &pd);
+    release(pd.recipe);
+    return result;
+}
+
+status primitive_desc_create(primitive_desc **out, engine *e, const request *r,
+                             const attributes *attr)
+{
+    return primitive_desc_create_between(out, e, e, r, attr);
+}
+
+status primitive_desc_next(primitive_desc *pd)
+{
+    recipe *next;
+    const status result = recipe_next(pd->recipe, &next);
+    if (result == dnnl_unimplemented)
+        return fail(dnnl_last_impl_reached, "%s: %s is the last implementation",
+                    pd->recipe->op->type->name, pd->recipe->name);
+    TRY(result);
+    release(pd->recipe);
+    pd->recipe = next;
+    return dnnl_success;
+}
+
+#define ANSWER(type, value) (*(type *)result = (value), dnnl_success)
+
+static status query_tensor(const recipe *r, dnnl_query_t what, int index, void *result)
+{
+    if (what == dnnl_query_scratchpad_md)
+        return ANSWER(const tensor *, index == 0 ? &r->scratchpad : &no_tensor);
+    if (what == dnnl_query_exec_arg_md && index == DNNL_ARG_SCRATCHPAD)
+        return ANSWER(const tensor *, &r->scratchpad);
+    const tensor *t = operation_query_tensor(r->op, what, index);
+    if (!t)
+        return fail(dnnl_not_required, "%s: query %d has no tensor at index %d", r->op->type->name,
+                    (int)what, index);
+    return ANSWER(const tensor *, t);
+}
+
+status primitive_desc_query(const primitive_desc *pd, dnnl_query_t what, int index, void *result)
+{
+    const recipe *r = pd->recipe;
+    const bool has_blob = pd->engine->kind == dnnl_gpu;
+    if ((what > dnnl_query_some_md && what <= dnnl_query_scratchpad_md) ||
+        what == dnnl_query_exec_arg_md)
+        return query_tensor(r, what, index, result);
+    switch (what) {
+    case dnnl_query_engine:
+        return ANSWER(engine *, pd->engine);
+    case dnnl_query_reorder_src_engine:
+    case dnnl_query_reorder_dst_engine:
+        if (r->op->type->kind != dnnl_reorder)
+            return decline("%s: only a reorder has two engines", r->op->type->name);
+        return ANSWER(engine *,
+                      what == dnnl_query_reorder_src_engine ? pd->src_engine : pd->dst_engine);
+    case dnnl_query_impl_info_str:
+        return ANSWER(const char *, r->name);
+    case dnnl_query_memory_consumption_s64:
+        return ANSWER(int64_t, r->scratchpad.rank ? 0 : r->scratch_size);
+    case dnnl_query_cache_blob_id_size_s64:
+        return ANSWER(int64_t, has_blob ? sizeof r->id : 0);
+    case dnnl_query_cache_blob_id:
+        return ANSWER(const void *, has_blob ? &r->id : NULL);
+    default:
+        return operation_query(r->op, what, result);
+    }
+}

@@ -1,0 +1,196 @@
+#include "runtime/recipe.h"
+
+#include "core/cache.h"
+#include "core/environment.h"
+#include "cpu/implementations.h"
+#include "gpu/implementations.h"
+#include "runtime/transfer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_CAPACITY = 1024 };
+
+static cache kept = CACHE_OF(DEFAULT_CAPACITY);
+
+static void read_capacity(void)
+{
+    const char *value = onednn_setting("PRIMITIVE_CACHE_CAPACITY");
+    char *end = NULL;
+    const long capacity = value ? strtol(value, &end, 10) : -1;
+    if (end != value && capacity >= 0 && capacity <= INT32_MAX)
+        cache_set_capacity(&kept, (int)capacity);
+}
+
+static cache *recipes(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_capacity);
+    return &kept;
+}
+
+static void clear_variant(variant *v)
+{
+    plan_free(&v->plan);
+    program_list_free(&v->programs);
+    v->is_planned = false;
+}
+
+static void destroy_recipe(void *self)
+{
+    recipe *r = self;
+    clear_variant(&r->aligned);
+    clear_variant(&r->unaligned);
+    operation_free(&r->own);
+    pthread_mutex_destroy(&r->lock);
+    release(r->first);
+    release(r->context);
+    free(r);
+}
+
+static status plan_variant(const recipe *r, variant *v, int choice)
+{
+    const plan_target target = {
+        .implementations =
+            r->context->driver == &host_driver ? cpu_implementations : gpu_implementations,
+        .device = &r->context->device,
+        .buffers_aligned = v == &r->aligned,
+        .choice = choice,
+    };
+    if (r->is_plain_copy)
+        v->plan = (plan){.name = "copy:direct"};
+    else
+        TRY(operation_plan(r->op, &target, &v->plan));
+    v->is_planned = true;
+    return dnnl_success;
+}
+
+static status fill(recipe *r)
+{
+    for (int i = 0; i < r->op->argument_count; i++)
+        r->reaches[i] = tensor_reach(&r->op->arguments[i]->tensor);
+    r->is_plain_copy = r->is_between_engines && is_plain_copy(r->op);
+    if (r->is_plain_copy && r->choice > 0)
+        return decline("there is one way to copy");
+    TRY(plan_variant(r, &r->aligned, r->choice));
+    memcpy(r->name, r->aligned.plan.name, sizeof r->name);
+    r->scratch_size = r->aligned.plan.scratch_size;
+
+    r->id = device_digest(&r->context->device);
+    digest_add(&r->id, &r->request, sizeof r->request);
+    digest_add(&r->id, &r->choice, sizeof r->choice);
+    if (r->op->attributes.modes.scratchpad != dnnl_scratchpad_mode_user || r->scratch_size == 0)
+        return dnnl_success;
+    return tensor_from_tag(&r->scratchpad, 1, &(int64_t){r->scratch_size}, dnnl_u8, dnnl_a);
+}
+
+static digest key_of(const context *c, digest asked, int choice)
+{
+    digest_add(&asked, (const uintptr_t[]){(uintptr_t)c, choice}, sizeof(uintptr_t[2]));
+    return asked;
+}
+
+static recipe *new_recipe(context *c, digest asked, bool is_between_engines, int argument_count)
+{
+    recipe *r = calloc(1, sizeof *r + argument_count * sizeof *r->reaches);
+    if (!r)
+        return NULL;
+    shared_init(&r->counted, destroy_recipe);
+    pthread_mutex_init(&r->lock, NULL);
+    r->context = retain(c);
+    r->request = asked;
+    r->is_between_engines = is_between_engines;
+    return r;
+}
+
+/* Consumes `fresh`. */
+static status finish(recipe *fresh, recipe **out)
+{
+    const status result = fill(fresh);
+    if (result == dnnl_success)
+        *out = cache_add(recipes(), key_of(fresh->context, fresh->request, fresh->choice), fresh);
+    release(fresh);
+    return result;
+}
+
+status recipe_find(context *c, const request *r, const attributes *attr, bool is_between_engines,
+                   recipe **out)
+{
+    digest asked = request_digest(r, attr);
+    asked.high += is_between_engines;
+    *out = cache_find(recipes(), key_of(c, asked, 0));
+    if (*out)
+        return dnnl_success;
+
+    operation op;
+    TRY(operation_create(&op, r, attr));
+    recipe *fresh = new_recipe(c, asked, is_between_engines, op.argument_count);
+    if (!fresh) {
+        operation_free(&op);
+        return out_of_memory();
+    }
+    fresh->own = op;
+    fresh->op = &fresh->own;
+    return finish(fresh, out);
+}
+
+status recipe_next(recipe *current, recipe **out)
+{
+    *out = cache_find(recipes(), key_of(current->context, current->request, current->choice + 1));
+    if (*out)
+        return dnnl_success;
+    recipe *fresh = new_recipe(current->context, current->request, current->is_between_engines,
+                               current->op->argument_count);
+    if (!fresh)
+        return out_of_memory();
+    fresh->first = retain(current->first ? current->first : current);
+    fresh->op = current->op;
+    fresh->choice = current->choice + 1;
+    return finish(fresh, out);
+}
+
+static status compile(recipe *r, variant *v)
+{
+    /* Fewer ways serve unaligned buffers, so there the choice may not exist. */
+    if (!v->is_planned && plan_variant(r, v, r->choice) != dnnl_success)
+        TRY(plan_variant(r, v, 0));
+    program_list_collect(&v->programs);
+    const status result = plan_prepare(&v->plan, r->context);
+    program_list_collect(NULL);
+    if (result != dnnl_success)
+        clear_variant(v);
+    v->is_ready = result == dnnl_success;
+    return error_about(r->op->type->name, result);
+}
+
+status recipe_ready(recipe *r, bool buffers_aligned, const plan **out)
+{
+    variant *v = buffers_aligned ? &r->aligned : &r->unaligned;
+    *out = &v->plan;
+    if (v->is_ready)
+        return dnnl_success;
+    pthread_mutex_lock(&r->lock);
+    const status result = v->is_ready ? dnnl_success : compile(r, v);
+    pthread_mutex_unlock(&r->lock);
+    return result;
+}
+
+int recipe_cache_capacity(void)
+{
+    return cache_capacity(recipes());
+}
+
+void recipe_cache_set_capacity(int capacity)
+{
+    cache_set_capacity(recipes(), capacity);
+}
+
+static bool is_on(const void *r, const void *c)
+{
+    return ((const recipe *)r)->context == c;
+}
+
+void recipe_cache_forget(const context *c)
+{
+    cache_drop(recipes(), is_on, c);
+}

@@ -1,0 +1,109 @@
+#include "runtime/recording.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct kept_work {
+    struct kept_work *next;
+    work work;
+    max_align_t data[];
+} kept_work;
+
+struct anydnn_recording {
+    stream *stream; /* held, for its scratch memory */
+    kept_work *first, **last;
+    void *graph;
+};
+
+static const driver *driver_of(const stream *s)
+{
+    return s->queue.context->driver;
+}
+
+static status begin(stream *s)
+{
+    TRY(stream_check_running(s, "begin a recording"));
+    recording *r = malloc(sizeof *r);
+    if (!r)
+        return out_of_memory();
+    *r = (recording){retain(s), .last = &r->first};
+    const status result =
+        driver_of(s)->begin_capture ? driver_of(s)->begin_capture(&s->queue) : dnnl_success;
+    if (result == dnnl_success)
+        s->recording = r;
+    else
+        recording_destroy(r);
+    return result;
+}
+
+status recording_begin(stream *s)
+{
+    pthread_mutex_lock(&s->lock);
+    const status result = begin(s);
+    pthread_mutex_unlock(&s->lock);
+    return result;
+}
+
+status recording_add(stream *s, const work *w)
+{
+    recording *r = s->recording;
+    kept_work *kept = malloc(sizeof *kept + w->data_size);
+    if (!kept)
+        return out_of_memory();
+    kept->next = NULL;
+    kept->work = *w;
+    kept->work.data = memcpy(kept->data, w->data, w->data_size);
+    retain(w->owner);
+    *r->last = kept;
+    r->last = &kept->next;
+    return driver_of(s)->begin_capture ? stream_run(s, w) : dnnl_success;
+}
+
+status recording_end(stream *s, recording **out)
+{
+    pthread_mutex_lock(&s->lock);
+    recording *r = atomic_exchange(&s->recording, NULL);
+    const status result = !r                          ? invalid("the stream is not recording")
+                          : driver_of(s)->end_capture ? driver_of(s)->end_capture(&s->queue, &r->graph)
+                                                      : dnnl_success;
+    pthread_mutex_unlock(&s->lock);
+    if (result == dnnl_success)
+        *out = r;
+    else if (r)
+        recording_destroy(r);
+    return result;
+}
+
+static status replay(stream *s, const recording *r)
+{
+    TRY(stream_check_running(s, "replay"));
+    if (r->graph)
+        return driver_of(s)->launch_graph(&s->queue, r->graph);
+    for (const kept_work *kept = r->first; kept; kept = kept->next)
+        TRY(stream_run(s, &kept->work));
+    return dnnl_success;
+}
+
+status recording_replay(stream *s, const recording *r)
+{
+    if (r->stream != s)
+        return invalid("the recording was made on another stream");
+    pthread_mutex_lock(&s->lock);
+    const status result = replay(s, r);
+    pthread_mutex_unlock(&s->lock);
+    return result;
+}
+
+void recording_destroy(recording *r)
+{
+    if (r->graph)
+        driver_of(r->stream)->destroy_graph(r->stream->queue.context, r->graph);
+    while (r->first) {
+        kept_work *kept = r->first;
+        r->first = kept->next;
+        release(kept->work.owner);
+        free(kept);
+    }
+    release(r->stream);
+    free(r);
+}

@@ -1,0 +1,123 @@
+#include "runtime/stream.h"
+
+#include "runtime/recording.h"
+
+#include <stdlib.h>
+
+/* Work on one stream runs in order, so all of it can use the same scratch memory. */
+struct arena {
+    arena *older;
+    buffer buffer;
+    size_t size;
+    bool is_in_graph;
+};
+
+static void drop_arena(stream *s)
+{
+    arena *a = s->arenas;
+    s->arenas = a->older;
+    s->queue.context->driver->free(s->queue.context, a->buffer);
+    free(a);
+}
+
+static void destroy_stream(void *self)
+{
+    stream *s = self;
+    while (s->arenas)
+        drop_arena(s);
+    if (s->owns_queue)
+        s->queue.context->driver->destroy_queue(&s->queue);
+    pthread_mutex_destroy(&s->lock);
+    release(s->engine);
+    free(s);
+}
+
+status stream_from_queue(stream **out, engine *e, queue q, bool owns_queue)
+{
+    stream *s = malloc(sizeof *s);
+    if (!s) {
+        if (owns_queue)
+            q.context->driver->destroy_queue(&q);
+        return out_of_memory();
+    }
+    *s = (stream){.engine = retain(e), q, owns_queue, PTHREAD_MUTEX_INITIALIZER};
+    shared_init(&s->counted, destroy_stream);
+    *out = s;
+    return dnnl_success;
+}
+
+status stream_create(stream **out, engine *e)
+{
+    queue q;
+    TRY(e->context->driver->create_queue(e->context, &q));
+    return stream_from_queue(out, e, q, true);
+}
+
+void stream_destroy(stream *s)
+{
+    recording *abandoned;
+    if (s->recording && recording_end(s, &abandoned) == dnnl_success)
+        recording_destroy(abandoned);
+    release(s);
+}
+
+static bool is_capturing(const stream *s)
+{
+    const driver *d = s->queue.context->driver;
+    return d->is_capturing && d->is_capturing(&s->queue);
+}
+
+status stream_check_running(const stream *s, const char *purpose)
+{
+    if (s->recording || is_capturing(s))
+        return invalid("the stream is %s, so it cannot %s",
+                       s->recording ? "recording" : "being captured", purpose);
+    return dnnl_success;
+}
+
+status stream_wait(stream *s)
+{
+    TRY(stream_check_running(s, "be waited for"));
+    return s->queue.context->driver->wait(&s->queue);
+}
+
+static status grow_arena(stream *s, size_t size, bool in_graph)
+{
+    context *c = s->queue.context;
+    /* Freeing would wait for the device in the middle of a capture. */
+    if (s->arenas && !s->arenas->is_in_graph && !in_graph)
+        drop_arena(s);
+    else if (s->arenas && size < s->arenas->size + s->arenas->size / 2)
+        size = s->arenas->size + s->arenas->size / 2;
+    buffer b = {0};
+    TRY(error_about("scratch memory", c->driver->allocate(c, size, &b)));
+    arena *a = malloc(sizeof *a);
+    if (!a) {
+        c->driver->free(c, b);
+        return out_of_memory();
+    }
+    *a = (arena){s->arenas, b, size};
+    s->arenas = a;
+    return dnnl_success;
+}
+
+status stream_run(stream *s, const work *w)
+{
+    if (w->scratch_size == 0)
+        return w->run(w, &s->queue, (buffer){0});
+    const bool in_graph = is_capturing(s);
+    if (!s->arenas || s->arenas->size < w->scratch_size)
+        TRY(grow_arena(s, w->scratch_size, in_graph));
+    s->arenas->is_in_graph |= in_graph;
+    return w->run(w, &s->queue, s->arenas->buffer);
+}
+
+status stream_submit(stream *s, const work *w)
+{
+    if (w->scratch_size == 0 && !s->recording)
+        return stream_run(s, w);
+    pthread_mutex_lock(&s->lock);
+    const status result = s->recording ? recording_add(s, w) : stream_run(s, w);
+    pthread_mutex_unlock(&s->lock);
+    return result;
+}

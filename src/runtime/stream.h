@@ -1,0 +1,44 @@
+/* The struct behind dnnl_stream_t: a queue, its scratch memory, and what it is recording. */
+#pragma once
+
+#include "runtime/engine.h"
+
+#include <pthread.h>
+
+typedef struct arena arena;
+typedef struct anydnn_recording recording;
+
+typedef struct dnnl_stream {
+    shared counted;
+    engine *engine;
+    queue queue;
+    bool owns_queue;
+    pthread_mutex_t lock; /* for the rest */
+    arena *arenas;        /* the one in use, then older ones that graphs still use */
+    recording *_Atomic recording;
+} stream;
+
+status stream_create(stream **out, engine *e);
+/* With `owns_queue`, the stream destroys the queue, even if this fails. */
+status stream_from_queue(stream **out, engine *e, queue q, bool owns_queue);
+/* Gives up the caller's reference. */
+void stream_destroy(stream *s);
+
+/* Fails if work on the stream is being recorded or captured, and so cannot be waited for. */
+status stream_check_running(const stream *s, const char *purpose);
+status stream_wait(stream *s);
+
+/* Something to run now, or to keep for replay. */
+typedef struct work work;
+struct work {
+    status (*run)(const work *self, const queue *q, buffer scratch);
+    const void *owner; /* counted */
+    const void *code;  /* lasts as long as the owner */
+    void *data;        /* plain bytes, which a recording copies */
+    size_t data_size;
+    size_t scratch_size; /* to be found by the stream */
+};
+
+status stream_submit(stream *s, const work *w);
+/* The caller holds the lock. */
+status stream_run(stream *s, const work *w);

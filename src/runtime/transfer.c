@@ -1,0 +1,133 @@
+#include "runtime/transfer.h"
+
+#include "runtime/execution.h"
+
+#include <stdlib.h>
+
+/* The bytes of a buffer from a tensor's first element to its last. */
+typedef struct {
+    size_t offset, size;
+} span;
+
+static span span_of(const tensor *t)
+{
+    const size_t offset = t->offset * dtype_bits(t->type) / 8, reach = tensor_reach(t);
+    return reach ? (span){offset, reach - offset} : (span){0};
+}
+
+static bool fills_its_span(const tensor *t)
+{
+    for (int axis = 0; axis < t->rank; axis++)
+        if (t->strides[axis] == 0 && t->dims[axis] > 1)
+            return false;
+    return span_of(t).size * 8 == (size_t)tensor_elements(t) * dtype_bits(t->type);
+}
+
+bool is_plain_copy(const operation *op)
+{
+    const tensor *src = operation_tensor(op, DNNL_ARG_SRC), *dst = operation_tensor(op, DNNL_ARG_DST);
+    return op->argument_count == 2 && op->attributes.post_ops.count == 0 &&
+           tensor_equal(src, dst) && src->offset == dst->offset && fills_its_span(src);
+}
+
+typedef struct {
+    const queue *queue;
+    buffer buffer;
+} place;
+
+/* Going through the stream's queue keeps a copy behind the work before it. */
+static place place_of(const memory *m, const stream *s)
+{
+    return (place){engines_agree(m->engine, s->engine) ? &s->queue : &m->engine->service, m->buffer};
+}
+
+static status copy(place to, place from, span bytes)
+{
+    const driver *target = to.queue->context->driver, *source = from.queue->context->driver;
+    if (source == &host_driver)
+        return target->upload(to.queue, to.buffer, bytes.offset,
+                              (char *)from.buffer.handle + bytes.offset, bytes.size);
+    if (target == &host_driver)
+        return source->download(from.queue, (char *)to.buffer.handle + bytes.offset, from.buffer,
+                                bytes.offset, bytes.size);
+    void *on_host = malloc(bytes.size);
+    if (!on_host)
+        return out_of_memory();
+    status result = source->download(from.queue, on_host, from.buffer, bytes.offset, bytes.size);
+    if (result == dnnl_success)
+        result = target->upload(to.queue, to.buffer, bytes.offset, on_host, bytes.size);
+    free(on_host);
+    return result;
+}
+
+static bool is_foreign(const memory *m, const stream *s)
+{
+    return m && !engines_agree(m->engine, s->engine);
+}
+
+static status stage_and_run(recipe *r, stream *s, const memory *const *memories, buffer *buffers)
+{
+    const operation *op = r->op;
+    for (int i = 0; i < op->argument_count; i++) {
+        const argument *a = op->arguments[i];
+        if (!is_foreign(memories[i], s)) {
+            buffers[a->slot] = memories[i] ? memories[i]->buffer : (buffer){0};
+            continue;
+        }
+        TRY(r->context->driver->allocate(r->context, r->reaches[i], &buffers[a->slot]));
+        const bool is_overwritten = a->flags & ARGUMENT_OUTPUT && fills_its_span(&a->tensor) &&
+                                    op->attributes.post_ops.count == 0;
+        if (!is_overwritten)
+            TRY(copy((place){&s->queue, buffers[a->slot]}, place_of(memories[i], s),
+                     span_of(&a->tensor)));
+    }
+    TRY(run_recipe(r, s, buffers));
+    for (int i = 0; i < op->argument_count; i++) {
+        const argument *a = op->arguments[i];
+        if (is_foreign(memories[i], s) && a->flags & ARGUMENT_OUTPUT)
+            TRY(copy(place_of(memories[i], s), (place){&s->queue, buffers[a->slot]},
+                     span_of(&a->tensor)));
+    }
+    return stream_wait(s);
+}
+
+/* `s` is on the recipe's device. */
+static status run_staged(recipe *r, stream *s, const memory *const *memories)
+{
+    const int count = r->op->argument_count;
+    buffer *buffers = calloc(1 + count, sizeof *buffers);
+    if (!buffers)
+        return out_of_memory();
+    const status result = stage_and_run(r, s, memories, buffers);
+    for (int i = 0; i < count; i++)
+        if (is_foreign(memories[i], s) && buffers[1 + i].handle)
+            r->context->driver->free(r->context, buffers[1 + i]);
+    free(buffers);
+    return result;
+}
+
+status execute_between_engines(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args,
+                               int count)
+{
+    recipe *r = pd->recipe;
+    const memory *memories[r->op->argument_count];
+    for (int i = 0; i < r->op->argument_count; i++)
+        TRY(find_argument(pd, i, args, count, &memories[i]));
+    TRY(stream_check_running(s, "copy between engines"));
+    if (!engines_agree(s->engine, pd->engine))
+        TRY(stream_wait(s));
+
+    if (r->is_plain_copy) {
+        const argument *src = operation_argument(r->op, DNNL_ARG_SRC);
+        const memory *from = memories[src->slot - 1];
+        const memory *to = memories[operation_argument(r->op, DNNL_ARG_DST)->slot - 1];
+        return from ? copy(place_of(to, s), place_of(from, s), span_of(&src->tensor)) : dnnl_success;
+    }
+    if (engines_agree(s->engine, pd->engine))
+        return run_staged(r, s, memories);
+    stream *own;
+    TRY(stream_create(&own, pd->engine));
+    const status result = run_staged(r, own, memories);
+    stream_destroy(own);
+    return result;
+}
