@@ -22,6 +22,9 @@ set_target_properties(anydnn_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
 target_include_directories(anydnn_objects PUBLIC include src ${generated})
 target_compile_definitions(anydnn_objects PRIVATE ANYDNN_VERSION="${PROJECT_VERSION}")
 target_compile_options(anydnn_objects PRIVATE -fno-math-errno)
+# The API's parameters have the names of our types: engine, stream, memory.
+file(GLOB api_sources src/api/*.c)
+set_source_files_properties(${api_sources} PROPERTIES COMPILE_OPTIONS -Wno-shadow)
 target_link_libraries(anydnn_objects PUBLIC OpenMP::OpenMP_C Threads::Threads m ${CMAKE_DL_LIBS})
 
 function(anydnn_add_shared_library target)

@@ -10,10 +10,10 @@ size_t dnnl_engine_get_count(dnnl_engine_kind_t kind)
     return kind == dnnl_gpu ? gpu_count() : kind == dnnl_cpu;
 }
 
-dnnl_status_t dnnl_engine_create(dnnl_engine_t *out, dnnl_engine_kind_t kind, size_t index)
+dnnl_status_t dnnl_engine_create(dnnl_engine_t *engine, dnnl_engine_kind_t kind, size_t index)
 {
-    REQUIRE(out);
-    return engine_open(out, kind, index);
+    REQUIRE(engine);
+    return engine_open(engine, kind, index);
 }
 
 dnnl_status_t dnnl_engine_get_kind(dnnl_engine_t engine, dnnl_engine_kind_t *kind)

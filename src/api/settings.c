@@ -1,6 +1,7 @@
 /* The state of the process. */
 #include "anydnn/anydnn.h"
 #include "core/isa.h"
+#include "core/log.h"
 #include "gpu/dump.h"
 #include "oneapi/dnnl/dnnl.h"
 #include "runtime/recipe.h"
@@ -70,4 +71,16 @@ dnnl_status_t dnnl_set_cpu_isa_hints(dnnl_cpu_isa_hints_t isa_hints)
 dnnl_cpu_isa_hints_t dnnl_get_cpu_isa_hints(void)
 {
     return cpu_isa_hints();
+}
+
+dnnl_status_t dnnl_set_verbose(int level)
+{
+    return log_set_level(level);
+}
+
+dnnl_status_t dnnl_verbose_profiling_enabled(int *enabled)
+{
+    REQUIRE(enabled);
+    *enabled = log_is_on(LOG_EXECUTE);
+    return dnnl_success;
 }

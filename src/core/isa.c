@@ -17,7 +17,10 @@ static const struct {
     dnnl_cpu_isa_t isa;
     const char *name;
 } levels[] = {
-#define LEVEL(name) {dnnl_cpu_isa_##name, #name}
+#define LEVEL(name)                \
+    {                              \
+        dnnl_cpu_isa_##name, #name \
+    }
     /* clang-format off */
     LEVEL(default), LEVEL(sse41), LEVEL(avx), LEVEL(avx2), LEVEL(avx2_vnni), LEVEL(avx2_vnni_2),
     LEVEL(avx512_core), LEVEL(avx512_core_vnni), LEVEL(avx512_core_bf16), LEVEL(avx10_1_512),

@@ -71,8 +71,8 @@ status run_recipe(recipe *r, stream *s, buffer *buffers)
     const buffer given = buffers[SCRATCH_SLOT];
     const bool suffices =
         given.handle && is_aligned(given, BUFFER_ALIGNMENT) && p->scratch_size <= r->scratch_size;
-    return stream_submit(
-        s, &(work){run_plan, r, p, buffers, slots * sizeof *buffers, suffices ? 0 : p->scratch_size});
+    return stream_submit(s, &(work){run_plan, r, p, buffers, slots * sizeof *buffers,
+                                    suffices ? 0 : p->scratch_size});
 }
 
 static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args, int count)

@@ -9,7 +9,8 @@ typedef struct dnnl_primitive {
 } primitive;
 
 /* `blob` may be null. */
-status primitive_create(primitive **out, const primitive_desc *pd, const uint8_t *blob, size_t size);
+status primitive_create(primitive **out, const primitive_desc *pd, const uint8_t *blob,
+                        size_t size);
 void primitive_destroy(primitive *p);
 /* With a null `blob`, only gives the size. */
 status primitive_get_blob(const primitive *p, size_t *size, uint8_t *blob);

@@ -4,7 +4,7 @@
 #include "ops/operation.h"
 
 typedef struct dnnl_primitive_desc {
-    struct dnnl_engine *engine;                   /* where it runs */
+    struct dnnl_engine *engine;                  /* where it runs */
     struct dnnl_engine *src_engine, *dst_engine; /* the same, except for some reorders */
     struct recipe *recipe;
 } primitive_desc;

@@ -63,9 +63,10 @@ status recording_end(stream *s, recording **out)
 {
     pthread_mutex_lock(&s->lock);
     recording *r = atomic_exchange(&s->recording, NULL);
-    const status result = !r                          ? invalid("the stream is not recording")
-                          : driver_of(s)->end_capture ? driver_of(s)->end_capture(&s->queue, &r->graph)
-                                                      : dnnl_success;
+    const status result = !r ? invalid("the stream is not recording")
+                          : driver_of(s)->end_capture
+                              ? driver_of(s)->end_capture(&s->queue, &r->graph)
+                              : dnnl_success;
     pthread_mutex_unlock(&s->lock);
     if (result == dnnl_success)
         *out = r;

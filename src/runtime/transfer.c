@@ -25,7 +25,8 @@ static bool fills_its_span(const tensor *t)
 
 bool is_plain_copy(const operation *op)
 {
-    const tensor *src = operation_tensor(op, DNNL_ARG_SRC), *dst = operation_tensor(op, DNNL_ARG_DST);
+    const tensor *src = operation_tensor(op, DNNL_ARG_SRC),
+                 *dst = operation_tensor(op, DNNL_ARG_DST);
     return op->argument_count == 2 && op->attributes.post_ops.count == 0 &&
            tensor_equal(src, dst) && src->offset == dst->offset && fills_its_span(src);
 }
@@ -38,7 +39,8 @@ typedef struct {
 /* Going through the stream's queue keeps a copy behind the work before it. */
 static place place_of(const memory *m, const stream *s)
 {
-    return (place){engines_agree(m->engine, s->engine) ? &s->queue : &m->engine->service, m->buffer};
+    return (place){engines_agree(m->engine, s->engine) ? &s->queue : &m->engine->service,
+                   m->buffer};
 }
 
 static status copy(place to, place from, span bytes)
@@ -121,7 +123,8 @@ status execute_between_engines(const primitive_desc *pd, stream *s, const dnnl_e
         const argument *src = operation_argument(r->op, DNNL_ARG_SRC);
         const memory *from = memories[src->slot - 1];
         const memory *to = memories[operation_argument(r->op, DNNL_ARG_DST)->slot - 1];
-        return from ? copy(place_of(to, s), place_of(from, s), span_of(&src->tensor)) : dnnl_success;
+        return from ? copy(place_of(to, s), place_of(from, s), span_of(&src->tensor))
+                    : dnnl_success;
     }
     if (engines_agree(s->engine, pd->engine))
         return run_staged(r, s, memories);

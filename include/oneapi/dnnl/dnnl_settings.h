@@ -17,7 +17,8 @@ DNNL_API dnnl_status_t dnnl_get_primitive_cache_capacity(int *capacity);
 /// cache off. Overrides ONEDNN_PRIMITIVE_CACHE_CAPACITY.
 DNNL_API dnnl_status_t dnnl_set_primitive_cache_capacity(int capacity);
 
-/// Saves the source and binary of each GPU program in the current folder. Overrides ONEDNN_JIT_DUMP.
+/// Saves the source and binary of each GPU program in the current folder. Overrides
+/// ONEDNN_JIT_DUMP.
 DNNL_API dnnl_status_t dnnl_set_jit_dump(int enable);
 
 /// Names the profilers to tell of generated CPU code, with DNNL_JIT_PROFILE_* @p flags. anydnn
