@@ -171,6 +171,15 @@ static void max_pooling_keeps_nan_and_infinity(void **state)
     assert_true(holds(state, &e));
 }
 
+static void max_of_padding_alone_is_the_lowest_value(void **state)
+{
+    example e = example_of(&pooling_family, dnnl_pooling_max);
+    e.problem.window = (sliding_window){1, {2}, {1}, .pad_before = {2}, .pad_after = {2}};
+    add(&e, DNNL_ARG_SRC, dnnl_f16, LIST(1, 1, 2), LIST(-INFINITY, -3));
+    add(&e, DNNL_ARG_DST, dnnl_f16, LIST(1, 1, 5), LIST(-65504, -INFINITY, -3, -3, -65504));
+    assert_true(holds(state, &e));
+}
+
 static void batches_exceed_the_grid_limit(void **state)
 {
     const double batch = 65537;
@@ -314,6 +323,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(eltwise_is_right_at_the_extremes),
         cmocka_unit_test(binary_max_and_min_keep_nan),
         cmocka_unit_test(max_pooling_keeps_nan_and_infinity),
+        cmocka_unit_test(max_of_padding_alone_is_the_lowest_value),
         cmocka_unit_test(batches_exceed_the_grid_limit),
         cmocka_unit_test(empty_reorder_writes_nothing),
         cmocka_unit_test(empty_sum_is_zero),

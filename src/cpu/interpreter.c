@@ -110,12 +110,11 @@ static void fill(real *out, int count, real value)
         out[i] = value;
 }
 
-static void evaluate(const epilogue *e, const buffer *buffers, const tile *t, row_pass *pass, int n,
+static void evaluate(const epilogue *e, const buffer *buffers, const tile *t, int n,
                      real (*values)[TILE])
 {
     const ir_program *program = &e->program;
     const ir_node *node = &program->nodes[n];
-    const real *x = values[node->operands[0]];
     switch (node->op) {
     case IR_INPUT:
         memcpy(values[n], t->inputs[node->index], t->count * sizeof(real));
@@ -129,20 +128,26 @@ static void evaluate(const epilogue *e, const buffer *buffers, const tile *t, ro
                       t->count, values[n], 1);
         break;
     }
-    case IR_REDUCE: {
-        real *total = &pass->totals[node->index];
-        if (program->reductions[node->index].phase == pass->phase)
-            *total = fold(program->reductions[node->index].fold, *total, x, t->count);
-        else
-            fill(values[n], t->count, *total);
-        break;
-    }
+    case IR_REDUCE:
     case IR_STORE:
         break;
     default:
-        apply(node->op, t->count, values[n], x, values[node->operands[1]],
+        apply(node->op, t->count, values[n], values[node->operands[0]], values[node->operands[1]],
               values[node->operands[2]]);
     }
+}
+
+/* A reduction gathers in its own phase, and is a known value in later ones. */
+static void reduce(const ir_program *program, row_pass *pass, int n, int count,
+                   real (*values)[TILE])
+{
+    const ir_node *node = &program->nodes[n];
+    real *total = &pass->totals[node->index];
+    if (program->reductions[node->index].phase == pass->phase)
+        *total =
+            fold(program->reductions[node->index].fold, *total, values[node->operands[0]], count);
+    else
+        fill(values[n], count, *total);
 }
 
 void interpret(const epilogue *e, const buffer *buffers, const tile *t, row_pass *pass)
@@ -150,8 +155,10 @@ void interpret(const epilogue *e, const buffer *buffers, const tile *t, row_pass
     const ir_program *program = &e->program;
     real values[program->node_count][TILE];
     for (int n = 0; n < program->node_count; n++)
-        if (!pass || pass->needed[n])
-            evaluate(e, buffers, t, pass, n, values);
+        if (pass && pass->needed[n] && program->nodes[n].op == IR_REDUCE)
+            reduce(program, pass, n, t->count, values);
+        else if (!pass || pass->needed[n])
+            evaluate(e, buffers, t, n, values);
     for (int n = 0; n < program->node_count; n++) {
         const ir_node *node = &program->nodes[n];
         if (node->op != IR_STORE || (pass && !pass->needed[n]))

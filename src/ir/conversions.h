@@ -25,7 +25,7 @@ FUNCTION unsigned small_float_code(float x, int mantissa_bits, int bias)
     const unsigned bits = bits_of_float(x) & 0x7fffffff;
     const int dropped = 23 - mantissa_bits;
     if (bits < (128U - bias) << 23)
-        return (unsigned)rint(float_of_bits(bits) *
+        return (unsigned)rint((real)float_of_bits(bits) *
                               float_of_bits((126U + bias + mantissa_bits) << 23));
     const unsigned rounded = bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1);
     return (rounded >> dropped) - ((127U - bias) << mantissa_bits);

@@ -67,11 +67,10 @@ operand operand_along(operand o, int rank, int axis)
 operand operand_spread(operand o, int rank, const int64_t *dims, int mask)
 {
     operand spread = {o.slot, o.type, rank, .offset = o.offset};
-    int64_t stride = 1;
-    for (int axis = rank - 1; axis >= 0; stride *= spread.dims[axis--]) {
+    for (int axis = 0; axis < rank; axis++)
         spread.dims[axis] = mask >> axis & 1 ? dims[axis] : 1;
-        spread.strides[axis] = stride;
-    }
+    for (int axis = 0; axis < rank; axis++)
+        spread.strides[axis] = product(spread.dims + axis + 1, rank - axis - 1);
     return spread;
 }
 
