@@ -84,10 +84,14 @@ static label ask_for_tensor(const described *d, dnnl_query_t what, int index, de
         assert_ok(lib->memory_desc_query(desc, dnnl_query_strides, &strides));
         assert_ok(lib->memory_desc_query(desc, dnnl_query_submemory_offset_s64, &offset));
     }
+    /* The stride of an axis of length 1 means nothing, and oneDNN may rewrite it. */
+    dnnl_dims_t steps;
+    for (int axis = 0; strides && axis < rank; axis++)
+        steps[axis] = (*dims)[axis] == 1 ? 0 : (*strides)[axis];
     label answer;
     snprintf(answer.text, sizeof answer.text, "%s %.40s %s %.40s +%" PRId64, dnnl_dt2str(type),
              dims_text(rank, *dims, 'x').text, dnnl_fmt_kind2str(format),
-             strides ? dims_text(rank, *strides, ',').text : "", offset);
+             strides ? dims_text(rank, steps, ',').text : "", offset);
     return answer;
 }
 

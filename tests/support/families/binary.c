@@ -19,6 +19,9 @@ static void draw(problem *p, dice *d)
                 src->dims[axis] = 1;
         draw_layout(d, src);
     }
+    for (int key = DNNL_ARG_SRC_0; key <= DNNL_ARG_SRC_1; key++)
+        if (p->dyadic && rng_percent(&d->form, 20))
+            add_scales(p, key, 0, 0.5);
     draw_chain(p, d, UP_TO_SUM);
 }
 

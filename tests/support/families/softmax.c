@@ -24,6 +24,10 @@ static void draw(problem *p, dice *d)
     draw_dst_like(p, d, src);
     if (rng_percent(&d->form, 40))
         draw_chain(p, d, UP_TO_ELTWISE);
+    else if (rng_percent(&d->form, 30)) {
+        add_scales(p, DNNL_ARG_SRC, 0, 0.5);
+        add_scales(p, DNNL_ARG_DST, 0, 1);
+    }
 }
 
 static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
