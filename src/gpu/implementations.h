@@ -1,6 +1,10 @@
+/* Every way to run a step on a GPU. */
 #pragma once
 
 #include "ir/plan.h"
 
 /* Best first, ended by null. */
 extern const implementation *const gpu_implementations[];
+
+extern const implementation gpu_transposing_map, gpu_map, gpu_split_reduce, gpu_reduce, gpu_window,
+    gpu_hopper_contract, gpu_mma_contract, gpu_fma_contract;

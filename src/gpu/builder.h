@@ -1,0 +1,46 @@
+/* Writes a kernel's source and its arguments together, so that the two cannot disagree.
+ *
+ * A kernel file defines the type `shared_memory` and run(const arguments *, LOCAL shared_memory *).
+ * The builder prints `arguments`, and an entry point that fills it from the launch's parameters or
+ * from constants. Once run() is inlined, a constant costs nothing and specialises the kernel. */
+#pragma once
+
+#include "core/text.h"
+#include "gpu/kernel_task.h"
+
+typedef struct {
+    planner *planner;
+    bool has_wide_index; /* index_t has 64 bits */
+    text defines, types, fields, unpacking, code;
+    kernel_call call;
+} builder;
+
+/* Starts a kernel whose indices reach everything that `s` touches. */
+void builder_init(builder *b, planner *p, const step *s);
+/* Adds the kernel to the plan, and frees the builder. */
+status builder_finish(builder *b, const char *entry, launch_shape shape);
+
+void define(builder *b, const char *name, int64_t value);
+/* Appends one of the strings of kernel_sources.h. */
+void include(builder *b, const char *source);
+
+/* Each of these adds a member to `arguments`. */
+void pass_index(builder *b, const char *name, int64_t value);
+void pass_indices(builder *b, const char *name, const int64_t *values, int count);
+void pass_constants(builder *b, const char *name, const int64_t *values, int count);
+void pass_divisor(builder *b, const char *name, int64_t value);
+void pass_divisors(builder *b, const char *name, const int64_t *values, int count);
+void pass_floats(builder *b, const char *name, const float *values, int count);
+/* Adds the pointer `name`, and defines NAME_type, NAME_lanes of `width` elements, and decode_NAME.
+ */
+void pass_pointer(builder *b, const char *name, const view *v, int width);
+/* The same, with NAME_strides. Strides of 0 and 1 are structure, and become constants. */
+void pass_view(builder *b, const char *name, const view *v, int rank, int width);
+/* Adds the strides of several views as a table. */
+void pass_stride_table(builder *b, const char *name, const view *views, int count, int rank);
+/* Adds a pointer to a tensor map that starts where `v` does. */
+void pass_tensor_map(builder *b, const char *name, const view *v, const tensor_map_request *shape);
+
+/* Whether `width` elements along `axis` can move as one aligned vector, anywhere in the box. */
+bool moves_as_vector(const planner *p, const view *v, const int64_t *dims, int rank, int axis,
+                     int width);

@@ -1,0 +1,105 @@
+/* Contract steps by plain multiply-adds. This accepts everything, on every device. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "gpu/contract/tiling.h"
+#include "kernel_sources.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    tile_speed speed;
+    int item_m, item_n;
+} variant;
+
+static const variant variants[] = {
+    {{{128, 256, 8}, 100, 1200, 1}, 8, 16}, {{{128, 128, 8}, 98, 900, 2}, 8, 16},
+    {{{128, 128, 8}, 95, 900, 2}, 8, 8},    {{{128, 64, 16}, 85, 1000, 3}, 8, 8},
+    {{{64, 64, 16}, 60, 700, 4}, 4, 4},     {{{32, 32, 16}, 45, 700, 12}, 4, 4},
+    {{{16, 64, 16}, 40, 700, 12}, 4, 4},
+};
+
+static int group_size_of(const variant *v)
+{
+    return v->speed.tile.m / v->item_m * (v->speed.tile.n / v->item_n);
+}
+
+typedef struct {
+    int width;
+    bool is_along_k;
+} loading;
+
+/* Loads follow the operand's contiguous direction, four elements at a time if they can. */
+static loading choose_loading(const planner *p, const step *s, const view *v, const int64_t *dims,
+                              int depth_axis, int line_axis, int elements_per_item)
+{
+    const int rank = s->epilogue.rank;
+    const bool is_along_k =
+        dims[line_axis] == 1 ||
+        (dims[depth_axis] > 1 && imaxabs(v->strides[depth_axis]) <= imaxabs(v->strides[line_axis]));
+    const int axis = is_along_k ? depth_axis : line_axis;
+    const bool crosses_pixels = !is_along_k && v == &s->contract.a && s->contract.spatial_rank > 0;
+    const bool is_vector = !crosses_pixels && elements_per_item % 4 == 0 && dims[axis] % 4 == 0 &&
+                           moves_as_vector(p, v, dims, rank, axis, 4);
+    return (loading){is_vector ? 4 : 1, is_along_k};
+}
+
+static status plan_variant(planner *p, const step *s, const void *choice)
+{
+    const ranked_tile *ranked = choice;
+    const variant *v = &variants[ranked->variant];
+    const contract_step *c = &s->contract;
+    const int last = s->epilogue.rank - 1, group_size = group_size_of(v);
+    tiling tile = v->speed.tile;
+    tile.parts = ranked->parts;
+    int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
+    contract_operand_dims(s, a_dims, b_dims);
+    loading a = choose_loading(p, s, &c->a, a_dims, last, last - 1, tile.m * tile.k / group_size);
+    loading b_loading =
+        choose_loading(p, s, &c->b, b_dims, c->batch_rank, last, tile.n * tile.k / group_size);
+    a.is_along_k |= tile.m / a.width > group_size;
+    b_loading.is_along_k |= tile.n / b_loading.width > group_size;
+
+    builder b;
+    builder_init(&b, p, s);
+    define(&b, "TILE_M", tile.m);
+    define(&b, "TILE_N", tile.n);
+    define(&b, "ITEM_M", v->item_m);
+    define(&b, "ITEM_N", v->item_n);
+    define(&b, "RESIDENT_GROUPS", min64(v->speed.resident_groups, 2));
+    define(&b, "A_WIDTH", a.width);
+    define(&b, "A_ALONG_K", a.is_along_k);
+    define(&b, "B_WIDTH", b_loading.width);
+    define(&b, "B_ALONG_K", b_loading.is_along_k);
+    print_epilogue(&b, &s->epilogue, &(epilogue_style){last, 4, sums_integers(s)});
+    const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, 1));
+    pass_gathered_operands(&b, s, a.width, b_loading.width, 1);
+    include(&b, source_contract_cl);
+    return builder_finish(&b, "fma_contract", (launch_shape){{tiles}, {group_size}});
+}
+
+static status plan_fma(planner *p, const step *s)
+{
+    const device_info *device = p->target.device;
+    ranked_tile ranking[COUNT(variants)];
+    int count = 0;
+    for (int i = 0; i < COUNT(variants); i++) {
+        const tiling tile = variants[i].speed.tile;
+        if (group_size_of(&variants[i]) <= device->max_group_size &&
+            8 * tile.k * (tile.m + tile.n + 8) <= device->local_memory)
+            ranking[count++] = rank_tile(s, device, i, variants[i].speed, 1);
+    }
+    if (count == 0)
+        return decline("the device's work-groups are too small");
+    qsort(ranking, count, sizeof *ranking, compare_costs);
+    for (const ranked_tile *r = ranking; r < ranking + count; r++) {
+        const variant *v = &variants[r->variant];
+        if (plan_offer(p, "%dx%d_by_%dx%d_p%d", v->speed.tile.m, v->speed.tile.n, v->item_m,
+                       v->item_n, r->parts))
+            return plan_in_parts(p, s, r->parts, plan_variant, r);
+    }
+    return passed_over();
+}
+
+const implementation gpu_fma_contract = {STEP_CONTRACT, "fma", plan_fma};

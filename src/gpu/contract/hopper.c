@@ -1,0 +1,189 @@
+/* Contract steps on Hopper, by the copy engine and wgmma. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "gpu/contract/hopper.h"
+#include "gpu/contract/repack.h"
+#include "kernel_sources.h"
+
+typedef struct {
+    hopper_access access;
+    hopper_config config;
+} hopper_choice;
+
+static const char *ptx_type(dtype type)
+{
+    return type == dnnl_f32       ? "tf32"
+           : type == dnnl_f8_e4m3 ? "e4m3"
+           : type == dnnl_f8_e5m2 ? "e5m2"
+                                  : dtype_name(type);
+}
+
+/* The instruction names every sum as an operand, so it is printed for the tile's width. */
+static void print_multiply(builder *b, const step *s, const hopper_access *access, int n)
+{
+    const contract_step *c = &s->contract;
+    const bool is_integer = sums_integers(s);
+    const int sums = n / 2, size = dtype_size(c->a.type);
+    text *code = &b->code;
+    text_print(code,
+               "FUNCTION void multiply_64xN(accumulator *s, uint64 a, uint64 b, int adds)\n{\n"
+               "    asm volatile(\"{ .reg .pred adds; setp.ne.b32 adds, %%%d, 0;\"\n"
+               "        \"wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s {",
+               sums + 2, n, 32 / size, is_integer ? "s32" : "f32", ptx_type(c->a.type),
+               ptx_type(c->b.type));
+    for (int i = 0; i < sums; i++)
+        text_print(code, "%s%%%d", i ? ", " : "", i);
+    text_print(code, "}, %%%d, %%%d, adds%s", sums, sums + 1, is_integer ? "" : ", 1, 1");
+    if (size == 2)
+        text_print(code, ", %d, %d", access->a_is_transposed, access->b_is_transposed);
+    text_print(code, "; }\"\n        : ");
+    for (int i = 0; i < sums; i++)
+        text_print(code, "%s\"+%c\"(s[%d])", i ? ", " : "", is_integer ? 'r' : 'f', i);
+    text_print(code, "\n        : \"l\"(a), \"l\"(b), \"r\"(adds));\n}\n");
+}
+
+static void define_config(builder *b, const hopper_config *c)
+{
+    define(b, "TILE_M", c->tile.m);
+    define(b, "TILE_N", c->tile.n);
+    define(b, "TEAM_GROUPS", c->team_groups);
+    define(b, "TEAMS", c->teams);
+    define(b, "CLUSTER_M", c->cluster_m);
+    define(b, "CLUSTER_N", c->cluster_n);
+    define(b, "CLUSTER_SIZE", (int64_t)c->cluster_m * c->cluster_n);
+    define(b, "STAGES", c->stages);
+    define(b, "PIECE_N", c->piece_n);
+    define(b, "STAGED_PIECES", c->staged_pieces);
+    define(b, "SHARED_BYTES", c->shared_bytes);
+    define(b, "CONSUMER_REGISTERS", c->consumer_registers);
+    define(b, "PRODUCER_REGISTERS", c->teams * c->team_groups == 2 ? 40 : 32);
+}
+
+static status plan_kernel_of(planner *p, const step *s, const void *chosen)
+{
+    const hopper_choice *choice = chosen;
+    const hopper_config *config = &choice->config;
+    const contract_step *c = &s->contract;
+    hopper_access access = choice->access;
+    if (config->tile.parts > 1) {
+        access.output = 0;
+        access.prefetched = -1;
+    }
+    const bool prefetches = config->staged_pieces && access.prefetched >= 0;
+    const int cluster_size = config->cluster_m * config->cluster_n;
+    epilogue_style style = {s->epilogue.rank - 1, 2, sums_integers(s)};
+
+    builder b;
+    builder_init(&b, p, s);
+    define_config(&b, config);
+    define(&b, "LINE_BYTES", access.line_bytes);
+    define(&b, "A_IS_TRANSPOSED", access.a_is_transposed);
+    define(&b, "B_IS_TRANSPOSED", access.b_is_transposed);
+    define(&b, "ADDS_EACH_STEP", dtype_size(c->a.type) == 1 && !sums_integers(s));
+    define(&b, "PREFETCHES", prefetches);
+    name_view(&b, "output", access.output);
+    if (prefetches) {
+        name_view(&b, "prefetched_operand", access.prefetched);
+        style.is_special[access.prefetched] = true;
+    }
+    print_epilogue(&b, &s->epilogue, &style);
+    const tiling cluster_tile = {config->tile.m * config->cluster_m,
+                                 config->tile.n * config->cluster_n, config->tile.k,
+                                 config->tile.parts};
+    const int64_t tiles = pass_tiles(&b, s, cluster_tile, hopper_count_steps(s, access.line_bytes));
+    pass_index(&b, "tiles", tiles);
+    pass_divisor(&b, "steps_per_tap", ceil_div(c->depth, config->tile.k));
+    hopper_pass_maps(&b, s, &access, config);
+    include(&b, source_hopper_cu);
+    print_multiply(&b, s, &access, config->tile.n);
+    include(&b, source_hopper_contract_cu);
+
+    const int64_t clusters = min64(tiles, p->target.device->compute_units / cluster_size);
+    const int producer_size = config->consumer_registers ? 128 : 32;
+    return builder_finish(
+        &b, "hopper_contract",
+        (launch_shape){{clusters * cluster_size},
+                       {128 * config->teams * config->team_groups + producer_size},
+                       config->shared_bytes,
+                       cluster_size});
+}
+
+/* The longest line that wastes little on zeros. A line of one group of a convolution may not reach
+ * into the next, whose NaN would spread. */
+static int choose_line_bytes(const step *s)
+{
+    const contract_step *c = &s->contract;
+    const int64_t bytes = c->depth * dtype_size(c->a.type);
+    const bool has_groups = c->spatial_rank > 0 && c->batch_rank > 0;
+    for (int line = 128; line >= 32; line /= 2)
+        if (has_groups ? bytes % line == 0
+                       : 3 * round_up(bytes, line) <= 4 * round_up(bytes, line / 2))
+            return line;
+    return has_groups ? 0 : 32;
+}
+
+static void choose_staging(const planner *p, const step *s, hopper_access *access)
+{
+    const epilogue *e = &s->epilogue;
+    const view *output = epilogue_output(e);
+    int stores = 0;
+    access->output = (int)(output - e->views);
+    access->prefetched = -1;
+    for (int v = 0; v < e->view_count; v++) {
+        stores += ir_has(&e->program, IR_STORE, v);
+        if (ir_has(&e->program, IR_LOAD, v) && hopper_can_map(p, s, &e->views[v]) &&
+            dtype_size(e->views[v].type) == dtype_size(output->type) && contract_shape(s).m > 1)
+            access->prefetched = v;
+    }
+    access->is_staged = stores == 1 && hopper_can_map(p, s, output);
+}
+
+static status arrange_operands(planner *p, step *s, hopper_access *access)
+{
+    const contract_step *c = &s->contract;
+    const bool can_transpose = dtype_size(c->a.type) == 2 && c->spatial_rank == 0;
+    const bool has_groups = c->spatial_rank > 0 && c->batch_rank > 0;
+    if (!is_packed_along_depth(p, s, OPERAND_A)) {
+        access->a_is_transposed = can_transpose && is_packed_across_depth(p, s, OPERAND_A);
+        if (!access->a_is_transposed)
+            TRY(repack(p, s, OPERAND_A));
+    }
+    if (has_groups && c->a.strides[0] * s->epilogue.dims[0] > INT32_MAX / 2)
+        return decline("the groups lie too far apart for im2col copies");
+    if (!is_packed_along_depth(p, s, OPERAND_B) || !hopper_has_even_taps(s)) {
+        access->b_is_transposed = can_transpose && is_packed_across_depth(p, s, OPERAND_B);
+        if (!access->b_is_transposed)
+            TRY(repack(p, s, OPERAND_B));
+    }
+    access->line_bytes =
+        access->a_is_transposed || access->b_is_transposed ? 128 : choose_line_bytes(s);
+    if (access->line_bytes == 0)
+        return decline("a group's %" PRId64 " channels do not fill whole lines", c->depth);
+    return dnnl_success;
+}
+
+static status plan_hopper(planner *p, const step *original)
+{
+    if (!p->target.device->has_tensor_maps)
+        return decline("the device is not a Hopper under CUDA");
+    TRY(check_tensor_core_work(original));
+    step s = *original;
+    hopper_choice choice = {0};
+    TRY(fold_short_depth(p, &s));
+    TRY(hopper_check_geometry(&s));
+    TRY(arrange_operands(p, &s, &choice.access));
+    choose_staging(p, &s, &choice.access);
+
+    hopper_config ranking[HOPPER_CHOICES];
+    const int count = hopper_rank(&s, &choice.access, p->target.device, ranking);
+    for (const hopper_config *c = ranking; c < ranking + count; c++)
+        if (plan_offer(p, "%dx%d_g%dx%d_c%dx%d_s%d_p%d", c->tile.m, c->tile.n, c->teams,
+                       c->team_groups, c->cluster_m, c->cluster_n, c->stages, c->tile.parts)) {
+            choice.config = *c;
+            return plan_in_parts(p, &s, c->tile.parts, plan_kernel_of, &choice);
+        }
+    return passed_over();
+}
+
+const implementation gpu_hopper_contract = {STEP_CONTRACT, "hopper", plan_hopper};

@@ -1,0 +1,183 @@
+/* Choosing a configuration for Hopper's contract kernel: every one that fits is given a time, in
+ * cycles of one multiprocessor. Nothing is measured at run time. */
+#include "gpu/contract/hopper.h"
+
+#include "core/integers.h"
+
+#include <math.h>
+
+enum { MOST_STAGES = 12, AMPLE_STAGES = 6, BARRIER_BYTES = 1024, MOST_PARTS = 32 };
+
+static const struct {
+    int tile_m, team_groups, teams;
+} crews[] = {{64, 1, 1},  {64, 1, 2},  {128, 2, 1}, {128, 1, 2}, {128, 2, 2},
+             {192, 3, 1}, {192, 1, 2}, {256, 2, 1}, {256, 1, 2}, {256, 2, 2}};
+static const int widths[] = {16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 192, 208, 224, 256};
+
+typedef struct {
+    const step *s;
+    const hopper_access *access;
+    const device_info *device;
+    product_shape shape;
+    int64_t steps;
+    int operand_count, formula_count; /* of the epilogue, without a prefetched operand */
+} problem;
+
+int64_t hopper_count_steps(const step *s, int line_bytes)
+{
+    const contract_step *c = &s->contract;
+    return ceil_div(c->depth * dtype_size(c->a.type), line_bytes) *
+           count_taps(c->spatial, c->spatial_rank);
+}
+
+static int64_t count_cluster_tiles(const problem *p, const hopper_config *c)
+{
+    return p->shape.batches * c->tile.parts *
+           ceil_div(p->shape.m, (int64_t)c->tile.m * c->cluster_m) *
+           ceil_div(p->shape.n, (int64_t)c->tile.n * c->cluster_n);
+}
+
+static int64_t count_rounds(const problem *p, const hopper_config *c)
+{
+    return ceil_div(count_cluster_tiles(p, c),
+                    p->device->compute_units / (c->cluster_m * c->cluster_n));
+}
+
+static bool adds_each_step(const problem *p)
+{
+    return dtype_size(p->s->contract.a.type) == 1 && !sums_integers(p->s);
+}
+
+static bool fit_registers(const problem *p, hopper_config *c)
+{
+    /* By the number of consumer warpgroups: with a producer warp, and with what a whole producer
+     * warpgroup can give up. */
+    static const int own[] = {0, 255, 168, 128, 96}, with_gift[] = {0, 255, 232, 160, 112};
+    const int groups = c->teams * c->team_groups, blocks = c->tile.m / 64 / c->team_groups;
+    const int sums = (blocks + adds_each_step(p)) * c->tile.n / 2;
+    const int operands = c->tile.parts > 1 ? 0 : (int)min64(p->operand_count, 2);
+    const int needed = sums + 32 + operands * c->piece_n / 2;
+    c->consumer_registers = groups > 1 && needed + 24 > own[groups] ? with_gift[groups] : 0;
+    /* One instruction must fit in the registers that the kernel starts with. */
+    return needed <= with_gift[groups] && c->tile.n / 2 + 32 <= own[groups];
+}
+
+/* Shares the memory between the ring and the staged output. */
+static bool fit_shared_memory(const problem *p, hopper_config *c)
+{
+    const bool is_split = c->tile.parts > 1;
+    const int size = is_split ? 4 : dtype_size(p->s->epilogue.views[p->access->output].type);
+    const bool is_staged = is_split ? p->shape.n % 4 == 0 : p->access->is_staged;
+    const bool prefetches = is_staged && !is_split && p->access->prefetched >= 0;
+    c->piece_n = (int)gcd64(c->tile.n, is_staged && size < 4 ? 64 : 32);
+    if (is_staged && c->piece_n * size < 32)
+        return false;
+
+    const int pieces = c->tile.m / 64 / c->team_groups * c->tile.n / c->piece_n;
+    const int piece_bytes = c->teams * c->team_groups * 64 * c->piece_n * size;
+    const int stage_bytes = (c->tile.m + c->tile.n) * p->access->line_bytes;
+    const int64_t all_steps = count_rounds(p, c) * ceil_div(p->steps, c->tile.parts);
+    const int64_t useful_stages = min64(MOST_STAGES, max64(2, power_of_two_at_least(all_steps)));
+    c->stages = 0;
+    for (int staged = is_staged ? pieces : 0; staged >= (prefetches ? pieces : is_staged);
+         staged--) {
+        const int room = p->device->dynamic_local_memory - BARRIER_BYTES - staged * piece_bytes;
+        const int stages = (int)min64(useful_stages, room / stage_bytes);
+        if ((staged == 0 || pieces % staged == 0) && min64(stages, AMPLE_STAGES) > c->stages) {
+            c->stages = stages;
+            c->staged_pieces = staged;
+        }
+    }
+    c->shared_bytes =
+        (int)round_up((int64_t)c->stages * stage_bytes + (int64_t)c->staged_pieces * piece_bytes,
+                      1024) +
+        BARRIER_BYTES;
+    return c->stages >= min64(3, useful_stages);
+}
+
+static double step_cycles(const problem *p, const hopper_config *c)
+{
+    const double line = p->access->line_bytes, m = c->tile.m, n = c->tile.n;
+    const int64_t groups = count_cluster_tiles(p, c) * c->cluster_m * c->cluster_n;
+    const double busy_units = (double)min64(groups, p->device->compute_units);
+    const double multiplying = m / 64 * line / 32 * fmax(n / 2, (64 + n) / 4);
+    const double fetched = (fmin(m, (double)p->shape.m) / c->cluster_n + n / c->cluster_m) * line;
+    const double fetching = fetched / fmin(60, 4800 / busy_units);
+    const double waiting = 1100.0 / (c->stages - 1);
+    return pow(pow(multiplying, 6) + pow(fetching, 6) + pow(waiting, 6), 1.0 / 6);
+}
+
+static double predict(const problem *p, const hopper_config *c)
+{
+    const double rounds = (double)count_rounds(p, c);
+    const double products = (double)ceil_div(p->steps, c->tile.parts) * step_cycles(p, c);
+    const double per_sum = c->tile.parts > 1 ? 4 : (c->staged_pieces ? 3 : 12) + p->formula_count;
+    const double finishing =
+        300 + c->tile.m * c->tile.n / 128.0 * per_sum * (c->team_groups == 1 ? 1.6 : 1);
+    const double tiles = c->teams == 1 ? rounds * (products + finishing)
+                                       : fmax(rounds * products + finishing,
+                                              ceil(rounds / 2) * (products + finishing));
+    return tiles + (c->cluster_m * c->cluster_n > 1 ? 400 : 0) +
+           cost_of_parts(p->s, p->device, c->tile.parts);
+}
+
+static bool is_sensible(const problem *p, const hopper_config *c)
+{
+    const int64_t rounds = count_rounds(p, c);
+    const int batch_axes = p->s->contract.batch_rank + (c->tile.parts > 1);
+    if (c->tile.parts > 1 && (c->teams > 1 || rounds > 1 || batch_axes > 2))
+        return false;
+    return (c->teams == 1 || rounds > 1) && p->shape.m > (int64_t)c->tile.m * (c->cluster_m - 1) &&
+           p->shape.n > (int64_t)c->tile.n * (c->cluster_n - 1) &&
+           p->shape.m > c->tile.m / 2 - 32 && can_split(p->s, p->steps, c->tile.parts);
+}
+
+/* Keeps the ranking sorted and short. */
+static int consider(const problem *p, hopper_config c, hopper_config best[HOPPER_CHOICES],
+                    int count)
+{
+    if (!is_sensible(p, &c) || !fit_shared_memory(p, &c) || !fit_registers(p, &c))
+        return count;
+    c.cycles = predict(p, &c);
+    int at = count;
+    for (; at > 0 && best[at - 1].cycles > c.cycles; at--)
+        if (at < HOPPER_CHOICES)
+            best[at] = best[at - 1];
+    if (at < HOPPER_CHOICES)
+        best[at] = c;
+    return count + (count < HOPPER_CHOICES);
+}
+
+int hopper_rank(const step *s, const hopper_access *access, const device_info *device,
+                hopper_config best[HOPPER_CHOICES])
+{
+    problem p = {s, access, device, contract_shape(s), hopper_count_steps(s, access->line_bytes)};
+    for (int i = 0; i < s->epilogue.program.node_count; i++) {
+        const ir_node *node = &s->epilogue.program.nodes[i];
+        p.operand_count +=
+            node->op == IR_LOAD && !(access->is_staged && node->index == access->prefetched);
+        p.formula_count += node->op > IR_leaky_relu ? 16 : node->op > IR_REDUCE;
+    }
+
+    int count = 0;
+    for (int w = 0; w < COUNT(widths); w++) {
+        if (access->b_is_transposed && widths[w] % 64 != 0)
+            continue;
+        for (int crew = 0; crew < COUNT(crews); crew++)
+            for (int cluster = 0; cluster < 3; cluster++)
+                for (int parts = 1; parts <= MOST_PARTS; parts += parts < 4 ? 1 : parts / 3) {
+                    const hopper_config c = {
+                        .tile = {crews[crew].tile_m, widths[w],
+                                 access->line_bytes / dtype_size(s->contract.a.type), parts},
+                        .team_groups = crews[crew].team_groups,
+                        .teams = crews[crew].teams,
+                        .cluster_m = 1 + (cluster == 1),
+                        .cluster_n = 1 + (cluster == 2),
+                    };
+                    count = consider(&p, c, best, count);
+                }
+        if (widths[w] >= p.shape.n && widths[w] % 32 == 0)
+            break;
+    }
+    return count;
+}

@@ -1,0 +1,205 @@
+/* The tensor maps of a contract step. A tiled map has four axes: two of the matrix, then the last
+ * two batch axes. For the weights of a convolution, the third counts the taps instead. */
+#include "gpu/contract/hopper.h"
+
+#include "core/integers.h"
+
+#include <stdio.h>
+
+/* Coordinates are 32-bit, and tiles overshoot. */
+static const int64_t largest_extent = INT32_MAX - 1024, largest_stride = (INT64_C(1) << 38) - 1;
+
+static int64_t upper_corner(const sliding_axis *axis, int64_t outputs)
+{
+    return (outputs - 1) * axis->stride - axis->padding - (axis->extent - 1);
+}
+
+static status check_window(const step *s, int i)
+{
+    const contract_step *c = &s->contract;
+    const sliding_axis *axis = &c->spatial[i];
+    const int64_t limit = c->spatial_rank == 1 ? 32768 : c->spatial_rank == 2 ? 128 : 16;
+    const int64_t upper = upper_corner(axis, s->epilogue.dims[c->batch_rank + 1 + i]);
+    if (axis->stride > 8)
+        return decline("im2col copies cannot take a stride of %" PRId64, axis->stride);
+    if (imaxabs(axis->padding) >= limit || imaxabs(upper) >= limit ||
+        (axis->taps - 1) * axis->dilation >= 2 * limit || axis->extent > largest_extent)
+        return decline("the window of spatial axis %d reaches too far for im2col copies", i);
+    return dnnl_success;
+}
+
+status hopper_check_geometry(const step *s)
+{
+    const contract_step *c = &s->contract;
+    const product_shape shape = contract_shape(s);
+    if (c->batch_rank > (c->spatial_rank ? 1 : 2))
+        return decline("%d batch axes are too many for a tensor map", c->batch_rank);
+    if (max64(max64(shape.m, shape.n), shape.k) > largest_extent ||
+        shape.batches * ceil_div(shape.m, 64) * ceil_div(shape.n, 16) > largest_extent)
+        return decline("the product is too large for a tensor map");
+    for (int axis = 0; axis < s->epilogue.rank; axis++)
+        if (max64(c->a.strides[axis], c->b.strides[axis]) > largest_stride)
+            return decline("a stride is too large for a tensor map");
+    for (int i = 0; i < c->spatial_rank; i++)
+        TRY(check_window(s, i));
+    return dnnl_success;
+}
+
+/* The stride of axes `first` to `first + count`, taken as one; -1 if they are not evenly spaced. */
+static int64_t joint_stride(const view *v, const int64_t *dims, int first, int count)
+{
+    int64_t stride = 0, extent = 1;
+    for (int axis = first + count - 1; axis >= first; extent *= dims[axis--]) {
+        if (extent == 1)
+            stride = v->strides[axis];
+        else if (dims[axis] > 1 && v->strides[axis] != stride * extent)
+            return -1;
+    }
+    return extent == 1 ? 0 : stride;
+}
+
+static int64_t tap_stride(const step *s)
+{
+    int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
+    contract_operand_dims(s, a_dims, b_dims);
+    return joint_stride(&s->contract.b, b_dims, s->contract.batch_rank + 1,
+                        s->contract.spatial_rank);
+}
+
+static int64_t row_stride(const step *s, const view *v)
+{
+    return joint_stride(v, s->epilogue.dims, s->contract.batch_rank, 1 + s->contract.spatial_rank);
+}
+
+bool hopper_has_even_taps(const step *s)
+{
+    return tap_stride(s) >= 0;
+}
+
+bool hopper_can_map(const planner *p, const step *s, const view *v)
+{
+    const epilogue *e = &s->epilogue;
+    for (int axis = 0; axis < e->rank; axis++)
+        if (v->strides[axis] < 0 || v->strides[axis] > largest_stride)
+            return false;
+    /* A store writes the last 16 bytes of a row whole. */
+    const int grain = 16 / dtype_size(v->type);
+    return is_full_size(e, v) && row_stride(s, v) >= 0 && e->dims[e->rank - 1] % grain == 0 &&
+           moves_as_vector(p, v, e->dims, e->rank, e->rank - 1, grain);
+}
+
+/* An axis of one element still needs a stride that is valid. */
+static void set_axis(tensor_map_request *map, int axis, int64_t extent, int64_t stride)
+{
+    map->dims[axis] = extent;
+    map->strides[axis] = extent > 1 ? stride * map->element_size : 16;
+    map->steps[axis] = map->box[axis] = 1;
+}
+
+typedef struct {
+    int64_t extent, stride;
+    int box;
+} matrix_side;
+
+/* Also passes NAME_moves, which is 1 for each batch axis along which the view is not broadcast. */
+static tensor_map_request matrix_map(builder *b, const step *s, const char *name, const view *v,
+                                     matrix_side inner, matrix_side outer)
+{
+    tensor_map_request map = {.element_size = dtype_size(v->type), .rank = 4};
+    set_axis(&map, 0, inner.extent, 1);
+    set_axis(&map, 1, outer.extent, outer.stride);
+    map.box[0] = inner.box;
+    map.box[1] = outer.box;
+    map.swizzle_bytes = inner.box * map.element_size;
+    int64_t moves[2];
+    for (int i = 0; i < 2; i++) {
+        const int axis = s->contract.batch_rank - 2 + i;
+        moves[i] = axis >= 0 && v->strides[axis] != 0;
+        set_axis(&map, 2 + i, moves[i] ? s->epilogue.dims[axis] : 1,
+                 moves[i] ? v->strides[axis] : 0);
+    }
+    char member[32];
+    snprintf(member, sizeof member, "%s_moves", name);
+    pass_constants(b, member, moves, 2);
+    return map;
+}
+
+/* Each of `sharers` groups fetches a share of the box's outer side. */
+static tensor_map_request operand_map(builder *b, const step *s, const char *name, const view *v,
+                                      matrix_side depth, matrix_side lines, bool is_transposed,
+                                      int sharers)
+{
+    if (is_transposed)
+        lines.box = 64;
+    matrix_side outer = is_transposed ? depth : lines;
+    outer.box /= sharers;
+    return matrix_map(b, s, name, v, is_transposed ? lines : depth, outer);
+}
+
+/* A convolution's groups lie side by side along the channels, so a_moves counts channels. */
+static tensor_map_request pixel_map(builder *b, const step *s, int channels, int pixels)
+{
+    const contract_step *c = &s->contract;
+    const int row = c->batch_rank;
+    const int64_t moves[2] = {0, row > 0 ? c->a.strides[row - 1] : 0};
+    const int64_t groups = moves[1] ? s->epilogue.dims[row - 1] : 1;
+    tensor_map_request map = {.element_size = dtype_size(c->a.type), .rank = c->spatial_rank + 2};
+    set_axis(&map, 0, (groups - 1) * moves[1] + c->depth, 1);
+    for (int i = 0; i < c->spatial_rank; i++) {
+        const sliding_axis *axis = &c->spatial[i];
+        const int at = c->spatial_rank - i;
+        set_axis(&map, at, axis->extent, c->a.strides[row + 1 + i]);
+        map.steps[at] = (int)axis->stride;
+        map.lower_corner[at - 1] = (int)-axis->padding;
+        map.upper_corner[at - 1] = (int)upper_corner(axis, s->epilogue.dims[row + 1 + i]);
+    }
+    set_axis(&map, map.rank - 1, s->epilogue.dims[row], c->a.strides[row]);
+    map.is_im2col = true;
+    map.box[0] = channels;
+    map.box[1] = pixels;
+    map.swizzle_bytes = channels * map.element_size;
+    pass_indices(b, "a_moves", moves, 2);
+    return map;
+}
+
+static void pass_piece_map(builder *b, const step *s, const char *name, int index, int piece_n)
+{
+    const view *v = &s->epilogue.views[index];
+    const product_shape shape = contract_shape(s);
+    const tensor_map_request map = matrix_map(b, s, name, v, (matrix_side){shape.n, 1, piece_n},
+                                              (matrix_side){shape.m, row_stride(s, v), 16});
+    char member[32];
+    snprintf(member, sizeof member, "%s_map", name);
+    pass_tensor_map(b, member, v, &map);
+}
+
+void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
+                      const hopper_config *config)
+{
+    const contract_step *c = &s->contract;
+    const product_shape shape = contract_shape(s);
+    const tiling tile = config->tile;
+    const int row = c->batch_rank, last = s->epilogue.rank - 1;
+
+    tensor_map_request map =
+        c->spatial_rank
+            ? pixel_map(b, s, tile.k, tile.m / config->cluster_n)
+            : operand_map(b, s, "a", &c->a, (matrix_side){c->depth, c->a.strides[last], tile.k},
+                          (matrix_side){shape.m, c->a.strides[row], tile.m},
+                          access->a_is_transposed, config->cluster_n);
+    map.rounds_to_tf32 = c->a.type == dnnl_f32;
+    pass_tensor_map(b, "a", &c->a, &map);
+
+    map = operand_map(b, s, "b", &c->b, (matrix_side){c->depth, c->b.strides[row], tile.k},
+                      (matrix_side){shape.n, c->b.strides[last], tile.n}, access->b_is_transposed,
+                      config->cluster_m);
+    if (c->spatial_rank)
+        set_axis(&map, 2, count_taps(c->spatial, c->spatial_rank), tap_stride(s));
+    map.rounds_to_tf32 = c->b.type == dnnl_f32;
+    pass_tensor_map(b, "b", &c->b, &map);
+
+    if (config->staged_pieces)
+        pass_piece_map(b, s, "output", access->output, config->piece_n);
+    if (config->staged_pieces && access->prefetched >= 0)
+        pass_piece_map(b, s, "prefetched", access->prefetched, config->piece_n);
+}

@@ -1,0 +1,104 @@
+/* Contract steps on the tensor cores of NVIDIA's sm_80 and later, by mma.sync. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "gpu/contract/repack.h"
+#include "gpu/contract/tiling.h"
+#include "kernel_sources.h"
+
+#include <stdlib.h>
+
+enum { MOST_STAGES = 4, ROW_BYTES = 64, RESERVED_BYTES = 1024 };
+
+typedef struct {
+    int tile_m, tile_n, warp_m, warp_n;
+    double products_per_cycle; /* of 16-bit elements */
+    int resident_groups;
+} variant;
+
+static const variant variants[] = {
+    {128, 128, 64, 64, 1000, 2}, {256, 64, 64, 64, 850, 2}, {128, 64, 32, 64, 750, 4},
+    {64, 64, 32, 32, 550, 6},    {128, 32, 32, 32, 450, 5}, {32, 64, 16, 32, 300, 8},
+};
+
+static int count_stages(const variant *v, const device_info *device)
+{
+    const int64_t room = max64(device->local_memory - RESERVED_BYTES, device->dynamic_local_memory);
+    return (int)min64(MOST_STAGES, room / ((int64_t)(v->tile_m + v->tile_n) * ROW_BYTES));
+}
+
+static void define_instruction(builder *b, const contract_step *c)
+{
+    const char *a_type = c->a.type == dnnl_f32 ? "tf32" : dtype_name(c->a.type);
+    const char *b_type = c->b.type == dnnl_f32 ? "tf32" : dtype_name(c->b.type);
+    const char *sum_type = dtype_is_integer(c->a.type) ? "s32" : "f32";
+    text_print(&b->defines,
+               "#define INSTRUCTION \"mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s\"\n",
+               32 / dtype_size(c->a.type), sum_type, a_type, b_type, sum_type);
+    define(b, "ROUNDS_TO_TF32", c->a.type == dnnl_f32);
+}
+
+static status plan_variant(planner *p, const step *s, const void *choice)
+{
+    const ranked_tile *ranked = choice;
+    const variant *v = &variants[ranked->variant];
+    const device_info *device = p->target.device;
+    const int size = dtype_size(s->contract.a.type), chunk = 16 / size;
+    const tiling tile = {v->tile_m, v->tile_n, ROW_BYTES / size, ranked->parts};
+    const int stages = count_stages(v, device);
+
+    builder b;
+    builder_init(&b, p, s);
+    define(&b, "TILE_M", tile.m);
+    define(&b, "TILE_N", tile.n);
+    define(&b, "WARP_M", v->warp_m);
+    define(&b, "WARP_N", v->warp_n);
+    define(&b, "ROW_BYTES", ROW_BYTES);
+    define(&b, "STAGES", stages);
+    define_instruction(&b, &s->contract);
+    print_epilogue(&b, &s->epilogue, &(epilogue_style){s->epilogue.rank - 1, 8, sums_integers(s)});
+    const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, chunk));
+    pass_gathered_operands(&b, s, chunk, chunk, chunk);
+    include(&b, source_mma_contract_cl);
+    return builder_finish(
+        &b, "mma_contract",
+        (launch_shape){{tiles},
+                       {32 * (tile.m / v->warp_m) * (tile.n / v->warp_n)},
+                       device->dynamic_local_memory ? stages * (tile.m + tile.n) * ROW_BYTES : 0});
+}
+
+static status plan_mma(planner *p, const step *original)
+{
+    const device_info *device = p->target.device;
+    const dtype type = original->contract.a.type;
+    if (device->ptx_architecture < 80)
+        return decline("the device is not NVIDIA's sm_80 or later");
+    TRY(check_tensor_core_work(original));
+    if (type == dnnl_f8_e4m3 || type == dnnl_f8_e5m2)
+        return decline("8-bit floats need Hopper");
+
+    step s = *original;
+    TRY(fold_short_depth(p, &s));
+    for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++)
+        if (!is_packed_along_depth(p, &s, which))
+            TRY(repack(p, &s, which));
+
+    const int size = dtype_size(type);
+    ranked_tile ranking[COUNT(variants)];
+    for (int i = 0; i < COUNT(variants); i++) {
+        const variant *v = &variants[i];
+        const tile_speed speed = {{v->tile_m, v->tile_n, ROW_BYTES / size},
+                                  v->products_per_cycle * 2 / size,
+                                  100 + 700.0 / (count_stages(v, device) - 1),
+                                  v->resident_groups};
+        ranking[i] = rank_tile(&s, device, i, speed, 16 / size);
+    }
+    qsort(ranking, COUNT(variants), sizeof *ranking, compare_costs);
+    for (const ranked_tile *r = ranking; r < ranking + COUNT(variants); r++)
+        if (plan_offer(p, "%dx%d_p%d", variants[r->variant].tile_m, variants[r->variant].tile_n,
+                       r->parts))
+            return plan_in_parts(p, &s, r->parts, plan_variant, r);
+    return passed_over();
+}
+
+const implementation gpu_mma_contract = {STEP_CONTRACT, "mma", plan_mma};

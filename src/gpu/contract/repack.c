@@ -1,0 +1,167 @@
+#include "gpu/contract/repack.h"
+
+#include "core/integers.h"
+#include "gpu/print_epilogue.h"
+#include "kernel_sources.h"
+
+#include <string.h>
+
+enum { LINE_ALIGNMENT = 16, SHORT_LINE_BYTES = 32, SHORTEST_SUM = 8, GROUP_SIZE = 256 };
+
+static bool is_f8(dtype type)
+{
+    return type == dnnl_f8_e4m3 || type == dnnl_f8_e5m2;
+}
+
+status check_tensor_core_work(const step *s)
+{
+    const contract_step *c = &s->contract;
+    const dtype a = c->a.type, b = c->b.type;
+    const bool are_bytes = dtype_size(a) == 1 && dtype_size(b) == 1 && is_f8(a) == is_f8(b);
+    if (!are_bytes && (a != b || a == dnnl_s32))
+        return decline("tensor cores do not multiply %s by %s", dtype_name(a), dtype_name(b));
+    if (a == dnnl_f32 && !c->allows_tf32)
+        return decline("the fpmath mode does not allow tf32");
+    if (contract_shape(s).k < SHORTEST_SUM)
+        return decline("a sum of %" PRId64 " terms is too short", contract_shape(s).k);
+    return dnnl_success;
+}
+
+typedef struct {
+    view elements;
+    int64_t dims[MAX_RANK];
+    int rank, depth_axis, line_axis;
+} operand;
+
+static operand operand_of(const step *s, contract_operand which)
+{
+    const contract_step *c = &s->contract;
+    const int last = s->epilogue.rank - 1;
+    const bool is_a = which == OPERAND_A;
+    operand o = {is_a ? c->a : c->b, .rank = last + 1, .depth_axis = is_a ? last : c->batch_rank,
+                 .line_axis = is_a ? c->batch_rank : last};
+    int64_t other[MAX_RANK];
+    contract_operand_dims(s, is_a ? o.dims : other, is_a ? other : o.dims);
+    for (int axis = 0; axis < c->batch_rank; axis++)
+        if (o.elements.strides[axis] == 0)
+            o.dims[axis] = 1;
+    return o;
+}
+
+static bool is_packed_along(const planner *p, const operand *o, int axis)
+{
+    for (int other = 0; other < o->rank; other++)
+        if (o->dims[other] > 1 && o->elements.strides[other] <= 0)
+            return false;
+    return moves_as_vector(p, &o->elements, o->dims, o->rank, axis,
+                           LINE_ALIGNMENT / dtype_size(o->elements.type));
+}
+
+bool is_packed_along_depth(const planner *p, const step *s, contract_operand which)
+{
+    const operand o = operand_of(s, which);
+    return is_packed_along(p, &o, o.depth_axis);
+}
+
+bool is_packed_across_depth(const planner *p, const step *s, contract_operand which)
+{
+    const operand o = operand_of(s, which);
+    return is_packed_along(p, &o, o.line_axis);
+}
+
+/* Scratch memory for `o`, with the depth innermost in lines of `pitch` elements. */
+static view reserve_lines(planner *p, const operand *o, int64_t pitch)
+{
+    int64_t strides[MAX_RANK] = {0}, size = pitch;
+    for (int axis = o->rank - 1; axis >= 0; axis--)
+        if (axis != o->depth_axis && o->dims[axis] > 1) {
+            strides[axis] = size;
+            size *= o->dims[axis];
+        }
+    strides[o->depth_axis] = 1;
+    view lines = plan_scratch(p, o->elements.type, size);
+    memcpy(lines.strides, strides, sizeof strides);
+    return lines;
+}
+
+static step copy_step(const operand *from, const view *to)
+{
+    step copy = {STEP_MAP, .epilogue.rank = from->rank};
+    epilogue *e = &copy.epilogue;
+    memcpy(e->dims, from->dims, sizeof e->dims);
+    const ir_value value = ir_load(&e->program, epilogue_add_view(e, &from->elements));
+    ir_store(&e->program, epilogue_add_view(e, to), value);
+    return copy;
+}
+
+status repack(planner *p, step *s, contract_operand which)
+{
+    const operand o = operand_of(s, which);
+    const int grain = LINE_ALIGNMENT / dtype_size(o.elements.type);
+    const view packed = reserve_lines(p, &o, round_up(s->contract.depth, grain));
+    const step copy = copy_step(&o, &packed);
+    *(which == OPERAND_A ? &s->contract.a : &s->contract.b) = packed;
+    return plan_step(p, &copy);
+}
+
+/* Copies each line of pixels along `pixel_axis` to `pixels` of `padded_depth`, after `padding`
+ * pixels of zeros. In the copy, the depth axis runs over a whole line. */
+static status pad_lines(planner *p, operand o, int pixel_axis, int64_t padding, int64_t pixels,
+                        int64_t padded_depth, view *out)
+{
+    const operand original = o;
+    const int width = LINE_ALIGNMENT / dtype_size(o.elements.type);
+    o.dims[pixel_axis] = 1;
+    o.dims[o.depth_axis] = round_up(pixels * padded_depth, width);
+    o.elements.strides[o.depth_axis] = 0;
+    *out = reserve_lines(p, &o, o.dims[o.depth_axis]);
+    step copy = copy_step(&o, out);
+    epilogue *e = &copy.epilogue;
+    int order[MAX_RANK];
+    for (int axis = 0; axis < e->rank; axis++)
+        order[axis] = axis == e->rank - 1 ? o.depth_axis : axis + (axis >= o.depth_axis);
+    epilogue_permute(e, order);
+    epilogue_merge_range(e, 0, e->rank - 1);
+    const int64_t packs = product(e->dims, e->rank) / width;
+
+    /* The kernel's indices must also reach along the pixels and the channels. */
+    step reach = copy_step(&original, &original.elements);
+    reach.epilogue.views[1].offset += packs * width;
+    builder b;
+    builder_init(&b, p, &reach);
+    define(&b, "DEPTH", original.dims[o.depth_axis]);
+    define(&b, "PADDED_DEPTH", padded_depth);
+    name_view(&b, "source", 0);
+    pass_index(&b, "packs", packs);
+    pass_index(&b, "padding", padding);
+    pass_index(&b, "pixels", original.dims[pixel_axis]);
+    pass_index(&b, "pixel_stride", original.elements.strides[pixel_axis]);
+    pass_index(&b, "channel_stride", original.elements.strides[o.depth_axis]);
+    print_epilogue(&b, e, &(epilogue_style){e->rank - 1, width});
+    include(&b, source_pad_cl);
+    return builder_finish(&b, "pad", (launch_shape){{ceil_div(packs, GROUP_SIZE)}, {GROUP_SIZE}});
+}
+
+status fold_short_depth(planner *p, step *s)
+{
+    contract_step *c = &s->contract;
+    const int size = dtype_size(c->a.type), pixel_axis = s->epilogue.rank - 2;
+    if (c->spatial_rank == 0 || c->batch_rank > 0 || c->depth * size >= SHORT_LINE_BYTES)
+        return dnnl_success;
+    sliding_axis *axis = &c->spatial[c->spatial_rank - 1];
+    const int64_t outputs = s->epilogue.dims[pixel_axis];
+    const int64_t pixels = (outputs - 1) * axis->stride + axis->taps;
+    if (axis->taps == 1 || axis->dilation != 1 || pixels > INT32_MAX / SHORT_LINE_BYTES)
+        return dnnl_success;
+
+    int64_t padded_depth = c->depth;
+    while (axis->stride * padded_depth * size % LINE_ALIGNMENT != 0)
+        padded_depth++;
+    const operand a = operand_of(s, OPERAND_A), b = operand_of(s, OPERAND_B);
+    TRY(pad_lines(p, b, pixel_axis, 0, axis->taps, padded_depth, &c->b));
+    TRY(pad_lines(p, a, pixel_axis, axis->padding, pixels, padded_depth, &c->a));
+    c->a.strides[pixel_axis] = axis->stride * padded_depth;
+    c->depth = axis->taps * padded_depth;
+    *axis = (sliding_axis){.extent = outputs, .taps = 1, .stride = 1, .dilation = 1};
+    return dnnl_success;
+}

@@ -1,0 +1,176 @@
+#include "gpu/contract/tiling.h"
+
+#include "core/integers.h"
+#include "gpu/sliding.h"
+#include "kernel_sources.h"
+
+#include <math.h>
+
+enum { MOST_PARTS = 64, MOST_PARTIAL_BYTES = 16 << 20, BAND_COLUMNS = 2048 };
+
+bool sums_integers(const step *s)
+{
+    return dtype_is_integer(s->contract.a.type) && dtype_is_integer(s->contract.b.type);
+}
+
+static double partial_bytes(const step *s, int parts)
+{
+    const product_shape shape = contract_shape(s);
+    return 4.0 * parts * (double)shape.batches * (double)shape.m * (double)round_up(shape.n, 4);
+}
+
+bool can_split(const step *s, int64_t steps, int parts)
+{
+    const bool has_no_empty_part = ceil_div(steps, ceil_div(steps, parts)) == parts;
+    return parts == 1 || (has_no_empty_part && !sums_integers(s) && s->epilogue.rank < MAX_RANK &&
+                          s->epilogue.view_count < MAX_VIEWS &&
+                          s->epilogue.program.node_count + 2 <= IR_MAX_NODES &&
+                          partial_bytes(s, parts) <= MOST_PARTIAL_BYTES);
+}
+
+double cost_of_parts(const step *s, const device_info *device, int parts)
+{
+    const double launch = 2500, bytes_per_cycle = 12.0 * device->compute_units;
+    return parts == 1 ? 0 : launch + partial_bytes(s, parts) / bytes_per_cycle;
+}
+
+static void insert_first_axis(view *v, int rank, int64_t stride)
+{
+    for (int axis = rank; axis > 0; axis--)
+        v->strides[axis] = v->strides[axis - 1];
+    v->strides[0] = stride;
+}
+
+/* The original epilogue, with its input replaced by the sum of `partial` over a new last axis. */
+static status plan_sum_of_parts(planner *p, const epilogue *original, view partial, int parts)
+{
+    step sum = {STEP_REDUCE, .reduce.kept_rank = original->rank};
+    epilogue *e = &sum.epilogue;
+    *e = *original;
+    e->view_count = e->program.node_count = 0;
+    e->dims[e->rank++] = parts;
+    const ir_value total =
+        ir_reduce(&e->program, IR_add, ir_load(&e->program, epilogue_add_view(e, &partial)));
+    for (int v = 0; v < original->view_count; v++) {
+        epilogue_add_view(e, &original->views[v]);
+        e->views[v + 1].strides[original->rank] = 0;
+    }
+    ir_value renamed[IR_MAX_NODES] = {0};
+    for (int i = 0; i < original->program.node_count; i++) {
+        ir_node node = original->program.nodes[i];
+        node.index += node.op == IR_LOAD || node.op == IR_STORE;
+        for (int j = 0; j < ir_operand_count(node.op); j++)
+            node.operands[j] = renamed[node.operands[j]];
+        renamed[i] = node.op == IR_INPUT ? total : (ir_value)e->program.node_count;
+        if (node.op != IR_INPUT)
+            e->program.nodes[e->program.node_count++] = node;
+    }
+    return plan_step(p, &sum);
+}
+
+status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan_product,
+                     const void *choice)
+{
+    if (parts == 1)
+        return plan_product(p, s, choice);
+    step split = *s;
+    epilogue *e = &split.epilogue;
+    const int rank = e->rank;
+    int64_t padded[MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        padded[axis] = round_up(e->dims[axis], axis == rank - 1 ? 4 : 1);
+    const int64_t part_size = product(padded, rank);
+    view partial = plan_scratch(p, dnnl_f32, part_size * parts);
+    view_lay_out(&partial, padded, rank);
+
+    e->program = (ir_program){0};
+    e->view_count = 0;
+    ir_store(&e->program, epilogue_add_view(e, &partial), ir_input(&e->program, 0));
+    epilogue_insert_axis(e, 0);
+    e->dims[0] = parts;
+    e->views[0].strides[0] = partial.strides[rank] = part_size;
+    insert_first_axis(&split.contract.a, rank, 0);
+    insert_first_axis(&split.contract.b, rank, 0);
+    split.contract.batch_rank++;
+    TRY(plan_product(p, &split, choice));
+    return plan_sum_of_parts(p, &s->epilogue, partial, parts);
+}
+
+int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps)
+{
+    const contract_step *c = &s->contract;
+    const product_shape shape = contract_shape(s);
+    const int64_t rows = ceil_div(shape.m, tile.m), columns = ceil_div(shape.n, tile.n);
+    const int64_t band_width = min64(columns, max64(1, BAND_COLUMNS / tile.n));
+    const int64_t last_band = (columns - 1) / band_width;
+    define(b, "BATCH_RANK", c->batch_rank);
+    define(b, "SPATIAL_RANK", c->spatial_rank);
+    define(b, "TILE_K", tile.k);
+    define(b, "SPLITS_SUM", tile.parts > 1);
+    pass_index(b, "m", shape.m);
+    pass_index(b, "steps", steps);
+    pass_index(b, "steps_per_part", ceil_div(steps, tile.parts));
+    pass_index(b, "last_band", last_band);
+    pass_divisor(b, "tiles_per_batch", rows * columns);
+    pass_divisor(b, "tiles_per_band", rows * band_width);
+    pass_divisor(b, "band_width", band_width);
+    pass_divisor(b, "last_band_width", columns - last_band * band_width);
+
+    const sliding_columns axes = sliding_by_column(c->spatial, c->spatial_rank);
+    pass_divisors(b, "taps", axes.taps, c->spatial_rank);
+    pass_indices(b, "pixel_steps", axes.strides, c->spatial_rank);
+    pass_indices(b, "dilations", axes.dilations, c->spatial_rank);
+    pass_indices(b, "paddings", axes.paddings, c->spatial_rank);
+    pass_indices(b, "source_extents", axes.extents, c->spatial_rank);
+    include(b, source_tiles_cl);
+    return shape.batches * rows * columns;
+}
+
+int64_t count_gathered_steps(const step *s, int tile_k, int depth_grain)
+{
+    const contract_step *c = &s->contract;
+    return ceil_div(round_up(c->depth, depth_grain) * count_taps(c->spatial, c->spatial_rank),
+                    tile_k);
+}
+
+void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width, int depth_grain)
+{
+    const contract_step *c = &s->contract;
+    pass_view(b, "a", &c->a, s->epilogue.rank, a_width);
+    pass_view(b, "b", &c->b, s->epilogue.rank, b_width);
+    pass_index(b, "depth", c->depth);
+    pass_index(b, "k", count_gathered_steps(s, 1, depth_grain));
+    pass_divisor(b, "padded_depth", round_up(c->depth, depth_grain));
+    include(b, source_gather_cl);
+}
+
+ranked_tile rank_tile(const step *s, const device_info *device, int variant, tile_speed speed,
+                      int depth_grain)
+{
+    const product_shape shape = contract_shape(s);
+    const tiling tile = speed.tile;
+    const int64_t steps = count_gathered_steps(s, tile.k, depth_grain);
+    const int64_t tiles = shape.batches * ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n);
+    const double area = (double)tile.m * tile.n;
+    ranked_tile best = {INFINITY};
+    for (int parts = 1; parts <= MOST_PARTS; parts += (parts + 1) / 2) {
+        if (!can_split(s, steps, parts))
+            continue;
+        const int64_t rounds = ceil_div(tiles * parts, device->compute_units);
+        const double own_steps = (double)ceil_div(steps, parts);
+        const double busy =
+            (double)rounds * (own_steps * area * tile.k / speed.products_per_cycle + area / 8);
+        const double waiting =
+            (double)ceil_div(rounds, speed.resident_groups) * (own_steps + 2) * speed.step_latency;
+        const double cycles = hypot(busy, waiting) + cost_of_parts(s, device, parts);
+        if (cycles < best.cycles)
+            best = (ranked_tile){cycles, variant, parts};
+    }
+    return best;
+}
+
+int compare_costs(const void *x, const void *y)
+{
+    const double first = *(const double *)x, second = *(const double *)y;
+    return (first > second) - (first < second);
+}

@@ -1,0 +1,64 @@
+#include "gpu/kernel_task.h"
+
+#include "gpu/program_cache.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    task base;
+    kernel_call call;
+    text source; /* until it is compiled */
+    kernel *kernel;
+    tensor_map maps[MAX_CALL_MAPS];
+} kernel_task;
+
+static status prepare(task *self, context *c)
+{
+    kernel_task *t = (kernel_task *)self;
+    if (t->kernel)
+        return dnnl_success;
+    for (int i = 0; i < t->call.map_count; i++)
+        TRY(c->driver->describe_tensor(c, &t->call.maps[i].shape, &t->maps[i]));
+    TRY(kernel_from_source(c, t->source.chars, t->call.entry, &t->kernel));
+    text_free(&t->source);
+    return dnnl_success;
+}
+
+static status run(const task *self, const queue *q, const buffer *buffers)
+{
+    const kernel_task *t = (const kernel_task *)self;
+    const kernel_call *call = &t->call;
+    const driver *d = q->context->driver;
+    kernel_argument arguments[MAX_KERNEL_ARGUMENTS], *next = arguments;
+    tensor_map maps[MAX_CALL_MAPS];
+    for (int i = 0; i < call->map_count; i++) {
+        maps[i] = t->maps[i];
+        TRY(d->aim_tensor(q->context, &maps[i], buffers[call->maps[i].slot], call->maps[i].offset));
+        *next++ = (kernel_argument){.bytes = &maps[i], .size = sizeof *maps};
+    }
+    for (int i = 0; i < call->buffer_count; i++)
+        *next++ = (kernel_argument){.buffer = &buffers[call->slots[i]]};
+    *next++ = (kernel_argument){.bytes = call->words, .size = call->word_count * sizeof(uint32_t)};
+    return d->launch(q, t->kernel, &call->shape, arguments, (int)(next - arguments));
+}
+
+static void destroy(task *self)
+{
+    kernel_task *t = (kernel_task *)self;
+    release(t->kernel);
+    text_free(&t->source);
+    free(t);
+}
+
+status plan_kernel(planner *p, const kernel_call *call, text *source)
+{
+    static const task_methods methods = {prepare, run, destroy};
+    kernel_task *t = source->failed ? NULL : aligned_alloc(_Alignof(kernel_task), sizeof *t);
+    if (!t) {
+        text_free(source);
+        return out_of_memory();
+    }
+    *t = (kernel_task){.base.methods = &methods, .call = *call, .source = *source};
+    plan_add_task(p, &t->base);
+    return dnnl_success;
+}

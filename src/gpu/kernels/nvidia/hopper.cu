@@ -1,0 +1,182 @@
+/* Hopper's instructions, and the ring of stages through which a producer feeds its consumers.
+ * Shared memory is addressed by 32-bit offsets throughout. */
+
+#define PTX(...) asm volatile(__VA_ARGS__ : "memory")
+
+FUNCTION void barrier_init(unsigned barrier, int arrivals)
+{
+    PTX("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals));
+}
+
+/* Arrives, and has the phase also wait for `bytes` of copies. */
+FUNCTION void barrier_expect(unsigned barrier, int bytes)
+{
+    PTX("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes));
+}
+
+/* Arrives at the barrier's twin in group `rank` of the cluster. */
+FUNCTION void barrier_arrive(unsigned barrier, int rank)
+{
+#if CLUSTER_SIZE > 1
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(barrier) : "r"(rank));
+    PTX("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(barrier));
+#else
+    PTX("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier));
+#endif
+}
+
+FUNCTION void barrier_wait(unsigned barrier, unsigned parity)
+{
+    PTX("{ .reg .pred done;\n"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+        "@!done bra again; }" ::"r"(barrier),
+        "r"(parity));
+}
+
+/* Makes new barriers known to the copy engine, and to every thread of the cluster. */
+FUNCTION void publish_barriers(void)
+{
+    PTX("fence.mbarrier_init.release.cluster;\n fence.proxy.async.shared::cta;" ::);
+#if CLUSTER_SIZE > 1
+    PTX("barrier.cluster.arrive.relaxed;\n barrier.cluster.wait;" ::);
+#endif
+    group_barrier();
+}
+
+/* One thread of a converged warp. The compiler then keeps its work in uniform registers. */
+FUNCTION bool is_elected(void)
+{
+    unsigned elected;
+    asm volatile("{ .reg .pred p; elect.sync _|p, -1; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+    return elected;
+}
+
+struct ring_position {
+    unsigned stage, parity;
+
+    __device__ void advance(void)
+    {
+        parity ^= stage == STAGES - 1;
+        stage = stage == STAGES - 1 ? 0 : stage + 1;
+    }
+    __device__ void skip(unsigned steps)
+    {
+        parity ^= (stage + steps) / STAGES & 1;
+        stage = (stage + steps) % STAGES;
+    }
+};
+
+FUNCTION void prefetch_map(const tensor_map *map)
+{
+    PTX("prefetch.tensormap [%0];" ::"l"(map));
+}
+
+struct box_corner {
+    int x[4];
+};
+
+#define LOAD_TENSOR(form) \
+    "cp.async.bulk.tensor." form ".shared::cluster.global.mbarrier::complete_tx::bytes"
+#define TO_CLUSTER ".multicast::cluster"
+#define WHOLE_CLUSTER "h"((unsigned short)((1 << CLUSTER_SIZE) - 1))
+
+/* A shared box lands at the same offset in every group of the cluster. */
+FUNCTION void load_box(unsigned to, const tensor_map *map, unsigned barrier, box_corner at,
+                       bool is_shared)
+{
+#define BOX " [%0], [%1, {%3, %4, %5, %6}], [%2]"
+#define VALUES \
+    "r"(to), "l"(map), "r"(barrier), "r"(at.x[0]), "r"(at.x[1]), "r"(at.x[2]), "r"(at.x[3])
+    if (is_shared)
+        PTX(LOAD_TENSOR("4d") TO_CLUSTER BOX ", %7;" ::VALUES, WHOLE_CLUSTER);
+    else
+        PTX(LOAD_TENSOR("4d") BOX ";" ::VALUES);
+#undef BOX
+#undef VALUES
+}
+
+/* Gathers consecutive output pixels' view of one tap. `pixel` and `shift` are innermost first, and
+ * the image comes after the spatial axes. */
+FUNCTION void load_pixels(unsigned to, const tensor_map *map, unsigned barrier, int channel,
+                          const int pixel[4], const unsigned short shift[3], bool is_shared)
+{
+#if SPATIAL_RANK == 1
+#define FORM "3d.im2col"
+#define BOX " [%0], [%1, {%3, %4, %5}], [%2], {%8}"
+#elif SPATIAL_RANK == 2
+#define FORM "4d.im2col"
+#define BOX " [%0], [%1, {%3, %4, %5, %6}], [%2], {%8, %9}"
+#else
+#define FORM "5d.im2col"
+#define BOX " [%0], [%1, {%3, %4, %5, %6, %7}], [%2], {%8, %9, %10}"
+#endif
+#define VALUES                                                                                  \
+    "r"(to), "l"(map), "r"(barrier), "r"(channel), "r"(pixel[0]), "r"(pixel[1]), "r"(pixel[2]), \
+        "r"(pixel[3]), "h"(shift[0]), "h"(shift[1]), "h"(shift[2])
+    if (is_shared)
+        PTX(LOAD_TENSOR(FORM) TO_CLUSTER BOX ", %11;" ::VALUES, WHOLE_CLUSTER);
+    else
+        PTX(LOAD_TENSOR(FORM) BOX ";" ::VALUES);
+#undef FORM
+#undef BOX
+#undef VALUES
+}
+
+/* Lets the copy engine see what this thread has written to shared memory. */
+FUNCTION void fence_for_copy_engine(void)
+{
+    PTX("fence.proxy.async.shared::cta;" ::);
+}
+
+FUNCTION void store_box(unsigned from, const tensor_map *map, box_corner at)
+{
+    PTX("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];\n"
+        "cp.async.bulk.commit_group;" ::"r"(from),
+        "l"(map), "r"(at.x[0]), "r"(at.x[1]), "r"(at.x[2]), "r"(at.x[3]));
+}
+
+/* Waits until all but this thread's last `pending` stores have read their shared memory. */
+template <int pending> FUNCTION void wait_for_stores(void)
+{
+    PTX("cp.async.bulk.wait_group.read %0;" ::"n"(pending));
+}
+
+/* Where the copy engine puts the byte at `offset` of a box with lines of `line_bytes`. */
+FUNCTION unsigned swizzled(unsigned offset, int line_bytes)
+{
+    return offset ^ (offset >> 3 & (line_bytes - 16));
+}
+
+/* Describes such a box to wgmma. Adding n to a descriptor moves it on by 16 n bytes. */
+FUNCTION uint64 matrix_descriptor(unsigned address, int line_bytes, int panel_bytes)
+{
+    const uint64 swizzle = line_bytes == 128 ? 1 : line_bytes == 64 ? 2 : 3;
+    return (address & 0x3ffff) / 16 | (uint64)(panel_bytes / 16) << 16 |
+           (uint64)(8 * line_bytes / 16) << 32 | swizzle << 62;
+}
+
+FUNCTION void begin_products(void)
+{
+    PTX("wgmma.fence.sync.aligned;" ::);
+}
+
+FUNCTION void end_products(void)
+{
+    PTX("wgmma.commit_group.sync.aligned;" ::);
+}
+
+template <int pending> FUNCTION void wait_for_products(void)
+{
+    PTX("wgmma.wait_group.sync.aligned %0;" ::"n"(pending));
+}
+
+/* Keeps the compiler from moving the use of a sum across a wait. */
+FUNCTION void pin(float &sum)
+{
+    PTX("" : "+f"(sum) :);
+}
+
+FUNCTION void pin(int &sum)
+{
+    PTX("" : "+r"(sum) :);
+}

@@ -1,0 +1,400 @@
+/* A contraction on Hopper. A group stays on its multiprocessor and works through many tiles.
+ *
+ * One thread, the producer, has the copy engine fill a ring of stages with pieces of a and b. A
+ * team of warpgroups multiplies them and runs the epilogue. With two teams, they take tiles in
+ * turn, so that one's epilogue hides behind the other's products. The groups of a cluster work on
+ * neighbouring tiles, and each fetches half of the operand that they share. */
+
+#define TEAM_WARPS (4 * TEAM_GROUPS)
+#define CONSUMER_WARPS (TEAMS * TEAM_WARPS)
+#define ROW_BLOCKS (TILE_M / 64 / TEAM_GROUPS) /* of 64 rows, to each warpgroup */
+#define A_BYTES (TILE_M * LINE_BYTES)
+#define B_BYTES (TILE_N * LINE_BYTES)
+#define PANEL_BYTES (64 * 128) /* a transposed operand comes in panels of 64 x 64 */
+
+/* A warp finishes its 16 rows of each block in pieces of PIECE_N columns. */
+#define PIECES_ACROSS (TILE_N / PIECE_N)
+#define PIECES (ROW_BLOCKS * PIECES_ACROSS)
+#define PIECE_LINE_BYTES (PIECE_N * (int)sizeof(output_type))
+
+struct shared_memory {
+    char a[STAGES][A_BYTES];
+    char b[STAGES][B_BYTES];
+#if STAGED_PIECES
+    alignas(1024) char pieces[CONSUMER_WARPS][STAGED_PIECES][16 * PIECE_LINE_BYTES];
+#endif
+    uint64 full[STAGES], empty[STAGES], prefetched[CONSUMER_WARPS];
+};
+
+FUNCTION int cluster_rank(void)
+{
+    return blockIdx.x % CLUSTER_SIZE;
+}
+
+/* This group's tile of the cluster's tile `number`. It may lie wholly outside the product. */
+FUNCTION tile own_tile(const arguments *args, int number)
+{
+    tile t = numbered_tile(args, number);
+    t.row = t.row * CLUSTER_M + cluster_rank() % CLUSTER_M;
+    t.column = t.column * CLUSTER_N + cluster_rank() / CLUSTER_M;
+    return t;
+}
+
+/* The last two batch axes are the last two of each map. `moves` is 0 where an operand broadcasts.
+ */
+FUNCTION box_corner corner_in_batch(const tile *t, const index_t moves[2], int x, int y)
+{
+    return {{x, y, BATCH_RANK > 1 ? (int)(t->batch[MAX(BATCH_RANK - 2, 0)] * moves[0]) : 0,
+             BATCH_RANK > 0 ? (int)(t->batch[MAX(BATCH_RANK - 1, 0)] * moves[1]) : 0}};
+}
+
+/* Fetches this group's share of `lines` rows of a, or columns of b, from `at` = (depth, line). */
+FUNCTION void load_matrix(unsigned to, const tensor_map *map, unsigned barrier, box_corner at,
+                          int lines, bool is_transposed, int sharers)
+{
+    const int share = sharers > 1 ? cluster_rank() : 0;
+    if (is_transposed) {
+        UNROLL
+        for (int panel = 0; panel < lines / 64; panel++)
+            load_box(to + panel * PANEL_BYTES + share * (PANEL_BYTES / sharers), map, barrier,
+                     {{at.x[1] + panel * 64, at.x[0] + share * (64 / sharers), at.x[2], at.x[3]}},
+                     sharers > 1);
+    } else {
+        at.x[1] += share * (lines / sharers);
+        load_box(to + share * (lines / sharers) * LINE_BYTES, map, barrier, at, sharers > 1);
+    }
+}
+
+FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const tile *t,
+                           ring_position *ring)
+{
+    box_corner a = corner_in_batch(t, args->a_moves, 0, t->row * TILE_M);
+    box_corner b = corner_in_batch(t, args->b_moves, 0, t->column * TILE_N);
+#if SPATIAL_RANK
+    const int share = CLUSTER_N > 1 ? cluster_rank() * (TILE_M / CLUSTER_N) : 0;
+    index_t image = a.x[1] + share;
+    int pixel[4] = {0};
+    UNROLL
+    for (int i = SPATIAL_RANK - 1; i >= 0; i--)
+        pixel[SPATIAL_RANK - 1 - i] =
+            take_digit(&image, args->extents[ROW_AXIS + 1 + i]) * args->pixel_steps[i] -
+            args->paddings[i];
+    pixel[SPATIAL_RANK] = image;
+#endif
+
+    NO_UNROLL
+    for (int step = t->first_step; step < t->end_step; step++) {
+        const unsigned full = shared_address(&shared->full[ring->stage]);
+        const unsigned a_stage = shared_address(shared->a[ring->stage]);
+#if SPATIAL_RANK
+        index_t taps = step;
+        b.x[0] = take_digit(&taps, args->steps_per_tap) * TILE_K;
+        b.x[2] = taps;
+        unsigned short shift[3] = {0};
+        UNROLL
+        for (int i = SPATIAL_RANK - 1; i >= 0; i--)
+            shift[SPATIAL_RANK - 1 - i] =
+                (i == 0 ? taps : take_digit(&taps, args->taps[i])) * args->dilations[i];
+#else
+        a.x[0] = b.x[0] = step * TILE_K;
+#endif
+        barrier_wait(shared_address(&shared->empty[ring->stage]), ring->parity ^ 1);
+        barrier_expect(full, A_BYTES + B_BYTES);
+#if SPATIAL_RANK
+        load_pixels(a_stage + share * LINE_BYTES, args->a, full, b.x[0] + a.x[3], pixel, shift,
+                    CLUSTER_N > 1);
+#else
+        load_matrix(a_stage, args->a, full, a, TILE_M, A_IS_TRANSPOSED, CLUSTER_N);
+#endif
+        load_matrix(shared_address(shared->b[ring->stage]), args->b, full, b, TILE_N,
+                    B_IS_TRANSPOSED, CLUSTER_M);
+        ring->advance();
+    }
+}
+
+FUNCTION void produce(const arguments *args, shared_memory *shared)
+{
+    ring_position ring = {};
+    wait_for_previous_kernel();
+    for (int number = blockIdx.x / CLUSTER_SIZE; number < args->tiles;
+         number += gridDim.x / CLUSTER_SIZE) {
+        const tile t = own_tile(args, number);
+        produce_tile(args, shared, &t, &ring);
+    }
+    /* The group must outlive its neighbour's last arrivals. */
+    if (CLUSTER_SIZE > 1)
+        for (int i = 0; i < STAGES; i++, ring.advance())
+            barrier_wait(shared_address(&shared->empty[ring.stage]), ring.parity ^ 1);
+}
+
+typedef accumulator block_sums[TILE_N / 2];
+
+/* Starts the products of one stage for one block of 64 rows. */
+FUNCTION void multiply_block(shared_memory *shared, int stage, int block, block_sums &sums,
+                             bool adds)
+{
+    const uint64 a = matrix_descriptor(shared_address(shared->a[stage]) + block * 64 * LINE_BYTES,
+                                       LINE_BYTES, A_IS_TRANSPOSED ? PANEL_BYTES : 16);
+    const uint64 b = matrix_descriptor(shared_address(shared->b[stage]), LINE_BYTES,
+                                       B_IS_TRANSPOSED ? PANEL_BYTES : 16);
+    UNROLL
+    for (int k = 0; k < LINE_BYTES / 32; k++)
+        multiply_64xN(sums, a + k * (A_IS_TRANSPOSED ? 128 : 2),
+                      b + k * (B_IS_TRANSPOSED ? 128 : 2), adds || k > 0);
+}
+
+FUNCTION void pin(block_sums &sums)
+{
+    UNROLL
+    for (int i = 0; i < TILE_N / 2; i++)
+        pin(sums[i]);
+}
+
+FUNCTION void release_stage(shared_memory *shared, int stage)
+{
+    if (item_id() % 32 < CLUSTER_SIZE)
+        barrier_arrive(shared_address(&shared->empty[stage]), item_id() % 32);
+}
+
+/* A team waits for its turn, so that it never looks at a stage a whole ring ahead. */
+FUNCTION void wait_for_turn(int team)
+{
+    PTX("bar.sync %0, %1;" ::"r"(1 + team), "n"(CONSUMER_WARPS * 32));
+}
+
+FUNCTION void pass_turn(int team)
+{
+    PTX("bar.arrive %0, %1;" ::"r"(2 - team), "n"(CONSUMER_WARPS * 32));
+}
+
+/* Returns when the sums are complete. `on_last_step` runs as soon as all products have started. */
+template <typename action>
+FUNCTION void multiply_tile(shared_memory *shared, ring_position *ring, int steps, int first_block,
+                            block_sums *sums, action on_last_step)
+{
+#if ADDS_EACH_STEP
+    /* The tensor cores keep too few bits of a long sum of 8-bit floats. */
+    UNROLL
+    for (int i = 0; i < ROW_BLOCKS * TILE_N / 2; i++)
+        sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0;
+    NO_UNROLL
+    for (int step = 0; step < steps; step++, ring->advance()) {
+        barrier_wait(shared_address(&shared->full[ring->stage]), ring->parity);
+        UNROLL
+        for (int block = 0; block < ROW_BLOCKS; block++) {
+            block_sums part;
+            begin_products();
+            multiply_block(shared, ring->stage, first_block + block, part, false);
+            end_products();
+            wait_for_products<0>();
+            pin(part);
+            if (block == ROW_BLOCKS - 1)
+                release_stage(shared, ring->stage);
+            UNROLL
+            for (int i = 0; i < TILE_N / 2; i++)
+                sums[block][i] += part[i];
+        }
+    }
+    on_last_step();
+#else
+    int previous = 0;
+    NO_UNROLL
+    for (int step = 0; step < steps; step++, ring->advance()) {
+        barrier_wait(shared_address(&shared->full[ring->stage]), ring->parity);
+        begin_products();
+        UNROLL
+        for (int block = 0; block < ROW_BLOCKS; block++)
+            multiply_block(shared, ring->stage, first_block + block, sums[block], step > 0);
+        end_products();
+        wait_for_products<1>();
+        if (step > 0)
+            release_stage(shared, previous);
+        previous = ring->stage;
+    }
+    on_last_step();
+    wait_for_products<0>();
+    release_stage(shared, previous);
+    UNROLL
+    for (int block = 0; block < ROW_BLOCKS; block++)
+        pin(sums[block]);
+#endif
+}
+
+/* One warp's part of a tile. A thread has two columns in every eight, of two rows in every 16. */
+struct warp_part {
+    const arguments *args;
+    shared_memory *shared;
+    tile t;
+    int warp;
+    index_t first_row, first_column;
+
+    struct piece_operands {
+        operands of[2][PIECE_N / 8];
+    };
+
+    __device__ index_t row(int piece, int half) const
+    {
+        return first_row + piece / PIECES_ACROSS * 64 + half * 8 + item_id() % 32 / 4;
+    }
+    __device__ index_t column(int piece, int pair) const
+    {
+        return first_column + piece % PIECES_ACROSS * PIECE_N + pair * 8 + item_id() % 4 * 2;
+    }
+    /* Past the edge this is the last place, so that loads need no conditions. */
+    __device__ place place_of(int piece, int half, int pair) const
+    {
+        return moved(args, row_place(args, &t, MIN(row(piece, half), args->m - 1)), LANE_AXIS,
+                     MIN(column(piece, pair), (args->lane_extent - 1) & ~1));
+    }
+    __device__ box_corner corner_of(int piece, const index_t moves[2]) const
+    {
+        return corner_in_batch(&t, moves, first_column + piece % PIECES_ACROSS * PIECE_N,
+                               first_row + piece / PIECES_ACROSS * 64);
+    }
+
+    __device__ __forceinline__ void load(int piece, piece_operands *in) const
+    {
+        UNROLL
+        for (int i = 0; i < PIECE_N / 4; i++)
+            load_operands(args, place_of(piece, i % 2, i / 2), ORDINARY, &in->of[i % 2][i / 2]);
+    }
+
+#if PREFETCHES
+    /* The operand arrives during the products, in the very bytes where the output will be staged.
+     */
+    __device__ __forceinline__ void prefetch(void) const
+    {
+        const unsigned barrier = shared_address(&shared->prefetched[warp]);
+        if (is_elected()) {
+            wait_for_stores<0>();
+            barrier_expect(barrier, sizeof shared->pieces[0]);
+            UNROLL
+            for (int piece = 0; piece < PIECES; piece++)
+                load_box(shared_address(shared->pieces[warp][piece]), args->prefetched_map, barrier,
+                         corner_of(piece, args->prefetched_moves), false);
+        }
+        __syncwarp();
+    }
+#endif
+
+    __device__ __forceinline__ void finish(int piece, piece_operands *in,
+                                           const block_sums *sums) const
+    {
+#if STAGED_PIECES
+        char *staging = shared->pieces[warp][piece % STAGED_PIECES];
+        if (!PREFETCHES) {
+            wait_for_stores<STAGED_PIECES - 1>();
+            __syncwarp();
+        }
+        char *staged[PIECE_N / 4];
+        UNROLL
+        for (int i = 0; i < PIECE_N / 4; i++) {
+            const int line = i % 2 * 8 + item_id() % 32 / 4, column = i / 2 * 8 + item_id() % 4 * 2;
+            staged[i] = staging + swizzled(line * PIECE_LINE_BYTES + column * sizeof(output_type),
+                                           PIECE_LINE_BYTES);
+#if PREFETCHES
+            in->of[i % 2][i / 2].prefetched_operand = *(const prefetched_operand_lanes *)staged[i];
+#endif
+        }
+#endif
+        UNROLL
+        for (int i = 0; i < PIECE_N / 4; i++) {
+            const int half = i % 2, pair = i / 2;
+            const accumulator *own =
+                &sums[piece / PIECES_ACROSS][piece % PIECES_ACROSS * PIECE_N / 2 + i * 2];
+            results out;
+            evaluate(args, &in->of[half][pair], 0, &own[0], 0, &out);
+            evaluate(args, &in->of[half][pair], 1, &own[1], 0, &out);
+#if STAGED_PIECES
+            *(output_lanes *)staged[i] = out.output;
+#else
+            if (row(piece, half) < args->m && column(piece, pair) < args->lane_extent)
+                store_results(args, place_of(piece, half, pair), true, &out);
+#endif
+        }
+#if STAGED_PIECES
+        fence_for_copy_engine();
+        __syncwarp();
+        if (is_elected())
+            store_box(shared_address(staging), args->output_map,
+                      corner_of(piece, args->output_moves));
+#endif
+    }
+};
+
+FUNCTION void consume(const arguments *args, shared_memory *shared, int warp)
+{
+    const int team = warp / TEAM_WARPS, first_block = warp % TEAM_WARPS / 4 * ROW_BLOCKS;
+    const int clusters = gridDim.x / CLUSTER_SIZE;
+    ring_position ring = {};
+    unsigned tiles_done = 0;
+    ring.skip(team * args->steps);
+    wait_for_previous_kernel();
+    for (int number = blockIdx.x / CLUSTER_SIZE + team * clusters; number < args->tiles;
+         number += TEAMS * clusters, tiles_done++) {
+        const tile t = own_tile(args, number);
+        const warp_part part = {args,
+                                shared,
+                                t,
+                                warp,
+                                t.row * TILE_M + first_block * 64 + warp % 4 * 16,
+                                t.column * TILE_N};
+        warp_part::piece_operands in[2];
+        block_sums sums[ROW_BLOCKS];
+#if PREFETCHES
+        part.prefetch();
+#endif
+        part.load(0, &in[0]);
+        if (TEAMS > 1 && number >= clusters)
+            wait_for_turn(team);
+        multiply_tile(shared, &ring, t.end_step - t.first_step, first_block, sums, [&] {
+            if (TEAMS > 1 && number + clusters < args->tiles)
+                pass_turn(team);
+        });
+        if (TEAMS > 1)
+            ring.skip(args->steps);
+
+        if (PREFETCHES)
+            barrier_wait(shared_address(&shared->prefetched[warp]), tiles_done & 1);
+        UNROLL
+        for (int piece = 0; piece < PIECES; piece++) {
+            if (piece + 1 < PIECES)
+                part.load(piece + 1, &in[(piece + 1) % 2]);
+            part.finish(piece, &in[piece % 2], sums);
+        }
+    }
+    wait_for_stores<0>();
+}
+
+FUNCTION void run(const arguments *args, shared_memory *shared)
+{
+    static_assert(sizeof(shared_memory) <= SHARED_BYTES, "the planner's sum is too small");
+    const int warp = __shfl_sync(~0U, item_id() / 32, 0);
+    if (item_id() < STAGES) {
+        barrier_init(shared_address(&shared->full[item_id()]), 1);
+        barrier_init(shared_address(&shared->empty[item_id()]), TEAM_WARPS * CLUSTER_SIZE);
+    }
+    if (PREFETCHES && item_id() < CONSUMER_WARPS)
+        barrier_init(shared_address(&shared->prefetched[item_id()]), 1);
+    if (warp == CONSUMER_WARPS && is_elected()) {
+        prefetch_map(args->a);
+        prefetch_map(args->b);
+#if STAGED_PIECES
+        prefetch_map(args->output_map);
+#endif
+    }
+    publish_barriers();
+
+    if (warp >= CONSUMER_WARPS) {
+#if CONSUMER_REGISTERS
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(PRODUCER_REGISTERS));
+#endif
+        if (warp == CONSUMER_WARPS && is_elected())
+            produce(args, shared);
+    } else {
+#if CONSUMER_REGISTERS
+        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMER_REGISTERS));
+#endif
+        consume(args, shared, warp);
+    }
+}

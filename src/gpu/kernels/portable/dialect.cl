@@ -1,0 +1,162 @@
+/* The few macros that make one source valid as OpenCL C 1.2 and as CUDA. */
+
+#ifdef __OPENCL_VERSION__
+typedef long int64;
+typedef ulong uint64;
+#define FUNCTION static inline __attribute__((always_inline))
+#define ENTRY __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#define GLOBAL __global
+#define LOCAL __local
+#define DECLARE_SHARED(name) __local shared_memory name[1]
+#define item_id() ((int)get_local_id(0))
+#define group_id() ((index_t)get_group_id(0))
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define bits_of_float(x) as_uint((float)(x))
+#define float_of_bits(x) as_float((unsigned)(x))
+#define multiply_high mul_hi
+#define shared_address(pointer) ((unsigned)(size_t)(pointer))
+#else
+#pragma nv_diag_suppress 177, 550 /* printed code has values that a kernel does not use */
+typedef long long int64;
+typedef unsigned long long uint64;
+#ifndef RESIDENT_GROUPS
+#define RESIDENT_GROUPS 1
+#endif
+#define FUNCTION static __device__ __forceinline__
+#define ENTRY extern "C" __global__ void __launch_bounds__(GROUP_SIZE, RESIDENT_GROUPS)
+#define GLOBAL
+#define LOCAL
+#if DYNAMIC_SHARED
+#define DECLARE_SHARED(name) extern __shared__ __align__(1024) shared_memory name[]
+#else
+#define DECLARE_SHARED(name) __shared__ shared_memory name[1]
+#endif
+#define item_id() ((int)threadIdx.x)
+#define group_id() ((index_t)blockIdx.x)
+#define group_barrier() __syncthreads()
+#define bits_of_float __float_as_uint
+#define float_of_bits __uint_as_float
+#define multiply_high __umulhi
+#define shared_address(pointer) ((unsigned)__cvta_generic_to_shared(pointer))
+#define INFINITY float_of_bits(0x7f800000)
+struct __align__(64) tensor_map
+{
+    int64 opaque[16];
+};
+#endif
+
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+typedef float real;
+#define REAL(literal) literal##f
+
+/* Every kernel calls this before it touches global memory. Until then it may overlap the kernel
+ * before it, and from then on the next one may be launched. */
+FUNCTION void wait_for_previous_kernel(void)
+{
+#if PTX_ARCHITECTURE >= 90 && !defined __OPENCL_VERSION__
+    asm volatile("griddepcontrol.wait;\n griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+#if PTX_ARCHITECTURE >= 80
+#define NATIVE_DECODE_F16 native_decode_f16
+#define NATIVE_ENCODE_F16 native_encode_f16
+#define NATIVE_ENCODE_BF16 native_encode_bf16
+#define MAX_KEEPING_NAN native_max
+
+FUNCTION float native_decode_f16(unsigned short x)
+{
+    float y;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x));
+    return y;
+}
+
+FUNCTION unsigned short native_encode_f16(float x)
+{
+    unsigned short y;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x));
+    return y;
+}
+
+FUNCTION unsigned short native_encode_bf16(float x)
+{
+    unsigned short y;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y) : "f"(x));
+    return y;
+}
+
+FUNCTION float native_max(float x, float y)
+{
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+    return x;
+}
+#endif
+
+#if WIDE_INDEX
+typedef int64 index_t;
+typedef uint64 unsigned_index;
+#else
+typedef int index_t;
+typedef unsigned unsigned_index;
+#endif
+
+FUNCTION int64 join_words(unsigned low, unsigned high)
+{
+    return (int64)(int)high * 0x100000000 + low;
+}
+
+typedef struct {
+    index_t value;
+    unsigned multiplier, shift;
+} divisor;
+
+FUNCTION index_t quotient(index_t n, divisor d)
+{
+#if WIDE_INDEX
+    return n / d.value;
+#else
+    return (multiply_high((unsigned)n, d.multiplier) + n) >> d.shift;
+#endif
+}
+
+/* Takes the last digit off `number`, in base `d`. */
+FUNCTION index_t take_digit(index_t *number, divisor d)
+{
+    const index_t whole = *number;
+    *number = quotient(whole, d);
+    return whole - *number * d.value;
+}
+
+/* Neighbouring elements, aligned so that they move in one access, or in several of 16 bytes. */
+#define LANES(type, width)                          \
+    struct ALIGNED(MIN(sizeof(type) * width, 16)) { \
+        type lane[width];                           \
+    }
+#define LANE_COUNT(lanes) ((int)(sizeof(lanes).lane / sizeof(lanes).lane[0]))
+
+/* Lanes from `count` on read as zero, and are not written. */
+#define LOAD_LANES(type, to, from, stride, count, is_vector)          \
+    do {                                                              \
+        if ((is_vector) && (count) == LANE_COUNT(to))                 \
+            (to) = *(GLOBAL const type *)(from);                      \
+        else                                                          \
+            UNROLL                                                    \
+        for (int i_ = 0; i_ < LANE_COUNT(to); i_++)                   \
+            (to).lane[i_] = i_ < (count) ? (from)[i_ * (stride)] : 0; \
+    } while (0)
+
+#define STORE_LANES(type, from, to, stride, count, is_vector) \
+    do {                                                      \
+        if ((is_vector) && (count) == LANE_COUNT(from))       \
+            *(GLOBAL type *)(to) = (from);                    \
+        else                                                  \
+            UNROLL                                            \
+        for (int i_ = 0; i_ < LANE_COUNT(from); i_++)         \
+            if (i_ < (count))                                 \
+                (to)[i_ * (stride)] = (from).lane[i_];        \
+    } while (0)

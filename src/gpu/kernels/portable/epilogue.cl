@@ -1,0 +1,55 @@
+/* Finding one's place in an epilogue's views. The code printed after this file adds:
+ *
+ *   operands, results   WIDTH lanes of each view that is loaded, and of each that is stored
+ *   load_operands(args, place, which, &operands)
+ *   evaluate(args, &operands, lane, inputs, terms, &results)
+ *   store_results(args, place, starts_row, &results)
+ *
+ * In a reduce step, `inputs` are the finished reductions and `terms` receives what each folds. A
+ * kernel evaluates the whole program each time, and the compiler drops what it does not use. */
+
+#if INTEGER_INPUTS
+typedef int accumulator;
+#else
+typedef float accumulator;
+#endif
+
+enum { ORDINARY = 1, SPECIAL = 2, ALL_OPERANDS = ORDINARY | SPECIAL };
+
+typedef struct {
+    index_t offsets[VIEW_COUNT];
+    int lanes; /* that lie inside the box */
+} place;
+
+FUNCTION place origin(void)
+{
+    place at;
+    UNROLL
+    for (int v = 0; v < VIEW_COUNT; v++)
+        at.offsets[v] = 0;
+    at.lanes = WIDTH;
+    return at;
+}
+
+/* Goes from index 0 of `axis` to `index`. */
+FUNCTION place moved(const arguments *args, place at, int axis, index_t index)
+{
+    UNROLL
+    for (int v = 0; v < VIEW_COUNT; v++)
+        at.offsets[v] += index * args->strides[v][axis];
+    if (axis == LANE_AXIS && !WHOLE_LANES)
+        at.lanes = (int)MIN(args->lane_extent - index, WIDTH);
+    return at;
+}
+
+/* The same for several axes, counted in row-major order. The lane axis counts groups of WIDTH. */
+FUNCTION place moved_over(const arguments *args, place at, int first, int end, index_t number)
+{
+    UNROLL
+    for (int axis = RANK - 1; axis >= 0; axis--)
+        if (axis >= first && axis < end) {
+            const index_t digit = axis == first ? number : take_digit(&number, args->extents[axis]);
+            at = moved(args, at, axis, axis == LANE_AXIS ? digit * WIDTH : digit);
+        }
+    return at;
+}

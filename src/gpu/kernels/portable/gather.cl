@@ -1,0 +1,84 @@
+/* Finding the elements of a contraction's operands. For a convolution, a row of the product is an
+ * output pixel, and the sum runs over taps and then depth; no matrix is ever written out. */
+
+typedef struct {
+    index_t offset;
+    index_t position[SPATIAL_RANK + 1]; /* of the first tap */
+} a_row;
+
+typedef struct {
+    index_t a_offset, b_offset;
+    index_t shift[SPATIAL_RANK + 1];
+    index_t depth_left; /* 0 or less past the end */
+} sum_term;
+
+/* Rows and columns past the edge repeat the last one; their products are never stored. */
+FUNCTION a_row locate_row(const arguments *args, const tile *t, index_t row, int width)
+{
+    a_row r;
+    row = MIN(row, args->m - width);
+    r.offset = 0;
+    UNROLL
+    for (int i = SPATIAL_RANK - 1; i >= 0; i--) {
+        r.position[i] = take_digit(&row, args->extents[ROW_AXIS + 1 + i]) * args->pixel_steps[i] -
+                        args->paddings[i];
+        r.offset += r.position[i] * args->a_strides[ROW_AXIS + 1 + i];
+    }
+    r.offset += row * args->a_strides[ROW_AXIS];
+    UNROLL
+    for (int axis = 0; axis < BATCH_RANK; axis++)
+        r.offset += t->batch[axis] * args->a_strides[axis];
+    return r;
+}
+
+FUNCTION index_t locate_column(const arguments *args, const tile *t, index_t column, int width)
+{
+    index_t offset = MIN(column, args->lane_extent - width) * args->b_strides[LANE_AXIS];
+    UNROLL
+    for (int axis = 0; axis < BATCH_RANK; axis++)
+        offset += t->batch[axis] * args->b_strides[axis];
+    return offset;
+}
+
+FUNCTION sum_term locate_term(const arguments *args, index_t k)
+{
+    sum_term term;
+    index_t taps = k;
+    const index_t depth = SPATIAL_RANK > 0 ? take_digit(&taps, args->padded_depth) : k;
+    term.a_offset = depth * args->a_strides[LANE_AXIS];
+    term.b_offset = depth * args->b_strides[ROW_AXIS];
+    term.depth_left = SPATIAL_RANK == 0 || k < args->k ? args->depth - depth : 0;
+    UNROLL
+    for (int i = SPATIAL_RANK - 1; i >= 0; i--) {
+        const index_t tap = i == 0 ? taps : take_digit(&taps, args->taps[i]);
+        term.shift[i] = tap * args->dilations[i];
+        term.a_offset += term.shift[i] * args->a_strides[ROW_AXIS + 1 + i];
+        term.b_offset += tap * args->b_strides[ROW_AXIS + 1 + i];
+    }
+    return term;
+}
+
+FUNCTION bool is_inside(const arguments *args, const a_row *r, const sum_term *term)
+{
+    bool inside = term->depth_left > 0;
+    UNROLL
+    for (int i = 0; i < SPATIAL_RANK; i++)
+        inside &= (unsigned_index)(r->position[i] + term->shift[i]) <
+                  (unsigned_index)args->source_extents[i];
+    return inside;
+}
+
+/* Runs the epilogue on WIDTH sums that start at `column`. */
+FUNCTION void finish_sums(const arguments *args, place row, index_t column, const accumulator *sums)
+{
+    if (column >= args->lane_extent)
+        return;
+    const place at = moved(args, row, LANE_AXIS, column);
+    operands in;
+    results out;
+    load_operands(args, at, ALL_OPERANDS, &in);
+    UNROLL
+    for (int lane = 0; lane < WIDTH; lane++)
+        evaluate(args, &in, lane, &sums[lane], 0, &out);
+    store_results(args, at, true, &out);
+}

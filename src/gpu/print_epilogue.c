@@ -1,0 +1,182 @@
+#include "gpu/print_epilogue.h"
+
+#include "core/integers.h"
+#include "kernel_sources.h"
+
+#include <stdio.h>
+#include <string.h>
+
+bool is_full_size(const epilogue *e, const view *v)
+{
+    for (int axis = 0; axis < e->rank; axis++)
+        if (e->dims[axis] > 1 && v->strides[axis] == 0)
+            return false;
+    return true;
+}
+
+bool is_constant_from(const epilogue *e, const view *v, int first)
+{
+    for (int axis = first; axis < e->rank; axis++)
+        if (e->dims[axis] > 1 && v->strides[axis] != 0)
+            return false;
+    return true;
+}
+
+int natural_width(const epilogue *e)
+{
+    int64_t size = 0;
+    for (int v = 0; v < e->view_count; v++)
+        if (is_full_size(e, &e->views[v]))
+            size = max64(size, dtype_size(e->views[v].type));
+    return BUFFER_ALIGNMENT / (size ? (int)size : 4);
+}
+
+void name_view(builder *b, const char *name, int index)
+{
+    text_print(&b->defines, "#define %s view%d\n#define %s_index %d\n", name, index, name, index);
+    text_print(&b->defines, "#define %s_lanes view%d_lanes\n#define %s_type view%d_type\n", name,
+               index, name, index);
+}
+
+static void pass_views(builder *b, const epilogue *e, const epilogue_style *style)
+{
+    int64_t extents[MAX_RANK];
+    memcpy(extents, e->dims, sizeof extents);
+    extents[style->axis] = ceil_div(extents[style->axis], style->width);
+    define(b, "RANK", e->rank);
+    define(b, "VIEW_COUNT", e->view_count);
+    define(b, "LANE_AXIS", style->axis);
+    define(b, "WIDTH", style->width);
+    define(b, "WHOLE_LANES", e->dims[style->axis] % style->width == 0);
+    define(b, "INTEGER_INPUTS", style->has_integer_inputs);
+    pass_index(b, "lane_extent", e->dims[style->axis]);
+    pass_divisors(b, "extents", extents, e->rank);
+    pass_stride_table(b, "strides", e->views, e->view_count, e->rank);
+    pass_floats(b, "scalars", e->program.scalars, e->program.scalar_count);
+    for (int v = 0; v < e->view_count; v++) {
+        char name[16];
+        snprintf(name, sizeof name, "view%d", v);
+        pass_pointer(b, name, &e->views[v], style->width);
+    }
+}
+
+/* The struct with the lanes of each view that `op` touches. */
+static void print_lanes_struct(builder *b, const epilogue *e, ir_op op, const char *name)
+{
+    int members = 0;
+    text_print(&b->code, "typedef struct {\n");
+    for (int v = 0; v < e->view_count; v++)
+        if (ir_has(&e->program, op, v) && ++members)
+            text_print(&b->code, "    view%d_lanes view%d;\n", v, v);
+    text_print(&b->code, "%s} %s;\n", members ? "" : "    char unused;\n", name);
+}
+
+static void print_move(builder *b, const epilogue *e, const epilogue_style *style,
+                       const char *macro, int v)
+{
+    text_print(
+        &b->code,
+        "        %s(view%d_lanes, values->view%d, args->view%d + at.offsets[%d], "
+        "args->strides[%d][LANE_AXIS], at.lanes, %d);\n",
+        macro, v, v, v, v, v,
+        moves_as_vector(b->planner, &e->views[v], e->dims, e->rank, style->axis, style->width));
+}
+
+static void print_loads(builder *b, const epilogue *e, const epilogue_style *style)
+{
+    text_print(&b->code, "FUNCTION void load_operands(const arguments *args, place at, "
+                         "int which, operands *values)\n{\n");
+    for (int v = 0; v < e->view_count; v++)
+        if (ir_has(&e->program, IR_LOAD, v)) {
+            text_print(&b->code, "    if (which & %s)\n",
+                       style->is_special[v] ? "SPECIAL" : "ORDINARY");
+            print_move(b, e, style, "LOAD_LANES", v);
+        }
+    text_print(&b->code, "}\n");
+}
+
+static void print_stores(builder *b, const epilogue *e, const epilogue_style *style)
+{
+    text_print(&b->code, "FUNCTION void store_results(const arguments *args, place at, "
+                         "bool starts_row, const results *values)\n{\n");
+    for (int v = 0; v < e->view_count; v++)
+        if (ir_has(&e->program, IR_STORE, v)) {
+            if (e->program.reduction_count && is_constant_from(e, &e->views[v], style->kept_rank))
+                text_print(&b->code, "    if (starts_row)\n");
+            print_move(b, e, style, "STORE_LANES", v);
+        }
+    text_print(&b->code, "}\n");
+}
+
+/* Integers stay integers until a formula needs them, so that s32 passes through exactly. */
+static bool is_integer(const epilogue *e, const epilogue_style *style, const ir_node *node)
+{
+    return node->op == IR_LOAD ? dtype_is_integer(e->views[node->index].type)
+                               : node->op == IR_INPUT && style->has_integer_inputs;
+}
+
+static void print_value(text *code, const ir_node *node)
+{
+    switch (node->op) {
+    case IR_INPUT:
+    case IR_REDUCE:
+        text_print(code, "inputs[%d]", node->index);
+        break;
+    case IR_SCALAR:
+        text_print(code, "args->scalars[%d]", node->index);
+        break;
+    case IR_LOAD:
+        text_print(code, "decode_view%d(in->view%d.lane[lane])", node->index, node->index);
+        break;
+    default:
+        text_print(code, "formula_%s(", ir_formula_name(node->op));
+        for (int j = 0; j < ir_operand_count(node->op); j++)
+            text_print(code, "%sn%d", j ? ", " : "", node->operands[j]);
+        text_print(code, ")");
+    }
+}
+
+static void print_store(text *code, const epilogue *e, const epilogue_style *style,
+                        const ir_node *store)
+{
+    const dtype type = e->views[store->index].type;
+    const ir_node *value = &e->program.nodes[store->operands[0]];
+    text_print(code, "    out->view%d.lane[lane] = ", store->index);
+    if (value->op == IR_LOAD && e->views[value->index].type == type)
+        text_print(code, "in->view%d.lane[lane];\n", value->index);
+    else if (type == dnnl_s32 && is_integer(e, style, value))
+        text_print(code, "n%d;\n", store->operands[0]);
+    else
+        text_print(code, "encode_%s(n%d);\n", dtype_name(type), store->operands[0]);
+}
+
+static void print_program(builder *b, const epilogue *e, const epilogue_style *style)
+{
+    text *code = &b->code;
+    text_print(code, "FUNCTION void evaluate(const arguments *args, const operands *in, int lane, "
+                     "const accumulator *inputs, float *terms, results *out)\n{\n");
+    for (int i = 0; i < e->program.node_count; i++) {
+        const ir_node *node = &e->program.nodes[i];
+        if (node->op == IR_STORE) {
+            print_store(code, e, style, node);
+            continue;
+        }
+        if (node->op == IR_REDUCE)
+            text_print(code, "    terms[%d] = n%d;\n", node->index, node->operands[0]);
+        text_print(code, "    const %s n%d = ", is_integer(e, style, node) ? "int" : "float", i);
+        print_value(code, node);
+        text_print(code, ";\n");
+    }
+    text_print(code, "}\n");
+}
+
+void print_epilogue(builder *b, const epilogue *e, const epilogue_style *style)
+{
+    pass_views(b, e, style);
+    include(b, source_epilogue_cl);
+    print_lanes_struct(b, e, IR_LOAD, "operands");
+    print_lanes_struct(b, e, IR_STORE, "results");
+    print_loads(b, e, style);
+    print_program(b, e, style);
+    print_stores(b, e, style);
+}

@@ -1,0 +1,23 @@
+/* Prints an epilogue as straight-line code for kernels/portable/epilogue.cl, which describes it. */
+#pragma once
+
+#include "gpu/builder.h"
+
+typedef struct {
+    int axis, width; /* a work-item handles `width` neighbours along `axis` at once */
+    bool has_integer_inputs;
+    int kept_rank; /* if the program reduces, the axes from here on are the reduced ones */
+    /* The views that the kernel loads apart from the others, or in its own way. */
+    bool is_special[MAX_VIEWS];
+} epilogue_style;
+
+void print_epilogue(builder *b, const epilogue *e, const epilogue_style *style);
+
+/* The lanes that fill 16 bytes of the largest type that is read or written at every index. */
+int natural_width(const epilogue *e);
+/* Whether the view has an element of its own for every index. */
+bool is_full_size(const epilogue *e, const view *v);
+/* Whether the view has one element for all of the axes from `first` on. */
+bool is_constant_from(const epilogue *e, const view *v, int first);
+/* Defines NAME as the view's member of `operands` and `results`, with NAME_lanes and NAME_index. */
+void name_view(builder *b, const char *name, int index);

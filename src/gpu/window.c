@@ -1,0 +1,95 @@
+/* Window steps. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "gpu/print_epilogue.h"
+#include "gpu/sliding.h"
+#include "kernel_sources.h"
+
+enum { GROUP_SIZE = 128, MOST_UNROLLED_TAPS = 49 };
+
+/* Sums of s32 would overflow an integer. */
+static bool folds_integers(const window_step *w)
+{
+    return dtype_is_integer(w->source.type) &&
+           (w->fold == WINDOW_MAX ||
+            (w->fold == WINDOW_WEIGHTED_SUM && dtype_is_integer(w->weights.type)));
+}
+
+static void pass_windows(builder *b, const step *s, int width, bool unrolls_taps)
+{
+    const window_step *w = &s->window;
+    const epilogue *e = &s->epilogue;
+    const view *weights = w->fold == WINDOW_WEIGHTED_SUM ? &w->weights : &w->source;
+    const sliding_columns axes = sliding_by_column(w->spatial, w->spatial_rank);
+    const int64_t lines = count_taps(w->spatial, w->spatial_rank - 1);
+    void (*const pass_shape)(builder *, const char *, const int64_t *, int) =
+        unrolls_taps ? pass_constants : pass_indices;
+    pass_shape(b, "lines", &lines, 1);
+    pass_shape(b, "taps", axes.taps, w->spatial_rank);
+    pass_shape(b, "steps", axes.strides, w->spatial_rank);
+    pass_shape(b, "dilations", axes.dilations, w->spatial_rank);
+    pass_indices(b, "paddings", axes.paddings, w->spatial_rank);
+    pass_indices(b, "source_extents", axes.extents, w->spatial_rank);
+    pass_view(b, "source", &w->source, e->rank, width);
+    pass_view(b, "weights", weights, e->rank, width);
+
+    int64_t dims[MAX_RANK] = {e->dims[0]};
+    for (int i = 0; i < w->spatial_rank; i++)
+        dims[1 + i] = axes.extents[i];
+    define(b, "SOURCE_IS_VECTOR",
+           moves_as_vector(b->planner, &w->source, dims, e->rank, e->rank - 1, width));
+    for (int i = 0; i < w->spatial_rank; i++)
+        dims[1 + i] = axes.taps[i];
+    define(b, "WEIGHTS_ARE_VECTORS",
+           moves_as_vector(b->planner, weights, dims, e->rank, e->rank - 1, width));
+}
+
+static status plan_window(planner *p, const step *s)
+{
+    const window_step *w = &s->window;
+    const epilogue *e = &s->epilogue;
+    const device_info *device = p->target.device;
+    const int channel = e->rank - 1;
+    const bool is_planar =
+        imaxabs(w->source.strides[channel]) > imaxabs(w->source.strides[channel - 1]);
+    if (!plan_offer(p, is_planar ? "planar" : "interleaved"))
+        return passed_over();
+
+    /* Wide lanes and runs save loads, but only as long as there are items to fill the device. */
+    const int64_t outputs = product(e->dims, e->rank);
+    const int64_t enough_items = (int64_t)device->compute_units * 4 * GROUP_SIZE;
+    int width = (int)min64(min64(BUFFER_ALIGNMENT / dtype_size(w->source.type), 8),
+                           is_planar ? 1 : power_of_two_at_least(e->dims[channel]));
+    while (width > 2 && outputs / width < enough_items)
+        width /= 2;
+    const sliding_axis *last = &w->spatial[w->spatial_rank - 1];
+    const bool unrolls_taps = count_taps(w->spatial, w->spatial_rank) <= MOST_UNROLLED_TAPS;
+    const bool shares_taps = unrolls_taps && last->dilation == 1 && last->stride < last->taps;
+    const int run = !shares_taps || is_planar || outputs / width < 4 * enough_items ? 1
+                    : w->fold == WINDOW_WEIGHTED_SUM                                ? 4
+                                                                                    : 2;
+    const int64_t runs = ceil_div(e->dims[channel - 1], run);
+    const int64_t items = product(e->dims, channel - 1) * runs * ceil_div(e->dims[channel], width);
+    const int group_size = (int)min64(GROUP_SIZE, device->max_group_size);
+
+    builder b;
+    builder_init(&b, p, s);
+    define(&b, "SPATIAL_RANK", w->spatial_rank);
+    define(&b, "FOLD", w->fold);
+    define(&b, "FOLD_MAX", WINDOW_MAX);
+    define(&b, "FOLD_WEIGHTED_SUM", WINDOW_WEIGHTED_SUM);
+    define(&b, "FINDS_TAP", ir_has(&e->program, IR_INPUT, 1));
+    define(&b, "PLANAR", is_planar);
+    define(&b, "UNROLLS_TAPS", unrolls_taps);
+    define(&b, "RUN", run);
+    pass_index(&b, "items", items);
+    pass_divisor(&b, "runs", runs);
+    pass_windows(&b, s, width, unrolls_taps);
+    print_epilogue(&b, e, &(epilogue_style){channel, width, folds_integers(w)});
+    include(&b, source_window_cl);
+    return builder_finish(&b, "window",
+                          (launch_shape){{ceil_div(items, group_size)}, {group_size}});
+}
+
+const implementation gpu_window = {STEP_WINDOW, "window", plan_window};
