@@ -105,7 +105,7 @@ const command bench_command = {
             "\n"
             "For the whole run:\n"
             "  --engine=cpu|gpu[:N]     default: the first GPU, or else the CPU\n"
-            "  --impls=all|N            time all implementations, or the first N; default 1\n"
+            "  --impls=all[:N]          time all implementations, or the first N; default 1\n"
             "  --impl=TEXT[,...]        only implementations with TEXT in their name\n"
             "  --skip-impl=TEXT[,...]   none of those\n"
             "  --format=table|csv|json\n"

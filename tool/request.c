@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MAX_PROBLEMS = 100000, MAX_BATCH_FILES = 10000 };
 
@@ -69,6 +70,7 @@ static bool set_run_option(request *r, const char *name, const char *value)
         return split(value, ',', MAX_FIELDS, &r->skipped);
     if (same_word(name, "impls")) {
         r->most_implementations = INT32_MAX;
+        value += strncasecmp(value, "all:", 4) ? 0 : 4;
         return same_word(value, "all") ||
                parse_integer(value, 1, INT32_MAX, &r->most_implementations);
     }

@@ -60,6 +60,7 @@ class Commands(unittest.TestCase):
     def test_all_implementations_come_in_order(self):
         trials = self.trials("--impls=all", "--matmul", "8x8:8x8")
         self.assertEqual([trial["rank"] for trial in trials], list(range(len(trials))))
+        self.assertEqual(len(self.trials("--impls=all:1", "--matmul", "8x8:8x8")), 1)
         last = trials[-1]["implementation"]
         self.assertIn(
             last, self.trials(f"--impl={last}", "--matmul", "8x8:8x8")[0]["implementation"]
