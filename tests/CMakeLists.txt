@@ -60,3 +60,6 @@ endforeach()
 
 include("${CMAKE_CURRENT_SOURCE_DIR}/onednn/clients.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_SOURCE_DIR}/cuda/tests.cmake")
+
+find_library(OPENCL_LIBRARY NAMES OpenCL libOpenCL.so.1 REQUIRED)
+target_link_libraries(test_opencl_interop PRIVATE "${OPENCL_LIBRARY}")

@@ -22,9 +22,11 @@ static bool print_engine(dnnl_engine_kind_t kind, size_t index)
         return false;
     }
     puts(engine_text(engine, anydnn_query_name_str));
+    print_fact("vendor", engine_text(engine, anydnn_query_vendor_str));
     print_fact("driver", engine_text(engine, anydnn_query_driver_str));
     print_fact("driver version", engine_text(engine, anydnn_query_driver_version_str));
     print_fact("architecture", engine_text(engine, anydnn_query_architecture_str));
+    print_fact("family", engine_text(engine, anydnn_query_architecture_name_str));
     printf("  %-16s%" PRId64 "\n", "compute units",
            engine_number(engine, anydnn_query_compute_units_s64));
     printf("  %-16s%.1f GiB\n", "memory",

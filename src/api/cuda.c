@@ -10,6 +10,24 @@ static status check_cuda(const engine *e)
     return dnnl_success;
 }
 
+dnnl_status_t anydnn_cuda_engine_create(dnnl_engine_t *engine, struct CUctx_st *cuda_context)
+{
+    REQUIRE(engine);
+    REQUIRE(cuda_context);
+    context *adopted;
+    TRY(cuda_adopt_context(cuda_context, &adopted));
+    return engine_adopt(engine, adopted);
+}
+
+dnnl_status_t anydnn_cuda_engine_get_context(dnnl_engine_t engine, struct CUctx_st **cuda_context)
+{
+    REQUIRE(engine);
+    REQUIRE(cuda_context);
+    TRY(check_cuda(engine));
+    *cuda_context = engine->context->handle;
+    return dnnl_success;
+}
+
 dnnl_status_t anydnn_cuda_stream_create(dnnl_stream_t *stream, dnnl_engine_t engine,
                                         struct CUstream_st *cuda_stream)
 {

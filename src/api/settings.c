@@ -1,7 +1,9 @@
 /* The state of the process. */
 #include "anydnn/anydnn.h"
+#include "api/optional.h"
 #include "core/isa.h"
 #include "core/log.h"
+#include "gpu/disk_cache.h"
 #include "gpu/dump.h"
 #include "oneapi/dnnl/dnnl.h"
 #include "runtime/recipe.h"
@@ -32,6 +34,23 @@ dnnl_status_t dnnl_set_primitive_cache_capacity(int capacity)
         return invalid("the primitive cache cannot hold %d entries", capacity);
     recipe_cache_set_capacity(capacity);
     return dnnl_success;
+}
+
+dnnl_status_t anydnn_disk_cache_describe(const char **folder, size_t *entries, size_t *bytes,
+                                         size_t *limit)
+{
+    disk_cache_usage usage;
+    TRY(disk_cache_measure(&usage));
+    GIVE(folder, usage.folder);
+    GIVE(entries, usage.entries);
+    GIVE(bytes, usage.bytes);
+    GIVE(limit, usage.limit);
+    return dnnl_success;
+}
+
+dnnl_status_t anydnn_disk_cache_clear(void)
+{
+    return disk_cache_clear();
 }
 
 dnnl_status_t dnnl_set_jit_dump(int enable)

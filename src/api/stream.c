@@ -9,7 +9,9 @@ dnnl_status_t dnnl_stream_create(dnnl_stream_t *stream, dnnl_engine_t engine, un
     /* Running in order keeps the promises of both kinds. */
     if (flags & ~(unsigned)(dnnl_stream_in_order | dnnl_stream_out_of_order))
         return invalid("0x%x has bits that are no flags of a stream", flags);
-    return stream_create(stream, engine);
+    TRY(stream_create(stream, engine));
+    (*stream)->is_out_of_order = flags & dnnl_stream_out_of_order;
+    return dnnl_success;
 }
 
 dnnl_status_t dnnl_stream_get_engine(const_dnnl_stream_t stream, dnnl_engine_t *engine)

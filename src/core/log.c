@@ -80,9 +80,10 @@ bool log_is_on(log_topic topic)
     return topics & topic;
 }
 
-bool log_wants(log_topic topic, const char *component)
+bool log_admits(const char *component)
 {
-    return log_is_on(topic) && (!has_filter || regexec(&filter, component, 0, NULL, 0) == 0);
+    return !has_filter || regexec(&filter, component, 0, NULL, 0) == 0 ||
+           regexec(&filter, "primitive", 0, NULL, 0) == 0;
 }
 
 status log_set_level(int level)

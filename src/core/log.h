@@ -12,8 +12,8 @@ typedef enum {
 } log_topic;
 
 bool log_is_on(log_topic topic);
-/* Also asks the filter about a kind of primitive: "matmul". */
-bool log_wants(log_topic topic, const char *component);
+/* Whether the filter admits a kind of primitive: "matmul". */
+bool log_admits(const char *component);
 /* Overrides the variable's topics. */
 status log_set_level(int level);
 

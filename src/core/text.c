@@ -42,3 +42,9 @@ void text_free(text *t)
     free(t->chars);
     *t = (text){0};
 }
+
+void text_separate(text *t, size_t start, const char *separator)
+{
+    if (t->length > start)
+        text_print(t, "%s", separator);
+}

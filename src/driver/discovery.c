@@ -182,10 +182,10 @@ status open_gpu(size_t index, context **out)
     return dnnl_invalid_arguments;
 }
 
-int gpu_index(const driver *d, const void *device)
+int gpu_index(const context *c)
 {
     for (size_t i = 0; i < gpu_count(); i++)
-        if (gpus[i].driver == d && gpus[i].device.handle == device)
+        if (gpus[i].driver == c->driver && gpus[i].device.handle == c->found_as)
             return (int)i;
     return -1;
 }

@@ -8,8 +8,8 @@ status open_cpu(context **out);
 status open_gpu(size_t index, context **out);
 
 size_t gpu_count(void);
-/* The index of a device that `d` has found, or -1 if it is not listed. */
-int gpu_index(const driver *d, const void *device);
+/* -1 if the device is not listed. */
+int gpu_index(const context *c);
 
 /* A driver as ANYDNN_DEVICES names it. `absence` is null if it gives devices. */
 status describe_driver(size_t index, const char **name, const char **absence);

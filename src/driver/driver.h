@@ -11,7 +11,9 @@ typedef struct driver driver;
 typedef struct context {
     shared counted;
     const driver *driver;
-    void *handle; /* contexts with the same one can use each other's buffers */
+    void *handle;   /* contexts with the same one can use each other's buffers */
+    void *found_as; /* the handle under which find() gives the device, or the whole that it is part
+                       of */
     device_info device;
 } context;
 

@@ -39,6 +39,8 @@ static status ask_in_order(planner *p, const step *unsimplified)
         result = (*next)->plan(p, &s);
         if (result != dnnl_unimplemented)
             break;
+        if (p->target.on_decline)
+            p->target.on_decline(p->target.listener, (*next)->name);
         destroy_tasks(last);
         p->last = last;
         p->plan->scratch_size = scratch_size;

@@ -45,6 +45,9 @@ typedef struct {
     const struct device_info *device;
     bool buffers_aligned; /* to BUFFER_ALIGNMENT; else only to their elements */
     int choice;           /* how many ways to do the main step to pass over */
+    /* Unless null, is told of each implementation that declines, whose reason is the last error. */
+    void (*on_decline)(const void *listener, const char *name);
+    const void *listener;
 } plan_target;
 
 enum { BUFFER_ALIGNMENT = 16 };

@@ -15,8 +15,7 @@ static bool is_given(const requested_argument *a)
 digest request_digest(const request *r, const attributes *attr)
 {
     digest sum = {0};
-    const uintptr_t type = (uintptr_t)r->type;
-    digest_add(&sum, &type, sizeof type);
+    digest_add_text(&sum, r->type->name);
     digest_add(&sum, &r->settings, sizeof r->settings);
     for (const requested_argument *a = r->arguments; a < r->arguments + r->argument_count; a++) {
         digest_add(&sum, (const int[]){a->key, (int)a->flags}, sizeof(int[2]));
@@ -36,6 +35,7 @@ status operation_add(operation *op, int key, unsigned flags, const tensor *t)
     if (!added)
         return out_of_memory();
     grown[op->argument_count++] = added;
+    flags |= t->format == dnnl_format_kind_any ? ARGUMENT_WAS_ANY : 0;
     *added = (argument){key, flags, op->argument_count, *t};
     return dnnl_success;
 }

@@ -34,7 +34,7 @@ enum {
 /* One primitive in one direction. */
 typedef struct {
     dnnl_primitive_kind_t kind;
-    const char *name; /* begins its error messages */
+    const char *name; /* begins its error messages; no two that take the same arguments share it */
     uint64_t answers; /* the queries that read its settings */
     unsigned serves;
     /* Checks the request, gives each `any` a layout, and adds arguments such as a workspace. */
@@ -50,6 +50,7 @@ enum {
     ARGUMENT_OPTIONAL = 1 << 1,  /* in a request: null or a zero descriptor leaves it out */
     ARGUMENT_UNCOUNTED = 1 << 2, /* the number of inputs or outputs leaves it out */
     ARGUMENT_FLAT = 1 << 3,      /* has no descriptor: any dense memory of its type and size does */
+    ARGUMENT_WAS_ANY = 1 << 8,   /* its layout was left to the library */
 };
 
 typedef struct {
@@ -82,7 +83,7 @@ struct operation {
     argument **arguments;
 };
 
-/* Equal digests give equal operations. Here and below, `attr` is not null. */
+/* Equal digests give equal operations, in any process. Here and below, `attr` is not null. */
 digest request_digest(const request *r, const attributes *attr);
 /* Checks a request and resolves its layouts. A failure leaves nothing to free. */
 status operation_create(operation *out, const request *r, const attributes *attr);

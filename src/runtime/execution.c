@@ -3,6 +3,7 @@
 
 #include "ops/checks.h"
 #include "runtime/transfer.h"
+#include "runtime/verbose.h"
 
 static status find_memory(const primitive_desc *pd, int key, size_t needed,
                           const dnnl_exec_arg_t *args, int count, const memory **out)
@@ -95,7 +96,22 @@ static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t
     return run_recipe(r, s, buffers);
 }
 
+static status execute_timed(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args,
+                            int count)
+{
+    TRY(stream_wait(s));
+    const double start = milliseconds_now();
+    TRY(execute(pd, s, args, count));
+    TRY(stream_wait(s));
+    verbose_timing("exec", pd, milliseconds_now() - start);
+    return dnnl_success;
+}
+
 status primitive_execute(const primitive *p, stream *s, const dnnl_exec_arg_t *args, int count)
 {
-    return error_about(p->desc.recipe->op->type->name, execute(&p->desc, s, args, count));
+    const recipe *r = p->desc.recipe;
+    const status result = verbose_wants(LOG_EXECUTE, r) && stream_is_running(s)
+                              ? execute_timed(&p->desc, s, args, count)
+                              : execute(&p->desc, s, args, count);
+    return verbose_failure("exec", r->op->type->kind, error_about(r->op->type->name, result));
 }

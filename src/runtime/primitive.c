@@ -2,6 +2,7 @@
 
 #include "core/blob.h"
 #include "runtime/recipe.h"
+#include "runtime/verbose.h"
 
 #include <stdlib.h>
 
@@ -19,12 +20,35 @@ static status read_blob(const primitive_desc *pd, const uint8_t *blob, size_t si
     return program_list_read(pd->recipe->context, blob + BLOB_HEADER_SIZE, size - BLOB_HEADER_SIZE);
 }
 
+/* In oneDNN's words. */
+static const char *origin_of(const recipe *r, bool was_ready, bool has_blob)
+{
+    const program_list *programs = &r->aligned.programs;
+    if (was_ready)
+        return "create:cache_hit";
+    if (programs->compiled || programs->count == 0)
+        return "create:cache_miss";
+    return has_blob || programs->read_from_disk ? "create:persistent_cache_hit"
+                                                : "create:kernel_cache_hit";
+}
+
+static status prepare(const primitive_desc *pd, const uint8_t *blob, size_t size)
+{
+    recipe *r = pd->recipe;
+    const double start = milliseconds_now();
+    const bool was_ready = r->aligned.is_ready;
+    if (blob)
+        TRY(error_about(r->op->type->name, read_blob(pd, blob, size)));
+    const plan *ready;
+    TRY(error_about(r->op->type->name, recipe_ready(r, true, &ready)));
+    if (verbose_wants(LOG_CREATE, r))
+        verbose_timing(origin_of(r, was_ready, blob), pd, milliseconds_now() - start);
+    return dnnl_success;
+}
+
 status primitive_create(primitive **out, const primitive_desc *pd, const uint8_t *blob, size_t size)
 {
-    if (blob)
-        TRY(error_about(pd->recipe->op->type->name, read_blob(pd, blob, size)));
-    const plan *ready;
-    TRY(recipe_ready(pd->recipe, true, &ready));
+    TRY(verbose_failure("create", pd->recipe->op->type->kind, prepare(pd, blob, size)));
     primitive *p = malloc(sizeof *p);
     if (!p)
         return out_of_memory();

@@ -2,6 +2,7 @@
 
 #include "runtime/engine.h"
 #include "runtime/recipe.h"
+#include "runtime/verbose.h"
 
 #include <stdlib.h>
 
@@ -38,7 +39,9 @@ status primitive_desc_create_between(primitive_desc **out, engine *src_engine, e
     const bool is_between = !engines_agree(src_engine, dst_engine);
     engine *e = is_between && dst_engine->kind == dnnl_gpu ? dst_engine : src_engine;
     primitive_desc pd = {e, src_engine, dst_engine};
-    TRY(recipe_find(e->context, r, attr ? attr : &defaults, is_between, &pd.recipe));
+    const status found =
+        recipe_find(e->context, r, attr ? attr : &defaults, is_between, &pd.recipe);
+    TRY(verbose_failure("create", r->type->kind, found));
     const status result = primitive_desc_clone(out, &pd);
     release(pd.recipe);
     return result;

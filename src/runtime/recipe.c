@@ -5,6 +5,7 @@
 #include "cpu/implementations.h"
 #include "gpu/implementations.h"
 #include "runtime/transfer.h"
+#include "runtime/verbose.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,6 +57,8 @@ static status plan_variant(const recipe *r, variant *v, int choice)
         .device = &r->context->device,
         .buffers_aligned = v == &r->aligned,
         .choice = choice,
+        .on_decline = verbose_decline,
+        .listener = r,
     };
     if (r->is_plain_copy)
         v->plan = (plan){.name = "copy:direct"};
@@ -160,7 +163,7 @@ static status compile(recipe *r, variant *v)
     if (result != dnnl_success)
         clear_variant(v);
     v->is_ready = result == dnnl_success;
-    return error_about(r->op->type->name, result);
+    return result;
 }
 
 status recipe_ready(recipe *r, bool buffers_aligned, const plan **out)

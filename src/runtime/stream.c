@@ -40,7 +40,7 @@ status stream_from_queue(stream **out, engine *e, queue q, bool owns_queue)
             q.context->driver->destroy_queue(&q);
         return out_of_memory();
     }
-    *s = (stream){.engine = retain(e), q, owns_queue, PTHREAD_MUTEX_INITIALIZER};
+    *s = (stream){.engine = retain(e), q, owns_queue, q.needs_barriers, PTHREAD_MUTEX_INITIALIZER};
     shared_init(&s->counted, destroy_stream);
     *out = s;
     return dnnl_success;
@@ -67,9 +67,14 @@ static bool is_capturing(const stream *s)
     return d->is_capturing && d->is_capturing(&s->queue);
 }
 
+bool stream_is_running(const stream *s)
+{
+    return !s->recording && !is_capturing(s);
+}
+
 status stream_check_running(const stream *s, const char *purpose)
 {
-    if (s->recording || is_capturing(s))
+    if (!stream_is_running(s))
         return invalid("the stream is %s, so it cannot %s",
                        s->recording ? "recording" : "being captured", purpose);
     return dnnl_success;

@@ -13,6 +13,7 @@ typedef struct dnnl_stream {
     engine *engine;
     queue queue;
     bool owns_queue;
+    bool is_out_of_order; /* as the caller sees it; our own work runs in order regardless */
     pthread_mutex_t lock; /* for the rest */
     arena *arenas;        /* the one in use, then older ones that graphs still use */
     recording *_Atomic recording;
@@ -24,7 +25,8 @@ status stream_from_queue(stream **out, engine *e, queue q, bool owns_queue);
 /* Gives up the caller's reference. */
 void stream_destroy(stream *s);
 
-/* Fails if work on the stream is being recorded or captured, and so cannot be waited for. */
+/* False while its work is being recorded or captured, and so cannot be waited for. */
+bool stream_is_running(const stream *s);
 status stream_check_running(const stream *s, const char *purpose);
 status stream_wait(stream *s);
 

@@ -1,9 +1,20 @@
-# The tests of the CUDA driver that need no card.
 add_subdirectory(mock)
 
+# A program that links the mock has it loaded before anydnn looks for libcuda.
+add_test_program(cuda/on_mock.c)
+target_link_libraries(test_cuda_on_mock PRIVATE mock_cuda)
+target_link_options(test_cuda_on_mock PRIVATE LINKER:--disable-new-dtags) # before LD_LIBRARY_PATH
+register_test(cuda_on_mock_sm_80 test_cuda_on_mock ANYDNN_MOCK_CARD=sm_80)
+
+find_path(CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+find_library(CUDA_RUNTIME cudart HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES lib64)
 add_test_program(cuda/prototypes.c)
 target_include_directories(test_cuda_prototypes PRIVATE "${PROJECT_SOURCE_DIR}/src")
-find_path(CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
-if(CUDA_INCLUDE_DIR)
-    target_include_directories(test_cuda_prototypes SYSTEM PRIVATE "${CUDA_INCLUDE_DIR}")
+add_test_program(cuda/runtime_program.c)
+if(CUDA_INCLUDE_DIR AND CUDA_RUNTIME)
+    foreach(target test_cuda_prototypes test_cuda_runtime_program)
+        target_include_directories(${target} SYSTEM PRIVATE "${CUDA_INCLUDE_DIR}")
+    endforeach()
+    target_link_libraries(test_cuda_runtime_program PRIVATE "${CUDA_RUNTIME}")
+    target_compile_definitions(test_cuda_runtime_program PRIVATE HAS_CUDA_RUNTIME)
 endif()

@@ -21,6 +21,7 @@ add_test(NAME onednn_headers
 function(add_onednn_client name)
     add_executable(test_${name} "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/client.cpp")
     target_include_directories(test_${name} PRIVATE ${ARGN})
+    target_compile_options(test_${name} PRIVATE -Wno-shadow) # for dnnl.hpp
     target_link_libraries(test_${name} PRIVATE anydnn)
     add_test(NAME ${name}
              COMMAND sh -c "ANYDNN_DEVICES=\${ANYDNN_DEVICES-${TEST_DEVICES}} exec \"$0\""

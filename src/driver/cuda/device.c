@@ -13,10 +13,16 @@ enum { MAX_PARAMETER_BYTES = 4096, HOPPER = 90 };
 
 cuda_library cuda;
 
-typedef struct {
-    context base;
-    int device;
-} cuda_context;
+/* A device's handle is its number. */
+static void *handle_of(int device)
+{
+    return (void *)(intptr_t)device; // NOLINT(performance-no-int-to-ptr)
+}
+
+static int device_of(const void *handle)
+{
+    return (int)(intptr_t)handle;
+}
 
 status cuda_failure(const char *function, cuda_result result)
 {
@@ -72,22 +78,22 @@ static int attribute(int device, cuda_enum which)
 
 status cuda_find(found_devices *out)
 {
-    static int devices[MAX_DEVICES]; /* a handle points to one of these */
     int count;
     TRY(cuda_load());
     TRY(CUDA(cuDeviceGetCount, &count));
     for (int i = 0; i < count && i < MAX_DEVICES; i++) {
-        TRY(CUDA(cuDeviceGet, &devices[i], i));
+        int device;
+        TRY(CUDA(cuDeviceGet, &device, i));
         const int architecture =
-            10 * attribute(devices[i], CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-            attribute(devices[i], CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+            10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+            attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
         if (architecture < nvrtc_oldest_architecture()) {
             error_set("this NVRTC does not compile for sm_%d", architecture);
             continue;
         }
         found_device *found = &out->devices[out->count++];
-        *found = (found_device){&devices[i]};
-        TRY(CUDA(cuDeviceGetUuid, (struct CUuuid_st *)found->uuid, devices[i]));
+        *found = (found_device){handle_of(device)};
+        TRY(CUDA(cuDeviceGetUuid, (struct CUuuid_st *)found->uuid, device));
     }
     return count > 0 && out->count == 0 ? dnnl_unimplemented : dnnl_success;
 }
@@ -121,16 +127,16 @@ static status read_facts(int device, device_info *d)
 
 static status new_context(int device, void *handle, void (*destroy)(void *), context **out)
 {
-    cuda_context *c = calloc(1, sizeof *c);
+    context *c = calloc(1, sizeof *c);
     if (!c)
         return out_of_memory();
-    shared_init(&c->base.counted, destroy);
-    c->base.driver = &cuda_driver;
-    c->base.handle = handle;
-    c->device = device;
-    const status result = read_facts(device, &c->base.device);
+    shared_init(&c->counted, destroy);
+    c->driver = &cuda_driver;
+    c->handle = handle;
+    c->found_as = handle_of(device);
+    const status result = read_facts(device, &c->device);
     if (result == dnnl_success)
-        *out = &c->base;
+        *out = c;
     else
         free(c);
     return result;
@@ -138,13 +144,13 @@ static status new_context(int device, void *handle, void (*destroy)(void *), con
 
 static void destroy_primary(void *self)
 {
-    cuda.cuDevicePrimaryCtxRelease(((cuda_context *)self)->device);
+    cuda.cuDevicePrimaryCtxRelease(device_of(((context *)self)->found_as));
     free(self);
 }
 
 status cuda_open(void *device, context **out)
 {
-    const int ordinal = *(int *)device;
+    const int ordinal = device_of(device);
     cuda_context_handle primary;
     TRY(CUDA(cuDevicePrimaryCtxRetain, &primary, ordinal));
     const status result = new_context(ordinal, primary, destroy_primary, out);

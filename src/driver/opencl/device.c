@@ -100,7 +100,25 @@ static void destroy_context(void *self)
     free(c);
 }
 
-static status new_context(cl_device_id device, cl_context handle, context **out)
+static void find_usm(opencl_context *c)
+{
+    if (!opencl_has_extension(&c->base.device, "cl_intel_unified_shared_memory"))
+        return;
+    cl_platform_id platform = opencl_platform(c->device);
+#define FIND(name) (c->name = opencl.clGetExtensionFunctionAddressForPlatform(platform, #name))
+    if (!FIND(clMemBlockingFreeINTEL) || !FIND(clEnqueueMemcpyINTEL) ||
+        !FIND(clSetKernelArgMemPointerINTEL))
+        return;
+    FIND(clDeviceMemAllocINTEL);
+}
+
+bool opencl_has_usm(const context *c)
+{
+    return ((const opencl_context *)c)->clDeviceMemAllocINTEL;
+}
+
+status opencl_new_context(cl_device_id device, cl_context handle, const device_info *facts,
+                          context **out)
 {
     opencl_context *c = calloc(1, sizeof *c);
     if (!c)
@@ -111,7 +129,12 @@ static status new_context(cl_device_id device, cl_context handle, context **out)
     c->device = device;
     opencl.clRetainContext(handle);
     opencl.clRetainDevice(device);
-    opencl_read_facts(device, &c->base.device);
+    c->base.found_as = opencl_root(device);
+    if (facts)
+        c->base.device = *facts;
+    else
+        opencl_read_facts(device, &c->base.device);
+    find_usm(c);
     *out = &c->base;
     return dnnl_success;
 }
@@ -124,7 +147,7 @@ status opencl_open(void *device, context **out)
     cl_int code;
     cl_context handle = opencl.clCreateContext(properties, 1, &id, NULL, NULL, &code);
     TRY(opencl_status("clCreateContext", code));
-    const status result = new_context(id, handle, out);
+    const status result = opencl_new_context(id, handle, NULL, out);
     opencl.clReleaseContext(handle);
     return result;
 }

@@ -8,11 +8,15 @@ static status opencl_allocate(context *c, size_t size, buffer *out)
         return fail(dnnl_out_of_memory, "%zu bytes are more than the device's %" PRId64, size,
                     c->device.memory);
     cl_int code;
-    cl_mem handle = opencl.clCreateBuffer(c->handle, CL_MEM_READ_WRITE, size, NULL, &code);
-    const status result = opencl_status("clCreateBuffer", code);
+    const opencl_context *own = (const opencl_context *)c;
+    void *handle = out->is_address
+                       ? own->clDeviceMemAllocINTEL(c->handle, own->device, NULL, size, 0, &code)
+                       : opencl.clCreateBuffer(c->handle, CL_MEM_READ_WRITE, size, NULL, &code);
+    const status result =
+        opencl_status(out->is_address ? "clDeviceMemAllocINTEL" : "clCreateBuffer", code);
     if (result != dnnl_success)
         return fail(result, "allocating %zu bytes: %s", size, error_message());
-    *out = (buffer){handle};
+    out->handle = handle;
     return dnnl_success;
 }
 
@@ -32,8 +36,10 @@ static status opencl_hold(context *c, buffer b, size_t size)
 
 static void opencl_free(context *c, buffer b)
 {
-    (void)c;
-    opencl.clReleaseMemObject(b.handle);
+    if (b.is_address)
+        ((const opencl_context *)c)->clMemBlockingFreeINTEL(c->handle, b.handle);
+    else
+        opencl.clReleaseMemObject(b.handle);
 }
 
 status opencl_keep_order(const queue *q)
@@ -47,9 +53,17 @@ static status opencl_wait(const queue *q)
     return OPENCL(clFinish, q->handle);
 }
 
+static status copy_usm(const queue *q, void *to, const void *from, size_t size)
+{
+    return OPENCL_USM(q->context, clEnqueueMemcpyINTEL, q->handle, CL_TRUE, to, from, size, 0, NULL,
+                      NULL);
+}
+
 static status opencl_upload(const queue *q, buffer to, size_t offset, const void *from, size_t size)
 {
     TRY(opencl_keep_order(q));
+    if (to.is_address)
+        return copy_usm(q, (char *)to.handle + offset, from, size);
     TRY(OPENCL(clEnqueueWriteBuffer, q->handle, to.handle, CL_TRUE, offset, size, from, 0, NULL,
                NULL));
     /* A blocking write may return once it has copied the bytes, before other queues see them. */
@@ -59,6 +73,8 @@ static status opencl_upload(const queue *q, buffer to, size_t offset, const void
 static status opencl_download(const queue *q, void *to, buffer from, size_t offset, size_t size)
 {
     TRY(opencl_keep_order(q));
+    if (from.is_address)
+        return copy_usm(q, to, (char *)from.handle + offset, size);
     return OPENCL(clEnqueueReadBuffer, q->handle, from.handle, CL_TRUE, offset, size, to, 0, NULL,
                   NULL);
 }

@@ -1,4 +1,5 @@
 /* What an OpenCL device can do, from the standard queries and its vendor's. */
+#include "core/cache.h"
 #include "core/integers.h"
 #include "driver/nvidia.h"
 #include "driver/opencl/internal.h"
@@ -37,6 +38,20 @@ cl_platform_id opencl_platform(cl_device_id device)
     cl_platform_id platform = NULL;
     opencl.clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
     return platform;
+}
+
+cl_device_id opencl_parent(cl_device_id device)
+{
+    cl_device_id parent = NULL;
+    opencl.clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent, NULL);
+    return parent;
+}
+
+cl_device_id opencl_root(cl_device_id device)
+{
+    while (opencl_parent(device))
+        device = opencl_parent(device);
+    return device;
 }
 
 bool opencl_is_cpu(cl_device_id device)
@@ -90,9 +105,8 @@ static void read_vendor_facts(cl_device_id device, device_info *d)
     }
 }
 
-void opencl_read_facts(cl_device_id device, device_info *out)
+static void detect(cl_device_id device, device_info *d)
 {
-    device_info *d = out;
     read_text(device, CL_DEVICE_NAME, d->name, sizeof d->name);
     read_text(device, CL_DEVICE_VENDOR, d->vendor, sizeof d->vendor);
     read_text(device, CL_DRIVER_VERSION, d->driver_version, sizeof d->driver_version);
@@ -114,4 +128,47 @@ void opencl_read_facts(cl_device_id device, device_info *out)
         opencl_number(device, CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
     d->accumulates_in_f16 = opencl_has_extension(d, "cl_khr_fp16");
     read_vendor_facts(device, d);
+}
+
+void opencl_read_facts(cl_device_id device, device_info *out)
+{
+    static cache known = CACHE_OF(MAX_DEVICES);
+    /* Parts of a device differ in their share of it. Their handles get reused, so make no key. */
+    const digest key = {(uintptr_t)opencl_root(device),
+                        opencl_number(device, CL_DEVICE_MAX_COMPUTE_UNITS)};
+    struct {
+        shared counted;
+        device_info facts;
+    } *entry = cache_find(&known, key);
+    if (entry) {
+        *out = entry->facts;
+    } else {
+        detect(device, out);
+        entry = malloc(sizeof *entry);
+        if (!entry)
+            return;
+        shared_init(&entry->counted, free);
+        entry->facts = *out;
+        release(cache_add(&known, key, entry));
+    }
+    release(entry);
+}
+
+status opencl_identify(cl_device_id device, digest *out)
+{
+    TRY(opencl_load());
+    if (!opencl_platform(device))
+        return invalid("%p is no OpenCL device", (void *)device);
+    const cl_device_info texts[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION};
+    *out = (digest){sizeof(device_info)};
+    digest_add_text(out, ANYDNN_VERSION);
+    for (int i = 0; i < COUNT(texts); i++) {
+        char chars[256] = "";
+        read_text(device, texts[i], chars, sizeof chars);
+        digest_add_text(out, chars);
+    }
+    /* Not its memory: some runtimes report a different amount to each process. */
+    const uint64_t units = opencl_number(device, CL_DEVICE_MAX_COMPUTE_UNITS);
+    digest_add(out, &units, sizeof units);
+    return dnnl_success;
 }

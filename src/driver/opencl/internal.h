@@ -35,11 +35,24 @@ status opencl_load(void);
 typedef struct {
     context base; /* its handle is the cl_context */
     cl_device_id device;
+    /* Intel's unified shared memory. The first is null where it is lacking. */
+    clDeviceMemAllocINTEL_fn clDeviceMemAllocINTEL;
+    clMemBlockingFreeINTEL_fn clMemBlockingFreeINTEL;
+    clEnqueueMemcpyINTEL_fn clEnqueueMemcpyINTEL;
+    clSetKernelArgMemPointerINTEL_fn clSetKernelArgMemPointerINTEL;
 } opencl_context;
+
+/* `facts` may be null. */
+status opencl_new_context(cl_device_id device, cl_context handle, const device_info *facts,
+                          context **out);
 
 status opencl_status(const char *function, cl_int code);
 /* Calls a function that returns a code, and gives a status. */
 #define OPENCL(function, ...) opencl_status(#function, opencl.function(__VA_ARGS__))
+
+/* The same for a function of unified shared memory. */
+#define OPENCL_USM(c, function, ...) \
+    opencl_status(#function, ((const opencl_context *)(c))->function(__VA_ARGS__))
 
 /* Makes the next command wait for all before it. */
 status opencl_keep_order(const queue *q);
@@ -50,6 +63,9 @@ status opencl_open(void *device, context **out);
 /* A fact that the device does not have reads as 0. */
 uint64_t opencl_number(cl_device_id device, cl_device_info what);
 cl_platform_id opencl_platform(cl_device_id device);
+/* Null for a device that is no part of another. */
+cl_device_id opencl_parent(cl_device_id device);
+cl_device_id opencl_root(cl_device_id device);
 bool opencl_is_cpu(cl_device_id device);
 bool opencl_has_extension(const device_info *device, const char *name);
 void opencl_read_facts(cl_device_id device, device_info *out);

@@ -124,16 +124,22 @@ status opencl_load_kernel(context *c, binary code, const char *entry, kernel **o
     return result;
 }
 
+static status set_argument(const opencl_kernel *k, int index, const kernel_argument *a)
+{
+    if (!a->buffer)
+        return OPENCL(clSetKernelArg, k->handle, index, a->size, a->bytes);
+    if (a->buffer->is_address)
+        return OPENCL_USM(k->base.context, clSetKernelArgMemPointerINTEL, k->handle, index,
+                          a->buffer->handle);
+    return OPENCL(clSetKernelArg, k->handle, index, sizeof(cl_mem), &a->buffer->handle);
+}
+
 static status set_arguments(const opencl_kernel *k, const kernel_argument *arguments, int count)
 {
     if ((cl_uint)count != k->parameter_count)
         return invalid("the kernel takes %u arguments, not %d", k->parameter_count, count);
     for (int i = 0; i < count; i++) {
-        const kernel_argument *a = &arguments[i];
-        const status result =
-            a->buffer ? OPENCL(clSetKernelArg, k->handle, i, sizeof(cl_mem), &a->buffer->handle)
-                      : OPENCL(clSetKernelArg, k->handle, i, a->size, a->bytes);
-        if (result != dnnl_success)
+        if (set_argument(k, i, &arguments[i]) != dnnl_success)
             return invalid("argument %d does not suit the kernel: %s", i, error_message());
     }
     return dnnl_success;

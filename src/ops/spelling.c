@@ -1,0 +1,186 @@
+#include "ops/spelling.h"
+
+#include "core/names.h"
+
+#include <string.h>
+
+/* In the order in which they are printed. */
+static const named_value abbreviations[] = {
+    {DNNL_ARG_SRC, "src"},      {DNNL_ARG_SRC_1, "src"},
+    {DNNL_ARG_SRC_2, "src"},    {DNNL_ARG_DIFF_SRC, "diff_src"},
+    {DNNL_ARG_WEIGHTS, "wei"},  {DNNL_ARG_DIFF_WEIGHTS, "diff_wei"},
+    {DNNL_ARG_BIAS, "bia"},     {DNNL_ARG_DIFF_BIAS, "diff_bia"},
+    {DNNL_ARG_DST, "dst"},      {DNNL_ARG_DIFF_DST, "diff_dst"},
+    {DNNL_ARG_WORKSPACE, "ws"}, {0},
+};
+
+const char *argument_abbreviation(int key)
+{
+    return name_among(abbreviations, key, NULL);
+}
+
+void spell_layout(text *out, const tensor *t)
+{
+    bool is_spelt[DNNL_MAX_NDIMS] = {0};
+    for (int i = 0; i < t->rank; i++) {
+        int outermost = -1;
+        for (int axis = 0; axis < t->rank; axis++)
+            if (!is_spelt[axis] &&
+                (outermost < 0 || t->strides[axis] > t->strides[outermost] ||
+                 (t->strides[axis] == t->strides[outermost] &&
+                  t->padded_dims[axis] / tensor_axis_block(t, axis) >
+                      t->padded_dims[outermost] / tensor_axis_block(t, outermost))))
+                outermost = axis;
+        is_spelt[outermost] = true;
+        text_print(out, "%c", (tensor_axis_block(t, outermost) > 1 ? 'A' : 'a') + outermost);
+    }
+    for (int i = 0; i < t->block_count; i++)
+        text_print(out, "%" PRId64 "%c", t->block_sizes[i], 'a' + (int)t->block_axes[i]);
+}
+
+static void spell_tensor(text *out, const char *name, const argument *a)
+{
+    const tensor *t = &a->tensor;
+    const bool is_padded = memcmp(t->dims, t->padded_dims, sizeof t->dims) != 0;
+    text_print(out, "%s:%s:%s%s%s:blocked:", name, dtype_name(t->type),
+               a->flags & ARGUMENT_WAS_ANY ? "a" : "", is_padded ? "p" : "", t->offset ? "0" : "");
+    spell_layout(out, t);
+    text_print(out, ":");
+    tensor dense = *t;
+    tensor_lay_out_like(&dense, t);
+    for (int axis = 0; axis < t->rank && tensor_size(t) != tensor_size(&dense); axis++)
+        text_print(out, "%s%" PRId64, axis ? "x" : "", t->strides[axis]);
+    text_print(out, ":f0");
+}
+
+static void spell_tensors(text *out, const operation *op)
+{
+    const size_t start = out->length;
+    const argument *a;
+    for (int i = 0; (a = operation_argument(op, DNNL_ARG_MULTIPLE_SRC + i)); i++) {
+        text_separate(out, start, " ");
+        spell_tensor(out, "src", a);
+    }
+    /* oneDNN gives an elementwise function one tensor. */
+    const bool is_eltwise = op->type->kind == dnnl_eltwise;
+    for (const named_value *role = abbreviations; role->name; role++) {
+        a = operation_argument(op, (int)role->value);
+        if (!a || (is_eltwise && a->key == DNNL_ARG_DST))
+            continue;
+        text_separate(out, start, " ");
+        spell_tensor(out, is_eltwise && a->key == DNNL_ARG_SRC ? "data" : role->name, a);
+        if (a->key == DNNL_ARG_BIAS && op->type->kind == dnnl_matmul)
+            text_print(out, "_mask%d", varying_axes(&a->tensor));
+    }
+}
+
+static void spell_settings(text *out, const operation *op)
+{
+    const operation_settings *s = &op->settings;
+    const uint64_t answers = op->type->answers;
+    const size_t start = out->length;
+    if (answers & ANSWERS(alg_kind))
+        text_print(out, "alg:%s", algorithm_name(s->algorithm));
+    if (op->type->kind == dnnl_eltwise)
+        text_print(out, " alpha:%g beta:%g", s->alpha, s->beta);
+    if (answers & ANSWERS(axis_s32) || op->type->kind == dnnl_concat) {
+        text_separate(out, start, " ");
+        text_print(out, "axis:%d", s->axis);
+    }
+    if (answers & ANSWERS(flags)) {
+        static const named_value letters[] = {
+            {dnnl_use_global_stats, "G"}, {dnnl_use_scale, "C"},          {dnnl_use_shift, "H"},
+            {dnnl_fuse_norm_relu, "R"},   {dnnl_fuse_norm_add_relu, "A"}, {dnnl_rms_norm, "M"}};
+        text_separate(out, start, " ");
+        text_print(out, "flags:");
+        for (int i = 0; i < COUNT(letters); i++)
+            text_print(out, "%s", s->flags & letters[i].value ? letters[i].name : "");
+    }
+}
+
+/* A backward pass has gradients in place of some tensors. */
+static const tensor *either(const operation *op, int key, int gradient)
+{
+    return operation_tensor(op, operation_argument(op, key) ? key : gradient);
+}
+
+static char axis_letter(const tensor *image, int axis)
+{
+    return "whd"[(image->rank - 1 - axis) % 3];
+}
+
+static void spell_window(text *out, const operation *op, const tensor *src, const tensor *dst,
+                         const int64_t *taps)
+{
+    const operation_settings *s = &op->settings;
+    for (int axis = 2; axis < src->rank; axis++) {
+        const int64_t values[] = {src->dims[axis],        dst->dims[axis],
+                                  taps[axis - 2],         s->strides[axis - 2],
+                                  s->dilations[axis - 2], s->padding_l[axis - 2]};
+        text_print(out, "_");
+        for (int i = 0; i < COUNT(values); i++)
+            text_print(out, "%c%c%" PRId64, "ioksdp"[i], axis_letter(src, axis), values[i]);
+    }
+}
+
+static void spell_image(text *out, const tensor *src)
+{
+    text_print(out, "mb%" PRId64 "ic%" PRId64, src->dims[0], src->dims[1]);
+    for (int axis = 2; axis < src->rank; axis++)
+        text_print(out, "i%c%" PRId64, axis_letter(src, axis), src->dims[axis]);
+}
+
+static void spell_problem(text *out, const operation *op)
+{
+    const tensor *src = either(op, DNNL_ARG_SRC, DNNL_ARG_DIFF_SRC);
+    const tensor *dst = either(op, DNNL_ARG_DST, DNNL_ARG_DIFF_DST);
+    const tensor *weights = either(op, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_WEIGHTS);
+    switch (op->type->kind) {
+    case dnnl_convolution:
+    case dnnl_deconvolution:
+        if (weights->rank > src->rank)
+            text_print(out, "g%" PRId64, weights->dims[0]);
+        text_print(out, "mb%" PRId64 "_ic%" PRId64 "oc%" PRId64, src->dims[0], src->dims[1],
+                   dst->dims[1]);
+        spell_window(out, op, src, dst, weights->dims + 2 + weights->rank - src->rank);
+        break;
+    case dnnl_pooling:
+        text_print(out, "mb%" PRId64 "ic%" PRId64, src->dims[0], src->dims[1]);
+        spell_window(out, op, src, dst, op->settings.kernel);
+        break;
+    case dnnl_inner_product:
+        spell_image(out, src);
+        text_print(out, "oc%" PRId64, dst->dims[1]);
+        break;
+    case dnnl_group_normalization:
+        text_print(out, "g%" PRId64, op->settings.group_size);
+        /* fall through */
+    case dnnl_batch_normalization:
+        spell_image(out, src);
+        break;
+    case dnnl_concat:
+        for (int i = 0; (src = operation_tensor(op, DNNL_ARG_MULTIPLE_SRC + i))->rank; i++)
+            text_print(out, "%s%s", i ? ":" : "", tensor_shape(src).text);
+        break;
+    default: {
+        const tensor *second = op->type->kind == dnnl_reduction ? dst
+                               : weights->rank                  ? weights
+                                               : operation_tensor(op, DNNL_ARG_SRC_1);
+        text_print(out, "%s", tensor_shape(src->rank ? src : dst).text);
+        if (second->rank)
+            text_print(out, ":%s", tensor_shape(second).text);
+    }
+    }
+}
+
+void spell_operation(text *out, const operation *op)
+{
+    text_print(out, "%s,", prop_kind_name(op->settings.propagation));
+    spell_tensors(out, op);
+    text_print(out, ",");
+    spell_attributes(out, &op->attributes);
+    text_print(out, ",");
+    spell_settings(out, op);
+    text_print(out, ",");
+    spell_problem(out, op);
+}

@@ -1,0 +1,95 @@
+#include "runtime/verbose.h"
+
+#include "core/names.h"
+#include "driver/discovery.h"
+#include "oneapi/dnnl/dnnl_version.h"
+#include "ops/spelling.h"
+#include "runtime/engine.h"
+#include "runtime/recipe.h"
+
+#include <omp.h>
+#include <stdio.h>
+
+static void print_header(void)
+{
+    log_line("info,oneDNN v%d.%d.%d (commit anydnn %s)", DNNL_VERSION_MAJOR, DNNL_VERSION_MINOR,
+             DNNL_VERSION_PATCH, ANYDNN_VERSION);
+    log_line("info,cpu,runtime:OpenMP,nthr:%d", omp_get_max_threads());
+    log_line("primitive,info,template:%soperation,engine,primitive,implementation,prop_kind,"
+             "memory_descriptors,attributes,auxiliary,problem_desc,exec_time",
+             log_has_timestamps() ? "timestamp," : "");
+}
+
+/* A GPU is named when it is first used, since listing them all would open them all. */
+static void introduce(const context *c)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static atomic_ullong introduced;
+    pthread_once(&once, print_header);
+    if (!c || c->driver == &host_driver)
+        return;
+    const int index = gpu_index(c);
+    const unsigned long long bit = 1ULL << (unsigned)index % MAX_DEVICES;
+    if (!(atomic_fetch_or(&introduced, bit) & bit))
+        log_line("info,gpu,engine,%d,backend:%s,name:%s,driver_version:%s", index,
+                 driver_name_of(c), c->device.name, c->device.driver_version);
+}
+
+static bool wants(log_topic topic, dnnl_primitive_kind_t kind)
+{
+    return log_is_on(topic) && log_admits(primitive_kind_name(kind));
+}
+
+bool verbose_wants(log_topic topic, const recipe *r)
+{
+    return wants(topic, r->op->type->kind);
+}
+
+static void print_event(const char *event, const recipe *r, const char *engines, const char *name,
+                        const char *last)
+{
+    text columns = {0};
+    spell_operation(&columns, r->op);
+    if (!columns.failed)
+        log_line("primitive,%s,%s,%s,%s,%s,%s", event, engines,
+                 primitive_kind_name(r->op->type->kind), name, columns.chars, last);
+    text_free(&columns);
+}
+
+void verbose_timing(const char *event, const primitive_desc *pd, double milliseconds)
+{
+    char engines[16], time[32];
+    snprintf(engines, sizeof engines, pd->recipe->is_between_engines ? "%s2%s" : "%s",
+             engine_kind_name(pd->src_engine->kind), engine_kind_name(pd->dst_engine->kind));
+    snprintf(time, sizeof time, "%g", milliseconds);
+    introduce(pd->recipe->context);
+    print_event(event, pd->recipe, engines, pd->recipe->name, time);
+}
+
+void verbose_decline(const void *listener, const char *name)
+{
+    const recipe *r = listener;
+    if (!verbose_wants(LOG_DISPATCH, r))
+        return;
+    char event[64], reason[256];
+    snprintf(event, sizeof event, "create:dispatch,%s", primitive_kind_name(r->op->type->kind));
+    snprintf(reason, sizeof reason, "%.255s", error_message());
+    introduce(r->context);
+    print_event(event, r, r->context->driver == &host_driver ? "cpu" : "gpu", name, reason);
+    error_set("%s", reason);
+}
+
+status verbose_failure(const char *stage, dnnl_primitive_kind_t kind, status result)
+{
+    if (result == dnnl_success)
+        return result;
+    const bool is_refusal = result == dnnl_invalid_arguments || result == dnnl_unimplemented;
+    if (!wants(is_refusal ? LOG_CHECK : LOG_ERROR, kind))
+        return result;
+    introduce(NULL);
+    if (is_refusal)
+        log_line("primitive,%s:check,%s,%s", stage, primitive_kind_name(kind), error_message());
+    else
+        log_line("primitive,error,%s,%s", primitive_kind_name(kind), error_message());
+    return result;
+}

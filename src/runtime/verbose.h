@@ -1,0 +1,15 @@
+/* What the log says about primitives. */
+#pragma once
+
+#include "core/log.h"
+#include "runtime/primitive_desc.h"
+
+bool verbose_wants(log_topic topic, const struct recipe *r);
+
+/* `event` is "exec" or "create:cache_hit". */
+void verbose_timing(const char *event, const primitive_desc *pd, double milliseconds);
+/* For plan_target.on_decline, with the recipe as its listener. */
+void verbose_decline(const void *listener, const char *name);
+/* Logs the last error if `result` is a failure, and passes it through. `stage` is "create" or
+ * "exec". */
+status verbose_failure(const char *stage, dnnl_primitive_kind_t kind, status result);
