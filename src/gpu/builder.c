@@ -197,7 +197,7 @@ void pass_pointer(builder *b, const char *name, const view *v, int width)
     text_print(&b->fields, "    GLOBAL %s_type *%s;\n", name, name);
     text_print(&b->unpacking, "    args.%s = (GLOBAL %s_type *)buffer%d + ", name, name,
                buffer_number(&b->call, v->slot));
-    print_index(b, v->offset, false);
+    print_index(b, v->offset, v->offset == 0 && v->slot != SCRATCH_SLOT);
 }
 
 void pass_view(builder *b, const char *name, const view *v, int rank, int width)
@@ -248,7 +248,8 @@ status builder_finish(builder *b, const char *entry, launch_shape shape)
     define(b, "DYNAMIC_SHARED", shape.dynamic_local_memory > 0);
     text source = {0};
     text_take(&source, &b->defines);
-    text_print(&source, "%s%s%s", source_dialect_cl, source_conversions_h, source_formulas_h);
+    text_print(&source, "%s%s%s%s", source_dialect_cl, source_math_cl, source_conversions_h,
+               source_formulas_h);
     text_take(&source, &b->types);
     text_print(&source, "typedef struct {\n");
     text_take(&source, &b->fields);

@@ -38,6 +38,14 @@ void name_view(builder *b, const char *name, int index)
                index, name, index);
 }
 
+static bool stores_are_narrow(const epilogue *e)
+{
+    for (int v = 0; v < e->view_count; v++)
+        if (ir_has(&e->program, IR_STORE, v) && dtype_size(e->views[v].type) > 2)
+            return false;
+    return true;
+}
+
 static void pass_views(builder *b, const epilogue *e, const epilogue_style *style)
 {
     int64_t extents[MAX_RANK];
@@ -49,6 +57,7 @@ static void pass_views(builder *b, const epilogue *e, const epilogue_style *styl
     define(b, "WIDTH", style->width);
     define(b, "WHOLE_LANES", e->dims[style->axis] % style->width == 0);
     define(b, "INTEGER_INPUTS", style->has_integer_inputs);
+    define(b, "STORES_ARE_NARROW", stores_are_narrow(e));
     pass_index(b, "lane_extent", e->dims[style->axis]);
     pass_divisors(b, "extents", extents, e->rank);
     pass_stride_table(b, "strides", e->views, e->view_count, e->rank);

@@ -45,6 +45,18 @@ static void pass_windows(builder *b, const step *s, int width, bool unrolls_taps
            moves_as_vector(b->planner, weights, dims, e->rank, e->rank - 1, width));
 }
 
+static void define_maximum(builder *b, const step *s, int width)
+{
+    const dtype type = s->window.source.type;
+    const bool finds_tap = ir_has(&s->epilogue.program, IR_INPUT, 1);
+    define(b, "FINDS_TAP", finds_tap);
+    define(b, "LOWEST_PAIR", type == dnnl_f16 ? 0xfc00fc00 : 0xff80ff80);
+    if (s->window.fold == WINDOW_MAX && !finds_tap && width > 1 &&
+        (type == dnnl_f16 || type == dnnl_bf16) &&
+        b->planner->target.device->ptx_architecture >= 80)
+        text_print(&b->defines, "#define PAIR_TYPE \"%sx2\"\n", dtype_name(type));
+}
+
 static status plan_window(planner *p, const step *s)
 {
     const window_step *w = &s->window;
@@ -79,7 +91,7 @@ static status plan_window(planner *p, const step *s)
     define(&b, "FOLD", w->fold);
     define(&b, "FOLD_MAX", WINDOW_MAX);
     define(&b, "FOLD_WEIGHTED_SUM", WINDOW_WEIGHTED_SUM);
-    define(&b, "FINDS_TAP", ir_has(&e->program, IR_INPUT, 1));
+    define_maximum(&b, s, width);
     define(&b, "PLANAR", is_planar);
     define(&b, "UNROLLS_TAPS", unrolls_taps);
     define(&b, "RUN", run);

@@ -1,6 +1,16 @@
 /* Every scalar formula, for the host and for devices. NaN goes through all of them.
  * The includer defines the type `real`, its literals REAL(1.5), and FUNCTION. */
 
+#ifndef EXPONENTIAL
+#define EXPONENTIAL exp
+#endif
+#ifndef RECIPROCAL /* of a number that is at least 1 */
+#define RECIPROCAL(x) (1 / (x))
+#endif
+#ifndef NORMAL_TAIL /* the chance that a standard normal value exceeds t >= 0 */
+#define NORMAL_TAIL(t) (REAL(0.5) * erfc((t)*REAL(0.7071067811865476)))
+#endif
+
 FUNCTION real formula_add(real x, real y)
 {
     return x + y;
@@ -117,7 +127,7 @@ FUNCTION real formula_sqrt(real x)
 
 FUNCTION real formula_exp(real x)
 {
-    return exp(x);
+    return EXPONENTIAL(x);
 }
 
 FUNCTION real formula_log(real x)
@@ -137,7 +147,7 @@ FUNCTION real formula_round(real x)
 
 FUNCTION real formula_logistic(real x)
 {
-    return 1 / (1 + exp(-x));
+    return RECIPROCAL(1 + EXPONENTIAL(-x));
 }
 
 FUNCTION real formula_hardsigmoid(real x, real alpha, real beta)
@@ -182,5 +192,7 @@ FUNCTION real formula_gelu_tanh(real x)
 
 FUNCTION real formula_gelu_erf(real x)
 {
-    return gated(x, REAL(0.5) + REAL(0.5) * erf(x * REAL(0.7071067811865476)));
+    /* The tail is zero long before the limit, which keeps infinity out of the product. */
+    const real distance = fmin(fabs(x), REAL(64.0));
+    return formula_relu(x) - distance * NORMAL_TAIL(distance);
 }

@@ -46,6 +46,7 @@ static void print_multiply(builder *b, const step *s, const hopper_access *acces
 static void define_config(builder *b, const hopper_config *c)
 {
     define(b, "TILE_M", c->tile.m);
+    define(b, "A_LINES", c->a_lines);
     define(b, "TILE_N", c->tile.n);
     define(b, "TEAM_GROUPS", c->team_groups);
     define(b, "TEAMS", c->teams);
@@ -60,17 +61,33 @@ static void define_config(builder *b, const hopper_config *c)
     define(b, "PRODUCER_REGISTERS", c->teams * c->team_groups == 2 ? 40 : 32);
 }
 
+static void choose_staging(const planner *p, const step *s, hopper_access *access)
+{
+    const epilogue *e = &s->epilogue;
+    const view *output = epilogue_output(e);
+    int stores = 0;
+    access->output = (int)(output - e->views);
+    access->prefetched = -1;
+    for (int v = 0; v < e->view_count; v++) {
+        stores += ir_has(&e->program, IR_STORE, v);
+        if (ir_has(&e->program, IR_LOAD, v) && hopper_can_map(p, s, &e->views[v]) &&
+            dtype_size(e->views[v].type) == dtype_size(output->type) && contract_shape(s).m > 1)
+            access->prefetched = v;
+    }
+    access->is_staged = stores == 1 && output->strides[e->rank - 1] == 1;
+    access->is_mapped = access->is_staged && hopper_can_map(p, s, output);
+    if (!access->is_mapped)
+        access->prefetched = -1;
+}
+
 static status plan_kernel_of(planner *p, const step *s, const void *chosen)
 {
     const hopper_choice *choice = chosen;
     const hopper_config *config = &choice->config;
     const contract_step *c = &s->contract;
     hopper_access access = choice->access;
-    if (config->tile.parts > 1) {
-        access.output = 0;
-        access.prefetched = -1;
-    }
-    const bool prefetches = config->staged_pieces && access.prefetched >= 0;
+    choose_staging(p, s, &access);
+    const bool prefetches = access.prefetched >= 0;
     const int cluster_size = config->cluster_m * config->cluster_n;
     epilogue_style style = {s->epilogue.rank - 1, 2, sums_integers(s)};
 
@@ -81,6 +98,9 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     define(&b, "A_IS_TRANSPOSED", access.a_is_transposed);
     define(&b, "B_IS_TRANSPOSED", access.b_is_transposed);
     define(&b, "ADDS_EACH_STEP", dtype_size(c->a.type) == 1 && !sums_integers(s));
+    define(&b, "WHOLE_COLUMNS",
+           contract_shape(s).n % ((int64_t)config->tile.n * config->cluster_n) == 0);
+    define(&b, "STORES_BY_MAP", access.is_mapped);
     define(&b, "PREFETCHES", prefetches);
     name_view(&b, "output", access.output);
     if (prefetches) {
@@ -121,22 +141,6 @@ static int choose_line_bytes(const step *s)
                        : 3 * round_up(bytes, line) <= 4 * round_up(bytes, line / 2))
             return line;
     return has_groups ? 0 : 32;
-}
-
-static void choose_staging(const planner *p, const step *s, hopper_access *access)
-{
-    const epilogue *e = &s->epilogue;
-    const view *output = epilogue_output(e);
-    int stores = 0;
-    access->output = (int)(output - e->views);
-    access->prefetched = -1;
-    for (int v = 0; v < e->view_count; v++) {
-        stores += ir_has(&e->program, IR_STORE, v);
-        if (ir_has(&e->program, IR_LOAD, v) && hopper_can_map(p, s, &e->views[v]) &&
-            dtype_size(e->views[v].type) == dtype_size(output->type) && contract_shape(s).m > 1)
-            access->prefetched = v;
-    }
-    access->is_staged = stores == 1 && hopper_can_map(p, s, output);
 }
 
 static status arrange_operands(planner *p, step *s, hopper_access *access)

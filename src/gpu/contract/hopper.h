@@ -9,6 +9,7 @@ typedef struct {
     bool a_is_transposed, b_is_transposed;
     int output;     /* the first view that is stored */
     bool is_staged; /* it is the only one, and leaves through shared memory */
+    bool is_mapped; /* and from there by the copy engine */
     int prefetched; /* a view that arrives there beforehand, or -1 */
 } hopper_access;
 
@@ -17,6 +18,7 @@ typedef struct {
     tiling tile;
     int team_groups, teams;   /* warpgroups to a team, and teams that take turns */
     int cluster_m, cluster_n; /* tiles to a cluster; at most two in all */
+    int a_lines;              /* fewer than the tile has, if the product has */
     int stages, piece_n, staged_pieces, shared_bytes;
     int consumer_registers; /* 0 if the consumers need none of the producer's */
 } hopper_config;

@@ -67,15 +67,17 @@ static bool fit_shared_memory(const problem *p, hopper_config *c)
 {
     const bool is_split = c->tile.parts > 1;
     const int size = is_split ? 4 : dtype_size(p->s->epilogue.views[p->access->output].type);
-    const bool is_staged = is_split ? p->shape.n % 4 == 0 : p->access->is_staged;
-    const bool prefetches = is_staged && !is_split && p->access->prefetched >= 0;
+    const bool is_staged = is_split || p->access->is_staged;
+    const bool prefetches = !is_split && p->access->prefetched >= 0;
     c->piece_n = (int)gcd64(c->tile.n, is_staged && size < 4 ? 64 : 32);
     if (is_staged && c->piece_n * size < 32)
         return false;
 
     const int pieces = c->tile.m / 64 / c->team_groups * c->tile.n / c->piece_n;
     const int piece_bytes = c->teams * c->team_groups * 64 * c->piece_n * size;
-    const int stage_bytes = (c->tile.m + c->tile.n) * p->access->line_bytes;
+    c->a_lines =
+        p->shape.m < 64 && !p->access->a_is_transposed ? (int)round_up(p->shape.m, 16) : c->tile.m;
+    const int stage_bytes = (c->a_lines + c->tile.n) * p->access->line_bytes;
     const int64_t all_steps = count_rounds(p, c) * ceil_div(p->steps, c->tile.parts);
     const int64_t useful_stages = min64(MOST_STAGES, max64(2, power_of_two_at_least(all_steps)));
     c->stages = 0;
@@ -92,6 +94,9 @@ static bool fit_shared_memory(const problem *p, hopper_config *c)
         (int)round_up((int64_t)c->stages * stage_bytes + (int64_t)c->staged_pieces * piece_bytes,
                       1024) +
         BARRIER_BYTES;
+    /* The last stage of a is read as 64 rows. */
+    c->shared_bytes =
+        (int)max64(c->shared_bytes, (int64_t)(c->stages * c->a_lines + 64) * p->access->line_bytes);
     return c->stages >= min64(3, useful_stages);
 }
 
@@ -129,7 +134,8 @@ static bool is_sensible(const problem *p, const hopper_config *c)
         return false;
     return (c->teams == 1 || rounds > 1) && p->shape.m > (int64_t)c->tile.m * (c->cluster_m - 1) &&
            p->shape.n > (int64_t)c->tile.n * (c->cluster_n - 1) &&
-           p->shape.m > c->tile.m / 2 - 32 && can_split(p->s, p->steps, c->tile.parts);
+           (c->tile.m == 64 || p->shape.m > c->tile.m / 2) &&
+           can_split(p->s, p->steps, c->tile.parts);
 }
 
 /* Keeps the ranking sorted and short. */
@@ -154,8 +160,7 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
     problem p = {s, access, device, contract_shape(s), hopper_count_steps(s, access->line_bytes)};
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node *node = &s->epilogue.program.nodes[i];
-        p.operand_count +=
-            node->op == IR_LOAD && !(access->is_staged && node->index == access->prefetched);
+        p.operand_count += node->op == IR_LOAD && node->index != access->prefetched;
         p.formula_count += node->op > IR_leaky_relu ? 16 : node->op > IR_REDUCE;
     }
 

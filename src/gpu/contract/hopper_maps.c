@@ -183,9 +183,9 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
 
     tensor_map_request map =
         c->spatial_rank
-            ? pixel_map(b, s, tile.k, tile.m / config->cluster_n)
+            ? pixel_map(b, s, tile.k, config->a_lines / config->cluster_n)
             : operand_map(b, s, "a", &c->a, (matrix_side){c->depth, c->a.strides[last], tile.k},
-                          (matrix_side){shape.m, c->a.strides[row], tile.m},
+                          (matrix_side){shape.m, c->a.strides[row], config->a_lines},
                           access->a_is_transposed, config->cluster_n);
     map.rounds_to_tf32 = c->a.type == dnnl_f32;
     pass_tensor_map(b, "a", &c->a, &map);
@@ -198,8 +198,8 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
     map.rounds_to_tf32 = c->b.type == dnnl_f32;
     pass_tensor_map(b, "b", &c->b, &map);
 
-    if (config->staged_pieces)
+    if (access->is_mapped)
         pass_piece_map(b, s, "output", access->output, config->piece_n);
-    if (config->staged_pieces && access->prefetched >= 0)
+    if (access->prefetched >= 0)
         pass_piece_map(b, s, "prefetched", access->prefetched, config->piece_n);
 }

@@ -8,7 +8,7 @@
 #define TEAM_WARPS (4 * TEAM_GROUPS)
 #define CONSUMER_WARPS (TEAMS * TEAM_WARPS)
 #define ROW_BLOCKS (TILE_M / 64 / TEAM_GROUPS) /* of 64 rows, to each warpgroup */
-#define A_BYTES (TILE_M * LINE_BYTES)
+#define A_BYTES (A_LINES * LINE_BYTES) /* rows past A_LINES read other bytes, and are dropped */
 #define B_BYTES (TILE_N * LINE_BYTES)
 #define PANEL_BYTES (64 * 128) /* a transposed operand comes in panels of 64 x 64 */
 
@@ -71,7 +71,7 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
     box_corner a = corner_in_batch(t, args->a_moves, 0, t->row * TILE_M);
     box_corner b = corner_in_batch(t, args->b_moves, 0, t->column * TILE_N);
 #if SPATIAL_RANK
-    const int share = CLUSTER_N > 1 ? cluster_rank() * (TILE_M / CLUSTER_N) : 0;
+    const int share = CLUSTER_N > 1 ? cluster_rank() * (A_LINES / CLUSTER_N) : 0;
     index_t image = a.x[1] + share;
     int pixel[4] = {0};
     UNROLL
@@ -104,7 +104,7 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
         load_pixels(a_stage + share * LINE_BYTES, args->a, full, b.x[0] + a.x[3], pixel, shift,
                     CLUSTER_N > 1);
 #else
-        load_matrix(a_stage, args->a, full, a, TILE_M, A_IS_TRANSPOSED, CLUSTER_N);
+        load_matrix(a_stage, args->a, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
 #endif
         load_matrix(shared_address(shared->b[ring->stage]), args->b, full, b, TILE_N,
                     B_IS_TRANSPOSED, CLUSTER_M);
@@ -220,6 +220,11 @@ FUNCTION void multiply_tile(shared_memory *shared, ring_position *ring, int step
 #endif
 }
 
+FUNCTION unsigned staged_offset(int line, int column)
+{
+    return swizzled(line * PIECE_LINE_BYTES + column * sizeof(output_type), PIECE_LINE_BYTES);
+}
+
 /* One warp's part of a tile. A thread has two columns in every eight, of two rows in every 16. */
 struct warp_part {
     const arguments *args;
@@ -244,7 +249,8 @@ struct warp_part {
     __device__ place place_of(int piece, int half, int pair) const
     {
         return moved(args, row_place(args, &t, MIN(row(piece, half), args->m - 1)), LANE_AXIS,
-                     MIN(column(piece, pair), (args->lane_extent - 1) & ~1));
+                     WHOLE_COLUMNS ? column(piece, pair)
+                                   : MIN(column(piece, pair), (args->lane_extent - 1) & ~1));
     }
     __device__ box_corner corner_of(int piece, const index_t moves[2]) const
     {
@@ -257,6 +263,26 @@ struct warp_part {
         UNROLL
         for (int i = 0; i < PIECE_N / 4; i++)
             load_operands(args, place_of(piece, i % 2, i / 2), ORDINARY, &in->of[i % 2][i / 2]);
+    }
+
+    /* For rows that are contiguous, but not aligned as the copy engine needs them. */
+    __device__ __forceinline__ void copy_out(int piece, const char *staging) const
+    {
+        const index_t no_moves[2] = {};
+        const box_corner corner = corner_of(piece, no_moves);
+#pragma unroll 4
+        for (int line = 0; line < 16; line++) {
+            output_type *to = args->output +
+                              row_place(args, &t, corner.x[1] + line).offsets[output_index] +
+                              corner.x[0];
+            UNROLL
+            for (int first = 0; first < PIECE_N; first += 32) {
+                const int column = first + item_id() % 32;
+                if (column < PIECE_N && corner.x[0] + column < args->lane_extent &&
+                    corner.x[1] + line < args->m)
+                    to[column] = *(const output_type *)(staging + staged_offset(line, column));
+            }
+        }
     }
 
 #if PREFETCHES
@@ -289,9 +315,8 @@ struct warp_part {
         char *staged[PIECE_N / 4];
         UNROLL
         for (int i = 0; i < PIECE_N / 4; i++) {
-            const int line = i % 2 * 8 + item_id() % 32 / 4, column = i / 2 * 8 + item_id() % 4 * 2;
-            staged[i] = staging + swizzled(line * PIECE_LINE_BYTES + column * sizeof(output_type),
-                                           PIECE_LINE_BYTES);
+            staged[i] = staging + staged_offset(i % 2 * 8 + item_id() % 32 / 4,
+                                                i / 2 * 8 + item_id() % 4 * 2);
 #if PREFETCHES
             in->of[i % 2][i / 2].prefetched_operand = *(const prefetched_operand_lanes *)staged[i];
 #endif
@@ -312,7 +337,10 @@ struct warp_part {
                 store_results(args, place_of(piece, half, pair), true, &out);
 #endif
         }
-#if STAGED_PIECES
+#if STAGED_PIECES && !STORES_BY_MAP
+        __syncwarp();
+        copy_out(piece, staging);
+#elif STAGED_PIECES
         fence_for_copy_engine();
         __syncwarp();
         if (is_elected())
@@ -370,16 +398,19 @@ FUNCTION void run(const arguments *args, shared_memory *shared)
 {
     static_assert(sizeof(shared_memory) <= SHARED_BYTES, "the planner's sum is too small");
     const int warp = __shfl_sync(~0U, item_id() / 32, 0);
-    if (item_id() < STAGES) {
-        barrier_init(shared_address(&shared->full[item_id()]), 1);
-        barrier_init(shared_address(&shared->empty[item_id()]), TEAM_WARPS * CLUSTER_SIZE);
+    if (warp == 0 && is_elected()) {
+        UNROLL
+        for (int i = 0; i < STAGES; i++) {
+            barrier_init(shared_address(&shared->full[i]), 1);
+            barrier_init(shared_address(&shared->empty[i]), TEAM_WARPS * CLUSTER_SIZE);
+        }
     }
-    if (PREFETCHES && item_id() < CONSUMER_WARPS)
-        barrier_init(shared_address(&shared->prefetched[item_id()]), 1);
+    if (PREFETCHES && warp < CONSUMER_WARPS && is_elected())
+        barrier_init(shared_address(&shared->prefetched[warp]), 1);
     if (warp == CONSUMER_WARPS && is_elected()) {
         prefetch_map(args->a);
         prefetch_map(args->b);
-#if STAGED_PIECES
+#if STORES_BY_MAP
         prefetch_map(args->output_map);
 #endif
     }

@@ -78,23 +78,31 @@ FUNCTION void deposit(const loader *l, LOCAL shared_memory *shared, int half_in_
     }
 }
 
-FUNCTION void multiply(LOCAL const shared_memory *shared, int half_in_use, int down, int across,
-                       accumulator sums[ITEM_M][ITEM_N])
+/* A work-item's share of one column of a and one row of b. */
+typedef struct {
+    quad a[ITEM_M / 4], b[ITEM_N / 4];
+} factors;
+
+FUNCTION void read_factors(LOCAL const shared_memory *shared, int half_in_use, int k, int down,
+                           int across, factors *f)
 {
     UNROLL
-    for (int k = 0; k < TILE_K; k++) {
-        quad a[ITEM_M / 4], b[ITEM_N / 4];
+    for (int i = 0; i < ITEM_M / 4; i++)
+        f->a[i] = shared->a[half_in_use][k][down + i * ITEMS_DOWN];
+    UNROLL
+    for (int j = 0; j < ITEM_N / 4; j++)
+        f->b[j] = shared->b[half_in_use][k][across + j * ITEMS_ACROSS];
+}
+
+/* Back and forth, so that each multiply-add shares an operand with the one before. */
+FUNCTION void multiply(const factors *f, accumulator sums[ITEM_M][ITEM_N])
+{
+    UNROLL
+    for (int i = 0; i < ITEM_M; i++)
         UNROLL
-        for (int i = 0; i < ITEM_M / 4; i++)
-            a[i] = shared->a[half_in_use][k][down + i * ITEMS_DOWN];
-        UNROLL
-        for (int j = 0; j < ITEM_N / 4; j++)
-            b[j] = shared->b[half_in_use][k][across + j * ITEMS_ACROSS];
-        UNROLL
-        for (int i = 0; i < ITEM_M; i++)
-            UNROLL
-        for (int j = 0; j < ITEM_N; j++)
-            sums[i][j] += a[i / 4].lane[i % 4] * b[j / 4].lane[j % 4];
+    for (int along = 0; along < ITEM_N; along++) {
+        const int j = i % 2 ? ITEM_N - 1 - along : along;
+        sums[i][j] += f->a[i / 4].lane[i % 4] * f->b[j / 4].lane[j % 4];
     }
 }
 
@@ -117,12 +125,23 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     int half_in_use = 0;
     wait_for_previous_kernel();
     fetch(args, &l, t.first_step);
+    deposit(&l, shared, half_in_use);
+    group_barrier();
+    factors f[2];
+    read_factors(shared, half_in_use, 0, down, across, &f[0]);
     for (index_t step = t.first_step; step < t.end_step; step++) {
+        fetch(args, &l, step + 1);
+        UNROLL
+        for (int k = 1; k < TILE_K; k++) {
+            read_factors(shared, half_in_use, k, down, across, &f[k % 2]);
+            multiply(&f[(k - 1) % 2], sums);
+        }
+        /* The last products hide the wait for the next tile's first factors. */
+        half_in_use ^= 1;
         deposit(&l, shared, half_in_use);
         group_barrier();
-        fetch(args, &l, step + 1);
-        multiply(shared, half_in_use, down, across, sums);
-        half_in_use ^= 1;
+        read_factors(shared, half_in_use, 0, down, across, &f[0]);
+        multiply(&f[1], sums);
     }
 
     UNROLL

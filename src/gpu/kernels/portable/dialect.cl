@@ -31,7 +31,7 @@ typedef unsigned long long uint64;
 #else
 #define DECLARE_SHARED(name) __shared__ shared_memory name[1]
 #endif
-#define item_id() ((int)threadIdx.x)
+#define item_id() ((int)(threadIdx.x & 1023)) /* the mask shows that it is not negative */
 #define group_id() ((index_t)blockIdx.x)
 #define group_barrier() __syncthreads()
 #define bits_of_float __float_as_uint
@@ -62,40 +62,6 @@ FUNCTION void wait_for_previous_kernel(void)
     asm volatile("griddepcontrol.wait;\n griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
-
-#if PTX_ARCHITECTURE >= 80
-#define NATIVE_DECODE_F16 native_decode_f16
-#define NATIVE_ENCODE_F16 native_encode_f16
-#define NATIVE_ENCODE_BF16 native_encode_bf16
-#define MAX_KEEPING_NAN native_max
-
-FUNCTION float native_decode_f16(unsigned short x)
-{
-    float y;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x));
-    return y;
-}
-
-FUNCTION unsigned short native_encode_f16(float x)
-{
-    unsigned short y;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x));
-    return y;
-}
-
-FUNCTION unsigned short native_encode_bf16(float x)
-{
-    unsigned short y;
-    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y) : "f"(x));
-    return y;
-}
-
-FUNCTION float native_max(float x, float y)
-{
-    asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
-    return x;
-}
-#endif
 
 #if WIDE_INDEX
 typedef int64 index_t;

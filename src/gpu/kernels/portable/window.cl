@@ -1,5 +1,5 @@
 /* Each work-item folds the taps of RUN outputs along the last spatial axis, for WIDTH channels.
- * Taps in the padding read the nearest element and ignore it, so that loads have no conditions and
+ * Taps in the padding read the first element and ignore it, so that loads have no conditions and
  * the compiler can share them among the outputs. */
 
 #define LAST (SPATIAL_RANK - 1)
@@ -19,25 +19,41 @@ typedef char shared_memory;
 
 typedef struct {
     accumulator value[WIDTH], extra[WIDTH]; /* the two inputs of the epilogue */
+    unsigned pairs[(WIDTH + 1) / 2];        /* maxima of 16-bit floats, which need no decoding */
 } window_state;
 
-FUNCTION void fold_tap(window_state *w, int lane, accumulator x, accumulator weight, index_t tap,
-                       bool is_inside)
+FUNCTION void fold_tap(window_state *w, source_lanes source, weights_lanes weights, index_t tap)
 {
-#if FOLD == FOLD_MAX && (FINDS_TAP || INTEGER_INPUTS)
-    const accumulator best = w->value[lane];
-    if (is_inside && (w->extra[lane] < 0 || (best == best && !(x <= best)))) {
-        w->value[lane] = x;
-        w->extra[lane] = tap;
-    }
-#elif FOLD == FOLD_MAX
-    if (is_inside)
-        w->value[lane] = formula_max(w->value[lane], x);
+#ifdef PAIR_TYPE
+    UNROLL
+    for (int i = 0; i < WIDTH / 2; i++)
+        asm("{ .reg .b32 pair; mov.b32 pair, {%1, %2}; max.NaN." PAIR_TYPE " %0, %0, pair; }"
+            : "+r"(w->pairs[i])
+            : "h"(source.lane[2 * i]), "h"(source.lane[2 * i + 1]));
 #else
-    if (is_inside) {
-        w->value[lane] += x * weight;
-        w->extra[lane] += 1;
+    UNROLL
+    for (int lane = 0; lane < WIDTH; lane++) {
+        const accumulator x = decode_source(source.lane[lane]), before = w->value[lane];
+        if (FOLD != FOLD_MAX) {
+            w->value[lane] +=
+                FOLD == FOLD_WEIGHTED_SUM ? x * decode_weights(weights.lane[lane]) : x;
+            w->extra[lane] += 1;
+        } else if (!FINDS_TAP && !INTEGER_INPUTS) {
+            w->value[lane] = formula_max(before, x);
+        } else if (w->extra[lane] < 0 || (before == before && !(x <= before))) {
+            w->value[lane] = x;
+            w->extra[lane] = tap;
+        }
     }
+#endif
+}
+
+FUNCTION accumulator folded_value(const window_state *w, int lane)
+{
+#ifdef PAIR_TYPE
+    return decode_source((source_type)(w->pairs[lane / 2] >> lane % 2 * 16));
+#else
+    return w->value[lane];
 #endif
 }
 
@@ -46,9 +62,10 @@ FUNCTION index_t tap_position(const arguments *args, int axis, index_t output, i
     return output * args->steps[axis] - args->paddings[axis] + tap * args->dilations[axis];
 }
 
-FUNCTION index_t nearest_inside(const arguments *args, int axis, index_t position)
+/* Not a clamp compared with its input: NVIDIA's assembler for Hopper gets that comparison wrong. */
+FUNCTION bool is_in_source(const arguments *args, int axis, index_t position)
 {
-    return MAX(MIN(position, args->source_extents[axis] - 1), 0);
+    return (unsigned_index)position < (unsigned_index)args->source_extents[axis];
 }
 
 FUNCTION void fold_windows(const arguments *args, const index_t *index, int lanes,
@@ -63,14 +80,14 @@ FUNCTION void fold_windows(const arguments *args, const index_t *index, int lane
         for (int axis = LAST - 1; axis >= 0; axis--) {
             const index_t tap = rest % args->taps[axis];
             const index_t wanted = tap_position(args, axis, index[1 + axis], tap);
-            const index_t position = nearest_inside(args, axis, wanted);
+            const index_t position = is_in_source(args, axis, wanted) ? wanted : 0;
             rest /= args->taps[axis];
-            is_line_inside &= position == wanted;
+            is_line_inside &= is_in_source(args, axis, wanted);
             source += position * args->source_strides[1 + axis];
             weights += tap * args->weights_strides[1 + axis];
         }
         FOR_TAPS (index_t tap = 0; tap < args->taps[LAST]; tap++) {
-            weights_lanes weight;
+            weights_lanes weight = {{0}};
             if (FOLD == FOLD_WEIGHTED_SUM)
                 LOAD_LANES(weights_lanes, weight,
                            args->weights + weights + tap * args->weights_strides[1 + LAST],
@@ -79,16 +96,14 @@ FUNCTION void fold_windows(const arguments *args, const index_t *index, int lane
             for (int r = 0; r < RUN; r++) {
                 const index_t wanted = tap_position(args, LAST, index[1 + LAST], 0) +
                                        (r * args->steps[LAST] + tap * args->dilations[LAST]);
-                const index_t position = nearest_inside(args, LAST, wanted);
+                const bool is_inside = is_in_source(args, LAST, wanted);
+                const index_t position = is_inside ? wanted : 0;
                 source_lanes x;
                 LOAD_LANES(source_lanes, x,
                            args->source + source + position * args->source_strides[1 + LAST],
                            args->source_strides[LANE_AXIS], lanes, SOURCE_IS_VECTOR);
-                UNROLL
-                for (int lane = 0; lane < WIDTH; lane++)
-                    fold_tap(&windows[r], lane, decode_source(x.lane[lane]),
-                             FOLD == FOLD_WEIGHTED_SUM ? decode_weights(weight.lane[lane]) : 1,
-                             line * args->taps[LAST] + tap, is_line_inside && position == wanted);
+                if (is_line_inside && is_inside)
+                    fold_tap(&windows[r], x, weight, line * args->taps[LAST] + tap);
             }
         }
     }
@@ -119,6 +134,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
     for (int i = 0; i < RUN * WIDTH; i++) {
         windows[i / WIDTH].value[i % WIDTH] = FOLD == FOLD_MAX ? LOWEST : 0;
         windows[i / WIDTH].extra[i % WIDTH] = FOLD == FOLD_MAX ? -1 : 0;
+        windows[i / WIDTH].pairs[i % WIDTH / 2] = LOWEST_PAIR;
     }
     fold_windows(args, index, first.lanes, windows);
 
@@ -132,7 +148,8 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
         load_operands(args, at, ALL_OPERANDS, &in);
         UNROLL
         for (int lane = 0; lane < WIDTH; lane++) {
-            const accumulator inputs[2] = {windows[r].value[lane], MAX(windows[r].extra[lane], 0)};
+            const accumulator inputs[2] = {folded_value(&windows[r], lane),
+                                           MAX(windows[r].extra[lane], 0)};
             evaluate(args, &in, lane, inputs, 0, &out);
         }
         store_results(args, at, true, &out);

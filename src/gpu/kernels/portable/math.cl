@@ -1,0 +1,75 @@
+/* Quicker ways to compute the functions that ir/formulas.h and ir/conversions.h let a device
+ * replace. */
+
+#if PTX_ARCHITECTURE
+#define RECIPROCAL native_reciprocal
+
+FUNCTION float power_of_two(float x)
+{
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+FUNCTION float native_reciprocal(float x)
+{
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+/* Rounding the product costs up to seven bits, which results of 16 bits do not have. */
+#if STORES_ARE_NARROW
+#define EXPONENTIAL(x) power_of_two((x)*1.44269504f)
+#endif
+#else
+#define power_of_two exp2
+#endif
+
+/* A minimax fit of the logarithm on [0, 6], within 1.2e-7 of the tail everywhere. Beyond that range
+ * it falls faster than the tail does. */
+#define NORMAL_TAIL fitted_normal_tail
+FUNCTION float fitted_normal_tail(float t)
+{
+    float p = -5.83513648e-07f;
+    p = p * t + 1.02876401e-05f;
+    p = p * t - 3.83307314e-05f;
+    p = p * t - 0.000512886344f;
+    p = p * t + 0.00756785574f;
+    p = p * t - 0.0528417354f;
+    p = p * t - 0.459101805f;
+    p = p * t - 1.15111564f;
+    return power_of_two(p * t - 1);
+}
+
+#if PTX_ARCHITECTURE >= 80
+#define NATIVE_DECODE_F16 native_decode_f16
+#define NATIVE_ENCODE_F16 native_encode_f16
+#define NATIVE_ENCODE_BF16 native_encode_bf16
+#define MAX_KEEPING_NAN native_max
+
+FUNCTION float native_decode_f16(unsigned short x)
+{
+    float y;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x));
+    return y;
+}
+
+FUNCTION unsigned short native_encode_f16(float x)
+{
+    unsigned short y;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x));
+    return y;
+}
+
+FUNCTION unsigned short native_encode_bf16(float x)
+{
+    unsigned short y;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y) : "f"(x));
+    return y;
+}
+
+FUNCTION float native_max(float x, float y)
+{
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+    return x;
+}
+#endif
