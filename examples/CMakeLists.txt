@@ -43,6 +43,20 @@ set_target_properties(classify resnet50 PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
+if(TARGET anydnn)
+    add_executable(custom_activation custom_activation.c)
+    target_link_libraries(custom_activation PRIVATE anydnn m)
+
+    add_executable(startup ../bench/startup.c)
+    target_link_libraries(startup PRIVATE resnet50_objects ${CMAKE_DL_LIBS})
+    target_link_options(startup PRIVATE LINKER:--wrap=dnnl_primitive_create)
+    foreach(kind reorder convolution_forward pooling_forward inner_product_forward softmax_forward)
+        target_link_options(startup PRIVATE LINKER:--wrap=dnnl_${kind}_primitive_desc_create)
+    endforeach()
+    set_target_properties(custom_activation startup PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+endif()
+
 if(ANYDNN_BUILD_TESTS)
     enable_testing()
     add_subdirectory(../tests/examples tests)

@@ -47,3 +47,14 @@ static inline int64_t product(const int64_t *factors, int count)
         result *= factors[i];
     return result;
 }
+
+/* For any n under 2^31, n / divisor is ((n * multiplier >> 32) + n) >> shift. */
+typedef struct {
+    uint32_t multiplier, shift;
+} division;
+
+static inline division division_by(int64_t divisor)
+{
+    const int64_t power = power_of_two_at_least(divisor);
+    return (division){((power - divisor) << 32) / divisor + 1, __builtin_ctzll(power)};
+}

@@ -33,7 +33,7 @@ typedef struct buffer {
 typedef struct kernel {
     shared counted;
     context *context;
-    int max_group_size;
+    int max_group_size; /* the size that it declares, if it does */
 } kernel;
 
 /* A buffer, or else bytes that are passed by value. */

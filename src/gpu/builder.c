@@ -52,7 +52,6 @@ void builder_init(builder *b, planner *p, const step *s)
 {
     *b = (builder){.planner = p, .has_wide_index = largest_index(s) > narrow_index_limit};
     define(b, "WIDE_INDEX", b->has_wide_index);
-    define(b, "PTX_ARCHITECTURE", p->target.device->ptx_architecture);
 }
 
 void define(builder *b, const char *name, int64_t value)
@@ -139,11 +138,11 @@ static void unpack_divisor(builder *b, const char *member, int64_t value)
     print_index(b, value, false);
     if (b->has_wide_index)
         return;
-    const int64_t power = power_of_two_at_least(value);
+    const division by = division_by(value);
     text_print(&b->unpacking, "    args.%s.multiplier = ", member);
-    print_integer(b, ((power - value) << 32) / value + 1, false);
+    print_integer(b, by.multiplier, false);
     text_print(&b->unpacking, "    args.%s.shift = ", member);
-    print_integer(b, __builtin_ctzll(power), false);
+    print_integer(b, by.shift, false);
 }
 
 void pass_divisor(builder *b, const char *name, int64_t value)
@@ -242,14 +241,19 @@ static void print_entry(builder *b, const char *entry, text *source)
     text_print(source, "    run(&args, shared);\n}\n");
 }
 
+void print_dialect(text *source, const device_info *device, bool has_dynamic_shared)
+{
+    text_print(source, "#define PTX_ARCHITECTURE %d\n#define DYNAMIC_SHARED %d\n%s%s%s%s",
+               device->ptx_architecture, has_dynamic_shared, source_dialect_cl, source_math_cl,
+               source_conversions_h, source_formulas_h);
+}
+
 status builder_finish(builder *b, const char *entry, launch_shape shape)
 {
     define(b, "GROUP_SIZE", shape.group_size[0]);
-    define(b, "DYNAMIC_SHARED", shape.dynamic_local_memory > 0);
     text source = {0};
     text_take(&source, &b->defines);
-    text_print(&source, "%s%s%s%s", source_dialect_cl, source_math_cl, source_conversions_h,
-               source_formulas_h);
+    print_dialect(&source, b->planner->target.device, shape.dynamic_local_memory > 0);
     text_take(&source, &b->types);
     text_print(&source, "typedef struct {\n");
     text_take(&source, &b->fields);

@@ -20,6 +20,9 @@ void builder_init(builder *b, planner *p, const step *s);
 /* Adds the kernel to the plan, and frees the builder. */
 status builder_finish(builder *b, const char *entry, launch_shape shape);
 
+/* What every kernel starts with, a user's too. WIDE_INDEX must be defined before it. */
+void print_dialect(text *source, const device_info *device, bool has_dynamic_shared);
+
 void define(builder *b, const char *name, int64_t value);
 /* Appends one of the strings of kernel_sources.h. */
 void include(builder *b, const char *source);

@@ -68,6 +68,7 @@ static status hand_over(program *p, status result, program **out)
     return result;
 }
 
+/* `out` may be null. */
 static status load(program *p, const char *entry, kernel **out)
 {
     named_kernel *named = p->kernels;
@@ -87,16 +88,16 @@ static status load(program *p, const char *entry, kernel **out)
         named->next = p->kernels;
         p->kernels = named;
     }
-    *out = retain(named->kernel);
+    if (out)
+        *out = retain(named->kernel);
     return dnnl_success;
 }
 
-static status build_and_load(program *p, const char *source, const char *options, const char *entry,
-                             kernel **out)
+static status build_and_load(program *p, const char *source, const char *options, const char *entry)
 {
     const bool is_read = !p->code.bytes && disk_cache_read(p->key, &p->code);
     if (p->code.bytes) {
-        const status result = load(p, entry, out);
+        const status result = load(p, entry, NULL);
         if (collector)
             collector->read_from_disk += is_read;
         if (result != dnnl_runtime_error || p->kernels)
@@ -109,7 +110,7 @@ static status build_and_load(program *p, const char *source, const char *options
     disk_cache_write(p->key, p->code);
     if (collector)
         collector->compiled++;
-    return load(p, entry, out);
+    return load(p, entry, NULL);
 }
 
 static status collect(program_list *list, program *p)
@@ -126,7 +127,7 @@ static status collect(program_list *list, program *p)
 }
 
 status program_from_source(context *c, const char *source, const char *options, const char *entry,
-                           program **out, kernel **loaded)
+                           program **out)
 {
     digest key = device_digest(&c->device);
     digest_add_text(&key, source);
@@ -136,7 +137,7 @@ status program_from_source(context *c, const char *source, const char *options, 
     const bool is_new = !p->kernels;
     status result = collector ? collect(collector, p) : dnnl_success;
     if (result == dnnl_success)
-        result = build_and_load(p, source, options, entry, loaded);
+        result = build_and_load(p, source, options, entry);
     if (is_new)
         dump_program(&c->device, key, entry, source, p->code);
     return hand_over(p, result, out);
@@ -144,7 +145,11 @@ status program_from_source(context *c, const char *source, const char *options, 
 
 status kernel_from_source(context *c, const char *source, const char *entry, kernel **out)
 {
-    return program_from_source(c, source, "", entry, NULL, out);
+    program *p;
+    TRY(program_from_source(c, source, "", entry, &p));
+    const status result = program_kernel(p, entry, out);
+    release(p);
+    return result;
 }
 
 static status supply_code(program *p, const void *code, size_t size)
@@ -160,14 +165,14 @@ static status supply_code(program *p, const void *code, size_t size)
 }
 
 status program_from_binary(context *c, const void *code, size_t size, const char *entry,
-                           program **out, kernel **loaded)
+                           program **out)
 {
     digest key = {0};
     digest_add(&key, code, size);
     program *p;
     TRY(claim(c, key, &p));
     const status result = supply_code(p, code, size);
-    return hand_over(p, result == dnnl_success ? load(p, entry, loaded) : result, out);
+    return hand_over(p, result == dnnl_success ? load(p, entry, NULL) : result, out);
 }
 
 status program_kernel(program *p, const char *entry, kernel **out)

@@ -10,11 +10,11 @@ status kernel_from_source(context *c, const char *source, const char *entry, ker
 /* The result of one compile. Counted. */
 typedef struct program program;
 
-/* These give a new reference to the program, and to its kernel `entry`. */
+/* These give a new reference. Loading the kernel `entry` shows that the program is sound. */
 status program_from_source(context *c, const char *source, const char *options, const char *entry,
-                           program **out, kernel **loaded);
+                           program **out);
 status program_from_binary(context *c, const void *code, size_t size, const char *entry,
-                           program **out, kernel **loaded);
+                           program **out);
 status program_kernel(program *p, const char *entry, kernel **out);
 /* Lasts as long as the program. */
 binary program_code(const program *p);

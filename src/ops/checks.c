@@ -18,6 +18,7 @@ static const named_value roles[] = {
     {DNNL_ARG_SCALE, "the scale"},
     {DNNL_ARG_SHIFT, "the shift"},
     {DNNL_ARG_WORKSPACE, "the workspace"},
+    {DNNL_ARG_SCRATCHPAD, "the scratchpad"},
     {DNNL_ARG_DIFF_SRC, "the source's gradient"},
     {DNNL_ARG_DIFF_DST, "the destination's gradient"},
     {DNNL_ARG_DIFF_WEIGHTS, "the weights' gradient"},
@@ -33,6 +34,8 @@ role_text role_of(int key)
     const char *name = name_among(roles, key % DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE & ~kind, NULL);
     if (key >= DNNL_ARG_MULTIPLE_SRC && key < DNNL_ARG_MULTIPLE_DST)
         snprintf(role.text, sizeof role.text, "source %d", key - DNNL_ARG_MULTIPLE_SRC);
+    else if (key >= DNNL_ARG_MULTIPLE_DST && key < DNNL_ARG_ATTR_SCALES)
+        snprintf(role.text, sizeof role.text, "destination %d", key - DNNL_ARG_MULTIPLE_DST);
     else if (!name)
         snprintf(role.text, sizeof role.text, "argument %d", key);
     else if (link)

@@ -6,6 +6,7 @@
 #include "ops/lowering.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_given(const requested_argument *a)
 {
@@ -21,6 +22,8 @@ digest request_digest(const request *r, const attributes *attr)
         digest_add(&sum, (const int[]){a->key, (int)a->flags}, sizeof(int[2]));
         digest_add(&sum, is_given(a) ? a->tensor : &no_tensor, sizeof(tensor));
     }
+    if (r->details_size)
+        digest_add(&sum, r->details, r->details_size);
     attributes_hash(attr, &sum);
     return sum;
 }
@@ -80,10 +83,23 @@ static status check_tensors(const operation *op, bool resolved)
     return dnnl_success;
 }
 
+static status take_details(operation *op, const request *r)
+{
+    if (r->details_size == 0)
+        return dnnl_success;
+    op->details = malloc(r->details_size);
+    if (!op->details)
+        return out_of_memory();
+    op->details_size = r->details_size;
+    memcpy(op->details, r->details, r->details_size);
+    return dnnl_success;
+}
+
 static status resolve(operation *op, const request *r, const attributes *attr)
 {
     TRY(attributes_copy(&op->attributes, attr));
     TRY(take_arguments(op, r));
+    TRY(take_details(op, r));
     TRY(check_tensors(op, false));
     TRY(op->type->resolve(op));
     TRY(resolve_attributes(op));
@@ -104,6 +120,7 @@ void operation_free(operation *op)
     for (int i = 0; i < op->argument_count; i++)
         free(op->arguments[i]);
     free(op->arguments);
+    free(op->details);
     attributes_free(&op->attributes);
     *op = (operation){0};
 }

@@ -65,6 +65,9 @@ typedef struct {
     operation_settings settings;
     const requested_argument *arguments;
     int argument_count;
+    /* What the settings cannot hold, as bytes with no holes. Only the type knows their meaning. */
+    const void *details;
+    size_t details_size;
 } request;
 
 typedef struct {
@@ -81,6 +84,8 @@ struct operation {
     attributes attributes;
     int argument_count;
     argument **arguments;
+    void *details;
+    size_t details_size;
 };
 
 /* Equal digests give equal operations, in any process. Here and below, `attr` is not null. */

@@ -57,10 +57,13 @@ static void spell_tensors(text *out, const operation *op)
 {
     const size_t start = out->length;
     const argument *a;
-    for (int i = 0; (a = operation_argument(op, DNNL_ARG_MULTIPLE_SRC + i)); i++) {
-        text_separate(out, start, " ");
-        spell_tensor(out, "src", a);
-    }
+    static const named_value lists[] = {{DNNL_ARG_MULTIPLE_SRC, "src"},
+                                        {DNNL_ARG_MULTIPLE_DST, "dst"}};
+    for (int i = 0; i < COUNT(lists); i++)
+        for (int key = (int)lists[i].value; (a = operation_argument(op, key)); key++) {
+            text_separate(out, start, " ");
+            spell_tensor(out, lists[i].name, a);
+        }
     /* oneDNN gives an elementwise function one tensor. */
     const bool is_eltwise = op->type->kind == dnnl_eltwise;
     for (const named_value *role = abbreviations; role->name; role++) {
@@ -159,6 +162,7 @@ static void spell_problem(text *out, const operation *op)
         spell_image(out, src);
         break;
     case dnnl_concat:
+    case dnnl_undefined_primitive:
         for (int i = 0; (src = operation_tensor(op, DNNL_ARG_MULTIPLE_SRC + i))->rank; i++)
             text_print(out, "%s%s", i ? ":" : "", tensor_shape(src).text);
         break;

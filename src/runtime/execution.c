@@ -113,5 +113,5 @@ status primitive_execute(const primitive *p, stream *s, const dnnl_exec_arg_t *a
     const status result = verbose_wants(LOG_EXECUTE, r) && stream_is_running(s)
                               ? execute_timed(&p->desc, s, args, count)
                               : execute(&p->desc, s, args, count);
-    return verbose_failure("exec", r->op->type->kind, error_about(r->op->type->name, result));
+    return verbose_failure("exec", r->op->type, error_about(r->op->type->name, result));
 }

@@ -48,7 +48,7 @@ static status prepare(const primitive_desc *pd, const uint8_t *blob, size_t size
 
 status primitive_create(primitive **out, const primitive_desc *pd, const uint8_t *blob, size_t size)
 {
-    TRY(verbose_failure("create", pd->recipe->op->type->kind, prepare(pd, blob, size)));
+    TRY(verbose_failure("create", pd->recipe->op->type, prepare(pd, blob, size)));
     primitive *p = malloc(sizeof *p);
     if (!p)
         return out_of_memory();

@@ -41,7 +41,7 @@ status primitive_desc_create_between(primitive_desc **out, engine *src_engine, e
     primitive_desc pd = {e, src_engine, dst_engine};
     const status found =
         recipe_find(e->context, r, attr ? attr : &defaults, is_between, &pd.recipe);
-    TRY(verbose_failure("create", r->type->kind, found));
+    TRY(verbose_failure("create", r->type, found));
     const status result = primitive_desc_clone(out, &pd);
     release(pd.recipe);
     return result;

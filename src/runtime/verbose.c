@@ -35,14 +35,19 @@ static void introduce(const context *c)
                  driver_name_of(c), c->device.name, c->device.driver_version);
 }
 
-static bool wants(log_topic topic, dnnl_primitive_kind_t kind)
+static const char *name_of(const operation_type *type)
 {
-    return log_is_on(topic) && log_admits(primitive_kind_name(kind));
+    return type->kind == dnnl_undefined_primitive ? type->name : primitive_kind_name(type->kind);
+}
+
+static bool wants(log_topic topic, const operation_type *type)
+{
+    return log_is_on(topic) && log_admits(name_of(type));
 }
 
 bool verbose_wants(log_topic topic, const recipe *r)
 {
-    return wants(topic, r->op->type->kind);
+    return wants(topic, r->op->type);
 }
 
 static void print_event(const char *event, const recipe *r, const char *engines, const char *name,
@@ -51,8 +56,8 @@ static void print_event(const char *event, const recipe *r, const char *engines,
     text columns = {0};
     spell_operation(&columns, r->op);
     if (!columns.failed)
-        log_line("primitive,%s,%s,%s,%s,%s,%s", event, engines,
-                 primitive_kind_name(r->op->type->kind), name, columns.chars, last);
+        log_line("primitive,%s,%s,%s,%s,%s,%s", event, engines, name_of(r->op->type), name,
+                 columns.chars, last);
     text_free(&columns);
 }
 
@@ -72,24 +77,24 @@ void verbose_decline(const void *listener, const char *name)
     if (!verbose_wants(LOG_DISPATCH, r))
         return;
     char event[64], reason[256];
-    snprintf(event, sizeof event, "create:dispatch,%s", primitive_kind_name(r->op->type->kind));
+    snprintf(event, sizeof event, "create:dispatch,%s", name_of(r->op->type));
     snprintf(reason, sizeof reason, "%.255s", error_message());
     introduce(r->context);
     print_event(event, r, r->context->driver == &host_driver ? "cpu" : "gpu", name, reason);
     error_set("%s", reason);
 }
 
-status verbose_failure(const char *stage, dnnl_primitive_kind_t kind, status result)
+status verbose_failure(const char *stage, const operation_type *type, status result)
 {
     if (result == dnnl_success)
         return result;
     const bool is_refusal = result == dnnl_invalid_arguments || result == dnnl_unimplemented;
-    if (!wants(is_refusal ? LOG_CHECK : LOG_ERROR, kind))
+    if (!wants(is_refusal ? LOG_CHECK : LOG_ERROR, type))
         return result;
     introduce(NULL);
     if (is_refusal)
-        log_line("primitive,%s:check,%s,%s", stage, primitive_kind_name(kind), error_message());
+        log_line("primitive,%s:check,%s,%s", stage, name_of(type), error_message());
     else
-        log_line("primitive,error,%s,%s", primitive_kind_name(kind), error_message());
+        log_line("primitive,error,%s,%s", name_of(type), error_message());
     return result;
 }

@@ -12,4 +12,4 @@ void verbose_timing(const char *event, const primitive_desc *pd, double millisec
 void verbose_decline(const void *listener, const char *name);
 /* Logs the last error if `result` is a failure, and passes it through. `stage` is "create" or
  * "exec". */
-status verbose_failure(const char *stage, dnnl_primitive_kind_t kind, status result);
+status verbose_failure(const char *stage, const operation_type *type, status result);

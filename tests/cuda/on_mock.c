@@ -2,6 +2,7 @@
  * so this shows that they compile and that each launch is legal, and nothing about their results.
  */
 #include "anydnn/anydnn_cuda.h"
+#include "anydnn/anydnn_kernel.h"
 #include "mock/mock.h"
 #include "support/campaign.h"
 #include "support/runner.h"
@@ -137,6 +138,30 @@ static void torn_elements_are_refused(void **state)
     dnnl_memory_destroy(whole);
 }
 
+static void the_dialect_serves_users(void **state)
+{
+    const device *d = *state;
+    anydnn_source_t source;
+    anydnn_kernel_t kernel;
+    assert_ok(
+        anydnn_source_create(&source, anydnn_language_portable,
+                             "ENTRY f(dispatch_range r, GLOBAL T *x) { FOR_EACH_ELEMENT(i, r) "
+                             "x[element_offset(r, i)] = encode_T(A * element_index(r, i, 0)); }"));
+    assert_ok(anydnn_source_define_type(source, "T", dnnl_f16));
+    assert_ok(anydnn_source_define_float(source, "A", 0.1f));
+    assert_ok(anydnn_kernel_create(&kernel, d->engine, source, "f"));
+    dnnl_memory_desc_t huge = vector_desc((int64_t)1 << 40);
+    const anydnn_kernel_arg_t x = {new_vector(d->engine, 0)};
+    const long before = mock_launch_count();
+    assert_ok(anydnn_kernel_dispatch(kernel, d->stream, huge, 1, &x));
+    assert_status(anydnn_kernel_dispatch(kernel, d->stream, huge, 0, NULL), dnnl_invalid_arguments);
+    assert_int_equal(mock_launch_count(), before + 1);
+    dnnl_memory_destroy(x.memory);
+    dnnl_memory_desc_destroy(huge);
+    anydnn_kernel_destroy(kernel);
+    anydnn_source_destroy(source);
+}
+
 static int test_device(device *tested, const device *cpu, const void *context)
 {
     (void)cpu, (void)context;
@@ -144,6 +169,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(random_problems_compile_and_launch),
         cmocka_unit_test(a_callers_capture_survives),
         cmocka_unit_test(an_adopted_context_records_graphs),
+        cmocka_unit_test(the_dialect_serves_users),
         cmocka_unit_test(torn_elements_are_refused),
     };
     return run_tests_on(tested, tests);

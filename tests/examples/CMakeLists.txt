@@ -20,6 +20,12 @@ foreach(device IN LISTS devices)
     set_tests_properties(examples_network_${device} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+if(TARGET anydnn)
+    add_test(NAME examples_custom_activation COMMAND custom_activation)
+    set_tests_properties(examples_custom_activation PROPERTIES
+        ENVIRONMENT ANYDNN_DEVICES=cuda,opencl,opencl-cpu SKIP_REGULAR_EXPRESSION "no GPU engine")
+endif()
+
 function(add_refusal name message)
     add_test(NAME examples_refuses_${name} COMMAND classify ${ARGN})
     set_tests_properties(examples_refuses_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}")

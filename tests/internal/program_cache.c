@@ -74,10 +74,7 @@ static int finish(void **state)
 
 static status ask(const char *source, const char *options)
 {
-    kernel *k = NULL;
-    const status result = program_from_source(&device, source, options, source, NULL, &k);
-    release(k);
-    return result;
+    return program_from_source(&device, source, options, source, NULL);
 }
 
 /* As a new process would see it. */

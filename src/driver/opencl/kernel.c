@@ -95,7 +95,10 @@ static status find_entry(opencl_kernel *k, cl_program program, const char *entry
     size_t largest;
     TRY(OPENCL(clGetKernelWorkGroupInfo, k->handle, device, CL_KERNEL_WORK_GROUP_SIZE,
                sizeof largest, &largest, NULL));
-    k->base.max_group_size = (int)largest;
+    size_t required[3] = {0};
+    opencl.clGetKernelWorkGroupInfo(k->handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                    sizeof required, required, NULL);
+    k->base.max_group_size = (int)(required[0] ? required[0] * required[1] * required[2] : largest);
     return OPENCL(clGetKernelInfo, k->handle, CL_KERNEL_NUM_ARGS, sizeof k->parameter_count,
                   &k->parameter_count, NULL);
 }
