@@ -33,8 +33,6 @@ int give_up(int exit_code)
 
 bool succeeded(dnnl_status_t status)
 {
-    if (status == STATUS_UNDEFINED)
-        return complain("unsupported: the library lacks this primitive");
     return status == dnnl_success || complain("%s", anydnn_last_error());
 }
 

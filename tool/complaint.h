@@ -18,10 +18,6 @@ const char *complaint(void);
 /* Prints the complaint and returns `exit_code`. */
 int give_up(int exit_code);
 
-/* Calls a function that was declared weak, because the library may not define it. */
-#define CALL_IF_DEFINED(function, ...) ((function) ? (function)(__VA_ARGS__) : STATUS_UNDEFINED)
-#define STATUS_UNDEFINED ((dnnl_status_t)-1)
-
 /* Turns a failure of the library into a complaint. */
 bool succeeded(dnnl_status_t status);
 

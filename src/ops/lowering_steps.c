@@ -41,6 +41,10 @@ static status plan_staged(planner *p, const expression *e, const arrangement *ax
 {
     if (first == e->operand_count)
         return plan_expression_step(p, e, s);
+    if (operand_fits(&e->operands[first], axes)) {
+        s->epilogue.views[first] = operand_view(&e->operands[first], axes);
+        return plan_staged(p, e, axes, s, first + 1);
+    }
     staged_output staged;
     TRY(stage_output(p, e->operands[first], ir_has(&e->program, IR_LOAD, first), &staged));
     s->epilogue.views[first] = operand_view(&staged.plain, axes);

@@ -100,9 +100,14 @@ int64_t operand_axis_offset(const operand *o, int axis, int64_t index)
     return offset + index * o->strides[axis];
 }
 
+static int64_t distance(const operand *o, int axis, int64_t index)
+{
+    return operand_axis_offset(o, axis, index) - operand_axis_offset(o, axis, 0);
+}
+
 static int64_t first_step(const operand *o, int axis)
 {
-    return operand_axis_offset(o, axis, 1) - operand_axis_offset(o, axis, 0);
+    return distance(o, axis, 1);
 }
 
 bool operand_is_plain(const operand *o)
@@ -141,6 +146,35 @@ void arrange_whole(arrangement *a, const int64_t *dims, int first, int end)
         arrange(a, axis, dims[axis], 1);
 }
 
+/* Each walk must go from one period to the same place in another, or else stay within one. */
+static bool keeps_period(const arrangement *a, int axis, int64_t period)
+{
+    int64_t reach = 0;
+    for (const walk *w = a->walks; w < a->walks + a->rank; w++) {
+        if (w->axis != axis)
+            continue;
+        if (w->first != 0 || w->spacing < 0)
+            return false;
+        reach += w->spacing % period ? w->spacing * (w->length - 1) : 0;
+    }
+    return reach < period;
+}
+
+bool operand_fits(const operand *o, const arrangement *a)
+{
+    for (int axis = 0; axis < o->rank; axis++) {
+        int64_t period = 1;
+        for (const block *b = o->blocks; b < o->blocks + o->block_count; b++) {
+            if (b->axis != axis)
+                continue;
+            period *= b->size;
+            if (o->origin[axis] % period != 0 || !keeps_period(a, axis, period))
+                return false;
+        }
+    }
+    return true;
+}
+
 view operand_view(const operand *o, const arrangement *a)
 {
     view v = {o->slot, o->type, o->offset};
@@ -149,7 +183,9 @@ view operand_view(const operand *o, const arrangement *a)
     for (int i = 0; i < a->rank; i++) {
         const walk *w = &a->walks[i];
         v.offset += w->first * first_step(o, w->axis);
-        v.strides[i] = w->length == 1 ? 0 : w->spacing * first_step(o, w->axis);
+        if (w->length != 1)
+            v.strides[i] = w->spacing < 0 ? -distance(o, w->axis, -w->spacing)
+                                          : distance(o, w->axis, w->spacing);
     }
     return v;
 }

@@ -67,5 +67,7 @@ typedef struct {
 walk *arrange(arrangement *a, int axis, int64_t length, int64_t spacing);
 /* Appends the whole of each axis from `first` to before `end`. */
 void arrange_whole(arrangement *a, const int64_t *dims, int first, int end);
-/* `o` must be plain. */
+/* Whether each walk takes equal steps through memory, in spite of any blocks. */
+bool operand_fits(const operand *o, const arrangement *a);
+/* `o` must be plain, or fit. */
 view operand_view(const operand *o, const arrangement *a);

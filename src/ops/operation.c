@@ -21,6 +21,7 @@ digest request_digest(const request *r, const attributes *attr)
     for (const requested_argument *a = r->arguments; a < r->arguments + r->argument_count; a++) {
         digest_add(&sum, (const int[]){a->key, (int)a->flags}, sizeof(int[2]));
         digest_add(&sum, is_given(a) ? a->tensor : &no_tensor, sizeof(tensor));
+        digest_add(&sum, &a->weight, sizeof a->weight);
     }
     if (r->details_size)
         digest_add(&sum, r->details, r->details_size);
@@ -60,10 +61,12 @@ const tensor *operation_tensor(const operation *op, int key)
 static status take_arguments(operation *op, const request *r)
 {
     for (const requested_argument *a = r->arguments; a < r->arguments + r->argument_count; a++)
-        if (is_given(a))
+        if (is_given(a)) {
             TRY(operation_add(op, a->key, a->flags & ~ARGUMENT_OPTIONAL, a->tensor));
-        else if (!(a->flags & ARGUMENT_OPTIONAL))
+            op->arguments[op->argument_count - 1]->weight = a->weight;
+        } else if (!(a->flags & ARGUMENT_OPTIONAL)) {
             return invalid("%s has no descriptor", role_of(a->key).text);
+        }
     return dnnl_success;
 }
 

@@ -15,7 +15,8 @@ typedef struct {
     int axis;
     float alpha, beta, epsilon, k, p;
     float factors[MAX_SPATIAL_RANK];
-    int64_t group_size, local_size;
+    dtype parameter_type, gradient_type; /* of a normalisation's scale and shift */
+    int64_t groups, group_size, local_size;
     dnnl_dims_t kernel, strides, dilations, padding_l, padding_r;
 } operation_settings;
 
@@ -57,6 +58,7 @@ typedef struct {
     int key; /* DNNL_ARG_... */
     unsigned flags;
     const tensor *tensor;
+    float weight; /* of a term of a sum */
 } requested_argument;
 
 /* What the user asked for, not checked yet. It owns nothing. */
@@ -75,6 +77,7 @@ typedef struct {
     unsigned flags;
     int slot; /* argument i is slot i + 1 */
     tensor tensor;
+    float weight;
 } argument;
 
 /* Immutable once made. Every argument has a layout, and an execution must supply each. */

@@ -1,7 +1,5 @@
 #include "problem.h"
 
-#pragma weak dnnl_concat_primitive_desc_create
-
 static bool parse(const statement *s, problem *p)
 {
     shape shapes[MAX_FIELDS];
@@ -24,8 +22,8 @@ static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primi
 {
     const_dnnl_memory_desc_t sources[MAX_FIELDS];
     const int count = source_layouts(p, sources);
-    return CALL_IF_DEFINED(dnnl_concat_primitive_desc_create, out, engine,
-                           problem_layout(p, DNNL_ARG_DST), count, p->axis, sources, p->attributes);
+    return dnnl_concat_primitive_desc_create(out, engine, problem_layout(p, DNNL_ARG_DST), count,
+                                             p->axis, sources, p->attributes);
 }
 
 const primitive_kind concat_kind = {

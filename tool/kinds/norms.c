@@ -2,10 +2,6 @@
 
 #include "problem.h"
 
-#pragma weak dnnl_batch_normalization_forward_primitive_desc_create
-#pragma weak dnnl_group_normalization_forward_primitive_desc_create
-#pragma weak dnnl_layer_normalization_forward_primitive_desc_create
-
 #define TAKES_NORM (TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(FLAGS) | TAKES_ATTRIBUTES)
 
 static const float epsilon = 1e-5f;
@@ -84,27 +80,26 @@ static bool parse_gnorm(const statement *s, problem *p)
 static dnnl_status_t describe_lnorm(const problem *p, dnnl_engine_t engine,
                                     dnnl_primitive_desc_t *out)
 {
-    return CALL_IF_DEFINED(dnnl_layer_normalization_forward_primitive_desc_create, out, engine,
-                           dnnl_forward_inference, problem_layout(p, DNNL_ARG_SRC),
-                           problem_layout(p, DNNL_ARG_DST), problem_layout(p, DNNL_ARG_MEAN),
-                           epsilon, p->flags, p->attributes);
+    return dnnl_layer_normalization_forward_primitive_desc_create(
+        out, engine, dnnl_forward_inference, problem_layout(p, DNNL_ARG_SRC),
+        problem_layout(p, DNNL_ARG_DST), problem_layout(p, DNNL_ARG_MEAN), epsilon, p->flags,
+        p->attributes);
 }
 
 static dnnl_status_t describe_bnorm(const problem *p, dnnl_engine_t engine,
                                     dnnl_primitive_desc_t *out)
 {
-    return CALL_IF_DEFINED(dnnl_batch_normalization_forward_primitive_desc_create, out, engine,
-                           dnnl_forward_inference, problem_layout(p, DNNL_ARG_SRC),
-                           problem_layout(p, DNNL_ARG_DST), epsilon, p->flags, p->attributes);
+    return dnnl_batch_normalization_forward_primitive_desc_create(
+        out, engine, dnnl_forward_inference, problem_layout(p, DNNL_ARG_SRC),
+        problem_layout(p, DNNL_ARG_DST), epsilon, p->flags, p->attributes);
 }
 
 static dnnl_status_t describe_gnorm(const problem *p, dnnl_engine_t engine,
                                     dnnl_primitive_desc_t *out)
 {
-    return CALL_IF_DEFINED(dnnl_group_normalization_forward_primitive_desc_create, out, engine,
-                           dnnl_forward_inference, problem_layout(p, DNNL_ARG_SRC),
-                           problem_layout(p, DNNL_ARG_DST), p->groups, epsilon, p->flags,
-                           p->attributes);
+    return dnnl_group_normalization_forward_primitive_desc_create(
+        out, engine, dnnl_forward_inference, problem_layout(p, DNNL_ARG_SRC),
+        problem_layout(p, DNNL_ARG_DST), p->groups, epsilon, p->flags, p->attributes);
 }
 
 const primitive_kind lnorm_kind = {"lnorm", TAKES_NORM, parse_lnorm, describe_lnorm};

@@ -1,7 +1,5 @@
 #include "problem.h"
 
-#pragma weak dnnl_sum_primitive_desc_create
-
 /* There is a source for each type in --sdt, and two if it names only one. */
 static bool parse(const statement *s, problem *p)
 {
@@ -25,8 +23,8 @@ static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primi
     const int count = source_layouts(p, sources);
     for (int i = 0; i < count; i++)
         scales[i] = 1;
-    return CALL_IF_DEFINED(dnnl_sum_primitive_desc_create, out, engine,
-                           problem_layout(p, DNNL_ARG_DST), count, scales, sources, p->attributes);
+    return dnnl_sum_primitive_desc_create(out, engine, problem_layout(p, DNNL_ARG_DST), count,
+                                          scales, sources, p->attributes);
 }
 
 const primitive_kind sum_kind = {
