@@ -12,7 +12,9 @@ static int count_forms(const settings *s, const family *f, const device *d)
         return d->has_matrix_units || s->only_family == f ? 32 : 0;
     if (d->engine == d->host)
         return 56;
-    return d->is_processor ? 6 : 28;
+    if (d->is_processor)
+        return f->processor_forms ? f->processor_forms : 6;
+    return 28;
 }
 
 static int test_device(device *tested, const device *cpu, const void *context)

@@ -1,6 +1,6 @@
 #include "api/request.h"
 
-extern const operation_type pooling_forward;
+extern const operation_type pooling_forward, pooling_backward;
 
 dnnl_status_t dnnl_pooling_forward_primitive_desc_create(
     dnnl_primitive_desc_t *out, dnnl_engine_t engine, dnnl_prop_kind_t prop_kind,
@@ -16,5 +16,36 @@ dnnl_status_t dnnl_pooling_forward_primitive_desc_create(
     };
     copy_spatial(r.settings.kernel, kernel, src_desc);
     TRY(request_window(&r, src_desc, strides, dilation, padding_l, padding_r));
+    return primitive_desc_create(out, engine, &r, attr);
+}
+
+static const tensor *hinted(const_dnnl_primitive_desc_t hint, int key)
+{
+    return hint ? dnnl_primitive_desc_query_md(hint, dnnl_query_exec_arg_md, key) : &no_tensor;
+}
+
+dnnl_status_t dnnl_pooling_backward_primitive_desc_create(
+    dnnl_primitive_desc_t *out, dnnl_engine_t engine, dnnl_alg_kind_t alg_kind,
+    const_dnnl_memory_desc_t diff_src_desc, const_dnnl_memory_desc_t diff_dst_desc,
+    const dnnl_dims_t strides, const dnnl_dims_t kernel, const dnnl_dims_t dilation,
+    const dnnl_dims_t padding_l, const dnnl_dims_t padding_r,
+    const_dnnl_primitive_desc_t hint_fwd_pd, const_dnnl_primitive_attr_t attr)
+{
+    REQUIRE(kernel);
+    REQUIRE(diff_dst_desc);
+    const tensor *dst = hinted(hint_fwd_pd, DNNL_ARG_DST);
+    tensor diff_dst = *diff_dst_desc;
+    if (diff_dst.format == dnnl_format_kind_any && tensor_same_dims(&diff_dst, dst))
+        tensor_lay_out_like(&diff_dst, dst);
+    const tensor *workspace =
+        alg_kind == dnnl_pooling_max ? hinted(hint_fwd_pd, DNNL_ARG_WORKSPACE) : NULL;
+    request r = {
+        &pooling_backward,
+        {.propagation = dnnl_backward_data, .algorithm = alg_kind},
+        ARGUMENTS(INPUT(DIFF_DST, &diff_dst), OPTIONAL_INPUT(WORKSPACE, workspace),
+                  OUTPUT(DIFF_SRC, diff_src_desc)),
+    };
+    copy_spatial(r.settings.kernel, kernel, diff_src_desc);
+    TRY(request_window(&r, diff_src_desc, strides, dilation, padding_l, padding_r));
     return primitive_desc_create(out, engine, &r, attr);
 }

@@ -25,6 +25,7 @@ FUNCTION float float_of_bits(unsigned bits)
 
 #include "ir/conversions.h"
 #include "ir/formulas.h"
+#include "ir/slopes.h"
 
 int64_t count_tiles(const epilogue *e, int first)
 {

@@ -35,6 +35,12 @@ static int64_t largest_index(const step *s)
             max64(largest, view_reach(&w->source, e->dims, e->rank) +
                                window_reach(&w->source, 1, w->spatial, w->spatial_rank, e->dims));
     }
+    if (s->kind == STEP_WINDOW && s->window.fold == WINDOW_WINNERS_SUM) {
+        const window_step *w = &s->window;
+        largest =
+            max64(largest, view_reach(&w->weights, e->dims, e->rank) +
+                               window_reach(&w->weights, 1, w->spatial, w->spatial_rank, e->dims));
+    }
     if (s->kind == STEP_CONTRACT) {
         const contract_step *c = &s->contract;
         int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
@@ -254,6 +260,7 @@ status builder_finish(builder *b, const char *entry, launch_shape shape)
     text source = {0};
     text_take(&source, &b->defines);
     print_dialect(&source, b->planner->target.device, shape.dynamic_local_memory > 0);
+    text_print(&source, "%s", source_slopes_h);
     text_take(&source, &b->types);
     text_print(&source, "typedef struct {\n");
     text_take(&source, &b->fields);

@@ -20,7 +20,7 @@ static void pass_windows(builder *b, const step *s, int width, bool unrolls_taps
 {
     const window_step *w = &s->window;
     const epilogue *e = &s->epilogue;
-    const view *weights = w->fold == WINDOW_WEIGHTED_SUM ? &w->weights : &w->source;
+    const view *weights = w->fold >= WINDOW_WEIGHTED_SUM ? &w->weights : &w->source;
     const sliding_columns axes = sliding_by_column(w->spatial, w->spatial_rank);
     const int64_t lines = count_taps(w->spatial, w->spatial_rank - 1);
     void (*const pass_shape)(builder *, const char *, const int64_t *, int) =
@@ -39,7 +39,7 @@ static void pass_windows(builder *b, const step *s, int width, bool unrolls_taps
         dims[1 + i] = axes.extents[i];
     define(b, "SOURCE_IS_VECTOR",
            moves_as_vector(b->planner, &w->source, dims, e->rank, e->rank - 1, width));
-    for (int i = 0; i < w->spatial_rank; i++)
+    for (int i = 0; i < w->spatial_rank && w->fold != WINDOW_WINNERS_SUM; i++)
         dims[1 + i] = axes.taps[i];
     define(b, "WEIGHTS_ARE_VECTORS",
            moves_as_vector(b->planner, weights, dims, e->rank, e->rank - 1, width));
@@ -77,7 +77,8 @@ static status plan_window(planner *p, const step *s)
         width /= 2;
     const sliding_axis *last = &w->spatial[w->spatial_rank - 1];
     const bool unrolls_taps = count_taps(w->spatial, w->spatial_rank) <= MOST_UNROLLED_TAPS;
-    const bool shares_taps = unrolls_taps && last->dilation == 1 && last->stride < last->taps;
+    const bool shares_taps =
+        !w->is_transposed && unrolls_taps && last->dilation == 1 && last->stride < last->taps;
     const int run = !shares_taps || is_planar || outputs / width < 4 * enough_items ? 1
                     : w->fold == WINDOW_WEIGHTED_SUM                                ? 4
                                                                                     : 2;
@@ -91,6 +92,8 @@ static status plan_window(planner *p, const step *s)
     define(&b, "FOLD", w->fold);
     define(&b, "FOLD_MAX", WINDOW_MAX);
     define(&b, "FOLD_WEIGHTED_SUM", WINDOW_WEIGHTED_SUM);
+    define(&b, "FOLD_WINNERS_SUM", WINDOW_WINNERS_SUM);
+    define(&b, "TRANSPOSED", w->is_transposed);
     define_maximum(&b, s, width);
     define(&b, "PLANAR", is_planar);
     define(&b, "UNROLLS_TAPS", unrolls_taps);

@@ -15,7 +15,16 @@
     X(linear, 3) X(clip, 3) X(relu, 1) X(leaky_relu, 2) X(elu, 2) X(tanh, 1)             \
     X(square, 1) X(abs, 1) X(sqrt, 1) X(exp, 1) X(log, 1) X(pow, 3) X(round, 1)          \
     X(logistic, 1) X(hardsigmoid, 3) X(soft_relu, 2) X(swish, 2) X(hardswish, 3)         \
-    X(mish, 1) X(gelu_tanh, 1) X(gelu_erf, 1)
+    X(mish, 1) X(gelu_tanh, 1) X(gelu_erf, 1) IR_SLOPES(X)
+/* These are in ir/slopes.h. */
+#define IR_SLOPES(X)                                                                     \
+    X(linear_slope, 2) X(leaky_relu_slope, 2) X(abs_slope, 1) X(clip_slope, 3)           \
+    X(clip_v2_slope, 3) X(square_slope, 1) X(log_slope, 1) X(pow_slope, 3)               \
+    X(sqrt_slope, 1) X(elu_slope, 2) X(logistic_slope, 1) X(tanh_slope, 1)               \
+    X(soft_relu_slope, 2) X(hardsigmoid_slope, 3) X(hardswish_slope, 3)                  \
+    X(swish_slope, 2) X(mish_slope, 1) X(gelu_tanh_slope, 1) X(gelu_erf_slope, 1)        \
+    X(exp_slope_at_result, 1) X(sqrt_slope_at_result, 1) X(elu_slope_at_result, 2)       \
+    X(logistic_slope_at_result, 1) X(tanh_slope_at_result, 1)
 /* clang-format on */
 
 typedef enum {

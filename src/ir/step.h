@@ -19,9 +19,10 @@ typedef struct {
 } reduce_step;
 
 typedef enum {
-    WINDOW_MAX,         /* input 1 is the number of the first tap that holds the maximum */
-    WINDOW_SUM,         /* input 1 is how many taps fell inside the source */
-    WINDOW_WEIGHTED_SUM /* a depthwise convolution */
+    WINDOW_MAX,          /* input 1 is the number of the first tap that holds the maximum */
+    WINDOW_SUM,          /* input 1 is how many taps fell inside the source */
+    WINDOW_WEIGHTED_SUM, /* a depthwise convolution */
+    WINDOW_WINNERS_SUM,  /* of the taps that `weights` names at each position; only transposed */
 } window_fold;
 
 /* Axes: [image, spatial..., channel]. Input 0 is the fold of one channel's taps. */
@@ -30,7 +31,10 @@ typedef struct {
     int spatial_rank;
     sliding_axis spatial[MAX_SPATIAL_RANK];
     view source;  /* [image, position..., channel] */
-    view weights; /* [unused, tap..., channel] */
+    view weights; /* [unused, tap..., channel]; for winners, as the source */
+    /* Position i of the source gives by tap t to output i * stride + t * dilation - padding. Only
+     * sums are transposed, and they have no input 1. */
+    bool is_transposed;
 } window_step;
 
 /* Axes: [batch..., row, spatial..., column]. Input 0 is the sum of a * b over taps and depth.

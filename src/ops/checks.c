@@ -169,3 +169,10 @@ void choose_like(operation *op, int key, int model)
         tensor_lay_out_like(t, operation_tensor(op, model));
     }
 }
+
+status resolve_twin(operation *op, int key, int model)
+{
+    TRY(check_same_dims(op, key, model));
+    choose_like(op, key, model);
+    return dnnl_success;
+}

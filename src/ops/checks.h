@@ -33,3 +33,5 @@ void choose_row_major(operation *op, int key);
 void choose_innermost(operation *op, int key, int axis);
 /* The model's layout, without the blocks if they would pad a broadcast axis. */
 void choose_like(operation *op, int key, int model);
+/* Checks that an argument has the model's dimensions, and chooses a layout like the model's. */
+status resolve_twin(operation *op, int key, int model);

@@ -15,6 +15,12 @@ void expression_begin_over(expression *e, const operation *op, int key)
     expression_begin(e, t->rank, t->dims);
 }
 
+void expression_begin_storing(expression *e, operand to)
+{
+    expression_begin(e, to.rank, to.dims);
+    expression_store(e, to, expression_input(e, 0));
+}
+
 /* An operand that is both loaded and stored is one view. */
 static int index_of(expression *e, const operand *o)
 {
@@ -99,14 +105,18 @@ static ir_op eltwise_formula(dnnl_alg_kind_t algorithm, float alpha)
     return formulas[algorithm] == IR_leaky_relu && alpha == 0 ? IR_relu : formulas[algorithm];
 }
 
-ir_value expression_eltwise(expression *e, dnnl_alg_kind_t algorithm, ir_value x, float alpha,
-                            float beta)
+ir_value expression_parametric(expression *e, ir_op formula, ir_value x, float alpha, float beta)
 {
-    const ir_op formula = eltwise_formula(algorithm, alpha);
     ir_value operands[3] = {x};
     for (int i = 1; i < ir_operand_count(formula); i++)
         operands[i] = expression_constant(e, i == 1 ? alpha : beta);
     return ir_formula(&e->program, formula, operands);
+}
+
+ir_value expression_eltwise(expression *e, dnnl_alg_kind_t algorithm, ir_value x, float alpha,
+                            float beta)
+{
+    return expression_parametric(e, eltwise_formula(algorithm, alpha), x, alpha, beta);
 }
 
 ir_op binary_formula(dnnl_alg_kind_t algorithm)

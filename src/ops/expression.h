@@ -16,6 +16,8 @@ typedef struct {
 void expression_begin(expression *e, int rank, const int64_t *dims);
 /* Over the dimensions of an argument. */
 void expression_begin_over(expression *e, const operation *op, int key);
+/* Over the dimensions of `to`, and complete: it stores the step's result there. */
+void expression_begin_storing(expression *e, operand to);
 
 ir_value expression_load(expression *e, operand o);
 void expression_store(expression *e, operand o, ir_value value);
@@ -30,6 +32,8 @@ ir_value expression_reduce(expression *e, ir_op fold, ir_value value);
 /* These two add nothing to the program for a factor of 1 or a term of 0. */
 ir_value expression_times(expression *e, ir_value value, float factor);
 ir_value expression_plus(expression *e, ir_value value, float term);
+/* A formula of x, and of as many of alpha and beta as it has operands for. */
+ir_value expression_parametric(expression *e, ir_op formula, ir_value x, float alpha, float beta);
 ir_value expression_eltwise(expression *e, dnnl_alg_kind_t algorithm, ir_value x, float alpha,
                             float beta);
 /* The formula of a dnnl_binary_* algorithm. */

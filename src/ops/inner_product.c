@@ -1,4 +1,6 @@
 /* Inner product: a convolution whose kernel covers the whole source. */
+#include "ops/inner_product.h"
+
 #include "ops/checks.h"
 #include "ops/fusion.h"
 #include "ops/layer.h"
@@ -19,23 +21,23 @@ static void choose_matching(operation *op, int key, int model)
     choose_order(op, key, matching);
 }
 
-static status resolve(operation *op)
+status resolve_inner_product(operation *op)
 {
-    const tensor *src = operation_tensor(op, DNNL_ARG_SRC);
-    const tensor *weights = operation_tensor(op, DNNL_ARG_WEIGHTS);
-    TRY(check_forward(op));
-    TRY(check_rank(op, DNNL_ARG_SRC, 2, FIRST_SPATIAL_AXIS + MAX_SPATIAL_RANK));
+    const layer_keys keys = layer_keys_of(op);
+    const tensor *src = operation_tensor(op, keys.src);
+    const tensor *weights = operation_tensor(op, keys.weights);
+    TRY(check_rank(op, keys.src, 2, FIRST_SPATIAL_AXIS + MAX_SPATIAL_RANK));
     dnnl_dims_t expected;
     memcpy(expected, src->dims, sizeof expected);
     expected[0] = weights->dims[0];
-    TRY(check_dims(op, DNNL_ARG_WEIGHTS, src->rank, expected));
-    TRY(check_dims(op, DNNL_ARG_DST, 2, (const int64_t[]){src->dims[0], weights->dims[0]}));
+    TRY(check_dims(op, keys.weights, src->rank, expected));
+    TRY(check_dims(op, keys.dst, 2, (const int64_t[]){src->dims[0], weights->dims[0]}));
 
     if (weights->format == dnnl_format_kind_any)
-        choose_innermost(op, DNNL_ARG_SRC, 1);
-    choose_matching(op, DNNL_ARG_WEIGHTS, DNNL_ARG_SRC);
-    choose_matching(op, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS);
-    choose_row_major(op, DNNL_ARG_DST);
+        choose_innermost(op, keys.src, 1);
+    choose_matching(op, keys.weights, keys.src);
+    choose_matching(op, keys.src, keys.weights);
+    choose_row_major(op, keys.dst);
     return resolve_layer(op, 1);
 }
 
@@ -69,6 +71,6 @@ const operation_type inner_product_forward = {
     .name = "inner product",
     .answers = ANSWERS(prop_kind),
     .serves = SERVES_POST_OPS,
-    .resolve = resolve,
+    .resolve = resolve_inner_product,
     .lower = lower,
 };

@@ -189,3 +189,14 @@ view operand_view(const operand *o, const arrangement *a)
     }
     return v;
 }
+
+operand operand_arranged(const operand *o, const arrangement *a)
+{
+    const view v = operand_view(o, a);
+    operand arranged = {o->slot, o->type, a->rank, .offset = v.offset};
+    for (int i = 0; i < a->rank; i++) {
+        arranged.dims[i] = a->walks[i].length;
+        arranged.strides[i] = v.strides[i];
+    }
+    return arranged;
+}

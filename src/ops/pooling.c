@@ -1,4 +1,4 @@
-/* The maximum or the mean of each window. */
+/* The maximum or the mean of each window, and their gradients. */
 #include "core/integers.h"
 #include "ops/checks.h"
 #include "ops/fusion.h"
@@ -8,11 +8,11 @@
 #include <float.h>
 
 /* A mean that leaves the padding out needs a tap inside the source. */
-static status check_no_empty_mean(const operation *op)
+static status check_no_empty_mean(const operation *op, int src)
 {
     const operation_settings *s = &op->settings;
     sliding_axis axes[MAX_SPATIAL_RANK];
-    const int rank = window_axes(op, DNNL_ARG_SRC, s->kernel, axes);
+    const int rank = window_axes(op, src, s->kernel, axes);
     for (int i = 0; i < rank; i++) {
         const int64_t span = (axes[i].taps - 1) * axes[i].dilation + 1;
         if (max64(s->padding_l[i], s->padding_r[i]) >= span || axes[i].dilation > axes[i].extent)
@@ -36,34 +36,35 @@ static status add_workspace(operation *op)
     return operation_add(op, DNNL_ARG_WORKSPACE, ARGUMENT_OUTPUT, &winners);
 }
 
-static status check_shapes(const operation *op)
+static status check_pooling(const operation *op, int src_key, int dst_key)
 {
-    const tensor *src = operation_tensor(op, DNNL_ARG_SRC);
-    const tensor *dst = operation_tensor(op, DNNL_ARG_DST);
-    TRY(check_rank(op, DNNL_ARG_SRC, 3, FIRST_SPATIAL_AXIS + MAX_SPATIAL_RANK));
-    TRY(check_rank(op, DNNL_ARG_DST, src->rank, src->rank));
+    const tensor *src = operation_tensor(op, src_key);
+    const tensor *dst = operation_tensor(op, dst_key);
+    TRY(check_algorithm(op, dnnl_pooling_max, dnnl_pooling_avg_include_padding,
+                        dnnl_pooling_avg_exclude_padding));
+    TRY(check_rank(op, src_key, 3, FIRST_SPATIAL_AXIS + MAX_SPATIAL_RANK));
+    TRY(check_rank(op, dst_key, src->rank, src->rank));
     if (src->dims[0] != dst->dims[0] || src->dims[1] != dst->dims[1])
-        return invalid("the source is %s and the destination %s, with other images or channels",
-                       tensor_shape(src).text, tensor_shape(dst).text);
-    TRY(check_window(op, DNNL_ARG_SRC, DNNL_ARG_DST, op->settings.kernel));
+        return invalid("%s is %s and %s %s, with other images or channels", role_of(src_key).text,
+                       tensor_shape(src).text, role_of(dst_key).text, tensor_shape(dst).text);
+    TRY(check_window(op, src_key, dst_key, op->settings.kernel));
     double taps = 1;
     for (int i = 0; i < src->rank - FIRST_SPATIAL_AXIS; i++)
         taps *= (double)op->settings.kernel[i];
-    return taps > INT32_MAX ? invalid("the kernel has %g taps, more than 2^31 - 1", taps)
-                            : dnnl_success;
+    if (taps > INT32_MAX)
+        return invalid("the kernel has %g taps, more than 2^31 - 1", taps);
+    return op->settings.algorithm == dnnl_pooling_avg_exclude_padding
+               ? check_no_empty_mean(op, src_key)
+               : dnnl_success;
 }
 
 static status resolve(operation *op)
 {
     const operation_settings *s = &op->settings;
     TRY(check_forward(op));
-    TRY(check_algorithm(op, dnnl_pooling_max, dnnl_pooling_avg_include_padding,
-                        dnnl_pooling_avg_exclude_padding));
     TRY(check_layout(op, DNNL_ARG_SRC));
-    TRY(check_shapes(op));
+    TRY(check_pooling(op, DNNL_ARG_SRC, DNNL_ARG_DST));
     choose_like(op, DNNL_ARG_DST, DNNL_ARG_SRC);
-    if (s->algorithm == dnnl_pooling_avg_exclude_padding)
-        return check_no_empty_mean(op);
     if (s->algorithm == dnnl_pooling_max && s->propagation == dnnl_forward_training)
         return add_workspace(op);
     return dnnl_success;
@@ -102,25 +103,33 @@ static float lowest_value(dtype type)
     }
 }
 
-/* The maximum of padding alone is the type's lowest finite value, as in oneDNN. A step over one
- * channel of one image finds those windows. */
-static status floor_empty_windows(planner *p, expression *e, window_step w, ir_value *maximum)
+/* Counts each window's taps inside the source, by a step over one channel of one image. */
+static status count_inside(planner *p, window_step w, const int64_t *dst_dims, operand *counts)
 {
-    tensor plane = {.rank = e->rank, .dims = {1, 1}};
-    for (int axis = FIRST_SPATIAL_AXIS; axis < e->rank; axis++)
-        plane.dims[axis] = e->dims[axis];
-    const operand inside = operand_scratch(p, dnnl_u8, plane.rank, plane.dims);
-    *maximum = expression_apply(e, IR_select, *maximum,
-                                expression_constant(e, lowest_value(w.source.type)),
-                                expression_load(e, inside));
+    tensor plane = {.rank = FIRST_SPATIAL_AXIS + w.spatial_rank, .dims = {1, 1}};
+    for (int axis = FIRST_SPATIAL_AXIS; axis < plane.rank; axis++)
+        plane.dims[axis] = dst_dims[axis];
+    *counts = operand_scratch(p, dnnl_f32, plane.rank, plane.dims);
 
-    expression count;
-    expression_begin(&count, plane.rank, plane.dims);
-    count.is_helper = true;
-    expression_store(&count, inside, expression_input(&count, 1));
+    expression e;
+    expression_begin(&e, plane.rank, plane.dims);
+    e.is_helper = true;
+    expression_store(&e, *counts, expression_input(&e, 1));
     const arrangement axes = arrange_images(&plane, NO_GROUPS);
     w.fold = WINDOW_SUM;
-    return lower_window(p, &count, &axes, &w);
+    w.source = (view){w.source.slot, w.source.type, w.source.offset};
+    return lower_window(p, &e, &axes, &w);
+}
+
+/* The maximum of padding alone is the type's lowest finite value, as in oneDNN. */
+static status floor_empty_windows(planner *p, expression *e, window_step w, ir_value *maximum)
+{
+    operand counts;
+    TRY(count_inside(p, w, e->dims, &counts));
+    *maximum = expression_apply(e, IR_select, *maximum,
+                                expression_constant(e, lowest_value(w.source.type)),
+                                expression_load(e, counts));
+    return dnnl_success;
 }
 
 static status lower(const operation *op, planner *p)
@@ -155,4 +164,74 @@ const operation_type pooling_forward = {
     .serves = SERVES_POST_OPS,
     .resolve = resolve,
     .lower = lower,
+};
+
+static status resolve_backward(operation *op)
+{
+    TRY(check_pooling(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST));
+    if (op->settings.algorithm == dnnl_pooling_max && !operation_argument(op, DNNL_ARG_WORKSPACE))
+        return decline("the hint must be max pooling for training, which has a workspace");
+    TRY(check_same_dims(op, DNNL_ARG_WORKSPACE, DNNL_ARG_DIFF_DST));
+    choose_innermost(op, DNNL_ARG_DIFF_DST, 1);
+    choose_like(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST);
+    return dnnl_success;
+}
+
+static bool leaves_out_padding(const operation *op)
+{
+    const operation_settings *s = &op->settings;
+    bool is_padded = false;
+    for (int i = 0; i < MAX_SPATIAL_RANK; i++)
+        is_padded |= s->padding_l[i] > 0 || s->padding_r[i] > 0;
+    return is_padded && s->algorithm == dnnl_pooling_avg_exclude_padding;
+}
+
+/* Replaces each window's gradient by the share of one of its taps inside the source. */
+static status share_among_taps(const operation *op, planner *p, operand *gradient)
+{
+    window_step w = {.source = {gradient->slot, gradient->type, gradient->offset}};
+    w.spatial_rank = window_axes(op, DNNL_ARG_DIFF_SRC, op->settings.kernel, w.spatial);
+    operand counts;
+    TRY(count_inside(p, w, gradient->dims, &counts));
+
+    expression e;
+    expression_begin(&e, gradient->rank, gradient->dims);
+    e.is_helper = true;
+    const ir_value whole = expression_load(&e, *gradient);
+    *gradient = operand_scratch_like(p, dnnl_f32, gradient);
+    expression_store(&e, *gradient,
+                     expression_apply(&e, IR_div, whole, expression_load(&e, counts)));
+    return lower_map(p, &e);
+}
+
+static status lower_backward(const operation *op, planner *p)
+{
+    const bool is_max = op->settings.algorithm == dnnl_pooling_max;
+    const arrangement src = arrange_images(operation_tensor(op, DNNL_ARG_DIFF_SRC), NO_GROUPS);
+    const arrangement dst = arrange_images(operation_tensor(op, DNNL_ARG_DIFF_DST), NO_GROUPS);
+    window_step w = {is_max ? WINDOW_WINNERS_SUM : WINDOW_SUM, .is_transposed = true};
+    w.spatial_rank = window_axes(op, DNNL_ARG_DIFF_DST, op->settings.kernel, w.spatial);
+
+    expression e;
+    expression_begin_over(&e, op, DNNL_ARG_DIFF_SRC);
+    operand gradient = operand_of(op, DNNL_ARG_DIFF_DST);
+    ir_value sum = expression_input(&e, 0);
+    if (is_max)
+        TRY(plain_view(p, operand_of(op, DNNL_ARG_WORKSPACE), &dst, &w.weights));
+    else if (leaves_out_padding(op))
+        TRY(share_among_taps(op, p, &gradient));
+    else
+        sum = expression_apply(
+            &e, IR_div, sum, expression_constant(&e, (float)count_taps(w.spatial, w.spatial_rank)));
+    TRY(plain_view(p, gradient, &dst, &w.source));
+    expression_store(&e, operand_of(op, DNNL_ARG_DIFF_SRC), sum);
+    return lower_window(p, &e, &src, &w);
+}
+
+const operation_type pooling_backward = {
+    .kind = dnnl_pooling,
+    .name = "pooling backward",
+    .answers = ANSWERS(prop_kind) | ANSWERS(alg_kind) | ANSWERS(kernel) | ANSWERS_WINDOW,
+    .resolve = resolve_backward,
+    .lower = lower_backward,
 };

@@ -68,7 +68,7 @@ static void spell_tensors(text *out, const operation *op)
     const bool is_eltwise = op->type->kind == dnnl_eltwise;
     for (const named_value *role = abbreviations; role->name; role++) {
         a = operation_argument(op, (int)role->value);
-        if (!a || (is_eltwise && a->key == DNNL_ARG_DST))
+        if (!a || (is_eltwise && a->key == DNNL_ARG_DST && a->flags & ARGUMENT_OUTPUT))
             continue;
         text_separate(out, start, " ");
         spell_tensor(out, is_eltwise && a->key == DNNL_ARG_SRC ? "data" : role->name, a);

@@ -9,14 +9,33 @@
 
 /* Values */
 
+/* oneDNN misreads a deconvolution's row-major weights if they have one tap, and its row-major 8-bit
+ * source if there is one output channel. It is right with layouts of its own. */
+static void avoid_misread_layouts(problem *p)
+{
+    const operand *weights = problem_operand(p, DNNL_ARG_WEIGHTS);
+    const bool has_one_tap = operand_elements(weights) == weights->dims[0] * weights->dims[1];
+    if (!has_one_tap && problem_result(p)->dims[1] > 1)
+        return;
+    for (operand *o = p->operands; o < p->operands + p->operand_count; o++)
+        if (o->key == DNNL_ARG_SRC || o->key == DNNL_ARG_WEIGHTS) {
+            o->layout = (layout){.tag = dnnl_format_tag_any};
+            o->layout_is_fixed = true;
+        }
+}
+
 static int trial_against_onednn(const campaign *c, problem *p, findings *found)
 {
     /* Without VNNI, oneDNN adds pairs of 8-bit products in 16 bits, with saturation. */
     operand *weights = problem_operand(p, DNNL_ARG_WEIGHTS);
     if (weights && weights->values.high > 63)
         weights->values = (value_range){-63, 63};
+    if (p->family == &deconvolution_family)
+        avoid_misread_layouts(p);
     /* It leaves the destination of an empty sum untouched. */
-    const bool empty_sum = weights && operand_elements(weights) == 0;
+    bool empty_sum = false;
+    for (const operand *o = p->operands; o < p->operands + p->operand_count; o++)
+        empty_sum |= (o == weights || o->key == DNNL_ARG_DIFF_DST) && operand_elements(o) == 0;
 
     const problem plain = problem_simplified(p);
     dnnl_primitive_desc_t pd;
@@ -159,8 +178,10 @@ static void compare_tensors(const described *ours, const described *theirs, find
         compare_tensor(ours, theirs, QUERY(src_md), index, depth, found);
         compare_tensor(ours, theirs, QUERY(weights_md), index, depth, found);
         compare_tensor(ours, theirs, QUERY(dst_md), index, depth, found);
+        compare_tensor(ours, theirs, QUERY(diff_src_md), index, depth, found);
+        compare_tensor(ours, theirs, QUERY(diff_weights_md), index, depth, found);
+        compare_tensor(ours, theirs, QUERY(diff_dst_md), index, depth, found);
     }
-    compare_tensor(ours, theirs, QUERY(diff_src_md), 0, PRESENCE, found);
     compare_tensor(ours, theirs, QUERY(workspace_md), 0, PRESENCE, found);
     compare_tensor(ours, theirs, QUERY(exec_arg_md), DNNL_ARG_WORKSPACE, PRESENCE, found);
     compare_tensor(ours, theirs, QUERY(exec_arg_md), DNNL_ARG_MEAN, PRESENCE, found);
@@ -213,9 +234,24 @@ static bool fits(const operand *o, const operand *dst, bool may_broadcast)
     return o->rank == dst->rank;
 }
 
+static bool differ(const problem *p, int key, int model)
+{
+    const operand *o = problem_operand(p, key), *like = problem_operand(p, model);
+    return o && like && !fits(o, like, false);
+}
+
 /* oneDNN does not check these shapes, and would run past the end of a tensor. We refuse them. */
 static bool has_unchecked_mismatch(const problem *p)
 {
+    if (p->family == &softmax_backward_family)
+        return differ(p, DNNL_ARG_DIFF_SRC, DNNL_ARG_DST) ||
+               differ(p, DNNL_ARG_DIFF_DST, DNNL_ARG_DST);
+    const operand *to = problem_operand(p, DNNL_ARG_DIFF_SRC),
+                  *from = problem_operand(p, DNNL_ARG_DIFF_DST);
+    if (p->family == &pooling_backward_family)
+        return to && from && to->rank != from->rank;
+    if (p->family == &prelu_family && p->propagation == dnnl_backward)
+        return differ(p, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_WEIGHTS);
     const operand *src = problem_operand(p, DNNL_ARG_SRC), *dst = problem_operand(p, DNNL_ARG_DST);
     if (!src || !dst)
         return false;
@@ -230,7 +266,7 @@ static bool has_unchecked_mismatch(const problem *p)
 static int trial_of_mistakes(const campaign *c, problem *p, findings *found)
 {
     *p = problem_simplified(p);
-    if (operand_elements(problem_operand(p, DNNL_ARG_DST)) == 0)
+    if (operand_elements(problem_result(p)) == 0)
         return 0;
     const label mistake = mutate(p);
     const described theirs = describe(p, c->reference), ours = describe(p, c->tested);

@@ -45,8 +45,23 @@ accuracy accuracy_of_input(const problem *p, int key)
 
 accuracy accuracy_of_products(const problem *p, int64_t depth)
 {
-    const operand *src = problem_operand(p, DNNL_ARG_SRC);
-    const operand *weights = problem_operand(p, DNNL_ARG_WEIGHTS);
+    return accuracy_of_products_of(p, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, depth);
+}
+
+accuracy accuracy_of_layer_gradients(const problem *p)
+{
+    if (p->propagation == dnnl_backward_data)
+        return accuracy_of_products_of(p, DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS,
+                                       operand_elements(problem_operand(p, DNNL_ARG_WEIGHTS)) /
+                                           problem_result(p)->dims[1]);
+    const operand *gradient = problem_operand(p, DNNL_ARG_DIFF_DST);
+    return accuracy_of_products_of(p, DNNL_ARG_SRC, DNNL_ARG_DIFF_DST,
+                                   operand_elements(gradient) / gradient->dims[1]);
+}
+
+accuracy accuracy_of_products_of(const problem *p, int first, int second, int64_t depth)
+{
+    const operand *src = problem_operand(p, first), *weights = problem_operand(p, second);
     /* The weights have mean zero, so the sum is a random walk. Bounds from the sum of absolute
      * values would be loose enough to hide a whole term. */
     const double terms = fmax(1, depth);

@@ -18,6 +18,9 @@ accuracy accuracy_after_binary(const problem *p, accuracy in, dnnl_alg_kind_t al
                                const operand *other);
 /* Of a sum of `depth` products of the source and the weights. */
 accuracy accuracy_of_products(const problem *p, int64_t depth);
+/* The same for any two operands, of which the second has mean zero. */
+accuracy accuracy_of_products_of(const problem *p, int first, int second, int64_t depth);
+accuracy accuracy_of_layer_gradients(const problem *p);
 
 /* A bound on the function's slope; infinite if it jumps, has a pole or grows faster than a line. */
 double eltwise_slope(const chain_link *function);

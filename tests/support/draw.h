@@ -38,6 +38,8 @@ dnnl_data_type_t draw_float_type(dice *d);
 operand *add_operand(problem *p, int key, dnnl_data_type_t type, int rank, const int64_t *dims);
 /* Adds a destination with the dims of `src`. It is mostly its twin, and sometimes `src` itself. */
 void draw_dst_like(problem *p, dice *d, operand *src);
+/* Adds the gradients of the destination and of the source, mostly as twins of `like`. */
+void draw_gradients_like(problem *p, dice *d, const operand *like);
 /* Adds the second operand of a binary `algorithm`, and the condition of a select. `link_key` is 0
  * for the primitive, or that of a post-op. */
 void draw_binary_operands(problem *p, dice *d, dnnl_alg_kind_t algorithm, int link_key,
@@ -56,6 +58,8 @@ dnnl_data_type_t draw_product_src_type(dice *d);
 dnnl_data_type_t draw_matrix_unit_type(dice *d);
 /* Gives 8-bit products their values and scales. `channel_mask` names the weights' output axes. */
 void draw_quantization(problem *p, dice *d, int channel_mask);
+/* Makes a layer's forward problem its backward data or backward weights. */
+void draw_layer_gradient(problem *p, dice *d);
 
 /* Post-ops. */
 

@@ -25,6 +25,20 @@ void draw_dst_like(problem *p, dice *d, operand *src)
     }
 }
 
+void draw_gradients_like(problem *p, dice *d, const operand *like)
+{
+    operand *from = add_operand(p, DNNL_ARG_DIFF_DST, like->type, like->rank, like->dims);
+    operand *to = add_operand(p, DNNL_ARG_DIFF_SRC, like->type, like->rank, like->dims);
+    from->layout = to->layout = like->layout;
+    if (rng_percent(&d->form, 20))
+        from->in_place = true;
+    else if (rng_percent(&d->form, 40)) {
+        to->type = draw_float_type(d);
+        draw_layout_or_any(d, from);
+        draw_layout_or_any(d, to);
+    }
+}
+
 void draw_binary_operands(problem *p, dice *d, dnnl_alg_kind_t algorithm, int link_key,
                           const operand *like)
 {
@@ -114,4 +128,32 @@ void draw_quantization(problem *p, dice *d, int channel_mask)
         add_scales(p, DNNL_ARG_WEIGHTS, ONE_OF(&d->form, 0, channel_mask), typical);
     if (rng_percent(&d->form, 50))
         add_scales(p, DNNL_ARG_DST, 0, 1);
+}
+
+void draw_layer_gradient(problem *p, dice *d)
+{
+    const bool of_weights = (d->turn + d->turn / 4) % 2;
+    const problem forward = *p;
+    const struct {
+        int from, to;
+    } roles[] = {
+        {DNNL_ARG_SRC, of_weights ? DNNL_ARG_SRC : DNNL_ARG_DIFF_SRC},
+        {DNNL_ARG_WEIGHTS, of_weights ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS},
+        {DNNL_ARG_DST, DNNL_ARG_DIFF_DST},
+        {of_weights ? DNNL_ARG_BIAS : DNNL_ARG_UNDEF, DNNL_ARG_DIFF_BIAS},
+    };
+    dnnl_data_type_t type = problem_operand(p, DNNL_ARG_SRC)->type;
+    if (element_size(type) == 1)
+        type = dnnl_bf16;
+    p->propagation = of_weights ? dnnl_backward_weights : dnnl_backward_data;
+    p->operand_count = p->chain_length = 0;
+    for (int i = 0; i < LENGTH(roles); i++) {
+        const operand *model = problem_operand(&forward, roles[i].from);
+        if (!model)
+            continue;
+        operand *o = add_operand(p, roles[i].to, type, model->rank, model->dims);
+        o->layout = model->layout;
+        if (o->is_output && rng_percent(&d->form, 30))
+            o->type = dnnl_f32;
+    }
 }

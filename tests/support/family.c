@@ -1,10 +1,25 @@
 #include "support/family.h"
 
 const family *const families[] = {
-    &reorder_family,           &eltwise_family,     &binary_family,
-    &softmax_family,           &pooling_family,     &matmul_family,
-    &inner_product_family,     &convolution_family, &tiled_matmul_family,
+    &reorder_family,
+    &eltwise_family,
+    &binary_family,
+    &softmax_family,
+    &pooling_family,
+    &matmul_family,
+    &inner_product_family,
+    &convolution_family,
+    &tiled_matmul_family,
     &tiled_convolution_family,
+    &convolution_backward_family,
+    &tiled_convolution_backward_family,
+    &deconvolution_family,
+    &deconvolution_backward_family,
+    &inner_product_backward_family,
+    &pooling_backward_family,
+    &eltwise_backward_family,
+    &softmax_backward_family,
+    &prelu_family,
 };
 
 problem family_problem(const family *f, uint64_t seed, int number)
@@ -27,4 +42,12 @@ problem family_problem(const family *f, uint64_t seed, int number)
         for (int i = 0; i < p.operand_count; i++)
             p.operands[i].misaligned = rng_percent(&d.form, 60);
     return p;
+}
+
+void draw_as(const family *other, problem *p, dice *d)
+{
+    const family *own = p->family;
+    p->family = other;
+    other->draw(p, d);
+    p->family = own;
 }

@@ -13,17 +13,26 @@ typedef struct family {
     /* Of the primitive itself, before scales, bias and post-ops. */
     accuracy (*accuracy)(const problem *p);
     bool needs_matrix_units; /* it aims at their kernels, and is too large for other devices */
+    /* Of a backward pass: the problem that gives its hint, and runs first to fill its workspace.
+     * That one's inputs are this one's operands of the same keys. May be null. */
+    problem (*forward)(const problem *p);
+    int processor_forms; /* how many an OpenCL processor compiles, if not the usual number */
 } family;
 
 extern const family reorder_family, eltwise_family, binary_family, softmax_family, pooling_family,
     matmul_family, inner_product_family, convolution_family, tiled_matmul_family,
     tiled_convolution_family;
+extern const family convolution_backward_family, tiled_convolution_backward_family,
+    deconvolution_family, deconvolution_backward_family, inner_product_backward_family,
+    pooling_backward_family, eltwise_backward_family, softmax_backward_family, prelu_family;
 
 /* Consecutive problems come in groups of this many that differ in sizes only, and so mostly share
  * their kernels. */
 enum { SIZES_PER_FORM = 4 };
 
 problem family_problem(const family *f, uint64_t seed, int number);
+/* Draws a problem of another family, to make one's own from. */
+void draw_as(const family *other, problem *p, dice *d);
 
-enum { FAMILY_COUNT = 10 };
+enum { FAMILY_COUNT = 19 };
 extern const family *const families[FAMILY_COUNT];

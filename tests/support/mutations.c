@@ -67,7 +67,7 @@ static bool negate_parameters(problem *p, operand *o, rng *r)
 static bool miss_axis(problem *p, operand *o, rng *r)
 {
     p->axis = ONE_OF(r, -1, o->rank);
-    return p->family == &softmax_family;
+    return p->family == &softmax_family || p->family == &softmax_backward_family;
 }
 
 static int64_t *any_axis(const problem *p, int64_t *values, rng *r)

@@ -54,10 +54,24 @@ operand *problem_operand(const problem *p, int key)
     return NULL;
 }
 
+operand *problem_result(const problem *p)
+{
+    for (int i = 0; i < p->operand_count; i++)
+        if (p->operands[i].is_output)
+            return (operand *)&p->operands[i];
+    return NULL;
+}
+
+static bool is_usually_output(int key)
+{
+    return key == DNNL_ARG_DST || key == DNNL_ARG_DIFF_SRC || key == DNNL_ARG_DIFF_WEIGHTS ||
+           key == DNNL_ARG_DIFF_BIAS || key == DNNL_ARG_DIFF_SCALE || key == DNNL_ARG_DIFF_SHIFT;
+}
+
 operand *problem_add(problem *p, int key, dnnl_data_type_t type, int rank, const int64_t *dims)
 {
     operand *o = &p->operands[p->operand_count++];
-    *o = (operand){.key = key, .type = type, .rank = rank, .is_output = key == DNNL_ARG_DST};
+    *o = (operand){.key = key, .type = type, .rank = rank, .is_output = is_usually_output(key)};
     memcpy(o->dims, dims, rank * sizeof *dims);
     return o;
 }
@@ -125,6 +139,10 @@ label argument_name(int key)
         [DNNL_ARG_DST] = "dst",
         [DNNL_ARG_WEIGHTS] = "weights",
         [DNNL_ARG_BIAS] = "bias",
+        [DNNL_ARG_DIFF_SRC] = "diff_src",
+        [DNNL_ARG_DIFF_DST] = "diff_dst",
+        [DNNL_ARG_DIFF_WEIGHTS] = "diff_weights",
+        [DNNL_ARG_DIFF_BIAS] = "diff_bias",
         [DNNL_ARG_WORKSPACE] = "workspace",
         [DNNL_ARG_SCRATCHPAD] = "scratchpad",
     };
@@ -178,7 +196,7 @@ void problem_print(const problem *p, FILE *out)
         fprintf(out, ", %s", dnnl_alg_kind2str(p->algorithm));
     if (p->alpha || p->beta)
         fprintf(out, ", alpha %g, beta %g", p->alpha, p->beta);
-    if (p->family == &softmax_family)
+    if (p->family == &softmax_family || p->family == &softmax_backward_family)
         fprintf(out, ", axis %d", p->axis);
     if (p->propagation)
         fprintf(out, ", %s", dnnl_prop_kind2str(p->propagation));

@@ -29,7 +29,7 @@ typedef struct {
     int mask;           /* of scales and of PReLU weights */
     bool is_output;
     bool layout_is_fixed; /* by the API, since no descriptor tells the primitive about it */
-    bool in_place;        /* an input that lives in the destination's memory */
+    bool in_place;        /* an input that lives in the memory of problem_result() */
     bool on_host;         /* on the CPU engine, whichever engine runs the primitive */
     bool misaligned;      /* its address is a multiple of its element's size and no more */
 } operand;
@@ -70,7 +70,9 @@ typedef struct {
 
 /* Null if the problem has none. Like strchr(), it serves constant and changing problems alike. */
 operand *problem_operand(const problem *p, int key);
-/* Adds a row-major operand. The destination is an output. */
+/* The first output, in whose memory an input may live. */
+operand *problem_result(const problem *p);
+/* Adds a row-major operand. The destination is an output, and so is every gradient but its. */
 operand *problem_add(problem *p, int key, dnnl_data_type_t type, int rank, const int64_t *dims);
 bool problem_has_sum(const problem *p);
 /* The seeded values of the inputs, each one that its type holds. */

@@ -91,12 +91,19 @@ static dnnl_status_t fill_request(request *r)
 dnnl_status_t problem_describe(const problem *p, const device *d, dnnl_primitive_desc_t *pd)
 {
     request r = {p, d, d->lib, d->engine};
+    if (p->family->forward) {
+        const problem forward = p->family->forward(p);
+        if (problem_describe(&forward, d, &r.hint) != dnnl_success)
+            r.hint = NULL;
+    }
     dnnl_status_t status = fill_request(&r);
     if (status == dnnl_success)
         status = p->family->create(&r, pd);
     for (int i = 0; i < p->operand_count; i++)
         if (r.descs[i])
             d->lib->memory_desc_destroy(r.descs[i]);
+    if (r.hint)
+        d->lib->primitive_desc_destroy(r.hint);
     if (r.attr)
         d->lib->primitive_attr_destroy(r.attr);
     return status;
@@ -108,7 +115,9 @@ int problem_implementations(const problem *p, const device *d)
     if (problem_describe(p, d, &pd) != dnnl_success)
         return 0;
     int count = 1;
-    while (d->lib->primitive_desc_next_impl(pd) == dnnl_success)
+    /* oneDNN would look at the hint again, which is gone by now. */
+    const bool can_go_on = !p->family->forward || d->lib == library_anydnn();
+    while (can_go_on && d->lib->primitive_desc_next_impl(pd) == dnnl_success)
         count++;
     d->lib->primitive_desc_destroy(pd);
     return count;

@@ -18,6 +18,7 @@ typedef struct {
     const library *lib;
     dnnl_engine_t engine;
     dnnl_primitive_attr_t attr;
+    dnnl_primitive_desc_t hint; /* of the family's forward problem, or null */
     dnnl_memory_desc_t descs[MAX_OPERANDS];
 } request;
 

@@ -1,10 +1,11 @@
 #include "support/runner.h"
 
+#include "support/family.h"
 #include "support/guarded.h"
 
 /* The operands keep their numbers, and the arguments that only the primitive knows follow. */
 static const int opaque_keys[] = {DNNL_ARG_WORKSPACE, DNNL_ARG_SCRATCHPAD};
-enum { MAX_TENSORS = MAX_OPERANDS + LENGTH(opaque_keys) };
+enum { WORKSPACE = MAX_OPERANDS, MAX_TENSORS = MAX_OPERANDS + LENGTH(opaque_keys) };
 
 typedef struct {
     const problem *problem;
@@ -22,7 +23,7 @@ static dnnl_status_t place_operand(run *r, int index, const contents *inputs)
     const operand *o = &p->operands[index];
     const double *values = inputs->of[index];
     for (int i = 0; i < p->operand_count; i++)
-        if (o->key == DNNL_ARG_DST && p->operands[i].in_place)
+        if (o == problem_result(p) && p->operands[i].in_place)
             values = inputs->of[i];
 
     guarded *g = &r->tensors[index];
@@ -49,7 +50,7 @@ static dnnl_status_t place_tensors(run *r, const contents *inputs)
         int rank = 0;
         if (desc)
             RETURN_UNLESS_OK(r->lib->memory_desc_query(desc, dnnl_query_ndims_s32, &rank));
-        if (rank > 0)
+        if (rank > 0 && !r->tensors[MAX_OPERANDS + i].memory)
             RETURN_UNLESS_OK(
                 guarded_create(&r->tensors[MAX_OPERANDS + i], r->device, &opaque, desc, NULL));
     }
@@ -65,11 +66,49 @@ static dnnl_status_t execute(const run *r)
         if (r->tensors[i].memory)
             args[count++] = (dnnl_exec_arg_t){r->tensors[i].key, r->tensors[i].memory};
         else if (i < p->operand_count) {
-            const guarded *dst = &r->tensors[problem_operand(p, DNNL_ARG_DST) - p->operands];
+            const guarded *dst = &r->tensors[problem_result(p) - p->operands];
             args[count++] = (dnnl_exec_arg_t){p->operands[i].key, dst->memory};
         }
     RETURN_UNLESS_OK(r->lib->primitive_execute(r->primitive, r->device->stream, count, args));
     return r->lib->stream_wait(r->device->stream);
+}
+
+static void finish(run *r)
+{
+    for (int i = 0; i < MAX_TENSORS; i++)
+        guarded_destroy(&r->tensors[i]);
+    if (r->primitive)
+        r->lib->primitive_destroy(r->primitive);
+    if (r->pd)
+        r->lib->primitive_desc_destroy(r->pd);
+}
+
+static dnnl_status_t run_forward(run *r, const contents *inputs)
+{
+    RETURN_UNLESS_OK(problem_describe(r->problem, r->device, &r->pd));
+    RETURN_UNLESS_OK(r->lib->primitive_create(&r->primitive, r->pd));
+    RETURN_UNLESS_OK(place_tensors(r, inputs));
+    return execute(r);
+}
+
+/* Runs the forward problem, if this one reads a workspace, and takes that over. */
+static dnnl_status_t take_workspace(run *r, const contents *inputs)
+{
+    const problem *p = r->problem;
+    if (!p->family->forward || !r->lib->memory_desc_get_size(r->lib->primitive_desc_query_md(
+                                   r->pd, dnnl_query_workspace_md, 0)))
+        return dnnl_success;
+    const problem forward = p->family->forward(p);
+    contents borrowed = {0};
+    for (int i = 0; i < forward.operand_count; i++)
+        if (!forward.operands[i].is_output)
+            borrowed.of[i] = inputs->of[problem_operand(p, forward.operands[i].key) - p->operands];
+    run first = {&forward, r->device, r->lib};
+    const dnnl_status_t status = run_forward(&first, &borrowed);
+    r->tensors[WORKSPACE] = first.tensors[WORKSPACE];
+    first.tensors[WORKSPACE] = (guarded){0};
+    finish(&first);
+    return status;
 }
 
 static dnnl_status_t run_stages(run *r, const contents *inputs, int implementation, outcome *out)
@@ -84,6 +123,8 @@ static dnnl_status_t run_stages(run *r, const contents *inputs, int implementati
 
     r->stage = "making the primitive";
     RETURN_UNLESS_OK(r->lib->primitive_create(&r->primitive, r->pd));
+    r->stage = "running the forward pass";
+    RETURN_UNLESS_OK(take_workspace(r, inputs));
     r->stage = "filling memory";
     RETURN_UNLESS_OK(place_tensors(r, inputs));
     r->stage = "executing";
@@ -105,11 +146,5 @@ void run_problem(const problem *p, const contents *inputs, const device *d, int 
     if (out->status != dnnl_success)
         findings_add(&out->found, "    %s gave %s: %s\n", r.stage, dnnl_status2str(out->status),
                      d->lib->last_error());
-
-    for (int i = 0; i < MAX_TENSORS; i++)
-        guarded_destroy(&r.tensors[i]);
-    if (r.primitive)
-        d->lib->primitive_destroy(r.primitive);
-    if (r.pd)
-        d->lib->primitive_desc_destroy(r.pd);
+    finish(&r);
 }

@@ -3,7 +3,8 @@
 #include <string.h>
 
 typedef struct {
-    bool grouped; /* the weights have a group axis, be it of length 1 */
+    bool transposed; /* a deconvolution, whose source has the `dst_lengths` */
+    bool grouped;    /* the weights have a group axis, be it of length 1 */
     int64_t batch, groups;
     int64_t inputs, outputs; /* channels in each group */
     int64_t src_lengths[MAX_SPATIAL], dst_lengths[MAX_SPATIAL];
@@ -15,12 +16,12 @@ static void add_tensors(problem *p, dice *d, product_types types, const convolut
     dnnl_dims_t src = {size->batch, size->groups * size->inputs};
     dnnl_dims_t dst = {size->batch, size->groups * size->outputs};
     dnnl_dims_t weights = {size->groups, size->outputs, size->inputs};
-    memcpy(src + 2, size->src_lengths, sizeof size->src_lengths);
-    memcpy(dst + 2, size->dst_lengths, sizeof size->dst_lengths);
+    memcpy((size->transposed ? dst : src) + 2, size->src_lengths, sizeof size->src_lengths);
+    memcpy((size->transposed ? src : dst) + 2, size->dst_lengths, sizeof size->dst_lengths);
     memcpy(weights + 3, p->window.kernel, sizeof size->src_lengths);
 
     p->propagation = ONE_OF(&d->form, dnnl_forward_inference, dnnl_forward_training);
-    p->algorithm = dnnl_convolution_direct;
+    p->algorithm = size->transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;
     add_operand(p, DNNL_ARG_SRC, types.src, rank, src);
     add_operand(p, DNNL_ARG_WEIGHTS, types.weights, rank + size->grouped, weights + !size->grouped);
     add_operand(p, DNNL_ARG_DST, types.dst, rank, dst);
@@ -29,10 +30,15 @@ static void add_tensors(problem *p, dice *d, product_types types, const convolut
     draw_quantization(p, d, size->grouped ? 3 : 1);
 }
 
+static bool is_transposed(const problem *p)
+{
+    return p->family == &deconvolution_family || p->family == &deconvolution_backward_family;
+}
+
 static void draw(problem *p, dice *d)
 {
     const product_types types = draw_product_types(p, d, draw_product_src_type(d));
-    convolution_size size = {.grouped = d->turn % 4 >= 2};
+    convolution_size size = {is_transposed(p), .grouped = d->turn % 4 >= 2};
     draw_window(d, &p->window, size.src_lengths, size.dst_lengths);
     size.batch = rng_percent(&d->size, 3) ? 0 : draw_length(d, 3);
     if (d->turn % 4 == 3) {
@@ -45,7 +51,7 @@ static void draw(problem *p, dice *d)
         size.outputs = draw_length(d, size.grouped ? 18 : 70);
     }
     add_tensors(p, d, types, &size);
-    if (rng_percent(&d->form, 15))
+    if (rng_percent(&d->form, 15) && !size.transposed)
         p->algorithm = dnnl_convolution_auto;
     for (operand *o = p->operands; o < p->operands + p->operand_count; o++)
         if (!(o->key & DNNL_ARG_ATTR_SCALES))
@@ -146,7 +152,8 @@ static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
 {
     const problem *p = r->problem;
     const sliding_window *w = &p->window;
-    return r->lib->convolution_forward_primitive_desc_create(
+    return (is_transposed(p) ? r->lib->deconvolution_forward_primitive_desc_create
+                             : r->lib->convolution_forward_primitive_desc_create)(
         pd, r->engine, p->propagation, p->algorithm, request_desc(r, DNNL_ARG_SRC),
         request_desc(r, DNNL_ARG_WEIGHTS), request_desc(r, DNNL_ARG_BIAS),
         request_desc(r, DNNL_ARG_DST), w->strides, w->dilations, w->pad_before, w->pad_after,
@@ -161,3 +168,40 @@ static accuracy bound(const problem *p)
 
 const family convolution_family = {"convolution", draw, create, bound};
 const family tiled_convolution_family = {"tiled_convolution", draw_tiled, create, bound, true};
+const family deconvolution_family = {"deconvolution", draw, create, bound, .processor_forms = 1};
+
+static void draw_backward(problem *p, dice *d)
+{
+    draw_as(p->family->needs_matrix_units ? &tiled_convolution_family
+            : is_transposed(p)            ? &deconvolution_family
+                                          : &convolution_family,
+            p, d);
+    draw_layer_gradient(p, d);
+}
+
+static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
+{
+    const problem *p = r->problem;
+    const sliding_window *w = &p->window;
+    if (p->propagation == dnnl_backward_weights)
+        return (is_transposed(p) ? r->lib->deconvolution_backward_weights_primitive_desc_create
+                                 : r->lib->convolution_backward_weights_primitive_desc_create)(
+            pd, r->engine, p->algorithm, request_desc(r, DNNL_ARG_SRC),
+            request_desc(r, DNNL_ARG_DIFF_WEIGHTS), request_desc(r, DNNL_ARG_DIFF_BIAS),
+            request_desc(r, DNNL_ARG_DIFF_DST), w->strides, w->dilations, w->pad_before,
+            w->pad_after, NULL, r->attr);
+    return (is_transposed(p) ? r->lib->deconvolution_backward_data_primitive_desc_create
+                             : r->lib->convolution_backward_data_primitive_desc_create)(
+        pd, r->engine, p->algorithm, request_desc(r, DNNL_ARG_DIFF_SRC),
+        request_desc(r, DNNL_ARG_WEIGHTS), request_desc(r, DNNL_ARG_DIFF_DST), w->strides,
+        w->dilations, w->pad_before, w->pad_after, NULL, r->attr);
+}
+
+const family convolution_backward_family = {"convolution_backward", draw_backward, create_backward,
+                                            accuracy_of_layer_gradients, .processor_forms = 2};
+const family tiled_convolution_backward_family = {"tiled_convolution_backward", draw_backward,
+                                                  create_backward, accuracy_of_layer_gradients,
+                                                  true};
+const family deconvolution_backward_family = {"deconvolution_backward", draw_backward,
+                                              create_backward, accuracy_of_layer_gradients,
+                                              .processor_forms = 1};

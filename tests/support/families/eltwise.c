@@ -39,3 +39,44 @@ static accuracy bound(const problem *p)
 }
 
 const family eltwise_family = {"eltwise", draw, create, bound};
+
+static void draw_backward(problem *p, dice *d)
+{
+    draw_as(&eltwise_family, p, d);
+    if (p->algorithm == dnnl_eltwise_round)
+        p->algorithm = dnnl_eltwise_relu;
+    p->propagation = dnnl_backward_data;
+    p->chain_length = 0;
+    p->operand_count = 1;
+    operand *data = &p->operands[0];
+    data->in_place = false;
+    if (p->algorithm >= dnnl_eltwise_relu_use_dst_for_bwd) {
+        data->key = DNNL_ARG_DST;
+        data->values.high = 1;
+        data->values.low = -1;
+    }
+    /* Whether a value is on a corner of these would depend on how alpha * x + beta rounds. */
+    if (p->algorithm == dnnl_eltwise_hardsigmoid || p->algorithm == dnnl_eltwise_hardswish)
+        p->alpha = exp2f(floorf(log2f(p->alpha)));
+    draw_gradients_like(p, d, data);
+}
+
+static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
+{
+    const problem *p = r->problem;
+    const_dnnl_memory_desc_t dst = request_desc(r, DNNL_ARG_DST);
+    return r->lib->eltwise_backward_primitive_desc_create(
+        pd, r->engine, p->algorithm, request_desc(r, DNNL_ARG_DIFF_SRC),
+        request_desc(r, DNNL_ARG_DIFF_DST), dst ? dst : request_desc(r, DNNL_ARG_SRC), p->alpha,
+        p->beta, NULL, r->attr);
+}
+
+/* The absolute part is for slopes that cancel, as 1 - tanh(x)^2 does in oneDNN. */
+static accuracy bound_backward(const problem *p)
+{
+    return (accuracy){INFINITY, accuracy_of_input(p, DNNL_ARG_DIFF_DST).magnitude * 0x1p-17,
+                      0x1p-18};
+}
+
+const family eltwise_backward_family = {"eltwise_backward", draw_backward, create_backward,
+                                        bound_backward, .processor_forms = 1};

@@ -39,3 +39,24 @@ static accuracy bound(const problem *p)
 }
 
 const family inner_product_family = {"inner_product", draw, create, bound};
+
+static void draw_backward(problem *p, dice *d)
+{
+    draw_as(&inner_product_family, p, d);
+    draw_layer_gradient(p, d);
+}
+
+static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
+{
+    if (r->problem->propagation == dnnl_backward_weights)
+        return r->lib->inner_product_backward_weights_primitive_desc_create(
+            pd, r->engine, request_desc(r, DNNL_ARG_SRC), request_desc(r, DNNL_ARG_DIFF_WEIGHTS),
+            request_desc(r, DNNL_ARG_DIFF_BIAS), request_desc(r, DNNL_ARG_DIFF_DST), NULL, r->attr);
+    return r->lib->inner_product_backward_data_primitive_desc_create(
+        pd, r->engine, request_desc(r, DNNL_ARG_DIFF_SRC), request_desc(r, DNNL_ARG_WEIGHTS),
+        request_desc(r, DNNL_ARG_DIFF_DST), NULL, r->attr);
+}
+
+const family inner_product_backward_family = {"inner_product_backward", draw_backward,
+                                              create_backward, accuracy_of_layer_gradients,
+                                              .processor_forms = 1};

@@ -47,15 +47,72 @@ static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
         w->pad_after, r->attr);
 }
 
-static accuracy bound(const problem *p)
+static double count_taps(const problem *p)
 {
-    accuracy a = accuracy_of_input(p, DNNL_ARG_SRC);
     double taps = 1;
     for (int axis = 0; axis < p->window.rank; axis++)
         taps *= p->window.kernel[axis];
+    return taps;
+}
+
+static accuracy bound(const problem *p)
+{
+    accuracy a = accuracy_of_input(p, DNNL_ARG_SRC);
     if (p->algorithm != dnnl_pooling_max)
-        a.absolute = a.magnitude * 0x1p-23 * (4 + sqrt(taps));
+        a.absolute = a.magnitude * 0x1p-23 * (4 + sqrt(count_taps(p)));
     return a;
 }
 
 const family pooling_family = {"pooling", draw, create, bound};
+
+/* The source stays, for the forward pass that fills the workspace. */
+static void draw_backward(problem *p, dice *d)
+{
+    draw_as(&pooling_family, p, d);
+    const operand *src = &p->operands[0], dst = p->operands[1];
+    p->propagation = dnnl_backward_data;
+    p->chain_length = 0;
+    p->operand_count = 1;
+    p->operands[0].layout_is_fixed = true;
+    add_operand(p, DNNL_ARG_DIFF_DST, dst.type, dst.rank, dst.dims)->layout = dst.layout;
+    draw_layout_or_any(d, add_operand(p, DNNL_ARG_DIFF_SRC, src->type, src->rank, src->dims));
+    p->operands[0].layout = (layout){0};
+}
+
+static problem forward_of(const problem *p)
+{
+    problem forward = *p;
+    forward.family = &pooling_family;
+    forward.propagation = dnnl_forward_training;
+    forward.operand_count = 0;
+    const operand *src = problem_operand(p, DNNL_ARG_DIFF_SRC);
+    const operand *gradient = problem_operand(p, DNNL_ARG_DIFF_DST);
+    if (src && gradient) {
+        problem_add(&forward, DNNL_ARG_SRC, src->type, src->rank, src->dims);
+        problem_add(&forward, DNNL_ARG_DST, src->type, gradient->rank, gradient->dims)->layout =
+            gradient->layout;
+    }
+    return forward;
+}
+
+static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
+{
+    const sliding_window *w = &r->problem->window;
+    /* oneDNN would follow the null pointer. */
+    if (!r->hint && r->problem->algorithm == dnnl_pooling_max)
+        return dnnl_invalid_arguments;
+    return r->lib->pooling_backward_primitive_desc_create(
+        pd, r->engine, r->problem->algorithm, request_desc(r, DNNL_ARG_DIFF_SRC),
+        request_desc(r, DNNL_ARG_DIFF_DST), w->strides, w->kernel, w->dilations, w->pad_before,
+        w->pad_after, r->hint, r->attr);
+}
+
+static accuracy bound_backward(const problem *p)
+{
+    const double sum = accuracy_of_input(p, DNNL_ARG_DIFF_DST).magnitude * count_taps(p);
+    return (accuracy){sum, p->algorithm == dnnl_pooling_max && p->dyadic ? 0 : sum * 0x1p-22};
+}
+
+const family pooling_backward_family = {"pooling_backward",    draw_backward,
+                                        create_backward,       bound_backward,
+                                        .forward = forward_of, .processor_forms = 2};

@@ -52,3 +52,34 @@ static accuracy bound(const problem *p)
 }
 
 const family softmax_family = {"softmax", draw, create, bound};
+
+static void draw_backward(problem *p, dice *d)
+{
+    draw_as(&softmax_family, p, d);
+    p->propagation = dnnl_backward_data;
+    p->chain_length = 0;
+    p->operand_count = 1;
+    operand *dst = &p->operands[0];
+    dst->key = DNNL_ARG_DST;
+    dst->in_place = false;
+    dst->values = p->algorithm == dnnl_softmax_log ? (value_range){-8, 0} : (value_range){0, 1};
+    draw_gradients_like(p, d, dst);
+}
+
+static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
+{
+    return r->lib->softmax_backward_primitive_desc_create(
+        pd, r->engine, r->problem->algorithm, request_desc(r, DNNL_ARG_DIFF_SRC),
+        request_desc(r, DNNL_ARG_DIFF_DST), request_desc(r, DNNL_ARG_DST), r->problem->axis, NULL,
+        r->attr);
+}
+
+static accuracy bound_backward(const problem *p)
+{
+    const double length = problem_result(p)->dims[p->axis];
+    const double sum = accuracy_of_input(p, DNNL_ARG_DIFF_DST).magnitude * (1 + 3 * sqrt(length));
+    return (accuracy){sum, sum * 0x1p-24 * (8 + sqrt(length))};
+}
+
+const family softmax_backward_family = {"softmax_backward", draw_backward, create_backward,
+                                        bound_backward, .processor_forms = 1};

@@ -57,6 +57,68 @@ FUNCTION accumulator folded_value(const window_state *w, int lane)
 #endif
 }
 
+#if TRANSPOSED
+/* Adds what one position of the source gives to the output at `index`. */
+FUNCTION void fold_giver(const arguments *args, const index_t *index, const index_t *giver,
+                         int lanes, window_state *window)
+{
+    const bool has_winners = FOLD == FOLD_WINNERS_SUM;
+    index_t source =
+        index[0] * args->source_strides[0] + index[LANE_AXIS] * args->source_strides[LANE_AXIS];
+    index_t weights =
+        index[0] * args->weights_strides[0] + index[LANE_AXIS] * args->weights_strides[LANE_AXIS];
+    index_t number = 0;
+    UNROLL
+    for (int axis = 0; axis <= LAST; axis++) {
+        const index_t shift =
+            index[1 + axis] + args->paddings[axis] - giver[axis] * args->steps[axis];
+        const index_t tap = shift / args->dilations[axis];
+        if (tap * args->dilations[axis] != shift)
+            return;
+        number = number * args->taps[axis] + tap;
+        source += giver[axis] * args->source_strides[1 + axis];
+        weights += (has_winners ? giver[axis] : tap) * args->weights_strides[1 + axis];
+    }
+    source_lanes x;
+    weights_lanes weight = {{0}};
+    LOAD_LANES(source_lanes, x, args->source + source, args->source_strides[LANE_AXIS], lanes,
+               SOURCE_IS_VECTOR);
+    if (has_winners || FOLD == FOLD_WEIGHTED_SUM)
+        LOAD_LANES(weights_lanes, weight, args->weights + weights, args->weights_strides[LANE_AXIS],
+                   lanes, WEIGHTS_ARE_VECTORS);
+    UNROLL
+    for (int lane = 0; lane < WIDTH; lane++)
+        if (has_winners && decode_weights(weight.lane[lane]) != number)
+            x.lane[lane] = 0;
+    fold_tap(window, x, weight, number);
+}
+
+/* Counts through the positions of the source whose windows span the output. */
+FUNCTION void fold_windows(const arguments *args, const index_t *index, int lanes,
+                           window_state *window)
+{
+    index_t first[SPATIAL_RANK], last[SPATIAL_RANK], giver[SPATIAL_RANK];
+    bool has_more = true;
+    UNROLL
+    for (int axis = 0; axis <= LAST; axis++) {
+        const index_t padded = index[1 + axis] + args->paddings[axis], step = args->steps[axis];
+        const index_t span = (args->taps[axis] - 1) * args->dilations[axis];
+        giver[axis] = first[axis] = (MAX(padded - span, 0) + step - 1) / step;
+        last[axis] = MIN(padded / step, args->source_extents[axis] - 1);
+        has_more &= first[axis] <= last[axis];
+    }
+    while (has_more) {
+        fold_giver(args, index, giver, lanes, window);
+        has_more = false;
+        UNROLL
+        for (int axis = LAST; axis >= 0; axis--)
+            if (!has_more) {
+                has_more = giver[axis] < last[axis];
+                giver[axis] = has_more ? giver[axis] + 1 : first[axis];
+            }
+    }
+}
+#else
 FUNCTION index_t tap_position(const arguments *args, int axis, index_t output, index_t tap)
 {
     return output * args->steps[axis] - args->paddings[axis] + tap * args->dilations[axis];
@@ -108,6 +170,7 @@ FUNCTION void fold_windows(const arguments *args, const index_t *index, int lane
         }
     }
 }
+#endif
 
 FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
 {
