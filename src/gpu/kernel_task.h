@@ -5,7 +5,7 @@
 #include "driver/driver.h"
 #include "ir/plan.h"
 
-enum { MAX_CALL_WORDS = 384, MAX_CALL_BUFFERS = MAX_VIEWS + 2, MAX_CALL_MAPS = 4 };
+enum { MAX_CALL_WORDS = 384, MAX_CALL_BUFFERS = MAX_VIEWS + 2, MAX_CALL_MAPS = 6 };
 
 typedef struct {
     tensor_map_request shape;

@@ -98,8 +98,6 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     define(&b, "A_IS_TRANSPOSED", access.a_is_transposed);
     define(&b, "B_IS_TRANSPOSED", access.b_is_transposed);
     define(&b, "ADDS_EACH_STEP", dtype_size(c->a.type) == 1 && !sums_integers(s));
-    define(&b, "WHOLE_COLUMNS",
-           contract_shape(s).n % ((int64_t)config->tile.n * config->cluster_n) == 0);
     define(&b, "STORES_BY_MAP", access.is_mapped);
     define(&b, "PREFETCHES", prefetches);
     name_view(&b, "output", access.output);

@@ -23,7 +23,7 @@ typedef struct {
     int consumer_registers; /* 0 if the consumers need none of the producer's */
 } hopper_config;
 
-enum { HOPPER_CHOICES = 24 };
+enum { HOPPER_CHOICES = 32 };
 
 /* Writes the best configurations, best first, and returns how many there are. */
 int hopper_rank(const step *s, const hopper_access *access, const device_info *device,

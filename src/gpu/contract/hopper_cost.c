@@ -100,29 +100,35 @@ static bool fit_shared_memory(const problem *p, hopper_config *c)
     return c->stages >= min64(3, useful_stages);
 }
 
+/* Like the largest of its terms, but slower where they are close. */
+static double bottleneck(double x, double y, double z)
+{
+    return sqrt(sqrt(x * x * x * x + y * y * y * y + z * z * z * z));
+}
+
 static double step_cycles(const problem *p, const hopper_config *c)
 {
     const double line = p->access->line_bytes, m = c->tile.m, n = c->tile.n;
     const int64_t groups = count_cluster_tiles(p, c) * c->cluster_m * c->cluster_n;
     const double busy_units = (double)min64(groups, p->device->compute_units);
-    const double multiplying = m / 64 * line / 32 * fmax(n / 2, (64 + n) / 4);
+    const double promoting = !adds_each_step(p) ? 1 : c->team_groups > 1 ? 1.3 : 2;
+    const double multiplying = m / 64 * line / 32 * fmax(n / 2, (64 + n) / 4.5) * promoting + 20;
     const double fetched = (fmin(m, (double)p->shape.m) / c->cluster_n + n / c->cluster_m) * line;
-    const double fetching = fetched / fmin(60, 4800 / busy_units);
-    const double waiting = 1100.0 / (c->stages - 1);
-    return pow(pow(multiplying, 6) + pow(fetching, 6) + pow(waiting, 6), 1.0 / 6);
+    return bottleneck(multiplying, fetched / fmin(70, 7000 / busy_units), 1200.0 / (c->stages - 1));
 }
 
 static double predict(const problem *p, const hopper_config *c)
 {
     const double rounds = (double)count_rounds(p, c);
-    const double products = (double)ceil_div(p->steps, c->tile.parts) * step_cycles(p, c);
-    const double per_sum = c->tile.parts > 1 ? 4 : (c->staged_pieces ? 3 : 12) + p->formula_count;
+    const double products = (double)ceil_div(p->steps, c->tile.parts) * step_cycles(p, c) + 160;
+    const double per_sum =
+        c->tile.parts > 1 ? 8 : (p->access->is_mapped ? 6 : 12) + p->formula_count;
     const double finishing =
-        300 + c->tile.m * c->tile.n / 128.0 * per_sum * (c->team_groups == 1 ? 1.6 : 1);
+        300 + fmin(c->tile.m, (double)p->shape.m + 32) * c->tile.n / 128.0 * per_sum;
     const double tiles = c->teams == 1 ? rounds * (products + finishing)
                                        : fmax(rounds * products + finishing,
                                               ceil(rounds / 2) * (products + finishing));
-    return tiles + (c->cluster_m * c->cluster_n > 1 ? 400 : 0) +
+    return tiles + (c->cluster_m * c->cluster_n > 1 ? 200 : 0) +
            cost_of_parts(p->s, p->device, c->tile.parts);
 }
 

@@ -173,6 +173,14 @@ static void pass_piece_map(builder *b, const step *s, const char *name, int inde
     pass_tensor_map(b, member, v, &map);
 }
 
+/* The same map for the last lines, of which there are fewer than its box has. */
+static void pass_edge_map(builder *b, const char *name, const view *v, tensor_map_request map,
+                          int64_t lines)
+{
+    map.box[1] = (int)((lines - 1) % map.box[1] + 1);
+    pass_tensor_map(b, name, v, &map);
+}
+
 void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
                       const hopper_config *config)
 {
@@ -189,6 +197,8 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
                           access->a_is_transposed, config->cluster_n);
     map.rounds_to_tf32 = c->a.type == dnnl_f32;
     pass_tensor_map(b, "a", &c->a, &map);
+    if (!access->a_is_transposed)
+        pass_edge_map(b, "a_edge", &c->a, map, shape.m);
 
     map = operand_map(b, s, "b", &c->b, (matrix_side){c->depth, c->b.strides[row], tile.k},
                       (matrix_side){shape.n, c->b.strides[last], tile.n}, access->b_is_transposed,
@@ -197,6 +207,10 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
         set_axis(&map, 2, count_taps(c->spatial, c->spatial_rank), tap_stride(s));
     map.rounds_to_tf32 = c->b.type == dnnl_f32;
     pass_tensor_map(b, "b", &c->b, &map);
+    const bool has_whole_columns = shape.n % ((int64_t)tile.n * config->cluster_n) == 0;
+    define(b, "WHOLE_COLUMNS", has_whole_columns);
+    if (!access->b_is_transposed && !has_whole_columns)
+        pass_edge_map(b, "b_edge", &c->b, map, shape.n);
 
     if (access->is_mapped)
         pass_piece_map(b, s, "output", access->output, config->piece_n);

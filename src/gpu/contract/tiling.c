@@ -30,7 +30,7 @@ bool can_split(const step *s, int64_t steps, int parts)
 
 double cost_of_parts(const step *s, const device_info *device, int parts)
 {
-    const double launch = 2500, bytes_per_cycle = 12.0 * device->compute_units;
+    const double launch = 1800, bytes_per_cycle = 12.0 * device->compute_units;
     return parts == 1 ? 0 : launch + partial_bytes(s, parts) / bytes_per_cycle;
 }
 

@@ -48,20 +48,36 @@ FUNCTION box_corner corner_in_batch(const tile *t, const index_t moves[2], int x
              BATCH_RANK > 0 ? (int)(t->batch[MAX(BATCH_RANK - 1, 0)] * moves[1]) : 0}};
 }
 
-/* Fetches this group's share of `lines` rows of a, or columns of b, from `at` = (depth, line). */
-FUNCTION void load_matrix(unsigned to, const tensor_map *map, unsigned barrier, box_corner at,
-                          int lines, bool is_transposed, int sharers)
+/* The rows of a, or columns of b, that this group fetches of a tile. The copy engine is several
+ * times slower on lines outside the tensor, so the last share has a map with a shorter box. What it
+ * leaves stale only reaches sums that are dropped. */
+struct share {
+    const tensor_map *map; /* null if the share is empty */
+    int skipped;           /* lines that belong to the other group */
+    int tile_bytes;        /* that arrive from both */
+
+    __device__ share(const tensor_map *whole, const tensor_map *edge, int lines_left, int lines,
+                     int sharers)
+    {
+        skipped = sharers > 1 ? cluster_rank() * (lines / sharers) : 0;
+        map = lines_left - skipped >= lines / sharers ? whole : lines_left > skipped ? edge : 0;
+        tile_bytes = (lines_left > 0 ? MIN(lines_left, lines) : 0) * LINE_BYTES;
+    }
+};
+
+/* `at` is the depth, the line and the batch. Groups share a transposed operand along the depth. */
+FUNCTION void load_matrix(unsigned to, share own, unsigned barrier, box_corner at, int lines,
+                          bool is_transposed, int sharers)
 {
-    const int share = sharers > 1 ? cluster_rank() : 0;
     if (is_transposed) {
+        const int skipped = sharers > 1 ? cluster_rank() * (64 / sharers) : 0;
         UNROLL
         for (int panel = 0; panel < lines / 64; panel++)
-            load_box(to + panel * PANEL_BYTES + share * (PANEL_BYTES / sharers), map, barrier,
-                     {{at.x[1] + panel * 64, at.x[0] + share * (64 / sharers), at.x[2], at.x[3]}},
-                     sharers > 1);
-    } else {
-        at.x[1] += share * (lines / sharers);
-        load_box(to + share * (lines / sharers) * LINE_BYTES, map, barrier, at, sharers > 1);
+            load_box(to + panel * PANEL_BYTES + skipped * LINE_BYTES, own.map, barrier,
+                     {{at.x[1] + panel * 64, at.x[0] + skipped, at.x[2], at.x[3]}}, sharers > 1);
+    } else if (own.map) {
+        at.x[1] += own.skipped;
+        load_box(to + own.skipped * LINE_BYTES, own.map, barrier, at, sharers > 1);
     }
 }
 
@@ -70,9 +86,18 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
 {
     box_corner a = corner_in_batch(t, args->a_moves, 0, t->row * TILE_M);
     box_corner b = corner_in_batch(t, args->b_moves, 0, t->column * TILE_N);
+#if A_IS_TRANSPOSED
+    const share a_share(args->a, 0, A_LINES, A_LINES, CLUSTER_N);
+#else
+    const share a_share(args->a, args->a_edge, args->m - a.x[1], A_LINES, CLUSTER_N);
+#endif
+#if B_IS_TRANSPOSED || WHOLE_COLUMNS
+    const share b_share(args->b, 0, TILE_N, TILE_N, CLUSTER_M);
+#else
+    const share b_share(args->b, args->b_edge, args->lane_extent - b.x[1], TILE_N, CLUSTER_M);
+#endif
 #if SPATIAL_RANK
-    const int share = CLUSTER_N > 1 ? cluster_rank() * (A_LINES / CLUSTER_N) : 0;
-    index_t image = a.x[1] + share;
+    index_t image = a.x[1] + a_share.skipped;
     int pixel[4] = {0};
     UNROLL
     for (int i = SPATIAL_RANK - 1; i >= 0; i--)
@@ -99,14 +124,15 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
         a.x[0] = b.x[0] = step * TILE_K;
 #endif
         barrier_wait(shared_address(&shared->empty[ring->stage]), ring->parity ^ 1);
-        barrier_expect(full, A_BYTES + B_BYTES);
+        barrier_expect(full, a_share.tile_bytes + b_share.tile_bytes);
 #if SPATIAL_RANK
-        load_pixels(a_stage + share * LINE_BYTES, args->a, full, b.x[0] + a.x[3], pixel, shift,
-                    CLUSTER_N > 1);
+        if (a_share.map)
+            load_pixels(a_stage + a_share.skipped * LINE_BYTES, a_share.map, full, b.x[0] + a.x[3],
+                        pixel, shift, CLUSTER_N > 1);
 #else
-        load_matrix(a_stage, args->a, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
+        load_matrix(a_stage, a_share, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
 #endif
-        load_matrix(shared_address(shared->b[ring->stage]), args->b, full, b, TILE_N,
+        load_matrix(shared_address(shared->b[ring->stage]), b_share, full, b, TILE_N,
                     B_IS_TRANSPOSED, CLUSTER_M);
         ring->advance();
     }
@@ -410,6 +436,13 @@ FUNCTION void run(const arguments *args, shared_memory *shared)
     if (warp == CONSUMER_WARPS && is_elected()) {
         prefetch_map(args->a);
         prefetch_map(args->b);
+#if !A_IS_TRANSPOSED
+        prefetch_map(args->a_edge);
+#endif
+#if !B_IS_TRANSPOSED && !WHOLE_COLUMNS
+        prefetch_map(args->b_edge);
+#endif
+
 #if STORES_BY_MAP
         prefetch_map(args->output_map);
 #endif
