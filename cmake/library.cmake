@@ -7,6 +7,7 @@ include(cmake/format_tags.cmake)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/gpu/kernels/*)
 list(APPEND kernels ${PROJECT_SOURCE_DIR}/src/ir/conversions.h ${PROJECT_SOURCE_DIR}/src/ir/formulas.h
+     ${PROJECT_SOURCE_DIR}/src/ir/interpolation.h
     ${PROJECT_SOURCE_DIR}/src/ir/slopes.h)
 add_custom_command(
     OUTPUT ${generated}/kernel_sources.c ${generated}/kernel_sources.h

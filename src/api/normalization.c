@@ -1,5 +1,4 @@
 #include "api/request.h"
-#include "runtime/recipe.h"
 
 extern const operation_type batch_normalization_forward, batch_normalization_backward,
     layer_normalization_forward, layer_normalization_backward, group_normalization_forward,
@@ -33,8 +32,8 @@ dnnl_status_t dnnl_batch_normalization_backward_primitive_desc_create(
     const_dnnl_memory_desc_t src_desc, float epsilon, unsigned flags,
     const_dnnl_primitive_desc_t hint_fwd_pd, const_dnnl_primitive_attr_t attr)
 {
-    const tensor *workspace = hint_fwd_pd && flags & (dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu)
-                                  ? operation_tensor(hint_fwd_pd->recipe->op, DNNL_ARG_WORKSPACE)
+    const tensor *workspace = flags & (dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu)
+                                  ? hinted(hint_fwd_pd, DNNL_ARG_WORKSPACE)
                                   : NULL;
     const request r = {
         &batch_normalization_backward,
@@ -55,7 +54,7 @@ dnnl_status_t dnnl_group_normalization_forward_primitive_desc_create(
         settings_of(prop_kind, epsilon, flags),
         ARGUMENTS(INPUT(SRC, src_desc), OUTPUT(DST, dst_desc)),
     };
-    r.settings.groups = groups;
+    r.settings.group_size = groups;
     return primitive_desc_create(out, engine, &r, attr);
 }
 
@@ -72,7 +71,7 @@ dnnl_status_t dnnl_group_normalization_backward_primitive_desc_create(
         ARGUMENTS(INPUT(SRC, src_desc), INPUT(DIFF_DST, diff_dst_desc),
                   OUTPUT(DIFF_SRC, diff_src_desc)),
     };
-    r.settings.groups = groups;
+    r.settings.group_size = groups;
     return primitive_desc_create(out, engine, &r, attr);
 }
 

@@ -19,11 +19,6 @@ dnnl_status_t dnnl_pooling_forward_primitive_desc_create(
     return primitive_desc_create(out, engine, &r, attr);
 }
 
-static const tensor *hinted(const_dnnl_primitive_desc_t hint, int key)
-{
-    return hint ? dnnl_primitive_desc_query_md(hint, dnnl_query_exec_arg_md, key) : &no_tensor;
-}
-
 dnnl_status_t dnnl_pooling_backward_primitive_desc_create(
     dnnl_primitive_desc_t *out, dnnl_engine_t engine, dnnl_alg_kind_t alg_kind,
     const_dnnl_memory_desc_t diff_src_desc, const_dnnl_memory_desc_t diff_dst_desc,
@@ -32,11 +27,7 @@ dnnl_status_t dnnl_pooling_backward_primitive_desc_create(
     const_dnnl_primitive_desc_t hint_fwd_pd, const_dnnl_primitive_attr_t attr)
 {
     REQUIRE(kernel);
-    REQUIRE(diff_dst_desc);
-    const tensor *dst = hinted(hint_fwd_pd, DNNL_ARG_DST);
-    tensor diff_dst = *diff_dst_desc;
-    if (diff_dst.format == dnnl_format_kind_any && tensor_same_dims(&diff_dst, dst))
-        tensor_lay_out_like(&diff_dst, dst);
+    const tensor diff_dst = like_hinted_dst(diff_dst_desc, hint_fwd_pd);
     const tensor *workspace =
         alg_kind == dnnl_pooling_max ? hinted(hint_fwd_pd, DNNL_ARG_WORKSPACE) : NULL;
     request r = {

@@ -20,3 +20,17 @@ status request_window(request *r, const tensor *image, const int64_t *strides,
     copy_spatial(r->settings.padding_r, padding_r ? padding_r : padding_l, image);
     return dnnl_success;
 }
+
+const tensor *hinted(const_dnnl_primitive_desc_t hint, int key)
+{
+    return hint ? dnnl_primitive_desc_query_md(hint, dnnl_query_exec_arg_md, key) : &no_tensor;
+}
+
+tensor like_hinted_dst(const tensor *diff_dst, const_dnnl_primitive_desc_t hint)
+{
+    const tensor *dst = hinted(hint, DNNL_ARG_DST);
+    tensor t = diff_dst ? *diff_dst : no_tensor;
+    if (t.format == dnnl_format_kind_any && tensor_same_dims(&t, dst))
+        tensor_lay_out_like(&t, dst);
+    return t;
+}

@@ -21,3 +21,8 @@ void copy_spatial(int64_t *to, const int64_t *from, const tensor *image);
 /* Null dilations are zeros, and a null `padding_r` equals `padding_l`. */
 status request_window(request *r, const tensor *image, const int64_t *strides,
                       const int64_t *dilations, const int64_t *padding_l, const int64_t *padding_r);
+
+/* An argument of the forward primitive, or &no_tensor. */
+const tensor *hinted(const_dnnl_primitive_desc_t hint, int key);
+/* A gradient that is `any` gets the layout of the forward destination. Null gives no_tensor. */
+tensor like_hinted_dst(const tensor *diff_dst, const_dnnl_primitive_desc_t hint);

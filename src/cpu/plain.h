@@ -5,7 +5,8 @@
 #include "driver/driver.h"
 #include "ir/plan.h"
 
-extern const implementation plain_map, plain_reduce, plain_window, plain_contract;
+extern const implementation plain_map, plain_reduce, plain_window, plain_interpolation,
+    plain_contract;
 
 /* Does one of the independent pieces of a step. */
 typedef void piece_function(const step *s, const buffer *buffers, int64_t piece);

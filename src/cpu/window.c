@@ -120,6 +120,8 @@ static void fold_transposed(const step *s, const buffer *buffers, int64_t piece)
 
 static status plan_window(planner *p, const step *s)
 {
+    if (window_resamples(&s->window))
+        return decline("the step resamples");
     const int64_t taps = count_taps(s->window.spatial, s->window.spatial_rank);
     return plan_pieces(p, s, s->window.is_transposed ? fold_transposed : fold_window,
                        count_tiles(&s->epilogue, 0), TILE * taps);

@@ -62,6 +62,8 @@ static status plan_window(planner *p, const step *s)
     const window_step *w = &s->window;
     const epilogue *e = &s->epilogue;
     const device_info *device = p->target.device;
+    if (window_resamples(w))
+        return decline("the step resamples");
     const int channel = e->rank - 1;
     const bool is_planar =
         imaxabs(w->source.strides[channel]) > imaxabs(w->source.strides[channel - 1]);

@@ -23,6 +23,8 @@ typedef enum {
     WINDOW_SUM,          /* input 1 is how many taps fell inside the source */
     WINDOW_WEIGHTED_SUM, /* a depthwise convolution */
     WINDOW_WINNERS_SUM,  /* of the taps that `weights` names at each position; only transposed */
+    WINDOW_NEAREST, /* these two resample (ir/interpolation.h), and use only the axes' extents */
+    WINDOW_LINEAR,
 } window_fold;
 
 /* Axes: [image, spatial..., channel]. Input 0 is the fold of one channel's taps. */
@@ -33,9 +35,14 @@ typedef struct {
     view source;  /* [image, position..., channel] */
     view weights; /* [unused, tap..., channel]; for winners, as the source */
     /* Position i of the source gives by tap t to output i * stride + t * dilation - padding. Only
-     * sums are transposed, and they have no input 1. */
+     * sums and resampling are transposed, and they have no input 1. */
     bool is_transposed;
 } window_step;
+
+static inline bool window_resamples(const window_step *w)
+{
+    return w->fold == WINDOW_NEAREST || w->fold == WINDOW_LINEAR;
+}
 
 /* Axes: [batch..., row, spatial..., column]. Input 0 is the sum of a * b over taps and depth.
  * With no spatial axes this is a matrix product; with them, a convolution. */

@@ -176,3 +176,12 @@ status resolve_twin(operation *op, int key, int model)
     choose_like(op, key, model);
     return dnnl_success;
 }
+
+status resolve_gradients_like_source(operation *op)
+{
+    if (!undecided(op, DNNL_ARG_DIFF_DST))
+        TRY(resolve_twin(op, DNNL_ARG_SRC, DNNL_ARG_DIFF_DST));
+    choose_innermost(op, DNNL_ARG_SRC, 1);
+    TRY(resolve_twin(op, DNNL_ARG_DIFF_DST, DNNL_ARG_SRC));
+    return resolve_twin(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST);
+}

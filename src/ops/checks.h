@@ -35,3 +35,5 @@ void choose_innermost(operation *op, int key, int axis);
 void choose_like(operation *op, int key, int model);
 /* Checks that an argument has the model's dimensions, and chooses a layout like the model's. */
 status resolve_twin(operation *op, int key, int model);
+/* The same for both gradients and the source, any of which may be `any`. */
+status resolve_gradients_like_source(operation *op);

@@ -70,6 +70,21 @@ ir_value expression_plus(expression *e, ir_value value, float term)
     return term == 0 ? value : expression_apply(e, IR_add, value, expression_constant(e, term));
 }
 
+ir_value expression_power(expression *e, ir_value base, float exponent)
+{
+    if (exponent == 1)
+        return base;
+    if (exponent == 2 || exponent == 0.5F)
+        return expression_apply(e, exponent == 2 ? IR_square : IR_sqrt, base);
+    const ir_value one = expression_constant(e, 1);
+    if (exponent == -0.75F) {
+        const ir_value root = expression_apply(e, IR_sqrt, base);
+        const ir_value fourth_root = expression_apply(e, IR_sqrt, root);
+        return expression_apply(e, IR_div, one, expression_apply(e, IR_mul, root, fourth_root));
+    }
+    return expression_apply(e, IR_pow, base, one, expression_constant(e, exponent));
+}
+
 static ir_op eltwise_formula(dnnl_alg_kind_t algorithm, float alpha)
 {
     static const uint8_t formulas[] = {

@@ -34,6 +34,8 @@ ir_value expression_times(expression *e, ir_value value, float factor);
 ir_value expression_plus(expression *e, ir_value value, float term);
 /* A formula of x, and of as many of alpha and beta as it has operands for. */
 ir_value expression_parametric(expression *e, ir_op formula, ir_value x, float alpha, float beta);
+/* Spares the usual exponents the cost of pow(). */
+ir_value expression_power(expression *e, ir_value base, float exponent);
 ir_value expression_eltwise(expression *e, dnnl_alg_kind_t algorithm, ir_value x, float alpha,
                             float beta);
 /* The formula of a dnnl_binary_* algorithm. */

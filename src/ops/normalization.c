@@ -5,7 +5,10 @@
 #include "ops/checks.h"
 #include "ops/fusion.h"
 
-enum { RELU_FLAGS = dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu };
+enum {
+    RELU_FLAGS = dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu,
+    DESCRIBED_ONLY = ARGUMENT_UNUSED | ARGUMENT_UNCOUNTED,
+};
 
 static status check_flags(const operation *op)
 {
@@ -21,11 +24,10 @@ static status check_flags(const operation *op)
 static status check_source(const operation *op)
 {
     TRY(check_flags(op));
-    TRY(check_layout(op, DNNL_ARG_SRC));
     TRY(check_rank(op, DNNL_ARG_SRC, op->type->kind == dnnl_layer_normalization ? 1 : 2,
                    DNNL_MAX_NDIMS));
     const int64_t channels = operation_tensor(op, DNNL_ARG_SRC)->dims[1];
-    const int64_t groups = op->settings.groups;
+    const int64_t groups = op->settings.group_size;
     if (op->type->kind == dnnl_group_normalization && (groups < 1 || channels % groups != 0))
         return invalid("%" PRId64 " channels do not make %" PRId64 " equal groups", channels,
                        groups);
@@ -63,9 +65,9 @@ static status add_statistics(operation *op, unsigned direction)
     variance->flags = direction;
     if (variance->tensor.type != dnnl_f32)
         return decline("the statistics are %s, not f32", dtype_name(variance->tensor.type));
-    return has_flag(op, dnnl_rms_norm)
-               ? dnnl_success
-               : operation_add(op, DNNL_ARG_MEAN, direction, &variance->tensor);
+    return operation_add(op, DNNL_ARG_MEAN,
+                         has_flag(op, dnnl_rms_norm) ? DESCRIBED_ONLY : direction,
+                         &variance->tensor);
 }
 
 /* Adds a vector over the channels, if `flag` is set. */
@@ -93,16 +95,15 @@ static status add_workspace(operation *op, unsigned direction)
         TRY(tensor_from_tag(&passed, src->rank, src->dims, dnnl_u8, dnnl_format_tag_any));
         TRY(operation_add(op, DNNL_ARG_WORKSPACE, direction, &passed));
     }
-    choose_like(op, DNNL_ARG_WORKSPACE, DNNL_ARG_SRC);
-    return check_same_dims(op, DNNL_ARG_WORKSPACE, DNNL_ARG_SRC);
+    return resolve_twin(op, DNNL_ARG_WORKSPACE, DNNL_ARG_SRC);
 }
 
 static status resolve_forward(operation *op)
 {
     TRY(check_forward(op));
     TRY(check_source(op));
-    TRY(check_same_dims(op, DNNL_ARG_DST, DNNL_ARG_SRC));
-    choose_like(op, DNNL_ARG_DST, DNNL_ARG_SRC);
+    TRY(check_layout(op, DNNL_ARG_SRC));
+    TRY(resolve_twin(op, DNNL_ARG_DST, DNNL_ARG_SRC));
     const bool trains = op->settings.propagation == dnnl_forward_training;
     if (has_flag(op, dnnl_use_global_stats))
         TRY(add_statistics(op, ARGUMENT_INPUT));
@@ -125,12 +126,10 @@ static status resolve_backward(operation *op)
         return invalid("propagation kind %d (%s) is neither backward nor backward_data", (int)kind,
                        prop_kind_name(kind));
     TRY(check_source(op));
-    TRY(check_same_dims(op, DNNL_ARG_DIFF_DST, DNNL_ARG_SRC));
-    TRY(check_same_dims(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_SRC));
-    choose_like(op, DNNL_ARG_DIFF_DST, DNNL_ARG_SRC);
-    choose_like(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST);
+    TRY(resolve_gradients_like_source(op));
     TRY(add_statistics(op, ARGUMENT_INPUT));
     TRY(add_parameter(op, dnnl_use_scale, DNNL_ARG_SCALE, ARGUMENT_INPUT));
+    TRY(add_parameter(op, dnnl_use_shift, DNNL_ARG_SHIFT, DESCRIBED_ONLY));
     if (kind == dnnl_backward) {
         TRY(add_parameter(op, dnnl_use_scale, DNNL_ARG_DIFF_SCALE, ARGUMENT_OUTPUT));
         TRY(add_parameter(op, dnnl_use_shift, DNNL_ARG_DIFF_SHIFT, ARGUMENT_OUTPUT));
@@ -152,25 +151,29 @@ static int key_of(const operation *op, dnnl_query_t what, int index)
     const argument *variance = operation_argument(op, DNNL_ARG_VARIANCE);
     const dnnl_query_t side =
         variance && variance->flags & ARGUMENT_OUTPUT ? dnnl_query_dst_md : dnnl_query_src_md;
-    if (index == 0 && what == dnnl_query_weights_md)
+    /* Index 1 means the shift, or its gradient, where the primitive may use one. */
+    const int last = op->type->resolve == resolve_forward || what == dnnl_query_diff_weights_md;
+    if (what == dnnl_query_weights_md && index >= 0 && index <= last)
         return either(op, DNNL_ARG_SCALE, DNNL_ARG_SHIFT);
-    if (index == 0 && what == dnnl_query_diff_weights_md)
+    if (what == dnnl_query_diff_weights_md && index >= 0 && index <= last)
         return either(op, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT);
-    if (index == 1 || index == 2)
-        if (what == dnnl_query_src_md || what == dnnl_query_dst_md)
-            return what == side ? DNNL_ARG_VARIANCE : DNNL_ARG_UNDEF;
+    if ((what == dnnl_query_src_md || what == dnnl_query_dst_md) && (index == 1 || index == 2))
+        return what == side ? DNNL_ARG_VARIANCE : DNNL_ARG_UNDEF;
     return index == 3 && what == dnnl_query_src_md ? DNNL_ARG_SRC_1 : usual_key(op, what, index);
 }
 
-#define NORMALIZATION(what)                                                                \
+#define NORMALIZATION(what, more_answers)                                                  \
     .kind = dnnl_##what##_normalization, .name = #what " normalization", .key_of = key_of, \
-    .answers = ANSWERS(prop_kind) | ANSWERS(flags) | ANSWERS(epsilon_f32)
+    .answers = ANSWERS(prop_kind) | ANSWERS(flags) | ANSWERS(epsilon_f32) | (more_answers)
+#define BATCH NORMALIZATION(batch, 0)
+#define LAYER NORMALIZATION(layer, 0)
+#define GROUP NORMALIZATION(group, ANSWERS(group_size_s64))
 #define FORWARD .serves = SERVES_POST_OPS, .resolve = resolve_forward, .lower = lower_normalization
 #define BACKWARD .resolve = resolve_backward, .lower = lower_normalization_gradients
 
-const operation_type batch_normalization_forward = {NORMALIZATION(batch), FORWARD};
-const operation_type layer_normalization_forward = {NORMALIZATION(layer), FORWARD};
-const operation_type group_normalization_forward = {NORMALIZATION(group), FORWARD};
-const operation_type batch_normalization_backward = {NORMALIZATION(batch), BACKWARD};
-const operation_type layer_normalization_backward = {NORMALIZATION(layer), BACKWARD};
-const operation_type group_normalization_backward = {NORMALIZATION(group), BACKWARD};
+const operation_type batch_normalization_forward = {BATCH, FORWARD};
+const operation_type layer_normalization_forward = {LAYER, FORWARD};
+const operation_type group_normalization_forward = {GROUP, FORWARD};
+const operation_type batch_normalization_backward = {BATCH, BACKWARD};
+const operation_type layer_normalization_backward = {LAYER, BACKWARD};
+const operation_type group_normalization_backward = {GROUP, BACKWARD};

@@ -48,10 +48,12 @@ static void finish(expression *e, const operation *op, ir_value y)
                          expression_apply(e, IR_gt, y, expression_constant(e, 0)));
 }
 
-static void store_if_wanted(expression *e, const operation *op, int key, ir_value statistic)
+static void store_statistics(expression *e, const operation *op, statistics measured, operand mean,
+                             operand variance)
 {
-    if (operation_argument(op, key))
-        expression_store(e, per_row(op, operand_of(op, key)), statistic);
+    if (!has_flag(op, dnnl_rms_norm))
+        expression_store(e, mean, measured.mean);
+    expression_store(e, variance, measured.variance);
 }
 
 static status lower_in_one_step(const operation *op, planner *p)
@@ -64,8 +66,9 @@ static status lower_in_one_step(const operation *op, planner *p)
         x = expression_apply(&e, IR_sub, x, measured.mean);
     x = expression_apply(&e, IR_mul, x, inverse_deviation(&e, op, measured.variance));
     finish(&e, op, apply_per_channel(&e, op, IR_mul, x, DNNL_ARG_SCALE));
-    store_if_wanted(&e, op, DNNL_ARG_MEAN, measured.mean);
-    store_if_wanted(&e, op, DNNL_ARG_VARIANCE, measured.variance);
+    if (operation_argument(op, DNNL_ARG_VARIANCE))
+        store_statistics(&e, op, measured, per_row(op, operand_of(op, DNNL_ARG_MEAN)),
+                         per_row(op, operand_of(op, DNNL_ARG_VARIANCE)));
     return lower_rows(op, p, &e);
 }
 
@@ -74,9 +77,7 @@ static status lower_statistics(const operation *op, planner *p, operand mean, op
     expression e;
     expression_begin_over(&e, op, DNNL_ARG_SRC);
     const statistics measured = measure(&e, op, expression_load(&e, operand_of(op, DNNL_ARG_SRC)));
-    if (!has_flag(op, dnnl_rms_norm))
-        expression_store(&e, mean, measured.mean);
-    expression_store(&e, variance, measured.variance);
+    store_statistics(&e, op, measured, mean, variance);
     return lower_rows(op, p, &e);
 }
 
@@ -116,8 +117,7 @@ status lower_normalization(const operation *op, planner *p)
         row_length(op) <= LONGEST_FUSED_ROW)
         return lower_in_one_step(op, p);
     const operand variance = argument_or_scratch(op, p, DNNL_ARG_VARIANCE);
-    const operand mean =
-        has_flag(op, dnnl_rms_norm) ? (operand){0} : argument_or_scratch(op, p, DNNL_ARG_MEAN);
+    const operand mean = argument_or_scratch(op, p, DNNL_ARG_MEAN);
     if (measures)
         TRY(lower_statistics(op, p, mean, variance));
     return row_length(op) ? lower_with_statistics(op, p, mean, variance) : dnnl_success;

@@ -12,7 +12,7 @@ static const tensor *source(const operation *op)
 
 static int64_t channels_per_group(const operation *op)
 {
-    return source(op)->dims[1] / op->settings.groups;
+    return source(op)->dims[1] / op->settings.group_size;
 }
 
 int channel_axis(const operation *op)
@@ -25,7 +25,7 @@ int statistics_dims(const operation *op, dnnl_dims_t dims)
     const tensor *src = source(op);
     memcpy(dims, src->dims, sizeof src->dims);
     if (op->type->kind == dnnl_group_normalization) {
-        dims[1] = op->settings.groups;
+        dims[1] = op->settings.group_size;
         return 2;
     }
     if (op->type->kind == dnnl_layer_normalization && src->rank > 1)
@@ -51,7 +51,7 @@ status lower_rows(const operation *op, planner *p, expression *e)
         return lower_reduce(p, e, ~(1 << channel_axis(op)));
     arrangement axes = {0};
     arrange(&axes, 0, e->dims[0], 1);
-    arrange(&axes, 1, op->settings.groups, max64(1, channels_per_group(op)));
+    arrange(&axes, 1, op->settings.group_size, max64(1, channels_per_group(op)));
     arrange(&axes, 1, channels_per_group(op), 1);
     arrange_whole(&axes, e->dims, 2, e->rank);
     return lower_reduce_arranged(p, e, &axes, 2);

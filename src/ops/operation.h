@@ -16,7 +16,8 @@ typedef struct {
     float alpha, beta, epsilon, k, p;
     float factors[MAX_SPATIAL_RANK];
     dtype parameter_type, gradient_type; /* of a normalisation's scale and shift */
-    int64_t groups, group_size, local_size;
+    int64_t group_size,
+        local_size; /* group normalisation keeps its number of groups as the first */
     dnnl_dims_t kernel, strides, dilations, padding_l, padding_r;
 } operation_settings;
 
@@ -51,6 +52,7 @@ enum {
     ARGUMENT_OPTIONAL = 1 << 1,  /* in a request: null or a zero descriptor leaves it out */
     ARGUMENT_UNCOUNTED = 1 << 2, /* the number of inputs or outputs leaves it out */
     ARGUMENT_FLAT = 1 << 3,      /* has no descriptor: any dense memory of its type and size does */
+    ARGUMENT_UNUSED = 1 << 7,    /* only answers queries */
     ARGUMENT_WAS_ANY = 1 << 8,   /* its layout was left to the library */
 };
 

@@ -71,7 +71,8 @@ static status plan_variant(const recipe *r, variant *v, int choice)
 static status fill(recipe *r)
 {
     for (int i = 0; i < r->op->argument_count; i++)
-        r->reaches[i] = tensor_reach(&r->op->arguments[i]->tensor);
+        if (!(r->op->arguments[i]->flags & ARGUMENT_UNUSED))
+            r->reaches[i] = tensor_reach(&r->op->arguments[i]->tensor);
     r->is_plain_copy = r->is_between_engines && is_plain_copy(r->op);
     if (r->is_plain_copy && r->choice > 0)
         return decline("there is one way to copy");

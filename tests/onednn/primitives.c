@@ -35,7 +35,13 @@ static int trial_against_onednn(const campaign *c, problem *p, findings *found)
     /* It leaves the destination of an empty sum untouched. */
     bool empty_sum = false;
     for (const operand *o = p->operands; o < p->operands + p->operand_count; o++)
-        empty_sum |= (o == weights || o->key == DNNL_ARG_DIFF_DST) && operand_elements(o) == 0;
+        empty_sum |= (o == weights || o->key == DNNL_ARG_DIFF_DST ||
+                      (o->key == DNNL_ARG_SRC && problem_operand(p, DNNL_ARG_VARIANCE))) &&
+                     operand_elements(o) == 0;
+    /* Its gradient of RMS normalisation has a term for a mean, which that does not subtract. */
+    if (p->family == &layer_norm_backward_family && p->flags & dnnl_rms_norm &&
+        !(p->flags & dnnl_use_global_stats))
+        return 0;
 
     const problem plain = problem_simplified(p);
     dnnl_primitive_desc_t pd;
@@ -150,9 +156,13 @@ static void compare_parameters(const described *ours, const described *theirs, f
         {QUERY(impl_info_str)},
         {QUERY(memory_consumption_s64)},
         {QUERY(time_estimate_f64)},
-        {QUERY(epsilon_f32)},
-        {QUERY(flags)},
-        {QUERY(group_size_s64)},
+        {QUERY(epsilon_f32), REAL},
+        {QUERY(k_f32), REAL},
+        {QUERY(p_f32), REAL},
+        {QUERY(flags), INTEGER},
+        {QUERY(group_size_s64), INTEGER},
+        {QUERY(local_size_s64), INTEGER},
+        {QUERY(factors)},
         {QUERY(undef)},
     };
     for (int i = 0; i < LENGTH(queries); i++)
@@ -240,9 +250,21 @@ static bool differ(const problem *p, int key, int model)
     return o && like && !fits(o, like, false);
 }
 
+static bool has_misshapen_statistics(const problem *p)
+{
+    const operand *src = problem_operand(p, DNNL_ARG_SRC);
+    const operand *variance = problem_operand(p, DNNL_ARG_VARIANCE);
+    return src && variance &&
+           (p->family == &layer_norm_family || p->family == &layer_norm_backward_family) &&
+           (variance->rank != src->rank - 1 ||
+            memcmp(variance->dims, src->dims, variance->rank * sizeof *src->dims) != 0);
+}
+
 /* oneDNN does not check these shapes, and would run past the end of a tensor. We refuse them. */
 static bool has_unchecked_mismatch(const problem *p)
 {
+    if (has_misshapen_statistics(p))
+        return true;
     if (p->family == &softmax_backward_family)
         return differ(p, DNNL_ARG_DIFF_SRC, DNNL_ARG_DST) ||
                differ(p, DNNL_ARG_DIFF_DST, DNNL_ARG_DST);

@@ -20,7 +20,25 @@ const family *const families[] = {
     &eltwise_backward_family,
     &softmax_backward_family,
     &prelu_family,
+    &sum_family,
+    &concat_family,
+    &batch_norm_family,
+    &layer_norm_family,
+    &group_norm_family,
+    &batch_norm_backward_family,
+    &layer_norm_backward_family,
+    &group_norm_backward_family,
+    &reduction_family,
+    &shuffle_family,
+    &lrn_family,
+    &resampling_family,
 };
+
+bool family_has_axis(const family *f)
+{
+    return f == &softmax_family || f == &softmax_backward_family || f == &concat_family ||
+           f == &shuffle_family;
+}
 
 problem family_problem(const family *f, uint64_t seed, int number)
 {

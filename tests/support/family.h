@@ -25,6 +25,11 @@ extern const family reorder_family, eltwise_family, binary_family, softmax_famil
 extern const family convolution_backward_family, tiled_convolution_backward_family,
     deconvolution_family, deconvolution_backward_family, inner_product_backward_family,
     pooling_backward_family, eltwise_backward_family, softmax_backward_family, prelu_family;
+extern const family sum_family, concat_family, batch_norm_family, layer_norm_family,
+    group_norm_family, batch_norm_backward_family, layer_norm_backward_family,
+    group_norm_backward_family, reduction_family, shuffle_family, lrn_family, resampling_family;
+
+bool family_has_axis(const family *f);
 
 /* Consecutive problems come in groups of this many that differ in sizes only, and so mostly share
  * their kernels. */
@@ -34,5 +39,5 @@ problem family_problem(const family *f, uint64_t seed, int number);
 /* Draws a problem of another family, to make one's own from. */
 void draw_as(const family *other, problem *p, dice *d);
 
-enum { FAMILY_COUNT = 19 };
+enum { FAMILY_COUNT = 31 };
 extern const family *const families[FAMILY_COUNT];

@@ -36,8 +36,10 @@ static bool leave_layout_open(problem *p, operand *o, rng *r)
 static bool pass_null(problem *p, operand *o, rng *r)
 {
     (void)r;
+    const bool leaves_scales =
+        p->family == &concat_family && problem_operand(p, DNNL_ARG_ATTR_SCALES | o->key);
     *o = p->operands[--p->operand_count];
-    return true;
+    return !leaves_scales;
 }
 
 static bool go_backward(problem *p, operand *o, rng *r)
@@ -67,7 +69,22 @@ static bool negate_parameters(problem *p, operand *o, rng *r)
 static bool miss_axis(problem *p, operand *o, rng *r)
 {
     p->axis = ONE_OF(r, -1, o->rank);
-    return p->family == &softmax_family || p->family == &softmax_backward_family;
+    return family_has_axis(p->family) && p->family != &concat_family; /* oneDNN would crash */
+}
+
+static bool change_size(problem *p, operand *o, rng *r)
+{
+    (void)o;
+    const bool applies = p->size;
+    p->size = ONE_OF(r, -1, 7, 1000);
+    return applies;
+}
+
+static bool add_flag(problem *p, operand *o, rng *r)
+{
+    (void)o;
+    p->flags |= ONE_OF(r, dnnl_fuse_norm_relu, dnnl_rms_norm, 0x100);
+    return p->epsilon;
 }
 
 static int64_t *any_axis(const problem *p, int64_t *values, rng *r)
@@ -132,6 +149,8 @@ static const struct {
     {borrow_algorithm, "another primitive's algorithm"},
     {negate_parameters, "alpha and beta negated"},
     {miss_axis, "an axis out of range"},
+    {change_size, "another size"},
+    {add_flag, "another flag"},
     {stop_stride, "a stride below 1"},
     {negate_dilation, "a negative dilation"},
     {shift_padding, "padding moved to the other end"},

@@ -76,6 +76,11 @@ operand *problem_add(problem *p, int key, dnnl_data_type_t type, int rank, const
     return o;
 }
 
+bool problem_is_backward(const problem *p)
+{
+    return problem_operand(p, DNNL_ARG_DIFF_SRC) || problem_operand(p, DNNL_ARG_DIFF_DST);
+}
+
 bool problem_has_sum(const problem *p)
 {
     for (int i = 0; i < p->chain_length; i++)
@@ -143,6 +148,12 @@ label argument_name(int key)
         [DNNL_ARG_DIFF_DST] = "diff_dst",
         [DNNL_ARG_DIFF_WEIGHTS] = "diff_weights",
         [DNNL_ARG_DIFF_BIAS] = "diff_bias",
+        [DNNL_ARG_MEAN] = "mean",
+        [DNNL_ARG_VARIANCE] = "variance",
+        [DNNL_ARG_SCALE] = "scale",
+        [DNNL_ARG_SHIFT] = "shift",
+        [DNNL_ARG_DIFF_SCALE] = "diff_scale",
+        [DNNL_ARG_DIFF_SHIFT] = "diff_shift",
         [DNNL_ARG_WORKSPACE] = "workspace",
         [DNNL_ARG_SCRATCHPAD] = "scratchpad",
     };
@@ -196,7 +207,13 @@ void problem_print(const problem *p, FILE *out)
         fprintf(out, ", %s", dnnl_alg_kind2str(p->algorithm));
     if (p->alpha || p->beta)
         fprintf(out, ", alpha %g, beta %g", p->alpha, p->beta);
-    if (p->family == &softmax_family || p->family == &softmax_backward_family)
+    if (p->epsilon)
+        fprintf(out, ", epsilon %g", p->epsilon);
+    if (p->flags)
+        fprintf(out, ", flags %#x", p->flags);
+    if (p->size)
+        fprintf(out, ", size %" PRId64, p->size);
+    if (family_has_axis(p->family))
         fprintf(out, ", axis %d", p->axis);
     if (p->propagation)
         fprintf(out, ", %s", dnnl_prop_kind2str(p->propagation));

@@ -53,7 +53,10 @@ typedef struct {
     dnnl_prop_kind_t propagation;
     dnnl_alg_kind_t algorithm;
     float alpha, beta;
+    float epsilon; /* also the k of LRN */
+    unsigned flags;
     int axis;
+    int64_t size; /* the number of groups, or the size of a group or a neighbourhood */
     sliding_window window;
     int operand_count, chain_length;
     operand operands[MAX_OPERANDS];
@@ -74,6 +77,7 @@ operand *problem_operand(const problem *p, int key);
 operand *problem_result(const problem *p);
 /* Adds a row-major operand. The destination is an output, and so is every gradient but its. */
 operand *problem_add(problem *p, int key, dnnl_data_type_t type, int rank, const int64_t *dims);
+bool problem_is_backward(const problem *p);
 bool problem_has_sum(const problem *p);
 /* The seeded values of the inputs, each one that its type holds. */
 contents problem_inputs(const problem *p);
