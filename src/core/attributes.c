@@ -191,3 +191,9 @@ rnn_scales rnn_scales_or_default(const rnn_scales *scales)
     static float one = 1;
     return scales->count ? *scales : (rnn_scales){.count = 1, .values = &one};
 }
+
+bool has_rnn_quantization(const attributes *attr)
+{
+    return attr->rnn.weights.count || attr->rnn.projection.count || attr->rnn.data_scale != 1 ||
+           attr->rnn.data_shift != 0;
+}

@@ -91,6 +91,7 @@ status attributes_set_quantization(attributes *attr, int kind, int arg, quantiza
 status rnn_scales_set(rnn_scales *scales, int64_t count, int mask, const float *values);
 /* Scales that are not set read as a single 1. */
 rnn_scales rnn_scales_or_default(const rnn_scales *scales);
+bool has_rnn_quantization(const attributes *attr);
 
 /* What new attributes start with: the last mode set, else ONEDNN_DEFAULT_FPMATH_MODE. */
 dnnl_fpmath_mode_t default_fpmath(void);

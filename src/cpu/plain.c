@@ -2,25 +2,36 @@
 #include "cpu/plain.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Below this many elements, waking other threads costs more than it saves. */
 enum { SMALL_WORK = 1 << 15 };
+
+/* Most of a step is unused views. Tasks leave them out, since a plan may have thousands. */
+enum {
+    AFTER_VIEWS = offsetof(step, epilogue.views) + MAX_VIEWS * sizeof(view),
+    TAIL_SIZE = sizeof(step) - AFTER_VIEWS,
+};
 
 typedef struct {
     task base;
     piece_function *run;
     int64_t count;
     bool threaded;
-    step step;
+    size_t head_size;
+    char tail[TAIL_SIZE], head[];
 } piecewise_task;
 
 static status run_pieces(const task *self, const queue *q, const buffer *buffers)
 {
     (void)q;
     const piecewise_task *t = (const piecewise_task *)self;
+    step s;
+    memcpy(&s, t->head, t->head_size);
+    memcpy((char *)&s + AFTER_VIEWS, t->tail, TAIL_SIZE);
 #pragma omp parallel for schedule(static) if (t->threaded)
     for (int64_t piece = 0; piece < t->count; piece++)
-        t->run(&t->step, buffers, piece);
+        t->run(&s, buffers, piece);
     return dnnl_success;
 }
 
@@ -34,10 +45,14 @@ status plan_pieces(planner *p, const step *s, piece_function *run, int64_t count
     static const task_methods methods = {.run = run_pieces, .destroy = destroy};
     if (!plan_offer(p, "f64"))
         return passed_over();
-    piecewise_task *t = malloc(sizeof *t);
+    const size_t head_size = offsetof(step, epilogue.views) + s->epilogue.view_count * sizeof(view);
+    piecewise_task *t = malloc(sizeof *t + head_size);
     if (!t)
         return out_of_memory();
-    *t = (piecewise_task){{&methods}, run, count, count > 1 && cost > SMALL_WORK / count, *s};
+    *t =
+        (piecewise_task){{&methods}, run, count, count > 1 && cost > SMALL_WORK / count, head_size};
+    memcpy(t->head, s, head_size);
+    memcpy(t->tail, (const char *)s + AFTER_VIEWS, TAIL_SIZE);
     plan_add_task(p, &t->base);
     return dnnl_success;
 }

@@ -3,11 +3,16 @@
 #include "gpu/program_cache.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-typedef struct {
+/* A long plan is an unrolled loop, whose kernels all appear among its first tasks. */
+enum { TASKS_SEARCHED = 64 };
+
+typedef struct kernel_task {
     task base;
     kernel_call call;
-    text source; /* until it is compiled */
+    text source;                    /* until it is compiled */
+    const struct kernel_task *twin; /* an earlier task of the plan, which has the source instead */
     kernel *kernel;
     tensor_map maps[MAX_CALL_MAPS];
 } kernel_task;
@@ -19,7 +24,10 @@ static status prepare(task *self, context *c)
         return dnnl_success;
     for (int i = 0; i < t->call.map_count; i++)
         TRY(c->driver->describe_tensor(c, &t->call.maps[i].shape, &t->maps[i]));
-    TRY(kernel_from_source(c, t->source.chars, t->call.entry, &t->kernel));
+    if (t->twin)
+        t->kernel = retain(t->twin->kernel);
+    else
+        TRY(kernel_from_source(c, t->source.chars, t->call.entry, &t->kernel));
     text_free(&t->source);
     return dnnl_success;
 }
@@ -50,15 +58,31 @@ static void destroy(task *self)
     free(t);
 }
 
+static const task_methods methods = {prepare, run, destroy};
+
+static const kernel_task *find_twin(const plan *p, const text *source)
+{
+    const task *next = p->tasks;
+    for (int i = 0; next && i < TASKS_SEARCHED; i++, next = next->next) {
+        const kernel_task *t = (const kernel_task *)next;
+        if (next->methods == &methods && t->source.length == source->length &&
+            memcmp(t->source.chars, source->chars, source->length) == 0)
+            return t;
+    }
+    return NULL;
+}
+
 status plan_kernel(planner *p, const kernel_call *call, text *source)
 {
-    static const task_methods methods = {prepare, run, destroy};
     kernel_task *t = source->failed ? NULL : aligned_alloc(_Alignof(kernel_task), sizeof *t);
     if (!t) {
         text_free(source);
         return out_of_memory();
     }
     *t = (kernel_task){.base.methods = &methods, .call = *call, .source = *source};
+    t->twin = find_twin(p->plan, source);
+    if (t->twin)
+        text_free(&t->source);
     plan_add_task(p, &t->base);
     return dnnl_success;
 }

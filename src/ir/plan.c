@@ -34,9 +34,10 @@ static status ask_in_order(planner *p, const step *unsimplified)
         if ((*next)->kind != s.kind)
             continue;
         task **const last = p->last;
-        const size_t scratch_size = p->plan->scratch_size;
+        const size_t scratch_size = p->plan->scratch_size, scratch_used = p->scratch_used;
         p->candidate = (*next)->name;
         result = (*next)->plan(p, &s);
+        p->scratch_used = scratch_used;
         if (result != dnnl_unimplemented)
             break;
         if (p->target.on_decline)
@@ -94,8 +95,10 @@ void plan_add_task(planner *p, task *t)
 
 view plan_scratch(planner *p, dtype type, int64_t elements)
 {
-    const view start = {SCRATCH_SLOT, type, (int64_t)p->plan->scratch_size / dtype_size(type)};
-    p->plan->scratch_size += round_up(elements * dtype_size(type), SCRATCH_ALIGNMENT);
+    const view start = {SCRATCH_SLOT, type, (int64_t)p->scratch_used / dtype_size(type)};
+    p->scratch_used += round_up(elements * dtype_size(type), SCRATCH_ALIGNMENT);
+    if (p->scratch_used > p->plan->scratch_size)
+        p->plan->scratch_size = p->scratch_used;
     return start;
 }
 

@@ -56,6 +56,7 @@ struct planner {
     plan_target target;
     plan *plan;
     task **last;
+    size_t scratch_used; /* setting it back frees what was reserved since, for later steps */
     enum { PLANNING_HELPER, PLANNING_MAIN, MAIN_PLANNED } stage;
     const char *candidate; /* the implementation now being asked */
 };
@@ -74,7 +75,8 @@ PRINTF_LIKE(2) bool plan_offer(planner *p, const char *format, ...);
 #define passed_over() decline("passed over")
 
 void plan_add_task(planner *p, task *t);
-/* Reserves scratch memory and returns a view of its start, with strides left zero. */
+/* Reserves scratch memory and returns a view of its start, with strides left zero. What an
+ * implementation reserves lasts until the end of its step. */
 view plan_scratch(planner *p, dtype type, int64_t elements);
 
 status plan_prepare(plan *self, struct context *context);

@@ -102,8 +102,7 @@ status resolve_attributes(operation *op)
     if (attr->modes.dst_rounding || attr->modes.diff_src_rounding ||
         attr->modes.diff_weights_rounding)
         return decline("stochastic rounding is not supported");
-    if (attr->rnn.weights.count || attr->rnn.projection.count || attr->rnn.data_scale != 1 ||
-        attr->rnn.data_shift != 0)
+    if (has_rnn_quantization(attr) && !(op->type->serves & SERVES_RNN_QUANTIZATION))
         return decline("RNN quantisation is not supported");
     return dnnl_success;
 }

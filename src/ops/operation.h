@@ -27,6 +27,7 @@ enum {
     SERVES_BINARY = 1 << 1,
     SERVES_PRELU = 1 << 2,
     SERVES_SUM = 1 << 3,
+    SERVES_RNN_QUANTIZATION = 1 << 8, /* no post-op, but declined like one */
     SERVES_POST_OPS = SERVES_ELTWISE | SERVES_BINARY | SERVES_PRELU | SERVES_SUM,
 };
 

@@ -24,6 +24,18 @@ static void avoid_misread_layouts(problem *p)
         }
 }
 
+/* It may fail on an empty batch, and some of its gradients are not those of its own forward pass.
+ * tests/rnn.c holds ours to difference quotients. */
+static bool is_rnn_that_onednn_gets_wrong(const problem *p)
+{
+    if (p->rnn.cell && operand_elements(problem_result(p)) == 0)
+        return true;
+    return p->family == &rnn_backward_family &&
+           (problem_operand(p, DNNL_ARG_AUGRU_ATTENTION) ||
+            (p->rnn.direction == dnnl_unidirectional_left2right &&
+             !problem_operand(p, DNNL_ARG_SRC_ITER)));
+}
+
 static int trial_against_onednn(const campaign *c, problem *p, findings *found)
 {
     /* Without VNNI, oneDNN adds pairs of 8-bit products in 16 bits, with saturation. */
@@ -41,6 +53,9 @@ static int trial_against_onednn(const campaign *c, problem *p, findings *found)
     /* Its gradient of RMS normalisation has a term for a mean, which that does not subtract. */
     if (p->family == &layer_norm_backward_family && p->flags & dnnl_rms_norm &&
         !(p->flags & dnnl_use_global_stats))
+        return 0;
+
+    if (is_rnn_that_onednn_gets_wrong(p))
         return 0;
 
     const problem plain = problem_simplified(p);
@@ -105,6 +120,8 @@ static label ask_for_tensor(const described *d, dnnl_query_t what, int index, de
     assert_ok(lib->memory_desc_query(desc, dnnl_query_data_type, &type));
     assert_ok(lib->memory_desc_query(desc, dnnl_query_dims, &dims));
     assert_ok(lib->memory_desc_query(desc, dnnl_query_format_kind, &format));
+    if (depth == SHAPE && format == dnnl_format_kind_opaque) /* oneDNN's packed RNN weights */
+        format = dnnl_blocked;
     if (depth == LAYOUT && format == dnnl_blocked) {
         assert_ok(lib->memory_desc_query(desc, dnnl_query_strides, &strides));
         assert_ok(lib->memory_desc_query(desc, dnnl_query_submemory_offset_s64, &offset));
@@ -275,6 +292,9 @@ static bool has_unchecked_mismatch(const problem *p)
     if (p->family == &prelu_family && p->propagation == dnnl_backward)
         return differ(p, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_WEIGHTS);
     const operand *src = problem_operand(p, DNNL_ARG_SRC), *dst = problem_operand(p, DNNL_ARG_DST);
+    if (p->rnn.cell == dnnl_vanilla_augru || p->rnn.cell == dnnl_lbr_augru)
+        if (!problem_operand(p, DNNL_ARG_AUGRU_ATTENTION))
+            return true;
     if (!src || !dst)
         return false;
     for (int i = 0; i < p->operand_count; i++)

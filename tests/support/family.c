@@ -32,6 +32,8 @@ const family *const families[] = {
     &shuffle_family,
     &lrn_family,
     &resampling_family,
+    &rnn_family,
+    &rnn_backward_family,
 };
 
 bool family_has_axis(const family *f)

@@ -28,6 +28,7 @@ extern const family convolution_backward_family, tiled_convolution_backward_fami
 extern const family sum_family, concat_family, batch_norm_family, layer_norm_family,
     group_norm_family, batch_norm_backward_family, layer_norm_backward_family,
     group_norm_backward_family, reduction_family, shuffle_family, lrn_family, resampling_family;
+extern const family rnn_family, rnn_backward_family;
 
 bool family_has_axis(const family *f);
 
@@ -39,5 +40,5 @@ problem family_problem(const family *f, uint64_t seed, int number);
 /* Draws a problem of another family, to make one's own from. */
 void draw_as(const family *other, problem *p, dice *d);
 
-enum { FAMILY_COUNT = 31 };
+enum { FAMILY_COUNT = 33 };
 extern const family *const families[FAMILY_COUNT];

@@ -123,6 +123,21 @@
     X(primitive_execute)                                     \
     X(primitive_get_primitive_desc)                          \
     X(primitive_destroy)                                     \
+    X(sgemm)                                                 \
+    X(gemm_u8s8s32)                                          \
+    X(gemm_s8s8s32)                                          \
+    X(vanilla_rnn_forward_primitive_desc_create)             \
+    X(vanilla_rnn_backward_primitive_desc_create)            \
+    X(lstm_forward_primitive_desc_create)                    \
+    X(lstm_backward_primitive_desc_create)                   \
+    X(gru_forward_primitive_desc_create)                     \
+    X(gru_backward_primitive_desc_create)                    \
+    X(lbr_gru_forward_primitive_desc_create)                 \
+    X(lbr_gru_backward_primitive_desc_create)                \
+    X(augru_forward_primitive_desc_create)                   \
+    X(augru_backward_primitive_desc_create)                  \
+    X(lbr_augru_forward_primitive_desc_create)               \
+    X(lbr_augru_backward_primitive_desc_create)              \
     X(reorder_primitive_desc_create)                         \
     X(convolution_forward_primitive_desc_create)             \
     X(convolution_backward_data_primitive_desc_create)       \

@@ -84,7 +84,14 @@ static bool add_flag(problem *p, operand *o, rng *r)
 {
     (void)o;
     p->flags |= ONE_OF(r, dnnl_fuse_norm_relu, dnnl_rms_norm, 0x100);
-    return p->epsilon;
+    return p->epsilon || p->rnn.cell;
+}
+
+static bool change_direction(problem *p, operand *o, rng *r)
+{
+    (void)o;
+    p->rnn.direction = rng_between(r, dnnl_unidirectional_left2right, dnnl_bidirectional_sum);
+    return p->rnn.cell;
 }
 
 static int64_t *any_axis(const problem *p, int64_t *values, rng *r)
@@ -151,6 +158,7 @@ static const struct {
     {miss_axis, "an axis out of range"},
     {change_size, "another size"},
     {add_flag, "another flag"},
+    {change_direction, "another direction"},
     {stop_stride, "a stride below 1"},
     {negate_dilation, "a negative dilation"},
     {shift_padding, "padding moved to the other end"},

@@ -108,7 +108,7 @@ contents problem_inputs(const problem *p)
     const rng source = rng_branch((rng){p->seed}, p->number);
     contents inputs = {0};
     for (int i = 0; i < p->operand_count; i++)
-        if (!p->operands[i].is_output || problem_has_sum(p))
+        if (!p->operands[i].is_output || p->operands[i].accumulates || problem_has_sum(p))
             inputs.of[i] = draw_values(&p->operands[i], rng_branch(source, i));
     return inputs;
 }
@@ -126,7 +126,7 @@ problem problem_simplified(const problem *p)
     for (operand *o = plain.operands; o < plain.operands + plain.operand_count; o++) {
         o->in_place = o->on_host = o->misaligned = false;
         if (!o->layout_is_fixed)
-            o->layout = (layout){0};
+            o->layout = (layout){o->plainest_tag};
         const bool keeps_type =
             element_is_integer(o->type) || (scaled && element_size(o->type) == 1);
         if (o->is_output || !keeps_type)
@@ -203,6 +203,9 @@ static void print_operand(const operand *o, FILE *out)
 void problem_print(const problem *p, FILE *out)
 {
     fprintf(out, "  %s", p->family->name);
+    if (p->rnn.cell)
+        fprintf(out, ", %s, %s", dnnl_alg_kind2str(p->rnn.cell),
+                dnnl_rnn_direction2str(p->rnn.direction));
     if (p->algorithm)
         fprintf(out, ", %s", dnnl_alg_kind2str(p->algorithm));
     if (p->alpha || p->beta)

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { MAX_OPERANDS = 16, MAX_CHAIN = 4, MAX_SPATIAL = 3 };
+enum { MAX_OPERANDS = 24, MAX_CHAIN = 4, MAX_SPATIAL = 3 };
 
 /* Values are drawn evenly from [low, high], in multiples of `step` unless that is 0. */
 typedef struct {
@@ -25,9 +25,11 @@ typedef struct {
     int rank;
     dnnl_dims_t dims;
     layout layout;
+    dnnl_format_tag_t plainest_tag; /* where oneDNN does not take row-major */
     value_range values; /* of an output: what it holds beforehand, for the sum post-op */
     int mask;           /* of scales and of PReLU weights */
     bool is_output;
+    bool accumulates;     /* an output that is added to */
     bool layout_is_fixed; /* by the API, since no descriptor tells the primitive about it */
     bool in_place;        /* an input that lives in the memory of problem_result() */
     bool on_host;         /* on the CPU engine, whichever engine runs the primitive */
@@ -62,6 +64,10 @@ typedef struct {
     operand operands[MAX_OPERANDS];
     chain_link chain[MAX_CHAIN];
     dnnl_fpmath_mode_t fpmath;
+    struct {
+        dnnl_alg_kind_t cell; /* the problem's algorithm is a vanilla cell's activation */
+        dnnl_rnn_direction_t direction;
+    } rnn;
     bool user_scratchpad;
     bool dyadic; /* the values have so few bits that f32 sums and products of them are exact */
 } problem;

@@ -41,7 +41,7 @@ static dnnl_status_t place_operand(run *r, int index, const contents *inputs)
 static dnnl_status_t place_tensors(run *r, const contents *inputs)
 {
     for (int i = 0; i < r->problem->operand_count; i++)
-        if (!r->problem->operands[i].in_place)
+        if (!r->problem->operands[i].in_place && !r->tensors[i].memory)
             RETURN_UNLESS_OK(place_operand(r, i, inputs));
     for (int i = 0; i < LENGTH(opaque_keys); i++) {
         const operand opaque = {.key = opaque_keys[i], .is_output = true};
@@ -91,7 +91,20 @@ static dnnl_status_t run_forward(run *r, const contents *inputs)
     return execute(r);
 }
 
-/* Runs the forward problem, if this one reads a workspace, and takes that over. */
+static dnnl_status_t take_result(run *r, const operand *read, guarded *result)
+{
+    const int index = read - r->problem->operands;
+    contents values = {0};
+    findings unused = {""}; /* the forward family has tests of its own */
+    dnnl_status_t status = guarded_inspect(result, &values.of[index], &unused);
+    if (status == dnnl_success)
+        status = place_operand(r, index, &values);
+    contents_free(&values);
+    return status;
+}
+
+/* Runs the forward problem, if this one reads a workspace, and takes that over. So it does with
+ * the results that this one reads, which must agree with the workspace. */
 static dnnl_status_t take_workspace(run *r, const contents *inputs)
 {
     const problem *p = r->problem;
@@ -104,9 +117,14 @@ static dnnl_status_t take_workspace(run *r, const contents *inputs)
         if (!forward.operands[i].is_output)
             borrowed.of[i] = inputs->of[problem_operand(p, forward.operands[i].key) - p->operands];
     run first = {&forward, r->device, r->lib};
-    const dnnl_status_t status = run_forward(&first, &borrowed);
+    dnnl_status_t status = run_forward(&first, &borrowed);
     r->tensors[WORKSPACE] = first.tensors[WORKSPACE];
     first.tensors[WORKSPACE] = (guarded){0};
+    for (int i = 0; i < forward.operand_count && status == dnnl_success; i++) {
+        const operand *read = problem_operand(p, forward.operands[i].key);
+        if (read && forward.operands[i].is_output)
+            status = take_result(r, read, &first.tensors[i]);
+    }
     finish(&first);
     return status;
 }
