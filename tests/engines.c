@@ -12,6 +12,8 @@ static int count_forms(const settings *s, const family *f, const device *d)
         return d->has_matrix_units || s->only_family == f ? 32 : 0;
     if (d->engine == d->host)
         return 56;
+    if (d->is_processor && f->processor_forms == ON_REQUEST)
+        return s->only_family == f || s->scale > 1;
     if (d->is_processor)
         return f->processor_forms ? f->processor_forms : 6;
     return 28;

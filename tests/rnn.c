@@ -1,5 +1,6 @@
 /* What the RNN families leave out: quantisation, difference quotients, long sequences and limits.
  */
+#include "support/campaign.h"
 #include "support/elements.h"
 #include "support/family.h"
 #include "support/runner.h"
@@ -223,23 +224,25 @@ enum { QUANTIZED_CASES = 448 };
 static void quantized_results_are_right(void **state)
 {
     const device *d = *state;
+    settings s;
+    assert_true(settings_from_environment(&s));
+    const bool is_cpu = d->engine == d->host;
+    const int count = is_cpu ? QUANTIZED_CASES : d->is_processor ? (int)s.scale - 1 : 28;
+    if (count < 1) /* an OpenCL processor compiles each case for many seconds */
+        skip();
     device cpu;
     assert_true(open_device(&cpu, 0));
-    const bool is_cpu = d->engine == d->host;
-    const int count = is_cpu ? QUANTIZED_CASES : d->is_processor ? 1 : 28;
     for (int i = 0; i < count; i++)
         assert_true(compare(is_cpu ? i : i * SIZES_PER_FORM, d, &cpu, is_cpu));
     device_close(&cpu);
 }
 
-/* Its s8 data is right only with AMX, its sum of two directions has two shifts and saturates, and
- * an empty batch may crash it. */
+/* Its s8 data is right only with AMX. Its sum of two directions has two shifts, and saturates. */
 static bool onednn_departs(int number)
 {
     quantized_case c = draw_case(number);
     contents_free(&c.inputs);
-    return c.shift == 0 || c.real.rnn.direction == dnnl_bidirectional_sum ||
-           operand_elements(problem_result(&c.real)) == 0;
+    return c.shift == 0 || c.real.rnn.direction == dnnl_bidirectional_sum;
 }
 
 static void quantized_results_are_onednns(void **state)
@@ -327,6 +330,27 @@ static void gradients_are_difference_quotients(void **state)
         p.flags = dnnl_rnn_flags_diff_weights_overwrite;
         if (p.algorithm != dnnl_eltwise_relu) /* whose slope jumps */
             check_gradients(&p, *state);
+    }
+}
+
+/* oneDNN may crash on these, so the families have none. */
+static void an_empty_batch_adds_nothing_to_the_gradients(void **state)
+{
+    for (int form = 0; form < 14; form++) {
+        const problem drawn = family_problem(&rnn_backward_family, 1, form * SIZES_PER_FORM);
+        problem p = problem_simplified(&drawn);
+        for (operand *o = p.operands; o < p.operands + p.operand_count; o++)
+            if (o->key % DIFF < DNNL_ARG_WEIGHTS)
+                o->dims[o->rank - 2] = 0;
+        contents inputs = problem_inputs(&p);
+        outcome out;
+        run_problem(&p, &inputs, *state, 0, &out);
+        assert_string_equal(out.found.text, "");
+        for (int i = 0; i < p.operand_count; i++)
+            for (int64_t j = 0; out.outputs.of[i] && j < operand_elements(&p.operands[i]); j++)
+                assert_true(out.outputs.of[i][j] == (p.flags ? 0 : inputs.of[i][j]));
+        contents_free(&out.outputs);
+        contents_free(&inputs);
     }
 }
 
@@ -428,7 +452,8 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(too_many_steps_are_declined),
     };
     struct CMUnitTest on_cpu[] = {cmocka_unit_test(quantized_results_are_onednns),
-                                  cmocka_unit_test(gradients_are_difference_quotients)};
+                                  cmocka_unit_test(gradients_are_difference_quotients),
+                                  cmocka_unit_test(an_empty_batch_adds_nothing_to_the_gradients)};
     struct CMUnitTest on_gpus[] = {cmocka_unit_test(time_steps_share_their_kernels)};
     return run_tests_on(tested, everywhere) +
            (tested == cpu ? run_tests_on(tested, on_cpu) : run_tests_on(tested, on_gpus));

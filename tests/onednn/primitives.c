@@ -24,12 +24,9 @@ static void avoid_misread_layouts(problem *p)
         }
 }
 
-/* It may fail on an empty batch, and some of its gradients are not those of its own forward pass.
- * tests/rnn.c holds ours to difference quotients. */
-static bool is_rnn_that_onednn_gets_wrong(const problem *p)
+/* oneDNN's disagree with its own forward pass. tests/rnn.c holds ours to difference quotients. */
+static bool has_wrong_rnn_gradients(const problem *p)
 {
-    if (p->rnn.cell && operand_elements(problem_result(p)) == 0)
-        return true;
     return p->family == &rnn_backward_family &&
            (problem_operand(p, DNNL_ARG_AUGRU_ATTENTION) ||
             (p->rnn.direction == dnnl_unidirectional_left2right &&
@@ -55,7 +52,7 @@ static int trial_against_onednn(const campaign *c, problem *p, findings *found)
         !(p->flags & dnnl_use_global_stats))
         return 0;
 
-    if (is_rnn_that_onednn_gets_wrong(p))
+    if (has_wrong_rnn_gradients(p))
         return 0;
 
     const problem plain = problem_simplified(p);

@@ -19,6 +19,9 @@ typedef struct family {
     int processor_forms; /* how many an OpenCL processor compiles, if not the usual number */
 } family;
 
+/* For a family whose every form needs dozens of kernels: none, unless it is named or scaled up. */
+enum { ON_REQUEST = -1 };
+
 extern const family reorder_family, eltwise_family, binary_family, softmax_family, pooling_family,
     matmul_family, inner_product_family, convolution_family, tiled_matmul_family,
     tiled_convolution_family;

@@ -41,8 +41,6 @@ static shape draw_shape(const problem *p, dice *d, bool is_projected)
     int64_t *const widths[] = {&s.hidden, &s.outputs, &s.inputs, &s.initial};
     for (int i = 0; i < LENGTH(widths); i++)
         *widths[i] = narrow ? draw_length(d, narrow) : 8 * rng_between(&d->size, 2, 4) + odd;
-    if (rng_percent(&d->size, 2))
-        s.batch = 0;
     if (!is_projected)
         s.outputs = s.hidden;
     if (s.layers > 1)
@@ -237,6 +235,8 @@ static accuracy bound(const problem *p)
     return (accuracy){4 * sqrt(terms), 4 * sqrt(terms) * rounding, 2 * rounding};
 }
 
-const family rnn_family = {"rnn", draw_forward, create_forward, bound, .processor_forms = 1};
-const family rnn_backward_family = {"rnn_backward", draw_backward,         create_backward,
-                                    bound,          .forward = forward_of, .processor_forms = 1};
+const family rnn_family = {"rnn", draw_forward, create_forward, bound,
+                           .processor_forms = ON_REQUEST};
+const family rnn_backward_family = {"rnn_backward",        draw_backward,
+                                    create_backward,       bound,
+                                    .forward = forward_of, .processor_forms = ON_REQUEST};
