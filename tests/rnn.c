@@ -158,8 +158,8 @@ static void execute(const quantized_case *c, const request *r, dnnl_primitive_de
 }
 
 /* Runs one of the case's two problems, and gives its results in real numbers. */
-static dnnl_status_t solve(const quantized_case *c, const problem *p, const device *d,
-                           contents *out)
+static dnnl_status_t run_case(const quantized_case *c, const problem *p, const device *d,
+                              contents *out)
 {
     request r = {p, d, d->lib, d->engine};
     assert_ok(d->lib->primitive_attr_create(&r.attr));
@@ -209,8 +209,8 @@ static bool compare(int number, const device *tested, const device *reference, b
     quantized_case c = draw_case(number);
     contents got = {0}, expected = {0};
     const bool is_checked =
-        solve(&c, with_real ? &c.real : &c.quantized, reference, &expected) == dnnl_success;
-    assert_ok(solve(&c, &c.quantized, tested, &got));
+        run_case(&c, with_real ? &c.real : &c.quantized, reference, &expected) == dnnl_success;
+    assert_ok(run_case(&c, &c.quantized, tested, &got));
     if (is_checked)
         assert_near(&c.quantized, &got, &expected, with_real ? (distance){10, 1} : SAME_ROUNDING);
     contents_free(&got);

@@ -29,16 +29,20 @@ ir_value quantize_data(expression *e, const operation *op, ir_value value)
                            attr->rnn.data_shift);
 }
 
-/* Null if the destination holds data. States and projections both have four axes, but a projection
- * that was `any` has its inputs contiguous, and states have their channels so. */
-static const rnn_scales *weight_scales(const operation *op)
+/* States and projections both have four axes, but a projection that was `any` has its inputs
+ * contiguous, and states have their channels so. */
+static bool gives_weights(const operation *op)
 {
     const tensor *dst = operation_tensor(op, DNNL_ARG_DST);
-    if (dst->rank == 5)
-        return &op->attributes.rnn.weights;
-    if (dst->rank == 4 && dst->type == dnnl_s8 && dst->strides[2] == 1 && dst->strides[3] > 1)
-        return &op->attributes.rnn.projection;
-    return NULL;
+    return dst->rank == 5 ||
+           (dst->rank == 4 && dst->type == dnnl_s8 && dst->strides[2] == 1 && dst->strides[3] > 1);
+}
+
+static rnn_scales weight_scales(const operation *op)
+{
+    const bool is_projection = operation_tensor(op, DNNL_ARG_DST)->rank == 4;
+    return rnn_scales_or_default(is_projection ? &op->attributes.rnn.projection
+                                               : &op->attributes.rnn.weights);
 }
 
 static status resolve(operation *op)
@@ -47,31 +51,31 @@ static status resolve(operation *op)
     TRY(check_layout(op, DNNL_ARG_SRC));
     TRY(check_layout(op, DNNL_ARG_DST));
     const tensor *dst = operation_tensor(op, DNNL_ARG_DST);
-    const rnn_scales *scales = weight_scales(op);
+    const rnn_scales scales = weight_scales(op);
     if (dst->rank < 3 || dst->rank > 5 ||
-        !(dst->type == dnnl_s8 || (dst->type == dnnl_u8 && !scales)))
+        !(dst->type == dnnl_s8 || (dst->type == dnnl_u8 && !gives_weights(op))))
         return decline("RNN quantisation gives 8-bit data or s8 weights, not %s of %s",
                        dtype_name(dst->type), tensor_shape(dst).text);
-    return scales ? check_weight_scales(op, DNNL_ARG_DST, scales) : dnnl_success;
+    return gives_weights(op) ? check_weight_scales(op, DNNL_ARG_DST, &scales) : dnnl_success;
 }
 
 static status lower(const operation *op, planner *p)
 {
     const operand src = operand_of(op, DNNL_ARG_SRC);
-    const rnn_scales *scales = weight_scales(op);
+    const rnn_scales scales = weight_scales(op);
     expression e[1];
     expression_begin_over(e, op, DNNL_ARG_DST);
     ir_value value = LOAD(src);
     if (dtype_is_integer(src.type)) {
         /* It is quantised already. */
-    } else if (!scales) {
+    } else if (!gives_weights(op)) {
         value = quantize_data(e, op, value);
-    } else if (scales->count <= 1) {
-        value = expression_times(e, value, *rnn_scales_or_default(scales).values);
+    } else if (scales.count <= 1) {
+        value = expression_times(e, value, *scales.values);
     } else {
         operand each;
-        TRY(lower_constants(p, scales->values, scales->count, &each));
-        value = MUL(value, LOAD(operand_spread(each, e->rank, e->dims, scales->mask)));
+        TRY(lower_constants(p, scales.values, scales.count, &each));
+        value = MUL(value, LOAD(operand_spread(each, e->rank, e->dims, scales.mask)));
     }
     STORE(operand_of(op, DNNL_ARG_DST), value);
     return lower_map(p, e);
