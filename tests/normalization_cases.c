@@ -15,9 +15,8 @@ static void add_result(example *e, int key, list shape, list values)
 
 static void a_constant_is_normalised_to_zero(void **state)
 {
-    const family *const kinds[] = {&batch_norm_family, &layer_norm_family};
-    for (int i = 0; i < LENGTH(kinds); i++) {
-        example e = example_of(kinds[i], 0);
+    for (int i = 0; i < 2; i++) {
+        example e = example_of(i ? &layer_norm_family : &batch_norm_family, 0);
         e.problem.epsilon = 1e-5f;
         add(&e, DNNL_ARG_SRC, dnnl_f32, i ? LIST(3, 777) : LIST(64, 512), LIST(1234.567f));
         add(&e, DNNL_ARG_DST, dnnl_f32, i ? LIST(3, 777) : LIST(64, 512), LIST(0));

@@ -219,7 +219,7 @@ static accuracy bound_forward(const problem *p)
 {
     /* Coarse values repeat a few terms, whose rounding errors do not cancel. */
     const double length = row_length(p), error = 0x1p-24 * (16 + 2 * sqrt(length) + length / 16);
-    const double gain = 2 / sqrt(p->epsilon);
+    const double gain = 2 / sqrtf(p->epsilon);
     return (accuracy){gain * deviation(p) + 4,
                       gain * error * accuracy_of_input(p, DNNL_ARG_SRC).magnitude, error};
 }

@@ -51,7 +51,7 @@ static accuracy bound(const problem *p)
         return (accuracy){2, walk * error / terms};
     default:
         /* Coarse values repeat a few terms, whose rounding errors do not cancel. */
-        return (accuracy){terms * exp2(p->alpha) + p->epsilon, 0, error + 0x1p-26 * terms};
+        return (accuracy){terms * exp2f(p->alpha) + p->epsilon, 0, error + 0x1p-26 * terms};
     }
 }
 
