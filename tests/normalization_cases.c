@@ -24,6 +24,20 @@ static void a_constant_is_normalised_to_zero(void **state)
     }
 }
 
+static void groups_have_their_own_statistics(void **state)
+{
+    example e = example_of(&group_norm_family, 0);
+    e.problem.propagation = dnnl_forward_training;
+    e.problem.size = 2;
+    e.solution.tolerance = ROUNDED;
+    add(&e, DNNL_ARG_SRC, dnnl_f32, LIST(1, 4, 2), LIST(1, 1, 3, 3, 10, 2, 2, 10))->layout.tag =
+        dnnl_nwc;
+    add(&e, DNNL_ARG_DST, dnnl_f32, LIST(1, 4, 2), LIST(-1, -1, 1, 1, 1, -1, -1, 1));
+    add_result(&e, DNNL_ARG_MEAN, LIST(1, 2), LIST(2, 6));
+    add_result(&e, DNNL_ARG_VARIANCE, LIST(1, 2), LIST(1, 16));
+    assert_true(holds(state, &e));
+}
+
 static void batch_norm_exceeds_the_grid_limit(void **state)
 {
     example e = example_of(&batch_norm_family, 0);
@@ -174,6 +188,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
     (void)cpu, (void)context;
     struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_is_normalised_to_zero),
+        cmocka_unit_test(groups_have_their_own_statistics),
         cmocka_unit_test(batch_norm_exceeds_the_grid_limit),
         cmocka_unit_test(the_addition_precedes_the_relu),
         cmocka_unit_test(both_terms_get_the_gradient_that_passed_the_relu),

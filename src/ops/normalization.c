@@ -62,7 +62,7 @@ static status add_statistics(operation *op, unsigned direction)
     TRY(check_dims(op, DNNL_ARG_VARIANCE, rank, dims));
     choose_statistics(op);
     argument *variance = operation_argument(op, DNNL_ARG_VARIANCE);
-    variance->flags = direction;
+    variance->flags |= direction;
     if (variance->tensor.type != dnnl_f32)
         return decline("the statistics are %s, not f32", dtype_name(variance->tensor.type));
     return operation_add(op, DNNL_ARG_MEAN,

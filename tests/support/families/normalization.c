@@ -7,8 +7,10 @@ typedef enum { BATCH, LAYER, GROUP } row_kind;
 
 static row_kind kind_of(const problem *p)
 {
-    const char first = p->family->name[0];
-    return first == 'b' ? BATCH : first == 'l' ? LAYER : GROUP;
+    if (p->family == &batch_norm_family || p->family == &batch_norm_backward_family)
+        return BATCH;
+    return p->family == &layer_norm_family || p->family == &layer_norm_backward_family ? LAYER
+                                                                                       : GROUP;
 }
 
 static operand *draw_source(problem *p, dice *d)
@@ -231,9 +233,10 @@ static accuracy bound_backward(const problem *p)
     return (accuracy){largest, largest * 0x1p-24 * (8 + sqrt(terms))};
 }
 
-#define FORWARD draw_forward, create_forward, bound_forward, .processor_forms = 1
-#define BACKWARD \
-    draw_backward, create_backward, bound_backward, .forward = forward_of, .processor_forms = 1
+#define FORWARD draw_forward, create_forward, bound_forward, .processor_forms = ON_REQUEST
+#define BACKWARD                                                           \
+    draw_backward, create_backward, bound_backward, .forward = forward_of, \
+                                                    .processor_forms = ON_REQUEST
 
 const family batch_norm_family = {"batch_norm", FORWARD};
 const family layer_norm_family = {"layer_norm", FORWARD};

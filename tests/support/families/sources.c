@@ -45,7 +45,7 @@ static accuracy bound_sum(const problem *p)
     return (accuracy){largest, p->dyadic ? 0 : largest * 0x1p-22};
 }
 
-const family sum_family = {"sum", draw_sum, create_sum, bound_sum, .processor_forms = 1};
+const family sum_family = {"sum", draw_sum, create_sum, bound_sum, .processor_forms = ON_REQUEST};
 
 static void draw_concat(problem *p, dice *d)
 {
@@ -82,4 +82,4 @@ static accuracy bound_concat(const problem *p)
 }
 
 const family concat_family = {"concat", draw_concat, create_concat, bound_concat,
-                              .processor_forms = 1};
+                              .processor_forms = ON_REQUEST};
