@@ -145,6 +145,17 @@ static void taps_without_weight_are_not_read(void **state)
     assert_true(holds(state, &e));
 }
 
+/* The second of two new elements lies halfway between old elements 44 and 45 of 60. */
+static void a_tie_sends_the_gradient_to_the_element_that_was_read(void **state)
+{
+    example e = example_of(&resampling_family, dnnl_resampling_nearest);
+    add(&e, DNNL_ARG_DIFF_DST, dnnl_f32, LIST(1, 1, 2), LIST(1, 2));
+    add(&e, DNNL_ARG_DIFF_SRC, dnnl_f32, LIST(1, 1, 60), LIST(0));
+    e.solution.outputs.of[1][15] = 1;
+    e.solution.outputs.of[1][45] = 2;
+    assert_true(holds(state, &e));
+}
+
 /* Of the destination. Consumes `pd`. */
 static int64_t last_length(dnnl_primitive_desc_t pd)
 {
@@ -198,6 +209,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(concat_refuses_a_negative_axis),
         cmocka_unit_test(a_maximum_keeps_nan_and_infinity),
         cmocka_unit_test(taps_without_weight_are_not_read),
+        cmocka_unit_test(a_tie_sends_the_gradient_to_the_element_that_was_read),
         cmocka_unit_test(a_missing_destination_is_worked_out),
     };
     return run_tests_on(tested, tests);

@@ -13,6 +13,8 @@ static void draw(problem *p, dice *d)
         const int64_t longest = rank == 3 ? 60 : rank == 4 ? 14 : 6;
         old_dims[axis] = draw_length(d, longest);
         new_dims[axis] = draw_length(d, longest);
+        /* An odd length has no ties, which oneDNN's gradient breaks by its rounding errors. */
+        old_dims[axis] |= is_backward && p->algorithm == dnnl_resampling_nearest;
     }
     const dnnl_data_type_t type = rng_percent(&d->form, 15) ? dnnl_s8 : draw_float_type(d);
     draw_layout(d, is_backward ? add_operand(p, DNNL_ARG_DIFF_DST, type, rank, new_dims)
