@@ -188,17 +188,26 @@ static int buffer_number(kernel_call *call, int slot)
     return call->buffer_count++;
 }
 
+static void declare_lanes(builder *b, dtype type, int width)
+{
+    const int bytes = dtype_size(type) * width;
+    char element[24], declaration[128];
+    snprintf(element, sizeof element, "stored_%s", dtype_name(type));
+    const char *word = dtype_size(type) < 4 && bytes >= 4 ? "unsigned" : element;
+    const char *chunk = bytes >= 16 ? "uint4" : bytes == 8 ? "uint2" : word;
+    snprintf(declaration, sizeof declaration, "typedef LANES(%s, %d, %s, %s) lanes_%s_%d;\n",
+             element, width, word, chunk, dtype_name(type), width);
+    if (!b->types.chars || !strstr(b->types.chars, declaration))
+        text_print(&b->types, "%s", declaration);
+}
+
 void pass_pointer(builder *b, const char *name, const view *v, int width)
 {
     const char *type = dtype_name(v->type);
     text_print(&b->defines, "#define %s_type stored_%s\n", name, type);
     text_print(&b->defines, "#define %s_lanes lanes_%s_%d\n", name, type, width);
     text_print(&b->defines, "#define decode_%s decode_%s\n", name, type);
-    char declaration[80];
-    snprintf(declaration, sizeof declaration, "typedef LANES(stored_%s, %d) lanes_%s_%d;\n", type,
-             width, type, width);
-    if (!b->types.chars || !strstr(b->types.chars, declaration))
-        text_print(&b->types, "%s", declaration);
+    declare_lanes(b, v->type, width);
     text_print(&b->fields, "    GLOBAL %s_type *%s;\n", name, name);
     text_print(&b->unpacking, "    args.%s = (GLOBAL %s_type *)buffer%d + ", name, name,
                buffer_number(&b->call, v->slot));

@@ -110,7 +110,7 @@ static void print_stores(builder *b, const epilogue *e, const epilogue_style *st
                          "bool starts_row, const results *values)\n{\n");
     for (int v = 0; v < e->view_count; v++)
         if (ir_has(&e->program, IR_STORE, v)) {
-            if (e->program.reduction_count && is_constant_from(e, &e->views[v], style->kept_rank))
+            if (style->reduces && is_constant_from(e, &e->views[v], style->kept_rank))
                 text_print(&b->code, "    if (starts_row)\n");
             print_move(b, e, style, "STORE_LANES", v);
         }
@@ -159,9 +159,37 @@ static void print_store(text *code, const epilogue *e, const epilogue_style *sty
         text_print(code, "encode_%s(n%d);\n", dtype_name(type), store->operands[0]);
 }
 
+/* Prints derive(), which appends to a row's reductions every value that follows from them alone, so
+ * that it is computed once a row. Notes the place of each among the inputs. */
+static void print_row_values(builder *b, const ir_program *program, int input_of[IR_MAX_NODES])
+{
+    bool is_known[IR_MAX_NODES];
+    int count = program->reduction_count;
+    text_print(&b->code, "FUNCTION void derive(const arguments *args, float *inputs)\n{\n");
+    for (int i = 0; i < program->node_count; i++) {
+        const ir_node *node = &program->nodes[i];
+        const bool is_formula = node->op > IR_REDUCE;
+        is_known[i] = is_formula || node->op == IR_SCALAR || node->op == IR_REDUCE;
+        for (int j = 0; is_formula && j < ir_operand_count(node->op); j++)
+            is_known[i] &= is_known[node->operands[j]];
+        if (!is_known[i])
+            continue;
+        text_print(&b->code, "    const float n%d = ", i);
+        if (is_formula)
+            text_print(&b->code, "inputs[%d] = ", input_of[i] = count++);
+        print_value(&b->code, node);
+        text_print(&b->code, ";\n");
+    }
+    text_print(&b->code, "}\n");
+    define(b, "ROW_VALUES", max64(count, 1));
+}
+
 static void print_program(builder *b, const epilogue *e, const epilogue_style *style)
 {
     text *code = &b->code;
+    int input_of[IR_MAX_NODES] = {0};
+    if (style->reduces)
+        print_row_values(b, &e->program, input_of);
     text_print(code, "FUNCTION void evaluate(const arguments *args, const operands *in, int lane, "
                      "const accumulator *inputs, float *terms, results *out)\n{\n");
     for (int i = 0; i < e->program.node_count; i++) {
@@ -173,7 +201,7 @@ static void print_program(builder *b, const epilogue *e, const epilogue_style *s
         if (node->op == IR_REDUCE)
             text_print(code, "    terms[%d] = n%d;\n", node->index, node->operands[0]);
         text_print(code, "    const %s n%d = ", is_integer(e, style, node) ? "int" : "float", i);
-        print_value(code, node);
+        print_value(code, input_of[i] ? &(ir_node){IR_INPUT, input_of[i]} : node);
         text_print(code, ";\n");
     }
     text_print(code, "}\n");

@@ -6,7 +6,8 @@
 typedef struct {
     int axis, width; /* a work-item handles `width` neighbours along `axis` at once */
     bool has_integer_inputs;
-    int kept_rank; /* if the program reduces, the axes from here on are the reduced ones */
+    bool reduces;
+    int kept_rank; /* the axes from here on are the reduced ones */
     /* The views that the kernel loads apart from the others, or in its own way. */
     bool is_special[MAX_VIEWS];
 } epilogue_style;

@@ -8,13 +8,15 @@
 
 #include <math.h>
 
-enum { GROUP_SIZE = 256, LARGEST_GROUP = 512, USUAL_PACKS = 4, MOST_HELD_VALUES = 64 };
+enum { GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_STASHING_GROUP = 1024 };
+enum { USUAL_PACKS = 4, MOST_HELD_PACKS = 8, MOST_HELD_VALUES = 64, RESERVED_BYTES = 1024 };
 
 typedef struct {
     epilogue_style style;
     bool is_across;
     int64_t rows, packs; /* one of the two counts groups of lanes */
-    int group_size, team_size, held_packs;
+    int fewest_teams;    /* over 1 if teams are interleaved */
+    int group_size, team_size, held_packs, stashed_packs, shared_bytes;
 } reduce_layout;
 
 /* Marks as special the operands of reductions: those are worth keeping in registers. */
@@ -43,35 +45,89 @@ bool reduces_across(const step *s)
            imaxabs(e->views[0].strides[kept - 1]) < imaxabs(e->views[0].strides[e->rank - 1]);
 }
 
-static reduce_layout lay_out(const step *s, const device_info *device)
+static bool stores_only_totals(const step *s)
 {
     const epilogue *e = &s->epilogue;
+    for (int v = 0; v < e->view_count; v++)
+        if (ir_has(&e->program, IR_STORE, v) &&
+            !is_constant_from(e, &e->views[v], s->reduce.kept_rank))
+            return false;
+    return true;
+}
+
+/* Lanes that divide a short axis can move as vectors. */
+static int choose_width(const epilogue *e, int64_t extent)
+{
+    const int64_t widest = min64(natural_width(e), 8);
+    return (int)(extent < 64 && extent % 2 == 0 ? gcd64(extent, widest)
+                                                : min64(widest, power_of_two_at_least(extent)));
+}
+
+/* Enough teams share a group to read `segment` neighbouring bytes. */
+static reduce_layout lay_out_lanes(const step *s, int segment)
+{
+    const epilogue *e = &s->epilogue;
+    const view *source = &e->views[0];
     const int kept = s->reduce.kept_rank;
-    reduce_layout l = {.is_across = reduces_across(s), .style.kept_rank = kept};
+    reduce_layout l = {.is_across = reduces_across(s),
+                       .style = {.reduces = true, .kept_rank = kept},
+                       .fewest_teams = 1};
     l.style.axis = l.is_across ? kept - 1 : e->rank - 1;
     const int64_t extent = e->dims[l.style.axis];
-    l.style.width = (int)min64(min64(natural_width(e), 8), power_of_two_at_least(extent));
+    l.style.width = choose_width(e, extent);
     const int64_t lane_packs = ceil_div(extent, l.style.width);
     l.rows = product(e->dims, kept);
     l.packs = product(e->dims + kept, e->rank - kept);
-    if (l.is_across)
+    if (l.is_across) {
         l.rows = l.rows / extent * lane_packs;
-    else
+        l.fewest_teams = (int)min64(8, power_of_two_at_least(lane_packs));
+    } else {
         l.packs = l.packs / extent * lane_packs;
-
-    /* Across rows, enough teams share a group to read whole cache lines. */
-    const int64_t largest_group = min64(l.is_across ? GROUP_SIZE : LARGEST_GROUP,
-                                        power_of_two_at_least(device->max_group_size + 1) / 2);
-    const int64_t fewest_teams = l.is_across ? min64(8, power_of_two_at_least(lane_packs)) : 1;
-    l.team_size = (int)min64(power_of_two_at_least(ceil_div(l.packs, USUAL_PACKS)),
-                             max64(1, largest_group / fewest_teams));
-    l.group_size = (int)max64(l.team_size, min64(l.is_across ? GROUP_SIZE : 128, largest_group));
-
-    const int64_t held = ceil_div(l.packs, l.team_size);
-    const int64_t operands = max64(1, mark_folded_operands(e, l.style.is_special));
-    if (held <= 8 && held * l.style.width * operands <= MOST_HELD_VALUES)
-        l.held_packs = (int)held;
+        if (kept > 0 && l.packs > lane_packs && lane_packs == 1 &&
+            source->strides[kept - 1] == extent)
+            l.fewest_teams =
+                (int)power_of_two_at_least(segment / (extent * dtype_size(source->type)));
+    }
     return l;
+}
+
+static void form_teams(reduce_layout *l, const device_info *device, int64_t largest_group)
+{
+    largest_group = min64(largest_group, power_of_two_at_least(device->max_group_size + 1) / 2);
+    l->team_size = (int)min64(power_of_two_at_least(ceil_div(l->packs, USUAL_PACKS)),
+                              max64(1, largest_group / l->fewest_teams));
+    l->group_size =
+        (int)max64((int64_t)l->team_size * l->fewest_teams, l->is_across ? GROUP_SIZE : 128);
+    l->group_size = (int)min64(l->group_size, largest_group);
+}
+
+static reduce_layout lay_out(const step *s, const device_info *device, int segment)
+{
+    const epilogue *e = &s->epilogue;
+    reduce_layout l = lay_out_lanes(s, segment);
+    const int64_t operands = max64(1, mark_folded_operands(e, l.style.is_special));
+    form_teams(&l, device, l.is_across ? GROUP_SIZE : LARGEST_GROUP);
+    const int64_t held = ceil_div(l.packs, l.team_size);
+    if (held <= MOST_HELD_PACKS && held * l.style.width * operands <= MOST_HELD_VALUES) {
+        l.held_packs = (int)held;
+        return l;
+    }
+
+    /* A group that is alone on its compute unit needs more items to keep loads in flight. */
+    reduce_layout stashing = l;
+    const int64_t pack_bytes = (int64_t)l.style.width * dtype_size(e->views[0].type);
+    const int64_t room = max64(device->local_memory - RESERVED_BYTES, device->dynamic_local_memory);
+    if (2 * held * l.group_size * pack_bytes > room && !l.is_across)
+        form_teams(&stashing, device, LARGEST_STASHING_GROUP);
+    const int64_t turns = ceil_div(l.packs, stashing.team_size);
+    const int64_t bytes =
+        (turns * pack_bytes + INT64_C(4) * (l.is_across ? l.style.width : 1)) * stashing.group_size;
+    const bool reads_once = ir_phase_count(&e->program) <= 1 && stores_only_totals(s);
+    if (bytes > room || reads_once || !l.style.is_special[0])
+        return l;
+    stashing.stashed_packs = (int)turns;
+    stashing.shared_bytes = device->dynamic_local_memory ? (int)bytes : 0;
+    return stashing;
 }
 
 static void print_folds(builder *b, const ir_program *program)
@@ -95,25 +151,18 @@ static void print_folds(builder *b, const ir_program *program)
     text_print(code, "0; }\n");
 }
 
-static bool stores_only_totals(const step *s)
-{
-    const epilogue *e = &s->epilogue;
-    for (int v = 0; v < e->view_count; v++)
-        if (ir_has(&e->program, IR_STORE, v) &&
-            !is_constant_from(e, &e->views[v], s->reduce.kept_rank))
-            return false;
-    return true;
-}
-
 static status plan_teams(planner *p, const step *original)
 {
     step s = *original;
     epilogue *e = &s.epilogue;
     if (s.reduce.kept_rank == e->rank)
         epilogue_insert_axis(e, e->rank);
-    const reduce_layout l = lay_out(&s, p->target.device);
+    reduce_layout l = lay_out(&s, p->target.device, 32);
     if (!plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
-                    l.held_packs ? "held" : "streamed"))
+                    l.held_packs      ? "held"
+                    : l.stashed_packs ? "stashed"
+                                      : "streamed") &&
+        (l = lay_out(&s, p->target.device, 64), !plan_offer(p, "EXPERIMENT")))
         return passed_over();
 
     builder b;
@@ -121,6 +170,10 @@ static status plan_teams(planner *p, const step *original)
     define(&b, "KEPT_RANK", s.reduce.kept_rank);
     define(&b, "ACROSS", l.is_across);
     define(&b, "TEAM_SIZE", l.team_size);
+    define(&b, "INTERLEAVED", l.is_across || l.fewest_teams > 1);
+    define(&b, "STASHED_PACKS", l.stashed_packs);
+    define(&b, "RESIDENT_GROUPS", l.stashed_packs && l.group_size == LARGEST_GROUP ? 2 : 1);
+    name_view(&b, "stashed", 0);
     define(&b, "HELD_PACKS", l.held_packs);
     define(&b, "REDUCTIONS", max64(1, e->program.reduction_count));
     define(&b, "PHASES", ir_phase_count(&e->program));
@@ -130,9 +183,10 @@ static status plan_teams(planner *p, const step *original)
     print_epilogue(&b, e, &l.style);
     print_folds(&b, &e->program);
     include(&b, source_reduce_cl);
-    return builder_finish(
-        &b, "reduce",
-        (launch_shape){{ceil_div(l.rows, l.group_size / l.team_size)}, {l.group_size}});
+    return builder_finish(&b, "reduce",
+                          (launch_shape){{ceil_div(l.rows, l.group_size / l.team_size)},
+                                         {l.group_size},
+                                         l.shared_bytes});
 }
 
 const implementation gpu_reduce = {STEP_REDUCE, "reduce", plan_teams};

@@ -16,7 +16,7 @@ static bool folds_integers(const window_step *w)
             (w->fold == WINDOW_WEIGHTED_SUM && dtype_is_integer(w->weights.type)));
 }
 
-static void pass_windows(builder *b, const step *s, int width, bool unrolls_taps)
+static void pass_windows(builder *b, const step *s, int width, int run, bool unrolls_taps)
 {
     const window_step *w = &s->window;
     const epilogue *e = &s->epilogue;
@@ -25,7 +25,13 @@ static void pass_windows(builder *b, const step *s, int width, bool unrolls_taps
     const int64_t lines = count_taps(w->spatial, w->spatial_rank - 1);
     void (*const pass_shape)(builder *, const char *, const int64_t *, int) =
         unrolls_taps ? pass_constants : pass_indices;
-    pass_shape(b, "lines", &lines, 1);
+    const sliding_axis *last = &w->spatial[w->spatial_rank - 1];
+    if (unrolls_taps) {
+        define(b, "LINES", lines);
+        define(b, "LINE_SPAN", (run - 1) * last->stride + last->taps);
+    } else {
+        pass_index(b, "lines", lines);
+    }
     pass_shape(b, "taps", axes.taps, w->spatial_rank);
     pass_shape(b, "steps", axes.strides, w->spatial_rank);
     pass_shape(b, "dilations", axes.dilations, w->spatial_rank);
@@ -45,15 +51,19 @@ static void pass_windows(builder *b, const step *s, int width, bool unrolls_taps
            moves_as_vector(b->planner, weights, dims, e->rank, e->rank - 1, width));
 }
 
+/* A maximum whose place nobody asks for takes the padding as minus infinity. */
 static void define_maximum(builder *b, const step *s, int width)
 {
     const dtype type = s->window.source.type;
-    const bool finds_tap = ir_has(&s->epilogue.program, IR_INPUT, 1);
-    define(b, "FINDS_TAP", finds_tap);
-    define(b, "LOWEST_PAIR", type == dnnl_f16 ? 0xfc00fc00 : 0xff80ff80);
-    if (s->window.fold == WINDOW_MAX && !finds_tap && width > 1 &&
-        (type == dnnl_f16 || type == dnnl_bf16) &&
-        b->planner->target.device->ptx_architecture >= 80)
+    const char *lowest = type == dnnl_f32    ? "(-INFINITY)"
+                         : type == dnnl_f16  ? "0xfc00"
+                         : type == dnnl_bf16 ? "0xff80"
+                                             : NULL;
+    const bool pads =
+        lowest && s->window.fold == WINDOW_MAX && !ir_has(&s->epilogue.program, IR_INPUT, 1);
+    define(b, "PADS_WITH_LOWEST", pads);
+    text_print(&b->defines, "#define PADDING %s\n", pads ? lowest : "0");
+    if (pads && type != dnnl_f32 && width > 1 && b->planner->target.device->ptx_architecture >= 80)
         text_print(&b->defines, "#define PAIR_TYPE \"%sx2\"\n", dtype_name(type));
 }
 
@@ -99,10 +109,13 @@ static status plan_window(planner *p, const step *s)
     define_maximum(&b, s, width);
     define(&b, "PLANAR", is_planar);
     define(&b, "UNROLLS_TAPS", unrolls_taps);
+    define(&b, "UNROLLS_LINES",
+           unrolls_taps && count_taps(w->spatial, w->spatial_rank) * run <= MOST_UNROLLED_TAPS);
+    define(&b, "RESIDENT_GROUPS", 4);
     define(&b, "RUN", run);
     pass_index(&b, "items", items);
     pass_divisor(&b, "runs", runs);
-    pass_windows(&b, s, width, unrolls_taps);
+    pass_windows(&b, s, width, run, unrolls_taps);
     print_epilogue(&b, e, &(epilogue_style){channel, width, folds_integers(w)});
     include(&b, source_window_cl);
     return builder_finish(&b, "window",

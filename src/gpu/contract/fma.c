@@ -14,12 +14,9 @@ typedef struct {
 } variant;
 
 static const variant variants[] = {
-    {{{128, 256, 8}, 100, 1200, 1}, 8, 16}, {{{128, 128, 8}, 98, 900, 2}, 8, 16},
-    {{{128, 128, 8}, 95, 900, 2}, 8, 8},    {{{128, 128, 16}, 94, 900, 2}, 8, 8},
-    {{{128, 128, 16}, 94, 900, 2}, 8, 16},  {{{128, 128, 8}, 94, 900, 2}, 16, 8},
-    {{{256, 128, 8}, 94, 900, 1}, 16, 8},   {{{128, 128, 8}, 94, 900, 1}, 8, 8},
-    {{{128, 64, 16}, 85, 1000, 3}, 8, 8},   {{{64, 64, 16}, 60, 700, 4}, 4, 4},
-    {{{32, 32, 16}, 45, 700, 12}, 4, 4},    {{{16, 64, 16}, 40, 700, 12}, 4, 4},
+    {{{128, 128, 8}, 100, 900, 2}, 16, 8}, {{{128, 64, 16}, 93, 1000, 3}, 8, 8},
+    {{{64, 64, 16}, 65, 700, 4}, 4, 4},    {{{32, 32, 16}, 53, 700, 12}, 4, 4},
+    {{{16, 64, 16}, 48, 700, 12}, 4, 4},
 };
 
 static int group_size_of(const variant *v)
@@ -97,8 +94,7 @@ static status plan_fma(planner *p, const step *s)
     qsort(ranking, count, sizeof *ranking, compare_costs);
     for (const ranked_tile *r = ranking; r < ranking + count; r++) {
         const variant *v = &variants[r->variant];
-        if (plan_offer(p, "%dx%dx%d_by_%dx%d_p%d", v->speed.tile.m, v->speed.tile.n,
-                       v->speed.tile.k, v->item_m, v->item_n, r->parts))
+        if (plan_offer(p, "%dx%d_p%d", v->speed.tile.m, v->speed.tile.n, r->parts))
             return plan_in_parts(p, s, r->parts, plan_variant, r);
     }
     return passed_over();

@@ -1,5 +1,6 @@
 /* Choosing a configuration for Hopper's contract kernel: every one that fits is given a time, in
- * cycles of one multiprocessor. Nothing is measured at run time. */
+ * cycles of one multiprocessor. Nothing is measured at run time. The constants are fitted to the
+ * times that `bench/compare.py --impls=all` gave on an H100. */
 #include "gpu/contract/hopper.h"
 
 #include "core/integers.h"
@@ -8,10 +9,12 @@
 
 enum { MOST_STAGES = 12, AMPLE_STAGES = 6, BARRIER_BYTES = 1024, MOST_PARTS = 32 };
 
+enum { MEMORY_BYTES_PER_CYCLE = 1790, L2_BYTES_PER_CYCLE = 4450, STORED_BYTES_PER_CYCLE = 22 };
+
 static const struct {
     int tile_m, team_groups, teams;
-} crews[] = {{64, 1, 1},  {64, 1, 2},  {128, 2, 1}, {128, 1, 2}, {128, 2, 2},
-             {192, 3, 1}, {192, 1, 2}, {256, 2, 1}, {256, 1, 2}, {256, 2, 2}};
+} crews[] = {{64, 1, 1},  {64, 1, 2},  {128, 2, 1}, {128, 1, 2},
+             {192, 3, 1}, {192, 1, 2}, {256, 2, 1}, {256, 1, 2}};
 static const int widths[] = {16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 192, 208, 224, 256};
 
 typedef struct {
@@ -20,6 +23,7 @@ typedef struct {
     const device_info *device;
     product_shape shape;
     int64_t steps;
+    double memory_cycles;
     int operand_count, formula_count; /* of the epilogue, without a prefetched operand */
 } problem;
 
@@ -48,11 +52,22 @@ static bool adds_each_step(const problem *p)
     return dtype_size(p->s->contract.a.type) == 1 && !sums_integers(p->s);
 }
 
+static int output_size(const problem *p, const hopper_config *c)
+{
+    return c->tile.parts > 1 ? 4 : dtype_size(p->s->epilogue.views[p->access->output].type);
+}
+
+/* That each warp finishes of a tile. */
+static int count_pieces(const hopper_config *c)
+{
+    return c->tile.m / 64 / c->team_groups * c->tile.n / c->piece_n;
+}
+
 static bool fit_registers(const problem *p, hopper_config *c)
 {
     /* By the number of consumer warpgroups: with a producer warp, and with what a whole producer
      * warpgroup can give up. */
-    static const int own[] = {0, 255, 168, 128, 96}, with_gift[] = {0, 255, 232, 160, 112};
+    static const int own[] = {0, 255, 168, 128}, with_gift[] = {0, 255, 232, 160};
     const int groups = c->teams * c->team_groups, blocks = c->tile.m / 64 / c->team_groups;
     const int sums = (blocks + adds_each_step(p)) * c->tile.n / 2;
     const int operands = c->tile.parts > 1 ? 0 : (int)min64(p->operand_count, 2);
@@ -66,14 +81,14 @@ static bool fit_registers(const problem *p, hopper_config *c)
 static bool fit_shared_memory(const problem *p, hopper_config *c)
 {
     const bool is_split = c->tile.parts > 1;
-    const int size = is_split ? 4 : dtype_size(p->s->epilogue.views[p->access->output].type);
+    const int size = output_size(p, c);
     const bool is_staged = is_split || p->access->is_staged;
     const bool prefetches = !is_split && p->access->prefetched >= 0;
     c->piece_n = (int)gcd64(c->tile.n, is_staged && size < 4 ? 64 : 32);
     if (is_staged && c->piece_n * size < 32)
         return false;
 
-    const int pieces = c->tile.m / 64 / c->team_groups * c->tile.n / c->piece_n;
+    const int pieces = count_pieces(c);
     const int piece_bytes = c->teams * c->team_groups * 64 * c->piece_n * size;
     c->a_lines =
         p->shape.m < 64 && !p->access->a_is_transposed ? (int)round_up(p->shape.m, 16) : c->tile.m;
@@ -100,36 +115,89 @@ static bool fit_shared_memory(const problem *p, hopper_config *c)
     return c->stages >= min64(3, useful_stages);
 }
 
-/* Like the largest of its terms, but slower where they are close. */
-static double bottleneck(double x, double y, double z)
+/* Like the larger of the two, but slower where they are close. */
+static double bottleneck(double x, double y)
 {
-    return sqrt(sqrt(x * x * x * x + y * y * y * y + z * z * z * z));
+    return sqrt(hypot(x * x, y * y));
+}
+
+/* The share of an operand's loads that reach the L2 cache. Those of groups that read the same lines
+ * at about the same time are partly merged on the way. */
+static double unmerged_share(double readers, int sharers)
+{
+    return sharers > 1 ? 0.43 : pow(fmax(1, readers), -0.31);
 }
 
 static double step_cycles(const problem *p, const hopper_config *c)
 {
+    const product_shape shape = p->shape;
     const double line = p->access->line_bytes, m = c->tile.m, n = c->tile.n;
-    const int64_t groups = count_cluster_tiles(p, c) * c->cluster_m * c->cluster_n;
-    const double busy_units = (double)min64(groups, p->device->compute_units);
-    const double promoting = !adds_each_step(p) ? 1 : c->team_groups > 1 ? 1.3 : 2;
-    const double multiplying = m / 64 * line / 32 * fmax(n / 2, (64 + n) / 4.5) * promoting + 20;
-    const double fetched = (fmin(m, (double)p->shape.m) / c->cluster_n + n / c->cluster_m) * line;
-    return bottleneck(multiplying, fetched / fmin(70, 7000 / busy_units), 1200.0 / (c->stages - 1));
+    const double rows = fmin(m, (double)shape.m), columns = fmin(n, (double)shape.n);
+    const double promoting = !adds_each_step(p) ? 1 : c->team_groups > 1 ? 1.26 : 1.9;
+    const double multiplying = m / 64 * line / 32 * fmax(n / 2, 0.28 * (64 + n)) * promoting + 66;
+
+    /* The copy engine is slow on lines that it has to fill up with zeros. */
+    const bool is_ragged = p->s->contract.depth % c->tile.k != 0;
+    const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * (is_ragged ? 3.6 : 0.5);
+
+    const double groups = (double)min64(count_cluster_tiles(p, c) * c->cluster_m * c->cluster_n,
+                                        p->device->compute_units);
+    const double a_readers = (double)min64(ceil_div(shape.n, c->tile.n), BAND_COLUMNS / c->tile.n);
+    const double b_readers = fmin((double)ceil_div(shape.m, c->tile.m), groups / a_readers);
+    const double lines = rows * unmerged_share(a_readers, c->cluster_n) +
+                         columns * unmerged_share(b_readers, c->cluster_m);
+    const double fetching = lines * line * groups / L2_BYTES_PER_CYCLE;
+    return bottleneck(bottleneck(multiplying, issuing),
+                      bottleneck(fetching, 400.0 / (c->stages - 1)));
+}
+
+static double epilogue_cycles(const problem *p, const hopper_config *c)
+{
+    const double per_sum =
+        0.2 + (c->tile.parts > 1 ? 0 : 3.5 * p->formula_count + (p->access->is_mapped ? 0 : 20));
+    const double computing =
+        c->tile.m * c->tile.n / 128.0 * per_sum * (c->team_groups == 1 ? 1.4 : 1);
+    const double bytes = (double)min64(c->tile.m, p->shape.m) * c->tile.n * output_size(p, c);
+    return fmax(computing + 246.0 * count_pieces(c), bytes / STORED_BYTES_PER_CYCLE);
 }
 
 static double predict(const problem *p, const hopper_config *c)
 {
-    const double rounds = (double)count_rounds(p, c);
-    const double products = (double)ceil_div(p->steps, c->tile.parts) * step_cycles(p, c) + 160;
-    const double per_sum =
-        c->tile.parts > 1 ? 8 : (p->access->is_mapped ? 6 : 12) + p->formula_count;
-    const double finishing =
-        300 + fmin(c->tile.m, (double)p->shape.m + 32) * c->tile.n / 128.0 * per_sum;
-    const double tiles = c->teams == 1 ? rounds * (products + finishing)
-                                       : fmax(rounds * products + finishing,
-                                              ceil(rounds / 2) * (products + finishing));
-    return tiles + (c->cluster_m * c->cluster_n > 1 ? 200 : 0) +
+    const int64_t rounds = count_rounds(p, c), steps = ceil_div(p->steps, c->tile.parts);
+    const double products = (double)steps * step_cycles(p, c), finishing = epilogue_cycles(p, c);
+    const double turns = (double)ceil_div(rounds, c->teams) * (products + finishing);
+    double tiles = c->teams == 1 ? turns
+                                 : fmax((double)rounds * products + finishing,
+                                        turns + (rounds % 2 ? 0 : products));
+
+    /* The card runs at its power limit, so what is idle lets the rest run faster. */
+    const double useful =
+        (double)p->shape.batches * (double)p->shape.m * (double)p->shape.n * c->tile.parts;
+    tiles *=
+        0.83 + 0.17 * useful / ((double)rounds * c->tile.m * c->tile.n * p->device->compute_units);
+
+    const double starting = (c->a_lines + c->tile.n) * p->access->line_bytes / 57.0 +
+                            (c->cluster_m * c->cluster_n > 1 ? 280 : 0);
+    return starting + bottleneck(tiles, p->memory_cycles) +
            cost_of_parts(p->s, p->device, c->tile.parts);
+}
+
+static double count_memory_bytes(const step *s)
+{
+    const epilogue *e = &s->epilogue;
+    int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
+    contract_operand_dims(s, a_dims, b_dims);
+    const product_shape shape = contract_shape(s);
+    const double a_elements = fmin((double)product(a_dims, e->rank),
+                                   (double)shape.batches * (double)shape.m * (double)shape.k);
+    double bytes = (a_elements + (double)product(b_dims, e->rank)) * dtype_size(s->contract.a.type);
+    for (int i = 0; i < e->program.node_count; i++) {
+        const ir_node *node = &e->program.nodes[i];
+        if ((node->op == IR_LOAD || node->op == IR_STORE) &&
+            is_full_size(e, &e->views[node->index]))
+            bytes += (double)product(e->dims, e->rank) * dtype_size(e->views[node->index].type);
+    }
+    return bytes;
 }
 
 static bool is_sensible(const problem *p, const hopper_config *c)
@@ -163,11 +231,16 @@ static int consider(const problem *p, hopper_config c, hopper_config best[HOPPER
 int hopper_rank(const step *s, const hopper_access *access, const device_info *device,
                 hopper_config best[HOPPER_CHOICES])
 {
-    problem p = {s, access, device, contract_shape(s), hopper_count_steps(s, access->line_bytes)};
+    problem p = {s,
+                 access,
+                 device,
+                 contract_shape(s),
+                 hopper_count_steps(s, access->line_bytes),
+                 count_memory_bytes(s) / MEMORY_BYTES_PER_CYCLE};
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node *node = &s->epilogue.program.nodes[i];
         p.operand_count += node->op == IR_LOAD && node->index != access->prefetched;
-        p.formula_count += node->op > IR_leaky_relu ? 16 : node->op > IR_REDUCE;
+        p.formula_count += node->op > IR_leaky_relu ? 5 : node->op > IR_REDUCE;
     }
 
     int count = 0;

@@ -2,6 +2,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
+#include "gpu/contract/mma.h"
 #include "gpu/contract/repack.h"
 #include "gpu/contract/tiling.h"
 #include "kernel_sources.h"
@@ -27,7 +28,7 @@ static int count_stages(const variant *v, const device_info *device)
     return (int)min64(MOST_STAGES, room / ((int64_t)(v->tile_m + v->tile_n) * ROW_BYTES));
 }
 
-static void define_instruction(builder *b, const contract_step *c)
+void include_mma(builder *b, const contract_step *c)
 {
     const char *a_type = c->a.type == dnnl_f32 ? "tf32" : dtype_name(c->a.type);
     const char *b_type = c->b.type == dnnl_f32 ? "tf32" : dtype_name(c->b.type);
@@ -36,6 +37,7 @@ static void define_instruction(builder *b, const contract_step *c)
                "#define INSTRUCTION \"mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s\"\n",
                32 / dtype_size(c->a.type), sum_type, a_type, b_type, sum_type);
     define(b, "ROUNDS_TO_TF32", c->a.type == dnnl_f32);
+    include(b, source_mma_cl);
 }
 
 static status plan_variant(planner *p, const step *s, const void *choice)
@@ -55,10 +57,11 @@ static status plan_variant(planner *p, const step *s, const void *choice)
     define(&b, "WARP_N", v->warp_n);
     define(&b, "ROW_BYTES", ROW_BYTES);
     define(&b, "STAGES", stages);
-    define_instruction(&b, &s->contract);
+
     print_epilogue(&b, &s->epilogue, &(epilogue_style){s->epilogue.rank - 1, 8, sums_integers(s)});
     const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, chunk));
     pass_gathered_operands(&b, s, chunk, chunk, chunk);
+    include_mma(&b, &s->contract);
     include(&b, source_mma_contract_cl);
     return builder_finish(
         &b, "mma_contract",

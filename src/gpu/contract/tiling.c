@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_PARTS = 64, MOST_PARTIAL_BYTES = 16 << 20, BAND_COLUMNS = 2048 };
+enum { MOST_PARTS = 64, MOST_PARTIAL_BYTES = 16 << 20 };
 
 bool sums_integers(const step *s)
 {
@@ -30,15 +30,21 @@ bool can_split(const step *s, int64_t steps, int parts)
 
 double cost_of_parts(const step *s, const device_info *device, int parts)
 {
-    const double launch = 1800, bytes_per_cycle = 12.0 * device->compute_units;
+    const double launch = 1280, bytes_per_cycle = 24.0 * device->compute_units;
     return parts == 1 ? 0 : launch + partial_bytes(s, parts) / bytes_per_cycle;
 }
 
-static void insert_first_axis(view *v, int rank, int64_t stride)
+void insert_batch_axis(step *s, int64_t extent)
 {
-    for (int axis = rank; axis > 0; axis--)
-        v->strides[axis] = v->strides[axis - 1];
-    v->strides[0] = stride;
+    contract_step *c = &s->contract;
+    for (int axis = s->epilogue.rank; axis > 0; axis--) {
+        c->a.strides[axis] = c->a.strides[axis - 1];
+        c->b.strides[axis] = c->b.strides[axis - 1];
+    }
+    c->a.strides[0] = c->b.strides[0] = 0;
+    c->batch_rank++;
+    epilogue_insert_axis(&s->epilogue, 0);
+    s->epilogue.dims[0] = extent;
 }
 
 /* The original epilogue, with its input replaced by the sum of `partial` over a new last axis. */
@@ -86,12 +92,8 @@ status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan
     e->program = (ir_program){0};
     e->view_count = 0;
     ir_store(&e->program, epilogue_add_view(e, &partial), ir_input(&e->program, 0));
-    epilogue_insert_axis(e, 0);
-    e->dims[0] = parts;
+    insert_batch_axis(&split, parts);
     e->views[0].strides[0] = partial.strides[rank] = part_size;
-    insert_first_axis(&split.contract.a, rank, 0);
-    insert_first_axis(&split.contract.b, rank, 0);
-    split.contract.batch_rank++;
     TRY(plan_product(p, &split, choice));
     return plan_sum_of_parts(p, &s->epilogue, partial, parts);
 }
@@ -142,6 +144,7 @@ void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width,
     pass_index(b, "k", count_gathered_steps(s, 1, depth_grain));
     pass_divisor(b, "padded_depth", round_up(c->depth, depth_grain));
     include(b, source_gather_cl);
+    include(b, source_finish_cl);
 }
 
 ranked_tile rank_tile(const step *s, const device_info *device, int variant, tile_speed speed,

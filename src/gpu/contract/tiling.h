@@ -4,6 +4,9 @@
 
 #include "gpu/print_epilogue.h"
 
+/* Tiles go down a band of this many columns before they start on the next. */
+enum { BAND_COLUMNS = 2048 };
+
 typedef struct {
     int m, n, k; /* of a tile */
     int parts;   /* into which the sum is split; 1 if it is not */
@@ -11,6 +14,9 @@ typedef struct {
 
 /* Integers are summed exactly, as integers. */
 bool sums_integers(const step *s);
+
+/* Adds a first batch axis along which everything is broadcast. */
+void insert_batch_axis(step *s, int64_t extent);
 
 /* Whether the sum can be split like this, when it has `steps` tiles along k. */
 bool can_split(const step *s, int64_t steps, int parts);

@@ -26,13 +26,6 @@ FUNCTION int column_in_line(int line)
     return line / 32 * 32 + line % 8 / 2 * 8 + line % 32 / 8 * 2 + line % 2;
 }
 
-/* Reads `bytes`, and fills up to 16 with zeros. */
-FUNCTION void copy_chunk(unsigned to, GLOBAL const void *from, int bytes)
-{
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
-                 : "memory");
-}
-
 FUNCTION void load_matrices(unsigned from, unsigned *to)
 {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -44,19 +37,6 @@ FUNCTION void load_matrices(unsigned from, unsigned *to)
     for (int i = 0; i < 4; i++)
         asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(to[i]) : "f"(float_of_bits(to[i])));
 #endif
-}
-
-#if INTEGER_INPUTS
-#define SUM "+r"
-#else
-#define SUM "+f"
-#endif
-
-FUNCTION void multiply_16x8(accumulator *sums, const unsigned *a, const unsigned *b)
-{
-    asm(INSTRUCTION " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : SUM(sums[0]), SUM(sums[1]), SUM(sums[2]), SUM(sums[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
 typedef struct {

@@ -7,7 +7,7 @@
 #define A_LOADS (TILE_M * TILE_K / A_WIDTH / GROUP_SIZE)
 #define B_LOADS (TILE_N * TILE_K / B_WIDTH / GROUP_SIZE)
 
-typedef LANES(accumulator, 4) quad;
+typedef LANES(accumulator, 4, accumulator, uint4) quad;
 
 /* The extra quad spreads the stores of a transposed operand over the banks. */
 typedef struct {

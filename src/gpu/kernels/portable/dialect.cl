@@ -98,31 +98,37 @@ FUNCTION index_t take_digit(index_t *number, divisor d)
     return whole - *number * d.value;
 }
 
-/* Neighbouring elements, aligned so that they move in one access, or in several of 16 bytes. */
-#define LANES(type, width)                          \
-    struct ALIGNED(MIN(sizeof(type) * width, 16)) { \
-        type lane[width];                           \
+/* Neighbouring elements, which move in chunks of up to 16 aligned bytes. Small elements then stay
+ * packed in words until they are used. */
+#define LANES(type, width, word, chunk)                     \
+    union {                                                 \
+        type lane[width];                                   \
+        word words[sizeof(type) * width / sizeof(word)];    \
+        chunk chunks[sizeof(type) * width / sizeof(chunk)]; \
     }
-#define LANE_COUNT(lanes) ((int)(sizeof(lanes).lane / sizeof(lanes).lane[0]))
+#define LENGTH(array) ((int)(sizeof(array) / sizeof(array)[0]))
 
 /* Lanes from `count` on read as zero, and are not written. */
-#define LOAD_LANES(type, to, from, stride, count, is_vector)          \
-    do {                                                              \
-        if ((is_vector) && (count) == LANE_COUNT(to))                 \
-            (to) = *(GLOBAL const type *)(from);                      \
-        else                                                          \
-            UNROLL                                                    \
-        for (int i_ = 0; i_ < LANE_COUNT(to); i_++)                   \
-            (to).lane[i_] = i_ < (count) ? (from)[i_ * (stride)] : 0; \
+#define LOAD_LANES(type, to, from, stride, count, is_vector)                 \
+    do {                                                                     \
+        if ((is_vector) && (count) == LENGTH((to).lane)) {                   \
+            UNROLL                                                           \
+            for (int i_ = 0; i_ < LENGTH((to).chunks); i_++)                 \
+                (to).chunks[i_] = ((GLOBAL const type *)(from))->chunks[i_]; \
+        } else {                                                             \
+            UNROLL                                                           \
+            for (int i_ = 0; i_ < LENGTH((to).lane); i_++)                   \
+                (to).lane[i_] = i_ < (count) ? (from)[i_ * (stride)] : 0;    \
+        }                                                                    \
     } while (0)
 
 #define STORE_LANES(type, from, to, stride, count, is_vector) \
     do {                                                      \
-        if ((is_vector) && (count) == LANE_COUNT(from))       \
+        if ((is_vector) && (count) == LENGTH((from).lane))    \
             *(GLOBAL type *)(to) = (from);                    \
         else                                                  \
             UNROLL                                            \
-        for (int i_ = 0; i_ < LANE_COUNT(from); i_++)         \
+        for (int i_ = 0; i_ < LENGTH((from).lane); i_++)      \
             if (i_ < (count))                                 \
                 (to)[i_ * (stride)] = (from).lane[i_];        \
     } while (0)

@@ -1,11 +1,12 @@
 /* A team of work-items folds each row, once per phase, and then stores.
  *
- * If lanes run along the row, a team's members are neighbours. If they run ACROSS rows, each lane
- * is a row of its own, and neighbours belong to different teams. With HELD_PACKS, the row stays in
- * registers and memory is read once. */
+ * Lanes run along the row, or else ACROSS rows, each lane being a row of its own. Neighbouring
+ * items are members of one team, unless teams are INTERLEAVED as their rows are in memory. So that
+ * memory is read once, the row stays in registers (HELD_PACKS) or in local memory (STASHED_PACKS)
+ * if it fits. */
 
 #define TEAMS (GROUP_SIZE / TEAM_SIZE)
-#define MEMBER_DISTANCE (ACROSS ? TEAMS : 1)
+#define MEMBER_DISTANCE (INTERLEAVED ? TEAMS : 1)
 #define ROW_LANES (ACROSS ? WIDTH : 1)
 
 /* This many members meet in the first round of a fold: by shuffles, or else in local memory. */
@@ -16,6 +17,10 @@
 #endif
 
 typedef struct {
+
+#if STASHED_PACKS
+    stashed_lanes stash[STASHED_PACKS][GROUP_SIZE];
+#endif
     float values[ROW_LANES][GROUP_SIZE];
 } shared_memory;
 
@@ -61,7 +66,7 @@ FUNCTION void fold_team(LOCAL shared_memory *shared, int r, float *values)
 }
 
 typedef struct {
-    float of[ROW_LANES][REDUCTIONS];
+    float of[ROW_LANES][ROW_VALUES];
 } totals;
 
 FUNCTION void fold_pack(const arguments *args, const operands *in, int lanes, int phase,
@@ -79,12 +84,12 @@ FUNCTION void fold_pack(const arguments *args, const operands *in, int lanes, in
     }
 }
 
-FUNCTION void store_pack(const arguments *args, place row, index_t pack, int to_load, operands *in,
+FUNCTION void store_pack(const arguments *args, place row, index_t pack, operands *in,
                          const totals *known)
 {
     const place at = moved_over(args, row, KEPT_RANK, RANK, pack);
     results out;
-    load_operands(args, at, to_load, in);
+    load_operands(args, at, ORDINARY, in);
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
         float unused[REDUCTIONS];
@@ -93,11 +98,25 @@ FUNCTION void store_pack(const arguments *args, place row, index_t pack, int to_
     store_results(args, at, pack == 0, &out);
 }
 
+/* Gets the operands that are reduced: from global memory the first time, and then from the stash.
+ */
+FUNCTION void load_folded(const arguments *args, LOCAL shared_memory *shared, place at, int turn,
+                          int phase, operands *in)
+{
+    load_operands(args, at, SPECIAL, in);
+#if STASHED_PACKS
+    if (phase == 0)
+        shared->stash[turn][item_id()] = in->stashed;
+    else
+        in->stashed = shared->stash[turn][item_id()];
+#endif
+}
+
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
     const int member = item_id() / MEMBER_DISTANCE % TEAM_SIZE;
     const index_t number =
-        group_id() * TEAMS + (ACROSS ? item_id() % TEAMS : item_id() / TEAM_SIZE);
+        group_id() * TEAMS + (INTERLEAVED ? item_id() % TEAMS : item_id() / TEAM_SIZE);
     const place row = moved_over(args, origin(), 0, KEPT_RANK, number);
     const index_t packs = number < args->rows ? args->packs : 0;
     const index_t stored_packs = STORES_ONLY_TOTALS ? MIN(packs, 1) : packs;
@@ -130,11 +149,12 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
             if (member + i * TEAM_SIZE < packs)
                 fold_pack(args, &held[i], lanes[i], phase, &known, partial);
 #else
+        const index_t turns = (packs - member + TEAM_SIZE - 1) / TEAM_SIZE;
 #pragma unroll 4
-        for (index_t pack = member; pack < packs; pack += TEAM_SIZE) {
-            const place at = moved_over(args, row, KEPT_RANK, RANK, pack);
+        for (index_t turn = 0; turn < turns; turn++) {
+            const place at = moved_over(args, row, KEPT_RANK, RANK, member + turn * TEAM_SIZE);
             operands in;
-            load_operands(args, at, ALL_OPERANDS, &in);
+            load_folded(args, shared, at, turn, phase, &in);
             fold_pack(args, &in, at.lanes, phase, &known, partial);
         }
 #endif
@@ -146,17 +166,23 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
                 for (int lane = 0; lane < ROW_LANES; lane++)
                     known.of[lane][r] = partial[r][lane];
             }
+        UNROLL
+        for (int lane = 0; lane < ROW_LANES; lane++)
+            derive(args, known.of[lane]);
     }
 
 #if HELD_PACKS
     UNROLL
     for (int i = 0; i < HELD_PACKS; i++)
         if (member + i * TEAM_SIZE < stored_packs)
-            store_pack(args, row, member + i * TEAM_SIZE, ORDINARY, &held[i], &known);
+            store_pack(args, row, member + i * TEAM_SIZE, &held[i], &known);
 #else
-    for (index_t pack = member; pack < stored_packs; pack += TEAM_SIZE) {
+#pragma unroll 2
+    for (index_t turn = 0; member + turn * TEAM_SIZE < stored_packs; turn++) {
+        const index_t pack = member + turn * TEAM_SIZE;
         operands in;
-        store_pack(args, row, pack, ALL_OPERANDS, &in, &known);
+        load_folded(args, shared, moved_over(args, row, KEPT_RANK, RANK, pack), turn, PHASES, &in);
+        store_pack(args, row, pack, &in, &known);
     }
 #endif
 }

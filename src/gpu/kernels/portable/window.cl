@@ -1,6 +1,6 @@
 /* Each work-item folds the taps of RUN outputs along the last spatial axis, for WIDTH channels.
- * Taps in the padding read the first element and ignore it, so that loads have no conditions and
- * the compiler can share them among the outputs. */
+ * Taps outside the source read as PADDING, which changes no result, so that there are no branches
+ * and all loads can be in flight at once. */
 
 #define LAST (SPATIAL_RANK - 1)
 #if UNROLLS_TAPS
@@ -8,6 +8,15 @@
     UNROLL for
 #else
 #define FOR_TAPS for
+#define LINES args->lines
+#define LINE_SPAN args->taps[LAST]
+#endif
+#if UNROLLS_LINES
+#define FOR_LINES \
+    UNROLL for
+#else
+#define FOR_LINES \
+    NO_UNROLL for
 #endif
 #if INTEGER_INPUTS
 #define LOWEST (-2147483647 - 1)
@@ -22,14 +31,13 @@ typedef struct {
     unsigned pairs[(WIDTH + 1) / 2];        /* maxima of 16-bit floats, which need no decoding */
 } window_state;
 
-FUNCTION void fold_tap(window_state *w, source_lanes source, weights_lanes weights, index_t tap)
+FUNCTION void fold_tap(window_state *w, source_lanes source, weights_lanes weights, index_t tap,
+                       bool is_inside)
 {
 #ifdef PAIR_TYPE
     UNROLL
     for (int i = 0; i < WIDTH / 2; i++)
-        asm("{ .reg .b32 pair; mov.b32 pair, {%1, %2}; max.NaN." PAIR_TYPE " %0, %0, pair; }"
-            : "+r"(w->pairs[i])
-            : "h"(source.lane[2 * i]), "h"(source.lane[2 * i + 1]));
+        asm("max.NaN." PAIR_TYPE " %0, %0, %1;" : "+r"(w->pairs[i]) : "r"(source.words[i]));
 #else
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
@@ -37,10 +45,10 @@ FUNCTION void fold_tap(window_state *w, source_lanes source, weights_lanes weigh
         if (FOLD != FOLD_MAX) {
             w->value[lane] +=
                 FOLD == FOLD_WEIGHTED_SUM ? x * decode_weights(weights.lane[lane]) : x;
-            w->extra[lane] += 1;
-        } else if (!FINDS_TAP && !INTEGER_INPUTS) {
+            w->extra[lane] += is_inside;
+        } else if (PADS_WITH_LOWEST) {
             w->value[lane] = formula_max(before, x);
-        } else if (w->extra[lane] < 0 || (before == before && !(x <= before))) {
+        } else if (is_inside && (w->extra[lane] < 0 || (before == before && !(x <= before)))) {
             w->value[lane] = x;
             w->extra[lane] = tap;
         }
@@ -90,7 +98,7 @@ FUNCTION void fold_giver(const arguments *args, const index_t *index, const inde
     for (int lane = 0; lane < WIDTH; lane++)
         if (has_winners && decode_weights(weight.lane[lane]) != number)
             x.lane[lane] = 0;
-    fold_tap(window, x, weight, number);
+    fold_tap(window, x, weight, number, true);
 }
 
 /* Counts through the positions of the source whose windows span the output. */
@@ -130,10 +138,40 @@ FUNCTION bool is_in_source(const arguments *args, int axis, index_t position)
     return (unsigned_index)position < (unsigned_index)args->source_extents[axis];
 }
 
+/* Neighbouring outputs overlap, so each element of a line is read once and offered to them all. */
+FUNCTION void fold_line(const arguments *args, index_t source, index_t weights, bool is_line_inside,
+                        index_t line, index_t first_output, int lanes, window_state *windows)
+{
+    FOR_TAPS (index_t i = 0; i < LINE_SPAN; i++) {
+        const index_t position = tap_position(args, LAST, first_output, i);
+        const bool is_inside = is_line_inside && is_in_source(args, LAST, position);
+        source_lanes x;
+        UNROLL
+        for (int w = 0; w < LENGTH(x.words); w++)
+            x.words[w] = sizeof(x.words[0]) > sizeof(x.lane[0]) ? PADDING * 0x10001U : PADDING;
+        if (is_inside)
+            LOAD_LANES(source_lanes, x,
+                       args->source + (source + position * args->source_strides[1 + LAST]),
+                       args->source_strides[LANE_AXIS], lanes, SOURCE_IS_VECTOR);
+        UNROLL
+        for (int r = 0; r < RUN; r++) {
+            const index_t tap = i - r * args->steps[LAST];
+            if (RUN > 1 && (tap < 0 || tap >= args->taps[LAST]))
+                continue;
+            weights_lanes weight = {{0}};
+            if (FOLD == FOLD_WEIGHTED_SUM)
+                LOAD_LANES(weights_lanes, weight,
+                           args->weights + (weights + tap * args->weights_strides[1 + LAST]),
+                           args->weights_strides[LANE_AXIS], lanes, WEIGHTS_ARE_VECTORS);
+            fold_tap(&windows[r], x, weight, line * args->taps[LAST] + tap, is_inside);
+        }
+    }
+}
+
 FUNCTION void fold_windows(const arguments *args, const index_t *index, int lanes,
                            window_state *windows)
 {
-    FOR_TAPS (index_t line = 0; line < args->lines[0]; line++) {
+    FOR_LINES (index_t line = 0; line < LINES; line++) {
         index_t source =
             index[0] * args->source_strides[0] + index[LANE_AXIS] * args->source_strides[LANE_AXIS];
         index_t weights = index[LANE_AXIS] * args->weights_strides[LANE_AXIS], rest = line;
@@ -141,33 +179,13 @@ FUNCTION void fold_windows(const arguments *args, const index_t *index, int lane
         UNROLL
         for (int axis = LAST - 1; axis >= 0; axis--) {
             const index_t tap = rest % args->taps[axis];
-            const index_t wanted = tap_position(args, axis, index[1 + axis], tap);
-            const index_t position = is_in_source(args, axis, wanted) ? wanted : 0;
+            const index_t position = tap_position(args, axis, index[1 + axis], tap);
             rest /= args->taps[axis];
-            is_line_inside &= is_in_source(args, axis, wanted);
+            is_line_inside &= is_in_source(args, axis, position);
             source += position * args->source_strides[1 + axis];
             weights += tap * args->weights_strides[1 + axis];
         }
-        FOR_TAPS (index_t tap = 0; tap < args->taps[LAST]; tap++) {
-            weights_lanes weight = {{0}};
-            if (FOLD == FOLD_WEIGHTED_SUM)
-                LOAD_LANES(weights_lanes, weight,
-                           args->weights + weights + tap * args->weights_strides[1 + LAST],
-                           args->weights_strides[LANE_AXIS], lanes, WEIGHTS_ARE_VECTORS);
-            UNROLL
-            for (int r = 0; r < RUN; r++) {
-                const index_t wanted = tap_position(args, LAST, index[1 + LAST], 0) +
-                                       (r * args->steps[LAST] + tap * args->dilations[LAST]);
-                const bool is_inside = is_in_source(args, LAST, wanted);
-                const index_t position = is_inside ? wanted : 0;
-                source_lanes x;
-                LOAD_LANES(source_lanes, x,
-                           args->source + source + position * args->source_strides[1 + LAST],
-                           args->source_strides[LANE_AXIS], lanes, SOURCE_IS_VECTOR);
-                if (is_line_inside && is_inside)
-                    fold_tap(&windows[r], x, weight, line * args->taps[LAST] + tap);
-            }
-        }
+        fold_line(args, source, weights, is_line_inside, line, index[1 + LAST], lanes, windows);
     }
 }
 #endif
@@ -197,7 +215,10 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
     for (int i = 0; i < RUN * WIDTH; i++) {
         windows[i / WIDTH].value[i % WIDTH] = FOLD == FOLD_MAX ? LOWEST : 0;
         windows[i / WIDTH].extra[i % WIDTH] = FOLD == FOLD_MAX ? -1 : 0;
-        windows[i / WIDTH].pairs[i % WIDTH / 2] = LOWEST_PAIR;
+
+#ifdef PAIR_TYPE
+        windows[i / WIDTH].pairs[i % WIDTH / 2] = PADDING * 0x10001U;
+#endif
     }
     fold_windows(args, index, first.lanes, windows);
 
