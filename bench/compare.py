@@ -13,6 +13,7 @@ from worker import NETWORKS, Job, network_type, suite_file
 PRIMITIVE_SUITES = [
     *("matmul", "unaligned", "types", "conv", "memory", "host"),
     *("heldout_matmul", "heldout_conv", "layers64", "layers1"),
+    *("backward_data", "backward_weights"),
 ]
 ALL_SUITES = [*PRIMITIVE_SUITES, *NETWORKS, "opencl"]
 

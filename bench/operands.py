@@ -42,6 +42,10 @@ def post_ops(trial: Trial) -> list[str]:
     return [name for name in option(trial, "attr-post-ops").split("+") if name]
 
 
+def result_role(trial: Trial) -> str:
+    return {"bwd_d": "diff_src", "bwd_w": "diff_wei"}.get(option(trial, "dir"), "dst")
+
+
 def relative_error(found: Tensor, expected: Tensor) -> float:
     if found.shape != expected.shape:
         raise Failure(f"the peer's result is {list(expected.shape)}, ours {list(found.shape)}")
@@ -62,6 +66,7 @@ class Operands:
     def __init__(self, device: TorchDevice, trial: Trial) -> None:
         self.device = device
         self.trial = trial
+        self.result = result_role(trial)
         self.accumulates = "sum" in post_ops(trial)
         self.tensors = [self.draw_sets(operand) for operand in trial["operands"]]
         self.old_destination = self.one("dst")[0].clone() if self.accumulates else None
@@ -93,12 +98,12 @@ class Operands:
             values.mul_(40).clamp_(torch.iinfo(dtype).min, 127)
         elif operand["role"] == "wei" and dtype.itemsize > 1:
             # Results stay near 1, so that a missing bias or sum shows.
-            result = next(o for o in self.trial["operands"] if o["role"] == "dst")
+            result = next(o for o in self.trial["operands"] if o["role"] == self.result)
             values.mul_(math.sqrt(2 * math.prod(result["dims"]) / self.trial["flops"]))
         return self.allocate(operand).copy_(values) if operand["strides"] else values.to(dtype)
 
     def draw_sets(self, operand: Operand) -> list[Tensor]:
-        if operand["role"] == "dst" and not self.accumulates:
+        if operand["role"] == self.result and not self.accumulates:
             # The peers' allocator also hands out one destination again and again.
             return [self.allocate(operand)] * INPUT_SETS
         return [self.draw(operand) for _ in range(INPUT_SETS)]
@@ -116,8 +121,8 @@ class Operands:
         operand, sets = trial["operands"][index], self.tensors[index]
         if operand["strides"] and operand == self.trial["operands"][index]:
             return sets
-        if operand["role"] == "dst":
-            raise Failure("the destination needs a plain layout: set --dtag")
+        if operand["role"] == self.result:
+            raise Failure(f"{self.result} needs a plain layout: set its tag")
         copies = [self.convert(trial, index, tensor) for tensor in sets]
         self.copies += copies
         return copies
@@ -136,7 +141,7 @@ class Operands:
 
     def reset_destination(self) -> Tensor:
         """Restores the first set's destination, or poisons it."""
-        destination = self.one("dst")[0]
+        destination = self.one(self.result)[0]
         if self.old_destination is not None:
             return destination.copy_(self.old_destination)
         return destination.fill_(math.nan if destination.dtype.is_floating_point else 99)

@@ -68,17 +68,40 @@ def matmul(trial: Trial, data: Operands) -> Peers:
     return Peers(next(iter(products.values())), {**products})
 
 
-def conv(trial: Trial, data: Operands) -> Peers:
+def conv_weights(sets: list[Tensor]) -> list[Tensor]:
+    return [w.flatten(0, -4).contiguous(memory_format=torch.channels_last) for w in sets]
+
+
+def conv_window(trial: Trial) -> tuple[list[int], list[int], list[int], int]:
     if len(trial["kernel"]) != 2:
         raise Failure("the peer takes channels last only in 2D: give ih1 for 1D")
-    x, old = data.one("src"), data.one("dst")
-    w = [
-        tensor.flatten(0, -4).contiguous(memory_format=torch.channels_last)
-        for tensor in data.one("wei")
-    ]
-    bias = [tensor.to(x[0].dtype) for tensor in data.one("bia")] or [None] * INPUT_SETS
     dilation = [gap + 1 for gap in trial["dilation"]]
-    window = trial["strides"], trial["padding_before"], dilation, trial["groups"]
+    return trial["strides"], trial["padding_before"], dilation, trial["groups"]
+
+
+def conv_backward(trial: Trial, data: Operands) -> Peers:
+    """Of the tensor whose gradient it computes, PyTorch reads only the shape and the layout."""
+    *geometry, groups = conv_window(trial)
+    x, dy = data.one("src") or data.one("diff_src"), data.one("diff_dst")
+    w = conv_weights(data.one("wei") or data.one("diff_wei"))
+    wanted = [bool(data.one(role)) for role in ("diff_src", "diff_wei", "diff_bia")]
+    bias_shape, shape = dy[0].shape[1:2], data.one(data.result)[0].shape
+
+    def gradient(i: int) -> Tensor:
+        gradients: tuple[Tensor, ...] = torch.ops.aten.convolution_backward(
+            dy[i], x[i], w[i], bias_shape, *geometry, False, [0, 0], groups, wanted
+        )
+        return gradients[wanted.index(True)].view(shape)
+
+    return Peers(gradient, {"convolution_backward": gradient})
+
+
+def conv(trial: Trial, data: Operands) -> Peers:
+    if data.result != "dst":
+        return conv_backward(trial, data)
+    window = conv_window(trial)
+    x, w, old = data.one("src"), conv_weights(data.one("wei")), data.one("dst")
+    bias = [tensor.to(x[0].dtype) for tensor in data.one("bia")] or [None] * INPUT_SETS
 
     plain = with_post_ops(lambda i: F.conv2d(x[i], w[i], bias[i], *window), trial, data)
     rivals: dict[str, Run] = {"conv2d": plain}

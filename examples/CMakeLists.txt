@@ -17,8 +17,8 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(examples_common STATIC
-    common/device.c common/failure.c common/file.c common/image.c common/pipeline.c
-    common/safetensors.c)
+    common/device.c common/failure.c common/file.c common/image.c common/number.c
+    common/pipeline.c common/safetensors.c)
 target_include_directories(examples_common PUBLIC .)
 target_link_libraries(examples_common PUBLIC PkgConfig::CJSON PkgConfig::STB m)
 target_link_options(examples_common INTERFACE LINKER:--as-needed)
@@ -39,7 +39,18 @@ target_link_libraries(resnet50 PRIVATE resnet50_objects)
 add_executable(classify classify/labels.c classify/main.c classify/options.c)
 target_link_libraries(classify PRIVATE resnet50_objects)
 
-set_target_properties(classify resnet50 PROPERTIES
+find_package(ZLIB REQUIRED)
+find_package(MPI QUIET COMPONENTS C)
+add_executable(train train/dataset.c train/main.c train/network.c train/options.c)
+target_link_libraries(train PRIVATE examples_common ZLIB::ZLIB)
+if(MPI_FOUND AND TARGET anydnn)
+    target_sources(train PRIVATE train/nccl.c train/team_mpi.c)
+    target_link_libraries(train PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})
+else()
+    target_sources(train PRIVATE train/team_alone.c)
+endif()
+
+set_target_properties(classify resnet50 train PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 

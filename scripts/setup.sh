@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that the library needs, and those of each group named.
-# Usage: scripts/setup.sh [examples] [download] [tests] [lint]
+# Usage: scripts/setup.sh [examples] [training] [download] [tests] [lint]
 set -euo pipefail
 
 declare -A groups=(
     [library]="build-essential cmake python3 libxxhash-dev opencl-c-headers ocl-icd-libopencl1"
-    [examples]="pkg-config libcjson-dev libstb-dev"
+    [examples]="pkg-config libcjson-dev libstb-dev zlib1g-dev"
+    [training]="dataset-fashion-mnist mpich libmpich-dev"
     [download]="curl ca-certificates"
     [tests]="libcmocka-dev pocl-opencl-icd"
-    [lint]="clang-format clang-tidy libomp-dev python3-venv"
+    [lint]="clang-format clang-tidy libomp-dev libmpich-dev python3-venv"
 )
 
 # A package also counts when another provides it, as pkgconf does pkg-config.

@@ -78,6 +78,7 @@ const command bench_command = {
             "Times each problem on random data, and prints its implementation, time and rate.\n"
             "\n"
             "  anydnn bench --conv --dt=f16 mb64ic64ih56oc64kh3ph1\n"
+            "  anydnn bench --conv --dir=BWD_D,BWD_W mb8ic64ih28oc64kh3sh2ph1\n"
             "  anydnn bench --matmul --dt=bf16,f16 --wtag=ba 4096x768:768x3072\n"
             "  anydnn bench --ip --dir=FWD_B --attr-post-ops=relu mb64ic2048oc1000\n"
             "  anydnn bench --impls=all --format=csv --batch=bench/suites/matmul\n"

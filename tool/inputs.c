@@ -65,7 +65,8 @@ static bool fill(dnnl_memory_t memory, const operand *o, size_t bytes, int seed)
 
 static bool is_shared(int set, int argument)
 {
-    return set > 0 && argument == DNNL_ARG_DST;
+    return set > 0 && (argument == DNNL_ARG_DST || argument == DNNL_ARG_DIFF_SRC ||
+                       argument == DNNL_ARG_DIFF_WEIGHTS);
 }
 
 static bool fits(const inputs *in, const trial *t)

@@ -44,14 +44,31 @@ const primitive_kind *find_kind(const char *name)
     return NULL;
 }
 
+static bool parse_direction(const statement *s, problem *p)
+{
+    static const choice directions[] = {{"FWD_I"},
+                                        {"FWD_D"},
+                                        {"FWD_B"},
+                                        {"BWD_D", dnnl_backward_data},
+                                        {"BWD_W", dnnl_backward_weights},
+                                        {0}};
+    if (!parse_choice(s->option[OPTION_DIR], "direction", directions, &p->backward))
+        return false;
+    if (p->backward && !p->kind->goes_backward)
+        return complain("--%s has no backward direction", p->kind->name);
+    if (p->backward && (*s->option[OPTION_POST_OPS] || *s->option[OPTION_SCALES]))
+        return complain("a backward direction has no post-ops or scales");
+    if (p->backward == dnnl_backward_data && *s->option[OPTION_BIA_DT])
+        return complain("BWD_D has no bias");
+    return true;
+}
+
 static bool check_options(const primitive_kind *kind, const statement *s)
 {
     for (int i = 0; i < OPTION_COUNT; i++)
         if (*s->option[i] && !(kind->options >> i & 1))
             return complain("--%s does not take --%s", kind->name, option_names[i]);
-    static const choice directions[] = {{"FWD_I"}, {"FWD_D"}, {"FWD_B"}, {0}};
-    int unused;
-    return parse_choice(s->option[OPTION_DIR], "direction", directions, &unused);
+    return true;
 }
 
 static char *spell_setup(const primitive_kind *kind, const statement *s)
@@ -70,7 +87,8 @@ static char *spell_setup(const primitive_kind *kind, const statement *s)
 bool problem_parse(const primitive_kind *kind, const statement *s, problem *out)
 {
     *out = (problem){.kind = kind, .channel_mask = 1 << 1, .weights_channel_mask = 1 << 0};
-    if (!check_options(kind, s) || !kind->parse(s, out) || !parse_attributes(s, out)) {
+    if (!check_options(kind, s) || !parse_direction(s, out) || !kind->parse(s, out) ||
+        !parse_attributes(s, out)) {
         problem_free(out);
         return complain("%s: %s", s->descriptor, complaint());
     }

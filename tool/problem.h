@@ -61,6 +61,7 @@ typedef struct {
     /* Adds the operands and sets the parameters. Attributes are read afterwards. */
     bool (*parse)(const statement *s, problem *p);
     dnnl_status_t (*describe)(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out);
+    bool goes_backward;
 } primitive_kind;
 
 enum { MAX_OPERANDS = (MAX_FIELDS + 1) + MAX_FIELDS + 4 }; /* its own, post-ops' and scales */
@@ -75,6 +76,7 @@ struct problem {
     dnnl_primitive_attr_t attributes;
     double flops; /* 0 if its speed is that of the memory */
 
+    int backward; /* the propagation kind, or 0 for a forward pass */
     int algorithm;
     int axis;
     int64_t groups;

@@ -2,11 +2,9 @@
 
 #include "classify/resnet50.h"
 #include "common/failure.h"
+#include "common/number.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -52,18 +50,6 @@ static bool parse_type(const char *text, dnnl_data_type_t *type)
             return true;
         }
     return FAIL("--type is \"%s\", not f32, f16 or bf16", text);
-}
-
-static bool parse_number(const char *option, const char *text, uint64_t least, uint64_t most,
-                         uint64_t *number)
-{
-    char *end;
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    if (!isdigit((unsigned char)*text) || *end || errno || *number < least || *number > most)
-        return FAIL("%s is \"%s\", not a whole number from %" PRIu64 " to %" PRIu64, option, text,
-                    least, most);
-    return true;
 }
 
 static bool join(char path[PATH_MAX], const char *folder, const char *name)

@@ -92,6 +92,11 @@ static bool parse_request(const char *name, request *out)
 
 bool device_open(device *out, const char *name)
 {
+    return device_open_in_turn(out, name, 0);
+}
+
+bool device_open_in_turn(device *out, const char *name, int turn)
+{
     *out = (device){0};
     request wanted = {0};
     TRY(parse_request(name, &wanted));
@@ -110,7 +115,8 @@ bool device_open(device *out, const char *name)
         explain_absence(wanted.family);
         return false;
     }
-    return OK(dnnl_engine_create(&out->engine, kind, wanted.index)) &&
+    out->choices = strchr(name, ':') ? 1 : (int)count;
+    return OK(dnnl_engine_create(&out->engine, kind, wanted.index + turn % out->choices)) &&
            OK(dnnl_stream_create(&out->stream, out->engine, dnnl_stream_in_order)) && describe(out);
 }
 

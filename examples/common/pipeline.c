@@ -80,15 +80,22 @@ void pipeline_destroy(pipeline *line)
     free(line);
 }
 
-static item *add_item(pipeline *line)
+static item *insert_item(pipeline *line, item **place)
 {
     item *added = allocate(1, sizeof *added);
     if (added) {
         added->slot = NO_SLOT;
-        *line->end = added;
-        line->end = &added->next;
+        added->next = *place;
+        *place = added;
+        if (!added->next)
+            line->end = &added->next;
     }
     return added;
+}
+
+static item *add_item(pipeline *line)
+{
+    return insert_item(line, line->end);
 }
 
 const_dnnl_memory_desc_t pipeline_describe(pipeline *line, const shape *dims, dnnl_data_type_t type,
@@ -127,7 +134,7 @@ dnnl_memory_t pipeline_tensor(pipeline *line, const_dnnl_memory_desc_t desc, int
     return added->tensor;
 }
 
-static dnnl_memory_t add_buffer(pipeline *line, const_dnnl_memory_desc_t desc)
+dnnl_memory_t pipeline_buffer(pipeline *line, const_dnnl_memory_desc_t desc)
 {
     item *added = add_item(line);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the API's constant is an integer in a pointer.
@@ -140,19 +147,31 @@ static dnnl_memory_t add_buffer(pipeline *line, const_dnnl_memory_desc_t desc)
 
 dnnl_memory_t pipeline_constant(pipeline *line, const_dnnl_memory_desc_t desc, const float *values)
 {
-    dnnl_memory_t tensor = add_buffer(line, desc);
+    dnnl_memory_t tensor = pipeline_buffer(line, desc);
     return tensor && pipeline_write(line, line->loading_stream, tensor, values) ? tensor : NULL;
 }
 
-bool pipeline_append(pipeline *line, const_dnnl_primitive_desc_t desc,
-                     const dnnl_exec_arg_t *arguments)
+dnnl_memory_t pipeline_flatten(pipeline *line, const_dnnl_memory_t tensor)
 {
-    item *added = add_item(line);
+    const shape dims = shape_of(tensor), flat = {1, {(dnnl_dim_t)shape_values(&dims)}};
+    const_dnnl_memory_desc_t desc = pipeline_describe(line, &flat, dnnl_f32, dnnl_a);
+    item *added = desc ? add_item(line) : NULL;
+    void *handle;
+    const bool made = added && OK(dnnl_memory_get_data_handle(tensor, &handle)) &&
+                      OK(dnnl_memory_create(&added->tensor, desc, line->engine, handle));
+    return made ? added->tensor : NULL;
+}
+
+static bool insert_primitive(pipeline *line, item **place, const_dnnl_primitive_desc_t desc,
+                             const dnnl_exec_arg_t *arguments)
+{
+    item *added = insert_item(line, place);
     TRY(added && OK(dnnl_primitive_create(&added->primitive, desc)));
     for (; arguments->arg; arguments++) {
         if (added->argument_count == PIPELINE_MAX_ARGUMENTS)
             return FAIL("a primitive has more than %d arguments", PIPELINE_MAX_ARGUMENTS);
-        added->arguments[added->argument_count++] = *arguments;
+        if (arguments->memory)
+            added->arguments[added->argument_count++] = *arguments;
     }
 
     const_dnnl_memory_desc_t scratchpad_desc =
@@ -166,12 +185,24 @@ bool pipeline_append(pipeline *line, const_dnnl_primitive_desc_t desc,
     return true;
 }
 
+bool pipeline_append(pipeline *line, const_dnnl_primitive_desc_t desc,
+                     const dnnl_exec_arg_t *arguments)
+{
+    return insert_primitive(line, line->end, desc, arguments);
+}
+
+bool pipeline_prepend(pipeline *line, const_dnnl_primitive_desc_t desc,
+                      const dnnl_exec_arg_t *arguments)
+{
+    return insert_primitive(line, &line->first, desc, arguments);
+}
+
 static bool allocate_slot(pipeline *line, int slot)
 {
     const shape bytes = {1, {(dnnl_dim_t)line->slot_bytes[slot]}};
     const_dnnl_memory_desc_t desc = pipeline_describe(line, &bytes, dnnl_u8, dnnl_a);
     TRY(desc);
-    dnnl_memory_t buffer = add_buffer(line, desc);
+    dnnl_memory_t buffer = pipeline_buffer(line, desc);
     void *handle;
     TRY(buffer && OK(dnnl_memory_get_data_handle(buffer, &handle)));
     for (const item *owned = line->first; owned; owned = owned->next)

@@ -10,7 +10,7 @@
 
 #include <stdbool.h>
 
-enum { PIPELINE_SLOTS = 8, PIPELINE_MAX_ARGUMENTS = 8 };
+enum { PIPELINE_SLOTS = 8, PIPELINE_MAX_ARGUMENTS = 9 };
 
 typedef struct pipeline pipeline;
 
@@ -30,12 +30,23 @@ const_dnnl_primitive_attr_t pipeline_attributes(pipeline *line, bool accumulate,
 /* A tensor in a slot below PIPELINE_SLOTS. It has no buffer until pipeline_finish(). */
 dnnl_memory_t pipeline_tensor(pipeline *line, const_dnnl_memory_desc_t desc, int slot);
 
+/* A tensor with a buffer of its own. */
+dnnl_memory_t pipeline_buffer(pipeline *line, const_dnnl_memory_desc_t desc);
+
+/* The buffer of a dense f32 tensor, seen as a vector. */
+dnnl_memory_t pipeline_flatten(pipeline *line, const_dnnl_memory_t tensor);
+
 /* A tensor with a buffer of its own, filled from row-major `values`. */
 dnnl_memory_t pipeline_constant(pipeline *line, const_dnnl_memory_desc_t desc, const float *values);
 
-/* Appends the primitive that `desc` describes. `arguments` ends with a zeroed entry. */
+/* Appends the primitive that `desc` describes. `arguments` ends with a zeroed entry, and those with
+ * no memory are left out. */
 bool pipeline_append(pipeline *line, const_dnnl_primitive_desc_t desc,
                      const dnnl_exec_arg_t *arguments);
+
+/* The same, but it runs before all that are there, as a gradient does. */
+bool pipeline_prepend(pipeline *line, const_dnnl_primitive_desc_t desc,
+                      const dnnl_exec_arg_t *arguments);
 
 /* Allocates the slots. Call it once, after the last tensor and primitive. */
 bool pipeline_finish(pipeline *line);

@@ -26,6 +26,14 @@ if(TARGET anydnn)
         ENVIRONMENT ANYDNN_DEVICES=cuda,opencl,opencl-cpu SKIP_REGULAR_EXPRESSION "no GPU engine")
 endif()
 
+add_test(NAME examples_train COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/train.sh" $<TARGET_FILE:train>)
+if(MPI_FOUND AND TARGET anydnn)
+    add_test(NAME examples_train_mpi
+        COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/train.sh" $<TARGET_FILE:train> "${MPIEXEC_EXECUTABLE}")
+    set_tests_properties(examples_train_mpi PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+set_tests_properties(examples_train PROPERTIES SKIP_RETURN_CODE 77)
+
 function(add_refusal name message)
     add_test(NAME examples_refuses_${name} COMMAND classify ${ARGN})
     set_tests_properties(examples_refuses_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}")

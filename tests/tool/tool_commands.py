@@ -48,7 +48,7 @@ class Commands(unittest.TestCase):
 
     def test_small_problems_run(self):
         trials = self.trials(f"--batch={ROOT / 'tests/tool/small.batch'}")
-        self.assertEqual(len(trials), 13)
+        self.assertEqual(len(trials), 17)
         self.assertTrue(all(trial["implementation"] and trial["time_us"] > 0 for trial in trials))
 
     def test_a_convolution_is_completed_from_its_descriptor(self):
@@ -80,6 +80,7 @@ class Commands(unittest.TestCase):
             for path in suites
         }
         self.assertEqual((counts["matmul"], counts["conv"], counts["memory"]), (13, 23, 10))
+        self.assertEqual(counts["backward"], 2 * counts["conv"])
 
     def test_a_file_from_another_system_reads_like_a_clean_one(self):
         clean = self.batch("clean", b"--matmul --dt=f16\n4x5:5x7\n")
@@ -96,6 +97,8 @@ class Commands(unittest.TestCase):
             (["--conv", "g0ic4ih8oc4kh1"], "g must be at least 1"),
             (["--lnorm", "--flags=CX", "4x5"], "unknown flag 'X'"),
             (["--concat", "--axis=2", "4x5:4x5"], "'2' is not a whole number from 0 to 1"),
+            (["--softmax", "--dir=BWD_D", "4x5"], "--softmax has no backward direction"),
+            (["--conv", "--dir=BWD_W", "--attr-post-ops=relu", "ic4ih8oc4kh1"], "no post-ops"),
             (["4x5"], "name a primitive"),
         ]:
             self.assert_refused(["bench", *words], message)

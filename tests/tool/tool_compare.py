@@ -20,7 +20,7 @@ class Compare(unittest.TestCase):
         with tempfile.TemporaryDirectory() as out:
             subprocess.run([*command, "--device=cpu", "--build", build, "--out", out], check=True)
             cases = json.loads((Path(out) / "bench.json").read_text())["cases"]
-        self.assertEqual(len(cases), 13)
+        self.assertEqual(len(cases), 17)
         self.assertTrue(all(case["us"] > 0 and case["peer_us"] > 0 for case in cases))
 
 

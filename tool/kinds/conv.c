@@ -10,6 +10,27 @@ static const choice algorithms[] = {
     {0},
 };
 
+/* Makes gradients of the destination and of what the direction computes. */
+static void turn_backward(problem *p)
+{
+    static const struct {
+        int direction, argument, gradient;
+        const char *role;
+    } gradients[] = {
+        {dnnl_backward_data, DNNL_ARG_DST, DNNL_ARG_DIFF_DST, "diff_dst"},
+        {dnnl_backward_data, DNNL_ARG_SRC, DNNL_ARG_DIFF_SRC, "diff_src"},
+        {dnnl_backward_weights, DNNL_ARG_DST, DNNL_ARG_DIFF_DST, "diff_dst"},
+        {dnnl_backward_weights, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_WEIGHTS, "diff_wei"},
+        {dnnl_backward_weights, DNNL_ARG_BIAS, DNNL_ARG_DIFF_BIAS, "diff_bia"},
+    };
+    for (operand *o = p->operands; o < p->operands + p->operand_count; o++)
+        for (size_t i = 0; i < sizeof gradients / sizeof *gradients; i++)
+            if (gradients[i].direction == p->backward && gradients[i].argument == o->argument) {
+                o->argument = gradients[i].gradient;
+                o->role = gradients[i].role;
+            }
+}
+
 static bool parse(const statement *s, problem *p)
 {
     layer l;
@@ -34,13 +55,26 @@ static bool parse(const statement *s, problem *p)
         weights.dims[0] = groups;
         p->weights_channel_mask = 1 << 0 | 1 << 1;
     }
-    return add_weighted_operands(s, p, source, weights, (shape){1, {l.output_channels}},
-                                 destination);
+    if (!add_weighted_operands(s, p, source, weights, (shape){1, {l.output_channels}}, destination))
+        return false;
+    turn_backward(p);
+    return true;
 }
 
 static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
 {
     const window *w = &p->window;
+    if (p->backward == dnnl_backward_data)
+        return dnnl_convolution_backward_data_primitive_desc_create(
+            out, engine, p->algorithm, problem_layout(p, DNNL_ARG_DIFF_SRC),
+            problem_layout(p, DNNL_ARG_WEIGHTS), problem_layout(p, DNNL_ARG_DIFF_DST), w->strides,
+            w->dilation, w->padding_before, w->padding_after, NULL, p->attributes);
+    if (p->backward == dnnl_backward_weights)
+        return dnnl_convolution_backward_weights_primitive_desc_create(
+            out, engine, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
+            problem_layout(p, DNNL_ARG_DIFF_WEIGHTS), problem_layout(p, DNNL_ARG_DIFF_BIAS),
+            problem_layout(p, DNNL_ARG_DIFF_DST), w->strides, w->dilation, w->padding_before,
+            w->padding_after, NULL, p->attributes);
     return dnnl_convolution_forward_primitive_desc_create(
         out, engine, dnnl_forward_inference, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
         problem_layout(p, DNNL_ARG_WEIGHTS), problem_layout(p, DNNL_ARG_BIAS),
@@ -53,4 +87,5 @@ const primitive_kind conv_kind = {
     .options = TAKES_WEIGHTS | TAKES(DIR) | TAKES(MB) | TAKES(ALG),
     .parse = parse,
     .describe = describe,
+    .goes_backward = true,
 };
