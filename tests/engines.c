@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* A form costs a GPU engine two or three compiles, which is nearly all of its time. */
-static int count_forms(const settings *s, const family *f, const device *d)
+static double count_forms(const settings *s, const family *f, const device *d)
 {
     if (f->needs_matrix_units)
         return d->has_matrix_units || s->only_family == f ? 32 : 0;

@@ -303,7 +303,7 @@ static bool build_layers(builder *b, pipeline *line, variable *x)
     b->parameters_used = 0;
     *x = (variable){b->net->images};
     for (int i = 0; i < COUNT(block_channels); i++)
-        TRY(convolve(b, x, block_channels[i]) && normalize_and_rectify(b, x) && halve(b, x));
+        TRY(convolve(b, x, block_channels[i]) && halve(b, x) && normalize_and_rectify(b, x));
     return connect_fully(b, x, CLASSES) && log_softmax(b, x) && pipeline_finish(line);
 }
 

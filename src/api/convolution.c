@@ -1,4 +1,5 @@
 #include "api/request.h"
+#include "ops/separable.h"
 
 extern const operation_type convolution_forward, convolution_backward_data,
     convolution_backward_weights, deconvolution_forward, deconvolution_backward_data,
@@ -23,12 +24,17 @@ dnnl_status_t dnnl_convolution_forward_primitive_desc_create(
     const_dnnl_memory_desc_t dst_desc, const dnnl_dims_t strides, const dnnl_dims_t dilates,
     const dnnl_dims_t padding_l, const dnnl_dims_t padding_r, const_dnnl_primitive_attr_t attr)
 {
-    const request r = {
+    request r = {
         &convolution_forward,
         {.propagation = prop_kind, .algorithm = alg_kind},
         ARGUMENTS(INPUT(SRC, src_desc), INPUT(WEIGHTS, weights_desc),
                   OPTIONAL_INPUT(BIAS, bias_desc), OUTPUT(DST, dst_desc)),
     };
+    if (dst_desc && find_depthwise_link(attr) >= 0) {
+        r.type = &separable_convolution;
+        r.details = dst_desc;
+        r.details_size = sizeof *dst_desc;
+    }
     return describe(out, engine, r, (window){strides, dilates, padding_l, padding_r}, attr);
 }
 

@@ -105,7 +105,8 @@ static status resolve(operation *op, const request *r, const attributes *attr)
     TRY(take_details(op, r));
     TRY(check_tensors(op, false));
     TRY(op->type->resolve(op));
-    TRY(resolve_attributes(op));
+    if (!(op->type->serves & SERVES_OWN_ATTRIBUTES))
+        TRY(resolve_attributes(op));
     return check_tensors(op, true);
 }
 
@@ -133,7 +134,7 @@ static bool is_written(const argument *a)
     return a->flags & ARGUMENT_OUTPUT && tensor_elements(&a->tensor) > 0;
 }
 
-static status lower(const operation *op, planner *p)
+status operation_lower(const operation *op, planner *p)
 {
     const int choice = p->target.choice;
     bool writes = false;
@@ -153,7 +154,7 @@ status operation_plan(const operation *op, const plan_target *target, plan *out)
 {
     planner p;
     planner_init(&p, out, target);
-    const status result = lower(op, &p);
+    const status result = operation_lower(op, &p);
     if (result != dnnl_success)
         plan_free(out);
     return error_about(op->type->name, result);

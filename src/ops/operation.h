@@ -28,6 +28,7 @@ enum {
     SERVES_PRELU = 1 << 2,
     SERVES_SUM = 1 << 3,
     SERVES_RNN_QUANTIZATION = 1 << 8, /* no post-op, but declined like one */
+    SERVES_OWN_ATTRIBUTES = 1 << 4,   /* resolve() sees to all of them */
     SERVES_POST_OPS = SERVES_ELTWISE | SERVES_BINARY | SERVES_PRELU | SERVES_SUM,
 };
 
@@ -103,6 +104,8 @@ void operation_free(operation *op);
 /* Lowers to steps and plans them. Fails with dnnl_unimplemented, and leaves nothing to free, when
  * target->choice is past the last way. */
 status operation_plan(const operation *op, const plan_target *target, plan *out);
+/* Adds its steps to a plan, as a part of another operation. */
+status operation_lower(const operation *op, planner *p);
 
 /* For resolve(). Arguments that were there before stay where they are. */
 status operation_add(operation *op, int key, unsigned flags, const tensor *t);

@@ -292,7 +292,7 @@ static bool has_unchecked_mismatch(const problem *p)
     if (p->rnn.cell == dnnl_vanilla_augru || p->rnn.cell == dnnl_lbr_augru)
         if (!problem_operand(p, DNNL_ARG_AUGRU_ATTENTION))
             return true;
-    if (!src || !dst)
+    if (!src || !dst || p->family == &separable_family)
         return false;
     for (int i = 0; i < p->operand_count; i++)
         if (p->operands[i].key > chain_key(0, 0) && !p->operands[i].layout_is_fixed &&

@@ -118,7 +118,7 @@ void campaign_run(campaign *c)
         run_case(c, s->only_number);
     else {
         /* Shards take whole forms, so that no two compile the same kernel. */
-        const int count = (int)ceil(c->forms * s->scale) * SIZES_PER_FORM;
+        const int count = (int)ceil(c->forms * s->scale * SIZES_PER_FORM);
         for (int number = 0; number < count && c->failures < 4 * FAILURES_SHOWN; number++)
             if (number / SIZES_PER_FORM % s->shard_count == s->shard)
                 run_case(c, number);

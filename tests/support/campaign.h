@@ -27,7 +27,7 @@ typedef struct campaign {
     const settings *settings;
     const family *family;
     const device *tested, *reference;
-    int forms; /* at scale 1 */
+    double forms; /* at scale 1 */
     /* Returns how many checks it made. */
     int (*trial)(const struct campaign *c, problem *p, findings *found);
 

@@ -20,6 +20,7 @@ const family *const families[] = {
     &eltwise_backward_family,
     &softmax_backward_family,
     &prelu_family,
+    &separable_family,
     &sum_family,
     &concat_family,
     &batch_norm_family,

@@ -16,18 +16,20 @@ typedef struct family {
     /* Of a backward pass: the problem that gives its hint, and runs first to fill its workspace.
      * That one's inputs are this one's operands of the same keys. May be null. */
     problem (*forward)(const problem *p);
-    int processor_forms; /* how many an OpenCL processor compiles, if not the usual number */
+    double processor_forms; /* how many an OpenCL processor compiles, if not the usual number */
 } family;
 
 /* For a family whose every form needs dozens of kernels: none, unless it is named or scaled up. */
 enum { ON_REQUEST = -1 };
+#define ONE_PROBLEM (1.0 / SIZES_PER_FORM)
 
 extern const family reorder_family, eltwise_family, binary_family, softmax_family, pooling_family,
     matmul_family, inner_product_family, convolution_family, tiled_matmul_family,
     tiled_convolution_family;
 extern const family convolution_backward_family, tiled_convolution_backward_family,
     deconvolution_family, deconvolution_backward_family, inner_product_backward_family,
-    pooling_backward_family, eltwise_backward_family, softmax_backward_family, prelu_family;
+    pooling_backward_family, eltwise_backward_family, softmax_backward_family, prelu_family,
+    separable_family;
 extern const family sum_family, concat_family, batch_norm_family, layer_norm_family,
     group_norm_family, batch_norm_backward_family, layer_norm_backward_family,
     group_norm_backward_family, reduction_family, shuffle_family, lrn_family, resampling_family;
@@ -43,5 +45,5 @@ problem family_problem(const family *f, uint64_t seed, int number);
 /* Draws a problem of another family, to make one's own from. */
 void draw_as(const family *other, problem *p, dice *d);
 
-enum { FAMILY_COUNT = 33 };
+enum { FAMILY_COUNT = 34 };
 extern const family *const families[FAMILY_COUNT];

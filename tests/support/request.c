@@ -37,6 +37,17 @@ dnnl_status_t operand_describe(const operand *o, const library *lib, dnnl_memory
     return status;
 }
 
+static dnnl_status_t append_depthwise(const request *r, dnnl_post_ops_t chain, int64_t stride)
+{
+    const operand *weights =
+        problem_operand(r->problem, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS);
+    const operand *bias = problem_operand(r->problem, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS);
+    const operand *dst = problem_operand(r->problem, DNNL_ARG_DST);
+    return r->lib->post_ops_append_dw(
+        chain, weights->type, bias ? bias->type : dnnl_data_type_undef, dst ? dst->type : dnnl_f32,
+        weights->dims[3], stride, weights->dims[3] / 2);
+}
+
 static dnnl_status_t append_link(const request *r, dnnl_post_ops_t chain, int index)
 {
     const chain_link *link = &r->problem->chain[index];
@@ -52,6 +63,8 @@ static dnnl_status_t append_link(const request *r, dnnl_post_ops_t chain, int in
     case dnnl_prelu:
         return r->lib->post_ops_append_prelu(
             chain, problem_operand(r->problem, chain_key(index, DNNL_ARG_WEIGHTS))->mask);
+    case dnnl_convolution:
+        return append_depthwise(r, chain, (int64_t)link->alpha);
     default:
         return r->lib->post_ops_append_sum(chain, link->alpha, 0, dnnl_data_type_undef);
     }

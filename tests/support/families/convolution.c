@@ -168,7 +168,8 @@ static accuracy bound(const problem *p)
 
 const family convolution_family = {"convolution", draw, create, bound};
 const family tiled_convolution_family = {"tiled_convolution", draw_tiled, create, bound, true};
-const family deconvolution_family = {"deconvolution", draw, create, bound, .processor_forms = 1};
+const family deconvolution_family = {"deconvolution", draw, create, bound,
+                                     .processor_forms = ONE_PROBLEM};
 
 static void draw_backward(problem *p, dice *d)
 {
@@ -198,10 +199,11 @@ static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd
 }
 
 const family convolution_backward_family = {"convolution_backward", draw_backward, create_backward,
-                                            accuracy_of_layer_gradients, .processor_forms = 2};
+                                            accuracy_of_layer_gradients,
+                                            .processor_forms = ONE_PROBLEM};
 const family tiled_convolution_backward_family = {"tiled_convolution_backward", draw_backward,
                                                   create_backward, accuracy_of_layer_gradients,
                                                   true};
 const family deconvolution_backward_family = {"deconvolution_backward", draw_backward,
                                               create_backward, accuracy_of_layer_gradients,
-                                              .processor_forms = 1};
+                                              .processor_forms = ON_REQUEST};

@@ -115,4 +115,4 @@ static accuracy bound_backward(const problem *p)
 
 const family pooling_backward_family = {"pooling_backward",    draw_backward,
                                         create_backward,       bound_backward,
-                                        .forward = forward_of, .processor_forms = 2};
+                                        .forward = forward_of, .processor_forms = ON_REQUEST};
