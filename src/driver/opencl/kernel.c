@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     kernel base;
@@ -52,24 +53,62 @@ static status extract_binary(cl_program program, binary *out)
     return result;
 }
 
+/* Asked for a binary, PoCL compiles each kernel once more, for a general group size that never
+ * runs, and that takes most of the time. It has a disk cache of its own, which the source finds. So
+ * there our binary is three strings: this mark, the options and the source. */
+static const char source_mark[] = "anydnn source 1";
+
+static status keep_source(const char *source, const char *options, binary *out)
+{
+    out->size = sizeof source_mark + strlen(options) + 1 + strlen(source) + 1;
+    out->bytes = malloc(out->size);
+    if (!out->bytes)
+        return out_of_memory();
+    stpcpy(stpcpy(stpcpy(out->bytes, source_mark) + 1, options) + 1, source);
+    return dnnl_success;
+}
+
+static status build_source(context *c, const char *source, const char *options, cl_program *out)
+{
+    cl_int code;
+    *out = opencl.clCreateProgramWithSource(c->handle, 1, &source, NULL, &code);
+    TRY(opencl_status("clCreateProgramWithSource", code));
+    return build(*out, opencl_device_of(c), options);
+}
+
+static status build_binary(context *c, binary code, cl_program *out)
+{
+    const char *start = code.bytes, *end = start + code.size;
+    if (code.size > sizeof source_mark && memcmp(start, source_mark, sizeof source_mark) == 0 &&
+        end[-1] == '\0') {
+        const char *options = start + sizeof source_mark, *source = strchr(options, '\0') + 1;
+        return build_source(c, source < end ? source : "", options, out);
+    }
+    cl_device_id device = opencl_device_of(c);
+    const unsigned char *bytes = code.bytes;
+    cl_int created;
+    *out =
+        opencl.clCreateProgramWithBinary(c->handle, 1, &device, &code.size, &bytes, NULL, &created);
+    TRY(opencl_status("clCreateProgramWithBinary", created));
+    return build(*out, device, "");
+}
+
 status opencl_compile(context *c, const char *source, const char *options, binary *out)
 {
-    cl_device_id device = opencl_device_of(c);
-    cl_int code;
-    cl_program program = opencl.clCreateProgramWithSource(c->handle, 1, &source, NULL, &code);
-    TRY(opencl_status("clCreateProgramWithSource", code));
-
     /* Without -w, some compilers count their warnings on the standard error. */
     text all = {0};
-    const bool rounds_correctly =
-        opencl_number(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    const bool rounds_correctly = opencl_number(opencl_device_of(c), CL_DEVICE_SINGLE_FP_CONFIG) &
+                                  CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     text_print(&all, "-w %s%s", rounds_correctly ? "-cl-fp32-correctly-rounded-divide-sqrt " : "",
                options);
-    status result = all.failed ? out_of_memory() : build(program, device, all.chars);
+    cl_program program = NULL;
+    status result = all.failed ? out_of_memory() : build_source(c, source, all.chars, &program);
     if (result == dnnl_success)
-        result = extract_binary(program, out);
+        result = strcasestr(c->device.compiler, "PoCL") ? keep_source(source, all.chars, out)
+                                                        : extract_binary(program, out);
     text_free(&all);
-    opencl.clReleaseProgram(program);
+    if (program)
+        opencl.clReleaseProgram(program);
     return result;
 }
 
@@ -86,7 +125,6 @@ static void destroy_kernel(void *self)
 static status find_entry(opencl_kernel *k, cl_program program, const char *entry)
 {
     cl_device_id device = opencl_device_of(k->base.context);
-    TRY(build(program, device, ""));
     cl_int code;
     k->handle = opencl.clCreateKernel(program, entry, &code);
     if (code == CL_INVALID_KERNEL_NAME)
@@ -105,21 +143,18 @@ static status find_entry(opencl_kernel *k, cl_program program, const char *entry
 
 status opencl_load_kernel(context *c, binary code, const char *entry, kernel **out)
 {
-    cl_device_id device = opencl_device_of(c);
-    const unsigned char *bytes = code.bytes;
-    cl_int created;
-    cl_program program =
-        opencl.clCreateProgramWithBinary(c->handle, 1, &device, &code.size, &bytes, NULL, &created);
-    TRY(opencl_status("clCreateProgramWithBinary", created));
-
     opencl_kernel *k = calloc(1, sizeof *k);
-    if (k) {
-        shared_init(&k->base.counted, destroy_kernel);
-        k->base.context = retain(c);
-        pthread_mutex_init(&k->arguments, NULL);
-    }
-    const status result = k ? find_entry(k, program, entry) : out_of_memory();
-    opencl.clReleaseProgram(program);
+    if (!k)
+        return out_of_memory();
+    shared_init(&k->base.counted, destroy_kernel);
+    k->base.context = retain(c);
+    pthread_mutex_init(&k->arguments, NULL);
+    cl_program program = NULL;
+    status result = build_binary(c, code, &program);
+    if (result == dnnl_success)
+        result = find_entry(k, program, entry);
+    if (program)
+        opencl.clReleaseProgram(program);
     if (result == dnnl_success)
         *out = &k->base;
     else
