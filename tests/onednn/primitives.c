@@ -292,8 +292,14 @@ static bool has_unchecked_mismatch(const problem *p)
     if (p->rnn.cell == dnnl_vanilla_augru || p->rnn.cell == dnnl_lbr_augru)
         if (!problem_operand(p, DNNL_ARG_AUGRU_ATTENTION))
             return true;
-    if (!src || !dst || p->family == &separable_family)
+    if (!src || !dst)
         return false;
+    if (p->family == &separable_family) {
+        const operand *other = problem_operand(p, chain_key(0, DNNL_ARG_SRC_1));
+        operand middle = *src;
+        middle.dims[1] = problem_operand(p, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS)->dims[0];
+        return other && !fits(other, &middle, true);
+    }
     for (int i = 0; i < p->operand_count; i++)
         if (p->operands[i].key > chain_key(0, 0) && !p->operands[i].layout_is_fixed &&
             !fits(&p->operands[i], dst, true))
