@@ -6,9 +6,9 @@ include(cmake/format_tags.cmake)
 # Kernel sources become string constants: src/gpu/kernels/portable/map.cl is source_map_cl.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/gpu/kernels/*)
-list(APPEND kernels ${PROJECT_SOURCE_DIR}/src/ir/conversions.h ${PROJECT_SOURCE_DIR}/src/ir/formulas.h
-     ${PROJECT_SOURCE_DIR}/src/ir/interpolation.h
-    ${PROJECT_SOURCE_DIR}/src/ir/slopes.h)
+foreach(name conversions formulas slopes interpolation noise)
+    list(APPEND kernels ${PROJECT_SOURCE_DIR}/src/ir/${name}.h)
+endforeach()
 add_custom_command(
     OUTPUT ${generated}/kernel_sources.c ${generated}/kernel_sources.h
     COMMAND ${CMAKE_COMMAND} "-DFILES=${kernels}" -DOUTPUT=${generated}/kernel_sources

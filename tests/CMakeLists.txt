@@ -58,6 +58,9 @@ foreach(source IN LISTS test_sources)
     add_test_program("${source}")
 endforeach()
 
+add_test(NAME exports COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/exports.sh" "${PROJECT_SOURCE_DIR}/include"
+         $<TARGET_FILE:anydnn> $<TARGET_FILE:anydnn_dropin>)
+
 include("${CMAKE_CURRENT_SOURCE_DIR}/onednn/clients.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_SOURCE_DIR}/cuda/tests.cmake")
 

@@ -2,29 +2,48 @@
 
 #include "oneapi/dnnl/dnnl.h"
 
-static status check_index(int index)
+dnnl_status_t dnnl_memory_create_v2(dnnl_memory_t *memory, const_dnnl_memory_desc_t memory_desc,
+                                    dnnl_engine_t engine, int nhandles, void **handles)
 {
-    return index == 0 ? dnnl_success
-                      : invalid("a dense tensor has one buffer, and no buffer %d", index);
+    REQUIRE(memory);
+    REQUIRE(engine);
+    REQUIRE(handles);
+    const bool has_opaque_buffers = engine->context->driver->hold;
+    return memory_create(memory, memory_desc ? memory_desc : &no_tensor, engine, nhandles, handles,
+                         !has_opaque_buffers);
 }
 
 dnnl_status_t dnnl_memory_create(dnnl_memory_t *memory, const_dnnl_memory_desc_t memory_desc,
                                  dnnl_engine_t engine, void *handle)
 {
-    REQUIRE(memory);
-    REQUIRE(engine);
-    const bool has_opaque_buffers = engine->context->driver->hold;
-    return memory_create(memory, memory_desc ? memory_desc : &no_tensor, engine, handle,
-                         !has_opaque_buffers);
+    /* Only a request to allocate, or to wait for a buffer, can stand for several handles. */
+    const bool is_shared = memory_desc && (!handle || asks_to_allocate(handle));
+    return dnnl_memory_create_v2(memory, memory_desc, engine,
+                                 is_shared ? 1 + memory_desc->sparse.lists : 1,
+                                 (void *[MAX_BUFFERS]){handle, handle, handle});
 }
 
-dnnl_status_t dnnl_memory_create_v2(dnnl_memory_t *memory, const_dnnl_memory_desc_t memory_desc,
-                                    dnnl_engine_t engine, int nhandles, void **handles)
+dnnl_status_t dnnl_memory_create_host_scalar(dnnl_memory_t *memory,
+                                             const_dnnl_memory_desc_t memory_desc, void *scalar_ptr)
 {
-    REQUIRE(handles);
-    if (nhandles != 1)
-        return invalid("a dense tensor has one buffer, not %d", nhandles);
-    return dnnl_memory_create(memory, memory_desc, engine, handles[0]);
+    REQUIRE(memory);
+    REQUIRE(memory_desc);
+    REQUIRE(scalar_ptr);
+    return memory_create_host_scalar(memory, memory_desc, scalar_ptr);
+}
+
+dnnl_status_t dnnl_memory_get_host_scalar_value(const_dnnl_memory_t memory, void *value)
+{
+    REQUIRE(memory);
+    REQUIRE(value);
+    return memory_read_host_scalar(memory, value);
+}
+
+dnnl_status_t dnnl_memory_set_host_scalar_value(dnnl_memory_t memory, const void *value)
+{
+    REQUIRE(memory);
+    REQUIRE(value);
+    return memory_write_host_scalar(memory, value);
 }
 
 dnnl_status_t dnnl_memory_get_memory_desc(const_dnnl_memory_t memory,
@@ -44,54 +63,59 @@ dnnl_status_t dnnl_memory_get_engine(const_dnnl_memory_t memory, dnnl_engine_t *
     return dnnl_success;
 }
 
-dnnl_status_t dnnl_memory_map_data(const_dnnl_memory_t memory, void **mapped_ptr)
+dnnl_status_t dnnl_memory_map_data_v2(const_dnnl_memory_t memory, void **mapped_ptr, int index)
 {
     REQUIRE(memory);
     REQUIRE(mapped_ptr);
-    return memory_map((dnnl_memory_t)memory, mapped_ptr);
+    dnnl_memory_t part;
+    TRY(memory_buffer(memory, index, &part));
+    return memory_map(part, mapped_ptr);
 }
 
-dnnl_status_t dnnl_memory_map_data_v2(const_dnnl_memory_t memory, void **mapped_ptr, int index)
+dnnl_status_t dnnl_memory_map_data(const_dnnl_memory_t memory, void **mapped_ptr)
 {
-    TRY(check_index(index));
-    return dnnl_memory_map_data(memory, mapped_ptr);
-}
-
-dnnl_status_t dnnl_memory_unmap_data(const_dnnl_memory_t memory, void *mapped_ptr)
-{
-    REQUIRE(memory);
-    return memory_unmap((dnnl_memory_t)memory, mapped_ptr);
+    return dnnl_memory_map_data_v2(memory, mapped_ptr, 0);
 }
 
 dnnl_status_t dnnl_memory_unmap_data_v2(const_dnnl_memory_t memory, void *mapped_ptr, int index)
 {
-    TRY(check_index(index));
-    return dnnl_memory_unmap_data(memory, mapped_ptr);
+    REQUIRE(memory);
+    dnnl_memory_t part;
+    TRY(memory_buffer(memory, index, &part));
+    return memory_unmap(part, mapped_ptr);
 }
 
-dnnl_status_t dnnl_memory_get_data_handle(const_dnnl_memory_t memory, void **handle)
+dnnl_status_t dnnl_memory_unmap_data(const_dnnl_memory_t memory, void *mapped_ptr)
 {
-    REQUIRE(handle);
-    *handle = memory ? memory->buffer.handle : NULL;
-    return dnnl_success;
+    return dnnl_memory_unmap_data_v2(memory, mapped_ptr, 0);
 }
 
 dnnl_status_t dnnl_memory_get_data_handle_v2(const_dnnl_memory_t memory, void **handle, int index)
 {
-    TRY(check_index(index));
-    return dnnl_memory_get_data_handle(memory, handle);
+    REQUIRE(handle);
+    dnnl_memory_t part = NULL;
+    if (memory)
+        TRY(memory_buffer(memory, index, &part));
+    *handle = part ? part->buffer.handle : NULL;
+    return dnnl_success;
 }
 
-dnnl_status_t dnnl_memory_set_data_handle(dnnl_memory_t memory, void *handle)
+dnnl_status_t dnnl_memory_get_data_handle(const_dnnl_memory_t memory, void **handle)
 {
-    REQUIRE(memory);
-    return memory_set_handle(memory, handle);
+    return dnnl_memory_get_data_handle_v2(memory, handle, 0);
 }
 
 dnnl_status_t dnnl_memory_set_data_handle_v2(dnnl_memory_t memory, void *handle, int index)
 {
-    TRY(check_index(index));
-    return dnnl_memory_set_data_handle(memory, handle);
+    REQUIRE(memory);
+    dnnl_memory_t part;
+    TRY(memory_buffer(memory, index, &part));
+    return memory_set_handle(part, handle);
+}
+
+dnnl_status_t dnnl_memory_set_data_handle(dnnl_memory_t memory, void *handle)
+{
+    return dnnl_memory_set_data_handle_v2(memory, handle, 0);
 }
 
 dnnl_status_t dnnl_memory_destroy(dnnl_memory_t memory)

@@ -124,34 +124,32 @@ dnnl_status_t dnnl_ocl_interop_stream_get_command_queue(dnnl_stream_t stream,
     return dnnl_success;
 }
 
-dnnl_status_t dnnl_ocl_interop_memory_create(dnnl_memory_t *memory,
-                                             const_dnnl_memory_desc_t memory_desc,
-                                             dnnl_engine_t engine,
-                                             dnnl_ocl_interop_memory_kind_t memory_kind,
-                                             void *handle)
-{
-    REQUIRE(memory);
-    REQUIRE(memory_desc);
-    REQUIRE(engine);
-    TRY(check_opencl(engine));
-    const bool is_usm = memory_kind == dnnl_ocl_interop_usm;
-    if (!is_usm && memory_kind != dnnl_ocl_interop_buffer)
-        return invalid("%d is no kind of OpenCL memory", (int)memory_kind);
-    if (is_usm && !opencl_has_usm(engine->context))
-        return decline("%s lacks cl_intel_unified_shared_memory", engine->context->device.name);
-    return memory_create(memory, memory_desc, engine, handle, is_usm);
-}
-
 dnnl_status_t dnnl_ocl_interop_memory_create_v2(dnnl_memory_t *memory,
                                                 const_dnnl_memory_desc_t memory_desc,
                                                 dnnl_engine_t engine,
                                                 dnnl_ocl_interop_memory_kind_t memory_kind,
                                                 int nhandles, void **handles)
 {
+    REQUIRE(memory);
+    REQUIRE(memory_desc);
+    REQUIRE(engine);
     REQUIRE(handles);
-    if (nhandles != 1)
-        return invalid("a dense tensor has one buffer, not %d", nhandles);
-    return dnnl_ocl_interop_memory_create(memory, memory_desc, engine, memory_kind, handles[0]);
+    TRY(check_opencl(engine));
+    const bool is_usm = memory_kind == dnnl_ocl_interop_usm;
+    if (!is_usm && memory_kind != dnnl_ocl_interop_buffer)
+        return invalid("%d is no kind of OpenCL memory", (int)memory_kind);
+    if (is_usm && !opencl_has_usm(engine->context))
+        return decline("%s lacks cl_intel_unified_shared_memory", engine->context->device.name);
+    return memory_create(memory, memory_desc, engine, nhandles, handles, is_usm);
+}
+
+dnnl_status_t dnnl_ocl_interop_memory_create(dnnl_memory_t *memory,
+                                             const_dnnl_memory_desc_t memory_desc,
+                                             dnnl_engine_t engine,
+                                             dnnl_ocl_interop_memory_kind_t memory_kind,
+                                             void *handle)
+{
+    return dnnl_ocl_interop_memory_create_v2(memory, memory_desc, engine, memory_kind, 1, &handle);
 }
 
 dnnl_status_t dnnl_ocl_interop_memory_get_memory_kind(const_dnnl_memory_t memory,
@@ -159,6 +157,7 @@ dnnl_status_t dnnl_ocl_interop_memory_get_memory_kind(const_dnnl_memory_t memory
 {
     REQUIRE(memory);
     REQUIRE(memory_kind);
+    REQUIRE(memory->engine);
     TRY(check_opencl(memory->engine));
     *memory_kind = memory->buffer.is_address ? dnnl_ocl_interop_usm : dnnl_ocl_interop_buffer;
     return dnnl_success;
@@ -166,6 +165,7 @@ dnnl_status_t dnnl_ocl_interop_memory_get_memory_kind(const_dnnl_memory_t memory
 
 static status check_buffer(const_dnnl_memory_t memory)
 {
+    REQUIRE(memory->engine);
     TRY(check_opencl(memory->engine));
     if (memory->buffer.is_address)
         return invalid("the memory is unified shared memory, which has a pointer and no cl_mem");

@@ -102,6 +102,8 @@ status post_ops_append(post_ops *chain, const post_op *entry);
 /* Fails unless there is an entry of this kind at `index`. */
 status post_ops_entry(const post_ops *chain, int index, dnnl_primitive_kind_t kind,
                       const post_op **entry);
+/* The index of the first entry of this kind, or -1. */
+int post_ops_find(const post_ops *chain, dnnl_primitive_kind_t kind);
 status post_ops_copy(post_ops *out, const post_ops *in);
 void post_ops_free(post_ops *chain);
 

@@ -119,6 +119,14 @@ status post_ops_entry(const post_ops *chain, int index, dnnl_primitive_kind_t ki
     return dnnl_success;
 }
 
+int post_ops_find(const post_ops *chain, dnnl_primitive_kind_t kind)
+{
+    for (int index = 0; index < chain->count; index++)
+        if (chain->entries[index].kind == kind)
+            return index;
+    return -1;
+}
+
 status post_ops_copy(post_ops *out, const post_ops *in)
 {
     post_ops copy = {.count = in->count};

@@ -15,10 +15,8 @@ typedef struct {
 _Static_assert(sizeof(header) == BLOB_HEADER_SIZE, "the header has no holes");
 
 static const char *const subjects[] = {
-    [BLOB_PROGRAM] = "program",
-    [BLOB_PRIMITIVE] = "primitive",
-    [BLOB_ENGINE] = "engine",
-    [BLOB_KERNEL] = "kernel",
+    [BLOB_PROGRAM] = "program", [BLOB_PRIMITIVE] = "primitive",      [BLOB_ENGINE] = "engine",
+    [BLOB_KERNEL] = "kernel",   [BLOB_TENSOR] = "memory descriptor",
 };
 
 static digest checksum(const header *h, const uint8_t *blob)

@@ -4,7 +4,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 
-typedef enum { BLOB_PROGRAM = 1, BLOB_PRIMITIVE, BLOB_ENGINE, BLOB_KERNEL } blob_kind;
+typedef enum { BLOB_PROGRAM = 1, BLOB_PRIMITIVE, BLOB_ENGINE, BLOB_KERNEL, BLOB_TENSOR } blob_kind;
 
 enum { BLOB_HEADER_SIZE = 56 };
 

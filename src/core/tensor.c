@@ -34,7 +34,8 @@ bool tensor_equal(const tensor *a, const tensor *b)
     for (int axis = 0; axis < a->rank; axis++)
         if (a->padded_dims[axis] != 1 && a->strides[axis] != b->strides[axis])
             return false;
-    return a->type == b->type && a->format == b->format && a->offset == b->offset &&
+    return memcmp(&a->sparse, &b->sparse, sizeof a->sparse) == 0 && a->type == b->type &&
+           a->format == b->format && a->offset == b->offset &&
            same(a->padded_dims, b->padded_dims, a->rank) &&
            same(a->padded_offsets, b->padded_offsets, a->rank) &&
            a->block_count == b->block_count &&
@@ -91,6 +92,10 @@ static size_t bytes_of(const tensor *t, int64_t elements)
 
 size_t tensor_size(const tensor *t)
 {
+    if (t->format == dnnl_format_kind_host_scalar)
+        return dtype_size(t->type);
+    if (t->sparse.encoding == dnnl_csr || t->sparse.encoding == dnnl_coo)
+        return bytes_of(t, t->sparse.entries);
     if (!occupies_memory(t))
         return 0;
     if (tensor_has_runtime_values(t))
@@ -132,7 +137,7 @@ shape_text tensor_shape(const tensor *t)
 static status query_layout(const tensor *t, dnnl_query_t what, void *result)
 {
     if (t->format != dnnl_blocked)
-        return invalid("the %s tensor has no layout yet, so no strides or blocks",
+        return invalid("the %s tensor is not laid out densely, so it has no strides or blocks",
                        tensor_shape(t).text);
     if (what == dnnl_query_inner_nblks_s32)
         return ANSWER(int, t->block_count);
@@ -159,7 +164,7 @@ status tensor_query(const tensor *t, dnnl_query_t what, void *result)
     case dnnl_query_format_kind:
         return ANSWER(dnnl_format_kind_t, t->format);
     case dnnl_query_num_handles_s32:
-        return ANSWER(int, 1);
+        return ANSWER(int, 1 + t->sparse.lists);
     case dnnl_query_strides:
     case dnnl_query_inner_nblks_s32:
     case dnnl_query_inner_blks:
@@ -167,7 +172,10 @@ status tensor_query(const tensor *t, dnnl_query_t what, void *result)
         return query_layout(t, what, result);
     case dnnl_query_sparse_encoding:
     case dnnl_query_nnz_s64:
-        return invalid("the %s tensor is not sparse", tensor_shape(t).text);
+        if (t->format != dnnl_format_kind_sparse)
+            return invalid("the %s tensor is not sparse", tensor_shape(t).text);
+        return what == dnnl_query_nnz_s64 ? ANSWER(int64_t, t->sparse.entries)
+                                          : ANSWER(dnnl_sparse_encoding_t, t->sparse.encoding);
     default:
         return decline("a memory descriptor does not answer query %d", (int)what);
     }

@@ -17,6 +17,12 @@ typedef struct dnnl_memory_desc {
     dnnl_dims_t strides;     /* between an axis's outermost blocks, in elements */
     dnnl_dims_t block_sizes; /* the dense inner blocks, outermost first */
     dnnl_dims_t block_axes;
+    struct {
+        dnnl_sparse_encoding_t encoding;
+        int lists;           /* of indices, each in a buffer of its own */
+        dtype list_types[2]; /* CSR: of the columns and of the rows' starts */
+        int64_t entries;
+    } sparse;
 } tensor;
 
 /* Stands for an argument that is absent. */
@@ -32,6 +38,20 @@ status tensor_part(tensor *out, const tensor *whole, const int64_t *dims, const 
 status tensor_reshape(tensor *out, const tensor *in, int rank, const int64_t *dims);
 /* Axis i of the input becomes axis permutation[i]. */
 status tensor_permute(tensor *out, const tensor *in, const int *permutation);
+status tensor_host_scalar(tensor *out, dtype type);
+status tensor_sparse(tensor *out, int rank, const int64_t *dims, dtype type,
+                     dnnl_sparse_encoding_t encoding, int64_t entries, const dtype list_types[2]);
+/* `blob` is what tensor_to_blob() wrote. */
+status tensor_from_blob(tensor *out, const uint8_t *blob);
+/* With a null `blob`, only gives the size. */
+status tensor_to_blob(const tensor *t, uint8_t *blob, size_t *size);
+
+enum { MAX_BUFFERS = 3 };
+/* That `t` has a buffer number `index`. */
+status tensor_check_buffer(const tensor *t, int index);
+/* What that buffer holds, as a dense tensor. */
+tensor tensor_buffer(const tensor *t, int index);
+
 /* Answers dnnl_memory_desc_query(). Pointers in the answer lead into `t`. */
 status tensor_query(const tensor *t, dnnl_query_t what, void *result);
 

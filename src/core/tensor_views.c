@@ -42,6 +42,8 @@ static status check_known(const tensor *t)
 {
     if (t->rank == 0)
         return invalid("the memory descriptor is empty");
+    if (t->format != dnnl_blocked && t->format != dnnl_format_kind_any)
+        return invalid("the %s tensor is sparse or a host scalar", tensor_shape(t).text);
     if (tensor_has_runtime_values(t))
         return invalid("the %s tensor has run-time dimensions or strides", tensor_shape(t).text);
     return dnnl_success;

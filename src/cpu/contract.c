@@ -82,7 +82,7 @@ static void pack_slabs(output_block *o, int64_t first, int depth)
     }
 }
 
-/* Products of floats are exact in double, so both clones give the same bits. */
+/* Products of floats are exact in double, so both clones give the same bits, except for f64. */
 #if defined(__x86_64__) && defined(__GLIBC__)
 __attribute__((target_clones("fma", "default")))
 #endif

@@ -3,5 +3,7 @@
 #include "cpu/plain.h"
 
 const implementation *const cpu_implementations[] = {
-    &plain_map, &plain_reduce, &plain_window, &plain_interpolation, &plain_contract, NULL,
+    &plain_map,           &plain_reduce,   &plain_window,
+    &plain_interpolation, &plain_contract, &plain_deposit,
+    &plain_noise,         &plain_sparse,   NULL,
 };

@@ -8,6 +8,7 @@
 
 #define FUNCTION static inline
 #define REAL(literal) literal
+#define HAS_F64 1
 
 FUNCTION unsigned bits_of_float(float x)
 {

@@ -28,8 +28,9 @@ typedef struct device_info {
     int sub_group_sizes; /* powers of two, ORed together; 0 without sub-groups */
     bool has_block_reads, has_matrix_units, has_large_registers, has_non_uniform_groups;
     bool reaches_system_memory; /* kernels may use what malloc() gave */
-    bool accumulates_in_f16;    /* it has f16 arithmetic */
-    char extensions[8192];      /* OpenCL's, separated by spaces */
+    bool has_f64;
+    bool accumulates_in_f16; /* it has f16 arithmetic */
+    char extensions[8192];   /* OpenCL's, separated by spaces */
 } device_info;
 
 /* Equal for devices that can run each other's compiled code, under this version of the library. */

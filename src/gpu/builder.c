@@ -51,12 +51,23 @@ static int64_t largest_index(const step *s)
         largest = max64(largest, view_reach(&c->b, b_dims, e->rank));
         largest = max64(largest, contract_shape(s).k);
     }
+    if (s->kind == STEP_NOISE)
+        largest = s->noise.numbers.offset + s->noise.count;
+    if (s->kind == STEP_DEPOSIT)
+        largest = s->deposit.words.offset;
+    if (s->kind == STEP_SPARSE) {
+        const sparse_step *m = &s->sparse;
+        const int64_t dims[] = {max64(m->rows, m->columns), m->lanes};
+        largest = max64(view_reach(&m->dense, dims, 2), view_reach(&m->sums, dims, 2));
+        largest = max64(largest, max64(m->values.offset + 2 * m->entries, product(dims, 2)));
+    }
     return largest;
 }
 
 void builder_init(builder *b, planner *p, const step *s)
 {
-    *b = (builder){.planner = p, .has_wide_index = largest_index(s) > narrow_index_limit};
+    *b = (builder){p, largest_index(s) > narrow_index_limit, step_has_f64(s)};
+    define(b, "HAS_F64", b->has_f64);
     define(b, "WIDE_INDEX", b->has_wide_index);
 }
 
@@ -223,6 +234,16 @@ void pass_view(builder *b, const char *name, const view *v, int rank, int width)
     unpack_array(b, strides, v->strides, rank, BAKE_ZERO_AND_ONE);
 }
 
+void pass_host_scalars(builder *b, const char *name, const int *slots, int count)
+{
+    declare_array(b, "uint64", name, count);
+    for (int i = 0; i < count; i++) {
+        const int number = buffer_number(&b->call, slots[i]);
+        b->call.is_host_scalar[number] = true;
+        text_print(&b->unpacking, "    args.%s[%d] = buffer%d;\n", name, i, number);
+    }
+}
+
 void pass_stride_table(builder *b, const char *name, const view *views, int count, int rank)
 {
     text_print(&b->fields, "    index_t %s[%d][%d];\n", name, count, rank);
@@ -249,7 +270,8 @@ static void print_entry(builder *b, const char *entry, text *source)
     for (int i = 0; i < b->call.map_count; i++)
         text_print(source, "const __grid_constant__ tensor_map map%d, ", i);
     for (int i = 0; i < b->call.buffer_count; i++)
-        text_print(source, "GLOBAL char *buffer%d, ", i);
+        text_print(source, "%sbuffer%d, ", b->call.is_host_scalar[i] ? "uint64 " : "GLOBAL char *",
+                   i);
     text_print(source,
                "const parameters p)\n{\n    DECLARE_SHARED(shared);\n    arguments args;\n");
     text_take(source, &b->unpacking);
@@ -276,6 +298,11 @@ status builder_finish(builder *b, const char *entry, launch_shape shape)
     text_print(&source, "} arguments;\n");
     text_take(&source, &b->code);
     print_entry(b, entry, &source);
+
+    if (b->has_f64 && !b->planner->target.device->has_f64) {
+        text_free(&source);
+        return decline("%s has no f64", b->planner->target.device->name);
+    }
 
     shape.groups[1] = shape.groups[2] = shape.group_size[1] = shape.group_size[2] = 1;
     shape.waits_for_previous = true;

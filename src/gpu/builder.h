@@ -11,6 +11,7 @@
 typedef struct {
     planner *planner;
     bool has_wide_index; /* index_t has 64 bits */
+    bool has_f64;        /* `real` is double */
     text defines, types, fields, unpacking, code;
     kernel_call call;
 } builder;
@@ -39,6 +40,8 @@ void pass_floats(builder *b, const char *name, const float *values, int count);
 void pass_pointer(builder *b, const char *name, const view *v, int width);
 /* The same, with NAME_strides. Strides of 0 and 1 are structure, and become constants. */
 void pass_view(builder *b, const char *name, const view *v, int rank, int width);
+/* Adds an array with the bits of the host scalars in `slots`. */
+void pass_host_scalars(builder *b, const char *name, const int *slots, int count);
 /* Adds the strides of several views as a table. */
 void pass_stride_table(builder *b, const char *name, const view *views, int count, int rank);
 /* Adds a pointer to a tensor map that starts where `v` does. */

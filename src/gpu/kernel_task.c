@@ -44,8 +44,12 @@ static status run(const task *self, const queue *q, const buffer *buffers)
         TRY(d->aim_tensor(q->context, &maps[i], buffers[call->maps[i].slot], call->maps[i].offset));
         *next++ = (kernel_argument){.bytes = &maps[i], .size = sizeof *maps};
     }
-    for (int i = 0; i < call->buffer_count; i++)
-        *next++ = (kernel_argument){.buffer = &buffers[call->slots[i]]};
+    for (int i = 0; i < call->buffer_count; i++) {
+        const buffer *b = &buffers[call->slots[i]];
+        *next++ = call->is_host_scalar[i] ? (kernel_argument){.bytes = (const void *)&b->handle,
+                                                              .size = sizeof b->handle}
+                                          : (kernel_argument){.buffer = b};
+    }
     *next++ = (kernel_argument){.bytes = call->words, .size = call->word_count * sizeof(uint32_t)};
     return d->launch(q, t->kernel, &call->shape, arguments, (int)(next - arguments));
 }

@@ -20,6 +20,7 @@ typedef struct {
     int map_count, buffer_count, word_count;
     mapped_tensor maps[MAX_CALL_MAPS];
     int slots[MAX_CALL_BUFFERS];
+    bool is_host_scalar[MAX_CALL_BUFFERS]; /* and so passed by value */
     uint32_t words[MAX_CALL_WORDS];
 } kernel_call;
 

@@ -58,6 +58,9 @@ static status plan_transposing(planner *p, const step *original)
         return decline("no operand lies across the output");
     if (p->target.device->max_group_size < GROUP_SIZE)
         return decline("work-groups are limited to %d items", p->target.device->max_group_size);
+    if (TRANSPOSE_TILE * (TRANSPOSE_TILE + 1) * dtype_size(e->views[crossed].type) >
+        p->target.device->local_memory)
+        return decline("a tile does not fit in local memory");
     if (!plan_offer(p, "%dx%d", TRANSPOSE_TILE, TRANSPOSE_TILE))
         return passed_over();
 

@@ -120,6 +120,11 @@ static void print_stores(builder *b, const epilogue *e, const epilogue_style *st
 /* Integers stay integers until a formula needs them, so that s32 passes through exactly. */
 static bool is_integer(const epilogue *e, const epilogue_style *style, const ir_node *node)
 {
+    const ir_node *nodes = e->program.nodes;
+    if (node->op == IR_less_product)
+        return is_integer(e, style, &nodes[node->operands[0]]) &&
+               is_integer(e, style, &nodes[node->operands[1]]) &&
+               is_integer(e, style, &nodes[node->operands[2]]);
     return node->op == IR_LOAD ? dtype_is_integer(e->views[node->index].type)
                                : node->op == IR_INPUT && style->has_integer_inputs;
 }
@@ -165,7 +170,7 @@ static void print_row_values(builder *b, const ir_program *program, int input_of
 {
     bool is_known[IR_MAX_NODES];
     int count = program->reduction_count;
-    text_print(&b->code, "FUNCTION void derive(const arguments *args, float *inputs)\n{\n");
+    text_print(&b->code, "FUNCTION void derive(const arguments *args, real *inputs)\n{\n");
     for (int i = 0; i < program->node_count; i++) {
         const ir_node *node = &program->nodes[i];
         const bool is_formula = node->op > IR_REDUCE;
@@ -174,7 +179,7 @@ static void print_row_values(builder *b, const ir_program *program, int input_of
             is_known[i] &= is_known[node->operands[j]];
         if (!is_known[i])
             continue;
-        text_print(&b->code, "    const float n%d = ", i);
+        text_print(&b->code, "    const real n%d = ", i);
         if (is_formula)
             text_print(&b->code, "inputs[%d] = ", input_of[i] = count++);
         print_value(&b->code, node);
@@ -191,7 +196,7 @@ static void print_program(builder *b, const epilogue *e, const epilogue_style *s
     if (style->reduces)
         print_row_values(b, &e->program, input_of);
     text_print(code, "FUNCTION void evaluate(const arguments *args, const operands *in, int lane, "
-                     "const accumulator *inputs, float *terms, results *out)\n{\n");
+                     "const accumulator *inputs, real *terms, results *out)\n{\n");
     for (int i = 0; i < e->program.node_count; i++) {
         const ir_node *node = &e->program.nodes[i];
         if (node->op == IR_STORE) {
@@ -200,8 +205,13 @@ static void print_program(builder *b, const epilogue *e, const epilogue_style *s
         }
         if (node->op == IR_REDUCE)
             text_print(code, "    terms[%d] = n%d;\n", node->index, node->operands[0]);
-        text_print(code, "    const %s n%d = ", is_integer(e, style, node) ? "int" : "float", i);
-        print_value(code, input_of[i] ? &(ir_node){IR_INPUT, input_of[i]} : node);
+        const bool as_integer = is_integer(e, style, node);
+        text_print(code, "    const %s n%d = ", as_integer ? "int" : "real", i);
+        if (as_integer && node->op == IR_less_product)
+            text_print(code, "(int)(n%d - (unsigned)n%d * n%d)", node->operands[0],
+                       node->operands[1], node->operands[2]);
+        else
+            print_value(code, input_of[i] ? &(ir_node){IR_INPUT, input_of[i]} : node);
         text_print(code, ";\n");
     }
     text_print(code, "}\n");

@@ -47,7 +47,8 @@ static status plan_stretches(planner *p, step s, int first_partial, int64_t star
 
 static view reserve_rows(planner *p, const step *s, int64_t copies)
 {
-    view v = plan_scratch(p, dnnl_f32, product(s->epilogue.dims, s->reduce.kept_rank) * copies);
+    view v = plan_scratch(p, step_has_f64(s) ? dnnl_f64 : dnnl_f32,
+                          product(s->epilogue.dims, s->reduce.kept_rank) * copies);
     view_lay_out(&v, s->epilogue.dims, s->reduce.kept_rank);
     return v;
 }

@@ -1,15 +1,33 @@
 /* How each element type is stored, decoded and encoded, for the host and for devices. Encoding
  * rounds to nearest even; integers saturate, and NaN becomes integer zero.
- * The includer defines `real`, FUNCTION, bits_of_float() and float_of_bits(). */
+ * The includer defines `real`, HAS_F64, FUNCTION, bits_of_float() and float_of_bits(). */
 
 typedef float stored_f32;
 typedef unsigned short stored_f16;
 typedef unsigned short stored_bf16;
 typedef unsigned char stored_f8_e5m2;
 typedef unsigned char stored_f8_e4m3;
+typedef unsigned char stored_e8m0;
+typedef unsigned char stored_f4_e2m1;
 typedef int stored_s32;
 typedef signed char stored_s8;
 typedef unsigned char stored_u8;
+typedef unsigned char stored_s4;
+typedef unsigned char stored_u4;
+
+#if HAS_F64
+typedef double stored_f64;
+
+FUNCTION double decode_f64(stored_f64 x)
+{
+    return x;
+}
+
+FUNCTION stored_f64 encode_f64(real x)
+{
+    return x;
+}
+#endif
 
 /* The finite value of a small float's code, without its sign. */
 FUNCTION float small_float_value(unsigned code, int mantissa_bits, int bias)
@@ -110,6 +128,29 @@ FUNCTION stored_f8_e4m3 encode_f8_e4m3(real x)
     return (bits_of_float((float)x) >> 31 << 7) | (code > 0x7f ? 0x7f : code);
 }
 
+FUNCTION float decode_e8m0(stored_e8m0 x)
+{
+    return float_of_bits((unsigned)x << 23 | (x == 0 || x == 0xff ? 1U << 22 : 0));
+}
+
+/* The exponent alone, so this one rounds towards zero. */
+FUNCTION stored_e8m0 encode_e8m0(real x)
+{
+    return bits_of_float((float)x) >> 23 & 0xff;
+}
+
+FUNCTION float decode_f4_e2m1(stored_f4_e2m1 x)
+{
+    return with_sign(small_float_value(x & 7, 1, 1), x >> 3 & 1);
+}
+
+/* The type has neither infinity nor NaN: both become its largest value. */
+FUNCTION stored_f4_e2m1 encode_f4_e2m1(real x)
+{
+    const unsigned code = small_float_code((float)x, 1, 1);
+    return x != x ? 7 : (bits_of_float((float)x) >> 31 << 3) | (code > 7 ? 7 : code);
+}
+
 FUNCTION int saturate(real x, int low, int high)
 {
     return x != x ? 0 : x <= (real)low ? low : x >= (real)high ? high : (int)rint(x);
@@ -143,4 +184,24 @@ FUNCTION int decode_u8(stored_u8 x)
 FUNCTION stored_u8 encode_u8(real x)
 {
     return (stored_u8)saturate(x, 0, 255);
+}
+
+FUNCTION int decode_s4(stored_s4 x)
+{
+    return (x ^ 8) - 8;
+}
+
+FUNCTION stored_s4 encode_s4(real x)
+{
+    return saturate(x, -8, 7) & 15;
+}
+
+FUNCTION int decode_u4(stored_u4 x)
+{
+    return x;
+}
+
+FUNCTION stored_u4 encode_u4(real x)
+{
+    return (stored_u4)saturate(x, 0, 15);
 }

@@ -31,6 +31,25 @@ FUNCTION real formula_div(real x, real y)
     return x / y;
 }
 
+/* Of three integers, a device computes this one as an integer, and so exactly. */
+FUNCTION real formula_less_product(real x, real y, real z)
+{
+    return x - y * z;
+}
+
+/* The largest power of two that is not above |x|. */
+FUNCTION real formula_binade(real x)
+{
+    return float_of_bits(bits_of_float((float)x) & 0x7f800000);
+}
+
+/* One of the two multiples of `gap` round x. With `noise` even in [0, 1), their mean is x. */
+FUNCTION real formula_dither(real x, real gap, real noise)
+{
+    const real steps = x / gap, below = floor(steps);
+    return steps == steps ? (below + (noise < steps - below ? 1 : 0)) * gap : x;
+}
+
 FUNCTION real formula_max(real x, real y)
 {
 #ifdef MAX_KEEPING_NAN

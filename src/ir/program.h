@@ -4,14 +4,20 @@
 #include "core/dtype.h"
 #include "core/error.h"
 
-/* The types that programs load and store. ir/conversions.h defines each. */
-#define IR_TYPES(X) X(f32) X(f16) X(bf16) X(f8_e5m2) X(f8_e4m3) X(s32) X(s8) X(u8)
+/* The types that programs load and store. ir/conversions.h defines each. Steps see the 4-bit types
+ * one to a byte. */
+/* clang-format off */
+#define IR_TYPES(X)                                                            \
+    X(f64) X(f32) X(f16) X(bf16) X(f8_e5m2) X(f8_e4m3) X(e8m0) X(f4_e2m1)      \
+    X(s32) X(s8) X(u8) X(s4) X(u4)
+/* clang-format on */
 
 /* Each formula with its number of operands. ir/formulas.h defines each. */
 /* clang-format off */
 #define IR_FORMULAS(X)                                                                   \
     X(add, 2) X(sub, 2) X(mul, 2) X(div, 2) X(max, 2) X(min, 2)                          \
     X(ge, 2) X(gt, 2) X(le, 2) X(lt, 2) X(eq, 2) X(ne, 2) X(select, 3)                   \
+    X(less_product, 3) X(binade, 1) X(dither, 3)                                         \
     X(linear, 3) X(clip, 3) X(relu, 1) X(leaky_relu, 2) X(elu, 2) X(tanh, 1)             \
     X(square, 1) X(abs, 1) X(sqrt, 1) X(exp, 1) X(log, 1) X(pow, 3) X(round, 1)          \
     X(logistic, 1) X(hardsigmoid, 3) X(soft_relu, 2) X(swish, 2) X(hardswish, 3)         \

@@ -4,6 +4,17 @@
 
 #include <string.h>
 
+bool step_has_f64(const step *s)
+{
+    for (int v = 0; v < s->epilogue.view_count; v++)
+        if (s->epilogue.views[v].type == dnnl_f64)
+            return true;
+    if (s->kind == STEP_WINDOW)
+        return s->window.source.type == dnnl_f64 || s->window.weights.type == dnnl_f64;
+    return s->kind == STEP_CONTRACT &&
+           (s->contract.a.type == dnnl_f64 || s->contract.b.type == dnnl_f64);
+}
+
 int64_t count_taps(const sliding_axis *spatial, int rank)
 {
     int64_t taps = 1;
@@ -148,7 +159,7 @@ void step_simplify(step *s)
     case STEP_CONTRACT:
         simplify_contract(s);
         break;
-    case STEP_WINDOW:
+    default:
         break;
     }
 }

@@ -5,7 +5,16 @@
 
 enum { MAX_SPATIAL_RANK = 3 };
 
-typedef enum { STEP_MAP, STEP_REDUCE, STEP_WINDOW, STEP_CONTRACT } step_kind;
+typedef enum {
+    STEP_MAP,
+    STEP_REDUCE,
+    STEP_WINDOW,
+    STEP_CONTRACT,
+    /* These have no epilogue, and prepare scratch memory for the others. */
+    STEP_DEPOSIT,
+    STEP_NOISE,
+    STEP_SPARSE,
+} step_kind;
 
 /* At output position i, tap t reads the source at i * stride + t * dilation - padding. */
 typedef struct {
@@ -55,6 +64,34 @@ typedef struct {
     bool allows_tf32; /* f32 operands may be rounded to ten bits of mantissa */
 } contract_step;
 
+enum { MAX_DEPOSITS = 16 };
+
+/* Writes host scalars to memory. A host scalar's slot holds its bits in place of a handle. */
+typedef struct {
+    int count;
+    int slots[MAX_DEPOSITS];
+    view words; /* s32, two for each scalar */
+} deposit_step;
+
+/* Writes `count` numbers of ir/noise.h. The seed and the first position are in memory, as s32
+ * words, the low one first. */
+typedef struct {
+    int64_t count;
+    unsigned sequence;
+    int seed_words, position_words; /* words that are absent are zero */
+    view seed, position, numbers;
+} noise_step;
+
+/* Adds the product of a sparse matrix, or of its transpose, and a dense one to `sums`. Entries are
+ * sorted by row. One that lies outside the matrix counts for nothing. */
+typedef struct {
+    int64_t rows, columns, entries, lanes;
+    bool is_compressed; /* `row_indices` says where each row starts, not which row an entry has */
+    bool is_transposed;
+    view values, row_indices, column_indices;
+    view dense, sums; /* [row or column, lane]; the sums are f32 */
+} sparse_step;
+
 /* A map step is its epilogue alone. No step is empty. */
 typedef struct {
     step_kind kind;
@@ -63,11 +100,17 @@ typedef struct {
         reduce_step reduce;
         window_step window;
         contract_step contract;
+        deposit_step deposit;
+        noise_step noise;
+        sparse_step sparse;
     };
 } step;
 
 /* Rewrites a step with as few axes as it can have, in the order that memory has them. */
 void step_simplify(step *s);
+
+/* Whether it touches f64, and so computes in it. */
+bool step_has_f64(const step *s);
 
 int64_t count_taps(const sliding_axis *spatial, int rank);
 

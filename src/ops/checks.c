@@ -29,6 +29,12 @@ static const named_value roles[] = {
     {DNNL_ARG_DIFF_DST, "the destination's gradient"},
     {DNNL_ARG_DIFF_WEIGHTS, "the weights' gradient"},
     {DNNL_ARG_DIFF_BIAS, "the bias's gradient"},
+    {DNNL_ARG_ATTR_PRECOMPUTED_REDUCTIONS | DNNL_ARG_SRC, "the source's precomputed reduction"},
+    {DNNL_ARG_ATTR_DROPOUT_MASK, "the dropout mask"},
+    {DNNL_ARG_ATTR_DROPOUT_PROBABILITY, "the dropout probability"},
+    {DNNL_ARG_ATTR_DROPOUT_SEED, "the dropout seed"},
+    {DNNL_ARG_ATTR_DROPOUT_OFFSET, "the dropout offset"},
+    {DNNL_ARG_ATTR_ROUNDING_SEED, "the rounding seed"},
     {0},
 };
 
@@ -124,7 +130,7 @@ status check_broadcast(const operation *op, int key, int model)
     bool fits = t->rank == whole->rank;
     for (int axis = 0; axis < t->rank; axis++)
         fits &= t->dims[axis] == whole->dims[axis] || t->dims[axis] == 1;
-    if (t->rank && !fits)
+    if (t->rank && !fits && t->format != dnnl_format_kind_host_scalar)
         return invalid("%s is %s, and cannot be broadcast to %s, which is %s", role_of(key).text,
                        tensor_shape(t).text, role_of(model).text, tensor_shape(whole).text);
     return dnnl_success;

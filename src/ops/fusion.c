@@ -2,34 +2,12 @@
 
 #include "core/names.h"
 #include "ops/checks.h"
+#include "ops/randomness.h"
+#include "ops/stand_ins.h"
 
 static int link_key(int link, int key)
 {
     return DNNL_ARG_ATTR_MULTIPLE_POST_OP(link) | key;
-}
-
-/* The dimensions of `t` on the axes in `mask`, and 1 on the others. */
-static status masked(tensor *out, const tensor *t, int mask, dtype type)
-{
-    const operand spread = operand_spread((operand){0}, t->rank, t->dims, mask);
-    return tensor_from_tag(out, t->rank, spread.dims, type, dnnl_format_tag_any);
-}
-
-status accept_scales(operation *op, int key, int mask)
-{
-    const quantization *q = attributes_quantization(&op->attributes, DNNL_ARG_ATTR_SCALES | key);
-    if (!q || !operation_argument(op, key))
-        return dnnl_success;
-    const tensor *scaled = operation_tensor(op, key);
-    if (q->group_rank || q->on_host || q->mode != dnnl_quantization_mode_static_sazp)
-        return decline("%s is grouped, dynamic or on the host", role_of(q->key).text);
-    if (q->mask & ~mask & ((1 << scaled->rank) - 1))
-        return decline("%s has mask %d, which is not within %d", role_of(q->key).text, q->mask,
-                       mask);
-    tensor t;
-    TRY(masked(&t, scaled, q->mask, q->type));
-    TRY(tensor_from_strides(&t, 1, (const int64_t[]){tensor_elements(&t)}, q->type, NULL));
-    return operation_add(op, q->key, ARGUMENT_UNCOUNTED | ARGUMENT_FLAT, &t);
 }
 
 static status add_operand(operation *op, int key, const tensor *t)
@@ -58,8 +36,12 @@ static status resolve_binary(operation *op, int link, post_op *entry)
 static status resolve_prelu(operation *op, int link, const post_op *entry)
 {
     const int key = link_key(link, DNNL_ARG_WEIGHTS);
-    tensor slopes;
-    TRY(masked(&slopes, operation_tensor(op, DNNL_ARG_DST), entry->mask, dnnl_f32));
+    tensor slopes = *operation_tensor(op, DNNL_ARG_DST);
+    for (int axis = 0; axis < slopes.rank; axis++)
+        slopes.dims[axis] = entry->mask >> axis & 1 ? slopes.dims[axis] : 1;
+    TRY(op->is_open
+            ? tensor_from_strides(&slopes, slopes.rank, slopes.dims, dnnl_f32, NULL)
+            : tensor_from_tag(&slopes, slopes.rank, slopes.dims, dnnl_f32, dnnl_format_tag_any));
     TRY(operation_add(op, key, ARGUMENT_FLAT, &slopes));
     choose_innermost(op, key, 1);
     return dnnl_success;
@@ -71,6 +53,9 @@ static status check_sum(const operation *op, const post_op *entry)
     if (entry->type && (!ir_supports(entry->type) || dtype_bits(entry->type) != dtype_bits(stored)))
         return decline("the sum post-op cannot read a destination of %s as %s", dtype_name(stored),
                        dtype_name(entry->type));
+    if (entry->type && entry->type != stored && is_stored_late(op, DNNL_ARG_DST))
+        return decline("with dynamic scales or stochastic rounding, a sum cannot read %s as %s",
+                       dtype_name(stored), dtype_name(entry->type));
     return dnnl_success;
 }
 
@@ -92,16 +77,13 @@ static status resolve_post_op(operation *op, int link)
 status resolve_attributes(operation *op)
 {
     const attributes *attr = &op->attributes;
+    TRY(resolve_rounding(op));
     for (int link = 0; link < attr->post_ops.count; link++)
         TRY(resolve_post_op(op, link));
     for (int i = 0; i < attr->quantization_count; i++)
         if (!operation_argument(op, attr->quantizations[i].key))
             return decline("%s is not supported", role_of(attr->quantizations[i].key).text);
-    if (attr->dropout.enabled)
-        return decline("dropout is not supported");
-    if (attr->modes.dst_rounding || attr->modes.diff_src_rounding ||
-        attr->modes.diff_weights_rounding)
-        return decline("stochastic rounding is not supported");
+    TRY(resolve_dropout(op));
     if (has_rnn_quantization(attr) && !(op->type->serves & SERVES_RNN_QUANTIZATION))
         return decline("RNN quantisation is not supported");
     return dnnl_success;
@@ -113,31 +95,10 @@ bool allows_tf32(const operation *op, const view *a, const view *b)
            b->type == dnnl_f32;
 }
 
-static ir_value apply_scales(expression *e, const operation *op, int key, ir_op formula,
-                             ir_value value)
-{
-    const quantization *q = attributes_quantization(&op->attributes, DNNL_ARG_ATTR_SCALES | key);
-    if (!q)
-        return value;
-    const operand scales =
-        operand_spread(operand_of(op, q->key), e->rank, operation_tensor(op, key)->dims, q->mask);
-    return expression_apply(e, formula, value, expression_load(e, scales));
-}
-
-ir_value fuse_scales(expression *e, const operation *op, int key, ir_value value)
-{
-    return apply_scales(e, op, key, IR_mul, value);
-}
-
-ir_value fuse_load(expression *e, const operation *op, int key)
-{
-    return fuse_scales(e, op, key, expression_load(e, operand_of(op, key)));
-}
-
 static ir_value fuse_sum(expression *e, const operation *op, const post_op *entry, ir_value value)
 {
     operand dst = operand_of(op, DNNL_ARG_DST);
-    if (entry->type)
+    if (entry->type && !is_stored_late(op, DNNL_ARG_DST))
         dst.type = entry->type;
     const ir_value old = expression_plus(e, expression_load(e, dst), -(float)entry->zero_point);
     return expression_apply(e, IR_add, value, expression_times(e, old, entry->scale));
@@ -165,8 +126,14 @@ static ir_value fuse_post_op(expression *e, const operation *op, int link, ir_va
 
 void fuse_store(expression *e, const operation *op, ir_value value)
 {
+    ir_value is_kept = 0;
+    if (op->attributes.dropout.enabled)
+        value = fuse_dropout(e, op, value, &is_kept);
     for (int link = 0; link < op->attributes.post_ops.count; link++)
         value = fuse_post_op(e, op, link, value);
-    value = apply_scales(e, op, DNNL_ARG_DST, IR_div, value);
+    if (!is_stored_late(op, DNNL_ARG_DST))
+        value = fuse_quantization(e, op, value);
     expression_store(e, operand_of(op, DNNL_ARG_DST), value);
+    if (operation_argument(op, DNNL_ARG_ATTR_DROPOUT_MASK))
+        expression_store(e, operand_of(op, DNNL_ARG_ATTR_DROPOUT_MASK), is_kept);
 }

@@ -2,6 +2,7 @@
 
 #include "ops/checks.h"
 #include "ops/fusion.h"
+#include "ops/layer_zero_points.h"
 #include "ops/lowering.h"
 
 enum { WEIGHT_SCALES = DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS };
@@ -35,6 +36,9 @@ status resolve_layer(operation *op, int channel_axes)
     if (count > 1 && count != channels)
         return decline("the weights have %" PRId64 " scales for %" PRId64 " channels", count,
                        channels);
+    TRY(accept_subtracted_zero_points(op, DNNL_ARG_SRC, ~0));
+    TRY(accept_subtracted_zero_points(op, DNNL_ARG_WEIGHTS, ~0));
+    TRY(accept_zero_points(op, DNNL_ARG_DST, ~0));
     return accept_scales(op, DNNL_ARG_DST, ~0);
 }
 
@@ -54,7 +58,7 @@ void layer_epilogue(expression *e, const operation *op)
         return;
     }
     expression_begin_over(e, op, DNNL_ARG_DST);
-    ir_value value = fuse_scales(e, op, DNNL_ARG_SRC, expression_input(e, 0));
+    ir_value value = fuse_scales(e, op, DNNL_ARG_SRC, corrected_sum(e, op));
     value = apply_by_channel(e, op, WEIGHT_SCALES, IR_mul, value);
     fuse_store(e, op, apply_by_channel(e, op, DNNL_ARG_BIAS, IR_add, value));
 }

@@ -81,7 +81,7 @@ static float term_weight(const operation *op)
 static status lower_squares(const operation *op, planner *p, operand *squares)
 {
     const operand src = operand_of(op, DNNL_ARG_SRC);
-    *squares = operand_scratch_like(p, dnnl_f32, &src);
+    *squares = operand_scratch_like(p, working_type(op), &src);
     expression e;
     expression_begin_over(&e, op, DNNL_ARG_SRC);
     e.is_helper = true;
@@ -116,8 +116,8 @@ static status lower_backward(const operation *op, planner *p)
 {
     operand squares;
     TRY(lower_squares(op, p, &squares));
-    const operand direct = operand_scratch_like(p, dnnl_f32, &squares);
-    const operand shared = operand_scratch_like(p, dnnl_f32, &squares);
+    const operand direct = operand_scratch_like(p, working_type(op), &squares);
+    const operand shared = operand_scratch_like(p, working_type(op), &squares);
     expression e;
     const ir_value w = begin_with_divisor(&e, op);
     const ir_value g =

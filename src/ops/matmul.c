@@ -2,6 +2,8 @@
 #include "ops/checks.h"
 #include "ops/fusion.h"
 #include "ops/lowering.h"
+#include "ops/matmul_factors.h"
+#include "ops/matmul_sparse.h"
 
 static status check_shapes(const operation *op)
 {
@@ -26,51 +28,78 @@ static status check_shapes(const operation *op)
     return check_broadcast(op, DNNL_ARG_BIAS, DNNL_ARG_DST);
 }
 
-static status resolve(operation *op)
+/* The packed encoding is the library's to choose, and we choose to keep the zeros. */
+static status unpack_weights(operation *op)
 {
-    TRY(check_shapes(op));
-    const int columns = operation_tensor(op, DNNL_ARG_SRC)->rank - 1, rows = columns - 1;
-    choose_row_major(op, DNNL_ARG_SRC);
-    choose_innermost(op, DNNL_ARG_WEIGHTS, rows);
-    choose_row_major(op, DNNL_ARG_BIAS);
-    choose_row_major(op, DNNL_ARG_DST);
-    /* Scales that do not vary along the sum can be applied after it. */
-    TRY(accept_scales(op, DNNL_ARG_SRC, ~(1 << columns)));
-    TRY(accept_scales(op, DNNL_ARG_WEIGHTS, ~(1 << rows)));
-    return accept_scales(op, DNNL_ARG_DST, ~0);
+    tensor *t = &operation_argument(op, DNNL_ARG_WEIGHTS)->tensor;
+    return t->sparse.encoding == dnnl_packed
+               ? tensor_from_tag(t, t->rank, t->dims, t->type, dnnl_format_tag_any)
+               : dnnl_success;
 }
 
-static arrangement as_given(const operation *op, int key)
+static status resolve(operation *op)
 {
-    const tensor *t = operation_tensor(op, key);
+    static const int quantized[] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
+    TRY(check_shapes(op));
+    TRY(unpack_weights(op));
+    choose_row_major(op, DNNL_ARG_SRC);
+    choose_innermost(op, DNNL_ARG_WEIGHTS, operation_tensor(op, DNNL_ARG_SRC)->rank - 2);
+    choose_row_major(op, DNNL_ARG_BIAS);
+    choose_row_major(op, DNNL_ARG_DST);
+    for (int i = 0; i < COUNT(quantized); i++) {
+        TRY(accept_scales(op, quantized[i], ~0));
+        TRY(accept_zero_points(op, quantized[i], ~0));
+    }
+    TRY(accept_precomputed_reductions(op));
+    return resolve_sparse_factor(op);
+}
+
+static arrangement as_given(const operand *o)
+{
     arrangement axes = {0};
-    arrange_whole(&axes, t->dims, 0, t->rank);
+    arrange_whole(&axes, o->dims, 0, o->rank);
     return axes;
+}
+
+static status lower_dense(const operation *op, planner *p, const factor f[2], expression *e)
+{
+    const operand result = operand_of(op, DNNL_ARG_DST);
+    const arrangement src = as_given(&f[0].elements), weights = as_given(&f[1].elements);
+    const arrangement dst = as_given(&result);
+    contract_step product = {.batch_rank = e->rank - 2, .depth = src.walks[e->rank - 1].length};
+    TRY(plain_view(p, f[0].elements, &src, &product.a));
+    TRY(plain_view(p, f[1].elements, &weights, &product.b));
+    product.allows_tf32 = allows_tf32(op, &product.a, &product.b);
+    return lower_contract(p, e, &dst, &product);
 }
 
 static status lower(const operation *op, planner *p)
 {
+    const bool is_sparse = has_sparse_factor(op);
+    factor f[2] = {factor_of(op, DNNL_ARG_SRC), factor_of(op, DNNL_ARG_WEIGHTS)};
     expression e;
     expression_begin_over(&e, op, DNNL_ARG_DST);
-    ir_value value = fuse_scales(&e, op, DNNL_ARG_SRC, expression_input(&e, 0));
-    value = fuse_scales(&e, op, DNNL_ARG_WEIGHTS, value);
+    ir_value value;
+    if (f[0].elements.dims[f[0].summed_axis] == 0) {
+        f[0].is_scaled = f[1].is_scaled = true;
+        value = expression_constant(&e, 0);
+    } else {
+        TRY(is_sparse ? lower_sparse_product(op, p, &e, &value)
+                      : prepare_factors(op, p, f, &e, &value));
+    }
+    for (int i = 0; i < 2; i++)
+        if (!f[i].is_scaled)
+            value = fuse_scales(&e, op, f[i].key, value);
     if (operation_argument(op, DNNL_ARG_BIAS))
         value = expression_apply(&e, IR_add, value, fuse_load(&e, op, DNNL_ARG_BIAS));
     fuse_store(&e, op, value);
-
-    const arrangement src = as_given(op, DNNL_ARG_SRC), weights = as_given(op, DNNL_ARG_WEIGHTS);
-    const arrangement dst = as_given(op, DNNL_ARG_DST);
-    contract_step product = {.batch_rank = e.rank - 2, .depth = src.walks[e.rank - 1].length};
-    TRY(plain_view(p, operand_of(op, DNNL_ARG_SRC), &src, &product.a));
-    TRY(plain_view(p, operand_of(op, DNNL_ARG_WEIGHTS), &weights, &product.b));
-    product.allows_tf32 = allows_tf32(op, &product.a, &product.b);
-    return lower_contract(p, &e, &dst, &product);
+    return is_sparse ? lower_map(p, &e) : lower_dense(op, p, f, &e);
 }
 
 const operation_type matmul_operation = {
     .kind = dnnl_matmul,
     .name = "matmul",
-    .serves = SERVES_POST_OPS,
+    .serves = SERVES_POST_OPS | SERVES_RUN_TIME_DIMS | SERVES_SPARSE,
     .resolve = resolve,
     .lower = lower,
 };

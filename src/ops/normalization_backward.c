@@ -33,7 +33,8 @@ static operand place_for_sum(const operation *op, planner *p, int key, bool is_n
     if (operation_argument(op, key))
         return per_channel(op, key);
     const tensor *src = operation_tensor(op, DNNL_ARG_SRC);
-    return is_needed ? per_row(op, operand_scratch(p, dnnl_f32, 1, &src->dims[1])) : (operand){0};
+    return is_needed ? per_row(op, operand_scratch(p, working_type(op), 1, &src->dims[1]))
+                     : (operand){0};
 }
 
 static status lower_channel_sums(const operation *op, planner *p, operand factors,

@@ -107,7 +107,7 @@ static operand argument_or_scratch(const operation *op, planner *p, int key)
         return per_row(op, operand_of(op, key));
     dnnl_dims_t dims;
     const int rank = statistics_dims(op, dims);
-    return per_row(op, operand_scratch(p, dnnl_f32, rank, dims));
+    return per_row(op, operand_scratch(p, working_type(op), rank, dims));
 }
 
 status lower_normalization(const operation *op, planner *p)

@@ -105,7 +105,7 @@ status lower_factors(const operation *op, planner *p, operand variance, bool sca
         e.dims[channel_axis(op)] = source(op)->dims[channel_axis(op)];
         factor = apply_per_channel(&e, op, IR_mul, factor, DNNL_ARG_SCALE);
     }
-    *out = operand_scratch(p, dnnl_f32, e.rank, e.dims);
+    *out = operand_scratch(p, working_type(op), e.rank, e.dims);
     expression_store(&e, *out, factor);
     return lower_map(p, &e);
 }

@@ -37,6 +37,14 @@ operand operand_scratch_like(planner *p, dtype type, const operand *model)
     return operand_place(operand_scratch(p, type, model->rank, dims), model->rank, order);
 }
 
+dtype working_type(const operation *op)
+{
+    for (int i = 0; i < op->argument_count; i++)
+        if (op->arguments[i]->tensor.type == dnnl_f64)
+            return dnnl_f64;
+    return dnnl_f32;
+}
+
 operand operand_part(operand o, int axis, int64_t start, int64_t length)
 {
     o.origin[axis] += start;

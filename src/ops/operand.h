@@ -30,6 +30,9 @@ operand operand_scratch(planner *p, dtype type, int rank, const int64_t *dims);
 /* Fresh scratch memory with the model's dimensions and order of axes, and no blocks. */
 operand operand_scratch_like(planner *p, dtype type, const operand *model);
 
+/* The type for values on their way between steps: f32, unless the operation has f64. */
+dtype working_type(const operation *op);
+
 /* The `length` elements from `start` along `axis`. */
 operand operand_part(operand o, int axis, int64_t start, int64_t length);
 /* Axis i becomes axis places[i] of `rank`. The other axes are new, and have length 1. */

@@ -3,7 +3,7 @@
 
 #include "ops/checks.h"
 #include "ops/fusion.h"
-#include "ops/lowering.h"
+#include "ops/stand_ins.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,14 +70,28 @@ static status take_arguments(operation *op, const request *r)
     return dnnl_success;
 }
 
+static status check_kind(const operation *op, const argument *a)
+{
+    const unsigned serves = op->type->serves;
+    const bool is_factor = a->key == DNNL_ARG_SRC || a->key == DNNL_ARG_WEIGHTS;
+    if (tensor_has_runtime_values(&a->tensor) && !(serves & SERVES_RUN_TIME_DIMS))
+        return decline("%s has run-time dimensions or strides", role_of(a->key).text);
+    if (a->tensor.format == dnnl_format_kind_sparse && !(serves & SERVES_SPARSE && is_factor))
+        return decline("%s is sparse", role_of(a->key).text);
+    if (a->tensor.format == dnnl_format_kind_host_scalar && a->flags & ARGUMENT_OUTPUT)
+        return invalid("%s is written, and cannot be a host scalar", role_of(a->key).text);
+    return dnnl_success;
+}
+
 /* Holds each tensor to what steps can address. */
-static status check_tensors(const operation *op, bool resolved)
+static status check_tensors(operation *op, bool resolved)
 {
     for (int i = 0; i < op->argument_count; i++) {
         const argument *a = op->arguments[i];
-        if (tensor_has_runtime_values(&a->tensor))
-            return decline("%s has run-time dimensions or strides", role_of(a->key).text);
-        if (resolved && !ir_supports(a->tensor.type))
+        const bool is_seed = a->tensor.type == dnnl_s64 && a->flags & ARGUMENT_FLAT;
+        TRY(check_kind(op, a));
+        op->is_open |= tensor_has_runtime_values(&a->tensor);
+        if (resolved && !ir_supports(a->tensor.type) && !is_seed)
             return decline("%s has the unsupported type %s", role_of(a->key).text,
                            dtype_name(a->tensor.type));
         if (resolved)
@@ -103,6 +117,7 @@ static status resolve(operation *op, const request *r, const attributes *attr)
     TRY(attributes_copy(&op->attributes, attr));
     TRY(take_arguments(op, r));
     TRY(take_details(op, r));
+    op->requested_count = op->argument_count;
     TRY(check_tensors(op, false));
     TRY(op->type->resolve(op));
     if (!(op->type->serves & SERVES_OWN_ATTRIBUTES))
@@ -121,15 +136,13 @@ status operation_create(operation *out, const request *r, const attributes *attr
 
 void operation_free(operation *op)
 {
-    for (int i = 0; i < op->argument_count; i++)
-        free(op->arguments[i]);
-    free(op->arguments);
+    free_arguments(op);
     free(op->details);
     attributes_free(&op->attributes);
     *op = (operation){0};
 }
 
-static bool is_written(const argument *a)
+bool is_written(const argument *a)
 {
     return a->flags & ARGUMENT_OUTPUT && tensor_elements(&a->tensor) > 0;
 }
@@ -141,12 +154,10 @@ status operation_lower(const operation *op, planner *p)
     for (int i = 0; i < op->argument_count; i++)
         writes |= is_written(op->arguments[i]);
     if (writes)
-        TRY(op->type->lower(op, p));
+        TRY(op->type->serves & SERVES_OWN_ATTRIBUTES ? op->type->lower(op, p)
+                                                     : lower_with_stand_ins(op, p));
     if (choice > 0 && p->stage != MAIN_PLANNED)
         return decline("there is one way to do nothing");
-    for (int i = 0; i < op->argument_count; i++)
-        if (is_written(op->arguments[i]))
-            TRY(lower_padding(p, op->arguments[i]));
     return dnnl_success;
 }
 

@@ -28,8 +28,11 @@ enum {
     SERVES_PRELU = 1 << 2,
     SERVES_SUM = 1 << 3,
     SERVES_RNN_QUANTIZATION = 1 << 8, /* no post-op, but declined like one */
-    SERVES_OWN_ATTRIBUTES = 1 << 4,   /* resolve() sees to all of them */
+    SERVES_OWN_ATTRIBUTES = 1 << 4,   /* it consists of operations, which see to them */
     SERVES_POST_OPS = SERVES_ELTWISE | SERVES_BINARY | SERVES_PRELU | SERVES_SUM,
+    /* Kinds of tensor. resolve() sees them as they were described. */
+    SERVES_RUN_TIME_DIMS = 1 << 9,
+    SERVES_SPARSE = 1 << 10,
 };
 
 /* A bit of operation_type.answers: ANSWERS(alg_kind) | ANSWERS(axis_s32). */
@@ -56,6 +59,7 @@ enum {
     ARGUMENT_FLAT = 1 << 3,      /* has no descriptor: any dense memory of its type and size does */
     ARGUMENT_UNUSED = 1 << 7,    /* only answers queries */
     ARGUMENT_WAS_ANY = 1 << 8,   /* its layout was left to the library */
+    ARGUMENT_SUBTRACTED = 1 << 9, /* zero points that lower() need not know of */
 };
 
 typedef struct {
@@ -93,7 +97,13 @@ struct operation {
     argument **arguments;
     void *details;
     size_t details_size;
+    int requested_count; /* the first arguments, which the request named */
+    bool is_open;        /* it has run-time dimensions or strides, and cannot be planned */
 };
+
+/* Buffer number `index` of a sparse tensor is an argument of its own. */
+enum { BUFFER_KEY_STEP = 1 << 24 };
+#define BUFFER_KEY(key, index) ((key) + (index)*BUFFER_KEY_STEP)
 
 /* Equal digests give equal operations, in any process. Here and below, `attr` is not null. */
 digest request_digest(const request *r, const attributes *attr);
@@ -111,6 +121,8 @@ status operation_lower(const operation *op, planner *p);
 status operation_add(operation *op, int key, unsigned flags, const tensor *t);
 /* Null if there is none. */
 argument *operation_argument(const operation *op, int key);
+/* Whether it is an output that is not empty. */
+bool is_written(const argument *a);
 /* &no_tensor if there is none. */
 const tensor *operation_tensor(const operation *op, int key);
 

@@ -198,7 +198,7 @@ static status share_among_taps(const operation *op, planner *p, operand *gradien
     expression_begin(&e, gradient->rank, gradient->dims);
     e.is_helper = true;
     const ir_value whole = expression_load(&e, *gradient);
-    *gradient = operand_scratch_like(p, dnnl_f32, gradient);
+    *gradient = operand_scratch_like(p, working_type(op), gradient);
     expression_store(&e, *gradient,
                      expression_apply(&e, IR_div, whole, expression_load(&e, counts)));
     return lower_map(p, &e);

@@ -8,6 +8,8 @@ static status resolve(operation *op)
     TRY(check_same_dims(op, DNNL_ARG_DST, DNNL_ARG_SRC));
     TRY(check_layout(op, DNNL_ARG_SRC));
     TRY(check_layout(op, DNNL_ARG_DST));
+    TRY(accept_zero_points(op, DNNL_ARG_SRC, ~0));
+    TRY(accept_zero_points(op, DNNL_ARG_DST, ~0));
     TRY(accept_scales(op, DNNL_ARG_SRC, ~0));
     return accept_scales(op, DNNL_ARG_DST, ~0);
 }
@@ -23,7 +25,7 @@ static status lower(const operation *op, planner *p)
 const operation_type reorder_operation = {
     .kind = dnnl_reorder,
     .name = "reorder",
-    .serves = SERVES_SUM,
+    .serves = SERVES_SUM | SERVES_RUN_TIME_DIMS,
     .resolve = resolve,
     .lower = lower,
 };

@@ -17,10 +17,7 @@ enum {
 
 int find_depthwise_link(const attributes *attr)
 {
-    for (int link = 0; attr && link < attr->post_ops.count; link++)
-        if (attr->post_ops.entries[link].kind == dnnl_convolution)
-            return link;
-    return -1;
+    return attr ? post_ops_find(&attr->post_ops, dnnl_convolution) : -1;
 }
 
 /* The argument of the whole that an argument of one half is. */

@@ -23,7 +23,8 @@ static status lower(const operation *op, planner *p)
 {
     const int count = count_sources(op);
     const operand dst = operand_of(op, DNNL_ARG_DST);
-    const operand carried = count > SOURCES_PER_MAP ? operand_scratch_like(p, dnnl_f32, &dst) : dst;
+    const operand carried =
+        count > SOURCES_PER_MAP ? operand_scratch_like(p, working_type(op), &dst) : dst;
     for (int next = 0; next < count;) {
         const int end = next + SOURCES_PER_MAP;
         expression e;

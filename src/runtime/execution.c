@@ -1,12 +1,12 @@
-/* All checks come before the first write. Nothing here allocates. */
+/* All checks come before the first write. Nothing here allocates, except for new shapes. */
 #include "runtime/execution.h"
 
 #include "ops/checks.h"
+#include "runtime/run_time_dims.h"
 #include "runtime/transfer.h"
 #include "runtime/verbose.h"
 
-static status find_memory(const primitive_desc *pd, int key, size_t needed,
-                          const dnnl_exec_arg_t *args, int count, const memory **out)
+status find_given(int key, const dnnl_exec_arg_t *args, int count, const memory **out)
 {
     const memory *m = NULL;
     for (int i = 0; i < count; i++) {
@@ -18,6 +18,15 @@ static status find_memory(const primitive_desc *pd, int key, size_t needed,
     }
     if (!m)
         return invalid("%s (argument %d) is missing", role_of(key).text, key);
+    *out = m;
+    return dnnl_success;
+}
+
+static status check_buffer(const primitive_desc *pd, int key, size_t needed, const memory *m)
+{
+    if (!m->engine)
+        return invalid("%s is a host scalar, and the primitive expects a buffer",
+                       role_of(key).text);
     const bool on_src = key != DNNL_ARG_DST && engines_agree(m->engine, pd->src_engine);
     const bool on_dst = key != DNNL_ARG_SRC && engines_agree(m->engine, pd->dst_engine);
     if (!on_src && !on_dst)
@@ -27,13 +36,24 @@ static status find_memory(const primitive_desc *pd, int key, size_t needed,
                        needed, dtype_name(m->tensor.type), tensor_shape(&m->tensor).text, m->size);
     if (!m->buffer.handle)
         return invalid("%s has no buffer", role_of(key).text);
-    *out = m;
     return dnnl_success;
 }
 
 static bool is_aligned(buffer b, int bytes)
 {
     return !b.is_address || ((uintptr_t)b.handle & (bytes - 1)) == 0;
+}
+
+static status check_same_encoding(int key, const tensor *expected, const tensor *given)
+{
+    if (tensor_equal(expected, given))
+        return dnnl_success;
+    return invalid("%s should be the %s of %s that was described, and is something else",
+                   role_of(key).text,
+                   expected->format == dnnl_blocked ? "dense tensor"
+                   : expected->sparse.encoding      ? "sparse tensor"
+                                                    : "host scalar",
+                   dtype_name(expected->type));
 }
 
 status find_argument(const primitive_desc *pd, int index, const dnnl_exec_arg_t *args, int count,
@@ -43,12 +63,20 @@ status find_argument(const primitive_desc *pd, int index, const dnnl_exec_arg_t 
     *out = NULL;
     if (pd->recipe->reaches[index] == 0)
         return dnnl_success;
-    TRY(find_memory(pd, a->key, pd->recipe->reaches[index], args, count, out));
+    const int key = a->key % BUFFER_KEY_STEP, list = a->key / BUFFER_KEY_STEP;
+    TRY(find_given(key, args, count, out));
+    const tensor *expected = list ? operation_tensor(pd->recipe->op, key) : &a->tensor;
+    if (expected->format != dnnl_blocked || (*out)->tensor.format == dnnl_format_kind_sparse)
+        TRY(check_same_encoding(key, expected, &(*out)->tensor));
+    if (expected->format == dnnl_format_kind_host_scalar)
+        return dnnl_success;
+    *out = list ? (*out)->lists[list - 1] : *out;
+    TRY(check_buffer(pd, key, pd->recipe->reaches[index], *out));
     /* On a GPU this would be a fault that ends every other use of the device. */
     const buffer b = (*out)->buffer;
     if (!is_aligned(b, BUFFER_ALIGNMENT) && (*out)->engine->kind == dnnl_gpu &&
         !is_aligned(b, dtype_size(a->tensor.type)))
-        return invalid("%s is at %p, which is not aligned for %s", role_of(a->key).text, b.handle,
+        return invalid("%s is at %p, which is not aligned for %s", role_of(key).text, b.handle,
                        dtype_name(a->tensor.type));
     return dnnl_success;
 }
@@ -86,8 +114,10 @@ static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t
 
     buffer buffers[1 + r->op->argument_count];
     const memory *m = NULL;
-    if (r->scratchpad.rank)
-        TRY(find_memory(pd, DNNL_ARG_SCRATCHPAD, r->scratch_size, args, count, &m));
+    if (r->scratchpad.rank) {
+        TRY(find_given(DNNL_ARG_SCRATCHPAD, args, count, &m));
+        TRY(check_buffer(pd, DNNL_ARG_SCRATCHPAD, r->scratch_size, m));
+    }
     buffers[SCRATCH_SLOT] = m ? m->buffer : (buffer){0};
     for (int i = 0; i < r->op->argument_count; i++) {
         TRY(find_argument(pd, i, args, count, &m));
@@ -107,9 +137,23 @@ static status execute_timed(const primitive_desc *pd, stream *s, const dnnl_exec
     return dnnl_success;
 }
 
+static status execute_open(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args,
+                           int count)
+{
+    primitive closed = {*pd};
+    const operation_type *type = pd->recipe->op->type;
+    TRY(verbose_failure("exec", type,
+                        recipe_for_memory(pd->recipe, args, count, &closed.desc.recipe)));
+    const status result = primitive_execute(&closed, s, args, count);
+    release(closed.desc.recipe);
+    return result;
+}
+
 status primitive_execute(const primitive *p, stream *s, const dnnl_exec_arg_t *args, int count)
 {
     const recipe *r = p->desc.recipe;
+    if (r->op->is_open)
+        return execute_open(&p->desc, s, args, count);
     const status result = verbose_wants(LOG_EXECUTE, r) && stream_is_running(s)
                               ? execute_timed(&p->desc, s, args, count)
                               : execute(&p->desc, s, args, count);

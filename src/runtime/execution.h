@@ -5,6 +5,7 @@
 #include "runtime/primitive.h"
 #include "runtime/recipe.h"
 
+status find_given(int key, const dnnl_exec_arg_t *args, int count, const memory **out);
 /* Finds and checks the memory of argument number `index`. Null if its tensor is empty. */
 status find_argument(const primitive_desc *pd, int index, const dnnl_exec_arg_t *args, int count,
                      const memory **out);

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A copy on the host of a device's buffer. */
 struct mapping {
@@ -20,7 +21,7 @@ static void let_go(memory *m)
         c->driver->free(c, m->buffer);
 }
 
-static bool asks_to_allocate(const void *handle)
+bool asks_to_allocate(const void *handle)
 {
     return handle == DNNL_MEMORY_ALLOCATE; // NOLINT(performance-no-int-to-ptr)
 }
@@ -51,9 +52,11 @@ static status allocate(memory *m)
     return dnnl_success;
 }
 
-status memory_create(memory **out, const tensor *t, engine *e, void *handle, bool is_address)
+static status create_one(memory **out, const tensor *t, engine *e, void *handle, bool is_address)
 {
-    if (t->format == dnnl_format_kind_any)
+    if (t->format == dnnl_format_kind_host_scalar)
+        return invalid("a host scalar has no buffer; use dnnl_memory_create_host_scalar()");
+    if (t->format == dnnl_format_kind_any || t->sparse.encoding == dnnl_packed)
         return invalid("the %s tensor has the layout `any`; ask a primitive descriptor for one",
                        tensor_shape(t).text);
     if (tensor_has_runtime_values(t))
@@ -70,8 +73,77 @@ status memory_create(memory **out, const tensor *t, engine *e, void *handle, boo
     return result;
 }
 
+status memory_create(memory **out, const tensor *t, engine *e, int count, void *const *handles,
+                     bool is_address)
+{
+    if (count != 1 + t->sparse.lists)
+        return invalid("the %s tensor needs %d handles, not %d", tensor_shape(t).text,
+                       1 + t->sparse.lists, count);
+    memory *m;
+    TRY(create_one(&m, t, e, handles[0], is_address));
+    for (int index = 1; index < count; index++) {
+        const tensor list = tensor_buffer(t, index);
+        const status result =
+            create_one(&m->lists[index - 1], &list, e, handles[index], is_address);
+        if (result != dnnl_success) {
+            memory_destroy(m);
+            return result;
+        }
+    }
+    *out = m;
+    return dnnl_success;
+}
+
+static status check_host_scalar(const tensor *t)
+{
+    _Static_assert(sizeof(void *) >= sizeof(int64_t), "a handle has room for any scalar");
+    if (t->format != dnnl_format_kind_host_scalar)
+        return invalid("the %s tensor is no host scalar", tensor_shape(t).text);
+    return dnnl_success;
+}
+
+status memory_read_host_scalar(const memory *m, void *value)
+{
+    TRY(check_host_scalar(&m->tensor));
+    memcpy(value, (const void *)&m->buffer.handle, m->size);
+    return dnnl_success;
+}
+
+status memory_write_host_scalar(memory *m, const void *value)
+{
+    TRY(check_host_scalar(&m->tensor));
+    memcpy((void *)&m->buffer.handle, value, m->size);
+    return dnnl_success;
+}
+
+status memory_create_host_scalar(memory **out, const tensor *t, const void *value)
+{
+    TRY(check_host_scalar(t));
+    memory *m = malloc(sizeof *m);
+    if (!m)
+        return out_of_memory();
+    *m = (memory){NULL, *t, tensor_size(t)};
+    *out = m;
+    return memory_write_host_scalar(m, value);
+}
+
+status memory_buffer(const memory *m, int index, memory **out)
+{
+    if (!m->engine)
+        return invalid("a host scalar has no buffer");
+    TRY(tensor_check_buffer(&m->tensor, index));
+    *out = index ? m->lists[index - 1] : (memory *)m;
+    return dnnl_success;
+}
+
 void memory_destroy(memory *m)
 {
+    if (!m->engine) {
+        free(m);
+        return;
+    }
+    for (int i = 0; i < COUNT(m->lists) && m->lists[i]; i++)
+        memory_destroy(m->lists[i]);
     context *c = m->engine->context;
     while (m->mappings) {
         mapping *left = m->mappings;

@@ -60,7 +60,9 @@ static status plan_variant(const recipe *r, variant *v, int choice)
         .on_decline = verbose_decline,
         .listener = r,
     };
-    if (r->is_plain_copy)
+    if (r->op->is_open)
+        v->plan = (plan){.name = "run_time_dims"};
+    else if (r->is_plain_copy)
         v->plan = (plan){.name = "copy:direct"};
     else
         TRY(operation_plan(r->op, &target, &v->plan));
@@ -73,9 +75,9 @@ static status fill(recipe *r)
     for (int i = 0; i < r->op->argument_count; i++)
         if (!(r->op->arguments[i]->flags & ARGUMENT_UNUSED))
             r->reaches[i] = tensor_reach(&r->op->arguments[i]->tensor);
-    r->is_plain_copy = r->is_between_engines && is_plain_copy(r->op);
-    if (r->is_plain_copy && r->choice > 0)
-        return decline("there is one way to copy");
+    r->is_plain_copy = r->is_between_engines && !r->op->is_open && is_plain_copy(r->op);
+    if ((r->is_plain_copy || r->op->is_open) && r->choice > 0)
+        return decline("there are no steps to choose among");
     TRY(plan_variant(r, &r->aligned, r->choice));
     memcpy(r->name, r->aligned.plan.name, sizeof r->name);
     r->scratch_size = r->aligned.plan.scratch_size;

@@ -64,7 +64,7 @@ static status copy(place to, place from, span bytes)
 
 static bool is_foreign(const memory *m, const stream *s)
 {
-    return m && !engines_agree(m->engine, s->engine);
+    return m && m->engine && !engines_agree(m->engine, s->engine);
 }
 
 static status stage_and_run(recipe *r, stream *s, const memory *const *memories, buffer *buffers)

@@ -53,6 +53,14 @@
     X(memory_desc_get_size)                                  \
     X(memory_desc_query_v2)                                  \
     X(memory_desc_get_size_v2)                               \
+    X(memory_desc_create_with_csr_encoding)                  \
+    X(memory_desc_create_with_coo_encoding)                  \
+    X(memory_desc_create_with_packed_encoding)               \
+    X(memory_desc_create_host_scalar)                        \
+    X(memory_create_host_scalar)                             \
+    X(memory_create_v2)                                      \
+    X(memory_map_data_v2)                                    \
+    X(memory_unmap_data_v2)                                  \
     X(memory_create)                                         \
     X(memory_get_memory_desc)                                \
     X(memory_get_engine)                                     \

@@ -13,12 +13,19 @@ static bool is_f8(dtype type)
     return type == dnnl_f8_e4m3 || type == dnnl_f8_e5m2;
 }
 
+static bool is_int8(dtype type)
+{
+    return type == dnnl_s8 || type == dnnl_u8;
+}
+
 status check_tensor_core_work(const step *s)
 {
     const contract_step *c = &s->contract;
     const dtype a = c->a.type, b = c->b.type;
-    const bool are_bytes = dtype_size(a) == 1 && dtype_size(b) == 1 && is_f8(a) == is_f8(b);
-    if (!are_bytes && (a != b || a == dnnl_s32))
+    const bool are_bytes = (is_int8(a) && is_int8(b)) || (is_f8(a) && is_f8(b));
+    if (step_has_f64(s))
+        return decline("the step computes in f64");
+    if (!are_bytes && (a != b || a == dnnl_s32 || dtype_size(a) == 1))
         return decline("tensor cores do not multiply %s by %s", dtype_name(a), dtype_name(b));
     if (a == dnnl_f32 && !c->allows_tf32)
         return decline("the fpmath mode does not allow tf32");

@@ -22,8 +22,8 @@ static double partial_bytes(const step *s, int parts)
 bool can_split(const step *s, int64_t steps, int parts)
 {
     const bool has_no_empty_part = ceil_div(steps, ceil_div(steps, parts)) == parts;
-    return parts == 1 || (has_no_empty_part && !sums_integers(s) && s->epilogue.rank < MAX_RANK &&
-                          s->epilogue.view_count < MAX_VIEWS &&
+    return parts == 1 || (has_no_empty_part && !sums_integers(s) && !step_has_f64(s) &&
+                          s->epilogue.rank < MAX_RANK && s->epilogue.view_count < MAX_VIEWS &&
                           s->epilogue.program.node_count + 2 <= IR_MAX_NODES &&
                           partial_bytes(s, parts) <= MOST_PARTIAL_BYTES);
 }

@@ -51,8 +51,16 @@ struct __align__(64) tensor_map
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+#if HAS_F64
+#ifdef __OPENCL_VERSION__
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+typedef double real;
+#define REAL(literal) literal
+#else
 typedef float real;
 #define REAL(literal) literal##f
+#endif
 
 /* Every kernel calls this before it touches global memory. Until then it may overlap the kernel
  * before it, and from then on the next one may be launched. */

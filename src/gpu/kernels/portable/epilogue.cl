@@ -11,7 +11,7 @@
 #if INTEGER_INPUTS
 typedef int accumulator;
 #else
-typedef float accumulator;
+typedef real accumulator;
 #endif
 
 enum { ORDINARY = 1, SPECIAL = 2, ALL_OPERANDS = ORDINARY | SPECIAL };

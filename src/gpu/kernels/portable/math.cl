@@ -1,5 +1,6 @@
 /* Quicker ways to compute the functions that ir/formulas.h and ir/conversions.h let a device
  * replace. */
+#if !HAS_F64
 
 #if PTX_ARCHITECTURE
 #define RECIPROCAL native_reciprocal
@@ -72,4 +73,6 @@ FUNCTION float native_max(float x, float y)
     asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
     return x;
 }
+#endif
+
 #endif

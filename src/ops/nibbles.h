@@ -1,0 +1,10 @@
+/* Memory holds the 4-bit types two to a byte, the first in the low half. Steps see one to a byte.
+ * Both functions pass over other types. */
+#pragma once
+
+#include "ops/operation.h"
+
+/* Spreads an argument's bytes over scratch memory, layout and all, and points it there. */
+status unpack_nibbles(planner *p, argument *a);
+/* Writes back every byte from the first element to the last. */
+status pack_nibbles(planner *p, const argument *packed, const argument *unpacked);

@@ -1,0 +1,68 @@
+#include "runtime/run_time_dims.h"
+
+#include "ops/checks.h"
+#include "runtime/execution.h"
+
+static bool agree(const int64_t *described, const int64_t *given, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (described[i] != DNNL_RUNTIME_DIM_VAL && described[i] != given[i])
+            return false;
+    return true;
+}
+
+/* Replaces a descriptor that has run-time values by that of the argument's memory. */
+static status close_tensor(int key, const dnnl_exec_arg_t *args, int count, const tensor **t)
+{
+    if (!tensor_has_runtime_values(*t))
+        return dnnl_success;
+    const memory *m;
+    TRY(find_given(key, args, count, &m));
+    const tensor *given = &m->tensor;
+    if (given->format != dnnl_blocked || given->type != (*t)->type || given->rank != (*t)->rank ||
+        !agree((*t)->dims, given->dims, given->rank))
+        return invalid("%s was described as %s of %s, and its memory is %s of %s",
+                       role_of(key).text, tensor_shape(*t).text, dtype_name((*t)->type),
+                       tensor_shape(given).text, dtype_name(given->type));
+    *t = given;
+    return dnnl_success;
+}
+
+static status close_in_place(int key, const dnnl_exec_arg_t *args, int count, tensor *t)
+{
+    const tensor *closed = t;
+    TRY(close_tensor(key, args, count, &closed));
+    *t = *closed;
+    return dnnl_success;
+}
+
+static status close_request(const operation *op, const dnnl_exec_arg_t *args, int count,
+                            requested_argument *arguments, attributes *attr)
+{
+    for (int i = 0; i < op->requested_count; i++) {
+        const argument *a = op->arguments[i];
+        arguments[i] = (requested_argument){a->key, a->flags, &a->tensor};
+        TRY(close_tensor(a->key, args, count, &arguments[i].tensor));
+    }
+    for (int link = 0; link < attr->post_ops.count; link++) {
+        const int first_key = DNNL_ARG_ATTR_MULTIPLE_POST_OP(link);
+        post_op *entry = &attr->post_ops.entries[link];
+        *entry = op->attributes.post_ops.entries[link];
+        TRY(close_in_place(first_key | DNNL_ARG_SRC_1, args, count, &entry->operand));
+        TRY(close_in_place(first_key | DNNL_ARG_SRC_2, args, count, &entry->condition));
+    }
+    return close_in_place(DNNL_ARG_ATTR_DROPOUT_MASK, args, count, &attr->dropout.mask);
+}
+
+status recipe_for_memory(const recipe *open, const dnnl_exec_arg_t *args, int count, recipe **out)
+{
+    const operation *op = open->op;
+    requested_argument arguments[op->requested_count];
+    post_op entries[op->attributes.post_ops.count + 1];
+    attributes attr = op->attributes;
+    attr.post_ops.entries = entries;
+    attr.modes.scratchpad = dnnl_scratchpad_mode_library; /* the user could not know its size */
+    TRY(error_about(op->type->name, close_request(op, args, count, arguments, &attr)));
+    const request r = {op->type, op->settings, arguments, op->requested_count};
+    return recipe_find(open->context, &r, &attr, open->is_between_engines, out);
+}

@@ -1,0 +1,219 @@
+#include "support/call.h"
+
+#include "support/call_memory.h"
+#include "support/problem.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    KINDS = DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_ATTR_PRECOMPUTED_REDUCTIONS
+};
+
+bool is_slow(const device *d)
+{
+    return d->index > 0 && d->is_processor && !getenv("ANYDNN_TEST_SCALE");
+}
+
+int64_t array_elements(const array *a)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < a->rank; axis++)
+        count *= a->dims[axis];
+    return count;
+}
+
+static int64_t group_along(const array *a, int axis)
+{
+    return a->groups[0] && axis >= a->rank - 2 ? a->groups[axis - (a->rank - 2)] : 1;
+}
+
+double *array_at(const array *a, const int64_t *index)
+{
+    int64_t flat = 0;
+    for (int axis = 0; axis < a->rank; axis++)
+        flat = flat * a->dims[axis] + (a->dims[axis] == 1 ? 0 : index[axis] / group_along(a, axis));
+    return &a->values[flat];
+}
+
+array *call_add(invocation *c, int key, dnnl_data_type_t type, int rank, const int64_t *dims)
+{
+    array *a = &c->arrays[c->array_count++];
+    *a = (array){key, type, rank, .is_output = key == DNNL_ARG_DST};
+    memcpy(a->dims, dims, rank * sizeof *dims);
+    a->values = allocate(array_elements(a) + 1, sizeof *a->values);
+    return a;
+}
+
+array *call_add_scalar(invocation *c, int key, dnnl_data_type_t type, double value, bool on_host)
+{
+    array *a = ADD(c, key, type, 1);
+    a->values[0] = value;
+    a->on_host = on_host;
+    return a;
+}
+
+array *call_add_parameters(invocation *c, int kind, int key, dnnl_data_type_t type, int mask,
+                           const int64_t *groups)
+{
+    array shape = *call_array(c, key);
+    if (groups)
+        memcpy(shape.groups, groups, 2 * sizeof *groups);
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = mask >> axis & 1 ? shape.dims[axis] / group_along(&shape, axis) : 1;
+    array *a = call_add(c, kind | key, type, shape.rank, shape.dims);
+    memcpy(a->groups, shape.groups, sizeof a->groups);
+    a->mask = mask;
+    a->mode = dnnl_quantization_mode_static_sazp;
+    return a;
+}
+
+array *call_array(const invocation *c, int key)
+{
+    for (int i = 0; i < c->array_count; i++)
+        if (c->arrays[i].key == key)
+            return (array *)&c->arrays[i];
+    return NULL;
+}
+
+void call_print(const invocation *c)
+{
+    printf("%s, fpmath %d, sum %g:%d:%d\n", dnnl_prim_kind2str(c->kind), c->fpmath, c->sum.scale,
+           c->sum.zero_point, c->sum.type);
+    for (const array *a = c->arrays; a < c->arrays + c->array_count; a++)
+        printf("  %d: %s %s%s%s, mask %d, groups %" PRId64 "x%" PRId64 ", open %d, encoding %d\n",
+               a->key, dnnl_dt2str(a->type), dims_text(a->rank, a->dims, 'x').text,
+               a->is_transposed ? " transposed" : "", a->on_host ? " on the host" : "", a->mask,
+               a->groups[0], a->groups[1], a->run_time_axes, a->encoding);
+}
+
+void call_free(invocation *c)
+{
+    while (c->array_count > 0)
+        free(c->arrays[--c->array_count].values);
+}
+
+static dnnl_status_t set_parameters(const library *lib, dnnl_primitive_attr_t attr, const array *a)
+{
+    const int key = a->key & ~KINDS, rank = a->groups[0] ? 2 : 0;
+    if (a->key & DNNL_ARG_ATTR_SCALES)
+        return lib->primitive_attr_set_scales_v3(attr, key, a->mask, rank, a->groups, a->type,
+                                                 a->on_host, a->mode);
+    if (a->key & DNNL_ARG_ATTR_ZERO_POINTS)
+        return lib->primitive_attr_set_zero_points_v2(attr, key, a->mask, rank, a->groups, a->type,
+                                                      a->on_host);
+    return lib->primitive_attr_set_precomputed_reductions(attr, key, a->mask, rank, a->groups,
+                                                          a->type);
+}
+
+static dnnl_status_t set_attributes(const invocation *c, const library *lib,
+                                    dnnl_primitive_attr_t attr, const_dnnl_memory_desc_t mask)
+{
+    for (const array *a = c->arrays; a < c->arrays + c->array_count; a++)
+        if (a->key & KINDS)
+            PASS(set_parameters(lib, attr, a));
+    if (c->fpmath)
+        PASS(lib->primitive_attr_set_fpmath_mode_v2(attr, c->fpmath, true));
+    PASS(lib->primitive_attr_set_accumulation_mode(attr, c->accumulation));
+    if (c->rounded_key)
+        PASS(lib->primitive_attr_set_rounding(attr, c->rounded_key, dnnl_rounding_mode_stochastic));
+    const array *seed = call_array(c, DNNL_ARG_ATTR_DROPOUT_SEED);
+    if (seed)
+        PASS(lib->primitive_attr_set_dropout_v2(attr, mask, seed->type,
+                                                call_array(c, DNNL_ARG_ATTR_DROPOUT_OFFSET) != NULL,
+                                                seed->on_host));
+    if (c->sum.scale == 0)
+        return dnnl_success;
+    dnnl_post_ops_t chain;
+    PASS(lib->post_ops_create(&chain));
+    dnnl_status_t status =
+        lib->post_ops_append_sum(chain, c->sum.scale, c->sum.zero_point, c->sum.type);
+    status = status ? status : lib->primitive_attr_set_post_ops(attr, chain);
+    lib->post_ops_destroy(chain);
+    return status;
+}
+
+enum { SRC, WEIGHTS, BIAS, DST, MASK, DIFF_SRC, DIFF_DST, ROLES };
+
+static dnnl_status_t describe(const invocation *c, const device *d, dnnl_memory_desc_t *md,
+                              dnnl_primitive_attr_t attr, dnnl_primitive_desc_t *out)
+{
+    static const int keys[] = {DNNL_ARG_SRC,     DNNL_ARG_WEIGHTS,           DNNL_ARG_BIAS,
+                               DNNL_ARG_DST,     DNNL_ARG_ATTR_DROPOUT_MASK, DNNL_ARG_DIFF_SRC,
+                               DNNL_ARG_DIFF_DST};
+    const library *lib = d->lib;
+    for (int role = 0; role < ROLES; role++)
+        PASS(array_describe(call_array(c, keys[role]), lib, true, &md[role]));
+    PASS(set_attributes(c, lib, attr, md[MASK]));
+    const dnnl_dims_t stride = {c->stride}, padding = {c->padding}, dilation = {0};
+    switch (c->kind) {
+    case dnnl_reorder:
+        return lib->reorder_primitive_desc_create(out, md[SRC], d->engine, md[DST], d->engine,
+                                                  attr);
+    case dnnl_matmul:
+        return lib->matmul_primitive_desc_create(out, d->engine, md[SRC], md[WEIGHTS], md[BIAS],
+                                                 md[DST], attr);
+    case dnnl_softmax:
+        return lib->softmax_forward_primitive_desc_create(out, d->engine, dnnl_forward_training,
+                                                          dnnl_softmax_accurate, md[SRC], md[DST],
+                                                          1, attr);
+    case dnnl_inner_product:
+        return lib->inner_product_backward_data_primitive_desc_create(
+            out, d->engine, md[DIFF_SRC], md[WEIGHTS], md[DIFF_DST], NULL, attr);
+    default:
+        return (c->kind == dnnl_convolution ? lib->convolution_forward_primitive_desc_create
+                                            : lib->deconvolution_forward_primitive_desc_create)(
+            out, d->engine, dnnl_forward_inference,
+            c->kind == dnnl_convolution ? dnnl_convolution_direct : dnnl_deconvolution_direct,
+            md[SRC], md[WEIGHTS], md[BIAS], md[DST], stride, dilation, padding, padding, attr);
+    }
+}
+
+dnnl_status_t call_describe(const invocation *c, const device *d, dnnl_primitive_desc_t *out)
+{
+    dnnl_memory_desc_t md[ROLES] = {0};
+    dnnl_primitive_attr_t attr;
+    PASS(d->lib->primitive_attr_create(&attr));
+    const dnnl_status_t status = describe(c, d, md, attr, out);
+    for (int role = 0; role < ROLES; role++)
+        d->lib->memory_desc_destroy(md[role]);
+    d->lib->primitive_attr_destroy(attr);
+    return status;
+}
+
+static dnnl_status_t execute(invocation *c, const device *d, const_dnnl_primitive_t primitive,
+                             dnnl_exec_arg_t *args)
+{
+    for (int i = 0; i < c->array_count; i++) {
+        args[i].arg = c->arrays[i].key;
+        PASS(array_upload(&c->arrays[i], d, &args[i].memory));
+    }
+    PASS(d->lib->primitive_execute(primitive, d->stream, c->array_count, args));
+    PASS(d->lib->stream_wait(d->stream));
+    for (int i = 0; i < c->array_count; i++)
+        if (c->arrays[i].is_output)
+            PASS(array_download(&c->arrays[i], d->lib, args[i].memory));
+    return dnnl_success;
+}
+
+dnnl_status_t call_execute(invocation *c, const device *d, const_dnnl_primitive_t primitive)
+{
+    dnnl_exec_arg_t args[MAX_ARRAYS] = {0};
+    const dnnl_status_t status = execute(c, d, primitive, args);
+    for (int i = 0; i < c->array_count; i++)
+        d->lib->memory_destroy(args[i].memory);
+    return status;
+}
+
+dnnl_status_t call_run(invocation *c, const device *d)
+{
+    dnnl_primitive_desc_t pd;
+    dnnl_primitive_t primitive = NULL;
+    PASS(call_describe(c, d, &pd));
+    dnnl_status_t status = d->lib->primitive_create(&primitive, pd);
+    status = status ? status : call_execute(c, d, primitive);
+    d->lib->primitive_destroy(primitive);
+    d->lib->primitive_desc_destroy(pd);
+    return status;
+}
