@@ -151,6 +151,14 @@ static void print_folds(builder *b, const ir_program *program)
     text_print(code, "0; }\n");
 }
 
+static bool copies_asynchronously(const planner *p, const epilogue *e, const epilogue_style *style)
+{
+    return p->target.device->ptx_architecture >= 80 &&
+           style->width * dtype_size(e->views[0].type) == 16 &&
+           e->dims[style->axis] % style->width == 0 &&
+           moves_as_vector(p, &e->views[0], e->dims, e->rank, style->axis, style->width);
+}
+
 static status plan_teams(planner *p, const step *original)
 {
     step s = *original;
@@ -173,6 +181,7 @@ static status plan_teams(planner *p, const step *original)
     define(&b, "INTERLEAVED", l.is_across || l.fewest_teams > 1);
     define(&b, "STASHED_PACKS", l.stashed_packs);
     define(&b, "RESIDENT_GROUPS", l.stashed_packs && l.group_size == LARGEST_GROUP ? 2 : 1);
+    define(&b, "COPIES_TO_STASH", l.stashed_packs && copies_asynchronously(p, e, &l.style));
     name_view(&b, "stashed", 0);
     define(&b, "HELD_PACKS", l.held_packs);
     define(&b, "REDUCTIONS", max64(1, e->program.reduction_count));

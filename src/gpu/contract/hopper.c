@@ -53,6 +53,7 @@ static void define_config(builder *b, const hopper_config *c)
     define(b, "CLUSTER_M", c->cluster_m);
     define(b, "CLUSTER_N", c->cluster_n);
     define(b, "CLUSTER_SIZE", (int64_t)c->cluster_m * c->cluster_n);
+    define(b, "KEEPS_B", c->keeps_b);
     define(b, "STAGES", c->stages);
     define(b, "PIECE_N", c->piece_n);
     define(b, "STAGED_PIECES", c->staged_pieces);

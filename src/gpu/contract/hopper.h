@@ -20,6 +20,7 @@ typedef struct {
     int cluster_m, cluster_n; /* tiles to a cluster; at most two in all */
     int a_lines;              /* fewer than the tile has, if the product has */
     int stages, piece_n, staged_pieces, shared_bytes;
+    bool keeps_b;           /* a group stays with one tile of b, which stays in its ring */
     int consumer_registers; /* 0 if the consumers need none of the producer's */
 } hopper_config;
 

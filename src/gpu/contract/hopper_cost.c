@@ -77,6 +77,16 @@ static bool fit_registers(const problem *p, hopper_config *c)
     return needed <= with_gift[groups] && c->tile.n / 2 + 32 <= own[groups];
 }
 
+/* Whether each group has many tiles, all in one column. */
+static bool stays_in_column(const problem *p, const hopper_config *c)
+{
+    const int64_t tile_n = (int64_t)c->tile.n * c->cluster_n,
+                  columns = ceil_div(p->shape.n, tile_n);
+    const int clusters = p->device->compute_units / (c->cluster_m * c->cluster_n);
+    return p->shape.batches == 1 && c->tile.parts == 1 && count_rounds(p, c) > 2 &&
+           columns * tile_n <= BAND_COLUMNS && clusters % columns == 0;
+}
+
 /* Shares the memory between the ring and the staged output. */
 static bool fit_shared_memory(const problem *p, hopper_config *c)
 {
@@ -105,6 +115,9 @@ static bool fit_shared_memory(const problem *p, hopper_config *c)
             c->staged_pieces = staged;
         }
     }
+    c->keeps_b = stays_in_column(p, c) && c->stages / p->steps * p->steps >= 4;
+    if (c->keeps_b)
+        c->stages -= (int)(c->stages % p->steps);
     c->shared_bytes =
         (int)round_up((int64_t)c->stages * stage_bytes + (int64_t)c->staged_pieces * piece_bytes,
                       1024) +
@@ -132,13 +145,16 @@ static double step_cycles(const problem *p, const hopper_config *c)
 {
     const product_shape shape = p->shape;
     const double line = p->access->line_bytes, m = c->tile.m, n = c->tile.n;
-    const double rows = fmin(m, (double)shape.m), columns = fmin(n, (double)shape.n);
+    const double rows = fmin(m, (double)shape.m),
+                 columns = c->keeps_b ? 0 : fmin(n, (double)shape.n);
     const double promoting = !adds_each_step(p) ? 1 : c->team_groups > 1 ? 1.26 : 1.9;
     const double multiplying = m / 64 * line / 32 * fmax(n / 2, 0.28 * (64 + n)) * promoting + 66;
 
     /* The copy engine is slow on lines that it has to fill up with zeros. */
     const bool is_ragged = p->s->contract.depth % c->tile.k != 0;
-    const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * (is_ragged ? 3.6 : 0.5);
+    const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * (is_ragged    ? 3.6
+                                                                             : line < 128 ? 2
+                                                                                          : 0.5);
 
     const double groups = (double)min64(count_cluster_tiles(p, c) * c->cluster_m * c->cluster_n,
                                         p->device->compute_units);

@@ -84,7 +84,7 @@ static void predict(const step *s, const device_info *device, patch_config *conf
                  device->compute_units);
     const double together = (double)min64(rounds, config->resident_groups);
     config->cycles =
-        (double)rounds * ((reading + storing + fetching) * (1 + 4 / (together * config->warps)) +
+        (double)rounds * ((reading + storing + fetching) * (1 + 32 / (together * config->warps)) +
                           2000 / together) +
         together * weight_quads;
 }
@@ -192,7 +192,7 @@ static status plan_patch(planner *p, const step *original)
 {
     static const struct {
         int warps, row_blocks, quads; /* a pixel of the patch has about that many */
-    } variants[] = {{8, 2, 16}, {4, 2, 16}, {2, 2, 16}, {8, 2, 8}, {4, 2, 8}, {4, 1, 8}, {4, 4, 8}};
+    } variants[] = {{8, 2, 16}, {4, 2, 16}, {2, 2, 16}, {8, 2, 8}, {4, 2, 8}, {4, 1, 8}, {8, 1, 8}};
     TRY(check_patch(original, p->target.device));
     step s = *original;
     if (s.contract.batch_rank == 0)

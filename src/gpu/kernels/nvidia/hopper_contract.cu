@@ -82,7 +82,7 @@ FUNCTION void load_matrix(unsigned to, share own, unsigned barrier, box_corner a
 }
 
 FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const tile *t,
-                           ring_position *ring)
+                           ring_position *ring, int *steps_with_this_b)
 {
     box_corner a = corner_in_batch(t, args->a_moves, 0, t->row * TILE_M);
     box_corner b = corner_in_batch(t, args->b_moves, 0, t->column * TILE_N);
@@ -124,7 +124,10 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
         a.x[0] = b.x[0] = step * TILE_K;
 #endif
         barrier_wait(shared_address(&shared->empty[ring->stage]), ring->parity ^ 1);
-        barrier_expect(full, a_share.tile_bytes + b_share.tile_bytes);
+        /* If a tile's steps divide the ring, a stage that has been round already holds the right b.
+         */
+        const bool has_b = KEEPS_B && (*steps_with_this_b)++ >= STAGES;
+        barrier_expect(full, a_share.tile_bytes + (has_b ? 0 : b_share.tile_bytes));
 #if SPATIAL_RANK
         if (a_share.map)
             load_pixels(a_stage + a_share.skipped * LINE_BYTES, a_share.map, full, b.x[0] + a.x[3],
@@ -132,8 +135,9 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
 #else
         load_matrix(a_stage, a_share, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
 #endif
-        load_matrix(shared_address(shared->b[ring->stage]), b_share, full, b, TILE_N,
-                    B_IS_TRANSPOSED, CLUSTER_M);
+        if (!has_b)
+            load_matrix(shared_address(shared->b[ring->stage]), b_share, full, b, TILE_N,
+                        B_IS_TRANSPOSED, CLUSTER_M);
         ring->advance();
     }
 }
@@ -141,11 +145,12 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
 FUNCTION void produce(const arguments *args, shared_memory *shared)
 {
     ring_position ring = {};
+    int steps_with_this_b = 0;
     wait_for_previous_kernel();
     for (int number = blockIdx.x / CLUSTER_SIZE; number < args->tiles;
          number += gridDim.x / CLUSTER_SIZE) {
         const tile t = own_tile(args, number);
-        produce_tile(args, shared, &t, &ring);
+        produce_tile(args, shared, &t, &ring, &steps_with_this_b);
     }
     /* The group must outlive its neighbour's last arrivals. */
     if (CLUSTER_SIZE > 1)

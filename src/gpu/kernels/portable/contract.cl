@@ -126,19 +126,21 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     wait_for_previous_kernel();
     fetch(args, &l, t.first_step);
     deposit(&l, shared, half_in_use);
+    fetch(args, &l, t.first_step + 1);
     group_barrier();
     factors f[2];
     read_factors(shared, half_in_use, 0, down, across, &f[0]);
     for (index_t step = t.first_step; step < t.end_step; step++) {
-        fetch(args, &l, step + 1);
         UNROLL
         for (int k = 1; k < TILE_K; k++) {
             read_factors(shared, half_in_use, k, down, across, &f[k % 2]);
             multiply(&f[(k - 1) % 2], sums);
         }
-        /* The last products hide the wait for the next tile's first factors. */
+        /* The last products hide the wait for the next tile's first factors. Loads that came after
+         * the barrier would be moved down to their use by the compiler. */
         half_in_use ^= 1;
         deposit(&l, shared, half_in_use);
+        fetch(args, &l, step + 2);
         group_barrier();
         read_factors(shared, half_in_use, 0, down, across, &f[0]);
         multiply(&f[1], sums);

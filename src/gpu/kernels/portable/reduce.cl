@@ -105,7 +105,7 @@ FUNCTION void load_folded(const arguments *args, LOCAL shared_memory *shared, pl
 {
     load_operands(args, at, SPECIAL, in);
 #if STASHED_PACKS
-    if (phase == 0)
+    if (phase == 0 && !COPIES_TO_STASH)
         shared->stash[turn][item_id()] = in->stashed;
     else
         in->stashed = shared->stash[turn][item_id()];
@@ -123,6 +123,17 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     totals known = {{{0}}};
     wait_for_previous_kernel();
 
+#if COPIES_TO_STASH
+    /* Ordinary loads in flight need room in the L1 cache, of which the stash leaves little. */
+    for (index_t turn = 0; member + turn * TEAM_SIZE < packs; turn++) {
+        const place at = moved_over(args, row, KEPT_RANK, RANK, member + turn * TEAM_SIZE);
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
+                         shared_address(&shared->stash[turn][item_id()])),
+                     "l"(args->stashed + at.offsets[stashed_index])
+                     : "memory");
+    }
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
 #if HELD_PACKS
     operands held[HELD_PACKS];
     int lanes[HELD_PACKS];
