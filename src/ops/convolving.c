@@ -29,6 +29,17 @@ bool is_depthwise(const convolution *c)
     return c->groups > 1 && c->inputs == 1 && c->outputs == 1;
 }
 
+arrangement arrange_weights(const convolution *c, int first_axis, int last_axis)
+{
+    const int64_t *dims = c->weights->dims;
+    arrangement axes = {0};
+    arrange(&axes, 0, c->groups, 1);
+    arrange(&axes, first_axis, dims[first_axis], 1);
+    arrange_whole(&axes, dims, c->grouped + FIRST_SPATIAL_AXIS, c->weights->rank);
+    arrange(&axes, last_axis, dims[last_axis], 1);
+    return axes;
+}
+
 status lower_depthwise(planner *p, const convolution *c, expression *e, bool to_input)
 {
     const int from = to_input ? c->output_key : c->input_key;
@@ -52,12 +63,7 @@ status lower_to_output(planner *p, const convolution *c, expression *e)
         return lower_depthwise(p, c, e, false);
     contract_step product = {.batch_rank = 1, .depth = c->inputs};
     product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, product.spatial);
-    arrangement taps = {0};
-    arrange(&taps, 0, c->groups, 1);
-    arrange(&taps, c->inputs_axis, c->inputs, 1);
-    arrange_whole(&taps, c->weights->dims, c->grouped + FIRST_SPATIAL_AXIS, c->weights->rank);
-    arrange(&taps, c->outputs_axis, c->outputs, 1);
-
+    const arrangement taps = arrange_weights(c, c->inputs_axis, c->outputs_axis);
     const arrangement input = arrange_images(c->input, c->groups);
     const arrangement output = arrange_images(c->output, c->groups);
     TRY(plain_view(p, operand_of(c->op, c->input_key), &input, &product.a));

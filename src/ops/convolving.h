@@ -16,6 +16,8 @@ typedef struct {
 
 convolution convolution_of(const operation *op);
 bool is_depthwise(const convolution *c);
+/* [group, first_axis, tap..., last_axis] of the weights. */
+arrangement arrange_weights(const convolution *c, int first_axis, int last_axis);
 
 /* Each computes one tensor from the other two, as the input of `e`, which has that one's axes. */
 status lower_to_output(planner *p, const convolution *c, expression *e);

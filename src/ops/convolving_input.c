@@ -91,12 +91,9 @@ status lower_to_input(planner *p, const convolution *c, expression *e)
                 operand_of(c->op, c->weights_key),
                 .product = {.batch_rank = 1, .depth = c->outputs},
                 .inputs = arrange_images(c->input, c->groups),
-                .outputs = arrange_images(c->output, c->groups)};
+                .outputs = arrange_images(c->output, c->groups),
+                .taps = arrange_weights(c, c->outputs_axis, c->inputs_axis)};
     s.product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, s.window);
-    arrange(&s.taps, 0, c->groups, 1);
-    arrange(&s.taps, c->outputs_axis, c->outputs, 1);
-    arrange_whole(&s.taps, c->weights->dims, c->grouped + FIRST_SPATIAL_AXIS, c->weights->rank);
-    arrange(&s.taps, c->inputs_axis, c->inputs, 1);
     TRY(make_plain(p, &s.output));
     TRY(make_plain(p, &s.weights));
     return lower_staged(&s, e, 0);

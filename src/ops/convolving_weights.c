@@ -16,6 +16,16 @@ static arrangement arrange_by_channel(const tensor *t, int64_t groups)
     return axes;
 }
 
+static status lower_product(planner *p, const convolution *c, contract_step product, int row_axis,
+                            int column_axis)
+{
+    const arrangement weights = arrange_weights(c, row_axis, column_axis);
+    product.allows_tf32 = allows_tf32(c->op, &product.a, &product.b);
+    expression e;
+    expression_begin_storing(&e, operand_of(c->op, c->weights_key));
+    return lower_contract(p, &e, &weights, &product);
+}
+
 static status lower_dense(planner *p, const convolution *c)
 {
     contract_step product = {.batch_rank = 1, .depth = c->input->dims[0]};
@@ -30,16 +40,55 @@ static status lower_dense(planner *p, const convolution *c)
     const arrangement output = arrange_images(c->output, c->groups);
     TRY(plain_view(p, operand_of(c->op, c->input_key), &input, &product.a));
     TRY(plain_view(p, operand_of(c->op, c->output_key), &output, &product.b));
-    product.allows_tf32 = allows_tf32(c->op, &product.a, &product.b);
+    return lower_product(p, c, product, c->inputs_axis, c->outputs_axis);
+}
 
-    arrangement weights = {0};
-    arrange(&weights, 0, c->groups, 1);
-    arrange(&weights, c->inputs_axis, c->inputs, 1);
-    arrange_whole(&weights, c->weights->dims, c->grouped + FIRST_SPATIAL_AXIS, c->weights->rank);
-    arrange(&weights, c->outputs_axis, c->outputs, 1);
-    expression e;
-    expression_begin_storing(&e, operand_of(c->op, c->weights_key));
-    return lower_contract(p, &e, &weights, &product);
+/* Whether each output reads one element of the input, and never padding. */
+static bool is_pointwise(const convolution *c)
+{
+    const operation_settings *s = &c->op->settings;
+    for (int i = 0; i < c->input->rank - FIRST_SPATIAL_AXIS; i++)
+        if (c->kernel[i] != 1 || s->padding_l[i] > 0 || s->padding_r[i] > 0)
+            return false;
+    return true;
+}
+
+/* Replaces the input by a plain one of just the positions that are read. */
+static status subsample_input(planner *p, const convolution *c, operand *o)
+{
+    arrangement read = {0};
+    arrange_whole(&read, o->dims, 0, FIRST_SPATIAL_AXIS);
+    for (int axis = FIRST_SPATIAL_AXIS; axis < o->rank; axis++)
+        arrange(&read, axis, c->output->dims[axis],
+                c->op->settings.strides[axis - FIRST_SPATIAL_AXIS]);
+    TRY(make_plain(p, o));
+    const operand samples = operand_arranged(o, &read);
+    if (operand_elements(&samples) == operand_elements(o))
+        return dnnl_success;
+    *o = operand_scratch_like(p, o->type, &samples);
+    return lower_copy(p, *o, samples);
+}
+
+/* With no window, the positions merge into the depth of a matrix product. The two factors are then
+ * alike, and the input can give the columns, along which `any` lays the weights out. */
+static status lower_pointwise(planner *p, const convolution *c)
+{
+    contract_step product = {.batch_rank = 1,
+                             .spatial_rank = c->output->rank - FIRST_SPATIAL_AXIS,
+                             .depth = c->output->dims[0]};
+    tensor samples = *c->output;
+    samples.dims[1] = c->input->dims[1];
+    for (int i = 0; i < product.spatial_rank; i++) {
+        const int64_t length = samples.dims[FIRST_SPATIAL_AXIS + i];
+        product.spatial[i] = (sliding_axis){length, length, .stride = 1, .dilation = 1};
+    }
+    operand input = operand_of(c->op, c->input_key);
+    const arrangement rows = arrange_by_channel(c->output, c->groups);
+    const arrangement columns = arrange_images(&samples, c->groups);
+    TRY(subsample_input(p, c, &input));
+    TRY(plain_view(p, operand_of(c->op, c->output_key), &rows, &product.a));
+    product.b = operand_view(&input, &columns);
+    return lower_product(p, c, product, c->outputs_axis, c->inputs_axis);
 }
 
 /* Replaces the input by a plain one that holds its padding, so that every tap can read it. */
@@ -107,5 +156,7 @@ static status lower_per_channel(planner *p, const convolution *c)
 
 status lower_to_weights(planner *p, const convolution *c)
 {
-    return is_depthwise(c) ? lower_per_channel(p, c) : lower_dense(p, c);
+    if (is_depthwise(c))
+        return lower_per_channel(p, c);
+    return is_pointwise(c) ? lower_pointwise(p, c) : lower_dense(p, c);
 }

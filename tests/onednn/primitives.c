@@ -13,8 +13,9 @@
  * source if there is one output channel. It is right with layouts of its own. */
 static void avoid_misread_layouts(problem *p)
 {
-    const operand *weights = problem_operand(p, DNNL_ARG_WEIGHTS);
-    const bool has_one_tap = operand_elements(weights) == weights->dims[0] * weights->dims[1];
+    bool has_one_tap = true;
+    for (int axis = 0; axis < p->window.rank; axis++)
+        has_one_tap &= p->window.kernel[axis] == 1;
     if (!has_one_tap && problem_result(p)->dims[1] > 1)
         return;
     for (operand *o = p->operands; o < p->operands + p->operand_count; o++)

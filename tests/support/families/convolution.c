@@ -35,11 +35,22 @@ static bool is_transposed(const problem *p)
     return p->family == &deconvolution_family || p->family == &deconvolution_backward_family;
 }
 
+static void make_pointwise(sliding_window *w, convolution_size *size)
+{
+    for (int axis = 0; axis < w->rank; axis++) {
+        w->kernel[axis] = 1;
+        w->pad_before[axis] = w->pad_after[axis] = 0;
+        size->dst_lengths[axis] = window_positions(w, axis, size->src_lengths[axis]);
+    }
+}
+
 static void draw(problem *p, dice *d)
 {
     const product_types types = draw_product_types(p, d, draw_product_src_type(d));
     convolution_size size = {is_transposed(p), .grouped = d->turn % 4 >= 2};
     draw_window(d, &p->window, size.src_lengths, size.dst_lengths);
+    if (d->turn % 5 == 4)
+        make_pointwise(&p->window, &size);
     size.batch = rng_percent(&d->size, 3) ? 0 : draw_length(d, 3);
     if (d->turn % 4 == 3) {
         size.groups = draw_length(d, 40);
