@@ -19,6 +19,7 @@ typedef struct {
 
 /* The walks of a spatial axis follow those of the group and of the row or depth. */
 enum { FIRST_SPATIAL_WALK = 2 };
+enum { MOST_PHASES = 1 << 14 };
 
 /* Settles the positions phase, phase + stride, ... of an axis. False if nothing reaches them. */
 static bool settle_phase(phases *s, int i, int64_t phase)
@@ -46,6 +47,11 @@ static bool settle_phase(phases *s, int i, int64_t phase)
     return extent > 0;
 }
 
+static int64_t count_phases(const sliding_axis *axis)
+{
+    return min64(axis->stride, axis->extent);
+}
+
 static status lower_phase(const phases *s, bool is_reached)
 {
     contract_step product = s->product;
@@ -62,7 +68,7 @@ static status lower_phases(phases s, int i)
 {
     if (i == s.product.spatial_rank)
         return lower_phase(&s, true);
-    for (int64_t phase = 0; phase < min64(s.window[i].stride, s.window[i].extent); phase++)
+    for (int64_t phase = 0; phase < count_phases(&s.window[i]); phase++)
         TRY(settle_phase(&s, i, phase) ? lower_phases(s, i + 1) : lower_phase(&s, false));
     return dnnl_success;
 }
@@ -94,6 +100,11 @@ status lower_to_input(planner *p, const convolution *c, expression *e)
                 .outputs = arrange_images(c->output, c->groups),
                 .taps = arrange_weights(c, c->outputs_axis, c->inputs_axis)};
     s.product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, s.window);
+    int64_t count = 1;
+    for (int i = 0; i < s.product.spatial_rank; i++)
+        count *= count_phases(&s.window[i]);
+    if (count > MOST_PHASES)
+        return decline("the strides have %" PRId64 " phases, more than %d", count, MOST_PHASES);
     TRY(make_plain(p, &s.output));
     TRY(make_plain(p, &s.weights));
     return lower_staged(&s, e, 0);

@@ -34,6 +34,18 @@ static bool has_wrong_rnn_gradients(const problem *p)
              !problem_operand(p, DNNL_ARG_SRC_ITER)));
 }
 
+/* oneDNN writes nothing if the slopes vary along the channels and the next axis alone. */
+static bool has_unwritten_prelu_gradients(const problem *p)
+{
+    if (p->family != &prelu_family || p->propagation != dnnl_backward)
+        return false;
+    const operand *src = problem_operand(p, DNNL_ARG_SRC);
+    const operand *slopes = problem_operand(p, DNNL_ARG_WEIGHTS);
+    return src->rank > 3 && slopes->dims[2] > 1 &&
+           operand_elements(slopes) == src->dims[1] * src->dims[2] &&
+           slopes->dims[1] == src->dims[1];
+}
+
 static int trial_against_onednn(const campaign *c, problem *p, findings *found)
 {
     /* Without VNNI, oneDNN adds pairs of 8-bit products in 16 bits, with saturation. */
@@ -53,7 +65,7 @@ static int trial_against_onednn(const campaign *c, problem *p, findings *found)
         !(p->flags & dnnl_use_global_stats))
         return 0;
 
-    if (has_wrong_rnn_gradients(p))
+    if (has_wrong_rnn_gradients(p) || has_unwritten_prelu_gradients(p))
         return 0;
 
     const problem plain = problem_simplified(p);

@@ -73,6 +73,11 @@ class Commands(unittest.TestCase):
         self.assertTrue(bad["error"] and not bad["time_us"])
         self.assertEqual((good["descriptor"], good["error"]), ('4x5:5x7_n"a,b"', ""))
 
+    def test_too_many_phases_are_declined(self):
+        done = run(*QUICKLY, "--format=csv", "--conv", "--dir=BWD_D", "mb1ic1ih200oc1kh1sh200")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("40000 phases, more than 16384", done.stdout)
+
     def test_every_suite_parses(self):
         suites = [path for path in (ROOT / "bench/suites").iterdir() if path.is_file()]
         counts = {
