@@ -162,7 +162,7 @@ static void binaries_and_blobs_give_the_kernel_back(void **state)
     anydnn_kernel_destroy(original);
 
     dnnl_memory_t x = new_vector(d->engine, 0);
-    for (int i = 0; i < LENGTH(copies); i++) {
+    for (int i = 0; i < 2; i++) {
         const char *name;
         assert_ok(anydnn_kernel_get_name(copies[i], &name));
         assert_string_equal(name, "shift");

@@ -4,6 +4,7 @@
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define assert_cl(call) assert_int_equal(call, CL_SUCCESS)
@@ -196,17 +197,6 @@ static void a_sub_device_has_its_roots_index(void **state)
     assert_int_equal(fact(p.engine, anydnn_query_compute_units_s64), 1);
     add_and_wait(&p, p.x, p.x, 3);
     assert_vector(p.x, 3);
-
-    dnnl_engine_t engine;
-    cl_context only_part;
-    assert_ok(dnnl_ocl_interop_engine_get_context(p.engine, &only_part));
-    cl_device_id listed;
-    assert_cl(clGetContextInfo(only_part, CL_CONTEXT_DEVICES, sizeof(cl_device_id), &listed, NULL));
-    if (listed == part) {
-        assert_status(dnnl_ocl_interop_engine_create(&engine, device_of(state), only_part),
-                      dnnl_invalid_arguments);
-        assert_error_mentions("not in the context");
-    }
     finish(&p);
 }
 
@@ -298,6 +288,44 @@ static void blobs_restore_an_engine_and_a_primitive(void **state)
     finish(&p);
 }
 
+enum { REFUSED_RIGHTLY, REFUSED_WRONGLY, LACKS_TWO_PROCESSORS };
+
+static int try_processors(void)
+{
+    setenv("ANYDNN_DEVICES", "opencl", 1);
+    setenv("POCL_DEVICES", "pthread pthread", 1);
+    cl_platform_id platforms[8];
+    cl_device_id pair[2];
+    cl_uint platform_count = 0, count = 0;
+    clGetPlatformIDs(8, platforms, &platform_count);
+    for (cl_uint i = 0; i < platform_count && i < 8 && count < 2; i++)
+        clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_CPU, 2, pair, &count);
+    if (count < 2)
+        return LACKS_TWO_PROCESSORS;
+    cl_context context = clCreateContext(NULL, 1, pair, NULL, NULL, NULL);
+    const char *const reasons[] = {"has opencl-cpu", "not in the context"};
+    for (int i = 0; i < 2; i++) {
+        dnnl_engine_t engine;
+        if (dnnl_ocl_interop_engine_create(&engine, pair[i], context) != dnnl_invalid_arguments ||
+            !strstr(anydnn_last_error(), reasons[i]))
+            return REFUSED_WRONGLY;
+    }
+    return REFUSED_RIGHTLY;
+}
+
+/* In a child, before this process has read its own list of devices. */
+static void processors_and_outsiders_are_refused(void **state)
+{
+    (void)state;
+    if (fork() == 0)
+        _exit(try_processors());
+    int how = -1;
+    wait(&how);
+    if (WIFEXITED(how) && WEXITSTATUS(how) == LACKS_TWO_PROCESSORS)
+        skip();
+    assert_int_equal(how, REFUSED_RIGHTLY);
+}
+
 static int test_device(device *tested, const device *cpu, const void *context)
 {
     (void)cpu, (void)context;
@@ -316,6 +344,9 @@ static int test_device(device *tested, const device *cpu, const void *context)
 
 int main(void)
 {
+    const struct CMUnitTest first[] = {cmocka_unit_test(processors_and_outsiders_are_refused)};
+    if (cmocka_run_group_tests(first, NULL, NULL))
+        return EXIT_FAILURE;
     setenv("ANYDNN_DEVICES", "opencl,opencl-cpu", 1);
     return test_gpus(test_device, &(device){library_anydnn()}, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -80,6 +80,55 @@ static void recording_keeps_the_buffers_it_saw(void **state)
     dnnl_memory_destroy(y);
 }
 
+/* A softmax over 16 equal values, which goes through scratch memory since its layout is blocked. */
+typedef struct {
+    dnnl_primitive_t primitive;
+    dnnl_memory_t x;
+} blocked_softmax;
+
+static blocked_softmax new_softmax(const device *d, int64_t images)
+{
+    dnnl_memory_desc_t desc;
+    dnnl_primitive_desc_t pd;
+    int64_t scratch;
+    blocked_softmax made;
+    void *mapped;
+    assert_ok(dnnl_memory_desc_create_with_tag(&desc, 3, (dnnl_dims_t){images, 16, 8}, dnnl_f32, dnnl_aBc8b));
+    assert_ok(dnnl_softmax_forward_primitive_desc_create(&pd, d->engine, dnnl_forward_inference, dnnl_softmax_accurate, desc, desc, 1, NULL));
+    assert_ok(dnnl_primitive_desc_query(pd, dnnl_query_memory_consumption_s64, 0, &scratch));
+    assert_true(scratch >= images * 16 * 8);
+    made.primitive = primitive_from(pd);
+    assert_ok(dnnl_memory_create(&made.x, desc, d->engine, ALLOCATE));
+    assert_ok(dnnl_memory_map_data(made.x, &mapped));
+    memset(mapped, 0, dnnl_memory_desc_get_size(desc));
+    assert_ok(dnnl_memory_unmap_data(made.x, mapped));
+    dnnl_memory_desc_destroy(desc);
+    return made;
+}
+
+static void recording_survives_growing_scratch_memory(void **state)
+{
+    const device *d = *state;
+    dnnl_stream_t stream = new_stream(d);
+    const blocked_softmax both[] = {new_softmax(d, 2), new_softmax(d, 8192)};
+    anydnn_recording_t recording;
+    assert_ok(anydnn_stream_begin_recording(stream));
+    assert_ok(apply(both[0].primitive, stream, both[0].x, both[0].x));
+    assert_ok(anydnn_stream_end_recording(stream, &recording));
+    assert_ok(apply(both[1].primitive, stream, both[1].x, both[1].x));
+    replay(stream, recording, 1);
+    for (int i = 0; i < 2; i++) {
+        void *mapped;
+        assert_ok(dnnl_memory_map_data(both[i].x, &mapped));
+        for (int j = 0; j < 2 * 16 * 8; j++)
+            assert_float_equal(((float *)mapped)[j], 1.0f / 16, 1e-6);
+        dnnl_memory_destroy(both[i].x);
+        dnnl_primitive_destroy(both[i].primitive);
+    }
+    anydnn_recording_destroy(recording);
+    dnnl_stream_destroy(stream);
+}
+
 static void misuse_is_refused(void **state)
 {
     const device *d = *state;
@@ -131,6 +180,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
     struct CMUnitTest tests[] = {
         cmocka_unit_test(executions_run_only_on_replay),
         cmocka_unit_test(recording_keeps_the_buffers_it_saw),
+        cmocka_unit_test(recording_survives_growing_scratch_memory),
         cmocka_unit_test(misuse_is_refused),
         cmocka_unit_test(reorder_between_engines_is_not_recorded),
     };

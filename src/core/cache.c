@@ -44,8 +44,8 @@ static void evict(cache *c, cache_entry *entry, cache_entry **evicted)
 /* Evicted objects are released after the lock, since destroying one may wait for a device. */
 static void trim_and_unlock(cache *c, cache_entry *evicted)
 {
-    while (c->count > c->capacity)
-        evict(c, c->oldest, &evicted);
+    for (cache_entry *entry = c->oldest; entry && c->count > c->capacity; entry = entry->newer)
+        evict(c, entry, &evicted);
     pthread_mutex_unlock(&c->lock);
     while (evicted) {
         cache_entry *entry = evicted;

@@ -224,13 +224,12 @@ size_t program_list_write(const program_list *list, uint8_t *out)
 status program_list_read(context *c, const uint8_t *bytes, size_t size)
 {
     for (const uint8_t *end = bytes + size; bytes < end;) {
-        record r = {.size = UINT64_MAX};
-        if ((size_t)(end - bytes) >= sizeof r) {
-            memcpy(&r, bytes, sizeof r);
-            bytes += sizeof r;
-        }
-        if (r.size > (size_t)(end - bytes))
+        record r = {0};
+        const size_t left = end - bytes;
+        memcpy(&r, bytes, left < sizeof r ? left : sizeof r);
+        if (left < sizeof r || r.size > left - sizeof r)
             return invalid("the blob is damaged: a program runs past its end");
+        bytes += sizeof r;
         program *p;
         TRY(claim(c, r.key, &p));
         TRY(hand_over(p, supply_code(p, bytes, r.size), NULL));

@@ -46,6 +46,8 @@ static place place_of(const memory *m, const stream *s)
 static status copy(place to, place from, span bytes)
 {
     const driver *target = to.queue->context->driver, *source = from.queue->context->driver;
+    if (bytes.size == 0)
+        return dnnl_success;
     if (source == &host_driver)
         return target->upload(to.queue, to.buffer, bytes.offset,
                               (char *)from.buffer.handle + bytes.offset, bytes.size);

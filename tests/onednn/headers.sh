@@ -5,7 +5,7 @@ set -eu
 compiler=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-printf '#include <dnnl.h>\n#include <dnnl_debug.h>\n' >"$work/api.h"
+printf '#include <dnnl.h>\n#include <dnnl_debug.h>\n#define CL_TARGET_OPENCL_VERSION 120\n#include <dnnl_ocl.h>\n' >"$work/api.h"
 
 # These describe a build, not the API.
 build_macros='DNNL_(H|.*_H|API|DEPRECATED|HELPER_.*|GPU_RUNTIME|GPU_VENDOR|VERSION_PATCH)'
