@@ -93,8 +93,10 @@ static blocked_softmax new_softmax(const device *d, int64_t images)
     int64_t scratch;
     blocked_softmax made;
     void *mapped;
-    assert_ok(dnnl_memory_desc_create_with_tag(&desc, 3, (dnnl_dims_t){images, 16, 8}, dnnl_f32, dnnl_aBc8b));
-    assert_ok(dnnl_softmax_forward_primitive_desc_create(&pd, d->engine, dnnl_forward_inference, dnnl_softmax_accurate, desc, desc, 1, NULL));
+    assert_ok(dnnl_memory_desc_create_with_tag(&desc, 3, (dnnl_dims_t){images, 16, 8}, dnnl_f32,
+                                               dnnl_aBc8b));
+    assert_ok(dnnl_softmax_forward_primitive_desc_create(
+        &pd, d->engine, dnnl_forward_inference, dnnl_softmax_accurate, desc, desc, 1, NULL));
     assert_ok(dnnl_primitive_desc_query(pd, dnnl_query_memory_consumption_s64, 0, &scratch));
     assert_true(scratch >= images * 16 * 8);
     made.primitive = primitive_from(pd);

@@ -31,18 +31,24 @@ static int trial_of_launches(const campaign *c, problem *p, findings *found)
     return checks;
 }
 
+/* Only steps have kernels, so a few families reach them. A larger scale takes in the rest. */
+static int count_forms(const settings *s, const family *f)
+{
+    if (f == &tiled_matmul_family || f == &tiled_convolution_family)
+        return 2;
+    const bool is_basic = f == &reorder_family || f == &softmax_family || f == &pooling_family ||
+                          f == &convolution_family;
+    return (is_basic && mock_card()->architecture >= 90) || s->only_family || s->scale > 1;
+}
+
 static void random_problems_compile_and_launch(void **state)
 {
     settings s;
     assert_true(settings_from_environment(&s));
     const long before = mock_launch_count();
     for (int i = 0; i < FAMILY_COUNT; i++) {
-        campaign c = {&s,
-                      families[i],
-                      *state,
-                      *state,
-                      families[i]->needs_matrix_units ? 2 : 1,
-                      trial_of_launches};
+        campaign c = {
+            &s, families[i], *state, *state, count_forms(&s, families[i]), trial_of_launches};
         campaign_run(&c);
         assert_int_equal(c.failures, 0);
     }
