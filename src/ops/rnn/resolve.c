@@ -134,6 +134,11 @@ static status check_shape(const rnn *r)
     return dnnl_success;
 }
 
+static bool is_real(dtype type)
+{
+    return type == dnnl_f32 || type == dnnl_f16 || type == dnnl_bf16;
+}
+
 static bool suits_quantized(const argument *a, dtype data)
 {
     switch (a->key) {
@@ -146,9 +151,9 @@ static bool suits_quantized(const argument *a, dtype data)
     case DNNL_ARG_SRC_ITER:
     case DNNL_ARG_DST_LAYER:
     case DNNL_ARG_DST_ITER:
-        return a->tensor.type == data || !dtype_is_integer(a->tensor.type);
+        return a->tensor.type == data || is_real(a->tensor.type);
     default:
-        return !dtype_is_integer(a->tensor.type);
+        return is_real(a->tensor.type);
     }
 }
 
@@ -157,7 +162,7 @@ static status check_types(const operation *op)
     const dtype data = operation_tensor(op, DNNL_ARG_SRC_LAYER)->type;
     for (int i = 0; i < op->argument_count; i++) {
         const argument *a = op->arguments[i];
-        if (dtype_is_integer(data) ? !suits_quantized(a, data) : dtype_is_integer(a->tensor.type))
+        if (dtype_is_integer(data) ? !suits_quantized(a, data) : !is_real(a->tensor.type))
             return decline("%s cannot be %s with a source of %s", role_of(a->key).text,
                            dtype_name(a->tensor.type), dtype_name(data));
     }
