@@ -133,11 +133,11 @@ static reduce_layout lay_out(const step *s, const device_info *device, int segme
 static void print_folds(builder *b, const ir_program *program)
 {
     text *code = &b->code;
-    text_print(code, "FUNCTION float fold(int r, float x, float y) { return ");
+    text_print(code, "FUNCTION real fold(int r, real x, real y) { return ");
     for (int r = 0; r < program->reduction_count; r++)
         text_print(code, "r == %d ? formula_%s(x, y) : ", r,
                    ir_formula_name(program->reductions[r].fold));
-    text_print(code, "0; }\nFUNCTION float identity(int r) { return ");
+    text_print(code, "0; }\nFUNCTION real identity(int r) { return ");
     for (int r = 0; r < program->reduction_count; r++) {
         const float identity = ir_identity(program->reductions[r].fold);
         text_print(code, "r == %d ? %s%s : ", r, identity < 0 ? "-" : "",

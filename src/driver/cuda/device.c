@@ -121,6 +121,7 @@ static status read_facts(int device, device_info *d)
     d->has_tensor_maps = d->ptx_architecture == HOPPER;
     d->sub_group_sizes = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
     d->reaches_system_memory = attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
+    d->has_f64 = true;
     d->accumulates_in_f16 = d->ptx_architecture >= 53;
     return dnnl_success;
 }

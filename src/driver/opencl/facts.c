@@ -126,6 +126,7 @@ static void detect(cl_device_id device, device_info *d)
                                 opencl_number(device, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT);
     d->reaches_system_memory =
         opencl_number(device, CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+    d->has_f64 = opencl_has_extension(d, "cl_khr_fp64");
     d->accumulates_in_f16 = opencl_has_extension(d, "cl_khr_fp16");
     read_vendor_facts(device, d);
 }

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { MOST_SUM_BYTES = 512 }; /* in the registers of one work-item */
+
 typedef struct {
     tile_speed speed;
     int item_m, item_n;
@@ -84,11 +86,13 @@ static status plan_fma(planner *p, const step *s)
 {
     const device_info *device = p->target.device;
     ranked_tile ranking[COUNT(variants)];
+    const int size = step_has_f64(s) ? 8 : 4;
     int count = 0;
     for (int i = 0; i < COUNT(variants); i++) {
         const tiling tile = variants[i].speed.tile;
         if (group_size_of(&variants[i]) <= device->max_group_size &&
-            8 * tile.k * (tile.m + tile.n + 8) <= device->local_memory)
+            size * variants[i].item_m * variants[i].item_n <= MOST_SUM_BYTES &&
+            2 * size * tile.k * (tile.m + tile.n + 8) <= device->local_memory)
             ranking[count++] = rank_tile(s, device, i, variants[i].speed, 1);
     }
     if (count == 0)

@@ -9,24 +9,24 @@
 #define MEMBER_DISTANCE (INTERLEAVED ? TEAMS : 1)
 #define ROW_LANES (ACROSS ? WIDTH : 1)
 
+#define SHUFFLES (PTX_ARCHITECTURE && !HAS_F64)
+
 /* This many members meet in the first round of a fold: by shuffles, or else in local memory. */
-#if PTX_ARCHITECTURE
+#if SHUFFLES
 #define NEAR_MEMBERS MIN(TEAM_SIZE, MAX(32 / MEMBER_DISTANCE, 1))
 #else
 #define NEAR_MEMBERS MIN(TEAM_SIZE, 16)
 #endif
 
 typedef struct {
-
 #if STASHED_PACKS
     stashed_lanes stash[STASHED_PACKS][GROUP_SIZE];
 #endif
-    float values[ROW_LANES][GROUP_SIZE];
+    real values[ROW_LANES][GROUP_SIZE];
 } shared_memory;
 
 /* Folds the values of `count` members that lie `apart` members from one another. */
-FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int count, int apart,
-                             float *values)
+FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int count, int apart, real *values)
 {
     const int distance = apart * MEMBER_DISTANCE;
     const int first = item_id() - item_id() / distance % count * distance;
@@ -44,14 +44,14 @@ FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int count, int 
 }
 
 /* Every member gets the same bits. */
-FUNCTION void fold_team(LOCAL shared_memory *shared, int r, float *values)
+FUNCTION void fold_team(LOCAL shared_memory *shared, int r, real *values)
 {
-#if PTX_ARCHITECTURE
+#if SHUFFLES
     UNROLL
     for (int apart = 1; apart < NEAR_MEMBERS; apart *= 2)
         UNROLL
     for (int lane = 0; lane < ROW_LANES; lane++) {
-        float other;
+        real other;
         asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;"
                      : "=f"(other)
                      : "f"(values[lane]), "r"(apart * MEMBER_DISTANCE));
@@ -66,15 +66,15 @@ FUNCTION void fold_team(LOCAL shared_memory *shared, int r, float *values)
 }
 
 typedef struct {
-    float of[ROW_LANES][ROW_VALUES];
+    real of[ROW_LANES][ROW_VALUES];
 } totals;
 
 FUNCTION void fold_pack(const arguments *args, const operands *in, int lanes, int phase,
-                        const totals *known, float partial[REDUCTIONS][ROW_LANES])
+                        const totals *known, real partial[REDUCTIONS][ROW_LANES])
 {
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
-        float terms[REDUCTIONS];
+        real terms[REDUCTIONS];
         results unused;
         evaluate(args, in, lane, known->of[lane % ROW_LANES], terms, &unused);
         UNROLL
@@ -92,7 +92,7 @@ FUNCTION void store_pack(const arguments *args, place row, index_t pack, operand
     load_operands(args, at, ORDINARY, in);
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
-        float unused[REDUCTIONS];
+        real unused[REDUCTIONS];
         evaluate(args, in, lane, known->of[lane % ROW_LANES], unused, &out);
     }
     store_results(args, at, pack == 0, &out);
@@ -148,7 +148,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 
     UNROLL
     for (int phase = 0; phase < PHASES; phase++) {
-        float partial[REDUCTIONS][ROW_LANES];
+        real partial[REDUCTIONS][ROW_LANES];
         UNROLL
         for (int r = 0; r < REDUCTIONS; r++)
             UNROLL
