@@ -131,6 +131,24 @@ static void dropout_follows_the_seed_and_the_offset(void **state)
         call_free(&c[i]);
 }
 
+static void dropout_takes_its_scalars_from_memory_too(void **state)
+{
+    if (is_slow(*state))
+        skip();
+    invocation model = with_dropout(0.5, 7, 0), c = {dnnl_softmax};
+    ADD(&c, SRC, dnnl_f32, SIDE, SIDE);
+    ADD(&c, DST, dnnl_f32, SIDE, SIDE);
+    call_add_scalar(&c, DNNL_ARG_ATTR_DROPOUT_PROBABILITY, dnnl_f32, 0.5, false);
+    call_add_scalar(&c, DNNL_ARG_ATTR_DROPOUT_SEED, dnnl_s32, 7, false);
+    run_dropout(&model, *state);
+    assert_ok(call_run(&c, *state));
+    for (int i = 0; i < AREA; i++)
+        assert_float_equal(values(&c, DST)[i],
+                           (values(&model, DNNL_ARG_ATTR_DROPOUT_MASK)[i] * 2 / SIDE), 1e-7);
+    call_free(&model);
+    call_free(&c);
+}
+
 /* With a counter and a key of zeros, the first word of Philox4x32-10 is 0x6627e8d5. */
 static void dropout_draws_from_philox(void **state)
 {
@@ -410,6 +428,7 @@ static int run_on(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(dynamic_scales_fit_each_group),
         cmocka_unit_test(dropout_keeps_its_share_and_precedes_the_post_ops),
         cmocka_unit_test(dropout_follows_the_seed_and_the_offset),
+        cmocka_unit_test(dropout_takes_its_scalars_from_memory_too),
         cmocka_unit_test(dropout_draws_from_philox),
         cmocka_unit_test(stochastic_rounding_has_no_bias),
         cmocka_unit_test(f64_keeps_its_precision),

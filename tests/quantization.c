@@ -123,6 +123,8 @@ static void draw_run_time_dims(rng *r, invocation *c)
     dst->run_time_axes = m * rows + n * columns;
     if (call_array(c, BIAS))
         call_array(c, BIAS)->run_time_axes = n * columns;
+    if (rng_percent(r, 50))
+        fill(r, call_add(c, ADDED_TERM, dnnl_f32, dst->rank, dst->dims), 50);
 }
 
 static void draw_matmul_of(rng *r, invocation *c, dnnl_data_type_t src, dnnl_data_type_t weights,
@@ -228,7 +230,7 @@ static double product_at(const invocation *c, const int64_t *index)
 {
     const int last = call_array(c, SRC)->rank - 1;
     int64_t a[] = {index[0], index[1], index[2]}, b[] = {index[0], index[1], index[2]};
-    double sum = parameter(c, BIAS, index, 0);
+    double sum = parameter(c, BIAS, index, 0) + parameter(c, ADDED_TERM, index, 0);
     for (int64_t k = 0; k < call_array(c, SRC)->dims[last]; k++) {
         a[last] = b[last - 1] = k;
         sum += real_value(c, SRC, a) * real_value(c, WEIGHTS, b);

@@ -120,8 +120,9 @@ static reduce_layout lay_out(const step *s, const device_info *device, int segme
     if (2 * held * l.group_size * pack_bytes > room && !l.is_across)
         form_teams(&stashing, device, LARGEST_STASHING_GROUP);
     const int64_t turns = ceil_div(l.packs, stashing.team_size);
+    const int64_t real_bytes = step_has_f64(s) ? 8 : 4;
     const int64_t bytes =
-        (turns * pack_bytes + INT64_C(4) * (l.is_across ? l.style.width : 1)) * stashing.group_size;
+        (turns * pack_bytes + real_bytes * (l.is_across ? l.style.width : 1)) * stashing.group_size;
     const bool reads_once = ir_phase_count(&e->program) <= 1 && stores_only_totals(s);
     if (bytes > room || reads_once || !l.style.is_special[0])
         return l;

@@ -129,7 +129,8 @@ status check_broadcast(const operation *op, int key, int model)
     const tensor *t = operation_tensor(op, key), *whole = operation_tensor(op, model);
     bool fits = t->rank == whole->rank;
     for (int axis = 0; axis < t->rank; axis++)
-        fits &= t->dims[axis] == whole->dims[axis] || t->dims[axis] == 1;
+        fits &= t->dims[axis] == whole->dims[axis] || t->dims[axis] == 1 ||
+                whole->dims[axis] == DNNL_RUNTIME_DIM_VAL;
     if (t->rank && !fits && t->format != dnnl_format_kind_host_scalar)
         return invalid("%s is %s, and cannot be broadcast to %s, which is %s", role_of(key).text,
                        tensor_shape(t).text, role_of(model).text, tensor_shape(whole).text);

@@ -62,7 +62,8 @@ static status widen(operation *op, int key, planner *p)
 {
     const operand narrow = operand_of(op, key);
     const operand wide = operand_scratch(p, dnnl_f32, narrow.rank, narrow.dims);
-    if (post_ops_find(&op->attributes.post_ops, dnnl_sum) >= 0)
+    /* An RNN adds to its gradients. */
+    if (key != DNNL_ARG_DST || post_ops_find(&op->attributes.post_ops, dnnl_sum) >= 0)
         TRY(lower_copy(p, wide, narrow));
     return stand_in(op, key, wide);
 }

@@ -142,7 +142,7 @@ void memory_destroy(memory *m)
         free(m);
         return;
     }
-    for (int i = 0; i < COUNT(m->lists) && m->lists[i]; i++)
+    for (int i = 0; i < m->tensor.sparse.lists && m->lists[i]; i++)
         memory_destroy(m->lists[i]);
     context *c = m->engine->context;
     while (m->mappings) {

@@ -28,14 +28,6 @@ static status close_tensor(int key, const dnnl_exec_arg_t *args, int count, cons
     return dnnl_success;
 }
 
-static status close_in_place(int key, const dnnl_exec_arg_t *args, int count, tensor *t)
-{
-    const tensor *closed = t;
-    TRY(close_tensor(key, args, count, &closed));
-    *t = *closed;
-    return dnnl_success;
-}
-
 static status close_request(const operation *op, const dnnl_exec_arg_t *args, int count,
                             requested_argument *arguments, attributes *attr)
 {
@@ -44,23 +36,17 @@ static status close_request(const operation *op, const dnnl_exec_arg_t *args, in
         arguments[i] = (requested_argument){a->key, a->flags, &a->tensor};
         TRY(close_tensor(a->key, args, count, &arguments[i].tensor));
     }
-    for (int link = 0; link < attr->post_ops.count; link++) {
-        const int first_key = DNNL_ARG_ATTR_MULTIPLE_POST_OP(link);
-        post_op *entry = &attr->post_ops.entries[link];
-        *entry = op->attributes.post_ops.entries[link];
-        TRY(close_in_place(first_key | DNNL_ARG_SRC_1, args, count, &entry->operand));
-        TRY(close_in_place(first_key | DNNL_ARG_SRC_2, args, count, &entry->condition));
-    }
-    return close_in_place(DNNL_ARG_ATTR_DROPOUT_MASK, args, count, &attr->dropout.mask);
+    const tensor *mask = &op->attributes.dropout.mask;
+    TRY(close_tensor(DNNL_ARG_ATTR_DROPOUT_MASK, args, count, &mask));
+    attr->dropout.mask = *mask;
+    return dnnl_success;
 }
 
 status recipe_for_memory(const recipe *open, const dnnl_exec_arg_t *args, int count, recipe **out)
 {
     const operation *op = open->op;
     requested_argument arguments[op->requested_count];
-    post_op entries[op->attributes.post_ops.count + 1];
     attributes attr = op->attributes;
-    attr.post_ops.entries = entries;
     attr.modes.scratchpad = dnnl_scratchpad_mode_library; /* the user could not know its size */
     TRY(error_about(op->type->name, close_request(op, args, count, arguments, &attr)));
     const request r = {op->type, op->settings, arguments, op->requested_count};

@@ -48,7 +48,7 @@ SAME_AS_ONEDNN(queries, 200)
     s->lib->memory_desc_destroy(md);
 }
 
-enum { ROOM = 1024 };
+enum { ROOM = 1024, KINDS = 5 };
 
 static size_t write_blob(uint8_t blob[ROOM], const_dnnl_memory_desc_t md)
 {
@@ -62,22 +62,22 @@ static size_t write_blob(uint8_t blob[ROOM], const_dnnl_memory_desc_t md)
 static void blobs_restore_every_kind(void **state)
 {
     (void)state;
-    dnnl_memory_desc_t kinds[5], restored;
+    dnnl_memory_desc_t kinds[KINDS], restored;
     const dnnl_dims_t dims = {3, 17, 2, 2}, open = {DNNL_RUNTIME_DIM_VAL, 4};
     assert_ok(dnnl_memory_desc_create_with_tag(&kinds[0], 4, dims, dnnl_bf16, dnnl_nChw16c));
     assert_ok(dnnl_memory_desc_create_with_tag(&kinds[1], 2, open, dnnl_u4, dnnl_ab));
     assert_ok(dnnl_memory_desc_create_with_coo_encoding(&kinds[2], 2, dims, dnnl_f32, 5, dnnl_s32));
     assert_ok(dnnl_memory_desc_create_with_coo_encoding(&kinds[3], 2, dims, dnnl_f32, 6, dnnl_s32));
     assert_ok(dnnl_memory_desc_create_host_scalar(&kinds[4], dnnl_s64));
-    for (int i = 0; i < LENGTH(kinds); i++) {
+    for (int i = 0; i < KINDS; i++) {
         uint8_t blob[ROOM];
         write_blob(blob, kinds[i]);
         assert_ok(dnnl_memory_desc_create_with_blob(&restored, blob));
-        for (int j = 0; j < LENGTH(kinds); j++)
+        for (int j = 0; j < KINDS; j++)
             assert_int_equal(dnnl_memory_desc_equal(restored, kinds[j]), i == j);
         assert_ok(dnnl_memory_desc_destroy(restored));
     }
-    for (int i = 0; i < LENGTH(kinds); i++)
+    for (int i = 0; i < KINDS; i++)
         assert_ok(dnnl_memory_desc_destroy(kinds[i]));
 }
 

@@ -107,8 +107,10 @@ static dnnl_status_t set_parameters(const library *lib, dnnl_primitive_attr_t at
                                                           a->type);
 }
 
+enum { SRC, WEIGHTS, BIAS, DST, MASK, DIFF_SRC, DIFF_DST, TERM, ROLES };
+
 static dnnl_status_t set_attributes(const invocation *c, const library *lib,
-                                    dnnl_primitive_attr_t attr, const_dnnl_memory_desc_t mask)
+                                    dnnl_primitive_attr_t attr, const dnnl_memory_desc_t *md)
 {
     for (const array *a = c->arrays; a < c->arrays + c->array_count; a++)
         if (a->key & KINDS)
@@ -120,32 +122,36 @@ static dnnl_status_t set_attributes(const invocation *c, const library *lib,
         PASS(lib->primitive_attr_set_rounding(attr, c->rounded_key, dnnl_rounding_mode_stochastic));
     const array *seed = call_array(c, DNNL_ARG_ATTR_DROPOUT_SEED);
     if (seed)
-        PASS(lib->primitive_attr_set_dropout_v2(attr, mask, seed->type,
+        PASS(lib->primitive_attr_set_dropout_v2(attr, md[MASK], seed->type,
                                                 call_array(c, DNNL_ARG_ATTR_DROPOUT_OFFSET) != NULL,
                                                 seed->on_host));
-    if (c->sum.scale == 0)
-        return dnnl_success;
     dnnl_post_ops_t chain;
     PASS(lib->post_ops_create(&chain));
-    dnnl_status_t status =
-        lib->post_ops_append_sum(chain, c->sum.scale, c->sum.zero_point, c->sum.type);
+    dnnl_status_t status = dnnl_success;
+    if (call_array(c, ADDED_TERM))
+        status = lib->post_ops_append_binary(chain, dnnl_binary_add, md[TERM]);
+    if (!status && c->sum.scale != 0)
+        status = lib->post_ops_append_sum(chain, c->sum.scale, c->sum.zero_point, c->sum.type);
     status = status ? status : lib->primitive_attr_set_post_ops(attr, chain);
     lib->post_ops_destroy(chain);
     return status;
 }
 
-enum { SRC, WEIGHTS, BIAS, DST, MASK, DIFF_SRC, DIFF_DST, ROLES };
-
 static dnnl_status_t describe(const invocation *c, const device *d, dnnl_memory_desc_t *md,
                               dnnl_primitive_attr_t attr, dnnl_primitive_desc_t *out)
 {
-    static const int keys[] = {DNNL_ARG_SRC,     DNNL_ARG_WEIGHTS,           DNNL_ARG_BIAS,
-                               DNNL_ARG_DST,     DNNL_ARG_ATTR_DROPOUT_MASK, DNNL_ARG_DIFF_SRC,
-                               DNNL_ARG_DIFF_DST};
+    static const int keys[] = {DNNL_ARG_SRC,
+                               DNNL_ARG_WEIGHTS,
+                               DNNL_ARG_BIAS,
+                               DNNL_ARG_DST,
+                               DNNL_ARG_ATTR_DROPOUT_MASK,
+                               DNNL_ARG_DIFF_SRC,
+                               DNNL_ARG_DIFF_DST,
+                               ADDED_TERM};
     const library *lib = d->lib;
     for (int role = 0; role < ROLES; role++)
         PASS(array_describe(call_array(c, keys[role]), lib, true, &md[role]));
-    PASS(set_attributes(c, lib, attr, md[MASK]));
+    PASS(set_attributes(c, lib, attr, md));
     const dnnl_dims_t stride = {c->stride}, padding = {c->padding}, dilation = {0};
     switch (c->kind) {
     case dnnl_reorder:

@@ -6,6 +6,8 @@
 #include "support/random.h"
 
 enum { MAX_ARRAYS = 16 };
+/* The key of an array that a binary post-op adds. */
+enum { ADDED_TERM = DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1 };
 
 typedef struct {
     int key;
