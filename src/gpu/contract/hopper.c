@@ -81,6 +81,15 @@ static void choose_staging(const planner *p, const step *s, hopper_access *acces
         access->prefetched = -1;
 }
 
+static int copied_width(const planner *p, const epilogue *e)
+{
+    const view *output = epilogue_output(e);
+    const int last = e->rank - 1, width = 16 / dtype_size(output->type);
+    return e->dims[last] % width == 0 && moves_as_vector(p, output, e->dims, e->rank, last, width)
+               ? width
+               : 1;
+}
+
 static status plan_kernel_of(planner *p, const step *s, const void *chosen)
 {
     const hopper_choice *choice = chosen;
@@ -100,6 +109,7 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     define(&b, "B_IS_TRANSPOSED", access.b_is_transposed);
     define(&b, "ADDS_EACH_STEP", dtype_size(c->a.type) == 1 && !sums_integers(s));
     define(&b, "STORES_BY_MAP", access.is_mapped);
+    define(&b, "COPIED_WIDTH", copied_width(p, &s->epilogue));
     define(&b, "PREFETCHES", prefetches);
     name_view(&b, "output", access.output);
     if (prefetches) {
@@ -145,16 +155,19 @@ static int choose_line_bytes(const step *s)
 static status arrange_operands(planner *p, step *s, hopper_access *access)
 {
     const contract_step *c = &s->contract;
-    const bool can_transpose = dtype_size(c->a.type) == 2 && c->spatial_rank == 0;
+
     const bool has_groups = c->spatial_rank > 0 && c->batch_rank > 0;
+    const bool can_transpose =
+        dtype_size(c->a.type) == 2 && (c->spatial_rank == 0 || c->depth % 64 == 0);
     if (!is_packed_along_depth(p, s, OPERAND_A)) {
-        access->a_is_transposed = can_transpose && is_packed_across_depth(p, s, OPERAND_A);
+        access->a_is_transposed =
+            can_transpose && c->spatial_rank == 0 && is_packed_across_depth(p, s, OPERAND_A);
         if (!access->a_is_transposed)
             TRY(repack(p, s, OPERAND_A));
     }
     if (has_groups && c->a.strides[0] * s->epilogue.dims[0] > INT32_MAX / 2)
         return decline("the groups lie too far apart for im2col copies");
-    if (!is_packed_along_depth(p, s, OPERAND_B) || !hopper_has_even_taps(s)) {
+    if (!is_packed_along_depth(p, s, OPERAND_B)) {
         access->b_is_transposed = can_transpose && is_packed_across_depth(p, s, OPERAND_B);
         if (!access->b_is_transposed)
             TRY(repack(p, s, OPERAND_B));
@@ -166,16 +179,43 @@ static status arrange_operands(planner *p, step *s, hopper_access *access)
     return dnnl_success;
 }
 
+/* A product whose output is contiguous down its columns is done as its transpose. */
+static void make_output_row_major(step *s)
+{
+    contract_step *c = &s->contract;
+    const view *output = epilogue_output(&s->epilogue);
+    const int row = c->batch_rank, column = row + 1;
+    if (c->spatial_rank > 0 || output->strides[row] != 1 || output->strides[column] == 1)
+        return;
+    const contract_step before = *c;
+    c->a = before.b;
+    c->b = before.a;
+    int order[MAX_RANK];
+    for (int axis = 0; axis <= column; axis++) {
+        order[axis] = axis < row ? axis : row + column - axis;
+        c->a.strides[axis] = before.b.strides[order[axis]];
+        c->b.strides[axis] = before.a.strides[order[axis]];
+    }
+    epilogue_permute(&s->epilogue, order);
+}
+
 static status plan_hopper(planner *p, const step *original)
 {
     if (!p->target.device->has_tensor_maps)
         return decline("the device is not a Hopper under CUDA");
     TRY(check_tensor_core_work(original));
-    step s = *original;
+    step s, windows;
     hopper_choice choice = {0};
-    TRY(fold_short_depth(p, &s));
-    TRY(hopper_check_geometry(&s));
-    TRY(arrange_operands(p, &s, &choice.access));
+    if (hopper_sums_over_pixels(p, original, &s, &windows)) {
+        choice.access = (hopper_access){128, true, true, &windows};
+        TRY(hopper_check_geometry(&s));
+    } else {
+        s = *original;
+        make_output_row_major(&s);
+        TRY(fold_short_depth(p, &s));
+        TRY(hopper_check_geometry(&s));
+        TRY(arrange_operands(p, &s, &choice.access));
+    }
     choose_staging(p, &s, &choice.access);
 
     hopper_config ranking[HOPPER_CHOICES];

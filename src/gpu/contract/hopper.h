@@ -7,6 +7,9 @@
 typedef struct {
     int line_bytes; /* along the depth, in one stage */
     bool a_is_transposed, b_is_transposed;
+    /* If not null, b is no matrix: its depth counts this convolution's output pixels, and its
+     * columns the taps and then the channels. */
+    const step *windows;
     int output;     /* the first view that is stored */
     bool is_staged; /* it is the only one, and leaves through shared memory */
     bool is_mapped; /* and from there by the copy engine */
@@ -33,9 +36,10 @@ int64_t hopper_count_steps(const step *s, int line_bytes);
 
 /* Declines what no tensor map can describe, even after repacking. */
 status hopper_check_geometry(const step *s);
-/* Whether the taps of b lie evenly apart, so that one axis of a map can count them. */
-bool hopper_has_even_taps(const step *s);
 /* Whether a map can describe a view of the epilogue as rows and columns. */
 bool hopper_can_map(const planner *p, const step *s, const view *v);
+/* Recognises the gradient of a convolution's weights, where both tensors have their channels last.
+ * It is then a matrix `product`, whose b is made of the `windows` of the forward convolution. */
+bool hopper_sums_over_pixels(const planner *p, const step *s, step *product, step *windows);
 void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
                       const hopper_config *config);

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { MOST_STAGES = 12, AMPLE_STAGES = 6, BARRIER_BYTES = 1024, MOST_PARTS = 32 };
+enum { MOST_STAGES = 12, AMPLE_STAGES = 6, BARRIER_BYTES = 1024 };
 
 enum { MEMORY_BYTES_PER_CYCLE = 1790, L2_BYTES_PER_CYCLE = 4450, STORED_BYTES_PER_CYCLE = 22 };
 
@@ -170,7 +170,10 @@ static double step_cycles(const problem *p, const hopper_config *c)
 static double epilogue_cycles(const problem *p, const hopper_config *c)
 {
     const double per_sum =
-        0.2 + (c->tile.parts > 1 ? 0 : 3.5 * p->formula_count + (p->access->is_mapped ? 0 : 20));
+        0.2 + (c->tile.parts > 1 ? 0
+                                 : 3.5 * p->formula_count + (p->access->is_mapped   ? 0
+                                                             : p->access->is_staged ? 10
+                                                                                    : 20));
     const double computing =
         c->tile.m * c->tile.n / 128.0 * per_sum * (c->team_groups == 1 ? 1.4 : 1);
     const double bytes = (double)min64(c->tile.m, p->shape.m) * c->tile.n * output_size(p, c);
@@ -198,7 +201,7 @@ static double predict(const problem *p, const hopper_config *c)
            cost_of_parts(p->s, p->device, c->tile.parts);
 }
 
-static double count_memory_bytes(const step *s)
+static double count_memory_bytes(const step *s, const step *windows)
 {
     const epilogue *e = &s->epilogue;
     int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
@@ -206,7 +209,10 @@ static double count_memory_bytes(const step *s)
     const product_shape shape = contract_shape(s);
     const double a_elements = fmin((double)product(a_dims, e->rank),
                                    (double)shape.batches * (double)shape.m * (double)shape.k);
-    double bytes = (a_elements + (double)product(b_dims, e->rank)) * dtype_size(s->contract.a.type);
+    if (windows)
+contract_operand_dims(windows, b_dims, a_dims);
+const double b_elements = fmin((double)product(b_dims, windows ? windows->epilogue.rank : e->rank), (double)shape.batches * (double)shape.n * (double)shape.k);
+double bytes = (a_elements + b_elements) * dtype_size(s->contract.a.type);
     for (int i = 0; i < e->program.node_count; i++) {
         const ir_node *node = &e->program.nodes[i];
         if ((node->op == IR_LOAD || node->op == IR_STORE) &&
@@ -244,6 +250,19 @@ static int consider(const problem *p, hopper_config c, hopper_config best[HOPPER
     return count + (count < HOPPER_CHOICES);
 }
 
+/* From the split that just fills the device, down to none. */
+static int consider_splits(const problem *p, hopper_config c, hopper_config best[HOPPER_CHOICES],
+                           int count)
+{
+    const int64_t groups = count_cluster_tiles(p, &c) * c.cluster_m * c.cluster_n;
+    for (int64_t parts = max64(1, p->device->compute_units / groups); parts > 0;
+         parts = c.tile.parts * 3 / 4) {
+        c.tile.parts = (int)ceil_div(p->steps, ceil_div(p->steps, parts));
+        count = consider(p, c, best, count);
+    }
+    return count;
+}
+
 int hopper_rank(const step *s, const hopper_access *access, const device_info *device,
                 hopper_config best[HOPPER_CHOICES])
 {
@@ -252,7 +271,7 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
                  device,
                  contract_shape(s),
                  hopper_count_steps(s, access->line_bytes),
-                 count_memory_bytes(s) / MEMORY_BYTES_PER_CYCLE};
+                 count_memory_bytes(s, access->windows) / MEMORY_BYTES_PER_CYCLE};
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node *node = &s->epilogue.program.nodes[i];
         p.operand_count += node->op == IR_LOAD && node->index != access->prefetched;
@@ -264,18 +283,17 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
         if (access->b_is_transposed && widths[w] % 64 != 0)
             continue;
         for (int crew = 0; crew < COUNT(crews); crew++)
-            for (int cluster = 0; cluster < 3; cluster++)
-                for (int parts = 1; parts <= MOST_PARTS; parts += parts < 4 ? 1 : parts / 3) {
-                    const hopper_config c = {
-                        .tile = {crews[crew].tile_m, widths[w],
-                                 access->line_bytes / dtype_size(s->contract.a.type), parts},
-                        .team_groups = crews[crew].team_groups,
-                        .teams = crews[crew].teams,
-                        .cluster_m = 1 + (cluster == 1),
-                        .cluster_n = 1 + (cluster == 2),
-                    };
-                    count = consider(&p, c, best, count);
-                }
+            for (int cluster = 0; cluster < 3; cluster++) {
+                const hopper_config c = {
+                    .tile = {crews[crew].tile_m, widths[w],
+                             access->line_bytes / dtype_size(s->contract.a.type), 1},
+                    .team_groups = crews[crew].team_groups,
+                    .teams = crews[crew].teams,
+                    .cluster_m = 1 + (cluster == 1),
+                    .cluster_n = 1 + (cluster == 2),
+                };
+                count = consider_splits(&p, c, best, count);
+            }
         if (widths[w] >= p.shape.n && widths[w] % 32 == 0)
             break;
     }

@@ -3,8 +3,10 @@
 #include "gpu/contract/hopper.h"
 
 #include "core/integers.h"
+#include "gpu/contract/repack.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* Coordinates are 32-bit, and tiles overshoot. */
 static const int64_t largest_extent = INT32_MAX - 1024, largest_stride = (INT64_C(1) << 38) - 1;
@@ -58,22 +60,9 @@ static int64_t joint_stride(const view *v, const int64_t *dims, int first, int c
     return extent == 1 ? 0 : stride;
 }
 
-static int64_t tap_stride(const step *s)
-{
-    int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
-    contract_operand_dims(s, a_dims, b_dims);
-    return joint_stride(&s->contract.b, b_dims, s->contract.batch_rank + 1,
-                        s->contract.spatial_rank);
-}
-
 static int64_t row_stride(const step *s, const view *v)
 {
     return joint_stride(v, s->epilogue.dims, s->contract.batch_rank, 1 + s->contract.spatial_rank);
-}
-
-bool hopper_has_even_taps(const step *s)
-{
-    return tap_stride(s) >= 0;
 }
 
 bool hopper_can_map(const planner *p, const step *s, const view *v)
@@ -86,6 +75,54 @@ bool hopper_can_map(const planner *p, const step *s, const view *v)
     const int grain = 16 / dtype_size(v->type);
     return is_full_size(e, v) && row_stride(s, v) >= 0 && e->dims[e->rank - 1] % grain == 0 &&
            moves_as_vector(p, v, e->dims, e->rank, e->rank - 1, grain);
+}
+
+/* Undoes the exchange of taps with outputs, and of images with channels. */
+static step forward_convolution(const step *s)
+{
+    const contract_step *c = &s->contract;
+    const int last = s->epilogue.rank - 1;
+    step forward = *s;
+    forward.contract.depth = s->epilogue.dims[0];
+    forward.epilogue.dims[0] = c->depth;
+    forward.contract.a.strides[0] = c->a.strides[last];
+    forward.contract.a.strides[last] = c->a.strides[0];
+    for (int i = 0; i < c->spatial_rank; i++) {
+        const sliding_axis *axis = &c->spatial[i];
+        forward.contract.spatial[i] = (sliding_axis){axis->extent, s->epilogue.dims[1 + i],
+                                                     axis->dilation, axis->stride, axis->padding};
+        forward.epilogue.dims[1 + i] = axis->taps;
+    }
+    return forward;
+}
+
+bool hopper_sums_over_pixels(const planner *p, const step *s, step *product, step *windows)
+{
+    const contract_step *c = &s->contract;
+    const int last = s->epilogue.rank - 1;
+    if (c->spatial_rank == 0 || c->batch_rank > 0 || dtype_size(c->a.type) != 2 ||
+        s->epilogue.dims[0] % 64 != 0 || !is_packed_across_depth(p, s, OPERAND_A) ||
+        !is_packed_across_depth(p, s, OPERAND_B))
+        return false;
+    int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
+    contract_operand_dims(s, a_dims, b_dims);
+    const int64_t pixel_stride = joint_stride(&c->b, b_dims, 0, last);
+    *windows = forward_convolution(s);
+    if (pixel_stride <= 0 || hopper_check_geometry(windows) != dnnl_success)
+        return false;
+
+    /* [channel, tap..., column] becomes [column, tap and channel]. */
+    *product = (step){STEP_CONTRACT, s->epilogue,
+                      .contract = {.depth = contract_shape(s).k, .a = c->b, .b = c->a}};
+    int order[MAX_RANK];
+    for (int axis = 0; axis <= last; axis++)
+        order[axis] = axis == 0 ? last : axis == last ? 0 : axis;
+    epilogue_permute(&product->epilogue, order);
+    memset(product->contract.a.strides, 0, sizeof c->a.strides);
+    memset(product->contract.b.strides, 0, sizeof c->b.strides);
+    product->contract.a.strides[0] = 1;
+    product->contract.a.strides[1] = pixel_stride;
+    return epilogue_merge_range(&product->epilogue, 1, last + 1) == 2;
 }
 
 /* An axis of one element still needs a stride that is valid. */
@@ -136,8 +173,9 @@ static tensor_map_request operand_map(builder *b, const step *s, const char *nam
     return matrix_map(b, s, name, v, is_transposed ? lines : depth, outer);
 }
 
-/* A convolution's groups lie side by side along the channels, so a_moves counts channels. */
-static tensor_map_request pixel_map(builder *b, const step *s, int channels, int pixels)
+/* A convolution's groups lie side by side along the channels, so its moves count channels. */
+static tensor_map_request pixel_map(builder *b, const char *moves_name, const step *s, int channels,
+                                    int pixels)
 {
     const contract_step *c = &s->contract;
     const int row = c->batch_rank;
@@ -158,7 +196,9 @@ static tensor_map_request pixel_map(builder *b, const step *s, int channels, int
     map.box[0] = channels;
     map.box[1] = pixels;
     map.swizzle_bytes = channels * map.element_size;
-    pass_indices(b, "a_moves", moves, 2);
+    pass_indices(b, moves_name, moves, 2);
+    pass_window(b, c);
+    pass_divisors(b, "outputs", s->epilogue.dims + row + 1, c->spatial_rank);
     return map;
 }
 
@@ -171,6 +211,26 @@ static void pass_piece_map(builder *b, const step *s, const char *name, int inde
     char member[32];
     snprintf(member, sizeof member, "%s_map", name);
     pass_tensor_map(b, member, v, &map);
+}
+
+/* Taps may skip weights or run backwards, so the map's third axis goes through them in the largest
+ * steps that reach them all. Returns the offset of the lowest. */
+static int64_t map_taps(builder *b, const contract_step *c, tensor_map_request *map)
+{
+    const int64_t *strides = c->b.strides + c->batch_rank + 1;
+    int64_t unit = 0, moves[MAX_SPATIAL_RANK] = {0}, first = 0, extent = 1;
+    for (int i = 0; i < c->spatial_rank; i++)
+        if (c->spatial[i].taps > 1)
+            unit = gcd64(unit, strides[i]);
+    for (int i = 0; i < c->spatial_rank && unit > 0; i++) {
+        moves[i] = c->spatial[i].taps > 1 ? strides[i] / unit : 0;
+        first -= min64(moves[i], 0) * (c->spatial[i].taps - 1);
+        extent += imaxabs(moves[i]) * (c->spatial[i].taps - 1);
+    }
+    set_axis(map, 2, extent, unit);
+    pass_indices(b, "tap_moves", moves, c->spatial_rank);
+    pass_index(b, "first_tap", first);
+    return c->b.offset - first * unit;
 }
 
 /* The same map for the last lines, of which there are fewer than its box has. */
@@ -191,7 +251,7 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
 
     tensor_map_request map =
         c->spatial_rank
-            ? pixel_map(b, s, tile.k, config->a_lines / config->cluster_n)
+            ? pixel_map(b, "a_moves", s, tile.k, config->a_lines / config->cluster_n)
             : operand_map(b, s, "a", &c->a, (matrix_side){c->depth, c->a.strides[last], tile.k},
                           (matrix_side){shape.m, c->a.strides[row], config->a_lines},
                           access->a_is_transposed, config->cluster_n);
@@ -200,17 +260,26 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
     if (!access->a_is_transposed)
         pass_edge_map(b, "a_edge", &c->a, map, shape.m);
 
-    map = operand_map(b, s, "b", &c->b, (matrix_side){c->depth, c->b.strides[row], tile.k},
-                      (matrix_side){shape.n, c->b.strides[last], tile.n}, access->b_is_transposed,
-                      config->cluster_m);
-    if (c->spatial_rank)
-        set_axis(&map, 2, count_taps(c->spatial, c->spatial_rank), tap_stride(s));
-    map.rounds_to_tf32 = c->b.type == dnnl_f32;
-    pass_tensor_map(b, "b", &c->b, &map);
     const bool has_whole_columns = shape.n % ((int64_t)tile.n * config->cluster_n) == 0;
     define(b, "WHOLE_COLUMNS", has_whole_columns);
+    define(b, "WINDOW_RANK", (access->windows ? access->windows : s)->contract.spatial_rank);
+    define(b, "SUMS_OVER_PIXELS", access->windows != NULL);
+    view start = c->b;
+    if (access->windows) {
+        map = pixel_map(b, "b_moves", access->windows, 64, 64 / config->cluster_m);
+        pass_constants(b, "tap_moves", (const int64_t[MAX_SPATIAL_RANK]){0}, MAX_SPATIAL_RANK);
+        pass_divisor(b, "channels", access->windows->contract.depth);
+    } else {
+        map = operand_map(b, s, "b", &c->b, (matrix_side){c->depth, c->b.strides[row], tile.k},
+                          (matrix_side){shape.n, c->b.strides[last], tile.n},
+                          access->b_is_transposed, config->cluster_m);
+        if (c->spatial_rank)
+            start.offset = map_taps(b, c, &map);
+    }
+    map.rounds_to_tf32 = c->b.type == dnnl_f32;
+    pass_tensor_map(b, "b", &start, &map);
     if (!access->b_is_transposed && !has_whole_columns)
-        pass_edge_map(b, "b_edge", &c->b, map, shape.n);
+        pass_edge_map(b, "b_edge", &start, map, shape.n);
 
     if (access->is_mapped)
         pass_piece_map(b, s, "output", access->output, config->piece_n);

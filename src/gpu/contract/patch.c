@@ -5,7 +5,7 @@
 #include "gpu/contract/mma.h"
 #include "gpu/contract/repack.h"
 #include "gpu/contract/tiling.h"
-#include "gpu/sliding.h"
+
 #include "kernel_sources.h"
 
 #include <math.h>
@@ -143,7 +143,7 @@ static status plan_config(planner *p, const step *s, const patch_config *config)
     const contract_step *c = &s->contract;
     const epilogue *e = &s->epilogue;
     const device_info *device = p->target.device;
-    const sliding_columns axes = sliding_by_column(c->spatial, 2);
+
     const int64_t tiles = count_tiles(e, config), weight_tiles = count_weight_tiles(e, config);
     const int64_t room =
         max64(1, (int64_t)device->compute_units * config->resident_groups / weight_tiles);
@@ -154,8 +154,7 @@ static status plan_config(planner *p, const step *s, const patch_config *config)
     define_shape(&b, s, config);
     pass_view(&b, "a", &c->a, RANK, 1);
     pass_view(&b, "b", &c->b, RANK, 1);
-    pass_indices(&b, "paddings", axes.paddings, 2);
-    pass_indices(&b, "source_extents", axes.extents, 2);
+    pass_window(&b, c);
     pass_index(&b, "groups", e->dims[GROUP_AXIS]);
     pass_index(&b, "tiles", tiles);
     pass_index(&b, "tiles_at_once", at_once);

@@ -55,10 +55,12 @@ static operand operand_of(const step *s, contract_operand which)
     return o;
 }
 
+/* Only taps, which lie between the depth and the columns of b, may run backwards. */
 static bool is_packed_along(const planner *p, const operand *o, int axis)
 {
     for (int other = 0; other < o->rank; other++)
-        if (o->dims[other] > 1 && o->elements.strides[other] <= 0)
+        if (o->dims[other] > 1 && o->elements.strides[other] <= 0 &&
+            !(other > o->depth_axis && other < o->line_axis))
             return false;
     return moves_as_vector(p, &o->elements, o->dims, o->rank, axis,
                            LINE_ALIGNMENT / dtype_size(o->elements.type));

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_PARTS = 64, MOST_PARTIAL_BYTES = 16 << 20 };
+enum { MOST_PARTS = 256, MOST_PARTIAL_BYTES = 24 << 20 };
 
 bool sums_integers(const step *s)
 {
@@ -118,14 +118,18 @@ int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps)
     pass_divisor(b, "band_width", band_width);
     pass_divisor(b, "last_band_width", columns - last_band * band_width);
 
+    include(b, source_tiles_cl);
+    return shape.batches * rows * columns;
+}
+
+void pass_window(builder *b, const contract_step *c)
+{
     const sliding_columns axes = sliding_by_column(c->spatial, c->spatial_rank);
     pass_divisors(b, "taps", axes.taps, c->spatial_rank);
     pass_indices(b, "pixel_steps", axes.strides, c->spatial_rank);
     pass_indices(b, "dilations", axes.dilations, c->spatial_rank);
     pass_indices(b, "paddings", axes.paddings, c->spatial_rank);
     pass_indices(b, "source_extents", axes.extents, c->spatial_rank);
-    include(b, source_tiles_cl);
-    return shape.batches * rows * columns;
 }
 
 int64_t count_gathered_steps(const step *s, int tile_k, int depth_grain)
@@ -140,6 +144,7 @@ void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width,
     const contract_step *c = &s->contract;
     pass_view(b, "a", &c->a, s->epilogue.rank, a_width);
     pass_view(b, "b", &c->b, s->epilogue.rank, b_width);
+    pass_window(b, c);
     pass_index(b, "depth", c->depth);
     pass_index(b, "k", count_gathered_steps(s, 1, depth_grain));
     pass_divisor(b, "padded_depth", round_up(c->depth, depth_grain));

@@ -31,7 +31,8 @@ status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan
 
 /* Gives kernels/portable/tiles.cl what it needs, and returns the number of tiles. */
 int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps);
-/* The same for gather.cl. Each tap's depth is padded to a multiple of `depth_grain`. */
+void pass_window(builder *b, const contract_step *c);
+/* Gives gather.cl what it needs. Each tap's depth is padded to a multiple of `depth_grain`. */
 void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width, int depth_grain);
 int64_t count_gathered_steps(const step *s, int tile_k, int depth_grain);
 

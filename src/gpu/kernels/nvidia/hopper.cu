@@ -100,10 +100,10 @@ FUNCTION void load_box(unsigned to, const tensor_map *map, unsigned barrier, box
 FUNCTION void load_pixels(unsigned to, const tensor_map *map, unsigned barrier, int channel,
                           const int pixel[4], const unsigned short shift[3], bool is_shared)
 {
-#if SPATIAL_RANK == 1
+#if WINDOW_RANK == 1
 #define FORM "3d.im2col"
 #define BOX " [%0], [%1, {%3, %4, %5}], [%2], {%8}"
-#elif SPATIAL_RANK == 2
+#elif WINDOW_RANK == 2
 #define FORM "4d.im2col"
 #define BOX " [%0], [%1, {%3, %4, %5, %6}], [%2], {%8, %9}"
 #else

@@ -81,6 +81,58 @@ FUNCTION void load_matrix(unsigned to, share own, unsigned barrier, box_corner a
     }
 }
 
+#if WINDOW_RANK
+/* Where the window of an output pixel starts, and how far a tap lies from there. */
+struct window_start {
+    int x[4];
+};
+struct tap_shift {
+    unsigned short x[3];
+};
+
+FUNCTION window_start start_of_pixel(const arguments *args, index_t pixel)
+{
+    window_start start = {};
+    UNROLL
+    for (int i = WINDOW_RANK - 1; i >= 0; i--)
+        start.x[WINDOW_RANK - 1 - i] =
+            take_digit(&pixel, args->outputs[i]) * args->pixel_steps[i] - args->paddings[i];
+    start.x[WINDOW_RANK] = pixel;
+    return start;
+}
+
+/* Also adds to `weights` the tap's place in their map. */
+FUNCTION tap_shift shift_of_tap(const arguments *args, index_t tap, int *weights)
+{
+    tap_shift shift = {};
+    UNROLL
+    for (int i = WINDOW_RANK - 1; i >= 0; i--) {
+        const index_t along = i == 0 ? tap : take_digit(&tap, args->taps[i]);
+        shift.x[WINDOW_RANK - 1 - i] = along * args->dilations[i];
+        *weights += along * args->tap_moves[i];
+    }
+    return shift;
+}
+#endif
+
+#if SUMS_OVER_PIXELS
+/* For the gradient of a convolution's weights: the depth counts output pixels, and each panel of b
+ * is 64 channels of what one tap sees from them. */
+FUNCTION void load_windows(const arguments *args, unsigned to, unsigned barrier, box_corner at)
+{
+    const int skipped = CLUSTER_M > 1 ? cluster_rank() * (64 / CLUSTER_M) : 0;
+    const window_start start = start_of_pixel(args, at.x[0] + skipped);
+    UNROLL
+    for (int panel = 0; panel < TILE_N / 64; panel++) {
+        index_t tap = MIN(at.x[1] + panel * 64, args->lane_extent - 64);
+        const int channel = take_digit(&tap, args->channels);
+        int unused = 0;
+        load_pixels(to + panel * PANEL_BYTES + skipped * LINE_BYTES, args->b, barrier, channel,
+                    start.x, shift_of_tap(args, tap, &unused).x, CLUSTER_M > 1);
+    }
+}
+#endif
+
 FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const tile *t,
                            ring_position *ring, int *steps_with_this_b)
 {
@@ -97,14 +149,7 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
     const share b_share(args->b, args->b_edge, args->lane_extent - b.x[1], TILE_N, CLUSTER_M);
 #endif
 #if SPATIAL_RANK
-    index_t image = a.x[1] + a_share.skipped;
-    int pixel[4] = {0};
-    UNROLL
-    for (int i = SPATIAL_RANK - 1; i >= 0; i--)
-        pixel[SPATIAL_RANK - 1 - i] =
-            take_digit(&image, args->extents[ROW_AXIS + 1 + i]) * args->pixel_steps[i] -
-            args->paddings[i];
-    pixel[SPATIAL_RANK] = image;
+    const window_start start = start_of_pixel(args, a.x[1] + a_share.skipped);
 #endif
 
     NO_UNROLL
@@ -112,14 +157,10 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
         const unsigned full = shared_address(&shared->full[ring->stage]);
         const unsigned a_stage = shared_address(shared->a[ring->stage]);
 #if SPATIAL_RANK
-        index_t taps = step;
-        b.x[0] = take_digit(&taps, args->steps_per_tap) * TILE_K;
-        b.x[2] = taps;
-        unsigned short shift[3] = {0};
-        UNROLL
-        for (int i = SPATIAL_RANK - 1; i >= 0; i--)
-            shift[SPATIAL_RANK - 1 - i] =
-                (i == 0 ? taps : take_digit(&taps, args->taps[i])) * args->dilations[i];
+        index_t tap = step;
+        b.x[0] = take_digit(&tap, args->steps_per_tap) * TILE_K;
+        b.x[2] = args->first_tap;
+        const tap_shift shift = shift_of_tap(args, tap, &b.x[2]);
 #else
         a.x[0] = b.x[0] = step * TILE_K;
 #endif
@@ -131,13 +172,18 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
 #if SPATIAL_RANK
         if (a_share.map)
             load_pixels(a_stage + a_share.skipped * LINE_BYTES, a_share.map, full, b.x[0] + a.x[3],
-                        pixel, shift, CLUSTER_N > 1);
+                        start.x, shift.x, CLUSTER_N > 1);
 #else
         load_matrix(a_stage, a_share, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
 #endif
+        const unsigned b_stage = shared_address(shared->b[ring->stage]);
         if (!has_b)
-            load_matrix(shared_address(shared->b[ring->stage]), b_share, full, b, TILE_N,
-                        B_IS_TRANSPOSED, CLUSTER_M);
+#if SUMS_OVER_PIXELS
+            load_windows(args, b_stage, full, b);
+#else
+            load_matrix(b_stage, b_share, full, b, TILE_N, B_IS_TRANSPOSED, CLUSTER_M);
+#endif
+
         ring->advance();
     }
 }
@@ -296,22 +342,26 @@ struct warp_part {
             load_operands(args, place_of(piece, i % 2, i / 2), ORDINARY, &in->of[i % 2][i / 2]);
     }
 
-    /* For rows that are contiguous, but not aligned as the copy engine needs them. */
+    /* For contiguous rows that no map describes. They leave in runs of COPIED_WIDTH elements. */
     __device__ __forceinline__ void copy_out(int piece, const char *staging) const
     {
+        struct alignas(COPIED_WIDTH * sizeof(output_type)) run {
+            output_type lane[COPIED_WIDTH];
+        };
+        const int runs = PIECE_N / COPIED_WIDTH, line_items = MIN(runs, 32);
         const index_t no_moves[2] = {};
         const box_corner corner = corner_of(piece, no_moves);
 #pragma unroll 4
-        for (int line = 0; line < 16; line++) {
+        for (int first_line = 0; first_line < 16; first_line += 32 / line_items) {
+            const int line = first_line + item_id() % 32 / line_items;
             output_type *to = args->output +
                               row_place(args, &t, corner.x[1] + line).offsets[output_index] +
                               corner.x[0];
             UNROLL
-            for (int first = 0; first < PIECE_N; first += 32) {
-                const int column = first + item_id() % 32;
-                if (column < PIECE_N && corner.x[0] + column < args->lane_extent &&
-                    corner.x[1] + line < args->m)
-                    to[column] = *(const output_type *)(staging + staged_offset(line, column));
+            for (int first = 0; first < runs; first += 32) {
+                const int column = (first + item_id() % line_items) * COPIED_WIDTH;
+                if (corner.x[0] + column < args->lane_extent && corner.x[1] + line < args->m)
+                    *(run *)(to + column) = *(const run *)(staging + staged_offset(line, column));
             }
         }
     }
