@@ -52,6 +52,7 @@ typedef struct {
     int cluster_size;         /* groups along x that run together; 0 or 1 for none */
     /* The kernel itself waits for the one before it, so it may start early where the device can. */
     bool waits_for_previous;
+    bool has_generated_arguments; /* together with its source, so they need no check */
 } launch_shape;
 
 /* Compiled code, from malloc(). */

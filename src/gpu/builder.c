@@ -305,7 +305,7 @@ status builder_finish(builder *b, const char *entry, launch_shape shape)
     }
 
     shape.groups[1] = shape.groups[2] = shape.group_size[1] = shape.group_size[2] = 1;
-    shape.waits_for_previous = true;
+    shape.waits_for_previous = shape.has_generated_arguments = true;
     b->call.shape = shape;
     b->call.entry = entry;
     return plan_kernel(b->planner, &b->call, &source);

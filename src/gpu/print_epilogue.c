@@ -66,6 +66,8 @@ static void pass_views(builder *b, const epilogue *e, const epilogue_style *styl
         char name[16];
         snprintf(name, sizeof name, "view%d", v);
         pass_pointer(b, name, &e->views[v], style->width);
+        if (ir_has(&e->program, IR_STORE, v))
+            text_print(&b->types, "typedef NEW_LANES(%s_type, WIDTH) %s_new_lanes;\n", name, name);
     }
 }
 
@@ -76,18 +78,19 @@ static void print_lanes_struct(builder *b, const epilogue *e, ir_op op, const ch
     text_print(&b->code, "typedef struct {\n");
     for (int v = 0; v < e->view_count; v++)
         if (ir_has(&e->program, op, v) && ++members)
-            text_print(&b->code, "    view%d_lanes view%d;\n", v, v);
+            text_print(&b->code, "    view%d_%s view%d;\n", v,
+                       op == IR_LOAD ? "lanes" : "new_lanes", v);
     text_print(&b->code, "%s} %s;\n", members ? "" : "    char unused;\n", name);
 }
 
-static void print_move(builder *b, const epilogue *e, const epilogue_style *style,
-                       const char *macro, int v)
+static void print_move(builder *b, const epilogue *e, const epilogue_style *style, ir_op op, int v)
 {
     text_print(
         &b->code,
-        "        %s(view%d_lanes, values->view%d, args->view%d + at.offsets[%d], "
+        "        %s(view%d_%s, values->view%d, args->view%d + at.offsets[%d], "
         "args->strides[%d][LANE_AXIS], at.lanes, %d);\n",
-        macro, v, v, v, v, v,
+        op == IR_LOAD ? "LOAD_LANES" : "STORE_LANES", v, op == IR_LOAD ? "lanes" : "new_lanes", v,
+        v, v, v,
         moves_as_vector(b->planner, &e->views[v], e->dims, e->rank, style->axis, style->width));
 }
 
@@ -99,7 +102,7 @@ static void print_loads(builder *b, const epilogue *e, const epilogue_style *sty
         if (ir_has(&e->program, IR_LOAD, v)) {
             text_print(&b->code, "    if (which & %s)\n",
                        style->is_special[v] ? "SPECIAL" : "ORDINARY");
-            print_move(b, e, style, "LOAD_LANES", v);
+            print_move(b, e, style, IR_LOAD, v);
         }
     text_print(&b->code, "}\n");
 }
@@ -112,7 +115,7 @@ static void print_stores(builder *b, const epilogue *e, const epilogue_style *st
         if (ir_has(&e->program, IR_STORE, v)) {
             if (style->reduces && is_constant_from(e, &e->views[v], style->kept_rank))
                 text_print(&b->code, "    if (starts_row)\n");
-            print_move(b, e, style, "STORE_LANES", v);
+            print_move(b, e, style, IR_STORE, v);
         }
     text_print(&b->code, "}\n");
 }

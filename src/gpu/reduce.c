@@ -9,7 +9,13 @@
 #include <math.h>
 
 enum { GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_STASHING_GROUP = 1024 };
-enum { USUAL_PACKS = 4, MOST_HELD_PACKS = 8, MOST_HELD_VALUES = 64, RESERVED_BYTES = 1024 };
+enum {
+    USUAL_PACKS = 4,
+    MOST_HELD_PACKS = 8,
+    MOST_HELD_VALUES = 64,
+    RESERVED_BYTES = 1024,
+    SECTOR_BYTES = 32
+};
 
 typedef struct {
     epilogue_style style;
@@ -63,8 +69,8 @@ static int choose_width(const epilogue *e, int64_t extent)
                                                 : min64(widest, power_of_two_at_least(extent)));
 }
 
-/* Enough teams share a group to read `segment` neighbouring bytes. */
-static reduce_layout lay_out_lanes(const step *s, int segment)
+/* Enough teams share a group to use all of the sectors that they read. */
+static reduce_layout lay_out_lanes(const step *s)
 {
     const epilogue *e = &s->epilogue;
     const view *source = &e->views[0];
@@ -86,7 +92,7 @@ static reduce_layout lay_out_lanes(const step *s, int segment)
         if (kept > 0 && l.packs > lane_packs && lane_packs == 1 &&
             source->strides[kept - 1] == extent)
             l.fewest_teams =
-                (int)power_of_two_at_least(segment / (extent * dtype_size(source->type)));
+                (int)power_of_two_at_least(SECTOR_BYTES / (extent * dtype_size(source->type)));
     }
     return l;
 }
@@ -101,10 +107,10 @@ static void form_teams(reduce_layout *l, const device_info *device, int64_t larg
     l->group_size = (int)min64(l->group_size, largest_group);
 }
 
-static reduce_layout lay_out(const step *s, const device_info *device, int segment)
+static reduce_layout lay_out(const step *s, const device_info *device)
 {
     const epilogue *e = &s->epilogue;
-    reduce_layout l = lay_out_lanes(s, segment);
+    reduce_layout l = lay_out_lanes(s);
     const int64_t operands = max64(1, mark_folded_operands(e, l.style.is_special));
     form_teams(&l, device, l.is_across ? GROUP_SIZE : LARGEST_GROUP);
     const int64_t held = ceil_div(l.packs, l.team_size);
@@ -152,6 +158,19 @@ static void print_folds(builder *b, const ir_program *program)
     text_print(code, "0; }\n");
 }
 
+/* Whether the operands that are not reduced are the same for all of a work-item's packs. */
+static bool others_stay_put(const step *s, const reduce_layout *l)
+{
+    const epilogue *e = &s->epilogue;
+    const bool keeps_lanes = l->team_size % ceil_div(e->dims[l->style.axis], l->style.width) == 0;
+    for (int v = 0; v < e->view_count; v++)
+        for (int axis = s->reduce.kept_rank; axis < e->rank; axis++)
+            if (ir_has(&e->program, IR_LOAD, v) && !l->style.is_special[v] &&
+                e->views[v].strides[axis] != 0 && !(axis == l->style.axis && keeps_lanes))
+                return false;
+    return true;
+}
+
 static bool copies_asynchronously(const planner *p, const epilogue *e, const epilogue_style *style)
 {
     return p->target.device->ptx_architecture >= 80 &&
@@ -166,12 +185,11 @@ static status plan_teams(planner *p, const step *original)
     epilogue *e = &s.epilogue;
     if (s.reduce.kept_rank == e->rank)
         epilogue_insert_axis(e, e->rank);
-    reduce_layout l = lay_out(&s, p->target.device, 32);
+    const reduce_layout l = lay_out(&s, p->target.device);
     if (!plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
                     l.held_packs      ? "held"
                     : l.stashed_packs ? "stashed"
-                                      : "streamed") &&
-        (l = lay_out(&s, p->target.device, 64), !plan_offer(p, "EXPERIMENT")))
+                                      : "streamed"))
         return passed_over();
 
     builder b;
@@ -183,6 +201,7 @@ static status plan_teams(planner *p, const step *original)
     define(&b, "STASHED_PACKS", l.stashed_packs);
     define(&b, "RESIDENT_GROUPS", l.stashed_packs && l.group_size == LARGEST_GROUP ? 2 : 1);
     define(&b, "COPIES_TO_STASH", l.stashed_packs && copies_asynchronously(p, e, &l.style));
+    define(&b, "LOADS_OTHERS_ONCE", !l.held_packs && others_stay_put(&s, &l));
     name_view(&b, "stashed", 0);
     define(&b, "HELD_PACKS", l.held_packs);
     define(&b, "REDUCTIONS", max64(1, e->program.reduction_count));

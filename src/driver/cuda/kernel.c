@@ -3,15 +3,12 @@
 
 #include <stdlib.h>
 
-enum { FIRST_WITH_EARLY_START = 90, UNKNOWN = -1 };
+enum { FIRST_WITH_EARLY_START = 90 };
 
 typedef struct {
     kernel base;
     cuda_module module;
     cuda_function function;
-    /* A launch gives CUDA bare pointers, so wrong sizes would have it read past them. */
-    int parameter_count;
-    uint16_t parameter_sizes[MAX_KERNEL_ARGUMENTS];
 } cuda_kernel;
 
 static void destroy_kernel(void *self)
@@ -23,21 +20,6 @@ static void destroy_kernel(void *self)
     }
     release(k->base.context);
     free(k);
-}
-
-static int read_parameters(cuda_kernel *k)
-{
-    if (!cuda.cuFuncGetParamInfo)
-        return UNKNOWN;
-    for (int i = 0;; i++) {
-        size_t offset, size;
-        const cuda_result result = cuda.cuFuncGetParamInfo(k->function, i, &offset, &size);
-        if (result != CUDA_SUCCESS)
-            return result == CUDA_ERROR_INVALID_VALUE ? i : UNKNOWN;
-        if (i == MAX_KERNEL_ARGUMENTS)
-            return i + 1;
-        k->parameter_sizes[i] = size;
-    }
 }
 
 static status load_function(cuda_kernel *k, binary code, const char *entry)
@@ -56,7 +38,7 @@ static status load_function(cuda_kernel *k, binary code, const char *entry)
     TRY(CUDA(cuFuncGetAttribute, &k->base.max_group_size, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
              k->function));
     TRY(CUDA(cuFuncGetAttribute, &declared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, k->function));
-    k->parameter_count = read_parameters(k);
+
     return CUDA(cuFuncSetAttribute, k->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                 c->device.dynamic_local_memory - declared);
 }
@@ -76,21 +58,22 @@ status cuda_load_kernel(context *c, binary code, const char *entry, kernel **out
     return result;
 }
 
-static status point_at_arguments(const cuda_kernel *k, const kernel_argument *arguments, int count,
-                                 void **pointers)
+/* A launch gives CUDA bare pointers, so wrong sizes would have it read past them. The parameters
+ * can only be counted by asking for one too many, which debuggers report as an error. */
+static status check_arguments(const cuda_kernel *k, const kernel_argument *arguments, int count)
 {
-    const bool checks = k->parameter_count != UNKNOWN;
-    if (checks && count != k->parameter_count)
-        return invalid("the kernel takes %d arguments, not %d", k->parameter_count, count);
-    for (int i = 0; i < count; i++) {
-        const kernel_argument *a = &arguments[i];
-        const size_t size = a->buffer ? sizeof a->buffer->handle : a->size;
-        if (checks && size != k->parameter_sizes[i])
-            return invalid("argument %d has %zu bytes, and the kernel takes %d", i, size,
-                           k->parameter_sizes[i]);
-        pointers[i] = (void *)(a->buffer ? &a->buffer->handle : a->bytes);
+    int taken = 0;
+    for (size_t offset, size;
+         cuda.cuFuncGetParamInfo(k->function, taken, &offset, &size) == CUDA_SUCCESS; taken++) {
+        const size_t given = taken >= count            ? size
+                             : arguments[taken].buffer ? sizeof(void *)
+                                                       : arguments[taken].size;
+        if (given != size)
+            return invalid("argument %d has %zu bytes, and the kernel takes %zu", taken, given,
+                           size);
     }
-    return dnnl_success;
+    return taken == count ? dnnl_success
+                          : invalid("the kernel takes %d arguments, not %d", taken, count);
 }
 
 status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
@@ -98,7 +81,9 @@ status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
 {
     const cuda_kernel *loaded = (const cuda_kernel *)k;
     void *pointers[MAX_KERNEL_ARGUMENTS];
-    TRY(point_at_arguments(loaded, arguments, count, pointers));
+    for (int i = 0; i < count; i++)
+        pointers[i] =
+            (void *)(arguments[i].buffer ? &arguments[i].buffer->handle : arguments[i].bytes);
 
     cuda_launch_attribute attributes[2];
     cuda_launch_config config = {
@@ -117,6 +102,8 @@ status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
             (cuda_launch_attribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
 
     IN_CONTEXT(q->context);
+    if (!shape->has_generated_arguments && cuda.cuFuncGetParamInfo)
+        TRY(check_arguments(loaded, arguments, count));
     const status result = CUDA(cuLaunchKernelEx, (const struct CUlaunchConfig_st *)&config,
                                loaded->function, pointers, NULL);
     if (result != dnnl_success)

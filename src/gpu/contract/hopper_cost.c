@@ -148,12 +148,12 @@ static double step_cycles(const problem *p, const hopper_config *c)
     const double rows = fmin(m, (double)shape.m),
                  columns = c->keeps_b ? 0 : fmin(n, (double)shape.n);
     const double promoting = !adds_each_step(p) ? 1 : c->team_groups > 1 ? 1.26 : 1.9;
-    const double multiplying = m / 64 * line / 32 * fmax(n / 2, 0.28 * (64 + n)) * promoting + 66;
+    const double multiplying = m / 64 * line / 32 * fmax(n / 2, 0.28 * (64 + n)) * promoting + 49;
 
     /* The copy engine is slow on lines that it has to fill up with zeros. */
     const bool is_ragged = p->s->contract.depth % c->tile.k != 0;
-    const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * (is_ragged    ? 3.6
-                                                                             : line < 128 ? 2
+    const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * (is_ragged    ? 4
+                                                                             : line < 128 ? 2.4
                                                                                           : 0.5);
 
     const double groups = (double)min64(count_cluster_tiles(p, c) * c->cluster_m * c->cluster_n,
@@ -210,9 +210,11 @@ static double count_memory_bytes(const step *s, const step *windows)
     const double a_elements = fmin((double)product(a_dims, e->rank),
                                    (double)shape.batches * (double)shape.m * (double)shape.k);
     if (windows)
-contract_operand_dims(windows, b_dims, a_dims);
-const double b_elements = fmin((double)product(b_dims, windows ? windows->epilogue.rank : e->rank), (double)shape.batches * (double)shape.n * (double)shape.k);
-double bytes = (a_elements + b_elements) * dtype_size(s->contract.a.type);
+        contract_operand_dims(windows, b_dims, a_dims);
+    const double b_elements =
+        fmin((double)product(b_dims, windows ? windows->epilogue.rank : e->rank),
+             (double)shape.batches * (double)shape.n * (double)shape.k);
+    double bytes = (a_elements + b_elements) * dtype_size(s->contract.a.type);
     for (int i = 0; i < e->program.node_count; i++) {
         const ir_node *node = &e->program.nodes[i];
         if ((node->op == IR_LOAD || node->op == IR_STORE) &&

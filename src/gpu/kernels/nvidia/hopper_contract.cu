@@ -412,7 +412,7 @@ struct warp_part {
             evaluate(args, &in->of[half][pair], 0, &own[0], 0, &out);
             evaluate(args, &in->of[half][pair], 1, &own[1], 0, &out);
 #if STAGED_PIECES
-            *(output_lanes *)staged[i] = out.output;
+            *(decltype(out.output) *)staged[i] = out.output;
 #else
             if (row(piece, half) < args->m && column(piece, pair) < args->lane_extent)
                 store_results(args, place_of(piece, half, pair), true, &out);

@@ -114,6 +114,11 @@ FUNCTION index_t take_digit(index_t *number, divisor d)
         word words[sizeof(type) * width / sizeof(word)];    \
         chunk chunks[sizeof(type) * width / sizeof(chunk)]; \
     }
+/* The same for elements that are made one by one. Compilers pack those badly into a union. */
+#define NEW_LANES(type, width)                      \
+    struct ALIGNED(MIN(sizeof(type) * width, 16)) { \
+        type lane[width];                           \
+    }
 #define LENGTH(array) ((int)(sizeof(array) / sizeof(array)[0]))
 
 /* Lanes from `count` on read as zero, and are not written. */

@@ -89,7 +89,8 @@ FUNCTION void store_pack(const arguments *args, place row, index_t pack, operand
 {
     const place at = moved_over(args, row, KEPT_RANK, RANK, pack);
     results out;
-    load_operands(args, at, ORDINARY, in);
+    if (!LOADS_OTHERS_ONCE)
+        load_operands(args, at, ORDINARY, in);
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
         real unused[REDUCTIONS];
@@ -188,10 +189,12 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         if (member + i * TEAM_SIZE < stored_packs)
             store_pack(args, row, member + i * TEAM_SIZE, &held[i], &known);
 #else
+    operands in;
+    if (LOADS_OTHERS_ONCE && member < stored_packs)
+        load_operands(args, moved_over(args, row, KEPT_RANK, RANK, member), ORDINARY, &in);
 #pragma unroll 2
     for (index_t turn = 0; member + turn * TEAM_SIZE < stored_packs; turn++) {
         const index_t pack = member + turn * TEAM_SIZE;
-        operands in;
         load_folded(args, shared, moved_over(args, row, KEPT_RANK, RANK, pack), turn, PHASES, &in);
         store_pack(args, row, pack, &in, &known);
     }
