@@ -180,7 +180,7 @@ static accuracy bound(const problem *p)
 const family convolution_family = {"convolution", draw, create, bound};
 const family tiled_convolution_family = {"tiled_convolution", draw_tiled, create, bound, true};
 const family deconvolution_family = {"deconvolution", draw, create, bound,
-                                     .processor_forms = ONE_PROBLEM};
+                                     .processor_forms = ON_REQUEST};
 
 static void draw_backward(problem *p, dice *d)
 {
