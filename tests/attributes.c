@@ -76,7 +76,7 @@ enum { SIDE = 64, AREA = SIDE * SIDE };
 
 static invocation with_dropout(double chance, double seed, double offset)
 {
-    invocation c = matmul_of(dnnl_f32, dnnl_f32, SIDE, 3, SIDE);
+    invocation c = matmul_of(dnnl_f16, dnnl_f32, SIDE, 48, SIDE);
     ADD(&c, DNNL_ARG_ATTR_DROPOUT_MASK, dnnl_u8, SIDE, SIDE)->is_output = true;
     call_add_scalar(&c, DNNL_ARG_ATTR_DROPOUT_PROBABILITY, dnnl_f32, chance, true);
     call_add_scalar(&c, DNNL_ARG_ATTR_DROPOUT_SEED, dnnl_s64, seed, true);
@@ -94,7 +94,7 @@ static double run_dropout(invocation *c, const device *d)
     double kept = 0;
     assert_ok(call_run(c, d));
     for (int i = 0; i < AREA; kept += mask[i++])
-        assert_exactly(values(c, DST)[i], mask[i] == 1 ? 10 + 3 / (1 - chance) : 10);
+        assert_exactly(values(c, DST)[i], mask[i] == 1 ? 10 + 48 / (1 - chance) : 10);
     return kept / AREA;
 }
 
@@ -198,30 +198,52 @@ static void stochastic_rounding_has_no_bias(void **state)
     check_rounding(&backward, *state, 1, 1 + 0x1p-7);
 }
 
-static void f64_keeps_its_precision(void **state)
+/* Frees the call. */
+static void check_f64(invocation *c, const device *d, double first, double rest)
 {
-    invocation c = matmul_of(dnnl_f64, dnnl_f64, 7, 7, 7);
-    fill(call_array(&c, SRC), 1 + 0x1p-40);
-    fill(call_array(&c, DST), 1);
-    call_add_parameters(&c, SCALES, SRC, dnnl_f32, 0, NULL)->values[0] = c.sum.scale = 3.14F;
-    const dnnl_status_t status = call_run(&c, *state);
+    const dnnl_status_t status = call_run(c, d);
     if (status == dnnl_unimplemented && strstr(anydnn_last_error(), "has no f64")) {
-        call_free(&c);
+        call_free(c);
         skip();
     }
     assert_ok(status);
-    for (int i = 0; i < 7 * 7; i++)
-        assert_true(fabs(values(&c, DST)[i] - 3.14F * (8 + 7 * 0x1p-40)) < 1e-14);
-    call_free(&c);
+    for (int64_t i = 0; i < array_elements(call_array(c, DST)); i++)
+        assert_true(fabs(values(c, DST)[i] / (i ? rest : first) - 1) < 1e-12);
+    call_free(c);
+}
 
+static void f64_keeps_its_precision(void **state)
+{
+    const double x = 1 + 0x1p-30;
+    invocation c = matmul_of(dnnl_f64, dnnl_f64, 7, 7, 7);
+    fill(call_array(&c, SRC), x);
+    fill(call_array(&c, DST), 1);
+    call_add_parameters(&c, SCALES, SRC, dnnl_f32, 0, NULL)->values[0] = c.sum.scale = 3.14F;
+    check_f64(&c, *state, 3.14F * (7 * x + 1), 3.14F * (7 * x + 1));
     if (is_slow(*state))
         return;
-    c = (invocation){dnnl_softmax};
-    ADD(&c, SRC, dnnl_f64, 2, 300)->values[0] = 1e-9;
-    ADD(&c, DST, dnnl_f64, 2, 300);
-    assert_ok(call_run(&c, *state));
-    assert_true(fabs(values(&c, DST)[0] - exp(1e-9) / (299 + exp(1e-9))) < 1e-16);
-    call_free(&c);
+
+    c = (invocation){dnnl_reorder};
+    fill(ADD(&c, SRC, dnnl_f64, 70, 40), x)->is_transposed = true;
+    ADD(&c, DST, dnnl_f64, 70, 40);
+    check_f64(&c, *state, x, x);
+
+    for (int64_t inputs = 1; inputs <= 300; inputs += 299) {
+        c = (invocation){dnnl_convolution, .stride = 1};
+        fill(ADD(&c, SRC, dnnl_f64, 2, 4 * inputs, 9), x);
+        fill(ADD(&c, WEIGHTS, dnnl_f64, 4, 1, inputs, 3), 1);
+        ADD(&c, DST, dnnl_f64, 2, 4, 7);
+        check_f64(&c, *state, 3 * x * (double)inputs, 3 * x * (double)inputs);
+    }
+    /* Rows in registers, in local memory, and in parts. */
+    for (int i = 0; i < 3; i++) {
+        const int64_t length = (int64_t[]){300, 12000, 50000}[i];
+        const double total = (double)length - 1 + exp(1e-9);
+        c = (invocation){dnnl_softmax};
+        ADD(&c, SRC, dnnl_f64, 1, length)->values[0] = 1e-9;
+        ADD(&c, DST, dnnl_f64, 1, length);
+        check_f64(&c, *state, exp(1e-9) / total, 1 / total);
+    }
 }
 
 /* Each term is far beyond what f32 holds exactly, and they nearly cancel. */

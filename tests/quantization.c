@@ -321,7 +321,7 @@ static bool misleads_onednn(const invocation *c)
 
 static void check_cases(const device *d, void (*draw)(rng *, invocation *))
 {
-    if (is_slow(d) && draw != draw_decompression && draw != draw_sparse)
+    if (is_slow(d) && (draw == draw_reorder || draw == draw_small_floats))
         skip();
     settings s;
     assert_true(settings_from_environment(&s));
