@@ -159,6 +159,9 @@ status cuda_compile(context *c, const char *source, const char *options, binary 
     /* Newer ones would change the process's stack limit, and keep a second cache on disk. */
     if (100 * nvrtc.major + nvrtc.minor >= 1209)
         text_print(&all, "--modify-stack-limit=false --no-cache ");
+    /* Leaving out textures and the device runtime saves a quarter of the time. */
+    if (100 * nvrtc.major + nvrtc.minor >= 1204)
+        text_print(&all, "-minimal ");
     text_print(&all, "%s", options);
     const status result = all.failed ? out_of_memory() : build(program, all.chars, out);
     text_free(&all);
