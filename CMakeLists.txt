@@ -1,10 +1,12 @@
 cmake_minimum_required(VERSION 3.18)
-project(anydnn VERSION 0.1.0 LANGUAGES C)
+project(anydnn VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Deep-learning primitives with oneDNN's C API, for GPUs and the CPU")
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
-option(ANYDNN_BUILD_TOOL "Build the command-line tool" ON)
+option(ANYDNN_BUILD_TOOL "Build the command-line tool" ${top_level})
 option(ANYDNN_BUILD_EXAMPLES "Build the examples" OFF)
 option(ANYDNN_BUILD_TESTS "Build the tests" OFF)
+option(ANYDNN_INSTALL "Add the rules for installing" ${top_level})
 option(ANYDNN_WERROR "Treat warnings as errors" OFF)
 
 if(top_level AND NOT CMAKE_BUILD_TYPE)
@@ -28,4 +30,7 @@ endif()
 if(ANYDNN_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)
+endif()
+if(ANYDNN_INSTALL)
+    include(cmake/install.cmake)
 endif()

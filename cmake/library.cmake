@@ -1,4 +1,4 @@
-# The library: anydnn_objects, and from it libanydnn.so and the drop-in libdnnl.so.3.
+# The library: anydnn_objects, and from it libanydnn.so, libanydnn.a and the drop-in libdnnl.so.3.
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 include(cmake/format_tags.cmake)
@@ -29,10 +29,12 @@ file(GLOB api_sources src/api/*.c)
 set_source_files_properties(${api_sources} PROPERTIES COMPILE_OPTIONS -Wno-shadow)
 target_link_libraries(anydnn_objects PUBLIC OpenMP::OpenMP_C Threads::Threads m ${CMAKE_DL_LIBS})
 
+set(public_headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+
 function(anydnn_add_shared_library target)
     add_library(${target} SHARED)
     target_link_libraries(${target} PRIVATE anydnn_objects)
-    target_include_directories(${target} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+    target_include_directories(${target} INTERFACE ${public_headers})
     # Drivers keep threads and callbacks, so the library stays loaded after dlclose.
     target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic
                         LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
@@ -41,4 +43,22 @@ endfunction()
 
 anydnn_add_shared_library(anydnn LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 anydnn_add_shared_library(anydnn_dropin LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/dropin
-                          OUTPUT_NAME dnnl SOVERSION 3)
+                          OUTPUT_NAME dnnl EXPORT_NAME dnnl SOVERSION 3)
+
+# The archive holds one object whose inner names are local, so that none clashes with a program's.
+set(merged ${generated}/anydnn.o)
+add_custom_command(
+    OUTPUT ${merged}
+    COMMAND ${CMAKE_LINKER} -r -o ${merged} $<TARGET_OBJECTS:anydnn_objects>
+    COMMAND ${CMAKE_OBJCOPY} --wildcard -G dnnl_* -G anydnn_* ${merged}
+    DEPENDS anydnn_objects $<TARGET_OBJECTS:anydnn_objects>
+    COMMENT "Merging the static library's objects"
+    COMMAND_EXPAND_LISTS VERBATIM)
+add_library(anydnn_static STATIC ${merged})
+target_include_directories(anydnn_static INTERFACE ${public_headers})
+target_link_libraries(anydnn_static INTERFACE ${OpenMP_C_LIB_NAMES} -pthread m ${CMAKE_DL_LIBS})
+set_target_properties(anydnn_static PROPERTIES OUTPUT_NAME anydnn EXPORT_NAME static
+                                               LINKER_LANGUAGE C)
+
+add_library(anydnn::anydnn ALIAS anydnn)
+add_library(anydnn::static ALIAS anydnn_static)

@@ -1,0 +1,100 @@
+#!/usr/bin/env bash
+# Adopts anydnn in each way that the manual describes, with its samples, outside the checkout.
+# What goes through a git URL is the last commit, and is built without optimisation to save time.
+# Usage: tests/install.sh BUILD_FOLDER ONEDNN_PREFIX [package|dropin|subproject|wheel]...
+set -euo pipefail
+
+root=$(realpath "$(dirname "$0")/..")
+build=$(realpath "$1")
+onednn=$(realpath "$2")
+shift 2
+commit=$(git -C "$root" rev-parse HEAD)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export ANYDNN_DEVICES=none CMAKE_BUILD_PARALLEL_LEVEL=2
+
+fail() {
+    echo "$1" >&2
+    exit 1
+}
+
+quietly() {
+    "$@" >"$work/output" 2>&1 || fail "$(cat "$work/output")"
+}
+
+# Usage: sample PAGE LANGUAGE NUMBER
+sample() {
+    awk -v start="\`\`\`$2" -v wanted="$3" \
+        '$0 == "```" { inside = 0 } inside; $0 == start { inside = ++count == wanted }' \
+        "$root/docs/$1.md"
+}
+
+expect_product() {
+    [[ $("$@") == '19 22 43 50' ]] || fail "$* does not print the product"
+}
+
+# Builds the first program with the CMakeLists.txt on the standard input.
+build_first() {
+    local folder=$1
+    shift
+    mkdir "$folder"
+    cat >"$folder/CMakeLists.txt"
+    cp first.c "$folder"
+    quietly cmake -S "$folder" -B "$folder/build" "$@"
+    quietly cmake --build "$folder/build"
+    expect_product "$folder/build/first"
+}
+
+check_package() {
+    quietly cpack --config "$build/CPackConfig.cmake" -B packages
+    dpkg-deb --extract packages/anydnn_*.deb deb
+    mkdir tarball && tar -xf packages/anydnn-*.tar.gz -C tarball --strip-components=1
+    quietly tarball/bin/anydnn info
+
+    local prefix=$work/deb/usr library
+    library=$(find "$prefix" -name libanydnn.so)
+    (($(stat -c %s "$library") < 3000000)) || fail "The stripped library is over 3 MB"
+    [[ -z $(find "$prefix" -name '*dnnl*' -not -path '*/anydnn/*') ]] || fail "oneDNN is shadowed"
+    if nm -g --defined-only "${library%.so}.a" | grep -E '^[0-9a-f]+ ' | grep -vE ' (any|)dnnl?_'; then
+        fail "The static library exports inner names"
+    fi
+    quietly "$prefix/bin/anydnn" bench --max-ms-per-prb=1 --conv mb1ic4ih6oc4kh3
+
+    # shellcheck disable=SC2046
+    cc first.c $(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs anydnn)
+    expect_product env LD_LIBRARY_PATH="${library%/*}" ./a.out
+    sample install cmake 1 | build_first shared -DCMAKE_PREFIX_PATH="$prefix"
+    sample install cmake 1 | sed 's/anydnn::anydnn/anydnn::static/' |
+        build_first static -DCMAKE_PREFIX_PATH="$prefix"
+}
+
+check_dropin() {
+    quietly cmake --install "$build" --prefix installed
+    local dropin
+    dropin=$(find "$work/installed" -name dropin)
+    sample install cmake 1 | sed 's/anydnn 0.1/dnnl 3.0/; s/anydnn::anydnn/DNNL::dnnl/' |
+        build_first as_dnnl -Ddnnl_DIR="$dropin"
+    # shellcheck disable=SC2046
+    cc first.c $(PKG_CONFIG_PATH=$dropin pkg-config --cflags --libs dnnl)
+    expect_product env LD_LIBRARY_PATH="$dropin" ./a.out
+
+    cc first.c -I"$onednn/include" -L"$onednn/lib" -ldnnl -Wl,--enable-new-dtags,-rpath,"$onednn/lib"
+    for swap in LD_LIBRARY_PATH="$dropin" LD_PRELOAD="$dropin/libdnnl.so.3"; do
+        expect_product env "$swap" ./a.out
+        [[ $(env "$swap" ldd a.out | grep libdnnl) == *"$dropin"* ]] || fail "$swap has no effect"
+    done
+}
+
+check_subproject() {
+    sample install cmake 2 >fetch.cmake
+    sample install cmake 1 | sed -e '/find_package/{r fetch.cmake' -e 'd}' |
+        build_first fetched -DANYDNN_URL="file://$root" -DANYDNN_COMMIT="$commit"
+}
+
+sample install c 1 >first.c
+(($# > 0)) || set -- package dropin subproject
+for part; do
+    echo "$part (at $SECONDS s)"
+    "check_$part"
+done
