@@ -14,6 +14,7 @@ PRIMITIVE_SUITES = [
     *("matmul", "unaligned", "types", "conv", "memory", "host"),
     *("heldout_matmul", "heldout_conv", "layers64", "layers1"),
     *("backward_data", "backward_weights"),
+    *("attention", "attention_backward", "heldout_attention"),
 ]
 ALL_SUITES = [*PRIMITIVE_SUITES, *NETWORKS, "opencl"]
 

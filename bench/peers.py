@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
+from attention import attention_peers
 from library import INPUT_SETS, Failure, Run, Trial
 from operands import DTYPES, Operands, option, post_ops
 from torch import Tensor
@@ -162,4 +163,6 @@ def memory_bound(trial: Trial, data: Operands) -> Peers:
 def find_peers(trial: Trial, data: Operands) -> Peers:
     tf32 = option(trial, "attr-fpmath") == "tf32"
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
+    if trial["primitive"] == "attention":
+        return Peers(*attention_peers(trial, data))
     return {"matmul": matmul, "conv": conv}.get(trial["primitive"], memory_bound)(trial, data)

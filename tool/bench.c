@@ -97,6 +97,7 @@ const command bench_command = {
             "  --gnorm    g4mb2ic8ih9        --dt --tag --dir --flags --mb\n"
             "  --sum      8x64               --sdt --ddt --stag --dtag\n"
             "  --concat   8x64:8x32          --sdt --ddt --stag --dtag --axis\n"
+            "  --attention 1x8x1x64:1x2x9x64 --dt --tag --dir --alg\n"
             "  and for all:\n"
             "  --attr-post-ops=add:f32:per_oc+relu+sum\n"
             "  --attr-scales=src:common:0.5+wei:per_oc\n"

@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const primitive_kind binary_kind, bnorm_kind, concat_kind, conv_kind, eltwise_kind,
-    gnorm_kind, ip_kind, lnorm_kind, matmul_kind, pool_kind, reorder_kind, softmax_kind, sum_kind;
+extern const primitive_kind attention_kind, binary_kind, bnorm_kind, concat_kind, conv_kind,
+    eltwise_kind, gnorm_kind, ip_kind, lnorm_kind, matmul_kind, pool_kind, reorder_kind,
+    softmax_kind, sum_kind;
 
 static const primitive_kind *const kinds[] = {
-    &binary_kind, &bnorm_kind,  &concat_kind, &conv_kind,    &eltwise_kind, &gnorm_kind, &ip_kind,
-    &lnorm_kind,  &matmul_kind, &pool_kind,   &reorder_kind, &softmax_kind, &sum_kind,   NULL,
+    &attention_kind, &binary_kind,  &bnorm_kind,   &concat_kind, &conv_kind,
+    &eltwise_kind,   &gnorm_kind,   &ip_kind,      &lnorm_kind,  &matmul_kind,
+    &pool_kind,      &reorder_kind, &softmax_kind, &sum_kind,    NULL,
 };
 
 const char *const option_names[OPTION_COUNT] = {

@@ -1,5 +1,7 @@
 #include "core/names.h"
 
+#include "anydnn/anydnn_attention.h"
+
 const char *name_among(const named_value *table, unsigned value, const char *otherwise)
 {
     for (; table->name; table++)
@@ -51,7 +53,8 @@ const char *primitive_kind_name(dnnl_primitive_kind_t value)
                 NAMED(eltwise), NAMED(lrn), NAMED(batch_normalization), NAMED(inner_product),
                 NAMED(rnn), NAMED(gemm), NAMED(binary), NAMED(matmul), NAMED(resampling),
                 NAMED(pooling), NAMED(reduction), NAMED(prelu), NAMED(softmax),
-                NAMED(layer_normalization), NAMED(group_normalization), NAMED(primitive_kind_max));
+                NAMED(layer_normalization), NAMED(group_normalization),
+                {ANYDNN_ATTENTION, "attention"}, NAMED(primitive_kind_max));
 }
 
 const char *prop_kind_name(dnnl_prop_kind_t value)

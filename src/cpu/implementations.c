@@ -3,7 +3,6 @@
 #include "cpu/plain.h"
 
 const implementation *const cpu_implementations[] = {
-    &plain_map,           &plain_reduce,   &plain_window,
-    &plain_interpolation, &plain_contract, &plain_deposit,
-    &plain_noise,         &plain_sparse,   NULL,
+    &plain_map,     &plain_reduce, &plain_window, &plain_interpolation, &plain_contract,
+    &plain_deposit, &plain_noise,  &plain_sparse, &plain_attention,     NULL,
 };

@@ -60,8 +60,8 @@ void load_elements(const view *v, const buffer *buffers, int64_t offset, int64_t
     }
 }
 
-static void store_elements(const view *v, const buffer *buffers, int64_t offset, int64_t stride,
-                           int count, const real *values)
+void store_elements(const view *v, const buffer *buffers, int64_t offset, int64_t stride, int count,
+                    const real *values)
 {
     void *start = buffers[v->slot].handle;
     switch (v->type) {

@@ -33,3 +33,5 @@ void interpret(const epilogue *e, const buffer *buffers, const tile *t, row_pass
  * out[spacing], ... */
 void load_elements(const view *v, const buffer *buffers, int64_t offset, int64_t stride, int count,
                    real *out, int spacing);
+void store_elements(const view *v, const buffer *buffers, int64_t offset, int64_t stride, int count,
+                    const real *values);

@@ -29,6 +29,11 @@ static int64_t largest_index(const step *s)
     int64_t largest = product(e->dims, e->rank);
     for (int v = 0; v < e->view_count; v++)
         largest = max64(largest, view_reach(&e->views[v], e->dims, e->rank));
+    for (int v = 0; s->kind == STEP_ATTENTION && v < e->view_count; v++) {
+        int64_t dims[ATTENTION_RANK];
+        attention_dims(&s->attention, v, dims);
+        largest = max64(largest, view_reach(&e->views[v], dims, ATTENTION_RANK));
+    }
     if (s->kind == STEP_WINDOW) {
         const window_step *w = &s->window;
         largest =

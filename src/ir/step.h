@@ -1,6 +1,7 @@
 /* The few kinds of work that every primitive is lowered to. Only these have kernels. */
 #pragma once
 
+#include "ir/attention.h"
 #include "ir/epilogue.h"
 
 enum { MAX_SPATIAL_RANK = 3 };
@@ -14,6 +15,7 @@ typedef enum {
     STEP_DEPOSIT,
     STEP_NOISE,
     STEP_SPARSE,
+    STEP_ATTENTION
 } step_kind;
 
 /* At output position i, tap t reads the source at i * stride + t * dilation - padding. */
@@ -100,6 +102,7 @@ typedef struct {
         reduce_step reduce;
         window_step window;
         contract_step contract;
+        attention_step attention;
         deposit_step deposit;
         noise_step noise;
         sparse_step sparse;

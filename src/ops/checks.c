@@ -1,5 +1,6 @@
 #include "ops/checks.h"
 
+#include "anydnn/anydnn_attention.h"
 #include "core/names.h"
 #include "ops/operand.h"
 
@@ -19,6 +20,8 @@ static const named_value roles[] = {
     {DNNL_ARG_WEIGHTS_ITER, "the state's weight tensor"},
     {DNNL_ARG_WEIGHTS_PEEPHOLE, "the peephole tensor"},
     {DNNL_ARG_WEIGHTS_PROJECTION, "the projection"},
+    {ANYDNN_ARG_MASK, "the mask"},
+    {ANYDNN_ARG_KEY_LENGTHS, "the tensor of key lengths"},
     {DNNL_ARG_MEAN, "the mean"},
     {DNNL_ARG_VARIANCE, "the variance"},
     {DNNL_ARG_SCALE, "the scale"},

@@ -32,10 +32,12 @@ static int trial_of_launches(const campaign *c, problem *p, findings *found)
 }
 
 /* Only steps have kernels, so a few families reach them. A larger scale takes in the rest. */
-static int count_forms(const settings *s, const family *f)
+static double count_forms(const settings *s, const family *f)
 {
     if (f == &tiled_matmul_family || f == &tiled_convolution_family)
         return 2;
+    if (f == &tiled_attention_family || f == &tiled_attention_backward_family)
+        return s->only_family || s->scale > 1 ? 1 : ONE_PROBLEM;
     const bool is_basic = f == &reorder_family || f == &softmax_family || f == &pooling_family ||
                           f == &convolution_family;
     return (is_basic && mock_card()->architecture >= 90) || s->only_family || s->scale > 1;

@@ -363,7 +363,7 @@ int main(void)
         struct CMUnitTest tests[FAMILY_COUNT];
         int count = 0;
         for (int i = 0; i < FAMILY_COUNT; i++)
-            if (!families[i]->needs_matrix_units) {
+            if (!families[i]->needs_matrix_units && !families[i]->is_addition) {
                 const campaign c = {&s,  families[i],    &ours, onednn ? &theirs : NULL,
                                     112, trials[t].trial};
                 tests[count] = campaign_as_test(&campaigns[count], trials[t].subject, c);

@@ -35,6 +35,10 @@ const family *const families[] = {
     &resampling_family,
     &rnn_family,
     &rnn_backward_family,
+    &attention_family,
+    &attention_backward_family,
+    &tiled_attention_family,
+    &tiled_attention_backward_family,
 };
 
 bool family_has_axis(const family *f)

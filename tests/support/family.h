@@ -17,6 +17,7 @@ typedef struct family {
      * That one's inputs are this one's operands of the same keys. May be null. */
     problem (*forward)(const problem *p);
     double processor_forms; /* how many an OpenCL processor compiles, if not the usual number */
+    bool is_addition;       /* oneDNN lacks the primitive */
 } family;
 
 /* For a family whose every form needs dozens of kernels: none, unless it is named or scaled up. */
@@ -34,6 +35,8 @@ extern const family sum_family, concat_family, batch_norm_family, layer_norm_fam
     group_norm_family, batch_norm_backward_family, layer_norm_backward_family,
     group_norm_backward_family, reduction_family, shuffle_family, lrn_family, resampling_family;
 extern const family rnn_family, rnn_backward_family;
+extern const family attention_family, attention_backward_family, tiled_attention_family,
+    tiled_attention_backward_family;
 
 bool family_has_axis(const family *f);
 
@@ -45,5 +48,5 @@ problem family_problem(const family *f, uint64_t seed, int number);
 /* Draws a problem of another family, to make one's own from. */
 void draw_as(const family *other, problem *p, dice *d);
 
-enum { FAMILY_COUNT = 34 };
+enum { FAMILY_COUNT = 38 };
 extern const family *const families[FAMILY_COUNT];

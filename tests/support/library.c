@@ -6,10 +6,13 @@
 const library *library_anydnn(void)
 {
 #define LINKED(function) .function = dnnl_##function,
-    static const library linked = {.name = "anydnn",
-                                   .last_error = anydnn_last_error,
-                                   .engine_query = anydnn_engine_query,
-                                   LIBRARY_FUNCTIONS(LINKED)};
+    static const library linked = {
+        .name = "anydnn",
+        .last_error = anydnn_last_error,
+        .engine_query = anydnn_engine_query,
+        .attention_forward = anydnn_attention_forward_primitive_desc_create,
+        .attention_backward = anydnn_attention_backward_primitive_desc_create,
+        LIBRARY_FUNCTIONS(LINKED)};
     return &linked;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "anydnn/anydnn.h"
+#include "anydnn/anydnn_attention.h"
 #include "oneapi/dnnl/dnnl.h"
 #include "oneapi/dnnl/dnnl_debug.h"
 
@@ -191,6 +192,8 @@ typedef struct {
     /* anydnn's additions. oneDNN's table has no message, and declines every query. */
     __typeof__(anydnn_last_error) *last_error;
     __typeof__(anydnn_engine_query) *engine_query;
+    __typeof__(anydnn_attention_forward_primitive_desc_create) *attention_forward;
+    __typeof__(anydnn_attention_backward_primitive_desc_create) *attention_backward;
 } library;
 
 const library *library_anydnn(void);

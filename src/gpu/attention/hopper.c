@@ -1,0 +1,217 @@
+/* Attention on Hopper, by the copy engine and wgmma. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "gpu/attention/jobs.h"
+#include "kernel_sources.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_STAGES = 4, BARRIER_BYTES = 256, FEWEST_QUERIES = 33, MOST_OFFERS = 9 };
+
+typedef struct {
+    job_shape shape;
+    bool takes_turns;
+    int row_stages, stages, shared_bytes;
+    double cycles;
+} config;
+
+static const struct {
+    int tile_m, tile_n;
+    bool takes_turns;
+} tiles[] = {{128, 128, true},  {128, 128, false}, {128, 176, true}, {128, 160, true},
+             {128, 96, true},   {128, 80, true},   {128, 64, true},  {192, 128, true},
+             {192, 128, false}, {192, 96, true},   {192, 64, true},  {256, 64, true}};
+
+/* What a consumer has once the producer has given up its own. */
+static int consumer_registers(const job_shape *shape)
+{
+    return shape->tile_m == 128 ? 240 : shape->tile_m == 192 ? 160 : 112;
+}
+
+/* An instruction names every sum as an operand, so it is printed for its width. The first operand
+ * is in registers if the second is transposed. */
+static void print_multiply(builder *b, int n, bool from_registers)
+{
+    const int sums = n / 2;
+    text *code = &b->code;
+    text_print(code, "FUNCTION void multiply_%s)\n{\n",
+               from_registers ? "registers(float *s, const unsigned *a, uint64 b, int adds = 1"
+                              : "shared(float *s, uint64 a, uint64 b, int adds");
+    text_print(code,
+               "    asm volatile(\"{ .reg .pred adds; setp.ne.b32 adds, %%%d, 0;\"\n"
+               "        \"wgmma.mma_async.sync.aligned.m64n%dk16.f32.\" ELEMENT_NAME \".\" "
+               "ELEMENT_NAME \" {",
+               sums, n);
+    for (int i = 0; i < sums; i++)
+        text_print(code, "%s%%%d", i ? ", " : "", i);
+    if (from_registers)
+        text_print(code, "}, {%%%d, %%%d, %%%d, %%%d}, %%%d, adds, 1, 1, 1", sums + 2, sums + 3,
+                   sums + 4, sums + 5, sums + 1);
+    else
+        text_print(code, "}, %%%d, %%%d, adds, 1, 1, 0, 0", sums + 2, sums + 1);
+    text_print(code, "; }\"\n        : ");
+    for (int i = 0; i < sums; i++)
+        text_print(code, "%s\"+f\"(s[%d])", i ? ", " : "", i);
+    text_print(code, "\n        : \"r\"(adds), \"l\"(b), %s);\n}\n",
+               from_registers ? "\"r\"(a[0]), \"r\"(a[1]), \"r\"(a[2]), \"r\"(a[3])" : "\"l\"(a)");
+}
+
+/* `dims` are the view's. An axis of one element still needs a stride that is valid. */
+static void pass_map(builder *b, const char *name, const view *v, const int64_t *dims, int elements,
+                     int lines)
+{
+    const int size = dtype_size(v->type);
+    tensor_map_request map = {.element_size = size,
+                              .rank = ATTENTION_RANK,
+                              .steps = {1, 1, 1, 1},
+                              .swizzle_bytes = lines > 1 ? 128 : 0,
+                              .box = {elements, lines, 1, 1}};
+    for (int i = 0; i < ATTENTION_RANK; i++) {
+        map.dims[i] = dims[ATTENTION_RANK - 1 - i];
+        map.strides[i] = map.dims[i] > 1 ? v->strides[ATTENTION_RANK - 1 - i] * size : 16;
+    }
+    char member[32];
+    snprintf(member, sizeof member, "%s_map", name);
+    pass_tensor_map(b, member, v, &map);
+}
+
+static void pass_maps(builder *b, const step *s, const job_shape *shape)
+{
+    const attention_step *a = &s->attention;
+    pass_operand operands[4];
+    const int count = pass_operands(shape->pass, operands);
+    for (const pass_operand *o = operands; o < operands + count; o++) {
+        int64_t dims[ATTENTION_RANK];
+        attention_dims(a, o->view, dims);
+        pass_map(b, o->name, &s->epilogue.views[o->view], dims, 64,
+                 o->name[0] == 'r' ? shape->tile_m : shape->tile_n);
+    }
+    if (shape->pass == PASS_KEY_GRADIENT)
+        pass_map(b, "statistics", &s->epilogue.views[ATTENTION_STATISTICS],
+                 (const int64_t[]){a->batches, a->heads, 1, 2 * a->queries}, 2 * shape->tile_n, 1);
+}
+
+static status plan_pass(planner *p, const step *s, const config *c)
+{
+    const int head = padded_head(&s->attention, 64);
+    builder b;
+    begin_attention(&b, p, s, &c->shape);
+    define(&b, "CLUSTER_SIZE", 1);
+    define(&b, "TAKES_TURNS", c->takes_turns);
+    define(&b, "ROW_STAGES", c->row_stages);
+    define(&b, "STAGES", c->stages);
+    define(&b, "SHARED_BYTES", c->shared_bytes);
+    define(&b, "CONSUMER_REGISTERS", consumer_registers(&c->shape));
+    define(&b, "PRODUCER_REGISTERS", c->shape.tile_m == 128 ? 24 : 32);
+    pass_maps(&b, s, &c->shape);
+    include_rows(&b, s, head, head);
+    include(&b, source_hopper_cu);
+    print_multiply(&b, c->shape.tile_n, false);
+    print_multiply(&b, head, true);
+    include(&b, source_hopper_attention_cu);
+    return builder_finish(
+        &b, "hopper_attention",
+        (launch_shape){{c->shape.groups}, {2 * c->shape.tile_m + 128}, c->shared_bytes});
+}
+
+/* Shares the memory between the rows and the rings. False if the tile does not fit. */
+static bool fit(const attention_step *a, const device_info *device, config *c)
+{
+    const job_shape *shape = &c->shape;
+    const int head = padded_head(a, 64), room = device->dynamic_local_memory - BARRIER_BYTES;
+    const bool of_keys = shape->pass == PASS_KEY_GRADIENT;
+    const int row_bytes = shape->tile_m * head * 2 * (1 + a->is_backward);
+    const int stage_bytes = shape->tile_n * (4 * head + 8 * of_keys);
+    c->row_stages = 2 * row_bytes + (2 + a->is_backward) * stage_bytes <= room ? 2 : 1;
+    c->stages = (int)min64((room - c->row_stages * row_bytes) / stage_bytes, MOST_STAGES);
+    c->shared_bytes = c->row_stages * row_bytes + c->stages * stage_bytes + BARRIER_BYTES;
+    c->shape.groups = (int)min64(count_jobs(a, shape), device->compute_units);
+    const int registers = a->is_backward ? shape->tile_n + head / 2 * (1 + of_keys)
+                                         : shape->tile_n * 3 / 4 + head / 2;
+    return c->stages >= 2 && registers + 30 <= consumer_registers(shape);
+}
+
+/* A score costs the tensor cores head / 1024 cycles, and the exponential unit 1 / 16. */
+static double predict(const attention_step *a, const config *c)
+{
+    const job_shape *shape = &c->shape;
+    const int head = padded_head(a, 64);
+    const double per_score = head / 1024.0 + (shape->tile_m == 128 && head == 64 ? 0.04 : 0.025);
+    const double per_step = shape->tile_m * shape->tile_n * per_score + 250;
+    const double per_job = shape->tile_m * head / 20.0 + (c->row_stages == 1 ? 1000 : 0);
+    return (double)ceil_div(count_jobs(a, shape), shape->groups) *
+           (count_steps(a, shape) * per_step + per_job) * (c->takes_turns ? 1 : 1.03);
+}
+
+static int compare_cycles(const void *x, const void *y)
+{
+    const config *a = x, *b = y;
+    return (a->cycles > b->cycles) - (a->cycles < b->cycles);
+}
+
+static status plan_forward(planner *p, const step *s, const void *choice)
+{
+    return plan_pass(p, s, choice);
+}
+
+static status offer_forward(planner *p, const step *s)
+{
+    config ranking[COUNT(tiles)];
+    int count = 0;
+    for (int i = 0; i < COUNT(tiles); i++) {
+        config c = {{PASS_FORWARD, tiles[i].tile_m, tiles[i].tile_n}, tiles[i].takes_turns};
+        if (fit(&s->attention, p->target.device, &c)) {
+            c.cycles = predict(&s->attention, &c);
+            ranking[count++] = c;
+        }
+    }
+    qsort(ranking, count, sizeof *ranking, compare_cycles);
+    for (const config *c = ranking; c < ranking + min64(count, MOST_OFFERS); c++)
+        if (plan_offer(p, "%dx%d_s%d_t%d", c->shape.tile_m, c->shape.tile_n, c->stages,
+                       c->takes_turns))
+            return plan_packed(p, s, plan_forward, c);
+    return passed_over();
+}
+
+static status plan_backward(planner *p, const step *s, const void *choice)
+{
+    const config *passes = choice;
+    TRY(plan_pass(p, s, &passes[0]));
+    return plan_pass(p, s, &passes[1]);
+}
+
+static status offer_backward(planner *p, const step *s)
+{
+    if (padded_head(&s->attention, 64) > 128)
+        return decline("two gradients of more than 128 elements do not fit in registers");
+    for (int widest = 128; widest >= 64; widest /= 2) {
+        config passes[] = {{{PASS_QUERY_GRADIENT, 128, widest}},
+                           {{PASS_KEY_GRADIENT, 128, widest}}};
+        for (config *c = passes; c < passes + 2; c++)
+            while (!fit(&s->attention, p->target.device, c))
+                c->shape.tile_n /= 2;
+        if (plan_offer(p, "128x%d_128x%d", passes[0].shape.tile_n, passes[1].shape.tile_n))
+            return plan_packed(p, s, plan_backward, passes);
+    }
+    return passed_over();
+}
+
+static status plan_hopper(planner *p, const step *s)
+{
+    const attention_step *a = &s->attention;
+    const job_shape smallest = {PASS_FORWARD, 128, 128};
+    if (!p->target.device->has_tensor_maps)
+        return decline("the device is not a Hopper under CUDA");
+    TRY(check_16_bits(s));
+    if (a->batches * a->heads * ceil_div(max64(a->queries, a->keys), 128) > INT32_MAX / 2)
+        return decline("the batch is too large for a tensor map");
+    if (a->is_backward)
+        return offer_backward(p, s);
+    if (a->queries < FEWEST_QUERIES || choose_parts(p, s, smallest, 1) > 3)
+        return decline("%" PRId64 " queries to a head leave the device idle", a->queries);
+    return offer_forward(p, s);
+}
+
+const implementation gpu_hopper_attention = {STEP_ATTENTION, "hopper_attention", plan_hopper};

@@ -1,0 +1,118 @@
+/* Attention on the tensor cores of NVIDIA's sm_80 and later, by mma.sync. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "gpu/attention/jobs.h"
+#include "gpu/contract/mma.h"
+#include "kernel_sources.h"
+
+enum { RESERVED_BYTES = 1024, SMALLEST_UNIT_BYTES = 100 << 10, MOST_SUMS = 192, MOST_OFFERS = 3 };
+
+typedef struct {
+    int warps, blocks, tile_n, stages;
+} variant;
+
+/* Best first, among those that fit and are not much taller than the rows. */
+static const variant variants[] = {
+    {4, 2, 64, 2}, {4, 1, 64, 2}, {4, 1, 32, 2}, {4, 1, 32, 1}, {2, 1, 32, 2},
+    {1, 1, 32, 3}, {1, 1, 32, 2}, {1, 1, 16, 4}, {2, 1, 16, 1},
+};
+
+typedef struct {
+    const variant *variant;
+    job_shape shape;
+} mma_choice;
+
+/* The sums of two gradients do not fit in registers beyond 128 elements. */
+static int count_slices(const attention_step *a, attention_pass pass)
+{
+    return pass == PASS_KEY_GRADIENT && padded_head(a, 32) > 128 ? 2 : 1;
+}
+
+static int head_of(const attention_step *a)
+{
+    return padded_head(a, padded_head(a, 32) > 128 ? 64 : 32);
+}
+
+static int shared_bytes(const attention_step *a, const variant *v)
+{
+    const int lines = 16 * v->warps * v->blocks * (1 + a->is_backward) + 2 * v->stages * v->tile_n;
+    return (int)round_up(lines * (2 * head_of(a) + 16) + a->is_backward * v->stages * v->tile_n * 8,
+                         128);
+}
+
+static bool fits(const attention_step *a, const variant *v, const device_info *device)
+{
+    const int head = head_of(a), key_sums = head / count_slices(a, PASS_KEY_GRADIENT);
+    const int sums = a->is_backward ? (int)max64(key_sums, head / 2) + v->tile_n * 3 / 2
+                                    : v->blocks * (head + v->tile_n) / 2 + v->blocks / 2 * 32;
+    return sums <= MOST_SUMS && (v->blocks == 1 || !a->is_backward) &&
+           shared_bytes(a, v) <=
+               max64(device->local_memory - RESERVED_BYTES, device->dynamic_local_memory);
+}
+
+static status plan_pass(planner *p, const step *s, const void *choice)
+{
+    const attention_step *a = &s->attention;
+    const variant *v = ((const mma_choice *)choice)->variant;
+    const job_shape *shape = &((const mma_choice *)choice)->shape;
+    const view *queries = &s->epilogue.views[ATTENTION_QUERIES];
+    const int head = head_of(a);
+    builder b;
+    begin_attention(&b, p, s, shape);
+    define(&b, "BLOCKS", v->blocks);
+    define(&b, "STAGES", v->stages);
+    define(&b, "LINE_ITEMS", gcd64(head / 8, 8));
+    include_rows(&b, s, head, head / count_slices(a, shape->pass));
+    include_mma(&b, &(contract_step){.a = *queries, .b = *queries});
+    include(&b, source_mma_attention_cl);
+    return builder_finish(
+        &b, "mma_attention",
+        (launch_shape){{count_jobs(a, shape)},
+                       {32 * v->warps},
+                       p->target.device->dynamic_local_memory ? shared_bytes(a, v) : 0});
+}
+
+static status plan_passes(planner *p, const step *s, const void *choice)
+{
+    mma_choice c = *(const mma_choice *)choice;
+    if (!s->attention.is_backward)
+        return plan_split_keys(p, s, c.shape.parts, plan_pass, &c);
+    for (c.shape.pass = PASS_QUERY_GRADIENT; c.shape.pass <= PASS_KEY_GRADIENT; c.shape.pass++) {
+        c.shape.parts = count_slices(&s->attention, c.shape.pass);
+        TRY(plan_pass(p, s, &c));
+    }
+    return dnnl_success;
+}
+
+/* Without dynamic shared memory a device does not tell how much a multiprocessor has. */
+static int count_resident(const attention_step *a, const variant *v, const device_info *device)
+{
+    const int64_t room = max64(device->dynamic_local_memory + RESERVED_BYTES, SMALLEST_UNIT_BYTES);
+    return (int)min64(room / (shared_bytes(a, v) + RESERVED_BYTES), 8 / v->warps);
+}
+
+static status plan_mma(planner *p, const step *s)
+{
+    const attention_step *a = &s->attention;
+    const device_info *device = p->target.device;
+    if (device->ptx_architecture < 80)
+        return decline("the device is not NVIDIA's sm_80 or later");
+    TRY(check_16_bits(s));
+    int offers = 0;
+    for (const variant *v = variants; v < variants + COUNT(variants) && offers < MOST_OFFERS; v++) {
+        mma_choice c = {v, {PASS_FORWARD, 16 * v->warps * v->blocks, v->tile_n, true}};
+        const bool is_last = v == variants + COUNT(variants) - 1;
+        const bool is_too_tall = !a->is_backward && v->warps > 1 && !is_last &&
+                                 count_rows(a, &c.shape) <= c.shape.tile_m / 2;
+        if (!fits(a, v, device) || is_too_tall)
+            continue;
+        offers++;
+        c.shape.parts = choose_parts(p, s, c.shape, count_resident(a, v, device));
+        if (plan_offer(p, "%dx%d_s%d_p%d", c.shape.tile_m, v->tile_n, v->stages, c.shape.parts))
+            return plan_packed(p, s, plan_passes, &c);
+    }
+    return offers ? passed_over() : decline("heads of %d do not fit in shared memory", head_of(a));
+}
+
+const implementation gpu_mma_attention = {STEP_ATTENTION, "mma_attention", plan_mma};

@@ -1,0 +1,77 @@
+/* What attention on tensor cores needs of its operands. */
+#include "gpu/attention/jobs.h"
+
+#include "core/integers.h"
+#include "kernel_sources.h"
+
+enum { CHUNK = 8 }; /* elements in 16 bytes */
+
+status check_16_bits(const step *s)
+{
+    const dtype type = s->epilogue.views[ATTENTION_QUERIES].type;
+    return dtype_size(type) == 2
+               ? dnnl_success
+               : decline("tensor cores attend in 16 bits, not %s", dtype_name(type));
+}
+
+static status plan_copy(planner *p, const step *s, attention_view which, const view *to,
+                        const view *from)
+{
+    step copy = {STEP_MAP, .epilogue.rank = ATTENTION_RANK};
+    epilogue *e = &copy.epilogue;
+    attention_dims(&s->attention, which, e->dims);
+    const ir_value x = ir_load(&e->program, epilogue_add_view(e, from));
+    ir_store(&e->program, epilogue_add_view(e, to), x);
+    return plan_step(p, &copy);
+}
+
+static bool is_output(const step *s, attention_view which)
+{
+    return which > ATTENTION_RESULT || (which == ATTENTION_RESULT && !s->attention.is_backward);
+}
+
+/* Results are stored in whole chunks, and the copy engine cannot broadcast. */
+static bool is_packed(const planner *p, const step *s, attention_view which, const int64_t *dims)
+{
+    const view *v = &s->epilogue.views[which];
+    for (int axis = 0; axis < ATTENTION_RANK; axis++)
+        if (dims[axis] > 1 && v->strides[axis] <= 0)
+            return false;
+    return moves_as_vector(p, v, dims, ATTENTION_RANK, 3, CHUNK) &&
+           (!is_output(s, which) || dims[3] % CHUNK == 0);
+}
+
+status plan_packed(planner *p, const step *s, attention_planner *plan_inner, const void *choice)
+{
+    step packed = *s;
+    const view *given = s->epilogue.views;
+    view *views = packed.epilogue.views;
+    bool moved[ATTENTION_VIEWS] = {0};
+    for (attention_view i = 0; i <= ATTENTION_VALUE_GRADIENT; i++) {
+        int64_t dims[ATTENTION_RANK];
+        attention_dims(&s->attention, i, dims);
+        moved[i] = given[i].type && !is_packed(p, s, i, dims);
+        if (!moved[i])
+            continue;
+        dims[3] = round_up(dims[3], CHUNK);
+        views[i] = plan_scratch(p, given[i].type, product(dims, ATTENTION_RANK));
+        view_lay_out(&views[i], dims, ATTENTION_RANK);
+        if (!is_output(s, i))
+            TRY(plan_copy(p, s, i, &views[i], &given[i]));
+    }
+    TRY(plan_inner(p, &packed, choice));
+    for (attention_view i = 0; i <= ATTENTION_VALUE_GRADIENT; i++)
+        if (moved[i] && is_output(s, i))
+            TRY(plan_copy(p, s, i, &given[i], &views[i]));
+    return dnnl_success;
+}
+
+void include_rows(builder *b, const step *s, int head, int width)
+{
+    define(b, "HEAD", head);
+    define(b, "DEPTH", padded_head(&s->attention, 16));
+    define(b, "WIDTH", width);
+    text_print(&b->defines, "#define ELEMENT_NAME \"%s\"\n",
+               dtype_name(s->epilogue.views[ATTENTION_QUERIES].type));
+    include(b, source_attention_rows_cl);
+}

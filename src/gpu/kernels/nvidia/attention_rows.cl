@@ -1,0 +1,240 @@
+/* What a warp does to 16 rows of a job between products. mma.sync and wgmma lay out their sums
+ * alike: a thread has two rows, and of each two columns in every eight. Packed in pairs, such sums
+ * are also the first operand of the next product. */
+
+typedef float accumulator;
+
+#define SCORES (TILE_N / 2) /* to each thread */
+#define SUMS (WIDTH / 2)
+#define HALF_OF(i) ((i) / 2 % 2)
+#define COLUMN_OF(i) ((i) / 4 * 8 + (i) % 2) /* counted from the thread's first */
+#define OWN_COLUMN (item_id() % 4 * 2)
+
+/* Weights may grow to e^5 before their row is measured from a new maximum. Most tiles then leave
+ * the sums alone. */
+#define HEADROOM 5
+
+FUNCTION bool in_any_lane(bool condition)
+{
+    unsigned any;
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %1, 0; vote.sync.any.pred p, p, -1;"
+                 " selp.u32 %0, 1, 0, p; }"
+                 : "=r"(any)
+                 : "r"((unsigned)condition));
+    return any;
+}
+
+FUNCTION unsigned swap_bits(unsigned x, int lanes_apart)
+{
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(x) : "r"(lanes_apart));
+    return x;
+}
+
+FUNCTION float swap_float(float x, int lanes_apart)
+{
+    return float_of_bits(swap_bits(bits_of_float(x), lanes_apart));
+}
+
+FUNCTION unsigned pack_pair(float low, float high)
+{
+    unsigned pair;
+    asm volatile("cvt.rn." ELEMENT_NAME "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+}
+
+FUNCTION void pack_scores(const float *scores, unsigned *pairs)
+{
+    UNROLL
+    for (int i = 0; i < SCORES / 2; i++)
+        pairs[i] = pack_pair(scores[2 * i], scores[2 * i + 1]);
+}
+
+FUNCTION void clear_sums(float *sums)
+{
+    UNROLL
+    for (int i = 0; i < SUMS; i++)
+        sums[i] = 0;
+}
+
+typedef struct {
+    int in_tile; /* the first of the two */
+    span seen[2];
+    float largest[2], total[2]; /* forward; the total is of this thread's columns */
+    float2 statistics[2];       /* for the queries' gradient */
+} row_pair;
+
+FUNCTION row_pair begin_rows(const arguments *args, const job *j, int first_in_tile)
+{
+    row_pair rows;
+    rows.in_tile = first_in_tile + item_id() % 32 / 4;
+    UNROLL
+    for (int h = 0; h < 2; h++) {
+        const line_index row = find_row(args, j, rows.in_tile + 8 * h);
+        rows.seen[h] = visible_columns(args, j, row.position);
+        rows.largest[h] = -INFINITY;
+        rows.total[h] = 0;
+#if !IS_FORWARD && !ROWS_ARE_KEYS
+        rows.statistics[h] = *(GLOBAL const float2 *)ROW_OF(statistics, j, row);
+#endif
+    }
+    return rows;
+}
+
+/* Without an additive mask the scores stay unscaled, and weight_of() scales them at no cost. */
+FUNCTION void mask_scores(const arguments *args, const job *j, const row_pair *rows,
+                          line_index first, float *scores)
+{
+    if (!HAS_MASK &&
+        !in_any_lane(first.position < MAX(rows->seen[0].begin, rows->seen[1].begin) ||
+                     first.position + TILE_N > MIN(rows->seen[0].end, rows->seen[1].end)))
+        return;
+    const int own = first.position + OWN_COLUMN;
+    UNROLL
+    for (int i = 0; i < SCORES; i++) {
+        const span seen = rows->seen[HALF_OF(i)];
+        const bool is_seen = (COLUMN_OF(i) >= seen.begin - own) & (COLUMN_OF(i) < seen.end - own);
+        if (HAS_MASK) {
+            const line_index row = find_row(args, j, rows->in_tile + 8 * HALF_OF(i));
+            const int column = own + COLUMN_OF(i);
+            scores[i] = scores[i] * args->scale[0] +
+                        mask_at(args, j, row, first.head, column_exists(args, column) ? column : 0);
+        }
+        scores[i] = is_seen ? scores[i] : -INFINITY;
+    }
+}
+
+FUNCTION float weight_of(const arguments *args, float score, float base)
+{
+    return power_of_two(HAS_MASK ? (score - base) * LOG2_E
+                                 : fma(score, args->scale[0] * LOG2_E, base * -LOG2_E));
+}
+
+/* Turns scores into weights. Earlier sums must shrink by `decay`. */
+FUNCTION void weigh_scores(const arguments *args, row_pair *rows, float *scores, float decay[2])
+{
+    float peaks[4], base[2];
+    UNROLL
+    for (int i = 0; i < SCORES; i++)
+        peaks[i % 4] = i < 4 ? scores[i] : fmax(peaks[i % 4], scores[i]);
+    UNROLL
+    for (int h = 0; h < 2; h++) {
+        float peak = fmax(peaks[2 * h], peaks[2 * h + 1]) * (HAS_MASK ? 1 : args->scale[0]);
+        peak = fmax(peak, swap_float(peak, 1));
+        peak = fmax(peak, swap_float(peak, 2));
+        const bool rises = peak > rows->largest[h] + HEADROOM;
+        decay[h] = rises ? power_of_two((rows->largest[h] - peak) * LOG2_E) : 1;
+        rows->largest[h] = rises ? peak : rows->largest[h];
+        rows->total[h] *= decay[h];
+        base[h] = base_of(rows->largest[h]);
+    }
+    UNROLL
+    for (int i = 0; i < SCORES; i++) {
+        scores[i] = weight_of(args, scores[i], base[HALF_OF(i)]);
+        rows->total[HALF_OF(i)] += scores[i];
+    }
+}
+
+FUNCTION void shrink_sums(float *sums, const float decay[2])
+{
+    if (in_any_lane(decay[0] != 1 || decay[1] != 1)) {
+        UNROLL
+        for (int i = 0; i < SUMS; i++)
+            sums[i] *= decay[HALF_OF(i)];
+    }
+}
+
+/* Going backward, the weights are known from the statistics, which `of_columns` has if the columns
+ * are the queries. */
+#define STATISTICS_OF(i) \
+    (ROWS_ARE_KEYS ? of_columns[OWN_COLUMN + COLUMN_OF(i)] : rows->statistics[HALF_OF(i)])
+
+FUNCTION void recall_weights(const arguments *args, const row_pair *rows,
+                             LOCAL const float2 *of_columns, float *scores)
+{
+    UNROLL
+    for (int i = 0; i < SCORES; i++)
+        scores[i] = weight_of(args, scores[i], STATISTICS_OF(i).x);
+}
+
+FUNCTION void find_slopes(const row_pair *rows, LOCAL const float2 *of_columns,
+                          const float *weights, float *changes)
+{
+    UNROLL
+    for (int i = 0; i < SCORES; i++)
+        changes[i] = weights[i] * (changes[i] - STATISTICS_OF(i).y);
+}
+
+/* Stores the first `size` elements of one of a thread's rows. The four threads of the row first
+ * trade pairs, so that each has 16 neighbouring bytes. */
+FUNCTION void store_row(GLOBAL element *to, int size, const float *sums, int h, float factor,
+                        bool is_zero)
+{
+    UNROLL
+    for (int first = 0; first < WIDTH; first += 32) {
+        unsigned pairs[4];
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            const float *own = sums + first / 2 + 4 * i + 2 * h;
+            pairs[i] = is_zero ? 0 : pack_pair(own[0] * factor, own[1] * factor);
+        }
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            const int apart = 1 + i / 2, low = i < 2 ? 2 * i : i - 2, high = low + apart;
+            const bool is_upper = item_id() & apart;
+            const unsigned got = swap_bits(is_upper ? pairs[low] : pairs[high], apart);
+            pairs[low] = is_upper ? got : pairs[low];
+            pairs[high] = is_upper ? pairs[high] : got;
+        }
+        uint4 chunk;
+        chunk.x = pairs[0], chunk.y = pairs[1], chunk.z = pairs[2], chunk.w = pairs[3];
+        if (first + item_id() % 4 * 8 < size)
+            *(GLOBAL uint4 *)(to + first + item_id() % 4 * 8) = chunk;
+    }
+}
+
+#if IS_FORWARD
+FUNCTION void finish_rows(const arguments *args, const job *j, const row_pair *rows,
+                          const float *sums)
+{
+    UNROLL
+    for (int h = 0; h < 2; h++) {
+        const line_index row = find_row(args, j, rows->in_tile + 8 * h);
+        const int size = j->first_row + rows->in_tile + 8 * h < args->rows ? args->sizes[1] : 0;
+        float total = rows->total[h] + swap_float(rows->total[h], 1);
+        total += swap_float(total, 2);
+        const float factor =
+            finish_softmax(args, j, row, rows->largest[h], total, size && OWN_COLUMN == 0);
+#if IS_SPLIT
+        GLOBAL float *to = ROW_OF(result_1, j, row) + j->part * args->part_size + OWN_COLUMN;
+        UNROLL
+        for (int i = 2 * h; i < SUMS; i += 4) {
+            float2 pair;
+            pair.x = sums[i], pair.y = sums[i + 1];
+            if (OWN_COLUMN + COLUMN_OF(i) < size)
+                *(GLOBAL float2 *)(to + COLUMN_OF(i)) = pair;
+        }
+#else
+        store_row(ROW_OF(result_1, j, row), size, sums, h, factor, false);
+#endif
+    }
+}
+#else
+/* Each part of a job has WIDTH elements of the results. */
+FUNCTION void finish_rows(const arguments *args, const job *j, const row_pair *rows,
+                          const float *sums_0, const float *sums_1)
+{
+    UNROLL
+    for (int h = 0; h < 2; h++) {
+        const line_index row = find_row(args, j, rows->in_tile + 8 * h);
+        const bool exists = j->first_row + rows->in_tile + 8 * h < args->rows;
+        const bool is_zero = ROWS_ARE_KEYS && row.position >= j->length;
+        const int skipped = j->part * WIDTH;
+        store_row(ROW_OF(result_0, j, row) + skipped, exists ? args->sizes[0] - skipped : 0, sums_0,
+                  h, args->scale[0], is_zero);
+#if ROWS_ARE_KEYS
+        store_row(ROW_OF(result_1, j, row) + skipped, exists ? args->sizes[1] - skipped : 0, sums_1,
+                  h, 1, is_zero);
+#endif
+    }
+}
+#endif

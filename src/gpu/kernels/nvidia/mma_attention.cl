@@ -1,0 +1,193 @@
+/* Attention on the tensor cores of sm_80 and later, under CUDA or OpenCL. Each warp has BLOCKS
+ * blocks of 16 rows. Asynchronous copies keep STAGES - 1 tiles of columns in flight. */
+
+#define CHUNKS (HEAD / 8)
+#define LINE_BYTES (2 * HEAD + 16) /* padded, so that eight lines cover all the banks */
+
+typedef struct ALIGNED(16) {
+    char columns[2][TILE_N * LINE_BYTES];
+#if ROWS_ARE_KEYS
+    float2 statistics[TILE_N];
+#endif
+} stage;
+
+typedef struct ALIGNED(128) {
+    char rows[2 - IS_FORWARD][TILE_M * LINE_BYTES];
+    stage stages[STAGES];
+} shared_memory;
+
+FUNCTION void copy_elements(unsigned tile, int line, int chunk, GLOBAL const element *from,
+                            int size)
+{
+    const int bytes = 2 * MIN(size - 8 * chunk, 8);
+    copy_chunk(tile + line * LINE_BYTES + 16 * chunk, from + (bytes > 0 ? 8 * chunk : 0),
+               MAX(bytes, 0));
+}
+
+FUNCTION void fetch_rows(const arguments *args, LOCAL shared_memory *shared, const job *j)
+{
+    for (int i = item_id(); i < TILE_M * CHUNKS; i += GROUP_SIZE) {
+        const line_index row = find_row(args, j, i / CHUNKS);
+        copy_elements(shared_address(shared->rows[0]), i / CHUNKS, i % CHUNKS,
+                      ROW_OF(row_0, j, row), args->sizes[0]);
+#if !IS_FORWARD
+        copy_elements(shared_address(shared->rows[1]), i / CHUNKS, i % CHUNKS,
+                      ROW_OF(row_1, j, row), args->sizes[1]);
+#endif
+    }
+}
+
+/* Always ends a group of copies, even an empty one, so that groups count steps. */
+FUNCTION void fetch_columns(const arguments *args, LOCAL shared_memory *shared, const job *j,
+                            int step, line_index *first)
+{
+    LOCAL stage *to = &shared->stages[step % STAGES];
+    if (step < j->steps) {
+        UNROLL
+        for (int pass = 0; pass < TILE_N; pass += GROUP_SIZE / LINE_ITEMS) {
+            const int line = pass + item_id() / LINE_ITEMS;
+            const bool exists = column_exists(args, first->position + line);
+            const line_index column = {first->head, exists ? first->position + line : 0};
+            UNROLL
+            for (int start = 0; start < CHUNKS; start += LINE_ITEMS) {
+                const int chunk = start + item_id() % LINE_ITEMS;
+                if (TILE_N % (GROUP_SIZE / LINE_ITEMS) && line >= TILE_N)
+                    continue;
+                copy_elements(shared_address(to->columns[0]), line, chunk,
+                              ROW_OF(column_0, j, column), exists ? args->sizes[0] : 0);
+                copy_elements(shared_address(to->columns[1]), line, chunk,
+                              ROW_OF(column_1, j, column), exists ? args->sizes[1] : 0);
+            }
+        }
+#if ROWS_ARE_KEYS
+        const int own = first->position + 2 * item_id();
+        const int count = column_exists(args, own) + column_exists(args, own + 1);
+        const line_index query = {first->head, count ? own : 0};
+        if (2 * item_id() < TILE_N)
+            copy_chunk(shared_address(&to->statistics[2 * item_id()]), ROW_OF(statistics, j, query),
+                       8 * count);
+#endif
+        *first = next_columns(j, *first);
+    }
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+#define LOAD_MATRICES(form, from, to)                                                       \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                 : "=r"((to)[0]), "=r"((to)[1]), "=r"((to)[2]), "=r"((to)[3])               \
+                 : "r"(from)                                                                \
+                 : "memory")
+
+/* The products of the warp's rows and the columns of operand `which`. */
+FUNCTION void multiply_across(LOCAL shared_memory *shared, LOCAL stage *s, int which,
+                              float products[BLOCKS][SCORES])
+{
+    const int lane = item_id() % 32;
+    const unsigned rows = shared_address(shared->rows[which]) +
+                          (item_id() / 32 * BLOCKS * 16 + lane % 16) * LINE_BYTES + lane / 16 * 16;
+    const unsigned columns = shared_address(s->columns[which]) +
+                             (lane / 16 * 8 + lane % 8) * LINE_BYTES + lane / 8 % 2 * 16;
+    UNROLL
+    for (int i = 0; i < BLOCKS * SCORES; i++)
+        products[i / SCORES][i % SCORES] = 0;
+    UNROLL
+    for (int k = 0; k < DEPTH / 16; k++) {
+        unsigned a[BLOCKS][4], b[4];
+        UNROLL
+        for (int block = 0; block < BLOCKS; block++)
+            LOAD_MATRICES("", rows + block * 16 * LINE_BYTES + 32 * k, a[block]);
+        UNROLL
+        for (int n = 0; n < TILE_N / 16; n++) {
+            LOAD_MATRICES("", columns + n * 16 * LINE_BYTES + 32 * k, b);
+            UNROLL
+            for (int i = 0; i < 2 * BLOCKS; i++)
+                multiply_16x8(&products[i / 2][8 * n + i % 2 * 4], a[i / 2], &b[i % 2 * 2]);
+        }
+    }
+}
+
+/* Adds the columns, so weighted, to each row's sums. `columns` is where their elements start. */
+FUNCTION void multiply_along(float weights[BLOCKS][SCORES], unsigned columns,
+                             float sums[BLOCKS][SUMS])
+{
+    unsigned a[BLOCKS][SCORES / 2], b[4];
+    UNROLL
+    for (int block = 0; block < BLOCKS; block++)
+        pack_scores(weights[block], a[block]);
+    columns += item_id() % 16 * LINE_BYTES + item_id() % 32 / 16 * 16;
+    UNROLL
+    for (int k = 0; k < TILE_N / 16; k++) {
+        UNROLL
+        for (int n = 0; n < WIDTH / 16; n++) {
+            LOAD_MATRICES(".trans", columns + k * 16 * LINE_BYTES + 32 * n, b);
+            UNROLL
+            for (int i = 0; i < 2 * BLOCKS; i++)
+                multiply_16x8(&sums[i / 2][8 * n + i % 2 * 4], &a[i / 2][4 * k], &b[i % 2 * 2]);
+        }
+    }
+}
+
+FUNCTION void take_step(const arguments *args, LOCAL shared_memory *shared, LOCAL stage *s,
+                        const job *j, line_index first, row_pair *rows,
+                        float sums[1 + ROWS_ARE_KEYS][BLOCKS][SUMS])
+{
+    float scores[BLOCKS][SCORES];
+    multiply_across(shared, s, 0, scores);
+#if IS_FORWARD
+    UNROLL
+    for (int block = 0; block < BLOCKS; block++) {
+        float decay[2];
+        mask_scores(args, j, &rows[block], first, scores[block]);
+        weigh_scores(args, &rows[block], scores[block], decay);
+        shrink_sums(sums[0][block], decay);
+    }
+    multiply_along(scores, shared_address(s->columns[1]), sums[0]);
+#else
+    LOCAL const float2 *of_columns = (LOCAL const float2 *)(s->columns + 2);
+    float slopes[BLOCKS][SCORES];
+    mask_scores(args, j, rows, first, scores[0]);
+    multiply_across(shared, s, 1, slopes);
+    recall_weights(args, rows, of_columns, scores[0]);
+    find_slopes(rows, of_columns, scores[0], slopes[0]);
+    UNROLL
+    for (int i = 0; i <= ROWS_ARE_KEYS; i++)
+        multiply_along(i ? scores : slopes, shared_address(s->columns[i]) + 2 * j->part * WIDTH,
+                       sums[i]);
+#endif
+}
+
+FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
+{
+    wait_for_previous_kernel();
+    const job j = numbered_job(args, group_id());
+    line_index first = j.first_column, ahead = first;
+    fetch_rows(args, shared, &j);
+    NO_UNROLL
+    for (int step = 0; step < STAGES - 1; step++)
+        fetch_columns(args, shared, &j, step, &ahead);
+
+    row_pair rows[BLOCKS];
+    float sums[1 + ROWS_ARE_KEYS][BLOCKS][SUMS] = {{{0}}};
+    UNROLL
+    for (int block = 0; block < BLOCKS; block++)
+        rows[block] = begin_rows(args, &j, (item_id() / 32 * BLOCKS + block) * 16);
+    NO_UNROLL
+    for (int step = 0; step < j.steps; step++, first = next_columns(&j, first)) {
+        if (STAGES == 1) {
+            group_barrier();
+            fetch_columns(args, shared, &j, step, &ahead);
+        }
+        asm volatile("cp.async.wait_group %0;" ::"n"(MAX(STAGES - 2, 0)) : "memory");
+        group_barrier();
+        if (STAGES > 1)
+            fetch_columns(args, shared, &j, step + STAGES - 1, &ahead);
+        take_step(args, shared, &shared->stages[step % STAGES], &j, first, rows, sums);
+    }
+#if IS_FORWARD
+    UNROLL
+    for (int block = 0; block < BLOCKS; block++)
+        finish_rows(args, &j, &rows[block], sums[0][block]);
+#else
+    finish_rows(args, &j, rows, sums[0][0], sums[ROWS_ARE_KEYS][0]);
+#endif
+}

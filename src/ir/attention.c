@@ -1,0 +1,14 @@
+#include "ir/attention.h"
+
+void attention_dims(const attention_step *a, attention_view which, int64_t dims[ATTENTION_RANK])
+{
+    const bool of_keys = which == ATTENTION_KEYS || which == ATTENTION_KEY_GRADIENT;
+    const bool of_values = which == ATTENTION_VALUES || which == ATTENTION_VALUE_GRADIENT;
+    dims[0] = a->batches;
+    dims[1] = of_keys || of_values ? a->key_heads : a->heads;
+    dims[2] = of_keys || of_values ? a->keys : a->queries;
+    dims[3] = of_values || which == ATTENTION_RESULT ? a->value_size
+              : which == ATTENTION_MASK              ? a->keys
+              : which == ATTENTION_STATISTICS        ? 1 + a->is_backward
+                                                     : a->key_size;
+}
