@@ -107,10 +107,9 @@ static void form_teams(reduce_layout *l, const device_info *device, int64_t larg
     l->group_size = (int)min64(l->group_size, largest_group);
 }
 
-static reduce_layout lay_out(const step *s, const device_info *device)
+static reduce_layout hold_rows(const step *s, const device_info *device, reduce_layout l)
 {
     const epilogue *e = &s->epilogue;
-    reduce_layout l = lay_out_lanes(s);
     const int64_t operands = max64(1, mark_folded_operands(e, l.style.is_special));
     form_teams(&l, device, l.is_across ? GROUP_SIZE : LARGEST_GROUP);
     const int64_t held = ceil_div(l.packs, l.team_size);
@@ -135,6 +134,18 @@ static reduce_layout lay_out(const step *s, const device_info *device)
     stashing.stashed_packs = (int)turns;
     stashing.shared_bytes = device->dynamic_local_memory ? (int)bytes : 0;
     return stashing;
+}
+
+static reduce_layout lay_out(const step *s, const device_info *device)
+{
+    const reduce_layout lanes = lay_out_lanes(s);
+    reduce_layout wider = lanes;
+    wider.fewest_teams = 4;
+    wider = hold_rows(s, device, wider);
+    /* Two sectors at a time are faster than one, if the rows still fit. */
+    const bool fits = wider.held_packs || wider.stashed_packs;
+    return !lanes.is_across && lanes.fewest_teams == 2 && fits ? wider
+                                                               : hold_rows(s, device, lanes);
 }
 
 static void print_folds(builder *b, const ir_program *program)

@@ -85,10 +85,11 @@ FUNCTION void multiply(unsigned stage, int first_row, int first_column, int lane
         for (int j = 0; j < WARP_N / 16; j++)
             load_matrices(b_start + j * 16 * ROW_BYTES, b[j]);
         UNROLL
-        for (int i = 0; i < WARP_M / 16; i++)
+        for (int i = 0; i < WARP_M / 16; i++) {
             UNROLL
-        for (int j = 0; j < WARP_N / 8; j++)
-            multiply_16x8(sums[i][j], a[i], &b[j / 2][j % 2 * 2]);
+            for (int j = 0; j < WARP_N / 8; j++)
+                multiply_16x8(sums[i][j], a[i], &b[j / 2][j % 2 * 2]);
+        }
     }
 }
 

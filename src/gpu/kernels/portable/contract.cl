@@ -98,11 +98,12 @@ FUNCTION void read_factors(LOCAL const shared_memory *shared, int half_in_use, i
 FUNCTION void multiply(const factors *f, accumulator sums[ITEM_M][ITEM_N])
 {
     UNROLL
-    for (int i = 0; i < ITEM_M; i++)
+    for (int i = 0; i < ITEM_M; i++) {
         UNROLL
-    for (int along = 0; along < ITEM_N; along++) {
-        const int j = i % 2 ? ITEM_N - 1 - along : along;
-        sums[i][j] += f->a[i / 4].lane[i % 4] * f->b[j / 4].lane[j % 4];
+        for (int along = 0; along < ITEM_N; along++) {
+            const int j = i % 2 ? ITEM_N - 1 - along : along;
+            sums[i][j] += f->a[i / 4].lane[i % 4] * f->b[j / 4].lane[j % 4];
+        }
     }
 }
 

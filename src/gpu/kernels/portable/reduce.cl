@@ -25,11 +25,17 @@ typedef struct {
     real values[ROW_LANES][GROUP_SIZE];
 } shared_memory;
 
-/* Folds the values of `count` members that lie `apart` members from one another. */
-FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int count, int apart, real *values)
+FUNCTION int own_member(void)
 {
-    const int distance = apart * MEMBER_DISTANCE;
-    const int first = item_id() - item_id() / distance % count * distance;
+    return item_id() / MEMBER_DISTANCE % TEAM_SIZE;
+}
+
+/* Folds the values of `count` members, from member `first` on, that lie `apart` from one another.
+ */
+FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int first, int count, int apart,
+                             real *values)
+{
+    const int start = item_id() + (first - own_member()) * MEMBER_DISTANCE;
     group_barrier();
     UNROLL
     for (int lane = 0; lane < ROW_LANES; lane++)
@@ -37,32 +43,46 @@ FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int count, int 
     group_barrier();
     UNROLL
     for (int lane = 0; lane < ROW_LANES; lane++) {
-        values[lane] = shared->values[lane][first];
+        values[lane] = shared->values[lane][start];
         for (int i = 1; i < count; i++)
-            values[lane] = fold(r, values[lane], shared->values[lane][first + i * distance]);
+            values[lane] =
+                fold(r, values[lane], shared->values[lane][start + i * apart * MEMBER_DISTANCE]);
     }
+}
+
+FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, real *values)
+{
+#if SHUFFLES
+    UNROLL
+    for (int apart = 1; apart < NEAR_MEMBERS; apart *= 2) {
+        UNROLL
+        for (int lane = 0; lane < ROW_LANES; lane++) {
+            real other;
+            asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;"
+                         : "=f"(other)
+                         : "f"(values[lane]), "r"(apart * MEMBER_DISTANCE));
+            values[lane] = fold(r, values[lane], other);
+        }
+    }
+#elif NEAR_MEMBERS > 1
+    fold_in_memory(shared, r, own_member() / NEAR_MEMBERS * NEAR_MEMBERS, NEAR_MEMBERS, 1, values);
+#endif
 }
 
 /* Every member gets the same bits. */
 FUNCTION void fold_team(LOCAL shared_memory *shared, int r, real *values)
 {
-#if SHUFFLES
-    UNROLL
-    for (int apart = 1; apart < NEAR_MEMBERS; apart *= 2)
-        UNROLL
-    for (int lane = 0; lane < ROW_LANES; lane++) {
-        real other;
-        asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;"
-                     : "=f"(other)
-                     : "f"(values[lane]), "r"(apart * MEMBER_DISTANCE));
-        values[lane] = fold(r, values[lane], other);
+    const int circles = TEAM_SIZE / NEAR_MEMBERS, share = circles / NEAR_MEMBERS;
+    fold_near_members(shared, r, values);
+    if (SHUFFLES && share > 0 && NEAR_MEMBERS > 1) {
+        /* Near members share out the many results. Each reads its own copy, in a bank of its own.
+         */
+        fold_in_memory(shared, r, own_member() % NEAR_MEMBERS * (NEAR_MEMBERS * share + 1), share,
+                       NEAR_MEMBERS, values);
+        fold_near_members(shared, r, values);
+    } else if (circles > 1) {
+        fold_in_memory(shared, r, 0, circles, NEAR_MEMBERS, values);
     }
-#elif NEAR_MEMBERS > 1
-    fold_in_memory(shared, r, NEAR_MEMBERS, 1, values);
-#endif
-#if TEAM_SIZE > NEAR_MEMBERS
-    fold_in_memory(shared, r, TEAM_SIZE / NEAR_MEMBERS, NEAR_MEMBERS, values);
-#endif
 }
 
 typedef struct {
@@ -99,6 +119,25 @@ FUNCTION void store_pack(const arguments *args, place row, index_t pack, operand
     store_results(args, at, pack == 0, &out);
 }
 
+#if COPIES_TO_STASH
+/* Ordinary loads in flight need room in the L1 cache, of which the stash leaves little. The rest of
+ * each cache line belongs to groups that run at the same time. */
+#define COPIES_IN_FLIGHT 6
+FUNCTION void start_copy(const arguments *args, LOCAL shared_memory *shared, place row, int turn,
+                         index_t packs)
+{
+    const index_t pack = own_member() + turn * TEAM_SIZE;
+    const place at = moved_over(args, row, KEPT_RANK, RANK, pack);
+    if (pack < packs)
+        asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(
+                         shared_address(&shared->stash[turn][item_id()])),
+                     "l"(args->stashed + at.offsets[stashed_index])
+                     : "memory");
+    asm volatile("cp.async.commit_group;\n cp.async.wait_group %0;" ::"n"(COPIES_IN_FLIGHT)
+                 : "memory");
+}
+#endif
+
 /* Gets the operands that are reduced: from global memory the first time, and then from the stash.
  */
 FUNCTION void load_folded(const arguments *args, LOCAL shared_memory *shared, place at, int turn,
@@ -115,7 +154,7 @@ FUNCTION void load_folded(const arguments *args, LOCAL shared_memory *shared, pl
 
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
-    const int member = item_id() / MEMBER_DISTANCE % TEAM_SIZE;
+    const int member = own_member();
     const index_t number =
         group_id() * TEAMS + (INTERLEAVED ? item_id() % TEAMS : item_id() / TEAM_SIZE);
     const place row = moved_over(args, origin(), 0, KEPT_RANK, number);
@@ -125,15 +164,8 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     wait_for_previous_kernel();
 
 #if COPIES_TO_STASH
-    /* Ordinary loads in flight need room in the L1 cache, of which the stash leaves little. */
-    for (index_t turn = 0; member + turn * TEAM_SIZE < packs; turn++) {
-        const place at = moved_over(args, row, KEPT_RANK, RANK, member + turn * TEAM_SIZE);
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
-                         shared_address(&shared->stash[turn][item_id()])),
-                     "l"(args->stashed + at.offsets[stashed_index])
-                     : "memory");
-    }
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    for (int turn = 0; turn < COPIES_IN_FLIGHT; turn++)
+        start_copy(args, shared, row, turn, packs);
 #endif
 #if HELD_PACKS
     operands held[HELD_PACKS];
@@ -151,10 +183,11 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     for (int phase = 0; phase < PHASES; phase++) {
         real partial[REDUCTIONS][ROW_LANES];
         UNROLL
-        for (int r = 0; r < REDUCTIONS; r++)
+        for (int r = 0; r < REDUCTIONS; r++) {
             UNROLL
-        for (int lane = 0; lane < ROW_LANES; lane++)
-            partial[r][lane] = identity(r);
+            for (int lane = 0; lane < ROW_LANES; lane++)
+                partial[r][lane] = identity(r);
+        }
 #if HELD_PACKS
         UNROLL
         for (int i = 0; i < HELD_PACKS; i++)
@@ -166,6 +199,10 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         for (index_t turn = 0; turn < turns; turn++) {
             const place at = moved_over(args, row, KEPT_RANK, RANK, member + turn * TEAM_SIZE);
             operands in;
+#if COPIES_TO_STASH
+            if (phase == 0)
+                start_copy(args, shared, row, turn + COPIES_IN_FLIGHT, packs);
+#endif
             load_folded(args, shared, at, turn, phase, &in);
             fold_pack(args, &in, at.lanes, phase, &known, partial);
         }

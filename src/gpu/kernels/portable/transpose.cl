@@ -30,10 +30,11 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
                    WHOLE_ROW_LANES ? WIDTH : MIN(rows - row, WIDTH), CROSSED_IS_VECTOR);
     }
     UNROLL
-    for (int i = 0; i < PASSES; i++)
+    for (int i = 0; i < PASSES; i++) {
         UNROLL
-    for (int lane = 0; lane < WIDTH; lane++)
-        shared->columns[line + i * LINES_PER_PASS][along + lane] = read[i].lane[lane];
+        for (int lane = 0; lane < WIDTH; lane++)
+            shared->columns[line + i * LINES_PER_PASS][along + lane] = read[i].lane[lane];
+    }
     group_barrier();
 
     UNROLL
