@@ -50,7 +50,9 @@ FUNCTION float read_column(const arguments *args, const job *j, int which, line_
 FUNCTION void multiply_across(const arguments *args, LOCAL shared_memory *shared, const job *j,
                               int which, line_index first, float products[ROWS][COLUMNS])
 {
-    EACH(r, ROWS) EACH(c, COLUMNS) products[r][c] = 0;
+    EACH (r, ROWS)
+        EACH (c, COLUMNS)
+            products[r][c] = 0;
     NO_UNROLL
     for (int start = 0; start < HEAD; start += DEPTH) {
         group_barrier();
@@ -62,9 +64,10 @@ FUNCTION void multiply_across(const arguments *args, LOCAL shared_memory *shared
         }
         group_barrier();
         for (int k = 0; k < DEPTH; k++)
-            EACH(r, ROWS)
-            EACH(c, COLUMNS) products[r][c] += shared->slice.across[OWN_ROW(r)][k] *
-                                               shared->slice.across[TILE_M + OWN_COLUMN(c)][k];
+            EACH (r, ROWS)
+                EACH (c, COLUMNS)
+                    products[r][c] += shared->slice.across[OWN_ROW(r)][k] *
+                                      shared->slice.across[TILE_M + OWN_COLUMN(c)][k];
     }
 }
 
@@ -74,7 +77,9 @@ FUNCTION void multiply_along(const arguments *args, LOCAL shared_memory *shared,
                              float sums[ROWS][ELEMENTS])
 {
     group_barrier();
-    EACH(r, ROWS) EACH(c, COLUMNS) shared->weights[OWN_ROW(r)][OWN_COLUMN(c)] = weights[r][c];
+    EACH (r, ROWS)
+        EACH (c, COLUMNS)
+            shared->weights[OWN_ROW(r)][OWN_COLUMN(c)] = weights[r][c];
     NO_UNROLL
     for (int start = 0; start < TILE_N; start += LINES) {
         for (int i = item_id(); i < LINES * HEAD; i += GROUP_SIZE)
@@ -82,9 +87,10 @@ FUNCTION void multiply_along(const arguments *args, LOCAL shared_memory *shared,
                 read_column(args, j, which, first, start + i / HEAD, i % HEAD);
         group_barrier();
         for (int k = 0; k < LINES; k++)
-            EACH(r, ROWS)
-            EACH(e, ELEMENTS) sums[r][e] +=
-                shared->weights[OWN_ROW(r)][start + k] * shared->slice.along[k][OWN_COLUMN(e)];
+            EACH (r, ROWS)
+                EACH (e, ELEMENTS)
+                    sums[r][e] += shared->weights[OWN_ROW(r)][start + k] *
+                                  shared->slice.along[k][OWN_COLUMN(e)];
         group_barrier();
     }
 }
@@ -93,12 +99,10 @@ FUNCTION void find_scores(const arguments *args, LOCAL shared_memory *shared, co
                           line_index first, float scores[ROWS][COLUMNS])
 {
     multiply_across(args, shared, j, 0, first, scores);
-    EACH(r, ROWS)
-    {
+    EACH (r, ROWS) {
         const line_index row = find_row(args, j, OWN_ROW(r));
         const span seen = visible_columns(args, j, row.position);
-        EACH(c, COLUMNS)
-        {
+        EACH (c, COLUMNS) {
             const int column = first.position + OWN_COLUMN(c);
             scores[r][c] =
                 column >= seen.begin && column < seen.end
@@ -108,21 +112,23 @@ FUNCTION void find_scores(const arguments *args, LOCAL shared_memory *shared, co
     }
 }
 
-#define STORE_ROW(name, which, value)                                                \
-    EACH(e, ELEMENTS)                                                                \
-    if (j.first_row + OWN_ROW(r) < args->rows && OWN_COLUMN(e) < args->sizes[which]) \
-    ROW_OF(name, &j, row)                                                            \
-    [(j.part * args->part_size + OWN_COLUMN(e)) * args->name##_strides[3]] = encode_result(value)
+/* `value` is an expression of e, the number of one of the item's elements. */
+#define STORE_ROW(name, which, value)                                                            \
+    EACH (e, ELEMENTS) {                                                                         \
+        const index_t at = (j.part * args->part_size + OWN_COLUMN(e)) * args->name##_strides[3]; \
+        if (j.first_row + OWN_ROW(r) < args->rows && OWN_COLUMN(e) < args->sizes[which])         \
+            ROW_OF(name, &j, row)[at] = encode_result(value);                                    \
+    }
 
 #if IS_FORWARD
 /* Gives each item the maximum or the sum of its rows' values. */
 FUNCTION void fold_rows(LOCAL shared_memory *shared, float values[ROWS], bool adds)
 {
     group_barrier();
-    EACH(r, ROWS) shared->slice.folded[OWN_ROW(r)][OWN_COLUMN(0)] = values[r];
+    EACH (r, ROWS)
+        shared->slice.folded[OWN_ROW(r)][OWN_COLUMN(0)] = values[r];
     group_barrier();
-    EACH(r, ROWS)
-    {
+    EACH (r, ROWS) {
         LOCAL const float *all = shared->slice.folded[OWN_ROW(r)];
         values[r] = all[0];
         for (int i = 1; i < SIDE; i++)
@@ -135,28 +141,31 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     wait_for_previous_kernel();
     const job j = numbered_job(args, group_id());
     float sums[ROWS][ELEMENTS] = {{0}}, totals[ROWS] = {0}, largest[ROWS];
-    EACH(r, ROWS) largest[r] = -INFINITY;
+    EACH (r, ROWS)
+        largest[r] = -INFINITY;
     line_index first = j.first_column;
     int steps = j.steps;
     do {
         float scores[ROWS][COLUMNS], raised[ROWS];
         find_scores(args, shared, &j, first, scores);
-        EACH(r, ROWS) EACH(c, COLUMNS) raised[r] = fmax(c ? raised[r] : largest[r], scores[r][c]);
+        EACH (r, ROWS)
+            EACH (c, COLUMNS)
+                raised[r] = fmax(c ? raised[r] : largest[r], scores[r][c]);
         fold_rows(shared, raised, false);
-        EACH(r, ROWS)
-        {
+        EACH (r, ROWS) {
             const float base = base_of(raised[r]), decay = exp(largest[r] - base);
             largest[r] = raised[r];
             totals[r] *= decay;
-            EACH(e, ELEMENTS) sums[r][e] *= decay;
-            EACH(c, COLUMNS) totals[r] += scores[r][c] = exp(scores[r][c] - base);
+            EACH (e, ELEMENTS)
+                sums[r][e] *= decay;
+            EACH (c, COLUMNS)
+                totals[r] += scores[r][c] = exp(scores[r][c] - base);
         }
         multiply_along(args, shared, &j, 1, first, scores, sums);
         first = next_columns(&j, first);
     } while (--steps);
     fold_rows(shared, totals, true);
-    EACH(r, ROWS)
-    {
+    EACH (r, ROWS) {
         const line_index row = find_row(args, &j, OWN_ROW(r));
         const float factor =
             finish_softmax(args, &j, row, largest[r], totals[r],
@@ -176,23 +185,22 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         float weights[ROWS][COLUMNS], slopes[ROWS][COLUMNS];
         find_scores(args, shared, &j, first, weights);
         multiply_across(args, shared, &j, 1, first, slopes);
-        EACH(r, ROWS) EACH(c, COLUMNS)
-        {
-            const int column = first.position + OWN_COLUMN(c);
-            const line_index passing = {first.head, column_exists(args, column) ? column : 0};
-            const line_index query = ROWS_ARE_KEYS ? passing : find_row(args, &j, OWN_ROW(r));
-            GLOBAL const float *statistics = ROW_OF(statistics, &j, query);
-            weights[r][c] = exp(weights[r][c] - statistics[0]);
-            slopes[r][c] = weights[r][c] * (slopes[r][c] - statistics[1]);
-        }
+        EACH (r, ROWS)
+            EACH (c, COLUMNS) {
+                const int column = first.position + OWN_COLUMN(c);
+                const line_index passing = {first.head, column_exists(args, column) ? column : 0};
+                const line_index query = ROWS_ARE_KEYS ? passing : find_row(args, &j, OWN_ROW(r));
+                GLOBAL const float *statistics = ROW_OF(statistics, &j, query);
+                weights[r][c] = exp(weights[r][c] - statistics[0]);
+                slopes[r][c] = weights[r][c] * (slopes[r][c] - statistics[1]);
+            }
         multiply_along(args, shared, &j, 0, first, slopes, sums[0]);
 #if ROWS_ARE_KEYS
         multiply_along(args, shared, &j, 1, first, weights, sums[1]);
 #endif
         first = next_columns(&j, first);
     } while (--steps);
-    EACH(r, ROWS)
-    {
+    EACH (r, ROWS) {
         const line_index row = find_row(args, &j, OWN_ROW(r));
         const bool exists = !ROWS_ARE_KEYS || row.position < j.length;
         STORE_ROW(result_0, 0, exists ? sums[0][r][e] * args->scale[0] : 0);
