@@ -285,6 +285,7 @@ static void print_entry(builder *b, const char *entry, text *source)
 
 void print_dialect(text *source, const device_info *device, bool has_dynamic_shared)
 {
+    text_print(source, "#define IS_PROCESSOR %d\n", device->is_cpu);
     text_print(source, "#define PTX_ARCHITECTURE %d\n#define DYNAMIC_SHARED %d\n%s%s%s%s",
                device->ptx_architecture, has_dynamic_shared, source_dialect_cl, source_math_cl,
                source_conversions_h, source_formulas_h);

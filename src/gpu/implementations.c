@@ -10,6 +10,7 @@ const implementation *const gpu_implementations[] = {
     &gpu_patch_contract,
     &gpu_hopper_contract,
     &gpu_mma_contract,
+    &gpu_serial_contract,
     &gpu_fma_contract,
     &gpu_deposit,
     &gpu_noise,

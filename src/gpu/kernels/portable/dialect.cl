@@ -45,7 +45,14 @@ struct __align__(64) tensor_map
 };
 #endif
 
-#define UNROLL _Pragma("unroll")
+/* A GPU keeps arrays in registers only if their loops are unrolled. On a processor, that mostly
+ * slows the compiler, except that loops with barriers in them are slower still. */
+#define ALWAYS_UNROLL _Pragma("unroll")
+#if IS_PROCESSOR
+#define UNROLL
+#else
+#define UNROLL ALWAYS_UNROLL
+#endif
 #define NO_UNROLL _Pragma("unroll 1")
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

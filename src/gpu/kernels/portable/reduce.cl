@@ -179,7 +179,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     }
 #endif
 
-    UNROLL
+    ALWAYS_UNROLL
     for (int phase = 0; phase < PHASES; phase++) {
         real partial[REDUCTIONS][ROW_LANES];
         UNROLL
@@ -195,7 +195,9 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
                 fold_pack(args, &held[i], lanes[i], phase, &known, partial);
 #else
         const index_t turns = (packs - member + TEAM_SIZE - 1) / TEAM_SIZE;
+#if !IS_PROCESSOR
 #pragma unroll 4
+#endif
         for (index_t turn = 0; turn < turns; turn++) {
             const place at = moved_over(args, row, KEPT_RANK, RANK, member + turn * TEAM_SIZE);
             operands in;
@@ -207,7 +209,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
             fold_pack(args, &in, at.lanes, phase, &known, partial);
         }
 #endif
-        UNROLL
+        ALWAYS_UNROLL
         for (int r = 0; r < REDUCTIONS; r++)
             if (phase_of(r) == phase) {
                 fold_team(shared, r, partial[r]);
@@ -229,7 +231,9 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     operands in;
     if (LOADS_OTHERS_ONCE && member < stored_packs)
         load_operands(args, moved_over(args, row, KEPT_RANK, RANK, member), ORDINARY, &in);
+#if !IS_PROCESSOR
 #pragma unroll 2
+#endif
     for (index_t turn = 0; member + turn * TEAM_SIZE < stored_packs; turn++) {
         const index_t pack = member + turn * TEAM_SIZE;
         load_folded(args, shared, moved_over(args, row, KEPT_RANK, RANK, pack), turn, PHASES, &in);

@@ -1,0 +1,26 @@
+/* Contract steps on processors, where barriers are slow to compile and slow to run. */
+#include "gpu/implementations.h"
+
+#include "gpu/contract/tiling.h"
+#include "kernel_sources.h"
+
+static status plan_serial(planner *p, const step *s)
+{
+    const tiling tile = {.m = 64, .n = 32, .k = 1, .parts = 1};
+    if (!p->target.device->is_cpu)
+        return decline("%s is no processor", p->target.device->name);
+    if (!plan_offer(p, "%dx%d", tile.m, tile.n))
+        return passed_over();
+
+    builder b;
+    builder_init(&b, p, s);
+    define(&b, "TILE_M", tile.m);
+    define(&b, "TILE_N", tile.n);
+    print_epilogue(&b, &s->epilogue, &(epilogue_style){s->epilogue.rank - 1, 1, sums_integers(s)});
+    const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, 1));
+    pass_gathered_operands(&b, s, 1, 1, 1);
+    include(&b, source_serial_contract_cl);
+    return builder_finish(&b, "serial_contract", (launch_shape){{tiles}, {1}});
+}
+
+const implementation gpu_serial_contract = {STEP_CONTRACT, "serial", plan_serial};
