@@ -107,6 +107,9 @@ status repack(planner *p, step *s, contract_operand which)
 {
     const operand o = operand_of(s, which);
     const int grain = LINE_ALIGNMENT / dtype_size(o.elements.type);
+    if (2 * s->contract.depth < grain)
+        return decline("a depth of %" PRId64 " would more than double in a packed copy",
+                       s->contract.depth);
     const view packed = reserve_lines(p, &o, round_up(s->contract.depth, grain));
     const step copy = copy_step(&o, &packed);
     *(which == OPERAND_A ? &s->contract.a : &s->contract.b) = packed;
