@@ -152,9 +152,9 @@ static double step_cycles(const problem *p, const hopper_config *c)
 
     /* The copy engine is slow on lines that it has to fill up with zeros. */
     const bool is_ragged = p->s->contract.depth % c->tile.k != 0;
-    const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * (is_ragged    ? 4
-                                                                             : line < 128 ? 2.4
-                                                                                          : 0.5);
+    const double per_line = is_ragged ? 4 : line < 128 ? 2.4 : 0.5;
+    const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * per_line +
+                           (p->access->windows ? 3 * n : 0);
 
     const double groups = (double)min64(count_cluster_tiles(p, c) * c->cluster_m * c->cluster_n,
                                         p->device->compute_units);
