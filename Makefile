@@ -33,11 +33,12 @@ run:
 	$(compile) --target classify
 	scripts/classify.sh "$(BUILD)/classify" $(ARGS)
 
+# Two tests share the cores, so their waiting threads must not spin.
 test:
 	scripts/setup.sh examples tests
 	$(configure) $(with_tests)
 	$(compile)
-	cd "$(BUILD)" && ctest -j2 --output-on-failure --no-tests=error
+	cd "$(BUILD)" && OMP_WAIT_POLICY=passive ctest -j2 --output-on-failure --no-tests=error
 
 lint:
 	scripts/setup.sh examples tests lint

@@ -27,6 +27,20 @@ function(register_test name program)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
 endfunction()
 
+# The longest test is cut in two, and ctest starts with the costliest, so that no core idles.
+function(register_gpu_tests name)
+    if(name STREQUAL engines)
+        foreach(shard 0 1)
+            register_test(engines_gpu_${shard} test_engines
+                          ANYDNN_TEST_ENGINES=gpu ANYDNN_TEST_SHARD=${shard}/2)
+            set_tests_properties(engines_gpu_${shard} PROPERTIES LABELS gpu COST 3)
+        endforeach()
+    else()
+        register_test(${name}_gpu test_${name} ANYDNN_TEST_ENGINES=gpu)
+        set_tests_properties(${name}_gpu PROPERTIES LABELS gpu COST 1)
+    endif()
+endfunction()
+
 # tests/onednn/primitives.c becomes the test onednn_primitives and the program
 # test_onednn_primitives.
 function(add_test_program source)
@@ -46,7 +60,7 @@ function(add_test_program source)
     file(STRINGS "${source}" runs_on_every_engine REGEX "test_every_device\\(")
     if(runs_on_every_engine)
         register_test(${name}_cpu test_${name} ANYDNN_TEST_ENGINES=cpu)
-        register_test(${name}_gpu test_${name} ANYDNN_TEST_ENGINES=gpu)
+        register_gpu_tests(${name})
     else()
         register_test(${name} test_${name})
     endif()
@@ -57,6 +71,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
 foreach(source IN LISTS test_sources)
     add_test_program("${source}")
 endforeach()
+set_tests_properties(onednn_primitives PROPERTIES COST 2)
 
 add_test(NAME exports COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/exports.sh" "${PROJECT_SOURCE_DIR}/include"
          $<TARGET_FILE:anydnn> $<TARGET_FILE:anydnn_dropin>)

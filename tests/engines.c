@@ -5,6 +5,14 @@
 
 #include <stdlib.h>
 
+/* Between them, these reach the kernels that the other families lower to. */
+static bool is_basic(const family *f)
+{
+    return f == &reorder_family || f == &eltwise_family || f == &binary_family ||
+           f == &softmax_family || f == &pooling_family || f == &matmul_family ||
+           f == &convolution_family;
+}
+
 /* A form costs a GPU engine two or three compiles, which is nearly all of its time. */
 static double count_forms(const settings *s, const family *f, const device *d)
 {
@@ -12,10 +20,8 @@ static double count_forms(const settings *s, const family *f, const device *d)
         return d->has_matrix_units || s->only_family == f ? 32 : 0;
     if (d->engine == d->host)
         return 56;
-    if (d->is_processor && f->processor_forms == ON_REQUEST)
-        return s->only_family == f || s->scale > 1;
     if (d->is_processor)
-        return f->processor_forms ? f->processor_forms : 6;
+        return is_basic(f) ? 1 : ONE_PROBLEM;
     return 28;
 }
 

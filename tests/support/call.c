@@ -11,11 +11,6 @@ enum {
     KINDS = DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_ATTR_PRECOMPUTED_REDUCTIONS
 };
 
-bool is_slow(const device *d)
-{
-    return d->index > 0 && d->is_processor && !getenv("ANYDNN_TEST_SCALE");
-}
-
 int64_t array_elements(const array *a)
 {
     int64_t count = 1;

@@ -57,10 +57,6 @@ dnnl_status_t call_describe(const invocation *c, const device *d, dnnl_primitive
 dnnl_status_t call_execute(invocation *c, const device *d, const_dnnl_primitive_t primitive);
 dnnl_status_t call_run(invocation *c, const device *d);
 
-/* A GPU engine on the CPU takes a second for each kernel, so it gets only some of the tests unless
- * ANYDNN_TEST_SCALE is set. */
-bool is_slow(const device *d);
-
 int64_t array_elements(const array *a);
 /* The value at `index` of the tensor that `a` is, or that it is broadcast to or describes. */
 double *array_at(const array *a, const int64_t *index);

@@ -117,10 +117,14 @@ void campaign_run(campaign *c)
     if (s->only_number >= 0)
         run_case(c, s->only_number);
     else {
-        /* Shards take whole forms, so that no two compile the same kernel. */
+        /* Shards take whole forms, so that no two compile the same kernel, and take turns at the
+         * first form, which may be a family's only one. */
+        int first = 0;
+        while (families[first] != c->family)
+            first++;
         const int count = (int)ceil(c->forms * s->scale * SIZES_PER_FORM);
         for (int number = 0; number < count && c->failures < 4 * FAILURES_SHOWN; number++)
-            if (number / SIZES_PER_FORM % s->shard_count == s->shard)
+            if ((first + number / SIZES_PER_FORM) % s->shard_count == s->shard)
                 run_case(c, number);
     }
     if (c->cases)

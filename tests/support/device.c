@@ -1,6 +1,7 @@
 #include "support/device.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 int device_count(const library *lib)
@@ -43,4 +44,9 @@ void device_close(device *d)
     if (d->host)
         d->lib->engine_destroy(d->host);
     *d = (device){0};
+}
+
+bool is_slow(const device *d)
+{
+    return d->index > 0 && d->is_processor && !getenv("ANYDNN_TEST_SCALE");
 }

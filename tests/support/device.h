@@ -20,3 +20,7 @@ typedef struct {
 int device_count(const library *lib);
 dnnl_status_t device_open(device *d, const library *lib, int index);
 void device_close(device *d);
+
+/* A GPU engine on the CPU takes a second for each kernel, so it gets only some of the tests unless
+ * ANYDNN_TEST_SCALE is set. */
+bool is_slow(const device *d);

@@ -16,13 +16,8 @@ typedef struct family {
     /* Of a backward pass: the problem that gives its hint, and runs first to fill its workspace.
      * That one's inputs are this one's operands of the same keys. May be null. */
     problem (*forward)(const problem *p);
-    double processor_forms; /* how many an OpenCL processor compiles, if not the usual number */
-    bool is_addition;       /* oneDNN lacks the primitive */
+    bool is_addition; /* oneDNN lacks the primitive */
 } family;
-
-/* For a family whose every form needs dozens of kernels: none, unless it is named or scaled up. */
-enum { ON_REQUEST = -1 };
-#define ONE_PROBLEM (1.0 / SIZES_PER_FORM)
 
 extern const family reorder_family, eltwise_family, binary_family, softmax_family, pooling_family,
     matmul_family, inner_product_family, convolution_family, tiled_matmul_family,
@@ -43,6 +38,7 @@ bool family_has_axis(const family *f);
 /* Consecutive problems come in groups of this many that differ in sizes only, and so mostly share
  * their kernels. */
 enum { SIZES_PER_FORM = 4 };
+#define ONE_PROBLEM (1.0 / SIZES_PER_FORM)
 
 problem family_problem(const family *f, uint64_t seed, int number);
 /* Draws a problem of another family, to make one's own from. */

@@ -63,11 +63,11 @@ static inline void set_square_window(example *e, int64_t kernel)
     e->problem.window = (sliding_window){2, {kernel, kernel}, {1, 1}};
 }
 
-/* Frees the example, and returns whether every implementation got it right. */
+/* Frees the example, and returns whether the implementations got it right. */
 static inline bool holds(void **state, example *e)
 {
     findings found = {""};
-    check_implementations(&e->problem, &e->solution, *state, true, &found);
+    check_implementations(&e->problem, &e->solution, *state, !is_slow(*state), &found);
     solution_free(&e->solution);
     if (found.text[0]) {
         problem_print(&e->problem, stdout);

@@ -116,8 +116,7 @@ static accuracy bound(const problem *p)
     return (accuracy){value, value * weight_error(p)};
 }
 
-const family attention_family = {"attention",        draw, create, bound, .processor_forms = 1,
-                                 .is_addition = true};
+const family attention_family = {"attention", draw, create, bound, .is_addition = true};
 const family tiled_attention_family = {"tiled_attention", draw_tiled, create, bound, true};
 
 static void add_gradients(problem *p, dice *d)
@@ -171,13 +170,9 @@ static accuracy bound_backward(const problem *p)
     return (accuracy){4 * typical, typical * weight_error(p)};
 }
 
-const family attention_backward_family = {"attention_backward",
-                                          draw_backward,
-                                          create_backward,
-                                          bound_backward,
-                                          .forward = forward_of,
-                                          .is_addition = true,
-                                          .processor_forms = ON_REQUEST};
+const family attention_backward_family = {"attention_backward",  draw_backward,
+                                          create_backward,       bound_backward,
+                                          .forward = forward_of, .is_addition = true};
 const family tiled_attention_backward_family = {"tiled_attention_backward",
                                                 draw_tiled_backward,
                                                 create_backward,

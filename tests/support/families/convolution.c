@@ -179,8 +179,7 @@ static accuracy bound(const problem *p)
 
 const family convolution_family = {"convolution", draw, create, bound};
 const family tiled_convolution_family = {"tiled_convolution", draw_tiled, create, bound, true};
-const family deconvolution_family = {"deconvolution", draw, create, bound,
-                                     .processor_forms = ON_REQUEST};
+const family deconvolution_family = {"deconvolution", draw, create, bound};
 
 static void draw_backward(problem *p, dice *d)
 {
@@ -210,11 +209,9 @@ static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd
 }
 
 const family convolution_backward_family = {"convolution_backward", draw_backward, create_backward,
-                                            accuracy_of_layer_gradients,
-                                            .processor_forms = ONE_PROBLEM};
+                                            accuracy_of_layer_gradients};
 const family tiled_convolution_backward_family = {"tiled_convolution_backward", draw_backward,
                                                   create_backward, accuracy_of_layer_gradients,
                                                   true};
 const family deconvolution_backward_family = {"deconvolution_backward", draw_backward,
-                                              create_backward, accuracy_of_layer_gradients,
-                                              .processor_forms = ON_REQUEST};
+                                              create_backward, accuracy_of_layer_gradients};

@@ -79,4 +79,4 @@ static accuracy bound_backward(const problem *p)
 }
 
 const family eltwise_backward_family = {"eltwise_backward", draw_backward, create_backward,
-                                        bound_backward, .processor_forms = ON_REQUEST};
+                                        bound_backward};

@@ -58,5 +58,4 @@ static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd
 }
 
 const family inner_product_backward_family = {"inner_product_backward", draw_backward,
-                                              create_backward, accuracy_of_layer_gradients,
-                                              .processor_forms = ON_REQUEST};
+                                              create_backward, accuracy_of_layer_gradients};

@@ -40,4 +40,4 @@ static accuracy bound(const problem *p)
     return (accuracy){8, 0x1p-18};
 }
 
-const family lrn_family = {"lrn", draw, create, bound, .processor_forms = 1};
+const family lrn_family = {"lrn", draw, create, bound};

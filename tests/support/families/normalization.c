@@ -233,10 +233,8 @@ static accuracy bound_backward(const problem *p)
     return (accuracy){largest, largest * 0x1p-24 * (8 + sqrt(terms))};
 }
 
-#define FORWARD draw_forward, create_forward, bound_forward, .processor_forms = ON_REQUEST
-#define BACKWARD                                                           \
-    draw_backward, create_backward, bound_backward, .forward = forward_of, \
-                                                    .processor_forms = ON_REQUEST
+#define FORWARD draw_forward, create_forward, bound_forward
+#define BACKWARD draw_backward, create_backward, bound_backward, .forward = forward_of
 
 const family batch_norm_family = {"batch_norm", FORWARD};
 const family layer_norm_family = {"layer_norm", FORWARD};

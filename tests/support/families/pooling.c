@@ -113,6 +113,5 @@ static accuracy bound_backward(const problem *p)
     return (accuracy){sum, p->algorithm == dnnl_pooling_max && p->dyadic ? 0 : sum * 0x1p-22};
 }
 
-const family pooling_backward_family = {"pooling_backward",    draw_backward,
-                                        create_backward,       bound_backward,
-                                        .forward = forward_of, .processor_forms = ON_REQUEST};
+const family pooling_backward_family = {"pooling_backward", draw_backward, create_backward,
+                                        bound_backward, .forward = forward_of};

@@ -47,4 +47,4 @@ static accuracy bound(const problem *p)
                                    operand_elements(src) / operand_elements(weights));
 }
 
-const family prelu_family = {"prelu", draw, create, bound, .processor_forms = ONE_PROBLEM};
+const family prelu_family = {"prelu", draw, create, bound};

@@ -55,4 +55,4 @@ static accuracy bound(const problem *p)
     }
 }
 
-const family reduction_family = {"reduction", draw, create, bound, .processor_forms = ON_REQUEST};
+const family reduction_family = {"reduction", draw, create, bound};

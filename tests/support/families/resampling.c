@@ -44,4 +44,4 @@ static accuracy bound(const problem *p)
     return problem_is_backward(p) ? (accuracy){60, 0x1p-16 + 2 * error} : (accuracy){2, error};
 }
 
-const family resampling_family = {"resampling", draw, create, bound, .processor_forms = ON_REQUEST};
+const family resampling_family = {"resampling", draw, create, bound};

@@ -235,8 +235,6 @@ static accuracy bound(const problem *p)
     return (accuracy){4 * sqrt(terms), 4 * sqrt(terms) * rounding, 2 * rounding};
 }
 
-const family rnn_family = {"rnn", draw_forward, create_forward, bound,
-                           .processor_forms = ON_REQUEST};
-const family rnn_backward_family = {"rnn_backward",        draw_backward,
-                                    create_backward,       bound,
-                                    .forward = forward_of, .processor_forms = ON_REQUEST};
+const family rnn_family = {"rnn", draw_forward, create_forward, bound};
+const family rnn_backward_family = {"rnn_backward", draw_backward, create_backward, bound,
+                                    .forward = forward_of};

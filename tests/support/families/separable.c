@@ -82,4 +82,4 @@ static accuracy bound(const problem *p)
     return accuracy_of_products(p, problem_operand(p, DNNL_ARG_SRC)->dims[1]);
 }
 
-const family separable_family = {"separable", draw, create, bound, .processor_forms = ON_REQUEST};
+const family separable_family = {"separable", draw, create, bound};

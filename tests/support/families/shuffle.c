@@ -35,4 +35,4 @@ static accuracy bound(const problem *p)
     return (accuracy){2};
 }
 
-const family shuffle_family = {"shuffle", draw, create, bound, .processor_forms = ON_REQUEST};
+const family shuffle_family = {"shuffle", draw, create, bound};

@@ -82,4 +82,4 @@ static accuracy bound_backward(const problem *p)
 }
 
 const family softmax_backward_family = {"softmax_backward", draw_backward, create_backward,
-                                        bound_backward, .processor_forms = ONE_PROBLEM};
+                                        bound_backward};

@@ -45,7 +45,7 @@ static accuracy bound_sum(const problem *p)
     return (accuracy){largest, p->dyadic ? 0 : largest * 0x1p-22};
 }
 
-const family sum_family = {"sum", draw_sum, create_sum, bound_sum, .processor_forms = ON_REQUEST};
+const family sum_family = {"sum", draw_sum, create_sum, bound_sum};
 
 static void draw_concat(problem *p, dice *d)
 {
@@ -81,5 +81,4 @@ static accuracy bound_concat(const problem *p)
     return (accuracy){4, 0, is_scaled ? 0x1p-23 : 0};
 }
 
-const family concat_family = {"concat", draw_concat, create_concat, bound_concat,
-                              .processor_forms = ON_REQUEST};
+const family concat_family = {"concat", draw_concat, create_concat, bound_concat};
