@@ -224,7 +224,7 @@ static status plan_teams(planner *p, const step *original)
     print_folds(&b, &e->program);
     include(&b, source_reduce_cl);
     return builder_finish(&b, "reduce",
-                          (launch_shape){{ceil_div(l.rows, l.group_size / l.team_size)},
+                          (launch_shape){{ceil_div(l.rows * l.team_size, l.group_size)},
                                          {l.group_size},
                                          l.shared_bytes});
 }

@@ -119,7 +119,7 @@ int epilogue_merge_range(epilogue *e, int first, int end)
 
 void epilogue_sort_range(epilogue *e, int first, int end, const view *guide)
 {
-    int order[MAX_RANK];
+    int order[MAX_RANK] = {0};
     for (int axis = 0; axis < e->rank; axis++) {
         const int64_t stride = llabs(guide->strides[axis]);
         int at = axis;
