@@ -223,10 +223,8 @@ static status plan_teams(planner *p, const step *original)
     print_epilogue(&b, e, &l.style);
     print_folds(&b, &e->program);
     include(&b, source_reduce_cl);
-    return builder_finish(&b, "reduce",
-                          (launch_shape){{ceil_div(l.rows * l.team_size, l.group_size)},
-                                         {l.group_size},
-                                         l.shared_bytes});
+    const int64_t groups = ceil_div(l.rows, max64(1, l.group_size / l.team_size));
+    return builder_finish(&b, "reduce", (launch_shape){{groups}, {l.group_size}, l.shared_bytes});
 }
 
 const implementation gpu_reduce = {STEP_REDUCE, "reduce", plan_teams};
