@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Adopts anydnn in each way that the manual describes, with its samples, outside the checkout.
 # What goes through a git URL is the last commit, and is built without optimisation to save time.
-# Usage: tests/install.sh BUILD_FOLDER ONEDNN_PREFIX [package|dropin|subproject|wheel]...
+# Usage: tests/install.sh BUILD_FOLDER ONEDNN_PREFIX [package|dropin|subproject|log|wheel]...
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/..")
@@ -59,7 +59,7 @@ check_package() {
     if nm -g --defined-only "${library%.so}.a" | grep -E '^[0-9a-f]+ ' | grep -vE ' (any|)dnnl?_'; then
         fail "The static library exports inner names"
     fi
-    quietly "$prefix/bin/anydnn" bench --max-ms-per-prb=1 --conv mb1ic4ih6oc4kh3
+    quietly "$prefix/bin/anydnn" check --conv mb1ic4ih6oc4kh3
 
     # shellcheck disable=SC2046
     cc first.c $(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs anydnn)
@@ -92,8 +92,16 @@ check_subproject() {
         build_first fetched -DANYDNN_URL="file://$root" -DANYDNN_COMMIT="$commit"
 }
 
+check_log() {
+    quietly cmake -S "$root/examples" -B on_onednn -DONEDNN_ROOT="$onednn"
+    quietly cmake --build on_onednn --target classify
+    ONEDNN_VERBOSE=1 on_onednn/classify --seed 1 "$root/examples/classify/espresso.jpg" >run.log
+    quietly "$build/anydnn" bench --max-ms-per-prb=1 --log=run.log
+    grep 'calls replayed' output
+}
+
 sample install c 1 >first.c
-(($# > 0)) || set -- package dropin subproject
+(($# > 0)) || set -- package dropin subproject log
 for part; do
     echo "$part (at $SECONDS s)"
     "check_$part"

@@ -2,14 +2,14 @@ find_package(Threads REQUIRED)
 
 file(GLOB kinds CONFIGURE_DEPENDS kinds/*.c)
 add_library(anydnn_problems OBJECT
-    attributes.c batch_file.c complaint.c descriptor.c engines.c inputs.c layout.c problem.c
-    report.c request.c timing.c trial.c words.c ${kinds})
+    attributes.c batch_file.c complaint.c descriptor.c engines.c inputs.c layout.c operands.c
+    problem.c report.c request.c timing.c trial.c verbose_line.c verbose_log.c words.c ${kinds})
 target_include_directories(anydnn_problems PRIVATE .)
 target_link_libraries(anydnn_problems PUBLIC anydnn Threads::Threads m)
 set_target_properties(anydnn_problems PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
-add_executable(anydnn_tool main.c bench.c cache.c info.c)
+add_executable(anydnn_tool main.c bench.c cache.c campaign.c check.c info.c)
 target_link_libraries(anydnn_tool PRIVATE anydnn_problems)
 set_target_properties(anydnn_tool PROPERTIES
     OUTPUT_NAME anydnn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

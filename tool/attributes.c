@@ -10,6 +10,7 @@ static bool parse_mask(const char *text, const shape *s, int channel_mask, int *
     const choice policies[] = {
         {"common", 0},
         {"per_oc", channel_mask},
+        {"per_ocic", s->ndims < 2 ? 1 : 3 << (s->ndims - 2)},
         {"per_dim_0", 1},
         {"per_dim_1", 2},
         {"per_dim_01", 3},
@@ -67,6 +68,18 @@ static bool append_binary(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_
            succeeded(dnnl_post_ops_append_binary(chain, algorithm, problem_layout(p, argument)));
 }
 
+/* prelu[:POLICY] */
+static bool append_prelu(const fields *f, dnnl_post_ops_t chain, problem *p)
+{
+    const int argument =
+        DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(chain)) | DNNL_ARG_WEIGHTS;
+    const shape destination = problem_operand(p, DNNL_ARG_DST)->shape;
+    int mask;
+    return parse_mask(f->at[1], &destination, p->channel_mask, &mask) &&
+           add_operand(p, argument, "slopes", masked_shape(destination, mask), dnnl_f32, "axb") &&
+           succeeded(dnnl_post_ops_append_prelu(chain, mask));
+}
+
 static bool append_post_op(const char *text, dnnl_post_ops_t chain, problem *p)
 {
     fields f;
@@ -78,6 +91,8 @@ static bool append_post_op(const char *text, dnnl_post_ops_t chain, problem *p)
         return append_eltwise(&f, eltwise, chain);
     if (binary)
         return append_binary(&f, binary, chain, p);
+    if (same_word(f.at[0], "prelu"))
+        return append_prelu(&f, chain, p);
     return same_word(f.at[0], "sum") ? append_sum(&f, chain)
                                      : complain("unknown post-op '%s'", f.at[0]);
 }
@@ -96,45 +111,74 @@ static bool parse_post_ops(const char *text, problem *p)
     return ok;
 }
 
-/* TENSOR:POLICY[:VALUE] */
-static bool parse_scale(const char *text, problem *p)
-{
-    static const choice tensors[] = {
-        {"src", DNNL_ARG_SRC},     {"src0", DNNL_ARG_SRC_0}, {"src1", DNNL_ARG_SRC_1},
-        {"wei", DNNL_ARG_WEIGHTS}, {"dst", DNNL_ARG_DST},    {0},
-    };
-    fields f;
-    int argument, mask;
-    float value = 1;
-    if (!split(text, ':', 3, &f) || !parse_choice(f.at[0], "scaled tensor", tensors, &argument))
-        return false;
-    const operand *scaled = problem_operand(p, argument);
-    if (!scaled)
-        return complain("--%s has no %s to scale", p->kind->name, f.at[0]);
-    const bool weights = argument == DNNL_ARG_WEIGHTS;
-    if (!parse_mask(f.at[1], &scaled->shape, weights ? p->weights_channel_mask : p->channel_mask,
-                    &mask) ||
-        !parse_real(f.at[2], &value))
-        return false;
+typedef struct {
+    int argument; /* DNNL_ARG_ATTR_* */
+    dnnl_data_type_t usual_type;
+    dnnl_status_t (*set)(dnnl_primitive_attr_t attributes, int argument, int mask, int group_ndims,
+                         const dnnl_dims_t groups, dnnl_data_type_t type);
+    const char *roles[4]; /* for the source, the second source, the weights and the destination */
+} quantization;
 
-    const shape varying = masked_shape(scaled->shape, mask);
-    const shape flat = {1, {(dnnl_dim_t)shape_volume(&varying)}};
-    const char *role = weights                    ? "wei-scale"
-                       : argument == DNNL_ARG_DST ? "dst-scale"
-                       : argument == DNNL_ARG_SRC ? "src-scale"
-                                                  : "src1-scale";
-    if (!add_operand(p, DNNL_ARG_ATTR_SCALES | argument, role, flat, dnnl_f32, "a"))
-        return false;
-    p->operands[p->operand_count - 1].constant = value;
-    return succeeded(dnnl_primitive_attr_set_scales_mask(p->attributes, argument, mask));
+static const quantization scales = {DNNL_ARG_ATTR_SCALES,
+                                    dnnl_f32,
+                                    dnnl_primitive_attr_set_scales,
+                                    {"src-scale", "src1-scale", "wei-scale", "dst-scale"}};
+static const quantization zero_points = {DNNL_ARG_ATTR_ZERO_POINTS,
+                                         dnnl_s32,
+                                         dnnl_primitive_attr_set_zero_points,
+                                         {"src-zero", "src1-zero", "wei-zero", "dst-zero"}};
+
+/* One value for each group. The groups lie along the last dimensions. */
+static bool count_values(shape varying, const shape *groups, shape *out)
+{
+    for (int i = 0; i < groups->ndims; i++) {
+        const int d = varying.ndims - groups->ndims + i;
+        if (d < 0 || !groups->dims[i])
+            return complain("the groups do not fit the tensor");
+        varying.dims[d] = (varying.dims[d] + groups->dims[i] - 1) / groups->dims[i];
+    }
+    *out = (shape){1, {(dnnl_dim_t)shape_volume(&varying)}};
+    return true;
 }
 
-static bool parse_scales(const char *text, problem *p)
+/* TENSOR:POLICY[:VALUE][:TYPE[:GROUPS]] */
+static bool parse_quantization(const char *text, const quantization *q, problem *p)
+{
+    static const choice tensors[] = {{"src", 0}, {"src0", 0}, {"src1", 1},
+                                     {"wei", 2}, {"dst", 3},  {0}};
+    static const int arguments[] = {DNNL_ARG_SRC, DNNL_ARG_SRC_1, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
+    fields f;
+    int tensor, mask;
+    if (!split(text, ':', 5, &f) || !parse_choice(f.at[0], "quantised tensor", tensors, &tensor))
+        return false;
+    const int argument = arguments[tensor];
+    const operand *target = problem_operand(p, argument);
+    if (!target)
+        return complain("--%s has no %s to quantise", p->kind->name, f.at[0]);
+
+    const int channel_mask =
+        argument == DNNL_ARG_WEIGHTS ? p->weights_channel_mask : p->channel_mask;
+    const bool has_value = !isalpha((unsigned char)*f.at[2]);
+    const char *group_sizes = f.at[3 + has_value];
+    float value = q == &scales;
+    dnnl_data_type_t type = q->usual_type;
+    shape groups = {0}, flat;
+    if (!parse_mask(f.at[1], &target->shape, channel_mask, &mask) ||
+        (has_value && !parse_real(f.at[2], &value)) || !parse_type(f.at[2 + has_value], &type) ||
+        (*group_sizes && !parse_shapes(group_sizes, 1, &groups)) ||
+        !count_values(masked_shape(target->shape, mask), &groups, &flat) ||
+        !add_operand(p, q->argument | argument, q->roles[tensor], flat, type, "a"))
+        return false;
+    p->operands[p->operand_count - 1].constant = value;
+    return succeeded(q->set(p->attributes, argument, mask, groups.ndims, groups.dims, type));
+}
+
+static bool parse_quantizations(const char *text, const quantization *q, problem *p)
 {
     fields entries;
     bool ok = split(text, '+', MAX_FIELDS, &entries);
-    for (int i = 0; ok && i < entries.count; i++)
-        ok = parse_scale(entries.at[i], p);
+    for (int i = 0; ok && *text && i < entries.count; i++)
+        ok = parse_quantization(entries.at[i], q, p);
     return ok;
 }
 
@@ -156,9 +200,10 @@ static bool parse_fpmath(const char *text, problem *p)
 
 bool parse_attributes(const statement *s, problem *p)
 {
-    const char *post_ops = s->option[OPTION_POST_OPS], *scales = s->option[OPTION_SCALES],
-               *fpmath = s->option[OPTION_FPMATH];
+    const char *post_ops = s->option[OPTION_POST_OPS], *fpmath = s->option[OPTION_FPMATH];
     return succeeded(dnnl_primitive_attr_create(&p->attributes)) &&
-           (!*post_ops || parse_post_ops(post_ops, p)) && (!*scales || parse_scales(scales, p)) &&
+           (!*post_ops || parse_post_ops(post_ops, p)) &&
+           parse_quantizations(s->option[OPTION_SCALES], &scales, p) &&
+           parse_quantizations(s->option[OPTION_ZERO_POINTS], &zero_points, p) &&
            (!*fpmath || parse_fpmath(fpmath, p));
 }

@@ -6,4 +6,4 @@ typedef struct {
     int (*run)(int count, char *const *words);
 } command;
 
-extern const command info_command, bench_command, cache_command;
+extern const command info_command, bench_command, check_command, cache_command;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -10,8 +11,7 @@
 #define MAX_SHAPE_ENTRY INT64_C(0xffffffffffff)
 enum { ABSENT = -1 };
 
-/* Copies the descriptor in lower case, up to its name. */
-static void without_name(const char *descriptor, char out[MAX_WORD])
+void without_name(const char *descriptor, char out[MAX_WORD])
 {
     int length = 0;
     for (; descriptor[length] && length < MAX_WORD - 1; length++) {
@@ -22,6 +22,19 @@ static void without_name(const char *descriptor, char out[MAX_WORD])
     while (length && out[length - 1] == '_')
         length--;
     out[length] = 0;
+}
+
+double take_entry(char *text, const char *key, double fallback)
+{
+    for (char *at = text; (at = strstr(at, key)); at++) {
+        char *number = at + strlen(key), *end;
+        if ((at > text && isalpha((unsigned char)at[-1])) || !isdigit((unsigned char)*number))
+            continue;
+        const double value = strtod(number, &end);
+        memmove(at, end, strlen(end) + 1);
+        return value;
+    }
+    return fallback;
 }
 
 bool parse_shape_list(const char *descriptor, shape out[MAX_FIELDS], int *count)
@@ -76,12 +89,16 @@ static int64_t *find_entry(const char *key, unsigned entries, layer *l, axis_ent
         return &l->input_channels;
     if (!strcmp(key, "oc") && entries & LAYER_OUTPUT_CHANNELS)
         return &l->output_channels;
-    if (!strcmp(key, "g") && entries & LAYER_GROUPS)
+    if (!strcmp(key, "g") && entries & LAYER_GROUPS) {
+        l->names_groups = true;
         return &l->groups;
+    }
     if (strlen(key) != 2)
         return NULL;
     const char *measure = strchr(measures, key[0]), *axis = strchr(axes, key[1]);
-    if (!measure || !axis || (*measure != 'i' && !(entries & LAYER_KERNEL)))
+    if (!measure || !axis ||
+        (*measure != 'i' &&
+         !(entries & (*measure == 'o' ? LAYER_KERNEL | LAYER_OUTPUT_SIZE : LAYER_KERNEL))))
         return NULL;
     by_axis[axis - axes].given = true;
     return &by_axis[axis - axes].value[measure - measures];
@@ -105,7 +122,7 @@ static bool read_entries(const char *text, unsigned entries, layer *l, axis_entr
 }
 
 /* Derives the output from the padding, or the padding from the output. */
-static bool complete_axis(const int64_t *given, char axis, window *w, int d)
+static bool complete_axis(const int64_t *given, char axis, bool transposed, window *w, int d)
 {
     const int64_t input = given[INPUT], stride = given[STRIDE];
     if (given[KERNEL] < 1 || stride < 1)
@@ -114,12 +131,14 @@ static bool complete_axis(const int64_t *given, char axis, window *w, int d)
     int64_t output = given[OUTPUT], before = given[PADDING];
     if (output == ABSENT) {
         before = before == ABSENT ? 0 : before;
-        if (input + 2 * before < extent)
+        if (!transposed && input + 2 * before < extent)
             return complain("the kernel spans %" PRId64 " along %c, the padded input only %" PRId64,
                             extent, axis, input + 2 * before);
-        output = (input + 2 * before - extent) / stride + 1;
+        output = transposed ? (input - 1) * stride + extent - 2 * before
+                            : (input + 2 * before - extent) / stride + 1;
     }
-    const int64_t padding = (output - 1) * stride + extent - input;
+    const int64_t padding = transposed ? (input - 1) * stride + extent - output
+                                       : (output - 1) * stride + extent - input;
     if (before == ABSENT)
         before = padding > 0 ? padding / 2 : 0;
     const int64_t after = padding - before;
@@ -129,13 +148,15 @@ static bool complete_axis(const int64_t *given, char axis, window *w, int d)
     w->strides[d] = stride;
     w->dilation[d] = given[DILATION];
     w->padding_before[d] = before;
-    /* Input that the last stride leaves over needs no negative padding. */
-    w->padding_after[d] = after < 0 && after > -stride ? 0 : after;
+    /* Any padding within a stride of that gives the same output. The one nearest 0 is taken. */
+    const int64_t most = after + stride - 1;
+    w->padding_after[d] = after >= 0 ? after : most < 0 ? most : 0;
     return true;
 }
 
-static bool complete_window(const axis_entries *by_axis, bool has_kernel, window *w)
+static bool complete_window(const axis_entries *by_axis, unsigned entries, window *w)
 {
+    const bool has_kernel = entries & LAYER_KERNEL;
     int first = 0;
     while (first < MAX_SPATIAL && !by_axis[first].given)
         first++;
@@ -149,7 +170,11 @@ static bool complete_window(const axis_entries *by_axis, bool has_kernel, window
         if (given[INPUT] == ABSENT)
             return complain("i%c is missing", axes[axis]);
         w->input[axis - first] = given[INPUT];
-        if (has_kernel && !complete_axis(given, axes[axis], w, axis - first))
+        w->output[axis - first] = given[OUTPUT];
+        if (entries & LAYER_OUTPUT_SIZE && given[OUTPUT] == ABSENT)
+            return complain("o%c is missing", axes[axis]);
+        if (has_kernel &&
+            !complete_axis(given, axes[axis], entries & LAYER_TRANSPOSED, w, axis - first))
             return false;
     }
     return true;
@@ -174,7 +199,7 @@ bool parse_layer(const char *descriptor, unsigned entries, const char *batch, la
         return complain("ic is missing");
     if (out->output_channels == ABSENT && entries & LAYER_OUTPUT_CHANNELS)
         return complain("oc is missing");
-    return complete_window(by_axis, entries & LAYER_KERNEL, &out->window);
+    return complete_window(by_axis, entries, &out->window);
 }
 
 shape layer_shape(const layer *l, int64_t outer, int64_t channels, const dnnl_dims_t spatial)

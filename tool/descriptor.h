@@ -8,6 +8,12 @@
 
 enum { MAX_SPATIAL = 3 };
 
+/* Copies the descriptor in lower case, up to its name. */
+void without_name(const char *descriptor, char out[MAX_WORD]);
+
+/* Cuts an entry such as beta0.75 out of such a copy, and returns its value, or `fallback`. */
+double take_entry(char *text, const char *key, double fallback);
+
 /* Reads shapes between ':'. A name may follow, as in 8x8:8x8_n"layer". */
 bool parse_shape_list(const char *descriptor, shape out[MAX_FIELDS], int *count);
 
@@ -21,11 +27,18 @@ typedef struct {
 
 typedef struct {
     int64_t groups, batch, input_channels, output_channels;
+    bool names_groups; /* even g1 gives the weights an axis of groups */
     window window;
 } layer;
 
 /* The entries that a primitive takes, besides mb, ic and the input's size. */
-enum { LAYER_GROUPS = 1, LAYER_OUTPUT_CHANNELS = 2, LAYER_KERNEL = 4 };
+enum {
+    LAYER_GROUPS = 1,
+    LAYER_OUTPUT_CHANNELS = 2,
+    LAYER_KERNEL = 4,      /* with the output's size, strides, dilation and padding */
+    LAYER_TRANSPOSED = 8,  /* that kernel slides over the output */
+    LAYER_OUTPUT_SIZE = 16 /* without a kernel */
+};
 
 /* `batch` is the --mb option, which replaces the descriptor's own unless it is empty or 0. */
 bool parse_layer(const char *descriptor, unsigned entries, const char *batch, layer *out);

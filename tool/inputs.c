@@ -19,7 +19,6 @@ static uint16_t narrow_float(float value, int exponent_bits, int mantissa_bits)
     return ((value < 0) << exponent_bits | exponent) << mantissa_bits | mantissa;
 }
 
-/* Integers are scaled to fill a byte. */
 static void store(void *data, size_t i, dnnl_data_type_t type, float value)
 {
     switch (type) {
@@ -42,25 +41,44 @@ static void store(void *data, size_t i, dnnl_data_type_t type, float value)
         ((uint8_t *)data)[i] = narrow_float(value, 5, 2);
         break;
     case dnnl_s32:
-        ((int32_t *)data)[i] = (int32_t)(value * 127);
+        ((int32_t *)data)[i] = (int32_t)value;
+        break;
+    case dnnl_e8m0:
+        ((uint8_t *)data)[i] = narrow_float(value, 8, 0);
         break;
     default:
-        ((int8_t *)data)[i] = (int8_t)(value * 127);
+        ((uint8_t *)data)[i] = (uint8_t)(int32_t)value;
     }
 }
 
 static bool fill(dnnl_memory_t memory, const operand *o, size_t bytes, int seed)
 {
+    const float range = is_integer(o->type) ? 127 : 1;
     char *data;
     if (!succeeded(dnnl_memory_map_data(memory, (void **)&data)))
         return false;
+    /* A workspace may hold indices, and 0 is always one. */
+    if (!o->layout) {
+        memset(data, 0, bytes);
+        return succeeded(dnnl_memory_unmap_data(memory, data));
+    }
     unsigned short state[3] = {0x330e, seed, 0xabcd};
     const size_t element = dnnl_data_type_size(o->type), period = PERIOD * element;
     for (size_t i = 0; i < PERIOD && i < bytes / element; i++)
-        store(data, i, o->type, o->constant ? o->constant : (float)(2 * erand48(state) - 1));
+        store(data, i, o->type,
+              o->constant ? o->constant : range * (float)(2 * erand48(state) - 1));
     for (size_t done = period; done < bytes; done += period)
         memcpy(data + done, data, bytes - done < period ? bytes - done : period);
     return succeeded(dnnl_memory_unmap_data(memory, data));
+}
+
+bool input_create(const operand *o, const_dnnl_memory_desc_t layout, dnnl_engine_t engine, int seed,
+                  dnnl_memory_t *out)
+{
+    const size_t bytes = dnnl_memory_desc_get_size(layout);
+    // NOLINTNEXTLINE(*-int-to-ptr)
+    return succeeded(dnnl_memory_create(out, layout, engine, DNNL_MEMORY_ALLOCATE)) &&
+           (!bytes || fill(*out, o, bytes, seed));
 }
 
 static bool is_shared(int set, int argument)
@@ -91,15 +109,12 @@ bool inputs_prepare(inputs *in, const trial *t, dnnl_engine_t engine)
     for (int i = 0; i < in->count; i++) {
         const operand *o = &t->problem->operands[i];
         const_dnnl_memory_desc_t layout = trial_layout(t, o);
-        const size_t bytes = dnnl_memory_desc_get_size(layout);
         for (int set = 0; set < INPUT_SETS; set++) {
             dnnl_exec_arg_t *given = &in->set[set][i];
             given->arg = o->argument;
             if (is_shared(set, o->argument))
                 given->memory = in->set[0][i].memory;
-            else if (!succeeded(dnnl_memory_create(&given->memory, layout, engine,
-                                                   DNNL_MEMORY_ALLOCATE)) || // NOLINT(*-int-to-ptr)
-                     (bytes && !fill(given->memory, o, bytes, i * INPUT_SETS + set)))
+            else if (!input_create(o, layout, engine, i * INPUT_SETS + set, &given->memory))
                 return false;
         }
     }

@@ -12,6 +12,10 @@ typedef struct {
     dnnl_exec_arg_t set[INPUT_SETS][MAX_OPERANDS];
 } inputs;
 
+/* One operand's memory, which must be destroyed even on failure. */
+bool input_create(const operand *o, const_dnnl_memory_desc_t layout, dnnl_engine_t engine, int seed,
+                  dnnl_memory_t *out);
+
 /* Makes `in` fit the trial. The data stays if it already does. */
 bool inputs_prepare(inputs *in, const trial *t, dnnl_engine_t engine);
 void inputs_free(inputs *in);

@@ -1,6 +1,6 @@
 #include "layout.h"
 
-#include "words.h"
+#include "descriptor.h"
 
 #include "oneapi/dnnl/dnnl.h"
 #include "oneapi/dnnl/dnnl_debug.h"
@@ -89,6 +89,18 @@ static bool strides_in_order(const char *letters, const shape *s, dnnl_dims_t st
     return true;
 }
 
+static bool create_with_strides(const shape *s, dnnl_data_type_t type, const char *text,
+                                dnnl_memory_desc_t *out)
+{
+    shape strides;
+    if (!parse_shapes(text, 1, &strides))
+        return false;
+    if (strides.ndims != s->ndims)
+        return complain("'%s' has %d strides, for %d dimensions", text, strides.ndims, s->ndims);
+    return succeeded(
+        dnnl_memory_desc_create_with_strides(out, s->ndims, s->dims, type, strides.dims));
+}
+
 bool layout_create(const shape *s, dnnl_data_type_t type, const char *tag, dnnl_memory_desc_t *out)
 {
     double span = 1;
@@ -99,6 +111,8 @@ bool layout_create(const shape *s, dnnl_data_type_t type, const char *tag, dnnl_
     if (same_word(tag, "any"))
         return succeeded(
             dnnl_memory_desc_create_with_tag(out, s->ndims, s->dims, type, dnnl_format_tag_any));
+    if (isdigit((unsigned char)*tag))
+        return create_with_strides(s, type, tag, out);
 
     char letters[MAX_WORD + DNNL_MAX_NDIMS];
     spell_in_letters(tag, s->ndims, letters);

@@ -9,7 +9,8 @@ typedef struct {
 
 double shape_volume(const shape *s);
 
-/* Describes a tensor by a tag as benchdnn spells them: any, abx, axb, nhwc, aBx16b, ... */
+/* Describes a tensor by a tag as benchdnn spells them: any, abx, axb, nhwc, aBx16b, ...; or by
+ * its strides, as in 128x1. */
 bool layout_create(const shape *s, dnnl_data_type_t type, const char *tag, dnnl_memory_desc_t *out);
 
 bool layout_is_any(const_dnnl_memory_desc_t layout);

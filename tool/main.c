@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-static const command *const commands[] = {&info_command, &bench_command, &cache_command, NULL};
+static const command *const commands[] = {&info_command, &bench_command, &check_command,
+                                          &cache_command, NULL};
 
 static bool asks_for_help(const char *word)
 {

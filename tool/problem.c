@@ -7,13 +7,15 @@
 #include <string.h>
 
 extern const primitive_kind attention_kind, binary_kind, bnorm_kind, concat_kind, conv_kind,
-    eltwise_kind, gnorm_kind, ip_kind, lnorm_kind, matmul_kind, pool_kind, reorder_kind,
-    softmax_kind, sum_kind;
+    deconv_kind, eltwise_kind, gnorm_kind, ip_kind, lnorm_kind, lrn_kind, matmul_kind, pool_kind,
+    prelu_kind, reduction_kind, reorder_kind, resampling_kind, rnn_kind, shuffle_kind, softmax_kind,
+    sum_kind;
 
 static const primitive_kind *const kinds[] = {
-    &attention_kind, &binary_kind,  &bnorm_kind,   &concat_kind, &conv_kind,
-    &eltwise_kind,   &gnorm_kind,   &ip_kind,      &lnorm_kind,  &matmul_kind,
-    &pool_kind,      &reorder_kind, &softmax_kind, &sum_kind,    NULL,
+    &attention_kind, &binary_kind,  &bnorm_kind,     &concat_kind,  &conv_kind,       &deconv_kind,
+    &eltwise_kind,   &gnorm_kind,   &ip_kind,        &lnorm_kind,   &lrn_kind,        &matmul_kind,
+    &pool_kind,      &prelu_kind,   &reduction_kind, &reorder_kind, &resampling_kind, &rnn_kind,
+    &shuffle_kind,   &softmax_kind, &sum_kind,       NULL,
 };
 
 const char *const option_names[OPTION_COUNT] = {
@@ -33,8 +35,14 @@ const char *const option_names[OPTION_COUNT] = {
     [OPTION_BETA] = "beta",
     [OPTION_AXIS] = "axis",
     [OPTION_FLAGS] = "flags",
+    [OPTION_GROUP] = "group",
+    [OPTION_P] = "p",
+    [OPTION_EPS] = "eps",
+    [OPTION_DIRECTION] = "direction",
+    [OPTION_ACTIVATION] = "activation",
     [OPTION_POST_OPS] = "attr-post-ops",
     [OPTION_SCALES] = "attr-scales",
+    [OPTION_ZERO_POINTS] = "attr-zero-points",
     [OPTION_FPMATH] = "attr-fpmath",
 };
 
@@ -48,16 +56,23 @@ const primitive_kind *find_kind(const char *name)
 
 static bool parse_direction(const statement *s, problem *p)
 {
-    static const choice directions[] = {{"FWD_I"},
-                                        {"FWD_D"},
-                                        {"FWD_B"},
-                                        {"BWD_D", dnnl_backward_data},
-                                        {"BWD_W", dnnl_backward_weights},
-                                        {0}};
-    if (!parse_choice(s->option[OPTION_DIR], "direction", directions, &p->backward))
+    static const choice directions[] = {
+        {"FWD_I", dnnl_forward_inference}, {"FWD_B", dnnl_forward_inference},
+        {"FWD_D", dnnl_forward_training},  {"BWD_D", dnnl_backward_data},
+        {"BWD_W", dnnl_backward_weights},  {"BWD_WB", dnnl_backward_weights},
+        {"BWD_DW", dnnl_backward},         {0},
+    };
+    int direction;
+    if (!parse_choice(s->option[OPTION_DIR], "direction", directions, &direction))
         return false;
-    if (p->backward && !p->kind->goes_backward)
-        return complain("--%s has no backward direction", p->kind->name);
+    const unsigned needed = direction == dnnl_backward_data      ? BACKWARD_DATA
+                            : direction == dnnl_backward_weights ? BACKWARD_WEIGHTS
+                            : direction == dnnl_backward         ? BACKWARD_BOTH
+                                                                 : 0;
+    if (needed & ~p->kind->goes_backward)
+        return complain("--%s does not take --dir=%s", p->kind->name, s->option[OPTION_DIR]);
+    p->backward = needed ? direction : 0;
+    p->forward = needed ? dnnl_forward_training : direction;
     if (p->backward && (*s->option[OPTION_POST_OPS] || *s->option[OPTION_SCALES]))
         return complain("a backward direction has no post-ops or scales");
     if (p->backward == dnnl_backward_data && *s->option[OPTION_BIA_DT])
@@ -108,6 +123,7 @@ void problem_free(problem *p)
     free(p->operands);
     free(p->setup);
     free(p->descriptor);
+    free(p->refusal);
 }
 
 const operand *problem_operand(const problem *p, int argument)
@@ -118,111 +134,24 @@ const operand *problem_operand(const problem *p, int argument)
     return NULL;
 }
 
-const_dnnl_memory_desc_t problem_layout(const problem *p, int argument)
-{
-    const operand *found = problem_operand(p, argument);
-    return found ? found->layout : NULL;
-}
-
 double problem_bytes(const problem *p)
 {
     double bytes = 0;
     for (const operand *o = p->operands; o < p->operands + p->operand_count; o++)
-        bytes += shape_volume(&o->shape) * (double)dnnl_data_type_size(o->type);
+        if (o->layout)
+            bytes += shape_volume(&o->shape) * (double)dnnl_data_type_size(o->type);
     return bytes;
 }
 
-const char *option_or(const statement *s, option which, const char *fallback)
+dnnl_status_t problem_describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
 {
-    return *s->option[which] ? s->option[which] : fallback;
-}
-
-bool parse_types(const char *text, int count, dnnl_data_type_t *out)
-{
-    fields names;
-    if (!split(text, ':', MAX_FIELDS, &names))
-        return false;
-    if (names.count != 1 && names.count != count)
-        return complain("'%s' names %d types, for %d tensors", text, names.count, count);
-    for (int i = 0; i < count; i++) {
-        out[i] = dnnl_f32;
-        if (!parse_type(names.at[i % names.count], &out[i]))
-            return false;
-    }
-    return true;
-}
-
-bool add_operand(problem *p, int argument, const char *role, shape s, dnnl_data_type_t type,
-                 const char *tag)
-{
-    operand added = {argument, role, s, type};
-    if (type == dnnl_data_type_undef)
-        return complain("%s needs a data type", role);
-    if (problem_operand(p, argument))
-        return complain("%s is given twice", role);
-    if (!layout_create(&s, type, tag, &added.layout))
-        return complain("%s: %s", role, complaint());
-    p->operands = allocated(reallocarray(p->operands, p->operand_count + 1, sizeof added));
-    p->operands[p->operand_count++] = added;
-    return true;
-}
-
-bool add_weighted_operands(const statement *s, problem *p, shape source, shape weights, shape bias,
-                           shape destination)
-{
-    dnnl_data_type_t types[3], bias_type = dnnl_data_type_undef;
-    if (!parse_types(s->option[OPTION_DT], 3, types))
-        return false;
-    if (same_word(s->option[OPTION_DIR], "FWD_B"))
-        bias_type = dnnl_data_type_size(types[1]) == 2 ? types[1] : dnnl_f32;
-    return parse_type(s->option[OPTION_BIA_DT], &bias_type) &&
-           add_operand(p, DNNL_ARG_SRC, "src", source, types[0],
-                       option_or(s, OPTION_STAG, "any")) &&
-           add_operand(p, DNNL_ARG_WEIGHTS, "wei", weights, types[1],
-                       option_or(s, OPTION_WTAG, "any")) &&
-           add_operand(p, DNNL_ARG_DST, "dst", destination, types[2],
-                       option_or(s, OPTION_DTAG, "any")) &&
-           (!bias_type || add_operand(p, DNNL_ARG_BIAS, "bia", bias, bias_type, "abx"));
-}
-
-bool add_converted_operands(const statement *s, problem *p, const char *default_dtag)
-{
-    shape data;
-    dnnl_data_type_t from, to;
-    return parse_shapes(s->descriptor, 1, &data) && parse_types(s->option[OPTION_SDT], 1, &from) &&
-           parse_types(s->option[OPTION_DDT], 1, &to) &&
-           add_operand(p, DNNL_ARG_SRC, "src", data, from, option_or(s, OPTION_STAG, "abx")) &&
-           add_operand(p, DNNL_ARG_DST, "dst", data, to, option_or(s, OPTION_DTAG, default_dtag));
-}
-
-bool add_sources(const statement *s, problem *p, int count, const shape *shapes)
-{
-    dnnl_data_type_t types[MAX_FIELDS];
-    fields tags;
-    if (!parse_types(s->option[OPTION_SDT], count, types) ||
-        !split(option_or(s, OPTION_STAG, "abx"), ':', MAX_FIELDS, &tags))
-        return false;
-    if (tags.count != 1 && tags.count != count)
-        return complain("--stag names %d tags, for %d tensors", tags.count, count);
-    for (int i = 0; i < count; i++)
-        if (!add_operand(p, DNNL_ARG_MULTIPLE_SRC + i, "src", shapes[i], types[i],
-                         tags.at[i % tags.count]))
-            return false;
-    return true;
-}
-
-int source_layouts(const problem *p, const_dnnl_memory_desc_t out[MAX_FIELDS])
-{
-    int count = 0;
-    for (; count < MAX_FIELDS && problem_operand(p, DNNL_ARG_MULTIPLE_SRC + count); count++)
-        out[count] = problem_layout(p, DNNL_ARG_MULTIPLE_SRC + count);
-    return count;
-}
-
-shape masked_shape(shape s, int64_t mask)
-{
-    for (int d = 0; d < s.ndims; d++)
-        if (!(mask >> d & 1))
-            s.dims[d] = 1;
-    return s;
+    if (!p->backward || !p->kind->describe_backward)
+        return p->kind->describe(p, engine, out);
+    dnnl_primitive_desc_t hint;
+    dnnl_status_t status = p->kind->describe(p, engine, &hint);
+    if (status != dnnl_success)
+        return status;
+    status = p->kind->describe_backward(p, engine, hint, out);
+    dnnl_primitive_desc_destroy(hint);
+    return status;
 }

@@ -14,6 +14,38 @@ static double rate(double amount, const trial *t)
     return amount / t->seconds * 1e-9;
 }
 
+/* Of one call. */
+static double logged_microseconds(const problem *p)
+{
+    return p->logged_calls ? p->logged_seconds * 1e6 / (double)p->logged_calls : 0;
+}
+
+/* The library's first choice stands for a problem. */
+static void table_totals(const report *r)
+{
+    int64_t calls = 0, replayed = 0;
+    double logged = 0, here = 0, left_out = 0;
+    for (int i = 0; i < r->trials->count; i++) {
+        const trial *t = &r->trials->at[i];
+        const problem *p = t->problem;
+        if (i && t[-1].problem == p)
+            continue;
+        calls += p->logged_calls;
+        *(t->error ? &left_out : &logged) += p->logged_seconds;
+        if (!t->error) {
+            replayed += p->logged_calls;
+            here += t->seconds * (double)p->logged_calls;
+        }
+    }
+    if (!here)
+        return;
+    fprintf(r->out,
+            "\n%" PRId64 " of %" PRId64 " calls replayed: %.3f ms in the log, %.3f ms here\n",
+            replayed, calls, logged * 1e3, here * 1e3);
+    if (replayed < calls)
+        fprintf(r->out, "The others took %.3f ms in the log\n", left_out * 1e3);
+}
+
 static void table_row(const report *r, const trial *t, const trial *previous)
 {
     const problem *p = t->problem;
@@ -26,6 +58,13 @@ static void table_row(const report *r, const trial *t, const trial *previous)
         fprintf(r->out, "failed: %s\n", t->error);
         return;
     }
+    if (t->verdict) {
+        fprintf(r->out, "%s, off by %.2g\n", t->verdict, t->deviation);
+        return;
+    }
+    if (p->logged_calls)
+        fprintf(r->out, "%6" PRId64 " x %10.2f us logged, here ", p->logged_calls,
+                logged_microseconds(p));
     fprintf(r->out, "%10.2f us  %7.1f GB/s", t->seconds * 1e6, rate(problem_bytes(p), t));
     if (p->flops > 0)
         fprintf(r->out, "  %8.3f TFLOP/s", rate(p->flops, t) * 1e-3);
@@ -49,12 +88,14 @@ static void csv_row(FILE *out, const trial *t)
     csv_text(out, t->problem->setup, ',');
     csv_text(out, t->problem->descriptor, ',');
     csv_text(out, t->implementation, ',');
-    if (t->error)
+    if (t->error || t->verdict)
         fprintf(out, "%d,,,,", t->rank);
     else
         fprintf(out, "%d,%.6g,%.6g,%.6g,", t->rank, t->seconds * 1e6,
                 rate(problem_bytes(t->problem), t), rate(t->problem->flops, t));
-    csv_text(out, t->error ? t->error : "", '\n');
+    csv_text(out, t->error ? t->error : "", ',');
+    fprintf(out, "%" PRId64 ",%.6g,%s,%.3g\n", t->problem->logged_calls,
+            logged_microseconds(t->problem), t->verdict ? t->verdict : "", t->deviation);
 }
 
 /* The members below each end in a comma, so every object closes with a number. */
@@ -97,6 +138,9 @@ static void json_row(FILE *out, const trial *t, const trial *previous)
     json_text(out, "descriptor", p->descriptor);
     json_text(out, "implementation", t->implementation);
     json_text(out, "error", t->error ? t->error : "");
+    json_text(out, "verdict", t->verdict ? t->verdict : "");
+    fprintf(out, "\"deviation\":%.3g,\"logged_calls\":%" PRId64 ",\"logged_us\":%.6g,",
+            t->deviation, p->logged_calls, logged_microseconds(p));
     json_text(out, "algorithm", p->algorithm ? dnnl_alg_kind2str(p->algorithm) : "");
     json_sizes(out, "kernel", w->kernel, w->ndims);
     json_sizes(out, "strides", w->strides, w->ndims);
@@ -129,7 +173,9 @@ report report_begin(FILE *out, format f, const trial_list *trials, dnnl_engine_t
     if (f == FORMAT_TABLE) {
         fprintf(out, "%s (%s)\n", device, driver);
     } else if (f == FORMAT_CSV) {
-        fputs("setup,descriptor,implementation,rank,time_us,gb_per_s,gflop_per_s,error\n", out);
+        fputs("setup,descriptor,implementation,rank,time_us,gb_per_s,gflop_per_s,error,"
+              "logged_calls,logged_us,verdict,deviation\n",
+              out);
     } else {
         fprintf(out, "{\"version\":%d,", JSON_VERSION);
         json_text(out, "device", device);
@@ -153,6 +199,8 @@ void report_trial(const report *r, int index)
 
 void report_end(const report *r)
 {
+    if (r->format == FORMAT_TABLE)
+        table_totals(r);
     if (r->format == FORMAT_JSON)
         fputs("\n]}\n", r->out);
 }

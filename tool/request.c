@@ -1,13 +1,14 @@
 #include "request.h"
 
 #include "batch_file.h"
+#include "verbose_log.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_PROBLEMS = 100000, MAX_BATCH_FILES = 10000 };
+enum { MAX_BATCH_FILES = 10000 };
 
 /* Options stay in force for the descriptors that follow them. */
 typedef struct {
@@ -111,6 +112,8 @@ static bool take_word(void *context, const char *word, const batch_file *from)
         return ++p->files_read <= MAX_BATCH_FILES
                    ? batch_file_read(equals + 1, from, take_word, p)
                    : complain("a run is limited to %d batch files", MAX_BATCH_FILES);
+    if (same_word(name, "log"))
+        return verbose_log_read(equals + 1, p->request);
     for (int i = 0; i < OPTION_COUNT; i++)
         if (same_word(name, option_names[i])) {
             if (!from)

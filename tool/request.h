@@ -3,6 +3,8 @@
 
 #include "problem.h"
 
+enum { MAX_PROBLEMS = 100000 };
+
 typedef enum { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON } format;
 
 typedef struct {

@@ -71,12 +71,17 @@ static bool is_chosen(const request *r, const char *name)
     return (!*r->wanted.text || has_any_part(name, &r->wanted)) && !has_any_part(name, &r->skipped);
 }
 
+static bool describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
+{
+    return p->refusal ? complain("%s", p->refusal) : succeeded(problem_describe(p, engine, out));
+}
+
 static void list_implementations(creation *c, int index)
 {
     const problem *p = &c->request->problems[index];
     trial_list *list = &c->by_problem[index];
     dnnl_primitive_desc_t cursor;
-    if (!succeeded(p->kind->describe(p, c->engine, &cursor))) {
+    if (!describe(p, c->engine, &cursor)) {
         trial_fail(append(list, (trial){p, .implementation = ""}));
         return;
     }
@@ -121,6 +126,17 @@ trial_list trials_create(const request *r, dnnl_engine_t engine)
     return c.all;
 }
 
+bool trial_create_reference(const problem *p, dnnl_engine_t cpu, trial_list *out)
+{
+    *out = (trial_list){0};
+    trial *t = append(out, (trial){p});
+    if (!describe(p, cpu, &t->description))
+        return false;
+    while (dnnl_primitive_desc_next_impl(t->description) == dnnl_success)
+        t->rank++;
+    return succeeded(dnnl_primitive_create(&t->primitive, t->description));
+}
+
 void trials_free(trial_list *list)
 {
     for (trial *t = list->at; t < list->at + list->count; t++) {
@@ -140,7 +156,7 @@ void trial_fail(trial *t)
 
 const_dnnl_memory_desc_t trial_layout(const trial *t, const operand *o)
 {
-    if (!t->description || !layout_is_any(o->layout))
+    if (!t->description || (o->layout && !layout_is_any(o->layout)))
         return o->layout;
     return dnnl_primitive_desc_query_md(t->description, dnnl_query_exec_arg_md, o->argument);
 }

@@ -9,8 +9,10 @@ typedef struct {
     const char *implementation;
     dnnl_primitive_desc_t description;
     dnnl_primitive_t primitive;
-    char *error;    /* why it has no result, or NULL */
-    double seconds; /* 0 until it is timed */
+    char *error;         /* why it has no result, or NULL */
+    double seconds;      /* 0 until it is timed */
+    const char *verdict; /* of its check, or NULL */
+    double deviation;
 } trial;
 
 typedef struct {
@@ -22,6 +24,9 @@ typedef struct {
  * least one trial, which may hold only an error. */
 trial_list trials_create(const request *r, dnnl_engine_t engine);
 void trials_free(trial_list *list);
+
+/* The CPU's last implementation, which is the plain one. Its list must be freed even on failure. */
+bool trial_create_reference(const problem *p, dnnl_engine_t cpu, trial_list *out);
 
 /* Records this thread's complaint as the trial's error. */
 void trial_fail(trial *t);

@@ -56,8 +56,13 @@ bool parse_real(const char *text, float *out)
 bool parse_type(const char *text, dnnl_data_type_t *out)
 {
     static const dnnl_data_type_t types[] = {
-        dnnl_f32, dnnl_f16, dnnl_bf16,    dnnl_f64,     dnnl_s32,
-        dnnl_s8,  dnnl_u8,  dnnl_f8_e4m3, dnnl_f8_e5m2, dnnl_data_type_undef,
+        dnnl_f32,     dnnl_f16,
+        dnnl_bf16,    dnnl_f64,
+        dnnl_s32,     dnnl_s8,
+        dnnl_u8,      dnnl_f8_e4m3,
+        dnnl_f8_e5m2, dnnl_s4,
+        dnnl_u4,      dnnl_f4_e2m1,
+        dnnl_e8m0,    dnnl_data_type_undef,
     };
     for (int i = 0; i < COUNT(types); i++)
         if (same_word(text, dnnl_dt2str(types[i]))) {
@@ -65,11 +70,17 @@ bool parse_type(const char *text, dnnl_data_type_t *out)
             return true;
         }
     return !*text || complain("unknown data type '%s': choose from f32, f16, bf16, f64, s32, s8, "
-                              "u8, f8_e4m3, f8_e5m2",
+                              "u8, f8_e4m3, f8_e5m2, s4, u4, f4_e2m1, e8m0",
                               text);
 }
 
-static dnnl_alg_kind_t find_algorithm(const char *name, dnnl_alg_kind_t first, dnnl_alg_kind_t last)
+bool is_integer(dnnl_data_type_t type)
+{
+    return type == dnnl_s32 || type == dnnl_s8 || type == dnnl_u8 || type == dnnl_s4 ||
+           type == dnnl_u4;
+}
+
+dnnl_alg_kind_t find_algorithm(const char *name, dnnl_alg_kind_t first, dnnl_alg_kind_t last)
 {
     for (dnnl_alg_kind_t algorithm = first; algorithm <= last; algorithm++) {
         const char *full = dnnl_alg_kind2str(algorithm);
@@ -81,7 +92,10 @@ static dnnl_alg_kind_t find_algorithm(const char *name, dnnl_alg_kind_t first, d
 
 dnnl_alg_kind_t find_eltwise_algorithm(const char *name)
 {
-    return find_algorithm(name, dnnl_eltwise_relu, dnnl_eltwise_hardswish);
+    const dnnl_alg_kind_t found = find_algorithm(name, dnnl_eltwise_relu, dnnl_eltwise_hardswish);
+    return found ? found
+                 : find_algorithm(name, dnnl_eltwise_relu_use_dst_for_bwd,
+                                  dnnl_eltwise_clip_v2_use_dst_for_bwd);
 }
 
 dnnl_alg_kind_t find_binary_algorithm(const char *name)

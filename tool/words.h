@@ -23,7 +23,10 @@ bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out);
 bool parse_real(const char *text, float *out);
 bool parse_type(const char *text, dnnl_data_type_t *out);
 
+bool is_integer(dnnl_data_type_t type);
+
 /* Finds `name`, with or without its family's prefix: "relu" or "eltwise_relu". */
+dnnl_alg_kind_t find_algorithm(const char *name, dnnl_alg_kind_t first, dnnl_alg_kind_t last);
 dnnl_alg_kind_t find_eltwise_algorithm(const char *name);
 dnnl_alg_kind_t find_binary_algorithm(const char *name);
 

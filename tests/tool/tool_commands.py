@@ -102,7 +102,7 @@ class Commands(unittest.TestCase):
             (["--conv", "g0ic4ih8oc4kh1"], "g must be at least 1"),
             (["--lnorm", "--flags=CX", "4x5"], "unknown flag 'X'"),
             (["--concat", "--axis=2", "4x5:4x5"], "'2' is not a whole number from 0 to 1"),
-            (["--softmax", "--dir=BWD_D", "4x5"], "--softmax has no backward direction"),
+            (["--softmax", "--dir=BWD_W", "4x5"], "--softmax does not take --dir=BWD_W"),
             (["--conv", "--dir=BWD_W", "--attr-post-ops=relu", "ic4ih8oc4kh1"], "no post-ops"),
             (["4x5"], "name a primitive"),
         ]:

@@ -30,8 +30,6 @@ static bool parse(const statement *s, problem *p)
         return false;
     if (shapes[0].ndims != 4 || shapes[1].ndims != 4)
         return complain("queries and keys are each batch x heads x length x size");
-    if (p->backward == dnnl_backward_weights)
-        return complain("attention has no weights");
     const double queries = (double)shapes[0].dims[2], keys = (double)shapes[1].dims[2];
     const double seeing = fmin(queries, keys);
     const double seen = is_causal && queries ? seeing * (keys - (seeing - 1) / 2) / queries : keys;
@@ -69,5 +67,5 @@ const primitive_kind attention_kind = {
     .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(ALG),
     .parse = parse,
     .describe = describe,
-    .goes_backward = true,
+    .goes_backward = BACKWARD_DATA,
 };

@@ -14,10 +14,18 @@ static bool parse(const statement *s, problem *p)
 
 static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
 {
-    return dnnl_inner_product_forward_primitive_desc_create(
-        out, engine, dnnl_forward_inference, problem_layout(p, DNNL_ARG_SRC),
-        problem_layout(p, DNNL_ARG_WEIGHTS), problem_layout(p, DNNL_ARG_BIAS),
-        problem_layout(p, DNNL_ARG_DST), p->attributes);
+    const_dnnl_memory_desc_t src = problem_layout(p, DNNL_ARG_SRC),
+                             weights = problem_layout(p, DNNL_ARG_WEIGHTS),
+                             bias = problem_layout(p, DNNL_ARG_BIAS),
+                             dst = problem_layout(p, DNNL_ARG_DST);
+    if (p->backward == dnnl_backward_data)
+        return dnnl_inner_product_backward_data_primitive_desc_create(out, engine, src, weights,
+                                                                      dst, NULL, p->attributes);
+    if (p->backward == dnnl_backward_weights)
+        return dnnl_inner_product_backward_weights_primitive_desc_create(
+            out, engine, src, weights, bias, dst, NULL, p->attributes);
+    return dnnl_inner_product_forward_primitive_desc_create(out, engine, p->forward, src, weights,
+                                                            bias, dst, p->attributes);
 }
 
 const primitive_kind ip_kind = {
@@ -25,4 +33,5 @@ const primitive_kind ip_kind = {
     .options = TAKES_WEIGHTS | TAKES(DIR) | TAKES(MB),
     .parse = parse,
     .describe = describe,
+    .goes_backward = BACKWARD_DATA | BACKWARD_WEIGHTS,
 };

@@ -13,25 +13,33 @@ static const choice algorithms[] = {
 static bool parse(const statement *s, problem *p)
 {
     layer l;
-    dnnl_data_type_t types[2];
     if (!parse_layer(s->descriptor, LAYER_KERNEL, s->option[OPTION_MB], &l) ||
-        !parse_choice(s->option[OPTION_ALG], "algorithm", algorithms, &p->algorithm) ||
-        !parse_types(s->option[OPTION_DT], 2, types))
+        !parse_choice(s->option[OPTION_ALG], "algorithm", algorithms, &p->algorithm))
         return false;
     p->window = l.window;
     const shape source = layer_shape(&l, l.batch, l.input_channels, l.window.input);
     const shape destination = layer_shape(&l, l.batch, l.input_channels, l.window.output);
-    return add_operand(p, DNNL_ARG_SRC, "src", source, types[0], option_or(s, OPTION_TAG, "abx")) &&
-           add_operand(p, DNNL_ARG_DST, "dst", destination, types[1], "any");
+    add_workspace(p);
+    return add_ends(s, p, source, destination);
 }
 
 static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
 {
     const window *w = &p->window;
     return dnnl_pooling_forward_primitive_desc_create(
-        out, engine, dnnl_forward_inference, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
+        out, engine, p->forward, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
         problem_layout(p, DNNL_ARG_DST), w->strides, w->kernel, w->dilation, w->padding_before,
         w->padding_after, p->attributes);
+}
+
+static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
+                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
+{
+    const window *w = &p->window;
+    return dnnl_pooling_backward_primitive_desc_create(
+        out, engine, p->algorithm, problem_layout(p, DNNL_ARG_DIFF_SRC),
+        problem_layout(p, DNNL_ARG_DIFF_DST), w->strides, w->kernel, w->dilation, w->padding_before,
+        w->padding_after, hint, p->attributes);
 }
 
 const primitive_kind pool_kind = {
@@ -39,4 +47,6 @@ const primitive_kind pool_kind = {
     .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(MB) | TAKES(ALG) | TAKES_ATTRIBUTES,
     .parse = parse,
     .describe = describe,
+    .goes_backward = BACKWARD_DATA,
+    .describe_backward = describe_backward,
 };

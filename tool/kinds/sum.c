@@ -6,11 +6,13 @@ static bool parse(const statement *s, problem *p)
     fields types;
     shape shapes[MAX_FIELDS];
     dnnl_data_type_t type;
+    int listed;
     if (!split(s->option[OPTION_SDT], ':', MAX_FIELDS, &types) ||
-        !parse_shapes(s->descriptor, 1, shapes) || !parse_types(s->option[OPTION_DDT], 1, &type))
+        !parse_shape_list(s->descriptor, shapes, &listed) ||
+        !parse_types(s->option[OPTION_DDT], 1, &type))
         return false;
     const int count = types.count > 1 ? types.count : 2;
-    for (int i = 1; i < count; i++)
+    for (int i = listed; i < count; i++)
         shapes[i] = shapes[0];
     return add_sources(s, p, count, shapes) &&
            add_operand(p, DNNL_ARG_DST, "dst", shapes[0], type, option_or(s, OPTION_DTAG, "any"));

@@ -1,0 +1,102 @@
+"""Replaying logs, and anydnn check. onednn.log is output of oneDNN 3.13."""
+
+import json
+import os
+import tempfile
+import unittest
+
+from tool_commands import QUICKLY, ROOT, TOOL, run
+
+LOG = ROOT / "tests/tool/onednn.log"
+LAYER = "alg:convolution_direct,mb1_ic4oc8_ih6oh3kh3sh2dh0ph1_iw6ow3kw3sw2dw0pw1"
+CONVOLUTION = (
+    "onednn_verbose,v1,primitive,exec,cpu,convolution,jit,forward_inference,"
+    "src:u8::blocked:acdb::f0 "
+    "wei:s8:ap:blocked:Acdb16a::f0 bia:undef::undef::: dst:f32::blocked:abcd::f0,"
+    f"attr-scratchpad:user attr-scales:wei:1:f32 attr-post-ops:eltwise_relu ,{LAYER},"
+)
+EARLIER_CONVOLUTION = (
+    "onednn_verbose,1693533460193.3,exec,cpu,convolution,jit,forward_inference,"
+    "src_u8::blocked:acdb:f0 "
+    "wei_s8:ap:blocked:Acdb16a:f0 bia_undef::undef::f0 dst_f32::blocked:abcd:f0,"
+    f"attr-scales:wei:1 attr-post-ops:eltwise_relu ,{LAYER},"
+)
+RELU = (
+    "onednn_verbose,primitive,exec,cpu,eltwise,jit,forward_inference,"
+    "data_f32::blocked:ab:16x1:f0 diff_undef::undef:::,,alg:eltwise_relu alpha:0 beta:0,4x8,"
+)
+
+
+def replay(text, *words):
+    with tempfile.NamedTemporaryFile() as log:
+        log.write(text.encode())
+        log.flush()
+        return run(*QUICKLY, *words, f"--log={log.name}")
+
+
+def trials(text):
+    return json.loads(replay(text, "--format=json").stdout)["trials"]
+
+
+class Logs(unittest.TestCase):
+    def test_each_line_of_a_real_log_replays(self):
+        found = trials(LOG.read_text())
+        self.assertEqual([trial["error"] for trial in found if not trial["time_us"]], [])
+        self.assertEqual(len(found), LOG.read_text().count(",exec,"))
+        self.assertEqual(len({trial["primitive"] for trial in found}), 20)
+
+    def test_calls_add_up_and_the_longest_comes_first(self):
+        text = f"{CONVOLUTION}2.5\nepoch 1: {RELU}1\n{RELU}3\n"
+        found = [(t["primitive"], t["logged_calls"], t["logged_us"]) for t in trials(text)]
+        self.assertEqual(found, [("eltwise", 2, 2000), ("conv", 1, 2500)])
+        self.assertIn("3 of 3 calls replayed: 6.500 ms in the log", replay(text).stdout)
+
+    def test_tensors_keep_their_types_and_layouts(self):
+        layer, relu = trials(f"{CONVOLUTION}2\n{RELU}1\n")
+        src, weights, dst, scales = layer["operands"]
+        self.assertEqual((src["type"], src["strides"]), ("u8", [144, 1, 24, 4]))
+        self.assertEqual((weights["type"], weights["dims"]), ("s8", [8, 4, 3, 3]))
+        self.assertEqual((dst["strides"], scales["dims"]), ([72, 9, 3, 1], [8]))
+        self.assertEqual(relu["operands"][0]["strides"], [16, 1])
+
+    def test_earlier_releases_and_other_systems_read_the_same(self):
+        clean = trials(f"{CONVOLUTION}1\n")[0]["operands"]
+        for text in f"{EARLIER_CONVOLUTION}1\n", f"\ufeff{CONVOLUTION}1\r\n\r\n":
+            self.assertEqual([trial["operands"] for trial in trials(text)], [clean])
+
+    def test_what_cannot_run_is_named_and_stops_nothing(self):
+        done = replay(f"{RELU}1\n{RELU.replace('eltwise,', 'fft,')}2\n{RELU[:60]}")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(":2: the tool has no primitive 'fft'", done.stdout)
+        self.assertIn(":3: the line has 4 fields", done.stdout)
+        self.assertIn("1 of 3 calls replayed", done.stdout)
+
+    def test_a_file_without_executions_is_bad_input(self):
+        done = replay(f"{RELU.replace('exec', 'create:cache_miss')}1\n")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("ONEDNN_VERBOSE=1", done.stderr)
+
+    def test_the_right_padding_is_inferred_where_input_is_left_over(self):
+        for problem in "--conv ic1oc1iw5ow2kw3sw2pw2", "--deconv ic1oc1iw11ow34kw1sw3pw0":
+            self.assertEqual(run(*QUICKLY, *problem.split()).returncode, 0, problem)
+
+
+class Check(unittest.TestCase):
+    def test_every_implementation_on_the_cpu_is_right(self):
+        done = run("check", "--engine=cpu", "--impls=all", "--format=json", f"--log={LOG}")
+        self.assertEqual(done.returncode, 0, done.stdout)
+        last = {t["setup"] + t["descriptor"]: t for t in json.loads(done.stdout)["trials"]}
+        self.assertEqual({trial["verdict"] for trial in last.values()}, {"reference"})
+
+    def test_a_device_that_computes_nothing_is_wrong(self):
+        path = f"{TOOL.parent / 'tests/mock'}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+        mock = {"ANYDNN_DEVICES": "cuda", "LD_LIBRARY_PATH": path}
+        done = run("check", "--engine=gpu", "--eltwise", "4x8", ANYDNN_CACHE_DIR="", **mock)
+        if done.returncode == 3:
+            self.skipTest("the mock of CUDA needs NVRTC")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("dst is off by", done.stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()

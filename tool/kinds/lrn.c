@@ -1,0 +1,59 @@
+#include "problem.h"
+
+static const choice algorithms[] = {
+    {"across", dnnl_lrn_across_channels},
+    {"within", dnnl_lrn_within_channel},
+    {"lrn_across_channels", dnnl_lrn_across_channels},
+    {"lrn_within_channel", dnnl_lrn_within_channel},
+    {0},
+};
+
+/* A layer, and any of ls5, alpha0.0001, beta0.75 and k1, which are the defaults. */
+static bool parse(const statement *s, problem *p)
+{
+    char text[MAX_WORD];
+    without_name(s->descriptor, text);
+    const double size = take_entry(text, "ls", 5);
+    if (size > INT32_MAX || size != (int32_t)size)
+        return complain("ls is %g, which is no size of a window", size);
+    p->window.kernel[0] = (int32_t)size;
+    p->alpha = (float)take_entry(text, "alpha", 1e-4);
+    p->beta = (float)take_entry(text, "beta", 0.75);
+    p->k = (float)take_entry(text, "k", 1);
+    layer l;
+    if (!parse_layer(text, 0, s->option[OPTION_MB], &l) ||
+        !parse_choice(s->option[OPTION_ALG], "algorithm", algorithms, &p->algorithm))
+        return false;
+    const shape data = layer_shape(&l, l.batch, l.input_channels, l.window.input);
+    add_workspace(p);
+    return add_ends(s, p, data, data) &&
+           (!p->backward ||
+            add_operand(p, DNNL_ARG_SRC, "src", data, problem_operand(p, DNNL_ARG_DIFF_SRC)->type,
+                        option_or(s, OPTION_TAG, "abx")));
+}
+
+static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
+{
+    return dnnl_lrn_forward_primitive_desc_create(
+        out, engine, p->forward, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
+        problem_layout(p, DNNL_ARG_DST), p->window.kernel[0], p->alpha, p->beta, p->k,
+        p->attributes);
+}
+
+static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
+                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
+{
+    return dnnl_lrn_backward_primitive_desc_create(
+        out, engine, p->algorithm, problem_layout(p, DNNL_ARG_DIFF_SRC),
+        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC), p->window.kernel[0],
+        p->alpha, p->beta, p->k, hint, p->attributes);
+}
+
+const primitive_kind lrn_kind = {
+    .name = "lrn",
+    .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(MB) | TAKES(ALG),
+    .parse = parse,
+    .describe = describe,
+    .goes_backward = BACKWARD_DATA,
+    .describe_backward = describe_backward,
+};
