@@ -100,8 +100,17 @@ check_log() {
     grep 'calls replayed' output
 }
 
+check_wheel() {
+    python3 -m venv venv
+    quietly venv/bin/pip wheel --config-settings=cmake.build-type=None "git+file://$root@$commit"
+    quietly venv/bin/pip install numpy anydnn-*.whl
+    quietly venv/bin/python "$root/tests/python/on_numpy.py"
+    sample python python 1 >sample.py
+    [[ $(venv/bin/python sample.py) == "$(sed -n 's/.*# //p' sample.py)" ]] || fail "The Python sample is wrong"
+}
+
 sample install c 1 >first.c
-(($# > 0)) || set -- package dropin subproject log
+(($# > 0)) || set -- package dropin subproject log wheel
 for part; do
     echo "$part (at $SECONDS s)"
     "check_$part"

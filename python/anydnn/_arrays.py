@@ -1,0 +1,144 @@
+"""Other libraries' arrays: reading them through DLPack, making results, and finding the stream."""
+
+import ctypes
+import sys
+from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
+from typing import Any, NamedTuple
+
+from ._library import Error
+
+Shape = tuple[int, ...]
+
+HOST, CUDA, PINNED_HOST = 1, 2, 3
+NO_SYNCHRONISATION, LEGACY_STREAM = -1, 1
+VERSIONED_HEADER_BYTES = 32
+F16, BF16, F32, S32, F64 = 1, 2, 3, 4, 7
+TYPES = {(2, 16): F16, (4, 16): BF16, (2, 32): F32, (0, 32): S32, (2, 64): F64}  # by code and bits
+
+_capsule_name = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class _DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("ndim", c_int32),
+        ("code", c_uint8),
+        ("bits", c_uint8),
+        ("lanes", c_uint16),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", c_uint64),
+    )
+
+
+class Layout(NamedTuple):
+    type: int
+    shape: Shape
+    strides: Shape | None  # None is row-major
+
+
+class Tensor(NamedTuple):
+    layout: Layout
+    address: int
+    capsule: object  # keeps the memory alive
+
+    @property
+    def shape(self) -> Shape:
+        return self.layout.shape
+
+    def with_rank(self, rank: int) -> "Tensor":
+        """Puts axes of size 1 in front, as broadcasting does."""
+        type_, shape, strides = self.layout
+        ones = (1,) * (rank - len(shape))
+        return self._replace(layout=Layout(type_, ones + shape, strides and ones + strides))
+
+    def in_groups(self, groups: int) -> "Tensor":
+        """Splits the first axis in two."""
+        type_, shape, strides = self.layout
+        if groups < 1 or shape[0] % groups:
+            raise Error(f"{groups} groups do not divide {shape[0]} output channels")
+        size = shape[0] // groups
+        strides = strides and (strides[0] * size, *strides)
+        return self._replace(layout=Layout(type_, (groups, size, *shape[1:]), strides))
+
+
+def _library_of(array: object) -> str | None:
+    for name, class_name in ("torch", "Tensor"), ("numpy", "ndarray"), ("cupy", "ndarray"):
+        if isinstance(array, getattr(sys.modules.get(name), class_name, ())):
+            return name
+    return None
+
+
+def _card_of(array: Any) -> int | None:
+    if not hasattr(array, "__dlpack_device__"):
+        raise TypeError(f"expected an array with DLPack, not {type(array).__name__}")
+    kind, number = array.__dlpack_device__()
+    if kind not in (HOST, CUDA, PINNED_HOST):
+        raise Error(f"an array is on DLPack's device type {int(kind)}, not on the CPU or CUDA")
+    return int(number) if kind == CUDA else None
+
+
+class Place:
+    """Where a call runs: on the device and the current stream of its first array."""
+
+    def __init__(self, first: Any) -> None:
+        self.first = first
+        self.card = _card_of(first)
+        self.library = _library_of(first)
+        self.cuda_stream = 0
+        if self.card is not None and self.library == "torch":
+            self.cuda_stream = sys.modules["torch"].cuda.current_stream(self.card).cuda_stream
+        elif self.library == "cupy":
+            with first.device:
+                self.cuda_stream = sys.modules["cupy"].cuda.get_current_stream().ptr
+
+    def _export(self, array: Any) -> object:
+        stream = None
+        if self.card is not None:
+            is_ordered = self.library and _library_of(array) == self.library
+            stream = NO_SYNCHRONISATION if is_ordered else self.cuda_stream or LEGACY_STREAM
+        try:
+            return array.__dlpack__(stream=stream, max_version=(1, 0))
+        except TypeError:  # an exporter from before DLPack 1.0
+            return array.__dlpack__(stream=stream)
+
+    def read(self, array: Any) -> Tensor:
+        if (card := _card_of(array)) != self.card:
+            names = ("the CPU" if c is None else f"cuda:{c}" for c in (self.card, card))
+            raise Error("the arrays are on {} and on {}".format(*names))
+        capsule = self._export(array)
+        name = _capsule_name(capsule)
+        header = VERSIONED_HEADER_BYTES if name == b"dltensor_versioned" else 0
+        t = _DLTensor.from_address(_capsule_pointer(capsule, name) + header)
+        if (t.code, t.bits) not in TYPES or t.lanes != 1:
+            raise Error(f"an array of {array.dtype} is not of f16, bf16, f32, f64 or s32")
+        if t.ndim == 0:
+            raise Error("an array has no axes")
+        strides = tuple(t.strides[: t.ndim]) if t.strides else None
+        layout = Layout(TYPES[t.code, t.bits], tuple(t.shape[: t.ndim]), strides)
+        return Tensor(layout, (t.data or 0) + t.byte_offset, capsule)
+
+    def empty(self, shape: Shape) -> Any:
+        """A row-major array of the first one's library and type."""
+        first = self.first
+        if self.library == "torch":
+            return first.new_empty(shape)
+        if self.library == "numpy":
+            return sys.modules["numpy"].empty(shape, first.dtype)
+        if self.library == "cupy":
+            with first.device:
+                return sys.modules["cupy"].empty(shape, first.dtype)
+        return first.__array_namespace__().empty(shape, dtype=first.dtype, device=first.device)
+
+    def empty_channels_last(self, shape: Shape) -> Any:
+        if not self.library:  # whose arrays may have no views
+            return self.empty(shape)
+        array = self.empty((shape[0], *shape[2:], shape[1]))
+        return sys.modules[self.library].moveaxis(array, -1, 1)
