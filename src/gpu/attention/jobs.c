@@ -124,7 +124,7 @@ static void pass_jobs(builder *b, const step *s, const job_shape *shape)
     pass_index(b, "jobs", count_jobs(a, shape));
     pass_index(b, "all_heads", a->batches * count_heads(a, shape));
     pass_index(b, "section_heads", section_heads);
-    pass_index(b, "part_size", round_up(a->value_size, 4));
+    pass_index(b, "part_size", part_size(a));
     pass_divisor(b, "section_jobs", section_heads * row_tiles);
     pass_divisor(b, "heads", count_heads(a, shape));
     pass_divisor(b, "sharers", a->heads / a->key_heads);

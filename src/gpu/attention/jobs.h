@@ -35,6 +35,8 @@ void begin_attention(builder *b, planner *p, const step *s, const job_shape *sha
 
 /* Splitting the keys (split.c). */
 
+/* The floats between one part of a result and the next. They are stored in pairs. */
+int64_t part_size(const attention_step *a);
 /* The parts that fill a device which holds `resident` groups on each unit. */
 int choose_parts(const planner *p, const step *s, job_shape shape, int resident);
 

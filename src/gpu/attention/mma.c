@@ -6,17 +6,28 @@
 #include "gpu/contract/mma.h"
 #include "kernel_sources.h"
 
-enum { RESERVED_BYTES = 1024, SMALLEST_UNIT_BYTES = 100 << 10, MOST_SUMS = 192, MOST_OFFERS = 3 };
+enum { RESERVED_BYTES = 1024, SMALLEST_UNIT_BYTES = 100 << 10, MOST_SUMS = 192, MOST_OFFERS = 6 };
 
 typedef struct {
-    int warps, blocks, tile_n, stages;
+    int tile_m, tile_n, warps, stages;
 } variant;
 
 /* Best first, among those that fit and are not much taller than the rows. */
 static const variant variants[] = {
-    {4, 2, 64, 2}, {4, 1, 64, 2}, {4, 1, 32, 2}, {4, 1, 32, 1}, {2, 1, 32, 2},
-    {1, 1, 32, 3}, {1, 1, 32, 2}, {1, 1, 16, 4}, {2, 1, 16, 1},
+    {128, 64, 4, 2}, {128, 32, 4, 2}, {64, 64, 4, 2}, {64, 32, 4, 2},  {64, 32, 4, 1},
+    {32, 32, 2, 2},  {16, 64, 4, 3},  {16, 64, 4, 2}, {16, 128, 4, 3}, {16, 128, 8, 3},
+    {16, 64, 4, 4},  {16, 32, 2, 2},  {32, 16, 2, 1}, {16, 16, 1, 1},
 };
+
+static int count_blocks(const variant *v)
+{
+    return (int)ceil_div(v->tile_m / 16, v->warps);
+}
+
+static int warp_columns(const variant *v)
+{
+    return v->tile_m == 16 ? v->tile_n / v->warps : v->tile_n;
+}
 
 typedef struct {
     const variant *variant;
@@ -36,7 +47,7 @@ static int head_of(const attention_step *a)
 
 static int shared_bytes(const attention_step *a, const variant *v)
 {
-    const int lines = 16 * v->warps * v->blocks * (1 + a->is_backward) + 2 * v->stages * v->tile_n;
+    const int lines = v->tile_m * (1 + a->is_backward) + 2 * v->stages * v->tile_n;
     return (int)round_up(lines * (2 * head_of(a) + 16) + a->is_backward * v->stages * v->tile_n * 8,
                          128);
 }
@@ -44,9 +55,10 @@ static int shared_bytes(const attention_step *a, const variant *v)
 static bool fits(const attention_step *a, const variant *v, const device_info *device)
 {
     const int head = head_of(a), key_sums = head / count_slices(a, PASS_KEY_GRADIENT);
-    const int sums = a->is_backward ? (int)max64(key_sums, head / 2) + v->tile_n * 3 / 2
-                                    : v->blocks * (head + v->tile_n) / 2 + v->blocks / 2 * 32;
-    return sums <= MOST_SUMS && (v->blocks == 1 || !a->is_backward) &&
+    const int blocks = count_blocks(v), columns = warp_columns(v);
+    const int sums = a->is_backward ? (int)max64(key_sums, head / 2) + columns * 3 / 2
+                                    : blocks * (head + columns) / 2 + blocks / 2 * 32;
+    return sums <= MOST_SUMS && (!a->is_backward || v->tile_m == 16 * v->warps) &&
            shared_bytes(a, v) <=
                max64(device->local_memory - RESERVED_BYTES, device->dynamic_local_memory);
 }
@@ -60,9 +72,10 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     const int head = head_of(a);
     builder b;
     begin_attention(&b, p, s, shape);
-    define(&b, "BLOCKS", v->blocks);
+    define(&b, "BLOCKS", count_blocks(v));
+    define(&b, "WARP_N", warp_columns(v));
     define(&b, "STAGES", v->stages);
-    define(&b, "LINE_ITEMS", gcd64(head / 8, 8));
+    define(&b, "LINE_ITEMS", gcd64(head / 8, 16));
     include_rows(&b, s, head, head / count_slices(a, shape->pass));
     include_mma(&b, &(contract_step){.a = *queries, .b = *queries});
     include(&b, source_mma_attention_cl);
@@ -89,7 +102,7 @@ static status plan_passes(planner *p, const step *s, const void *choice)
 static int count_resident(const attention_step *a, const variant *v, const device_info *device)
 {
     const int64_t room = max64(device->dynamic_local_memory + RESERVED_BYTES, SMALLEST_UNIT_BYTES);
-    return (int)min64(room / (shared_bytes(a, v) + RESERVED_BYTES), 8 / v->warps);
+    return (int)min64(room / (shared_bytes(a, v) + RESERVED_BYTES), 12 / v->warps);
 }
 
 static status plan_mma(planner *p, const step *s)
@@ -101,15 +114,15 @@ static status plan_mma(planner *p, const step *s)
     TRY(check_16_bits(s));
     int offers = 0;
     for (const variant *v = variants; v < variants + COUNT(variants) && offers < MOST_OFFERS; v++) {
-        mma_choice c = {v, {PASS_FORWARD, 16 * v->warps * v->blocks, v->tile_n, true}};
-        const bool is_last = v == variants + COUNT(variants) - 1;
-        const bool is_too_tall = !a->is_backward && v->warps > 1 && !is_last &&
-                                 count_rows(a, &c.shape) <= c.shape.tile_m / 2;
+        mma_choice c = {v, {PASS_FORWARD, v->tile_m, v->tile_n, true}};
+        const bool is_too_tall =
+            !a->is_backward && v->tile_m > 16 && count_rows(a, &c.shape) <= v->tile_m / 2;
         if (!fits(a, v, device) || is_too_tall)
             continue;
         offers++;
         c.shape.parts = choose_parts(p, s, c.shape, count_resident(a, v, device));
-        if (plan_offer(p, "%dx%d_s%d_p%d", c.shape.tile_m, v->tile_n, v->stages, c.shape.parts))
+        if (plan_offer(p, "%dx%d_w%d_s%d_p%d", v->tile_m, v->tile_n, v->warps, v->stages,
+                       c.shape.parts))
             return plan_packed(p, s, plan_passes, &c);
     }
     return offers ? passed_over() : decline("heads of %d do not fit in shared memory", head_of(a));

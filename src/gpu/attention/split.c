@@ -1,11 +1,17 @@
 /* Decoding has too few queries to fill a device, so each job's keys are split among several groups.
- * A part leaves its largest score, the total of its weights and its sums, and a reduce step joins
+ * A part leaves its largest score, the total of its weights and its sums, and a second kernel joins
  * them. */
 #include "gpu/attention/jobs.h"
 
 #include "core/integers.h"
+#include "kernel_sources.h"
 
 enum { FEWEST_STEPS = 2, MOST_PARTS = 128 };
+
+int64_t part_size(const attention_step *a)
+{
+    return round_up(a->value_size, 2);
+}
 
 int choose_parts(const planner *p, const step *s, job_shape shape, int resident)
 {
@@ -20,32 +26,32 @@ int choose_parts(const planner *p, const step *s, job_shape shape, int resident)
     return parts < 2 || steps < 8 ? 1 : (int)ceil_div(steps, ceil_div(steps, parts));
 }
 
-/* The axes are [batch, head, query, element, part]. */
-static status plan_join(planner *p, const step *s, int parts, view sums, view statistics)
+static status plan_join(planner *p, const step *s, const step *split, int parts)
 {
-    step join = {STEP_REDUCE, .epilogue.rank = ATTENTION_RANK + 1,
-                 .reduce.kept_rank = ATTENTION_RANK};
-    epilogue *e = &join.epilogue;
-    ir_program *code = &e->program;
-    attention_dims(&s->attention, ATTENTION_RESULT, e->dims);
-    e->dims[ATTENTION_RANK] = parts;
-    sums.strides[ATTENTION_RANK] = sums.strides[2] / parts;
-    statistics.strides[3] = 0;
-    statistics.strides[ATTENTION_RANK] = 2;
-
-    const ir_value sum = ir_load(code, epilogue_add_view(e, &sums));
-    const ir_value largest = ir_load(code, epilogue_add_view(e, &statistics));
-    statistics.offset++;
-    const ir_value total = ir_load(code, epilogue_add_view(e, &statistics));
-    const ir_value weight =
-        ir_apply(code, IR_exp, ir_apply(code, IR_sub, largest, ir_reduce(code, IR_max, largest)));
-    const ir_value all_sums = ir_reduce(code, IR_add, ir_apply(code, IR_mul, sum, weight));
-    const ir_value all_totals = ir_reduce(code, IR_add, ir_apply(code, IR_mul, total, weight));
-    /* The total is about 1 or more, unless the query sees no key and the sum is 0. */
-    const ir_value divisor = ir_apply(code, IR_max, all_totals, ir_scalar(code, 0x1p-20F));
-    ir_store(code, epilogue_add_view(e, &s->epilogue.views[ATTENTION_RESULT]),
-             ir_apply(code, IR_div, all_sums, divisor));
-    return plan_step(p, &join);
+    const attention_step *a = &s->attention;
+    const view *result = &s->epilogue.views[ATTENTION_RESULT];
+    const int64_t rows = a->batches * a->heads * a->queries;
+    const int group_size = (int)min64(64, p->target.device->max_group_size);
+    /* Its indices reach the result, and the parts, of which the statistics lie last. */
+    step reached = *s;
+    reached.epilogue.views[ATTENTION_STATISTICS] = split->epilogue.views[ATTENTION_STATISTICS];
+    builder b;
+    builder_init(&b, p, &reached);
+    define(&b, "AT_ONCE", min64(power_of_two_at_least(parts), 32));
+    text_print(&b.defines, "#define encode_result encode_%s\n", dtype_name(result->type));
+    pass_index(&b, "rows", rows);
+    pass_index(&b, "parts", parts);
+    pass_index(&b, "part_size", part_size(a));
+    pass_divisor(&b, "size", a->value_size);
+    pass_divisor(&b, "queries", a->queries);
+    pass_divisor(&b, "heads", a->heads);
+    pass_pointer(&b, "sums", &split->epilogue.views[ATTENTION_RESULT], 1);
+    pass_pointer(&b, "statistics", &split->epilogue.views[ATTENTION_STATISTICS], 1);
+    pass_view(&b, "result", result, ATTENTION_RANK, 1);
+    include(&b, source_join_attention_cl);
+    return builder_finish(
+        &b, "join_attention",
+        (launch_shape){{ceil_div(rows * a->value_size, group_size)}, {group_size}});
 }
 
 static view scratch_for_queries(planner *p, const attention_step *a, int64_t size)
@@ -64,8 +70,8 @@ status plan_split_keys(planner *p, const step *s, int parts, attention_planner *
     const attention_step *a = &s->attention;
     step split = *s;
     view *views = split.epilogue.views;
-    views[ATTENTION_RESULT] = scratch_for_queries(p, a, parts * round_up(a->value_size, 4));
+    views[ATTENTION_RESULT] = scratch_for_queries(p, a, parts * part_size(a));
     views[ATTENTION_STATISTICS] = scratch_for_queries(p, a, parts * INT64_C(2));
     TRY(plan_inner(p, &split, choice));
-    return plan_join(p, s, parts, views[ATTENTION_RESULT], views[ATTENTION_STATISTICS]);
+    return plan_join(p, s, &split, parts);
 }

@@ -4,7 +4,7 @@
 
 typedef float accumulator;
 
-#define SCORES (TILE_N / 2) /* to each thread */
+#define SCORES (WARP_N / 2) /* to each thread */
 #define SUMS (WIDTH / 2)
 #define HALF_OF(i) ((i) / 2 % 2)
 #define COLUMN_OF(i) ((i) / 4 * 8 + (i) % 2) /* counted from the thread's first */
@@ -86,7 +86,7 @@ FUNCTION void mask_scores(const arguments *args, const job *j, const row_pair *r
 {
     if (!HAS_MASK &&
         !in_any_lane(first.position < MAX(rows->seen[0].begin, rows->seen[1].begin) ||
-                     first.position + TILE_N > MIN(rows->seen[0].end, rows->seen[1].end)))
+                     first.position + WARP_N > MIN(rows->seen[0].end, rows->seen[1].end)))
         return;
     const int own = first.position + OWN_COLUMN;
     UNROLL

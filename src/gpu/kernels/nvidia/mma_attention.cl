@@ -1,7 +1,12 @@
 /* Attention on the tensor cores of sm_80 and later, under CUDA or OpenCL. Each warp has BLOCKS
- * blocks of 16 rows. Asynchronous copies keep STAGES - 1 tiles of columns in flight. */
+ * blocks of 16 rows. If the tile has only one block, as in decoding, the warps share out its
+ * columns instead. Asynchronous copies keep STAGES - 1 tiles of columns in flight. */
 
+#define COLUMN_WARPS (TILE_N / WARP_N)
+#define WARP_ROW (item_id() / 32 / COLUMN_WARPS * BLOCKS * 16)
+#define WARP_COLUMN (item_id() / 32 % COLUMN_WARPS * WARP_N)
 #define CHUNKS (HEAD / 8)
+#define LINES_PER_PASS (GROUP_SIZE / LINE_ITEMS)
 #define LINE_BYTES (2 * HEAD + 16) /* padded, so that eight lines cover all the banks */
 
 typedef struct ALIGNED(16) {
@@ -37,28 +42,44 @@ FUNCTION void fetch_rows(const arguments *args, LOCAL shared_memory *shared, con
     }
 }
 
+/* A thread's lines are evenly spaced. Those of a whole tile need no conditions. */
+FUNCTION void fetch_operand(const arguments *args, unsigned to, GLOBAL const element *head,
+                            index_t stride, int size, int first, bool is_whole)
+{
+    const int own = item_id() / LINE_ITEMS;
+    GLOBAL const element *from = head + (int64)(first + own) * stride;
+    UNROLL
+    for (int pass = 0; pass < TILE_N;
+         pass += LINES_PER_PASS, from += (int64)stride * LINES_PER_PASS) {
+        const bool exists = is_whole || column_exists(args, first + own + pass);
+        UNROLL
+        for (int start = 0; start < CHUNKS; start += LINE_ITEMS)
+            copy_elements(to, own + pass, start + item_id() % LINE_ITEMS, exists ? from : head,
+                          exists ? size : 0);
+    }
+}
+
+FUNCTION void fetch_operands(const arguments *args, LOCAL stage *to, const job *j, line_index first,
+                             bool is_whole)
+{
+    const line_index head = {first.head, 0};
+    fetch_operand(args, shared_address(to->columns[0]), ROW_OF(column_0, j, head),
+                  args->column_0_strides[2], args->sizes[0], first.position, is_whole);
+    fetch_operand(args, shared_address(to->columns[1]), ROW_OF(column_1, j, head),
+                  args->column_1_strides[2], args->sizes[1], first.position, is_whole);
+}
+
 /* Always ends a group of copies, even an empty one, so that groups count steps. */
 FUNCTION void fetch_columns(const arguments *args, LOCAL shared_memory *shared, const job *j,
                             int step, line_index *first)
 {
     LOCAL stage *to = &shared->stages[step % STAGES];
     if (step < j->steps) {
-        UNROLL
-        for (int pass = 0; pass < TILE_N; pass += GROUP_SIZE / LINE_ITEMS) {
-            const int line = pass + item_id() / LINE_ITEMS;
-            const bool exists = column_exists(args, first->position + line);
-            const line_index column = {first->head, exists ? first->position + line : 0};
-            UNROLL
-            for (int start = 0; start < CHUNKS; start += LINE_ITEMS) {
-                const int chunk = start + item_id() % LINE_ITEMS;
-                if (TILE_N % (GROUP_SIZE / LINE_ITEMS) && line >= TILE_N)
-                    continue;
-                copy_elements(shared_address(to->columns[0]), line, chunk,
-                              ROW_OF(column_0, j, column), exists ? args->sizes[0] : 0);
-                copy_elements(shared_address(to->columns[1]), line, chunk,
-                              ROW_OF(column_1, j, column), exists ? args->sizes[1] : 0);
-            }
-        }
+        if (column_exists(args, first->position) &&
+            column_exists(args, first->position + TILE_N - 1))
+            fetch_operands(args, to, j, *first, true);
+        else
+            fetch_operands(args, to, j, *first, false);
 #if ROWS_ARE_KEYS
         const int own = first->position + 2 * item_id();
         const int count = column_exists(args, own) + column_exists(args, own + 1);
@@ -83,10 +104,11 @@ FUNCTION void multiply_across(LOCAL shared_memory *shared, LOCAL stage *s, int w
                               float products[BLOCKS][SCORES])
 {
     const int lane = item_id() % 32;
-    const unsigned rows = shared_address(shared->rows[which]) +
-                          (item_id() / 32 * BLOCKS * 16 + lane % 16) * LINE_BYTES + lane / 16 * 16;
+    const unsigned rows =
+        shared_address(shared->rows[which]) + (WARP_ROW + lane % 16) * LINE_BYTES + lane / 16 * 16;
     const unsigned columns = shared_address(s->columns[which]) +
-                             (lane / 16 * 8 + lane % 8) * LINE_BYTES + lane / 8 % 2 * 16;
+                             (WARP_COLUMN + lane / 16 * 8 + lane % 8) * LINE_BYTES +
+                             lane / 8 % 2 * 16;
     UNROLL
     for (int i = 0; i < BLOCKS * SCORES; i++)
         products[i / SCORES][i % SCORES] = 0;
@@ -97,7 +119,7 @@ FUNCTION void multiply_across(LOCAL shared_memory *shared, LOCAL stage *s, int w
         for (int block = 0; block < BLOCKS; block++)
             LOAD_MATRICES("", rows + block * 16 * LINE_BYTES + 32 * k, a[block]);
         UNROLL
-        for (int n = 0; n < TILE_N / 16; n++) {
+        for (int n = 0; n < WARP_N / 16; n++) {
             LOAD_MATRICES("", columns + n * 16 * LINE_BYTES + 32 * k, b);
             UNROLL
             for (int i = 0; i < 2 * BLOCKS; i++)
@@ -114,9 +136,9 @@ FUNCTION void multiply_along(float weights[BLOCKS][SCORES], unsigned columns,
     UNROLL
     for (int block = 0; block < BLOCKS; block++)
         pack_scores(weights[block], a[block]);
-    columns += item_id() % 16 * LINE_BYTES + item_id() % 32 / 16 * 16;
+    columns += (WARP_COLUMN + item_id() % 16) * LINE_BYTES + item_id() % 32 / 16 * 16;
     UNROLL
-    for (int k = 0; k < TILE_N / 16; k++) {
+    for (int k = 0; k < WARP_N / 16; k++) {
         UNROLL
         for (int n = 0; n < WIDTH / 16; n++) {
             LOAD_MATRICES(".trans", columns + k * 16 * LINE_BYTES + 32 * n, b);
@@ -132,6 +154,7 @@ FUNCTION void take_step(const arguments *args, LOCAL shared_memory *shared, LOCA
                         float sums[1 + ROWS_ARE_KEYS][BLOCKS][SUMS])
 {
     float scores[BLOCKS][SCORES];
+    first.position += WARP_COLUMN;
     multiply_across(shared, s, 0, scores);
 #if IS_FORWARD
     UNROLL
@@ -156,6 +179,40 @@ FUNCTION void take_step(const arguments *args, LOCAL shared_memory *shared, LOCA
 #endif
 }
 
+/* The first warp takes over what the others found of the same rows. The stages carry it. */
+FUNCTION void merge_warps(LOCAL shared_memory *shared, row_pair *rows, float *sums)
+{
+    LOCAL float(*found)[SUMS + 4][32] = (LOCAL float(*)[SUMS + 4][32]) shared->stages;
+    const int warp = item_id() / 32, lane = item_id() % 32;
+    group_barrier();
+    UNROLL
+    for (int i = 0; i < SUMS + 4; i++)
+        found[warp][i][lane] = i < SUMS       ? sums[i]
+                               : i < SUMS + 2 ? rows->total[i % 2]
+                                              : rows->largest[i % 2];
+    group_barrier();
+    if (warp > 0)
+        return;
+    clear_sums(sums);
+    UNROLL
+    for (int h = 0; h < 2; h++) {
+        rows->total[h] = 0;
+        UNROLL
+        for (int w = 1; w < COLUMN_WARPS; w++)
+            rows->largest[h] = fmax(rows->largest[h], found[w][SUMS + 2 + h][lane]);
+        UNROLL
+        for (int w = 0; w < COLUMN_WARPS; w++) {
+            const float decay =
+                power_of_two((found[w][SUMS + 2 + h][lane] - base_of(rows->largest[h])) * LOG2_E);
+            rows->total[h] += decay * found[w][SUMS + h][lane];
+            UNROLL
+            for (int i = 0; i < SUMS; i++)
+                if (HALF_OF(i) == h)
+                    sums[i] += decay * found[w][i][lane];
+        }
+    }
+}
+
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
     wait_for_previous_kernel();
@@ -170,7 +227,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     float sums[1 + ROWS_ARE_KEYS][BLOCKS][SUMS] = {{{0}}};
     UNROLL
     for (int block = 0; block < BLOCKS; block++)
-        rows[block] = begin_rows(args, &j, (item_id() / 32 * BLOCKS + block) * 16);
+        rows[block] = begin_rows(args, &j, WARP_ROW + block * 16);
     NO_UNROLL
     for (int step = 0; step < j.steps; step++, first = next_columns(&j, first)) {
         if (STAGES == 1) {
@@ -183,7 +240,11 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
             fetch_columns(args, shared, &j, step + STAGES - 1, &ahead);
         take_step(args, shared, &shared->stages[step % STAGES], &j, first, rows, sums);
     }
-#if IS_FORWARD
+#if COLUMN_WARPS > 1
+    merge_warps(shared, rows, sums[0][0]);
+    if (item_id() < 32)
+        finish_rows(args, &j, rows, sums[0][0]);
+#elif IS_FORWARD
     UNROLL
     for (int block = 0; block < BLOCKS; block++)
         finish_rows(args, &j, &rows[block], sums[0][block]);
