@@ -27,6 +27,18 @@ target_compile_options(anydnn_objects PRIVATE -fno-math-errno)
 # The API's parameters have the names of our types: engine, stream, memory.
 file(GLOB api_sources src/api/*.c)
 set_source_files_properties(${api_sources} PROPERTIES COMPILE_OPTIONS -Wno-shadow)
+# The CPU kernels are compiled once for each instruction set, and chosen at run time.
+function(kernel_options name)
+    set_source_files_properties(src/cpu/kernels/${name}.c PROPERTIES COMPILE_OPTIONS
+                                "-fno-trapping-math;-ffp-contract=fast;${ARGN}")
+endfunction()
+kernel_options(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+    set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+    kernel_options(avx2 -mavx2 -mfma -mf16c)
+    kernel_options(avx512 ${avx512})
+    kernel_options(avx512_vnni ${avx512} -mavx512vnni)
+endif()
 target_link_libraries(anydnn_objects PUBLIC OpenMP::OpenMP_C Threads::Threads m ${CMAKE_DL_LIBS})
 
 set(public_headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -18,6 +18,11 @@ add_library(anydnn_bridge MODULE bridge.c)
 target_link_libraries(anydnn_bridge PRIVATE anydnn_problems)
 set_target_properties(anydnn_bridge PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+add_executable(cpu_timer ../bench/cpu_timer.c)
+target_include_directories(cpu_timer PRIVATE .)
+target_link_libraries(cpu_timer PRIVATE anydnn_problems)
+set_target_properties(cpu_timer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 if(ANYDNN_BUILD_TESTS)
     enable_testing()
     find_package(Python3 REQUIRED COMPONENTS Interpreter)

@@ -11,11 +11,16 @@ enum { SAMPLES = 15, MAX_CALLS = 1024, CALLS_IN_QUEUE = 64 };
 /* Starting a replay and waiting for it take about 10 microseconds, which this hides. */
 static const double seconds_per_replay = 2e-3;
 
-static double now(void)
+static double read_clock(clockid_t clock)
 {
     struct timespec t;
-    clock_gettime(CLOCK_MONOTONIC, &t);
+    clock_gettime(clock, &t);
     return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
+}
+
+static double now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
 }
 
 static int ascending(const void *a, const void *b)
@@ -85,6 +90,26 @@ bool time_trial(trial *t, const inputs *in, dnnl_stream_t stream, double budget)
         return false;
     const double rounds = ceil(seconds_per_replay / (t->seconds * INPUT_SETS));
     return time_replays(t, in, stream, (int)fmin(rounds * INPUT_SETS, MAX_CALLS), deadline);
+}
+
+bool time_calls(trial *t, const inputs *in, dnnl_stream_t stream, double budget,
+                double *processor_seconds)
+{
+    if (!time_directly(t, in, stream, INPUT_SETS))
+        return false;
+    const double deadline = now() + budget;
+    double wall[SAMPLES], processor[SAMPLES];
+    int count = 0;
+    for (; count < SAMPLES && (!count || now() < deadline); count++) {
+        const double start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+        if (!time_directly(t, in, stream, INPUT_SETS))
+            return false;
+        processor[count] = (read_clock(CLOCK_THREAD_CPUTIME_ID) - start) / INPUT_SETS;
+        wall[count] = t->seconds;
+    }
+    t->seconds = median(wall, count);
+    *processor_seconds = median(processor, count);
+    return true;
 }
 
 bool time_on_host(const_dnnl_primitive_t primitive, dnnl_stream_t stream, int count,

@@ -1,8 +1,13 @@
 #include "cpu/implementations.h"
 
 #include "cpu/plain.h"
+#include "cpu/vector/vector.h"
 
 const implementation *const cpu_implementations[] = {
-    &plain_map,     &plain_reduce, &plain_window, &plain_interpolation, &plain_contract,
-    &plain_deposit, &plain_noise,  &plain_sparse, &plain_attention,     NULL,
+    &vector_map,      &vector_reduce, &vector_window, &vector_contract,
+    &plain_map,       &plain_reduce,  &plain_window,  &plain_interpolation,
+    &plain_contract,  &plain_deposit, &plain_noise,   &plain_sparse,
+    &plain_attention, NULL,
 };
+
+const int cpu_weight_panel = PANEL;

@@ -4,3 +4,6 @@
 
 /* Best first, ended by null. Their tasks take each buffer's handle as a host address. */
 extern const implementation *const cpu_implementations[];
+
+/* Weights that lie in panels of so many columns are read where they are. */
+extern const int cpu_weight_panel;

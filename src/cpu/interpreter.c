@@ -2,28 +2,9 @@
 
 #include "core/integers.h"
 #include "cpu/plain.h"
+#include "cpu/scalars.h"
 
-#include <math.h>
-#include <string.h>
-
-#define FUNCTION static inline
 #define REAL(literal) literal
-#define HAS_F64 1
-
-FUNCTION unsigned bits_of_float(float x)
-{
-    unsigned bits;
-    memcpy(&bits, &x, sizeof bits);
-    return bits;
-}
-
-FUNCTION float float_of_bits(unsigned bits)
-{
-    float x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
-
 #include "ir/conversions.h"
 #include "ir/formulas.h"
 #include "ir/slopes.h"

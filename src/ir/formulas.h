@@ -11,6 +11,21 @@
 #define NORMAL_TAIL(t) (REAL(0.5) * erfc((t)*REAL(0.7071067811865476)))
 #endif
 
+/* For NORMAL_TAIL in f32: a minimax fit of its binary logarithm on [0, 6], within 1.2e-7 of the
+ * tail everywhere. Beyond that range it falls faster than the tail does. */
+FUNCTION float normal_tail_exponent(float t)
+{
+    float p = -5.83513648e-07F;
+    p = p * t + 1.02876401e-05F;
+    p = p * t - 3.83307314e-05F;
+    p = p * t - 0.000512886344F;
+    p = p * t + 0.00756785574F;
+    p = p * t - 0.0528417354F;
+    p = p * t - 0.459101805F;
+    p = p * t - 1.15111564F;
+    return p * t - 1;
+}
+
 FUNCTION real formula_add(real x, real y)
 {
     return x + y;

@@ -10,7 +10,8 @@ enum { SCRATCH_ALIGNMENT = 256 };
 void planner_init(planner *p, plan *out, const plan_target *target)
 {
     *out = (plan){.name = "empty"};
-    *p = (planner){.target = *target, .plan = out, .last = &out->tasks};
+    *p = (planner){
+        .target = *target, .plan = out, .last = &out->tasks, .is_first_choice = !target->choice};
 }
 
 static void destroy_tasks(task **first)

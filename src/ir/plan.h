@@ -58,6 +58,7 @@ struct planner {
     task **last;
     size_t scratch_used; /* setting it back frees what was reserved since, for later steps */
     enum { PLANNING_HELPER, PLANNING_MAIN, MAIN_PLANNED } stage;
+    bool is_first_choice;
     const char *candidate; /* the implementation now being asked */
 };
 

@@ -3,6 +3,7 @@
 #include "ops/checks.h"
 #include "ops/convolving.h"
 #include "ops/layer.h"
+#include "ops/product.h"
 #include "ops/sliding.h"
 
 static status check_channels(int key, const tensor *t, int64_t expected)
@@ -37,7 +38,7 @@ static status resolve_algorithm(operation *op)
     return dnnl_success;
 }
 
-/* Every direction chooses the same layouts, so that training needs no reorder between them. */
+/* Every direction of training chooses the same layouts, so that none needs a reorder. */
 static status resolve(operation *op)
 {
     const convolution c = convolution_of(op);
@@ -50,6 +51,8 @@ static status resolve(operation *op)
     choose_innermost(op, c.input_key, 1);
     choose_innermost(op, c.output_key, 1);
     choose_innermost(op, c.weights_key, is_depthwise(&c) ? 0 : c.grouped + 1);
+    if (op->type->kind == dnnl_convolution && op->settings.propagation == dnnl_forward_inference)
+        choose_weight_panels(op, c.outputs_axis);
     return resolve_algorithm(op);
 }
 

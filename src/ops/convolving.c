@@ -1,9 +1,9 @@
 /* A convolution's output: a contract step whose batch is the groups, or a window step. */
 #include "ops/convolving.h"
 
-#include "ops/fusion.h"
 #include "ops/layer.h"
 #include "ops/lowering.h"
+#include "ops/product.h"
 #include "ops/sliding.h"
 
 convolution convolution_of(const operation *op)
@@ -63,11 +63,12 @@ status lower_to_output(planner *p, const convolution *c, expression *e)
         return lower_depthwise(p, c, e, false);
     contract_step product = {.batch_rank = 1, .depth = c->inputs};
     product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, product.spatial);
-    const arrangement taps = arrange_weights(c, c->inputs_axis, c->outputs_axis);
-    const arrangement input = arrange_images(c->input, c->groups);
-    const arrangement output = arrange_images(c->output, c->groups);
-    TRY(plain_view(p, operand_of(c->op, c->input_key), &input, &product.a));
-    TRY(plain_view(p, operand_of(c->op, c->weights_key), &taps, &product.b));
-    product.allows_tf32 = allows_tf32(c->op, &product.a, &product.b);
-    return lower_contract(p, e, &output, &product);
+    const product_operands operands = {
+        .a = operand_of(c->op, c->input_key),
+        .b = operand_of(c->op, c->weights_key),
+        .a_axes = arrange_images(c->input, c->groups),
+        .b_axes = arrange_weights(c, c->inputs_axis, c->outputs_axis),
+        .result_axes = arrange_images(c->output, c->groups),
+    };
+    return lower_layer_product(c->op, p, e, product, operands);
 }

@@ -2,9 +2,8 @@
 #include "ops/inner_product.h"
 
 #include "ops/checks.h"
-#include "ops/fusion.h"
 #include "ops/layer.h"
-#include "ops/lowering.h"
+#include "ops/product.h"
 #include "ops/sliding.h"
 
 #include <string.h>
@@ -37,6 +36,8 @@ status resolve_inner_product(operation *op)
         choose_innermost(op, keys.src, 1);
     choose_matching(op, keys.weights, keys.src);
     choose_matching(op, keys.src, keys.weights);
+    if (op->settings.propagation == dnnl_forward_inference)
+        choose_weight_panels(op, 0);
     choose_row_major(op, keys.dst);
     return resolve_layer(op, 1);
 }
@@ -60,10 +61,9 @@ static status lower(const operation *op, planner *p)
     arrange(&taps, 0, e.dims[1], 1);
     arrange(&dst, 1, e.dims[1], 1);
 
-    TRY(plain_view(p, operand_of(op, DNNL_ARG_SRC), &images, &product.a));
-    TRY(plain_view(p, operand_of(op, DNNL_ARG_WEIGHTS), &taps, &product.b));
-    product.allows_tf32 = allows_tf32(op, &product.a, &product.b);
-    return lower_contract(p, &e, &dst, &product);
+    const product_operands operands = {operand_of(op, DNNL_ARG_SRC),
+                                       operand_of(op, DNNL_ARG_WEIGHTS), images, taps, dst};
+    return lower_layer_product(op, p, &e, product, operands);
 }
 
 const operation_type inner_product_forward = {

@@ -4,6 +4,7 @@
 #include "ops/lowering.h"
 #include "ops/matmul_factors.h"
 #include "ops/matmul_sparse.h"
+#include "ops/product.h"
 
 static status check_shapes(const operation *op)
 {
@@ -44,6 +45,8 @@ static status resolve(operation *op)
     TRY(unpack_weights(op));
     choose_row_major(op, DNNL_ARG_SRC);
     choose_innermost(op, DNNL_ARG_WEIGHTS, operation_tensor(op, DNNL_ARG_SRC)->rank - 2);
+    if (!has_sparse_factor(op))
+        choose_weight_panels(op, operation_tensor(op, DNNL_ARG_SRC)->rank - 1);
     choose_row_major(op, DNNL_ARG_BIAS);
     choose_row_major(op, DNNL_ARG_DST);
     for (int i = 0; i < COUNT(quantized); i++) {
@@ -64,13 +67,11 @@ static arrangement as_given(const operand *o)
 static status lower_dense(const operation *op, planner *p, const factor f[2], expression *e)
 {
     const operand result = operand_of(op, DNNL_ARG_DST);
-    const arrangement src = as_given(&f[0].elements), weights = as_given(&f[1].elements);
-    const arrangement dst = as_given(&result);
-    contract_step product = {.batch_rank = e->rank - 2, .depth = src.walks[e->rank - 1].length};
-    TRY(plain_view(p, f[0].elements, &src, &product.a));
-    TRY(plain_view(p, f[1].elements, &weights, &product.b));
-    product.allows_tf32 = allows_tf32(op, &product.a, &product.b);
-    return lower_contract(p, e, &dst, &product);
+    const operand *src = &f[0].elements, *weights = &f[1].elements;
+    const contract_step product = {.batch_rank = e->rank - 2, .depth = src->dims[e->rank - 1]};
+    const product_operands operands = {*src, *weights, as_given(src), as_given(weights),
+                                       as_given(&result)};
+    return lower_layer_product(op, p, e, product, operands);
 }
 
 static status lower(const operation *op, planner *p)

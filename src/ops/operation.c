@@ -125,9 +125,9 @@ static status resolve(operation *op, const request *r, const attributes *attr)
     return check_tensors(op, true);
 }
 
-status operation_create(operation *out, const request *r, const attributes *attr)
+status operation_create(operation *out, const request *r, const attributes *attr, int weight_panel)
 {
-    *out = (operation){r->type, r->settings};
+    *out = (operation){r->type, r->settings, .weight_panel = weight_panel};
     const status result = resolve(out, r, attr);
     if (result != dnnl_success)
         operation_free(out);

@@ -97,6 +97,7 @@ struct operation {
     argument **arguments;
     void *details;
     size_t details_size;
+    int weight_panel;    /* the engine reads weights best in panels of so many columns, unless 0 */
     int requested_count; /* the first arguments, which the request named */
     bool is_open;        /* it has run-time dimensions or strides, and cannot be planned */
 };
@@ -105,10 +106,11 @@ struct operation {
 enum { BUFFER_KEY_STEP = 1 << 24 };
 #define BUFFER_KEY(key, index) ((key) + (index)*BUFFER_KEY_STEP)
 
-/* Equal digests give equal operations, in any process. Here and below, `attr` is not null. */
+/* Equal digests give equal operations on one engine, in any process. Here and below, `attr` is not
+ * null. */
 digest request_digest(const request *r, const attributes *attr);
 /* Checks a request and resolves its layouts. A failure leaves nothing to free. */
-status operation_create(operation *out, const request *r, const attributes *attr);
+status operation_create(operation *out, const request *r, const attributes *attr, int weight_panel);
 void operation_free(operation *op);
 
 /* Lowers to steps and plans them. Fails with dnnl_unimplemented, and leaves nothing to free, when

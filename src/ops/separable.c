@@ -86,7 +86,7 @@ static status create_half(const operation *op, bool is_second, const tensor *mid
     const attributes attr = attributes_of_half(op, is_second, room);
     const request r = {&convolution_forward, is_second ? depthwise_settings(op) : op->settings,
                        arguments, COUNT(arguments)};
-    return operation_create(out, &r, &attr);
+    return operation_create(out, &r, &attr, 0);
 }
 
 /* Its channels come last. */

@@ -25,21 +25,7 @@ FUNCTION float native_reciprocal(float x)
 #define power_of_two exp2
 #endif
 
-/* A minimax fit of the logarithm on [0, 6], within 1.2e-7 of the tail everywhere. Beyond that range
- * it falls faster than the tail does. */
-#define NORMAL_TAIL fitted_normal_tail
-FUNCTION float fitted_normal_tail(float t)
-{
-    float p = -5.83513648e-07f;
-    p = p * t + 1.02876401e-05f;
-    p = p * t - 3.83307314e-05f;
-    p = p * t - 0.000512886344f;
-    p = p * t + 0.00756785574f;
-    p = p * t - 0.0528417354f;
-    p = p * t - 0.459101805f;
-    p = p * t - 1.15111564f;
-    return power_of_two(p * t - 1);
-}
+#define NORMAL_TAIL(t) power_of_two(normal_tail_exponent(t))
 
 #if PTX_ARCHITECTURE >= 80
 #define NATIVE_DECODE_F16 native_decode_f16

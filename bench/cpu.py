@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""Times the CPU engine beside oneDNN, and prints oneDNN's time over ours."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SUITES = ROOT / "bench/suites/cpu"
+
+Case = tuple[str, str]
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("onednn", type=Path, help="the path of oneDNN's libdnnl.so.3")
+    parser.add_argument("suites", nargs="*", help="names in bench/suites/cpu, or batch files")
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--rounds", type=int, default=3, help="how often the two take turns")
+    parser.add_argument("--ms", type=int, default=200, help="the most time for a case in a round")
+    parser.add_argument(
+        "--thread-time",
+        action="store_true",
+        help="use one thread and its processor time: a rough guide on a busy machine",
+    )
+    options = parser.parse_args()
+    options.timer = options.build / "cpu_timer"
+    options.suites = [
+        SUITES / name if (SUITES / name).is_file() else Path(name) for name in options.suites
+    ] or sorted(SUITES.iterdir())
+    for path in [options.onednn, options.timer, *options.suites]:
+        if not path.is_file():
+            parser.error(f"there is no file {path}")
+    if options.rounds < 1:
+        parser.error(f"--rounds is {options.rounds}, and must be at least 1")
+    return options
+
+
+def time_suite(suite: Path, preload: str, options: argparse.Namespace) -> dict[Case, float]:
+    environment = os.environ | {"LD_PRELOAD": preload}
+    if options.thread_time:
+        environment["OMP_NUM_THREADS"] = "1"
+    command = [options.timer, f"--max-ms-per-prb={options.ms}", f"--batch={suite}"]
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"{suite.name} failed on {preload or 'anydnn'}")
+    times = {}
+    for line in done.stdout.splitlines():
+        setup, descriptor, implementation, wall, processor = line.split("\t")
+        if preload and implementation.startswith(("vector_", "plain_")):
+            sys.exit(f"{preload} did not load, or is not oneDNN")
+        times[setup, descriptor] = float(processor if options.thread_time else wall)
+    return times
+
+
+def compare(suite: Path, options: argparse.Namespace) -> None:
+    ours: dict[Case, list[float]] = defaultdict(list)
+    theirs: dict[Case, list[float]] = defaultdict(list)
+    for _ in range(options.rounds):
+        for samples, preload in [(ours, ""), (theirs, str(options.onednn.resolve()))]:
+            for case, seconds in time_suite(suite, preload, options).items():
+                samples[case].append(seconds)
+    ratios, shown = [], ""
+    for case in ours:
+        if case[0] != shown:
+            print(shown := case[0])
+        mine, other = statistics.median(ours[case]), statistics.median(theirs[case])
+        ratios.append(other / mine)
+        print(f"  {case[1]:40} {mine * 1e6:10.1f} us  oneDNN {other * 1e6:10.1f} us", end="")
+        print(f"  {ratios[-1]:.2f}")
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        print(f"{suite.name}: mean {mean:.2f}, worst {min(ratios):.2f}\n", flush=True)
+
+
+def main() -> None:
+    options = parse_options()
+    for suite in options.suites:
+        compare(suite, options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+/* Times problems on the CPU engine for bench/cpu.py. It keeps to oneDNN's API, so that a preloaded
+ * oneDNN can stand in for the library. Its arguments are those of `anydnn bench`. */
+#include "timing.h"
+
+#include <stdio.h>
+
+static bool time_problem(trial *t, dnnl_engine_t engine, dnnl_stream_t stream, double budget)
+{
+    inputs in = {0};
+    double processor_seconds = 0;
+    const bool ok = !t->error && inputs_prepare(&in, t, engine) &&
+                    time_calls(t, &in, stream, budget, &processor_seconds);
+    if (ok)
+        printf("--%s\t%s\t%s\t%.6g\t%.6g\n", t->problem->setup, t->problem->descriptor,
+               t->implementation, t->seconds, processor_seconds);
+    else
+        fprintf(stderr, "%s: %s\n", t->problem->descriptor, t->error ? t->error : complaint());
+    inputs_free(&in);
+    return ok;
+}
+
+int main(int count, char **words)
+{
+    request r;
+    dnnl_engine_t engine = NULL;
+    dnnl_stream_t stream = NULL;
+    bool ok = request_parse(count - 1, words + 1, &r) &&
+              succeeded(dnnl_engine_create(&engine, dnnl_cpu, 0)) &&
+              succeeded(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags));
+    if (ok) {
+        trial_list trials = trials_create(&r, engine);
+        for (int i = 0; i < trials.count; i++)
+            ok &= time_problem(&trials.at[i], engine, stream, 1e-3 * (double)r.milliseconds);
+        trials_free(&trials);
+    } else {
+        fprintf(stderr, "%s\n", complaint());
+    }
+    dnnl_stream_destroy(stream);
+    dnnl_engine_destroy(engine);
+    request_free(&r);
+    return !ok;
+}

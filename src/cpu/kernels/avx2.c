@@ -1,0 +1,76 @@
+/* The kernels for AVX2 with FMA and F16C, with 12 of its 16 registers for sums. */
+#ifdef __x86_64__
+#include <immintrin.h>
+
+enum { LANES = 8, KERNEL_VECTORS = 2 };
+#include "cpu/kernels/lanes.h"
+
+INLINE floats splat_word(const float *p)
+{
+    return _mm256_set1_ps(*p);
+}
+
+INLINE integers add_pair_products(integers sum, integers a, integers b)
+{
+    return sum + (integers)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
+INLINE floats zip_low(floats a, floats b)
+{
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x20);
+}
+
+INLINE floats zip_high(floats a, floats b)
+{
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
+}
+
+INLINE integers nearest_integers(floats x)
+{
+    return (integers)_mm256_cvtps_epi32(x);
+}
+
+INLINE floats widen_f16(const void *p)
+{
+    return _mm256_cvtph_ps(_mm_loadu_si128(p));
+}
+
+INLINE words widen_u16(const void *p)
+{
+    return (words)_mm256_cvtepu16_epi32(_mm_loadu_si128(p));
+}
+
+INLINE integers widen_s8(const void *p)
+{
+    return (integers)_mm256_cvtepi8_epi32(_mm_loadl_epi64(p));
+}
+
+INLINE integers widen_u8(const void *p)
+{
+    return (integers)_mm256_cvtepu8_epi32(_mm_loadl_epi64(p));
+}
+
+INLINE void narrow_f16(void *p, floats x)
+{
+    _mm_storeu_si128(p, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+
+INLINE void narrow_16(void *p, words x)
+{
+    _mm_storeu_si128(p, _mm_packus_epi32(_mm256_castsi256_si128((__m256i)x),
+                                         _mm256_extracti128_si256((__m256i)x, 1)));
+}
+
+INLINE void narrow_8(void *p, integers x)
+{
+    __m128i halves;
+    narrow_16(&halves, (words)x & 0xff);
+    _mm_storel_epi64(p, _mm_packus_epi16(halves, halves));
+}
+
+#define read_part memcpy
+#define write_part memcpy
+#define KERNEL_SET avx2_kernels
+#define KERNEL_SET_NAME "avx2"
+#include "cpu/kernels/set.h"
+#endif

@@ -1,0 +1,97 @@
+/* Elementary functions of a float without branches or tables, so that loops over them vectorise.
+ * They take the place of libm's in ir/formulas.h. docs/cpu.md states their accuracy. */
+#include "cpu/scalars.h"
+
+#include <math.h>
+
+static const float LN2_HIGH = 0x1.62e4p-1F, LN2_LOW = 0x1.7f7d1cp-20F, LOG2_E = 1.44269504F;
+
+/* e^x is 2 * half_power * (1 + excess). */
+typedef struct {
+    float half_power, excess;
+} split_exponential;
+
+INLINE split_exponential split_exp(float x)
+{
+    /* Adding this leaves a whole number in the low bits, with the bias for half its power. */
+    const float shifter = 0x1.8p23F + 126;
+    x = x < -87.3F ? -87.3F : x;
+    x = x > 89 ? 89 : x;
+    const float shifted = x * LOG2_E + shifter, n = shifted - shifter;
+    const float r = x - n * LN2_HIGH - n * LN2_LOW;
+    float series = 1.0F / 5040;
+    series = series * r + 1.0F / 720;
+    series = series * r + 1.0F / 120;
+    series = series * r + 1.0F / 24;
+    series = series * r + 1.0F / 6;
+    series = series * r + 0.5F;
+    return (split_exponential){float_of_bits(bits_of_float(shifted) << 23), series * (r * r) + r};
+}
+
+INLINE float lane_exp(float x)
+{
+    const split_exponential e = split_exp(x);
+    return (2 * e.excess + 2) * e.half_power;
+}
+
+/* For x <= 0. */
+INLINE float lane_expm1(float x)
+{
+    const split_exponential e = split_exp(x);
+    return 2 * e.half_power * e.excess + (2 * e.half_power - 1);
+}
+
+INLINE float lane_tanh(float x)
+{
+    const float e = lane_expm1(-2 * fabsf(x));
+    return copysignf(e / (e + 2), x);
+}
+
+/* With x = m * 2^n and m near 1, log(m) is 2 atanh((m - 1) / (m + 1)). */
+INLINE float lane_log(float x)
+{
+    const bool is_subnormal = x < 0x1p-126F;
+    const unsigned bits = bits_of_float(is_subnormal ? x * 0x1p23F : x);
+    const unsigned exponent = (bits - bits_of_float(0.70710678F)) & 0xff800000;
+    const float m = float_of_bits(bits - exponent);
+    const float n = (float)((int)exponent >> 23) - (is_subnormal ? 23.0F : 0.0F);
+    const float s = (m - 1) / (m + 1), z = s * s;
+    const float series = z * (2.0F / 3 + z * (2.0F / 5 + z * (2.0F / 7 + z * (2.0F / 9))));
+    float result = n * LN2_HIGH + (2 * s + (s * series + n * LN2_LOW));
+    result = x < INFINITY ? result : x;
+    result = x == 0 ? -INFINITY : result;
+    return x < 0 ? NAN : result;
+}
+
+/* For finite x >= 0. The second term restores what the sum lost. */
+INLINE float lane_log1p(float x)
+{
+    const float sum = 1 + x;
+    return lane_log(sum) + (x - (sum - 1)) / sum;
+}
+
+/* As fmin(), for a `limit` that is a number. */
+INLINE float at_most(float x, float limit)
+{
+    return x < limit ? x : limit;
+}
+
+#define NORMAL_TAIL(t) lane_exp(0.69314718F * normal_tail_exponent(t))
+#define erf(x) copysignf(1 - 2 * NORMAL_TAIL(at_most(fabsf(x) * 1.41421356F, 64)), x)
+#define exp lane_exp
+#define expm1 lane_expm1
+#define tanh lane_tanh
+#define log lane_log
+#define log1p lane_log1p
+#define fmin at_most
+#define fabs fabsf
+#define floor floorf
+#define pow powf
+#define rint rintf
+#define sqrt sqrtf
+
+#undef FUNCTION
+#define FUNCTION INLINE
+#define REAL(literal) literal##F
+#include "ir/formulas.h"
+#include "ir/slopes.h"

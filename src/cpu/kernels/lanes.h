@@ -1,0 +1,33 @@
+/* The compiler's vectors. The includer defines LANES. */
+#include "cpu/kernels/kernels.h"
+
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+
+#define VECTOR __attribute__((vector_size(4 * LANES), aligned(4), may_alias))
+typedef float floats VECTOR;
+typedef int32_t integers VECTOR;
+typedef uint32_t words VECTOR;
+
+INLINE floats floats_at(const float *p)
+{
+    return *(const floats *)p;
+}
+
+/* Subtracting zero changes no number, and compilers know it. */
+INLINE floats splat(float x)
+{
+    return x - (floats){0};
+}
+
+INLINE floats blend(integers condition, floats yes, floats no)
+{
+    return (floats)((condition & (integers)yes) | (~condition & (integers)no));
+}
+
+INLINE const float *sheet_at(const sheet *s, int row, int column)
+{
+    return s->at + row * s->pitch + (s->is_flat ? 0 : column);
+}

@@ -1,0 +1,188 @@
+/* Between a tensor's elements and floats. The includer defines the widening and narrowing of one
+ * vector, zip_low() and zip_high(), and read_part() and write_part() for less than a vector. */
+
+INLINE int size_of(dtype type)
+{
+    return type == dnnl_f32 || type == dnnl_s32 ? 4 : type == dnnl_s8 || type == dnnl_u8 ? 1 : 2;
+}
+
+INLINE char *element_at(dtype type, const patch *p, int row, int column)
+{
+    return (char *)p->start + (row * p->down + column * p->across) * size_of(type);
+}
+
+INLINE floats decode(dtype type, const void *p)
+{
+    switch (type) {
+    case dnnl_f32:
+        return floats_at(p);
+    case dnnl_f16:
+        return widen_f16(p);
+    case dnnl_bf16:
+        return (floats)(widen_u16(p) << 16);
+    case dnnl_s32:
+        return __builtin_convertvector(*(const integers *)p, floats);
+    case dnnl_s8:
+        return __builtin_convertvector(widen_s8(p), floats);
+    default:
+        return __builtin_convertvector(widen_u8(p), floats);
+    }
+}
+
+// NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself.
+INLINE integers saturated(floats x, float low, float high)
+{
+    x = blend(x == x, x, splat(0));
+    x = blend(x < low, splat(low), x);
+    return nearest_integers(blend(x > high, splat(high), x));
+}
+
+INLINE void encode(dtype type, void *p, floats x)
+{
+    const words bits = (words)x;
+    if (type == dnnl_f32)
+        *(floats *)p = x;
+    else if (type == dnnl_f16)
+        narrow_f16(p, x);
+    else if (type == dnnl_bf16)
+        narrow_16(p, (words)blend(x == x, (floats)(bits + 0x7fff + (bits >> 16 & 1)),
+                                  splat(__builtin_nanf(""))) >>
+                         16);
+    else if (type == dnnl_s32) /* No float lies between the limit here and the type's. */
+        *(integers *)p = saturated(x, -0x1p31F, 0x1p31F - 128) | ((x >= 0x1p31F) & 127);
+    else
+        narrow_8(p, saturated(x, type == dnnl_s8 ? -128 : 0, type == dnnl_s8 ? 127 : 255));
+}
+// NOLINTEND(misc-redundant-expression)
+
+/* These two take the first `count` lanes, or all, from elements that are `stride` apart. */
+INLINE floats gather(dtype type, const char *p, int64_t stride, int count)
+{
+    const int size = size_of(type);
+    floats staged = {0};
+    count = count < LANES ? count : LANES;
+    if (stride == 1)
+        read_part(&staged, p, count * size);
+    else
+        for (int i = 0; i < count; i++)
+            memcpy((char *)&staged + i * size, p + i * stride * size, size);
+    return decode(type, &staged);
+}
+
+INLINE void scatter(dtype type, char *p, int64_t stride, int count, floats x)
+{
+    const int size = size_of(type);
+    floats staged = {0};
+    encode(type, &staged, x);
+    count = count < LANES ? count : LANES;
+    if (stride == 1)
+        write_part(p, &staged, count * size);
+    else
+        for (int i = 0; i < count; i++)
+            memcpy(p + i * stride * size, (const char *)&staged + i * size, size);
+}
+
+/* A perfect shuffle turns an element's index by one bit, so a few swap row and column. */
+static void transpose(const floats *square, float *out, int64_t pitch)
+{
+    floats now[LANES], next[LANES];
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        now[i] = square[i];
+    UNROLL
+    for (int round = 1; round < LANES; round *= 2) {
+        UNROLL
+        for (int i = 0; i < LANES / 2; i++) {
+            next[2 * i] = zip_low(now[i], now[i + LANES / 2]);
+            next[2 * i + 1] = zip_high(now[i], now[i + LANES / 2]);
+        }
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            now[i] = next[i];
+    }
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        *(floats *)(out + i * pitch) = now[i];
+}
+
+/* Memory whose columns are contiguous is transposed in squares, as far as they reach. */
+INLINE int rows_in_squares(const patch *p, extent size)
+{
+    return p->down == 1 && p->across != 1 && size.columns > 1 ? size.rows / LANES * LANES : 0;
+}
+
+INLINE void load_as(dtype type, patch from, extent size, float *out, int64_t pitch)
+{
+    const int squared = rows_in_squares(&from, size);
+    for (int column = 0; column < size.columns && squared; column += LANES)
+        for (int row = 0; row < squared; row += LANES) {
+            floats square[LANES];
+            for (int i = 0; i < LANES; i++)
+                square[i] = column + i < size.columns
+                                ? decode(type, element_at(type, &from, row, column + i))
+                                : splat(0);
+            transpose(square, out + row * pitch + column, pitch);
+        }
+    const int whole = from.across == 1 ? size.columns / LANES * LANES : 0;
+    for (int row = squared; row < size.rows; row++) {
+        const char *start = element_at(type, &from, row, 0);
+        floats *to = (floats *)(out + row * pitch);
+        for (int column = 0; column < whole; column += LANES)
+            *to++ = decode(type, start + column * size_of(type));
+        for (int column = whole; column < size.columns; column += LANES) {
+            const char *p = element_at(type, &from, row, column);
+            *to++ = from.across ? gather(type, p, from.across, size.columns - column)
+                                : splat(gather(type, p, 1, 1)[0]);
+        }
+    }
+}
+
+INLINE void store_as(dtype type, patch to, extent size, sheet values)
+{
+    const int squared = rows_in_squares(&to, size);
+    for (int column = 0; column < size.columns && squared; column += LANES)
+        for (int row = 0; row < squared; row += LANES) {
+            floats square[LANES];
+            for (int i = 0; i < LANES; i++)
+                square[i] = floats_at(sheet_at(&values, row + i, column));
+            transpose(square, (float *)square, LANES);
+            for (int i = 0; i < LANES && column + i < size.columns; i++)
+                encode(type, element_at(type, &to, row, column + i), square[i]);
+        }
+    const int whole = to.across == 1 ? size.columns / LANES * LANES : 0;
+    for (int row = squared; row < size.rows; row++) {
+        char *start = element_at(type, &to, row, 0);
+        for (int column = 0; column < whole; column += LANES)
+            encode(type, start + column * size_of(type), floats_at(sheet_at(&values, row, column)));
+        for (int column = whole; column < size.columns; column += LANES)
+            scatter(type, element_at(type, &to, row, column), to.across, size.columns - column,
+                    floats_at(sheet_at(&values, row, column)));
+    }
+}
+
+#define CONVERTED_TYPES(X) X(f32) X(f16) X(bf16) X(s32) X(s8) X(u8)
+
+static void load(const patch *from, extent size, float *out, int64_t pitch)
+{
+#define X(name)                    \
+    if (from->type == dnnl_##name) \
+        load_as(dnnl_##name, *from, size, out, pitch);
+    CONVERTED_TYPES(X)
+#undef X
+}
+
+static void store(const patch *to, extent size, const sheet *values)
+{
+#define X(name)                  \
+    if (to->type == dnnl_##name) \
+        store_as(dnnl_##name, *to, size, *values);
+    CONVERTED_TYPES(X)
+#undef X
+}
+
+static void pair(float *low, const float *high, int count)
+{
+    for (int i = 0; i < count; i += LANES)
+        *(words *)(low + i) = ((words)nearest_integers(floats_at(low + i)) & 0xffff) |
+                              (words)nearest_integers(floats_at(high + i)) << 16;
+}

@@ -1,0 +1,231 @@
+/* One block of a contract step, a slab of the depth at a time. The kernel reads `a` where it is,
+ * through an offset for each row and tap. A slab of b is packed, unless it lies so already. */
+#include "core/integers.h"
+#include "cpu/plain.h"
+#include "cpu/vector/contract.h"
+
+#include <string.h>
+
+enum { FINISHED_ROWS = 4 * KERNEL_ROWS, PAIRED_ROWS = 32 };
+
+typedef struct {
+    _Alignas(64) float sums[MAX_BLOCK_ROWS][PANEL];
+    float packed[SLAB_DEPTH][PANEL];
+    const contract_task *task;
+    const kernel_set *kernels;
+    const buffer *buffers;
+    vector_tile tile;
+    extent size;
+    int64_t first_row, b_offset;
+    bool packs;
+
+    /* For each row: its offset in a, and its position along each spatial axis, at tap 0. */
+    int64_t offsets[MAX_BLOCK_ROWS], corners[MAX_BLOCK_ROWS][MAX_SPATIAL_RANK];
+    bool meets_padding[MAX_BLOCK_ROWS];
+    uint64_t masks[MAX_BLOCK_ROWS];
+
+    /* The slab, with how far each segment's tap is from tap 0; and where the next slab starts. */
+    segment segments[MAX_SEGMENTS];
+    int64_t shifts[MAX_SEGMENTS][MAX_SPATIAL_RANK];
+    int segment_count;
+    int64_t tap[MAX_SPATIAL_RANK], taps_left, word;
+} block;
+
+static void advance(int64_t *index, const int64_t *dims, int rank, int64_t distance)
+{
+    int axis = rank - 1;
+    for (index[axis] += distance; axis > 0 && index[axis] == dims[axis]; index[--axis]++)
+        index[axis] = 0;
+}
+
+static void locate_rows(block *o)
+{
+    const contract_step *c = &o->task->product;
+    const int64_t *strides = c->a.strides + c->batch_rank;
+    const int64_t start = view_offset_at(&c->a, o->tile.index, c->batch_rank);
+    const int rank = c->spatial_rank;
+    int64_t place[1 + MAX_SPATIAL_RANK];
+    unravel(o->first_row, o->task->row_dims, 1 + rank, place);
+    for (int row = 0; row < o->size.rows; row++) {
+        int64_t offset = start + place[0] * strides[0];
+        bool meets_padding = false;
+        for (int i = 0; i < rank; i++) {
+            const sliding_axis *a = &c->spatial[i];
+            const int64_t corner = o->corners[row][i] = place[1 + i] * a->stride - a->padding;
+            offset += corner * strides[1 + i];
+            meets_padding |= corner < 0 || corner + (a->taps - 1) * a->dilation >= a->extent;
+        }
+        o->offsets[row] = offset;
+        o->meets_padding[row] = meets_padding;
+        o->masks[row] = UINT64_MAX;
+        advance(place, o->task->row_dims, 1 + rank, 1);
+    }
+}
+
+static void mask_padding(block *o)
+{
+    const contract_step *c = &o->task->product;
+    for (int row = 0; row < o->size.rows && c->spatial_rank; row++) {
+        if (!o->meets_padding[row])
+            continue;
+        uint64_t outside = 0;
+        for (int i = 0; i < c->spatial_rank; i++)
+            for (int s = 0; s < o->segment_count; s++) {
+                const uint64_t position = o->corners[row][i] + o->shifts[s][i];
+                outside |= (uint64_t)(position >= (uint64_t)c->spatial[i].extent) << s;
+            }
+        o->masks[row] = ~outside;
+    }
+}
+
+/* Packs `depth` words from the block's next one on, which is at `offset` in b. */
+static void pack(block *o, int64_t offset, int depth, float (*out)[PANEL])
+{
+    const contract_step *c = &o->task->product;
+    const int64_t down = c->b.strides[c->batch_rank];
+    const int64_t across = c->b.strides[c->batch_rank + 1 + c->spatial_rank];
+    patch from = patch_of(&c->b, o->buffers, offset, down, across);
+    o->kernels->load(&from, (extent){depth, o->size.columns}, *out, PANEL);
+    for (int k = 0; k < depth && o->task->has_pairs; k += PAIRED_ROWS) {
+        _Alignas(64) float high[PAIRED_ROWS][PANEL];
+        const int rows = (int)min64(PAIRED_ROWS, depth - k);
+        const int present = (int)min64(rows, o->task->elements - c->depth - o->word - k);
+        from = patch_of(&c->b, o->buffers, offset + (c->depth + k) * down, down, across);
+        o->kernels->load(&from, (extent){present, o->size.columns}, *high, PANEL);
+        memset(high + present, 0, (rows - present) * sizeof *high);
+        o->kernels->pair(out[k], *high, rows * PANEL);
+    }
+}
+
+static void next_tap(block *o)
+{
+    const contract_step *c = &o->task->product;
+    o->word = 0;
+    o->taps_left--;
+    for (int i = c->spatial_rank - 1; i >= 0 && ++o->tap[i] == c->spatial[i].taps; i--)
+        o->tap[i] = 0;
+}
+
+/* Returns its depth. */
+static int next_slab(block *o)
+{
+    const contract_step *c = &o->task->product;
+    const int64_t *a_strides = c->a.strides + c->batch_rank;
+    const int64_t *b_strides = c->b.strides + c->batch_rank;
+    int depth = 0, count = 0;
+    for (; o->taps_left && depth < SLAB_DEPTH && count < MAX_SEGMENTS; count++) {
+        segment *run = &o->segments[count];
+        *run = (segment){o->word, o->b_offset + o->word * b_strides[0],
+                         (int)min64(SLAB_DEPTH - depth, c->depth - o->word)};
+        for (int i = 0; i < c->spatial_rank; i++) {
+            o->shifts[count][i] = o->tap[i] * c->spatial[i].dilation;
+            run->a += o->shifts[count][i] * a_strides[1 + i];
+            run->b += o->tap[i] * b_strides[1 + i];
+        }
+        if (o->packs) {
+            pack(o, run->b, run->depth, o->packed + depth);
+            run->b = depth * PANEL;
+        }
+        depth += run->depth;
+        o->word += run->depth;
+        if (o->word == c->depth)
+            next_tap(o);
+    }
+    o->segment_count = count;
+    mask_padding(o);
+    return depth;
+}
+
+/* Runs the epilogue on the block's next rows. */
+static void finish(block *o, float *sums, int rows)
+{
+    const routine *r = o->task->base.routines[0];
+    const int first = o->task->product.batch_rank;
+    if (o->task->has_pairs && !o->task->keeps_integers)
+        o->kernels->load(&(patch){sums, dnnl_s32, PANEL, 1}, (extent){rows, o->size.columns}, sums,
+                         PANEL);
+    for (int row = 0; row < rows; row += o->tile.size.rows) {
+        o->tile.size.rows =
+            (int)min64(rows - row, r->dims[r->row_axis] - o->tile.index[r->row_axis]);
+        o->tile.inputs[0] = (sheet){sums + row * PANEL, PANEL};
+        routine_run(r, o->buffers, &o->tile);
+        advance(o->tile.index + first, r->dims + first, r->column_axis - first, o->tile.size.rows);
+    }
+}
+
+static void multiply_slab(block *o, slab_product *p)
+{
+    multiply_function *multiply =
+        o->task->has_pairs ? o->kernels->multiply_pairs : o->kernels->multiply_floats;
+    const bool is_last = o->taps_left == 0;
+    for (int first = 0; first < o->size.rows; first += FINISHED_ROWS) {
+        /* Sums that need not wait for another slab all use the same memory. */
+        float *sums = o->sums[is_last && !p->adds ? 0 : first];
+        const int rows = (int)min64(FINISHED_ROWS, o->size.rows - first);
+        /* Tiles of even height, since one of few rows waits for its own sums. */
+        for (int row = 0, tiles = (int)ceil_div(rows, KERNEL_ROWS); tiles; tiles--) {
+            const int height = (rows - row) / tiles;
+            p->row_offsets = o->offsets + first + row;
+            p->row_masks = o->masks + first + row;
+            p->sums = sums + row * PANEL;
+            multiply(p, (extent){height, o->size.columns});
+            row += height;
+        }
+        if (is_last)
+            finish(o, sums, rows);
+    }
+}
+
+static void begin_block(block *o, int64_t piece)
+{
+    const contract_task *t = o->task;
+    const contract_step *c = &t->product;
+    const routine *r = t->base.routines[0];
+    int64_t which[COUNT(t->counts)], *index = o->tile.index;
+    unravel(piece, t->counts, COUNT(which), which);
+    o->first_row = which[1] * t->block_rows;
+    unravel(which[0] * t->counts[2] + which[2], r->dims, c->batch_rank, index);
+    unravel(o->first_row, r->dims + c->batch_rank, r->column_axis - c->batch_rank,
+            index + c->batch_rank);
+    const int64_t column = index[r->column_axis] = which[3] * PANEL;
+    o->size = o->tile.size = (extent){(int)min64(t->block_rows, t->rows - o->first_row),
+                                      (int)min64(PANEL, t->columns - column)};
+
+    const int64_t down = c->b.strides[c->batch_rank];
+    const int64_t across = c->b.strides[c->batch_rank + 1 + c->spatial_rank];
+    o->b_offset = view_offset_at(&c->b, index, c->batch_rank) + column * across;
+    /* Rows of b that lie far apart crowd a few cache sets, which matters if they are read again. */
+    o->packs = c->b.type != dnnl_f32 || across != 1 || o->size.columns % o->kernels->lanes ||
+               (down > 2 * PANEL && o->size.rows > KERNEL_ROWS);
+    memset(o->tap, 0, sizeof o->tap);
+    o->taps_left = count_taps(c->spatial, c->spatial_rank);
+    o->word = 0;
+    locate_rows(o);
+}
+
+void contract_block(const vector_task *self, const buffer *buffers, int64_t piece)
+{
+    block o; /* too large to clear whole */
+    o.task = (const contract_task *)self;
+    o.kernels = &self->routines[0]->kernels;
+    o.buffers = buffers;
+    begin_block(&o, piece);
+
+    const contract_step *c = &o.task->product;
+    slab_product p = {.a = buffers[c->a.slot].handle,
+                      .b = o.packs ? *o.packed : buffers[c->b.slot].handle,
+                      .b_pitch = o.packs ? PANEL : c->b.strides[c->batch_rank],
+                      .segments = o.segments};
+    /* Weights in panels are read in order, so each slab fetches as much as follows it. */
+    const int64_t calls =
+        ceil_div(o.size.rows, KERNEL_ROWS) * ceil_div(o.size.columns, o.kernels->kernel_columns);
+    if (!o.packs && p.b_pitch == PANEL)
+        p.ahead_step = ceil_div(sizeof *o.packed, calls);
+    for (; o.taps_left; p.adds = true) {
+        const int depth = next_slab(&o);
+        p.segment_count = o.segment_count;
+        p.ahead =
+            (uintptr_t)(p.b + o.segments[0].b) + (p.ahead_step ? depth * sizeof *o.packed : 0);
+        multiply_slab(&o, &p);
+    }
+}

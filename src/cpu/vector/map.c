@@ -1,0 +1,55 @@
+/* Map steps. A tile's columns follow the output, and its rows an input that lies another way. */
+#include "core/integers.h"
+#include "cpu/plain.h"
+#include "cpu/vector/vector.h"
+
+enum { TRANSPOSED_COLUMNS = 64 };
+
+typedef struct {
+    vector_task base;
+    extent tile;
+    int64_t counts[MAX_RANK];
+} map_task;
+
+static void map_tile(const vector_task *self, const buffer *buffers, int64_t piece)
+{
+    const map_task *m = (const map_task *)self;
+    const routine *r = self->routines[0];
+    int64_t which[MAX_RANK];
+    unravel(piece, m->counts, r->rank, which);
+    vector_tile t;
+    place_tile(r, m->tile, which, &t);
+    routine_run(r, buffers, &t);
+}
+
+/* The contiguous axis of a view that the last axis strides through, or -1. */
+static int find_crossing_axis(const epilogue *e)
+{
+    for (const view *v = e->views; v < e->views + e->view_count; v++)
+        for (int axis = 0; axis < e->rank - 1; axis++)
+            if (v->strides[axis] == 1 && v->strides[e->rank - 1] > 1)
+                return axis;
+    return -1;
+}
+
+static status plan_map(planner *p, const step *s)
+{
+    epilogue e = s->epilogue;
+    TRY(check_fits_f32(&e, ALLOWS_S32_STORES));
+    if (e.rank == 1)
+        epilogue_insert_axis(&e, 0);
+    const int crossing = find_crossing_axis(&e), last = e.rank - 1;
+    const int row_axis = crossing < 0 ? last - 1 : crossing;
+    map_task m = {{.run_piece = map_tile}};
+    m.tile =
+        fit_tile(e.dims[row_axis], e.dims[last], crossing < 0 ? TILE_SIZE : TRANSPOSED_COLUMNS);
+    if (m.tile.rows > MAX_LANES && m.tile.rows < e.dims[row_axis])
+        m.tile.rows -= m.tile.rows % MAX_LANES;
+    TRY(routine_create(&e, row_axis, last, NULL, &m.base.routines[0]));
+    count_vector_tiles(m.base.routines[0], m.tile, m.counts);
+    m.base.piece_count = product(m.counts, e.rank);
+    m.base.cost = (double)product(e.dims, e.rank) * e.program.node_count;
+    return add_vector_task(p, &m.base, sizeof m, offer_vectors(p));
+}
+
+const implementation vector_map = {STEP_MAP, "vector_map", plan_map};

@@ -1,0 +1,144 @@
+/* Reduce steps. One thread takes all tiles of a few totals: a pass for each phase of reductions,
+ * then those that store. A tile is folded in f32, and the tiles' results in double. */
+#include "core/integers.h"
+#include "cpu/plain.h"
+#include "cpu/vector/vector.h"
+
+enum { KEPT_COLUMNS = 64 };
+
+typedef struct {
+    vector_task base;
+    extent tile;
+    enum { ONE_TOTAL, TOTAL_PER_ROW, TOTAL_PER_COLUMN } totals;
+    int kept_rank, phases, reduction_count;
+    struct {
+        ir_op fold;
+        int phase;
+    } reductions[IR_MAX_REDUCTIONS];
+    int64_t counts[MAX_RANK];
+} reduce_task;
+
+typedef struct {
+    const reduce_task *task;
+    vector_tile tile;
+    double totals[IR_MAX_REDUCTIONS][MAX_TILE_ROWS];
+    float known[IR_MAX_REDUCTIONS][TILE_SIZE];
+} reduction;
+
+static void fold(void *state, int index, const sheet *values)
+{
+    reduction *x = state;
+    const reduce_task *t = x->task;
+    const kernel_set *k = &t->base.routines[0]->kernels;
+    if (t->totals == TOTAL_PER_COLUMN)
+        k->fold_columns(t->reductions[index].fold, values, x->tile.size, x->totals[index]);
+    else
+        k->fold_rows(t->reductions[index].fold, values, x->tile.size, x->totals[index],
+                     t->totals == TOTAL_PER_ROW);
+}
+
+static int count_totals(const reduce_task *t)
+{
+    return t->totals == ONE_TOTAL ? 1 : t->totals == TOTAL_PER_ROW ? t->tile.rows : t->tile.columns;
+}
+
+static void publish(reduction *x, int index)
+{
+    const reduce_task *t = x->task;
+    const bool is_flat = t->totals != TOTAL_PER_COLUMN;
+    float *known = x->known[index];
+    for (int i = 0; i < count_totals(t); i++)
+        if (is_flat)
+            for (int lane = 0; lane < MAX_LANES; lane++)
+                known[i * MAX_LANES + lane] = (float)x->totals[index][i];
+        else
+            known[i] = (float)x->totals[index][i];
+    x->tile.reductions[index] = (sheet){known, t->totals == TOTAL_PER_ROW ? MAX_LANES : 0, is_flat};
+}
+
+static void reduce_piece(const vector_task *self, const buffer *buffers, int64_t piece)
+{
+    const reduce_task *t = (const reduce_task *)self;
+    const int kept = t->kept_rank, reduced = self->routines[0]->rank - kept;
+    reduction x; /* too large to clear whole */
+    x.task = t;
+    x.tile.fold = fold;
+    x.tile.state = &x;
+    for (int index = 0; index < t->reduction_count; index++) {
+        const double identity = ir_identity(t->reductions[index].fold);
+        for (int i = 0; i < count_totals(t); i++)
+            x.totals[index][i] = identity;
+    }
+
+    int64_t which[MAX_RANK];
+    unravel(piece, t->counts, kept, which);
+    for (int pass = 0; pass < t->phases + 2; pass++) {
+        const routine *r = self->routines[pass];
+        const int64_t tiles = pass > t->phases ? 1 : product(t->counts + kept, reduced);
+        for (int64_t i = 0; i < tiles && r->length; i++) {
+            unravel(i, t->counts + kept, reduced, which + kept);
+            place_tile(r, t->tile, which, &x.tile);
+            routine_run(r, buffers, &x.tile);
+        }
+        for (int index = 0; index < t->reduction_count; index++)
+            if (t->reductions[index].phase == pass)
+                publish(&x, index);
+    }
+}
+
+/* The last pass has the stores that happen once for a row. */
+static int pass_of(const reduce_task *t, const epilogue *e, const ir_node *node)
+{
+    if (node->op != IR_STORE)
+        return node->op == IR_REDUCE ? t->reductions[node->index].phase : -1;
+    for (int axis = t->kept_rank; axis < e->rank; axis++)
+        if (e->dims[axis] > 1 && e->views[node->index].strides[axis] != 0)
+            return t->phases;
+    return t->phases + 1;
+}
+
+/* Columns follow the source's memory, whether that axis is kept or reduced. */
+static status create_passes(reduce_task *t, const epilogue *e)
+{
+    const int last = e->rank - 1, last_kept = t->kept_rank - 1;
+    const int64_t *strides = e->views[0].strides;
+    const bool keeps_columns = e->dims[last_kept] > 1 && strides[last_kept] == 1 &&
+                               (strides[last] != 1 || e->dims[last] == 1);
+    const int rows = keeps_columns ? last : last - 1, columns = keeps_columns ? last_kept : last;
+    t->totals = keeps_columns ? TOTAL_PER_COLUMN : rows == last_kept ? TOTAL_PER_ROW : ONE_TOTAL;
+    t->tile = fit_tile(e->dims[rows], e->dims[columns], keeps_columns ? KEPT_COLUMNS : TILE_SIZE);
+    for (int pass = 0; pass < t->phases + 2; pass++) {
+        bool goals[IR_MAX_NODES];
+        for (int n = 0; n < e->program.node_count; n++)
+            goals[n] = pass_of(t, e, &e->program.nodes[n]) == pass;
+        TRY(routine_create(e, rows, columns, goals, &t->base.routines[pass]));
+    }
+    count_vector_tiles(t->base.routines[0], t->tile, t->counts);
+    t->base.piece_count = product(t->counts, t->kept_rank);
+    return dnnl_success;
+}
+
+static status plan_reduce(planner *p, const step *s)
+{
+    epilogue e = s->epilogue;
+    TRY(check_fits_f32(&e, 0));
+    if (e.rank == MAX_RANK)
+        return decline("the step has %d axes", e.rank);
+    reduce_task t = {{.run_piece = reduce_piece},
+                     .kept_rank = s->reduce.kept_rank,
+                     .phases = ir_phase_count(&e.program),
+                     .reduction_count = e.program.reduction_count};
+    if (t.kept_rank == 0)
+        epilogue_insert_axis(&e, t.kept_rank++);
+    if (t.kept_rank == e.rank)
+        epilogue_insert_axis(&e, e.rank);
+    for (int i = 0; i < t.reduction_count; i++) {
+        t.reductions[i].fold = e.program.reductions[i].fold;
+        t.reductions[i].phase = e.program.reductions[i].phase;
+    }
+    t.base.cost = (double)product(e.dims, e.rank) * e.program.node_count;
+    const status created = create_passes(&t, &e);
+    return add_vector_task(p, &t.base, sizeof t, created ? created : offer_vectors(p));
+}
+
+const implementation vector_reduce = {STEP_REDUCE, "vector_reduce", plan_reduce};

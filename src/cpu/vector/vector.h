@@ -1,0 +1,27 @@
+/* The vector implementations. They compute in f32, and leave to the plain ones what needs more.
+ * The order of every sum follows from the step alone, so threads do not change a result. */
+#pragma once
+
+#include "cpu/vector/routine.h"
+#include "ir/plan.h"
+
+extern const implementation vector_map, vector_reduce, vector_window, vector_contract;
+
+/* A pass for each phase of reductions, and two that store. */
+enum { MAX_ROUTINES = IR_MAX_REDUCTIONS + 2 };
+
+/* The first member of each one's task. */
+typedef struct vector_task vector_task;
+struct vector_task {
+    task base;
+    void (*run_piece)(const vector_task *self, const buffer *buffers, int64_t piece);
+    int64_t piece_count;
+    double cost; /* of all pieces, in about the time that adding two elements takes */
+    routine *routines[MAX_ROUTINES];
+};
+
+/* Offers the implementation under the name of its kernels. */
+status offer_vectors(planner *p);
+/* Adds a copy of the `size` bytes of a task, unless `so_far` is a failure, which it passes on. It
+ * takes over the routines either way. */
+status add_vector_task(planner *p, vector_task *t, size_t size, status so_far);
