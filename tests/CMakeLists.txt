@@ -73,6 +73,16 @@ foreach(source IN LISTS test_sources)
 endforeach()
 set_tests_properties(onednn_primitives PROPERTIES COST 2)
 
+# The CPU's lesser kernel sets. Under the limit SSE41, x86 runs the portable one.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+    foreach(isa AVX2 SSE41)
+        string(TOLOWER ${isa} suffix)
+        register_test(engines_cpu_${suffix} test_engines ANYDNN_TEST_ENGINES=cpu
+                      ANYDNN_TEST_SCALE=0.25 ONEDNN_MAX_CPU_ISA=${isa})
+        register_test(internal_vector_${suffix} test_internal_vector ONEDNN_MAX_CPU_ISA=${isa})
+    endforeach()
+endif()
+
 add_test(NAME exports COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/exports.sh" "${PROJECT_SOURCE_DIR}/include"
          $<TARGET_FILE:anydnn> $<TARGET_FILE:anydnn_dropin>)
 

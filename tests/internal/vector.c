@@ -1,0 +1,203 @@
+/* What the random problems of engines.c do not show of the CPU's vector implementations: that they
+ * are chosen, how accurate their functions are, and that threads change no bit. */
+#include "support/random.h"
+#include "support/unit_objects.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+
+static dnnl_engine_t engine;
+static dnnl_stream_t stream;
+
+/* A primitive with memory for its source, its weights if it has any, and its destination. */
+enum { SRC, WEIGHTS, DST };
+typedef struct {
+    dnnl_primitive_t primitive;
+    dnnl_exec_arg_t args[3];
+    void *data[3];
+    size_t sizes[3];
+} job;
+
+/* Consumes `pd`. */
+static job job_from(dnnl_primitive_desc_t pd, const char *implementation)
+{
+    const char *name;
+    assert_ok(dnnl_primitive_desc_query(pd, dnnl_query_impl_info_str, 0, &name));
+    assert_non_null(strstr(name, implementation));
+    job j = {.args = {{DNNL_ARG_SRC}, {DNNL_ARG_WEIGHTS}, {DNNL_ARG_DST}}};
+    for (int i = SRC; i <= DST; i++) {
+        const_dnnl_memory_desc_t desc =
+            dnnl_primitive_desc_query_md(pd, dnnl_query_exec_arg_md, j.args[i].arg);
+        j.sizes[i] = dnnl_memory_desc_get_size(desc);
+        assert_ok(dnnl_memory_create(&j.args[i].memory, desc, engine, ALLOCATE));
+        assert_ok(dnnl_memory_get_data_handle(j.args[i].memory, &j.data[i]));
+    }
+    j.primitive = primitive_from(pd);
+    return j;
+}
+
+static dnnl_status_t job_run(const job *j)
+{
+    return dnnl_primitive_execute(j->primitive, stream, LENGTH(j->args), j->args);
+}
+
+static void job_free(job *j)
+{
+    for (int i = SRC; i <= DST; i++)
+        dnnl_memory_destroy(j->args[i].memory);
+    dnnl_primitive_destroy(j->primitive);
+}
+
+/* Each lasts until a few more have been made. */
+static dnnl_memory_desc_t describe(dnnl_data_type_t type, dnnl_format_tag_t tag, int rank,
+                                   const int64_t *dims)
+{
+    static dnnl_memory_desc_t recent[4];
+    static int count;
+    dnnl_memory_desc_t *desc = &recent[count++ % LENGTH(recent)];
+    dnnl_memory_desc_destroy(*desc);
+    assert_ok(dnnl_memory_desc_create_with_tag(desc, rank, dims, type, tag));
+    return *desc;
+}
+#define DESC(type, tag, ...)                                              \
+    describe(dnnl_##type, dnnl_##tag, LENGTH(((int64_t[]){__VA_ARGS__})), \
+             (dnnl_dims_t){__VA_ARGS__})
+
+static double gelu(double x)
+{
+    return x / 2 * erfc(-x / sqrt(2));
+}
+
+/* The bounds are those of docs/cpu.md. The inputs are spread evenly over all floats' bits. */
+static void functions_are_as_accurate_as_stated(void **state)
+{
+    (void)state;
+    enum { SAMPLES = 1 << 20 };
+    static const struct {
+        dnnl_alg_kind_t algorithm;
+        double (*exact)(double);
+        double relative, absolute;
+    } functions[] = {
+        {dnnl_eltwise_exp, exp, 1.2e-7, 2e-38},
+        {dnnl_eltwise_tanh, tanh, 2.4e-7, 2e-38},
+        {dnnl_eltwise_log, log, 2.4e-7, 0},
+        {dnnl_eltwise_gelu_erf, gelu, 1.2e-7, 3e-7},
+    };
+    for (int f = 0; f < LENGTH(functions); f++) {
+        dnnl_memory_desc_t desc = DESC(f32, a, SAMPLES);
+        dnnl_primitive_desc_t pd;
+        assert_ok(dnnl_eltwise_forward_primitive_desc_create(
+            &pd, engine, dnnl_forward_inference, functions[f].algorithm, desc, desc, 0, 0, NULL));
+        job j = job_from(pd, "vector_map");
+        for (uint32_t i = 0; i < SAMPLES; i++)
+            ((uint32_t *)j.data[SRC])[i] = i * (UINT32_MAX / SAMPLES);
+        assert_ok(job_run(&j));
+        for (int i = 0; i < SAMPLES; i++) {
+            const float x = ((float *)j.data[SRC])[i], got = ((float *)j.data[DST])[i];
+            const double exact = functions[f].exact(x);
+            const double bound = functions[f].relative * fabs(exact) + functions[f].absolute;
+            if (isnan(exact) ? !isnan(got) : got != (float)exact && !(fabs(got - exact) <= bound))
+                fail_msg("function %d of %.9g is %.9g, not %.9g", f, x, got, exact);
+        }
+        job_free(&j);
+    }
+}
+
+static job convolution(void)
+{
+    const dnnl_dims_t ones = {1, 1}, none = {0};
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_convolution_forward_primitive_desc_create(
+        &pd, engine, dnnl_forward_inference, dnnl_convolution_direct,
+        DESC(f32, nhwc, 1, 70, 13, 11), DESC(f32, format_tag_any, 128, 70, 3, 3), NULL,
+        DESC(f32, nhwc, 1, 128, 13, 11), ones, none, ones, ones, NULL));
+    return job_from(pd, "vector_contract");
+}
+
+static job softmax(void)
+{
+    dnnl_memory_desc_t desc = DESC(f32, ab, 37, 2500);
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_softmax_forward_primitive_desc_create(
+        &pd, engine, dnnl_forward_inference, dnnl_softmax_accurate, desc, desc, 1, NULL));
+    return job_from(pd, "vector_reduce");
+}
+
+/* Plans and runs with so many threads. The caller frees the job. */
+static job run_on_noise(job (*make)(void), int threads, bool is_nested)
+{
+    omp_set_num_threads(threads);
+    job j = make();
+    rng r = {1};
+    for (int i = SRC; i <= DST; i++)
+        for (size_t n = 0; n < j.sizes[i] / sizeof(float); n++)
+            ((float *)j.data[i])[n] = (float)(rng_fraction(&r) - 0.5);
+    dnnl_status_t result = dnnl_runtime_error;
+#pragma omp parallel if (is_nested)
+#pragma omp single
+    result = job_run(&j);
+    assert_ok(result);
+    return j;
+}
+
+static void threads_change_no_bit(void **state)
+{
+    (void)state;
+    job (*const makers[])(void) = {convolution, softmax};
+    assert_ok(dnnl_set_primitive_cache_capacity(0));
+    for (int m = 0; m < LENGTH(makers); m++) {
+        job alone = run_on_noise(makers[m], 1, false);
+        for (int threads = 2; threads <= 7; threads++) {
+            job team = run_on_noise(makers[m], threads, threads == 2);
+            assert_int_equal(memcmp(team.data[DST], alone.data[DST], alone.sizes[DST]), 0);
+            job_free(&team);
+        }
+        job_free(&alone);
+    }
+}
+
+/* The sums are above 2^24, the depth is odd, and the weights lie in panels. */
+static void integer_products_are_exact(void **state)
+{
+    (void)state;
+    enum { M = 11, K = 1301, N = 192, PANEL = 64 };
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_matmul_primitive_desc_create(&pd, engine, DESC(u8, ab, M, K),
+                                                DESC(s8, format_tag_any, K, N), NULL,
+                                                DESC(s32, ab, M, N), NULL));
+    job j = job_from(pd, "vector_contract");
+    uint8_t(*a)[K] = j.data[SRC];
+    int8_t(*b)[K][PANEL] = j.data[WEIGHTS];
+    rng r = {2};
+    for (int k = 0; k < K; k++) {
+        for (int m = 0; m < M; m++)
+            a[m][k] = rng_between(&r, 240, 255);
+        for (int n = 0; n < N; n++)
+            b[n / PANEL][k][n % PANEL] = rng_between(&r, 120, 127) - n % 2 * 248;
+    }
+    assert_ok(job_run(&j));
+    for (int i = 0; i < M * N; i++) {
+        int32_t sum = 0;
+        for (int k = 0; k < K; k++)
+            sum += a[i / N][k] * b[i % N / PANEL][k][i % PANEL];
+        assert_int_equal(((int32_t *)j.data[DST])[i], sum);
+    }
+    job_free(&j);
+}
+
+int main(void)
+{
+    if (dnnl_engine_create(&engine, dnnl_cpu, 0) ||
+        dnnl_stream_create(&stream, engine, dnnl_stream_default_flags))
+        return EXIT_FAILURE;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(functions_are_as_accurate_as_stated),
+        cmocka_unit_test(integer_products_are_exact),
+        cmocka_unit_test(threads_change_no_bit),
+    };
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    dnnl_stream_destroy(stream);
+    dnnl_engine_destroy(engine);
+    return failures;
+}
