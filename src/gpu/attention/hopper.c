@@ -8,21 +8,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_STAGES = 4, BARRIER_BYTES = 256, FEWEST_QUERIES = 33, MOST_OFFERS = 9 };
+enum { MOST_STAGES = 4, BARRIER_BYTES = 256, FEWEST_QUERIES = 33, MOST_OFFERS = 4 };
 
 typedef struct {
     job_shape shape;
-    bool takes_turns;
     int row_stages, stages, shared_bytes;
     double cycles;
 } config;
 
 static const struct {
     int tile_m, tile_n;
-    bool takes_turns;
-} tiles[] = {{128, 128, true},  {128, 128, false}, {128, 176, true}, {128, 160, true},
-             {128, 96, true},   {128, 80, true},   {128, 64, true},  {192, 128, true},
-             {192, 128, false}, {192, 96, true},   {192, 64, true},  {256, 64, true}};
+} tiles[] = {{128, 160}, {128, 128}, {128, 96}, {128, 80},
+             {128, 64},  {192, 128}, {192, 64}, {256, 64}};
 
 /* What a consumer has once the producer has given up its own. */
 static int consumer_registers(const job_shape *shape)
@@ -93,14 +90,14 @@ static void pass_maps(builder *b, const step *s, const job_shape *shape)
                  (const int64_t[]){a->batches, a->heads, 1, 2 * a->queries}, 2 * shape->tile_n, 1);
 }
 
-static status plan_pass(planner *p, const step *s, const config *c)
+static status plan_pass(planner *p, const step *s, const void *choice)
 {
+    const config *c = choice;
     const int head = padded_head(&s->attention, 64);
     builder b;
     begin_attention(&b, p, s, &c->shape);
     define(&b, "CLUSTER_SIZE", 1);
     define(&b, "WARP_N", c->shape.tile_n);
-    define(&b, "TAKES_TURNS", c->takes_turns);
     define(&b, "ROW_STAGES", c->row_stages);
     define(&b, "STAGES", c->stages);
     define(&b, "SHARED_BYTES", c->shared_bytes);
@@ -134,7 +131,8 @@ static bool fit(const attention_step *a, const device_info *device, config *c)
     return c->stages >= 2 && registers + 30 <= consumer_registers(shape);
 }
 
-/* A score costs the tensor cores head / 1024 cycles, and the exponential unit 1 / 16. */
+/* A score costs the tensor cores head / 1024 cycles, and the part of its softmax that is not hidden
+ * a little more. The constants rank the tiles as an H100 did, within a few percent. */
 static double predict(const attention_step *a, const config *c)
 {
     const job_shape *shape = &c->shape;
@@ -143,7 +141,7 @@ static double predict(const attention_step *a, const config *c)
     const double per_step = shape->tile_m * shape->tile_n * per_score + 250;
     const double per_job = shape->tile_m * head / 20.0 + (c->row_stages == 1 ? 1000 : 0);
     return (double)ceil_div(count_jobs(a, shape), shape->groups) *
-           (count_steps(a, shape) * per_step + per_job) * (c->takes_turns ? 1 : 1.03);
+           (count_steps(a, shape) * per_step + per_job);
 }
 
 static int compare_cycles(const void *x, const void *y)
@@ -152,17 +150,12 @@ static int compare_cycles(const void *x, const void *y)
     return (a->cycles > b->cycles) - (a->cycles < b->cycles);
 }
 
-static status plan_forward(planner *p, const step *s, const void *choice)
-{
-    return plan_pass(p, s, choice);
-}
-
 static status offer_forward(planner *p, const step *s)
 {
     config ranking[COUNT(tiles)];
     int count = 0;
     for (int i = 0; i < COUNT(tiles); i++) {
-        config c = {{PASS_FORWARD, tiles[i].tile_m, tiles[i].tile_n}, tiles[i].takes_turns};
+        config c = {{PASS_FORWARD, tiles[i].tile_m, tiles[i].tile_n}};
         if (fit(&s->attention, p->target.device, &c)) {
             c.cycles = predict(&s->attention, &c);
             ranking[count++] = c;
@@ -170,9 +163,8 @@ static status offer_forward(planner *p, const step *s)
     }
     qsort(ranking, count, sizeof *ranking, compare_cycles);
     for (const config *c = ranking; c < ranking + min64(count, MOST_OFFERS); c++)
-        if (plan_offer(p, "%dx%d_s%d_t%d", c->shape.tile_m, c->shape.tile_n, c->stages,
-                       c->takes_turns))
-            return plan_packed(p, s, plan_forward, c);
+        if (plan_offer(p, "%dx%d_s%d", c->shape.tile_m, c->shape.tile_n, c->stages))
+            return plan_packed(p, s, plan_pass, c);
     return passed_over();
 }
 

@@ -152,13 +152,11 @@ struct consumer {
     /* The warpgroups start their products in turn, so that the others' softmax hides them. */
     __device__ void wait_for_turn(void) const
     {
-        if (TAKES_TURNS)
-            PTX("bar.sync %0, 256;" ::"r"(1 + warp / 4));
+        PTX("bar.sync %0, 256;" ::"r"(1 + warp / 4));
     }
     __device__ void pass_turn(void) const
     {
-        if (TAKES_TURNS)
-            PTX("bar.arrive %0, 256;" ::"r"(warp / 4 == CONSUMERS - 1 ? 1 : 2 + warp / 4));
+        PTX("bar.arrive %0, 256;" ::"r"(warp / 4 == CONSUMERS - 1 ? 1 : 2 + warp / 4));
     }
 
     /* One tile's scores, and their softmax while the tile before adds its values. That one may
