@@ -11,7 +11,7 @@ from supervisor import Supervisor
 from worker import NETWORKS, Job, network_type, suite_file
 
 PRIMITIVE_SUITES = [
-    *("matmul", "unaligned", "types", "conv", "memory", "host"),
+    *("matmul", "unaligned", "types", "quantised", "conv", "memory", "host"),
     *("heldout_matmul", "heldout_conv", "layers64", "layers1"),
     *("backward_data", "backward_weights"),
     *("attention", "attention_backward", "heldout_attention"),

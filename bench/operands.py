@@ -17,9 +17,14 @@ DTYPES = {
     "s32": torch.int32,
     "s8": torch.int8,
     "u8": torch.uint8,
+    "s4": torch.int8,
+    "u4": torch.uint8,
     "f8_e4m3": torch.float8_e4m3fn,
     "f8_e5m2": torch.float8_e5m2,
 }
+
+# These have a byte each, until they are packed for the library.
+NIBBLE_RANGES = {"s4": (-8, 7), "u4": (0, 15)}
 
 # The largest error, as a share of the expected value plus the expected tensor's root mean square.
 # The peer that gives those values rounds too.
@@ -60,6 +65,11 @@ def check(found: Tensor, expected: Tensor, tolerance: float) -> None:
         raise Failure(f"wrong result: the error is {error:.3g}, the limit {tolerance:g}")
 
 
+def pack_nibbles(tensor: Tensor, size: int) -> Tensor:
+    pairs = tensor.as_strided((size, 2), (2, 1)).view(torch.uint8)
+    return (pairs[:, 0] & 15) | (pairs[:, 1] << 4)
+
+
 class Operands:
     """The rotating sets of tensors, in the layouts of the problem's first implementation."""
 
@@ -85,7 +95,8 @@ class Operands:
     def allocate(self, operand: Operand) -> Tensor:
         """Zeros in the operand's layout, or its bytes if strides cannot describe that."""
         dtype = DTYPES[operand["type"]]
-        data = torch.zeros(operand["bytes"], dtype=torch.uint8, device=self.device.name)
+        size = operand["bytes"] * (2 if operand["type"] in NIBBLE_RANGES else 1)
+        data = torch.zeros(size, dtype=torch.uint8, device=self.device.name)
         if not operand["strides"]:
             return data
         return data.view(dtype).as_strided(operand["dims"], operand["strides"])
@@ -94,6 +105,9 @@ class Operands:
         dtype, values = DTYPES[operand["type"]], self.device.normal(operand["dims"])
         if operand["constant"]:
             values.fill_(operand["constant"])
+        elif operand["type"] in NIBBLE_RANGES:
+            low, high = NIBBLE_RANGES[operand["type"]]
+            values.mul_(4).add_(low + 8).floor_().clamp_(low, high)
         elif not dtype.is_floating_point:
             values.mul_(40).clamp_(torch.iinfo(dtype).min, 127)
         elif operand["role"] == "wei" and dtype.itemsize > 1:
@@ -119,6 +133,12 @@ class Operands:
 
     def in_layout(self, trial: Trial, index: int) -> list[Tensor]:
         operand, sets = trial["operands"][index], self.tensors[index]
+        if operand["type"] in NIBBLE_RANGES:
+            if not operand["strides"] or operand != self.trial["operands"][index]:
+                raise Failure(f"the 4-bit {operand['role']} needs a plain layout: set its tag")
+            packed = [pack_nibbles(tensor, operand["bytes"]) for tensor in sets]
+            self.copies += packed
+            return packed
         if operand["strides"] and operand == self.trial["operands"][index]:
             return sets
         if operand["role"] == self.result:

@@ -45,11 +45,30 @@ def with_post_ops(compute: Compute, trial: Trial, data: Operands) -> Compute:
     return run
 
 
+def dequantised_weights(data: Operands, i: int) -> Tensor:
+    """In the source's type and the weights' layout. Groups lie along the sum."""
+    stored = data.one("wei")[i]
+    depth, columns = stored.shape
+
+    def spread(role: str, absent: float) -> Tensor | float:
+        if not data.one(role):
+            return absent
+        values = data.one(role)[i].float()
+        values = values.reshape(-1, min(columns, values.numel()))
+        return values.repeat_interleave(depth // len(values), 0)
+
+    real = (stored.float() - spread("wei-zero", 0)) * spread("wei-scale", 1)
+    return torch.empty_like(stored, dtype=data.one("src")[i].dtype).copy_(real)
+
+
 def matmul(trial: Trial, data: Operands) -> Peers:
     a, b, result = data.one("src"), data.one("wei"), data.one("dst")[0]
     bias = [tensor.to(result.dtype).flatten() for tensor in data.one("bia")]
     scales = [(data.one(role) or [result.new_ones(1)])[0] for role in ("src-scale", "wei-scale")]
-    scales = [scale.float().reshape(()) for scale in scales]
+    if a[0].dtype.itemsize > b[0].dtype.itemsize == 1:
+        b = [dequantised_weights(data, i) for i in range(INPUT_SETS)]
+    else:
+        scales = [scale.float().reshape(()) for scale in scales]
 
     def scaled(fast: bool) -> Compute:
         return lambda i: torch._scaled_mm(

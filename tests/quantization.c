@@ -5,6 +5,7 @@
 #include "support/unit_devices.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { SCALES = DNNL_ARG_ATTR_SCALES, ZERO_POINTS = DNNL_ARG_ATTR_ZERO_POINTS };
 enum { SRC = DNNL_ARG_SRC, WEIGHTS = DNNL_ARG_WEIGHTS, BIAS = DNNL_ARG_BIAS, DST = DNNL_ARG_DST };
@@ -169,6 +170,35 @@ static void draw_decompression(rng *r, invocation *c)
     draw_matmul_of(r, c, src, weights, ONE_OF(r, dnnl_f32, src));
     c->fpmath = ONE_OF(r, dnnl_fpmath_mode_strict, dnnl_fpmath_mode_any,
                        src == dnnl_f16 ? dnnl_fpmath_mode_f16 : dnnl_fpmath_mode_bf16);
+}
+
+/* What the kernel for quantised weights takes, around the edges of its tiles and spans. */
+static void draw_few_rows(rng *r, invocation *c, dnnl_data_type_t weights)
+{
+    const dnnl_data_type_t src = ONE_OF(r, dnnl_f16, dnnl_bf16);
+    const int64_t group = ONE_OF(r, 32, 64, 128, 128, 256), k = group * ONE_OF(r, 1, 3, 5, 9);
+    const int64_t m = ONE_OF(r, 1, 1, 7, 8, 9, 16, 17, 64), n = ONE_OF(r, 2, 15, 32, 33, 70);
+    c->kind = dnnl_matmul;
+    fill(r, ADD(c, SRC, src, m, k), 3);
+    fill(r, ADD(c, WEIGHTS, weights, k, n), weights == dnnl_s8 || weights == dnnl_u8 ? 255 : 16)
+        ->is_transposed = true;
+    fill(r, ADD(c, DST, ONE_OF(r, dnnl_f32, dnnl_f32, dnnl_bf16), m, n), 200);
+    if (rng_percent(r, 30))
+        fill(r, ADD(c, BIAS, dnnl_f32, 1, n), 50);
+    for (int kind = SCALES; kind <= ZERO_POINTS; kind += ZERO_POINTS - SCALES) {
+        if (rng_percent(r, 20) || (kind == ZERO_POINTS && !is_integer(weights)))
+            continue;
+        const int mask = (int)ONE_OF(r, 0, 2, 3, 3, 3, 3);
+        const dnnl_data_type_t type = kind == SCALES ? ONE_OF(r, dnnl_f32, src)
+                                      : mask         ? ONE_OF(r, weights, weights, dnnl_s8)
+                                                     : dnnl_s32;
+        const int64_t groups[] = {ONE_OF(r, group, group, 32), 1};
+        array *p = call_add_parameters(c, kind, WEIGHTS, type, mask, mask == 3 ? groups : NULL);
+        fill(r, p, 15);
+        for (int64_t i = 0; kind == SCALES && i < array_elements(p); i++)
+            p->values[i] = (double)ONE_OF(r, -1, 1, 2, 3);
+    }
+    draw_sum(r, c);
 }
 
 static void draw_small_floats(rng *r, invocation *c)
@@ -351,6 +381,44 @@ static void check_cases(const device *d, void (*draw)(rng *, invocation *))
     print_message("%d cases\n", counts[RIGHT]);
 }
 
+static bool unpacks_weights(const invocation *c, const device *d)
+{
+    dnnl_primitive_desc_t pd;
+    const char *name;
+    assert_int_equal(call_describe(c, d, &pd), dnnl_success);
+    assert_int_equal(dnnl_primitive_desc_query(pd, dnnl_query_impl_info_str, 0, (void *)&name),
+                     dnnl_success);
+    const bool unpacks = strstr(name, "quantized");
+    dnnl_primitive_desc_destroy(pd);
+    return unpacks;
+}
+
+static void few_rows(void **state)
+{
+    static const dnnl_data_type_t types[] = {dnnl_u4, dnnl_s4, dnnl_s8,      dnnl_u8,
+                                             dnnl_u4, dnnl_s4, dnnl_f8_e4m3, dnnl_f8_e5m2};
+    const device *d = *state;
+    if (d->lib != library_anydnn() || is_slow(d))
+        skip();
+    settings s;
+    assert_true(settings_from_environment(&s));
+    int failures = 0;
+    for (int number = 0; number < s.scale * 2 * LENGTH(types); number++) {
+        rng r = rng_branch((rng){s.seed}, number);
+        invocation c = {0};
+        draw_few_rows(&r, &c, types[number % LENGTH(types)]);
+        assert_true(unpacks_weights(&c, d) || !d->has_matrix_units || !strstr(d->name, "NVIDIA"));
+        c.passed_over = number % 15;
+        if (judge(&c, d) != RIGHT) {
+            printf("Case %d. %s\n", number, anydnn_last_error());
+            call_print(&c);
+            failures++;
+        }
+        call_free(&c);
+    }
+    assert_int_equal(failures, 0);
+}
+
 #define FORMS(X) \
     X(reorder) X(integer_matmul) X(decompression) X(small_floats) X(sparse) X(convolution)
 
@@ -364,7 +432,7 @@ FORMS(DEFINE_TEST)
 static int run_on(device *tested, const device *cpu, const void *context)
 {
 #define LIST_TEST(form) cmocka_unit_test(form),
-    struct CMUnitTest tests[] = {FORMS(LIST_TEST)};
+    struct CMUnitTest tests[] = {cmocka_unit_test(few_rows), FORMS(LIST_TEST)};
     int failures = run_tests_on(tested, tests);
     (void)context;
     /* oneDNN checks the formulas above, on the cases that it serves. */

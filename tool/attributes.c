@@ -160,7 +160,7 @@ static bool parse_quantization(const char *text, const quantization *q, problem 
         argument == DNNL_ARG_WEIGHTS ? p->weights_channel_mask : p->channel_mask;
     const bool has_value = !isalpha((unsigned char)*f.at[2]);
     const char *group_sizes = f.at[3 + has_value];
-    float value = q == &scales;
+    float value = q == &scales && !*group_sizes;
     dnnl_data_type_t type = q->usual_type;
     shape groups = {0}, flat;
     if (!parse_mask(f.at[1], &target->shape, channel_mask, &mask) ||

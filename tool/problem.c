@@ -139,7 +139,8 @@ double problem_bytes(const problem *p)
     double bytes = 0;
     for (const operand *o = p->operands; o < p->operands + p->operand_count; o++)
         if (o->layout)
-            bytes += shape_volume(&o->shape) * (double)dnnl_data_type_size(o->type);
+            bytes += shape_volume(&o->shape) * (double)dnnl_data_type_size(o->type) /
+                     (o->type == dnnl_s4 || o->type == dnnl_u4 || o->type == dnnl_f4_e2m1 ? 2 : 1);
     return bytes;
 }
 

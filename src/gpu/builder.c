@@ -46,7 +46,7 @@ static int64_t largest_index(const step *s)
             max64(largest, view_reach(&w->weights, e->dims, e->rank) +
                                window_reach(&w->weights, 1, w->spatial, w->spatial_rank, e->dims));
     }
-    if (s->kind == STEP_CONTRACT) {
+    if (s->kind == STEP_CONTRACT || s->kind == STEP_QUANTIZED_CONTRACT) {
         const contract_step *c = &s->contract;
         int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
         contract_operand_dims(s, a_dims, b_dims);

@@ -12,6 +12,7 @@ const implementation *const gpu_implementations[] = {
     &gpu_mma_contract,
     &gpu_serial_contract,
     &gpu_fma_contract,
+    &gpu_quantized_contract,
     &gpu_deposit,
     &gpu_noise,
     &gpu_sparse,

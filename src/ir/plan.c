@@ -23,6 +23,20 @@ static void destroy_tasks(task **first)
     }
 }
 
+plan_mark plan_here(const planner *p)
+{
+    return (plan_mark){*p, p->plan->scratch_size};
+}
+
+void plan_go_back(planner *p, const plan_mark *mark)
+{
+    const int choice = p->target.choice;
+    *p = mark->planner;
+    p->target.choice = choice;
+    p->plan->scratch_size = mark->scratch_size;
+    destroy_tasks(p->last);
+}
+
 static status ask_in_order(planner *p, const step *unsimplified)
 {
     if (unsimplified->epilogue.program.too_long)
@@ -34,18 +48,15 @@ static status ask_in_order(planner *p, const step *unsimplified)
     for (const implementation *const *next = p->target.implementations; *next; next++) {
         if ((*next)->kind != s.kind)
             continue;
-        task **const last = p->last;
-        const size_t scratch_size = p->plan->scratch_size, scratch_used = p->scratch_used;
+        const plan_mark before = plan_here(p);
         p->candidate = (*next)->name;
         result = (*next)->plan(p, &s);
-        p->scratch_used = scratch_used;
+        p->scratch_used = before.planner.scratch_used;
         if (result != dnnl_unimplemented)
             break;
         if (p->target.on_decline)
             p->target.on_decline(p->target.listener, (*next)->name);
-        destroy_tasks(last);
-        p->last = last;
-        p->plan->scratch_size = scratch_size;
+        plan_go_back(p, &before);
     }
     return result;
 }

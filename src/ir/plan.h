@@ -75,6 +75,14 @@ status plan_main_step(planner *p, const step *s);
 PRINTF_LIKE(2) bool plan_offer(planner *p, const char *format, ...);
 #define passed_over() decline("passed over")
 
+/* A state to which a planner can go back. The ways that it passed over stay counted. */
+typedef struct {
+    planner planner;
+    size_t scratch_size;
+} plan_mark;
+plan_mark plan_here(const planner *p);
+void plan_go_back(planner *p, const plan_mark *mark);
+
 void plan_add_task(planner *p, task *t);
 /* Reserves scratch memory and returns a view of its start, with strides left zero. What an
  * implementation reserves lasts until the end of its step. */

@@ -157,6 +157,7 @@ void step_simplify(step *s)
         simplify_reduce(s);
         break;
     case STEP_CONTRACT:
+    case STEP_QUANTIZED_CONTRACT:
         simplify_contract(s);
         break;
     default:

@@ -11,6 +11,7 @@ typedef enum {
     STEP_REDUCE,
     STEP_WINDOW,
     STEP_CONTRACT,
+    STEP_QUANTIZED_CONTRACT, /* a device need not have it */
     /* These have no epilogue, and prepare scratch memory for the others. */
     STEP_DEPOSIT,
     STEP_NOISE,
@@ -55,6 +56,12 @@ static inline bool window_resamples(const window_step *w)
     return w->fold == WINDOW_NEAREST || w->fold == WINDOW_LINEAR;
 }
 
+/* Scales or zero points, each for `depth` neighbours in a column of weights. */
+typedef struct {
+    int64_t depth; /* 0 if there are none */
+    view values;   /* [group, column] */
+} weight_groups;
+
 /* Axes: [batch..., row, spatial..., column]. Input 0 is the sum of a * b over taps and depth.
  * With no spatial axes this is a matrix product; with them, a convolution. */
 typedef struct {
@@ -64,6 +71,10 @@ typedef struct {
     view a;           /* [batch..., row, position..., depth] */
     view b;           /* [batch..., depth, tap..., column] */
     bool allows_tf32; /* f32 operands may be rounded to ten bits of mantissa */
+    /* In a quantised step, b stands for scale * (b - zero point), and all batches share it. Its
+     * 4-bit weights and zero points are two to a byte. */
+    bool is_quantized;
+    weight_groups scales, zero_points;
 } contract_step;
 
 enum { MAX_DEPOSITS = 16 };

@@ -157,5 +157,6 @@ status lower_contract(planner *p, expression *e, const arrangement *axes, const 
 {
     if (c->depth == 0 || reads_nothing(c->spatial, c->spatial_rank))
         return lower_empty_fold(p, e, axes, 0);
-    return lower_step(p, e, axes, &(step){STEP_CONTRACT, .contract = *c});
+    const step_kind kind = c->is_quantized ? STEP_QUANTIZED_CONTRACT : STEP_CONTRACT;
+    return lower_step(p, e, axes, &(step){kind, .contract = *c});
 }

@@ -64,11 +64,13 @@ static arrangement as_given(const operand *o)
     return axes;
 }
 
-static status lower_dense(const operation *op, planner *p, const factor f[2], expression *e)
+static status lower_dense(const operation *op, planner *p, const factor f[2], expression *e,
+                          contract_step product)
 {
     const operand result = operand_of(op, DNNL_ARG_DST);
     const operand *src = &f[0].elements, *weights = &f[1].elements;
-    const contract_step product = {.batch_rank = e->rank - 2, .depth = src->dims[e->rank - 1]};
+    product.batch_rank = e->rank - 2;
+    product.depth = src->dims[e->rank - 1];
     const product_operands operands = {*src, *weights, as_given(src), as_given(weights),
                                        as_given(&result)};
     return lower_layer_product(op, p, e, product, operands);
@@ -80,10 +82,14 @@ static status lower(const operation *op, planner *p)
     factor f[2] = {factor_of(op, DNNL_ARG_SRC), factor_of(op, DNNL_ARG_WEIGHTS)};
     expression e;
     expression_begin_over(&e, op, DNNL_ARG_DST);
+    contract_step product = {0};
     ir_value value;
     if (f[0].elements.dims[f[0].summed_axis] == 0) {
         f[0].is_scaled = f[1].is_scaled = true;
         value = expression_constant(&e, 0);
+    } else if (operation_argument(op, DNNL_ARG_WEIGHTS)->flags & ARGUMENT_PACKED) {
+        TRY(describe_packed_weights(op, &f[1], &product));
+        value = expression_input(&e, 0);
     } else {
         TRY(is_sparse ? lower_sparse_product(op, p, &e, &value)
                       : prepare_factors(op, p, f, &e, &value));
@@ -94,7 +100,7 @@ static status lower(const operation *op, planner *p)
     if (operation_argument(op, DNNL_ARG_BIAS))
         value = expression_apply(&e, IR_add, value, fuse_load(&e, op, DNNL_ARG_BIAS));
     fuse_store(&e, op, value);
-    return is_sparse ? lower_map(p, &e) : lower_dense(op, p, f, &e);
+    return is_sparse ? lower_map(p, &e) : lower_dense(op, p, f, &e, product);
 }
 
 const operation_type matmul_operation = {
@@ -103,4 +109,5 @@ const operation_type matmul_operation = {
     .serves = SERVES_POST_OPS | SERVES_RUN_TIME_DIMS | SERVES_SPARSE,
     .resolve = resolve,
     .lower = lower,
+    .takes_packed_weights = takes_packed_weights,
 };

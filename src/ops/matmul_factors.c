@@ -25,6 +25,50 @@ static const argument *zero_points(const operation *op, const factor *f)
     return operation_argument(op, ZERO_POINTS_OF(f->key));
 }
 
+static bool is_f8(const factor *f)
+{
+    return f->elements.type == dnnl_f8_e5m2 || f->elements.type == dnnl_f8_e4m3;
+}
+
+bool takes_packed_weights(const operation *op)
+{
+    const factor src = factor_of(op, DNNL_ARG_SRC), weights = factor_of(op, DNNL_ARG_WEIGHTS);
+    const operand *w = &weights.elements;
+    const int64_t depth = w->dims[weights.summed_axis];
+    return (src.elements.type == dnnl_f16 || src.elements.type == dnnl_bf16) &&
+           !zero_points(op, &src) && !varies_along_sum(op, &src, SCALES_OF(src.key)) &&
+           (is_f8(&weights) || (dtype_is_integer(w->type) && dtype_bits(w->type) <= 8)) &&
+           depth > 0 && operand_is_plain(w) && operand_elements(w) == depth * w->dims[w->rank - 1];
+}
+
+static status describe_groups(const operation *op, const factor *f, int key, weight_groups *out)
+{
+    const operand values = parameters_of(op, key, f->elements.rank);
+    const int axis = f->summed_axis;
+    const int64_t depth = f->elements.dims[axis];
+    out->depth = varies_along_sum(op, f, key) ? parameter_group(op, key, axis) : depth;
+    arrangement axes = {0};
+    arrange(&axes, axis, depth / out->depth, out->depth);
+    arrange(&axes, axis + 1, f->elements.dims[axis + 1], 1);
+    if (!operand_fits(&values, &axes))
+        return decline("a group has several columns");
+    out->values = operand_view(&values, &axes);
+    return dnnl_success;
+}
+
+status describe_packed_weights(const operation *op, factor *weights, contract_step *product)
+{
+    product->is_quantized = true;
+    weights->is_scaled = varies_along_sum(op, weights, SCALES_OF(weights->key));
+    if (weights->is_scaled)
+        TRY(describe_groups(op, weights, SCALES_OF(weights->key), &product->scales));
+    if (weights->is_scaled && dtype_bits(product->scales.values.type) < 8)
+        return decline("the scales have less than a byte each");
+    if (zero_points(op, weights))
+        TRY(describe_groups(op, weights, ZERO_POINTS_OF(weights->key), &product->zero_points));
+    return dnnl_success;
+}
+
 static ir_value begin_with_elements(expression *e, const factor *f)
 {
     expression_begin(e, f->elements.rank, f->elements.dims);
@@ -131,11 +175,6 @@ static dtype common_type(const operation *op, const factor f[2])
         if (!fits_exactly(op, &f[i], type) && !may_round(op, &f[i], type))
             return dnnl_f32;
     return type;
-}
-
-static bool is_f8(const factor *f)
-{
-    return f->elements.type == dnnl_f8_e5m2 || f->elements.type == dnnl_f8_e4m3;
 }
 
 static status prepare_reals(const operation *op, planner *p, factor f[2])

@@ -31,7 +31,7 @@ static operand halves(const byte_map *m, int64_t start, int half)
 status unpack_nibbles(planner *p, argument *a)
 {
     byte_map m;
-    if (!begin(&m, a))
+    if (a->flags & ARGUMENT_PACKED || !begin(&m, a))
         return dnnl_success;
     expression *e = &m.e;
     const int64_t start = plan_scratch(p, dnnl_u8, 2 * e->dims[0]).offset;

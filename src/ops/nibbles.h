@@ -1,5 +1,5 @@
 /* Memory holds the 4-bit types two to a byte, the first in the low half. Steps see one to a byte.
- * Both functions pass over other types. */
+ * Both functions pass over other types, and the first over ARGUMENT_PACKED. */
 #pragma once
 
 #include "ops/operation.h"

@@ -49,6 +49,8 @@ typedef struct {
     status (*lower)(const operation *op, planner *p);
     /* The argument that a query such as dnnl_query_src_md means. Null for usual_key(). */
     int (*key_of)(const operation *op, dnnl_query_t what, int index);
+    /* Whether lower() should first be tried with ARGUMENT_PACKED weights. May be null. */
+    bool (*takes_packed_weights)(const operation *op);
 } operation_type;
 
 enum {
@@ -60,6 +62,7 @@ enum {
     ARGUMENT_UNUSED = 1 << 7,    /* only answers queries */
     ARGUMENT_WAS_ANY = 1 << 8,   /* its layout was left to the library */
     ARGUMENT_SUBTRACTED = 1 << 9, /* zero points that lower() need not know of */
+    ARGUMENT_PACKED = 1 << 10,    /* no stand-in: the main step is to read it as it is stored */
 };
 
 typedef struct {

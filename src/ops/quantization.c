@@ -114,6 +114,12 @@ operand parameters_of(const operation *op, int key, int rank)
     return o;
 }
 
+int64_t parameter_group(const operation *op, int key, int axis)
+{
+    return group_length(attributes_quantization(&op->attributes, key),
+                        operation_tensor(op, key & ~KINDS)->rank, axis);
+}
+
 static ir_value apply(expression *e, const operation *op, int key, ir_op formula, ir_value value)
 {
     if (!operation_argument(op, key))

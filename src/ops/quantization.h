@@ -23,6 +23,9 @@ status lower_dynamic_scales(const operation *op, planner *p, operand values);
 /* Argument `key`, such as SCALES_OF(DNNL_ARG_SRC), over the first `rank` axes of its tensor. */
 operand parameters_of(const operation *op, int key, int rank);
 
+/* How many neighbours along `axis` share each of them, if they vary along it. */
+int64_t parameter_group(const operation *op, int key, int axis);
+
 /* Below, the expression has the axes of argument `key`. Each does nothing if there is nothing. */
 ir_value fuse_scales(expression *e, const operation *op, int key, ir_value value);
 ir_value fuse_zero_points(expression *e, const operation *op, int key, ir_value value);

@@ -136,7 +136,22 @@ static status lower_storage(const operation *op, operation *copy, planner *p)
     return dnnl_success;
 }
 
+static status lower_packed(const operation *op, operation *copy, planner *p)
+{
+    for (int i = 0; i < op->argument_count; i++)
+        if ((op->arguments[i]->key & ~DNNL_ARG_ATTR_ZERO_POINTS) == DNNL_ARG_WEIGHTS)
+            copy->arguments[i]->flags |= ARGUMENT_PACKED;
+    return lower_storage(op, copy, p);
+}
+
 status lower_with_stand_ins(const operation *op, planner *p)
 {
+    if (op->type->takes_packed_weights && op->type->takes_packed_weights(op)) {
+        const plan_mark start = plan_here(p);
+        const status result = lower_on_copy(op, p, lower_packed);
+        if (result != dnnl_unimplemented)
+            return result;
+        plan_go_back(p, &start);
+    }
     return lower_on_copy(op, p, lower_storage);
 }

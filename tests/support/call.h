@@ -31,6 +31,7 @@ typedef struct {
     int64_t stride, padding; /* of a convolution along one axis */
     dnnl_fpmath_mode_t fpmath;
     dnnl_accumulation_mode_t accumulation;
+    int passed_over; /* implementations before the one that runs */
     int rounded_key; /* what is rounded stochastically, or 0 */
     struct {
         float scale; /* 0 without the post-op */
