@@ -109,6 +109,9 @@ static void max_of_padding_alone_is_the_lowest_value(void **state)
 
 static void batches_exceed_the_grid_limit(void **state)
 {
+    const device *d = *state;
+    if (d->is_processor && d->engine != d->host)
+        skip(); /* it has no such limit, and takes a minute over so many groups */
     const double batch = 65537;
     example product = example_of(&matmul_family, 0);
     add(&product, DNNL_ARG_SRC, dnnl_f32, LIST(batch, 1, 1), LIST(1, 2, 3));
