@@ -4,15 +4,17 @@ import argparse
 import multiprocessing
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
 
+from network import NETWORKS, NetworkSuite
 from report import Report, has_failed
 from supervisor import Supervisor
-from worker import NETWORKS, Job, network_type, suite_file
+from worker import Job, suite_file
 
 PRIMITIVE_SUITES = [
     *("matmul", "unaligned", "types", "quantised", "conv", "memory", "host"),
-    *("heldout_matmul", "heldout_conv", "layers64", "layers1"),
+    *("heldout_matmul", "heldout_conv", "layers64", "layers1", "encoder32", "encoder1"),
     *("backward_data", "backward_weights"),
     *("attention", "attention_backward", "heldout_attention"),
 ]
@@ -83,10 +85,8 @@ def plan_jobs(device: str, suites: list[str]) -> list[Job]:
     return [job for job in jobs if job.suites]
 
 
-def warm_one(device: str, batch: int) -> None:
-    import resnet50
-
-    resnet50.warm_compile(device, batch, network_type(device))
+def warm_one(device: str, suite: NetworkSuite) -> None:
+    import_module(suite.model).warm_compile(device, suite.batch)
 
 
 def warm_compile(options: argparse.Namespace) -> int:

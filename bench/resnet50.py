@@ -4,10 +4,11 @@ import torch
 import torch.nn.functional as F
 from contest import Contest, Result
 from library import Run, Trial
+from network import Weights, network_type
 from operands import DTYPES, check
-from resnet50_ours import CLASSES, CLASSIFIER, IMAGE, STEM, Network, Weights, blocks, draw_weights
+from resnet50_ours import CLASSES, CLASSIFIER, IMAGE, STEM, Network, blocks, draw_weights
 from torch import Tensor, nn
-from torch_device import TorchDevice
+from torch_device import TorchDevice, enter_model
 
 TOLERANCES = {"f32": 1e-3, "f16": 2e-2}
 
@@ -74,17 +75,14 @@ def compare(
         return lambda _: network.call("run")
 
     contest.enter({"implementation": "libresnet50", "rank": 0, "error": ""}, checked_run)
-    if with_peers and contest.racing:
-        contest.enter_peer("eager", lambda _: model(x))
-        if with_compile:
-            compiled = torch.compile(model, dynamic=False)
-            contest.enter_peer("torch.compile", lambda _: compiled(x))
+    if with_peers:
+        enter_model(contest, model, x, with_compile)
     return contest.finish() | {"device_bytes": network.device_bytes}
 
 
-def warm_compile(device: str, batch: int, dtype: str) -> None:
+def warm_compile(device: str, batch: int) -> None:
     """Fills torch.compile's cache on disk."""
     torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
-    model, x = prepare(draw_weights(), torch.randn(batch, *IMAGE), device, dtype)
+    model, x = prepare(draw_weights(), torch.randn(batch, *IMAGE), device, network_type(device))
     torch.compile(model, dynamic=False)(x)

@@ -6,8 +6,9 @@ from argparse import Namespace
 from multiprocessing.connection import Connection
 
 from contest import Result
+from network import NETWORKS
 from report import Report, case_line
-from worker import NETWORKS, Job, case_key, work
+from worker import Job, case_key, work
 
 # Compiling, by the library or by torch.compile, may take this long.
 PATIENT_SECONDS = 600

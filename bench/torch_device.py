@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
+from contest import Contest
 from library import INPUT_SETS, Library, Run
 from timing import Clock, Replay, WallClock
 
@@ -75,3 +76,15 @@ class TorchDevice:
             capacity = torch.cuda.get_device_properties(0).total_memory
             if torch.cuda.memory_reserved() > capacity / 4:
                 torch.cuda.empty_cache()
+
+
+def enter_model(
+    contest: Contest, model: torch.nn.Module, x: torch.Tensor, with_compile: bool
+) -> None:
+    """A whole network's peers, unless ours has failed."""
+    if not contest.racing:
+        return
+    contest.enter_peer("eager", lambda _: model(x))
+    if with_compile:
+        compiled = torch.compile(model, dynamic=False)
+        contest.enter_peer("torch.compile", lambda _: compiled(x))

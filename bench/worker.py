@@ -6,16 +6,17 @@ import time
 from argparse import Namespace
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from contest import Contest, Result, explain
 from library import QUERY_DRIVER_VERSION, QUERY_NAME, Failure, Library, Trial
-from resnet50_ours import Network
+from network import NETWORKS, SharedNetwork, network_type
 
 SUITES = Path(__file__).parent / "suites"
-NETWORKS = {"resnet50_64": 64, "resnet50_1": 1}
 
 Problems = dict[str, list[list[Trial]]]
 
@@ -33,14 +34,13 @@ def case_key(case: Result) -> str:
 
 
 def suite_file(name: str) -> Path:
-    """A network's file holds its layers, so that their kernels are compiled in parallel."""
     if name in NETWORKS:
-        return SUITES / f"layers{NETWORKS[name]}"
+        return SUITES / NETWORKS[name].layers
     return SUITES / name if (SUITES / name).is_file() else Path(name)
 
 
-def network_type(device: str) -> str:
-    return "f32" if device == "cpu" else "f16"
+def our_side(suite: str) -> ModuleType:
+    return import_module(f"{NETWORKS[suite].model}_ours")
 
 
 class Worker:
@@ -48,7 +48,7 @@ class Worker:
         self.options, self.job, self.parent = options, job, parent
         os.environ["ANYDNN_DEVICES"] = "none" if job.device == "cpu" else job.device
         self.library = Library(options.build, job.device)
-        self.networks: dict[str, Future[Network]] = {}
+        self.networks: dict[str, Future[SharedNetwork]] = {}
 
     def compile(self) -> Problems:
         start, suites = time.monotonic(), self.job.suites
@@ -57,8 +57,8 @@ class Worker:
         problems = self.library.compile(words, [suite_file(name) for name in suites])
         with ThreadPoolExecutor() as pool:
             for name in NETWORKS.keys() & suites:
-                described = NETWORKS[name], network_type(self.job.device)
-                self.networks[name] = pool.submit(Network, self.library, *described)
+                described = self.job.device, NETWORKS[name].batch
+                self.networks[name] = pool.submit(our_side(name).Network, self.library, *described)
         self.parent.send(("note", f"compiled in {time.monotonic() - start:.1f} s"))
         return dict(zip(suites, problems, strict=True))
 
@@ -80,10 +80,9 @@ class Worker:
     def measure(self, device: Any, contest: Contest, suite: str, trials: list[Trial]) -> Result:
         with_peers = self.options.peers
         if suite in NETWORKS:
-            import resnet50
-
+            model = import_module(NETWORKS[suite].model)
             network = self.networks[suite].result()
-            return resnet50.compare(device, contest, network, with_peers, self.options.compile)
+            return model.compare(device, contest, network, with_peers, self.options.compile)
         if not trials[0]["implementation"]:
             raise Failure(trials[0]["error"])
         if self.job.device.startswith("opencl"):
@@ -117,7 +116,8 @@ class Worker:
         for suite in self.job.suites:
             if suite in NETWORKS:
                 case = {"suite": suite, "setup": network_type(self.job.device)}
-                self.run_case(device, case | {"case": f"batch {NETWORKS[suite]}"}, [])
+                case["case"] = our_side(suite).describe(self.job.device, NETWORKS[suite].batch)
+                self.run_case(device, case, [])
                 continue
             for trials in problems[suite]:
                 first = trials[0]

@@ -18,7 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(examples_common STATIC
     common/device.c common/failure.c common/file.c common/image.c common/number.c
-    common/pipeline.c common/safetensors.c)
+    common/pipeline.c common/safetensors.c common/type.c)
 target_include_directories(examples_common PUBLIC .)
 target_link_libraries(examples_common PUBLIC PkgConfig::CJSON PkgConfig::STB m)
 target_link_options(examples_common INTERFACE LINKER:--as-needed)
@@ -58,14 +58,24 @@ if(TARGET anydnn)
     add_executable(custom_activation custom_activation.c)
     target_link_libraries(custom_activation PRIVATE anydnn m)
 
+    add_library(text_objects OBJECT text/bert.c text/checkpoint.c text/gpt2.c text/layers.c)
+    target_link_libraries(text_objects PUBLIC examples_common)
+    add_library(bert SHARED)
+    target_link_libraries(bert PRIVATE text_objects)
+    foreach(program embed generate)
+        add_executable(${program} text/${program}.c text/request.c)
+        target_link_libraries(${program} PRIVATE text_objects)
+    endforeach()
+
     add_executable(startup ../bench/startup.c)
     target_link_libraries(startup PRIVATE resnet50_objects ${CMAKE_DL_LIBS})
     target_link_options(startup PRIVATE LINKER:--wrap=dnnl_primitive_create)
     foreach(kind reorder convolution_forward pooling_forward inner_product_forward softmax_forward)
         target_link_options(startup PRIVATE LINKER:--wrap=dnnl_${kind}_primitive_desc_create)
     endforeach()
-    set_target_properties(custom_activation startup PROPERTIES
-        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+    set_target_properties(bert custom_activation embed generate startup PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 endif()
 
 if(ANYDNN_BUILD_TESTS)

@@ -7,6 +7,7 @@
 #include "common/failure.h"
 #include "common/file.h"
 #include "common/image.h"
+#include "common/type.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,8 +81,8 @@ static bool load_network(job *work)
                                     asked->seeded ? NULL : asked->weights_path, asked->seed);
     TRY(work->network);
     printf("ResNet-50%s on %s: %s, batch %d, %.0f MB of device memory\n",
-           asked->seeded ? " with seeded weights" : "", work->device.description,
-           options_type_name(type), asked->batch, resnet50_device_bytes(work->network) / 1e6);
+           asked->seeded ? " with seeded weights" : "", work->device.description, type_name(type),
+           asked->batch, resnet50_device_bytes(work->network) / 1e6);
     return true;
 }
 

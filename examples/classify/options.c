@@ -2,12 +2,13 @@
 
 #include "classify/resnet50.h"
 #include "common/failure.h"
+#include "common/file.h"
 #include "common/number.h"
+#include "common/type.h"
 
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 /* Below the user's cache folder. scripts/classify.sh downloads to the same place. */
 #define CACHED_MODEL "anydnn-models/resnet-50"
@@ -29,50 +30,21 @@ const char options_usage[] =
     "  --save-logits FILE  write the batch's logits, 1000 to an image, in raw f32\n"
     "  --help              print this text\n";
 
-static const struct {
-    const char *name;
-    dnnl_data_type_t type;
-} types[] = {{"f32", dnnl_f32}, {"f16", dnnl_f16}, {"bf16", dnnl_bf16}};
-
-const char *options_type_name(dnnl_data_type_t type)
-{
-    for (int i = 0; i < COUNT(types); i++)
-        if (types[i].type == type)
-            return types[i].name;
-    return "unknown";
-}
-
-static bool parse_type(const char *text, dnnl_data_type_t *type)
-{
-    for (int i = 0; i < COUNT(types); i++)
-        if (strcasecmp(text, types[i].name) == 0) {
-            *type = types[i].type;
-            return true;
-        }
-    return FAIL("--type is \"%s\", not f32, f16 or bf16", text);
-}
-
-static bool join(char path[PATH_MAX], const char *folder, const char *name)
-{
-    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX ||
-           FAIL("the model's path is longer than %d bytes", PATH_MAX - 1);
-}
-
 static bool locate_model(options *out, const char *folder)
 {
     char cached[PATH_MAX];
     if (!folder) {
         const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
         if (cache && *cache)
-            TRY(join(cached, cache, CACHED_MODEL));
+            TRY(file_join(cached, cache, CACHED_MODEL));
         else if (home)
-            TRY(join(cached, home, ".cache/" CACHED_MODEL));
+            TRY(file_join(cached, home, ".cache/" CACHED_MODEL));
         else
             return FAIL("HOME is not set, so name the model's folder with --model");
         folder = cached;
     }
-    return join(out->weights_path, folder, "model.safetensors") &&
-           join(out->config_path, folder, "config.json");
+    return file_join(out->weights_path, folder, "model.safetensors") &&
+           file_join(out->config_path, folder, "config.json");
 }
 
 static bool settle_batch(options *out, int wanted)

@@ -21,5 +21,3 @@ typedef struct {
 extern const char options_usage[];
 
 bool options_parse(options *out, int count, char **words);
-
-const char *options_type_name(dnnl_data_type_t type);

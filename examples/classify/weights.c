@@ -1,19 +1,13 @@
 #include "classify/weights.h"
 
 #include "common/failure.h"
+#include "common/random.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define NORMALISATION_EPSILON 1e-5
-
-/* Uniform in [-1, 1), from the high bits of Knuth's 64-bit linear congruential generator. */
-static float draw(weight_source *source)
-{
-    source->random_state = source->random_state * 6364136223846793005u + 1442695040888963407u;
-    return (float)(source->random_state >> 40) * 0x1p-23f - 1;
-}
 
 static bool draw_layer(weight_source *source, const layer_weights *layer, float *weights,
                        float *bias)
@@ -22,9 +16,9 @@ static bool draw_layer(weight_source *source, const layer_weights *layer, float 
     /* Uniform values within this bound have a variance of the gain over the terms in one sum. */
     const float bound = sqrtf(3 * layer->gain * outputs / count);
     for (size_t i = 0; i < count; i++)
-        weights[i] = bound * draw(source);
+        weights[i] = bound * random_uniform(&source->random_state);
     for (size_t i = 0; i < outputs; i++)
-        bias[i] = 0.05f * draw(source);
+        bias[i] = 0.05f * random_uniform(&source->random_state);
     return true;
 }
 

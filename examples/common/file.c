@@ -56,3 +56,9 @@ bool file_write(const char *path, const void *bytes, size_t size)
     const bool written = fwrite(bytes, 1, size, file) == size;
     return (fclose(file) == 0 && written) || cannot("write", path);
 }
+
+bool file_join(char path[PATH_MAX], const char *folder, const char *name)
+{
+    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX ||
+           FAIL("a path is longer than %d bytes", PATH_MAX - 1);
+}

@@ -1,6 +1,7 @@
 /* Whole files, in and out. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -15,3 +16,5 @@ bool file_map(mapped_file *file, const char *path);
 void file_unmap(mapped_file *file);
 
 bool file_write(const char *path, const void *bytes, size_t size);
+
+bool file_join(char path[PATH_MAX], const char *folder, const char *name);

@@ -16,6 +16,9 @@ typedef struct item {
     dnnl_memory_t tensor;
     int slot;
 
+    pipeline_call *call;
+    void *context;
+
     dnnl_primitive_t primitive;
     int argument_count;
     dnnl_exec_arg_t arguments[PIPELINE_MAX_ARGUMENTS + 1]; /* and the scratchpad */
@@ -107,14 +110,29 @@ const_dnnl_memory_desc_t pipeline_describe(pipeline *line, const shape *dims, dn
     return made ? added->desc : NULL;
 }
 
+const_dnnl_memory_desc_t pipeline_describe_part(pipeline *line, const_dnnl_memory_desc_t whole,
+                                                const shape *dims, const dnnl_dims_t offsets)
+{
+    item *added = whole ? add_item(line) : NULL;
+    const bool made =
+        added && OK(dnnl_memory_desc_create_submemory(&added->desc, whole, dims->dims, offsets));
+    return made ? added->desc : NULL;
+}
+
 const_dnnl_primitive_attr_t pipeline_attributes(pipeline *line, bool accumulate, bool relu)
+{
+    return pipeline_post_ops(line, accumulate, relu ? dnnl_eltwise_relu : dnnl_alg_kind_undef);
+}
+
+const_dnnl_primitive_attr_t pipeline_post_ops(pipeline *line, bool accumulate,
+                                              dnnl_alg_kind_t activation)
 {
     item *added = add_item(line);
     dnnl_post_ops_t post_ops = NULL;
     const bool made =
         added && OK(dnnl_post_ops_create(&post_ops)) &&
         (!accumulate || OK(dnnl_post_ops_append_sum(post_ops, 1, 0, dnnl_data_type_undef))) &&
-        (!relu || OK(dnnl_post_ops_append_eltwise(post_ops, dnnl_eltwise_relu, 0, 0))) &&
+        (!activation || OK(dnnl_post_ops_append_eltwise(post_ops, activation, 0, 0))) &&
         OK(dnnl_primitive_attr_create(&added->attributes)) &&
         OK(dnnl_primitive_attr_set_post_ops(added->attributes, post_ops)) &&
         OK(dnnl_primitive_attr_set_scratchpad_mode(added->attributes, dnnl_scratchpad_mode_user));
@@ -197,6 +215,15 @@ bool pipeline_prepend(pipeline *line, const_dnnl_primitive_desc_t desc,
     return insert_primitive(line, &line->first, desc, arguments);
 }
 
+bool pipeline_append_call(pipeline *line, pipeline_call *call, void *context)
+{
+    item *added = add_item(line);
+    TRY(added);
+    added->call = call;
+    added->context = context;
+    return true;
+}
+
 static bool allocate_slot(pipeline *line, int slot)
 {
     const shape bytes = {1, {(dnnl_dim_t)line->slot_bytes[slot]}};
@@ -222,13 +249,15 @@ bool pipeline_finish(pipeline *line)
 bool pipeline_run(const pipeline *line, dnnl_stream_t stream)
 {
     for (const item *owned = line->first; owned; owned = owned->next)
-        if (owned->primitive)
+        if (owned->call)
+            TRY(owned->call(owned->context, stream));
+        else if (owned->primitive)
             TRY(OK(dnnl_primitive_execute(owned->primitive, stream, owned->argument_count,
                                           owned->arguments)));
     return true;
 }
 
-static bool reorder(dnnl_stream_t stream, dnnl_memory_t from, dnnl_memory_t to)
+bool queue_copy(dnnl_stream_t stream, dnnl_memory_t from, dnnl_memory_t to)
 {
     dnnl_engine_t from_engine, to_engine;
     dnnl_primitive_desc_t desc = NULL;
@@ -239,8 +268,7 @@ static bool reorder(dnnl_stream_t stream, dnnl_memory_t from, dnnl_memory_t to)
                       OK(dnnl_reorder_primitive_desc_create(&desc, desc_of(from), from_engine,
                                                             desc_of(to), to_engine, NULL)) &&
                       OK(dnnl_primitive_create(&primitive, desc)) &&
-                      OK(dnnl_primitive_execute(primitive, stream, COUNT(arguments), arguments)) &&
-                      OK(dnnl_stream_wait(stream));
+                      OK(dnnl_primitive_execute(primitive, stream, COUNT(arguments), arguments));
     dnnl_primitive_destroy(primitive);
     dnnl_primitive_desc_destroy(desc);
     return done;
@@ -262,7 +290,8 @@ bool pipeline_write(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t te
                     const float *values)
 {
     dnnl_memory_t host = NULL;
-    const bool done = wrap(line, tensor, (float *)values, &host) && reorder(stream, host, tensor);
+    const bool done = wrap(line, tensor, (float *)values, &host) &&
+                      queue_copy(stream, host, tensor) && OK(dnnl_stream_wait(stream));
     dnnl_memory_destroy(host);
     return done;
 }
@@ -270,7 +299,8 @@ bool pipeline_write(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t te
 bool pipeline_read(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t tensor, float *values)
 {
     dnnl_memory_t host = NULL;
-    const bool done = wrap(line, tensor, values, &host) && reorder(stream, tensor, host);
+    const bool done = wrap(line, tensor, values, &host) && queue_copy(stream, tensor, host) &&
+                      OK(dnnl_stream_wait(stream));
     dnnl_memory_destroy(host);
     return done;
 }

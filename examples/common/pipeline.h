@@ -23,9 +23,16 @@ void pipeline_destroy(pipeline *line);
 const_dnnl_memory_desc_t pipeline_describe(pipeline *line, const shape *dims, dnnl_data_type_t type,
                                            dnnl_format_tag_t layout);
 
+/* A box inside `whole`. A NULL `whole` stands for a failure, which is passed on. */
+const_dnnl_memory_desc_t pipeline_describe_part(pipeline *line, const_dnnl_memory_desc_t whole,
+                                                const shape *dims, const dnnl_dims_t offsets);
+
 /* Attributes for every primitive here, which let them share one scratchpad. The post-ops are an
  * addition of the destination's old values if `accumulate`, and then a ReLU if `relu`. */
 const_dnnl_primitive_attr_t pipeline_attributes(pipeline *line, bool accumulate, bool relu);
+/* The same, with any activation that has no parameters, or dnnl_alg_kind_undef for none. */
+const_dnnl_primitive_attr_t pipeline_post_ops(pipeline *line, bool accumulate,
+                                              dnnl_alg_kind_t activation);
 
 /* A tensor in a slot below PIPELINE_SLOTS. It has no buffer until pipeline_finish(). */
 dnnl_memory_t pipeline_tensor(pipeline *line, const_dnnl_memory_desc_t desc, int slot);
@@ -48,6 +55,10 @@ bool pipeline_append(pipeline *line, const_dnnl_primitive_desc_t desc,
 bool pipeline_prepend(pipeline *line, const_dnnl_primitive_desc_t desc,
                       const dnnl_exec_arg_t *arguments);
 
+/* Appends a function of the caller's, for work that differs from one run to the next. */
+typedef bool pipeline_call(void *context, dnnl_stream_t stream);
+bool pipeline_append_call(pipeline *line, pipeline_call *call, void *context);
+
 /* Allocates the slots. Call it once, after the last tensor and primitive. */
 bool pipeline_finish(pipeline *line);
 
@@ -60,6 +71,9 @@ bool pipeline_run(const pipeline *line, dnnl_stream_t stream);
 bool pipeline_write(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t tensor,
                     const float *values);
 bool pipeline_read(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t tensor, float *values);
+
+/* Queues a reorder, and does not wait. */
+bool queue_copy(dnnl_stream_t stream, dnnl_memory_t from, dnnl_memory_t to);
 
 /* The size of all buffers on the device. */
 size_t pipeline_bytes(const pipeline *line);

@@ -131,6 +131,11 @@ static bool check_shape(const char *name, const shape *found, const shape *expec
     return true;
 }
 
+bool safetensors_has(const safetensors *file, const char *name)
+{
+    return cJSON_GetObjectItemCaseSensitive(file->index, name) != NULL;
+}
+
 bool safetensors_read(const safetensors *file, const char *name, const shape *expected,
                       float *values)
 {

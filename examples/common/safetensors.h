@@ -10,6 +10,8 @@ typedef struct safetensors safetensors;
 /* Opens the file, and checks that every tensor in its index lies inside it. */
 safetensors *safetensors_open(const char *path);
 
+bool safetensors_has(const safetensors *file, const char *name);
+
 /* Reads an F32 or F16 tensor, which must have the shape `expected`. */
 bool safetensors_read(const safetensors *file, const char *name, const shape *expected,
                       float *values);
