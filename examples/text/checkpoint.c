@@ -87,11 +87,12 @@ bool checkpoint_has(const checkpoint *model, const char *name)
 /* The name is part of the seed, so the order of reading does not matter. */
 static void draw(uint64_t state, const char *name, const shape *dims, float *values)
 {
+    const bool is_scale = dims->rank == 1 && strstr(name, ".weight");
     for (; *name; name++)
         state = 31 * state + (unsigned char)*name;
-    const float bound = dims->rank == 1 ? 1 : sqrtf(3.0f / dims->dims[1]);
+    const float bound = dims->rank == 1 ? 0.1f : sqrtf(3.0f / dims->dims[1]);
     for (size_t i = 0, count = shape_values(dims); i < count; i++)
-        values[i] = bound * random_uniform(&state);
+        values[i] = is_scale + bound * random_uniform(&state);
 }
 
 bool checkpoint_read(const checkpoint *model, const char *name, const shape *dims, float *values)
