@@ -21,6 +21,11 @@ foreach(device IN LISTS devices)
 endforeach()
 
 if(TARGET anydnn)
+    add_executable(test_examples_text text.c)
+    target_include_directories(test_examples_text PRIVATE "${CMOCKA_INCLUDE_DIR}")
+    target_link_libraries(test_examples_text PRIVATE text_objects "${CMOCKA_LIBRARY}")
+    add_test(NAME examples_text COMMAND test_examples_text)
+
     add_test(NAME examples_custom_activation COMMAND custom_activation)
     set_tests_properties(examples_custom_activation PROPERTIES
         ENVIRONMENT ANYDNN_DEVICES=cuda,opencl,opencl-cpu SKIP_REGULAR_EXPRESSION "no GPU engine")

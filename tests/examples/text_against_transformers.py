@@ -1,6 +1,6 @@
 """Holds build/embed and build/generate against Hugging Face transformers in f32.
 
-Embeddings must agree to a cosine of 0.9999, or of 0.999 in 16 bits, and 32 generated tokens exactly.
+Embeddings must agree to a cosine of 0.9999 (0.999 in 16 bits), and 32 generated tokens exactly.
 It needs PyTorch and transformers, so `make test` leaves it out.
 """
 
