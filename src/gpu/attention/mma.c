@@ -6,7 +6,7 @@
 #include "gpu/contract/mma.h"
 #include "kernel_sources.h"
 
-enum { RESERVED_BYTES = 1024, SMALLEST_UNIT_BYTES = 100 << 10, MOST_SUMS = 192, MOST_OFFERS = 6 };
+enum { RESERVED_BYTES = 1024, SMALLEST_UNIT_BYTES = 100 << 10, MOST_SUMS = 192, MOST_OFFERS = 3 };
 
 typedef struct {
     int tile_m, tile_n, warps, stages;
@@ -14,9 +14,9 @@ typedef struct {
 
 /* Best first, among those that fit and are not much taller than the rows. */
 static const variant variants[] = {
-    {128, 64, 4, 2}, {128, 32, 4, 2}, {64, 64, 4, 2}, {64, 32, 4, 2},  {64, 32, 4, 1},
-    {32, 32, 2, 2},  {16, 64, 4, 3},  {16, 64, 4, 2}, {16, 128, 4, 3}, {16, 128, 8, 3},
-    {16, 64, 4, 4},  {16, 32, 2, 2},  {32, 16, 2, 1}, {16, 16, 1, 1},
+    {128, 64, 4, 2}, {128, 32, 4, 2}, {64, 64, 4, 2},  {64, 32, 4, 2},
+    {64, 32, 4, 1},  {32, 32, 2, 2},  {16, 128, 4, 3}, {16, 64, 4, 4},
+    {16, 64, 4, 2},  {16, 32, 2, 2},  {32, 16, 2, 1},  {16, 16, 1, 1},
 };
 
 static int count_blocks(const variant *v)

@@ -6,7 +6,7 @@
 #include "core/integers.h"
 #include "kernel_sources.h"
 
-enum { FEWEST_STEPS = 2, MOST_PARTS = 128 };
+enum { FEWEST_STEPS = 2, FEWEST_KEYS = 512, MOST_PARTS = 128 };
 
 int64_t part_size(const attention_step *a)
 {
@@ -22,8 +22,10 @@ int choose_parts(const planner *p, const step *s, job_shape shape, int resident)
         (int64_t)p->target.device->compute_units * resident / count_jobs(&s->attention, &shape);
     const int64_t steps = (int64_t)count_steps(&s->attention, &shape);
     const int64_t parts = min64(min64(room, MOST_PARTS), steps / FEWEST_STEPS);
-    /* Joining costs a launch, which a few steps do not repay. */
-    return parts < 2 || steps < 8 ? 1 : (int)ceil_div(steps, ceil_div(steps, parts));
+    /* Joining costs a launch, which a few keys do not repay. */
+    return parts < 2 || steps * shape.tile_n < FEWEST_KEYS
+               ? 1
+               : (int)ceil_div(steps, ceil_div(steps, parts));
 }
 
 static status plan_join(planner *p, const step *s, const step *split, int parts)
