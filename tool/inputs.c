@@ -53,7 +53,7 @@ static void store(void *data, size_t i, dnnl_data_type_t type, float value)
 
 static bool fill(dnnl_memory_t memory, const operand *o, size_t bytes, int seed)
 {
-    const float range = is_integer(o->type) ? 127 : 1;
+    const float range = o->amplitude ? o->amplitude : is_integer(o->type) ? 127 : 1;
     char *data;
     if (!succeeded(dnnl_memory_map_data(memory, (void **)&data)))
         return false;

@@ -57,6 +57,7 @@ typedef struct {
     dnnl_data_type_t type;
     dnnl_memory_desc_t layout; /* may be `any`, or NULL if the primitive decides it all */
     float constant;            /* the value of every element, or 0 for random data */
+    float amplitude;           /* of random data, or 0 for the usual one */
 } operand;
 
 typedef struct problem problem;

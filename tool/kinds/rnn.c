@@ -1,5 +1,6 @@
 #include "problem.h"
 
+#include <math.h>
 #include <string.h>
 
 static const choice cells[] = {
@@ -51,6 +52,15 @@ static bool parse_sizes(const char *descriptor, sizes *n)
            complain("sic, dhc and dic must be equal");
 }
 
+/* Larger weights would multiply a rounding error at each step. */
+static bool add_weights(problem *p, int argument, const char *role, shape s, dnnl_data_type_t type)
+{
+    if (!add_operand(p, argument, role, s, type, "any"))
+        return false;
+    p->operands[p->operand_count - 1].amplitude = 1 / sqrtf((float)s.dims[2]);
+    return true;
+}
+
 static bool parse(const statement *s, problem *p)
 {
     sizes n;
@@ -80,8 +90,8 @@ static bool parse(const statement *s, problem *p)
     add_workspace(p);
     return add_operand(p, DNNL_ARG_SRC_LAYER, "src", source, type, "abx") &&
            add_operand(p, DNNL_ARG_SRC_ITER, "src_iter", state, type, "abx") &&
-           add_operand(p, DNNL_ARG_WEIGHTS_LAYER, "wei", weights, type, "any") &&
-           add_operand(p, DNNL_ARG_WEIGHTS_ITER, "wei_iter", recurrent, type, "any") &&
+           add_weights(p, DNNL_ARG_WEIGHTS_LAYER, "wei", weights, type) &&
+           add_weights(p, DNNL_ARG_WEIGHTS_ITER, "wei_iter", recurrent, type) &&
            add_operand(p, DNNL_ARG_BIAS, "bia", bias, dnnl_f32, "abx") &&
            add_operand(p, DNNL_ARG_DST_LAYER, "dst", destination, type, "abx") &&
            add_operand(p, DNNL_ARG_DST_ITER, "dst_iter", state, type, "abx") &&
