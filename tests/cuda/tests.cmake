@@ -1,9 +1,11 @@
 add_subdirectory(mock)
 
 # A program that links the mock has it loaded before anydnn looks for libcuda.
-add_test_program(cuda/on_mock.c)
-target_link_libraries(test_cuda_on_mock PRIVATE mock_cuda)
-target_link_options(test_cuda_on_mock PRIVATE LINKER:--disable-new-dtags) # before LD_LIBRARY_PATH
+foreach(name lengths on_mock)
+    add_test_program(cuda/${name}.c)
+    target_link_libraries(test_cuda_${name} PRIVATE mock_cuda)
+    target_link_options(test_cuda_${name} PRIVATE LINKER:--disable-new-dtags) # before LD_LIBRARY_PATH
+endforeach()
 register_test(cuda_on_mock_sm_80 test_cuda_on_mock ANYDNN_MOCK_CARD=sm_80)
 
 find_path(CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)

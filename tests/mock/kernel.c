@@ -2,6 +2,7 @@
 #include "mock.h"
 
 #include <elf.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,6 +84,13 @@ static void read_function(cubin c, uint32_t symbol, const char *name, cuda_funct
     f->max_threads = fitting < f->max_threads ? fitting : f->max_threads;
 }
 
+static atomic_long modules;
+
+long mock_module_count(void)
+{
+    return modules;
+}
+
 cuda_result cuModuleLoadData(cuda_module *module, const void *image)
 {
     NEED_TO_BLOCK();
@@ -94,6 +102,7 @@ cuda_result cuModuleLoadData(cuda_module *module, const void *image)
     cuda_module m = *module = calloc(1, sizeof *m);
     if (!m)
         return CUDA_ERROR_OUT_OF_MEMORY;
+    modules++;
     const Elf64_Sym *symbols = (const Elf64_Sym *)(c.bytes + table->sh_offset);
     for (uint32_t i = 0; i < table->sh_size / sizeof *symbols && m->count < MAX_FUNCTIONS; i++)
         if (symbols[i].st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC))

@@ -33,6 +33,9 @@ bool mock_may_block(void);
 void mock_enqueue(cuda_stream stream);
 /* For tests: how many kernels would have run. */
 long mock_launch_count(void);
+/* For tests: how many modules were ever loaded, and how much device memory is allocated now. */
+long mock_module_count(void);
+size_t mock_allocated_bytes(void);
 
 #define NEED_OR(code, condition)                                               \
     do {                                                                       \

@@ -1,6 +1,7 @@
 /* Memory, which is the host's, and streams and graphs, which count launches. */
 #include "mock.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@ struct CUstream_st {
 };
 
 static atomic_long launches;
+static atomic_size_t allocated_bytes;
 static atomic_int strict_captures;
 static _Thread_local cuda_enum capture_mode;
 
@@ -37,6 +39,11 @@ long mock_launch_count(void)
     return launches;
 }
 
+size_t mock_allocated_bytes(void)
+{
+    return allocated_bytes;
+}
+
 static void *on_host(cuda_address address)
 {
     return (void *)address; // NOLINT(performance-no-int-to-ptr)
@@ -49,6 +56,7 @@ cuda_result cuMemAlloc_v2(cuda_address *address, size_t size)
     void *bytes;
     if (size > (size_t)mock_card()->gigabytes << 30 || posix_memalign(&bytes, 256, size) != 0)
         return CUDA_ERROR_OUT_OF_MEMORY;
+    allocated_bytes += malloc_usable_size(bytes);
     *address = (cuda_address)bytes;
     return CUDA_SUCCESS;
 }
@@ -56,6 +64,7 @@ cuda_result cuMemAlloc_v2(cuda_address *address, size_t size)
 cuda_result cuMemFree_v2(cuda_address address)
 {
     NEED_TO_BLOCK();
+    allocated_bytes -= malloc_usable_size(on_host(address));
     free(on_host(address));
     return CUDA_SUCCESS;
 }

@@ -1,0 +1,140 @@
+/* Lengths that change at every execution, on the mock of libcuda. After a warm-up, a thousand new
+ * ones must load no kernel, and so compile none, and must take no more memory. */
+#include "anydnn/anydnn_attention.h"
+#include "mock/mock.h"
+#include "support/unit_devices.h"
+#include "support/unit_objects.h"
+
+#include <malloc.h>
+
+enum { WIDTH = 768, HEADS = 12, HEAD_SIZE = 64, OPERANDS = 4 };
+enum { LONGEST = 1072, WARM_UP_STEP = 16, MOST_KERNELS = 16 };
+/* The slack is less than the smallest block that each length could leak. */
+enum { PLANS_KEPT = 16, ALLOCATOR_SLACK = 24000 };
+
+typedef struct {
+    const device *d;
+    dnnl_primitive_t primitive;       /* if one serves every length */
+    dnnl_memory_t operands[OPERANDS]; /* buffers that are large enough for any */
+} workload;
+
+typedef void execution(const workload *w, int64_t length);
+
+static dnnl_memory_desc_t matrix(int64_t rows, dnnl_format_tag_t layout)
+{
+    dnnl_memory_desc_t desc;
+    assert_ok(
+        dnnl_memory_desc_create_with_tag(&desc, 2, (dnnl_dims_t){rows, WIDTH}, dnnl_f16, layout));
+    return desc;
+}
+
+static dnnl_memory_desc_t heads(int64_t length)
+{
+    dnnl_memory_desc_t desc;
+    const dnnl_dims_t dims = {1, HEADS, length, HEAD_SIZE};
+    assert_ok(dnnl_memory_desc_create_with_tag(&desc, 4, dims, dnnl_f16, dnnl_acbd));
+    return desc;
+}
+
+/* Runs the primitive on the workload's buffers, seen as `descs`, which it consumes. */
+static void execute(const workload *w, dnnl_primitive_t primitive, int count, const int *keys,
+                    dnnl_memory_desc_t *descs)
+{
+    dnnl_exec_arg_t args[OPERANDS];
+    for (int i = 0; i < count; i++) {
+        void *handle;
+        args[i].arg = keys[i];
+        assert_ok(dnnl_memory_get_data_handle(w->operands[i], &handle));
+        assert_ok(dnnl_memory_create(&args[i].memory, descs[i], w->d->engine, handle));
+    }
+    assert_ok(dnnl_primitive_execute(primitive, w->d->stream, count, args));
+    for (int i = 0; i < count; i++) {
+        dnnl_memory_destroy(args[i].memory);
+        dnnl_memory_desc_destroy(descs[i]);
+    }
+}
+
+static void multiply(const workload *w, int64_t rows)
+{
+    execute(w, w->primitive, 3, (int[]){DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST},
+            (dnnl_memory_desc_t[]){matrix(rows, dnnl_ab), matrix(WIDTH, dnnl_ba),
+                                   matrix(rows, dnnl_ab)});
+}
+
+/* The hard way: the length is in the descriptors, and each has a primitive of its own. */
+static void attend(const workload *w, int64_t keys)
+{
+    dnnl_memory_desc_t descs[] = {heads(1), heads(keys), heads(keys), heads(1)};
+    dnnl_primitive_desc_t pd;
+    assert_ok(anydnn_attention_forward_primitive_desc_create(
+        &pd, w->d->engine, dnnl_forward_inference, descs[0], descs[1], descs[2], NULL, NULL,
+        descs[3], 0.125f, ANYDNN_ALL_KEYS, 0, NULL));
+    dnnl_primitive_t primitive = primitive_from(pd);
+    execute(w, primitive, 4,
+            (int[]){ANYDNN_ARG_QUERIES, ANYDNN_ARG_KEYS, ANYDNN_ARG_VALUES, DNNL_ARG_DST}, descs);
+    dnnl_primitive_destroy(primitive);
+}
+
+static bool is_in_warm_up(int length)
+{
+    return length <= 2 || length % WARM_UP_STEP == 0;
+}
+
+static void assert_steady(workload *w, execution *run)
+{
+    for (int i = 0; i < OPERANDS; i++)
+        w->operands[i] = vector_memory(w->d->engine, LONGEST * WIDTH, ALLOCATE);
+    const long cold_modules = mock_module_count();
+    for (int length = 1; length <= LONGEST; length++)
+        if (is_in_warm_up(length))
+            run(w, length);
+    const long modules = mock_module_count(), launches = mock_launch_count();
+    const size_t device_bytes = mock_allocated_bytes(), host_bytes = mallinfo2().uordblks;
+    assert_in_range(modules - cold_modules, 1, MOST_KERNELS);
+
+    for (int length = 1; length <= LONGEST; length++)
+        if (!is_in_warm_up(length))
+            run(w, length);
+    assert_true(mock_launch_count() >= launches + 1000);
+    assert_int_equal(mock_module_count(), modules);
+    assert_int_equal(mock_allocated_bytes(), device_bytes);
+    assert_in_range(mallinfo2().uordblks, 0, host_bytes + ALLOCATOR_SLACK);
+    for (int i = 0; i < OPERANDS; i++)
+        dnnl_memory_destroy(w->operands[i]);
+}
+
+static void rows_of_a_matmul(void **state)
+{
+    workload w = {*state};
+    dnnl_memory_desc_t open = matrix(DNNL_RUNTIME_DIM_VAL, dnnl_ab),
+                       weights = matrix(WIDTH, dnnl_ba);
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_matmul_primitive_desc_create(&pd, w.d->engine, open, weights, NULL, open, NULL));
+    w.primitive = primitive_from(pd);
+    assert_steady(&w, multiply);
+    dnnl_primitive_destroy(w.primitive);
+    dnnl_memory_desc_destroy(open);
+    dnnl_memory_desc_destroy(weights);
+}
+
+static void keys_of_an_attention(void **state)
+{
+    assert_steady(&(workload){*state}, attend);
+}
+
+static int test_device(device *tested, const device *cpu, const void *context)
+{
+    (void)cpu, (void)context;
+    struct CMUnitTest tests[] = {
+        cmocka_unit_test(rows_of_a_matmul),
+        cmocka_unit_test(keys_of_an_attention),
+    };
+    return run_tests_on(tested, tests);
+}
+
+int main(void)
+{
+    setenv("ANYDNN_DEVICES", "cuda", 1);
+    dnnl_set_primitive_cache_capacity(PLANS_KEPT); /* so that the warm-up fills it */
+    return test_gpus(test_device, &(device){library_anydnn()}, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
