@@ -20,11 +20,31 @@ typedef struct {
     int resident_groups;
 } variant;
 
+enum { WIDE, NARROW, DEEP };
 static const variant variants[] = {
-    {32, 4, 2, 4}, {32, 4, 0, 4}, {32, 4, 1, 4}, {32, 4, 4, 4}, {64, 4, 2, 2},
-    {64, 4, 0, 2}, {64, 8, 0, 2}, {64, 8, 1, 2}, {64, 8, 2, 2}, {32, 8, 0, 2},
-    {32, 8, 2, 2}, {16, 4, 0, 7}, {16, 4, 2, 7}, {16, 8, 0, 3}, {16, 8, 2, 3},
+    [WIDE] = {64, 4, 2, 2}, [NARROW] = {32, 4, 2, 4},
+    [DEEP] = {32, 8, 2, 2}, {64, 4, 0, 2},
+    {32, 4, 0, 4},          {32, 8, 0, 2},
 };
+
+static int tile_rows(product_shape shape)
+{
+    return shape.m <= 8 ? 8 : 16;
+}
+
+static int64_t count_tiles(product_shape shape, const variant *v)
+{
+    return ceil_div(shape.m, tile_rows(shape)) * ceil_div(shape.n, v->tile_n);
+}
+
+/* Each tile reads all of its rows, so many rows want wide tiles. Few tiles want more warps, to keep
+ * the memory busy. */
+static int favourite_variant(product_shape shape, const device_info *device)
+{
+    if (count_tiles(shape, &variants[WIDE]) < device->compute_units)
+        return DEEP;
+    return shape.m > 4 ? WIDE : NARROW;
+}
 
 /* The longest run of the depth that four lanes can load and that lies in one group, or else 0. */
 static int choose_span(const contract_step *c)
@@ -62,12 +82,10 @@ static status plan_variant(planner *p, const step *s, const variant *v, int span
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     const view weights = weight_bytes(c);
-    const int tile_m = shape.m <= 8 ? 8 : 16;
-    const int64_t row_tiles = ceil_div(shape.m, tile_m);
 
     builder b;
     builder_init(&b, p, s);
-    define(&b, "TILE_M", tile_m);
+    define(&b, "TILE_M", tile_rows(shape));
     define(&b, "TILE_N", v->tile_n);
     define(&b, "SPAN", span);
     define(&b, "PREFETCHED", v->prefetched);
@@ -81,7 +99,7 @@ static status plan_variant(planner *p, const step *s, const variant *v, int span
     define(&b, "POINT_BITS", c->zero_points.depth ? dtype_bits(c->zero_points.values.type) : 0);
     pass_index(&b, "m", shape.m);
     pass_index(&b, "spans", c->depth / span);
-    pass_divisor(&b, "row_tiles", row_tiles);
+    pass_divisor(&b, "row_tiles", ceil_div(shape.m, tile_rows(shape)));
     pass_view(&b, "a", &c->a, 2, span / 4);
     pass_view(&b, "b", &weights, 2, span / 4 * dtype_bits(c->b.type) / 8);
     pass_groups(&b, "scales", &c->scales, span);
@@ -91,9 +109,8 @@ static status plan_variant(planner *p, const step *s, const variant *v, int span
     include(&b, source_finish_cl);
     include_mma(&b, &(contract_step){.a = c->a, .b = c->a});
     include(&b, source_quantized_contract_cl);
-    return builder_finish(
-        &b, "quantized_contract",
-        (launch_shape){{row_tiles * ceil_div(shape.n, v->tile_n)}, {32 * v->warps}});
+    return builder_finish(&b, "quantized_contract",
+                          (launch_shape){{count_tiles(shape, v)}, {32 * v->warps}});
 }
 
 static status plan_quantized(planner *p, const step *s)
@@ -113,9 +130,12 @@ static status plan_quantized(planner *p, const step *s)
         !moves_as_vector(p, &weights, (int64_t[]){shape.k, shape.n}, 2, 0, span / 4 * bits / 8))
         return decline("an operand is not contiguous and aligned along the depth");
 
-    for (const variant *v = variants; v < variants + COUNT(variants); v++)
+    const int first = favourite_variant(shape, p->target.device);
+    for (int i = 0; i < COUNT(variants); i++) {
+        const variant *v = &variants[(first + i) % COUNT(variants)];
         if (plan_offer(p, "n%d_w%d_f%d", v->tile_n, v->warps, v->prefetched))
             return plan_variant(p, s, v, span);
+    }
     return passed_over();
 }
 
