@@ -5,23 +5,29 @@ typedef float real;
 
 #define EACH_LANE(lane) _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++) // NOLINT
 
-static void apply(ir_op op, const sheet *const operands[3], extent size, float *out, int64_t pitch)
+/* Folds work on this many vectors at once, so that none waits for the last. */
+enum { CHAINS = 4 };
+
+static void apply(ir_op op, const application *with, extent size, float *out, int64_t pitch)
 {
-    const sheet a = *operands[0], b = *operands[1], c = *operands[2];
+    const sheet a = *with->operands[0], b = *with->operands[1], c = *with->operands[2];
     const int64_t dx = a.is_flat ? 0 : LANES, dy = b.is_flat ? 0 : LANES;
-    const int64_t dz = c.is_flat ? 0 : LANES;
+    const int64_t dz = c.is_flat ? 0 : LANES, step = with->ahead.step;
     for (int row = 0; row < size.rows; row++, out += pitch) {
         const float *x = sheet_at(&a, row, 0), *y = sheet_at(&b, row, 0), *z = sheet_at(&c, row, 0);
         float *to = out, *const end = out + size.columns;
+        uintptr_t ahead = with->ahead.start + row * with->ahead.pitch;
         switch (op) {
 #define OPERANDS_1 x[lane]
 #define OPERANDS_2 x[lane], y[lane]
 #define OPERANDS_3 x[lane], y[lane], z[lane]
-#define X(name, operands)                                        \
-    case IR_##name:                                              \
-        for (; to < end; to += LANES, x += dx, y += dy, z += dz) \
-            EACH_LANE (lane)                                     \
-                to[lane] = formula_##name(OPERANDS_##operands);  \
+#define X(name, operands)                                                         \
+    case IR_##name:                                                               \
+        for (; to < end; to += LANES, x += dx, y += dy, z += dz, ahead += step) { \
+            prefetch(ahead);                                                      \
+            EACH_LANE (lane)                                                      \
+                to[lane] = formula_##name(OPERANDS_##operands);                   \
+        }                                                                         \
         break;
             IR_FORMULAS(X)
 #undef X
@@ -29,15 +35,6 @@ static void apply(ir_op op, const sheet *const operands[3], extent size, float *
             __builtin_unreachable();
         }
     }
-}
-
-static void add_products(const sheet *x, const sheet *y, extent size, float *sums, int64_t pitch)
-{
-    const sheet a = *x, b = *y;
-    for (int row = 0; row < size.rows; row++, sums += pitch)
-        for (int column = 0; column < size.columns; column += LANES)
-            *(floats *)(sums + column) +=
-                floats_at(sheet_at(&a, row, column)) * floats_at(sheet_at(&b, row, column));
 }
 
 INLINE floats combine(ir_op op, floats x, floats y)
@@ -71,7 +68,6 @@ INLINE float fold_lanes(ir_op op, floats x)
 
 INLINE void fold_each_row(ir_op op, sheet values, extent size, double *totals, int spacing)
 {
-    enum { CHAINS = 4 };
     static const int32_t numbers[MAX_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                8, 9, 10, 11, 12, 13, 14, 15};
     const floats identity = splat(ir_identity(op));
@@ -116,4 +112,51 @@ static void fold_columns(ir_op op, const sheet *values, extent size, double *tot
         for (int lane = 0; lane < LANES; lane++)
             add_to_total(op, &totals[column + lane], folded[lane]);
     }
+}
+
+INLINE void fold_vectors_of_taps(ir_op op, int vectors, const tap_rows *taps, int count, int row,
+                                 int column, float *out)
+{
+    floats folded[CHAINS];
+    UNROLL
+    for (int i = 0; i < vectors; i++)
+        folded[i] = floats_at(out + column + i * LANES);
+    for (const tap_rows *tap = taps; tap < taps + count; tap++) {
+        if (row < tap->first || row >= tap->end)
+            continue;
+        const float *values = tap->values.at + (row - tap->first) * tap->values.pitch + column;
+        UNROLL
+        for (int i = 0; i < vectors; i++)
+            if (op == IR_mul)
+                folded[i] +=
+                    floats_at(values + i * LANES) * floats_at(tap->weights.at + column + i * LANES);
+            else
+                folded[i] = combine(op, floats_at(values + i * LANES), folded[i]);
+    }
+    UNROLL
+    for (int i = 0; i < vectors; i++)
+        *(floats *)(out + column + i * LANES) = folded[i];
+}
+
+INLINE void fold_each_window(ir_op op, const tap_rows *taps, int count, extent size, float *out,
+                             int64_t pitch)
+{
+    for (int row = 0; row < size.rows; row++, out += pitch) {
+        int column = 0;
+        for (; column + CHAINS * LANES <= size.columns; column += CHAINS * LANES)
+            fold_vectors_of_taps(op, CHAINS, taps, count, row, column, out);
+        for (; column < size.columns; column += LANES)
+            fold_vectors_of_taps(op, 1, taps, count, row, column, out);
+    }
+}
+
+static void fold_taps(ir_op op, const tap_rows *taps, int count, extent size, float *out,
+                      int64_t pitch)
+{
+    if (op == IR_mul)
+        fold_each_window(IR_mul, taps, count, size, out, pitch);
+    else if (op == IR_max)
+        fold_each_window(IR_max, taps, count, size, out, pitch);
+    else
+        fold_each_window(IR_add, taps, count, size, out, pitch);
 }

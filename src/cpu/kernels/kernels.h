@@ -31,6 +31,22 @@ typedef struct {
     bool is_flat;
 } sheet;
 
+/* One formula over a tile. Meanwhile it prefetches a tile of the same size, whose rows and vectors
+ * are so many bytes apart. */
+typedef struct {
+    const sheet *operands[3];
+    struct {
+        uintptr_t start;
+        int64_t pitch, step;
+    } ahead;
+} application;
+
+/* One tap of the windows of a tile, which only the rows from `first` to before `end` have. */
+typedef struct {
+    sheet values, weights; /* from row `first` on; not flat, unless a row is one vector */
+    int first, end;
+} tap_rows;
+
 /* A run of the depth within one tap. It starts at these offsets from a row of a, and from b. */
 typedef struct {
     int64_t a, b;
@@ -61,9 +77,10 @@ typedef struct {
     int lanes, kernel_columns;
     void (*load)(const patch *from, extent size, float *out, int64_t pitch);
     void (*store)(const patch *to, extent size, const sheet *values);
-    void (*apply)(ir_op op, const sheet *const operands[3], extent size, float *out, int64_t pitch);
-    /* sums += x * y */
-    void (*add_products)(const sheet *x, const sheet *y, extent size, float *sums, int64_t pitch);
+    void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
+    /* Folds taps into `out`: IR_max and IR_add their values, and IR_mul adds weighted ones. */
+    void (*fold_taps)(ir_op op, const tap_rows *taps, int count, extent size, float *out,
+                      int64_t pitch);
     /* Folds row i into totals[i * spacing], or column i into totals[i]. */
     void (*fold_rows)(ir_op op, const sheet *values, extent size, double *totals, int spacing);
     void (*fold_columns)(ir_op op, const sheet *values, extent size, double *totals);
@@ -77,6 +94,12 @@ multiply_function multiply_pairs_vnni;
 
 /* The best that cpu_isa() allows. */
 kernel_set choose_kernels(void);
+
+/* Into the second level of cache. The address need not be valid. */
+static inline void prefetch(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
 
 /* Whether `load` and `store` know the type. */
 static inline bool kernels_convert(dtype type)

@@ -26,7 +26,7 @@ INLINE void multiply_tile(bool has_pairs, int rows, int vectors, slab_product *p
             a[i] = p->row_masks[i] >> s & 1 ? p->a + (p->row_offsets[i] + run->a) : padding;
         int64_t k = 0;
         do {
-            __builtin_prefetch((const void *)ahead, 0, 2); // NOLINT(performance-no-int-to-ptr)
+            prefetch(ahead);
             ahead += p->ahead_step;
             UNROLL
             for (int i = 0; i < rows * vectors; i++) {

@@ -6,7 +6,13 @@
 
 #include <string.h>
 
-enum { FINISHED_ROWS = 4 * KERNEL_ROWS, PAIRED_ROWS = 32 };
+enum { FINISHED_ROWS = 4 * KERNEL_ROWS, PAIRED_ROWS = 32, CACHE_LINE = 64 };
+
+/* Runs of bytes that will be needed soon. A few are prefetched before each call of the kernel. */
+typedef struct {
+    uintptr_t next;
+    int64_t pitch, bytes, runs_left, runs_per_call;
+} lookahead;
 
 typedef struct {
     _Alignas(64) float sums[MAX_BLOCK_ROWS][PANEL];
@@ -17,7 +23,8 @@ typedef struct {
     vector_tile tile;
     extent size;
     int64_t first_row, b_offset;
-    bool packs;
+    bool packs, streams; /* or b is in panels, and the kernel itself prefetches it */
+    lookahead next_b;
 
     /* For each row: its offset in a, and its position along each spatial axis, at tap 0. */
     int64_t offsets[MAX_BLOCK_ROWS], corners[MAX_BLOCK_ROWS][MAX_SPATIAL_RANK];
@@ -30,6 +37,23 @@ typedef struct {
     int segment_count;
     int64_t tap[MAX_SPATIAL_RANK], taps_left, word;
 } block;
+
+static lookahead look_at(patch p, extent size, int calls)
+{
+    const int64_t bytes = dtype_size(p.type);
+    const bool by_rows = p.across == 1;
+    const int64_t runs = by_rows ? size.rows : p.down == 1 ? size.columns : 0;
+    return (lookahead){(uintptr_t)p.start, bytes * (by_rows ? p.down : p.across),
+                       bytes * (by_rows ? size.columns : size.rows), runs, ceil_div(runs, calls)};
+}
+
+static void fetch_some(lookahead *l)
+{
+    for (int64_t i = 0; i < l->runs_per_call && l->runs_left;
+         i++, l->runs_left--, l->next += l->pitch)
+        for (int64_t byte = 0; byte < l->bytes; byte += CACHE_LINE)
+            prefetch(l->next + byte);
+}
 
 static void advance(int64_t *index, const int64_t *dims, int rank, int64_t distance)
 {
@@ -78,19 +102,24 @@ static void mask_padding(block *o)
     }
 }
 
+static patch b_at(const block *o, int64_t offset)
+{
+    const contract_step *c = &o->task->product;
+    const int64_t *strides = c->b.strides + c->batch_rank;
+    return patch_of(&c->b, o->buffers, offset, strides[0], strides[1 + c->spatial_rank]);
+}
+
 /* Packs `depth` words from the block's next one on, which is at `offset` in b. */
 static void pack(block *o, int64_t offset, int depth, float (*out)[PANEL])
 {
     const contract_step *c = &o->task->product;
-    const int64_t down = c->b.strides[c->batch_rank];
-    const int64_t across = c->b.strides[c->batch_rank + 1 + c->spatial_rank];
-    patch from = patch_of(&c->b, o->buffers, offset, down, across);
+    patch from = b_at(o, offset);
     o->kernels->load(&from, (extent){depth, o->size.columns}, *out, PANEL);
     for (int k = 0; k < depth && o->task->has_pairs; k += PAIRED_ROWS) {
         _Alignas(64) float high[PAIRED_ROWS][PANEL];
         const int rows = (int)min64(PAIRED_ROWS, depth - k);
         const int present = (int)min64(rows, o->task->elements - c->depth - o->word - k);
-        from = patch_of(&c->b, o->buffers, offset + (c->depth + k) * down, down, across);
+        from = b_at(o, offset + (c->depth + k) * from.down);
         o->kernels->load(&from, (extent){present, o->size.columns}, *high, PANEL);
         memset(high + present, 0, (rows - present) * sizeof *high);
         o->kernels->pair(out[k], *high, rows * PANEL);
@@ -104,6 +133,20 @@ static void next_tap(block *o)
     o->taps_left--;
     for (int i = c->spatial_rank - 1; i >= 0 && ++o->tap[i] == c->spatial[i].taps; i--)
         o->tap[i] = 0;
+}
+
+/* After the last slab, the same thread most likely goes on to the next panel. */
+static void look_at_next_slab(block *o)
+{
+    const contract_step *c = &o->task->product;
+    const int64_t *strides = c->b.strides + c->batch_rank;
+    int64_t offset = o->b_offset + o->word * strides[0];
+    for (int i = 0; i < c->spatial_rank; i++)
+        offset += o->tap[i] * strides[1 + i];
+    if (!o->taps_left)
+        offset += PANEL * strides[1 + c->spatial_rank];
+    const extent size = {(int)min64(SLAB_DEPTH, c->depth - o->word), o->size.columns};
+    o->next_b = look_at(b_at(o, offset), size, (int)ceil_div(o->size.rows, KERNEL_ROWS));
 }
 
 /* Returns its depth. */
@@ -133,6 +176,8 @@ static int next_slab(block *o)
     }
     o->segment_count = count;
     mask_padding(o);
+    if (!o->streams)
+        look_at_next_slab(o);
     return depth;
 }
 
@@ -162,8 +207,15 @@ static void multiply_slab(block *o, slab_product *p)
         /* Sums that need not wait for another slab all use the same memory. */
         float *sums = o->sums[is_last && !p->adds ? 0 : first];
         const int rows = (int)min64(FINISHED_ROWS, o->size.rows - first);
+        int tiles = (int)ceil_div(rows, KERNEL_ROWS);
+        lookahead output = {0};
+        if (is_last)
+            output = look_at(routine_output(o->task->base.routines[0], o->buffers, &o->tile),
+                             (extent){rows, o->size.columns}, tiles);
         /* Tiles of even height, since one of few rows waits for its own sums. */
-        for (int row = 0, tiles = (int)ceil_div(rows, KERNEL_ROWS); tiles; tiles--) {
+        for (int row = 0; tiles; tiles--) {
+            fetch_some(&output);
+            fetch_some(&o->next_b);
             const int height = (rows - row) / tiles;
             p->row_offsets = o->offsets + first + row;
             p->row_masks = o->masks + first + row;
@@ -197,6 +249,8 @@ static void begin_block(block *o, int64_t piece)
     /* Rows of b that lie far apart crowd a few cache sets, which matters if they are read again. */
     o->packs = c->b.type != dnnl_f32 || across != 1 || o->size.columns % o->kernels->lanes ||
                (down > 2 * PANEL && o->size.rows > KERNEL_ROWS);
+    o->streams = !o->packs && down == PANEL;
+    o->next_b = (lookahead){0};
     memset(o->tap, 0, sizeof o->tap);
     o->taps_left = count_taps(c->spatial, c->spatial_rank);
     o->word = 0;
@@ -219,7 +273,7 @@ void contract_block(const vector_task *self, const buffer *buffers, int64_t piec
     /* Weights in panels are read in order, so each slab fetches as much as follows it. */
     const int64_t calls =
         ceil_div(o.size.rows, KERNEL_ROWS) * ceil_div(o.size.columns, o.kernels->kernel_columns);
-    if (!o.packs && p.b_pitch == PANEL)
+    if (o.streams)
         p.ahead_step = ceil_div(sizeof *o.packed, calls);
     for (; o.taps_left; p.adds = true) {
         const int depth = next_slab(&o);

@@ -1,16 +1,20 @@
 /* Reduce steps. One thread takes all tiles of a few totals: a pass for each phase of reductions,
- * then those that store. A tile is folded in f32, and the tiles' results in double. */
+ * then those that store. If one tile holds all that they reduce, one pass does it all. A tile is
+ * folded in f32, and the tiles' results in double. */
 #include "core/integers.h"
 #include "cpu/plain.h"
 #include "cpu/vector/vector.h"
 
-enum { KEPT_COLUMNS = 64 };
+#include <string.h>
+
+enum { KEPT_COLUMNS = 64, LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
 
 typedef struct {
     vector_task base;
     extent tile;
     enum { ONE_TOTAL, TOTAL_PER_ROW, TOTAL_PER_COLUMN } totals;
-    int kept_rank, phases, reduction_count;
+    int kept_rank, reduction_count;
+    int phases; /* 0 if there is just one pass */
     struct {
         ir_op fold;
         int phase;
@@ -24,18 +28,6 @@ typedef struct {
     double totals[IR_MAX_REDUCTIONS][MAX_TILE_ROWS];
     float known[IR_MAX_REDUCTIONS][TILE_SIZE];
 } reduction;
-
-static void fold(void *state, int index, const sheet *values)
-{
-    reduction *x = state;
-    const reduce_task *t = x->task;
-    const kernel_set *k = &t->base.routines[0]->kernels;
-    if (t->totals == TOTAL_PER_COLUMN)
-        k->fold_columns(t->reductions[index].fold, values, x->tile.size, x->totals[index]);
-    else
-        k->fold_rows(t->reductions[index].fold, values, x->tile.size, x->totals[index],
-                     t->totals == TOTAL_PER_ROW);
-}
 
 static int count_totals(const reduce_task *t)
 {
@@ -56,12 +48,27 @@ static void publish(reduction *x, int index)
     x->tile.reductions[index] = (sheet){known, t->totals == TOTAL_PER_ROW ? MAX_LANES : 0, is_flat};
 }
 
+static void fold(void *state, int index, const sheet *values)
+{
+    reduction *x = state;
+    const reduce_task *t = x->task;
+    const kernel_set *k = &t->base.routines[0]->kernels;
+    if (t->totals == TOTAL_PER_COLUMN)
+        k->fold_columns(t->reductions[index].fold, values, x->tile.size, x->totals[index]);
+    else
+        k->fold_rows(t->reductions[index].fold, values, x->tile.size, x->totals[index],
+                     t->totals == TOTAL_PER_ROW);
+    if (t->phases == 0)
+        publish(x, index);
+}
+
 static void reduce_piece(const vector_task *self, const buffer *buffers, int64_t piece)
 {
     const reduce_task *t = (const reduce_task *)self;
     const int kept = t->kept_rank, reduced = self->routines[0]->rank - kept;
     reduction x; /* too large to clear whole */
     x.task = t;
+    memset(x.tile.reductions, 0, sizeof x.tile.reductions);
     x.tile.fold = fold;
     x.tile.state = &x;
     for (int index = 0; index < t->reduction_count; index++) {
@@ -81,7 +88,7 @@ static void reduce_piece(const vector_task *self, const buffer *buffers, int64_t
             routine_run(r, buffers, &x.tile);
         }
         for (int index = 0; index < t->reduction_count; index++)
-            if (t->reductions[index].phase == pass)
+            if (pass < t->phases && t->reductions[index].phase == pass)
                 publish(&x, index);
     }
 }
@@ -89,8 +96,12 @@ static void reduce_piece(const vector_task *self, const buffer *buffers, int64_t
 /* The last pass has the stores that happen once for a row. */
 static int pass_of(const reduce_task *t, const epilogue *e, const ir_node *node)
 {
-    if (node->op != IR_STORE)
-        return node->op == IR_REDUCE ? t->reductions[node->index].phase : -1;
+    if (node->op != IR_STORE && node->op != IR_REDUCE)
+        return -1;
+    if (t->phases == 0)
+        return 0;
+    if (node->op == IR_REDUCE)
+        return t->reductions[node->index].phase;
     for (int axis = t->kept_rank; axis < e->rank; axis++)
         if (e->dims[axis] > 1 && e->views[node->index].strides[axis] != 0)
             return t->phases;
@@ -107,6 +118,11 @@ static status create_passes(reduce_task *t, const epilogue *e)
     const int rows = keeps_columns ? last : last - 1, columns = keeps_columns ? last_kept : last;
     t->totals = keeps_columns ? TOTAL_PER_COLUMN : rows == last_kept ? TOTAL_PER_ROW : ONE_TOTAL;
     t->tile = fit_tile(e->dims[rows], e->dims[columns], keeps_columns ? KEPT_COLUMNS : TILE_SIZE);
+    if (t->totals == TOTAL_PER_ROW && e->dims[last] > TILE_SIZE &&
+        e->dims[last] <= LONGEST_WHOLE_ROW)
+        t->tile = (extent){1, pitch_of((int)e->dims[last])};
+    if (t->kept_rank == last && e->dims[last] <= (keeps_columns ? t->tile.rows : t->tile.columns))
+        t->phases = 0;
     for (int pass = 0; pass < t->phases + 2; pass++) {
         bool goals[IR_MAX_NODES];
         for (int n = 0; n < e->program.node_count; n++)

@@ -39,6 +39,11 @@ static patch patch_under(const routine *r, const view *v, const buffer *buffers,
                     v->strides[r->column_axis]);
 }
 
+patch routine_output(const routine *r, const buffer *buffers, const vector_tile *t)
+{
+    return patch_under(r, &r->code[r->length - 1].view, buffers, t);
+}
+
 static bool is_in_vectors(const kernel_set *k, const patch *p, extent size)
 {
     return p->type == dnnl_f32 && p->across == 1 && (size.columns & (k->lanes - 1)) == 0;
@@ -64,25 +69,37 @@ sheet fetch(const kernel_set *k, const patch *from, extent size, float *spare)
                                         : convert(k, from, size, spare);
 }
 
-static sheet compute(const kernel_set *k, ir_op op, const sheet *const x[3], extent size,
+static void look_ahead(const routine *r, const instruction *i, const buffer *buffers,
+                       const vector_tile *t, application *with)
+{
+    const patch now = patch_under(r, &r->code[i->stream].view, buffers, t);
+    const int64_t size = dtype_size(now.type);
+    with->ahead.start =
+        (uintptr_t)now.start + size * (now.down ? t->size.rows * now.down : t->size.columns);
+    with->ahead.pitch = size * now.down;
+    with->ahead.step = size * r->kernels.lanes;
+}
+
+static sheet compute(const kernel_set *k, ir_op op, const application *with, extent size,
                      float *out)
 {
+    const sheet *const *x = with->operands;
     const bool rows_differ = x[0]->pitch || x[1]->pitch || x[2]->pitch;
     const bool is_flat = x[0]->is_flat && x[1]->is_flat && x[2]->is_flat;
     size = distinct(size, rows_differ, !is_flat);
     const sheet result = {out, rows_differ ? pitch_of(size.columns) : 0, is_flat};
-    k->apply(op, x, size, out, result.pitch);
+    k->apply(op, with, size, out, result.pitch);
     return result;
 }
 
 static bool compute_in_place(const routine *r, const buffer *buffers, const vector_tile *t,
-                             const sheet *const x[3])
+                             const application *with)
 {
-    const instruction *store = &r->code[r->length - 1];
-    const patch to = patch_under(r, &store->view, buffers, t);
+    const patch to = routine_output(r, buffers, t);
     if (!is_in_vectors(&r->kernels, &to, t->size))
         return false;
-    r->kernels.apply(store[-1].op, x, distinct(t->size, to.down, true), to.start, to.down);
+    r->kernels.apply(r->code[r->length - 2].op, with, distinct(t->size, to.down, true), to.start,
+                     to.down);
     return true;
 }
 
@@ -93,8 +110,9 @@ void routine_run(const routine *r, const buffer *buffers, const vector_tile *t)
     sheet values[r->length];
     for (int n = 0; n < r->length; n++) {
         const instruction *i = &r->code[n];
-        const sheet *const x[3] = {&values[i->operands[0]], &values[i->operands[1]],
-                                   &values[i->operands[2]]};
+        const sheet *x = &values[i->operands[0]];
+        application with = {{x, &values[i->operands[1]], &values[i->operands[2]]},
+                            {(uintptr_t)values}};
         patch memory;
         switch (i->op) {
         case IR_INPUT:
@@ -110,15 +128,18 @@ void routine_run(const routine *r, const buffer *buffers, const vector_tile *t)
             break;
         case IR_STORE:
             memory = patch_under(r, &i->view, buffers, t);
-            k->store(&memory, distinct(t->size, memory.down, memory.across), x[0]);
+            k->store(&memory, distinct(t->size, memory.down, memory.across), x);
             break;
         case IR_REDUCE:
-            t->fold(t->state, i->index, x[0]);
+            t->fold(t->state, i->index, x);
+            values[n] = t->reductions[i->index];
             break;
         default:
-            if (r->ends_in_place && n == r->length - 2 && compute_in_place(r, buffers, t, x))
+            if (i->prefetches)
+                look_ahead(r, i, buffers, t, &with);
+            if (r->ends_in_place && n == r->length - 2 && compute_in_place(r, buffers, t, &with))
                 return;
-            values[n] = compute(k, i->op, x, t->size, registers[i->home]);
+            values[n] = compute(k, i->op, &with, t->size, registers[i->home]);
         }
     }
 }

@@ -10,7 +10,9 @@ enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES };
 
 typedef struct {
     uint8_t op, index, operands[3];
-    uint8_t home;   /* the register that holds the result */
+    uint8_t home;    /* the register that holds the result */
+    bool prefetches; /* a formula: the next tile of the view of instruction `stream` */
+    uint8_t stream;
     bool must_copy; /* a load that a store could overwrite before it is used */
     union {
         view view;
@@ -27,12 +29,14 @@ typedef struct {
     instruction code[];
 } routine;
 
-/* Its rows, each rounded up to MAX_LANES, have at most TILE_SIZE elements together. */
+/* Its rows, each rounded up to MAX_LANES, have at most TILE_SIZE elements together, or it is one
+ * row. */
 typedef struct {
     int64_t index[MAX_RANK]; /* of its first element */
     extent size;
     sheet inputs[IR_MAX_INPUTS], reductions[IR_MAX_REDUCTIONS];
-    /* Is given the operand of each reduction among the routine's goals. */
+    /* Is given the operand of each reduction among the routine's goals. If the routine goes on to
+     * use the result, this must put it in `reductions`. */
     void (*fold)(void *state, int reduction, const sheet *values);
     void *state;
 } vector_tile;
@@ -46,6 +50,9 @@ status check_fits_f32(const epilogue *e, unsigned allowances);
 status routine_create(const epilogue *e, int row_axis, int column_axis, const bool *goals,
                       routine **out);
 void routine_run(const routine *r, const buffer *buffers, const vector_tile *t);
+
+/* What its last store writes. */
+patch routine_output(const routine *r, const buffer *buffers, const vector_tile *t);
 
 /* The largest tile of at most `widest` columns, evened out over the extents that it must cover. */
 extent fit_tile(int64_t rows, int64_t columns, int widest);

@@ -66,6 +66,32 @@ static void assign_registers(routine *r)
     }
 }
 
+static bool is_stream(const routine *r, const instruction *i)
+{
+    return (i->op == IR_LOAD || i->op == IR_STORE) && i->view.strides[r->column_axis] == 1 &&
+           (i->view.strides[r->row_axis] != 0 || r->dims[r->row_axis] == 1);
+}
+
+/* Memory would idle while formulas work on a tile, so each of them fetches a view's next one. */
+static void assign_prefetches(routine *r)
+{
+    bool fills_tile[IR_MAX_NODES] = {0};
+    int stream = r->length - 1;
+    for (int n = 0; n < r->length; n++) {
+        instruction *i = &r->code[n];
+        fills_tile[n] = is_stream(r, i);
+        if (!is_formula(i->op))
+            continue;
+        for (int j = 0; j < COUNT(i->operands); j++)
+            fills_tile[n] |= fills_tile[i->operands[j]];
+        while (stream >= 0 && !is_stream(r, &r->code[stream]))
+            stream--;
+        i->prefetches = fills_tile[n] && stream >= 0;
+        if (i->prefetches)
+            i->stream = stream--;
+    }
+}
+
 static void plan_stores(routine *r, int first)
 {
     const instruction *last = &r->code[r->length - 1];
@@ -107,6 +133,7 @@ status routine_create(const epilogue *e, int row_axis, int column_axis, const bo
     if (first_store < r->length)
         plan_stores(r, first_store);
     assign_registers(r);
+    assign_prefetches(r);
     if (r->register_count <= MAX_REGISTERS)
         return dnnl_success;
     free(r);

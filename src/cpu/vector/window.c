@@ -1,12 +1,12 @@
 /* Pooling and depthwise convolution. A tile is a run of positions along the last spatial axis, by
- * channels. Each tap is folded into the rows for which it lies inside the source. */
+ * channels. Each tap counts for the rows at which it lies inside the source. */
 #include "core/integers.h"
 #include "cpu/plain.h"
 #include "cpu/vector/vector.h"
 
 #include <math.h>
 
-enum { WINDOW_COLUMNS = 256 };
+enum { WINDOW_COLUMNS = 256, MAX_WAITING_TAPS = 32 };
 
 typedef struct {
     vector_task base;
@@ -16,32 +16,20 @@ typedef struct {
     int64_t counts[MAX_RANK];
 } window_task;
 
-/* The tile's rows from `first` on, whose elements for one tap are in `source`. */
+/* Taps wait here to be folded together, as long as they are read where they are. */
 typedef struct {
-    int first;
-    extent size;
-    patch source, weights;
-} tap_rows;
-
-static void fold_tap(const kernel_set *k, window_fold fold, const tap_rows *tap, float *folded)
-{
-    _Alignas(64) float spare[TILE_SIZE], spare_weights[WINDOW_COLUMNS];
-    const int pitch = pitch_of(tap->size.columns);
-    float *out = folded + tap->first * pitch;
-    const sheet values = fetch(k, &tap->source, tap->size, spare), so_far = {out, pitch};
-    if (fold == WINDOW_WEIGHTED_SUM) {
-        const sheet weights = fetch(k, &tap->weights, tap->size, spare_weights);
-        k->add_products(&values, &weights, tap->size, out, pitch);
-    } else {
-        k->apply(fold == WINDOW_MAX ? IR_max : IR_add, (const sheet *[]){&values, &so_far, &so_far},
-                 tap->size, out, pitch);
-    }
-}
+    _Alignas(64) float folded[TILE_SIZE];
+    float converted[TILE_SIZE], converted_weights[WINDOW_COLUMNS];
+    tap_rows waiting[MAX_WAITING_TAPS];
+    int count;
+} window_tile;
 
 /* `tap` is an index into the weights. False if no row of the tile reads the source there. */
-static bool find_rows(const window_step *w, const buffer *buffers, const vector_tile *t,
-                      const int64_t *tap, tap_rows *out)
+static bool add_tap(const window_task *job, const buffer *buffers, const vector_tile *t,
+                    const int64_t *tap, window_tile *out)
 {
+    const window_step *w = &job->window;
+    const kernel_set *k = &job->base.routines[0]->kernels;
     const int last = w->spatial_rank, channel = last + 1;
     const sliding_axis *a = &w->spatial[last - 1];
     int64_t source[MAX_SPATIAL_RANK + 2] = {t->index[0]};
@@ -54,14 +42,30 @@ static bool find_rows(const window_step *w, const buffer *buffers, const vector_
         return false;
     source[last] = start + first * a->stride;
     source[channel] = t->index[channel];
-    out->first = (int)first;
-    out->size = (extent){(int)(end - first), t->size.columns};
-    out->source = patch_of(&w->source, buffers, view_offset_at(&w->source, source, channel + 1),
-                           w->source.strides[last] * a->stride, w->source.strides[channel]);
-    if (w->fold == WINDOW_WEIGHTED_SUM)
-        out->weights = patch_of(&w->weights, buffers, view_offset_at(&w->weights, tap, channel + 1),
-                                0, w->weights.strides[channel]);
+
+    const extent size = {(int)(end - first), t->size.columns};
+    const patch values =
+        patch_of(&w->source, buffers, view_offset_at(&w->source, source, channel + 1),
+                 w->source.strides[last] * a->stride, w->source.strides[channel]);
+    tap_rows *added = &out->waiting[out->count++];
+    *added = (tap_rows){fetch(k, &values, size, out->converted), .first = (int)first, (int)end};
+    if (w->fold == WINDOW_WEIGHTED_SUM) {
+        const patch weights =
+            patch_of(&w->weights, buffers, view_offset_at(&w->weights, tap, channel + 1), 0,
+                     w->weights.strides[channel]);
+        added->weights = fetch(k, &weights, size, out->converted_weights);
+    }
     return true;
+}
+
+static void fold_waiting(const window_task *job, extent size, window_tile *x)
+{
+    const window_fold fold = job->window.fold;
+    const ir_op op = fold == WINDOW_MAX ? IR_max : fold == WINDOW_SUM ? IR_add : IR_mul;
+    if (x->count)
+        job->base.routines[0]->kernels.fold_taps(op, x->waiting, x->count, size, x->folded,
+                                                 pitch_of(size.columns));
+    x->count = 0;
 }
 
 static void fill(float *out, int vectors, float value)
@@ -80,23 +84,28 @@ static void fold_windows(const vector_task *self, const buffer *buffers, int64_t
     vector_tile t;
     place_tile(r, job->tile, which, &t);
 
-    _Alignas(64) float folded[TILE_SIZE], inside[TILE_SIZE];
+    window_tile x; /* too large to clear whole */
+    x.count = 0;
+    _Alignas(64) float inside[TILE_SIZE];
     const int pitch = pitch_of(t.size.columns);
-    t.inputs[0] = (sheet){folded, pitch};
+    t.inputs[0] = (sheet){x.folded, pitch};
     t.inputs[1] = (sheet){inside, MAX_LANES, true};
-    fill(folded, t.size.rows * pitch / MAX_LANES, w->fold == WINDOW_MAX ? -INFINITY : 0);
+    fill(x.folded, t.size.rows * pitch / MAX_LANES, w->fold == WINDOW_MAX ? -INFINITY : 0);
     fill(inside, job->counts_taps ? t.size.rows : 0, 0);
     tap[r->column_axis] = t.index[r->column_axis];
     const int64_t taps = count_taps(w->spatial, w->spatial_rank);
     for (int64_t flat = 0; flat < taps; flat++) {
         unravel_tap(flat, w->spatial, w->spatial_rank, tap + 1);
-        tap_rows rows;
-        if (!find_rows(w, buffers, &t, tap, &rows))
+        if (!add_tap(job, buffers, &t, tap, &x))
             continue;
-        fold_tap(&r->kernels, w->fold, &rows, folded);
-        for (int i = 0; job->counts_taps && i < rows.size.rows * MAX_LANES; i++)
-            inside[rows.first * MAX_LANES + i]++;
+        const tap_rows *added = &x.waiting[x.count - 1];
+        for (int i = added->first * MAX_LANES; job->counts_taps && i < added->end * MAX_LANES; i++)
+            inside[i]++;
+        if (x.count == MAX_WAITING_TAPS || added->values.at == x.converted ||
+            added->weights.at == x.converted_weights)
+            fold_waiting(job, t.size, &x);
     }
+    fold_waiting(job, t.size, &x);
     routine_run(r, buffers, &t);
 }
 
@@ -118,9 +127,12 @@ static status plan_window(planner *p, const step *s)
         return decline("the source is %s", dtype_name(w->source.type));
     if (w->fold == WINDOW_WEIGHTED_SUM && !is_exact_in_f32(&w->weights))
         return decline("the weights are %s", dtype_name(w->weights.type));
+    const int channel = e->rank - 1;
+    if (e->dims[channel] > 1 && (!w->source.strides[channel] ||
+                                 (w->fold == WINDOW_WEIGHTED_SUM && !w->weights.strides[channel])))
+        return decline("an operand repeats along the channels");
     TRY(check_fits_f32(e, ALLOWS_S32_LOADS));
 
-    const int channel = e->rank - 1;
     window_task t = {{.run_piece = fold_windows}, *w, has_second_input};
     t.tile = fit_tile(e->dims[channel - 1], e->dims[channel],
                       w->source.strides[channel] == 1 ? WINDOW_COLUMNS : MAX_LANES);
