@@ -186,6 +186,29 @@ static void integer_products_are_exact(void **state)
     job_free(&j);
 }
 
+/* Small whole numbers make every order of summing exact. */
+static void few_rows_meet_weights_stored_by_columns(void **state)
+{
+    (void)state;
+    enum { M = 3, K = 203, N = 71 };
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_matmul_primitive_desc_create(
+        &pd, engine, DESC(f32, ab, M, K), DESC(f32, ba, K, N), NULL, DESC(f32, ab, M, N), NULL));
+    job j = job_from(pd, "vector_contract");
+    float *a = j.data[SRC], *b = j.data[WEIGHTS];
+    rng r = {3};
+    for (int i = 0; i < N * K; i++)
+        a[i % (M * K)] = (b[i] = (float)rng_between(&r, -9, 9)) + 1;
+    assert_ok(job_run(&j));
+    for (int i = 0; i < M * N; i++) {
+        float sum = 0;
+        for (int k = 0; k < K; k++)
+            sum += a[i / N * K + k] * b[i % N * K + k];
+        assert_true(((float *)j.data[DST])[i] == sum);
+    }
+    job_free(&j);
+}
+
 int main(void)
 {
     if (dnnl_engine_create(&engine, dnnl_cpu, 0) ||
@@ -194,6 +217,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_are_as_accurate_as_stated),
         cmocka_unit_test(integer_products_are_exact),
+        cmocka_unit_test(few_rows_meet_weights_stored_by_columns),
         cmocka_unit_test(threads_change_no_bit),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

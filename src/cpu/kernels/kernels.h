@@ -7,8 +7,10 @@
 enum {
     MAX_LANES = 16,
     KERNEL_ROWS = 6,
-    PANEL = 64,        /* the columns of b, and of the sums, that one product works on */
-    SLAB_DEPTH = 256,  /* the most words of depth in one product */
+    PANEL = 64,       /* the columns of b, and of the sums, that one product works on */
+    SLAB_DEPTH = 256, /* the most words of depth in one product */
+    DOT_COLUMNS = 4,
+    MAX_TAPS = 32,
     MAX_SEGMENTS = 64, /* a bit for each */
 };
 
@@ -47,6 +49,14 @@ typedef struct {
     int first, end;
 } tap_rows;
 
+/* Folds taps onto `start`: IR_max and IR_add their values, and IR_mul adds weighted ones. */
+typedef struct {
+    ir_op op;
+    sheet start;
+    int count;
+    tap_rows taps[MAX_TAPS];
+} tap_list;
+
 /* A run of the depth within one tap. It starts at these offsets from a row of a, and from b. */
 typedef struct {
     int64_t a, b;
@@ -78,14 +88,14 @@ typedef struct {
     void (*load)(const patch *from, extent size, float *out, int64_t pitch);
     void (*store)(const patch *to, extent size, const sheet *values);
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
-    /* Folds taps into `out`: IR_max and IR_add their values, and IR_mul adds weighted ones. */
-    void (*fold_taps)(ir_op op, const tap_rows *taps, int count, extent size, float *out,
-                      int64_t pitch);
+    void (*fold_taps)(const tap_list *list, extent size, float *out, int64_t pitch);
     /* Folds row i into totals[i * spacing], or column i into totals[i]. */
     void (*fold_rows)(ir_op op, const sheet *values, extent size, double *totals, int spacing);
     void (*fold_columns)(ir_op op, const sheet *values, extent size, double *totals);
     /* Makes words of two small integers. `low` is replaced. */
     void (*pair)(float *low, const float *high, int count);
+    /* The products of one row with DOT_COLUMNS columns or fewer, each contiguous and of floats. */
+    void (*dot)(const float *a, const patch *b, int64_t depth, int columns, float *sums);
     multiply_function *multiply_floats, *multiply_pairs;
 } kernel_set;
 

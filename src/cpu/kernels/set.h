@@ -3,6 +3,10 @@
 #include "cpu/kernels/multiply.h"
 #include "cpu/kernels/transfer.h"
 
+/* These build on those above. */
+#include "cpu/kernels/dot.h"
+#include "cpu/kernels/taps.h"
+
 static void multiply_floats(slab_product *p, extent size)
 {
     multiply(false, p, size);
@@ -24,6 +28,7 @@ const kernel_set KERNEL_SET = {
     .fold_rows = fold_rows,
     .fold_columns = fold_columns,
     .pair = pair,
+    .dot = dot,
     .multiply_floats = multiply_floats,
     .multiply_pairs = multiply_pairs,
 };

@@ -8,6 +8,7 @@
 
 /* The most words of scratch memory for a copy of `a`. */
 enum { LARGEST_COPY = 1 << 28 };
+enum { MOST_DOT_ROWS = 4, LEAST_DOT_DEPTH = 64 };
 
 static bool is_byte(dtype type)
 {
@@ -144,6 +145,8 @@ static status plan_contract(planner *p, const step *s)
                        product(dims, rank));
     memcpy(t.row_dims, s->epilogue.dims + c->batch_rank, (1 + c->spatial_rank) * sizeof(int64_t));
     cut_blocks(&t, s);
+    t.takes_dots = t.rows <= MOST_DOT_ROWS && c->spatial_rank == 0 && c->depth >= LEAST_DOT_DEPTH &&
+                   c->b.strides[c->batch_rank] == 1 && !is_byte(c->b.type);
     TRY(create_epilogue(&t, s));
     status result = offer_vectors(p);
     if (result == dnnl_success && copies)

@@ -12,7 +12,8 @@ typedef struct {
     contract_step product;
     bool has_pairs;
     bool keeps_integers; /* the epilogue only moves the sums' bits */
-    int64_t elements;    /* of depth */
+    bool takes_dots;  /* it has too few rows to pay for turning b, whose columns are contiguous */
+    int64_t elements; /* of depth */
     int64_t row_dims[1 + MAX_SPATIAL_RANK], rows, columns;
     int block_rows;
     /* The pieces: [batches, blocks of rows, batches that lie side by side, panels]. */

@@ -228,6 +228,19 @@ static void multiply_slab(block *o, slab_product *p)
     }
 }
 
+static void take_dots(block *o)
+{
+    const contract_step *c = &o->task->product;
+    const float *a = o->buffers[c->a.slot].handle;
+    for (int column = 0; column < o->size.columns; column += DOT_COLUMNS) {
+        const patch b = b_at(o, o->b_offset + column * c->b.strides[c->batch_rank + 1]);
+        for (int row = 0; row < o->size.rows; row++)
+            o->kernels->dot(a + o->offsets[row], &b, c->depth, o->size.columns - column,
+                            &o->sums[row][column]);
+    }
+    finish(o, *o->sums, o->size.rows);
+}
+
 static void begin_block(block *o, int64_t piece)
 {
     const contract_task *t = o->task;
@@ -257,6 +270,38 @@ static void begin_block(block *o, int64_t piece)
     locate_rows(o);
 }
 
+/* The kernel prefetches one stream: the rows of `a` if they are many, short and in order, and else
+ * as much of the weights' panel as follows the slab. */
+static void aim_prefetch(const block *o, slab_product *p, int depth)
+{
+    const contract_task *t = o->task;
+    const contract_step *c = &t->product;
+    const int64_t across = ceil_div(o->size.columns, o->kernels->kernel_columns);
+    if (c->spatial_rank == 0 && c->a.strides[c->batch_rank] == depth &&
+        t->rows > t->counts[2] * t->columns) {
+        p->ahead = (uintptr_t)(p->a + o->offsets[0]) + sizeof(float) * 2 * KERNEL_ROWS * depth;
+        p->ahead_step = sizeof(float) * KERNEL_ROWS / across;
+    } else if (o->streams) {
+        p->ahead = (uintptr_t)(p->b + o->segments[0].b) + depth * sizeof *o->packed;
+        p->ahead_step = ceil_div(sizeof *o->packed, across * ceil_div(o->size.rows, KERNEL_ROWS));
+    }
+}
+
+static void multiply_slabs(block *o)
+{
+    const contract_step *c = &o->task->product;
+    slab_product p = {.a = o->buffers[c->a.slot].handle,
+                      .b = o->packs ? *o->packed : o->buffers[c->b.slot].handle,
+                      .b_pitch = o->packs ? PANEL : c->b.strides[c->batch_rank],
+                      .segments = o->segments,
+                      .ahead = (uintptr_t)o};
+    for (; o->taps_left; p.adds = true) {
+        aim_prefetch(o, &p, next_slab(o));
+        p.segment_count = o->segment_count;
+        multiply_slab(o, &p);
+    }
+}
+
 void contract_block(const vector_task *self, const buffer *buffers, int64_t piece)
 {
     block o; /* too large to clear whole */
@@ -264,22 +309,8 @@ void contract_block(const vector_task *self, const buffer *buffers, int64_t piec
     o.kernels = &self->routines[0]->kernels;
     o.buffers = buffers;
     begin_block(&o, piece);
-
-    const contract_step *c = &o.task->product;
-    slab_product p = {.a = buffers[c->a.slot].handle,
-                      .b = o.packs ? *o.packed : buffers[c->b.slot].handle,
-                      .b_pitch = o.packs ? PANEL : c->b.strides[c->batch_rank],
-                      .segments = o.segments};
-    /* Weights in panels are read in order, so each slab fetches as much as follows it. */
-    const int64_t calls =
-        ceil_div(o.size.rows, KERNEL_ROWS) * ceil_div(o.size.columns, o.kernels->kernel_columns);
-    if (o.streams)
-        p.ahead_step = ceil_div(sizeof *o.packed, calls);
-    for (; o.taps_left; p.adds = true) {
-        const int depth = next_slab(&o);
-        p.segment_count = o.segment_count;
-        p.ahead =
-            (uintptr_t)(p.b + o.segments[0].b) + (p.ahead_step ? depth * sizeof *o.packed : 0);
-        multiply_slab(&o, &p);
-    }
+    if (o.task->takes_dots)
+        take_dots(&o);
+    else
+        multiply_slabs(&o);
 }

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { WINDOW_COLUMNS = 256, MAX_WAITING_TAPS = 32 };
+enum { WINDOW_COLUMNS = 256 };
 
 typedef struct {
     vector_task base;
@@ -20,8 +20,7 @@ typedef struct {
 typedef struct {
     _Alignas(64) float folded[TILE_SIZE];
     float converted[TILE_SIZE], converted_weights[WINDOW_COLUMNS];
-    tap_rows waiting[MAX_WAITING_TAPS];
-    int count;
+    tap_list waiting;
 } window_tile;
 
 /* `tap` is an index into the weights. False if no row of the tile reads the source there. */
@@ -47,7 +46,7 @@ static bool add_tap(const window_task *job, const buffer *buffers, const vector_
     const patch values =
         patch_of(&w->source, buffers, view_offset_at(&w->source, source, channel + 1),
                  w->source.strides[last] * a->stride, w->source.strides[channel]);
-    tap_rows *added = &out->waiting[out->count++];
+    tap_rows *added = &out->waiting.taps[out->waiting.count++];
     *added = (tap_rows){fetch(k, &values, size, out->converted), .first = (int)first, (int)end};
     if (w->fold == WINDOW_WEIGHTED_SUM) {
         const patch weights =
@@ -58,14 +57,13 @@ static bool add_tap(const window_task *job, const buffer *buffers, const vector_
     return true;
 }
 
-static void fold_waiting(const window_task *job, extent size, window_tile *x)
+static void fold_waiting(const kernel_set *k, extent size, window_tile *x)
 {
-    const window_fold fold = job->window.fold;
-    const ir_op op = fold == WINDOW_MAX ? IR_max : fold == WINDOW_SUM ? IR_add : IR_mul;
-    if (x->count)
-        job->base.routines[0]->kernels.fold_taps(op, x->waiting, x->count, size, x->folded,
-                                                 pitch_of(size.columns));
-    x->count = 0;
+    if (x->waiting.count == 0)
+        return;
+    k->fold_taps(&x->waiting, size, x->folded, pitch_of(size.columns));
+    x->waiting.start = (sheet){x->folded, pitch_of(size.columns)};
+    x->waiting.count = 0;
 }
 
 static void fill(float *out, int vectors, float value)
@@ -85,12 +83,14 @@ static void fold_windows(const vector_task *self, const buffer *buffers, int64_t
     place_tile(r, job->tile, which, &t);
 
     window_tile x; /* too large to clear whole */
-    x.count = 0;
+    _Alignas(64) float identity[MAX_LANES];
+    x.waiting.op = w->fold == WINDOW_MAX ? IR_max : w->fold == WINDOW_SUM ? IR_add : IR_mul;
+    x.waiting.start = (sheet){identity, .is_flat = true};
+    x.waiting.count = 0;
     _Alignas(64) float inside[TILE_SIZE];
-    const int pitch = pitch_of(t.size.columns);
-    t.inputs[0] = (sheet){x.folded, pitch};
+
     t.inputs[1] = (sheet){inside, MAX_LANES, true};
-    fill(x.folded, t.size.rows * pitch / MAX_LANES, w->fold == WINDOW_MAX ? -INFINITY : 0);
+    fill(identity, 1, w->fold == WINDOW_MAX ? -INFINITY : 0);
     fill(inside, job->counts_taps ? t.size.rows : 0, 0);
     tap[r->column_axis] = t.index[r->column_axis];
     const int64_t taps = count_taps(w->spatial, w->spatial_rank);
@@ -98,14 +98,15 @@ static void fold_windows(const vector_task *self, const buffer *buffers, int64_t
         unravel_tap(flat, w->spatial, w->spatial_rank, tap + 1);
         if (!add_tap(job, buffers, &t, tap, &x))
             continue;
-        const tap_rows *added = &x.waiting[x.count - 1];
+        const tap_rows *added = &x.waiting.taps[x.waiting.count - 1];
         for (int i = added->first * MAX_LANES; job->counts_taps && i < added->end * MAX_LANES; i++)
             inside[i]++;
-        if (x.count == MAX_WAITING_TAPS || added->values.at == x.converted ||
+        if (x.waiting.count == MAX_TAPS || added->values.at == x.converted ||
             added->weights.at == x.converted_weights)
-            fold_waiting(job, t.size, &x);
+            fold_waiting(&r->kernels, t.size, &x);
     }
-    fold_waiting(job, t.size, &x);
+    fold_waiting(&r->kernels, t.size, &x);
+    t.inputs[0] = x.waiting.start;
     routine_run(r, buffers, &t);
 }
 
