@@ -53,9 +53,10 @@ static void job_free(job *j)
 static dnnl_memory_desc_t describe(dnnl_data_type_t type, dnnl_format_tag_t tag, int rank,
                                    const int64_t *dims)
 {
-    static dnnl_memory_desc_t recent[4];
+    enum { KEPT = 4 };
+    static dnnl_memory_desc_t recent[KEPT];
     static int count;
-    dnnl_memory_desc_t *desc = &recent[count++ % LENGTH(recent)];
+    dnnl_memory_desc_t *desc = &recent[count++ % KEPT];
     dnnl_memory_desc_destroy(*desc);
     assert_ok(dnnl_memory_desc_create_with_tag(desc, rank, dims, type, tag));
     return *desc;

@@ -29,7 +29,7 @@ static void apply(ir_op op, const application *with, extent size, float *out, in
                 to[lane] = formula_##name(OPERANDS_##operands);                   \
         }                                                                         \
         break;
-            IR_FORMULAS(X)
+            IR_FORMULAS(X) // NOLINT(bugprone-branch-clone): it does not see into OpenMP loops
 #undef X
         default:
             __builtin_unreachable();

@@ -4,6 +4,8 @@ enum { LANES = 4, KERNEL_VECTORS = 2 };
 
 typedef float real;
 #include "cpu/scalars.h"
+
+#define rint rintf
 #include "ir/conversions.h"
 
 INLINE floats splat_word(const float *p)

@@ -23,7 +23,7 @@ typedef struct {
     vector_tile tile;
     extent size;
     int64_t first_row, b_offset;
-    bool packs, streams; /* or b is in panels, and the kernel itself prefetches it */
+
     lookahead next_b;
 
     /* For each row: its offset in a, and its position along each spatial axis, at tap 0. */
@@ -34,8 +34,13 @@ typedef struct {
     /* The slab, with how far each segment's tap is from tap 0; and where the next slab starts. */
     segment segments[MAX_SEGMENTS];
     int64_t shifts[MAX_SEGMENTS][MAX_SPATIAL_RANK];
-    int segment_count;
     int64_t tap[MAX_SPATIAL_RANK], taps_left, word;
+    /* The same in fewer segments, for rows that meet no padding. */
+    segment joined[MAX_SEGMENTS];
+    int segment_count, joined_count;
+
+    bool packs;
+    bool streams; /* b is in panels, and the kernel itself prefetches it */
 } block;
 
 static lookahead look_at(patch p, extent size, int calls)
@@ -181,6 +186,27 @@ static int next_slab(block *o)
     return depth;
 }
 
+static void join_segments(block *o, int64_t b_pitch)
+{
+    segment *last = o->joined;
+    *last = o->segments[0];
+    for (const segment *next = o->segments + 1; next < o->segments + o->segment_count; next++)
+        if (next->a == last->a + last->depth && next->b == last->b + last->depth * b_pitch)
+            last->depth += next->depth;
+        else
+            *++last = *next;
+    o->joined_count = (int)(last - o->joined) + 1;
+}
+
+static void select_rows(const block *o, int first, int count, slab_product *p)
+{
+    const bool is_padded = memchr(o->meets_padding + first, true, count);
+    p->segments = is_padded ? o->segments : o->joined;
+    p->segment_count = is_padded ? o->segment_count : o->joined_count;
+    p->row_offsets = o->offsets + first;
+    p->row_masks = o->masks + first;
+}
+
 /* Runs the epilogue on the block's next rows. */
 static void finish(block *o, float *sums, int rows)
 {
@@ -217,8 +243,7 @@ static void multiply_slab(block *o, slab_product *p)
             fetch_some(&output);
             fetch_some(&o->next_b);
             const int height = (rows - row) / tiles;
-            p->row_offsets = o->offsets + first + row;
-            p->row_masks = o->masks + first + row;
+            select_rows(o, first + row, height, p);
             p->sums = sums + row * PANEL;
             multiply(p, (extent){height, o->size.columns});
             row += height;
@@ -293,11 +318,10 @@ static void multiply_slabs(block *o)
     slab_product p = {.a = o->buffers[c->a.slot].handle,
                       .b = o->packs ? *o->packed : o->buffers[c->b.slot].handle,
                       .b_pitch = o->packs ? PANEL : c->b.strides[c->batch_rank],
-                      .segments = o->segments,
                       .ahead = (uintptr_t)o};
     for (; o->taps_left; p.adds = true) {
         aim_prefetch(o, &p, next_slab(o));
-        p.segment_count = o->segment_count;
+        join_segments(o, p.b_pitch);
         multiply_slab(o, &p);
     }
 }
