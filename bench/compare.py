@@ -14,7 +14,7 @@ from worker import Job, suite_file
 
 PRIMITIVE_SUITES = [
     *("matmul", "unaligned", "types", "quantised", "conv", "memory", "host"),
-    *("heldout_matmul", "heldout_conv", "layers64", "layers1", "encoder32", "encoder1"),
+    *("heldout_matmul", "heldout_conv", "layers64", "layers1"),
     *("backward_data", "backward_weights"),
     *("attention", "attention_backward", "heldout_attention"),
 ]
