@@ -20,11 +20,11 @@ typedef struct {
     int resident_groups;
 } variant;
 
-enum { WIDE, NARROW, DEEP };
+/* Tiles of 8 rows leave registers for twice the warps. */
+enum { WIDE_FOR_8, DEEP_FOR_8, WIDE_FOR_16, DEEP_FOR_16, WIDE_FOR_MANY };
 static const variant variants[] = {
-    [WIDE] = {64, 4, 2, 2}, [NARROW] = {32, 4, 2, 4},
-    [DEEP] = {32, 8, 2, 2}, {64, 4, 0, 2},
-    {32, 4, 0, 4},          {32, 8, 0, 2},
+    [WIDE_FOR_8] = {64, 8, 0, 2},  [DEEP_FOR_8] = {32, 16, 0, 1},   [WIDE_FOR_16] = {64, 4, 2, 2},
+    [DEEP_FOR_16] = {32, 8, 0, 2}, [WIDE_FOR_MANY] = {64, 4, 0, 2},
 };
 
 static int tile_rows(product_shape shape)
@@ -41,9 +41,10 @@ static int64_t count_tiles(product_shape shape, const variant *v)
  * the memory busy. */
 static int favourite_variant(product_shape shape, const device_info *device)
 {
-    if (count_tiles(shape, &variants[WIDE]) < device->compute_units)
-        return DEEP;
-    return shape.m > 4 ? WIDE : NARROW;
+    const bool has_few_tiles = count_tiles(shape, &variants[WIDE_FOR_8]) < device->compute_units;
+    if (tile_rows(shape) == 8)
+        return has_few_tiles ? DEEP_FOR_8 : WIDE_FOR_8;
+    return has_few_tiles ? DEEP_FOR_16 : shape.m <= 16 ? WIDE_FOR_16 : WIDE_FOR_MANY;
 }
 
 /* The longest run of the depth that four lanes can load and that lies in one group, or else 0. */
