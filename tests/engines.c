@@ -17,12 +17,12 @@ static bool is_basic(const family *f)
 static double count_forms(const settings *s, const family *f, const device *d)
 {
     if (f->needs_matrix_units)
-        return d->has_matrix_units || s->only_family == f ? 32 : 0;
+        return s->only_family == f ? 32 : d->has_matrix_units ? 5 : 0;
     if (d->engine == d->host)
         return 56;
     if (d->is_processor)
         return is_basic(f) ? 1 : ONE_PROBLEM;
-    return 28;
+    return s->only_family == f ? 28 : is_basic(f) ? 4 : 1;
 }
 
 static int test_device(device *tested, const device *cpu, const void *context)
