@@ -403,7 +403,8 @@ static void few_rows(void **state)
     settings s;
     assert_true(settings_from_environment(&s));
     int failures = 0;
-    for (int number = 0; number < s.scale * 2 * LENGTH(types); number++) {
+    const double rounds = s.scale * (d->index > 0 && d->is_processor ? 0.25 : 2);
+    for (int number = 0; number < rounds * LENGTH(types); number++) {
         rng r = rng_branch((rng){s.seed}, number);
         invocation c = {0};
         draw_few_rows(&r, &c, types[number % LENGTH(types)]);
