@@ -33,13 +33,10 @@ static const synonym directions[] = {
 
 /* A tensor with "" follows from the others, and a gradient counts as its tensor. */
 static const synonym roles[] = {
-    {"data", "src"},   {"src_layer", "src"},
-    {"diff", ""},      {"ws", ""},
-    {"stats", ""},     {"scale", ""},
-    {"shift", ""},     {"src_iter", ""},
-    {"wei_layer", ""}, {"wei_iter", ""},
-    {"bias", ""},      {"dst_layer", ""},
-    {"dst_iter", ""},  {0},
+    {"data", "src"},   {"src_layer", "src"}, {"diff", ""},   {"ws", ""},
+    {"stats", ""},     {"scale", ""},        {"shift", ""},  {"src_iter", ""},
+    {"wei_layer", ""}, {"wei_iter", ""},     {"bias", ""},   {"dst_layer", ""},
+    {"dst_iter", ""},  {"keys", ""},         {"values", ""}, {0},
 };
 
 /* These change no result, and no choice of kernel. */

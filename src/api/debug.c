@@ -98,9 +98,7 @@ const char *dnnl_rnn_flags2str(dnnl_rnn_flags_t value)
 
 const char *dnnl_rnn_direction2str(dnnl_rnn_direction_t value)
 {
-    RETURN_NAME(value, "unknown rnn_direction", {dnnl_rnn_direction_undef, "undef"},
-                NAMED(unidirectional_left2right), NAMED(unidirectional_right2left),
-                NAMED(bidirectional_concat), NAMED(bidirectional_sum));
+    return rnn_direction_name(value);
 }
 
 const char *dnnl_cpu_isa_hints2str(dnnl_cpu_isa_hints_t value)

@@ -64,6 +64,13 @@ const char *prop_kind_name(dnnl_prop_kind_t value)
                 NAMED(backward_data), NAMED(backward_weights), NAMED(backward_bias));
 }
 
+const char *rnn_direction_name(dnnl_rnn_direction_t value)
+{
+    RETURN_NAME(value, "unknown rnn_direction", {dnnl_rnn_direction_undef, "undef"},
+                NAMED(unidirectional_left2right), NAMED(unidirectional_right2left),
+                NAMED(bidirectional_concat), NAMED(bidirectional_sum));
+}
+
 const char *engine_kind_name(dnnl_engine_kind_t value)
 {
     RETURN_NAME(value, "unknown engine_kind", {dnnl_any_engine, "any"}, NAMED(cpu), NAMED(gpu));

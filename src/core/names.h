@@ -7,6 +7,7 @@ const char *status_name(status value);
 const char *algorithm_name(dnnl_alg_kind_t value);
 const char *primitive_kind_name(dnnl_primitive_kind_t value);
 const char *prop_kind_name(dnnl_prop_kind_t value);
+const char *rnn_direction_name(dnnl_rnn_direction_t value);
 const char *engine_kind_name(dnnl_engine_kind_t value);
 const char *fpmath_mode_name(dnnl_fpmath_mode_t value);
 const char *cpu_isa_name(dnnl_cpu_isa_t value);

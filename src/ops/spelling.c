@@ -1,6 +1,8 @@
 #include "ops/spelling.h"
 
+#include "anydnn/anydnn_attention.h"
 #include "core/names.h"
+#include "ops/rnn/rnn.h"
 
 #include <string.h>
 
@@ -13,6 +15,47 @@ static const named_value abbreviations[] = {
     {DNNL_ARG_DST, "dst"},      {DNNL_ARG_DIFF_DST, "diff_dst"},
     {DNNL_ARG_WORKSPACE, "ws"}, {0},
 };
+
+/* Some primitives name their tensors otherwise, or only a few of them. */
+static const named_value *roles_of(dnnl_primitive_kind_t kind)
+{
+    static const named_value lrn[] = {{DNNL_ARG_SRC, "data"}, {DNNL_ARG_DIFF_SRC, "diff"}, {0}};
+    static const named_value shuffle[] = {{DNNL_ARG_SRC, "data"}, {DNNL_ARG_DIFF_SRC, "data"}, {0}};
+    static const named_value resampling[] = {
+        {DNNL_ARG_SRC, "src"},
+        {DNNL_ARG_DIFF_SRC, "src"},
+        {DNNL_ARG_DST, "dst"},
+        {DNNL_ARG_DIFF_DST, "dst"},
+        {0},
+    };
+    static const named_value recurrent[] = {
+        {DNNL_ARG_SRC_LAYER, "src_layer"},
+        {DNNL_ARG_SRC_ITER, "src_iter"},
+        {DNNL_ARG_WEIGHTS_LAYER, "wei_layer"},
+        {DNNL_ARG_WEIGHTS_ITER, "wei_iter"},
+        {DNNL_ARG_WEIGHTS_PEEPHOLE, "wei_peephole"},
+        {DNNL_ARG_WEIGHTS_PROJECTION, "wei_proj"},
+        {DNNL_ARG_BIAS, "bias"},
+        {DNNL_ARG_DST_LAYER, "dst_layer"},
+        {DNNL_ARG_DST_ITER, "dst_iter"},
+        {0},
+    };
+    static const named_value attention[] = {
+        {ANYDNN_ARG_QUERIES, "src"},
+        {ANYDNN_ARG_KEYS, "keys"},
+        {ANYDNN_ARG_VALUES, "values"},
+        {ANYDNN_ARG_MASK, "mask"},
+        {ANYDNN_ARG_KEY_LENGTHS, "key_lengths"},
+        {DNNL_ARG_DST, "dst"},
+        {0},
+    };
+    return kind == dnnl_lrn           ? lrn
+           : kind == dnnl_shuffle     ? shuffle
+           : kind == dnnl_resampling  ? resampling
+           : kind == dnnl_rnn         ? recurrent
+           : kind == ANYDNN_ATTENTION ? attention
+                                      : abbreviations;
+}
 
 const char *argument_abbreviation(int key)
 {
@@ -66,7 +109,7 @@ static void spell_tensors(text *out, const operation *op)
         }
     /* oneDNN gives an elementwise function one tensor. */
     const bool is_eltwise = op->type->kind == dnnl_eltwise;
-    for (const named_value *role = abbreviations; role->name; role++) {
+    for (const named_value *role = roles_of(op->type->kind); role->name; role++) {
         a = operation_argument(op, (int)role->value);
         if (!a || (is_eltwise && a->key == DNNL_ARG_DST && a->flags & ARGUMENT_OUTPUT))
             continue;
@@ -75,6 +118,14 @@ static void spell_tensors(text *out, const operation *op)
         if (a->key == DNNL_ARG_BIAS && op->type->kind == dnnl_matmul)
             text_print(out, "_mask%d", varying_axes(&a->tensor));
     }
+}
+
+static void spell_keys_seen(text *out, int64_t before, int64_t after)
+{
+    if (before == ANYDNN_ALL_KEYS && (after == ANYDNN_ALL_KEYS || after == 0))
+        text_print(out, "alg:%s", after ? "full" : "causal");
+    else
+        text_print(out, "window:%" PRId64 ":%" PRId64, before, after);
 }
 
 static void spell_settings(text *out, const operation *op)
@@ -90,6 +141,16 @@ static void spell_settings(text *out, const operation *op)
         text_separate(out, start, " ");
         text_print(out, "axis:%d", s->axis);
     }
+    if (op->type->kind == dnnl_shuffle)
+        text_print(out, " group:%" PRId64, s->group_size);
+    if (op->type->kind == dnnl_reduction)
+        text_print(out, " p:%g eps:%g", s->p, s->epsilon);
+    if (op->type->kind == dnnl_rnn)
+        text_print(out, "alg:%s direction:%s activation:%s flags:%s", algorithm_name(s->algorithm),
+                   rnn_direction_name(s->direction), algorithm_name(s->activation),
+                   s->flags & dnnl_rnn_flags_diff_weights_overwrite ? "O" : "");
+    if (op->type->kind == ANYDNN_ATTENTION)
+        spell_keys_seen(out, s->padding_l[0], s->padding_r[0]);
     if (answers & ANSWERS(flags)) {
         static const named_value letters[] = {
             {dnnl_use_global_stats, "G"}, {dnnl_use_scale, "C"},          {dnnl_use_shift, "H"},
@@ -133,6 +194,22 @@ static void spell_image(text *out, const tensor *src)
         text_print(out, "i%c%" PRId64, axis_letter(src, axis), src->dims[axis]);
 }
 
+static void spell_resizing(text *out, const tensor *src, const tensor *dst)
+{
+    text_print(out, "mb%" PRId64 "ic%" PRId64, src->dims[0], src->dims[1]);
+    for (int axis = 2; axis < src->rank; axis++)
+        text_print(out, "_i%c%" PRId64 "o%c%" PRId64, axis_letter(src, axis), src->dims[axis],
+                   axis_letter(src, axis), dst->dims[axis]);
+}
+
+static void spell_recurrence(text *out, rnn_shape s)
+{
+    static const char *const keys[] = {"l", "t", "mb", "sic", "slc", "dhc", "dic"};
+    const int64_t values[] = {s.layers, s.steps, s.batch, s.initial, s.inputs, s.hidden, s.outputs};
+    for (int i = 0; i < COUNT(values); i++)
+        text_print(out, "%s%" PRId64, keys[i], values[i]);
+}
+
 static void spell_problem(text *out, const operation *op)
 {
     const tensor *src = either(op, DNNL_ARG_SRC, DNNL_ARG_DIFF_SRC);
@@ -161,6 +238,16 @@ static void spell_problem(text *out, const operation *op)
     case dnnl_batch_normalization:
         spell_image(out, src);
         break;
+    case dnnl_lrn:
+        spell_image(out, src);
+        text_print(out, "ls%" PRId64 "beta%g", op->settings.local_size, op->settings.beta);
+        break;
+    case dnnl_resampling:
+        spell_resizing(out, src, dst);
+        break;
+    case dnnl_rnn:
+        spell_recurrence(out, rnn_of(op).shape);
+        break;
     case dnnl_concat:
     case dnnl_undefined_primitive:
         for (int i = 0; (src = operation_tensor(op, DNNL_ARG_MULTIPLE_SRC + i))->rank; i++)
@@ -173,6 +260,9 @@ static void spell_problem(text *out, const operation *op)
         text_print(out, "%s", tensor_shape(src->rank ? src : dst).text);
         if (second->rank)
             text_print(out, ":%s", tensor_shape(second).text);
+        const tensor *values = operation_tensor(op, ANYDNN_ARG_VALUES);
+        if (op->type->kind == ANYDNN_ATTENTION && values->dims[3] != second->dims[3])
+            text_print(out, ":%s", tensor_shape(values).text);
     }
     }
 }

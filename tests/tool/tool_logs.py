@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 import unittest
 
@@ -36,6 +37,50 @@ def replay(text, *words):
 
 def trials(text):
     return json.loads(replay(text, "--format=json").stdout)["trials"]
+
+
+def executions(text):
+    """Each line's primitive, direction, names of tensors, settings and descriptor."""
+    lines = [x.split(",") for x in text.splitlines() if ",exec," in x]
+    return {(x[5], x[7], re.sub(r":\S*", "", x[8]), x[10], x[11]) for x in lines}
+
+
+class OwnLog(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        attention = "--attention --alg=full,causal --dir=FWD_I,BWD_D 1x4x3x8:1x2x5x8"
+        cls.words = f"--log={LOG}", *attention.split()
+        cls.log = run(*QUICKLY, *cls.words, ONEDNN_VERBOSE="1").stdout
+
+    def test_every_primitive_replays_as_the_problem_that_ran(self):
+        def problems(found):
+            keys = "primitive", "algorithm", "flops", "groups", "kernel"
+            return {
+                str(
+                    [t[k] for k in keys]
+                    + [(o["role"], o["type"], o["dims"]) for o in t["operands"]]
+                )
+                for t in found
+            }
+
+        replayed = trials(self.log)
+        self.assertEqual([trial["error"] for trial in replayed if trial["error"]], [])
+        self.assertEqual(len({trial["primitive"] for trial in replayed}), 21)
+        first = json.loads(run(*QUICKLY, "--format=json", *self.words).stdout)["trials"]
+        self.assertEqual(problems(replayed), problems(first))
+
+    def test_settings_and_descriptors_are_onednns(self):
+        ours, theirs = executions(self.log), executions(LOG.read_text())
+        self.assertLessEqual({x[:1] + x[3:] for x in theirs}, {x[:1] + x[3:] for x in ours})
+
+    def test_these_primitives_name_their_tensors_as_onednn_does(self):
+        wanted = {
+            line
+            for line in executions(LOG.read_text())
+            if line[0] in ("lrn", "resampling", "shuffle") or "vanilla_lstm" in line[3]
+        }
+        self.assertEqual(len(wanted), 6)
+        self.assertLessEqual(wanted, executions(self.log))
 
 
 class Logs(unittest.TestCase):
