@@ -1,9 +1,12 @@
 #include "campaign.h"
 #include "commands.h"
+#include "peaks.h"
 #include "timing.h"
 
 static bool time_one(trial *t, const campaign *c)
 {
+    if (!c->request->without_shares)
+        t->peak_seconds = seconds_at_peak(t->problem, c);
     return inputs_prepare(c->inputs, t, c->engine) &&
            time_trial(t, c->inputs, c->stream, 1e-3 * (double)c->request->milliseconds);
 }
@@ -19,7 +22,8 @@ const command bench_command = {
     .help = "Usage: anydnn bench --PRIMITIVE [OPTION]... DESCRIPTOR... [--batch=FILE]...\n"
             "       anydnn bench --log=FILE\n"
             "\n"
-            "Times each problem on random data, and prints its implementation, time and rate.\n"
+            "Times each problem on random data, and prints its implementation, time and rate,\n"
+            "and its share of the limit that a large copy or a large product sets.\n"
             "\n"
             "  anydnn bench --conv --dt=f16 mb64ic64ih56oc64kh3ph1\n"
             "  anydnn bench --conv --dir=BWD_D,BWD_W mb8ic64ih28oc64kh3sh2ph1\n"
@@ -65,6 +69,7 @@ const command bench_command = {
             "  --skip-impl=TEXT[,...]   none of those\n"
             "  --format=table|csv|json\n"
             "  --max-ms-per-prb=N       take fewer samples after this long; default 1000\n"
+            "  --shares=off             run no copy or product to find the device's limits\n"
             "  --mode=L                 list the problems and run nothing\n"
             "\n"
             "Exit codes: 0 all ran, 1 some could not, 2 bad input, 3 no such device.\n",

@@ -14,6 +14,12 @@ static double rate(double amount, const trial *t)
     return amount / t->seconds * 1e-9;
 }
 
+/* Of the device's limit, or 0 if that is unknown. */
+static double share(const trial *t)
+{
+    return t->error || !t->seconds ? 0 : t->peak_seconds / t->seconds;
+}
+
 /* Of one call. */
 static double logged_microseconds(const problem *p)
 {
@@ -68,6 +74,8 @@ static void table_row(const report *r, const trial *t, const trial *previous)
     fprintf(r->out, "%10.2f us  %7.1f GB/s", t->seconds * 1e6, rate(problem_bytes(p), t));
     if (p->flops > 0)
         fprintf(r->out, "  %8.3f TFLOP/s", rate(p->flops, t) * 1e-3);
+    if (share(t) > 0)
+        fprintf(r->out, "  %3.0f%% of the limit", share(t) * 100);
     fputc('\n', r->out);
 }
 
@@ -94,8 +102,8 @@ static void csv_row(FILE *out, const trial *t)
         fprintf(out, "%d,%.6g,%.6g,%.6g,", t->rank, t->seconds * 1e6,
                 rate(problem_bytes(t->problem), t), rate(t->problem->flops, t));
     csv_text(out, t->error ? t->error : "", ',');
-    fprintf(out, "%" PRId64 ",%.6g,%s,%.3g\n", t->problem->logged_calls,
-            logged_microseconds(t->problem), t->verdict ? t->verdict : "", t->deviation);
+    fprintf(out, "%" PRId64 ",%.6g,%s,%.3g,%.3g\n", t->problem->logged_calls,
+            logged_microseconds(t->problem), t->verdict ? t->verdict : "", t->deviation, share(t));
 }
 
 /* The members below each end in a comma, so every object closes with a number. */
@@ -141,6 +149,7 @@ static void json_row(FILE *out, const trial *t, const trial *previous)
     json_text(out, "verdict", t->verdict ? t->verdict : "");
     fprintf(out, "\"deviation\":%.3g,\"logged_calls\":%" PRId64 ",\"logged_us\":%.6g,",
             t->deviation, p->logged_calls, logged_microseconds(p));
+    fprintf(out, "\"share\":%.3g,", share(t));
     json_text(out, "algorithm", p->algorithm ? dnnl_alg_kind2str(p->algorithm) : "");
     json_sizes(out, "kernel", w->kernel, w->ndims);
     json_sizes(out, "strides", w->strides, w->ndims);
@@ -174,7 +183,7 @@ report report_begin(FILE *out, format f, const trial_list *trials, dnnl_engine_t
         fprintf(out, "%s (%s)\n", device, driver);
     } else if (f == FORMAT_CSV) {
         fputs("setup,descriptor,implementation,rank,time_us,gb_per_s,gflop_per_s,error,"
-              "logged_calls,logged_us,verdict,deviation\n",
+              "logged_calls,logged_us,verdict,deviation,share\n",
               out);
     } else {
         fprintf(out, "{\"version\":%d,", JSON_VERSION);

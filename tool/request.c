@@ -57,12 +57,15 @@ static bool set_run_option(request *r, const char *name, const char *value)
     static const choice formats[] = {
         {"table", FORMAT_TABLE}, {"csv", FORMAT_CSV}, {"json", FORMAT_JSON}, {0}};
     static const choice modes[] = {{"P", false}, {"F", false}, {"L", true}, {0}};
+    static const choice shares[] = {{"on", false}, {"off", true}, {0}};
     if (same_word(name, "engine"))
         return snprintf(r->engine, sizeof r->engine, "%s", value) >= 0;
     if (same_word(name, "format"))
         return parse_choice(value, "format", formats, &r->format);
     if (same_word(name, "mode"))
         return parse_choice(value, "mode", modes, &r->only_list);
+    if (same_word(name, "shares"))
+        return parse_choice(value, "value of --shares", shares, &r->without_shares);
     if (same_word(name, "max-ms-per-prb"))
         return parse_integer(value, 1, INT32_MAX, &r->milliseconds);
     if (same_word(name, "impl"))

@@ -18,6 +18,7 @@ typedef struct {
     int64_t milliseconds;   /* of timing, for each implementation */
     int format;
     int only_list;
+    int without_shares;
 } request;
 
 /* Reads every word before anything runs, so that a mistake in the last costs no waiting. The

@@ -11,6 +11,7 @@ typedef struct {
     dnnl_primitive_t primitive;
     char *error;         /* why it has no result, or NULL */
     double seconds;      /* 0 until it is timed */
+    double peak_seconds; /* its time at the device's limit, or 0 */
     const char *verdict; /* of its check, or NULL */
     double deviation;
 } trial;

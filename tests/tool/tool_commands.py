@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 TOOL = Path(os.environ.get("ANYDNN_BUILD", ROOT / "build")) / "anydnn"
-QUICKLY = "bench", "--engine=cpu", "--max-ms-per-prb=5"
+QUICKLY = "bench", "--engine=cpu", "--max-ms-per-prb=5", "--shares=off"
 
 
 def run(*words, **environment):
@@ -50,6 +50,15 @@ class Commands(unittest.TestCase):
         trials = self.trials(f"--batch={ROOT / 'tests/tool/small.batch'}")
         self.assertEqual(len(trials), 17)
         self.assertTrue(all(trial["implementation"] and trial["time_us"] > 0 for trial in trials))
+
+    def test_shares_are_of_one_limit_for_each_kind_of_work(self):
+        problems = "--matmul", "1x64x64:1x64x64", "3x64x64:3x64x64", "--eltwise", "64x64", "8x64"
+        trials = self.trials("--shares=on", *problems)
+        for pair, work in (trials[:2], "flops"), (trials[2:], "bytes"):
+            first, second = (t[work] / t["time_us"] / t["share"] for t in pair)
+            self.assertAlmostEqual(first / second, 1, delta=0.02)
+        self.assertRegex(self.output(*QUICKLY, "--shares=on", *problems[3:]), r"\d% of the limit")
+        self.assertEqual(self.trials(*problems[3:])[0]["share"], 0)
 
     def test_a_convolution_is_completed_from_its_descriptor(self):
         (trial,) = self.trials("--conv", "g2mb3ic4ih9oc6kh3sh2ph1")

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 BUILD = Path(os.environ.get("ANYDNN_BUILD", Path(__file__).parents[2] / "build")).resolve()
-BENCH = BUILD / "anydnn", "bench", "--max-ms-per-prb=1"
+BENCH = BUILD / "anydnn", "bench", "--max-ms-per-prb=1", "--shares=off"
 RELU = "--eltwise", "--alg=relu", "8x64"
 MATMUL = "--matmul", "--wtag=ba", "--attr-post-ops=sum:2+relu", "4x5:5x6"
 
@@ -100,6 +100,18 @@ class Process(unittest.TestCase):
         self.assertIn('"profil"', self.log("profil", *RELU)[0])
         self.assertRegex(
             self.log("1", *RELU, ONEDNN_VERBOSE_TIMESTAMP="1")[0], r"^\d{13}\.\d+,prim"
+        )
+
+    def test_each_limit_is_measured_once_and_only_when_needed(self):
+        def created(*words):
+            lines = self.log("profile_create,filter=matmul|reorder", "--shares=on", *words)
+            return [line.split(",")[3] for line in lines if "create:" in line]
+
+        layer = "mb1ic4ih6oc4kh3"
+        self.assertEqual(created(*RELU, *RELU), ["reorder"])
+        self.assertEqual(
+            created("--conv", layer, layer, "--dt=u8:s8:u8", layer, "--dt=f32", layer),
+            ["reorder", "matmul", "matmul"],
         )
 
     def test_refusals_give_their_reasons(self):
