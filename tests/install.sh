@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Adopts anydnn in each way that the manual describes, with its samples, outside the checkout.
 # What goes through a git URL is the last commit, and is built without optimisation to save time.
-# Usage: tests/install.sh BUILD_FOLDER ONEDNN_PREFIX [package|dropin|subproject|log|wheel]...
+# Usage: tests/install.sh BUILD_FOLDER ONEDNN_PREFIX [manual|package|dropin|subproject|log|wheel]...
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/..")
 build=$(realpath "$1")
 onednn=$(realpath "$2")
 shift 2
+product='19 22 43 50'
 commit=$(git -C "$root" rev-parse HEAD)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -31,7 +32,7 @@ sample() {
 }
 
 expect_product() {
-    [[ $("$@") == '19 22 43 50' ]] || fail "$* does not print the product"
+    [[ $("$@") == "$product" ]] || fail "$* does not print the product"
 }
 
 # Builds the first program with the CMakeLists.txt on the standard input.
@@ -44,6 +45,25 @@ build_first() {
     quietly cmake -S "$folder" -B "$folder/build" "$@"
     quietly cmake --build "$folder/build"
     expect_product "$folder/build/first"
+}
+
+# Runs every C sample that is a whole program. A page that promises the product must print it.
+check_manual() {
+    local file page number
+    for file in "$root"/docs/*.md; do
+        page=$(basename "$file" .md)
+        for number in $(seq "$(grep -cx '```c' "$file")"); do
+            sample "$page" c "$number" >"$page.c"
+            grep -q '^int main(' "$page.c" || continue
+            cc -Wall -Werror "$page.c" -I"$root/include" -L"$build" -lanydnn -Wl,-rpath,"$build"
+            quietly ./a.out
+            [[ -s output ]] || fail "The program in $page.md prints nothing"
+            if grep -qF "$product" "$file"; then
+                expect_product ./a.out
+            fi
+            echo "  $page.md"
+        done
+    done
 }
 
 check_package() {
@@ -110,7 +130,7 @@ check_wheel() {
 }
 
 sample install c 1 >first.c
-(($# > 0)) || set -- package dropin subproject log wheel
+(($# > 0)) || set -- manual package dropin subproject log wheel
 for part; do
     echo "$part (at $SECONDS s)"
     "check_$part"
