@@ -126,6 +126,9 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     hopper_pass_maps(&b, s, &access, config);
     include(&b, source_hopper_cu);
     print_multiply(&b, s, &access, config->tile.n);
+    include(&b, source_hopper_contract_tiles_cu);
+    include(&b, source_hopper_contract_producer_cu);
+    include(&b, source_hopper_contract_epilogue_cu);
     include(&b, source_hopper_contract_cu);
 
     const int64_t clusters = min64(tiles, p->target.device->compute_units / cluster_size);

@@ -1,0 +1,135 @@
+/* The epilogue. Each warp finishes its rows by itself, so that no barrier is needed. */
+
+FUNCTION unsigned staged_offset(int line, int column)
+{
+    return swizzled(line * PIECE_LINE_BYTES + column * sizeof(output_type), PIECE_LINE_BYTES);
+}
+
+/* One warp's part of a tile. A thread has two columns in every eight, of two rows in every 16. */
+struct warp_part {
+    const arguments *args;
+    shared_memory *shared;
+    tile t;
+    int warp;
+    index_t first_row, first_column;
+
+    struct piece_operands {
+        operands of[2][PIECE_N / 8];
+    };
+
+    __device__ index_t row(int piece, int half) const
+    {
+        return first_row + piece / PIECES_ACROSS * 64 + half * 8 + item_id() % 32 / 4;
+    }
+    __device__ index_t column(int piece, int pair) const
+    {
+        return first_column + piece % PIECES_ACROSS * PIECE_N + pair * 8 + item_id() % 4 * 2;
+    }
+    /* Past the edge this is the last place, so that loads need no conditions. */
+    __device__ place place_of(int piece, int half, int pair) const
+    {
+        return moved(args, row_place(args, &t, MIN(row(piece, half), args->m - 1)), LANE_AXIS,
+                     WHOLE_COLUMNS ? column(piece, pair)
+                                   : MIN(column(piece, pair), (args->lane_extent - 1) & ~1));
+    }
+    __device__ box_corner corner_of(int piece, const index_t moves[2]) const
+    {
+        return corner_in_batch(&t, moves, first_column + piece % PIECES_ACROSS * PIECE_N,
+                               first_row + piece / PIECES_ACROSS * 64);
+    }
+
+    __device__ __forceinline__ void load(int piece, piece_operands *in) const
+    {
+        UNROLL
+        for (int i = 0; i < PIECE_N / 4; i++)
+            load_operands(args, place_of(piece, i % 2, i / 2), ORDINARY, &in->of[i % 2][i / 2]);
+    }
+
+    /* For contiguous rows that no map describes. They leave in runs of COPIED_WIDTH elements. */
+    __device__ __forceinline__ void copy_out(int piece, const char *staging) const
+    {
+        struct alignas(COPIED_WIDTH * sizeof(output_type)) run {
+            output_type lane[COPIED_WIDTH];
+        };
+        const int runs = PIECE_N / COPIED_WIDTH, line_items = MIN(runs, 32);
+        const index_t no_moves[2] = {};
+        const box_corner corner = corner_of(piece, no_moves);
+#pragma unroll 4
+        for (int first_line = 0; first_line < 16; first_line += 32 / line_items) {
+            const int line = first_line + item_id() % 32 / line_items;
+            output_type *to = args->output +
+                              row_place(args, &t, corner.x[1] + line).offsets[output_index] +
+                              corner.x[0];
+            UNROLL
+            for (int first = 0; first < runs; first += 32) {
+                const int column = (first + item_id() % line_items) * COPIED_WIDTH;
+                if (corner.x[0] + column < args->lane_extent && corner.x[1] + line < args->m)
+                    *(run *)(to + column) = *(const run *)(staging + staged_offset(line, column));
+            }
+        }
+    }
+
+#if PREFETCHES
+    /* The operand arrives during the products, in the very bytes where the output will be staged.
+     */
+    __device__ __forceinline__ void prefetch(void) const
+    {
+        const unsigned barrier = shared_address(&shared->prefetched[warp]);
+        if (is_elected()) {
+            wait_for_stores<0>();
+            barrier_expect(barrier, sizeof shared->pieces[0]);
+            UNROLL
+            for (int piece = 0; piece < PIECES; piece++)
+                load_box(shared_address(shared->pieces[warp][piece]), args->prefetched_map, barrier,
+                         corner_of(piece, args->prefetched_moves), false);
+        }
+        __syncwarp();
+    }
+#endif
+
+    __device__ __forceinline__ void finish(int piece, piece_operands *in,
+                                           const block_sums *sums) const
+    {
+#if STAGED_PIECES
+        char *staging = shared->pieces[warp][piece % STAGED_PIECES];
+        if (!PREFETCHES) {
+            wait_for_stores<STAGED_PIECES - 1>();
+            __syncwarp();
+        }
+        char *staged[PIECE_N / 4];
+        UNROLL
+        for (int i = 0; i < PIECE_N / 4; i++) {
+            staged[i] = staging + staged_offset(i % 2 * 8 + item_id() % 32 / 4,
+                                                i / 2 * 8 + item_id() % 4 * 2);
+#if PREFETCHES
+            in->of[i % 2][i / 2].prefetched_operand = *(const prefetched_operand_lanes *)staged[i];
+#endif
+        }
+#endif
+        UNROLL
+        for (int i = 0; i < PIECE_N / 4; i++) {
+            const int half = i % 2, pair = i / 2;
+            const accumulator *own =
+                &sums[piece / PIECES_ACROSS][piece % PIECES_ACROSS * PIECE_N / 2 + i * 2];
+            results out;
+            evaluate(args, &in->of[half][pair], 0, &own[0], 0, &out);
+            evaluate(args, &in->of[half][pair], 1, &own[1], 0, &out);
+#if STAGED_PIECES
+            *(decltype(out.output) *)staged[i] = out.output;
+#else
+            if (row(piece, half) < args->m && column(piece, pair) < args->lane_extent)
+                store_results(args, place_of(piece, half, pair), true, &out);
+#endif
+        }
+#if STAGED_PIECES && !STORES_BY_MAP
+        __syncwarp();
+        copy_out(piece, staging);
+#elif STAGED_PIECES
+        fence_for_copy_engine();
+        __syncwarp();
+        if (is_elected())
+            store_box(shared_address(staging), args->output_map,
+                      corner_of(piece, args->output_moves));
+#endif
+    }
+};

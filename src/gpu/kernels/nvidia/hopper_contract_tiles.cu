@@ -1,0 +1,45 @@
+/* What the parts of hopper_contract.cu share: its memory, and which tiles a group works on. */
+
+#define TEAM_WARPS (4 * TEAM_GROUPS)
+#define CONSUMER_WARPS (TEAMS * TEAM_WARPS)
+#define ROW_BLOCKS (TILE_M / 64 / TEAM_GROUPS) /* of 64 rows, to each warpgroup */
+#define A_BYTES (A_LINES * LINE_BYTES) /* rows past A_LINES read other bytes, and are dropped */
+#define B_BYTES (TILE_N * LINE_BYTES)
+#define PANEL_BYTES (64 * 128) /* a transposed operand comes in panels of 64 x 64 */
+
+/* A warp finishes its 16 rows of each block in pieces of PIECE_N columns. */
+#define PIECES_ACROSS (TILE_N / PIECE_N)
+#define PIECES (ROW_BLOCKS * PIECES_ACROSS)
+#define PIECE_LINE_BYTES (PIECE_N * (int)sizeof(output_type))
+
+struct shared_memory {
+    char a[STAGES][A_BYTES];
+    char b[STAGES][B_BYTES];
+#if STAGED_PIECES
+    alignas(1024) char pieces[CONSUMER_WARPS][STAGED_PIECES][16 * PIECE_LINE_BYTES];
+#endif
+    uint64 full[STAGES], empty[STAGES], prefetched[CONSUMER_WARPS];
+};
+
+FUNCTION int cluster_rank(void)
+{
+    return blockIdx.x % CLUSTER_SIZE;
+}
+
+/* This group's tile of the cluster's tile `number`. It may lie wholly outside the product. */
+FUNCTION tile own_tile(const arguments *args, int number)
+{
+    tile t = numbered_tile(args, number);
+    t.row = t.row * CLUSTER_M + cluster_rank() % CLUSTER_M;
+    t.column = t.column * CLUSTER_N + cluster_rank() / CLUSTER_M;
+    return t;
+}
+
+/* The last two batch axes end each map. `moves` is 0 where an operand broadcasts. */
+FUNCTION box_corner corner_in_batch(const tile *t, const index_t moves[2], int x, int y)
+{
+    return {{x, y, BATCH_RANK > 1 ? (int)(t->batch[MAX(BATCH_RANK - 2, 0)] * moves[0]) : 0,
+             BATCH_RANK > 0 ? (int)(t->batch[MAX(BATCH_RANK - 1, 0)] * moves[1]) : 0}};
+}
+
+typedef accumulator block_sums[TILE_N / 2];
