@@ -47,21 +47,41 @@ build_first() {
     expect_product "$folder/build/first"
 }
 
+# Prints the lines as one, without their indentation.
+flatten() {
+    sed 's/^ *//' "$@" | tr '\n' '\r'
+}
+
+# Usage: expect_excerpt FILE. A line /* ... */ stands for lines that are left out.
+expect_excerpt() {
+    local piece pieces
+    mapfile -t pieces < <(flatten "$1" | sed 's|/\* \.\.\. \*/\r|\n|g')
+    for piece in "${pieces[@]}"; do
+        grep -qF -- $'\r'"$piece" sources || fail "No example or test has this sample: $(cat "$1")"
+    done
+}
+
 # Runs every C sample that is a whole program. A page that promises the product must print it.
+# Any other must quote an example or a test, but for the outlines of the library's own code.
 check_manual() {
     local file page number
+    flatten "$root"/{examples,tests}/{,*/}*.c >sources
     for file in "$root"/docs/*.md; do
         page=$(basename "$file" .md)
+        [[ $page != architecture && $page != adding-a-* ]] || continue
         for number in $(seq "$(grep -cx '```c' "$file")"); do
+            echo "  $page.md, sample $number"
             sample "$page" c "$number" >"$page.c"
-            grep -q '^int main(' "$page.c" || continue
+            if ! grep -q '^int main(' "$page.c"; then
+                expect_excerpt "$page.c"
+                continue
+            fi
             cc -Wall -Werror "$page.c" -I"$root/include" -L"$build" -lanydnn -Wl,-rpath,"$build"
             quietly ./a.out
             [[ -s output ]] || fail "The program in $page.md prints nothing"
             if grep -qF "$product" "$file"; then
                 expect_product ./a.out
             fi
-            echo "  $page.md"
         done
     done
 }

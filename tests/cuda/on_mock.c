@@ -100,6 +100,40 @@ static void a_callers_capture_survives(void **state)
     assert_int_equal(cuStreamDestroy_v2(own), CUDA_SUCCESS);
 }
 
+/* docs/interop.md quotes this. */
+static void a_callers_stream_and_pointer_serve(void **state)
+{
+    const device *d = *state;
+    cuda_context_handle context = context_of(d);
+    cuda_stream own_stream;
+    cuCtxPushCurrent_v2(context);
+    cuStreamCreate(&own_stream, 0);
+    cuCtxPopCurrent_v2(&context);
+    dnnl_memory_t owner = new_vector(d->engine, 0), memory;
+    void *device_pointer;
+    assert_ok(dnnl_memory_get_data_handle(owner, &device_pointer));
+    dnnl_memory_desc_t desc = vector_desc(VECTOR_LENGTH);
+    dnnl_engine_t engine;
+    dnnl_stream_t stream;
+    const long before = mock_launch_count();
+
+    dnnl_engine_create(&engine, dnnl_gpu, 0); /* or anydnn_cuda_engine_create(&engine, context) */
+    anydnn_cuda_stream_create(&stream, engine, own_stream);
+    dnnl_memory_create(&memory, desc, engine, device_pointer);
+
+    dnnl_primitive_t add = new_adder(engine, 1);
+    assert_ok(apply(add, stream, memory, memory));
+    assert_ok(dnnl_stream_wait(stream));
+    assert_int_equal(mock_launch_count(), before + 1);
+    dnnl_primitive_destroy(add);
+    dnnl_memory_destroy(memory);
+    dnnl_memory_destroy(owner);
+    dnnl_memory_desc_destroy(desc);
+    dnnl_stream_destroy(stream);
+    dnnl_engine_destroy(engine);
+    assert_int_equal(cuStreamDestroy_v2(own_stream), CUDA_SUCCESS);
+}
+
 static void an_adopted_context_records_graphs(void **state)
 {
     const device *d = *state;
@@ -176,6 +210,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
     struct CMUnitTest tests[] = {
         cmocka_unit_test(random_problems_compile_and_launch),
         cmocka_unit_test(a_callers_capture_survives),
+        cmocka_unit_test(a_callers_stream_and_pointer_serve),
         cmocka_unit_test(an_adopted_context_records_graphs),
         cmocka_unit_test(the_dialect_serves_users),
         cmocka_unit_test(torn_elements_are_refused),
