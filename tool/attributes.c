@@ -1,6 +1,8 @@
 #include "attributes.h"
 
 #include <ctype.h>
+#include <string.h>
+#include <strings.h>
 
 enum { ALL_DIMENSIONS = (1 << DNNL_MAX_NDIMS) - 1 };
 
@@ -57,7 +59,8 @@ static bool append_eltwise(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post
 static bool append_binary(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_ops_t chain,
                           problem *p)
 {
-    const int argument = DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(chain)) | DNNL_ARG_SRC_1;
+    const int link = DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(chain));
+    const int argument = link | DNNL_ARG_SRC_1, condition = link | DNNL_ARG_SRC_2;
     const shape destination = problem_operand(p, DNNL_ARG_DST)->shape;
     dnnl_data_type_t type = dnnl_f32;
     int mask;
@@ -65,7 +68,10 @@ static bool append_binary(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_
            parse_mask(f->at[2], &destination, p->channel_mask, &mask) &&
            add_operand(p, argument, "post-op", masked_shape(destination, mask), type,
                        *f->at[3] ? f->at[3] : "any") &&
-           succeeded(dnnl_post_ops_append_binary(chain, algorithm, problem_layout(p, argument)));
+           (algorithm != dnnl_binary_select ||
+            add_condition(p, condition, destination, dnnl_s8, "abx")) &&
+           succeeded(dnnl_post_ops_append_binary_v2(chain, algorithm, problem_layout(p, argument),
+                                                    problem_layout(p, condition)));
 }
 
 /* prelu[:POLICY] */
@@ -80,6 +86,51 @@ static bool append_prelu(const fields *f, dnnl_post_ops_t chain, problem *p)
            succeeded(dnnl_post_ops_append_prelu(chain, mask));
 }
 
+static bool parse_depthwise_window(const char *word, int64_t out[3])
+{
+    static const char *const keys[] = {"k", "s", "p"};
+    char text[MAX_WORD];
+    without_name(word, text);
+    for (int i = 0; i < COUNT(keys); i++) {
+        const double value = take_entry(text, keys[i], -1);
+        if (value < (i < 2) || value > INT16_MAX || value != (int16_t)value)
+            return complain("dw needs a kernel, a stride and a padding such as k3s1p1, not '%s'",
+                            word);
+        out[i] = (int16_t)value;
+    }
+    return !*text || complain("dw has no entry '%s'", text);
+}
+
+/* dw:kKsSpP[:TYPE]. Its result becomes the problem's destination. */
+static bool append_depthwise(const fields *f, dnnl_post_ops_t chain, problem *p)
+{
+    enum { KERNEL, STRIDE, PADDING };
+    int64_t sizes[3];
+    dnnl_data_type_t type = dnnl_f32;
+    operand *dst = &p->operands[problem_operand(p, DNNL_ARG_DST) - p->operands];
+    if (strcmp(p->kind->name, "conv") != 0 || dst->shape.ndims != 4 || p->before_depthwise)
+        return complain("dw follows a 2D convolution, and only once");
+    if (!parse_depthwise_window(f->at[1], sizes) || !parse_type(f->at[2], &type))
+        return false;
+    p->before_depthwise = dst->layout;
+    dst->layout = NULL;
+    dst->type = type;
+    for (int d = 2; d < 4; d++)
+        dst->shape.dims[d] = (dst->shape.dims[d] + sizes[STRIDE] - 1) / sizes[STRIDE];
+    p->flops += 2 * shape_volume(&dst->shape) * (double)(sizes[KERNEL] * sizes[KERNEL]);
+
+    const shape bias = {1, {dst->shape.dims[1]}};
+    const shape weights = {5, {bias.dims[0], 1, 1, sizes[KERNEL], sizes[KERNEL]}};
+    const dnnl_data_type_t weights_type = problem_operand(p, DNNL_ARG_WEIGHTS)->type;
+    return layout_create(&dst->shape, type, "any", &dst->layout) &&
+           add_operand(p, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS, "dw-wei", weights,
+                       weights_type, "any") &&
+           add_operand(p, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS, "dw-bia", bias, dnnl_f32,
+                       "any") &&
+           succeeded(dnnl_post_ops_append_dw(chain, weights_type, dnnl_f32, type, sizes[KERNEL],
+                                             sizes[STRIDE], sizes[PADDING]));
+}
+
 static bool append_post_op(const char *text, dnnl_post_ops_t chain, problem *p)
 {
     fields f;
@@ -91,6 +142,8 @@ static bool append_post_op(const char *text, dnnl_post_ops_t chain, problem *p)
         return append_eltwise(&f, eltwise, chain);
     if (binary)
         return append_binary(&f, binary, chain, p);
+    if (same_word(f.at[0], "dw"))
+        return append_depthwise(&f, chain, p);
     if (same_word(f.at[0], "prelu"))
         return append_prelu(&f, chain, p);
     return same_word(f.at[0], "sum") ? append_sum(&f, chain)
@@ -141,17 +194,38 @@ static bool count_values(shape varying, const shape *groups, shape *out)
     return true;
 }
 
-/* TENSOR:POLICY[:VALUE][:TYPE[:GROUPS]] */
-static bool parse_quantization(const char *text, const quantization *q, problem *p)
+/* msrcN is a source of a concatenation. Without N, it is the first that has no values yet. */
+static bool parse_tensor(const char *name, const quantization *q, const problem *p, int *argument,
+                         const char **role)
 {
     static const choice tensors[] = {{"src", 0}, {"src0", 0}, {"src1", 1},
                                      {"wei", 2}, {"dst", 3},  {0}};
     static const int arguments[] = {DNNL_ARG_SRC, DNNL_ARG_SRC_1, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
-    fields f;
-    int tensor, mask;
-    if (!split(text, ':', 5, &f) || !parse_choice(f.at[0], "quantised tensor", tensors, &tensor))
+    int tensor = 0;
+    if (!strncasecmp(name, "msrc", strlen("msrc"))) {
+        int64_t index = 0;
+        while (problem_operand(p, q->argument | (DNNL_ARG_MULTIPLE_SRC + (int)index)))
+            index++;
+        if (!parse_integer(name + strlen("msrc"), 0, MAX_FIELDS - 1, &index))
+            return false;
+        *argument = DNNL_ARG_MULTIPLE_SRC + (int)index;
+    } else if (parse_choice(name, "quantised tensor", tensors, &tensor)) {
+        *argument = arguments[tensor];
+    } else {
         return false;
-    const int argument = arguments[tensor];
+    }
+    *role = q->roles[tensor];
+    return true;
+}
+
+/* TENSOR:POLICY[:VALUE][:TYPE[:GROUPS]] */
+static bool parse_quantization(const char *text, const quantization *q, problem *p)
+{
+    fields f;
+    int argument, mask;
+    const char *role;
+    if (!split(text, ':', 5, &f) || !parse_tensor(f.at[0], q, p, &argument, &role))
+        return false;
     const operand *target = problem_operand(p, argument);
     if (!target)
         return complain("--%s has no %s to quantise", p->kind->name, f.at[0]);
@@ -167,7 +241,7 @@ static bool parse_quantization(const char *text, const quantization *q, problem 
         (has_value && !parse_real(f.at[2], &value)) || !parse_type(f.at[2 + has_value], &type) ||
         (*group_sizes && !parse_shapes(group_sizes, 1, &groups)) ||
         !count_values(masked_shape(target->shape, mask), &groups, &flat) ||
-        !add_operand(p, q->argument | argument, q->roles[tensor], flat, type, "a"))
+        !add_operand(p, q->argument | argument, role, flat, type, "a"))
         return false;
     p->operands[p->operand_count - 1].constant = value;
     return succeeded(q->set(p->attributes, argument, mask, groups.ndims, groups.dims, type));
@@ -190,20 +264,92 @@ static bool parse_fpmath(const char *text, problem *p)
         {"bf16", dnnl_fpmath_mode_bf16},     {"f16", dnnl_fpmath_mode_f16},
         {"any", dnnl_fpmath_mode_any},       {0},
     };
-    static const choice truths[] = {{"false", 0}, {"true", 1}, {0}};
     fields f;
     int mode, integers;
     return split(text, ':', 2, &f) && parse_choice(f.at[0], "fpmath mode", modes, &mode) &&
-           parse_choice(f.at[1], "truth value", truths, &integers) &&
+           parse_truth(f.at[1], &integers) &&
            succeeded(dnnl_primitive_attr_set_fpmath_mode_v2(p->attributes, mode, integers));
+}
+
+/* A value of 0 makes it random. */
+static bool add_scalar(problem *p, int argument, const char *role, dnnl_data_type_t type,
+                       float value)
+{
+    if (!add_operand(p, argument, role, (shape){1, {1}}, type, "a"))
+        return false;
+    p->operands[p->operand_count - 1].constant = value;
+    return true;
+}
+
+enum { MAX_SEED = 1 << 24 }; /* an operand's constant is a float */
+
+/* PROBABILITY[:SEED[:TAG]]. The tag undef means that no mask is kept. */
+static bool parse_dropout(const char *text, problem *p)
+{
+    fields f;
+    float probability = 0;
+    int64_t seed = 0;
+    if (!split(text, ':', 3, &f) || !parse_real(f.at[0], &probability) ||
+        !parse_integer(f.at[1], 0, MAX_SEED, &seed))
+        return false;
+    if (!(probability > 0 && probability <= 1))
+        return complain("dropout's probability must be above 0 and at most 1, not '%s'", f.at[0]);
+    const operand *dst = problem_operand(p, DNNL_ARG_DST);
+    if (p->backward || !dst)
+        return complain("a backward direction has no dropout");
+    const bool keeps_mask = !same_word(f.at[2], "undef");
+    dnnl_memory_desc_t no_mask = NULL;
+    const bool ok =
+        (keeps_mask ? add_operand(p, DNNL_ARG_ATTR_DROPOUT_MASK, "mask", dst->shape, dnnl_u8,
+                                  *f.at[2] ? f.at[2] : "any")
+                    : succeeded(dnnl_memory_desc_create_with_tag(
+                          &no_mask, 0, NULL, dnnl_data_type_undef, dnnl_format_tag_undef))) &&
+        add_scalar(p, DNNL_ARG_ATTR_DROPOUT_PROBABILITY, "probability", dnnl_f32, probability) &&
+        add_scalar(p, DNNL_ARG_ATTR_DROPOUT_SEED, "dropout-seed", dnnl_s32, (float)seed) &&
+        succeeded(dnnl_primitive_attr_set_dropout_v2(
+            p->attributes, keeps_mask ? problem_layout(p, DNNL_ARG_ATTR_DROPOUT_MASK) : no_mask,
+            dnnl_s32, false, false));
+    dnnl_memory_desc_destroy(no_mask);
+    return ok;
+}
+
+/* TENSOR:MODE[:SEED], with + between them */
+static bool parse_rounding(const char *text, problem *p)
+{
+    static const choice tensors[] = {{"dst", DNNL_ARG_DST},
+                                     {"diff_src", DNNL_ARG_DIFF_SRC},
+                                     {"diff_weights", DNNL_ARG_DIFF_WEIGHTS},
+                                     {"diff_wei", DNNL_ARG_DIFF_WEIGHTS},
+                                     {0}};
+    static const choice modes[] = {{"environment", dnnl_rounding_mode_environment},
+                                   {"stochastic", dnnl_rounding_mode_stochastic},
+                                   {0}};
+    fields entries, f;
+    int64_t seed = 0;
+    bool needs_seed = false;
+    if (!split(text, '+', MAX_FIELDS, &entries))
+        return false;
+    for (int i = 0; i < entries.count; i++) {
+        int argument, mode;
+        if (!split(entries.at[i], ':', 3, &f) ||
+            !parse_choice(f.at[0], "rounded tensor", tensors, &argument) ||
+            !parse_choice(f.at[1], "rounding mode", modes, &mode) ||
+            !parse_integer(f.at[2], 0, MAX_SEED, &seed) ||
+            !succeeded(dnnl_primitive_attr_set_rounding(p->attributes, argument, mode)))
+            return false;
+        needs_seed |= mode == dnnl_rounding_mode_stochastic;
+    }
+    return !needs_seed ||
+           add_scalar(p, DNNL_ARG_ATTR_ROUNDING_SEED, "rounding-seed", dnnl_s32, (float)seed);
 }
 
 bool parse_attributes(const statement *s, problem *p)
 {
     const char *post_ops = s->option[OPTION_POST_OPS], *fpmath = s->option[OPTION_FPMATH];
-    return succeeded(dnnl_primitive_attr_create(&p->attributes)) &&
-           (!*post_ops || parse_post_ops(post_ops, p)) &&
+    const char *dropout = s->option[OPTION_DROPOUT], *rounding = s->option[OPTION_ROUNDING];
+    return (!*post_ops || parse_post_ops(post_ops, p)) &&
            parse_quantizations(s->option[OPTION_SCALES], &scales, p) &&
            parse_quantizations(s->option[OPTION_ZERO_POINTS], &zero_points, p) &&
-           (!*fpmath || parse_fpmath(fpmath, p));
+           (!*fpmath || parse_fpmath(fpmath, p)) && (!*dropout || parse_dropout(dropout, p)) &&
+           (!*rounding || parse_rounding(rounding, p));
 }

@@ -111,7 +111,7 @@ static double tolerance(const problem *p, dnnl_data_type_t type)
                           : type == dnnl_bf16    ? 0x1p-6
                           : type == dnnl_f16     ? 0x1p-9
                                                  : 0x1p-13;
-    return fmax(stored, mode == dnnl_fpmath_mode_strict ? 0 : 0x1p-6);
+    return fmax(fmax(stored, p->least_tolerance), mode == dnnl_fpmath_mode_strict ? 0 : 0x1p-6);
 }
 
 static bool compare_operand(const side *sides, int index, trial *t)

@@ -98,6 +98,14 @@ bool add_operand(problem *p, int argument, const char *role, shape s, dnnl_data_
     return true;
 }
 
+bool add_condition(problem *p, int argument, shape s, dnnl_data_type_t type, const char *tag)
+{
+    if (!add_operand(p, argument, "condition", s, type, tag))
+        return false;
+    p->operands[p->operand_count - 1].amplitude = 2;
+    return true;
+}
+
 bool add_weighted_operands(const statement *s, problem *p, shape source, shape weights, shape bias,
                            shape destination)
 {

@@ -23,6 +23,7 @@ const char *const option_names[OPTION_COUNT] = {
     [OPTION_DT] = "dt",
     [OPTION_SDT] = "sdt",
     [OPTION_DDT] = "ddt",
+    [OPTION_ITER_DT] = "iter-dt",
     [OPTION_BIA_DT] = "bia-dt",
     [OPTION_BIA_MASK] = "bia-mask",
     [OPTION_TAG] = "tag",
@@ -40,10 +41,14 @@ const char *const option_names[OPTION_COUNT] = {
     [OPTION_EPS] = "eps",
     [OPTION_DIRECTION] = "direction",
     [OPTION_ACTIVATION] = "activation",
+    [OPTION_PEEPHOLE] = "with-peephole",
+    [OPTION_PROJECTION] = "with-projection",
     [OPTION_POST_OPS] = "attr-post-ops",
     [OPTION_SCALES] = "attr-scales",
     [OPTION_ZERO_POINTS] = "attr-zero-points",
     [OPTION_FPMATH] = "attr-fpmath",
+    [OPTION_DROPOUT] = "attr-dropout",
+    [OPTION_ROUNDING] = "attr-rounding-mode",
 };
 
 const primitive_kind *find_kind(const char *name)
@@ -104,7 +109,8 @@ static char *spell_setup(const primitive_kind *kind, const statement *s)
 bool problem_parse(const primitive_kind *kind, const statement *s, problem *out)
 {
     *out = (problem){.kind = kind, .channel_mask = 1 << 1, .weights_channel_mask = 1 << 0};
-    if (!check_options(kind, s) || !parse_direction(s, out) || !kind->parse(s, out) ||
+    if (!check_options(kind, s) || !parse_direction(s, out) ||
+        !succeeded(dnnl_primitive_attr_create(&out->attributes)) || !kind->parse(s, out) ||
         !parse_attributes(s, out)) {
         problem_free(out);
         return complain("%s: %s", s->descriptor, complaint());
@@ -120,6 +126,7 @@ void problem_free(problem *p)
         dnnl_memory_desc_destroy(p->operands[i].layout);
     if (p->attributes)
         dnnl_primitive_attr_destroy(p->attributes);
+    dnnl_memory_desc_destroy(p->before_depthwise);
     free(p->operands);
     free(p->setup);
     free(p->descriptor);

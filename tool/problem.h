@@ -11,6 +11,7 @@ typedef enum {
     OPTION_DT,
     OPTION_SDT,
     OPTION_DDT,
+    OPTION_ITER_DT,
     OPTION_BIA_DT,
     OPTION_BIA_MASK,
     OPTION_TAG,
@@ -28,10 +29,14 @@ typedef enum {
     OPTION_EPS,
     OPTION_DIRECTION,
     OPTION_ACTIVATION,
+    OPTION_PEEPHOLE,
+    OPTION_PROJECTION,
     OPTION_POST_OPS,
     OPTION_SCALES,
     OPTION_ZERO_POINTS,
     OPTION_FPMATH,
+    OPTION_DROPOUT,
+    OPTION_ROUNDING,
     OPTION_COUNT
 } option;
 
@@ -39,7 +44,9 @@ extern const char *const option_names[OPTION_COUNT];
 
 /* Bits of primitive_kind.options. */
 #define TAKES(name) (1u << OPTION_##name)
-#define TAKES_ATTRIBUTES (TAKES(POST_OPS) | TAKES(SCALES) | TAKES(ZERO_POINTS) | TAKES(FPMATH))
+#define TAKES_ATTRIBUTES                                                                     \
+    (TAKES(POST_OPS) | TAKES(SCALES) | TAKES(ZERO_POINTS) | TAKES(FPMATH) | TAKES(DROPOUT) | \
+     TAKES(ROUNDING))
 #define TAKES_WEIGHTS \
     (TAKES(DT) | TAKES(BIA_DT) | TAKES(STAG) | TAKES(WTAG) | TAKES(DTAG) | TAKES_ATTRIBUTES)
 #define TAKES_CONVERSION (TAKES(SDT) | TAKES(DDT) | TAKES(STAG) | TAKES(DTAG) | TAKES_ATTRIBUTES)
@@ -79,8 +86,8 @@ typedef struct {
 } primitive_kind;
 
 enum {
-    MAX_OPERANDS = (MAX_FIELDS + 1) + MAX_FIELDS + 8
-}; /* its own, post-ops', scales and zero points */
+    MAX_OPERANDS = (MAX_FIELDS + 1) + 2 * MAX_FIELDS + 2 * MAX_FIELDS + 4
+}; /* its own, post-ops', scales and zero points, and those of dropout and rounding */
 
 struct problem {
     const primitive_kind *kind;
@@ -90,7 +97,9 @@ struct problem {
     operand *operands;
     int operand_count;
     dnnl_primitive_attr_t attributes;
-    double flops; /* 0 if its speed is that of the memory */
+    dnnl_memory_desc_t before_depthwise; /* what that post-op reads, or NULL */
+    double least_tolerance;              /* for a problem that rounds between its own steps */
+    double flops;                        /* 0 if its speed is that of the memory */
 
     char *refusal; /* why a line of a log gives no problem to run, or NULL */
     int64_t logged_calls;
@@ -131,6 +140,9 @@ bool parse_types(const char *text, int count, dnnl_data_type_t *out);
 
 bool add_operand(problem *p, int argument, const char *role, shape s, dnnl_data_type_t type,
                  const char *tag);
+
+/* Adds the condition of a selection, with about as many zeros as other values. */
+bool add_condition(problem *p, int argument, shape s, dnnl_data_type_t type, const char *tag);
 
 /* These put an argument's gradient beside it, or in its place. They do nothing in a forward pass,
  * or if the problem lacks the argument. */

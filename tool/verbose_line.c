@@ -6,7 +6,7 @@
 typedef struct {
     const primitive_kind *kind;
     char option[OPTION_COUNT][MAX_WORD];
-    bool has_source, has_weights, has_destination;
+    bool has_source, has_weights, has_destination, is_fused;
 } translation;
 
 /* The log's word, and the tool's. */
@@ -33,17 +33,20 @@ static const synonym directions[] = {
 
 /* A tensor with "" follows from the others, and a gradient counts as its tensor. */
 static const synonym roles[] = {
-    {"data", "src"},   {"src_layer", "src"}, {"diff", ""},   {"ws", ""},
-    {"stats", ""},     {"scale", ""},        {"shift", ""},  {"src_iter", ""},
-    {"wei_layer", ""}, {"wei_iter", ""},     {"bias", ""},   {"dst_layer", ""},
-    {"dst_iter", ""},  {"keys", ""},         {"values", ""}, {0},
+    {"data", "src"},      {"src_layer", "src"}, {"wei_layer", "wei"},
+    {"dst_layer", "dst"}, {"src_iter", "iter"}, {"dst_iter", "iter"},
+    {"diff", ""},         {"ws", ""},           {"stats", ""},
+    {"scale", ""},        {"shift", ""},        {"wei_iter", ""},
+    {"bias", ""},         {"keys", ""},         {"values", ""},
+    {"wei_fused", ""},    {"bia_fused", ""},    {0},
 };
 
-/* These change no result, and no choice of kernel. */
+/* These change no choice of kernel. */
 static const synonym idle_attributes[] = {
     {"attr-scratchpad", ""},
     {"attr-deterministic", ""},
     {"attr-acc-mode", ""},
+    {"rnn_data_qparams", ""},
     {0},
 };
 
@@ -69,9 +72,15 @@ static void extend(translation *t, option which, const char *value)
         snprintf(text + length, MAX_WORD - length, "%s%s", length ? ":" : "", value);
 }
 
+static void set_once(translation *t, option which, const char *value)
+{
+    if (!*t->option[which])
+        extend(t, which, value);
+}
+
 typedef struct {
     fields parts;
-    const char *role, *type, *tag;
+    const char *role, *type, *format, *tag;
     bool is_gradient;
 } logged_tensor;
 
@@ -99,10 +108,10 @@ static bool parse_tensor(const char *text, logged_tensor *out)
     out->role =
         type == dnnl_data_type_undef ? "" : translate(roles, f->at[0] + (out->is_gradient ? 5 : 0));
 
-    const char *properties = rest[0], *format = rest[1], *tag = rest[2], *strides = rest[3];
+    const char *properties = rest[0], *tag = rest[2], *strides = rest[3];
     out->tag = strchr(properties, 'a') ? "any" : *strides >= '0' && *strides <= '9' ? strides : tag;
-    return !*out->role || !strcmp(out->tag, "any") || !strcmp(format, "blocked") ||
-           complain("the tool has no tensors of the format '%s'", format);
+    out->format = rest[1];
+    return true;
 }
 
 /* False for the gradient of a tensor that the line has named already. */
@@ -119,6 +128,11 @@ static bool take_tensor(translation *t, const char *text)
     logged_tensor tensor;
     if (!parse_tensor(text, &tensor))
         return false;
+    const bool is_rnn = takes(t, OPTION_ITER_DT); /* whose layouts are not kept */
+    if (*tensor.role && !is_rnn && strcmp(tensor.tag, "any") != 0 &&
+        strcmp(tensor.format, "blocked") != 0)
+        return complain("the tool has no tensors of the format '%s'", tensor.format);
+    const bool feeds_depthwise = !strcmp(tensor.role, "src_fused");
     const bool is_weighted = takes(t, OPTION_WTAG), is_weights = !strcmp(tensor.role, "wei");
     if (is_weights || !strcmp(tensor.role, "src")) {
         if (!is_news(&tensor, is_weights ? &t->has_weights : &t->has_source))
@@ -127,10 +141,11 @@ static bool take_tensor(translation *t, const char *text)
         extend(t, OPTION_SDT, tensor.type);
         extend(t, OPTION_TAG, tensor.tag);
         extend(t, is_weights && is_weighted ? OPTION_WTAG : OPTION_STAG, tensor.tag);
-    } else if (!strcmp(tensor.role, "dst")) {
-        if (!is_news(&tensor, &t->has_destination))
+    } else if (!strcmp(tensor.role, "dst") || feeds_depthwise) {
+        if (t->is_fused || !is_news(&tensor, &t->has_destination))
             return true;
-        if (is_weighted || strcmp(t->option[OPTION_DT], tensor.type) != 0)
+        t->is_fused = feeds_depthwise;
+        if (is_weighted || is_rnn || strcmp(t->option[OPTION_DT], tensor.type) != 0)
             extend(t, OPTION_DT, tensor.type);
         extend(t, OPTION_DDT, tensor.type);
         extend(t, OPTION_DTAG, tensor.tag);
@@ -138,6 +153,12 @@ static bool take_tensor(translation *t, const char *text)
         const char *mask = strstr(text, "_mask");
         extend(t, OPTION_BIA_DT, tensor.type);
         extend(t, OPTION_BIA_MASK, mask ? mask + strlen("_mask") : "");
+    } else if (is_rnn && !strcmp(tensor.role, "iter")) {
+        set_once(t, OPTION_ITER_DT, tensor.type);
+    } else if (is_rnn && !strcmp(tensor.role, "wei_peephole")) {
+        set_once(t, OPTION_PEEPHOLE, "true");
+    } else if (is_rnn && !strcmp(tensor.role, "wei_proj")) {
+        set_once(t, OPTION_PROJECTION, "true");
     } else if (*tensor.role) {
         return complain("the tool's --%s has no tensor '%s'", t->kind->name, tensor.role);
     }
@@ -171,6 +192,10 @@ static bool take_options(translation *t, const char *text)
             which++;
         if (which == OPTION_COUNT || !takes(t, which))
             return complain("the tool's --%s has no %s", t->kind->name, name);
+        if (which == OPTION_DROPOUT) { /* The log has the mask's tag, and no probability. */
+            extend(t, which, "0.5:1");
+            value[strcspn(value, ":")] = 0;
+        }
         extend(t, which, value);
     }
     return true;

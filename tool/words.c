@@ -100,7 +100,7 @@ dnnl_alg_kind_t find_eltwise_algorithm(const char *name)
 
 dnnl_alg_kind_t find_binary_algorithm(const char *name)
 {
-    return find_algorithm(name, dnnl_binary_add, dnnl_binary_ne);
+    return find_algorithm(name, dnnl_binary_add, dnnl_binary_select);
 }
 
 bool parse_choice(const char *text, const char *what, const choice *choices, int *out)
@@ -114,4 +114,10 @@ bool parse_choice(const char *text, const char *what, const choice *choices, int
     while ((++choices)->name)
         complaint_set("%s, %s", complaint(), choices->name);
     return false;
+}
+
+bool parse_truth(const char *text, int *out)
+{
+    static const choice truths[] = {{"false", 0}, {"true", 1}, {0}};
+    return parse_choice(text, "truth value", truths, out);
 }

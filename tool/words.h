@@ -35,5 +35,8 @@ typedef struct {
     int value;
 } choice;
 
+/* The default is false. */
+bool parse_truth(const char *text, int *out);
+
 /* `choices` ends with a null name. Its first entry is the default. */
 bool parse_choice(const char *text, const char *what, const choice *choices, int *out);

@@ -1,4 +1,4 @@
-"""Replaying logs, and anydnn check. onednn.log is output of oneDNN 3.13."""
+"""Replaying logs, and anydnn check. The .log files are output of oneDNN 3.13."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import unittest
 from tool_commands import QUICKLY, ROOT, TOOL, run
 
 LOG = ROOT / "tests/tool/onednn.log"
+VARIANTS = ROOT / "tests/tool/onednn_variants.log"
 LAYER = "alg:convolution_direct,mb1_ic4oc8_ih6oh3kh3sh2dh0ph1_iw6ow3kw3sw2dw0pw1"
 CONVOLUTION = (
     "onednn_verbose,v1,primitive,exec,cpu,convolution,jit,forward_inference,"
@@ -124,6 +125,47 @@ class Logs(unittest.TestCase):
     def test_the_right_padding_is_inferred_where_input_is_left_over(self):
         for problem in "--conv ic1oc1iw5ow2kw3sw2pw2", "--deconv ic1oc1iw11ow34kw1sw3pw0":
             self.assertEqual(run(*QUICKLY, *problem.split()).returncode, 0, problem)
+
+
+class Variants(unittest.TestCase):
+    """The rarer cells, post-ops and attributes."""
+
+    def test_each_line_replays_and_is_right(self):
+        text = VARIANTS.read_text()
+        self.assertEqual(sum(bool(t["time_us"]) for t in trials(text)), text.count(",exec,"))
+        done = run("check", "--engine=cpu", "--impls=all", f"--log={VARIANTS}")
+        self.assertEqual(done.returncode, 0, done.stdout)
+
+    def test_each_gets_its_tensors(self):
+        lines = VARIANTS.read_text().splitlines()
+        for word, role, kind, dims in (
+            ("wei_peephole", "wei_peephole", "f32", [1, 1, 3, 8]),
+            ("diff_wei_proj", "diff_wei_proj", "f32", [1, 1, 8, 4]),
+            ("sic512", "wei_iter", "s8", [4, 1, 512, 4, 256]),
+            ("lbr_augru", "attention", "f32", [3, 2, 1]),
+            ("qparams", "wei_iter", "s8", [1, 1, 8, 4, 8]),
+            ("4x8:1x8:4x1", "condition", "s8", [4, 1]),
+            ("dw:k3s2p1", "dst", "f32", [1, 32, 4, 4]),
+            ("msrc1", "src-scale", "f32", [1]),
+            ("dropout:ab", "mask", "u8", [4, 6]),
+            ("stochastic", "rounding-seed", "s32", [1]),
+        ):
+            (trial,) = trials(next(line for line in lines if word in line))
+            found = [(o["role"], o["type"], o["dims"]) for o in trial["operands"]]
+            self.assertIn((role, kind, dims), found)
+
+    def test_mistakes_are_named(self):
+        for words, cause in (
+            ("--rnn --alg=lbr_gru --with-peephole=true sic8", "only vanilla_lstm"),
+            ("--rnn --alg=vanilla_lstm sic8dic4", "--with-projection"),
+            ("--matmul --attr-post-ops=dw:k3s1p1 4x8:8x6", "2D convolution"),
+            ("--conv --attr-post-ops=dw:k3s0p1 ic4ih6oc4kh1", "k3s0p1"),
+            ("--concat --attr-scales=msrc2:common 4x8:4x6", "no msrc2"),
+            ("--matmul --attr-dropout=2 4x8:8x6", "probability"),
+        ):
+            done = run(*QUICKLY, *words.split())
+            self.assertEqual(done.returncode, 2, words)
+            self.assertIn(cause, done.stderr)
 
 
 class Check(unittest.TestCase):

@@ -64,7 +64,8 @@ static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primi
     const_dnnl_memory_desc_t src = problem_layout(p, DNNL_ARG_SRC),
                              weights = problem_layout(p, DNNL_ARG_WEIGHTS),
                              bias = problem_layout(p, DNNL_ARG_BIAS),
-                             dst = problem_layout(p, DNNL_ARG_DST);
+                             dst = p->before_depthwise ? p->before_depthwise
+                                                       : problem_layout(p, DNNL_ARG_DST);
     if (p->backward == dnnl_backward_data)
         return (transposed ? dnnl_deconvolution_backward_data_primitive_desc_create
                            : dnnl_convolution_backward_data_primitive_desc_create)(

@@ -8,6 +8,8 @@ static const choice cells[] = {
     {"vanilla_lstm", dnnl_vanilla_lstm},
     {"vanilla_gru", dnnl_vanilla_gru},
     {"lbr_gru", dnnl_lbr_gru},
+    {"vanilla_augru", dnnl_vanilla_augru},
+    {"lbr_augru", dnnl_lbr_augru},
     {0},
 };
 
@@ -23,8 +25,10 @@ static const choice directions[] = {
     {0},
 };
 
+static const choice flags[] = {{"none", 0}, {"O", dnnl_rnn_flags_diff_weights_overwrite}, {0}};
+
 typedef struct {
-    int64_t layers, steps, batch, inputs, hidden;
+    int64_t layers, steps, batch, inputs, state, hidden, outputs;
 } sizes;
 
 static bool take_size(char *text, const char *key, int64_t fallback, int64_t *out)
@@ -40,92 +44,188 @@ static bool parse_sizes(const char *descriptor, sizes *n)
 {
     char text[MAX_WORD];
     without_name(descriptor, text);
-    int64_t state, outputs;
     if (!take_size(text, "l", 1, &n->layers) || !take_size(text, "t", 1, &n->steps) ||
-        !take_size(text, "mb", 2, &n->batch) || !take_size(text, "sic", 0, &state) ||
-        !take_size(text, "slc", state, &n->inputs) || !take_size(text, "dhc", state, &n->hidden) ||
-        !take_size(text, "dic", n->hidden, &outputs))
+        !take_size(text, "mb", 2, &n->batch) || !take_size(text, "sic", 0, &n->state) ||
+        !take_size(text, "slc", n->state, &n->inputs) ||
+        !take_size(text, "dhc", n->state, &n->hidden) ||
+        !take_size(text, "dic", n->hidden, &n->outputs))
         return false;
     if (text[strspn(text, "_")])
         return complain("this primitive has no entry '%s'", text);
-    return (state == n->hidden && outputs == n->hidden) ||
-           complain("sic, dhc and dic must be equal");
+    return n->state == n->outputs || n->steps == 1 ||
+           complain("sic and dic must be equal, unless t is 1");
 }
 
-/* Larger weights would multiply a rounding error at each step. */
-static bool add_weights(problem *p, int argument, const char *role, shape s, dnnl_data_type_t type)
+/* An RNN's gradients are numbered as its tensors are, from DNNL_ARG_DIFF_SRC on. */
+enum { GRADIENT = DNNL_ARG_DIFF_SRC - DNNL_ARG_SRC };
+
+typedef struct {
+    const char *gradient_role; /* "diff_" and the tensor's own */
+    shape shape;
+    int argument;
+    dnnl_data_type_t type; /* undef if the problem lacks it */
+    int64_t fan_in;        /* of weights */
+} rnn_tensor;
+
+static bool add_tensor(problem *p, const rnn_tensor *t)
 {
-    if (!add_operand(p, argument, role, s, type, "any"))
+    const char *tag = t->fan_in ? "any" : "abx";
+    if (!add_operand(p, t->argument, t->gradient_role + strlen("diff_"), t->shape, t->type, tag))
         return false;
-    p->operands[p->operand_count - 1].amplitude = 1 / sqrtf((float)s.dims[2]);
-    return true;
+    /* Larger weights would multiply a rounding error at each step. */
+    if (t->fan_in && !is_integer(t->type))
+        p->operands[p->operand_count - 1].amplitude = 1 / sqrtf((float)t->fan_in);
+    return !p->backward ||
+           add_operand(p, t->argument + GRADIENT, t->gradient_role, t->shape, dnnl_f32, tag);
+}
+
+/* Makes integers stand for the values that floats would have. */
+static bool quantize(problem *p, dnnl_data_type_t source, const sizes *n, bool projects)
+{
+    const float scale = 127 * sqrtf((float)n->inputs);
+    p->least_tolerance = 0x1p-4;
+    return succeeded(dnnl_primitive_attr_set_rnn_data_qparams(p->attributes, 127,
+                                                              source == dnnl_u8 ? 128 : 0)) &&
+           succeeded(dnnl_primitive_attr_set_rnn_weights_qparams(p->attributes, 1, 0, &scale)) &&
+           (!projects || succeeded(dnnl_primitive_attr_set_rnn_weights_projection_qparams(
+                             p->attributes, 1, 0, &scale)));
+}
+
+static bool parse_cell(const statement *s, problem *p)
+{
+    int chosen_flags;
+    if (!parse_choice(s->option[OPTION_ALG], "cell", cells, &p->algorithm) ||
+        !parse_choice(s->option[OPTION_DIRECTION], "direction", directions, &p->direction) ||
+        !parse_choice(s->option[OPTION_FLAGS], "flag", flags, &chosen_flags))
+        return false;
+    p->flags = chosen_flags;
+    p->activation = find_eltwise_algorithm(option_or(s, OPTION_ACTIVATION, "relu"));
+    return p->activation || p->algorithm != dnnl_vanilla_rnn ||
+           complain("unknown activation '%s'", s->option[OPTION_ACTIVATION]);
 }
 
 static bool parse(const statement *s, problem *p)
 {
     sizes n;
-    dnnl_data_type_t type;
+    dnnl_data_type_t types[3];
+    int peeps, projects;
     if (!parse_sizes(s->descriptor, &n) ||
         !parse_integer(s->option[OPTION_MB], 1, INT32_MAX, &n.batch) ||
-        !parse_types(s->option[OPTION_DT], 1, &type) ||
-        !parse_choice(s->option[OPTION_ALG], "cell", cells, &p->algorithm) ||
-        !parse_choice(s->option[OPTION_DIRECTION], "direction", directions, &p->direction))
+        !parse_types(s->option[OPTION_DT], 3, types) || !parse_cell(s, p) ||
+        !parse_truth(s->option[OPTION_PEEPHOLE], &peeps) ||
+        !parse_truth(s->option[OPTION_PROJECTION], &projects))
         return false;
-    p->activation = find_eltwise_algorithm(option_or(s, OPTION_ACTIVATION, "relu"));
-    if (!p->activation && p->algorithm == dnnl_vanilla_rnn)
-        return complain("unknown activation '%s'", s->option[OPTION_ACTIVATION]);
+    dnnl_data_type_t state_type = types[0];
+    if (!parse_type(s->option[OPTION_ITER_DT], &state_type))
+        return false;
+    if (!types[0] || !types[1] || !types[2])
+        return complain("--dt needs a data type for each tensor");
 
     const bool is_lstm = p->algorithm == dnnl_vanilla_lstm,
+               attends = p->algorithm == dnnl_vanilla_augru || p->algorithm == dnnl_lbr_augru,
+               resets_late = p->algorithm == dnnl_lbr_gru || p->algorithm == dnnl_lbr_augru,
                joins = p->direction == dnnl_bidirectional_concat;
+    if ((peeps || projects) && !is_lstm)
+        return complain("only vanilla_lstm has a peephole or a projection");
+    if (!projects && n.hidden != n.outputs)
+        return complain("dhc and dic must be equal without --with-projection=true");
+
     const int64_t ways = joins || p->direction == dnnl_bidirectional_sum ? 2 : 1;
     const int64_t gates = is_lstm ? 4 : p->algorithm == dnnl_vanilla_rnn ? 1 : 3;
     const shape source = {3, {n.steps, n.batch, n.inputs}};
-    const shape destination = {3, {n.steps, n.batch, n.hidden * (1 + joins)}};
-    const shape state = {4, {n.layers, ways, n.batch, n.hidden}};
+    const shape attention = {3, {n.steps, n.batch, 1}};
+    const shape destination = {3, {n.steps, n.batch, n.outputs * (1 + joins)}};
+    const shape first_state = {4, {n.layers, ways, n.batch, n.state}};
+    const shape last_state = {4, {n.layers, ways, n.batch, n.outputs}};
+    const shape cell = {4, {n.layers, ways, n.batch, n.hidden}};
     const shape weights = {5, {n.layers, ways, n.inputs, gates, n.hidden}};
-    const shape recurrent = {5, {n.layers, ways, n.hidden, gates, n.hidden}};
-    const shape bias = {4, {n.layers, ways, gates + (p->algorithm == dnnl_lbr_gru), n.hidden}};
+    const shape recurrent = {5, {n.layers, ways, n.state, gates, n.hidden}};
+    const shape peephole = {4, {n.layers, ways, 3, n.hidden}};
+    const shape projection = {4, {n.layers, ways, n.hidden, n.outputs}};
+    const shape bias = {4, {n.layers, ways, gates + resets_late, n.hidden}};
     p->flops =
-        2 * (double)(n.steps * n.batch) * (shape_volume(&weights) + shape_volume(&recurrent));
+        (p->backward ? 4 : 2) * (double)(n.steps * n.batch) *
+        (shape_volume(&weights) + shape_volume(&recurrent) + projects * shape_volume(&projection));
+
+    const dnnl_data_type_t none = dnnl_data_type_undef, cell_type = is_lstm ? dnnl_f32 : none;
+    const rnn_tensor tensors[] = {
+        {"diff_src", source, DNNL_ARG_SRC_LAYER, types[0]},
+        {"diff_src_iter", first_state, DNNL_ARG_SRC_ITER, state_type},
+        {"diff_wei", weights, DNNL_ARG_WEIGHTS_LAYER, types[1], n.inputs},
+        {"diff_wei_iter", recurrent, DNNL_ARG_WEIGHTS_ITER, types[1], n.state},
+        {"diff_bia", bias, DNNL_ARG_BIAS, dnnl_f32},
+        {"diff_dst", destination, DNNL_ARG_DST_LAYER, types[2]},
+        {"diff_dst_iter", last_state, DNNL_ARG_DST_ITER, state_type},
+        {"diff_src_cell", cell, DNNL_ARG_SRC_ITER_C, cell_type},
+        {"diff_dst_cell", cell, DNNL_ARG_DST_ITER_C, cell_type},
+        {"diff_attention", attention, DNNL_ARG_AUGRU_ATTENTION, attends ? types[0] : none},
+        {"diff_wei_peephole", peephole, DNNL_ARG_WEIGHTS_PEEPHOLE, peeps ? dnnl_f32 : none},
+        {"diff_wei_proj", projection, DNNL_ARG_WEIGHTS_PROJECTION, projects ? types[1] : none,
+         n.hidden},
+    };
     add_workspace(p);
-    return add_operand(p, DNNL_ARG_SRC_LAYER, "src", source, type, "abx") &&
-           add_operand(p, DNNL_ARG_SRC_ITER, "src_iter", state, type, "abx") &&
-           add_weights(p, DNNL_ARG_WEIGHTS_LAYER, "wei", weights, type) &&
-           add_weights(p, DNNL_ARG_WEIGHTS_ITER, "wei_iter", recurrent, type) &&
-           add_operand(p, DNNL_ARG_BIAS, "bia", bias, dnnl_f32, "abx") &&
-           add_operand(p, DNNL_ARG_DST_LAYER, "dst", destination, type, "abx") &&
-           add_operand(p, DNNL_ARG_DST_ITER, "dst_iter", state, type, "abx") &&
-           (!is_lstm || (add_operand(p, DNNL_ARG_SRC_ITER_C, "src_cell", state, dnnl_f32, "abx") &&
-                         add_operand(p, DNNL_ARG_DST_ITER_C, "dst_cell", state, dnnl_f32, "abx")));
+    for (int i = 0; i < COUNT(tensors); i++)
+        if (tensors[i].type && !add_tensor(p, &tensors[i]))
+            return false;
+    return !is_integer(types[0]) || quantize(p, types[0], &n, projects);
 }
+
+/* The descriptors of each cell, in the API's order. `offset` is 0 or GRADIENT. */
+#define AT(offset, name) problem_layout(p, (offset) + DNNL_ARG_##name)
+#define SOURCES(offset) AT(offset, SRC_LAYER), AT(offset, SRC_ITER)
+#define WEIGHTS(offset) AT(offset, WEIGHTS_LAYER), AT(offset, WEIGHTS_ITER)
+#define REST(offset) AT(offset, BIAS), AT(offset, DST_LAYER), AT(offset, DST_ITER)
+#define PLAIN(offset) SOURCES(offset), WEIGHTS(offset), REST(offset)
+#define AUGRU(offset) SOURCES(offset), AT(offset, AUGRU_ATTENTION), WEIGHTS(offset), REST(offset)
+#define LSTM(offset)                                                                        \
+    SOURCES(offset), AT(offset, SRC_ITER_C), WEIGHTS(offset), AT(offset, WEIGHTS_PEEPHOLE), \
+        AT(offset, WEIGHTS_PROJECTION), REST(offset), AT(offset, DST_ITER_C)
 
 static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
 {
-    const_dnnl_memory_desc_t src = problem_layout(p, DNNL_ARG_SRC_LAYER),
-                             state = problem_layout(p, DNNL_ARG_SRC_ITER),
-                             cell = problem_layout(p, DNNL_ARG_SRC_ITER_C),
-                             weights = problem_layout(p, DNNL_ARG_WEIGHTS_LAYER),
-                             recurrent = problem_layout(p, DNNL_ARG_WEIGHTS_ITER),
-                             bias = problem_layout(p, DNNL_ARG_BIAS),
-                             dst = problem_layout(p, DNNL_ARG_DST_LAYER);
     if (p->algorithm == dnnl_vanilla_rnn)
         return dnnl_vanilla_rnn_forward_primitive_desc_create(
-            out, engine, p->forward, p->activation, p->direction, src, state, weights, recurrent,
-            bias, dst, state, 0, 0, 0, p->attributes);
+            out, engine, p->forward, p->activation, p->direction, PLAIN(0), 0, 0, 0, p->attributes);
     if (p->algorithm == dnnl_vanilla_lstm)
-        return dnnl_lstm_forward_primitive_desc_create(out, engine, p->forward, p->direction, src,
-                                                       state, cell, weights, recurrent, NULL, NULL,
-                                                       bias, dst, state, cell, 0, p->attributes);
+        return dnnl_lstm_forward_primitive_desc_create(out, engine, p->forward, p->direction,
+                                                       LSTM(0), 0, p->attributes);
+    if (problem_operand(p, DNNL_ARG_AUGRU_ATTENTION))
+        return (p->algorithm == dnnl_lbr_augru ? dnnl_lbr_augru_forward_primitive_desc_create
+                                               : dnnl_augru_forward_primitive_desc_create)(
+            out, engine, p->forward, p->direction, AUGRU(0), 0, p->attributes);
     return (p->algorithm == dnnl_lbr_gru ? dnnl_lbr_gru_forward_primitive_desc_create
                                          : dnnl_gru_forward_primitive_desc_create)(
-        out, engine, p->forward, p->direction, src, state, weights, recurrent, bias, dst, state, 0,
+        out, engine, p->forward, p->direction, PLAIN(0), 0, p->attributes);
+}
+
+static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
+                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
+{
+    if (p->algorithm == dnnl_vanilla_rnn)
+        return dnnl_vanilla_rnn_backward_primitive_desc_create(
+            out, engine, dnnl_backward, p->activation, p->direction, PLAIN(0), PLAIN(GRADIENT),
+            p->flags, 0, 0, hint, p->attributes);
+    if (p->algorithm == dnnl_vanilla_lstm)
+        return dnnl_lstm_backward_primitive_desc_create(out, engine, dnnl_backward, p->direction,
+                                                        LSTM(0), LSTM(GRADIENT), p->flags, hint,
+                                                        p->attributes);
+    if (problem_operand(p, DNNL_ARG_AUGRU_ATTENTION))
+        return (p->algorithm == dnnl_lbr_augru ? dnnl_lbr_augru_backward_primitive_desc_create
+                                               : dnnl_augru_backward_primitive_desc_create)(
+            out, engine, dnnl_backward, p->direction, AUGRU(0), AUGRU(GRADIENT), p->flags, hint,
+            p->attributes);
+    return (p->algorithm == dnnl_lbr_gru ? dnnl_lbr_gru_backward_primitive_desc_create
+                                         : dnnl_gru_backward_primitive_desc_create)(
+        out, engine, dnnl_backward, p->direction, PLAIN(0), PLAIN(GRADIENT), p->flags, hint,
         p->attributes);
 }
 
 const primitive_kind rnn_kind = {
     .name = "rnn",
-    .options =
-        TAKES(DIR) | TAKES(DT) | TAKES(MB) | TAKES(ALG) | TAKES(DIRECTION) | TAKES(ACTIVATION),
+    .options = TAKES(DIR) | TAKES(DT) | TAKES(ITER_DT) | TAKES(MB) | TAKES(ALG) | TAKES(FLAGS) |
+               TAKES(DIRECTION) | TAKES(ACTIVATION) | TAKES(PEEPHOLE) | TAKES(PROJECTION),
     .parse = parse,
     .describe = describe,
+    .goes_backward = BACKWARD_BOTH,
+    .describe_backward = describe_backward,
 };
