@@ -42,7 +42,7 @@ function(register_gpu_tests name)
 endfunction()
 
 # tests/onednn/primitives.c becomes the test onednn_primitives and the program
-# test_onednn_primitives.
+# test_onednn_primitives. With UNLINKED, it is not linked to the library.
 function(add_test_program source)
     string(REGEX REPLACE "\\.c$" "" name "${source}")
     string(REPLACE "/" "_" name "${name}")
@@ -52,7 +52,7 @@ function(add_test_program source)
     if(source MATCHES "^internal/")
         target_include_directories(test_${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")
         target_link_libraries(test_${name} PRIVATE anydnn_objects)
-    else()
+    elseif(NOT "UNLINKED" IN_LIST ARGN)
         target_link_libraries(test_${name} PRIVATE anydnn)
     endif()
 
@@ -88,6 +88,7 @@ add_test(NAME exports COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/exports.sh" "${PRO
 
 include("${CMAKE_CURRENT_SOURCE_DIR}/onednn/clients.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_SOURCE_DIR}/cuda/tests.cmake")
+include("${CMAKE_CURRENT_SOURCE_DIR}/safety/tests.cmake")
 
 find_library(OPENCL_LIBRARY NAMES OpenCL libOpenCL.so.1 REQUIRED)
 target_link_libraries(test_opencl_interop PRIVATE "${OPENCL_LIBRARY}")

@@ -1,5 +1,6 @@
 #include "core/cache.h"
 
+#include "core/brief_lock.h"
 #include "core/shared.h"
 
 #include <stdlib.h>
@@ -46,7 +47,7 @@ static void trim_and_unlock(cache *c, cache_entry *evicted)
 {
     for (cache_entry *entry = c->oldest; entry && c->count > c->capacity; entry = entry->newer)
         evict(c, entry, &evicted);
-    pthread_mutex_unlock(&c->lock);
+    brief_unlock();
     while (evicted) {
         cache_entry *entry = evicted;
         evicted = entry->next_in_bucket;
@@ -57,20 +58,20 @@ static void trim_and_unlock(cache *c, cache_entry *evicted)
 
 void *cache_find(cache *c, digest key)
 {
-    pthread_mutex_lock(&c->lock);
+    brief_lock();
     cache_entry *entry = *link_to(c, key);
     if (entry) {
         leave_order(c, entry);
         become_newest(c, entry);
     }
     void *object = entry ? retain(entry->object) : NULL;
-    pthread_mutex_unlock(&c->lock);
+    brief_unlock();
     return object;
 }
 
 void *cache_add(cache *c, digest key, void *object)
 {
-    pthread_mutex_lock(&c->lock);
+    brief_lock();
     cache_entry **link = link_to(c, key);
     if (!*link && (*link = malloc(sizeof **link))) {
         **link = (cache_entry){key, retain(object)};
@@ -86,7 +87,7 @@ void cache_drop(cache *c, bool (*matches)(const void *object, const void *wanted
                 const void *wanted)
 {
     cache_entry *evicted = NULL;
-    pthread_mutex_lock(&c->lock);
+    brief_lock();
     for (cache_entry *entry = c->oldest; entry; entry = entry->newer)
         if (matches(entry->object, wanted))
             evict(c, entry, &evicted);
@@ -95,15 +96,15 @@ void cache_drop(cache *c, bool (*matches)(const void *object, const void *wanted
 
 int cache_capacity(cache *c)
 {
-    pthread_mutex_lock(&c->lock);
+    brief_lock();
     const int capacity = c->capacity;
-    pthread_mutex_unlock(&c->lock);
+    brief_unlock();
     return capacity;
 }
 
 void cache_set_capacity(cache *c, int capacity)
 {
-    pthread_mutex_lock(&c->lock);
+    brief_lock();
     c->capacity = capacity;
     trim_and_unlock(c, NULL);
 }

@@ -3,7 +3,6 @@
 
 #include "core/hash.h"
 
-#include <pthread.h>
 #include <stdbool.h>
 
 enum { CACHE_BUCKETS = 1024 };
@@ -11,16 +10,10 @@ enum { CACHE_BUCKETS = 1024 };
 typedef struct cache_entry cache_entry;
 
 typedef struct {
-    pthread_mutex_t lock;
     int capacity, count;
     cache_entry *newest, *oldest;
     cache_entry *buckets[CACHE_BUCKETS];
 } cache;
-
-#define CACHE_OF(entries)                    \
-    {                                        \
-        PTHREAD_MUTEX_INITIALIZER, (entries) \
-    }
 
 /* Returns a new reference, or null. */
 void *cache_find(cache *c, digest key);

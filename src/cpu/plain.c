@@ -1,6 +1,8 @@
 /* The task that all plain implementations share, and their index arithmetic. */
 #include "cpu/plain.h"
 
+#include "cpu/team.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,7 +31,12 @@ static status run_pieces(const task *self, const queue *q, const buffer *buffers
     step s;
     memcpy(&s, t->head, t->head_size);
     memcpy((char *)&s + AFTER_VIEWS, t->tail, TAIL_SIZE);
-#pragma omp parallel for schedule(static) if (t->threaded)
+    if (!t->threaded || !may_lead_team()) {
+        for (int64_t piece = 0; piece < t->count; piece++)
+            t->run(&s, buffers, piece);
+        return dnnl_success;
+    }
+#pragma omp parallel for schedule(static)
     for (int64_t piece = 0; piece < t->count; piece++)
         t->run(&s, buffers, piece);
     return dnnl_success;

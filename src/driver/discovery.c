@@ -1,5 +1,8 @@
 #include "driver/discovery.h"
 
+#include "core/brief_lock.h"
+#include "driver/fork.h"
+
 #include <ctype.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -33,7 +36,7 @@ typedef struct {
     pthread_mutex_t opening;
 } listed_device;
 
-static listed_device cpu = {&host_driver, .opening = PTHREAD_MUTEX_INITIALIZER};
+static listed_device cpu = {&host_driver};
 static listed_device gpus[MAX_DEVICES];
 static size_t listed;
 static char complaint[320]; /* about ANYDNN_DEVICES */
@@ -103,6 +106,7 @@ static status list_selection(selection wanted)
     if (!d)
         return decline("anydnn has no such driver yet; OpenCL serves these cards");
     found_devices found = {0};
+    TRY(check_gpus_usable());
     TRY(d->find(&found));
     const size_t before = listed;
     long index = 0;
@@ -147,20 +151,21 @@ static void survey(void)
     }
 }
 
+/* The caller holds a lock. */
 static status open_listed(listed_device *d, context **out)
 {
-    pthread_mutex_lock(&d->opening);
-    const status result =
-        d->context ? dnnl_success : d->driver->open(d->device.handle, &d->context);
-    pthread_mutex_unlock(&d->opening);
-    TRY(result);
+    if (!d->context)
+        TRY(d->driver->open(d->device.handle, &d->context));
     *out = retain(d->context);
     return dnnl_success;
 }
 
 status open_cpu(context **out)
 {
-    return open_listed(&cpu, out);
+    brief_lock();
+    const status result = open_listed(&cpu, out);
+    brief_unlock();
+    return result;
 }
 
 size_t gpu_count(void)
@@ -171,8 +176,13 @@ size_t gpu_count(void)
 
 status open_gpu(size_t index, context **out)
 {
-    if (index < gpu_count())
-        return open_listed(&gpus[index], out);
+    TRY(check_gpus_usable());
+    if (index < gpu_count()) {
+        pthread_mutex_lock(&gpus[index].opening);
+        const status result = open_listed(&gpus[index], out);
+        pthread_mutex_unlock(&gpus[index].opening);
+        return result;
+    }
     if (complaint[0])
         return invalid("%s", complaint);
     error_set("there are %zu GPU engines, so none has the index %zu", listed, index);

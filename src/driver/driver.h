@@ -115,4 +115,5 @@ struct driver {
     void (*destroy_graph)(context *c, void *graph);
 };
 
-extern const driver host_driver, cuda_driver, opencl_driver;
+extern const driver host_driver;
+extern driver cuda_driver, opencl_driver; /* only driver/fork.c changes them */

@@ -1,5 +1,7 @@
 #include "driver/symbols.h"
 
+#include "driver/fork.h"
+
 #include <dlfcn.h>
 
 status load_symbols(const char *file, const char *const *names, void *table, void **library)
@@ -17,6 +19,8 @@ status load_symbols(const char *file, const char *const *names, void *table, voi
 
 status attempt_until_success(attempt *a, status (*action)(void))
 {
+    TRY(check_gpus_usable());
+    abandon_gpus_in_children();
     pthread_mutex_lock(&a->lock);
     const status result = a->succeeded ? dnnl_success : action();
     a->succeeded = result == dnnl_success;

@@ -38,6 +38,22 @@ static status read_limit(size_t *limit)
     return dnnl_success;
 }
 
+/* Entries are code that will run, so only those that no one else could have written count. */
+static bool is_private(const struct stat *file)
+{
+    return file->st_uid == geteuid() && !(file->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static status check_folder(const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0 || is_private(&facts))
+        return dnnl_success;
+    return invalid("%s is not used as a cache, since others can write to it: it has mode %03o, "
+                   "and belongs to user %u",
+                   path, facts.st_mode & ALLPERMS, facts.st_uid);
+}
+
 static status read_settings(settings *s)
 {
     const char *root = secure_getenv("ANYDNN_CACHE_DIR"), *rest = "";
@@ -52,6 +68,7 @@ static status read_settings(settings *s)
     const size_t length = snprintf(s->folder, sizeof s->folder, "%s%s", root ? root : "", rest);
     if (length >= sizeof s->folder)
         return invalid("the cache folder's name is too long, with %zu bytes", length);
+    TRY(check_folder(s->folder));
     return read_limit(&s->limit);
 }
 
@@ -63,17 +80,11 @@ static bool locate(digest key, settings *s, char path[PATH_MAX])
     return true;
 }
 
-/* Entries are code that will run, so only those that no one else could have written count. */
-static bool is_private(const struct stat *file)
-{
-    return S_ISREG(file->st_mode) && file->st_uid == geteuid() &&
-           !(file->st_mode & (S_IWGRP | S_IWOTH));
-}
-
 static bool read_entry(int file, digest key, size_t limit, binary *out)
 {
     struct stat facts;
-    if (fstat(file, &facts) != 0 || !is_private(&facts) || (size_t)facts.st_size > limit)
+    if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode) || !is_private(&facts) ||
+        (size_t)facts.st_size > limit)
         return false;
     const size_t size = facts.st_size;
     uint8_t *blob = malloc(size + 1);

@@ -1,9 +1,11 @@
 #include "gpu/program_cache.h"
 
 #include "core/cache.h"
+#include "driver/fork.h"
 #include "gpu/disk_cache.h"
 #include "gpu/dump.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,7 +26,7 @@ struct program {
     named_kernel *kernels;
 };
 
-static cache programs = CACHE_OF(PROGRAMS_KEPT);
+static cache programs = {.capacity = PROGRAMS_KEPT};
 static _Thread_local program_list *collector;
 
 static void destroy_program(void *self)
@@ -45,6 +47,7 @@ static void destroy_program(void *self)
 /* Gives the one program with this key, locked. It has no code if it is new. */
 static status claim(context *c, digest key, program **out)
 {
+    TRY(check_gpus_usable());
     program *fresh = malloc(sizeof *fresh);
     if (!fresh)
         return out_of_memory();
@@ -177,6 +180,7 @@ status program_from_binary(context *c, const void *code, size_t size, const char
 
 status program_kernel(program *p, const char *entry, kernel **out)
 {
+    TRY(check_gpus_usable());
     pthread_mutex_lock(&p->lock);
     const status result = load(p, entry, out);
     pthread_mutex_unlock(&p->lock);

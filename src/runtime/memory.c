@@ -1,8 +1,8 @@
 #include "runtime/memory.h"
 
+#include "core/brief_lock.h"
 #include "core/integers.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,8 +11,6 @@ struct mapping {
     mapping *next;
     _Alignas(64) char bytes[];
 };
-
-static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void let_go(memory *m)
 {
@@ -173,24 +171,24 @@ status memory_map(memory *m, void **mapped)
         free(copy);
         return result;
     }
-    pthread_mutex_lock(&mappings_lock);
+    brief_lock();
     copy->next = m->mappings;
     m->mappings = copy;
-    pthread_mutex_unlock(&mappings_lock);
+    brief_unlock();
     *mapped = copy->bytes;
     return dnnl_success;
 }
 
 static mapping *take_mapping(memory *m, const void *mapped)
 {
-    pthread_mutex_lock(&mappings_lock);
+    brief_lock();
     mapping **link = &m->mappings;
     while (*link && (*link)->bytes != mapped)
         link = &(*link)->next;
     mapping *found = *link;
     if (found)
         *link = found->next;
-    pthread_mutex_unlock(&mappings_lock);
+    brief_unlock();
     return found;
 }
 

@@ -1,8 +1,10 @@
 #include "runtime/recipe.h"
 
+#include "core/brief_lock.h"
 #include "core/cache.h"
 #include "core/environment.h"
 #include "cpu/implementations.h"
+#include "driver/fork.h"
 #include "gpu/implementations.h"
 #include "runtime/transfer.h"
 #include "runtime/verbose.h"
@@ -12,7 +14,7 @@
 
 enum { DEFAULT_CAPACITY = 1024 };
 
-static cache kept = CACHE_OF(DEFAULT_CAPACITY);
+static cache kept = {.capacity = DEFAULT_CAPACITY};
 
 static void read_capacity(void)
 {
@@ -158,8 +160,8 @@ status recipe_next(recipe *current, recipe **out)
 static status compile(recipe *r, variant *v)
 {
     /* Fewer ways serve unaligned buffers, so there the choice may not exist. */
-    if (!v->is_planned && plan_variant(r, v, r->choice) != dnnl_success)
-        TRY(plan_variant(r, v, 0));
+    const status planned = v->is_planned ? dnnl_success : plan_variant(r, v, r->choice);
+    TRY(planned == dnnl_unimplemented ? plan_variant(r, v, 0) : planned);
     program_list_collect(&v->programs);
     const status result = plan_prepare(&v->plan, r->context);
     program_list_collect(NULL);
@@ -173,11 +175,15 @@ status recipe_ready(recipe *r, bool buffers_aligned, const plan **out)
 {
     variant *v = buffers_aligned ? &r->aligned : &r->unaligned;
     *out = &v->plan;
+    const bool is_on_host = r->context->driver == &host_driver;
+    if (!is_on_host)
+        TRY(check_gpus_usable());
     if (v->is_ready)
         return dnnl_success;
-    pthread_mutex_lock(&r->lock);
+    /* The CPU compiles nothing, and must go on working after a fork. */
+    is_on_host ? brief_lock() : (void)pthread_mutex_lock(&r->lock);
     const status result = v->is_ready ? dnnl_success : compile(r, v);
-    pthread_mutex_unlock(&r->lock);
+    is_on_host ? brief_unlock() : (void)pthread_mutex_unlock(&r->lock);
     return result;
 }
 

@@ -28,7 +28,7 @@ typedef struct recipe {
     tensor scratchpad; /* what the user must supply; absent in the library's mode */
     digest id;         /* the same in every process */
 
-    pthread_mutex_t lock; /* held while a variant compiles */
+    pthread_mutex_t lock; /* held while a GPU's variant compiles */
     variant aligned, unaligned;
 
     struct recipe *first; /* the recipe of choice 0, which owns the operation; null for itself */

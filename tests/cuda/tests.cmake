@@ -1,10 +1,14 @@
 add_subdirectory(mock)
 
 # A program that links the mock has it loaded before anydnn looks for libcuda.
+function(link_mock target)
+    target_link_libraries(${target} PRIVATE mock_cuda)
+    target_link_options(${target} PRIVATE LINKER:--disable-new-dtags) # before LD_LIBRARY_PATH
+endfunction()
+
 foreach(name lengths on_mock)
     add_test_program(cuda/${name}.c)
-    target_link_libraries(test_cuda_${name} PRIVATE mock_cuda)
-    target_link_options(test_cuda_${name} PRIVATE LINKER:--disable-new-dtags) # before LD_LIBRARY_PATH
+    link_mock(test_cuda_${name})
 endforeach()
 register_test(cuda_on_mock_sm_80 test_cuda_on_mock ANYDNN_MOCK_CARD=sm_80)
 

@@ -4,14 +4,17 @@
 #include "gpu/disk_cache.h"
 #include "support/unit.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -184,6 +187,64 @@ static void entries_are_private(void **state)
     assert_int_equal(compiles_after_restart("a"), 1);
 }
 
+static void a_folder_that_others_can_write_is_ignored(void **state)
+{
+    (void)state;
+    assert_int_equal(compiles_after_restart("a"), 1);
+    const mode_t modes[] = {0770, 0707, 01777};
+    for (int i = 0; i < COUNT(modes); i++) {
+        assert_int_equal(chmod(folder, modes[i]), 0);
+        assert_int_equal(compiles_after_restart("a"), 1);
+        assert_int_equal(compiles_after_restart("b"), 1);
+        assert_status(disk_cache_measure(&(disk_cache_usage){0}), dnnl_invalid_arguments);
+        assert_non_null(strstr(error_message(), "others can write"));
+    }
+    assert_int_equal(chmod(folder, 0755), 0);
+    assert_int_equal(usage().entries, 1);
+    assert_int_equal(compiles_after_restart("a"), 0);
+}
+
+/* The cache writes through this stand-in for the C library's function. */
+static enum { WRITES_WHOLE, DIES_HALFWAY, FILLS_HALFWAY, IS_FULL } disk;
+
+ssize_t write(int file, const void *bytes, size_t size)
+{
+    if (disk == IS_FULL)
+        return errno = ENOSPC, -1;
+    const ssize_t written = syscall(SYS_write, file, bytes, disk == WRITES_WHOLE ? size : size / 2);
+    if (disk == DIES_HALFWAY)
+        raise(SIGKILL);
+    return written;
+}
+
+static void a_killed_writer_leaves_no_entry(void **state)
+{
+    (void)state;
+    if (fork() == 0) {
+        disk = DIES_HALFWAY;
+        _exit(ask("a", ""));
+    }
+    int how = 0;
+    wait(&how);
+    assert_true(WIFSIGNALED(how) && WTERMSIG(how) == SIGKILL);
+    assert_non_null(strstr(only_entry(), ".anydnn."));
+    assert_int_equal(compiles_after_restart("a"), 1);
+    assert_int_equal(compiles_after_restart("a"), 0);
+}
+
+static void a_full_disk_keeps_no_scraps(void **state)
+{
+    (void)state;
+    disk = FILLS_HALFWAY;
+    const status first = ask("a", "");
+    disk = IS_FULL;
+    const status second = ask("b", "");
+    disk = WRITES_WHOLE;
+    assert_ok(first);
+    assert_ok(second);
+    assert_int_equal(usage().entries, 0);
+}
+
 static void the_longest_unused_go_first(void **state)
 {
     (void)state;
@@ -240,7 +301,7 @@ static void processes_share_a_crowded_folder(void **state)
 {
     (void)state;
     setenv("ANYDNN_CACHE_SIZE", "0.0003", 1);
-    enum { PROCESSES = 6 };
+    enum { PROCESSES = 8 };
     for (int process = 0; process < PROCESSES; process++) {
         if (fork() != 0)
             continue;
@@ -267,6 +328,9 @@ int main(void)
         TEST(threads_share_a_compile_and_overlap_others),
         TEST(bad_entries_are_rebuilt),
         TEST(entries_are_private),
+        TEST(a_folder_that_others_can_write_is_ignored),
+        TEST(a_killed_writer_leaves_no_entry),
+        TEST(a_full_disk_keeps_no_scraps),
         TEST(the_longest_unused_go_first),
         TEST(clearing_spares_other_files),
         TEST(a_useless_disk_costs_only_compiles),

@@ -68,6 +68,7 @@ cuda_result cuDeviceGet(int *device, int ordinal)
 
 cuda_result cuDeviceGetName(char *name, int size, int device)
 {
+    MAY_FAIL();
     NEED(device == 0);
     snprintf(name, size, "%s", chosen->name);
     return CUDA_SUCCESS;
@@ -81,6 +82,7 @@ cuda_result cuDeviceGetUuid_v2(struct CUuuid_st *uuid, int device)
 
 cuda_result cuDeviceGetAttribute(int *value, cuda_enum which, int device)
 {
+    MAY_FAIL();
     const int values[] = {
         [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
         [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK] = 48 << 10,
@@ -98,6 +100,7 @@ cuda_result cuDeviceGetAttribute(int *value, cuda_enum which, int device)
 
 cuda_result cuDeviceTotalMem_v2(size_t *bytes, int device)
 {
+    MAY_FAIL();
     NEED(device == 0);
     *bytes = (size_t)chosen->gigabytes << 30;
     return CUDA_SUCCESS;
@@ -105,6 +108,7 @@ cuda_result cuDeviceTotalMem_v2(size_t *bytes, int device)
 
 cuda_result cuDevicePrimaryCtxRetain(cuda_context_handle *context, int device)
 {
+    MAY_FAIL();
     NEED(device == 0);
     *context = &primary;
     return CUDA_SUCCESS;
@@ -124,6 +128,7 @@ cuda_result cuCtxGetCurrent(cuda_context_handle *context)
 
 cuda_result cuCtxGetDevice(int *device)
 {
+    MAY_FAIL();
     NEED_CONTEXT();
     *device = stack[depth - 1]->device;
     return CUDA_SUCCESS;
@@ -131,6 +136,7 @@ cuda_result cuCtxGetDevice(int *device)
 
 cuda_result cuCtxPushCurrent_v2(cuda_context_handle context)
 {
+    MAY_FAIL();
     NEED(context == &primary && depth < 8);
     stack[depth++] = context;
     return CUDA_SUCCESS;

@@ -2,7 +2,6 @@
 #include "mock.h"
 
 #include <elf.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -93,6 +92,7 @@ long mock_module_count(void)
 
 cuda_result cuModuleLoadData(cuda_module *module, const void *image)
 {
+    MAY_FAIL();
     NEED_TO_BLOCK();
     NEED_OR(INVALID_IMAGE, strncmp(image, ELFMAG, SELFMAG) == 0);
     cubin c = {image, image};
@@ -103,6 +103,7 @@ cuda_result cuModuleLoadData(cuda_module *module, const void *image)
     if (!m)
         return CUDA_ERROR_OUT_OF_MEMORY;
     modules++;
+    mock_objects++;
     const Elf64_Sym *symbols = (const Elf64_Sym *)(c.bytes + table->sh_offset);
     for (uint32_t i = 0; i < table->sh_size / sizeof *symbols && m->count < MAX_FUNCTIONS; i++)
         if (symbols[i].st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC))
@@ -114,12 +115,14 @@ cuda_result cuModuleLoadData(cuda_module *module, const void *image)
 cuda_result cuModuleUnload(cuda_module module)
 {
     NEED_TO_BLOCK();
+    mock_objects--;
     free(module);
     return CUDA_SUCCESS;
 }
 
 cuda_result cuModuleGetFunction(cuda_function *function, cuda_module module, const char *name)
 {
+    MAY_FAIL();
     for (int i = 0; i < module->count; i++) {
         *function = &module->functions[i];
         if (strcmp((*function)->name, name) == 0)
@@ -130,6 +133,7 @@ cuda_result cuModuleGetFunction(cuda_function *function, cuda_module module, con
 
 cuda_result cuFuncGetAttribute(int *value, cuda_enum which, cuda_function f)
 {
+    MAY_FAIL();
     NEED(which <= CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     *value = which == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? f->static_shared : f->max_threads;
     return CUDA_SUCCESS;
@@ -137,6 +141,7 @@ cuda_result cuFuncGetAttribute(int *value, cuda_enum which, cuda_function f)
 
 cuda_result cuFuncSetAttribute(cuda_function f, cuda_enum which, int value)
 {
+    MAY_FAIL();
     NEED(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     NEED(value >= 0 && f->static_shared + value <= mock_card()->shared_memory);
     f->max_dynamic_shared = value;
@@ -168,6 +173,7 @@ static cuda_result check_attribute(const cuda_launch_attribute *a, const unsigne
 cuda_result cuLaunchKernelEx(const struct CUlaunchConfig_st *opaque, cuda_function f,
                              void **parameters, void **extra)
 {
+    MAY_FAIL();
     const cuda_launch_config *config = (const cuda_launch_config *)opaque;
     const unsigned *grid = config->grid, *block = config->block;
     if (getenv("ANYDNN_MOCK_TRACE"))

@@ -9,6 +9,7 @@
 
 #include "driver/cuda/api.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -36,7 +37,16 @@ long mock_launch_count(void);
 /* For tests: how many modules were ever loaded, and how much device memory is allocated now. */
 long mock_module_count(void);
 size_t mock_allocated_bytes(void);
+/* For tests: the live streams, modules and graphs, and a countdown of the calls that may fail. The
+ * call that brings it to 0 gives CUDA_ERROR_OUT_OF_MEMORY. */
+extern atomic_long mock_objects, mock_calls_until_fault;
+bool mock_fails_now(void);
 
+#define MAY_FAIL()                           \
+    do {                                     \
+        if (mock_fails_now())                \
+            return CUDA_ERROR_OUT_OF_MEMORY; \
+    } while (0)
 #define NEED_OR(code, condition)                                               \
     do {                                                                       \
         if (!(condition)) {                                                    \

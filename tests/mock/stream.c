@@ -2,7 +2,6 @@
 #include "mock.h"
 
 #include <malloc.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,6 +50,7 @@ static void *on_host(cuda_address address)
 
 cuda_result cuMemAlloc_v2(cuda_address *address, size_t size)
 {
+    MAY_FAIL();
     NEED_TO_BLOCK();
     NEED(size > 0);
     void *bytes;
@@ -71,6 +71,7 @@ cuda_result cuMemFree_v2(cuda_address address)
 
 cuda_result cuMemcpyHtoDAsync_v2(cuda_address to, const void *from, size_t size, cuda_stream stream)
 {
+    MAY_FAIL();
     NEED_CONTEXT();
     NEED(!stream || !stream->capture);
     memcpy(on_host(to), from, size);
@@ -84,21 +85,25 @@ cuda_result cuMemcpyDtoHAsync_v2(void *to, cuda_address from, size_t size, cuda_
 
 cuda_result cuStreamCreate(cuda_stream *stream, unsigned flags)
 {
+    MAY_FAIL();
     NEED_CONTEXT();
     NEED(flags <= CU_STREAM_NON_BLOCKING);
     *stream = calloc(1, sizeof **stream);
+    mock_objects++;
     return *stream ? cuCtxGetCurrent(&(*stream)->context) : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 cuda_result cuStreamDestroy_v2(cuda_stream stream)
 {
     NEED(stream && !stream->capture);
+    mock_objects--;
     free(stream);
     return CUDA_SUCCESS;
 }
 
 cuda_result cuStreamSynchronize(cuda_stream stream)
 {
+    MAY_FAIL();
     NEED_TO_BLOCK();
     NEED_OR(CAPTURE_UNSUPPORTED, !stream || !stream->capture);
     return CUDA_SUCCESS;
@@ -120,8 +125,10 @@ cuda_result cuStreamIsCapturing(cuda_stream stream, cuda_enum *state)
 
 cuda_result cuStreamBeginCapture_v2(cuda_stream stream, cuda_enum mode)
 {
+    MAY_FAIL();
     NEED_OR(CAPTURE_UNSUPPORTED, stream && !stream->capture);
     stream->capture = calloc(1, sizeof *stream->capture);
+    mock_objects++;
     stream->is_strict = mode != CU_STREAM_CAPTURE_MODE_RELAXED;
     strict_captures += stream->is_strict;
     return CUDA_SUCCESS;
@@ -147,10 +154,12 @@ cuda_result cuThreadExchangeStreamCaptureMode(cuda_enum *mode)
 cuda_result cuGraphInstantiateWithFlags(cuda_runnable_graph *runnable, cuda_graph graph,
                                         unsigned long long flags)
 {
+    MAY_FAIL();
     NEED(graph && flags == 0);
     cuda_graph copy = malloc(sizeof *copy);
     if (!copy)
         return CUDA_ERROR_OUT_OF_MEMORY;
+    mock_objects++;
     *copy = *graph;
     *runnable = (cuda_runnable_graph)copy;
     return CUDA_SUCCESS;
@@ -158,6 +167,7 @@ cuda_result cuGraphInstantiateWithFlags(cuda_runnable_graph *runnable, cuda_grap
 
 cuda_result cuGraphLaunch(cuda_runnable_graph runnable, cuda_stream stream)
 {
+    MAY_FAIL();
     NEED_OR(CAPTURE_UNSUPPORTED, !stream || !stream->capture);
     launches += ((cuda_graph)runnable)->launches;
     return CUDA_SUCCESS;
@@ -165,12 +175,14 @@ cuda_result cuGraphLaunch(cuda_runnable_graph runnable, cuda_stream stream)
 
 cuda_result cuGraphDestroy(cuda_graph graph)
 {
+    mock_objects--;
     free(graph);
     return CUDA_SUCCESS;
 }
 
 cuda_result cuGraphExecDestroy(cuda_runnable_graph runnable)
 {
+    mock_objects--;
     free(runnable);
     return CUDA_SUCCESS;
 }

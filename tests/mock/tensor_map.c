@@ -64,6 +64,7 @@ cuda_result cuTensorMapEncodeIm2col(struct CUtensorMap_st *map, cuda_enum type, 
 
 cuda_result cuTensorMapReplaceAddress(struct CUtensorMap_st *map, void *address)
 {
+    MAY_FAIL();
     NEED_CONTEXT();
     NEED((uintptr_t)map % 64 == 0 && map->mark == ENCODED);
     NEED(address && (uintptr_t)address % 16 == 0);

@@ -106,7 +106,10 @@ dnnl_status_t problem_describe(const problem *p, const device *d, dnnl_primitive
     request r = {p, d, d->lib, d->engine};
     if (p->family->forward) {
         const problem forward = p->family->forward(p);
-        if (problem_describe(&forward, d, &r.hint) != dnnl_success)
+        const dnnl_status_t hinted = problem_describe(&forward, d, &r.hint);
+        if (hinted == dnnl_out_of_memory)
+            return hinted;
+        if (hinted != dnnl_success)
             r.hint = NULL;
     }
     dnnl_status_t status = fill_request(&r);

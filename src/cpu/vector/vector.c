@@ -1,7 +1,8 @@
 /* The task that all vector implementations share. */
 #include "cpu/vector/vector.h"
 
-#include <omp.h>
+#include "cpu/team.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@ static status run_pieces(const task *self, const queue *q, const buffer *buffers
 {
     (void)q;
     const vector_task *t = (const vector_task *)self;
-    if (t->piece_count == 1 || t->cost < SMALL_WORK || omp_in_parallel()) {
+    if (t->piece_count == 1 || t->cost < SMALL_WORK || !may_lead_team()) {
         for (int64_t piece = 0; piece < t->piece_count; piece++)
             t->run_piece(t, buffers, piece);
         return dnnl_success;

@@ -1,6 +1,7 @@
 /* Loading libcuda, and finding and opening its devices. */
 #include "driver/cuda/internal.h"
 #include "driver/cuda/interop.h"
+#include "driver/fork.h"
 #include "driver/nvidia.h"
 #include "driver/symbols.h"
 
@@ -69,10 +70,17 @@ void cuda_leave(cuda_scope *scope)
         cuda.cuCtxPopCurrent(&popped);
 }
 
-static int attribute(int device, cuda_enum which)
+/* Questions to one device, of which the first to fail counts. */
+typedef struct {
+    int device;
+    status result;
+} questions;
+
+static int attribute(questions *asked, cuda_enum which)
 {
     int value = 0;
-    cuda.cuDeviceGetAttribute(&value, which, device);
+    if (asked->result == dnnl_success)
+        asked->result = CUDA(cuDeviceGetAttribute, &value, which, asked->device);
     return value;
 }
 
@@ -84,9 +92,11 @@ status cuda_find(found_devices *out)
     for (int i = 0; i < count && i < MAX_DEVICES; i++) {
         int device;
         TRY(CUDA(cuDeviceGet, &device, i));
+        questions asked = {device};
         const int architecture =
-            10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-            attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+            10 * attribute(&asked, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+            attribute(&asked, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+        TRY(asked.result);
         if (architecture < nvrtc_oldest_architecture()) {
             error_set("this NVRTC does not compile for sm_%d", architecture);
             continue;
@@ -101,29 +111,30 @@ status cuda_find(found_devices *out)
 static status read_facts(int device, device_info *d)
 {
     size_t memory;
+    questions asked = {device};
     TRY(CUDA(cuDeviceGetName, d->name, sizeof d->name, device));
     TRY(CUDA(cuDeviceTotalMem, &memory, device));
     strcpy(d->vendor, "NVIDIA Corporation");
     snprintf(d->driver_version, sizeof d->driver_version, "CUDA %d.%d", cuda.version / 1000,
              cuda.version % 1000 / 10);
     snprintf(d->compiler, sizeof d->compiler, "%s", nvrtc_identity());
-    describe_nvidia(d, attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                    attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    describe_nvidia(d, attribute(&asked, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                    attribute(&asked, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
     d->language = LANGUAGE_CUDA;
-    d->compute_units = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    d->compute_units = attribute(&asked, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     d->memory = d->largest_allocation = (int64_t)memory;
-    d->last_level_cache = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-    d->max_group_size = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    d->last_level_cache = attribute(&asked, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    d->max_group_size = attribute(&asked, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     d->max_argument_bytes = MAX_PARAMETER_BYTES;
-    d->local_memory = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+    d->local_memory = attribute(&asked, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
     d->dynamic_local_memory =
-        attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+        attribute(&asked, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     d->has_tensor_maps = d->ptx_architecture == HOPPER;
-    d->sub_group_sizes = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
-    d->reaches_system_memory = attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
+    d->sub_group_sizes = attribute(&asked, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+    d->reaches_system_memory = attribute(&asked, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
     d->has_f64 = true;
     d->accumulates_in_f16 = d->ptx_architecture >= 53;
-    return dnnl_success;
+    return asked.result;
 }
 
 static status new_context(int device, void *handle, void (*destroy)(void *), context **out)
@@ -174,6 +185,7 @@ status cuda_adopt_context(void *handle, context **out)
 
 status cuda_check_stream(context *c, void *stream)
 {
+    TRY(check_gpus_usable());
     IN_CONTEXT_BESIDE_CAPTURES(c);
     cuda_context_handle owner;
     /* A driver may refuse to tell during a capture. A launch would then report the mistake. */

@@ -91,7 +91,7 @@ static void cuda_destroy_graph(context *c, void *graph)
     cuda.cuGraphExecDestroy(graph);
 }
 
-const driver cuda_driver = {
+driver cuda_driver = {
     .name = "cuda",
     .find = cuda_find,
     .open = cuda_open,

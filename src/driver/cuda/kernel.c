@@ -1,5 +1,6 @@
 /* Loading and launching. */
 #include "driver/cuda/internal.h"
+#include "driver/fork.h"
 
 #include <stdlib.h>
 
@@ -14,7 +15,7 @@ typedef struct {
 static void destroy_kernel(void *self)
 {
     cuda_kernel *k = self;
-    if (k->module) {
+    if (k->module && !gpus_are_abandoned()) {
         IN_CONTEXT_BESIDE_CAPTURES(k->base.context);
         cuda.cuModuleUnload(k->module);
     }

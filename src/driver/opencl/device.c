@@ -1,4 +1,5 @@
 /* Loading libOpenCL, and finding and opening the devices of every platform. */
+#include "driver/fork.h"
 #include "driver/opencl/internal.h"
 #include "driver/symbols.h"
 
@@ -95,8 +96,10 @@ status opencl_find(found_devices *out)
 static void destroy_context(void *self)
 {
     opencl_context *c = self;
-    opencl.clReleaseContext(c->base.handle);
-    opencl.clReleaseDevice(c->device);
+    if (!gpus_are_abandoned()) {
+        opencl.clReleaseContext(c->base.handle);
+        opencl.clReleaseDevice(c->device);
+    }
     free(c);
 }
 

@@ -91,7 +91,7 @@ static void opencl_destroy_queue(queue *q)
     opencl.clReleaseCommandQueue(q->handle);
 }
 
-const driver opencl_driver = {
+driver opencl_driver = {
     .name = "opencl",
     .find = opencl_find,
     .open = opencl_open,

@@ -1,4 +1,5 @@
 #include "driver/discovery.h"
+#include "driver/fork.h"
 #include "driver/opencl/internal.h"
 
 static status check_membership(cl_device_id device, cl_context handle)
@@ -30,6 +31,7 @@ status opencl_adopt_context(cl_device_id device, cl_context handle, const device
 
 status opencl_adopt_queue(context *c, cl_command_queue handle, queue *out)
 {
+    TRY(check_gpus_usable());
     cl_context owner;
     cl_device_id device;
     cl_command_queue_properties properties;
@@ -48,6 +50,7 @@ status opencl_adopt_queue(context *c, cl_command_queue handle, queue *out)
 
 status opencl_await(const queue *q, const cl_event *events, int count)
 {
+    TRY(check_gpus_usable());
     const cl_int code = opencl.clEnqueueBarrierWithWaitList(q->handle, count, events, NULL);
     const status result = opencl_status("clEnqueueBarrierWithWaitList", code);
     if (code == CL_INVALID_EVENT_WAIT_LIST || code == CL_INVALID_CONTEXT)
@@ -57,6 +60,7 @@ status opencl_await(const queue *q, const cl_event *events, int count)
 
 status opencl_mark(const queue *q, cl_event *out)
 {
+    TRY(check_gpus_usable());
     TRY(OPENCL(clEnqueueMarkerWithWaitList, q->handle, 0, NULL, out));
     /* Another queue may wait for the event only once it is submitted. */
     opencl.clFlush(q->handle);

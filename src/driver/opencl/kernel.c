@@ -1,5 +1,6 @@
 /* Compiling, loading and launching. */
 #include "core/text.h"
+#include "driver/fork.h"
 #include "driver/opencl/internal.h"
 
 #include <pthread.h>
@@ -115,7 +116,7 @@ status opencl_compile(context *c, const char *source, const char *options, binar
 static void destroy_kernel(void *self)
 {
     opencl_kernel *k = self;
-    if (k->handle)
+    if (k->handle && !gpus_are_abandoned())
         opencl.clReleaseKernel(k->handle);
     pthread_mutex_destroy(&k->arguments);
     release(k->base.context);

@@ -1,0 +1,20 @@
+#include "core/brief_lock.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void brief_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void brief_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void hold_across_forks(void)
+{
+    pthread_atfork(brief_lock, brief_unlock, brief_unlock);
+}

@@ -1,0 +1,9 @@
+/* Failing on demand, and counting what is left behind. */
+#include "mock.h"
+
+atomic_long mock_objects, mock_calls_until_fault;
+
+bool mock_fails_now(void)
+{
+    return mock_calls_until_fault > 0 && --mock_calls_until_fault == 0;
+}

@@ -1,0 +1,251 @@
+/* Fails each allocation of the library, and each call to the mock, in turn. Every run must give
+ * the right result or dnnl_out_of_memory, and leave nothing behind. */
+#include "anydnn/anydnn_cuda.h"
+#include "safety/engines.h"
+#include "support/campaign.h"
+#include "support/runner.h"
+#include "support/unit_objects.h"
+
+#include <errno.h>
+
+static atomic_long allocations_until_fault, blocks;
+
+static bool fails_now(void)
+{
+    return allocations_until_fault > 0 && --allocations_until_fault == 0;
+}
+
+static void *counted(void *block)
+{
+    blocks += block != NULL;
+    return block;
+}
+
+void *faulty_malloc(size_t size)
+{
+    return fails_now() ? NULL : counted(malloc(size));
+}
+
+void *faulty_calloc(size_t count, size_t size)
+{
+    return fails_now() ? NULL : counted(calloc(count, size));
+}
+
+void *faulty_realloc(void *old, size_t size)
+{
+    return !old ? faulty_malloc(size) : fails_now() ? NULL : realloc(old, size);
+}
+
+void *faulty_aligned_alloc(size_t alignment, size_t size)
+{
+    return fails_now() ? NULL : counted(aligned_alloc(alignment, size));
+}
+
+int faulty_posix_memalign(void **out, size_t alignment, size_t size)
+{
+    const int code = fails_now() ? ENOMEM : posix_memalign(out, alignment, size);
+    blocks += code == 0;
+    return code;
+}
+
+char *faulty_strdup(const char *text)
+{
+    return fails_now() ? NULL : counted(strdup(text));
+}
+
+void faulty_free(void *block)
+{
+    blocks -= block != NULL;
+    free(block);
+}
+
+/* Makes objects, uses them and destroys them all. It gives the first failure. */
+typedef dnnl_status_t scenario(const device *d, const void *context);
+
+static void fail_each(atomic_long *countdown, scenario *run, const device *d, const void *context)
+{
+    assert_ok(run(d, context));
+    const long held[] = {blocks, mock_objects, (long)mock_allocated_bytes()};
+    for (long turn = 1;; turn++) {
+        *countdown = turn;
+        const dnnl_status_t status = run(d, context);
+        const bool has_failed = atomic_exchange(countdown, 0) == 0;
+        if (status != dnnl_success && (status != dnnl_out_of_memory || !has_failed))
+            fail_msg("Fault %ld gave status %d: %s", turn, status, anydnn_last_error());
+        if (blocks != held[0] || mock_objects != held[1] || (long)mock_allocated_bytes() != held[2])
+            fail_msg("Fault %ld leaked, after: %s", turn, anydnn_last_error());
+        if (!has_failed) {
+            assert_true(turn > 1);
+            return;
+        }
+    }
+}
+
+static void fail_everything(scenario *run, const device *d, const void *context)
+{
+    fail_each(&allocations_until_fault, run, d, context);
+    if (d->engine == d->host)
+        return;
+    /* Nothing can be freed in a context that fails to become current. */
+    cuda_context_handle handle;
+    assert_ok(anydnn_cuda_engine_get_context(d->engine, &handle));
+    cuCtxPushCurrent_v2(handle);
+    fail_each(&mock_calls_until_fault, run, d, context);
+    cuCtxPopCurrent_v2(&handle);
+}
+
+typedef struct {
+    problem problem;
+    contents inputs;
+    outcome undisturbed;
+} exercise;
+
+static dnnl_status_t run_exercise(const device *d, const void *context)
+{
+    const exercise *e = context;
+    outcome result;
+    run_problem(&e->problem, &e->inputs, d, 0, &result);
+    if (result.status == dnnl_success) {
+        assert_string_equal(result.found.text, "");
+        assert_string_equal(result.implementation, e->undisturbed.implementation);
+        for (int i = 0; i < e->problem.operand_count && d->engine == d->host; i++)
+            if (result.outputs.of[i])
+                assert_memory_equal(result.outputs.of[i], e->undisturbed.outputs.of[i],
+                                    operand_elements(&e->problem.operands[i]) * sizeof(double));
+    }
+    contents_free(&result.outputs);
+    return result.status;
+}
+
+static dnnl_status_t only_plan(const device *d, const void *p)
+{
+    dnnl_primitive_desc_t pd;
+    RETURN_UNLESS_OK(problem_describe(p, d, &pd));
+    const dnnl_status_t status = dnnl_primitive_desc_next_impl(pd);
+    dnnl_primitive_desc_destroy(pd);
+    return status == dnnl_last_impl_reached ? dnnl_success : status;
+}
+
+static void fail_each_in_problem(problem p, const device *d, bool executes)
+{
+    if (!executes) {
+        fail_each(&allocations_until_fault, only_plan, d, &p);
+        return;
+    }
+    exercise e = {p, problem_inputs(&p)};
+    run_problem(&p, &e.inputs, d, 0, &e.undisturbed);
+    fail_everything(run_exercise, d, &e);
+    contents_free(&e.inputs);
+    contents_free(&e.undisturbed.outputs);
+}
+
+static bool is_tried(const family *f, const device *d, const settings *s)
+{
+    if (s->only_family)
+        return f == s->only_family;
+    if (d->engine == d->host)
+        return !f->needs_matrix_units;
+    return f->needs_matrix_units || f == &softmax_family || f == &pooling_family || s->scale > 1;
+}
+
+/* Compiling is slow, so on the mock only a family that is asked for by name gets past planning. */
+static void every_family_survives(void **state)
+{
+    const device *d = device_or_skip(state);
+    settings s;
+    assert_true(settings_from_environment(&s));
+    for (int i = 0; i < FAMILY_COUNT; i++) {
+        const family *f = families[i];
+        if (!is_tried(f, d, &s))
+            continue;
+        for (int form = 0; form < s.scale; form++) {
+            const problem p = family_problem(f, s.seed, form * SIZES_PER_FORM);
+            if (s.verbose)
+                campaign_print_case(&p, "Running");
+            fail_each_in_problem(p, d, d->engine == d->host || s.only_family);
+        }
+    }
+}
+
+typedef struct {
+    dnnl_engine_t engine;
+    dnnl_stream_t stream;
+    dnnl_memory_desc_t desc;
+    dnnl_memory_t host, x;
+    dnnl_primitive_desc_t add_pd, upload_pd;
+    dnnl_primitive_t add, upload;
+    anydnn_recording_t recording;
+} objects;
+
+/* No cache holds an adopted context's programs past its engine, so each run loads them anew. */
+static dnnl_status_t open_afresh(const device *d, dnnl_engine_t *engine)
+{
+    if (d->engine == d->host)
+        return dnnl_engine_create(engine, dnnl_cpu, 0);
+    cuda_context_handle context;
+    assert_ok(anydnn_cuda_engine_get_context(d->engine, &context));
+    return anydnn_cuda_engine_create(engine, context);
+}
+
+static dnnl_status_t make_and_use(const device *d, objects *o)
+{
+    static float values[VECTOR_LENGTH];
+    RETURN_UNLESS_OK(open_afresh(d, &o->engine));
+    RETURN_UNLESS_OK(dnnl_stream_create(&o->stream, o->engine, dnnl_stream_default_flags));
+    RETURN_UNLESS_OK(dnnl_memory_desc_create_with_tag(&o->desc, 1, (dnnl_dims_t){VECTOR_LENGTH},
+                                                      dnnl_f32, dnnl_a));
+    RETURN_UNLESS_OK(dnnl_memory_create(&o->host, o->desc, d->host, values));
+    RETURN_UNLESS_OK(dnnl_memory_create(&o->x, o->desc, o->engine, ALLOCATE));
+    RETURN_UNLESS_OK(dnnl_reorder_primitive_desc_create(&o->upload_pd, o->desc, d->host, o->desc,
+                                                        o->engine, NULL));
+    RETURN_UNLESS_OK(dnnl_eltwise_forward_primitive_desc_create(
+        &o->add_pd, o->engine, dnnl_forward_inference, dnnl_eltwise_linear, o->desc, o->desc, 1, 1,
+        NULL));
+    RETURN_UNLESS_OK(dnnl_primitive_create(&o->upload, o->upload_pd));
+    RETURN_UNLESS_OK(dnnl_primitive_create(&o->add, o->add_pd));
+    RETURN_UNLESS_OK(apply(o->upload, o->stream, o->host, o->x));
+    RETURN_UNLESS_OK(anydnn_stream_begin_recording(o->stream));
+    RETURN_UNLESS_OK(apply(o->add, o->stream, o->x, o->x));
+    RETURN_UNLESS_OK(anydnn_stream_end_recording(o->stream, &o->recording));
+    RETURN_UNLESS_OK(anydnn_stream_replay(o->stream, o->recording));
+    RETURN_UNLESS_OK(dnnl_stream_wait(o->stream));
+    void *mapped;
+    RETURN_UNLESS_OK(dnnl_memory_map_data(o->x, &mapped));
+    return dnnl_memory_unmap_data(o->x, mapped);
+}
+
+static dnnl_status_t whole_life(const device *d, const void *context)
+{
+    (void)context;
+    objects o = {0};
+    const dnnl_status_t status = make_and_use(d, &o);
+    dnnl_engine_destroy(o.engine);
+    dnnl_stream_destroy(o.stream);
+    dnnl_memory_desc_destroy(o.desc);
+    dnnl_memory_destroy(o.host);
+    dnnl_memory_destroy(o.x);
+    dnnl_primitive_desc_destroy(o.add_pd);
+    dnnl_primitive_desc_destroy(o.upload_pd);
+    dnnl_primitive_destroy(o.add);
+    dnnl_primitive_destroy(o.upload);
+    anydnn_recording_destroy(o.recording);
+    return status;
+}
+
+static void every_object_survives(void **state)
+{
+    const device *d = device_or_skip(state);
+    fail_everything(whole_life, d, NULL);
+}
+
+int main(void)
+{
+    dnnl_set_primitive_cache_capacity(0);
+    const struct CMUnitTest tests[] = {
+        ON(cpu, every_object_survives),
+        ON(mock, every_object_survives),
+        ON(cpu, every_family_survives),
+        ON(mock, every_family_survives),
+    };
+    return cmocka_run_group_tests(tests, open_engines, close_engines);
+}

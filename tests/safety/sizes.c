@@ -1,0 +1,66 @@
+/* Descriptors of every family with enormous axes. Each is planned or refused, at once. */
+#include "safety/engines.h"
+#include "support/campaign.h"
+#include "support/unit_objects.h"
+
+enum { PROBLEMS_PER_FAMILY = 12 };
+
+/* Axes that must agree have one length, so changing a length everywhere often keeps them so. */
+static void stretch(problem *p, rng *r)
+{
+    const operand *model = &p->operands[rng_between(r, 0, p->operand_count - 1)];
+    const int64_t old = model->dims[rng_between(r, 0, model->rank > 0 ? model->rank - 1 : 0)];
+    const int64_t length = ((int64_t)1 << ONE_OF(r, 16, 24, 31, 31, 32, 36, 40, 44, 52, 58, 62)) -
+                           rng_between(r, 0, 1);
+    for (operand *o = p->operands; o < p->operands + p->operand_count; o++) {
+        o->layout = (layout){o->layout.tag};
+        for (int axis = 0; axis < o->rank; axis++)
+            if (o->dims[axis] == old)
+                o->dims[axis] = length;
+    }
+}
+
+static bool is_planned(const problem *p, const device *d)
+{
+    dnnl_primitive_desc_t pd;
+    const dnnl_status_t status = problem_describe(p, d, &pd);
+    if (status == dnnl_invalid_arguments || status == dnnl_unimplemented)
+        return false;
+    assert_ok(status);
+    int64_t scratch = -1;
+    assert_ok(dnnl_primitive_desc_query(pd, dnnl_query_memory_consumption_s64, 0, &scratch));
+    assert_true(scratch >= 0);
+    dnnl_primitive_desc_destroy(pd);
+    return true;
+}
+
+static void enormous_axes_are_planned_or_refused(void **state)
+{
+    const device *d = device_or_skip(state);
+    settings s;
+    assert_true(settings_from_environment(&s));
+    int planned = 0;
+    for (int i = 0; i < FAMILY_COUNT; i++)
+        for (int number = 0; number < PROBLEMS_PER_FAMILY * s.scale; number++) {
+            if (s.only_family && s.only_family != families[i])
+                break;
+            problem p = family_problem(families[i], s.seed, number * SIZES_PER_FORM);
+            rng r = rng_branch(rng_branch((rng){s.seed}, i), number);
+            for (int times = 0; times <= number % 2; times++)
+                stretch(&p, &r);
+            if (s.verbose)
+                campaign_print_case(&p, "Running");
+            planned += is_planned(&p, d);
+        }
+    print_message("%d were planned\n", planned);
+    assert_true(planned > 0 || s.only_family);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON(cpu, enormous_axes_are_planned_or_refused),
+        ON(mock, enormous_axes_are_planned_or_refused),
+    };
+    return cmocka_run_group_tests(tests, open_engines, close_engines);
+}
