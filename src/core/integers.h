@@ -48,6 +48,13 @@ static inline int64_t product(const int64_t *factors, int count)
     return result;
 }
 
+/* Stops at INT64_MAX, which checks take to mean too large. */
+static inline int64_t capped_product(int64_t a, int64_t b)
+{
+    int64_t result;
+    return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
+}
+
 /* For any n under 2^31, n / divisor is ((n * multiplier >> 32) + n) >> shift. */
 typedef struct {
     uint32_t multiplier, shift;

@@ -4,13 +4,6 @@
 
 #include <string.h>
 
-/* Stops at INT64_MAX, which the checks below take to mean too large. */
-static int64_t capped_product(int64_t a, int64_t b)
-{
-    int64_t result;
-    return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
-}
-
 /* How many times the stride of `axis` is taken, plus one. */
 static int64_t outer_length(const tensor *t, int axis)
 {

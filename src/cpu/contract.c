@@ -82,8 +82,9 @@ static void pack_slabs(output_block *o, int64_t first, int depth)
     }
 }
 
-/* Products of floats are exact in double, so both clones give the same bits, except for f64. */
-#if defined(__x86_64__) && defined(__GLIBC__)
+/* Products of floats are exact in double, so both clones give the same bits, except for f64.
+ * The loader chooses one before ThreadSanitizer has started, which would crash it. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
 __attribute__((target_clones("fma", "default")))
 #endif
 static void

@@ -45,9 +45,11 @@ int64_t view_offset_at(const view *v, const int64_t *index, int rank)
 
 int64_t view_reach(const view *v, const int64_t *dims, int rank)
 {
+    /* A window measures its source by the destination's axes, which may be far longer. */
+    const int64_t past_any_tensor = INT64_C(1) << 56;
     int64_t reach = v->offset;
     for (int axis = 0; axis < rank; axis++)
-        reach += (dims[axis] - 1) * llabs(v->strides[axis]);
+        reach += min64(capped_product(dims[axis] - 1, llabs(v->strides[axis])), past_any_tensor);
     return reach;
 }
 

@@ -45,7 +45,7 @@ static status check_shape(const attention_step *a)
     if (min64(a->key_size, a->value_size) < 1 || max64(a->key_size, a->value_size) > MAX_HEAD_SIZE)
         return decline("the head sizes %" PRId64 " and %" PRId64 " are not from 1 to %d",
                        a->key_size, a->value_size, MAX_HEAD_SIZE);
-    const int64_t longest = max64(a->queries, a->keys) * max64(a->heads, 1);
+    const int64_t longest = capped_product(max64(a->queries, a->keys), max64(a->heads, 1));
     if (longest > MAX_SEQUENCE_LENGTH)
         return decline("a sequence's heads have %" PRId64 " positions, and the limit is %d",
                        longest, MAX_SEQUENCE_LENGTH);

@@ -1,6 +1,7 @@
 /* The life of an operation: from a request to a plan. */
 #include "ops/operation.h"
 
+#include "core/integers.h"
 #include "ops/checks.h"
 #include "ops/fusion.h"
 #include "ops/stand_ins.h"
@@ -83,6 +84,22 @@ static status check_kind(const operation *op, const argument *a)
     return dnnl_success;
 }
 
+/* This leaves planners room to multiply a size by tiles, parts and bytes within 64 bits. */
+static status check_size(const argument *a)
+{
+    enum { ELEMENT_BITS = 40, BYTE_BITS = 48 };
+    const tensor *t = &a->tensor;
+    int64_t elements = 1;
+    for (int axis = 0; axis < t->rank && t->format != dnnl_format_kind_sparse; axis++)
+        elements *= max64(t->padded_dims[axis], 1);
+    const bool is_known = !tensor_has_runtime_values(t);
+    if (elements > INT64_C(1) << ELEMENT_BITS ||
+        (is_known && tensor_reach(t) > UINT64_C(1) << BYTE_BITS))
+        return invalid("%s, of %s, is past the limit of 2^%d elements within 2^%d bytes",
+                       role_of(a->key).text, tensor_shape(t).text, ELEMENT_BITS, BYTE_BITS);
+    return dnnl_success;
+}
+
 /* Holds each tensor to what steps can address. */
 static status check_tensors(operation *op, bool resolved)
 {
@@ -90,6 +107,7 @@ static status check_tensors(operation *op, bool resolved)
         const argument *a = op->arguments[i];
         const bool is_seed = a->tensor.type == dnnl_s64 && a->flags & ARGUMENT_FLAT;
         TRY(check_kind(op, a));
+        TRY(check_size(a));
         op->is_open |= tensor_has_runtime_values(&a->tensor);
         if (resolved && !ir_supports(a->tensor.type) && !is_seed)
             return decline("%s has the unsupported type %s", role_of(a->key).text,

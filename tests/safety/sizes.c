@@ -10,7 +10,7 @@ static void stretch(problem *p, rng *r)
 {
     const operand *model = &p->operands[rng_between(r, 0, p->operand_count - 1)];
     const int64_t old = model->dims[rng_between(r, 0, model->rank > 0 ? model->rank - 1 : 0)];
-    const int64_t length = ((int64_t)1 << ONE_OF(r, 16, 24, 31, 31, 32, 36, 40, 44, 52, 58, 62)) -
+    const int64_t length = ((int64_t)1 << ONE_OF(r, 18, 20, 24, 28, 31, 31, 32, 34, 36, 40, 62)) -
                            rng_between(r, 0, 1);
     for (operand *o = p->operands; o < p->operands + p->operand_count; o++) {
         o->layout = (layout){o->layout.tag};
