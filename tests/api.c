@@ -290,6 +290,10 @@ static void wrong_arguments_are_refused(void **state)
     assert_status(dnnl_primitive_execute(add, d->stream, 1, &only_dst), dnnl_invalid_arguments);
     assert_error_mentions("eltwise");
     assert_status(dnnl_primitive_execute(add, d->stream, 2, NULL), dnnl_invalid_arguments);
+    const dnnl_exec_arg_t twice[] = {{DNNL_ARG_SRC, x}, only_dst, {DNNL_ARG_DST, x}};
+    assert_status(dnnl_primitive_execute(add, d->stream, 3, twice), dnnl_invalid_arguments);
+    assert_error_mentions("twice");
+    assert_status(dnnl_primitive_execute(add, d->stream, -1, twice), dnnl_invalid_arguments);
     assert_status(apply(add, NULL, x, y), dnnl_invalid_arguments);
     assert_status(apply(add, d->stream, NULL, y), dnnl_invalid_arguments);
     assert_status(apply(add, d->stream, x, NULL), dnnl_invalid_arguments);

@@ -56,9 +56,33 @@ static void enormous_axes_are_planned_or_refused(void **state)
     assert_true(planned > 0 || s.only_family);
 }
 
+static dnnl_status_t describe_relu(const device *d, int64_t length, int64_t stride)
+{
+    dnnl_memory_desc_t desc;
+    dnnl_primitive_desc_t pd = NULL;
+    assert_ok(dnnl_memory_desc_create_with_strides(&desc, 1, (dnnl_dims_t){length}, dnnl_f32,
+                                                   (dnnl_dims_t){stride}));
+    const dnnl_status_t status = dnnl_eltwise_forward_primitive_desc_create(
+        &pd, d->engine, dnnl_forward_inference, dnnl_eltwise_relu, desc, desc, 0, 0, NULL);
+    dnnl_primitive_desc_destroy(pd);
+    dnnl_memory_desc_destroy(desc);
+    return status;
+}
+
+static void the_limits_are_exact(void **state)
+{
+    const int64_t most = INT64_C(1) << 40, furthest = (INT64_C(1) << 48) / sizeof(float) - 1;
+    assert_ok(describe_relu(*state, most, 1));
+    assert_status(describe_relu(*state, most + 1, 1), dnnl_invalid_arguments);
+    assert_error_mentions("1099511627777, is past the limit");
+    assert_ok(describe_relu(*state, 2, furthest));
+    assert_status(describe_relu(*state, 2, furthest + 1), dnnl_invalid_arguments);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        ON(cpu, the_limits_are_exact),
         ON(cpu, enormous_axes_are_planned_or_refused),
         ON(mock, enormous_axes_are_planned_or_refused),
     };
