@@ -166,36 +166,38 @@ FUNCTION void multiply_span(const arguments *args, const share *own, index_t num
                             float sums[COLUMNS][ROWS][2])
 {
     const unsigned ones[4] = {TWICE(ONE), TWICE(ONE), TWICE(ONE), TWICE(ONE)};
-    float products[COLUMNS / 2][ROWS][4] = {{{0}}}, totals[ROWS][4] = {{0}};
+    unsigned source[ROWS][PAIRS];
+    float totals[ROWS][4] = {{0}};
     UNROLL
-    for (int p = 0; p < PAIRS; p += 2) {
-        unsigned source[ROWS][2];
+    for (int n = 0; n < PAIRS / 2 * ROWS; n++) {
+        const int i = n % ROWS, p = n / ROWS * 2;
+        source[i][p] = source_pair(&s->source[i], p);
+        source[i][p + 1] = source_pair(&s->source[i], p + 1);
+        multiply_16x8(totals[i], ones, &source[i][p]);
+    }
+    UNROLL
+    for (int j = 0; j < COLUMNS; j += 2) {
+        float products[ROWS][4] = {{0}};
         UNROLL
-        for (int i = 0; i < ROWS; i++) {
-            source[i][0] = source_pair(&s->source[i], p);
-            source[i][1] = source_pair(&s->source[i], p + 1);
-            multiply_16x8(totals[i], ones, source[i]);
-        }
-        UNROLL
-        for (int j = 0; j < COLUMNS; j += 2) {
+        for (int p = 0; p < PAIRS; p += 2) {
             unsigned weights[4];
             UNROLL
             for (int r = 0; r < 4; r++)
                 weights[r] = weight_pair(&s->weights[j + r % 2], p + r / 2);
             UNROLL
             for (int i = 0; i < ROWS; i++)
-                multiply_16x8(products[j / 2][i], weights, source[i]);
+                multiply_16x8(products[i], weights, &source[i][p]);
         }
-    }
-    UNROLL
-    for (int j = 0; j < COLUMNS; j++) {
-        const float scale = scale_of(s, j), point = point_of(args, own, number, s, j);
         UNROLL
-        for (int i = 0; i < 2 * ROWS; i++) {
-            float product = products[j / 2][i / 2][j % 2 * 2 + i % 2];
-            if (EXCESS || HAS_POINTS)
-                product -= point * totals[i / 2][i % 2];
-            sums[j][i / 2][i % 2] += scale * product;
+        for (int c = 0; c < 2; c++) {
+            const float scale = scale_of(s, j + c), point = point_of(args, own, number, s, j + c);
+            UNROLL
+            for (int i = 0; i < 2 * ROWS; i++) {
+                float product = products[i / 2][c * 2 + i % 2];
+                if (EXCESS || HAS_POINTS)
+                    product -= point * totals[i / 2][i % 2];
+                sums[j + c][i / 2][i % 2] += scale * product;
+            }
         }
     }
 }
