@@ -317,6 +317,11 @@ status builder_finish(builder *b, const char *entry, launch_shape shape)
     return plan_kernel(b->planner, &b->call, &source);
 }
 
+int64_t local_memory_room(const device_info *device)
+{
+    return max64(device->local_memory - RESERVED_LOCAL_BYTES, device->dynamic_local_memory);
+}
+
 bool moves_as_vector(const planner *p, const view *v, const int64_t *dims, int rank, int axis,
                      int width)
 {

@@ -47,6 +47,11 @@ void pass_stride_table(builder *b, const char *name, const view *views, int coun
 /* Adds a pointer to a tensor map that starts where `v` does. */
 void pass_tensor_map(builder *b, const char *name, const view *v, const tensor_map_request *shape);
 
+/* NVIDIA's drivers keep this much of each group's local memory for themselves. */
+enum { RESERVED_LOCAL_BYTES = 1024 };
+/* The most local memory that one group can have, declared or asked for at launch. */
+int64_t local_memory_room(const device_info *device);
+
 /* Whether `width` elements along `axis` can move as one aligned vector, anywhere in the box. */
 bool moves_as_vector(const planner *p, const view *v, const int64_t *dims, int rank, int axis,
                      int width);

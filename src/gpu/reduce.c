@@ -9,13 +9,7 @@
 #include <math.h>
 
 enum { GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_STASHING_GROUP = 1024 };
-enum {
-    USUAL_PACKS = 4,
-    MOST_HELD_PACKS = 8,
-    MOST_HELD_VALUES = 64,
-    RESERVED_BYTES = 1024,
-    SECTOR_BYTES = 32
-};
+enum { USUAL_PACKS = 4, MOST_HELD_PACKS = 8, MOST_HELD_VALUES = 64, SECTOR_BYTES = 32 };
 
 typedef struct {
     epilogue_style style;
@@ -121,7 +115,7 @@ static reduce_layout hold_rows(const step *s, const device_info *device, reduce_
     /* A group that is alone on its compute unit needs more items to keep loads in flight. */
     reduce_layout stashing = l;
     const int64_t pack_bytes = (int64_t)l.style.width * dtype_size(e->views[0].type);
-    const int64_t room = max64(device->local_memory - RESERVED_BYTES, device->dynamic_local_memory);
+    const int64_t room = local_memory_room(device);
     if (2 * held * l.group_size * pack_bytes > room && !l.is_across)
         form_teams(&stashing, device, LARGEST_STASHING_GROUP);
     const int64_t turns = ceil_div(l.packs, stashing.team_size);
@@ -139,13 +133,15 @@ static reduce_layout hold_rows(const step *s, const device_info *device, reduce_
 static reduce_layout lay_out(const step *s, const device_info *device)
 {
     const reduce_layout lanes = lay_out_lanes(s);
-    reduce_layout wider = lanes;
-    wider.fewest_teams = 4;
-    wider = hold_rows(s, device, wider);
     /* Two sectors at a time are faster than one, if the rows still fit. */
-    const bool fits = wider.held_packs || wider.stashed_packs;
-    return !lanes.is_across && lanes.fewest_teams == 2 && fits ? wider
-                                                               : hold_rows(s, device, lanes);
+    if (!lanes.is_across && lanes.fewest_teams == 2) {
+        reduce_layout wider = lanes;
+        wider.fewest_teams = 4;
+        wider = hold_rows(s, device, wider);
+        if (wider.held_packs || wider.stashed_packs)
+            return wider;
+    }
+    return hold_rows(s, device, lanes);
 }
 
 static void print_folds(builder *b, const ir_program *program)

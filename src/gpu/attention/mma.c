@@ -6,7 +6,7 @@
 #include "gpu/contract/mma.h"
 #include "kernel_sources.h"
 
-enum { RESERVED_BYTES = 1024, SMALLEST_UNIT_BYTES = 100 << 10, MOST_SUMS = 192, MOST_OFFERS = 3 };
+enum { SMALLEST_UNIT_BYTES = 100 << 10, MOST_SUMS = 192, MOST_OFFERS = 3 };
 
 typedef struct {
     int tile_m, tile_n, warps, stages;
@@ -59,8 +59,7 @@ static bool fits(const attention_step *a, const variant *v, const device_info *d
     const int sums = a->is_backward ? (int)max64(key_sums, head / 2) + columns * 3 / 2
                                     : blocks * (head + columns) / 2 + blocks / 2 * 32;
     return sums <= MOST_SUMS && (!a->is_backward || v->tile_m == 16 * v->warps) &&
-           shared_bytes(a, v) <=
-               max64(device->local_memory - RESERVED_BYTES, device->dynamic_local_memory);
+           shared_bytes(a, v) <= local_memory_room(device);
 }
 
 static status plan_pass(planner *p, const step *s, const void *choice)
@@ -101,16 +100,16 @@ static status plan_passes(planner *p, const step *s, const void *choice)
 /* Without dynamic shared memory a device does not tell how much a multiprocessor has. */
 static int count_resident(const attention_step *a, const variant *v, const device_info *device)
 {
-    const int64_t room = max64(device->dynamic_local_memory + RESERVED_BYTES, SMALLEST_UNIT_BYTES);
-    return (int)min64(room / (shared_bytes(a, v) + RESERVED_BYTES), 12 / v->warps);
+    const int64_t room =
+        max64(device->dynamic_local_memory + RESERVED_LOCAL_BYTES, SMALLEST_UNIT_BYTES);
+    return (int)min64(room / (shared_bytes(a, v) + RESERVED_LOCAL_BYTES), 12 / v->warps);
 }
 
 static status plan_mma(planner *p, const step *s)
 {
     const attention_step *a = &s->attention;
     const device_info *device = p->target.device;
-    if (device->ptx_architecture < 80)
-        return decline("the device is not NVIDIA's sm_80 or later");
+    TRY(check_mma(device));
     TRY(check_16_bits(s));
     int offers = 0;
     for (const variant *v = variants; v < variants + COUNT(variants) && offers < MOST_OFFERS; v++) {

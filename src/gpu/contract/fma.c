@@ -5,7 +5,6 @@
 #include "gpu/contract/tiling.h"
 #include "kernel_sources.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_SUM_BYTES = 512 }; /* in the registers of one work-item */
@@ -15,6 +14,7 @@ typedef struct {
     int item_m, item_n;
 } variant;
 
+/* A group has at least as many items as its tile has rows or columns, which its loads rely on. */
 static const variant variants[] = {
     {{{128, 128, 8}, 100, 900, 2}, 16, 8}, {{{128, 64, 16}, 93, 1000, 3}, 8, 8},
     {{{64, 64, 16}, 65, 700, 4}, 4, 4},    {{{32, 32, 16}, 53, 700, 12}, 4, 4},
@@ -56,11 +56,10 @@ static status plan_variant(planner *p, const step *s, const void *choice)
     tile.parts = ranked->parts;
     int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
     contract_operand_dims(s, a_dims, b_dims);
-    loading a = choose_loading(p, s, &c->a, a_dims, last, last - 1, tile.m * tile.k / group_size);
-    loading b_loading =
+    const loading a =
+        choose_loading(p, s, &c->a, a_dims, last, last - 1, tile.m * tile.k / group_size);
+    const loading b_loading =
         choose_loading(p, s, &c->b, b_dims, c->batch_rank, last, tile.n * tile.k / group_size);
-    a.is_along_k |= tile.m / a.width > group_size;
-    b_loading.is_along_k |= tile.n / b_loading.width > group_size;
 
     builder b;
     builder_init(&b, p, s);

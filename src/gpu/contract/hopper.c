@@ -3,6 +3,7 @@
 
 #include "core/integers.h"
 #include "gpu/contract/hopper.h"
+#include "gpu/contract/mma.h"
 #include "gpu/contract/repack.h"
 #include "kernel_sources.h"
 
@@ -10,14 +11,6 @@ typedef struct {
     hopper_access access;
     hopper_config config;
 } hopper_choice;
-
-static const char *ptx_type(dtype type)
-{
-    return type == dnnl_f32       ? "tf32"
-           : type == dnnl_f8_e4m3 ? "e4m3"
-           : type == dnnl_f8_e5m2 ? "e5m2"
-                                  : dtype_name(type);
-}
 
 /* The instruction names every sum as an operand, so it is printed for the tile's width. */
 static void print_multiply(builder *b, const step *s, const hopper_access *access, int n)

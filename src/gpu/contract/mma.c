@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_STAGES = 4, ROW_BYTES = 64, RESERVED_BYTES = 1024 };
+enum { MOST_STAGES = 4, ROW_BYTES = 64 };
 
 typedef struct {
     int tile_m, tile_n, warp_m, warp_n;
@@ -24,18 +24,30 @@ static const variant variants[] = {
 
 static int count_stages(const variant *v, const device_info *device)
 {
-    const int64_t room = max64(device->local_memory - RESERVED_BYTES, device->dynamic_local_memory);
+    const int64_t room = local_memory_room(device);
     return (int)min64(MOST_STAGES, room / ((int64_t)(v->tile_m + v->tile_n) * ROW_BYTES));
+}
+
+status check_mma(const device_info *device)
+{
+    return device->ptx_architecture >= 80 ? dnnl_success
+                                          : decline("the device is not NVIDIA's sm_80 or later");
+}
+
+const char *ptx_type(dtype type)
+{
+    return type == dnnl_f32       ? "tf32"
+           : type == dnnl_f8_e4m3 ? "e4m3"
+           : type == dnnl_f8_e5m2 ? "e5m2"
+                                  : dtype_name(type);
 }
 
 void include_mma(builder *b, const contract_step *c)
 {
-    const char *a_type = c->a.type == dnnl_f32 ? "tf32" : dtype_name(c->a.type);
-    const char *b_type = c->b.type == dnnl_f32 ? "tf32" : dtype_name(c->b.type);
     const char *sum_type = dtype_is_integer(c->a.type) ? "s32" : "f32";
-    text_print(&b->defines,
-               "#define INSTRUCTION \"mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s\"\n",
-               32 / dtype_size(c->a.type), sum_type, a_type, b_type, sum_type);
+    text_print(
+        &b->defines, "#define INSTRUCTION \"mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s\"\n",
+        32 / dtype_size(c->a.type), sum_type, ptx_type(c->a.type), ptx_type(c->b.type), sum_type);
     define(b, "ROUNDS_TO_TF32", c->a.type == dnnl_f32);
     include(b, source_mma_cl);
 }
@@ -74,8 +86,7 @@ static status plan_mma(planner *p, const step *original)
 {
     const device_info *device = p->target.device;
     const dtype type = original->contract.a.type;
-    if (device->ptx_architecture < 80)
-        return decline("the device is not NVIDIA's sm_80 or later");
+    TRY(check_mma(device));
     TRY(check_tensor_core_work(original));
     if (type == dnnl_f8_e4m3 || type == dnnl_f8_e5m2)
         return decline("8-bit floats need Hopper");

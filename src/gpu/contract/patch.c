@@ -13,7 +13,7 @@
 
 /* The axes of a step with one batch axis, which counts the groups. */
 enum { GROUP_AXIS, IMAGE_AXIS, H_AXIS, W_AXIS, CHANNEL_AXIS, RANK };
-enum { MOST_STEPS = 25, DEEPEST_GROUP = 16, DEEPEST_STEM = 4, RESERVED_BYTES = 1024 };
+enum { MOST_STEPS = 25, DEEPEST_GROUP = 16, DEEPEST_STEM = 4 };
 
 typedef struct {
     double cycles;
@@ -64,15 +64,15 @@ static void predict(const step *s, const device_info *device, patch_config *conf
                           (double)patch_side(&c->spatial[1], config->tile_w);
     const double weight_quads = (double)count_steps(c) * 4 * config->groups * config->columns;
     const double bytes = 8 * (pixels * pixel_quads(c, config->groups) + weight_quads) + 8;
-    const double room = fmax(device->local_memory - RESERVED_BYTES, device->dynamic_local_memory);
+    const double room = (double)local_memory_room(device);
     config->cycles = INFINITY;
     if (bytes > room)
         return;
     const int sums = 4 * config->row_blocks * (int)max64(config->columns / 8, 8 / config->columns);
     const int registers = (int)round_up(sums + count_steps(c) + config->columns / 2 + 48, 8);
     config->shared_bytes = (int)bytes;
-    config->resident_groups =
-        (int)fmax(1, fmin(room / (bytes + RESERVED_BYTES), 2048.0 / registers / config->warps));
+    config->resident_groups = (int)fmax(
+        1, fmin(room / (bytes + RESERVED_LOCAL_BYTES), 2048.0 / registers / config->warps));
 
     const double reading =
         config->warps *
@@ -176,8 +176,7 @@ static status plan_config(planner *p, const step *s, const patch_config *config)
 static status check_patch(const step *s, const device_info *device)
 {
     const contract_step *c = &s->contract;
-    if (device->ptx_architecture < 80)
-        return decline("the device is not NVIDIA's sm_80 or later");
+    TRY(check_mma(device));
     TRY(check_tensor_core_work(s));
     if (dtype_size(c->a.type) != 2 || c->spatial_rank != 2 || c->batch_rank > 1)
         return decline("this is no 2D convolution of 16-bit floats");

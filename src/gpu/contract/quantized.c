@@ -118,8 +118,7 @@ static status plan_quantized(planner *p, const step *s)
 {
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
-    if (p->target.device->ptx_architecture < 80)
-        return decline("the device is not NVIDIA's sm_80 or later");
+    TRY(check_mma(p->target.device));
     if (c->batch_rank > 0 || shape.m > MOST_ROWS || step_has_f64(s))
         return decline("it is not one product of at most %d rows, without f64", MOST_ROWS);
     const int span = choose_span(c), bits = dtype_bits(c->b.type);
