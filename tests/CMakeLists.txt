@@ -87,8 +87,9 @@ add_test(NAME exports COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/exports.sh" "${PRO
          $<TARGET_FILE:anydnn> $<TARGET_FILE:anydnn_dropin>)
 
 include("${CMAKE_CURRENT_SOURCE_DIR}/onednn/clients.cmake" OPTIONAL)
-include("${CMAKE_CURRENT_SOURCE_DIR}/cuda/tests.cmake")
-include("${CMAKE_CURRENT_SOURCE_DIR}/safety/tests.cmake")
+foreach(suite cuda hip matrix safety fuzz)
+    include("${CMAKE_CURRENT_SOURCE_DIR}/${suite}/tests.cmake" OPTIONAL)
+endforeach()
 
 find_library(OPENCL_LIBRARY NAMES OpenCL libOpenCL.so.1 REQUIRED)
 target_link_libraries(test_opencl_interop PRIVATE "${OPENCL_LIBRARY}")
