@@ -27,7 +27,7 @@ def parse_options() -> argparse.Namespace:
         action="store_true",
         help="use one thread and its processor time: a rough guide on a busy machine",
     )
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     options.timer = options.build / "cpu_timer"
     options.suites = [
         SUITES / name if (SUITES / name).is_file() else Path(name) for name in options.suites
