@@ -4,7 +4,18 @@
 #include "core/error.h"
 #include "core/hash.h"
 
-typedef enum { LANGUAGE_NONE, LANGUAGE_OPENCL, LANGUAGE_CUDA } kernel_language;
+typedef enum { LANGUAGE_NONE, LANGUAGE_OPENCL, LANGUAGE_CUDA, LANGUAGE_HIP } kernel_language;
+
+/* AMD's and Intel's matrix instructions, by how they spread a matrix over a sub-group. */
+typedef enum {
+    MATRIX_NONE,
+    MATRIX_MFMA_CDNA2,
+    MATRIX_MFMA_CDNA3,
+    MATRIX_WMMA_RDNA3,
+    MATRIX_WMMA_RDNA4,
+    MATRIX_DPAS_8,
+    MATRIX_DPAS_16,
+} matrix_instructions;
 
 typedef struct device_info {
     char name[128], vendor[64], driver_version[64];
@@ -24,6 +35,7 @@ typedef struct device_info {
     /* 90 for sm_90 if kernels may hold inline PTX, under CUDA or NVIDIA's OpenCL; else 0. */
     int ptx_architecture;
     bool has_tensor_maps; /* with wgmma and clusters: Hopper, through CUDA */
+    matrix_instructions matrix;
 
     int sub_group_sizes; /* powers of two, ORed together; 0 without sub-groups */
     bool has_block_reads, has_matrix_units, has_large_registers, has_non_uniform_groups;

@@ -41,7 +41,11 @@ void dump_program(const device_info *device, digest key, const char *entry, cons
     snprintf(stem, sizeof stem, "dnnl_dump_gpu_%.64s_%08" PRIx32, entry, (uint32_t)key.low);
     for (char *c = stem; *c; c++)
         *c = isalnum((unsigned char)*c) ? *c : '_';
-    const bool is_cuda = device->language == LANGUAGE_CUDA;
-    write_file(stem, is_cuda ? "cu" : "cl", source, strlen(source));
-    write_file(stem, is_cuda ? "cubin" : "bin", code.bytes, code.size);
+    static const struct {
+        const char *source, *code;
+    } extensions[] = {[LANGUAGE_OPENCL] = {"cl", "bin"},
+                      [LANGUAGE_CUDA] = {"cu", "cubin"},
+                      [LANGUAGE_HIP] = {"hip", "hsaco"}};
+    write_file(stem, extensions[device->language].source, source, strlen(source));
+    write_file(stem, extensions[device->language].code, code.bytes, code.size);
 }

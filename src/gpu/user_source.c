@@ -12,6 +12,9 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 enum { USUAL_GROUP_SIZE = 256 };
 
+static const char *const language_names[] = {
+    [LANGUAGE_OPENCL] = "OpenCL C", [LANGUAGE_CUDA] = "CUDA", [LANGUAGE_HIP] = "HIP"};
+
 void user_source_init(user_source *s, kernel_language language, const char *code)
 {
     const size_t mark = strlen(BYTE_ORDER_MARK);
@@ -100,7 +103,7 @@ status user_source_print(const user_source *s, const device_info *device, text *
         return decline("the CPU engine compiles no source; an expression runs on any engine");
     if (s->language != LANGUAGE_NONE && s->language != device->language)
         return invalid("the source is in %s, which %s does not compile under this driver",
-                       s->language == LANGUAGE_CUDA ? "CUDA" : "OpenCL C", device->name);
+                       language_names[s->language], device->name);
     /* The user's macros come after the dialect, so that they cannot change its words. */
     if (s->language == LANGUAGE_NONE) {
         text_print(out, "#define WIDE_INDEX 1\n#define GROUP_SIZE %d\n",

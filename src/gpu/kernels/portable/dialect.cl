@@ -1,4 +1,4 @@
-/* The few macros that make one source valid as OpenCL C 1.2 and as CUDA. */
+/* The few macros that make one source valid as OpenCL C 1.2, as CUDA and as HIP. */
 
 #ifdef __OPENCL_VERSION__
 typedef long int64;
@@ -16,14 +16,19 @@ typedef ulong uint64;
 #define multiply_high mul_hi
 #define shared_address(pointer) ((unsigned)(size_t)(pointer))
 #else
-#pragma nv_diag_suppress 177, 550 /* printed code has values that a kernel does not use */
 typedef long long int64;
 typedef unsigned long long uint64;
 #ifndef RESIDENT_GROUPS
 #define RESIDENT_GROUPS 1
 #endif
-#define FUNCTION static __device__ __forceinline__
+#ifdef __HIP__
+/* HIP's second bound would count waves, not groups. */
+#define ENTRY extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
+#else
+#pragma nv_diag_suppress 177, 550 /* printed code has values that a kernel does not use */
 #define ENTRY extern "C" __global__ void __launch_bounds__(GROUP_SIZE, RESIDENT_GROUPS)
+#endif
+#define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
 #if DYNAMIC_SHARED
