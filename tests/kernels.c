@@ -215,12 +215,18 @@ static void the_devices_own_language_serves(void **state)
         "extern \"C\" __global__ void f(T *x) { x[blockIdx.y * 4 + threadIdx.x] += 9; }";
     const char *in_opencl =
         "kernel void f(global T *x) { x[get_group_id(1) * 4 + get_local_id(0)] += 9; }";
-    const bool is_cuda = d->handles_are_addresses;
+    const struct {
+        anydnn_language_t language;
+        const char *driver, *code;
+    } sources[] = {{anydnn_language_cuda, "cuda", in_cuda},
+                   {anydnn_language_hip, "hip", in_cuda},
+                   {anydnn_language_opencl, "opencl", in_opencl}};
     anydnn_kernel_t kernel;
-    assert_status(compile(&kernel, d->engine, anydnn_language_cuda, in_cuda),
-                  is_cuda ? dnnl_success : dnnl_invalid_arguments);
-    assert_status(compile(&kernel, d->engine, anydnn_language_opencl, in_opencl),
-                  is_cuda ? dnnl_invalid_arguments : dnnl_success);
+    for (int i = 0; i < LENGTH(sources); i++) {
+        const bool is_own = strncmp(d->name, sources[i].driver, strlen(sources[i].driver)) == 0;
+        assert_status(compile(&kernel, d->engine, sources[i].language, sources[i].code),
+                      is_own ? dnnl_success : dnnl_invalid_arguments);
+    }
     dnnl_memory_t x = new_vector(d->engine, 0);
     assert_ok(anydnn_kernel_launch(kernel, d->stream, (int64_t[]){1, 2, 1}, (int[]){4, 1, 1}, 1,
                                    &(anydnn_kernel_arg_t){x}));

@@ -19,6 +19,7 @@ typedef enum {
     anydnn_language_portable = 1,
     anydnn_language_opencl = 2, ///< OpenCL C
     anydnn_language_cuda = 3,   ///< CUDA C++ for NVRTC; declare kernels `extern "C"`
+    anydnn_language_hip = 4,    ///< HIP C++ for hiprtc; declare kernels `extern "C"`
 } anydnn_language_t;
 
 /// The text of some kernels, with definitions and options. It belongs to no engine.

@@ -12,8 +12,9 @@ dnnl_status_t anydnn_source_create(anydnn_source_t *source, anydnn_language_t la
     REQUIRE(code);
     static const kernel_language languages[] = {[anydnn_language_portable] = LANGUAGE_NONE,
                                                 [anydnn_language_opencl] = LANGUAGE_OPENCL,
-                                                [anydnn_language_cuda] = LANGUAGE_CUDA};
-    if (language < anydnn_language_portable || language > anydnn_language_cuda)
+                                                [anydnn_language_cuda] = LANGUAGE_CUDA,
+                                                [anydnn_language_hip] = LANGUAGE_HIP};
+    if (language < anydnn_language_portable || language > anydnn_language_hip)
         return invalid("%d is no language", (int)language);
     *source = malloc(sizeof **source);
     if (!*source)

@@ -24,7 +24,7 @@ typedef struct {
 
 static source sources[] = {
     {"cuda", &cuda_driver},
-    {"hip", NULL},
+    {"hip", &hip_driver},
     {"opencl", &opencl_driver},
     {"opencl-cpu", &opencl_driver, true},
 };
@@ -103,8 +103,6 @@ static status list_device(const driver *d, const found_device *device)
 static status list_selection(selection wanted)
 {
     const driver *d = wanted.source->driver;
-    if (!d)
-        return decline("anydnn has no such driver yet; OpenCL serves these cards");
     found_devices found = {0};
     TRY(check_gpus_usable());
     TRY(d->find(&found));

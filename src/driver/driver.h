@@ -68,6 +68,12 @@ typedef struct {
     uint8_t uuid[16]; /* of the physical card; zeros if unknown */
 } found_device;
 
+/* AMD's OpenCL tells no UUID, so under every driver a card's place on the bus stands for one. */
+static inline void identify_amd_card(found_device *card, int bus, int slot)
+{
+    *card = (found_device){card->handle, false, {'A', 'M', 'D', (uint8_t)bus, (uint8_t)slot}};
+}
+
 enum { MAX_DEVICES = 64 };
 
 typedef struct {
@@ -116,4 +122,5 @@ struct driver {
 };
 
 extern const driver host_driver;
-extern driver cuda_driver, opencl_driver; /* only driver/fork.c changes them */
+/* Once a driver is loaded, only driver/fork.c changes it. */
+extern driver cuda_driver, hip_driver, opencl_driver;

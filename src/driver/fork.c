@@ -83,6 +83,7 @@ static void enter_child(void)
     is_abandoned = has_loaded_driver;
     if (is_abandoned) {
         abandon(&cuda_driver);
+        abandon(&hip_driver);
         abandon(&opencl_driver);
     }
 }

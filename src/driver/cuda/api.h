@@ -115,6 +115,7 @@ typedef struct {
 /* Drivers before CUDA 12.4 lack it. */
 #define CUDA_OPTIONAL_FUNCTIONS(X) X(cuFuncGetParamInfo, , cuda_function, size_t, size_t *, size_t *)
 
+/* In the order of rtc_library. */
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(nvrtcVersion, , int *, int *)                                                                \
     X(nvrtcCreateProgram, , nvrtc_program *, const char *, const char *, int,                      \

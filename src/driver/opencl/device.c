@@ -65,6 +65,24 @@ static bool is_usable(cl_device_id device)
            opencl_number(device, CL_DEVICE_COMPILER_AVAILABLE);
 }
 
+static void identify_card(cl_device_id device, found_device *found)
+{
+    enum { AMD = 0x1002 };
+    struct {
+        cl_uint type;
+        cl_uchar unused[17], bus, slot, function;
+    } amd;
+    cl_device_pci_bus_info_khr standard;
+    opencl.clGetDeviceInfo(device, CL_DEVICE_UUID_KHR, sizeof found->uuid, found->uuid, NULL);
+    if (found->is_cpu || opencl_number(device, CL_DEVICE_VENDOR_ID) != AMD)
+        return;
+    if (!opencl.clGetDeviceInfo(device, CL_DEVICE_TOPOLOGY_AMD, sizeof amd, &amd, NULL))
+        identify_amd_card(found, amd.bus, amd.slot);
+    else if (!opencl.clGetDeviceInfo(device, CL_DEVICE_PCI_BUS_INFO_KHR, sizeof standard, &standard,
+                                     NULL))
+        identify_amd_card(found, (int)standard.pci_bus, (int)standard.pci_device);
+}
+
 static void find_on_platform(cl_platform_id platform, found_devices *out)
 {
     cl_device_id devices[MAX_DEVICES];
@@ -76,8 +94,7 @@ static void find_on_platform(cl_platform_id platform, found_devices *out)
             continue;
         found_device *found = &out->devices[out->count++];
         *found = (found_device){devices[i], opencl_is_cpu(devices[i])};
-        opencl.clGetDeviceInfo(devices[i], CL_DEVICE_UUID_KHR, sizeof found->uuid, found->uuid,
-                               NULL);
+        identify_card(devices[i], found);
     }
 }
 

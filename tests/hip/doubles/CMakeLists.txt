@@ -1,0 +1,23 @@
+# Each double has a folder of its own, so that LD_LIBRARY_PATH can choose among them and the real
+# libraries. For the same reason none has a run path: libcuda.so.1 is the mock or the real one.
+function(add_double target folder name version)
+    add_library(${target} SHARED ${ARGN})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+                          LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/hip/${folder}"
+                          SKIP_BUILD_RPATH ON)
+    target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}/src"
+                                                "${PROJECT_SOURCE_DIR}/include")
+    target_link_libraries(${target} PUBLIC mock_cuda PRIVATE ${CMAKE_DL_LIBS})
+endfunction()
+
+foreach(major 5 6)
+    add_double(double_hip${major} rocm${major} amdhip64 ${major} runtime_device.c runtime_kernel.c
+               runtime_stream.c "${PROJECT_SOURCE_DIR}/src/driver/hip/code_object.c")
+    target_compile_definitions(double_hip${major} PRIVATE ROCM_MAJOR=${major})
+endforeach()
+
+# ROCm 5's runtime holds hiprtc.
+set(hiprtc_sources hiprtc.c "${PROJECT_SOURCE_DIR}/src/driver/library_file.c")
+target_sources(double_hip5 PRIVATE ${hiprtc_sources})
+add_double(double_hiprtc nvrtc hiprtc 6 ${hiprtc_sources})
+target_link_libraries(double_hiprtc PUBLIC double_hip6)
