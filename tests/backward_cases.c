@@ -53,6 +53,18 @@ static void an_empty_batch_gives_zero_gradients(void **state)
     assert_true(holds(state, &e));
 }
 
+/* The one window hangs over the end of the image. */
+static void an_empty_image_gives_zero_gradients(void **state)
+{
+    example e = example_of(&convolution_backward_family, dnnl_convolution_direct);
+    e.problem.propagation = dnnl_backward_weights;
+    e.problem.window = (sliding_window){1, {1}, {3}};
+    add(&e, DNNL_ARG_SRC, dnnl_f32, LIST(2, 2, 0), LIST(1));
+    add(&e, DNNL_ARG_DIFF_DST, dnnl_f32, LIST(2, 5, 1), LIST(1));
+    add(&e, DNNL_ARG_DIFF_WEIGHTS, dnnl_f32, LIST(5, 2, 1), LIST(0));
+    assert_true(holds(state, &e));
+}
+
 static int test_device(device *tested, const device *cpu, const void *context)
 {
     (void)cpu, (void)context;
@@ -60,6 +72,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(pooling_is_right_in_one_layout_after_another),
         cmocka_unit_test(gated_slopes_are_right_at_the_extremes),
         cmocka_unit_test(an_empty_batch_gives_zero_gradients),
+        cmocka_unit_test(an_empty_image_gives_zero_gradients),
     };
     return run_tests_on(tested, tests);
 }

@@ -32,6 +32,73 @@ static void conversions_reach_their_bounds(void **state)
     assert_true(holds(state, &e));
 }
 
+static void products_saturate_at_the_bounds_of_their_destination(void **state)
+{
+    const struct {
+        dnnl_data_type_t type;
+        list results;
+    } rows[] = {{dnnl_s32, LIST(INT32_MAX, INT32_MIN)}, {dnnl_u8, LIST(255, 0)}};
+    for (int i = 0; i < LENGTH(rows); i++) {
+        example e = example_of(&matmul_family, 0);
+        add(&e, DNNL_ARG_SRC, dnnl_u8, LIST(33, 64), LIST(255));
+        add(&e, DNNL_ARG_WEIGHTS, dnnl_s8, LIST(64, 34), LIST(127, -128));
+        add(&e, DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC, dnnl_f32, LIST(1), LIST(2048));
+        add(&e, DNNL_ARG_DST, rows[i].type, LIST(33, 34), rows[i].results);
+        assert_true(holds(state, &e));
+    }
+}
+
+/* Each sum passes the largest value of its tensors' type on its way. */
+static void sums_are_wider_than_their_terms(void **state)
+{
+    const struct {
+        dnnl_data_type_t type;
+        double value;
+    } rows[] = {{dnnl_u8, 255}, {dnnl_f16, 49152}};
+    for (int i = 0; i < LENGTH(rows); i++) {
+        const list value = LIST(rows[i].value);
+        example pooling = example_of(&pooling_family, dnnl_pooling_avg_include_padding);
+        set_square_window(&pooling, 32);
+        add(&pooling, DNNL_ARG_SRC, rows[i].type, LIST(1, 16, 32, 32), value)->layout.tag =
+            dnnl_nhwc;
+        add(&pooling, DNNL_ARG_DST, rows[i].type, LIST(1, 16, 1, 1), value)->layout.tag = dnnl_nhwc;
+        assert_true(holds(state, &pooling));
+
+        example mean = example_of(&reduction_family, dnnl_reduction_mean);
+        add(&mean, DNNL_ARG_SRC, rows[i].type, LIST(3, 1024), value);
+        add(&mean, DNNL_ARG_DST, rows[i].type, LIST(3, 1), value);
+        assert_true(holds(state, &mean));
+    }
+}
+
+static void softmax_is_right_at_the_extremes(void **state)
+{
+    const list inputs = LIST(3e38, -3e38, 3e38, -1e30, -INFINITY, -1e30);
+    example e = example_of(&softmax_family, dnnl_softmax_accurate);
+    e.problem.axis = 1;
+    e.solution.tolerance = ROUNDED;
+    add(&e, DNNL_ARG_SRC, dnnl_f32, LIST(2, 3), inputs);
+    add(&e, DNNL_ARG_DST, dnnl_f32, LIST(2, 3), LIST(0.5, 0, 0.5));
+    assert_true(holds(state, &e));
+
+    e = example_of(&softmax_family, dnnl_softmax_log);
+    e.problem.axis = 1;
+    e.solution.tolerance = ROUNDED;
+    add(&e, DNNL_ARG_SRC, dnnl_f32, LIST(2, 3), LIST(1e6, 0, -INFINITY));
+    add(&e, DNNL_ARG_DST, dnnl_f32, LIST(2, 3), LIST(0, -1e6, -INFINITY));
+    assert_true(holds(state, &e));
+}
+
+static void a_maximum_of_s32_is_exact(void **state)
+{
+    example e = example_of(&pooling_family, dnnl_pooling_max);
+    e.problem.window = (sliding_window){1, {2}, {2}};
+    add(&e, DNNL_ARG_SRC, dnnl_s32, LIST(1, 1, 4),
+        LIST(16777216, 16777217, INT32_MIN + 1, INT32_MIN));
+    add(&e, DNNL_ARG_DST, dnnl_s32, LIST(1, 1, 2), LIST(16777217, INT32_MIN + 1));
+    assert_true(holds(state, &e));
+}
+
 static void s32_is_copied_exactly(void **state)
 {
     const list beyond_f32 = LIST(16777217, INT32_MAX - 1, INT32_MIN + 1, -1);
@@ -150,6 +217,15 @@ static void empty_sum_is_zero(void **state)
     assert_true(holds(state, &e));
 }
 
+static void an_empty_image_gives_an_empty_image(void **state)
+{
+    example e = example_of(&pooling_family, dnnl_pooling_max);
+    e.problem.window = (sliding_window){1, {1}, {2}};
+    add(&e, DNNL_ARG_SRC, dnnl_f32, LIST(2, 3, 0), LIST(0));
+    add(&e, DNNL_ARG_DST, dnnl_f32, LIST(2, 3, 0), LIST(0));
+    assert_true(holds(state, &e));
+}
+
 static void zero_window_stride_is_refused(void **state)
 {
     example e = example_of(&pooling_family, dnnl_pooling_max);
@@ -249,6 +325,10 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(integer_products_do_not_saturate_midway),
         cmocka_unit_test(saturation_follows_the_post_ops),
         cmocka_unit_test(conversions_reach_their_bounds),
+        cmocka_unit_test(products_saturate_at_the_bounds_of_their_destination),
+        cmocka_unit_test(sums_are_wider_than_their_terms),
+        cmocka_unit_test(softmax_is_right_at_the_extremes),
+        cmocka_unit_test(a_maximum_of_s32_is_exact),
         cmocka_unit_test(s32_is_copied_exactly),
         cmocka_unit_test(eltwise_is_right_at_the_extremes),
         cmocka_unit_test(binary_max_and_min_keep_nan),
@@ -257,6 +337,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(batches_exceed_the_grid_limit),
         cmocka_unit_test(empty_reorder_writes_nothing),
         cmocka_unit_test(empty_sum_is_zero),
+        cmocka_unit_test(an_empty_image_gives_an_empty_image),
         cmocka_unit_test(zero_window_stride_is_refused),
         cmocka_unit_test(reorder_honours_a_view_offset),
         cmocka_unit_test(reorder_cleans_padding),

@@ -15,11 +15,18 @@ static void add_result(example *e, int key, list shape, list values)
 
 static void a_constant_is_normalised_to_zero(void **state)
 {
-    for (int i = 0; i < 2; i++) {
-        example e = example_of(i ? &layer_norm_family : &batch_norm_family, 0);
+    const struct {
+        const family *family;
+        list shape;
+    } rows[] = {{&batch_norm_family, LIST(64, 512)},
+                {&layer_norm_family, LIST(3, 777)},
+                {&group_norm_family, LIST(2, 6, 77777)}};
+    for (int i = 0; i < LENGTH(rows); i++) {
+        example e = example_of(rows[i].family, 0);
         e.problem.epsilon = 1e-5f;
-        add(&e, DNNL_ARG_SRC, dnnl_f32, i ? LIST(3, 777) : LIST(64, 512), LIST(1234.567f));
-        add(&e, DNNL_ARG_DST, dnnl_f32, i ? LIST(3, 777) : LIST(64, 512), LIST(0));
+        e.problem.size = 2;
+        add(&e, DNNL_ARG_SRC, dnnl_f32, rows[i].shape, LIST(1234.567f));
+        add(&e, DNNL_ARG_DST, dnnl_f32, rows[i].shape, LIST(0));
         assert_true(holds(state, &e));
     }
 }

@@ -48,7 +48,8 @@ static bool is_pointwise(const convolution *c)
 {
     const operation_settings *s = &c->op->settings;
     for (int i = 0; i < c->input->rank - FIRST_SPATIAL_AXIS; i++)
-        if (c->kernel[i] != 1 || s->padding_l[i] > 0 || s->padding_r[i] > 0)
+        if (c->kernel[i] != 1 || s->padding_l[i] > 0 || s->padding_r[i] > 0 ||
+            c->input->dims[FIRST_SPATIAL_AXIS + i] == 0)
             return false;
     return true;
 }

@@ -33,7 +33,10 @@ status check_window(const operation *op, int input, int output, const int64_t *k
         int64_t room;
         if (__builtin_add_overflow(length, s->padding_l[i] + s->padding_r[i] - span, &room))
             return invalid("spatial axis %d has 2^63 positions or more with its padding", i);
-        if (room / s->strides[i] != out->dims[FIRST_SPATIAL_AXIS + i] - 1)
+        /* As in oneDNN, a window that is too long by less than a stride may still count once. */
+        const int64_t positions = out->dims[FIRST_SPATIAL_AXIS + i];
+        const bool fits_nowhere = positions == 0 && room < 0 && room >= -s->strides[i];
+        if (room / s->strides[i] != positions - 1 && !fits_nowhere)
             return invalid("on spatial axis %d, a window of %" PRId64 " with stride %" PRId64
                            " over %" PRId64 " + %" PRId64 " + %" PRId64 " gives %" PRId64
                            " positions, but %s is %s",

@@ -11,9 +11,15 @@ enum { ELEMENTS_SHOWN = 4 };
 
 dnnl_status_t solve(const problem *p, const device *reference, solution *s, findings *found)
 {
-    const problem plain = problem_simplified(p);
     *s = (solution){.inputs = problem_inputs(p), .tolerance = problem_accuracy(p)};
+    return solve_again(p, reference, s, found);
+}
+
+dnnl_status_t solve_again(const problem *p, const device *reference, solution *s, findings *found)
+{
+    const problem plain = problem_simplified(p);
     outcome out;
+    contents_free(&s->outputs);
     run_problem(&plain, &s->inputs, reference, problem_implementations(&plain, reference) - 1,
                 &out);
     s->outputs = out.outputs;

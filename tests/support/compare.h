@@ -15,6 +15,8 @@ typedef struct {
 /* Draws the inputs, and solves the simplified problem with the last implementation on `reference`,
  * which is the plainest. Free `s` even after a failure. */
 dnnl_status_t solve(const problem *p, const device *reference, solution *s, findings *found);
+/* The same for the inputs that `s` has. It replaces the outputs. */
+dnnl_status_t solve_again(const problem *p, const device *reference, solution *s, findings *found);
 void solution_free(solution *s);
 
 void check_implementation(const problem *p, const solution *s, const device *d, int implementation,

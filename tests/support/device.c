@@ -46,6 +46,31 @@ void device_close(device *d)
     *d = (device){0};
 }
 
+dnnl_status_t device_copy(const device *d, dnnl_memory_t to, dnnl_memory_t from)
+{
+    const library *lib = d->lib;
+    const dnnl_exec_arg_t args[] = {{DNNL_ARG_SRC, from}, {DNNL_ARG_DST, to}};
+    const_dnnl_memory_desc_t descs[2];
+    dnnl_engine_t engines[2];
+    for (int i = 0; i < 2; i++) {
+        lib->memory_get_memory_desc(args[i].memory, &descs[i]);
+        lib->memory_get_engine(args[i].memory, &engines[i]);
+    }
+    dnnl_primitive_desc_t pd;
+    dnnl_primitive_t reorder;
+    dnnl_status_t status =
+        lib->reorder_primitive_desc_create(&pd, descs[0], engines[0], descs[1], engines[1], NULL);
+    if (status != dnnl_success)
+        return status;
+    status = lib->primitive_create(&reorder, pd);
+    lib->primitive_desc_destroy(pd);
+    if (status != dnnl_success)
+        return status;
+    status = lib->primitive_execute(reorder, d->stream, 2, args);
+    lib->primitive_destroy(reorder);
+    return status;
+}
+
 bool is_slow(const device *d)
 {
     return d->index > 0 && d->is_processor && !getenv("ANYDNN_TEST_SCALE");

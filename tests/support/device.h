@@ -20,6 +20,8 @@ typedef struct {
 int device_count(const library *lib);
 dnnl_status_t device_open(device *d, const library *lib, int index);
 void device_close(device *d);
+/* By a reorder on the device's stream. */
+dnnl_status_t device_copy(const device *d, dnnl_memory_t to, dnnl_memory_t from);
 
 /* A GPU engine on the CPU takes a second for each kernel, so it gets only some of the tests unless
  * ANYDNN_TEST_SCALE is set. */

@@ -17,6 +17,7 @@ typedef struct {
     dnnl_format_tag_t tag; /* where undefined, the strides; where those are all 0, row-major */
     dnnl_dims_t strides;
     dnnl_dims_t before, after; /* a sub-memory's margins within its parent */
+    bool sprawls; /* over gigabytes, so reorders fill it from guarded memory, and read it */
 } layout;
 
 typedef struct {
