@@ -89,8 +89,7 @@ static status create_half(const operation *op, bool is_second, const tensor *mid
     return operation_create(out, &r, &attr, 0);
 }
 
-/* Its channels come last. */
-static tensor middle_of(const operation *op)
+tensor separable_middle(const operation *op)
 {
     tensor middle = *(const tensor *)op->details;
     int order[DNNL_MAX_NDIMS] = {0};
@@ -124,7 +123,7 @@ static status adopt_arguments(operation *op, bool is_second, const operation *ha
 
 static status resolve_half(operation *op, bool is_second)
 {
-    const tensor middle = middle_of(op);
+    const tensor middle = separable_middle(op);
     operation half;
     TRY(create_half(op, is_second, &middle, &half));
     const status result = adopt_arguments(op, is_second, &half);
@@ -181,7 +180,7 @@ static status resolve(operation *op)
 
 static status lower(const operation *op, planner *p)
 {
-    tensor middle = middle_of(op);
+    tensor middle = separable_middle(op);
     const int64_t offset = plan_scratch(p, middle.type, tensor_elements(&middle)).offset;
     for (int is_second = 0; is_second < 2; is_second++) {
         operation half;

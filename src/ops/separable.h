@@ -7,3 +7,5 @@ extern const operation_type separable_convolution;
 
 /* The position of the first depthwise post-op, or -1. `attr` may be null. */
 int find_depthwise_link(const attributes *attr);
+/* The tensor between the two convolutions. Its channels come last. */
+tensor separable_middle(const operation *op);

@@ -3,6 +3,7 @@
 #include "anydnn/anydnn_attention.h"
 #include "core/names.h"
 #include "ops/rnn/rnn.h"
+#include "ops/separable.h"
 
 #include <string.h>
 
@@ -96,6 +97,22 @@ static void spell_tensor(text *out, const char *name, const argument *a)
     text_print(out, ":f0");
 }
 
+/* What a depthwise post-op reads. */
+static void spell_fused_tensors(text *out, const operation *op)
+{
+    const tensor *described = op->details;
+    const argument *bias = operation_argument(op, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS);
+    const argument middle = {.flags = described->format == dnnl_blocked ? 0 : ARGUMENT_WAS_ANY,
+                             .tensor = described->format == dnnl_blocked ? *described
+                                                                         : separable_middle(op)};
+    spell_tensor(out, "src_fused", &middle);
+    spell_tensor(out, " wei_fused",
+                 operation_argument(op, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS));
+    if (bias)
+        spell_tensor(out, " bia_fused", bias);
+    text_print(out, " ");
+}
+
 static void spell_tensors(text *out, const operation *op)
 {
     const size_t start = out->length;
@@ -114,6 +131,8 @@ static void spell_tensors(text *out, const operation *op)
         if (!a || (is_eltwise && a->key == DNNL_ARG_DST && a->flags & ARGUMENT_OUTPUT))
             continue;
         text_separate(out, start, " ");
+        if (a->key == DNNL_ARG_DST && op->type == &separable_convolution)
+            spell_fused_tensors(out, op);
         spell_tensor(out, is_eltwise && a->key == DNNL_ARG_SRC ? "data" : role->name, a);
         if (a->key == DNNL_ARG_BIAS && op->type->kind == dnnl_matmul)
             text_print(out, "_mask%d", varying_axes(&a->tensor));
@@ -213,7 +232,9 @@ static void spell_recurrence(text *out, rnn_shape s)
 static void spell_problem(text *out, const operation *op)
 {
     const tensor *src = either(op, DNNL_ARG_SRC, DNNL_ARG_DIFF_SRC);
-    const tensor *dst = either(op, DNNL_ARG_DST, DNNL_ARG_DIFF_DST);
+    const tensor *dst = op->type == &separable_convolution
+                            ? op->details
+                            : either(op, DNNL_ARG_DST, DNNL_ARG_DIFF_DST);
     const tensor *weights = either(op, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_WEIGHTS);
     switch (op->type->kind) {
     case dnnl_convolution:

@@ -44,6 +44,8 @@ static void spell_post_op(text *out, const post_op *p)
     default:
         text_print(out, "dw:k%" PRId64 "s%" PRId64 "p%" PRId64, p->depthwise.kernel,
                    p->depthwise.stride, p->depthwise.padding);
+        if (p->type != dnnl_f32)
+            text_print(out, ":%s", dtype_name(p->type));
     }
 }
 
@@ -67,6 +69,32 @@ static void spell_quantizations(text *out, size_t start, const attributes *attr,
     }
 }
 
+static void spell_rounding(text *out, size_t start, const attributes *attr)
+{
+    static const named_value rounded[] = {{DNNL_ARG_DST, "dst"},
+                                          {DNNL_ARG_DIFF_SRC, "diff_src"},
+                                          {DNNL_ARG_DIFF_WEIGHTS, "diff_wei"}};
+    for (int i = 0, spelt = 0; i < COUNT(rounded); i++) {
+        if (attributes_rounding(attr, (int)rounded[i].value) != dnnl_rounding_mode_stochastic)
+            continue;
+        text_separate(out, start, spelt ? "+" : " ");
+        text_print(out, "%s%s:stochastic", spelt++ ? "" : "attr-rounding-mode:", rounded[i].name);
+    }
+}
+
+static void spell_dropout(text *out, const attributes *attr)
+{
+    const tensor *mask = &attr->dropout.mask;
+    text_print(out, "attr-dropout:%s",
+               !mask->rank                    ? "undef"
+               : mask->format == dnnl_blocked ? ""
+                                              : "any");
+    if (mask->format == dnnl_blocked)
+        spell_layout(out, mask);
+    text_print(out, ":%s:%d:%d", dtype_name(attr->dropout.seed_type), attr->dropout.has_offset,
+               attr->dropout.on_host);
+}
+
 void spell_attributes(text *out, const attributes *attr)
 {
     const size_t start = out->length;
@@ -77,6 +105,7 @@ void spell_attributes(text *out, const attributes *attr)
         text_print(out, "attr-fpmath:%s%s", fpmath_mode_name(attr->modes.fpmath),
                    attr->modes.fpmath_applies_to_integers ? ":true" : "");
     }
+    spell_rounding(out, start, attr);
     if (attr->modes.deterministic) {
         text_separate(out, start, " ");
         text_print(out, "attr-deterministic:1");
@@ -87,5 +116,9 @@ void spell_attributes(text *out, const attributes *attr)
         text_separate(out, start, i ? "+" : " ");
         text_print(out, "%s", i ? "" : "attr-post-ops:");
         spell_post_op(out, &attr->post_ops.entries[i]);
+    }
+    if (attr->dropout.enabled) {
+        text_separate(out, start, " ");
+        spell_dropout(out, attr);
     }
 }

@@ -136,6 +136,23 @@ class Variants(unittest.TestCase):
         done = run("check", "--engine=cpu", "--impls=all", f"--log={VARIANTS}")
         self.assertEqual(done.returncode, 0, done.stdout)
 
+    def test_our_own_log_of_them_replays_alike(self):
+        def operands(found):
+            return sorted([(o["role"], o["type"], o["dims"]) for o in t["operands"]] for t in found)
+
+        lines = [
+            x for x in VARIANTS.read_text().splitlines() if re.search("dw:|dropout|rounding", x)
+        ]
+        depthwise = "--conv --dt=bf16:bf16:f32 --attr-post-ops=dw:k3s2p1:bf16 mb1ic4ih7oc8kh1"
+        with tempfile.NamedTemporaryFile("w") as log:
+            print(*lines, sep="\n", file=log, flush=True)
+            words = f"--log={log.name}", *depthwise.split()
+            first = json.loads(run(*QUICKLY, "--format=json", *words).stdout)["trials"]
+            ours = run(*QUICKLY, *words, ONEDNN_VERBOSE="1").stdout
+        self.assertEqual(operands(trials(ours)), operands(first))
+        for word in "attr-dropout:ab:s32:0:0", "attr-rounding-mode:dst:stochastic":
+            self.assertIn(word, ours)
+
     def test_each_gets_its_tensors(self):
         lines = VARIANTS.read_text().splitlines()
         for word, role, kind, dims in (
