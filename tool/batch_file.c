@@ -42,9 +42,16 @@ static bool check_ancestors(const batch_file *file)
     return depth <= MAX_DEPTH || complain("batch files nest deeper than %d", MAX_DEPTH);
 }
 
-static bool read_text(FILE *stream, batch_file *file, char *text)
+/* Free the text even on failure. */
+static bool read_text(FILE *stream, batch_file *file, char **out)
 {
-    const size_t size = fread(text, 1, MAX_BYTES + 1, stream);
+    size_t size = 0, room = 2048;
+    char *text = NULL;
+    do {
+        room *= 2;
+        *out = text = allocated(realloc(text, room + 1));
+        size += fread(text + size, 1, room - size, stream);
+    } while (size == room && size <= MAX_BYTES);
     if (ferror(stream) || fstat(fileno(stream), &file->identity))
         return complain("cannot read %s: %s", file->path, strerror(errno));
     if (memchr(text, 0, size))
@@ -78,8 +85,8 @@ bool batch_file_read(const char *name, const batch_file *parent, word_taker *tak
     FILE *stream = open_file(name, &file);
     if (!stream)
         return complain("cannot open %s: %s", name, strerror(errno));
-    char *text = allocated(malloc(MAX_BYTES + 1));
-    bool ok = read_text(stream, &file, text);
+    char *text;
+    bool ok = read_text(stream, &file, &text);
     fclose(stream);
     ok = ok && check_ancestors(&file) && take_lines(text, &file, take, context);
     free(text);
