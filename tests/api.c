@@ -278,6 +278,42 @@ static void objects_die_in_any_order(void **state)
     }
 }
 
+/* Queues many additions of 1, and destroys their primitive and one of their two vectors. */
+static dnnl_memory_t start_work(device *d, int executions)
+{
+    int capacity;
+    assert_ok(dnnl_get_primitive_cache_capacity(&capacity));
+    assert_ok(dnnl_set_primitive_cache_capacity(0));
+    dnnl_memory_t x = new_vector(d->engine, 0), y = new_vector(d->engine, 0);
+    dnnl_primitive_t add = new_adder(d->engine, 1);
+    for (int i = 0; i < executions; i++)
+        assert_ok(i % 2 ? apply(add, d->stream, x, y) : apply(add, d->stream, y, x));
+    assert_ok(dnnl_primitive_destroy(add));
+    assert_ok(dnnl_memory_destroy(x));
+    assert_ok(dnnl_set_primitive_cache_capacity(capacity));
+    return y;
+}
+
+static void objects_die_with_work_in_flight(void **state)
+{
+    enum { EXECUTIONS = 2000 };
+    const device *shared = *state;
+    for (int waits = 0; waits < 2; waits++) {
+        device d;
+        assert_ok(device_open(&d, shared->lib, shared->index));
+        dnnl_memory_t sums = start_work(&d, EXECUTIONS);
+        dnnl_stream_t stream = waits ? d.stream : NULL;
+        d.stream = waits ? NULL : d.stream;
+        device_close(&d);
+        if (waits) {
+            assert_ok(dnnl_stream_wait(stream));
+            assert_vector(sums, EXECUTIONS);
+        }
+        assert_ok(dnnl_memory_destroy(sums));
+        assert_ok(dnnl_stream_destroy(stream));
+    }
+}
+
 static void wrong_arguments_are_refused(void **state)
 {
     const device *d = *state;
@@ -410,6 +446,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(primitive_keeps_a_descriptor),
         cmocka_unit_test(primitives_outlive_the_cache),
         cmocka_unit_test(objects_die_in_any_order),
+        cmocka_unit_test(objects_die_with_work_in_flight),
         cmocka_unit_test(wrong_arguments_are_refused),
         cmocka_unit_test(another_engine_is_refused),
         cmocka_unit_test(last_error_names_the_cause),

@@ -196,6 +196,8 @@ dnnl_status_t dnnl_ocl_interop_primitive_execute(const_dnnl_primitive_t primitiv
     REQUIRE(primitive);
     REQUIRE(stream);
     TRY(check_opencl(stream->engine));
+    if (ndeps < 0)
+        return invalid("an execution cannot wait for %d events", ndeps);
     GIVE(return_event, NULL);
     const bool gives_event = return_event && stream->is_out_of_order;
     if (ndeps > 0 || gives_event)

@@ -86,6 +86,8 @@ dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stre
 {
     REQUIRE(primitive);
     REQUIRE(stream);
+    if (nargs < 0)
+        return invalid("an execution cannot have %d arguments", nargs);
     if (nargs > 0)
         REQUIRE(args);
     return primitive_execute(primitive, stream, args, nargs);

@@ -38,6 +38,8 @@ static status pack(packed_launch *l, const engine *e, const anydnn_kernel_arg_t 
                        MAX_KERNEL_ARGUMENTS, limit);
     if (!m && (!a->value || size == 0))
         return invalid("argument %d has neither memory nor a value", l->count);
+    if (m && !m->engine)
+        return invalid("argument %d is a host scalar; pass its value", l->count);
     if (m && !engines_agree(m->engine, e))
         return invalid("argument %d is on another engine", l->count);
     if (m && m->size && !m->buffer.handle)
@@ -72,6 +74,8 @@ status user_kernel_launch(const user_kernel *k, stream *s, launch_shape shape,
 {
     if (!engines_agree(s->engine, k->engine))
         return invalid("the stream is on another engine than the kernel");
+    if (count < 0)
+        return invalid("a launch cannot have %d arguments", count);
     TRY(check_shape(&shape, k->kernel->max_group_size));
     packed_launch l = {shape};
     if (range)

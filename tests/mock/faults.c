@@ -2,6 +2,7 @@
 #include "mock.h"
 
 atomic_long mock_objects, mock_calls_until_fault;
+cuda_result mock_fault = CUDA_ERROR_OUT_OF_MEMORY, mock_device_error;
 
 bool mock_fails_now(void)
 {

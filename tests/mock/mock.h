@@ -38,14 +38,17 @@ long mock_launch_count(void);
 long mock_module_count(void);
 size_t mock_allocated_bytes(void);
 /* For tests: the live streams, modules and graphs, and a countdown of the calls that may fail. The
- * call that brings it to 0 gives CUDA_ERROR_OUT_OF_MEMORY. */
+ * call that brings it to 0 gives `mock_fault`, which starts as CUDA_ERROR_OUT_OF_MEMORY. */
 extern atomic_long mock_objects, mock_calls_until_fault;
+extern cuda_result mock_fault;
+/* For tests: the error of a kernel, which each later wait gives. */
+extern cuda_result mock_device_error;
 bool mock_fails_now(void);
 
-#define MAY_FAIL()                           \
-    do {                                     \
-        if (mock_fails_now())                \
-            return CUDA_ERROR_OUT_OF_MEMORY; \
+#define MAY_FAIL()             \
+    do {                       \
+        if (mock_fails_now())  \
+            return mock_fault; \
     } while (0)
 #define NEED_OR(code, condition)                                               \
     do {                                                                       \

@@ -106,7 +106,7 @@ cuda_result cuStreamSynchronize(cuda_stream stream)
     MAY_FAIL();
     NEED_TO_BLOCK();
     NEED_OR(CAPTURE_UNSUPPORTED, !stream || !stream->capture);
-    return CUDA_SUCCESS;
+    return mock_device_error;
 }
 
 cuda_result cuStreamGetCtx(cuda_stream stream, cuda_context_handle *context)

@@ -1,6 +1,7 @@
-/* Fails each allocation of the library, and each call to the mock, in turn. Every run must give
- * the right result or dnnl_out_of_memory, and leave nothing behind. */
+/* Fails each allocation of the library, and each call to the mocks, in turn. Every run must give
+ * the right result or the status of its fault, and leave nothing behind. */
 #include "anydnn/anydnn_cuda.h"
+#include "anydnn/anydnn_kernel.h"
 #include "safety/engines.h"
 #include "support/campaign.h"
 #include "support/runner.h"
@@ -62,17 +63,31 @@ void faulty_free(void *block)
 /* Makes objects, uses them and destroys them all. It gives the first failure. */
 typedef dnnl_status_t scenario(const device *d, const void *context);
 
+typedef struct {
+    long blocks, cuda_objects, cuda_bytes, opencl_references;
+} holdings;
+
+static holdings count_holdings(void)
+{
+    return (holdings){blocks, mock_objects, (long)mock_allocated_bytes(), mock_opencl.references};
+}
+
+/* With other faults than a lack of memory, any status may result. */
+static bool lacks_memory = true;
+
 static void fail_each(atomic_long *countdown, scenario *run, const device *d, const void *context)
 {
     assert_ok(run(d, context));
-    const long held[] = {blocks, mock_objects, (long)mock_allocated_bytes()};
+    const holdings before = count_holdings();
     for (long turn = 1;; turn++) {
         *countdown = turn;
         const dnnl_status_t status = run(d, context);
         const bool has_failed = atomic_exchange(countdown, 0) == 0;
-        if (status != dnnl_success && (status != dnnl_out_of_memory || !has_failed))
+        const holdings after = count_holdings();
+        if (status != dnnl_success &&
+            (!has_failed || (lacks_memory && status != dnnl_out_of_memory)))
             fail_msg("Fault %ld gave status %d: %s", turn, status, anydnn_last_error());
-        if (blocks != held[0] || mock_objects != held[1] || (long)mock_allocated_bytes() != held[2])
+        if (memcmp(&before, &after, sizeof before) != 0)
             fail_msg("Fault %ld leaked, after: %s", turn, anydnn_last_error());
         if (!has_failed) {
             assert_true(turn > 1);
@@ -81,17 +96,30 @@ static void fail_each(atomic_long *countdown, scenario *run, const device *d, co
     }
 }
 
+static void choose_fault(bool is_lack_of_memory)
+{
+    lacks_memory = is_lack_of_memory;
+    mock_fault = lacks_memory ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_VALUE;
+    mock_opencl.fault = lacks_memory ? CL_OUT_OF_HOST_MEMORY : CL_OUT_OF_RESOURCES;
+}
+
 static void fail_everything(scenario *run, const device *d, const void *context)
 {
+    choose_fault(true);
     fail_each(&allocations_until_fault, run, d, context);
-    if (d->engine == d->host)
+    if (d == &cpu_device)
         return;
     /* Nothing can be freed in a context that fails to become current. */
-    cuda_context_handle handle;
-    assert_ok(anydnn_cuda_engine_get_context(d->engine, &handle));
-    cuCtxPushCurrent_v2(handle);
-    fail_each(&mock_calls_until_fault, run, d, context);
-    cuCtxPopCurrent_v2(&handle);
+    cuda_context_handle handle = NULL;
+    if (d == &mock_device && anydnn_cuda_engine_get_context(d->engine, &handle) == dnnl_success)
+        cuCtxPushCurrent_v2(handle);
+    for (int kind = 0; kind < 2; kind++) {
+        choose_fault(kind);
+        fail_each(handle ? &mock_calls_until_fault : &mock_opencl.calls_until_fault, run, d,
+                  context);
+    }
+    if (handle)
+        cuCtxPopCurrent_v2(&handle);
 }
 
 typedef struct {
@@ -106,7 +134,7 @@ static dnnl_status_t run_exercise(const device *d, const void *context)
     outcome result;
     run_problem(&e->problem, &e->inputs, d, 0, &result);
     if (result.status == dnnl_success) {
-        assert_string_equal(result.found.text, "");
+        assert_string_equal(result.found.text, e->undisturbed.found.text);
         assert_string_equal(result.implementation, e->undisturbed.implementation);
         for (int i = 0; i < e->problem.operand_count && d->engine == d->host; i++)
             if (result.outputs.of[i])
@@ -143,12 +171,12 @@ static bool is_tried(const family *f, const device *d, const settings *s)
 {
     if (s->only_family)
         return f == s->only_family;
-    if (d->engine == d->host)
+    if (d != &mock_device)
         return !f->needs_matrix_units;
     return f->needs_matrix_units || f == &softmax_family || f == &pooling_family || s->scale > 1;
 }
 
-/* Compiling is slow, so on the mock only a family that is asked for by name gets past planning. */
+/* Compiling is slow, so on CUDA only a family that is asked for by name gets past planning. */
 static void every_family_survives(void **state)
 {
     const device *d = device_or_skip(state);
@@ -162,7 +190,7 @@ static void every_family_survives(void **state)
             const problem p = family_problem(f, s.seed, form * SIZES_PER_FORM);
             if (s.verbose)
                 campaign_print_case(&p, "Running");
-            fail_each_in_problem(p, d, d->engine == d->host || s.only_family);
+            fail_each_in_problem(p, d, d != &mock_device || s.only_family);
         }
     }
 }
@@ -175,6 +203,10 @@ typedef struct {
     dnnl_primitive_desc_t add_pd, upload_pd;
     dnnl_primitive_t add, upload;
     anydnn_recording_t recording;
+    anydnn_source_t source;
+    anydnn_kernel_t kernel;
+    anydnn_expression_t expression;
+    uint8_t *blob;
 } objects;
 
 /* No cache holds an adopted context's programs past its engine, so each run loads them anew. */
@@ -182,20 +214,50 @@ static dnnl_status_t open_afresh(const device *d, dnnl_engine_t *engine)
 {
     if (d->engine == d->host)
         return dnnl_engine_create(engine, dnnl_cpu, 0);
+    if (d == &opencl_device) {
+        cl_device_id id;
+        cl_context handle;
+        assert_ok(dnnl_ocl_interop_get_device(d->engine, &id));
+        assert_ok(dnnl_ocl_interop_engine_get_context(d->engine, &handle));
+        return dnnl_ocl_interop_engine_create(engine, id, handle);
+    }
     cuda_context_handle context;
     assert_ok(anydnn_cuda_engine_get_context(d->engine, &context));
     return anydnn_cuda_engine_create(engine, context);
 }
 
-static dnnl_status_t make_and_use(const device *d, objects *o)
+static void destroy_all(const objects *o)
 {
-    static float values[VECTOR_LENGTH];
+    dnnl_engine_destroy(o->engine);
+    dnnl_stream_destroy(o->stream);
+    dnnl_memory_desc_destroy(o->desc);
+    dnnl_memory_destroy(o->host);
+    dnnl_memory_destroy(o->x);
+    dnnl_primitive_desc_destroy(o->add_pd);
+    dnnl_primitive_desc_destroy(o->upload_pd);
+    dnnl_primitive_destroy(o->add);
+    dnnl_primitive_destroy(o->upload);
+    anydnn_recording_destroy(o->recording);
+    anydnn_source_destroy(o->source);
+    anydnn_kernel_destroy(o->kernel);
+    anydnn_expression_destroy(o->expression);
+    free(o->blob);
+}
+
+static dnnl_status_t open_vector(const device *d, objects *o)
+{
     RETURN_UNLESS_OK(open_afresh(d, &o->engine));
     RETURN_UNLESS_OK(dnnl_stream_create(&o->stream, o->engine, dnnl_stream_default_flags));
     RETURN_UNLESS_OK(dnnl_memory_desc_create_with_tag(&o->desc, 1, (dnnl_dims_t){VECTOR_LENGTH},
                                                       dnnl_f32, dnnl_a));
+    return dnnl_memory_create(&o->x, o->desc, o->engine, ALLOCATE);
+}
+
+static dnnl_status_t make_and_use(const device *d, objects *o)
+{
+    static float values[VECTOR_LENGTH];
+    RETURN_UNLESS_OK(open_vector(d, o));
     RETURN_UNLESS_OK(dnnl_memory_create(&o->host, o->desc, d->host, values));
-    RETURN_UNLESS_OK(dnnl_memory_create(&o->x, o->desc, o->engine, ALLOCATE));
     RETURN_UNLESS_OK(dnnl_reorder_primitive_desc_create(&o->upload_pd, o->desc, d->host, o->desc,
                                                         o->engine, NULL));
     RETURN_UNLESS_OK(dnnl_eltwise_forward_primitive_desc_create(
@@ -214,38 +276,96 @@ static dnnl_status_t make_and_use(const device *d, objects *o)
     return dnnl_memory_unmap_data(o->x, mapped);
 }
 
+/* Drops everything that holds the engine, and with it the programs that it compiled. */
+static dnnl_status_t start_again(const device *d, objects *o)
+{
+    uint8_t *blob = o->blob;
+    o->blob = NULL;
+    destroy_all(o);
+    *o = (objects){.blob = blob};
+    return open_vector(d, o);
+}
+
+static dnnl_status_t describe_expression(objects *o)
+{
+    anydnn_value_t x;
+    RETURN_UNLESS_OK(anydnn_expression_create(&o->expression));
+    RETURN_UNLESS_OK(anydnn_expression_load(o->expression, &x, o->desc));
+    RETURN_UNLESS_OK(anydnn_expression_store(o->expression, o->desc, x));
+    return anydnn_expression_primitive_desc_create(&o->add_pd, o->engine, o->expression, NULL);
+}
+
+static dnnl_status_t restore_a_primitive(const device *d, objects *o)
+{
+    size_t size;
+    RETURN_UNLESS_OK(open_vector(d, o));
+    RETURN_UNLESS_OK(describe_expression(o));
+    RETURN_UNLESS_OK(dnnl_primitive_create(&o->add, o->add_pd));
+    RETURN_UNLESS_OK(dnnl_primitive_get_cache_blob(o->add, &size, NULL));
+    o->blob = allocate(size, 1);
+    RETURN_UNLESS_OK(dnnl_primitive_get_cache_blob(o->add, &size, o->blob));
+    RETURN_UNLESS_OK(start_again(d, o));
+    RETURN_UNLESS_OK(describe_expression(o));
+    RETURN_UNLESS_OK(dnnl_primitive_create_from_cache_blob(&o->add, o->add_pd, size, o->blob));
+    const dnnl_exec_arg_t args[] = {{DNNL_ARG_MULTIPLE_SRC, o->x}, {DNNL_ARG_MULTIPLE_DST, o->x}};
+    return dnnl_primitive_execute(o->add, o->stream, LENGTH(args), args);
+}
+
+static dnnl_status_t restore_a_kernel(const device *d, objects *o)
+{
+    size_t size;
+    /* The mock of OpenCL compiles at once, so there the disk need not spare it. */
+    if (d == &opencl_device)
+        anydnn_disk_cache_clear();
+    RETURN_UNLESS_OK(open_vector(d, o));
+    RETURN_UNLESS_OK(
+        anydnn_source_create(&o->source, anydnn_language_portable,
+                             "ENTRY fill(dispatch_range range, GLOBAL T *x) { *x = N; }"));
+    RETURN_UNLESS_OK(anydnn_source_define_int(o->source, "N", 3));
+    RETURN_UNLESS_OK(anydnn_source_define_type(o->source, "T", dnnl_f32));
+    RETURN_UNLESS_OK(anydnn_source_add_options(o->source, "-DUNUSED"));
+    RETURN_UNLESS_OK(anydnn_kernel_create(&o->kernel, o->engine, o->source, "fill"));
+    RETURN_UNLESS_OK(anydnn_kernel_get_cache_blob(o->kernel, &size, NULL));
+    o->blob = allocate(size, 1);
+    RETURN_UNLESS_OK(anydnn_kernel_get_cache_blob(o->kernel, &size, o->blob));
+    RETURN_UNLESS_OK(start_again(d, o));
+    RETURN_UNLESS_OK(anydnn_kernel_create_from_cache_blob(&o->kernel, o->engine, size, o->blob));
+    return anydnn_kernel_dispatch(o->kernel, o->stream, o->desc, 1, &(anydnn_kernel_arg_t){o->x});
+}
+
+typedef struct {
+    dnnl_status_t (*live)(const device *d, objects *o);
+} life;
+
 static dnnl_status_t whole_life(const device *d, const void *context)
 {
-    (void)context;
     objects o = {0};
-    const dnnl_status_t status = make_and_use(d, &o);
-    dnnl_engine_destroy(o.engine);
-    dnnl_stream_destroy(o.stream);
-    dnnl_memory_desc_destroy(o.desc);
-    dnnl_memory_destroy(o.host);
-    dnnl_memory_destroy(o.x);
-    dnnl_primitive_desc_destroy(o.add_pd);
-    dnnl_primitive_desc_destroy(o.upload_pd);
-    dnnl_primitive_destroy(o.add);
-    dnnl_primitive_destroy(o.upload);
-    anydnn_recording_destroy(o.recording);
+    const dnnl_status_t status = ((const life *)context)->live(d, &o);
+    destroy_all(&o);
     return status;
 }
 
 static void every_object_survives(void **state)
 {
     const device *d = device_or_skip(state);
-    fail_everything(whole_life, d, NULL);
+    fail_everything(whole_life, d, &(life){make_and_use});
+}
+
+static void blobs_and_kernels_survive(void **state)
+{
+    const device *d = device_or_skip(state);
+    fail_everything(whole_life, d, &(life){restore_a_primitive});
+    fail_everything(whole_life, d, &(life){restore_a_kernel});
 }
 
 int main(void)
 {
     dnnl_set_primitive_cache_capacity(0);
     const struct CMUnitTest tests[] = {
-        ON(cpu, every_object_survives),
-        ON(mock, every_object_survives),
-        ON(cpu, every_family_survives),
-        ON(mock, every_family_survives),
+        ON(cpu, every_object_survives),      ON(mock, every_object_survives),
+        ON(mock, blobs_and_kernels_survive), ON(opencl, blobs_and_kernels_survive),
+        ON(cpu, every_family_survives),      ON(mock, every_family_survives),
+        ON(opencl, every_family_survives),
     };
     return cmocka_run_group_tests(tests, open_engines, close_engines);
 }

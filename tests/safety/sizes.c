@@ -84,6 +84,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON(cpu, the_limits_are_exact),
         ON(cpu, enormous_axes_are_planned_or_refused),
+        ON(opencl, enormous_axes_are_planned_or_refused),
         ON(mock, enormous_axes_are_planned_or_refused),
     };
     return cmocka_run_group_tests(tests, open_engines, close_engines);

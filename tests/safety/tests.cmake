@@ -1,6 +1,12 @@
-foreach(name sizes threads)
+function(link_both_mocks target)
+    link_mock(${target})
+    target_link_libraries(${target} PRIVATE mock_opencl)
+    target_link_options(${target} PRIVATE LINKER:--no-as-needed)
+endfunction()
+
+foreach(name bad_calls devices sizes threads)
     add_test_program(safety/${name}.c)
-    link_mock(test_safety_${name})
+    link_both_mocks(test_safety_${name})
 endforeach()
 
 # A copy of the static library that allocates through the functions in faults.c.
@@ -12,8 +18,33 @@ add_custom_command(OUTPUT "${faulty}" DEPENDS anydnn_static VERBATIM
 add_test_program(safety/faults.c UNLINKED)
 target_sources(test_safety_faults PRIVATE "${faulty}")
 target_link_libraries(test_safety_faults PRIVATE "${faulty}" OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
-link_mock(test_safety_faults)
+link_both_mocks(test_safety_faults)
 
 add_test_program(safety/unloading.c UNLINKED)
 target_compile_definitions(test_safety_unloading PRIVATE LIBRARY="$<TARGET_FILE:anydnn>")
 add_dependencies(test_safety_unloading anydnn)
+
+register_test(soak_opencl_mock test_soak ANYDNN_TEST_ENGINES=gpu ANYDNN_DEVICES=opencl
+              "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:mock_opencl>")
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME safety_every_function
+         COMMAND Python3::Interpreter "${CMAKE_CURRENT_LIST_DIR}/every_function.py"
+                 "${PROJECT_SOURCE_DIR}/include" $<TARGET_FILE:anydnn>)
+# Python itself would need the sanitizer.
+set_tests_properties(safety_every_function PROPERTIES LABELS unsanitized)
+
+# The CPU's unrolled kernels would take clang many minutes with checks of their arithmetic. So only
+# their accesses to memory are checked, and only in the sets that this processor can run.
+if(CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_FLAGS MATCHES -fsanitize=)
+    file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
+    file(GLOB kernel_sets "${PROJECT_SOURCE_DIR}/src/cpu/kernels/*.c")
+    foreach(set IN LISTS kernel_sets)
+        set(options -fno-sanitize=undefined,fuzzer-no-link)
+        if(set MATCHES "/avx512[^/]*$" AND NOT has_avx512)
+            set(options -fno-sanitize=all -O0 -g0)
+        endif()
+        set_property(SOURCE "${set}" DIRECTORY "${PROJECT_SOURCE_DIR}"
+                     APPEND PROPERTY COMPILE_OPTIONS ${options})
+    endforeach()
+endif()

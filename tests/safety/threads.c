@@ -64,7 +64,7 @@ static void threads_share_everything(void **state)
     worker workers[THREADS];
     start(workers, THREADS, churn, (worker){d, new_adder(d->engine, 100)});
     join(workers, THREADS);
-    assert_int_equal(mock_launch_count() - before, d->index ? 2 * THREADS * ROUNDS : 0);
+    assert_int_equal(mock_launch_count() - before, d == &mock_device ? 2 * THREADS * ROUNDS : 0);
     dnnl_primitive_destroy(workers[0].shared);
 }
 
@@ -146,7 +146,7 @@ static dnnl_memory_t inherited;
 static void try_the_gpu(const worker *w)
 {
     device d = *w->device;
-    const long objects = mock_objects;
+    const long objects = mock_objects + mock_opencl.references;
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     dnnl_primitive_t primitive;
@@ -163,7 +163,7 @@ static void try_the_gpu(const worker *w)
     dnnl_primitive_destroy(w->shared);
     dnnl_memory_destroy(inherited);
     device_close(&d);
-    assert_int_equal(mock_objects, objects);
+    assert_int_equal(mock_objects + mock_opencl.references, objects);
 }
 
 static void a_child_is_refused_the_gpu(void **state)
@@ -194,9 +194,10 @@ static void exit_may_interrupt_threads(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON(cpu, exit_may_interrupt_threads), ON(mock, threads_share_everything),
-        ON(cpu, threads_share_everything),   ON(cpu, threads_share_every_family),
-        ON(cpu, a_child_uses_the_cpu),       ON(mock, a_child_is_refused_the_gpu),
+        ON(cpu, exit_may_interrupt_threads),  ON(mock, threads_share_everything),
+        ON(opencl, threads_share_everything), ON(cpu, threads_share_everything),
+        ON(cpu, threads_share_every_family),  ON(cpu, a_child_uses_the_cpu),
+        ON(mock, a_child_is_refused_the_gpu), ON(opencl, a_child_is_refused_the_gpu),
     };
     return cmocka_run_group_tests(tests, open_engines, close_engines);
 }

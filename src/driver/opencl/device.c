@@ -40,13 +40,49 @@ status opencl_status(const char *function, cl_int code)
                 code_name(code), code);
 }
 
+status opencl_blame_caller(status result, const char *mistake)
+{
+    return result == dnnl_runtime_error ? invalid("%s: %s", mistake, error_message()) : result;
+}
+
+static _Thread_local bool queries_are_spoilt;
+static __typeof__(clGetDeviceInfo) *query_device;
+
+void opencl_begin_queries(void)
+{
+    queries_are_spoilt = false;
+}
+
+void opencl_spoil_queries(void)
+{
+    queries_are_spoilt = true;
+}
+
+status opencl_end_queries(void)
+{
+    return queries_are_spoilt
+               ? fail(dnnl_out_of_memory, "memory ran out while the OpenCL device was queried")
+               : dnnl_success;
+}
+
+static cl_int query_and_watch(cl_device_id device, cl_device_info what, size_t room, void *out,
+                              size_t *size)
+{
+    const cl_int code = query_device(device, what, room, out, size);
+    queries_are_spoilt |= code == CL_OUT_OF_HOST_MEMORY || code == CL_OUT_OF_RESOURCES;
+    return code;
+}
+
 static status load_once(void)
 {
 #define X(name) #name,
     static const char *const symbols[] = {OPENCL_FUNCTIONS(X) NULL};
 #undef X
     void *library;
-    return load_symbols("libOpenCL.so.1", symbols, &opencl, &library);
+    TRY(load_symbols("libOpenCL.so.1", symbols, &opencl, &library));
+    query_device = opencl.clGetDeviceInfo;
+    opencl.clGetDeviceInfo = query_and_watch;
+    return dnnl_success;
 }
 
 status opencl_load(void)
@@ -114,8 +150,10 @@ static void destroy_context(void *self)
 {
     opencl_context *c = self;
     if (!gpus_are_abandoned()) {
-        opencl.clReleaseContext(c->base.handle);
-        opencl.clReleaseDevice(c->device);
+        if (c->base.handle)
+            opencl.clReleaseContext(c->base.handle);
+        if (c->device)
+            opencl.clReleaseDevice(c->device);
     }
     free(c);
 }
@@ -137,6 +175,23 @@ bool opencl_has_usm(const context *c)
     return ((const opencl_context *)c)->clDeviceMemAllocINTEL;
 }
 
+static status fill_context(opencl_context *c, cl_device_id device, cl_context handle,
+                           const device_info *facts)
+{
+    TRY(OPENCL(clRetainContext, handle));
+    c->base.handle = handle;
+    TRY(OPENCL(clRetainDevice, device));
+    c->device = device;
+    opencl_begin_queries();
+    c->base.found_as = opencl_root(device);
+    if (facts)
+        c->base.device = *facts;
+    else
+        opencl_read_facts(device, &c->base.device);
+    find_usm(c);
+    return opencl_end_queries();
+}
+
 status opencl_new_context(cl_device_id device, cl_context handle, const device_info *facts,
                           context **out)
 {
@@ -145,18 +200,12 @@ status opencl_new_context(cl_device_id device, cl_context handle, const device_i
         return out_of_memory();
     shared_init(&c->base.counted, destroy_context);
     c->base.driver = &opencl_driver;
-    c->base.handle = handle;
-    c->device = device;
-    opencl.clRetainContext(handle);
-    opencl.clRetainDevice(device);
-    c->base.found_as = opencl_root(device);
-    if (facts)
-        c->base.device = *facts;
+    const status result = fill_context(c, device, handle, facts);
+    if (result == dnnl_success)
+        *out = &c->base;
     else
-        opencl_read_facts(device, &c->base.device);
-    find_usm(c);
-    *out = &c->base;
-    return dnnl_success;
+        release(c);
+    return result;
 }
 
 status opencl_open(void *device, context **out)

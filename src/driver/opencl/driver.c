@@ -15,7 +15,8 @@ static status opencl_allocate(context *c, size_t size, buffer *out)
     const status result =
         opencl_status(out->is_address ? "clDeviceMemAllocINTEL" : "clCreateBuffer", code);
     if (result != dnnl_success)
-        return fail(result, "allocating %zu bytes: %s", size, error_message());
+        return fail(code == CL_OUT_OF_RESOURCES ? dnnl_out_of_memory : result,
+                    "allocating %zu bytes: %s", size, error_message());
     out->handle = handle;
     return dnnl_success;
 }
@@ -24,9 +25,10 @@ static status opencl_hold(context *c, buffer b, size_t size)
 {
     cl_context owner;
     size_t capacity;
-    if (opencl.clGetMemObjectInfo(b.handle, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL) ||
-        opencl.clGetMemObjectInfo(b.handle, CL_MEM_SIZE, sizeof capacity, &capacity, NULL))
-        return invalid("%p is no OpenCL buffer", b.handle);
+    TRY(opencl_blame_caller(
+        OPENCL(clGetMemObjectInfo, b.handle, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL),
+        "the handle is no OpenCL buffer"));
+    TRY(OPENCL(clGetMemObjectInfo, b.handle, CL_MEM_SIZE, sizeof capacity, &capacity, NULL));
     if (owner != c->handle)
         return invalid("the OpenCL buffer belongs to another context than the engine's");
     if (capacity < size)

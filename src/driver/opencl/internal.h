@@ -54,13 +54,21 @@ status opencl_status(const char *function, cl_int code);
 #define OPENCL_USM(c, function, ...) \
     opencl_status(#function, ((const opencl_context *)(c))->function(__VA_ARGS__))
 
+/* For a call that fails if a caller's handle or argument is wrong: gives dnnl_invalid_arguments,
+ * and puts `mistake` before the message, unless memory ran out. */
+status opencl_blame_caller(status result, const char *mistake);
+
 /* Makes the next command wait for all before it. */
 status opencl_keep_order(const queue *q);
 
 status opencl_find(found_devices *out);
 status opencl_open(void *device, context **out);
 
-/* A fact that the device does not have reads as 0. */
+/* A fact that the device does not have reads as 0. So does one for which memory ran out, and
+ * opencl_end_queries() then fails. */
+void opencl_begin_queries(void);
+void opencl_spoil_queries(void);
+status opencl_end_queries(void);
 uint64_t opencl_number(cl_device_id device, cl_device_info what);
 cl_platform_id opencl_platform(cl_device_id device);
 /* Null for a device that is no part of another. */

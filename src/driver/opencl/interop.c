@@ -6,8 +6,9 @@ static status check_membership(cl_device_id device, cl_context handle)
 {
     cl_device_id members[MAX_DEVICES];
     size_t size;
-    if (OPENCL(clGetContextInfo, handle, CL_CONTEXT_DEVICES, sizeof members, members, &size))
-        return invalid("the OpenCL context does not list its devices: %s", error_message());
+    TRY(opencl_blame_caller(
+        OPENCL(clGetContextInfo, handle, CL_CONTEXT_DEVICES, sizeof members, members, &size),
+        "the OpenCL context does not list its devices"));
     /* Some runtimes list a sub-device under its root. */
     for (; device; device = opencl_parent(device))
         for (size_t i = 0; i < size / sizeof(cl_device_id); i++)
@@ -16,16 +17,25 @@ static status check_membership(cl_device_id device, cl_context handle)
     return invalid("the OpenCL device is not in the context");
 }
 
-status opencl_adopt_context(cl_device_id device, cl_context handle, const device_info *facts,
-                            context **out)
+static status check_device(cl_device_id device, cl_context handle)
 {
-    TRY(opencl_load());
     TRY(check_membership(device, handle));
     if (opencl_is_cpu(device) && !driver_is_selected("opencl-cpu"))
         return invalid("the OpenCL device is a CPU, which counts as a GPU only when ANYDNN_DEVICES "
                        "has opencl-cpu");
     if (!opencl_number(device, CL_DEVICE_COMPILER_AVAILABLE))
         return invalid("the OpenCL device has no compiler");
+    return dnnl_success;
+}
+
+status opencl_adopt_context(cl_device_id device, cl_context handle, const device_info *facts,
+                            context **out)
+{
+    TRY(opencl_load());
+    opencl_begin_queries();
+    const status verdict = check_device(device, handle);
+    TRY(opencl_end_queries());
+    TRY(verdict);
     return opencl_new_context(device, handle, facts, out);
 }
 
@@ -35,12 +45,13 @@ status opencl_adopt_queue(context *c, cl_command_queue handle, queue *out)
     cl_context owner;
     cl_device_id device;
     cl_command_queue_properties properties;
-    if (opencl.clGetCommandQueueInfo(handle, CL_QUEUE_CONTEXT, sizeof(cl_context), &owner, NULL) ||
-        opencl.clGetCommandQueueInfo(handle, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device,
-                                     NULL) ||
-        opencl.clGetCommandQueueInfo(handle, CL_QUEUE_PROPERTIES, sizeof properties, &properties,
-                                     NULL))
-        return invalid("%p is no OpenCL queue", (void *)handle);
+    TRY(opencl_blame_caller(
+        OPENCL(clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT, sizeof(cl_context), &owner, NULL),
+        "the handle is no OpenCL queue"));
+    TRY(OPENCL(clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device,
+               NULL));
+    TRY(OPENCL(clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES, sizeof properties, &properties,
+               NULL));
     if (owner != c->handle || device != opencl_device_of(c))
         return invalid("the OpenCL queue belongs to another %s than the engine's",
                        owner != c->handle ? "context" : "device");

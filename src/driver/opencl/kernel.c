@@ -96,10 +96,12 @@ static status build_binary(context *c, binary code, cl_program *out)
 
 status opencl_compile(context *c, const char *source, const char *options, binary *out)
 {
-    /* Without -w, some compilers count their warnings on the standard error. */
-    text all = {0};
+    opencl_begin_queries();
     const bool rounds_correctly = opencl_number(opencl_device_of(c), CL_DEVICE_SINGLE_FP_CONFIG) &
                                   CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    TRY(opencl_end_queries());
+    /* Without -w, some compilers count their warnings on the standard error. */
+    text all = {0};
     text_print(&all, "-w %s%s", rounds_correctly ? "-cl-fp32-correctly-rounded-divide-sqrt " : "",
                options);
     cl_program program = NULL;
@@ -135,8 +137,8 @@ static status find_entry(opencl_kernel *k, cl_program program, const char *entry
     TRY(OPENCL(clGetKernelWorkGroupInfo, k->handle, device, CL_KERNEL_WORK_GROUP_SIZE,
                sizeof largest, &largest, NULL));
     size_t required[3] = {0};
-    opencl.clGetKernelWorkGroupInfo(k->handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                                    sizeof required, required, NULL);
+    TRY(OPENCL(clGetKernelWorkGroupInfo, k->handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+               sizeof required, required, NULL));
     k->base.max_group_size = (int)(required[0] ? required[0] * required[1] * required[2] : largest);
     return OPENCL(clGetKernelInfo, k->handle, CL_KERNEL_NUM_ARGS, sizeof k->parameter_count,
                   &k->parameter_count, NULL);
@@ -178,8 +180,10 @@ static status set_arguments(const opencl_kernel *k, const kernel_argument *argum
     if ((cl_uint)count != k->parameter_count)
         return invalid("the kernel takes %u arguments, not %d", k->parameter_count, count);
     for (int i = 0; i < count; i++) {
-        if (set_argument(k, i, &arguments[i]) != dnnl_success)
+        const status result = set_argument(k, i, &arguments[i]);
+        if (result == dnnl_runtime_error)
             return invalid("argument %d does not suit the kernel: %s", i, error_message());
+        TRY(result);
     }
     return dnnl_success;
 }
