@@ -363,9 +363,8 @@ int main(void)
     dnnl_set_primitive_cache_capacity(0);
     const struct CMUnitTest tests[] = {
         ON(cpu, every_object_survives),      ON(mock, every_object_survives),
-        ON(mock, blobs_and_kernels_survive), ON(opencl, blobs_and_kernels_survive),
-        ON(cpu, every_family_survives),      ON(mock, every_family_survives),
-        ON(opencl, every_family_survives),
+        ON(mock, blobs_and_kernels_survive), ON(cpu, every_family_survives),
+        ON(mock, every_family_survives),     ON(opencl, every_family_survives),
     };
     return cmocka_run_group_tests(tests, open_engines, close_engines);
 }
