@@ -9,7 +9,7 @@ target_link_libraries(anydnn_problems PUBLIC anydnn Threads::Threads m)
 set_target_properties(anydnn_problems PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
-add_executable(anydnn_tool main.c bench.c cache.c campaign.c check.c info.c peaks.c)
+add_executable(anydnn_tool main.c bench.c cache.c campaign.c check.c info.c peaks.c survey.c)
 target_link_libraries(anydnn_tool PRIVATE anydnn_problems)
 set_target_properties(anydnn_tool PROPERTIES
     OUTPUT_NAME anydnn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

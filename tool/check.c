@@ -3,6 +3,7 @@
 
 #include "campaign.h"
 #include "commands.h"
+#include "survey.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -174,16 +175,18 @@ static bool check_one(trial *t, const campaign *c)
 
 static int run(int count, char *const *words)
 {
-    return campaign_run(count, words, check_one);
+    return (asks_for_survey(count, words) ? survey_run : campaign_run)(count, words, check_one);
 }
 
 const command check_command = {
     .name = "check",
     .summary = "compare primitives' results with the plain CPU implementation's",
     .help = "Usage: anydnn check, and the words of anydnn bench\n"
+            "       anydnn check [--engine=NAME] [--seed=N] [--impls=N|all]\n"
             "\n"
             "Runs each problem once on random data, and compares every tensor with what the CPU's\n"
             "plain implementation gives. anydnn bench --help has the problems and options.\n"
+            "Given no problem, it draws some thirty, and ends with a report to paste into a bug.\n"
             "\n"
             "  anydnn check --conv --dt=f16 --dir=FWD_B,BWD_D,BWD_W mb2ic64ih14oc64kh3ph1\n"
             "  anydnn check --impls=all --matmul --dt=bf16 333x200:200x136\n"

@@ -1,3 +1,5 @@
+#include "info.h"
+
 #include "commands.h"
 #include "complaint.h"
 #include "engines.h"
@@ -6,6 +8,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 static void print_fact(const char *label, const char *text)
 {
@@ -13,14 +16,20 @@ static void print_fact(const char *label, const char *text)
         printf("  %-16s%s\n", label, text);
 }
 
-static bool print_engine(dnnl_engine_kind_t kind, size_t index)
+static bool print_verdicts(dnnl_engine_t engine)
 {
-    printf("%s:%zu  ", kind == dnnl_cpu ? "cpu" : "gpu", index);
-    dnnl_engine_t engine;
-    if (!succeeded(dnnl_engine_create(&engine, kind, index))) {
-        printf("cannot be opened: %s\n", complaint());
-        return false;
+    bool none_failed = true;
+    const char *family, *verdict;
+    for (size_t i = 0; anydnn_engine_describe_kernels(engine, i, &family, &verdict) == dnnl_success;
+         i++) {
+        printf("  %-16s%s: %s\n", i == 0 ? "guard" : "", family, verdict);
+        none_failed &= strncmp(verdict, "failed", strlen("failed")) != 0;
     }
+    return none_failed;
+}
+
+bool print_device(dnnl_engine_t engine)
+{
     puts(engine_text(engine, anydnn_query_name_str));
     print_fact("vendor", engine_text(engine, anydnn_query_vendor_str));
     print_fact("driver", engine_text(engine, anydnn_query_driver_str));
@@ -32,6 +41,18 @@ static bool print_engine(dnnl_engine_kind_t kind, size_t index)
     printf("  %-16s%.1f GiB\n", "memory",
            (double)engine_number(engine, anydnn_query_memory_s64) / (1 << 30));
     print_fact("matrix units", engine_number(engine, anydnn_query_matrix_units_s64) ? "yes" : "no");
+    return print_verdicts(engine);
+}
+
+static bool print_engine(dnnl_engine_kind_t kind, size_t index)
+{
+    printf("%s:%zu  ", kind == dnnl_cpu ? "cpu" : "gpu", index);
+    dnnl_engine_t engine;
+    if (!succeeded(dnnl_engine_create(&engine, kind, index))) {
+        printf("cannot be opened: %s\n", complaint());
+        return false;
+    }
+    print_device(engine);
     dnnl_engine_destroy(engine);
     return true;
 }
@@ -57,8 +78,9 @@ const command info_command = {
     .summary = "list the devices, and why a driver gives none",
     .help = "Usage: anydnn info\n"
             "\n"
-            "Lists each engine with its device's facts, then each GPU driver that gives no\n"
-            "engine, with the reason. ANYDNN_DEVICES chooses the drivers:\n"
+            "Lists each engine with its device's facts and the verdicts on its guarded kernels,\n"
+            "then each GPU driver that gives no engine, with the reason. ANYDNN_DEVICES chooses\n"
+            "the drivers:\n"
             "\n"
             "  ANYDNN_DEVICES=opencl,opencl-cpu anydnn info\n",
     .run = run,

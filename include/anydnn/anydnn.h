@@ -18,12 +18,12 @@ DNNL_API const char *anydnn_last_error(void);
 /// valid while the engine lives, and `int64_t` for `s64`.
 typedef enum {
     anydnn_query_name_str = 1,   ///< "NVIDIA H100 80GB HBM3"
-    anydnn_query_driver_str = 2, ///< "cpu", "cuda", "opencl" or "opencl-cpu"
+    anydnn_query_driver_str = 2, ///< "cpu", "cuda", "hip", "opencl" or "opencl-cpu"
     anydnn_query_driver_version_str = 3,
-    anydnn_query_architecture_str = 4, ///< "sm_90", or "" where it is unknown
-    anydnn_query_compute_units_s64 = 5,
-    anydnn_query_memory_s64 = 6,       ///< bytes of device memory
-    anydnn_query_matrix_units_s64 = 7, ///< 1 if it has matrix units for f16 and bf16
+    anydnn_query_architecture_str = 4,  ///< "sm_90", or "" where it is unknown
+    anydnn_query_compute_units_s64 = 5, ///< each runs whole work-groups: an SM, a CU, an Xe-core
+    anydnn_query_memory_s64 = 6,        ///< bytes of device memory
+    anydnn_query_matrix_units_s64 = 7,  ///< 1 if it has matrix units for f16 and bf16
     anydnn_query_vendor_str = 8,
     anydnn_query_architecture_name_str = 9, ///< "Hopper", or "" where it is unknown
     anydnn_query_extensions_str = 10,       ///< OpenCL's, separated by spaces
@@ -37,12 +37,20 @@ typedef enum {
     anydnn_query_large_registers_s64 = 18,    ///< 1 if kernels can trade threads for registers
     anydnn_query_non_uniform_groups_s64 = 19, ///< 1 if the last work-group may be smaller
     anydnn_query_system_memory_s64 = 20,      ///< 1 if kernels can reach what malloc() gives
-    anydnn_query_f16_accumulation_s64 = 21,   ///< 1 if it can add in f16
+    anydnn_query_f16_accumulation_s64 = 21,   ///< 1 if sums may be kept in f16
     anydnn_query_max = 0x7fff,
 } anydnn_query_t;
 
 /// Writes the fact @p what about the device of @p engine to @p result.
 DNNL_API dnnl_status_t anydnn_engine_query(dnnl_engine_t engine, anydnn_query_t what, void *result);
+
+/// Kernels for AMD's and Intel's GPUs must agree with the portable ones before they serve a device.
+/// This describes the @p family of those with number @p index on @p engine, and tries nothing. Its
+/// @p verdict is "untried", "passed", or "failed: " and the reason; under `ANYDNN_VENDOR_KERNELS`,
+/// "off" or "trusted". Both strings last until the thread asks again. Returns
+/// #dnnl_invalid_arguments past the last family.
+DNNL_API dnnl_status_t anydnn_engine_describe_kernels(dnnl_engine_t engine, size_t index,
+                                                      const char **family, const char **verdict);
 
 /// Describes the GPU driver number @p index: its @p name, and in @p absence the reason why it gives
 /// no engine, or NULL if it gives some. Both strings last as long as the library. Returns

@@ -3,6 +3,7 @@
 #include "anydnn/anydnn.h"
 #include "api/optional.h"
 #include "driver/discovery.h"
+#include "gpu/guard.h"
 #include "oneapi/dnnl/dnnl.h"
 
 size_t dnnl_engine_get_count(dnnl_engine_kind_t kind)
@@ -56,7 +57,7 @@ dnnl_status_t anydnn_engine_query(dnnl_engine_t engine, anydnn_query_t what, voi
         NUMBER(local_memory, d->local_memory);
         NUMBER(max_group_size, d->max_group_size);
         NUMBER(sub_group_sizes, d->sub_group_sizes);
-        NUMBER(block_reads, d->has_block_reads);
+        NUMBER(block_reads, d->block_read_sizes != 0);
         NUMBER(large_registers, d->has_large_registers);
         NUMBER(non_uniform_groups, d->has_non_uniform_groups);
         NUMBER(system_memory, d->reaches_system_memory);
@@ -67,6 +68,17 @@ dnnl_status_t anydnn_engine_query(dnnl_engine_t engine, anydnn_query_t what, voi
     default:
         return invalid("%d is no fact about a device", (int)what);
     }
+}
+
+dnnl_status_t anydnn_engine_describe_kernels(dnnl_engine_t engine, size_t index,
+                                             const char **family, const char **verdict)
+{
+    REQUIRE(engine);
+    const char *its_family, *its_verdict;
+    TRY(guard_describe(&engine->context->device, index, &its_family, &its_verdict));
+    GIVE(family, its_family);
+    GIVE(verdict, its_verdict);
+    return dnnl_success;
 }
 
 dnnl_status_t anydnn_driver_describe(size_t index, const char **name, const char **absence)

@@ -24,7 +24,7 @@ typedef struct device_info {
     char compiler[192];    /* changes when the compiler does */
     kernel_language language;
 
-    int compute_units;
+    int compute_units; /* each runs whole work-groups */
     int64_t memory, largest_allocation, last_level_cache;
     int max_group_size;
     int max_argument_bytes;
@@ -37,11 +37,13 @@ typedef struct device_info {
     bool has_tensor_maps; /* with wgmma and clusters: Hopper, through CUDA */
     matrix_instructions matrix;
 
-    int sub_group_sizes; /* powers of two, ORed together; 0 without sub-groups */
-    bool has_block_reads, has_matrix_units, has_large_registers, has_non_uniform_groups;
+    int sub_group_sizes;  /* powers of two, ORed together; 0 without sub-groups */
+    int block_read_sizes; /* those of them that can read and write blocks, with Intel's extensions
+                           */
+    bool has_matrix_units, has_large_registers, has_non_uniform_groups;
     bool reaches_system_memory; /* kernels may use what malloc() gave */
     bool has_f64;
-    bool accumulates_in_f16; /* it has f16 arithmetic */
+    bool accumulates_in_f16; /* it has f16 arithmetic, and may sum in it */
     char extensions[8192];   /* OpenCL's, separated by spaces */
 } device_info;
 

@@ -71,7 +71,7 @@ static int64_t largest_index(const step *s)
 
 void builder_init(builder *b, planner *p, const step *s)
 {
-    *b = (builder){p, largest_index(s) > narrow_index_limit, step_has_f64(s)};
+    *b = (builder){p, largest_index(s) > narrow_index_limit, step_has_f64(s), .call.options = ""};
     define(b, "HAS_F64", b->has_f64);
     define(b, "WIDE_INDEX", b->has_wide_index);
 }
@@ -79,6 +79,12 @@ void builder_init(builder *b, planner *p, const step *s)
 void define(builder *b, const char *name, int64_t value)
 {
     text_print(&b->defines, "#define %s %" PRId64 "\n", name, value);
+}
+
+void ask_for_large_registers(builder *b)
+{
+    define(b, "LARGE_REGISTERS", true);
+    b->call.options = "-cl-intel-256-GRF-per-thread";
 }
 
 void include(builder *b, const char *source)

@@ -25,6 +25,8 @@ status builder_finish(builder *b, const char *entry, launch_shape shape);
 void print_dialect(text *source, const device_info *device, bool has_dynamic_shared);
 
 void define(builder *b, const char *name, int64_t value);
+/* Twice the registers for half of the threads, where device_info has that. */
+void ask_for_large_registers(builder *b);
 /* Appends one of the strings of kernel_sources.h. */
 void include(builder *b, const char *source);
 

@@ -27,7 +27,7 @@ static status prepare(task *self, context *c)
     if (t->twin)
         t->kernel = retain(t->twin->kernel);
     else
-        TRY(kernel_from_source(c, t->source.chars, t->call.entry, &t->kernel));
+        TRY(kernel_from_source(c, t->source.chars, t->call.options, t->call.entry, &t->kernel));
     text_free(&t->source);
     return dnnl_success;
 }

@@ -16,6 +16,7 @@ typedef struct {
 /* The entry point takes the maps, the buffers, and then the words as one struct. */
 typedef struct {
     const char *entry;
+    const char *options; /* for the compiler; they follow from the source */
     launch_shape shape;
     int map_count, buffer_count, word_count;
     mapped_tensor maps[MAX_CALL_MAPS];

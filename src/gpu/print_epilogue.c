@@ -6,6 +6,16 @@
 #include <stdio.h>
 #include <string.h>
 
+int count_sharers(const epilogue_style *style)
+{
+    return style->sub_group_size ? style->sub_group_size : 1;
+}
+
+int pack_length(const epilogue_style *style)
+{
+    return style->width * count_sharers(style);
+}
+
 bool is_full_size(const epilogue *e, const view *v)
 {
     for (int axis = 0; axis < e->rank; axis++)
@@ -50,12 +60,13 @@ static void pass_views(builder *b, const epilogue *e, const epilogue_style *styl
 {
     int64_t extents[MAX_RANK];
     memcpy(extents, e->dims, sizeof extents);
-    extents[style->axis] = ceil_div(extents[style->axis], style->width);
+    extents[style->axis] = ceil_div(extents[style->axis], pack_length(style));
     define(b, "RANK", e->rank);
     define(b, "VIEW_COUNT", e->view_count);
     define(b, "LANE_AXIS", style->axis);
     define(b, "WIDTH", style->width);
-    define(b, "WHOLE_LANES", e->dims[style->axis] % style->width == 0);
+    define(b, "SHARERS", count_sharers(style));
+    define(b, "WHOLE_LANES", e->dims[style->axis] % pack_length(style) == 0);
     define(b, "INTEGER_INPUTS", style->has_integer_inputs);
     define(b, "STORES_ARE_NARROW", stores_are_narrow(e));
     pass_index(b, "lane_extent", e->dims[style->axis]);
@@ -85,13 +96,13 @@ static void print_lanes_struct(builder *b, const epilogue *e, ir_op op, const ch
 
 static void print_move(builder *b, const epilogue *e, const epilogue_style *style, ir_op op, int v)
 {
-    text_print(
-        &b->code,
-        "        %s(view%d_%s, values->view%d, args->view%d + at.offsets[%d], "
-        "args->strides[%d][LANE_AXIS], at.lanes, %d);\n",
-        op == IR_LOAD ? "LOAD_LANES" : "STORE_LANES", v, op == IR_LOAD ? "lanes" : "new_lanes", v,
-        v, v, v,
-        moves_as_vector(b->planner, &e->views[v], e->dims, e->rank, style->axis, style->width));
+    text_print(&b->code,
+               "        %s(view%d_%s, values->view%d, args->view%d + at.offsets[%d], "
+               "args->strides[%d][LANE_AXIS], at.lanes, %d);\n",
+               op == IR_LOAD ? "LOAD_LANES" : "STORE_LANES", v,
+               op == IR_LOAD ? "lanes" : "new_lanes", v, v, v, v,
+               moves_as_vector(b->planner, &e->views[v], e->dims, e->rank, style->axis,
+                               pack_length(style)));
 }
 
 static void print_loads(builder *b, const epilogue *e, const epilogue_style *style)
@@ -223,6 +234,11 @@ static void print_program(builder *b, const epilogue *e, const epilogue_style *s
 void print_epilogue(builder *b, const epilogue *e, const epilogue_style *style)
 {
     pass_views(b, e, style);
+    if (style->sub_group_size) {
+        define(b, "SUB_GROUP_SIZE", style->sub_group_size);
+        include(b, source_sub_group_cl);
+        include(b, source_blocks_cl);
+    }
     include(b, source_epilogue_cl);
     print_lanes_struct(b, e, IR_LOAD, "operands");
     print_lanes_struct(b, e, IR_STORE, "results");

@@ -10,7 +10,13 @@ typedef struct {
     int kept_rank; /* the axes from here on are the reduced ones */
     /* The views that the kernel loads apart from the others, or in its own way. */
     bool is_special[MAX_VIEWS];
+    /* Unless 0, sub-groups of this size share each pack of lanes, and move it as one block. */
+    int sub_group_size;
 } epilogue_style;
+
+/* The work-items that share a pack, and the elements in it. */
+int count_sharers(const epilogue_style *style);
+int pack_length(const epilogue_style *style);
 
 void print_epilogue(builder *b, const epilogue *e, const epilogue_style *style);
 

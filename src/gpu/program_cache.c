@@ -146,10 +146,11 @@ status program_from_source(context *c, const char *source, const char *options, 
     return hand_over(p, result, out);
 }
 
-status kernel_from_source(context *c, const char *source, const char *entry, kernel **out)
+status kernel_from_source(context *c, const char *source, const char *options, const char *entry,
+                          kernel **out)
 {
     program *p;
-    TRY(program_from_source(c, source, "", entry, &p));
+    TRY(program_from_source(c, source, options, entry, &p));
     const status result = program_kernel(p, entry, out);
     release(p);
     return result;

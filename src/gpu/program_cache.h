@@ -5,7 +5,8 @@
 #include "driver/driver.h"
 
 /* Gives a new reference. */
-status kernel_from_source(context *c, const char *source, const char *entry, kernel **out);
+status kernel_from_source(context *c, const char *source, const char *options, const char *entry,
+                          kernel **out);
 
 /* The result of one compile. Counted. */
 typedef struct program program;

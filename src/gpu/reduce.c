@@ -2,6 +2,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
+#include "gpu/guard.h"
 #include "gpu/print_epilogue.h"
 #include "gpu/reduce.h"
 #include "kernel_sources.h"
@@ -63,24 +64,40 @@ static int choose_width(const epilogue *e, int64_t extent)
                                                 : min64(widest, power_of_two_at_least(extent)));
 }
 
+static int lane_axis(const step *s)
+{
+    return reduces_across(s) ? s->reduce.kept_rank - 1 : s->epilogue.rank - 1;
+}
+
+/* The widest blocks that fit the axis, of at least two lanes to an item. */
+static int choose_block_width(const epilogue *e, int64_t extent, int sub_group_size)
+{
+    int width = (int)min64(natural_width(e), 8);
+    while (width > 2 && width * sub_group_size > extent)
+        width /= 2;
+    return width;
+}
+
 /* Enough teams share a group to use all of the sectors that they read. */
-static reduce_layout lay_out_lanes(const step *s)
+static reduce_layout lay_out_lanes(const step *s, int sub_group_size)
 {
     const epilogue *e = &s->epilogue;
     const view *source = &e->views[0];
     const int kept = s->reduce.kept_rank;
-    reduce_layout l = {.is_across = reduces_across(s),
-                       .style = {.reduces = true, .kept_rank = kept},
-                       .fewest_teams = 1};
-    l.style.axis = l.is_across ? kept - 1 : e->rank - 1;
+    reduce_layout l = {
+        .is_across = reduces_across(s),
+        .style = {.reduces = true, .kept_rank = kept, .sub_group_size = sub_group_size},
+        .fewest_teams = 1};
+    l.style.axis = lane_axis(s);
     const int64_t extent = e->dims[l.style.axis];
-    l.style.width = choose_width(e, extent);
-    const int64_t lane_packs = ceil_div(extent, l.style.width);
+    l.style.width =
+        sub_group_size ? choose_block_width(e, extent, sub_group_size) : choose_width(e, extent);
+    const int64_t lane_packs = ceil_div(extent, pack_length(&l.style));
     l.rows = product(e->dims, kept);
     l.packs = product(e->dims + kept, e->rank - kept);
     if (l.is_across) {
         l.rows = l.rows / extent * lane_packs;
-        l.fewest_teams = (int)min64(8, power_of_two_at_least(lane_packs));
+        l.fewest_teams = sub_group_size ? 1 : (int)min64(8, power_of_two_at_least(lane_packs));
     } else {
         l.packs = l.packs / extent * lane_packs;
         if (kept > 0 && l.packs > lane_packs && lane_packs == 1 &&
@@ -94,10 +111,11 @@ static reduce_layout lay_out_lanes(const step *s)
 static void form_teams(reduce_layout *l, const device_info *device, int64_t largest_group)
 {
     largest_group = min64(largest_group, power_of_two_at_least(device->max_group_size + 1) / 2);
+    const int64_t fewest_items =
+        (int64_t)l->fewest_teams * count_sharers(&l->style); /* to a member */
     l->team_size = (int)min64(power_of_two_at_least(ceil_div(l->packs, USUAL_PACKS)),
-                              max64(1, largest_group / l->fewest_teams));
-    l->group_size =
-        (int)max64((int64_t)l->team_size * l->fewest_teams, l->is_across ? GROUP_SIZE : 128);
+                              max64(1, largest_group / fewest_items));
+    l->group_size = (int)max64(l->team_size * fewest_items, l->is_across ? GROUP_SIZE : 128);
     l->group_size = (int)min64(l->group_size, largest_group);
 }
 
@@ -130,9 +148,9 @@ static reduce_layout hold_rows(const step *s, const device_info *device, reduce_
     return stashing;
 }
 
-static reduce_layout lay_out(const step *s, const device_info *device)
+static reduce_layout lay_out(const step *s, const device_info *device, int sub_group_size)
 {
-    const reduce_layout lanes = lay_out_lanes(s);
+    const reduce_layout lanes = lay_out_lanes(s, sub_group_size);
     /* Two sectors at a time are faster than one, if the rows still fit. */
     if (!lanes.is_across && lanes.fewest_teams == 2) {
         reduce_layout wider = lanes;
@@ -169,7 +187,8 @@ static void print_folds(builder *b, const ir_program *program)
 static bool others_stay_put(const step *s, const reduce_layout *l)
 {
     const epilogue *e = &s->epilogue;
-    const bool keeps_lanes = l->team_size % ceil_div(e->dims[l->style.axis], l->style.width) == 0;
+    const bool keeps_lanes =
+        l->team_size % ceil_div(e->dims[l->style.axis], pack_length(&l->style)) == 0;
     for (int v = 0; v < e->view_count; v++)
         for (int axis = s->reduce.kept_rank; axis < e->rank; axis++)
             if (ir_has(&e->program, IR_LOAD, v) && !l->style.is_special[v] &&
@@ -186,13 +205,13 @@ static bool copies_asynchronously(const planner *p, const epilogue *e, const epi
            moves_as_vector(p, &e->views[0], e->dims, e->rank, style->axis, style->width);
 }
 
-static status plan_teams(planner *p, const step *original)
+static status plan_teams(planner *p, const step *original, int sub_group_size)
 {
     step s = *original;
     epilogue *e = &s.epilogue;
     if (s.reduce.kept_rank == e->rank)
         epilogue_insert_axis(e, e->rank);
-    const reduce_layout l = lay_out(&s, p->target.device);
+    const reduce_layout l = lay_out(&s, p->target.device, sub_group_size);
     if (!plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
                     l.held_packs      ? "held"
                     : l.stashed_packs ? "stashed"
@@ -219,8 +238,30 @@ static status plan_teams(planner *p, const step *original)
     print_epilogue(&b, e, &l.style);
     print_folds(&b, &e->program);
     include(&b, source_reduce_cl);
-    const int64_t groups = ceil_div(l.rows, max64(1, l.group_size / l.team_size));
+    const int64_t groups =
+        ceil_div(l.rows, max64(1, l.group_size / count_sharers(&l.style) / l.team_size));
     return builder_finish(&b, "reduce", (launch_shape){{groups}, {l.group_size}, l.shared_bytes});
 }
 
-const implementation gpu_reduce = {STEP_REDUCE, "reduce", plan_teams};
+static status plan_reduce(planner *p, const step *s)
+{
+    return plan_teams(p, s, 0);
+}
+
+static status plan_sub_groups(planner *p, const step *s)
+{
+    const epilogue *e = &s->epilogue;
+    const int sizes = p->target.device->block_read_sizes, size = sizes & 32 ? 32 : sizes & 16;
+    if (!size || p->target.device->max_group_size < size)
+        return decline("the device has no block reads");
+    if (step_has_f64(s))
+        return decline("the step computes in f64");
+    if (s->reduce.kept_rank == e->rank || e->dims[lane_axis(s)] < 2 * size ||
+        !moves_as_vector(p, &e->views[0], e->dims, e->rank, lane_axis(s), 2 * size))
+        return decline("the source has no long aligned lines");
+    TRY(guard_admit(p, FAMILY_SUB_GROUP_REDUCE));
+    return plan_teams(p, s, size);
+}
+
+const implementation gpu_sub_group_reduce = {STEP_REDUCE, "sub_group_reduce", plan_sub_groups};
+const implementation gpu_reduce = {STEP_REDUCE, "reduce", plan_reduce};

@@ -48,6 +48,7 @@ typedef struct {
     /* Unless null, is told of each implementation that declines, whose reason is the last error. */
     void (*on_decline)(const void *listener, const char *name);
     const void *listener;
+    struct context *context; /* whose device it is, to try kernels on; may be null */
 } plan_target;
 
 enum { BUFFER_ALIGNMENT = 16 };

@@ -61,6 +61,7 @@ static status plan_variant(const recipe *r, variant *v, int choice)
         .choice = choice,
         .on_decline = verbose_decline,
         .listener = r,
+        .context = r->context,
     };
     if (r->op->is_open)
         v->plan = (plan){.name = "run_time_dims"};

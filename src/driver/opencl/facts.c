@@ -1,12 +1,16 @@
 /* What an OpenCL device can do, from the standard queries and its vendor's. */
 #include "core/cache.h"
 #include "core/integers.h"
+#include "driver/amd.h"
+#include "driver/intel.h"
 #include "driver/nvidia.h"
 #include "driver/opencl/internal.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { INTEL_PCI_ID = 0x8086 };
 
 /* Each query's answer has its own width, and must be asked for at that width. */
 uint64_t opencl_number(cl_device_id device, cl_device_info what)
@@ -76,18 +80,28 @@ static void read_intel_facts(cl_device_id device, device_info *d)
         opencl.clGetDeviceInfo(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL);
     for (int i = 0; i < COUNT(sizes); i++)
         d->sub_group_sizes |= (int)sizes[i];
-    d->has_block_reads = opencl_has_extension(d, "cl_intel_subgroups");
-    /* The two came together, with Xe-HP. */
-    d->has_matrix_units = d->has_large_registers =
-        opencl_has_extension(d, "cl_intel_subgroup_matrix_multiply_accumulate");
+    if (opencl_has_extension(d, "cl_intel_subgroups") &&
+        opencl_has_extension(d, "cl_intel_subgroups_short") &&
+        opencl_has_extension(d, "cl_intel_subgroups_char"))
+        d->block_read_sizes = d->sub_group_sizes;
     if (opencl_has_extension(d, "cl_intel_unified_shared_memory"))
         d->reaches_system_memory |=
             opencl_number(device, CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL) != 0;
 
-    if (d->is_cpu || !opencl_has_extension(d, "cl_intel_device_attribute_query"))
+    if (d->is_cpu || opencl_number(device, CL_DEVICE_VENDOR_ID) != INTEL_PCI_ID)
         return;
-    const unsigned version = opencl_number(device, CL_DEVICE_IP_VERSION_INTEL);
-    snprintf(d->architecture, sizeof d->architecture, "intel_%x", version);
+    d->has_matrix_units = opencl_has_extension(d, "cl_intel_subgroup_matrix_multiply_accumulate");
+    describe_intel(d, opencl_number(device, CL_DEVICE_IP_VERSION_INTEL));
+    /* The driver counts vector engines, but a work-group has a whole Xe-core of them. */
+    const int64_t engines = (int64_t)opencl_number(device, CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL);
+    d->compute_units = (int)ceil_div(d->compute_units, max64(engines, 1));
+}
+
+static void read_amd_facts(cl_device_id device, device_info *d)
+{
+    describe_amd(d, d->name); /* which is "gfx90a:sramecc+:xnack-" */
+    read_text(device, CL_DEVICE_BOARD_NAME_AMD, d->name, sizeof d->name);
+    d->sub_group_sizes = (int)opencl_number(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD);
 }
 
 static void read_vendor_facts(cl_device_id device, device_info *d)
@@ -96,13 +110,8 @@ static void read_vendor_facts(cl_device_id device, device_info *d)
     if (opencl_has_extension(d, "cl_nv_device_attribute_query"))
         describe_nvidia(d, (int)opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
                         (int)opencl_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
-    if (opencl_has_extension(d, "cl_amd_device_attribute_query") && !d->is_cpu) {
-        /* The name is "gfx90a:sramecc+:xnack-". */
-        sscanf(d->name, "%31[^:]", d->architecture);
-        read_text(device, CL_DEVICE_BOARD_NAME_AMD, d->name, sizeof d->name);
-        if (opencl_has_extension(d, "cl_khr_subgroups"))
-            d->sub_group_sizes = (int)opencl_number(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD);
-    }
+    if (opencl_has_extension(d, "cl_amd_device_attribute_query") && !d->is_cpu)
+        read_amd_facts(device, d);
 }
 
 static void detect(cl_device_id device, device_info *d)

@@ -7,7 +7,11 @@
 
 #include <stdlib.h>
 
-enum { MOST_SUM_BYTES = 512 }; /* in the registers of one work-item */
+/* In the registers of one work-item. Intel's GPUs have 128 for a whole sub-group. */
+static int most_sum_bytes(const device_info *device)
+{
+    return device->block_read_sizes && !device->is_cpu ? 128 : 512;
+}
 
 typedef struct {
     tile_speed speed;
@@ -88,7 +92,7 @@ static status plan_fma(planner *p, const step *s)
     for (int i = 0; i < COUNT(variants); i++) {
         const tiling tile = variants[i].speed.tile;
         if (group_size_of(&variants[i]) <= device->max_group_size &&
-            size * variants[i].item_m * variants[i].item_n <= MOST_SUM_BYTES &&
+            size * variants[i].item_m * variants[i].item_n <= most_sum_bytes(device) &&
             2 * size * tile.k * (tile.m + tile.n + 8) <= device->local_memory)
             ranking[count++] = rank_tile(s, device, i, variants[i].speed, 1);
     }

@@ -107,6 +107,17 @@ FUNCTION void multiply(const factors *f, accumulator sums[ITEM_M][ITEM_N])
     }
 }
 
+/* AMD's compiler would put the products off until after the next loads, and so keep a whole tile's
+ * factors in registers. */
+FUNCTION void finish_products(accumulator sums[ITEM_M][ITEM_N])
+{
+#ifdef __AMDGCN__
+    UNROLL
+    for (int i = 0; i < ITEM_M * ITEM_N; i++)
+        __asm__ volatile("" : "+v"(sums[i / ITEM_N][i % ITEM_N]));
+#endif
+}
+
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
     /* Eight neighbours lie across, so that 32 of them read only four quads of a and eight of b. */
@@ -137,6 +148,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
             read_factors(shared, half_in_use, k, down, across, &f[k % 2]);
             multiply(&f[(k - 1) % 2], sums);
         }
+        finish_products(sums);
         /* The last products hide the wait for the next tile's first factors. Loads that came after
          * the barrier would be moved down to their use by the compiler. */
         half_in_use ^= 1;

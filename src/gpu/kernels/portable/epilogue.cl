@@ -14,11 +14,17 @@ typedef int accumulator;
 typedef real accumulator;
 #endif
 
+/* A pack is the lanes of one work-item, or else of all that share it; see intel/blocks.cl. */
+#define PACK_LENGTH (WIDTH * SHARERS)
+#if SHARERS == 1
+#define place_in_pack(lane) (lane)
+#endif
+
 enum { ORDINARY = 1, SPECIAL = 2, ALL_OPERANDS = ORDINARY | SPECIAL };
 
 typedef struct {
     index_t offsets[VIEW_COUNT];
-    int lanes; /* that lie inside the box */
+    int lanes; /* of the pack, that lie inside the box */
 } place;
 
 FUNCTION place origin(void)
@@ -27,7 +33,7 @@ FUNCTION place origin(void)
     UNROLL
     for (int v = 0; v < VIEW_COUNT; v++)
         at.offsets[v] = 0;
-    at.lanes = WIDTH;
+    at.lanes = PACK_LENGTH;
     return at;
 }
 
@@ -38,18 +44,18 @@ FUNCTION place moved(const arguments *args, place at, int axis, index_t index)
     for (int v = 0; v < VIEW_COUNT; v++)
         at.offsets[v] += index * args->strides[v][axis];
     if (axis == LANE_AXIS && !WHOLE_LANES)
-        at.lanes = (int)MIN(args->lane_extent - index, WIDTH);
+        at.lanes = (int)MIN(args->lane_extent - index, PACK_LENGTH);
     return at;
 }
 
-/* The same for several axes, counted in row-major order. The lane axis counts groups of WIDTH. */
+/* The same for several axes, counted in row-major order. The lane axis counts packs. */
 FUNCTION place moved_over(const arguments *args, place at, int first, int end, index_t number)
 {
     UNROLL
     for (int axis = RANK - 1; axis >= 0; axis--)
         if (axis >= first && axis < end) {
             const index_t digit = axis == first ? number : take_digit(&number, args->extents[axis]);
-            at = moved(args, at, axis, axis == LANE_AXIS ? digit * WIDTH : digit);
+            at = moved(args, at, axis, axis == LANE_AXIS ? digit * PACK_LENGTH : digit);
         }
     return at;
 }

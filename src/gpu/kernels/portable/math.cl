@@ -59,6 +59,25 @@ FUNCTION float native_max(float x, float y)
     asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
     return x;
 }
+#elif defined __HIP__
+#define NATIVE_DECODE_F16(x) ((float)__builtin_bit_cast(_Float16, x))
+#define NATIVE_ENCODE_F16(x) __builtin_bit_cast(unsigned short, (_Float16)(x))
+#elif defined cl_khr_fp16 && !IS_PROCESSOR && !PTX_ARCHITECTURE
+#define NATIVE_DECODE_F16 native_decode_f16
+#define NATIVE_ENCODE_F16 native_encode_f16
+
+/* Unlike a cast, these keep subnormal numbers on every device. */
+FUNCTION float native_decode_f16(unsigned short x)
+{
+    return vload_half(0, (const half *)&x);
+}
+
+FUNCTION unsigned short native_encode_f16(float x)
+{
+    unsigned short y;
+    vstore_half_rte(x, 0, (half *)&y);
+    return y;
+}
 #endif
 
 #endif

@@ -3,10 +3,10 @@
  * Lanes run along the row, or else ACROSS rows, each lane being a row of its own. Neighbouring
  * items are members of one team, unless teams are INTERLEAVED as their rows are in memory. So that
  * memory is read once, the row stays in registers (HELD_PACKS) or in local memory (STASHED_PACKS)
- * if it fits. */
+ * if it fits. Where a sub-group of SHARERS moves each pack as a block, it is one member. */
 
-#define TEAMS (GROUP_SIZE / TEAM_SIZE)
-#define MEMBER_DISTANCE (INTERLEAVED ? TEAMS : 1)
+#define TEAMS (GROUP_SIZE / SHARERS / TEAM_SIZE)
+#define MEMBER_DISTANCE ((INTERLEAVED ? TEAMS : 1) * SHARERS)
 #define ROW_LANES (ACROSS ? WIDTH : 1)
 
 #define SHUFFLES (PTX_ARCHITECTURE && !HAS_F64)
@@ -25,9 +25,15 @@ typedef struct {
     real values[ROW_LANES][GROUP_SIZE];
 } shared_memory;
 
+#if SHARERS > 1
+#define member_in_group() sub_group_id()
+#else
+#define member_in_group() item_id()
+#endif
+
 FUNCTION int own_member(void)
 {
-    return item_id() / MEMBER_DISTANCE % TEAM_SIZE;
+    return member_in_group() / (INTERLEAVED ? TEAMS : 1) % TEAM_SIZE;
 }
 
 /* Folds the values of `count` members, from member `first` on, that lie `apart` from one another.
@@ -73,6 +79,11 @@ FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, real *values
 FUNCTION void fold_team(LOCAL shared_memory *shared, int r, real *values)
 {
     const int circles = TEAM_SIZE / NEAR_MEMBERS, share = circles / NEAR_MEMBERS;
+#if SHARERS > 1 && !ACROSS
+    UNROLL
+    for (int apart = 1; apart < SHARERS; apart *= 2)
+        values[0] = fold(r, values[0], intel_sub_group_shuffle_xor(values[0], apart));
+#endif
     fold_near_members(shared, r, values);
     if (SHUFFLES && share > 0 && NEAR_MEMBERS > 1) {
         /* Near members share out the many results. Each reads its own copy, in a bank of its own.
@@ -99,7 +110,7 @@ FUNCTION void fold_pack(const arguments *args, const operands *in, int lanes, in
         evaluate(args, in, lane, known->of[lane % ROW_LANES], terms, &unused);
         UNROLL
         for (int r = 0; r < REDUCTIONS; r++)
-            if (phase_of(r) == phase && (ACROSS || lane < lanes))
+            if (phase_of(r) == phase && (ACROSS || place_in_pack(lane) < lanes))
                 partial[r][lane % ROW_LANES] = fold(r, partial[r][lane % ROW_LANES], terms[r]);
     }
 }
@@ -155,8 +166,8 @@ FUNCTION void load_folded(const arguments *args, LOCAL shared_memory *shared, pl
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
     const int member = own_member();
-    const index_t number =
-        group_id() * TEAMS + (INTERLEAVED ? item_id() % TEAMS : item_id() / TEAM_SIZE);
+    const index_t number = group_id() * TEAMS + (INTERLEAVED ? member_in_group() % TEAMS
+                                                             : member_in_group() / TEAM_SIZE);
     const place row = moved_over(args, origin(), 0, KEPT_RANK, number);
     const index_t packs = number < args->rows ? args->packs : 0;
     const index_t stored_packs = STORES_ONLY_TOTALS ? MIN(packs, 1) : packs;

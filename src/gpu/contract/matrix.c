@@ -1,0 +1,172 @@
+/* Contract steps on AMD's and Intel's matrix units. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "gpu/contract/repack.h"
+#include "gpu/contract/tiling.h"
+#include "gpu/guard.h"
+#include "kernel_sources.h"
+
+#include <stdlib.h>
+
+enum { LINE_BYTES = 64, CHUNK_BYTES = 16, WIDTH = 4, VARIANTS = 3 };
+
+typedef struct {
+    int tile_m, tile_n;
+    int down, across; /* the fragments of one sub-group */
+    bool needs_large_registers;
+} variant;
+
+/* A group has at most four items to each row and each column of its tile, which its loads rely on.
+ * Large registers go to the sub-groups whose sums alone would fill the usual 128. */
+static const variant mfma_variants[VARIANTS] = {{128, 128, 4, 4}, {64, 64, 2, 2}, {32, 64, 1, 4}};
+static const variant wmma_variants[VARIANTS] = {{128, 128, 4, 2}, {64, 64, 2, 2}, {32, 64, 1, 2}};
+static const variant dpas_8_variants[VARIANTS] = {
+    {128, 128, 4, 4, true}, {64, 64, 2, 2}, {32, 64, 2, 2}};
+static const variant dpas_16_variants[VARIANTS] = {
+    {128, 256, 4, 4, true}, {64, 128, 2, 2}, {32, 64, 2, 2}};
+
+typedef struct {
+    const char *name;
+    const char *sub_groups, *fragments; /* sources */
+    int generation, sub_group_size, fragment_m, fragment_n;
+    double products_per_cycle; /* of 16-bit elements on a compute unit, by its data sheet */
+    const variant *variants;
+} instruction_set;
+
+static const instruction_set instruction_sets[] = {
+    [MATRIX_MFMA_CDNA2] = {"mfma", source_wave_cl, source_mfma_cl, 2, 64, 16, 16, 512,
+                           mfma_variants},
+    [MATRIX_MFMA_CDNA3] = {"mfma", source_wave_cl, source_mfma_cl, 3, 64, 16, 16, 1024,
+                           mfma_variants},
+    [MATRIX_WMMA_RDNA3] = {"wmma", source_wave_cl, source_wmma_cl, 3, 32, 16, 16, 512,
+                           wmma_variants},
+    [MATRIX_WMMA_RDNA4] = {"wmma", source_wave_cl, source_wmma_cl, 4, 32, 16, 16, 1024,
+                           wmma_variants},
+    [MATRIX_DPAS_8] = {"dpas", source_sub_group_cl, source_dpas_cl, 0, 8, 8, 8, 1024,
+                       dpas_8_variants},
+    [MATRIX_DPAS_16] = {"dpas", source_sub_group_cl, source_dpas_cl, 0, 16, 8, 16, 2048,
+                        dpas_16_variants},
+};
+
+static int group_size_of(const instruction_set *set, const variant *v)
+{
+    return v->tile_m / (v->down * set->fragment_m) * (v->tile_n / (v->across * set->fragment_n)) *
+           set->sub_group_size;
+}
+
+/* The operands' tiles, or later a share of the sums. */
+static int local_bytes_of(const instruction_set *set, const variant *v)
+{
+    return (int)max64((v->tile_m + v->tile_n) * (LINE_BYTES + CHUNK_BYTES),
+                      v->tile_m / v->down / set->fragment_m * (set->fragment_m + 1) * v->tile_n *
+                          (int)sizeof(float));
+}
+
+static status plan_variant(planner *p, const step *s, const void *choice)
+{
+    const ranked_tile *ranked = choice;
+    const instruction_set *set = &instruction_sets[p->target.device->matrix];
+    const variant *v = &set->variants[ranked->variant];
+    const dtype type = s->contract.a.type;
+    const int chunk = CHUNK_BYTES / dtype_size(type);
+    const tiling tile = {v->tile_m, v->tile_n, LINE_BYTES / dtype_size(type), ranked->parts};
+
+    builder b;
+    builder_init(&b, p, s);
+    define(&b, "TILE_M", tile.m);
+    define(&b, "TILE_N", tile.n);
+    define(&b, "DOWN", v->down);
+    define(&b, "ACROSS", v->across);
+    define(&b, "FRAGMENT_M", set->fragment_m);
+    define(&b, "FRAGMENT_N", set->fragment_n);
+    define(&b, "SUB_GROUP_SIZE", set->sub_group_size);
+    define(&b, "GENERATION", set->generation);
+    define(&b, "A_IS_F32", type == dnnl_f32);
+    define(&b, "A_IS_F16", type == dnnl_f16);
+    define(&b, "A_IS_BF16", type == dnnl_bf16);
+    define(&b, "A_IS_U8", type == dnnl_u8);
+    define(&b, "WHOLE_CHUNKS", s->contract.depth % chunk == 0);
+    if (v->needs_large_registers)
+        ask_for_large_registers(&b);
+
+    print_epilogue(&b, &s->epilogue,
+                   &(epilogue_style){s->epilogue.rank - 1, WIDTH, sums_integers(s)});
+    const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, chunk));
+    pass_gathered_operands(&b, s, chunk, chunk, chunk);
+    include(&b, set->sub_groups);
+    include(&b, set->fragments);
+    include(&b, source_matrix_contract_cl);
+    return builder_finish(&b, "matrix_contract", (launch_shape){{tiles}, {group_size_of(set, v)}});
+}
+
+static status find_family(const step *s, const instruction_set *set, kernel_family *out)
+{
+    const dtype a = s->contract.a.type, b = s->contract.b.type;
+    if (step_has_f64(s))
+        return decline("the step computes in f64");
+    if (a == b && a == dnnl_f32 && set->fragments == source_mfma_cl)
+        *out = FAMILY_MATRIX_F32;
+    else if (a == b && (a == dnnl_f16 || a == dnnl_bf16))
+        *out = a == dnnl_f16 ? FAMILY_MATRIX_F16 : FAMILY_MATRIX_BF16;
+    else if (b == dnnl_s8 && (a == dnnl_s8 || a == dnnl_u8))
+        *out = a == dnnl_s8 ? FAMILY_MATRIX_S8 : FAMILY_MATRIX_U8;
+    else
+        return decline("%s does not multiply %s by %s", set->name, dtype_name(a), dtype_name(b));
+    return dnnl_success;
+}
+
+/* No card has been timed. A tile is taken to reach the more of the peak, the more products it makes
+ * of each element that it loads. */
+static int rank_variants(const step *s, const device_info *device, ranked_tile ranking[VARIANTS])
+{
+    const instruction_set *set = &instruction_sets[device->matrix];
+    const int size = dtype_size(s->contract.a.type);
+    int count = 0;
+    for (int i = 0; i < VARIANTS; i++) {
+        const variant *v = &set->variants[i];
+        const int lines = v->tile_m + v->tile_n;
+        const int resident = device->local_memory / local_bytes_of(set, v);
+        const double reuse = (double)v->tile_m * v->tile_n / lines;
+        const tile_speed speed = {{v->tile_m, v->tile_n, LINE_BYTES / size},
+                                  set->products_per_cycle * 2 / size * reuse / (reuse + 64),
+                                  700,
+                                  resident};
+        if (resident > 0 && group_size_of(set, v) <= device->max_group_size)
+            ranking[count++] = rank_tile(s, device, i, speed, CHUNK_BYTES / size);
+    }
+    qsort(ranking, count, sizeof *ranking, compare_costs);
+    return count;
+}
+
+static status plan_matrix(planner *p, const step *original)
+{
+    const device_info *device = p->target.device;
+    if (device->matrix == MATRIX_NONE)
+        return decline("the device has none of AMD's or Intel's matrix instructions");
+    const instruction_set *set = &instruction_sets[device->matrix];
+    kernel_family family;
+    TRY(find_family(original, set, &family));
+    if (contract_shape(original).k * dtype_size(original->contract.a.type) < CHUNK_BYTES)
+        return decline("a sum of %" PRId64 " terms is too short", contract_shape(original).k);
+
+    step s = *original;
+    TRY(fold_short_depth(p, &s));
+    for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++)
+        if (!is_packed_along_depth(p, &s, which))
+            TRY(repack(p, &s, which));
+
+    ranked_tile ranking[VARIANTS];
+    const int count = rank_variants(&s, device, ranking);
+    if (count == 0)
+        return decline("the device's work-groups are too small");
+    TRY(guard_admit(p, family));
+    for (const ranked_tile *r = ranking; r < ranking + count; r++) {
+        const variant *v = &set->variants[r->variant];
+        if (plan_offer(p, "%s_%dx%d_p%d", set->name, v->tile_m, v->tile_n, r->parts))
+            return plan_in_parts(p, &s, r->parts, plan_variant, r);
+    }
+    return passed_over();
+}
+
+const implementation gpu_matrix_contract = {STEP_CONTRACT, "matrix", plan_matrix};

@@ -1,0 +1,66 @@
+/* Contract steps by multiply-adds in Intel's sub-groups, which read and write in blocks. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "gpu/contract/repack.h"
+#include "gpu/contract/tiling.h"
+#include "gpu/guard.h"
+#include "kernel_sources.h"
+
+/* What one sub-group owns. */
+enum { SUB_GROUP_SIZE = 16, WIDTH = 2, ROWS = 8, PACK_LENGTH = SUB_GROUP_SIZE * WIDTH };
+/* The sub-groups of a tile share nothing but the cache. */
+enum { TILE_M = 32, TILE_N = 64, GROUP_SIZE = TILE_M * TILE_N / (ROWS * WIDTH) };
+
+static const tile_speed speed = {{TILE_M, TILE_N, PACK_LENGTH}, 90, 900, 8};
+
+static bool has_contiguous_columns(const step *s)
+{
+    return s->contract.b.strides[s->epilogue.rank - 1] == 1;
+}
+
+static status plan_product(planner *p, const step *s, const void *choice)
+{
+    tiling tile = speed.tile;
+    tile.parts = ((const ranked_tile *)choice)->parts;
+    const bool is_b_along_k = !has_contiguous_columns(s);
+
+    builder b;
+    builder_init(&b, p, s);
+    define(&b, "TILE_M", tile.m);
+    define(&b, "TILE_N", tile.n);
+    define(&b, "ROWS", ROWS);
+    define(&b, "A_IN_BLOCKS", is_packed_along_depth(p, s, OPERAND_A));
+    define(&b, "B_IN_BLOCKS", is_packed_across_depth(p, s, OPERAND_B));
+    define(&b, "B_ALONG_K", is_b_along_k);
+    print_epilogue(&b, &s->epilogue,
+                   &(epilogue_style){s->epilogue.rank - 1, WIDTH, sums_integers(s),
+                                     .sub_group_size = SUB_GROUP_SIZE});
+    const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, tile.k));
+    pass_gathered_operands(&b, s, WIDTH, is_b_along_k ? 4 : WIDTH, tile.k);
+    include(&b, source_sub_group_contract_cl);
+    return builder_finish(&b, "sub_group_contract", (launch_shape){{tiles}, {GROUP_SIZE}});
+}
+
+static status plan_sub_groups(planner *p, const step *s)
+{
+    const device_info *device = p->target.device;
+    const contract_step *c = &s->contract;
+    if (!(device->block_read_sizes & SUB_GROUP_SIZE) || device->max_group_size < GROUP_SIZE)
+        return decline("the device has no block reads");
+    if (step_has_f64(s))
+        return decline("the step computes in f64");
+    if (c->a.strides[s->epilogue.rank - 1] != 1 || c->depth < SUB_GROUP_SIZE)
+        return decline("the first operand has no long lines along the depth");
+    if (!has_contiguous_columns(s) &&
+        (c->depth % 4 != 0 || !is_packed_along_depth(p, s, OPERAND_B)))
+        return decline("the second operand has neither contiguous rows nor aligned columns");
+    TRY(guard_admit(p, FAMILY_SUB_GROUP_CONTRACT));
+
+    const ranked_tile r = rank_tile(s, device, 0, speed, PACK_LENGTH);
+    if (!plan_offer(p, "%dx%d_p%d", speed.tile.m, speed.tile.n, r.parts))
+        return passed_over();
+    return plan_in_parts(p, s, r.parts, plan_product, &r);
+}
+
+const implementation gpu_sub_group_contract = {STEP_CONTRACT, "sub_group", plan_sub_groups};

@@ -1,0 +1,18 @@
+/* What AMD's matrix instructions share, under HIP or OpenCL. A fragment is 16 x 16, and lane l
+ * serves line l % 16 of either operand. Both operands spread the depth over the lanes in the same
+ * way, and a sum does not care about its order. So a lane takes whole chunks, whichever terms the
+ * instruction believes them to be. */
+
+#define sub_group_id() (item_id() / SUB_GROUP_SIZE)
+#define lane_id() (item_id() % SUB_GROUP_SIZE)
+
+#define VECTOR(type, length) type __attribute__((ext_vector_type(length)))
+
+/* The fifth chunk of a line stays empty, so that eight lines cover all the banks. */
+#define a_place(line, chunk) ((line)*5 + (chunk))
+#define b_place a_place
+
+FUNCTION uint4 own_chunk(LOCAL const uint4 *chunks, int first_line, int chunk)
+{
+    return chunks[a_place(first_line + lane_id() % 16, chunk)];
+}
