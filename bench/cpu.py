@@ -3,16 +3,19 @@
 
 import argparse
 import os
+import signal
 import statistics
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SUITES = ROOT / "bench/suites/cpu"
 
 Case = tuple[str, str]
+Round = tuple[Case, float]
 
 
 def parse_options() -> argparse.Namespace:
@@ -20,8 +23,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("onednn", type=Path, help="the path of oneDNN's libdnnl.so.3")
     parser.add_argument("suites", nargs="*", help="names in bench/suites/cpu, or batch files")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--rounds", type=int, default=3, help="how often the two take turns")
-    parser.add_argument("--ms", type=int, default=200, help="the most time for a case in a round")
+    parser.add_argument("--rounds", type=int, default=7, help="how often the two take turns")
+    parser.add_argument("--ms", type=int, default=50, help="the most time for a case in a round")
     parser.add_argument(
         "--thread-time",
         action="store_true",
@@ -40,30 +43,36 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def time_suite(suite: Path, preload: str, options: argparse.Namespace) -> dict[Case, float]:
+def time_suite(suite: Path, preload: str, options: argparse.Namespace) -> Iterator[Round]:
+    """Between rounds the timer is stopped, so that its waiting threads leave the cores alone."""
     environment = os.environ | {"LD_PRELOAD": preload}
     if options.thread_time:
         environment["OMP_NUM_THREADS"] = "1"
-    command = [options.timer, f"--max-ms-per-prb={options.ms}", f"--batch={suite}"]
-    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False)
-    if done.returncode:
-        sys.exit(f"{suite.name} failed on {preload or 'anydnn'}")
-    times = {}
-    for line in done.stdout.splitlines():
-        setup, descriptor, implementation, wall, processor = line.split("\t")
-        if preload and implementation.startswith(("vector_", "plain_")):
-            sys.exit(f"{preload} did not load, or is not oneDNN")
-        times[setup, descriptor] = float(processor if options.thread_time else wall)
-    return times
+    command = [options.timer, str(options.rounds), f"--max-ms-per-prb={options.ms}"]
+    timer = subprocess.Popen(
+        [*command, f"--batch={suite}"], env=environment, stdout=subprocess.PIPE, text=True
+    )
+    try:
+        for line in timer.stdout or ():
+            os.waitid(os.P_PID, timer.pid, os.WSTOPPED)
+            setup, descriptor, implementation, wall, processor = line.split("\t")
+            if preload and implementation.startswith(("vector_", "plain_")):
+                sys.exit(f"{preload} did not load, or is not oneDNN")
+            yield (setup, descriptor), float(processor if options.thread_time else wall)
+            timer.send_signal(signal.SIGCONT)
+        if timer.wait():
+            sys.exit(f"{suite.name} failed on {preload or 'anydnn'}")
+    finally:
+        timer.kill()
 
 
 def compare(suite: Path, options: argparse.Namespace) -> None:
     ours: dict[Case, list[float]] = defaultdict(list)
     theirs: dict[Case, list[float]] = defaultdict(list)
-    for _ in range(options.rounds):
-        for samples, preload in [(ours, ""), (theirs, str(options.onednn.resolve()))]:
-            for case, seconds in time_suite(suite, preload, options).items():
-                samples[case].append(seconds)
+    timers = [time_suite(suite, preload, options) for preload in ("", str(options.onednn.resolve()))]
+    for (case, mine), (_, other) in zip(*timers, strict=True):
+        ours[case].append(mine)
+        theirs[case].append(other)
     ratios, shown = [], ""
     for case in ours:
         if case[0] != shown:

@@ -1,19 +1,25 @@
 /* Times problems on the CPU engine for bench/cpu.py. It keeps to oneDNN's API, so that a preloaded
- * oneDNN can stand in for the library. Its arguments are those of `anydnn bench`. */
+ * oneDNN can stand in for the library. Its arguments are a number of rounds, and then those of
+ * `anydnn bench`. After each round of each problem it prints a line and stops until continued. */
 #include "timing.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-static bool time_problem(trial *t, dnnl_engine_t engine, dnnl_stream_t stream, double budget)
+static bool time_problem(trial *t, dnnl_engine_t engine, dnnl_stream_t stream, long rounds,
+                         double budget)
 {
     inputs in = {0};
     double processor_seconds = 0;
-    const bool ok = !t->error && inputs_prepare(&in, t, engine) &&
-                    time_calls(t, &in, stream, budget, &processor_seconds);
-    if (ok)
+    bool ok = !t->error && inputs_prepare(&in, t, engine);
+    while (ok && rounds-- && (ok = time_calls(t, &in, stream, budget, &processor_seconds))) {
         printf("--%s\t%s\t%s\t%.6g\t%.6g\n", t->problem->setup, t->problem->descriptor,
                t->implementation, t->seconds, processor_seconds);
-    else
+        fflush(stdout);
+        raise(SIGSTOP);
+    }
+    if (!ok)
         fprintf(stderr, "%s: %s\n", t->problem->descriptor, t->error ? t->error : complaint());
     inputs_free(&in);
     return ok;
@@ -21,16 +27,19 @@ static bool time_problem(trial *t, dnnl_engine_t engine, dnnl_stream_t stream, d
 
 int main(int count, char **words)
 {
+    if (count < 2)
+        return 1;
+    const long rounds = strtol(words[1], NULL, 10);
     request r;
     dnnl_engine_t engine = NULL;
     dnnl_stream_t stream = NULL;
-    bool ok = request_parse(count - 1, words + 1, &r) &&
+    bool ok = request_parse(count - 2, words + 2, &r) &&
               succeeded(dnnl_engine_create(&engine, dnnl_cpu, 0)) &&
               succeeded(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags));
     if (ok) {
         trial_list trials = trials_create(&r, engine);
-        for (int i = 0; i < trials.count; i++)
-            ok &= time_problem(&trials.at[i], engine, stream, 1e-3 * (double)r.milliseconds);
+        for (int i = 0; i < trials.count && ok; i++)
+            ok = time_problem(&trials.at[i], engine, stream, rounds, 1e-3 * (double)r.milliseconds);
         trials_free(&trials);
     } else {
         fprintf(stderr, "%s\n", complaint());
