@@ -38,6 +38,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
     kernel_options(avx2 -mavx2 -mfma -mf16c)
     kernel_options(avx512 ${avx512})
     kernel_options(avx512_vnni ${avx512} -mavx512vnni)
+    kernel_options(avx512_bf16 ${avx512} -mavx512bf16)
 endif()
 target_link_libraries(anydnn_objects PUBLIC OpenMP::OpenMP_C Threads::Threads m ${CMAKE_DL_LIBS})
 

@@ -10,4 +10,7 @@ const implementation *const cpu_implementations[] = {
     &plain_attention, NULL,
 };
 
-const int cpu_weight_panel = PANEL;
+int cpu_weight_panel(void)
+{
+    return choose_kernels().kernel_columns;
+}

@@ -6,4 +6,4 @@
 extern const implementation *const cpu_implementations[];
 
 /* Weights that lie in panels of so many columns are read where they are. */
-extern const int cpu_weight_panel;
+int cpu_weight_panel(void);

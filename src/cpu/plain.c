@@ -87,3 +87,10 @@ bool locate_tap(const sliding_axis *spatial, int rank, const int64_t *position, 
     }
     return true;
 }
+
+void advance_index(int64_t *index, const int64_t *dims, int rank, int64_t distance)
+{
+    int axis = rank - 1;
+    for (index[axis] += distance; axis > 0 && index[axis] == dims[axis]; index[--axis]++)
+        index[axis] = 0;
+}

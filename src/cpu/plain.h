@@ -16,6 +16,8 @@ status plan_pieces(planner *p, const step *s, piece_function *run, int64_t count
 
 /* The index of element number `flat` of a row-major box. */
 void unravel(int64_t flat, const int64_t *dims, int rank, int64_t *index);
+/* Moves an index along the last axis, at most to its end, from where it goes on to the next row. */
+void advance_index(int64_t *index, const int64_t *dims, int rank, int64_t distance);
 /* The index of tap number `flat`. */
 void unravel_tap(int64_t flat, const sliding_axis *spatial, int rank, int64_t *tap);
 /* Where a tap reads the source for the output at `position`. False if it reads padding. */

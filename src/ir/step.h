@@ -70,12 +70,23 @@ typedef struct {
     int64_t depth;
     view a;           /* [batch..., row, position..., depth] */
     view b;           /* [batch..., depth, tap..., column] */
+    /* Only for the CPU: unless `panel` is 0, b's columns lie in panels of so many, `panel_stride`
+     * apart. The last panel is padded. */
+    int64_t panel, panel_stride;
     bool allows_tf32; /* f32 operands may be rounded to ten bits of mantissa */
     /* In a quantised step, b stands for scale * (b - zero point), and all batches share it. Its
      * 4-bit weights and zero points are two to a byte. */
     bool is_quantized;
     weight_groups scales, zero_points;
 } contract_step;
+
+/* What a column adds to the offset in b. */
+static inline int64_t column_offset(const contract_step *c, int64_t column)
+{
+    if (c->panel)
+        return column / c->panel * c->panel_stride + column % c->panel;
+    return column * c->b.strides[c->batch_rank + 1 + c->spatial_rank];
+}
 
 enum { MAX_DEPOSITS = 16 };
 

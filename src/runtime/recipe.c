@@ -132,7 +132,7 @@ status recipe_find(context *c, const request *r, const attributes *attr, bool is
         return dnnl_success;
 
     operation op;
-    TRY(operation_create(&op, r, attr, c->driver == &host_driver ? cpu_weight_panel : 0));
+    TRY(operation_create(&op, r, attr, c->driver == &host_driver ? cpu_weight_panel() : 0));
     recipe *fresh = new_recipe(c, asked, is_between_engines, op.argument_count);
     if (!fresh) {
         operation_free(&op);

@@ -1,5 +1,6 @@
 /* What the random problems of engines.c do not show of the CPU's vector implementations: that they
  * are chosen, how accurate their functions are, and that threads change no bit. */
+#include "cpu/implementations.h"
 #include "support/random.h"
 #include "support/unit_objects.h"
 
@@ -20,11 +21,11 @@ typedef struct {
 } job;
 
 /* Consumes `pd`. */
-static job job_from(dnnl_primitive_desc_t pd, const char *implementation)
+static job job_from(dnnl_primitive_desc_t pd, const char *expected)
 {
     const char *name;
     assert_ok(dnnl_primitive_desc_query(pd, dnnl_query_impl_info_str, 0, &name));
-    assert_non_null(strstr(name, implementation));
+    assert_non_null(strstr(name, expected));
     job j = {.args = {{DNNL_ARG_SRC}, {DNNL_ARG_WEIGHTS}, {DNNL_ARG_DST}}};
     for (int i = SRC; i <= DST; i++) {
         const_dnnl_memory_desc_t desc =
@@ -162,26 +163,27 @@ static void threads_change_no_bit(void **state)
 static void integer_products_are_exact(void **state)
 {
     (void)state;
-    enum { M = 11, K = 1301, N = 192, PANEL = 64 };
+    enum { M = 11, K = 1301, N = 190 };
+    const int panel = cpu_weight_panel();
     dnnl_primitive_desc_t pd;
     assert_ok(dnnl_matmul_primitive_desc_create(&pd, engine, DESC(u8, ab, M, K),
                                                 DESC(s8, format_tag_any, K, N), NULL,
                                                 DESC(s32, ab, M, N), NULL));
     job j = job_from(pd, "vector_contract");
     uint8_t(*a)[K] = j.data[SRC];
-    int8_t(*b)[K][PANEL] = j.data[WEIGHTS];
+    int8_t(*b)[K][panel] = j.data[WEIGHTS];
     rng r = {2};
     for (int k = 0; k < K; k++) {
         for (int m = 0; m < M; m++)
             a[m][k] = rng_between(&r, 240, 255);
         for (int n = 0; n < N; n++)
-            b[n / PANEL][k][n % PANEL] = rng_between(&r, 120, 127) - n % 2 * 248;
+            b[n / panel][k][n % panel] = rng_between(&r, 120, 127) - n % 2 * 248;
     }
     assert_ok(job_run(&j));
     for (int i = 0; i < M * N; i++) {
         int32_t sum = 0;
         for (int k = 0; k < K; k++)
-            sum += a[i / N][k] * b[i % N / PANEL][k][i % PANEL];
+            sum += a[i / N][k] * b[i % N / panel][k][i % N % panel];
         assert_int_equal(((int32_t *)j.data[DST])[i], sum);
     }
     job_free(&j);

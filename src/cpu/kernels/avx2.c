@@ -5,14 +5,36 @@
 enum { LANES = 8, KERNEL_VECTORS = 2 };
 #include "cpu/kernels/lanes.h"
 
-INLINE floats splat_word(const float *p)
+INLINE floats at_least(floats x, floats low)
 {
-    return _mm256_set1_ps(*p);
+    return _mm256_max_ps(low, x);
 }
 
-INLINE integers add_pair_products(integers sum, integers a, integers b)
+INLINE floats at_most(floats x, floats high)
 {
-    return sum + (integers)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+    return _mm256_min_ps(high, x);
+}
+
+INLINE void stream(float *to, floats x)
+{
+    _mm256_stream_ps(to, x);
+}
+
+INLINE floats splat_word(const char *p)
+{
+    return _mm256_set1_ps(*(const loose_float *)p);
+}
+
+/* Left to itself, GCC moves the sums of an unrolled loop between registers, and spills one. */
+INLINE floats add_products(word_format format, floats sum, floats a, floats b)
+{
+    if (format == WORD_F32)
+        __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    else
+        __asm__ volatile("vpaddd %1, %0, %0"
+                         : "+v"(sum)
+                         : "v"(_mm256_madd_epi16((__m256i)a, (__m256i)b)));
+    return sum;
 }
 
 INLINE floats zip_low(floats a, floats b)
@@ -68,8 +90,21 @@ INLINE void narrow_8(void *p, integers x)
     _mm_storel_epi64(p, _mm_packus_epi16(halves, halves));
 }
 
-#define read_part memcpy
+INLINE __m256i first_words(int bytes)
+{
+    return (__m256i)((integers){0, 4, 8, 12, 16, 20, 24, 28} < bytes);
+}
+
+INLINE void read_part(floats *to, const void *from, int bytes)
+{
+    if (bytes % 4 == 0)
+        *to = _mm256_maskload_ps(from, first_words(bytes));
+    else
+        memcpy(to, from, bytes);
+}
+
 #define write_part memcpy
+#define EACH_LANE_OF_A_RUN _Pragma("omp simd simdlen(32)")
 #define KERNEL_SET avx2_kernels
 #define KERNEL_SET_NAME "avx2"
 #include "cpu/kernels/set.h"

@@ -1,18 +1,17 @@
-/* The kernels for AVX-512, with 24 of its 32 registers for sums. */
+/* The kernels for AVX-512. */
 #ifdef __x86_64__
-#include <immintrin.h>
+#include "cpu/kernels/avx512.h"
 
-enum { LANES = 16, KERNEL_VECTORS = 4 };
-#include "cpu/kernels/lanes.h"
-
-INLINE floats splat_word(const float *p)
+/* Left to itself, GCC moves the sums of an unrolled loop between registers, and spills one. */
+INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 {
-    return _mm512_set1_ps(*p);
-}
-
-INLINE integers add_pair_products(integers sum, integers a, integers b)
-{
-    return sum + (integers)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+    if (format == WORD_F32)
+        __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    else
+        __asm__ volatile("vpaddd %1, %0, %0"
+                         : "+v"(sum)
+                         : "v"(_mm512_madd_epi16((__m512i)a, (__m512i)b)));
+    return sum;
 }
 
 INLINE floats zip_low(floats a, floats b)
@@ -77,6 +76,7 @@ INLINE void write_part(void *to, const floats *from, int bytes)
     _mm512_mask_storeu_epi8(to, UINT64_MAX >> (64 - bytes), (__m512i)*from);
 }
 
+#define EACH_LANE_OF_A_RUN _Pragma("omp simd simdlen(64)")
 #define KERNEL_SET avx512_kernels
 #define KERNEL_SET_NAME "avx512"
 #include "cpu/kernels/set.h"

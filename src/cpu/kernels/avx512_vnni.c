@@ -1,24 +1,23 @@
-/* The integer product for AVX-512 with VNNI, which multiplies and adds in one instruction. */
+/* The integer products for AVX-512 with VNNI, which multiplies and adds without saturating. */
 #ifdef __x86_64__
-#include <immintrin.h>
+#include "cpu/kernels/avx512.h"
 
-enum { LANES = 16, KERNEL_VECTORS = 4 };
-#include "cpu/kernels/lanes.h"
-
-INLINE floats splat_word(const float *p)
+INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 {
-    return _mm512_set1_ps(*p);
-}
-
-INLINE integers add_pair_products(integers sum, integers a, integers b)
-{
-    return (integers)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
+    if (format == WORD_4_BYTES)
+        return (floats)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
+    return (floats)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
 }
 
 #include "cpu/kernels/multiply.h"
 
-void multiply_pairs_vnni(slab_product *p, extent size)
+void vnni_multiply_s16(const slab_product *p, extent size)
 {
-    multiply(true, p, size);
+    multiply(WORD_2_S16, p, size);
+}
+
+void vnni_multiply_bytes(const slab_product *p, extent size)
+{
+    multiply(WORD_4_BYTES, p, size);
 }
 #endif

@@ -70,20 +70,36 @@ INLINE float lane_log1p(float x)
     return lane_log(sum) + (x - (sum - 1)) / sum;
 }
 
-/* As fmin(), for a `limit` that is a number. */
-INLINE float at_most(float x, float limit)
+/* Of two floats with one sign, the one nearer to zero. NaN counts as the farthest. Compilers turn
+ * this into one instruction, which they do not for a comparison of floats. */
+INLINE float nearer_zero(float x, float y)
 {
-    return x < limit ? x : limit;
+    const unsigned x_bits = bits_of_float(x), y_bits = bits_of_float(y);
+    return float_of_bits(x_bits < y_bits ? x_bits : y_bits);
 }
 
-#define NORMAL_TAIL(t) lane_exp(0.69314718F * normal_tail_exponent(t))
-#define erf(x) copysignf(1 - 2 * NORMAL_TAIL(at_most(fabsf(x) * 1.41421356F, 64)), x)
+/* For a negative number, within 2e-7 of the result. */
+INLINE float rough_exp2(float x)
+{
+    const float shifter = 0x1.8p23F + 127;
+    x = nearer_zero(x, -127);
+    const float shifted = x + shifter, r = x - (shifted - shifter);
+    float series = 0.00132647263F;
+    series = series * r + 0.00967151301F;
+    series = series * r + 0.0555073375F;
+    series = series * r + 0.240222421F;
+    series = series * r + 0.693146978F;
+    return (series * r + 1) * float_of_bits(bits_of_float(shifted) << 23);
+}
+
+#define NORMAL_TAIL(t) rough_exp2(normal_tail_exponent(t))
+#define erf(x) copysignf(1 - 2 * NORMAL_TAIL(nearer_zero(fabsf(x) * 1.41421356F, 64)), x)
 #define exp lane_exp
 #define expm1 lane_expm1
 #define tanh lane_tanh
 #define log lane_log
 #define log1p lane_log1p
-#define fmin at_most
+#define fmin nearer_zero /* the formulas take it of positive numbers alone */
 #define fabs fabsf
 #define floor floorf
 #define pow powf

@@ -6,13 +6,16 @@ kernel_set choose_kernels(void)
 {
 #ifdef __x86_64__
     const dnnl_cpu_isa_t isa = cpu_isa();
-    if (isa_contains(isa, dnnl_cpu_isa_avx512_core_vnni)) {
+    if (isa_contains(isa, dnnl_cpu_isa_avx512_core)) {
         kernel_set set = avx512_kernels;
-        set.multiply_pairs = multiply_pairs_vnni;
+        if (isa_contains(isa, dnnl_cpu_isa_avx512_core_vnni)) {
+            set.multiply[WORD_2_S16] = vnni_multiply_s16;
+            set.multiply[WORD_4_BYTES] = vnni_multiply_bytes;
+        }
+        if (isa_contains(isa, dnnl_cpu_isa_avx512_core_bf16))
+            set.multiply[WORD_2_BF16] = avx512_multiply_bf16;
         return set;
     }
-    if (isa_contains(isa, dnnl_cpu_isa_avx512_core))
-        return avx512_kernels;
     if (isa_contains(isa, dnnl_cpu_isa_avx2))
         return avx2_kernels;
 #endif

@@ -2,17 +2,9 @@
  * folder, and compiled for each instruction set by a file that defines a dozen primitives. */
 #pragma once
 
-#include "ir/program.h"
+#include "ir/step.h"
 
-enum {
-    MAX_LANES = 16,
-    KERNEL_ROWS = 6,
-    PANEL = 64,       /* the columns of b, and of the sums, that one product works on */
-    SLAB_DEPTH = 256, /* the most words of depth in one product */
-    DOT_COLUMNS = 4,
-    MAX_TAPS = 32,
-    MAX_SEGMENTS = 64, /* a bit for each */
-};
+enum { MAX_LANES = 16, KERNEL_ROWS = 6, DOT_COLUMNS = 4, MAX_LINKS = 12, CACHE_LINE = 64 };
 
 typedef struct {
     int rows, columns;
@@ -33,53 +25,93 @@ typedef struct {
     bool is_flat;
 } sheet;
 
-/* One formula over a tile. Meanwhile it prefetches a tile of the same size, whose rows and vectors
- * are so many bytes apart. */
+/* What a loop over a tile prefetches meanwhile: so many bytes on for each row, and each vector. */
+typedef struct {
+    uintptr_t start;
+    int64_t pitch, step;
+} lookahead;
+
+typedef enum {
+    LINK_LOAD,
+    LINK_ADD,
+    LINK_SUB,
+    LINK_MUL,
+    LINK_AT_LEAST,
+    LINK_AT_MOST,
+    LINK_ADD_INTEGERS,
+    /* These have no operand. */
+    LINK_RELU,
+    LINK_SQUARE,
+    LINK_FROM_INTEGERS,
+} link_op;
+
+typedef struct {
+    link_op op;
+    sheet operand;
+} chain_link;
+
+/* Cheap operations that follow one another on values which stay in registers. Unless it comes after
+ * a product, it starts with LINK_LOAD. */
+typedef struct {
+    int count;
+    chain_link links[MAX_LINKS + 1];
+    lookahead ahead;
+} chain;
+
+/* One formula over a tile. */
 typedef struct {
     const sheet *operands[3];
-    struct {
-        uintptr_t start;
-        int64_t pitch, step;
-    } ahead;
+    lookahead ahead;
 } application;
 
-/* One tap of the windows of a tile, which only the rows from `first` to before `end` have. */
+/* Along one axis: how many taps count, and how far each is from the one before. */
 typedef struct {
-    sheet values, weights; /* from row `first` on; not flat, unless a row is one vector */
-    int first, end;
-} tap_rows;
+    int64_t count, source, weights, number;
+} tap_run;
 
-/* Folds taps onto `start`: IR_max and IR_add their values, and IR_mul adds weighted ones. */
+/* Windows with the same taps, one for each row of a tile. Channels are contiguous. */
 typedef struct {
-    ir_op op;
-    sheet start;
-    int count;
-    tap_rows taps[MAX_TAPS];
-} tap_list;
+    window_fold fold;
+    patch source;  /* at the first tap */
+    patch weights; /* likewise, in f32; only winners differ by row */
+    int64_t first_number;
+    tap_run taps[MAX_SPATIAL_RANK];
+    float *winners; /* unless null, gets the number of each maximum's tap */
+} window_rows;
 
-/* A run of the depth within one tap. It starts at these offsets from a row of a, and from b. */
+/* What the 32-bit words of a product's operands hold. Sums of integers have 32 bits too. */
+typedef enum {
+    WORD_F32,
+    WORD_2_BF16,
+    WORD_2_S16,
+    WORD_4_BYTES, /* u8 in a, and s8 in b */
+    WORD_FORMATS
+} word_format;
+
+/* A run of `depth` words that starts so many bytes into a row of a, and so many rows into b. */
 typedef struct {
-    int64_t a, b;
-    int depth;
+    int64_t a, b, depth;
 } segment;
 
-/* A batch-reduce product: sums = the sum over segments of a * b. Operands are 32-bit words, each a
- * float or a pair of 16-bit integers. The sums are floats or 32-bit integers, PANEL to a row. */
+/* A batch-reduce product: out = ending(the sum over segments of a * b). b lies in dense panels of
+ * kernel_columns. */
 typedef struct {
-    const float *a, *b;
-    const int64_t *row_offsets;
-    const uint64_t *row_masks; /* where bit i is clear, the row is all zero in segment i */
-    int64_t b_pitch;
+    const char *a;
+    const int64_t *row_offsets; /* in bytes */
+    const int *rows;            /* which row of `out`, and of the ending's operands, each one is */
+    const float *b;
+    int64_t panel_stride;
     const segment *segments;
     int segment_count;
-    float *sums;
-    bool adds; /* to what the sums hold */
-    /* Each word of depth prefetches `ahead` and moves it on by so many bytes. */
-    uintptr_t ahead, ahead_step;
+    const chain *ending;
+    float *out;
+    int64_t pitch;
+    /* The first panel prefetches from `start` on, by `step` for two words; the next a `pitch` on. */
+    lookahead ahead;
 } slab_product;
 
-/* For at most KERNEL_ROWS by PANEL sums. */
-typedef void multiply_function(slab_product *p, extent size);
+/* For at most KERNEL_ROWS rows. */
+typedef void multiply_function(const slab_product *p, extent size);
 
 /* Those that write floats fill each row up to a whole vector. */
 typedef struct {
@@ -88,19 +120,23 @@ typedef struct {
     void (*load)(const patch *from, extent size, float *out, int64_t pitch);
     void (*store)(const patch *to, extent size, const sheet *values);
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
-    void (*fold_taps)(const tap_list *list, extent size, float *out, int64_t pitch);
-    /* Folds row i into totals[i * spacing], or column i into totals[i]. */
-    void (*fold_rows)(ir_op op, const sheet *values, extent size, double *totals, int spacing);
-    void (*fold_columns)(ir_op op, const sheet *values, extent size, double *totals);
-    /* Makes words of two small integers. `low` is replaced. */
-    void (*pair)(float *low, const float *high, int count);
-    /* The products of one row with DOT_COLUMNS columns or fewer, each contiguous and of floats. */
-    void (*dot)(const float *a, const patch *b, int64_t depth, int columns, float *sums);
-    multiply_function *multiply_floats, *multiply_pairs;
+    /* If it streams, it writes past the caches, and the thread must call end_streaming(). */
+    void (*follow)(const chain *c, extent size, float *out, int64_t pitch, bool streams);
+    /* Fold row i into totals[i * spacing], or column i into totals[i]. */
+    void (*fold_rows)(ir_op op, const chain *c, extent size, double *totals, int spacing);
+    void (*fold_columns)(ir_op op, const chain *c, extent size, double *totals);
+    void (*fold_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
+    /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
+    void (*insert)(word_format format, int place, const float *values, int count, float *out);
+    /* One row times floating-point weights that are read once and in order: DOT_COLUMNS contiguous
+     * columns or fewer, or else contiguous rows. `size` is that of b. */
+    void (*dot)(const float *a, const patch *b, extent size, float *sums);
+    void (*add_scaled_rows)(const float *a, const patch *b, extent size, float *sums);
+    multiply_function *multiply[WORD_FORMATS]; /* null if the set has no instruction for it */
 } kernel_set;
 
 extern const kernel_set portable_kernels, avx2_kernels, avx512_kernels;
-multiply_function multiply_pairs_vnni;
+multiply_function vnni_multiply_s16, vnni_multiply_bytes, avx512_multiply_bf16;
 
 /* The best that cpu_isa() allows. */
 kernel_set choose_kernels(void);
@@ -111,9 +147,39 @@ static inline void prefetch(uintptr_t address)
     __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
 }
 
+static inline void end_streaming(void)
+{
+#ifdef __x86_64__
+    __builtin_ia32_sfence();
+#endif
+}
+
 /* Whether `load` and `store` know the type. */
 static inline bool kernels_convert(dtype type)
 {
     return type == dnnl_f32 || type == dnnl_f16 || type == dnnl_bf16 || type == dnnl_s32 ||
            type == dnnl_s8 || type == dnnl_u8;
+}
+
+static inline int elements_per_word(word_format format)
+{
+    return format == WORD_F32 ? 1 : format == WORD_4_BYTES ? 4 : 2;
+}
+
+static inline void chain_append(chain *c, link_op op, sheet operand)
+{
+    c->links[c->count++] = (chain_link){op, operand};
+}
+
+/* Empties a chain, which is too large to clear whole. */
+static inline void chain_clear(chain *c)
+{
+    c->count = 0;
+    c->ahead = (lookahead){0};
+}
+
+static inline void chain_begin(chain *c, sheet first)
+{
+    chain_clear(c);
+    chain_append(c, LINK_LOAD, first);
 }

@@ -10,6 +10,8 @@
 typedef float floats VECTOR;
 typedef int32_t integers VECTOR;
 typedef uint32_t words VECTOR;
+/* A word of small elements, which may lie anywhere. */
+typedef float loose_float __attribute__((aligned(1), may_alias));
 
 INLINE floats floats_at(const float *p)
 {
@@ -30,4 +32,14 @@ INLINE floats blend(integers condition, floats yes, floats no)
 INLINE const float *sheet_at(const sheet *s, int row, int column)
 {
     return s->at + row * s->pitch + (s->is_flat ? 0 : column);
+}
+
+enum { VECTORS_PER_LINE = CACHE_LINE / sizeof(floats) };
+
+INLINE void look_ahead(const lookahead *ahead, int row, int column, int vectors)
+{
+    const uintptr_t first = ahead->start + row * ahead->pitch + column / LANES * ahead->step;
+    UNROLL
+    for (int i = 0; i < vectors; i += VECTORS_PER_LINE)
+        prefetch(first + i * ahead->step);
 }

@@ -1,92 +1,112 @@
 /* The batch-reduce microkernel. The includer defines KERNEL_VECTORS, splat_word() and
- * add_pair_products(). */
+ * add_products(). */
+#include "cpu/kernels/links.h"
 
-INLINE floats add_product(bool has_pairs, floats sum, floats a, floats b)
+enum { PANEL = KERNEL_VECTORS * LANES, UNROLLED_DEPTH = 4 };
+
+typedef struct {
+    const char *a[KERNEL_ROWS];
+    float *out[KERNEL_ROWS];
+} tile_rows;
+
+/* Adds the products of the words that lie `offset` bytes into the rows with one row of b. */
+INLINE void multiply_word(word_format format, block_place at, const char *const *a, int64_t offset,
+                          const float *b, floats *sums)
 {
-    if (has_pairs)
-        return (floats)add_pair_products((integers)sum, (integers)a, (integers)b);
-    return sum + a * b;
+    UNROLL
+    for (int i = 0; i < at.rows * at.vectors; i++)
+        sums[i] = add_products(format, sums[i], splat_word(a[i / at.vectors] + offset),
+                               floats_at(b + i % at.vectors * LANES));
 }
 
-/* The first three arguments are constants, which keeps the sums in registers. */
-INLINE void multiply_tile(bool has_pairs, int rows, int vectors, slab_product *p, int column)
+/* Keeps the registers of the ending's many branches out of the compiler's plans for the loop. */
+INLINE void pass_through_memory(floats *sums, int count)
 {
-    static const float padding[SLAB_DEPTH];
-    floats sums[KERNEL_ROWS][KERNEL_VECTORS];
     UNROLL
-    for (int i = 0; i < rows * vectors; i++)
-        sums[i / vectors][i % vectors] = (floats){0};
-
-    uintptr_t ahead = p->ahead;
-    for (int s = 0; s < p->segment_count; s++) {
-        const segment *run = &p->segments[s];
-        const float *a[KERNEL_ROWS], *b = p->b + run->b + column;
-        UNROLL
-        for (int i = 0; i < rows; i++)
-            a[i] = p->row_masks[i] >> s & 1 ? p->a + (p->row_offsets[i] + run->a) : padding;
-        int64_t k = 0;
-        do {
-            prefetch(ahead);
-            ahead += p->ahead_step;
-            UNROLL
-            for (int i = 0; i < rows * vectors; i++) {
-                floats *sum = &sums[i / vectors][i % vectors];
-                *sum = add_product(has_pairs, *sum, splat_word(a[i / vectors] + k),
-                                   floats_at(b + i % vectors * LANES));
-            }
-            b += p->b_pitch;
-        } while (++k < run->depth);
+    for (int i = 0; i < count; i++) {
+        volatile floats parked = sums[i];
+        sums[i] = parked;
     }
-    p->ahead = ahead;
+}
 
-    float *const corner = p->sums + column;
-    const bool adds = p->adds;
+/* The format and the counts are constants, which keeps the sums in registers. */
+INLINE void multiply_tile(word_format format, int rows, int vectors, const slab_product *p,
+                          const tile_rows *tile, unsigned column)
+{
+    const block_place at = {rows, vectors, p->rows, (int)column};
+    floats sums[KERNEL_ROWS * KERNEL_VECTORS];
     UNROLL
     for (int i = 0; i < rows * vectors; i++) {
-        floats *out = (floats *)(corner + i / vectors * PANEL) + i % vectors;
-        const floats sum = sums[i / vectors][i % vectors];
-        if (!adds)
-            *out = sum;
-        else if (has_pairs)
-            *(words *)out += (words)sum;
-        else
-            *out += sum;
+        sums[i] = splat(0);
+        if (i % vectors % VECTORS_PER_LINE == 0)
+            __builtin_prefetch(tile->out[i / vectors] + column + i % vectors * LANES);
     }
+
+    const float *panel = p->b + column / PANEL * p->panel_stride + column % PANEL;
+    uintptr_t ahead = p->ahead.start + column / PANEL * p->ahead.pitch;
+    const int64_t ahead_step = p->ahead.step;
+    for (const segment *run = p->segments; run < p->segments + p->segment_count; run++) {
+        const float *b = panel + run->b * PANEL;
+        int64_t offset = run->a;
+        const int64_t unrolled = offset + (run->depth & -UNROLLED_DEPTH) * 4;
+        for (; offset != unrolled; offset += UNROLLED_DEPTH * 4, b += UNROLLED_DEPTH * PANEL) {
+            prefetch(ahead);
+            prefetch(ahead + ahead_step);
+            ahead += 2 * ahead_step;
+            UNROLL
+            for (int k = 0; k < UNROLLED_DEPTH; k++)
+                multiply_word(format, at, tile->a, offset + k * 4, b + k * PANEL, sums);
+        }
+        for (; offset != run->a + run->depth * 4; offset += 4, b += PANEL)
+            multiply_word(format, at, tile->a, offset, b, sums);
+    }
+
+    pass_through_memory(sums, rows * vectors);
+    follow_links(p->ending, 0, at, sums);
+    UNROLL
+    for (int i = 0; i < rows * vectors; i++)
+        ((floats *)(tile->out[i / vectors] + column))[i % vectors] = sums[i];
 }
 
 /* A tile has 1, 2 or KERNEL_VECTORS vectors to a row. */
-INLINE void multiply_rows(bool has_pairs, int rows, slab_product *p, int columns)
+INLINE void multiply_rows(word_format format, int rows, const slab_product *p, int columns)
 {
+    tile_rows tile;
+    UNROLL
+    for (int i = 0; i < rows; i++) {
+        tile.a[i] = p->a + p->row_offsets[i];
+        tile.out[i] = p->out + p->rows[i] * p->pitch;
+    }
     int column = 0;
-    for (; columns - column > (KERNEL_VECTORS - 1) * LANES; column += KERNEL_VECTORS * LANES)
-        multiply_tile(has_pairs, rows, KERNEL_VECTORS, p, column);
+    for (; columns - column > PANEL - LANES; column += PANEL)
+        multiply_tile(format, rows, KERNEL_VECTORS, p, &tile, column);
     if (KERNEL_VECTORS > 2 && columns - column > LANES) {
-        multiply_tile(has_pairs, rows, 2, p, column);
+        multiply_tile(format, rows, 2, p, &tile, column);
         column += 2 * LANES;
     }
     if (column < columns)
-        multiply_tile(has_pairs, rows, 1, p, column);
+        multiply_tile(format, rows, 1, p, &tile, column);
 }
 
-INLINE void multiply(bool has_pairs, slab_product *p, extent size)
+INLINE void multiply(word_format format, const slab_product *p, extent size)
 {
     switch (size.rows) {
     case 1:
-        multiply_rows(has_pairs, 1, p, size.columns);
+        multiply_rows(format, 1, p, size.columns);
         break;
     case 2:
-        multiply_rows(has_pairs, 2, p, size.columns);
+        multiply_rows(format, 2, p, size.columns);
         break;
     case 3:
-        multiply_rows(has_pairs, 3, p, size.columns);
+        multiply_rows(format, 3, p, size.columns);
         break;
     case 4:
-        multiply_rows(has_pairs, 4, p, size.columns);
+        multiply_rows(format, 4, p, size.columns);
         break;
     case 5:
-        multiply_rows(has_pairs, 5, p, size.columns);
+        multiply_rows(format, 5, p, size.columns);
         break;
     default:
-        multiply_rows(has_pairs, KERNEL_ROWS, p, size.columns);
+        multiply_rows(format, KERNEL_ROWS, p, size.columns);
     }
 }

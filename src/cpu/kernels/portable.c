@@ -8,18 +8,34 @@ typedef float real;
 #define rint rintf
 #include "ir/conversions.h"
 
-INLINE floats splat_word(const float *p)
+INLINE floats at_least(floats x, floats low)
+{
+    return blend(x < low, low, x);
+}
+
+INLINE floats at_most(floats x, floats high)
+{
+    return blend(x > high, high, x);
+}
+
+INLINE void stream(float *to, floats x)
+{
+    *(floats *)to = x;
+}
+
+INLINE floats splat_word(const char *p)
 {
     uint32_t word;
     memcpy(&word, p, sizeof word);
     return (floats)(word + (words){0});
 }
 
-INLINE integers add_pair_products(integers sum, integers a, integers b)
+INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 {
-    const integers a_low = (integers)((words)a << 16) >> 16,
-                   b_low = (integers)((words)b << 16) >> 16;
-    return sum + a_low * b_low + (a >> 16) * (b >> 16);
+    if (format == WORD_F32)
+        return sum + a * b;
+    const integers low = ((integers)((words)a << 16) >> 16) * ((integers)((words)b << 16) >> 16);
+    return (floats)((integers)sum + low + ((integers)a >> 16) * ((integers)b >> 16));
 }
 
 INLINE floats zip_low(floats a, floats b)
@@ -88,6 +104,7 @@ INLINE void narrow_8(void *p, integers x)
 
 #define read_part memcpy
 #define write_part memcpy
+#define EACH_LANE_OF_A_RUN _Pragma("omp simd simdlen(16)")
 #define KERNEL_SET portable_kernels
 #define KERNEL_SET_NAME "portable"
 #include "cpu/kernels/set.h"

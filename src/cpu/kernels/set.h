@@ -1,20 +1,24 @@
 /* A whole kernel set, from the includer's primitives. It is named KERNEL_SET. */
 #include "cpu/kernels/arithmetic.h"
-#include "cpu/kernels/multiply.h"
+#include "cpu/kernels/chain.h"
 #include "cpu/kernels/transfer.h"
 
 /* These build on those above. */
-#include "cpu/kernels/dot.h"
-#include "cpu/kernels/taps.h"
+#include "cpu/kernels/folds.h"
+#include "cpu/kernels/multiply.h"
 
-static void multiply_floats(slab_product *p, extent size)
+/* And these on those. */
+#include "cpu/kernels/few_rows.h"
+#include "cpu/kernels/windows.h"
+
+static void multiply_f32(const slab_product *p, extent size)
 {
-    multiply(false, p, size);
+    multiply(WORD_F32, p, size);
 }
 
-static void multiply_pairs(slab_product *p, extent size)
+static void multiply_s16(const slab_product *p, extent size)
 {
-    multiply(true, p, size);
+    multiply(WORD_2_S16, p, size);
 }
 
 const kernel_set KERNEL_SET = {
@@ -24,11 +28,12 @@ const kernel_set KERNEL_SET = {
     .load = load,
     .store = store,
     .apply = apply,
-    .fold_taps = fold_taps,
+    .follow = follow,
     .fold_rows = fold_rows,
     .fold_columns = fold_columns,
-    .pair = pair,
+    .fold_windows = fold_windows,
+    .insert = insert,
     .dot = dot,
-    .multiply_floats = multiply_floats,
-    .multiply_pairs = multiply_pairs,
+    .add_scaled_rows = add_scaled_rows,
+    .multiply = {[WORD_F32] = multiply_f32, [WORD_2_S16] = multiply_s16},
 };

@@ -33,8 +33,7 @@ INLINE floats decode(dtype type, const void *p)
 INLINE integers saturated(floats x, float low, float high)
 {
     x = blend(x == x, x, splat(0));
-    x = blend(x < low, splat(low), x);
-    return nearest_integers(blend(x > high, splat(high), x));
+    return nearest_integers(at_most(at_least(x, splat(low)), splat(high)));
 }
 
 INLINE void encode(dtype type, void *p, floats x)
@@ -180,9 +179,13 @@ static void store(const patch *to, extent size, const sheet *values)
 #undef X
 }
 
-static void pair(float *low, const float *high, int count)
+static void insert(word_format format, int place, const float *values, int count, float *out)
 {
-    for (int i = 0; i < count; i += LANES)
-        *(words *)(low + i) = ((words)nearest_integers(floats_at(low + i)) & 0xffff) |
-                              (words)nearest_integers(floats_at(high + i)) << 16;
+    const int bits = 32 / elements_per_word(format);
+    for (int i = 0; i < count; i += LANES) {
+        const floats x = floats_at(values + i);
+        const words top = format == WORD_2_BF16 ? (words)x : (words)nearest_integers(x) << (32 - bits);
+        words *word = (words *)(out + i);
+        *word = top >> (32 - bits - place * bits) | (place ? *word : (words){0});
+    }
 }

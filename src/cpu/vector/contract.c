@@ -6,27 +6,65 @@
 #include <omp.h>
 #include <string.h>
 
-/* The most words of scratch memory for a copy of `a`. */
-enum { LARGEST_COPY = 1 << 28 };
-enum { MOST_DOT_ROWS = 4, LEAST_DOT_DEPTH = 64 };
+enum { FEW_ROWS = 4, LEAST_STREAMED = 64, WIDEST_BLOCK = 512 };
 
 static bool is_byte(dtype type)
 {
     return type == dnnl_s8 || type == dnnl_u8;
 }
 
-static status check_operands(const step *s, bool has_pairs)
+static status check_operands(const step *s)
 {
     const dtype a = s->contract.a.type, b = s->contract.b.type;
     if (!kernels_convert(a) || !kernels_convert(b) || a == dnnl_s32 || b == dnnl_s32)
         return decline("the operands are %s and %s", dtype_name(a), dtype_name(b));
     const int largest_product = (a == dnnl_u8 ? 255 : 128) * (b == dnnl_u8 ? 255 : 128);
-    if (has_pairs && contract_shape(s).k > INT32_MAX / largest_product)
+    if (is_byte(a) && is_byte(b) && contract_shape(s).k > INT32_MAX / largest_product)
         return decline("a sum of %" PRId64 " products may not fit 32 bits", contract_shape(s).k);
     return dnnl_success;
 }
 
-/* Stores `count` words of depth. With pairs, `high` is null where there is no second element. */
+static bool is_contiguous_in_depth(const contract_step *c)
+{
+    return c->a.strides[c->batch_rank + 1 + c->spatial_rank] == 1 || c->depth == 1;
+}
+
+/* With few rows, weights that would need packing are better read once, as they lie. */
+static void choose_method(contract_task *t)
+{
+    const contract_step *c = &t->product;
+    const int64_t *b_strides = c->b.strides + c->batch_rank;
+    if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || is_byte(c->b.type) ||
+        c->depth > INT32_MAX)
+        t->method = IN_SLABS;
+    else if (b_strides[0] == 1 && c->depth >= LEAST_STREAMED)
+        t->method = BY_DOTS;
+    else if (b_strides[1] == 1 && t->columns >= LEAST_STREAMED)
+        t->method = BY_SCALED_ROWS;
+}
+
+/* Words of neighbours are read from `a` as it lies. The other formats serve any layout. */
+static void choose_format(contract_task *t, const kernel_set *k)
+{
+    const contract_step *c = &t->product;
+    const word_format dense = c->a.type == dnnl_u8 && c->b.type == dnnl_s8       ? WORD_4_BYTES
+                              : c->a.type == dnnl_bf16 && c->b.type == dnnl_bf16 ? WORD_2_BF16
+                                                                                 : WORD_F32;
+    t->format = is_byte(c->a.type) && is_byte(c->b.type) ? WORD_2_S16 : WORD_F32;
+    if (dense != WORD_F32 && k->multiply[dense] && t->method == IN_SLABS &&
+        is_contiguous_in_depth(c) && c->depth % elements_per_word(dense) == 0)
+        t->format = dense;
+    t->words = ceil_div(c->depth, elements_per_word(t->format));
+
+    const int64_t all = t->words * count_taps(c->spatial, c->spatial_rank);
+    t->slab_depth = (int)round_up(ceil_div(all, ceil_div(all, SLAB_DEPTH)), 8);
+    t->packs = t->format != WORD_F32 || c->b.type != dnnl_f32 || c->panel != k->kernel_columns ||
+               (c->b.strides[c->batch_rank] != c->panel && c->depth > 1);
+    for (int i = 0; i < c->spatial_rank; i++)
+        t->packs |= c->b.strides[c->batch_rank + 1 + i] % k->kernel_columns != 0;
+}
+
+/* Stores `count` words of depth. `high` is null where there is no second element. */
 static status plan_words(planner *p, step *copy, int64_t count, const view *low, const view *high,
                          const view *to)
 {
@@ -35,56 +73,62 @@ static status plan_words(planner *p, step *copy, int64_t count, const view *low,
     *program = (ir_program){0};
     e->view_count = 0;
     e->dims[e->rank - 1] = count;
-    ir_value word = ir_load(program, epilogue_add_view(e, low));
-    if (to->type == dnnl_s32) {
-        /* A pair of bytes is below 2^24, so floats compute its bits exactly. */
-        ir_value upper = ir_apply(program, IR_lt, word, ir_scalar(program, 0));
-        if (high)
-            upper = ir_apply(program, IR_add, upper, ir_load(program, epilogue_add_view(e, high)));
-        word = ir_apply(program, IR_linear, upper, ir_scalar(program, 1 << 16), word);
-    }
-    ir_store(program, epilogue_add_view(e, to), word);
+    /* A pair of bytes is below 2^24, so floats compute its bits exactly. */
+    const ir_value lower = ir_load(program, epilogue_add_view(e, low));
+    ir_value upper = high ? ir_load(program, epilogue_add_view(e, high)) : ir_scalar(program, 0);
+    if (low->type == dnnl_s8)
+        upper = ir_apply(program, IR_add, upper, ir_apply(program, IR_lt, lower, ir_scalar(program, 0)));
+    ir_store(program, epilogue_add_view(e, to),
+             ir_apply(program, IR_linear, upper, ir_scalar(program, 1 << 16), lower));
     return count ? plan_step(p, copy) : dnnl_success;
 }
 
-static bool needs_copy(const contract_task *t, int depth_axis)
+static status plan_pairs(planner *p, contract_task *t, const int64_t *dims, int rank)
 {
-    const contract_step *c = &t->product;
-    return c->a.type != dnnl_f32 || (c->a.strides[depth_axis] != 1 && c->depth > 1);
-}
-
-/* The extents of the words of `a`, without those along which it repeats. */
-static void find_copy_dims(const contract_task *t, const step *s, int64_t dims[MAX_RANK])
-{
-    int64_t b_dims[MAX_RANK];
-    contract_operand_dims(s, dims, b_dims);
-    for (int axis = 0; axis < s->epilogue.rank; axis++)
-        dims[axis] = t->product.a.strides[axis] ? dims[axis] : 1;
-    dims[s->epilogue.rank - 1] = t->product.depth;
-}
-
-static status plan_copy(planner *p, contract_task *t, const step *s)
-{
-    const int rank = s->epilogue.rank, last = rank - 1;
-    const int64_t depth = t->product.depth, paired = t->has_pairs ? t->elements / 2 : depth;
+    const int64_t paired = t->product.depth / 2;
     step copy = {STEP_MAP, {.rank = rank}};
-    int64_t *dims = copy.epilogue.dims;
-    find_copy_dims(t, s, dims);
+    memcpy(copy.epilogue.dims, dims, rank * sizeof *dims);
     view low = t->product.a, high = low;
-    view to = plan_scratch(p, t->has_pairs ? dnnl_s32 : dnnl_f32, product(dims, rank));
-    view_lay_out(&to, dims, rank);
-    for (int axis = 0; axis < last; axis++)
-        to.strides[axis] = low.strides[axis] ? to.strides[axis] : 0;
-    t->product.a = to;
-
-    high.offset += depth * low.strides[last];
+    view to = t->product.a = reserve_copy(p, dnnl_s32, &low, dims, rank);
+    high.offset += t->words * low.strides[rank - 1];
     TRY(plan_words(p, &copy, paired, &low, &high, &to));
-    low.offset += paired * low.strides[last];
+    low.offset += paired * low.strides[rank - 1];
     to.offset += paired;
-    return plan_words(p, &copy, depth - paired, &low, NULL, &to);
+    return plan_words(p, &copy, t->words - paired, &low, NULL, &to);
 }
 
-/* Large blocks read b least often. How rows are cut changes no sum, so threads may have a say. */
+static status plan_source(planner *p, contract_task *t, const step *s)
+{
+    contract_step *c = &t->product;
+    const int rank = s->epilogue.rank;
+    const bool copies = t->format == WORD_2_S16 ||
+                        (t->format == WORD_F32 && (c->a.type != dnnl_f32 || !is_contiguous_in_depth(c)));
+    if (!copies)
+        return offer_vectors(p);
+    int64_t dims[MAX_RANK], b_dims[MAX_RANK];
+    contract_operand_dims(s, dims, b_dims);
+    dims[rank - 1] = t->words;
+    TRY(check_copy_size(&c->a, dims, rank));
+    TRY(offer_vectors(p));
+    return t->format == WORD_2_S16 ? plan_pairs(p, t, dims, rank)
+                                   : plan_f32_copy(p, &c->a, dims, rank);
+}
+
+/* Wide blocks write the output in long runs, and serve where no sums need wait in memory. */
+static int64_t find_widest_block(const contract_task *t, const product_shape *shape)
+{
+    const bool has_one_slab = t->words * count_taps(t->product.spatial, t->product.spatial_rank) <=
+                                  t->slab_depth &&
+                              shape->k / t->product.depth <= MAX_SEGMENTS;
+    if (t->method == BY_SCALED_ROWS)
+        return TILE_SIZE;
+    if (t->method == IN_SLABS && t->ends_in_kernel && has_one_slab &&
+        shape->n % t->base.routines[0]->kernels.lanes == 0)
+        return min64(SLAB_SIZE / t->slab_depth, WIDEST_BLOCK) / BLOCK_COLUMNS * BLOCK_COLUMNS;
+    return BLOCK_COLUMNS;
+}
+
+/* Large blocks read b least often. How they are cut changes no sum, so threads may have a say. */
 static void cut_blocks(contract_task *t, const step *s)
 {
     const contract_step *c = &s->contract;
@@ -95,16 +139,19 @@ static void cut_blocks(contract_task *t, const step *s)
         last >= 0 && (c->a.strides[last] == 0 || strides[last] < strides[last + 1]);
     t->counts[2] = interleaves ? s->epilogue.dims[last] : 1;
     t->counts[0] = shape.batches / t->counts[2];
-    t->counts[3] = ceil_div(shape.n, PANEL);
 
-    const int64_t others = shape.batches * t->counts[3], threads = omp_get_max_threads();
-    int64_t blocks = ceil_div(shape.m, MAX_BLOCK_ROWS);
-    if (blocks * others < 8 * threads)
-        blocks = round_up(blocks, threads / gcd64(threads, others));
-    t->block_rows = (int)round_up(ceil_div(shape.m, blocks), KERNEL_ROWS);
-    t->counts[1] = ceil_div(shape.m, t->block_rows);
-    t->rows = shape.m;
-    t->columns = shape.n;
+    const int64_t threads = omp_get_max_threads();
+    int64_t down = ceil_div(shape.m, MAX_BLOCK_ROWS);
+    int64_t across = ceil_div(shape.n, find_widest_block(t, &shape));
+    across = max64(across, ceil_div(threads, shape.batches * down));
+    t->block.columns = (int)round_up(ceil_div(shape.n, across), BLOCK_COLUMNS);
+    t->counts[3] = ceil_div(shape.n, t->block.columns);
+
+    const int64_t others = shape.batches * t->counts[3];
+    if (down * others < 8 * threads)
+        down = round_up(down, threads / gcd64(threads, others));
+    t->block.rows = (int)round_up(ceil_div(shape.m, down), KERNEL_ROWS);
+    t->counts[1] = ceil_div(shape.m, t->block.rows);
     t->base.piece_count = product(t->counts, COUNT(t->counts));
     t->base.cost = (double)(shape.batches * shape.n) * (double)(shape.m + KERNEL_ROWS) *
                    ((double)shape.k / 4 + s->epilogue.program.node_count);
@@ -119,38 +166,33 @@ static bool only_stores_s32(const epilogue *e)
 static status create_epilogue(contract_task *t, const step *s)
 {
     epilogue e = s->epilogue;
-    t->keeps_integers = t->has_pairs && only_stores_s32(&e);
-    if (t->keeps_integers)
+    const bool sums_integers = t->format >= WORD_2_S16;
+    /* Such an epilogue only moves the sums' bits. */
+    t->has_integers = sums_integers && !only_stores_s32(&e);
+    if (sums_integers && !t->has_integers)
         e.views[e.program.nodes[1].index].type = dnnl_f32;
-    TRY(check_fits_f32(&e, ALLOWS_S32_LOADS | (t->has_pairs ? 0 : ALLOWS_S32_STORES)));
+    TRY(check_fits_f32(&e, ALLOWS_S32_LOADS | (sums_integers ? 0 : ALLOWS_S32_STORES)));
     const int first = s->contract.batch_rank;
     if (epilogue_merge_range(&e, first, e.rank - 1) == first)
         epilogue_insert_axis(&e, first);
-    return routine_create(&e, e.rank - 2, e.rank - 1, NULL, &t->base.routines[0]);
+    TRY(routine_create(&e, (routine_request){e.rank - 2, e.rank - 1}, &t->base.routines[0]));
+    t->ends_in_kernel = e.rank == first + 2 && routine_is_ending(t->base.routines[0]);
+    return dnnl_success;
 }
 
 static status plan_contract(planner *p, const step *s)
 {
+    TRY(check_operands(s));
     const contract_step *c = &s->contract;
-    const int rank = s->epilogue.rank;
-    contract_task t = {{.run_piece = contract_block}, *c, .elements = c->depth};
-    t.has_pairs = is_byte(c->a.type) && is_byte(c->b.type);
-    t.product.depth = t.has_pairs ? ceil_div(c->depth, 2) : c->depth;
-    TRY(check_operands(s, t.has_pairs));
-    int64_t dims[MAX_RANK];
-    find_copy_dims(&t, s, dims);
-    const bool copies = needs_copy(&t, rank - 1);
-    if (copies && product(dims, rank) > LARGEST_COPY)
-        return decline("converting %" PRId64 " elements takes too much memory",
-                       product(dims, rank));
+    const product_shape shape = contract_shape(s);
+    const kernel_set kernels = choose_kernels();
+    contract_task t = {{.run_piece = contract_block}, *c, .rows = shape.m, shape.n};
     memcpy(t.row_dims, s->epilogue.dims + c->batch_rank, (1 + c->spatial_rank) * sizeof(int64_t));
-    cut_blocks(&t, s);
-    t.takes_dots = t.rows <= MOST_DOT_ROWS && c->spatial_rank == 0 && c->depth >= LEAST_DOT_DEPTH &&
-                   c->b.strides[c->batch_rank] == 1 && !is_byte(c->b.type);
+    choose_method(&t);
+    choose_format(&t, &kernels);
     TRY(create_epilogue(&t, s));
-    status result = offer_vectors(p);
-    if (result == dnnl_success && copies)
-        result = plan_copy(p, &t, s);
+    cut_blocks(&t, s);
+    const status result = plan_source(p, &t, s);
     return add_vector_task(p, &t.base, sizeof t, result);
 }
 

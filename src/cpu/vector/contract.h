@@ -3,22 +3,81 @@
 
 #include "cpu/vector/vector.h"
 
-enum { MAX_BLOCK_ROWS = 48 * KERNEL_ROWS };
+enum {
+    MAX_BLOCK_ROWS = 48 * KERNEL_ROWS,
+    BLOCK_COLUMNS = 64, /* where sums wait in memory, unless the rows are few */
+    SLAB_DEPTH = 256,   /* the most words, so that a tile's rows of `a` stay in the first cache */
+    SLAB_SIZE = 128 * SLAB_DEPTH, /* the most words of b, which stay in the second */
+    MAX_SEGMENTS = 64,
+};
 
 typedef struct {
     vector_task base;
-    /* Here `a` holds words, contiguous along the depth, and the depth counts words. Of integers,
-     * word i is the pair of elements i and i + depth. */
-    contract_step product;
-    bool has_pairs;
-    bool keeps_integers; /* the epilogue only moves the sums' bits */
-    bool takes_dots;  /* it has too few rows to pay for turning b, whose columns are contiguous */
-    int64_t elements; /* of depth */
+    contract_step product; /* here `a` is contiguous along the depth */
+    word_format format;
+    /* For each tap. Of WORD_2_S16, word i holds elements i and i + words; else neighbours. */
+    int64_t words;
+    enum { IN_SLABS, BY_DOTS, BY_SCALED_ROWS } method;
+    int slab_depth;
+    bool packs;          /* b does not lie as the kernel reads it */
+    bool has_integers;   /* the sums must become floats */
+    bool ends_in_kernel; /* which follows the epilogue, where the columns fill whole vectors */
     int64_t row_dims[1 + MAX_SPATIAL_RANK], rows, columns;
-    int block_rows;
-    /* The pieces: [batches, blocks of rows, batches that lie side by side, panels]. */
+    extent block;
+    /* The pieces: [batches, blocks of rows, batches that lie side by side, blocks of columns]. */
     int64_t counts[4];
 } contract_task;
 
-/* Computes one block of rows by one panel of columns. */
+/* Computes one block of the output. */
 void contract_block(const vector_task *self, const buffer *buffers, int64_t piece);
+
+/* Rows of a block whose windows meet the padding with the same taps. */
+typedef struct {
+    int first, count;
+    int64_t corner[MAX_SPATIAL_RANK]; /* where tap 0 of one of them lies */
+} row_class;
+
+/* A block's rows, class by class. */
+typedef struct {
+    int numbers[MAX_BLOCK_ROWS];
+    int64_t offsets[MAX_BLOCK_ROWS]; /* in bytes, of tap 0 in the batch's `a` */
+    row_class classes[MAX_BLOCK_ROWS];
+    int class_count;
+} block_rows;
+
+void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out);
+
+/* Runs of bytes that will be needed soon. A few are prefetched before each call of the kernel. */
+typedef struct {
+    uintptr_t next;
+    int64_t pitch, bytes, runs_left, runs_per_call;
+} prefetch_list;
+
+prefetch_list list_prefetches(patch p, extent size, int calls);
+void prefetch_some(prefetch_list *l);
+
+/* A stretch of the depth, for the columns of one block. */
+typedef struct {
+    _Alignas(CACHE_LINE) float packed[SLAB_SIZE];
+    const contract_task *task;
+    const buffer *buffers;
+    int64_t b_offset, first_column; /* the offset is the batch's */
+    int columns;
+
+    const float *b;
+    int64_t panel_stride;
+    int depth, segment_count;
+    segment segments[MAX_SEGMENTS];                 /* each within one tap */
+    int64_t shifts[MAX_SEGMENTS][MAX_SPATIAL_RANK]; /* of that tap from tap 0 */
+
+    /* Where the next slab starts. */
+    int64_t tap[MAX_SPATIAL_RANK], taps_left, word;
+} slab;
+
+void slab_begin(slab *s, const contract_task *t, const buffer *buffers, const int64_t *index,
+                int columns);
+void slab_advance(slab *s);
+/* The segments that meet no padding in rows of this class, joined where they can be. */
+int slab_segments(const slab *s, const row_class *rows, segment *out);
+/* The weights from the next slab's start on. */
+patch slab_upcoming(const slab *s);

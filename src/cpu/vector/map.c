@@ -45,7 +45,8 @@ static status plan_map(planner *p, const step *s)
         fit_tile(e.dims[row_axis], e.dims[last], crossing < 0 ? TILE_SIZE : TRANSPOSED_COLUMNS);
     if (m.tile.rows > MAX_LANES && m.tile.rows < e.dims[row_axis])
         m.tile.rows -= m.tile.rows % MAX_LANES;
-    TRY(routine_create(&e, row_axis, last, NULL, &m.base.routines[0]));
+    const routine_request request = {row_axis, last, NULL, p->target.device->last_level_cache};
+    TRY(routine_create(&e, request, &m.base.routines[0]));
     count_vector_tiles(m.base.routines[0], m.tile, m.counts);
     m.base.piece_count = product(m.counts, e.rank);
     m.base.cost = (double)product(e.dims, e.rank) * e.program.node_count;

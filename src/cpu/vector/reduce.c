@@ -48,7 +48,7 @@ static void publish(reduction *x, int index)
     x->tile.reductions[index] = (sheet){known, t->totals == TOTAL_PER_ROW ? MAX_LANES : 0, is_flat};
 }
 
-static void fold(void *state, int index, const sheet *values)
+static void fold(void *state, int index, const chain *values)
 {
     reduction *x = state;
     const reduce_task *t = x->task;
@@ -109,7 +109,7 @@ static int pass_of(const reduce_task *t, const epilogue *e, const ir_node *node)
 }
 
 /* Columns follow the source's memory, whether that axis is kept or reduced. */
-static status create_passes(reduce_task *t, const epilogue *e)
+static status create_passes(reduce_task *t, const epilogue *e, size_t cache_size)
 {
     const int last = e->rank - 1, last_kept = t->kept_rank - 1;
     const int64_t *strides = e->views[0].strides;
@@ -127,7 +127,7 @@ static status create_passes(reduce_task *t, const epilogue *e)
         bool goals[IR_MAX_NODES];
         for (int n = 0; n < e->program.node_count; n++)
             goals[n] = pass_of(t, e, &e->program.nodes[n]) == pass;
-        TRY(routine_create(e, rows, columns, goals, &t->base.routines[pass]));
+        TRY(routine_create(e, (routine_request){rows, columns, goals, cache_size}, &t->base.routines[pass]));
     }
     count_vector_tiles(t->base.routines[0], t->tile, t->counts);
     t->base.piece_count = product(t->counts, t->kept_rank);
@@ -153,7 +153,7 @@ static status plan_reduce(planner *p, const step *s)
         t.reductions[i].phase = e.program.reductions[i].phase;
     }
     t.base.cost = (double)product(e.dims, e.rank) * e.program.node_count;
-    const status created = create_passes(&t, &e);
+    const status created = create_passes(&t, &e, p->target.device->last_level_cache);
     return add_vector_task(p, &t.base, sizeof t, created ? created : offer_vectors(p));
 }
 

@@ -44,11 +44,6 @@ patch routine_output(const routine *r, const buffer *buffers, const vector_tile 
     return patch_under(r, &r->code[r->length - 1].view, buffers, t);
 }
 
-static bool is_in_vectors(const kernel_set *k, const patch *p, extent size)
-{
-    return p->type == dnnl_f32 && p->across == 1 && (size.columns & (k->lanes - 1)) == 0;
-}
-
 /* The part of a tile that has to be worked on, if its rows or its columns are all alike. */
 static extent distinct(extent size, bool rows_differ, bool columns_differ)
 {
@@ -69,51 +64,107 @@ sheet fetch(const kernel_set *k, const patch *from, extent size, float *spare)
                                         : convert(k, from, size, spare);
 }
 
-static void look_ahead(const routine *r, const instruction *i, const buffer *buffers,
-                       const vector_tile *t, application *with)
+/* One run of a routine. */
+typedef struct {
+    const routine *routine;
+    const buffer *buffers;
+    const vector_tile *tile;
+    sheet *values; /* of each instruction */
+} frame;
+
+static lookahead aim(const frame *f, const instruction *i)
 {
-    const patch now = patch_under(r, &r->code[i->stream].view, buffers, t);
-    const int64_t size = dtype_size(now.type);
-    with->ahead.start =
-        (uintptr_t)now.start + size * (now.down ? t->size.rows * now.down : t->size.columns);
-    with->ahead.pitch = size * now.down;
-    with->ahead.step = size * r->kernels.lanes;
+    if (!i->ahead.parts)
+        return (lookahead){0};
+    const routine *r = f->routine;
+    const patch now = patch_under(r, &r->code[i->ahead.stream].view, f->buffers, f->tile);
+    const int64_t size = dtype_size(now.type), columns = f->tile->size.columns;
+    const int stride = (int)size * r->kernels.lanes / i->ahead.parts;
+    const int64_t next_tile = size * (now.down ? f->tile->size.rows * now.down : columns);
+    return (lookahead){(uintptr_t)now.start + next_tile +
+                           i->ahead.part * (unsigned)(size * columns) / i->ahead.parts,
+                       size * now.down, stride};
 }
 
-static sheet compute(const kernel_set *k, ir_op op, const application *with, extent size,
-                     float *out)
+/* The register for what an instruction computes from its operands, and how much of it to fill. */
+static sheet shape_result(const frame *f, const instruction *i, const float *home, extent *size)
 {
-    const sheet *const *x = with->operands;
-    const bool rows_differ = x[0]->pitch || x[1]->pitch || x[2]->pitch;
-    const bool is_flat = x[0]->is_flat && x[1]->is_flat && x[2]->is_flat;
-    size = distinct(size, rows_differ, !is_flat);
-    const sheet result = {out, rows_differ ? pitch_of(size.columns) : 0, is_flat};
-    k->apply(op, with, size, out, result.pitch);
+    bool rows_differ = false, columns_differ = false;
+    for (int j = 0; j < i->operand_count; j++) {
+        rows_differ |= f->values[i->operands[j]].pitch != 0;
+        columns_differ |= !f->values[i->operands[j]].is_flat;
+    }
+    *size = distinct(f->tile->size, rows_differ, columns_differ);
+    return (sheet){home, rows_differ ? pitch_of(size->columns) : 0, !columns_differ};
+}
+
+static void bind_chain(const frame *f, const instruction *i, chain *c)
+{
+    c->count = i->operand_count;
+    for (int j = 0; j < c->count; j++)
+        c->links[j] = (chain_link){i->links[j], f->values[i->operands[j]]};
+    c->ahead = aim(f, i);
+}
+
+static sheet run_chain(const frame *f, const instruction *i, float *home)
+{
+    chain c;
+    extent size;
+    bind_chain(f, i, &c);
+    const sheet result = shape_result(f, i, home, &size);
+    f->routine->kernels.follow(&c, size, home, result.pitch, false);
     return result;
 }
 
-static bool compute_in_place(const routine *r, const buffer *buffers, const vector_tile *t,
-                             const application *with)
+static void run_store(const frame *f, const instruction *i, float *home)
 {
-    const patch to = routine_output(r, buffers, t);
-    if (!is_in_vectors(&r->kernels, &to, t->size))
-        return false;
-    r->kernels.apply(r->code[r->length - 2].op, with, distinct(t->size, to.down, true), to.start,
-                     to.down);
-    return true;
+    const routine *r = f->routine;
+    const patch to = patch_under(r, &i->view, f->buffers, f->tile);
+    const extent size = distinct(f->tile->size, to.down, to.across);
+    if (is_in_vectors(&r->kernels, &to, size)) {
+        chain c;
+        bind_chain(f, i, &c);
+        r->kernels.follow(&c, size, to.start, to.down, r->streams);
+    } else {
+        const sheet values =
+            i->operand_count > 1 ? run_chain(f, i, home) : f->values[i->operands[0]];
+        r->kernels.store(&to, size, &values);
+    }
+}
+
+/* Returns whether it has done the routine's store too. */
+static bool run_formula(const frame *f, int n, float *home)
+{
+    const routine *r = f->routine;
+    const instruction *i = &r->code[n];
+    const application with = {
+        {&f->values[i->operands[0]], &f->values[i->operands[1]], &f->values[i->operands[2]]},
+        aim(f, i)};
+    if (r->ends_in_place && n == r->length - 2) {
+        const patch to = routine_output(r, f->buffers, f->tile);
+        if (is_in_vectors(&r->kernels, &to, f->tile->size)) {
+            r->kernels.apply(i->op, &with, distinct(f->tile->size, to.down, true), to.start,
+                             to.down);
+            return true;
+        }
+    }
+    extent size;
+    f->values[n] = shape_result(f, i, home, &size);
+    r->kernels.apply(i->op, &with, size, home, f->values[n].pitch);
+    return false;
 }
 
 void routine_run(const routine *r, const buffer *buffers, const vector_tile *t)
 {
-    const kernel_set *k = &r->kernels;
-    _Alignas(64) float registers[r->register_count][t->size.rows * pitch_of(t->size.columns)];
+    _Alignas(CACHE_LINE) float registers[r->register_count]
+                                        [t->size.rows * pitch_of(t->size.columns)];
     sheet values[r->length];
+    const frame f = {r, buffers, t, values};
     for (int n = 0; n < r->length; n++) {
         const instruction *i = &r->code[n];
-        const sheet *x = &values[i->operands[0]];
-        application with = {{x, &values[i->operands[1]], &values[i->operands[2]]},
-                            {(uintptr_t)values}};
+        float *const home = registers[i->home];
         patch memory;
+        chain folded;
         switch (i->op) {
         case IR_INPUT:
             values[n] = i->index < IR_MAX_INPUTS ? t->inputs[i->index]
@@ -124,22 +175,56 @@ void routine_run(const routine *r, const buffer *buffers, const vector_tile *t)
             break;
         case IR_LOAD:
             memory = patch_under(r, &i->view, buffers, t);
-            values[n] = (i->must_copy ? convert : fetch)(k, &memory, t->size, registers[i->home]);
+            values[n] = (i->must_copy ? convert : fetch)(&r->kernels, &memory, t->size, home);
             break;
         case IR_STORE:
-            memory = patch_under(r, &i->view, buffers, t);
-            k->store(&memory, distinct(t->size, memory.down, memory.across), x);
+            run_store(&f, i, home);
             break;
         case IR_REDUCE:
-            t->fold(t->state, i->index, x);
+            bind_chain(&f, i, &folded);
+            t->fold(t->state, i->index, &folded);
             values[n] = t->reductions[i->index];
             break;
+        case OP_CHAIN:
+            values[n] = run_chain(&f, i, home);
+            break;
         default:
-            if (i->prefetches)
-                look_ahead(r, i, buffers, t, &with);
-            if (r->ends_in_place && n == r->length - 2 && compute_in_place(r, buffers, t, &with))
+            if (run_formula(&f, n, home))
                 return;
-            values[n] = compute(k, i->op, &with, t->size, registers[i->home]);
         }
+    }
+}
+
+bool routine_is_ending(const routine *r)
+{
+    const instruction *store = &r->code[r->length - 1];
+    for (const instruction *i = r->code; i < store; i++) {
+        const bool is_plain_load = i->op == IR_LOAD && i->view.type == dnnl_f32;
+        const int64_t across = is_plain_load ? i->view.strides[r->column_axis] : -1;
+        if (i->op != IR_INPUT && i->op != IR_SCALAR && across != 1 &&
+            (across != 0 || i->view.strides[r->row_axis] != 0))
+            return false;
+    }
+    for (int j = 0; j < store->operand_count; j++) {
+        const instruction *operand = &r->code[store->operands[j]];
+        const bool is_input = operand->op == IR_INPUT;
+        if (j == 0 ? !is_input || operand->index != 0 : is_input && store->links[j] < LINK_RELU)
+            return false;
+    }
+    return store->view.type == dnnl_f32 && store->view.strides[r->column_axis] == 1;
+}
+
+void append_ending(const routine *r, const buffer *buffers, const vector_tile *t,
+                   float spare[MAX_LINKS][MAX_LANES], chain *c)
+{
+    const instruction *store = &r->code[r->length - 1];
+    for (int j = 1; j < store->operand_count; j++) {
+        const instruction *i = &r->code[store->operands[j]];
+        sheet operand = {i->lanes, .is_flat = true};
+        if (i->op == IR_LOAD) {
+            const patch memory = patch_under(r, &i->view, buffers, t);
+            operand = fetch(&r->kernels, &memory, t->size, spare[j]);
+        }
+        chain_append(c, store->links[j], operand);
     }
 }

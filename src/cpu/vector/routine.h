@@ -4,16 +4,23 @@
 
 #include "cpu/kernels/kernels.h"
 #include "driver/driver.h"
-#include "ir/epilogue.h"
+#include "ir/plan.h"
 
 enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES };
 
+/* An instruction is a leaf, a formula, or a chain. Chains end in a register, a fold or a store. */
+enum { OP_CHAIN = UINT8_MAX };
+
 typedef struct {
-    uint8_t op, index, operands[3];
-    uint8_t home;    /* the register that holds the result */
-    bool prefetches; /* a formula: the next tile of the view of instruction `stream` */
-    uint8_t stream;
+    uint8_t op, index;
+    uint8_t operand_count, operands[MAX_LINKS]; /* of a formula, or of each link */
+    uint8_t links[MAX_LINKS];
+    uint8_t home;   /* the register that holds the result */
     bool must_copy; /* a load that a store could overwrite before it is used */
+    /* It prefetches this one of so many parts of the next tile of an instruction's view. */
+    struct {
+        uint8_t stream, part, parts;
+    } ahead;
     union {
         view view;
         float lanes[MAX_LANES]; /* of a scalar */
@@ -26,6 +33,7 @@ typedef struct {
     int64_t dims[MAX_RANK];
     int length, register_count;
     bool ends_in_place; /* the last formula may write straight to the only store's memory */
+    bool streams;       /* its results would leave the cache before anything read them */
     instruction code[];
 } routine;
 
@@ -37,7 +45,7 @@ typedef struct {
     sheet inputs[IR_MAX_INPUTS], reductions[IR_MAX_REDUCTIONS];
     /* Is given the operand of each reduction among the routine's goals. If the routine goes on to
      * use the result, this must put it in `reductions`. */
-    void (*fold)(void *state, int reduction, const sheet *values);
+    void (*fold)(void *state, int reduction, const chain *values);
     void *state;
 } vector_tile;
 
@@ -45,14 +53,31 @@ typedef struct {
 enum { ALLOWS_S32_LOADS = 1 << 0, ALLOWS_S32_STORES = 1 << 1 };
 status check_fits_f32(const epilogue *e, unsigned allowances);
 
-/* `goals` marks the stores and reductions to carry out, and null means all stores. Other
- * reductions are read from the tile. Free the result with free(). */
-status routine_create(const epilogue *e, int row_axis, int column_axis, const bool *goals,
-                      routine **out);
+typedef struct {
+    int row_axis, column_axis;
+    /* The stores and reductions to carry out; null means all stores. Other reductions are read from
+     * the tile. */
+    const bool *goals;
+    /* Unless 0, the bytes of cache. A program that touches more streams its results. */
+    size_t cache_size;
+} routine_request;
+
+/* Free the result with free(). */
+status routine_create(const epilogue *e, routine_request request, routine **out);
+/* The last step of routine_create(). */
+void assign_prefetches(routine *r);
+
 void routine_run(const routine *r, const buffer *buffers, const vector_tile *t);
 
 /* What its last store writes. */
 patch routine_output(const routine *r, const buffer *buffers, const vector_tile *t);
+
+/* Whether it is one chain from input 0 to memory, which a kernel could follow as it computes that
+ * input: all of it is f32, and lies in vectors or is flat. */
+bool routine_is_ending(const routine *r);
+/* Appends the links after the input, for a tile of any size whose columns fill whole vectors. */
+void append_ending(const routine *r, const buffer *buffers, const vector_tile *t,
+                   float spare[MAX_LINKS][MAX_LANES], chain *c);
 
 /* The largest tile of at most `widest` columns, evened out over the extents that it must cover. */
 extent fit_tile(int64_t rows, int64_t columns, int widest);
@@ -64,6 +89,11 @@ void place_tile(const routine *r, extent full, const int64_t *which, vector_tile
 patch patch_of(const view *v, const buffer *buffers, int64_t offset, int64_t down, int64_t across);
 /* The elements as floats: where they are if that will do, and else converted in `spare`. */
 sheet fetch(const kernel_set *k, const patch *from, extent size, float *spare);
+
+static inline bool is_in_vectors(const kernel_set *k, const patch *p, extent size)
+{
+    return p->type == dnnl_f32 && p->across == 1 && (size.columns & (k->lanes - 1)) == 0;
+}
 
 static inline int pitch_of(int columns)
 {

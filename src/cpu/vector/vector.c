@@ -1,26 +1,62 @@
 /* The task that all vector implementations share. */
 #include "cpu/vector/vector.h"
 
+#include "core/integers.h"
 #include "cpu/team.h"
 
+#include <omp.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Below this cost, waking other threads takes longer than it saves. */
 static const double SMALL_WORK = 1 << 17;
 
+/* A thread claims about this many runs of its own pieces. */
+enum { CLAIMS = 32, MOST_SHARES = 256 };
+
+typedef struct {
+    _Alignas(CACHE_LINE) _Atomic int64_t next;
+    int64_t end;
+} share;
+
+/* Each thread works through a stretch of its own, whose operands stay in its cache. Then it helps
+ * the others, since a core that is shared or smaller falls behind. */
+static void run_in_team(const vector_task *t, const buffer *buffers)
+{
+    const int count = (int)min64(min64(omp_get_max_threads(), MOST_SHARES), t->piece_count);
+    const int64_t least = t->piece_count / count, rest = t->piece_count % count;
+    const int64_t claim = max64(least / CLAIMS, 1);
+    share shares[count];
+    for (int i = 0; i < count; i++) {
+        atomic_init(&shares[i].next, i * least + min64(i, rest));
+        shares[i].end = (i + 1) * least + min64(i + 1, rest);
+    }
+#pragma omp parallel
+    {
+        for (int i = 0, own = omp_get_thread_num(); i < count; i++) {
+            share *s = &shares[(own + i) % count];
+            while (atomic_load_explicit(&s->next, memory_order_relaxed) < s->end) {
+                const int64_t first = atomic_fetch_add_explicit(&s->next, claim, memory_order_relaxed);
+                for (int64_t piece = first; piece < min64(first + claim, s->end); piece++)
+                    t->run_piece(t, buffers, piece);
+            }
+        }
+        end_streaming();
+    }
+}
+
 static status run_pieces(const task *self, const queue *q, const buffer *buffers)
 {
     (void)q;
     const vector_task *t = (const vector_task *)self;
-    if (t->piece_count == 1 || t->cost < SMALL_WORK || !may_lead_team()) {
+    if (t->piece_count > 1 && t->cost >= SMALL_WORK && may_lead_team()) {
+        run_in_team(t, buffers);
+    } else {
         for (int64_t piece = 0; piece < t->piece_count; piece++)
             t->run_piece(t, buffers, piece);
-        return dnnl_success;
+        end_streaming();
     }
-#pragma omp parallel for schedule(static)
-    for (int64_t piece = 0; piece < t->piece_count; piece++)
-        t->run_piece(t, buffers, piece);
     return dnnl_success;
 }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "cpu/vector/routine.h"
-#include "ir/plan.h"
 
 extern const implementation vector_map, vector_reduce, vector_window, vector_contract;
 
@@ -25,3 +24,10 @@ status offer_vectors(planner *p);
 /* Adds a copy of the `size` bytes of a task, unless `so_far` is a failure, which it passes on. It
  * takes over the routines either way. */
 status add_vector_task(planner *p, vector_task *t, size_t size, status so_far);
+
+/* An operand that the kernels cannot read as it lies is copied to scratch memory. `dims` loses the
+ * axes along which it repeats, the last excepted. */
+status check_copy_size(const view *v, int64_t *dims, int rank);
+view reserve_copy(planner *p, dtype type, const view *v, const int64_t *dims, int rank);
+/* Replaces `v` by a row-major copy in f32. */
+status plan_f32_copy(planner *p, view *v, const int64_t *dims, int rank);

@@ -1,112 +1,145 @@
-/* Pooling and depthwise convolution. A tile is a run of positions along the last spatial axis, by
- * channels. Each tap counts for the rows at which it lies inside the source. */
+/* Pooling and depthwise convolution, in both directions. A tile is a stretch of the last spatial
+ * axis, by channels. The kernel takes each run of its positions that have the same taps. */
 #include "core/integers.h"
 #include "cpu/plain.h"
 #include "cpu/vector/vector.h"
 
-#include <math.h>
-
-enum { WINDOW_COLUMNS = 256 };
+enum { WINDOW_COLUMNS = 256, EXACT_IN_F32 = 1 << 24 };
 
 typedef struct {
     vector_task base;
     window_step window;
-    bool counts_taps;
+    bool has_second_input, only_stores;
+    /* Along each axis, from one tap that counts to the next. */
+    struct {
+        int64_t tap, position;
+    } steps[MAX_SPATIAL_RANK];
     extent tile;
     int64_t counts[MAX_RANK];
 } window_task;
 
-/* Taps wait here to be folded together, as long as they are read where they are. */
+/* Along one axis, the taps that count for an output. So many outputs, itself first, have the same
+ * ones: neighbours, or in a transposed window, those that lie a stride apart. */
 typedef struct {
-    _Alignas(64) float folded[TILE_SIZE];
-    float converted[TILE_SIZE], converted_weights[WINDOW_COLUMNS];
-    tap_list waiting;
-} window_tile;
+    int64_t first_tap, position, count, repeats;
+} reach;
 
-/* `tap` is an index into the weights. False if no row of the tile reads the source there. */
-static bool add_tap(const window_task *job, const buffer *buffers, const vector_tile *t,
-                    const int64_t *tap, window_tile *out)
+static reach reach_forward(const sliding_axis *a, int64_t output)
+{
+    const int64_t start = output * a->stride - a->padding;
+    const int64_t room = a->extent - 1 - start - (a->taps - 1) * a->dilation;
+    if (start >= 0 && room >= 0)
+        return (reach){0, start, a->taps, room / a->stride + 1};
+    const int64_t first = start < 0 ? ceil_div(-start, a->dilation) : 0;
+    const int64_t end = min64(a->taps, ceil_div(a->extent - start, a->dilation));
+    return (reach){first, start + first * a->dilation, max64(end - first, 0), 1};
+}
+
+static reach reach_back(const sliding_axis *a, int64_t output, int64_t period, int64_t back)
+{
+    int64_t tap = 0;
+    const int64_t padded = output + a->padding, tries = min64(period, a->taps);
+    while (tap < tries && (padded - tap * a->dilation) % a->stride != 0)
+        tap++;
+    if (tap == tries)
+        return (reach){.repeats = INT64_MAX};
+    const int64_t position = (padded - tap * a->dilation) / a->stride;
+    const int64_t all = ceil_div(a->taps - tap, period);
+    const int64_t first = position < a->extent ? 0 : (position - a->extent) / back + 1;
+    const int64_t end = position < 0 ? 0 : min64(all, position / back + 1);
+    return (reach){tap + first * period, position - first * back, max64(end - first, 0),
+                   end - first == all ? a->extent - position : 1};
+}
+
+/* Moves the windows to their first tap along axis `i`, and returns how many outputs are alike. */
+static int64_t settle_axis(const window_task *job, int i, int64_t output, window_rows *rows,
+                           int64_t offsets[2])
 {
     const window_step *w = &job->window;
-    const kernel_set *k = &job->base.routines[0]->kernels;
-    const int last = w->spatial_rank, channel = last + 1;
-    const sliding_axis *a = &w->spatial[last - 1];
-    int64_t source[MAX_SPATIAL_RANK + 2] = {t->index[0]};
-    if (!locate_tap(w->spatial, last - 1, t->index + 1, tap + 1, source + 1))
-        return false;
-    const int64_t start = t->index[last] * a->stride + tap[last] * a->dilation - a->padding;
-    const int64_t first = start < 0 ? ceil_div(-start, a->stride) : 0;
-    const int64_t end = min64(t->size.rows, ceil_div(a->extent - start, a->stride));
-    if (first >= end)
-        return false;
-    source[last] = start + first * a->stride;
-    source[channel] = t->index[channel];
-
-    const extent size = {(int)(end - first), t->size.columns};
-    const patch values =
-        patch_of(&w->source, buffers, view_offset_at(&w->source, source, channel + 1),
-                 w->source.strides[last] * a->stride, w->source.strides[channel]);
-    tap_rows *added = &out->waiting.taps[out->waiting.count++];
-    *added = (tap_rows){fetch(k, &values, size, out->converted), .first = (int)first, (int)end};
-    if (w->fold == WINDOW_WEIGHTED_SUM) {
-        const patch weights =
-            patch_of(&w->weights, buffers, view_offset_at(&w->weights, tap, channel + 1), 0,
-                     w->weights.strides[channel]);
-        added->weights = fetch(k, &weights, size, out->converted_weights);
+    const sliding_axis *a = &w->spatial[i];
+    const int64_t tap_step = job->steps[i].tap, position_step = job->steps[i].position;
+    const reach r = w->is_transposed ? reach_back(a, output, tap_step, -position_step)
+                                     : reach_forward(a, output);
+    const int64_t source = w->source.strides[1 + i], weights = w->weights.strides[1 + i];
+    const int64_t later_taps = count_taps(a + 1, w->spatial_rank - 1 - i);
+    const bool follows_source = w->fold == WINDOW_WINNERS_SUM;
+    rows->taps[MAX_SPATIAL_RANK - w->spatial_rank + i] =
+        (tap_run){r.count, position_step * source,
+                  (follows_source ? position_step : tap_step) * weights, tap_step * later_taps};
+    if (r.count) {
+        offsets[0] += r.position * source;
+        offsets[1] += (follows_source ? r.position : r.first_tap) * weights;
+        rows->first_number += r.first_tap * later_taps;
     }
-    return true;
+    return r.repeats;
 }
 
-static void fold_waiting(const kernel_set *k, extent size, window_tile *x)
-{
-    if (x->waiting.count == 0)
-        return;
-    k->fold_taps(&x->waiting, size, x->folded, pitch_of(size.columns));
-    x->waiting.start = (sheet){x->folded, pitch_of(size.columns)};
-    x->waiting.count = 0;
-}
+/* Where a tile's two inputs go. The second is a sheet of winners, or a flat one of counts. */
+typedef struct {
+    float *folded, *second;
+    int64_t pitch;
+} window_results;
 
-static void fill(float *out, int vectors, float value)
+static void fold_tile(const window_task *job, const buffer *buffers, const vector_tile *t,
+                      window_results out)
 {
-    for (int i = 0; i < vectors * MAX_LANES; i++)
-        out[i] = value;
+    const window_step *w = &job->window;
+    const int last = w->spatial_rank - 1, channel = last + 2;
+    const bool has_winners = w->fold == WINDOW_WINNERS_SUM;
+    window_rows line = {w->fold, .taps = {{1}, {1}, {1}}};
+    int64_t outer[2] = {
+        w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
+        w->weights.offset + (has_winners ? t->index[0] * w->weights.strides[0] : 0) +
+            t->index[channel]};
+    for (int i = 0; i < last; i++)
+        settle_axis(job, i, t->index[1 + i], &line, outer);
+
+    const int64_t stride = w->spatial[last].stride, spacing = w->is_transposed ? stride : 1;
+    const int64_t down = w->is_transposed ? 1 : stride;
+    for (int64_t phase = 0; phase < min64(spacing, t->size.rows); phase++)
+        for (int64_t row = phase, count; row < t->size.rows; row += count * spacing) {
+            window_rows run = line;
+            int64_t offsets[2] = {outer[0], outer[1]};
+            count = min64(settle_axis(job, last, t->index[1 + last] + row, &run, offsets),
+                          ceil_div(t->size.rows - row, spacing));
+            run.source =
+                patch_of(&w->source, buffers, offsets[0], down * w->source.strides[1 + last], 1);
+            if (w->weights.type)
+                run.weights = patch_of(&w->weights, buffers, offsets[1],
+                                       has_winners ? w->weights.strides[1 + last] : 0, 1);
+            const int64_t taps = run.taps[0].count * run.taps[1].count * run.taps[2].count;
+            run.first_number = taps ? run.first_number : 0;
+            if (job->has_second_input && w->fold == WINDOW_MAX)
+                run.winners = out.second + row * out.pitch;
+            else if (job->has_second_input)
+                for (int64_t i = row * MAX_LANES; i < (row + count) * MAX_LANES; i++)
+                    out.second[i] = (float)taps;
+            job->base.routines[0]->kernels.fold_windows(&run, (extent){(int)count, t->size.columns},
+                                                        out.folded + row * out.pitch,
+                                                        spacing * out.pitch);
+        }
 }
 
 static void fold_windows(const vector_task *self, const buffer *buffers, int64_t piece)
 {
     const window_task *job = (const window_task *)self;
-    const window_step *w = &job->window;
     const routine *r = self->routines[0];
-    int64_t which[MAX_RANK], tap[MAX_SPATIAL_RANK + 2] = {0};
+    int64_t which[MAX_RANK];
     unravel(piece, job->counts, r->rank, which);
     vector_tile t;
     place_tile(r, job->tile, which, &t);
 
-    window_tile x; /* too large to clear whole */
-    _Alignas(64) float identity[MAX_LANES];
-    x.waiting.op = w->fold == WINDOW_MAX ? IR_max : w->fold == WINDOW_SUM ? IR_add : IR_mul;
-    x.waiting.start = (sheet){identity, .is_flat = true};
-    x.waiting.count = 0;
-    _Alignas(64) float inside[TILE_SIZE];
-
-    t.inputs[1] = (sheet){inside, MAX_LANES, true};
-    fill(identity, 1, w->fold == WINDOW_MAX ? -INFINITY : 0);
-    fill(inside, job->counts_taps ? t.size.rows : 0, 0);
-    tap[r->column_axis] = t.index[r->column_axis];
-    const int64_t taps = count_taps(w->spatial, w->spatial_rank);
-    for (int64_t flat = 0; flat < taps; flat++) {
-        unravel_tap(flat, w->spatial, w->spatial_rank, tap + 1);
-        if (!add_tap(job, buffers, &t, tap, &x))
-            continue;
-        const tap_rows *added = &x.waiting.taps[x.waiting.count - 1];
-        for (int i = added->first * MAX_LANES; job->counts_taps && i < added->end * MAX_LANES; i++)
-            inside[i]++;
-        if (x.waiting.count == MAX_TAPS || added->values.at == x.converted ||
-            added->weights.at == x.converted_weights)
-            fold_waiting(&r->kernels, t.size, &x);
+    const patch output = routine_output(r, buffers, &t);
+    if (job->only_stores && is_in_vectors(&r->kernels, &output, t.size)) {
+        fold_tile(job, buffers, &t, (window_results){output.start, NULL, output.down});
+        return;
     }
-    fold_waiting(&r->kernels, t.size, &x);
-    t.inputs[0] = x.waiting.start;
+    _Alignas(CACHE_LINE) float folded[TILE_SIZE], second[TILE_SIZE];
+    const int pitch = pitch_of(t.size.columns);
+    fold_tile(job, buffers, &t, (window_results){folded, second, pitch});
+    t.inputs[0] = (sheet){folded, pitch};
+    t.inputs[1] =
+        job->window.fold == WINDOW_MAX ? (sheet){second, pitch} : (sheet){second, MAX_LANES, true};
     routine_run(r, buffers, &t);
 }
 
@@ -115,34 +148,74 @@ static bool is_exact_in_f32(const view *v)
     return kernels_convert(v->type) && v->type != dnnl_s32;
 }
 
-static status plan_window(planner *p, const step *s)
+static status check_window(const window_step *w, bool uses_numbers)
 {
-    const window_step *w = &s->window;
-    const epilogue *e = &s->epilogue;
-    const bool has_second_input = ir_has(&e->program, IR_INPUT, 1);
-    if (window_resamples(w) || w->is_transposed || w->spatial_rank == 0)
-        return decline("the window does not slide forward");
-    if (w->fold == WINDOW_MAX && has_second_input)
-        return decline("the step records which tap holds the maximum");
+    if (window_resamples(w) || w->spatial_rank == 0)
+        return decline("the window does not slide");
     if (!is_exact_in_f32(&w->source))
         return decline("the source is %s", dtype_name(w->source.type));
     if (w->fold == WINDOW_WEIGHTED_SUM && !is_exact_in_f32(&w->weights))
         return decline("the weights are %s", dtype_name(w->weights.type));
-    const int channel = e->rank - 1;
-    if (e->dims[channel] > 1 && (!w->source.strides[channel] ||
-                                 (w->fold == WINDOW_WEIGHTED_SUM && !w->weights.strides[channel])))
-        return decline("an operand repeats along the channels");
-    TRY(check_fits_f32(e, ALLOWS_S32_LOADS));
+    if (uses_numbers && count_taps(w->spatial, w->spatial_rank) > EXACT_IN_F32)
+        return decline("f32 would round the numbers of the taps");
+    return dnnl_success;
+}
 
-    window_task t = {{.run_piece = fold_windows}, *w, has_second_input};
+/* The kernel reads contiguous channels, and converts the source alone. */
+static status plan_operand(planner *p, const step *s, view *v, bool is_source, bool needs_f32)
+{
+    const window_step *w = &s->window;
+    const int channel = s->epilogue.rank - 1;
+    const bool has_positions = is_source || w->fold == WINDOW_WINNERS_SUM;
+    int64_t dims[MAX_RANK] = {has_positions ? s->epilogue.dims[0] : 1};
+    for (int i = 0; i < w->spatial_rank; i++)
+        dims[1 + i] = has_positions ? w->spatial[i].extent : w->spatial[i].taps;
+    dims[channel] = s->epilogue.dims[channel];
+    if ((v->type == dnnl_f32 || !needs_f32) && (v->strides[channel] == 1 || dims[channel] == 1))
+        return dnnl_success;
+    TRY(check_copy_size(v, dims, channel + 1));
+    return plan_f32_copy(p, v, dims, channel + 1);
+}
+
+static status plan_operands(planner *p, const step *s, window_step *w, bool uses_numbers)
+{
+    TRY(offer_vectors(p));
+    TRY(plan_operand(p, s, &w->source, true, uses_numbers));
+    if (w->fold == WINDOW_WEIGHTED_SUM || w->fold == WINDOW_WINNERS_SUM)
+        return plan_operand(p, s, &w->weights, false, true);
+    w->weights = (view){0};
+    return dnnl_success;
+}
+
+static status plan_window(planner *p, const step *s)
+{
+    const window_step *w = &s->window;
+    const epilogue *e = &s->epilogue;
+    window_task t = {{.run_piece = fold_windows}, *w, ir_has(&e->program, IR_INPUT, 1)};
+    const bool uses_numbers =
+        w->fold == WINDOW_WINNERS_SUM || (w->fold == WINDOW_MAX && t.has_second_input);
+    TRY(check_window(w, uses_numbers));
+    TRY(check_fits_f32(e, ALLOWS_S32_LOADS));
+    for (int i = 0; i < w->spatial_rank; i++) {
+        const sliding_axis *a = &w->spatial[i];
+        const int64_t common = gcd64(a->stride, a->dilation);
+        t.steps[i].tap = w->is_transposed ? a->stride / common : 1;
+        t.steps[i].position = w->is_transposed ? -a->dilation / common : a->dilation;
+    }
+
+    const int channel = e->rank - 1;
     t.tile = fit_tile(e->dims[channel - 1], e->dims[channel],
-                      w->source.strides[channel] == 1 ? WINDOW_COLUMNS : MAX_LANES);
-    TRY(routine_create(e, channel - 1, channel, NULL, &t.base.routines[0]));
-    count_vector_tiles(t.base.routines[0], t.tile, t.counts);
+                      epilogue_output(e)->strides[channel] == 1 ? WINDOW_COLUMNS : MAX_LANES);
+    TRY(routine_create(e, (routine_request){channel - 1, channel}, &t.base.routines[0]));
+    const routine *r = t.base.routines[0];
+    t.only_stores = routine_is_ending(r) && r->code[r->length - 1].operand_count == 1 &&
+                    !t.has_second_input;
+    count_vector_tiles(r, t.tile, t.counts);
     t.base.piece_count = product(t.counts, e->rank);
     t.base.cost = (double)product(e->dims, e->rank) *
                   (double)(count_taps(w->spatial, w->spatial_rank) + e->program.node_count);
-    return add_vector_task(p, &t.base, sizeof t, offer_vectors(p));
+    const status result = plan_operands(p, s, &t.window, uses_numbers);
+    return add_vector_task(p, &t.base, sizeof t, result);
 }
 
 const implementation vector_window = {STEP_WINDOW, "vector_window", plan_window};

@@ -1,0 +1,73 @@
+/* One row times weights as they lie, for products too thin to pay for packing them. */
+
+enum { SCALED_ROWS = 8 };
+
+INLINE void dot_as(dtype type, const float *a, patch b, extent size, float *sums)
+{
+    floats totals[DOT_COLUMNS] = {0};
+    const char *starts[DOT_COLUMNS];
+    for (int j = 0; j < DOT_COLUMNS; j++)
+        starts[j] = element_at(type, &b, 0, j < size.columns ? j : 0);
+    int64_t k = 0;
+    for (; k + LANES <= size.rows; k += LANES) {
+        UNROLL
+        for (int j = 0; j < DOT_COLUMNS; j++)
+            totals[j] += floats_at(a + k) * decode(type, starts[j] + k * size_of(type));
+    }
+    const int rest = (int)(size.rows - k);
+    UNROLL
+    for (int j = 0; j < DOT_COLUMNS; j++) {
+        if (rest)
+            totals[j] += gather(dnnl_f32, (const char *)(a + k), 1, rest) *
+                         gather(type, starts[j] + k * size_of(type), 1, rest);
+        sums[j] = fold_lanes(IR_add, totals[j]);
+    }
+}
+
+INLINE void add_rows(dtype type, int rows, const float *a, patch b, int columns, float *sums)
+{
+    floats factors[SCALED_ROWS];
+    UNROLL
+    for (int k = 0; k < rows; k++)
+        factors[k] = splat(a[k]);
+    for (int column = 0; column < columns; column += LANES) {
+        floats sum = splat(0);
+        UNROLL
+        for (int k = 0; k < rows; k++) {
+            const char *p = (char *)b.start + (k * b.down + column) * size_of(type);
+            sum += factors[k] * (column + LANES <= columns ? decode(type, p)
+                                                           : gather(type, p, 1, columns - column));
+        }
+        *(floats *)(sums + column) += sum;
+    }
+}
+
+INLINE void add_scaled_rows_as(dtype type, const float *a, patch b, extent size, float *sums)
+{
+    int k = 0;
+    for (; k + SCALED_ROWS <= size.rows; k += SCALED_ROWS)
+        add_rows(type, SCALED_ROWS, a + k, (patch){element_at(type, &b, k, 0), type, b.down},
+                 size.columns, sums);
+    for (; k < size.rows; k++)
+        add_rows(type, 1, a + k, (patch){element_at(type, &b, k, 0)}, size.columns, sums);
+}
+
+static void dot(const float *a, const patch *b, extent size, float *sums)
+{
+    if (b->type == dnnl_f32)
+        dot_as(dnnl_f32, a, *b, size, sums);
+    else if (b->type == dnnl_f16)
+        dot_as(dnnl_f16, a, *b, size, sums);
+    else
+        dot_as(dnnl_bf16, a, *b, size, sums);
+}
+
+static void add_scaled_rows(const float *a, const patch *b, extent size, float *sums)
+{
+    if (b->type == dnnl_f32)
+        add_scaled_rows_as(dnnl_f32, a, *b, size, sums);
+    else if (b->type == dnnl_f16)
+        add_scaled_rows_as(dnnl_f16, a, *b, size, sums);
+    else
+        add_scaled_rows_as(dnnl_bf16, a, *b, size, sums);
+}

@@ -1,0 +1,137 @@
+/* The windows of pooling and of depthwise convolution, for a few positions and vectors at once. */
+
+enum { WINDOW_ROWS = 4, WINDOW_VECTORS = 2 };
+
+/* The constants of a loop. `lanes` is less than LANES only in a block of one vector. */
+typedef struct {
+    window_fold fold;
+    bool finds_winners;
+    dtype type;
+    int rows, vectors, lanes;
+} window_form;
+
+typedef struct {
+    floats folded[WINDOW_ROWS * WINDOW_VECTORS], winners[WINDOW_ROWS * WINDOW_VECTORS];
+} window_block;
+
+INLINE floats window_operand(window_form form, dtype type, const patch *p, int64_t offset, int i)
+{
+    const char *at = (char *)p->start + (offset + i % form.vectors * LANES) * size_of(type);
+    return form.lanes == LANES ? decode(type, at) : gather(type, at, 1, form.lanes);
+}
+
+// NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself.
+INLINE void fold_tap(window_form form, const window_rows *w, tap_run at, window_block *b)
+{
+    const floats number = splat((float)at.number);
+    UNROLL
+    for (int i = 0; i < form.rows * form.vectors; i++) {
+        const int row = i / form.vectors;
+        const floats x =
+            window_operand(form, form.type, &w->source, at.source + row * w->source.down, i);
+        floats *folded = &b->folded[i];
+        if (form.finds_winners) {
+            const integers wins = (x > *folded) | ((x != x) & (*folded == *folded));
+            *folded = blend(wins, x, *folded);
+            b->winners[i] = blend(wins, number, b->winners[i]);
+        } else if (form.fold == WINDOW_WEIGHTED_SUM) {
+            *folded += x * window_operand(form, dnnl_f32, &w->weights, at.weights, i);
+        } else if (form.fold == WINDOW_WINNERS_SUM) {
+            const floats winner =
+                window_operand(form, dnnl_f32, &w->weights, at.weights + row * w->weights.down, i);
+            *folded += blend(winner == number, x, splat(0));
+        } else {
+            *folded = combine(form.fold == WINDOW_MAX ? IR_max : IR_add, *folded, x);
+        }
+    }
+}
+// NOLINTEND(misc-redundant-expression)
+
+INLINE void next_tap(tap_run *at, const tap_run *run)
+{
+    *at = (tap_run){at->count + 1, at->source + run->source, at->weights + run->weights,
+                    at->number + run->number};
+}
+
+INLINE tap_run restart(tap_run at)
+{
+    at.count = 0;
+    return at;
+}
+
+INLINE void fold_window_block(window_form form, const window_rows *w, int row, int column,
+                              float *out, int64_t pitch)
+{
+    window_block b;
+    UNROLL
+    for (int i = 0; i < form.rows * form.vectors; i++) {
+        b.folded[i] = splat(form.fold == WINDOW_MAX ? -INFINITY : 0);
+        b.winners[i] = splat((float)w->first_number);
+    }
+    const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
+                           w->first_number};
+    for (tap_run z = first; z.count < w->taps[0].count; next_tap(&z, &w->taps[0]))
+        for (tap_run y = restart(z); y.count < w->taps[1].count; next_tap(&y, &w->taps[1]))
+            for (tap_run x = restart(y); x.count < w->taps[2].count; next_tap(&x, &w->taps[2]))
+                fold_tap(form, w, x, &b);
+    UNROLL
+    for (int i = 0; i < form.rows * form.vectors; i++) {
+        const int64_t place = (row + i / form.vectors) * pitch + column + i % form.vectors * LANES;
+        *(floats *)(out + place) = b.folded[i];
+        if (form.finds_winners)
+            *(floats *)(w->winners + place) = b.winners[i];
+    }
+}
+
+/* Takes the columns that fill whole vectors. */
+INLINE void fold_window_rows(window_form form, const window_rows *w, int row, int columns,
+                             float *out, int64_t pitch)
+{
+    int column = 0;
+    for (form.vectors = WINDOW_VECTORS; column + WINDOW_VECTORS * LANES <= columns;
+         column += WINDOW_VECTORS * LANES)
+        fold_window_block(form, w, row, column, out, pitch);
+    form.vectors = 1;
+    if (column + LANES <= columns)
+        fold_window_block(form, w, row, column, out, pitch);
+}
+
+INLINE void fold_windows_as(window_form form, const window_rows *w, extent size, float *out,
+                            int64_t pitch)
+{
+    int row = 0;
+    form.lanes = LANES;
+    form.rows = form.finds_winners ? 2 : WINDOW_ROWS;
+    for (; form.type == dnnl_f32 && row + form.rows <= size.rows; row += form.rows)
+        fold_window_rows(form, w, row, size.columns, out, pitch);
+    for (form.rows = 1; row < size.rows; row++)
+        fold_window_rows(form, w, row, size.columns, out, pitch);
+    form.vectors = 1;
+    form.lanes = size.columns % LANES;
+    for (row = 0; row < size.rows && form.lanes; row++)
+        fold_window_block(form, w, row, size.columns - form.lanes, out, pitch);
+}
+
+INLINE void fold_windows_of(dtype type, window_rows w, extent size, float *out, int64_t pitch)
+{
+    if (w.fold == WINDOW_WEIGHTED_SUM)
+        fold_windows_as((window_form){WINDOW_WEIGHTED_SUM, false, type}, &w, size, out, pitch);
+    else if (w.fold == WINDOW_SUM)
+        fold_windows_as((window_form){WINDOW_SUM, false, type}, &w, size, out, pitch);
+    else if (w.fold == WINDOW_MAX && !w.winners)
+        fold_windows_as((window_form){WINDOW_MAX, false, type}, &w, size, out, pitch);
+    else if (type == dnnl_f32 && w.fold == WINDOW_MAX)
+        fold_windows_as((window_form){WINDOW_MAX, true, type}, &w, size, out, pitch);
+    else if (type == dnnl_f32)
+        fold_windows_as((window_form){WINDOW_WINNERS_SUM, false, type}, &w, size, out, pitch);
+}
+
+/* Where winners are found or used, the source must be f32. */
+static void fold_windows(const window_rows *w, extent size, float *out, int64_t pitch)
+{
+#define X(name)                        \
+    if (w->source.type == dnnl_##name) \
+        fold_windows_of(dnnl_##name, *w, size, out, pitch);
+    X(f32) X(f16) X(bf16) X(s8) X(u8)
+#undef X
+}

@@ -1,0 +1,164 @@
+/* Walks through a product's taps and depth. A slab of b is packed, unless it lies so already. */
+#include "core/integers.h"
+#include "cpu/vector/contract.h"
+
+#include <string.h>
+
+/* Rows of b are packed a few at a time, so that each is read from memory once. */
+enum { PACKED_ROWS = 32, WIDEST_PANEL = 64 };
+
+prefetch_list list_prefetches(patch p, extent size, int calls)
+{
+    const int64_t bytes = dtype_size(p.type);
+    const bool by_rows = p.across == 1;
+    const int64_t runs = by_rows ? size.rows : p.down == 1 ? size.columns : 0;
+    return (prefetch_list){(uintptr_t)p.start, bytes * (by_rows ? p.down : p.across),
+                           bytes * (by_rows ? size.columns : size.rows), runs,
+                           ceil_div(runs, calls)};
+}
+
+void prefetch_some(prefetch_list *l)
+{
+    for (int64_t i = 0; i < l->runs_per_call && l->runs_left;
+         i++, l->runs_left--, l->next += l->pitch)
+        for (int64_t byte = 0; byte < l->bytes; byte += CACHE_LINE)
+            prefetch(l->next + byte);
+}
+
+void slab_begin(slab *s, const contract_task *t, const buffer *buffers, const int64_t *index,
+                int columns)
+{
+    const contract_step *c = &t->product;
+    s->task = t;
+    s->buffers = buffers;
+    s->b_offset = view_offset_at(&c->b, index, c->batch_rank);
+    s->first_column = index[t->base.routines[0]->column_axis];
+    s->columns = columns;
+    memset(s->tap, 0, sizeof s->tap);
+    s->taps_left = count_taps(c->spatial, c->spatial_rank);
+    s->word = 0;
+}
+
+/* Which element of the depth is at `place` in a word. */
+static int64_t element_of(const contract_task *t, int64_t word, int place)
+{
+    return t->format == WORD_2_S16 ? word + place * t->words
+                                   : word * elements_per_word(t->format) + place;
+}
+
+static int64_t offset_in_panel(const slab *s, int64_t word, int place)
+{
+    const contract_step *c = &s->task->product;
+    const int64_t *strides = c->b.strides + c->batch_rank;
+    int64_t offset = element_of(s->task, word, place) * strides[0];
+    for (int i = 0; i < c->spatial_rank; i++)
+        offset += s->tap[i] * strides[1 + i];
+    return offset;
+}
+
+/* One element of each word from `word` on, in the slab's tap. */
+static patch weights_at(const slab *s, int64_t word, int place, int64_t column)
+{
+    const contract_step *c = &s->task->product;
+    const int64_t *strides = c->b.strides + c->batch_rank;
+    return patch_of(&c->b, s->buffers,
+                    s->b_offset + offset_in_panel(s, word, place) +
+                        column_offset(c, s->first_column + column),
+                    element_of(s->task, 1, 0) * strides[0], strides[1 + c->spatial_rank]);
+}
+
+patch slab_upcoming(const slab *s)
+{
+    /* After the last slab, the same thread most likely goes on to the next columns. */
+    return weights_at(s, s->word, 0, s->taps_left ? 0 : s->columns);
+}
+
+static void pack_words(const slab *s, int64_t word, int column, extent size, float *out)
+{
+    const contract_task *t = s->task;
+    const kernel_set *k = &t->base.routines[0]->kernels;
+    const int width = k->kernel_columns;
+    for (int place = 0; place < elements_per_word(t->format); place++) {
+        _Alignas(CACHE_LINE) float values[PACKED_ROWS * WIDEST_PANEL];
+        const patch from = weights_at(s, word, place, column);
+        if (t->format == WORD_F32) {
+            k->load(&from, size, out, width);
+            return;
+        }
+        size.rows -= element_of(t, word + size.rows - 1, place) >= t->product.depth;
+        k->load(&from, size, values, width);
+        k->insert(t->format, place, values, size.rows * width, out);
+    }
+}
+
+/* Packs the next `depth` words, after those that the slab has. */
+static void pack(slab *s, int depth)
+{
+    const contract_step *c = &s->task->product;
+    const int width = s->task->base.routines[0]->kernels.kernel_columns;
+    const bool is_turned = s->task->format == WORD_F32 && c->b.strides[c->batch_rank] == 1;
+    const int at_once = is_turned ? depth : PACKED_ROWS;
+    for (int k = 0; k < depth; k += at_once)
+        for (int column = 0; column < s->columns; column += width)
+            pack_words(s, s->word + k, column,
+                       (extent){(int)min64(at_once, depth - k), (int)min64(width, s->columns - column)},
+                       s->packed + column * s->task->slab_depth + (s->depth + k) * width);
+}
+
+static void next_tap(slab *s)
+{
+    const contract_step *c = &s->task->product;
+    s->word = 0;
+    s->taps_left--;
+    for (int i = c->spatial_rank - 1; i >= 0 && ++s->tap[i] == c->spatial[i].taps; i--)
+        s->tap[i] = 0;
+}
+
+void slab_advance(slab *s)
+{
+    const contract_task *t = s->task;
+    const contract_step *c = &t->product;
+    const int width = t->base.routines[0]->kernels.kernel_columns, size = dtype_size(c->a.type);
+    s->panel_stride = t->packs ? width * t->slab_depth : c->panel_stride;
+    s->b = t->packs ? s->packed
+                    : (float *)s->buffers[c->b.slot].handle + s->b_offset +
+                          column_offset(c, s->first_column);
+    s->depth = s->segment_count = 0;
+    while (s->taps_left && s->depth < t->slab_depth && s->segment_count < MAX_SEGMENTS) {
+        int64_t *shifts = s->shifts[s->segment_count];
+        segment *run = &s->segments[s->segment_count++];
+        *run = (segment){s->word * 4, t->packs ? s->depth : offset_in_panel(s, s->word, 0) / width,
+                         min64(t->slab_depth - s->depth, t->words - s->word)};
+        for (int i = 0; i < c->spatial_rank; i++) {
+            shifts[i] = s->tap[i] * c->spatial[i].dilation;
+            run->a += shifts[i] * c->a.strides[c->batch_rank + 1 + i] * size;
+        }
+        if (t->packs)
+            pack(s, (int)run->depth);
+        s->depth += (int)run->depth;
+        s->word += run->depth;
+        if (s->word == t->words)
+            next_tap(s);
+    }
+}
+
+int slab_segments(const slab *s, const row_class *rows, segment *out)
+{
+    const contract_step *c = &s->task->product;
+    segment *end = out;
+    for (int n = 0; n < s->segment_count; n++) {
+        bool is_inside = true;
+        for (int i = 0; i < c->spatial_rank; i++)
+            is_inside &=
+                (uint64_t)(rows->corner[i] + s->shifts[n][i]) < (uint64_t)c->spatial[i].extent;
+        const segment *next = &s->segments[n];
+        if (!is_inside)
+            continue;
+        if (end > out && next->a == end[-1].a + end[-1].depth * 4 &&
+            next->b == end[-1].b + end[-1].depth)
+            end[-1].depth += next->depth;
+        else
+            *end++ = *next;
+    }
+    return (int)(end - out);
+}

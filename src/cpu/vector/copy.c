@@ -1,0 +1,37 @@
+/* Copies of operands, in the form that the kernels read. */
+#include "core/integers.h"
+#include "cpu/vector/vector.h"
+
+#include <string.h>
+
+enum { LARGEST_COPY = 1 << 28 }; /* in 32-bit words */
+
+status check_copy_size(const view *v, int64_t *dims, int rank)
+{
+    for (int axis = 0; axis < rank - 1; axis++)
+        dims[axis] = v->strides[axis] ? dims[axis] : 1;
+    if (product(dims, rank) > LARGEST_COPY)
+        return decline("converting %" PRId64 " elements takes too much memory", product(dims, rank));
+    return dnnl_success;
+}
+
+view reserve_copy(planner *p, dtype type, const view *v, const int64_t *dims, int rank)
+{
+    view copy = plan_scratch(p, type, product(dims, rank));
+    view_lay_out(&copy, dims, rank);
+    for (int axis = 0; axis < rank - 1; axis++)
+        copy.strides[axis] = v->strides[axis] ? copy.strides[axis] : 0;
+    copy.strides[rank - 1] = 1;
+    return copy;
+}
+
+status plan_f32_copy(planner *p, view *v, const int64_t *dims, int rank)
+{
+    step copy = {STEP_MAP, {.rank = rank}};
+    epilogue *e = &copy.epilogue;
+    memcpy(e->dims, dims, rank * sizeof *dims);
+    const ir_value element = ir_load(&e->program, epilogue_add_view(e, v));
+    *v = reserve_copy(p, dnnl_f32, v, dims, rank);
+    ir_store(&e->program, epilogue_add_view(e, v), element);
+    return plan_step(p, &copy);
+}
