@@ -24,6 +24,18 @@ static void read_names(device_info *device)
     fclose(file);
 }
 
+/* What one core reaches, or 0. sysconf() adds up the caches of all of a processor's dies. */
+static size_t read_cache_size(void)
+{
+    FILE *file = fopen("/sys/devices/system/cpu/cpu0/cache/index3/size", "re");
+    if (!file)
+        return 0;
+    char kibibytes[32];
+    const size_t size = fgets(kibibytes, sizeof kibibytes, file) ? strtoul(kibibytes, NULL, 10) : 0;
+    fclose(file);
+    return size << 10;
+}
+
 static status host_find(found_devices *out)
 {
     *out = (found_devices){1, {{.is_cpu = true}}};
@@ -43,8 +55,7 @@ static status host_open(void *device, context **out)
     snprintf(d->driver_version, sizeof d->driver_version, "OpenMP %d", _OPENMP);
     d->compute_units = omp_get_num_procs();
     d->memory = d->largest_allocation = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    const long level3 = sysconf(_SC_LEVEL3_CACHE_SIZE);
-    d->last_level_cache = level3 > 0 ? level3 : 0;
+    d->last_level_cache = read_cache_size();
     d->is_cpu = d->reaches_system_memory = true;
     *out = c;
     return dnnl_success;

@@ -24,14 +24,6 @@ bool is_full_size(const epilogue *e, const view *v)
     return true;
 }
 
-bool is_constant_from(const epilogue *e, const view *v, int first)
-{
-    for (int axis = first; axis < e->rank; axis++)
-        if (e->dims[axis] > 1 && v->strides[axis] != 0)
-            return false;
-    return true;
-}
-
 int natural_width(const epilogue *e)
 {
     int64_t size = 0;

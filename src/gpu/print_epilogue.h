@@ -24,7 +24,5 @@ void print_epilogue(builder *b, const epilogue *e, const epilogue_style *style);
 int natural_width(const epilogue *e);
 /* Whether the view has an element of its own for every index. */
 bool is_full_size(const epilogue *e, const view *v);
-/* Whether the view has one element for all of the axes from `first` on. */
-bool is_constant_from(const epilogue *e, const view *v, int first);
 /* Defines NAME as the view's member of `operands` and `results`, with NAME_lanes and NAME_index. */
 void name_view(builder *b, const char *name, int index);

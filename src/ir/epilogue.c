@@ -77,6 +77,14 @@ const view *epilogue_output(const epilogue *e)
     return &e->views[node->index];
 }
 
+bool is_constant_from(const epilogue *e, const view *v, int first)
+{
+    for (int axis = first; axis < e->rank; axis++)
+        if (e->dims[axis] > 1 && v->strides[axis] != 0)
+            return false;
+    return true;
+}
+
 void epilogue_permute(epilogue *e, const int *order)
 {
     permute_entries(e->dims, order, e->rank);

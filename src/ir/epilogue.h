@@ -29,6 +29,8 @@ typedef struct {
 int epilogue_add_view(epilogue *e, const view *v);
 /* The view that the program's first store writes. */
 const view *epilogue_output(const epilogue *e);
+/* Whether the view has one element for all of the axes from `first` on. */
+bool is_constant_from(const epilogue *e, const view *v, int first);
 
 /* Axis order[i] becomes axis i. */
 void epilogue_permute(epilogue *e, const int *order);

@@ -68,8 +68,8 @@ typedef struct {
     int batch_rank, spatial_rank;
     sliding_axis spatial[MAX_SPATIAL_RANK];
     int64_t depth;
-    view a;           /* [batch..., row, position..., depth] */
-    view b;           /* [batch..., depth, tap..., column] */
+    view a; /* [batch..., row, position..., depth] */
+    view b; /* [batch..., depth, tap..., column] */
     /* Only for the CPU: unless `panel` is 0, b's columns lie in panels of so many, `panel_stride`
      * apart. The last panel is padded. */
     int64_t panel, panel_stride;

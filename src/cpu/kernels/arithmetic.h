@@ -3,25 +3,29 @@
 typedef float real;
 #include "cpu/kernels/elementary.h"
 
-/* A long formula waits for its own steps, unless those of a few vectors take turns. */
-enum { INTERLEAVED = 4, RUN = INTERLEAVED * LANES };
+/* A long formula waits for its own steps, unless those of two vectors take turns. */
+enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
 
 static void apply_runs(ir_op op, const float *x, const float *y, const float *z, int64_t runs,
                        const int64_t steps[3], float *to, lookahead ahead)
 {
     switch (op) {
-#define OPERANDS_1 x[lane]
-#define OPERANDS_2 x[lane], y[lane]
-#define OPERANDS_3 x[lane], y[lane], z[lane]
-#define X(name, operands)                                                         \
-    case IR_##name:                                                               \
-        for (; runs--; to += RUN, x += steps[0], y += steps[1], z += steps[2]) {  \
-            look_ahead(&ahead, 0, 0, INTERLEAVED);                                \
-            ahead.start += INTERLEAVED * ahead.step;                              \
-            EACH_LANE_OF_A_RUN                                                    \
-            for (int lane = 0; lane < RUN; lane++)                                \
-                to[lane] = formula_##name(OPERANDS_##operands);                   \
-        }                                                                         \
+#define OPERANDS_1(i) x[i]
+#define OPERANDS_2(i) x[i], y[i]
+#define OPERANDS_3(i) x[i], y[i], z[i]
+#define X(name, operands)                                                               \
+    case IR_##name:                                                                     \
+        for (; runs--; to += RUN, x += steps[0], y += steps[1], z += steps[2]) {        \
+            look_ahead(&ahead, 0, 0, INTERLEAVED);                                      \
+            ahead.start += INTERLEAVED * ahead.step;                                    \
+            _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++)                \
+            {                                                                           \
+                const float first = formula_##name(OPERANDS_##operands(lane));          \
+                const float second = formula_##name(OPERANDS_##operands(LANES + lane)); \
+                to[lane] = first;                                                       \
+                to[LANES + lane] = second;                                              \
+            }                                                                           \
+        }                                                                               \
         break;
         IR_FORMULAS(X) // NOLINT(bugprone-branch-clone): it does not see into OpenMP loops
 #undef X

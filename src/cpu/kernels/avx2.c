@@ -104,7 +104,6 @@ INLINE void read_part(floats *to, const void *from, int bytes)
 }
 
 #define write_part memcpy
-#define EACH_LANE_OF_A_RUN _Pragma("omp simd simdlen(32)")
 #define KERNEL_SET avx2_kernels
 #define KERNEL_SET_NAME "avx2"
 #include "cpu/kernels/set.h"

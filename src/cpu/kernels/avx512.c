@@ -76,7 +76,6 @@ INLINE void write_part(void *to, const floats *from, int bytes)
     _mm512_mask_storeu_epi8(to, UINT64_MAX >> (64 - bytes), (__m512i)*from);
 }
 
-#define EACH_LANE_OF_A_RUN _Pragma("omp simd simdlen(64)")
 #define KERNEL_SET avx512_kernels
 #define KERNEL_SET_NAME "avx512"
 #include "cpu/kernels/set.h"

@@ -6,6 +6,21 @@
 
 static const float LN2_HIGH = 0x1.62e4p-1F, LN2_LOW = 0x1.7f7d1cp-20F, LOG2_E = 1.44269504F;
 
+/* These two compare bits, which compilers turn into one instruction where a comparison of floats
+ * takes several. Of two floats with one sign, this is the nearer to zero; NaN is the farthest. */
+INLINE float nearer_zero(float x, float y)
+{
+    const unsigned x_bits = bits_of_float(x), y_bits = bits_of_float(y);
+    return float_of_bits(x_bits < y_bits ? x_bits : y_bits);
+}
+
+/* For low < 0 < high. NaN becomes one of them. */
+INLINE float within(float x, float low, float high)
+{
+    const int bits = (int)bits_of_float(nearer_zero(x, low)), most = (int)bits_of_float(high);
+    return float_of_bits(bits < most ? bits : most);
+}
+
 /* e^x is 2 * half_power * (1 + excess). */
 typedef struct {
     float half_power, excess;
@@ -15,17 +30,14 @@ INLINE split_exponential split_exp(float x)
 {
     /* Adding this leaves a whole number in the low bits, with the bias for half its power. */
     const float shifter = 0x1.8p23F + 126;
-    x = x < -87.3F ? -87.3F : x;
-    x = x > 89 ? 89 : x;
+    const unsigned if_nan = -(unsigned)(x != x); // NOLINT(misc-redundant-expression)
+    x = within(x, -87.3F, 89);
     const float shifted = x * LOG2_E + shifter, n = shifted - shifter;
-    const float r = x - n * LN2_HIGH - n * LN2_LOW;
-    float series = 1.0F / 5040;
-    series = series * r + 1.0F / 720;
-    series = series * r + 1.0F / 120;
-    series = series * r + 1.0F / 24;
-    series = series * r + 1.0F / 6;
-    series = series * r + 0.5F;
-    return (split_exponential){float_of_bits(bits_of_float(shifted) << 23), series * (r * r) + r};
+    const float r = x - n * LN2_HIGH - n * LN2_LOW, square = r * r;
+    const float series = (0.0013882518F * square + (0.00836653832F * r + 0.0416672004F)) * square +
+                         (0.166665435F * r + 0.499999982F);
+    return (split_exponential){float_of_bits(bits_of_float(shifted) << 23 | if_nan),
+                               series * square + r};
 }
 
 INLINE float lane_exp(float x)
@@ -70,26 +82,15 @@ INLINE float lane_log1p(float x)
     return lane_log(sum) + (x - (sum - 1)) / sum;
 }
 
-/* Of two floats with one sign, the one nearer to zero. NaN counts as the farthest. Compilers turn
- * this into one instruction, which they do not for a comparison of floats. */
-INLINE float nearer_zero(float x, float y)
-{
-    const unsigned x_bits = bits_of_float(x), y_bits = bits_of_float(y);
-    return float_of_bits(x_bits < y_bits ? x_bits : y_bits);
-}
-
 /* For a negative number, within 2e-7 of the result. */
 INLINE float rough_exp2(float x)
 {
     const float shifter = 0x1.8p23F + 127;
     x = nearer_zero(x, -127);
-    const float shifted = x + shifter, r = x - (shifted - shifter);
-    float series = 0.00132647263F;
-    series = series * r + 0.00967151301F;
-    series = series * r + 0.0555073375F;
-    series = series * r + 0.240222421F;
-    series = series * r + 0.693146978F;
-    return (series * r + 1) * float_of_bits(bits_of_float(shifted) << 23);
+    const float shifted = x + shifter, r = x - (shifted - shifter), square = r * r;
+    const float high =
+        (0.00132647263F * r + 0.00967151301F) * square + (0.0555073375F * r + 0.240222421F);
+    return (high * square + (0.693146978F * r + 1)) * float_of_bits(bits_of_float(shifted) << 23);
 }
 
 #define NORMAL_TAIL(t) rough_exp2(normal_tail_exponent(t))

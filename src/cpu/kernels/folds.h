@@ -32,7 +32,8 @@ INLINE float fold_lanes(ir_op op, floats x)
 }
 
 /* Folds the chain's values for a block into the strands, which they meet in turn. */
-INLINE void fold_block(ir_op op, const chain *c, int row, int column, extent size, floats *strands)
+INLINE void fold_block(ir_op op, const held_chain *c, int row, int column, extent size,
+                       floats *strands)
 {
     floats x[CHAINED_VECTORS];
     chained(c, row, column, size, x);
@@ -41,7 +42,7 @@ INLINE void fold_block(ir_op op, const chain *c, int row, int column, extent siz
         strands[i % STRANDS] = combine(op, strands[i % STRANDS], x[i]);
 }
 
-INLINE void fold_each_row(ir_op op, const chain *c, extent size, double *totals, int spacing)
+INLINE void fold_each_row(ir_op op, held_chain c, extent size, double *totals, int spacing)
 {
     static const int32_t numbers[MAX_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                8, 9, 10, 11, 12, 13, 14, 15};
@@ -50,12 +51,13 @@ INLINE void fold_each_row(ir_op op, const chain *c, extent size, double *totals,
     for (int row = 0; row < size.rows; row++) {
         int column = 0;
         for (; column + CHAINED_VECTORS * LANES <= size.columns; column += CHAINED_VECTORS * LANES)
-            fold_block(op, c, row, column, (extent){1, CHAINED_VECTORS}, strands);
+            fold_block(op, &c, row, column, (extent){1, CHAINED_VECTORS}, strands);
         for (; column < size.columns; column += LANES) {
             floats x;
-            chained(c, row, column, (extent){1, 1}, &x);
-            strands[0] = combine(
-                op, strands[0], blend(*(const integers *)numbers < size.columns - column, x, identity));
+            chained(&c, row, column, (extent){1, 1}, &x);
+            strands[0] =
+                combine(op, strands[0],
+                        blend(*(const integers *)numbers < size.columns - column, x, identity));
         }
         if (spacing == 0 && row + 1 < size.rows)
             continue;
@@ -67,7 +69,8 @@ INLINE void fold_each_row(ir_op op, const chain *c, extent size, double *totals,
 }
 
 /* `vectors` is 1 or STRANDS. */
-INLINE void fold_down(ir_op op, const chain *c, int rows, int column, int vectors, double *totals)
+INLINE void fold_down(ir_op op, const held_chain *c, int rows, int column, int vectors,
+                      double *totals)
 {
     const floats identity = splat(ir_identity(op));
     floats strands[STRANDS] = {identity, identity, identity, identity};
@@ -90,29 +93,36 @@ INLINE void fold_down(ir_op op, const chain *c, int rows, int column, int vector
     }
 }
 
-INLINE void fold_each_column(ir_op op, const chain *c, extent size, double *totals)
+INLINE void fold_each_column(ir_op op, held_chain c, extent size, double *totals)
 {
     int column = 0;
     for (; column + STRANDS * LANES <= size.columns; column += STRANDS * LANES)
-        fold_down(op, c, size.rows, column, STRANDS, totals);
+        fold_down(op, &c, size.rows, column, STRANDS, totals);
     for (; column < size.columns; column += LANES)
-        fold_down(op, c, size.rows, column, 1, totals);
+        fold_down(op, &c, size.rows, column, 1, totals);
 }
 
 static void fold_rows(ir_op op, const chain *c, extent size, double *totals, int spacing)
 {
-    if (op == IR_add)
-        fold_each_row(IR_add, c, size, totals, spacing);
-    else if (op == IR_max)
-        fold_each_row(IR_max, c, size, totals, spacing);
+    const int digits = spell_chain(c);
+    if (op == IR_add && digits == AS_IT_IS)
+        fold_each_row(IR_add, hold(AS_IT_IS, c), size, totals, spacing);
+    else if (op == IR_add && digits == DEVIATION)
+        fold_each_row(IR_add, hold(DEVIATION, c), size, totals, spacing);
+    else if (op == IR_add && digits == SQUARED_DEVIATION)
+        fold_each_row(IR_add, hold(SQUARED_DEVIATION, c), size, totals, spacing);
+    else if (op == IR_add)
+        fold_each_row(IR_add, hold(ANY_CHAIN, c), size, totals, spacing);
+    else if (op == IR_max && digits == AS_IT_IS)
+        fold_each_row(IR_max, hold(AS_IT_IS, c), size, totals, spacing);
     else
-        fold_each_row(op, c, size, totals, spacing);
+        fold_each_row(op, hold(ANY_CHAIN, c), size, totals, spacing);
 }
 
 static void fold_columns(ir_op op, const chain *c, extent size, double *totals)
 {
     if (op == IR_add)
-        fold_each_column(IR_add, c, size, totals);
+        fold_each_column(IR_add, hold(ANY_CHAIN, c), size, totals);
     else
-        fold_each_column(op, c, size, totals);
+        fold_each_column(op, hold(ANY_CHAIN, c), size, totals);
 }

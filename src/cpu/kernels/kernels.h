@@ -4,7 +4,14 @@
 
 #include "ir/step.h"
 
-enum { MAX_LANES = 16, KERNEL_ROWS = 6, DOT_COLUMNS = 4, MAX_LINKS = 12, CACHE_LINE = 64 };
+enum {
+    MAX_LANES = 16,
+    KERNEL_ROWS = 6,
+    DOT_COLUMNS = 4,
+    MAX_LINKS = 12,
+    MAX_FRESH_TAPS = 4,
+    CACHE_LINE = 64
+};
 
 typedef struct {
     int rows, columns;
@@ -76,6 +83,9 @@ typedef struct {
     patch weights; /* likewise, in f32; only winners differ by row */
     int64_t first_number;
     tap_run taps[MAX_SPATIAL_RANK];
+    /* Where the taps lie, from the first, that read what no earlier window has. */
+    int64_t fresh[MAX_FRESH_TAPS];
+    int fresh_count;
     float *winners; /* unless null, gets the number of each maximum's tap */
 } window_rows;
 
@@ -97,7 +107,7 @@ typedef struct {
  * kernel_columns. */
 typedef struct {
     const char *a;
-    const int64_t *row_offsets; /* in bytes */
+    const int64_t *row_offsets; /* in bytes; KERNEL_ROWS more follow, which are only prefetched */
     const int *rows;            /* which row of `out`, and of the ending's operands, each one is */
     const float *b;
     int64_t panel_stride;
@@ -106,7 +116,8 @@ typedef struct {
     const chain *ending;
     float *out;
     int64_t pitch;
-    /* The first panel prefetches from `start` on, by `step` for two words; the next a `pitch` on. */
+    /* The first panel prefetches from `start` on, by `step` for two words; the next a `pitch` on.
+     */
     lookahead ahead;
 } slab_product;
 

@@ -38,7 +38,8 @@ enum { VECTORS_PER_LINE = CACHE_LINE / sizeof(floats) };
 
 INLINE void look_ahead(const lookahead *ahead, int row, int column, int vectors)
 {
-    const uintptr_t first = ahead->start + row * ahead->pitch + column / LANES * ahead->step;
+    const uintptr_t first =
+        ahead->start + row * ahead->pitch + (unsigned)column / LANES * ahead->step;
     UNROLL
     for (int i = 0; i < vectors; i += VECTORS_PER_LINE)
         prefetch(first + i * ahead->step);

@@ -38,11 +38,14 @@ INLINE floats linked(link_op op, floats x, floats y)
 INLINE void follow_link_as(link_op op, bool is_flat, const sheet *y, block_place at, floats *x)
 {
     UNROLL
-    for (int i = 0; i < at.rows * at.vectors; i++) {
-        const int64_t column = is_flat ? 0 : at.column + (int64_t)(i % at.vectors * LANES);
-        x[i] = linked(op, x[i],
-                      op < LINK_RELU ? floats_at(y->at + at.row[i / at.vectors] * y->pitch + column)
-                                     : x[i]);
+    for (int row = 0; row < at.rows; row++) {
+        const floats *first =
+            op < LINK_RELU
+                ? (const floats *)(y->at + at.row[row] * y->pitch + (is_flat ? 0 : at.column))
+                : NULL;
+        UNROLL
+        for (int i = 0; i < at.vectors; i++, x++)
+            *x = linked(op, *x, op < LINK_RELU ? first[is_flat ? 0 : i] : *x);
     }
 }
 

@@ -45,11 +45,16 @@ INLINE void multiply_tile(word_format format, int rows, int vectors, const slab_
     const float *panel = p->b + column / PANEL * p->panel_stride + column % PANEL;
     uintptr_t ahead = p->ahead.start + column / PANEL * p->ahead.pitch;
     const int64_t ahead_step = p->ahead.step;
+    /* Each panel fetches two of the next tile's rows. */
+    const int64_t *coming = p->row_offsets + rows + column / PANEL % (KERNEL_ROWS / 2) * 2;
+    const uintptr_t next_a[2] = {(uintptr_t)p->a + coming[0], (uintptr_t)p->a + coming[1]};
     for (const segment *run = p->segments; run < p->segments + p->segment_count; run++) {
         const float *b = panel + run->b * PANEL;
         int64_t offset = run->a;
         const int64_t unrolled = offset + (run->depth & -UNROLLED_DEPTH) * 4;
         for (; offset != unrolled; offset += UNROLLED_DEPTH * 4, b += UNROLLED_DEPTH * PANEL) {
+            prefetch(next_a[0] + offset);
+            prefetch(next_a[1] + offset);
             prefetch(ahead);
             prefetch(ahead + ahead_step);
             ahead += 2 * ahead_step;

@@ -104,7 +104,6 @@ INLINE void narrow_8(void *p, integers x)
 
 #define read_part memcpy
 #define write_part memcpy
-#define EACH_LANE_OF_A_RUN _Pragma("omp simd simdlen(16)")
 #define KERNEL_SET portable_kernels
 #define KERNEL_SET_NAME "portable"
 #include "cpu/kernels/set.h"

@@ -116,10 +116,13 @@ INLINE void load_as(dtype type, patch from, extent size, float *out, int64_t pit
     for (int column = 0; column < size.columns && squared; column += LANES)
         for (int row = 0; row < squared; row += LANES) {
             floats square[LANES];
-            for (int i = 0; i < LANES; i++)
-                square[i] = column + i < size.columns
-                                ? decode(type, element_at(type, &from, row, column + i))
-                                : splat(0);
+            UNROLL
+            for (int i = 0; i < LANES; i++) {
+                const char *p =
+                    element_at(type, &from, row, column + i < size.columns ? column + i : column);
+                square[i] = decode(type, p);
+                prefetch((uintptr_t)p + size.rows * size_of(type));
+            }
             transpose(square, out + row * pitch + column, pitch);
         }
     const int whole = from.across == 1 ? size.columns / LANES * LANES : 0;
@@ -145,8 +148,11 @@ INLINE void store_as(dtype type, patch to, extent size, sheet values)
             for (int i = 0; i < LANES; i++)
                 square[i] = floats_at(sheet_at(&values, row + i, column));
             transpose(square, (float *)square, LANES);
-            for (int i = 0; i < LANES && column + i < size.columns; i++)
-                encode(type, element_at(type, &to, row, column + i), square[i]);
+            for (int i = 0; i < LANES && column + i < size.columns; i++) {
+                char *p = element_at(type, &to, row, column + i);
+                encode(type, p, square[i]);
+                prefetch((uintptr_t)p + size.rows * size_of(type));
+            }
         }
     const int whole = to.across == 1 ? size.columns / LANES * LANES : 0;
     for (int row = squared; row < size.rows; row++) {
@@ -184,7 +190,8 @@ static void insert(word_format format, int place, const float *values, int count
     const int bits = 32 / elements_per_word(format);
     for (int i = 0; i < count; i += LANES) {
         const floats x = floats_at(values + i);
-        const words top = format == WORD_2_BF16 ? (words)x : (words)nearest_integers(x) << (32 - bits);
+        const words top =
+            format == WORD_2_BF16 ? (words)x : (words)nearest_integers(x) << (32 - bits);
         words *word = (words *)(out + i);
         *word = top >> (32 - bits - place * bits) | (place ? *word : (words){0});
     }

@@ -1,6 +1,6 @@
 /* The windows of pooling and of depthwise convolution, for a few positions and vectors at once. */
 
-enum { WINDOW_ROWS = 4, WINDOW_VECTORS = 2 };
+enum { WINDOW_ROWS = 4, WINDOW_VECTORS = 2, VECTORS_OF_ONE_ROW = 4 };
 
 /* The constants of a loop. `lanes` is less than LANES only in a block of one vector. */
 typedef struct {
@@ -59,6 +59,16 @@ INLINE tap_run restart(tap_run at)
     return at;
 }
 
+INLINE void look_ahead_of_block(window_form form, uintptr_t start, int64_t pitch, int size)
+{
+    UNROLL
+    for (int i = 0; i < form.rows * form.vectors; i++)
+        if (i % form.vectors % VECTORS_PER_LINE == 0)
+            prefetch(start +
+                     ((2 * WINDOW_ROWS + i / form.vectors) * pitch + i % form.vectors * LANES) *
+                         size);
+}
+
 INLINE void fold_window_block(window_form form, const window_rows *w, int row, int column,
                               float *out, int64_t pitch)
 {
@@ -70,6 +80,11 @@ INLINE void fold_window_block(window_form form, const window_rows *w, int row, i
     }
     const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
                            w->first_number};
+    const int size = size_of(form.type);
+    for (int i = 0; i < w->fresh_count; i++)
+        look_ahead_of_block(form, (uintptr_t)w->source.start + (first.source + w->fresh[i]) * size,
+                            w->source.down, size);
+    look_ahead_of_block(form, (uintptr_t)(out + row * pitch + column), pitch, sizeof *out);
     for (tap_run z = first; z.count < w->taps[0].count; next_tap(&z, &w->taps[0]))
         for (tap_run y = restart(z); y.count < w->taps[1].count; next_tap(&y, &w->taps[1]))
             for (tap_run x = restart(y); x.count < w->taps[2].count; next_tap(&x, &w->taps[2]))
@@ -88,11 +103,10 @@ INLINE void fold_window_rows(window_form form, const window_rows *w, int row, in
                              float *out, int64_t pitch)
 {
     int column = 0;
-    for (form.vectors = WINDOW_VECTORS; column + WINDOW_VECTORS * LANES <= columns;
-         column += WINDOW_VECTORS * LANES)
+    form.vectors = form.rows == 1 ? VECTORS_OF_ONE_ROW : WINDOW_VECTORS;
+    for (; column + form.vectors * LANES <= columns; column += form.vectors * LANES)
         fold_window_block(form, w, row, column, out, pitch);
-    form.vectors = 1;
-    if (column + LANES <= columns)
+    for (form.vectors = 1; column + LANES <= columns; column += LANES)
         fold_window_block(form, w, row, column, out, pitch);
 }
 
@@ -112,18 +126,19 @@ INLINE void fold_windows_as(window_form form, const window_rows *w, extent size,
         fold_window_block(form, w, row, size.columns - form.lanes, out, pitch);
 }
 
-INLINE void fold_windows_of(dtype type, window_rows w, extent size, float *out, int64_t pitch)
+INLINE void fold_windows_of(dtype type, const window_rows *w, extent size, float *out,
+                            int64_t pitch)
 {
-    if (w.fold == WINDOW_WEIGHTED_SUM)
-        fold_windows_as((window_form){WINDOW_WEIGHTED_SUM, false, type}, &w, size, out, pitch);
-    else if (w.fold == WINDOW_SUM)
-        fold_windows_as((window_form){WINDOW_SUM, false, type}, &w, size, out, pitch);
-    else if (w.fold == WINDOW_MAX && !w.winners)
-        fold_windows_as((window_form){WINDOW_MAX, false, type}, &w, size, out, pitch);
-    else if (type == dnnl_f32 && w.fold == WINDOW_MAX)
-        fold_windows_as((window_form){WINDOW_MAX, true, type}, &w, size, out, pitch);
+    if (w->fold == WINDOW_WEIGHTED_SUM)
+        fold_windows_as((window_form){WINDOW_WEIGHTED_SUM, false, type}, w, size, out, pitch);
+    else if (w->fold == WINDOW_SUM)
+        fold_windows_as((window_form){WINDOW_SUM, false, type}, w, size, out, pitch);
+    else if (w->fold == WINDOW_MAX && !w->winners)
+        fold_windows_as((window_form){WINDOW_MAX, false, type}, w, size, out, pitch);
+    else if (type == dnnl_f32 && w->fold == WINDOW_MAX)
+        fold_windows_as((window_form){WINDOW_MAX, true, type}, w, size, out, pitch);
     else if (type == dnnl_f32)
-        fold_windows_as((window_form){WINDOW_WINNERS_SUM, false, type}, &w, size, out, pitch);
+        fold_windows_as((window_form){WINDOW_WINNERS_SUM, false, type}, w, size, out, pitch);
 }
 
 /* Where winners are found or used, the source must be f32. */
@@ -131,7 +146,7 @@ static void fold_windows(const window_rows *w, extent size, float *out, int64_t 
 {
 #define X(name)                        \
     if (w->source.type == dnnl_##name) \
-        fold_windows_of(dnnl_##name, *w, size, out, pitch);
+        fold_windows_of(dnnl_##name, w, size, out, pitch);
     X(f32) X(f16) X(bf16) X(s8) X(u8)
 #undef X
 }

@@ -6,7 +6,7 @@
 #include <omp.h>
 #include <string.h>
 
-enum { FEW_ROWS = 4, LEAST_STREAMED = 64, WIDEST_BLOCK = 512 };
+enum { FEW_ROWS = 8, LEAST_STREAMED = 64, WIDEST_BLOCK = 256 };
 
 static bool is_byte(dtype type)
 {
@@ -56,8 +56,6 @@ static void choose_format(contract_task *t, const kernel_set *k)
         t->format = dense;
     t->words = ceil_div(c->depth, elements_per_word(t->format));
 
-    const int64_t all = t->words * count_taps(c->spatial, c->spatial_rank);
-    t->slab_depth = (int)round_up(ceil_div(all, ceil_div(all, SLAB_DEPTH)), 8);
     t->packs = t->format != WORD_F32 || c->b.type != dnnl_f32 || c->panel != k->kernel_columns ||
                (c->b.strides[c->batch_rank] != c->panel && c->depth > 1);
     for (int i = 0; i < c->spatial_rank; i++)
@@ -77,7 +75,8 @@ static status plan_words(planner *p, step *copy, int64_t count, const view *low,
     const ir_value lower = ir_load(program, epilogue_add_view(e, low));
     ir_value upper = high ? ir_load(program, epilogue_add_view(e, high)) : ir_scalar(program, 0);
     if (low->type == dnnl_s8)
-        upper = ir_apply(program, IR_add, upper, ir_apply(program, IR_lt, lower, ir_scalar(program, 0)));
+        upper = ir_apply(program, IR_add, upper,
+                         ir_apply(program, IR_lt, lower, ir_scalar(program, 0)));
     ir_store(program, epilogue_add_view(e, to),
              ir_apply(program, IR_linear, upper, ir_scalar(program, 1 << 16), lower));
     return count ? plan_step(p, copy) : dnnl_success;
@@ -101,8 +100,9 @@ static status plan_source(planner *p, contract_task *t, const step *s)
 {
     contract_step *c = &t->product;
     const int rank = s->epilogue.rank;
-    const bool copies = t->format == WORD_2_S16 ||
-                        (t->format == WORD_F32 && (c->a.type != dnnl_f32 || !is_contiguous_in_depth(c)));
+    const bool copies =
+        t->format == WORD_2_S16 ||
+        (t->format == WORD_F32 && (c->a.type != dnnl_f32 || !is_contiguous_in_depth(c)));
     if (!copies)
         return offer_vectors(p);
     int64_t dims[MAX_RANK], b_dims[MAX_RANK];
@@ -114,18 +114,26 @@ static status plan_source(planner *p, contract_task *t, const step *s)
                                    : plan_f32_copy(p, &c->a, dims, rank);
 }
 
-/* Wide blocks write the output in long runs, and serve where no sums need wait in memory. */
-static int64_t find_widest_block(const contract_task *t, const product_shape *shape)
+/* Sets the depth of a slab, from the shapes alone, and returns the most columns of a block. */
+static int64_t shape_slabs(contract_task *t)
 {
-    const bool has_one_slab = t->words * count_taps(t->product.spatial, t->product.spatial_rank) <=
-                                  t->slab_depth &&
-                              shape->k / t->product.depth <= MAX_SEGMENTS;
-    if (t->method == BY_SCALED_ROWS)
-        return TILE_SIZE;
-    if (t->method == IN_SLABS && t->ends_in_kernel && has_one_slab &&
-        shape->n % t->base.routines[0]->kernels.lanes == 0)
+    const contract_step *c = &t->product;
+    if (t->method != IN_SLABS)
+        return t->method == BY_SCALED_ROWS ? TILE_SIZE : BLOCK_COLUMNS;
+    /* Few rows leave room for wide slabs, which read rows of b in long runs. */
+    int64_t columns = BLOCK_COLUMNS;
+    const bool lies_by_rows = !c->panel && c->b.strides[c->batch_rank + 1 + c->spatial_rank] == 1;
+    while (lies_by_rows && columns < min64(t->columns, 2 * WIDEST_BLOCK) &&
+           2 * columns * t->rows <= MAX_BLOCK_ROWS * BLOCK_COLUMNS)
+        columns *= 2;
+    const int64_t taps = count_taps(c->spatial, c->spatial_rank), depth = t->words * taps;
+    t->slab_depth = (int)round_up(ceil_div(depth, ceil_div(depth, SLAB_SIZE / columns)), 8);
+
+    /* So do sums that never wait in memory. Wide blocks write the output in long runs. */
+    if (t->ends_in_kernel && depth <= t->slab_depth && taps <= MAX_SEGMENTS &&
+        t->columns % t->base.routines[0]->kernels.lanes == 0)
         return min64(SLAB_SIZE / t->slab_depth, WIDEST_BLOCK) / BLOCK_COLUMNS * BLOCK_COLUMNS;
-    return BLOCK_COLUMNS;
+    return columns;
 }
 
 /* Large blocks read b least often. How they are cut changes no sum, so threads may have a say. */
@@ -141,8 +149,9 @@ static void cut_blocks(contract_task *t, const step *s)
     t->counts[0] = shape.batches / t->counts[2];
 
     const int64_t threads = omp_get_max_threads();
-    int64_t down = ceil_div(shape.m, MAX_BLOCK_ROWS);
-    int64_t across = ceil_div(shape.n, find_widest_block(t, &shape));
+    const bool has_fixed_costs = t->packs || c->spatial_rank;
+    int64_t down = ceil_div(shape.m, has_fixed_costs ? MAX_BLOCK_ROWS : MAX_BLOCK_ROWS / 2);
+    int64_t across = ceil_div(shape.n, shape_slabs(t));
     across = max64(across, ceil_div(threads, shape.batches * down));
     t->block.columns = (int)round_up(ceil_div(shape.n, across), BLOCK_COLUMNS);
     t->counts[3] = ceil_div(shape.n, t->block.columns);

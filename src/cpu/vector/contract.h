@@ -5,9 +5,8 @@
 
 enum {
     MAX_BLOCK_ROWS = 48 * KERNEL_ROWS,
-    BLOCK_COLUMNS = 64, /* where sums wait in memory, unless the rows are few */
-    SLAB_DEPTH = 256,   /* the most words, so that a tile's rows of `a` stay in the first cache */
-    SLAB_SIZE = 128 * SLAB_DEPTH, /* the most words of b, which stay in the second */
+    BLOCK_COLUMNS = 64,              /* where sums wait in memory, unless the rows are few */
+    SLAB_SIZE = 512 * BLOCK_COLUMNS, /* the most words of b, which stay in the second cache */
     MAX_SEGMENTS = 64,
 };
 
@@ -40,7 +39,7 @@ typedef struct {
 /* A block's rows, class by class. */
 typedef struct {
     int numbers[MAX_BLOCK_ROWS];
-    int64_t offsets[MAX_BLOCK_ROWS]; /* in bytes, of tap 0 in the batch's `a` */
+    int64_t offsets[MAX_BLOCK_ROWS + KERNEL_ROWS]; /* in bytes, of tap 0 in the batch's `a` */
     row_class classes[MAX_BLOCK_ROWS];
     int class_count;
 } block_rows;

@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* These could only prefetch a slab in bursts, for which the processor would wait. */
+enum { FEW_TILES = 4 };
+
 typedef struct {
     slab slab;
     _Alignas(CACHE_LINE) float sums[MAX_BLOCK_ROWS * BLOCK_COLUMNS];
@@ -16,8 +19,8 @@ typedef struct {
     const char *a;
     block_rows rows;
     extent size;
-    int pitch;         /* of the sums */
-    vector_tile tile;  /* starts at the first row that is not finished */
+    int pitch;        /* of the sums */
+    vector_tile tile; /* starts at the first row that is not finished */
     int finished_rows;
     prefetch_list next_b, next_output;
 } block;
@@ -49,9 +52,9 @@ static void finish_some(block *o, int whole_rows)
     if (whole_rows && whole_rows + KERNEL_ROWS - o->finished_rows <= group)
         return;
     finish(o, whole_rows);
-    o->next_output = list_prefetches(routine_output(o->epilogue, o->buffers, &o->tile),
-                                     (extent){group, o->size.columns},
-                                     (int)max64(group / KERNEL_ROWS, 1));
+    o->next_output =
+        list_prefetches(routine_output(o->epilogue, o->buffers, &o->tile),
+                        (extent){group, o->size.columns}, (int)max64(group / KERNEL_ROWS, 1));
 }
 
 /* Returns whether the kernel writes the output itself. */
@@ -84,12 +87,14 @@ static lookahead look_at_next_slab(block *o, int tiles)
     const patch next = slab_upcoming(&o->slab);
     const int64_t size = dtype_size(next.type), elements = elements_per_word(t->format);
     if (t->product.panel) {
-        const int64_t bytes = 2 * size * t->product.panel * (t->format == WORD_2_S16 ? 1 : elements);
+        const int64_t bytes =
+            2 * size * t->product.panel * (t->format == WORD_2_S16 ? 1 : elements);
         return (lookahead){(uintptr_t)next.start, t->product.panel_stride * size,
                            ceil_div(bytes, tiles)};
     }
     const int depth = (int)min64(t->slab_depth, t->words - o->slab.word);
-    o->next_b = list_prefetches(next, (extent){depth, o->size.columns}, tiles);
+    if (tiles > FEW_TILES)
+        o->next_b = list_prefetches(next, (extent){depth, o->size.columns}, tiles);
     return (lookahead){(uintptr_t)o};
 }
 

@@ -78,4 +78,6 @@ void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out
         }
         home->count += run->count;
     }
+    for (int i = 0; i < KERNEL_ROWS; i++)
+        out->offsets[count + i] = (end[-1].offset + (end[-1].count + i) * spacing) * size;
 }

@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-/* Rows of b are packed a few at a time, so that each is read from memory once. */
-enum { PACKED_ROWS = 32, WIDEST_PANEL = 64 };
+/* Rows of b are packed a few at a time, which is as many streams as processors prefetch. Words of
+ * several elements take longer to make than to fetch. */
+enum { STREAMED_ROWS = 8, PACKED_ROWS = 32, WIDEST_PANEL = 64 };
 
 prefetch_list list_prefetches(patch p, extent size, int calls)
 {
@@ -97,12 +98,15 @@ static void pack(slab *s, int depth)
     const contract_step *c = &s->task->product;
     const int width = s->task->base.routines[0]->kernels.kernel_columns;
     const bool is_turned = s->task->format == WORD_F32 && c->b.strides[c->batch_rank] == 1;
-    const int at_once = is_turned ? depth : PACKED_ROWS;
+    const int at_once = is_turned                     ? depth
+                        : s->task->format == WORD_F32 ? STREAMED_ROWS
+                                                      : PACKED_ROWS;
     for (int k = 0; k < depth; k += at_once)
         for (int column = 0; column < s->columns; column += width)
-            pack_words(s, s->word + k, column,
-                       (extent){(int)min64(at_once, depth - k), (int)min64(width, s->columns - column)},
-                       s->packed + column * s->task->slab_depth + (s->depth + k) * width);
+            pack_words(
+                s, s->word + k, column,
+                (extent){(int)min64(at_once, depth - k), (int)min64(width, s->columns - column)},
+                s->packed + column * s->task->slab_depth + (s->depth + k) * width);
 }
 
 static void next_tap(slab *s)

@@ -11,7 +11,8 @@ status check_copy_size(const view *v, int64_t *dims, int rank)
     for (int axis = 0; axis < rank - 1; axis++)
         dims[axis] = v->strides[axis] ? dims[axis] : 1;
     if (product(dims, rank) > LARGEST_COPY)
-        return decline("converting %" PRId64 " elements takes too much memory", product(dims, rank));
+        return decline("converting %" PRId64 " elements takes too much memory",
+                       product(dims, rank));
     return dnnl_success;
 }
 

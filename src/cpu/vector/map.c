@@ -41,12 +41,14 @@ static status plan_map(planner *p, const step *s)
     const int crossing = find_crossing_axis(&e), last = e.rank - 1;
     const int row_axis = crossing < 0 ? last - 1 : crossing;
     map_task m = {{.run_piece = map_tile}};
+    const routine_request request = {row_axis, last, NULL, cache_size_of(p)};
+    TRY(routine_create(&e, request, &m.base.routines[0]));
     m.tile =
         fit_tile(e.dims[row_axis], e.dims[last], crossing < 0 ? TILE_SIZE : TRANSPOSED_COLUMNS);
+    if (m.tile.columns >= e.dims[last])
+        m.tile = lengthen_tile(m.base.routines[0], m.tile);
     if (m.tile.rows > MAX_LANES && m.tile.rows < e.dims[row_axis])
         m.tile.rows -= m.tile.rows % MAX_LANES;
-    const routine_request request = {row_axis, last, NULL, p->target.device->last_level_cache};
-    TRY(routine_create(&e, request, &m.base.routines[0]));
     count_vector_tiles(m.base.routines[0], m.tile, m.counts);
     m.base.piece_count = product(m.counts, e.rank);
     m.base.cost = (double)product(e.dims, e.rank) * e.program.node_count;

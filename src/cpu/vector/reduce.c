@@ -1,13 +1,14 @@
 /* Reduce steps. One thread takes all tiles of a few totals: a pass for each phase of reductions,
  * then those that store. If one tile holds all that they reduce, one pass does it all. A tile is
  * folded in f32, and the tiles' results in double. */
+#include "cpu/vector/reduce.h"
+
 #include "core/integers.h"
 #include "cpu/plain.h"
-#include "cpu/vector/vector.h"
 
 #include <string.h>
 
-enum { KEPT_COLUMNS = 64, LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
+enum { LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
 
 typedef struct {
     vector_task base;
@@ -25,7 +26,7 @@ typedef struct {
 typedef struct {
     const reduce_task *task;
     vector_tile tile;
-    double totals[IR_MAX_REDUCTIONS][MAX_TILE_ROWS];
+    double totals[IR_MAX_REDUCTIONS][WIDE_KEPT_COLUMNS];
     float known[IR_MAX_REDUCTIONS][TILE_SIZE];
 } reduction;
 
@@ -93,6 +94,34 @@ static void reduce_piece(const vector_task *self, const buffer *buffers, int64_t
     }
 }
 
+bool keeps_columns(const epilogue *e, int kept_rank)
+{
+    const int64_t *strides = e->views[0].strides;
+    const int last = e->rank - 1, last_kept = kept_rank - 1;
+    return kept_rank > 0 && e->dims[last_kept] > 1 && strides[last_kept] == 1 &&
+           (strides[last] != 1 || e->dims[last] == 1);
+}
+
+/* Columns follow the source's memory, whether that axis is kept or reduced. */
+static routine_request choose_tile(reduce_task *t, const epilogue *e)
+{
+    const int last = e->rank - 1, last_kept = t->kept_rank - 1;
+    const bool is_across = keeps_columns(e, t->kept_rank);
+    const int rows = is_across ? last : last - 1, columns = is_across ? last_kept : last;
+    const bool is_shallow = e->dims[last] <= TILE_SIZE / NARROW_KEPT_COLUMNS;
+    t->totals = is_across ? TOTAL_PER_COLUMN : rows == last_kept ? TOTAL_PER_ROW : ONE_TOTAL;
+    t->tile = fit_tile(e->dims[rows], e->dims[columns],
+                       !is_across   ? TILE_SIZE
+                       : is_shallow ? NARROW_KEPT_COLUMNS
+                                    : WIDE_KEPT_COLUMNS);
+    if (t->totals == TOTAL_PER_ROW && e->dims[last] > TILE_SIZE &&
+        e->dims[last] <= LONGEST_WHOLE_ROW)
+        t->tile = (extent){1, pitch_of((int)e->dims[last])};
+    if (t->kept_rank == last && e->dims[last] <= (is_across ? t->tile.rows : t->tile.columns))
+        t->phases = 0;
+    return (routine_request){rows, columns};
+}
+
 /* The last pass has the stores that happen once for a row. */
 static int pass_of(const reduce_task *t, const epilogue *e, const ir_node *node)
 {
@@ -102,36 +131,70 @@ static int pass_of(const reduce_task *t, const epilogue *e, const ir_node *node)
         return 0;
     if (node->op == IR_REDUCE)
         return t->reductions[node->index].phase;
-    for (int axis = t->kept_rank; axis < e->rank; axis++)
-        if (e->dims[axis] > 1 && e->views[node->index].strides[axis] != 0)
-            return t->phases;
-    return t->phases + 1;
+    return t->phases + is_constant_from(e, &e->views[node->index], t->kept_rank);
 }
 
-/* Columns follow the source's memory, whether that axis is kept or reduced. */
-static status create_passes(reduce_task *t, const epilogue *e, size_t cache_size)
+/* An exponential that the last phase folds, as softmax's does, can wait in the output for the pass
+ * that stores, if nothing else is in memory that this could overwrite. Returns its node, or -1. */
+static int find_parked_value(const reduce_task *t, const epilogue *e)
 {
-    const int last = e->rank - 1, last_kept = t->kept_rank - 1;
-    const int64_t *strides = e->views[0].strides;
-    const bool keeps_columns = e->dims[last_kept] > 1 && strides[last_kept] == 1 &&
-                               (strides[last] != 1 || e->dims[last] == 1);
-    const int rows = keeps_columns ? last : last - 1, columns = keeps_columns ? last_kept : last;
-    t->totals = keeps_columns ? TOTAL_PER_COLUMN : rows == last_kept ? TOTAL_PER_ROW : ONE_TOTAL;
-    t->tile = fit_tile(e->dims[rows], e->dims[columns], keeps_columns ? KEPT_COLUMNS : TILE_SIZE);
-    if (t->totals == TOTAL_PER_ROW && e->dims[last] > TILE_SIZE &&
-        e->dims[last] <= LONGEST_WHOLE_ROW)
-        t->tile = (extent){1, pitch_of((int)e->dims[last])};
-    if (t->kept_rank == last && e->dims[last] <= (keeps_columns ? t->tile.rows : t->tile.columns))
-        t->phases = 0;
+    const ir_program *program = &e->program;
+    const view *output = &e->views[1];
+    if (t->phases == 0 || e->view_count != 2 || output != epilogue_output(e) ||
+        output->type != dnnl_f32)
+        return -1;
+    for (int axis = 0; axis < e->rank; axis++)
+        if (e->dims[axis] > 1 && output->strides[axis] == 0)
+            return -1;
+    int parked = -1;
+    bool reads_source[IR_MAX_NODES] = {0};
+    for (int n = 0; n < program->node_count; n++) {
+        const ir_node *node = &program->nodes[n];
+        if (pass_of(t, e, node) == t->phases - 1 && program->nodes[node->operands[0]].op == IR_exp)
+            reads_source[parked = node->operands[0]] = false;
+        reads_source[n] = node->op == IR_LOAD;
+        for (int i = 0; node->op != IR_REDUCE && i < ir_operand_count(node->op); i++)
+            reads_source[n] |= reads_source[node->operands[i]];
+        if (node->op == IR_STORE && reads_source[n])
+            return -1;
+    }
+    return program->node_count < IR_MAX_NODES ? parked : -1;
+}
+
+static status create_passes(reduce_task *t, epilogue *e, size_t cache_size)
+{
+    routine_request request = choose_tile(t, e);
+    ir_program *program = &e->program;
+    const int parked = find_parked_value(t, e);
     for (int pass = 0; pass < t->phases + 2; pass++) {
         bool goals[IR_MAX_NODES];
-        for (int n = 0; n < e->program.node_count; n++)
-            goals[n] = pass_of(t, e, &e->program.nodes[n]) == pass;
-        TRY(routine_create(e, (routine_request){rows, columns, goals, cache_size}, &t->base.routines[pass]));
+        for (int n = 0; n < program->node_count; n++)
+            goals[n] = pass_of(t, e, &program->nodes[n]) == pass;
+        const bool parks = parked >= 0 && pass == t->phases - 1;
+        if (parks) {
+            goals[program->node_count] = true;
+            ir_store(program, 1, parked);
+        }
+        request.goals = goals;
+        request.cache_size = parked >= 0 && pass >= t->phases - 1 ? 0 : cache_size;
+        TRY(routine_create(e, request, &t->base.routines[pass]));
+        if (parks) {
+            program->node_count--;
+            program->nodes[parked] = (ir_node){IR_LOAD, 1};
+        }
     }
+    return dnnl_success;
+}
+
+static void cut_pieces(reduce_task *t)
+{
+    int rows = MAX_TILE_ROWS;
+    for (int pass = 0; pass < t->phases + 2; pass++)
+        rows = (int)min64(rows, lengthen_tile(t->base.routines[pass], t->tile).rows);
+    if (t->phases == 0 || t->totals != TOTAL_PER_ROW)
+        t->tile.rows = rows;
     count_vector_tiles(t->base.routines[0], t->tile, t->counts);
     t->base.piece_count = product(t->counts, t->kept_rank);
-    return dnnl_success;
 }
 
 static status plan_reduce(planner *p, const step *s)
@@ -153,7 +216,9 @@ static status plan_reduce(planner *p, const step *s)
         t.reductions[i].phase = e.program.reductions[i].phase;
     }
     t.base.cost = (double)product(e.dims, e.rank) * e.program.node_count;
-    const status created = create_passes(&t, &e, p->target.device->last_level_cache);
+    const status created = create_passes(&t, &e, cache_size_of(p));
+    if (created == dnnl_success)
+        cut_pieces(&t);
     return add_vector_task(p, &t.base, sizeof t, created ? created : offer_vectors(p));
 }
 

@@ -8,6 +8,15 @@ extent fit_tile(int64_t rows, int64_t columns, int widest)
     return (extent){(int)min64(rows, TILE_SIZE / width), width};
 }
 
+extent lengthen_tile(const routine *r, extent tile)
+{
+    enum { LONG_TILE = 4 * TILE_SIZE, STACK_SIZE = 24 * TILE_SIZE };
+    const int64_t rows = min64(LONG_TILE, STACK_SIZE / r->register_count) / tile.columns;
+    if (!r->fills_registers && r->dims[r->column_axis] % r->kernels.lanes == 0)
+        tile.rows = (int)min64(min64(max64(rows, tile.rows), MAX_TILE_ROWS), r->dims[r->row_axis]);
+    return tile;
+}
+
 void count_vector_tiles(const routine *r, extent full, int64_t counts[MAX_RANK])
 {
     for (int axis = 0; axis < r->rank; axis++)
@@ -156,8 +165,8 @@ static bool run_formula(const frame *f, int n, float *home)
 
 void routine_run(const routine *r, const buffer *buffers, const vector_tile *t)
 {
-    _Alignas(CACHE_LINE) float registers[r->register_count]
-                                        [t->size.rows * pitch_of(t->size.columns)];
+    _Alignas(
+        CACHE_LINE) float registers[r->register_count][t->size.rows * pitch_of(t->size.columns)];
     sheet values[r->length];
     const frame f = {r, buffers, t, values};
     for (int n = 0; n < r->length; n++) {

@@ -32,13 +32,14 @@ typedef struct {
     int rank, row_axis, column_axis;
     int64_t dims[MAX_RANK];
     int length, register_count;
-    bool ends_in_place; /* the last formula may write straight to the only store's memory */
-    bool streams;       /* its results would leave the cache before anything read them */
+    bool ends_in_place;   /* the last formula may write straight to the only store's memory */
+    bool fills_registers; /* some instruction keeps a whole tile in one */
+    bool streams;         /* its results would leave the cache before anything read them */
     instruction code[];
 } routine;
 
-/* Its rows, each rounded up to MAX_LANES, have at most TILE_SIZE elements together, or it is one
- * row. */
+/* Its rows, each rounded up to MAX_LANES, have at most TILE_SIZE elements together, unless it is
+ * one row or lengthen_tile() has made it. */
 typedef struct {
     int64_t index[MAX_RANK]; /* of its first element */
     extent size;
@@ -65,7 +66,7 @@ typedef struct {
 /* Free the result with free(). */
 status routine_create(const epilogue *e, routine_request request, routine **out);
 /* The last step of routine_create(). */
-void assign_prefetches(routine *r);
+void plan_memory(routine *r, const epilogue *e, size_t cache_size);
 
 void routine_run(const routine *r, const buffer *buffers, const vector_tile *t);
 
@@ -81,6 +82,8 @@ void append_ending(const routine *r, const buffer *buffers, const vector_tile *t
 
 /* The largest tile of at most `widest` columns, evened out over the extents that it must cover. */
 extent fit_tile(int64_t rows, int64_t columns, int widest);
+/* More rows, if the routine keeps no whole tile in a register: they share its fixed costs. */
+extent lengthen_tile(const routine *r, extent tile);
 /* How many tiles of size `full` lie along each axis. */
 void count_vector_tiles(const routine *r, extent full, int64_t counts[MAX_RANK]);
 /* Sets the index and size of the tile that is number which[axis] along each axis. */

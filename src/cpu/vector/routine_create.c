@@ -236,18 +236,6 @@ static void plan_stores(routine *r, int first)
                        last[-1].op != OP_CHAIN;
 }
 
-static double count_bytes(const epilogue *e)
-{
-    double total = 0;
-    for (const view *v = e->views; v < e->views + e->view_count; v++) {
-        double bytes = dtype_size(v->type);
-        for (int axis = 0; axis < e->rank; axis++)
-            bytes *= v->strides[axis] ? (double)e->dims[axis] : 1;
-        total += bytes;
-    }
-    return total;
-}
-
 status routine_create(const epilogue *e, routine_request request, routine **out)
 {
     translation t = {e, request};
@@ -269,10 +257,8 @@ status routine_create(const epilogue *e, routine_request request, routine **out)
             append(&t, n, r);
     if (first_store < r->length)
         plan_stores(r, first_store);
-    r->streams = request.cache_size && count_bytes(e) > (double)request.cache_size &&
-                 first_store < r->length && !r->ends_in_place;
     assign_registers(r);
-    assign_prefetches(r);
+    plan_memory(r, e, request.cache_size);
     if (r->register_count <= MAX_REGISTERS)
         return dnnl_success;
     free(r);

@@ -37,7 +37,8 @@ static void run_in_team(const vector_task *t, const buffer *buffers)
         for (int i = 0, own = omp_get_thread_num(); i < count; i++) {
             share *s = &shares[(own + i) % count];
             while (atomic_load_explicit(&s->next, memory_order_relaxed) < s->end) {
-                const int64_t first = atomic_fetch_add_explicit(&s->next, claim, memory_order_relaxed);
+                const int64_t first =
+                    atomic_fetch_add_explicit(&s->next, claim, memory_order_relaxed);
                 for (int64_t piece = first; piece < min64(first + claim, s->end); piece++)
                     t->run_piece(t, buffers, piece);
             }
@@ -70,6 +71,12 @@ static void destroy(task *self)
 {
     free_routines((vector_task *)self);
     free(self);
+}
+
+size_t cache_size_of(const planner *p)
+{
+    enum { IF_UNKNOWN = 32 << 20 };
+    return p->target.device->last_level_cache ? p->target.device->last_level_cache : IF_UNKNOWN;
 }
 
 status offer_vectors(planner *p)

@@ -4,7 +4,8 @@
 
 #include "cpu/vector/routine.h"
 
-extern const implementation vector_map, vector_reduce, vector_window, vector_contract;
+extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,
+    vector_contract;
 
 /* A pass for each phase of reductions, and two that store. */
 enum { MAX_ROUTINES = IR_MAX_REDUCTIONS + 2 };
@@ -18,6 +19,8 @@ struct vector_task {
     double cost; /* of all pieces, in about the time that adding two elements takes */
     routine *routines[MAX_ROUTINES];
 };
+
+size_t cache_size_of(const planner *p);
 
 /* Offers the implementation under the name of its kernels. */
 status offer_vectors(planner *p);

@@ -4,7 +4,7 @@
 #include "cpu/plain.h"
 #include "cpu/vector/vector.h"
 
-enum { WINDOW_COLUMNS = 256, EXACT_IN_F32 = 1 << 24 };
+enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64, EXACT_IN_F32 = 1 << 24 };
 
 typedef struct {
     vector_task base;
@@ -74,6 +74,21 @@ static int64_t settle_axis(const window_task *job, int i, int64_t output, window
     return r.repeats;
 }
 
+/* Windows that move by more than one position come upon their last two taps at once. */
+static void list_fresh_taps(const window_step *w, window_rows *rows)
+{
+    rows->fresh[0] = 0;
+    rows->fresh_count = 1;
+    for (int i = w->spatial_rank - 1; i >= 0 && !w->is_transposed; i--) {
+        const tap_run *taps = &rows->taps[MAX_SPATIAL_RANK - w->spatial_rank + i];
+        const int count = rows->fresh_count;
+        for (int j = 0; j < count; j++)
+            rows->fresh[j] += (taps->count - 1) * taps->source;
+        for (int j = 0; j < count && count < MAX_FRESH_TAPS && w->spatial[i].stride > 1; j++)
+            rows->fresh[rows->fresh_count++] = rows->fresh[j] - taps->source;
+    }
+}
+
 /* Where a tile's two inputs go. The second is a sheet of winners, or a flat one of counts. */
 typedef struct {
     float *folded, *second;
@@ -87,10 +102,10 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
     const int last = w->spatial_rank - 1, channel = last + 2;
     const bool has_winners = w->fold == WINDOW_WINNERS_SUM;
     window_rows line = {w->fold, .taps = {{1}, {1}, {1}}};
-    int64_t outer[2] = {
-        w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
-        w->weights.offset + (has_winners ? t->index[0] * w->weights.strides[0] : 0) +
-            t->index[channel]};
+    int64_t outer[2] = {w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
+                        w->weights.offset +
+                            (has_winners ? t->index[0] * w->weights.strides[0] : 0) +
+                            t->index[channel]};
     for (int i = 0; i < last; i++)
         settle_axis(job, i, t->index[1 + i], &line, outer);
 
@@ -107,6 +122,7 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
             if (w->weights.type)
                 run.weights = patch_of(&w->weights, buffers, offsets[1],
                                        has_winners ? w->weights.strides[1 + last] : 0, 1);
+            list_fresh_taps(w, &run);
             const int64_t taps = run.taps[0].count * run.taps[1].count * run.taps[2].count;
             run.first_number = taps ? run.first_number : 0;
             if (job->has_second_input && w->fold == WINDOW_MAX)
@@ -129,8 +145,8 @@ static void fold_windows(const vector_task *self, const buffer *buffers, int64_t
     vector_tile t;
     place_tile(r, job->tile, which, &t);
 
-    const patch output = routine_output(r, buffers, &t);
-    if (job->only_stores && is_in_vectors(&r->kernels, &output, t.size)) {
+    if (job->only_stores) {
+        const patch output = routine_output(r, buffers, &t);
         fold_tile(job, buffers, &t, (window_results){output.start, NULL, output.down});
         return;
     }
@@ -187,6 +203,19 @@ static status plan_operands(planner *p, const step *s, window_step *w, bool uses
     return dnnl_success;
 }
 
+/* The ends of a tile, like those of a line, go through the kernel one position at a time. */
+static extent cut_tile(const epilogue *e, bool needs_no_room)
+{
+    const int64_t line = e->dims[e->rank - 2], channels = e->dims[e->rank - 1];
+    int widest = epilogue_output(e)->strides[e->rank - 1] == 1 ? WINDOW_COLUMNS : MAX_LANES;
+    if (widest > MAX_LANES && line <= TILE_SIZE / NARROWEST_COLUMNS && !needs_no_room)
+        widest = (int)min64(widest, TILE_SIZE / line / NARROWEST_COLUMNS * NARROWEST_COLUMNS);
+    extent tile = fit_tile(line, channels, widest);
+    if (needs_no_room)
+        tile.rows = (int)min64(line, MAX_TILE_ROWS);
+    return tile;
+}
+
 static status plan_window(planner *p, const step *s)
 {
     const window_step *w = &s->window;
@@ -204,12 +233,12 @@ static status plan_window(planner *p, const step *s)
     }
 
     const int channel = e->rank - 1;
-    t.tile = fit_tile(e->dims[channel - 1], e->dims[channel],
-                      epilogue_output(e)->strides[channel] == 1 ? WINDOW_COLUMNS : MAX_LANES);
     TRY(routine_create(e, (routine_request){channel - 1, channel}, &t.base.routines[0]));
     const routine *r = t.base.routines[0];
-    t.only_stores = routine_is_ending(r) && r->code[r->length - 1].operand_count == 1 &&
-                    !t.has_second_input;
+    t.only_stores =
+        routine_is_ending(r) && r->code[r->length - 1].operand_count == 1 && !t.has_second_input;
+    t.only_stores &= e->dims[channel] % r->kernels.lanes == 0;
+    t.tile = cut_tile(e, t.only_stores);
     count_vector_tiles(r, t.tile, t.counts);
     t.base.piece_count = product(t.counts, e->rank);
     t.base.cost = (double)product(e->dims, e->rank) *

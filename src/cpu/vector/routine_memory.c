@@ -1,0 +1,72 @@
+/* How a routine meets memory: what it prefetches, and whether its results bypass the caches. */
+#include "core/integers.h"
+#include "cpu/vector/routine.h"
+
+/* What takes a small share of the cache is near, and prefetching it costs more than it gains. */
+enum { MOST_PARTS = 4, NEAR_SHARE = 4 };
+
+static double count_bytes(const epilogue *e)
+{
+    double total = 0;
+    for (const view *v = e->views; v < e->views + e->view_count; v++) {
+        double bytes = dtype_size(v->type);
+        for (int axis = 0; axis < e->rank; axis++)
+            bytes *= v->strides[axis] ? (double)e->dims[axis] : 1;
+        total += bytes;
+    }
+    return total;
+}
+
+static bool is_stream(const routine *r, const instruction *i)
+{
+    return (i->op == IR_LOAD || i->op == IR_STORE) && i->view.strides[r->column_axis] == 1 &&
+           (i->view.strides[r->row_axis] != 0 || r->dims[r->row_axis] == 1);
+}
+
+/* Memory would idle while a routine works on a tile, so its passes share out the fetching of the
+ * next one. With too few passes, the first streams are left to the processor. */
+static void assign_prefetches(routine *r, const int *passes, int pass_count)
+{
+    int streams[IR_MAX_NODES], count = 0;
+    for (int n = 0; n < r->length; n++) {
+        const instruction *i = &r->code[n];
+        if (is_stream(r, i) && !(r->streams && i->op == IR_STORE && i->view.type == dnnl_f32))
+            streams[count++] = n;
+    }
+    for (int pass = 0; count && pass < pass_count; count--) {
+        const int parts = (int)min64(max64((pass_count - pass) / count, 1), MOST_PARTS);
+        for (int part = 0; part < parts; part++) {
+            instruction *i = &r->code[passes[pass++]];
+            i->ahead.stream = streams[count - 1];
+            i->ahead.part = part;
+            i->ahead.parts = parts;
+        }
+    }
+}
+
+void plan_memory(routine *r, const epilogue *e, size_t cache_size)
+{
+    bool fills_tile[IR_MAX_NODES] = {0};
+    int passes[IR_MAX_NODES], pass_count = 0;
+    for (int n = 0; n < r->length; n++) {
+        const instruction *i = &r->code[n];
+        const bool is_memory = i->op == IR_LOAD || i->op == IR_STORE;
+        const bool is_direct = is_memory && i->view.type == dnnl_f32 && !i->must_copy &&
+                               i->view.strides[r->column_axis] == 1;
+        const bool is_in_place = r->ends_in_place && n >= r->length - 2;
+        for (int j = 0; j < i->operand_count; j++)
+            fills_tile[n] |= fills_tile[i->operands[j]];
+        if (fills_tile[n] && (i->op != IR_STORE || (is_direct && !is_in_place)))
+            passes[pass_count++] = n;
+        if (i->op == IR_LOAD)
+            fills_tile[n] = i->view.strides[r->column_axis] &&
+                            (i->view.strides[r->row_axis] || r->dims[r->row_axis] == 1);
+        fills_tile[n] &= i->op != IR_REDUCE;
+        r->fills_registers |= fills_tile[n] && !is_direct && (is_memory || !is_in_place);
+    }
+    const double bytes = count_bytes(e);
+    r->streams = cache_size && bytes > (double)cache_size && r->length &&
+                 r->code[r->length - 1].op == IR_STORE && !r->ends_in_place;
+    if (cache_size && bytes > (double)cache_size / NEAR_SHARE)
+        assign_prefetches(r, passes, pass_count);
+}
