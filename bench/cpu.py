@@ -69,7 +69,9 @@ def time_suite(suite: Path, preload: str, options: argparse.Namespace) -> Iterat
 def compare(suite: Path, options: argparse.Namespace) -> None:
     ours: dict[Case, list[float]] = defaultdict(list)
     theirs: dict[Case, list[float]] = defaultdict(list)
-    timers = [time_suite(suite, preload, options) for preload in ("", str(options.onednn.resolve()))]
+    timers = [
+        time_suite(suite, preload, options) for preload in ("", str(options.onednn.resolve()))
+    ]
     for (case, mine), (_, other) in zip(*timers, strict=True):
         ours[case].append(mine)
         theirs[case].append(other)

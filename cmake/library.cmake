@@ -28,13 +28,9 @@ target_compile_options(anydnn_objects PRIVATE -fno-math-errno)
 file(GLOB api_sources src/api/*.c)
 set_source_files_properties(${api_sources} PROPERTIES COMPILE_OPTIONS -Wno-shadow)
 # The CPU kernels are compiled once for each instruction set, and chosen at run time.
-# GCC interleaves independent instructions only when asked.
-if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-    set(interleaving -fschedule-insns -fsched-pressure)
-endif()
 function(kernel_options name)
     set_source_files_properties(src/cpu/kernels/${name}.c PROPERTIES COMPILE_OPTIONS
-                                "-fno-trapping-math;-ffp-contract=fast;${interleaving};${ARGN}")
+                                "-fno-trapping-math;-ffp-contract=fast;${ARGN}")
 endfunction()
 kernel_options(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

@@ -18,7 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(examples_common STATIC
     common/device.c common/failure.c common/file.c common/image.c common/number.c
-    common/pipeline.c common/safetensors.c common/type.c)
+    common/pipeline.c common/safetensors.c common/speed.c common/type.c)
 target_include_directories(examples_common PUBLIC .)
 target_link_libraries(examples_common PUBLIC PkgConfig::CJSON PkgConfig::STB m)
 target_link_options(examples_common INTERFACE LINKER:--as-needed)
@@ -50,7 +50,12 @@ else()
     target_sources(train PRIVATE train/team_alone.c)
 endif()
 
-set_target_properties(classify resnet50 train PROPERTIES
+# BERT with attention as matmul and softmax, which needs nothing beyond oneDNN's API.
+add_executable(embed_composed text/attention_composed.c text/bert.c text/checkpoint.c text/embed.c
+               text/layers.c text/request.c)
+target_link_libraries(embed_composed PRIVATE examples_common)
+
+set_target_properties(classify embed_composed resnet50 train PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
@@ -58,7 +63,8 @@ if(TARGET anydnn)
     add_executable(custom_activation custom_activation.c)
     target_link_libraries(custom_activation PRIVATE anydnn m)
 
-    add_library(text_objects OBJECT text/bert.c text/checkpoint.c text/gpt2.c text/layers.c)
+    add_library(text_objects OBJECT text/attention_fused.c text/bert.c text/checkpoint.c
+                text/gpt2.c text/layers.c)
     target_link_libraries(text_objects PUBLIC examples_common)
     add_library(bert SHARED)
     target_link_libraries(bert PRIVATE text_objects)

@@ -58,6 +58,10 @@ static int plant(const campaign *c, problem *p, double value, findings *found)
     if (gradient &&
         (p->family == &attention_backward_family || p->family == &tiled_attention_backward_family))
         return 0;
+    /* There, it reaches the taps that meet padding only in kernels that multiply the zeros. */
+    for (int i = 0; i < p->window.rank && p->propagation == dnnl_backward_weights; i++)
+        if (p->window.pad_before[i] > 0 || p->window.pad_after[i] > 0)
+            return 0;
     rng r = dice_for(p);
     const int64_t last = operand_elements(data) - 1, any = rng_between(&r, 0, last);
     const int64_t place = ONE_OF(&r, 0, last, any, any);

@@ -346,6 +346,11 @@ static bool misleads_onednn(const invocation *c)
     for (int kind = SCALES; kind <= ZERO_POINTS; kind += ZERO_POINTS - SCALES)
         misleads |= varies_with_each_term(call_array(c, kind | SRC), 1) ||
                     varies_with_each_term(call_array(c, kind | WEIGHTS), 2);
+#ifdef __x86_64__
+    /* Its kernel for these has instructions that such a processor lacks. */
+    misleads |= !__builtin_cpu_supports("avx512f") && call_array(c, SRC)->type == dnnl_f32 &&
+                is_integer(call_array(c, WEIGHTS)->type);
+#endif
     return c->kind == dnnl_matmul && misleads;
 }
 

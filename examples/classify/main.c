@@ -7,17 +7,16 @@
 #include "common/failure.h"
 #include "common/file.h"
 #include "common/image.h"
+#include "common/speed.h"
 #include "common/type.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define IMAGE_BYTES (RESNET50_IMAGE_VALUES * sizeof(float))
 #define SCORE_BYTES (RESNET50_CLASSES * sizeof(float))
-#define LEAST_TIMED_SECONDS 0.5
 
 enum { EXIT_USAGE = 2 };
 
@@ -102,33 +101,18 @@ static bool save_logits(const job *work)
            file_write(work->asked.save_logits, work->scores, work->asked.batch * SCORE_BYTES);
 }
 
-static double seconds_now(void)
+static bool run_pass(const void *network, dnnl_stream_t stream)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec + 1e-9 * now.tv_nsec;
+    return resnet50_run(network, stream);
 }
 
-static bool run_passes(const job *work, int passes)
-{
-    for (int pass = 0; pass < passes; pass++)
-        TRY(resnet50_run(work->network, work->device.stream));
-    return OK(dnnl_stream_wait(work->device.stream));
-}
-
-/* Devices differ ten-thousandfold, so the passes double until they take long enough to trust. */
 static bool print_speed(const job *work)
 {
-    for (int passes = 1;; passes *= 2) {
-        const double start = seconds_now();
-        TRY(run_passes(work, passes));
-        const double elapsed = seconds_now() - start;
-        if (elapsed >= LEAST_TIMED_SECONDS) {
-            printf("%.2f ms a batch, %.1f images a second (mean of %d)\n", 1e3 * elapsed / passes,
-                   work->asked.batch / elapsed * passes, passes);
-            return true;
-        }
-    }
+    speed measured;
+    TRY(measure_speed(run_pass, work->network, work->device.stream, &measured));
+    printf("%.2f ms a batch, %.1f images a second (mean of %d)\n", 1e3 * measured.seconds,
+           work->asked.batch / measured.seconds, measured.passes);
+    return true;
 }
 
 static bool classify(job *work)
@@ -138,7 +122,8 @@ static bool classify(job *work)
     work->scores = allocate(asked->batch, SCORE_BYTES);
     TRY(work->images && work->scores && load_batch(asked, work->images) && load_network(work));
     TRY(resnet50_set_input(work->network, work->device.stream, work->images) &&
-        run_passes(work, 1));
+        resnet50_run(work->network, work->device.stream) &&
+        OK(dnnl_stream_wait(work->device.stream)));
     return (!work->names || print_labels(work)) && (!asked->save_logits || save_logits(work)) &&
            (!asked->time || print_speed(work));
 }

@@ -1,7 +1,7 @@
 #include "text/bert.h"
 
 #include "common/failure.h"
-#include "text/layers.h"
+#include "text/attention.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,17 +44,15 @@ static bool read_embeddings(transformer *t)
     return true;
 }
 
-/* Seven primitives: biases, the GELU and both residual sums are post-ops of the products. */
+/* Biases, the GELU and both residual sums are post-ops of the products. */
 static bool add_layer(transformer *t, dnnl_memory_t x, int index)
 {
     const model_size *size = &t->model.size;
-    dnnl_memory_t projected = transformer_rows(t, PROJECTIONS * size->width, PROJECTED);
     dnnl_memory_t attended = transformer_rows(t, size->width, ATTENDED);
     dnnl_memory_t expanded = transformer_rows(t, size->inner, EXPANDED);
-    const dense fused = {{"attention.self.query", "attention.self.key", "attention.self.value"}};
+    const dense qkv = {{"attention.self.query", "attention.self.key", "attention.self.value"}};
     snprintf(t->scope, sizeof t->scope, "encoder.layer.%d.", index);
-    return projected && attended && expanded && add_dense(t, x, projected, fused) &&
-           add_attention(t, projected_heads(t, KEYS), projected_heads(t, VALUES)) &&
+    return attended && expanded && add_self_attention(t, x, qkv) &&
            add_dense(t, attended, x, (dense){{"attention.output.dense"}, .accumulates = true}) &&
            add_normalisation(t, x, x, "attention.output.LayerNorm") &&
            add_dense(t, x, expanded,
@@ -76,7 +74,7 @@ static bool build(bert *network, const char *folder, uint64_t seed)
 
     network->input = transformer_rows(t, size->width, INPUT);
     network->trunk = transformer_rows(t, size->width, TRUNK);
-    TRY(network->input && network->trunk && read_embeddings(t) &&
+    TRY(network->input && network->trunk && create_key_limits(t) && read_embeddings(t) &&
         add_normalisation(t, network->input, network->trunk, "embeddings.LayerNorm"));
     for (int i = 0; i < size->layers; i++)
         TRY(add_layer(t, network->trunk, i));
@@ -120,7 +118,7 @@ bool bert_set_input(bert *network, dnnl_stream_t stream, const int32_t *tokens,
     float *rows = allocate((size_t)t->batch * t->length, t->model.size.width * sizeof *rows);
     const bool set = rows && look_up(t, tokens, lengths, rows) &&
                      pipeline_write(t->line, stream, network->input, rows) &&
-                     pipeline_write(t->line, stream, t->lengths, counts);
+                     set_key_limits(t, stream, counts);
     free(rows);
     return set;
 }

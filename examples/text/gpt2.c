@@ -1,7 +1,7 @@
 #include "text/gpt2.h"
 
 #include "common/failure.h"
-#include "text/layers.h"
+#include "text/attention.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,7 +105,7 @@ static bool build(gpt2 *network, const char *folder, uint64_t seed)
 {
     transformer *t = &network->t;
     const model_size *size = &t->model.size;
-    TRY(transformer_open(t, &family, folder, seed));
+    TRY(transformer_open(t, &family, folder, seed) && create_key_limits(t));
     if (network->capacity < 1 || network->capacity > size->positions)
         return FAIL("the text needs %d positions, but the model takes 1 to %d", network->capacity,
                     size->positions);
@@ -145,7 +145,7 @@ bool gpt2_step(gpt2 *network, dnnl_stream_t stream, int32_t token, int32_t *like
     const float keys = network->position + 1;
     TRY(transformer_look_up(t, token, network->position, network->row) &&
         pipeline_write(t->line, stream, network->trunk, network->row) &&
-        pipeline_write(t->line, stream, t->lengths, &keys) && pipeline_run(t->line, stream) &&
+        set_key_limits(t, stream, &keys) && pipeline_run(t->line, stream) &&
         pipeline_read(t->line, stream, network->logits, network->scores));
     network->position++;
 

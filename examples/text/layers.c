@@ -1,9 +1,7 @@
 #include "text/layers.h"
 
-#include "anydnn/anydnn_attention.h"
 #include "common/failure.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,8 +17,7 @@ static tensor_name name_of(const transformer *t, const char *layer, const char *
     return name;
 }
 
-/* Where the next layer's primitive descriptor goes. */
-static dnnl_primitive_desc_t *next_desc(transformer *t)
+dnnl_primitive_desc_t *next_desc(transformer *t)
 {
     dnnl_primitive_desc_destroy(t->desc);
     t->desc = NULL;
@@ -33,11 +30,7 @@ bool transformer_open(transformer *t, const model_family *family, const char *fo
         return FAIL("the data type %d is not f32, f16 or bf16", t->type);
     TRY(checkpoint_open(&t->model, family, folder, seed));
     t->line = pipeline_create(t->engine);
-    TRY(t->line);
-    const_dnnl_memory_desc_t lengths =
-        pipeline_describe(t->line, &(shape){1, {t->batch}}, dnnl_s32, dnnl_a);
-    t->lengths = lengths ? pipeline_buffer(t->line, lengths) : NULL;
-    return t->lengths != NULL;
+    return t->line != NULL;
 }
 
 bool transformer_finish(transformer *t)
@@ -66,7 +59,7 @@ bool transformer_look_up(const transformer *t, int32_t token, int position, floa
     return true;
 }
 
-static dnnl_memory_t in_slot(transformer *t, const_dnnl_memory_desc_t desc, int slot)
+dnnl_memory_t in_slot(transformer *t, const_dnnl_memory_desc_t desc, int slot)
 {
     return desc ? pipeline_tensor(t->line, desc, slot) : NULL;
 }
@@ -77,7 +70,7 @@ dnnl_memory_t transformer_rows(transformer *t, int width, int slot)
     return in_slot(t, pipeline_describe(t->line, &dims, t->type, dnnl_ab), slot);
 }
 
-static shape shape_of_heads(const transformer *t, int heads, int length)
+shape shape_of_heads(const transformer *t, int heads, int length)
 {
     return (shape){4, {t->batch, heads, length, t->model.size.width / t->model.size.heads}};
 }
@@ -86,15 +79,6 @@ const_dnnl_memory_desc_t describe_heads(transformer *t, int heads, int length)
 {
     const shape dims = shape_of_heads(t, heads, length);
     return pipeline_describe(t->line, &dims, t->type, dnnl_acbd);
-}
-
-dnnl_memory_t projected_heads(transformer *t, int part)
-{
-    const int heads = t->model.size.heads;
-    const shape dims = shape_of_heads(t, heads, t->length);
-    const_dnnl_memory_desc_t all = describe_heads(t, PROJECTIONS * heads, t->length);
-    return in_slot(t, pipeline_describe_part(t->line, all, &dims, (dnnl_dims_t){0, part * heads}),
-                   PROJECTED);
 }
 
 static dnnl_memory_t constant_vector(transformer *t, dnnl_dim_t length, const float *values)
@@ -207,22 +191,5 @@ bool add_normalisation(transformer *t, dnnl_memory_t source, dnnl_memory_t resul
            OK(dnnl_layer_normalization_forward_primitive_desc_create(
                next_desc(t), t->engine, dnnl_forward_inference, desc_of(source), desc_of(result),
                NULL, t->model.size.epsilon, dnnl_use_scale | dnnl_use_shift, plain)) &&
-           pipeline_append(t->line, t->desc, arguments);
-}
-
-bool add_attention(transformer *t, dnnl_memory_t keys, dnnl_memory_t values)
-{
-    const model_size *size = &t->model.size;
-    dnnl_memory_t queries = projected_heads(t, QUERIES);
-    dnnl_memory_t result = in_slot(t, describe_heads(t, size->heads, t->length), ATTENDED);
-    const_dnnl_primitive_attr_t plain = pipeline_attributes(t->line, false, false);
-    const dnnl_exec_arg_t arguments[] = {
-        {ANYDNN_ARG_QUERIES, queries},        {ANYDNN_ARG_KEYS, keys}, {ANYDNN_ARG_VALUES, values},
-        {ANYDNN_ARG_KEY_LENGTHS, t->lengths}, {DNNL_ARG_DST, result},  {0}};
-    return queries && keys && values && result && plain &&
-           OK(anydnn_attention_forward_primitive_desc_create(
-               next_desc(t), t->engine, dnnl_forward_inference, desc_of(queries), desc_of(keys),
-               desc_of(values), NULL, desc_of(t->lengths), desc_of(result),
-               sqrtf((float)size->heads / size->width), ANYDNN_ALL_KEYS, ANYDNN_ALL_KEYS, plain)) &&
            pipeline_append(t->line, t->desc, arguments);
 }

@@ -26,13 +26,14 @@ typedef struct {
 
 static bool parse_options(request *out, choices *chosen, int count, char **words)
 {
-    enum { DEVICE = 256, TYPE, SEED, TOKENS, HELP = 'h' };
+    enum { DEVICE = 256, TYPE, SEED, TOKENS, TIME, HELP = 'h' };
     const struct option known[] = {
         {"device", required_argument, NULL, DEVICE},
         {"type", required_argument, NULL, TYPE},
         {"seed", required_argument, NULL, SEED},
         {"help", no_argument, NULL, HELP},
-        {out->new_tokens ? "tokens" : NULL, required_argument, NULL, TOKENS},
+        out->new_tokens ? (struct option){"tokens", required_argument, NULL, TOKENS}
+                        : (struct option){"time", no_argument, NULL, TIME},
         {0},
     };
     for (int code; (code = getopt_long(count, words, "h", known, NULL)) != -1;)
@@ -44,6 +45,8 @@ static bool parse_options(request *out, choices *chosen, int count, char **words
             TRY(parse_number("--seed", optarg, 1, UINT64_MAX, &out->seed));
         else if (code == TOKENS)
             TRY(parse_number("--tokens", optarg, 1, MAX_TOKENS, &out->new_tokens));
+        else if (code == TIME)
+            out->time = true;
         else if (code == HELP)
             chosen->help = true;
         else /* getopt_long has named the fault */

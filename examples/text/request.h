@@ -10,6 +10,7 @@ typedef struct {
     dnnl_data_type_t type;
     const char *folder;
     uint64_t seed, new_tokens;
+    bool time;
 
     int lines, longest; /* blank lines do not count */
     int32_t *lengths;   /* of each line */
@@ -18,7 +19,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *usage;
-    uint64_t new_tokens; /* the default of --tokens, or 0 if there is no such option */
+    uint64_t new_tokens; /* the default of --tokens, or 0 if the program has --time instead */
     bool (*serve)(const request *asked);
 } text_program;
 

@@ -25,6 +25,9 @@ if(TARGET anydnn)
     target_include_directories(test_examples_text PRIVATE "${CMOCKA_INCLUDE_DIR}")
     target_link_libraries(test_examples_text PRIVATE text_objects "${CMOCKA_LIBRARY}")
     add_test(NAME examples_text COMMAND test_examples_text)
+    add_test(NAME examples_composed_attention
+             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/composed_attention.sh" $<TARGET_FILE:embed>
+                     $<TARGET_FILE:embed_composed>)
 
     add_test(NAME examples_custom_activation COMMAND custom_activation)
     set_tests_properties(examples_custom_activation PROPERTIES

@@ -17,7 +17,8 @@ typedef struct {
 
 static void begin(bench *b)
 {
-    planner_init(&b->planner, &b->plan, &(plan_target){cpu_implementations});
+    static const device_info host;
+    planner_init(&b->planner, &b->plan, &(plan_target){cpu_implementations, &host});
     for (int i = 0; i < CAPACITY; i++) {
         b->source[i] = (float)i;
         b->target[i] = -1;

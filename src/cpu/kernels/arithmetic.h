@@ -6,8 +6,15 @@ typedef float real;
 /* A long formula waits for its own steps, unless those of two vectors take turns. */
 enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
 
-static void apply_runs(ir_op op, const float *x, const float *y, const float *z, int64_t runs,
-                       const int64_t steps[3], float *to, lookahead ahead)
+#ifdef __clang__
+#define INTERLEAVING
+#else
+#define INTERLEAVING __attribute__((optimize("schedule-insns", "sched-pressure")))
+#endif
+
+INTERLEAVING static void apply_runs(ir_op op, const float *x, const float *y, const float *z,
+                                    int64_t runs, const int64_t steps[3], float *to,
+                                    lookahead ahead)
 {
     switch (op) {
 #define OPERANDS_1(i) x[i]

@@ -70,6 +70,7 @@ void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out
     const int64_t spacing =
         c->a.strides[c->batch_rank + rank] * (rank ? c->spatial[rank - 1].stride : 1);
     int row = 0;
+    int64_t next = 0;
     for (const row_run *run = runs; run < end; run++) {
         row_class *home = &out->classes[run->class_number];
         for (int i = 0, at = home->first + home->count; i < run->count; i++, at++) {
@@ -77,7 +78,8 @@ void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out
             out->offsets[at] = (run->offset + i * spacing) * size;
         }
         home->count += run->count;
+        next = run->offset + run->count * spacing;
     }
     for (int i = 0; i < KERNEL_ROWS; i++)
-        out->offsets[count + i] = (end[-1].offset + (end[-1].count + i) * spacing) * size;
+        out->offsets[count + i] = (next + i * spacing) * size;
 }

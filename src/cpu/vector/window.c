@@ -125,9 +125,9 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
             list_fresh_taps(w, &run);
             const int64_t taps = run.taps[0].count * run.taps[1].count * run.taps[2].count;
             run.first_number = taps ? run.first_number : 0;
-            if (job->has_second_input && w->fold == WINDOW_MAX)
+            if (out.second && w->fold == WINDOW_MAX)
                 run.winners = out.second + row * out.pitch;
-            else if (job->has_second_input)
+            else if (out.second)
                 for (int64_t i = row * MAX_LANES; i < (row + count) * MAX_LANES; i++)
                     out.second[i] = (float)taps;
             job->base.routines[0]->kernels.fold_windows(&run, (extent){(int)count, t->size.columns},
@@ -152,7 +152,8 @@ static void fold_windows(const vector_task *self, const buffer *buffers, int64_t
     }
     _Alignas(CACHE_LINE) float folded[TILE_SIZE], second[TILE_SIZE];
     const int pitch = pitch_of(t.size.columns);
-    fold_tile(job, buffers, &t, (window_results){folded, second, pitch});
+    fold_tile(job, buffers, &t,
+              (window_results){folded, job->has_second_input ? second : NULL, pitch});
     t.inputs[0] = (sheet){folded, pitch};
     t.inputs[1] =
         job->window.fold == WINDOW_MAX ? (sheet){second, pitch} : (sheet){second, MAX_LANES, true};
