@@ -5,12 +5,13 @@ import sys
 from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
-from ._library import Error
+from ._library import Card, Error
 
 Shape = tuple[int, ...]
 
-HOST, CUDA, PINNED_HOST = 1, 2, 3
-NO_SYNCHRONISATION, LEGACY_STREAM = -1, 1
+DRIVERS = {1: None, 2: "cuda", 3: None, 10: "hip", 11: None}  # by device type; 3 and 11 are pinned
+NO_SYNCHRONISATION = -1
+DEFAULT_STREAMS = {"cuda": 1, "hip": 0}  # as DLPack numbers them
 VERSIONED_HEADER_BYTES = 32
 F16, BF16, F32, S32, F64 = 1, 2, 3, 4, 7
 TYPES = {(2, 16): F16, (4, 16): BF16, (2, 32): F32, (0, 32): S32, (2, 64): F64}  # by code and bits
@@ -76,13 +77,14 @@ def _library_of(array: object) -> str | None:
     return None
 
 
-def _card_of(array: Any) -> int | None:
+def _card_of(array: Any) -> Card | None:
     if not hasattr(array, "__dlpack_device__"):
         raise TypeError(f"expected an array with DLPack, not {type(array).__name__}")
     kind, number = array.__dlpack_device__()
-    if kind not in (HOST, CUDA, PINNED_HOST):
-        raise Error(f"an array is on DLPack's device type {int(kind)}, not on the CPU or CUDA")
-    return int(number) if kind == CUDA else None
+    if kind not in DRIVERS:
+        raise Error(f"an array is on DLPack's device type {int(kind)}, not the CPU, CUDA or ROCm")
+    driver = DRIVERS[kind]
+    return Card(driver, int(number)) if driver else None
 
 
 class Place:
@@ -92,18 +94,21 @@ class Place:
         self.first = first
         self.card = _card_of(first)
         self.library = _library_of(first)
-        self.cuda_stream = 0
+        self.native_stream = 0
         if self.card is not None and self.library == "torch":
-            self.cuda_stream = sys.modules["torch"].cuda.current_stream(self.card).cuda_stream
+            # PyTorch and CuPy keep CUDA's names on ROCm.
+            current = sys.modules["torch"].cuda.current_stream(self.card.number)
+            self.native_stream = current.cuda_stream
         elif self.library == "cupy":
             with first.device:
-                self.cuda_stream = sys.modules["cupy"].cuda.get_current_stream().ptr
+                self.native_stream = sys.modules["cupy"].cuda.get_current_stream().ptr
 
     def _export(self, array: Any) -> object:
         stream = None
         if self.card is not None:
             is_ordered = self.library and _library_of(array) == self.library
-            stream = NO_SYNCHRONISATION if is_ordered else self.cuda_stream or LEGACY_STREAM
+            ours = self.native_stream or DEFAULT_STREAMS[self.card.driver]
+            stream = NO_SYNCHRONISATION if is_ordered else ours
         try:
             return array.__dlpack__(stream=stream, max_version=(1, 0))
         except TypeError:  # an exporter from before DLPack 1.0
@@ -111,8 +116,7 @@ class Place:
 
     def read(self, array: Any) -> Tensor:
         if (card := _card_of(array)) != self.card:
-            names = ("the CPU" if c is None else f"cuda:{c}" for c in (self.card, card))
-            raise Error("the arrays are on {} and on {}".format(*names))
+            raise Error(f"the arrays are on {self.card or 'the CPU'} and on {card or 'the CPU'}")
         capsule = self._export(array)
         name = _capsule_name(capsule)
         header = VERSIONED_HEADER_BYTES if name == b"dltensor_versioned" else 0

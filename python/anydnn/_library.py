@@ -64,24 +64,41 @@ def devices() -> list[Device]:
     ]
 
 
-@functools.cache
-def engine(card: int | None) -> Handle:
-    """The CPU's engine, or one on a card as CUDA numbers them, whatever ANYDNN_DEVICES lists."""
-    if card is None:
-        return create("dnnl_engine_create", "engine", CPU, c_size_t(0))
+class Card(NamedTuple):
+    """A GPU as its driver numbers it."""
+
+    driver: str  # "cuda" or "hip"
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.driver}:{self.number}"
+
+
+def _cuda_context(number: int) -> c_void_p:
     cuda = ctypes.CDLL("libcuda.so.1")
     device, context = c_int(), c_void_p()
     if status := (
         cuda.cuInit(0)
-        or cuda.cuDeviceGet(byref(device), card)
+        or cuda.cuDeviceGet(byref(device), number)
         or cuda.cuDevicePrimaryCtxRetain(byref(context), device)
     ):
-        raise Error(f"CUDA gives error {status} for the context of card {card}")
-    return create("anydnn_cuda_engine_create", "engine", context)
+        raise Error(f"CUDA gives error {status} for the context of card {number}")
+    return context
 
 
 @functools.cache
-def stream(card: int | None, cuda_stream: int) -> Handle:
+def engine(card: Card | None) -> Handle:
+    """The CPU's engine, or one on a card, whatever ANYDNN_DEVICES lists."""
+    if card is None:
+        return create("dnnl_engine_create", "engine", CPU, c_size_t(0))
+    if card.driver == "hip":
+        return create("anydnn_hip_engine_create", "engine", card.number)
+    return create("anydnn_cuda_engine_create", "engine", _cuda_context(card.number))
+
+
+@functools.cache
+def stream(card: Card | None, native_stream: int) -> Handle:
     if card is None:
         return create("dnnl_stream_create", "stream", engine(card), IN_ORDER)
-    return create("anydnn_cuda_stream_create", "stream", engine(card), c_void_p(cuda_stream))
+    function = f"anydnn_{card.driver}_stream_create"
+    return create(function, "stream", engine(card), c_void_p(native_stream))

@@ -8,7 +8,7 @@ from ctypes import c_float, c_int, c_int64, c_void_p
 from typing import NamedTuple
 
 from ._arrays import Layout, Place, Shape, Tensor
-from ._library import Error, Handle, api, check, create, engine, stream
+from ._library import Card, Error, Handle, api, check, create, engine, stream
 
 KEPT_PRIMITIVES = 1024
 QUERY_ARGUMENT = 255
@@ -92,7 +92,7 @@ class _Primitive:
 
     def __init__(
         self,
-        card: int | None,
+        card: Card | None,
         function: str,
         parameters: tuple[Hashable, ...],
         activation: str | None,
@@ -123,7 +123,7 @@ def execute(
     given = {name: tensor for name, tensor in arguments.items() if tensor}
     layouts = tuple((name, tensor.layout) for name, tensor in given.items())
     primitive = _find_primitive(place.card, function, parameters, activation, layouts)
-    queue = stream(place.card, place.cuda_stream)
+    queue = stream(place.card, place.native_stream)
     with primitive.lock:
         for memory, tensor in zip(primitive.memories, given.values(), strict=True):
             check(api.dnnl_memory_set_data_handle(memory, c_void_p(tensor.address)))

@@ -15,6 +15,7 @@ typedef struct context {
     void *found_as; /* the handle under which find() gives the device, or the whole that it is part
                        of */
     device_info device;
+    atomic_int engines; /* that are made on it */
 } context;
 
 /* Work runs in the order in which it was queued. */
@@ -87,6 +88,8 @@ struct driver {
     /* Loads the vendor's library. A failure's message says why there are no devices. */
     status (*find)(found_devices *out);
     status (*open)(void *device, context **out);
+    /* Is told when the last engine on `c` has gone. May be null. */
+    void (*rest)(context *c);
 
     /* A driver with both kinds of buffer makes the kind that `out->is_address` names. */
     status (*allocate)(context *c, size_t size, buffer *out);

@@ -8,6 +8,8 @@ const implementation *const gpu_implementations[] = {
     &gpu_reduce,
     &gpu_window,
     &gpu_interpolation,
+    &gpu_rocblas_contract,
+    &gpu_miopen_contract,
     &gpu_patch_contract,
     &gpu_hopper_contract,
     &gpu_mma_contract,

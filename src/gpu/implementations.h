@@ -11,3 +11,5 @@ extern const implementation gpu_transposing_map, gpu_map, gpu_split_reduce, gpu_
     gpu_mma_contract, gpu_matrix_contract, gpu_sub_group_contract, gpu_serial_contract,
     gpu_fma_contract, gpu_quantized_contract, gpu_deposit, gpu_noise, gpu_sparse,
     gpu_hopper_attention, gpu_mma_attention, gpu_fma_attention;
+/* Through AMD's libraries, on request. */
+extern const implementation gpu_rocblas_contract, gpu_miopen_contract;

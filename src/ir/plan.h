@@ -49,6 +49,7 @@ typedef struct {
     void (*on_decline)(const void *listener, const char *name);
     const void *listener;
     struct context *context; /* whose device it is, to try kernels on; may be null */
+    bool must_repeat;        /* results must be the same, bit for bit, from run to run */
 } plan_target;
 
 enum { BUFFER_ALIGNMENT = 16 };

@@ -11,6 +11,8 @@ static void destroy_engine(void *self)
 {
     engine *e = self;
     e->context->driver->destroy_queue(&e->service);
+    if (--e->context->engines == 0 && e->context->driver->rest)
+        e->context->driver->rest(e->context);
     if (e->is_adopted) {
         recipe_cache_forget(e->context);
         program_cache_forget(e->context);
@@ -31,6 +33,7 @@ static status engine_create(engine **out, context *c, bool is_adopted)
     shared_init(&e->counted, destroy_engine);
     e->kind = c->driver == &host_driver ? dnnl_cpu : dnnl_gpu;
     e->context = c;
+    c->engines++;
     e->is_adopted = is_adopted;
     *out = e;
     return dnnl_success;

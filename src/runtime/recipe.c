@@ -62,6 +62,7 @@ static status plan_variant(const recipe *r, variant *v, int choice)
         .on_decline = verbose_decline,
         .listener = r,
         .context = r->context,
+        .must_repeat = r->op->attributes.modes.deterministic,
     };
     if (r->op->is_open)
         v->plan = (plan){.name = "run_time_dims"};

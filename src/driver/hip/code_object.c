@@ -138,6 +138,16 @@ static item find_in_notes(binary code, const Elf64_Shdr *section)
     return (item){BROKEN};
 }
 
+bool is_cut_short(binary code)
+{
+    Elf64_Ehdr header;
+    if (!read_at(code, 0, &header, sizeof header))
+        return true;
+    return memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+           (header.e_shoff > code.size ||
+            header.e_shnum * sizeof(Elf64_Shdr) > code.size - header.e_shoff);
+}
+
 static item find_metadata(binary code)
 {
     Elf64_Ehdr header;

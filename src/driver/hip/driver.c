@@ -117,6 +117,7 @@ driver hip_driver = {
     .name = "hip",
     .find = hip_find,
     .open = hip_open,
+    .rest = hip_rest,
     .allocate = hip_allocate,
     .free = hip_free,
     .upload = hip_upload,

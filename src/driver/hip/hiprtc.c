@@ -15,10 +15,7 @@ status hiprtc_find(void)
 {
     if (!find_rocm_library("libhiprtc.so", hip.major, &hiprtc.file)) {
         if (hip.major > 5)
-            return fail(dnnl_runtime_error,
-                        "libhiprtc.so.%d is not beside %s, on the library path, or under "
-                        "$ROCM_PATH or /opt/rocm",
-                        hip.major, hip.file.path);
+            return fail(dnnl_runtime_error, "libhiprtc.so.%d is not " ROCM_PLACES, hip.major);
         hiprtc.file = hip.file; /* it began as a part of the runtime */
     }
     snprintf(hiprtc.identity, sizeof hiprtc.identity, "hiprtc %d of %s", hip.major,

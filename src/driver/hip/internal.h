@@ -20,6 +20,7 @@ extern hip_library hip;
 status hip_load(void);
 /* Finds another library of the runtime's ROCm, from a stem such as "libhiprtc.so". */
 bool find_rocm_library(const char *stem, int major, library_file *out);
+#define ROCM_PLACES "beside libamdhip64, on the library path, or under $ROCM_PATH or /opt/rocm"
 
 status hip_failure(const char *function, hip_result result);
 
@@ -62,6 +63,7 @@ void hip_leave(hip_scope *scope);
 
 status hip_find(found_devices *out);
 status hip_open(void *device, context **out);
+void hip_rest(context *c);
 
 /* Loading hiprtc waits for the first compile. */
 status hiprtc_find(void);

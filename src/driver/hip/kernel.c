@@ -26,6 +26,9 @@ static void destroy_kernel(void *self)
 
 static status load_function(hip_kernel *k, binary code, const char *entry)
 {
+    /* HIP is not told the size, and reads as far as the header says. */
+    if (is_cut_short(code))
+        return fail(dnnl_runtime_error, "%zu bytes are no whole code object", code.size);
     ON_DEVICE_BESIDE_CAPTURES(k->base.context);
     hip_module module;
     TRY(HIP(hipModuleLoadData, &module, code.bytes));

@@ -71,7 +71,7 @@ static status load_once(void)
     static const char *const symbols[] = {HIP_FUNCTIONS(ROCM_SYMBOL) NULL};
     void *library;
     if (!find_runtime())
-        return fail(dnnl_runtime_error, "libamdhip64 of ROCm 5 to 7 is not on the library path, "
+        return fail(dnnl_runtime_error, "libamdhip64 of ROCm 5.2 to 7 is not on the library path, "
                                         "nor under $ROCM_PATH or /opt/rocm");
     TRY(load_symbols(hip.file.path, symbols, &hip, &library));
     hip.properties_5 = dlsym(library, HIP_PROPERTIES_5_SYMBOL);

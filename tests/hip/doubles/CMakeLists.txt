@@ -21,3 +21,32 @@ set(hiprtc_sources hiprtc.c "${PROJECT_SOURCE_DIR}/src/driver/library_file.c")
 target_sources(double_hip5 PRIVATE ${hiprtc_sources})
 add_double(double_hiprtc nvrtc hiprtc 6 ${hiprtc_sources})
 target_link_libraries(double_hiprtc PUBLIC double_hip6)
+
+function(add_vendor_doubles backend gemm convolution)
+    add_double(double_rocblas_${backend} ${backend} rocblas 4 rocblas.c ${gemm} ${ARGN})
+    add_double(double_miopen_${backend} ${backend} MIOpen 1 miopen.c ${convolution} ${ARGN})
+    foreach(target double_rocblas_${backend} double_miopen_${backend})
+        target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+        target_link_libraries(${target} PRIVATE double_hip6 m)
+    endforeach()
+endfunction()
+
+add_vendor_doubles(model gemm_on_host.c convolution_on_host.c ../../support/elements.c)
+
+foreach(library cublas cudnn)
+    find_path(${library}_INCLUDE_DIR ${library}.h HINTS ENV CUDA_HOME /usr/local/cuda
+              PATH_SUFFIXES include)
+    find_library(${library}_LIBRARY ${library} HINTS ENV CUDA_HOME /usr/local/cuda
+                 PATH_SUFFIXES lib64)
+endforeach()
+if(cublas_INCLUDE_DIR AND cublas_LIBRARY AND cudnn_INCLUDE_DIR AND cudnn_LIBRARY)
+    add_vendor_doubles(nvidia gemm_on_cublas.c convolution_on_cudnn.c)
+    target_link_libraries(double_rocblas_nvidia PRIVATE "${cublas_LIBRARY}")
+    target_link_libraries(double_miopen_nvidia PRIVATE "${cudnn_LIBRARY}")
+    foreach(target double_rocblas_nvidia double_miopen_nvidia)
+        target_include_directories(${target} SYSTEM PRIVATE "${cublas_INCLUDE_DIR}"
+                                                            "${cudnn_INCLUDE_DIR}")
+    endforeach()
+endif()
+
+add_double(double_opencl opencl OpenCL 1 opencl.c opencl_rest.c)

@@ -20,6 +20,10 @@ extern atomic_long double_calls_until_fault;
 extern atomic_long double_objects;  /* live allocations, streams, modules, graphs and handles */
 extern atomic_long double_refusals; /* calls that broke a rule */
 extern atomic_long double_launches;
+extern bool double_lacks_nvrtc; /* the double of hiprtc is loaded, and cannot work */
+/* Of rocBLAS and MIOpen: the live handles, the changes of stream, and where work last went. */
+extern atomic_long double_handles, double_bindings;
+extern _Thread_local hip_stream double_last_stream;
 /* Unless null, sees each launch that is accepted. */
 extern void (*double_on_launch)(const unsigned groups[3], const unsigned size[3], void **arguments);
 

@@ -21,13 +21,14 @@ struct _hiprtcProgram { // NOLINT(bugprone-reserved-identifier): AMD's name
 
 static struct {
     NVRTC_FUNCTIONS(CUDA_POINTER)
-    int version; /* 1300 for 13.0; 0 if there is none */
+    int version; /* 1300 for 13.0 */
 } nvrtc;
 
 __attribute__((constructor)) static void load_nvrtc(void)
 {
     static const toolkit kit = {"CUDA_HOME", "/usr/local/cuda", "/lib64"};
     library_file file, companion;
+    double_lacks_nvrtc = true;
     if (!find_library("libnvrtc.so.13", &kit, &file) &&
         !find_library("libnvrtc.so.12", &kit, &file))
         return;
@@ -43,6 +44,7 @@ __attribute__((constructor)) static void load_nvrtc(void)
     if (find_library_beside(&file, name, &companion))
         dlopen(companion.path, RTLD_LAZY);
     nvrtc.version = 100 * major + minor;
+    double_lacks_nvrtc = false;
 }
 
 /* MessagePack, with every size in 16 bits. */
@@ -110,7 +112,14 @@ static void put_kernels(FILE *out, const char *cubin, cuda_module module)
             put_kernel(out, module, cubin + sections[table->sh_link].sh_offset + symbol->st_name);
 }
 
-/* The file is: header, note, the note's section header, cubin. */
+static long align(FILE *out)
+{
+    while (ftell(out) % 16 != 0)
+        fputc(0, out);
+    return ftell(out);
+}
+
+/* The file is: header, note, cubin, the note's section header. */
 static hip_result wrap(hiprtc_program p, const char *cubin, size_t cubin_size)
 {
     struct {
@@ -126,16 +135,14 @@ static hip_result wrap(hiprtc_program p, const char *cubin, size_t cubin_size)
     fwrite(&head, sizeof head, 1, out);
     put_kernels(out, cubin, module);
     cuModuleUnload(module);
-    while (ftell(out) % 16 != 0)
-        fputc(0, out);
-    head.header.e_shoff = ftell(out);
-    head.header.e_entry = head.header.e_shoff + sizeof(Elf64_Shdr);
-    head.note.n_descsz = head.header.e_shoff - sizeof head;
+    head.header.e_entry = align(out);
+    head.note.n_descsz = head.header.e_entry - sizeof head;
+    fwrite(cubin, cubin_size, 1, out);
+    head.header.e_shoff = align(out);
     const Elf64_Shdr section = {.sh_type = SHT_NOTE,
                                 .sh_offset = sizeof head.header,
-                                .sh_size = head.header.e_shoff - sizeof head.header};
+                                .sh_size = head.header.e_entry - sizeof head.header};
     fwrite(&section, sizeof section, 1, out);
-    fwrite(cubin, cubin_size, 1, out);
     fclose(out);
     memcpy(p->code, &head, sizeof head);
     return hipSuccess;
@@ -152,7 +159,7 @@ hip_result hiprtcCreateProgram(hiprtc_program *program, const char *source, cons
                                int header_count, HIPRTC_TEXTS headers, HIPRTC_TEXTS header_names)
 {
     FAIL_ON_DEMAND(OUT_OF_MEMORY);
-    DEMAND(INTERNAL_ERROR, nvrtc.version > 0);
+    DEMAND(INTERNAL_ERROR, !double_lacks_nvrtc);
     hiprtc_program p = *program = calloc(1, sizeof *p);
     DEMAND(OUT_OF_MEMORY, p);
     double_objects++;

@@ -8,6 +8,9 @@
 enum { MAX_CHIPS = 8 };
 
 atomic_long double_calls_until_fault, double_objects, double_refusals;
+atomic_long double_handles, double_bindings;
+bool double_lacks_nvrtc;
+_Thread_local hip_stream double_last_stream;
 
 static struct ihipCtx_t {
     char chip[64];
