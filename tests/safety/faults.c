@@ -171,6 +171,9 @@ static bool is_tried(const family *f, const device *d, const settings *s)
 {
     if (s->only_family)
         return f == s->only_family;
+    /* Their hundreds of kernels add time and nothing else. */
+    if (d == &opencl_device && (f == &rnn_family || f == &rnn_backward_family))
+        return false;
     if (d != &mock_device)
         return !f->needs_matrix_units;
     return f->needs_matrix_units || f == &softmax_family || f == &pooling_family || s->scale > 1;
@@ -333,6 +336,37 @@ static dnnl_status_t restore_a_kernel(const device *d, objects *o)
     return anydnn_kernel_dispatch(o->kernel, o->stream, o->desc, 1, &(anydnn_kernel_arg_t){o->x});
 }
 
+static dnnl_status_t adopt_opencl_objects(const device *d, objects *o)
+{
+    cl_device_id id;
+    cl_context handle;
+    cl_mem buffer;
+    size_t size;
+    int64_t units;
+    /* To the library, this is a device whose facts it has yet to read. */
+    mock_opencl.compute_units++;
+    RETURN_UNLESS_OK(open_vector(d, o));
+    assert_ok(anydnn_engine_query(o->engine, anydnn_query_max_group_size_s64, &units));
+    assert_true(units > 0);
+    assert_ok(dnnl_ocl_interop_get_device(o->engine, &id));
+    assert_ok(dnnl_ocl_interop_engine_get_context(o->engine, &handle));
+    RETURN_UNLESS_OK(dnnl_ocl_interop_engine_get_cache_blob(o->engine, &size, NULL));
+    o->blob = allocate(size, 1);
+    RETURN_UNLESS_OK(dnnl_ocl_interop_engine_get_cache_blob(o->engine, &size, o->blob));
+    assert_ok(dnnl_ocl_interop_memory_get_mem_object(o->x, &buffer));
+    RETURN_UNLESS_OK(dnnl_memory_create(&o->host, o->desc, o->engine, buffer));
+
+    cl_command_queue queue;
+    dnnl_stream_t stream;
+    dnnl_engine_t engine;
+    assert_ok(dnnl_ocl_interop_stream_get_command_queue(o->stream, &queue));
+    RETURN_UNLESS_OK(dnnl_ocl_interop_stream_create(&stream, o->engine, queue));
+    dnnl_stream_destroy(stream);
+    RETURN_UNLESS_OK(
+        dnnl_ocl_interop_engine_create_from_cache_blob(&engine, id, handle, size, o->blob));
+    return dnnl_engine_destroy(engine);
+}
+
 typedef struct {
     dnnl_status_t (*live)(const device *d, objects *o);
 } life;
@@ -358,13 +392,24 @@ static void blobs_and_kernels_survive(void **state)
     fail_everything(whole_life, d, &(life){restore_a_kernel});
 }
 
+static void adopted_objects_survive(void **state)
+{
+    enum { DEVICES_REMEMBERED = 64 };
+    const life adopting = {adopt_opencl_objects};
+    for (int i = 0; i < DEVICES_REMEMBERED; i++)
+        assert_ok(whole_life(*state, &adopting));
+    fail_everything(whole_life, *state, &adopting);
+}
+
 int main(void)
 {
     dnnl_set_primitive_cache_capacity(0);
     const struct CMUnitTest tests[] = {
-        ON(cpu, every_object_survives),      ON(mock, every_object_survives),
-        ON(mock, blobs_and_kernels_survive), ON(cpu, every_family_survives),
-        ON(mock, every_family_survives),     ON(opencl, every_family_survives),
+        ON(cpu, every_object_survives),        ON(mock, every_object_survives),
+        ON(opencl, every_object_survives),     ON(mock, blobs_and_kernels_survive),
+        ON(opencl, blobs_and_kernels_survive), ON(cpu, every_family_survives),
+        ON(mock, every_family_survives),       ON(opencl, every_family_survives),
+        ON(opencl, adopted_objects_survive),
     };
     return cmocka_run_group_tests(tests, open_engines, close_engines);
 }

@@ -58,7 +58,7 @@ void opencl_spoil_queries(void)
     queries_are_spoilt = true;
 }
 
-status opencl_end_queries(void)
+status opencl_check_queries(void)
 {
     return queries_are_spoilt
                ? fail(dnnl_out_of_memory, "memory ran out while the OpenCL device was queried")
@@ -189,7 +189,7 @@ static status fill_context(opencl_context *c, cl_device_id device, cl_context ha
     else
         opencl_read_facts(device, &c->base.device);
     find_usm(c);
-    return opencl_end_queries();
+    return opencl_check_queries();
 }
 
 status opencl_new_context(cl_device_id device, cl_context handle, const device_info *facts,

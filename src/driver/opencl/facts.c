@@ -34,6 +34,8 @@ static void read_text(cl_device_id device, cl_device_info what, char *out, size_
     char *whole = calloc(size + 1, 1);
     if (whole && opencl.clGetDeviceInfo(device, what, size, whole, NULL) == CL_SUCCESS)
         snprintf(out, capacity, "%s", whole);
+    if (!whole)
+        opencl_spoil_queries();
     free(whole);
 }
 
@@ -154,7 +156,7 @@ void opencl_read_facts(cl_device_id device, device_info *out)
         *out = entry->facts;
     } else {
         detect(device, out);
-        entry = malloc(sizeof *entry);
+        entry = opencl_check_queries() == dnnl_success ? malloc(sizeof *entry) : NULL;
         if (!entry)
             return;
         shared_init(&entry->counted, free);
@@ -167,7 +169,10 @@ void opencl_read_facts(cl_device_id device, device_info *out)
 status opencl_identify(cl_device_id device, digest *out)
 {
     TRY(opencl_load());
-    if (!opencl_platform(device))
+    opencl_begin_queries();
+    const bool has_platform = opencl_platform(device);
+    TRY(opencl_check_queries());
+    if (!has_platform)
         return invalid("%p is no OpenCL device", (void *)device);
     const cl_device_info texts[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION};
     *out = (digest){sizeof(device_info)};
@@ -180,5 +185,5 @@ status opencl_identify(cl_device_id device, digest *out)
     /* Not its memory: some runtimes report a different amount to each process. */
     const uint64_t units = opencl_number(device, CL_DEVICE_MAX_COMPUTE_UNITS);
     digest_add(out, &units, sizeof units);
-    return dnnl_success;
+    return opencl_check_queries();
 }

@@ -65,10 +65,10 @@ status opencl_find(found_devices *out);
 status opencl_open(void *device, context **out);
 
 /* A fact that the device does not have reads as 0. So does one for which memory ran out, and
- * opencl_end_queries() then fails. */
+ * opencl_check_queries() then fails. */
 void opencl_begin_queries(void);
 void opencl_spoil_queries(void);
-status opencl_end_queries(void);
+status opencl_check_queries(void);
 uint64_t opencl_number(cl_device_id device, cl_device_info what);
 cl_platform_id opencl_platform(cl_device_id device);
 /* Null for a device that is no part of another. */

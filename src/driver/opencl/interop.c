@@ -34,7 +34,7 @@ status opencl_adopt_context(cl_device_id device, cl_context handle, const device
     TRY(opencl_load());
     opencl_begin_queries();
     const status verdict = check_device(device, handle);
-    TRY(opencl_end_queries());
+    TRY(opencl_check_queries());
     TRY(verdict);
     return opencl_new_context(device, handle, facts, out);
 }

@@ -99,7 +99,7 @@ status opencl_compile(context *c, const char *source, const char *options, binar
     opencl_begin_queries();
     const bool rounds_correctly = opencl_number(opencl_device_of(c), CL_DEVICE_SINGLE_FP_CONFIG) &
                                   CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    TRY(opencl_end_queries());
+    TRY(opencl_check_queries());
     /* Without -w, some compilers count their warnings on the standard error. */
     text all = {0};
     text_print(&all, "-w %s%s", rounds_correctly ? "-cl-fp32-correctly-rounded-divide-sqrt " : "",
