@@ -41,7 +41,6 @@ static status take_layout(tensor *t, const tensor *stored)
 {
     TRY(take_blocks(t, stored));
     t->format = dnnl_blocked;
-    t->offset = stored->offset;
     for (int axis = 0; axis < t->rank; axis++) {
         const int64_t length = t->dims[axis], padded = stored->padded_dims[axis];
         const int64_t block = tensor_axis_block(t, axis);
@@ -51,7 +50,12 @@ static status take_layout(tensor *t, const tensor *stored)
         t->padded_dims[axis] = padded;
         t->strides[axis] = stored->strides[axis];
     }
-    return tensor_finish(t, t);
+    TRY(tensor_finish(t, t));
+    const int64_t room = tensor_has_runtime_values(t) ? 0 : (INT64_MAX - (int64_t)tensor_reach(t)) / dtype_size(t->type);
+    if (tensor_elements(t) != 0 && (stored->offset < 0 || stored->offset > room))
+        return invalid("it has the offset %" PRId64, stored->offset);
+    t->offset = stored->offset;
+    return dnnl_success;
 }
 
 /* Makes the descriptor anew, through the checks that any other passes. */

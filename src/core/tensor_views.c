@@ -12,7 +12,11 @@ static status cut_axis(tensor *part, int axis, int64_t length, int64_t start)
         return decline("%" PRId64 " elements from %" PRId64 " cut through the blocks of %" PRId64
                        " on axis %d",
                        length, start, block, axis);
-    part->offset += start / block * part->strides[axis];
+    /* Only the strides of an empty tensor, or of an axis of one element, are so unchecked. */
+    int64_t shift;
+    if (__builtin_mul_overflow(start / block, part->strides[axis], &shift) ||
+        __builtin_add_overflow(part->offset, shift, &part->offset))
+        return invalid("the offset of a part from %" PRId64 " on axis %d overflows", start, axis);
     part->dims[axis] = length;
     part->padded_dims[axis] = reaches_end ? part->padded_dims[axis] - start : length;
     return dnnl_success;
