@@ -5,6 +5,7 @@
 #   make test   ONEDNN_ROOT=PREFIX adds the comparison with oneDNN
 #   make lint   formatting and static checks
 #   make bench  the comparison with the vendors' libraries
+#   make asan, tsan, oclgrind, fuzz, soak   the checks of docs/reliability.md
 #   make clean
 
 BUILD ?= build
@@ -18,7 +19,7 @@ compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 with_examples = -DANYDNN_BUILD_EXAMPLES=ON
 with_tests = $(with_examples) -DANYDNN_BUILD_TESTS=ON
 
-.PHONY: all run test lint bench clean
+.PHONY: all run test lint bench asan tsan oclgrind fuzz soak clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -51,6 +52,17 @@ bench:
 	$(configure) $(with_examples)
 	$(compile)
 	python3 bench/compare.py $(ARGS)
+
+asan tsan oclgrind fuzz:
+	scripts/setup.sh examples tests sanitizers
+	scripts/sanitize.sh "$(BUILD)" $(JOBS) $@
+
+soak:
+	scripts/setup.sh examples tests
+	$(configure) $(with_tests)
+	$(compile) --target test_soak mock_cuda mock_opencl
+	mocks="$$(realpath "$(BUILD)")/tests/mock"; ANYDNN_TEST_SOAK=1 ANYDNN_DEVICES=cuda,opencl \
+		LD_LIBRARY_PATH="$$mocks:$$mocks/opencl$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" "$(BUILD)/tests/test_soak"
 
 clean:
 	if [ -e "$(BUILD)/CMakeCache.txt" ]; then rm -rf "$(BUILD)"; fi

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Runs the tests under a checker, or the fuzzers. Each build goes to a folder inside BUILD_FOLDER.
-# Usage: scripts/sanitize.sh BUILD_FOLDER JOBS address|thread|oclgrind|fuzz, from the repository's top
+# Usage: scripts/sanitize.sh BUILD_FOLDER JOBS asan|tsan|oclgrind|fuzz, from the repository's top
 #
-# TESTS=REGEX chooses ctest's tests for `address`. FUZZERS="calls devices" chooses the fuzzers, and
+# TESTS=REGEX chooses ctest's tests for `asan`. FUZZERS="calls devices" chooses the fuzzers, and
 # FUZZ_SECONDS the time of each. QUICKLY=1 spares Oclgrind its slowest problems.
 set -euo pipefail
 
@@ -29,7 +29,7 @@ build_with_address() {
     export UBSAN_OPTIONS=print_stacktrace=1
 }
 
-address() {
+asan() {
     build_with_address all
     ctest --test-dir "$build/address" -j "$jobs" --output-on-failure --no-tests=error \
         --tests-regex "${TESTS:-.}" --label-exclude unsanitized
@@ -37,7 +37,7 @@ address() {
 
 # OpenMP's own library has no checks in it, and Archer tells the sanitizer of its barriers. A
 # forked child cannot have a team under the sanitizer, so the test that forks goes without.
-thread() {
+tsan() {
     build_with thread -fsanitize=thread test_safety_threads test_engines
     export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1:die_after_fork=0
     OMP_NUM_THREADS=1 "$build/thread/tests/test_safety_threads"
@@ -68,7 +68,7 @@ oclgrind() {
     # It cannot run some of the instructions that optimising and inlining make.
     export OCLGRIND_BUILD_OPTIONS="-cl-opt-disable -Dalways_inline=noinline"
     export -f simulate
-    sed -n "${QUICKLY:+/# slow/d;} s/ *#.*//; /^--/p" tests/safety/oclgrind.batch |
+    sed -n "${QUICKLY:+/# slow/d;} s/ *#.*//; /^--/p" tests/safety/small_kernels.batch |
         xargs -L1 -P "$jobs" bash -o pipefail -c 'simulate "$@"' - "$build/anydnn" check --engine=gpu
 }
 
@@ -88,7 +88,7 @@ run_fuzzer() {
     local corpus=$1/$2 log=$1/$2.log
     mkdir -p "$corpus"
     if OMP_NUM_THREADS=1 "$1/../tests/fuzz_$2" "$corpus" -max_total_time="${FUZZ_SECONDS:-600}" \
-        -max_len=1024 -timeout=120 -artifact_prefix="$corpus-" 2>"$log"; then
+        -max_len=1024 -len_control=10 -timeout=120 -artifact_prefix="$corpus-" 2>"$log"; then
         echo "$2: $(tail -n 1 "$log")"
     else
         tail -n 60 "$log" >&2
@@ -106,6 +106,6 @@ fuzz() {
 }
 
 case ${3:-} in
-address | thread | oclgrind | fuzz) "$3" ;;
+asan | tsan | oclgrind | fuzz) "$3" ;;
 *) sed -n 's/^# //; 2,6p' "$0" >&2 && exit 2 ;;
 esac

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that the library needs, and those of each group named.
-# Usage: scripts/setup.sh [examples] [training] [download] [tests] [packaging] [lint]
+# Usage: scripts/setup.sh [examples] [training] [download] [tests] [packaging] [lint] [sanitizers]
 set -euo pipefail
 
 declare -A groups=(
@@ -9,6 +9,7 @@ declare -A groups=(
     [training]="dataset-fashion-mnist mpich libmpich-dev"
     [download]="curl ca-certificates"
     [tests]="libcmocka-dev pocl-opencl-icd"
+    [sanitizers]="clang libclang-rt-dev libomp-dev oclgrind"
     [packaging]="file git python3-venv"
     [lint]="clang-format clang-tidy libomp-dev libmpich-dev python3-venv"
 )

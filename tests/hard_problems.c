@@ -5,6 +5,7 @@
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -184,6 +185,9 @@ static int with_zero_stride(const campaign *c, problem *p, findings *found)
 
 static bool has_room(const device *d, int64_t bytes)
 {
+    /* AddressSanitizer would write a note on every eight of them. */
+    if (dlsym(RTLD_DEFAULT, "__asan_init"))
+        return false;
     dnnl_memory_desc_t desc;
     dnnl_memory_t memory = NULL;
     assert_ok(dnnl_memory_desc_create_with_tag(&desc, 1, (dnnl_dims_t){bytes}, dnnl_u8, dnnl_a));
