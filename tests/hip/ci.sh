@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the HIP tests that skip without ROCm: the real runtime, the real hiprtc and AMD's headers.
 # Installs ROCm's runtime with micromamba, unless ROCM_PATH names one.
-# Usage: tests/hip/ci.sh BUILD_FOLDER, on Debian or Ubuntu, after a build of the tests
+# Usage: tests/hip/ci.sh BUILD_FOLDER, on Debian 12 for x86-64, after a build of the tests
 set -euo pipefail
 
 build=$(realpath "$1")
@@ -17,10 +17,21 @@ fi
 "$root/tests/verdict.sh" "$build/tests/test_hip_discovery" real
 "$root/tests/verdict.sh" "$build/tests/test_hip_driver_real_hiprtc"
 
-# Only the headers are unpacked, so that no second ROCm is installed.
+# Debian's ROCm 5 is only unpacked, or every later program would find it.
 cd "$work"
-apt-get download -qq -o APT::Sandbox::User="$(id -un)" libamdhip64-dev
-dpkg-deb --extract libamdhip64-dev_*.deb headers
-cc -D_GNU_SOURCE -I"$root/tests" -I"$root/src" -I"$root/include" -isystem headers/usr/include \
-    "$root/tests/hip/prototypes.c" -lcmocka -O1 -o prototypes
+mapfile -t missing < <(apt-get install --simulate --no-install-recommends libamdhip64-5 |
+    awk '/^Inst/ { print $2 }')
+apt-get download -qq -o APT::Sandbox::User="$(id -un)" libamdhip64-dev libamdhip64-5 "${missing[@]}"
+for package in *.deb; do
+    dpkg-deb --extract "$package" rocm5
+done
+cc -D_GNU_SOURCE -I"$root/tests" -I"$root/src" -I"$root/include" -isystem rocm5/usr/include \
+    "$root/tests/hip/prototypes.c" -lcmocka -o prototypes
 "$root/tests/verdict.sh" ./prototypes
+
+libraries=$work/rocm5/usr/lib/x86_64-linux-gnu
+export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} ROCM_PATH=$work/rocm5
+"$root/tests/verdict.sh" "$build/tests/test_hip_discovery" real
+# That runtime holds its hiprtc, which here serves the double of ROCm 6.
+ln -s libamdhip64.so.5 "$libraries/libhiprtc.so.6"
+ANYDNN_TEST_CASE=matmul "$root/tests/verdict.sh" "$build/tests/test_hip_driver_real_hiprtc"

@@ -24,6 +24,11 @@ typedef unsigned long long uint64;
 #ifdef __HIP__
 /* HIP's second bound would count waves, not groups. */
 #define ENTRY extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
+/* In ROCm 5 these are classes, and a union that holds one cannot be assigned. */
+#define uint2 plain_uint2
+#define uint4 plain_uint4
+typedef unsigned uint2 __attribute__((ext_vector_type(2)));
+typedef unsigned uint4 __attribute__((ext_vector_type(4)));
 #else
 #pragma nv_diag_suppress 177, 550 /* printed code has values that a kernel does not use */
 #define ENTRY extern "C" __global__ void __launch_bounds__(GROUP_SIZE, RESIDENT_GROUPS)
