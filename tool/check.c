@@ -186,7 +186,7 @@ const command check_command = {
             "\n"
             "Runs each problem once on random data, and compares every tensor with what the CPU's\n"
             "plain implementation gives. anydnn bench --help has the problems and options.\n"
-            "Given no problem, it draws some thirty, and ends with a report to paste into a bug.\n"
+            "Given no problem, it draws its own, and ends with a report to paste into a bug.\n"
             "\n"
             "  anydnn check --conv --dt=f16 --dir=FWD_B,BWD_D,BWD_W mb2ic64ih14oc64kh3ph1\n"
             "  anydnn check --impls=all --matmul --dt=bf16 333x200:200x136\n"

@@ -13,7 +13,7 @@ MATRIX_PROBLEMS = (
     "mb2ic44ih5oc50kh3ph1",
     "--impl=_128x --matmul --wtag=ba --dt=f16,bf16,s8:s8:s32 40x96:96x48",
 )
-# Every portable kernel's source, and on Intel those for sub-groups.
+# The commoner portable kernels, and on Intel those for sub-groups.
 OTHER_PROBLEMS = (
     "--matmul 40x96:96x48 --attr-dropout=0.5 --stag=ba 40x9:9x48 "
     "--reset --conv --dt=f16 --stag=axb --dtag=axb mb1ic3ih9oc8kh3 "

@@ -7,12 +7,22 @@
 #include "gpu/guard.h"
 #include "kernel_sources.h"
 
-/* What one sub-group owns. */
-enum { SUB_GROUP_SIZE = 16, WIDTH = 2, ROWS = 8, PACK_LENGTH = SUB_GROUP_SIZE * WIDTH };
+enum { SUB_GROUP_SIZE = 16, WIDTH = 2, PACK_LENGTH = SUB_GROUP_SIZE * WIDTH };
 /* The sub-groups of a tile share nothing but the cache. */
-enum { TILE_M = 32, TILE_N = 64, GROUP_SIZE = TILE_M * TILE_N / (ROWS * WIDTH) };
+enum { TILE_M = 32, TILE_N = 64 };
 
 static const tile_speed speed = {{TILE_M, TILE_N, PACK_LENGTH}, 90, 900, 8};
+
+/* Of one sub-group. Chips that also have sub-groups of 8 have registers half as wide. */
+static int count_rows(const device_info *device)
+{
+    return device->sub_group_sizes & 8 ? 4 : 8;
+}
+
+static int group_size_of(const device_info *device)
+{
+    return TILE_M * TILE_N / (count_rows(device) * WIDTH);
+}
 
 static bool has_contiguous_columns(const step *s)
 {
@@ -29,7 +39,7 @@ static status plan_product(planner *p, const step *s, const void *choice)
     builder_init(&b, p, s);
     define(&b, "TILE_M", tile.m);
     define(&b, "TILE_N", tile.n);
-    define(&b, "ROWS", ROWS);
+    define(&b, "ROWS", count_rows(p->target.device));
     define(&b, "A_IN_BLOCKS", is_packed_along_depth(p, s, OPERAND_A));
     define(&b, "B_IN_BLOCKS", is_packed_across_depth(p, s, OPERAND_B));
     define(&b, "B_ALONG_K", is_b_along_k);
@@ -39,15 +49,18 @@ static status plan_product(planner *p, const step *s, const void *choice)
     const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, tile.k));
     pass_gathered_operands(&b, s, WIDTH, is_b_along_k ? 4 : WIDTH, tile.k);
     include(&b, source_sub_group_contract_cl);
-    return builder_finish(&b, "sub_group_contract", (launch_shape){{tiles}, {GROUP_SIZE}});
+    return builder_finish(&b, "sub_group_contract",
+                          (launch_shape){{tiles}, {group_size_of(p->target.device)}});
 }
 
 static status plan_sub_groups(planner *p, const step *s)
 {
     const device_info *device = p->target.device;
     const contract_step *c = &s->contract;
-    if (!(device->block_read_sizes & SUB_GROUP_SIZE) || device->max_group_size < GROUP_SIZE)
+    if (!(device->block_read_sizes & SUB_GROUP_SIZE))
         return decline("the device has no block reads");
+    if (device->max_group_size < group_size_of(device))
+        return decline("the device's work-groups are too small");
     if (step_has_f64(s))
         return decline("the step computes in f64");
     if (c->a.strides[s->epilogue.rank - 1] != 1 || c->depth < SUB_GROUP_SIZE)
