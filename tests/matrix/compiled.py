@@ -23,7 +23,7 @@ OTHER_PROBLEMS = (
     "--reset --resampling --alg=linear mb1ic8ih4oh7 "
     "--reset --eltwise --alg=gelu_erf 16x40 "
     "--reset --reorder --ddt=bf16 --stag=ab --dtag=ba 70x70 "
-    "--reset --attention --dt=f16 1x2x20x16:1x2x40x16"
+    "--reset --attention --dt=f16 1x1x4x16:1x1x2000x16"
 )
 
 WMMA = {"v_wmma_f32_16x16x16_f16", "v_wmma_f32_16x16x16_bf16", "v_wmma_i32_16x16x16_iu8"}
