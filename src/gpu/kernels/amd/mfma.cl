@@ -9,7 +9,7 @@ typedef VECTOR(accumulator, 4) sum_fragment;
 typedef float operand;
 #define INSTRUCTION __builtin_amdgcn_mfma_f32_16x16x4f32
 #elif A_IS_F16
-typedef VECTOR(_Float16, 4) operand;
+typedef VECTOR(real_f16, 4) operand;
 #define INSTRUCTION __builtin_amdgcn_mfma_f32_16x16x16f16
 #elif A_IS_BF16
 typedef VECTOR(short, 4) operand;

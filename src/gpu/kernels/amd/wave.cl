@@ -6,6 +6,12 @@
 #define sub_group_id() (item_id() / SUB_GROUP_SIZE)
 #define lane_id() (item_id() % SUB_GROUP_SIZE)
 
+#ifdef __OPENCL_VERSION__
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+typedef half real_f16;
+#else
+typedef _Float16 real_f16;
+#endif
 #define VECTOR(type, length) type __attribute__((ext_vector_type(length)))
 
 /* The fifth chunk of a line stays empty, so that eight lines cover all the banks. */

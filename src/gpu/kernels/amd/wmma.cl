@@ -16,7 +16,7 @@
 
 typedef VECTOR(accumulator, 8) sum_fragment;
 #if A_IS_F16
-typedef VECTOR(_Float16, 8 * OWN_CHUNKS) operand;
+typedef VECTOR(real_f16, 8 * OWN_CHUNKS) operand;
 #define INSTRUCTION WMMA(f32_16x16x16_f16)
 #elif A_IS_BF16
 typedef VECTOR(short, 8 * OWN_CHUNKS) operand;
