@@ -38,6 +38,16 @@ class Guard(ChipTest):
         refused = self.tool(PRODUCT, chip | {"ANYDNN_VENDOR_KERNELS": "no"}, code=1)
         self.assertIn('ANYDNN_VENDOR_KERNELS is "no"', refused)
 
+    def test_the_survey_follows_its_seed(self) -> None:
+        none = {"ANYDNN_DEVICES": "none"}
+        first, again, other = (self.tool(f"check --seed={seed}", none) for seed in (1, 1, 2))
+        self.assertRegex(other, r"\nanydnn \S+, seed 2, on .*\n(  .*\n)+All is right.\n$")
+        sizes = [re.findall(r"\d+x\d+:\S+", report) for report in (first, again, other)]
+        self.assertEqual(sizes[0], sizes[1])
+        self.assertNotEqual(sizes[0], sizes[2])
+        self.tool("check --seed=x", none, code=2)
+        self.tool("check --engine=gpu", none, code=3)
+
     def assert_trips(self, chip: Settings, problem: str, family: str, fallback: str) -> None:
         self.assertIn("is off by", self.tool(problem, chip | {"ANYDNN_VENDOR_KERNELS": "trust"}, 1))
         self.assertRegex(self.implementations(problem, chip)[0], f"^{fallback}:")

@@ -12,7 +12,7 @@ target_include_directories(chip_layer PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_test_program(matrix/facts.c UNLINKED)
 target_link_libraries(test_matrix_facts PRIVATE anydnn_objects)
 
-# These run the tool. All but one of the guard's need what matrix/ci.sh installs.
+# These run the tool. All but two of the guard's need what matrix/ci.sh installs.
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND AND ANYDNN_BUILD_TOOL)
     foreach(name guard emulated compiled)
