@@ -42,13 +42,18 @@ static void store(const sequence *s, attention_view which, int64_t head, int64_t
                    from);
 }
 
-static sequence sequence_of(const step *s, const buffer *buffers, int64_t batch)
+int64_t sequence_length(const view *lengths, const buffer *buffers, int64_t batch, int64_t keys)
 {
-    const view *lengths = &s->epilogue.views[ATTENTION_LENGTHS];
-    real given = (real)s->attention.keys;
+    real given = (real)keys;
     if (lengths->type)
         load_elements(lengths, buffers, view_offset_at(lengths, &batch, 1), 0, 1, &given, 1);
-    const int64_t length = max64(0, min64((int64_t)given, s->attention.keys));
+    return max64(0, min64((int64_t)given, keys));
+}
+
+static sequence sequence_of(const step *s, const buffer *buffers, int64_t batch)
+{
+    const int64_t length =
+        sequence_length(&s->epilogue.views[ATTENTION_LENGTHS], buffers, batch, s->attention.keys);
     return (sequence){
         &s->attention, s->epilogue.views, buffers, batch, length, length - s->attention.queries};
 }

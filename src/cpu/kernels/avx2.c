@@ -103,7 +103,15 @@ INLINE void read_part(floats *to, const void *from, int bytes)
         memcpy(to, from, bytes);
 }
 
-#define write_part memcpy
+/* Masked stores are slow on AMD's processors. */
+INLINE void write_part(void *to, const floats *from, int bytes)
+{
+    if (bytes == sizeof(__m128))
+        memcpy(to, from, sizeof(__m128));
+    else
+        memcpy(to, from, bytes);
+}
+
 #define KERNEL_SET avx2_kernels
 #define KERNEL_SET_NAME "avx2"
 #include "cpu/kernels/set.h"

@@ -7,9 +7,11 @@
 enum {
     MAX_LANES = 16,
     KERNEL_ROWS = 6,
+    WIDEST_PANEL = 64,
     DOT_COLUMNS = 4,
     MAX_LINKS = 12,
     MAX_FRESH_TAPS = 4,
+    WINDOWS_AHEAD = 8,
     CACHE_LINE = 64
 };
 
@@ -83,7 +85,7 @@ typedef struct {
     patch weights; /* likewise, in f32; only winners differ by row */
     int64_t first_number;
     tap_run taps[MAX_SPATIAL_RANK];
-    /* Where the taps lie, from the first, that read what no earlier window has. */
+    /* What to prefetch, from the first tap: where a later window reads what no earlier one has. */
     int64_t fresh[MAX_FRESH_TAPS];
     int fresh_count;
     float *winners; /* unless null, gets the number of each maximum's tap */

@@ -3,6 +3,8 @@
 #include "cpu/kernels/links.h"
 
 enum { PANEL = KERNEL_VECTORS * LANES, UNROLLED_DEPTH = 4 };
+/* One row takes several panels at once, so that neither its sums nor memory keep it waiting. */
+enum { LONE_ROW = 4 * PANEL < WIDEST_PANEL ? 4 * PANEL : WIDEST_PANEL };
 
 typedef struct {
     const char *a[KERNEL_ROWS];
@@ -11,12 +13,14 @@ typedef struct {
 
 /* Adds the products of the words that lie `offset` bytes into the rows with one row of b. */
 INLINE void multiply_word(word_format format, block_place at, const char *const *a, int64_t offset,
-                          const float *b, floats *sums)
+                          const float *b, int64_t panel_stride, floats *sums)
 {
     UNROLL
-    for (int i = 0; i < at.rows * at.vectors; i++)
+    for (int i = 0; i < at.rows * at.vectors; i++) {
+        const int column = i % at.vectors * LANES;
         sums[i] = add_products(format, sums[i], splat_word(a[i / at.vectors] + offset),
-                               floats_at(b + i % at.vectors * LANES));
+                               floats_at(b + column / PANEL * panel_stride + column % PANEL));
+    }
 }
 
 /* Keeps the registers of the ending's many branches out of the compiler's plans for the loop. */
@@ -60,10 +64,11 @@ INLINE void multiply_tile(word_format format, int rows, int vectors, const slab_
             ahead += 2 * ahead_step;
             UNROLL
             for (int k = 0; k < UNROLLED_DEPTH; k++)
-                multiply_word(format, at, tile->a, offset + k * 4, b + k * PANEL, sums);
+                multiply_word(format, at, tile->a, offset + k * 4, b + k * PANEL, p->panel_stride,
+                              sums);
         }
         for (; offset != run->a + run->depth * 4; offset += 4, b += PANEL)
-            multiply_word(format, at, tile->a, offset, b, sums);
+            multiply_word(format, at, tile->a, offset, b, p->panel_stride, sums);
     }
 
     pass_through_memory(sums, rows * vectors);
@@ -73,7 +78,7 @@ INLINE void multiply_tile(word_format format, int rows, int vectors, const slab_
         ((floats *)(tile->out[i / vectors] + column))[i % vectors] = sums[i];
 }
 
-/* A tile has 1, 2 or KERNEL_VECTORS vectors to a row. */
+/* Within a panel, a tile has 1, 2 or KERNEL_VECTORS vectors to a row. */
 INLINE void multiply_rows(word_format format, int rows, const slab_product *p, int columns)
 {
     tile_rows tile;
@@ -83,6 +88,8 @@ INLINE void multiply_rows(word_format format, int rows, const slab_product *p, i
         tile.out[i] = p->out + p->rows[i] * p->pitch;
     }
     int column = 0;
+    for (; rows == 1 && (int)PANEL < LONE_ROW && columns - column >= LONE_ROW; column += LONE_ROW)
+        multiply_tile(format, 1, LONE_ROW / LANES, p, &tile, column);
     for (; columns - column > PANEL - LANES; column += PANEL)
         multiply_tile(format, rows, KERNEL_VECTORS, p, &tile, column);
     if (KERNEL_VECTORS > 2 && columns - column > LANES) {

@@ -59,14 +59,12 @@ INLINE tap_run restart(tap_run at)
     return at;
 }
 
-INLINE void look_ahead_of_block(window_form form, uintptr_t start, int64_t pitch, int size)
+INLINE void prefetch_block(window_form form, uintptr_t start, int64_t pitch, int size)
 {
     UNROLL
     for (int i = 0; i < form.rows * form.vectors; i++)
         if (i % form.vectors % VECTORS_PER_LINE == 0)
-            prefetch(start +
-                     ((2 * WINDOW_ROWS + i / form.vectors) * pitch + i % form.vectors * LANES) *
-                         size);
+            prefetch(start + (i / form.vectors * pitch + i % form.vectors * LANES) * size);
 }
 
 INLINE void fold_window_block(window_form form, const window_rows *w, int row, int column,
@@ -82,9 +80,10 @@ INLINE void fold_window_block(window_form form, const window_rows *w, int row, i
                            w->first_number};
     const int size = size_of(form.type);
     for (int i = 0; i < w->fresh_count; i++)
-        look_ahead_of_block(form, (uintptr_t)w->source.start + (first.source + w->fresh[i]) * size,
-                            w->source.down, size);
-    look_ahead_of_block(form, (uintptr_t)(out + row * pitch + column), pitch, sizeof *out);
+        prefetch_block(form, (uintptr_t)w->source.start + (first.source + w->fresh[i]) * size,
+                       w->source.down, size);
+    prefetch_block(form, (uintptr_t)out + ((row + WINDOWS_AHEAD) * pitch + column) * sizeof *out,
+                   pitch, sizeof *out);
     for (tap_run z = first; z.count < w->taps[0].count; next_tap(&z, &w->taps[0]))
         for (tap_run y = restart(z); y.count < w->taps[1].count; next_tap(&y, &w->taps[1]))
             for (tap_run x = restart(y); x.count < w->taps[2].count; next_tap(&x, &w->taps[2]))

@@ -189,9 +189,41 @@ static status create_epilogue(contract_task *t, const step *s)
     return dnnl_success;
 }
 
-static status plan_contract(planner *p, const step *s)
+/* A product of matrices is the transpose of one in which they trade places. That is better where it
+ * fills the vectors, writes the output in order, or leaves less of `a` to be copied. */
+static bool prefers_transpose(const step *s)
 {
-    TRY(check_operands(s));
+    enum { THIN = 3, DEEP = 256 };
+    const contract_step *c = &s->contract;
+    const product_shape shape = contract_shape(s);
+    const int64_t *output = epilogue_output(&s->epilogue)->strides + c->batch_rank;
+    if (c->spatial_rank || c->panel || is_byte(c->a.type) || is_byte(c->b.type) ||
+        shape.m < MAX_LANES)
+        return false;
+    if (shape.n <= THIN || (output[0] == 1 && output[1] != 1))
+        return true;
+    return !is_contiguous_in_depth(c) && shape.m >= 2 * shape.n && shape.k >= DEEP;
+}
+
+static void transpose_product(step *s)
+{
+    contract_step *c = &s->contract;
+    const int row = c->batch_rank, column = row + 1;
+    int order[MAX_RANK];
+    for (int axis = 0; axis <= column; axis++)
+        order[axis] = axis < row ? axis : row + column - axis;
+    epilogue_permute(&s->epilogue, order);
+    const view a = c->a, b = c->b;
+    c->a = b;
+    c->b = a;
+    for (int axis = row; axis <= column; axis++) {
+        c->a.strides[axis] = b.strides[order[axis]];
+        c->b.strides[axis] = a.strides[order[axis]];
+    }
+}
+
+static status plan_product(planner *p, const step *s)
+{
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     const kernel_set kernels = choose_kernels();
@@ -203,6 +235,15 @@ static status plan_contract(planner *p, const step *s)
     cut_blocks(&t, s);
     const status result = plan_source(p, &t, s);
     return add_vector_task(p, &t.base, sizeof t, result);
+}
+
+static status plan_contract(planner *p, const step *s)
+{
+    TRY(check_operands(s));
+    step turned = *s;
+    if (prefers_transpose(s))
+        transpose_product(&turned);
+    return plan_product(p, &turned);
 }
 
 const implementation vector_contract = {STEP_CONTRACT, "vector_contract", plan_contract};

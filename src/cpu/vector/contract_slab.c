@@ -6,7 +6,7 @@
 
 /* Rows of b are packed a few at a time, which is as many streams as processors prefetch. Words of
  * several elements take longer to make than to fetch. */
-enum { STREAMED_ROWS = 8, PACKED_ROWS = 32, WIDEST_PANEL = 64 };
+enum { STREAMED_ROWS = 8, PACKED_ROWS = 32 };
 
 prefetch_list list_prefetches(patch p, extent size, int calls)
 {

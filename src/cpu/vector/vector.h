@@ -5,7 +5,7 @@
 #include "cpu/vector/routine.h"
 
 extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,
-    vector_contract;
+    vector_contract, vector_attention;
 
 /* A pass for each phase of reductions, and two that store. */
 enum { MAX_ROUTINES = IR_MAX_REDUCTIONS + 2 };

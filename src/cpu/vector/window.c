@@ -74,10 +74,14 @@ static int64_t settle_axis(const window_task *job, int i, int64_t output, window
     return r.repeats;
 }
 
-/* Windows that move by more than one position come upon their last two taps at once. */
+/* Those of the next line. Windows that move by more than one position come upon their last two taps
+ * at once. */
 static void list_fresh_taps(const window_step *w, window_rows *rows)
 {
-    rows->fresh[0] = 0;
+    const int line = w->spatial_rank - 2;
+    rows->fresh[0] = line < 0 || w->is_transposed
+                         ? WINDOWS_AHEAD * rows->source.down
+                         : w->spatial[line].stride * w->source.strides[1 + line];
     rows->fresh_count = 1;
     for (int i = w->spatial_rank - 1; i >= 0 && !w->is_transposed; i--) {
         const tap_run *taps = &rows->taps[MAX_SPATIAL_RANK - w->spatial_rank + i];

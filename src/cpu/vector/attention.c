@@ -1,0 +1,140 @@
+/* Plans attention, and has what its two directions share. */
+#include "cpu/vector/attention.h"
+
+#include "core/integers.h"
+#include "cpu/plain.h"
+
+#include <math.h>
+#include <string.h>
+
+attention_piece place_attention_piece(const attention_task *t, const buffer *buffers,
+                                      int64_t number)
+{
+    const attention_step *a = &t->attention;
+    const int64_t query_pieces = a->heads * t->query_blocks;
+    const int64_t pieces = query_pieces + a->key_heads * t->key_blocks;
+    attention_piece p = {t, buffers, number / pieces, .owns_keys = number % pieces >= query_pieces};
+    number = number % pieces - (p.owns_keys ? query_pieces : 0);
+    const int64_t blocks = p.owns_keys ? t->key_blocks : t->query_blocks;
+    p.head = number / blocks;
+    p.first = number % blocks * t->own_rows;
+
+    const int64_t length = sequence_length(&t->views[ATTENTION_LENGTHS], buffers, p.batch, a->keys);
+    const int64_t shift = length - (t->rows_are_heads ? 1 : a->queries);
+    p.rows = (int)max64(min64(t->own_rows, (p.owns_keys ? length : a->queries) - p.first), 0);
+    p.slope = !t->rows_are_heads;
+    p.low = p.first * p.slope + (p.owns_keys ? -shift - a->after : shift - a->before);
+    p.high = p.low + a->before + a->after + 1;
+    p.end = p.owns_keys ? a->queries : length;
+    return p;
+}
+
+patch attention_rows(const attention_piece *p, attention_view which, int64_t head, int64_t first)
+{
+    const view *v = &p->task->views[which];
+    return patch_of(v, p->buffers, view_offset_at(v, (const int64_t[]){p->batch, head, first}, 3),
+                    v->strides[2], v->strides[3]);
+}
+
+void update_sheet(const kernel_set *k, float *x, int pitch, extent size, link_op op, sheet operand)
+{
+    chain c;
+    chain_begin(&c, (sheet){x, pitch});
+    chain_append(&c, op, operand);
+    k->follow(&c, size, x, pitch, false);
+}
+
+void exponentiate_scores(const kernel_set *k, float *scores, extent size, sheet base)
+{
+    const sheet all = {scores, MOST_OTHERS};
+    update_sheet(k, scores, MOST_OTHERS, size, LINK_SUB, base);
+    k->apply(IR_exp, &(application){{&all, &all, &all}}, size, scores, MOST_OTHERS);
+}
+
+void load_own_rows(const attention_piece *p, attention_view which, int columns, float *out)
+{
+    const patch from = attention_rows(p, which, p->head, p->first);
+    p->task->kernels.load(&from, (extent){p->rows, columns}, out, p->task->pitch);
+}
+
+void scale_own_rows(const attention_piece *p, int columns, float *rows)
+{
+    const attention_task *t = p->task;
+    row_numbers scale;
+    set_row_number(&scale, 0, t->attention.scale);
+    update_sheet(&t->kernels, rows, t->pitch, (extent){p->rows, columns}, LINK_MUL,
+                 (sheet){*scale.lanes, .is_flat = true});
+}
+
+span seen_by(const attention_piece *p, int row, int count, span limits)
+{
+    return (span){max64(limits.first, p->low + row * p->slope),
+                  min64(limits.end, p->high + (row + count - 1) * p->slope)};
+}
+
+void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
+                 float *scores)
+{
+    const kernel_set *k = &p->task->kernels;
+    if (p->task->views[ATTENTION_MASK].type) {
+        _Alignas(CACHE_LINE) float spare[SCORE_ROWS * MOST_OTHERS];
+        const patch whole = attention_rows(p, ATTENTION_MASK, head, 0);
+        const patch mask =
+            patch_from(p->owns_keys ? turned(whole) : whole, p->first + row, first_other);
+        update_sheet(k, scores, MOST_OTHERS, size, LINK_ADD, fetch(k, &mask, size, spare));
+    }
+    for (int i = 0; i < size.rows; i++, scores += MOST_OTHERS) {
+        const span seen = seen_by(p, row + i, 1, (span){first_other, first_other + size.columns});
+        for (int64_t j = 0; j < min64(seen.first - first_other, size.columns); j++)
+            scores[j] = -INFINITY;
+        for (int64_t j = max64(seen.end - first_other, 0); j < size.columns; j++)
+            scores[j] = -INFINITY;
+    }
+}
+
+/* Heads that share their keys then read them once. */
+static void take_heads_as_rows(attention_task *t)
+{
+    static const attention_view by_query[] = {ATTENTION_QUERIES, ATTENTION_RESULT, ATTENTION_MASK,
+                                              ATTENTION_STATISTICS};
+    attention_step *a = &t->attention;
+    t->rows_are_heads = true;
+    a->queries = a->heads / a->key_heads;
+    a->heads = a->key_heads;
+    for (int i = 0; i < COUNT(by_query); i++) {
+        int64_t *strides = t->views[by_query[i]].strides;
+        strides[2] = strides[1];
+        strides[1] *= a->queries;
+    }
+}
+
+static status plan_attention(planner *p, const step *s)
+{
+    attention_task t = {{.run_piece = s->attention.is_backward ? differentiate_attention : attend},
+                        choose_kernels(),
+                        s->attention};
+    const attention_step *a = &t.attention;
+    memcpy(t.views, s->epilogue.views, sizeof t.views);
+    for (int i = 0; i < ATTENTION_VIEWS; i++) {
+        const dtype type = t.views[i].type;
+        if (i != ATTENTION_LENGTHS && type && type != dnnl_f32 && type != dnnl_f16 &&
+            type != dnnl_bf16)
+            return decline("the step has %s elements", dtype_name(type));
+    }
+    if (a->queries == 1 && !a->is_backward)
+        take_heads_as_rows(&t);
+
+    t.pitch = (int)round_up(max64(max64(a->key_size, a->value_size), 1), WIDEST_PANEL);
+    /* Going backward, a piece holds twice as many blocks. */
+    const int room = a->is_backward ? 2 * t.pitch : t.pitch;
+    t.own_rows = OWN_ROOM / room;
+    t.others = (int)max64(OTHERS_ROOM / room / WIDEST_PANEL, 1) * WIDEST_PANEL;
+    t.query_blocks = ceil_div(a->queries, t.own_rows);
+    t.key_blocks = a->is_backward ? ceil_div(a->keys, t.own_rows) : 0;
+    t.base.piece_count = a->batches * (a->heads * t.query_blocks + a->key_heads * t.key_blocks);
+    t.base.cost = (double)(a->batches * a->heads) * (double)(a->queries + KERNEL_ROWS) *
+                  (double)a->keys * t.pitch / 2;
+    return add_vector_task(p, &t.base, sizeof t, offer_vectors(p));
+}
+
+const implementation vector_attention = {STEP_ATTENTION, "vector_attention", plan_attention};

@@ -1,0 +1,77 @@
+/* Attention. A piece owns a block of one head's queries, or going backward, of its keys. It goes
+ * through the others a block at a time, and finds the scores of a few rows at once. */
+#pragma once
+
+#include "cpu/vector/sheet_product.h"
+#include "cpu/vector/vector.h"
+
+enum {
+    SCORE_ROWS = 4 * KERNEL_ROWS,
+    MOST_OTHERS = 256,
+    /* In floats: a block of a piece's own rows, and one of the others. */
+    OWN_ROOM = 48 * MAX_HEAD_SIZE,
+    OTHERS_ROOM = WIDEST_PANEL * MAX_HEAD_SIZE,
+    MOST_OWN_ROWS = OWN_ROOM / WIDEST_PANEL,
+};
+
+typedef struct {
+    vector_task base;
+    kernel_set kernels;
+    attention_step attention;
+    view views[ATTENTION_VIEWS];
+    bool rows_are_heads;         /* which share their keys, and have one query each */
+    int own_rows, others, pitch; /* of blocks; the pitch has room for either head size */
+    int64_t query_blocks, key_blocks;
+} attention_task;
+
+/* A piece's rows, and the others that they see. */
+typedef struct {
+    const attention_task *task;
+    const buffer *buffers;
+    int64_t batch, head, first;
+    int rows;
+    bool owns_keys;
+    /* Row i sees the others from low + i * slope to before high + i * slope, of those below end. */
+    int64_t low, high, slope, end;
+} attention_piece;
+
+typedef struct {
+    int64_t first, end;
+} span;
+
+attention_piece place_attention_piece(const attention_task *t, const buffer *buffers,
+                                      int64_t number);
+/* A head's positions by their elements. */
+patch attention_rows(const attention_piece *p, attention_view which, int64_t head, int64_t first);
+void load_own_rows(const attention_piece *p, attention_view which, int columns, float *out);
+/* Multiplies them by the step's scale. */
+void scale_own_rows(const attention_piece *p, int columns, float *rows);
+/* The others that any of `count` rows from `row` on see, within `limits`. */
+span seen_by(const attention_piece *p, int row, int count, span limits);
+/* Adds the mask of a query's head to the scores, and hides those that their rows do not see. */
+void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
+                 float *scores);
+
+void attend(const vector_task *self, const buffer *buffers, int64_t number);
+void differentiate_attention(const vector_task *self, const buffer *buffers, int64_t number);
+
+/* Rows of one number each, as a flat sheet. */
+typedef struct {
+    _Alignas(CACHE_LINE) float lanes[SCORE_ROWS][MAX_LANES];
+} row_numbers;
+
+static inline void set_row_number(row_numbers *n, int row, float value)
+{
+    for (int lane = 0; lane < MAX_LANES; lane++)
+        n->lanes[row][lane] = value;
+}
+
+static inline sheet sheet_of_numbers(const row_numbers *n)
+{
+    return (sheet){*n->lanes, MAX_LANES, true};
+}
+
+/* Replaces x by the result of one link. */
+void update_sheet(const kernel_set *k, float *x, int pitch, extent size, link_op op, sheet operand);
+/* Replaces scores by the exponentials of what they have above `base`. */
+void exponentiate_scores(const kernel_set *k, float *scores, extent size, sheet base);

@@ -1,0 +1,121 @@
+/* Attention going backward. The weights are found twice, once by the piece that owns the queries
+ * and once by the one that owns the keys, so that each gradient has one writer. */
+#include "core/integers.h"
+#include "cpu/vector/attention.h"
+
+#include <string.h>
+
+/* Queries and keys make the scores. The result's gradient and the values make the weights'. */
+enum { SCORED, WEIGHED, SIDES };
+static const attention_view by_query[SIDES] = {ATTENTION_QUERIES, ATTENTION_RESULT};
+static const attention_view by_key[SIDES] = {ATTENTION_KEYS, ATTENTION_VALUES};
+
+typedef struct {
+    _Alignas(CACHE_LINE) float own[SIDES][OWN_ROOM / 2], gradients[SIDES][OWN_ROOM / 2];
+    float turned_others[SIDES][OTHERS_ROOM], others[SIDES][OTHERS_ROOM];
+    float products[SIDES][SCORE_ROWS * MOST_OTHERS];
+    attention_piece piece;
+    int sizes[SIDES];
+} own_block;
+
+/* For each query, the logarithm of its softmax's denominator, or the mean of its weights'
+ * gradients. Queries are the rows or the columns of the scores. */
+static sheet fetch_statistic(const attention_piece *p, int which, int64_t head, int64_t first,
+                             extent size, float *spare)
+{
+    patch from = patch_from(attention_rows(p, ATTENTION_STATISTICS, head, first), 0, which);
+    from.across = 0;
+    from = p->owns_keys ? turned(from) : from;
+    return fetch(&p->task->kernels, &from, size, spare);
+}
+
+/* Turns the products into the weights, and into the scores' gradients. */
+static void differentiate_softmax(own_block *b, int64_t head, int row, extent size,
+                                  int64_t first_other)
+{
+    const attention_piece *p = &b->piece;
+    const kernel_set *k = &p->task->kernels;
+    const int64_t query = p->owns_keys ? first_other : p->first + row;
+    _Alignas(CACHE_LINE) float spare[SCORE_ROWS * MAX_LANES + MOST_OTHERS];
+    float *const weights = b->products[SCORED], *const slopes = b->products[WEIGHED];
+    mask_scores(p, head, row, size, first_other, weights);
+    exponentiate_scores(k, weights, size, fetch_statistic(p, 0, head, query, size, spare));
+    chain c;
+    chain_begin(&c, (sheet){slopes, MOST_OTHERS});
+    chain_append(&c, LINK_SUB, fetch_statistic(p, 1, head, query, size, spare));
+    chain_append(&c, LINK_MUL, (sheet){weights, MOST_OTHERS});
+    k->follow(&c, size, slopes, MOST_OTHERS, false);
+}
+
+/* `head` is that of the queries. */
+static void meet_block(own_block *b, int64_t head, span block)
+{
+    const attention_piece *p = &b->piece;
+    const attention_task *t = p->task;
+    const int count = (int)(block.end - block.first), gradients = p->owns_keys ? SIDES : 1;
+    const int64_t others_head =
+        p->owns_keys ? head : head / (t->attention.heads / t->attention.key_heads);
+    factor turned_others[SIDES], others[SIDES];
+    for (int side = 0; side < SIDES; side++) {
+        const patch from =
+            attention_rows(p, (p->owns_keys ? by_query : by_key)[side], others_head, block.first);
+        turned_others[side] =
+            prepare_factor(&t->kernels, turned(from), (extent){b->sizes[side], count}, p->rows,
+                           b->turned_others[side]);
+        if (side < gradients)
+            others[side] = prepare_factor(&t->kernels, from, (extent){count, b->sizes[side]},
+                                          p->rows, b->others[side]);
+    }
+    for (int row = 0; row < p->rows; row += SCORE_ROWS) {
+        const extent size = {(int)min64(SCORE_ROWS, p->rows - row), count};
+        const span seen = seen_by(p, row, size.rows, block);
+        if (seen.first >= seen.end)
+            continue;
+        for (int side = 0; side < SIDES; side++)
+            multiply_sheet((sheet){b->own[side] + row * t->pitch, t->pitch}, size.rows,
+                           &turned_others[side], false, b->products[side], MOST_OTHERS);
+        differentiate_softmax(b, head, row, size, block.first);
+        for (int side = 0; side < gradients; side++)
+            multiply_sheet((sheet){b->products[SIDES - 1 - side], MOST_OTHERS}, size.rows,
+                           &others[side], true, b->gradients[side] + row * t->pitch, t->pitch);
+    }
+}
+
+/* Keys beyond a sequence's length get zeros. */
+static void store_gradient(own_block *b, int side, attention_view which, int rows)
+{
+    const attention_piece *p = &b->piece;
+    const patch to = attention_rows(p, which, p->head, p->first);
+    if (side == SCORED)
+        scale_own_rows(p, b->sizes[side], b->gradients[side]);
+    p->task->kernels.store(&to, (extent){rows, b->sizes[side]},
+                           &(sheet){b->gradients[side], p->task->pitch});
+}
+
+void differentiate_attention(const vector_task *self, const buffer *buffers, int64_t number)
+{
+    const attention_task *t = (const attention_task *)self;
+    const attention_step *a = &t->attention;
+    own_block b; /* too large to clear whole */
+    const attention_piece *p = &b.piece;
+    b.piece = place_attention_piece(t, buffers, number);
+    const int stored_rows =
+        (int)min64(t->own_rows, (p->owns_keys ? a->keys : a->queries) - p->first);
+    for (int side = 0; side < SIDES; side++) {
+        b.sizes[side] = (int)(side == SCORED ? a->key_size : a->value_size);
+        load_own_rows(p, (p->owns_keys ? by_key : by_query)[side], b.sizes[side], b.own[side]);
+        memset(b.gradients[side], 0, sizeof(float) * stored_rows * t->pitch);
+    }
+    scale_own_rows(p, b.sizes[SCORED], b.own[SCORED]);
+
+    const int64_t heads = p->owns_keys ? a->heads / a->key_heads : 1;
+    const span others = seen_by(p, 0, p->rows, (span){0, p->rows ? p->end : 0});
+    for (int64_t head = p->head * heads; head < (p->head + 1) * heads; head++)
+        for (int64_t first = others.first; first < others.end; first += t->others)
+            meet_block(&b, head, (span){first, min64(first + t->others, others.end)});
+
+    store_gradient(&b, SCORED, p->owns_keys ? ATTENTION_KEY_GRADIENT : ATTENTION_QUERY_GRADIENT,
+                   stored_rows);
+    if (p->owns_keys)
+        store_gradient(&b, WEIGHED, ATTENTION_VALUE_GRADIENT, stored_rows);
+}

@@ -1,0 +1,106 @@
+/* Attention going forward, with a softmax that is rescaled as each block of keys comes. */
+#include "core/integers.h"
+#include "cpu/vector/attention.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    _Alignas(CACHE_LINE) float queries[OWN_ROOM], sums[OWN_ROOM];
+    float keys[OTHERS_ROOM], values[OTHERS_ROOM], scores[SCORE_ROWS * MOST_OTHERS];
+    double largest[MOST_OWN_ROWS], totals[MOST_OWN_ROWS];
+    attention_piece piece;
+} query_block;
+
+/* Turns scores into weights. What the rows have summed so far moves to the same scale. */
+static void weigh_scores(query_block *b, int row, extent size)
+{
+    const attention_task *t = b->piece.task;
+    double earlier[SCORE_ROWS];
+    chain scores;
+    chain_begin(&scores, (sheet){b->scores, MOST_OTHERS});
+    memcpy(earlier, b->largest + row, size.rows * sizeof *earlier);
+    t->kernels.fold_rows(IR_max, &scores, size, b->largest + row, 1);
+
+    row_numbers bases, decays;
+    for (int i = 0; i < size.rows; i++) {
+        const float base = b->largest[row + i] == -INFINITY ? 0 : (float)b->largest[row + i];
+        const float decay = earlier[i] == base ? 1 : expf((float)earlier[i] - base);
+        set_row_number(&bases, i, base);
+        set_row_number(&decays, i, decay);
+        b->totals[row + i] *= decay;
+    }
+    exponentiate_scores(&t->kernels, b->scores, size, sheet_of_numbers(&bases));
+    t->kernels.fold_rows(IR_add, &scores, size, b->totals + row, 1);
+    update_sheet(&t->kernels, b->sums + row * t->pitch, t->pitch,
+                 (extent){size.rows, (int)t->attention.value_size}, LINK_MUL,
+                 sheet_of_numbers(&decays));
+}
+
+static void attend_to_block(query_block *b, span block)
+{
+    const attention_piece *p = &b->piece;
+    const attention_task *t = p->task;
+    const attention_step *a = &t->attention;
+    const int64_t key_head = p->head / (a->heads / a->key_heads);
+    const int count = (int)(block.end - block.first);
+    factor keys = prepare_factor(&t->kernels,
+                                 turned(attention_rows(p, ATTENTION_KEYS, key_head, block.first)),
+                                 (extent){(int)a->key_size, count}, p->rows, b->keys);
+    factor values =
+        prepare_factor(&t->kernels, attention_rows(p, ATTENTION_VALUES, key_head, block.first),
+                       (extent){count, (int)a->value_size}, p->rows, b->values);
+    for (int row = 0; row < p->rows; row += SCORE_ROWS) {
+        const int rows = (int)min64(SCORE_ROWS, p->rows - row);
+        const span seen = seen_by(p, row, rows, block);
+        if (seen.first >= seen.end)
+            continue;
+        /* A causal mask often hides the block's end. */
+        const extent size = {rows, (int)(seen.end - block.first)};
+        keys.size.columns = values.size.rows = size.columns;
+        multiply_sheet((sheet){b->queries + row * t->pitch, t->pitch}, rows, &keys, false,
+                       b->scores, MOST_OTHERS);
+        mask_scores(p, p->head, row, size, block.first, b->scores);
+        weigh_scores(b, row, size);
+        multiply_sheet((sheet){b->scores, MOST_OTHERS}, rows, &values, true,
+                       b->sums + row * t->pitch, t->pitch);
+    }
+}
+
+static void store_results(query_block *b)
+{
+    const attention_piece *p = &b->piece;
+    const attention_task *t = p->task;
+    const extent one_row = {1, (int)t->attention.value_size};
+    for (int row = 0; row < p->rows; row++) {
+        const double total = b->totals[row];
+        row_numbers share;
+        set_row_number(&share, 0, total == 0 ? 0 : (float)(1 / total));
+        update_sheet(&t->kernels, b->sums + row * t->pitch, 0, one_row, LINK_MUL,
+                     sheet_of_numbers(&share));
+        if (t->views[ATTENTION_STATISTICS].type)
+            *(float *)attention_rows(p, ATTENTION_STATISTICS, p->head, p->first + row).start =
+                total == 0 ? INFINITY : (float)(b->largest[row] + log(total));
+    }
+    const patch result = attention_rows(p, ATTENTION_RESULT, p->head, p->first);
+    t->kernels.store(&result, (extent){p->rows, one_row.columns}, &(sheet){b->sums, t->pitch});
+}
+
+void attend(const vector_task *self, const buffer *buffers, int64_t number)
+{
+    const attention_task *t = (const attention_task *)self;
+    query_block b; /* too large to clear whole */
+    const attention_piece *p = &b.piece;
+    b.piece = place_attention_piece(t, buffers, number);
+    load_own_rows(p, ATTENTION_QUERIES, (int)t->attention.key_size, b.queries);
+    scale_own_rows(p, (int)t->attention.key_size, b.queries);
+    memset(b.sums, 0, sizeof *b.sums * p->rows * t->pitch);
+    for (int row = 0; row < p->rows; row++) {
+        b.largest[row] = -INFINITY;
+        b.totals[row] = 0;
+    }
+    const span keys = seen_by(p, 0, p->rows, (span){0, p->end});
+    for (int64_t first = keys.first; first < keys.end; first += t->others)
+        attend_to_block(&b, (span){first, min64(first + t->others, keys.end)});
+    store_results(&b);
+}

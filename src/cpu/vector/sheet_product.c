@@ -1,0 +1,68 @@
+#include "cpu/vector/sheet_product.h"
+
+#include "core/integers.h"
+
+#include <string.h>
+
+enum { FEW_ROWS = 4 };
+
+factor prepare_factor(const kernel_set *k, patch source, extent size, int rows, float *room)
+{
+    if (rows <= FEW_ROWS && (source.down == 1 || source.across == 1))
+        return (factor){k, source, size};
+    for (int column = 0; column < size.columns; column += k->kernel_columns) {
+        const patch panel = patch_from(source, 0, column);
+        k->load(&panel, (extent){size.rows, (int)min64(k->kernel_columns, size.columns - column)},
+                room + column * size.rows, k->kernel_columns);
+    }
+    return (factor){k, source, size, room, size.rows * k->kernel_columns};
+}
+
+static void add_one_row(const float *a, const factor *b, float *out)
+{
+    if (b->source.across == 1) {
+        b->kernels->add_scaled_rows(a, &b->source, b->size, out);
+        return;
+    }
+    for (int column = 0; column < b->size.columns; column += DOT_COLUMNS) {
+        float sums[DOT_COLUMNS];
+        const patch columns = patch_from(b->source, 0, column);
+        b->kernels->dot(a, &columns, (extent){b->size.rows, b->size.columns - column}, sums);
+        for (int i = 0; i < DOT_COLUMNS; i++)
+            out[column + i] += sums[i];
+    }
+}
+
+static void multiply_panels(sheet a, int rows, const factor *b, bool adds, float *out, int pitch)
+{
+    static const int numbers[KERNEL_ROWS] = {0, 1, 2, 3, 4, 5};
+    int64_t offsets[2 * KERNEL_ROWS];
+    for (int i = 0; i < COUNT(offsets); i++)
+        offsets[i] = i * a.pitch * (int64_t)sizeof(float);
+    const segment all = {.depth = b->size.rows};
+    chain ending;
+    slab_product p = {NULL, offsets, numbers, b->panels,      b->panel_stride,
+                      &all, 1,       &ending, .pitch = pitch, .ahead = {(uintptr_t)out}};
+    for (int row = 0, tiles = (int)ceil_div(rows, KERNEL_ROWS); tiles; tiles--) {
+        const int height = (rows - row) / tiles;
+        p.a = (const char *)(a.at + row * a.pitch);
+        p.out = out + row * pitch;
+        chain_clear(&ending);
+        if (adds)
+            chain_append(&ending, LINK_ADD, (sheet){p.out, pitch});
+        b->kernels->multiply[WORD_F32](&p, (extent){height, b->size.columns});
+        row += height;
+    }
+}
+
+void multiply_sheet(sheet a, int rows, const factor *b, bool adds, float *out, int pitch)
+{
+    if (b->panels) {
+        multiply_panels(a, rows, b, adds, out, pitch);
+        return;
+    }
+    if (!adds)
+        memset(out, 0, sizeof *out * rows * pitch);
+    for (int row = 0; row < rows; row++)
+        add_one_row(a.at + row * a.pitch, b, out + row * pitch);
+}
