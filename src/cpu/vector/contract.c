@@ -217,8 +217,8 @@ static void transpose_product(step *s)
     c->a = b;
     c->b = a;
     for (int axis = row; axis <= column; axis++) {
-        c->a.strides[axis] = b.strides[order[axis]];
-        c->b.strides[axis] = a.strides[order[axis]];
+        c->a.strides[axis] = b.strides[row + column - axis];
+        c->b.strides[axis] = a.strides[row + column - axis];
     }
 }
 
