@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that the library needs, and those of each group named.
-# Usage: scripts/setup.sh [examples] [training] [download] [tests] [packaging] [lint] [sanitizers]
+# Usage: scripts/setup.sh [examples] [training] [download] [tests] [aarch64] [packaging] [lint] [sanitizers]
 set -euo pipefail
 
 declare -A groups=(
@@ -10,6 +10,7 @@ declare -A groups=(
     [download]="curl ca-certificates"
     [tests]="libcmocka-dev pocl-opencl-icd"
     [sanitizers]="clang libclang-rt-dev libomp-dev oclgrind"
+    [aarch64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
     [packaging]="file git python3-venv"
     [lint]="clang-format clang-tidy libomp-dev libmpich-dev python3-venv"
 )

@@ -126,6 +126,24 @@ static job softmax(void)
     return job_from(pd, "vector_reduce");
 }
 
+static job batch_statistics(void)
+{
+    dnnl_memory_desc_t desc = DESC(f32, nhwc, 5, 24, 41, 43);
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_reduction_primitive_desc_create(&pd, engine, dnnl_reduction_mean, desc,
+                                                   DESC(f32, nhwc, 1, 24, 1, 1), 0, 0, NULL));
+    return job_from(pd, "vector_split_reduce");
+}
+
+static job thin_product(void)
+{
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_matmul_primitive_desc_create(&pd, engine, DESC(f32, ab, 19, 333),
+                                                DESC(f32, ab, 333, 1100), NULL,
+                                                DESC(f32, ab, 19, 1100), NULL));
+    return job_from(pd, "vector_contract");
+}
+
 /* Plans and runs with so many threads. The caller frees the job. */
 static job run_on_noise(job (*make)(void), int threads, bool is_nested)
 {
@@ -146,7 +164,7 @@ static job run_on_noise(job (*make)(void), int threads, bool is_nested)
 static void threads_change_no_bit(void **state)
 {
     (void)state;
-    job (*const makers[])(void) = {convolution, softmax};
+    job (*const makers[])(void) = {convolution, softmax, batch_statistics, thin_product};
     assert_ok(dnnl_set_primitive_cache_capacity(0));
     for (int m = 0; m < LENGTH(makers); m++) {
         job alone = run_on_noise(makers[m], 1, false);
