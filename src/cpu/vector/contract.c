@@ -1,17 +1,7 @@
-/* Plans a contract step: brings `a` into the kernel's form, and cuts the output into blocks. */
+/* Brings a contract step into the form in which the kernels do it best. */
 #include "cpu/vector/contract.h"
 
 #include "core/integers.h"
-
-#include <omp.h>
-#include <string.h>
-
-enum { FEW_ROWS = 8, LEAST_STREAMED = 64, WIDEST_BLOCK = 256 };
-
-static bool is_byte(dtype type)
-{
-    return type == dnnl_s8 || type == dnnl_u8;
-}
 
 static status check_operands(const step *s)
 {
@@ -21,171 +11,6 @@ static status check_operands(const step *s)
     const int largest_product = (a == dnnl_u8 ? 255 : 128) * (b == dnnl_u8 ? 255 : 128);
     if (is_byte(a) && is_byte(b) && contract_shape(s).k > INT32_MAX / largest_product)
         return decline("a sum of %" PRId64 " products may not fit 32 bits", contract_shape(s).k);
-    return dnnl_success;
-}
-
-static bool is_contiguous_in_depth(const contract_step *c)
-{
-    return c->a.strides[c->batch_rank + 1 + c->spatial_rank] == 1 || c->depth == 1;
-}
-
-/* With few rows, weights that would need packing are better read once, as they lie. */
-static void choose_method(contract_task *t)
-{
-    const contract_step *c = &t->product;
-    const int64_t *b_strides = c->b.strides + c->batch_rank;
-    if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || is_byte(c->b.type) ||
-        c->depth > INT32_MAX)
-        t->method = IN_SLABS;
-    else if (b_strides[0] == 1 && c->depth >= LEAST_STREAMED)
-        t->method = BY_DOTS;
-    else if (b_strides[1] == 1 && t->columns >= LEAST_STREAMED)
-        t->method = BY_SCALED_ROWS;
-}
-
-/* Words of neighbours are read from `a` as it lies. The other formats serve any layout. */
-static void choose_format(contract_task *t, const kernel_set *k)
-{
-    const contract_step *c = &t->product;
-    const word_format dense = c->a.type == dnnl_u8 && c->b.type == dnnl_s8       ? WORD_4_BYTES
-                              : c->a.type == dnnl_bf16 && c->b.type == dnnl_bf16 ? WORD_2_BF16
-                                                                                 : WORD_F32;
-    t->format = is_byte(c->a.type) && is_byte(c->b.type) ? WORD_2_S16 : WORD_F32;
-    if (dense != WORD_F32 && k->multiply[dense] && t->method == IN_SLABS &&
-        is_contiguous_in_depth(c) && c->depth % elements_per_word(dense) == 0)
-        t->format = dense;
-    t->words = ceil_div(c->depth, elements_per_word(t->format));
-
-    t->packs = t->format != WORD_F32 || c->b.type != dnnl_f32 || c->panel != k->kernel_columns ||
-               (c->b.strides[c->batch_rank] != c->panel && c->depth > 1);
-    for (int i = 0; i < c->spatial_rank; i++)
-        t->packs |= c->b.strides[c->batch_rank + 1 + i] % k->kernel_columns != 0;
-}
-
-/* Stores `count` words of depth. `high` is null where there is no second element. */
-static status plan_words(planner *p, step *copy, int64_t count, const view *low, const view *high,
-                         const view *to)
-{
-    epilogue *e = &copy->epilogue;
-    ir_program *program = &e->program;
-    *program = (ir_program){0};
-    e->view_count = 0;
-    e->dims[e->rank - 1] = count;
-    /* A pair of bytes is below 2^24, so floats compute its bits exactly. */
-    const ir_value lower = ir_load(program, epilogue_add_view(e, low));
-    ir_value upper = high ? ir_load(program, epilogue_add_view(e, high)) : ir_scalar(program, 0);
-    if (low->type == dnnl_s8)
-        upper = ir_apply(program, IR_add, upper,
-                         ir_apply(program, IR_lt, lower, ir_scalar(program, 0)));
-    ir_store(program, epilogue_add_view(e, to),
-             ir_apply(program, IR_linear, upper, ir_scalar(program, 1 << 16), lower));
-    return count ? plan_step(p, copy) : dnnl_success;
-}
-
-static status plan_pairs(planner *p, contract_task *t, const int64_t *dims, int rank)
-{
-    const int64_t paired = t->product.depth / 2;
-    step copy = {STEP_MAP, {.rank = rank}};
-    memcpy(copy.epilogue.dims, dims, rank * sizeof *dims);
-    view low = t->product.a, high = low;
-    view to = t->product.a = reserve_copy(p, dnnl_s32, &low, dims, rank);
-    high.offset += t->words * low.strides[rank - 1];
-    TRY(plan_words(p, &copy, paired, &low, &high, &to));
-    low.offset += paired * low.strides[rank - 1];
-    to.offset += paired;
-    return plan_words(p, &copy, t->words - paired, &low, NULL, &to);
-}
-
-static status plan_source(planner *p, contract_task *t, const step *s)
-{
-    contract_step *c = &t->product;
-    const int rank = s->epilogue.rank;
-    const bool copies =
-        t->format == WORD_2_S16 ||
-        (t->format == WORD_F32 && (c->a.type != dnnl_f32 || !is_contiguous_in_depth(c)));
-    if (!copies)
-        return offer_vectors(p);
-    int64_t dims[MAX_RANK], b_dims[MAX_RANK];
-    contract_operand_dims(s, dims, b_dims);
-    dims[rank - 1] = t->words;
-    TRY(check_copy_size(&c->a, dims, rank));
-    TRY(offer_vectors(p));
-    return t->format == WORD_2_S16 ? plan_pairs(p, t, dims, rank)
-                                   : plan_f32_copy(p, &c->a, dims, rank);
-}
-
-/* Sets the depth of a slab, from the shapes alone, and returns the most columns of a block. */
-static int64_t shape_slabs(contract_task *t)
-{
-    const contract_step *c = &t->product;
-    if (t->method != IN_SLABS)
-        return t->method == BY_SCALED_ROWS ? TILE_SIZE : BLOCK_COLUMNS;
-    /* Few rows leave room for wide slabs, which read rows of b in long runs. */
-    int64_t columns = BLOCK_COLUMNS;
-    const bool lies_by_rows = !c->panel && c->b.strides[c->batch_rank + 1 + c->spatial_rank] == 1;
-    while (lies_by_rows && columns < min64(t->columns, 2 * WIDEST_BLOCK) &&
-           2 * columns * t->rows <= MAX_BLOCK_ROWS * BLOCK_COLUMNS)
-        columns *= 2;
-    const int64_t taps = count_taps(c->spatial, c->spatial_rank), depth = t->words * taps;
-    t->slab_depth = (int)round_up(ceil_div(depth, ceil_div(depth, SLAB_SIZE / columns)), 8);
-
-    /* So do sums that never wait in memory. Wide blocks write the output in long runs. */
-    if (t->ends_in_kernel && depth <= t->slab_depth && taps <= MAX_SEGMENTS &&
-        t->columns % t->base.routines[0]->kernels.lanes == 0)
-        return min64(SLAB_SIZE / t->slab_depth, WIDEST_BLOCK) / BLOCK_COLUMNS * BLOCK_COLUMNS;
-    return columns;
-}
-
-/* Large blocks read b least often. How they are cut changes no sum, so threads may have a say. */
-static void cut_blocks(contract_task *t, const step *s)
-{
-    const contract_step *c = &s->contract;
-    const product_shape shape = contract_shape(s);
-    const int last = c->batch_rank - 1;
-    const int64_t *strides = epilogue_output(&s->epilogue)->strides;
-    const bool interleaves =
-        last >= 0 && (c->a.strides[last] == 0 || strides[last] < strides[last + 1]);
-    t->counts[2] = interleaves ? s->epilogue.dims[last] : 1;
-    t->counts[0] = shape.batches / t->counts[2];
-
-    const int64_t threads = omp_get_max_threads();
-    const bool has_fixed_costs = t->packs || c->spatial_rank;
-    int64_t down = ceil_div(shape.m, has_fixed_costs ? MAX_BLOCK_ROWS : MAX_BLOCK_ROWS / 2);
-    int64_t across = ceil_div(shape.n, shape_slabs(t));
-    across = max64(across, ceil_div(threads, shape.batches * down));
-    t->block.columns = (int)round_up(ceil_div(shape.n, across), BLOCK_COLUMNS);
-    t->counts[3] = ceil_div(shape.n, t->block.columns);
-
-    const int64_t others = shape.batches * t->counts[3];
-    if (down * others < 8 * threads)
-        down = round_up(down, threads / gcd64(threads, others));
-    t->block.rows = (int)round_up(ceil_div(shape.m, down), KERNEL_ROWS);
-    t->counts[1] = ceil_div(shape.m, t->block.rows);
-    t->base.piece_count = product(t->counts, COUNT(t->counts));
-    t->base.cost = (double)(shape.batches * shape.n) * (double)(shape.m + KERNEL_ROWS) *
-                   ((double)shape.k / 4 + s->epilogue.program.node_count);
-}
-
-static bool only_stores_s32(const epilogue *e)
-{
-    return e->program.node_count == 2 && e->program.nodes[0].op == IR_INPUT &&
-           epilogue_output(e)->type == dnnl_s32;
-}
-
-static status create_epilogue(contract_task *t, const step *s)
-{
-    epilogue e = s->epilogue;
-    const bool sums_integers = t->format >= WORD_2_S16;
-    /* Such an epilogue only moves the sums' bits. */
-    t->has_integers = sums_integers && !only_stores_s32(&e);
-    if (sums_integers && !t->has_integers)
-        e.views[e.program.nodes[1].index].type = dnnl_f32;
-    TRY(check_fits_f32(&e, ALLOWS_S32_LOADS | (sums_integers ? 0 : ALLOWS_S32_STORES)));
-    const int first = s->contract.batch_rank;
-    if (epilogue_merge_range(&e, first, e.rank - 1) == first)
-        epilogue_insert_axis(&e, first);
-    TRY(routine_create(&e, (routine_request){e.rank - 2, e.rank - 1}, &t->base.routines[0]));
-    t->ends_in_kernel = e.rank == first + 2 && routine_is_ending(t->base.routines[0]);
     return dnnl_success;
 }
 
@@ -222,28 +47,68 @@ static void transpose_product(step *s)
     }
 }
 
-static status plan_product(planner *p, const step *s)
+/* An epilogue that only stores integer sums, or corrects them once for a zero point, can do so on
+ * their bits. If it is one, the views that it reads or writes that way become f32. */
+static bool work_on_bits(epilogue *e)
 {
-    const contract_step *c = &s->contract;
-    const product_shape shape = contract_shape(s);
-    const kernel_set kernels = choose_kernels();
-    contract_task t = {{.run_piece = contract_block}, *c, .rows = shape.m, shape.n};
-    memcpy(t.row_dims, s->epilogue.dims + c->batch_rank, (1 + c->spatial_rank) * sizeof(int64_t));
-    choose_method(&t);
-    choose_format(&t, &kernels);
-    TRY(create_epilogue(&t, s));
-    cut_blocks(&t, s);
-    const status result = plan_source(p, &t, s);
-    return add_vector_task(p, &t.base, sizeof t, result);
+    const ir_node *nodes = e->program.nodes, *user = NULL;
+    for (const ir_node *node = nodes; node < nodes + e->program.node_count; node++)
+        for (int i = 0; i < ir_operand_count(node->op); i++)
+            if (nodes[node->operands[i]].op == IR_INPUT ||
+                (i == 0 && node->op == IR_less_product)) {
+                if (user)
+                    return false;
+                user = node;
+            }
+    if (!user || (user->op != IR_STORE && user->op != IR_less_product))
+        return false;
+    const bool stores = user->op == IR_STORE;
+    const ir_node *moves[2] = {stores ? user : &nodes[user->operands[1]],
+                               stores ? user : &nodes[user->operands[2]]};
+    for (int i = 0; i < 2; i++)
+        if ((!stores && moves[i]->op != IR_LOAD) || e->views[moves[i]->index].type != dnnl_s32)
+            return false;
+    e->views[moves[0]->index].type = e->views[moves[1]->index].type = dnnl_f32;
+    return true;
 }
 
-static status plan_contract(planner *p, const step *s)
+/* An epilogue that f32 does not serve runs afterwards, as a map step over the bare sums. */
+static status plan_in_two_steps(planner *p, step s)
 {
-    TRY(check_operands(s));
-    step turned = *s;
-    if (prefers_transpose(s))
-        transpose_product(&turned);
-    return plan_product(p, &turned);
+    epilogue *e = &s.epilogue;
+    view sums = {0};
+    view_lay_out(&sums, e->dims, e->rank);
+    TRY(check_copy_size(&sums, e->dims, e->rank));
+    sums =
+        reserve_copy(p, sums_integers(&s.contract) ? dnnl_s32 : dnnl_f32, &sums, e->dims, e->rank);
+    step rest = {STEP_MAP, *e};
+    ir_replace(&rest.epilogue.program, IR_INPUT, 0, IR_LOAD,
+               epilogue_add_view(&rest.epilogue, &sums));
+
+    e->program = (ir_program){0};
+    e->view_count = 0;
+    sums.type = dnnl_f32;
+    ir_store(&e->program, epilogue_add_view(e, &sums), ir_input(&e->program, 0));
+    TRY(plan_product(p, &s, true));
+    return plan_step(p, &rest);
+}
+
+static status plan_contract(planner *p, const step *given)
+{
+    TRY(check_operands(given));
+    step s = *given;
+    if (prefers_transpose(&s))
+        transpose_product(&s);
+    const bool is_integer = sums_integers(&s.contract);
+    step fused = s;
+    const bool keeps_bits = is_integer && work_on_bits(&fused.epilogue);
+    const unsigned allowances = ALLOWS_S32_LOADS | (is_integer ? 0 : ALLOWS_S32_STORES) |
+                                (keeps_bits ? ALLOWS_CORRECTION : 0);
+    if (check_fits_f32(&fused.epilogue, allowances) == dnnl_success)
+        return plan_product(p, &fused, keeps_bits);
+    if (step_has_f64(&s) && !is_integer)
+        return decline("the step has f64 elements");
+    return plan_in_two_steps(p, s);
 }
 
 const implementation vector_contract = {STEP_CONTRACT, "vector_contract", plan_contract};

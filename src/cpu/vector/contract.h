@@ -27,6 +27,20 @@ typedef struct {
     int64_t counts[4];
 } contract_task;
 
+static inline bool is_contiguous_in_depth(const contract_step *c)
+{
+    return c->a.strides[c->batch_rank + 1 + c->spatial_rank] == 1 || c->depth == 1;
+}
+
+static inline bool sums_integers(const contract_step *c)
+{
+    return is_byte(c->a.type) && is_byte(c->b.type);
+}
+
+/* For a step whose operands the kernels know, and whose epilogue f32 serves. If it `keeps_bits`,
+ * the epilogue gets integer sums unconverted. */
+status plan_product(planner *p, const step *s, bool keeps_bits);
+
 /* Computes one block of the output. */
 void contract_block(const vector_task *self, const buffer *buffers, int64_t piece);
 

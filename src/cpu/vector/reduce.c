@@ -197,10 +197,30 @@ static void cut_pieces(reduce_task *t)
     t->base.piece_count = product(t->counts, t->kept_rank);
 }
 
+/* Whether it only adds up bytes, or differences of two, and so few that f32 does so exactly. */
+static bool sums_bytes(const step *s)
+{
+    const epilogue *e = &s->epilogue;
+    int differences = 0;
+    for (const ir_node *node = e->program.nodes; node < e->program.nodes + e->program.node_count;
+         node++) {
+        const bool is_exact = node->op == IR_LOAD ? is_byte(e->views[node->index].type)
+                              : node->op == IR_REDUCE
+                                  ? e->program.reductions[node->index].fold == IR_add
+                              : node->op == IR_sub ? ++differences == 1
+                                                   : node->op == IR_STORE;
+        if (!is_exact)
+            return false;
+    }
+    const int kept = s->reduce.kept_rank;
+    return e->program.reduction_count == 1 &&
+           product(e->dims + kept, e->rank - kept) <= EXACT_IN_F32 / 512;
+}
+
 static status plan_reduce(planner *p, const step *s)
 {
     epilogue e = s->epilogue;
-    TRY(check_fits_f32(&e, 0));
+    TRY(check_fits_f32(&e, sums_bytes(s) ? ALLOWS_S32_STORES : 0));
     if (e.rank == MAX_RANK)
         return decline("the step has %d axes", e.rank);
     reduce_task t = {{.run_piece = reduce_piece},

@@ -51,7 +51,7 @@ typedef struct {
 } vector_tile;
 
 /* Declines a program that f32 does not serve. s32 is refused unless it is allowed by name. */
-enum { ALLOWS_S32_LOADS = 1 << 0, ALLOWS_S32_STORES = 1 << 1 };
+enum { ALLOWS_S32_LOADS = 1 << 0, ALLOWS_S32_STORES = 1 << 1, ALLOWS_CORRECTION = 1 << 2 };
 status check_fits_f32(const epilogue *e, unsigned allowances);
 
 typedef struct {

@@ -13,7 +13,7 @@ status check_fits_f32(const epilogue *e, unsigned allowances)
 {
     for (int n = 0; n < e->program.node_count; n++) {
         const ir_node *node = &e->program.nodes[n];
-        if (node->op == IR_less_product)
+        if (node->op == IR_less_product && !(allowances & ALLOWS_CORRECTION))
             return decline("f32 would round the integers of a correction for zero points");
         if (node->op != IR_LOAD && node->op != IR_STORE)
             continue;

@@ -7,6 +7,8 @@
 extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,
     vector_contract, vector_attention;
 
+enum { EXACT_IN_F32 = 1 << 24 }; /* whole numbers are, up to this one */
+
 /* A pass for each phase of reductions, and two that store. */
 enum { MAX_ROUTINES = IR_MAX_REDUCTIONS + 2 };
 
@@ -19,6 +21,11 @@ struct vector_task {
     double cost; /* of all pieces, in about the time that adding two elements takes */
     routine *routines[MAX_ROUTINES];
 };
+
+static inline bool is_byte(dtype type)
+{
+    return type == dnnl_s8 || type == dnnl_u8;
+}
 
 size_t cache_size_of(const planner *p);
 

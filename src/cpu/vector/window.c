@@ -4,7 +4,7 @@
 #include "cpu/plain.h"
 #include "cpu/vector/vector.h"
 
-enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64, EXACT_IN_F32 = 1 << 24 };
+enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64 };
 
 typedef struct {
     vector_task base;

@@ -1,0 +1,173 @@
+/* Plans a product: brings `a` into the kernel's form, and cuts the output into blocks. */
+#include "cpu/vector/contract.h"
+
+#include "core/integers.h"
+
+#include <omp.h>
+#include <string.h>
+
+enum { FEW_ROWS = 8, LEAST_STREAMED = 64, WIDEST_BLOCK = 256 };
+
+/* With few rows, weights that would need packing are better read once, as they lie. */
+static void choose_method(contract_task *t)
+{
+    const contract_step *c = &t->product;
+    const int64_t *b_strides = c->b.strides + c->batch_rank;
+    if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || is_byte(c->b.type) ||
+        c->depth > INT32_MAX)
+        t->method = IN_SLABS;
+    else if (b_strides[0] == 1 && c->depth >= LEAST_STREAMED)
+        t->method = BY_DOTS;
+    else if (b_strides[1] == 1 && t->columns >= LEAST_STREAMED)
+        t->method = BY_SCALED_ROWS;
+}
+
+/* Words of neighbours are read from `a` as it lies. The other formats serve any layout. */
+static void choose_format(contract_task *t, const kernel_set *k)
+{
+    const contract_step *c = &t->product;
+    const word_format dense = c->a.type == dnnl_u8 && c->b.type == dnnl_s8       ? WORD_4_BYTES
+                              : c->a.type == dnnl_bf16 && c->b.type == dnnl_bf16 ? WORD_2_BF16
+                                                                                 : WORD_F32;
+    t->format = sums_integers(c) ? WORD_2_S16 : WORD_F32;
+    if (dense != WORD_F32 && k->multiply[dense] && t->method == IN_SLABS &&
+        is_contiguous_in_depth(c) && c->depth % elements_per_word(dense) == 0)
+        t->format = dense;
+    t->words = ceil_div(c->depth, elements_per_word(t->format));
+
+    t->packs = t->format != WORD_F32 || c->b.type != dnnl_f32 || c->panel != k->kernel_columns ||
+               (c->b.strides[c->batch_rank] != c->panel && c->depth > 1);
+    for (int i = 0; i < c->spatial_rank; i++)
+        t->packs |= c->b.strides[c->batch_rank + 1 + i] % k->kernel_columns != 0;
+}
+
+/* Stores `count` words of depth. `high` is null where there is no second element. */
+static status plan_words(planner *p, step *copy, int64_t count, const view *low, const view *high,
+                         const view *to)
+{
+    epilogue *e = &copy->epilogue;
+    ir_program *program = &e->program;
+    *program = (ir_program){0};
+    e->view_count = 0;
+    e->dims[e->rank - 1] = count;
+    /* A pair of bytes is below 2^24, so floats compute its bits exactly. */
+    const ir_value lower = ir_load(program, epilogue_add_view(e, low));
+    ir_value upper = high ? ir_load(program, epilogue_add_view(e, high)) : ir_scalar(program, 0);
+    if (low->type == dnnl_s8)
+        upper = ir_apply(program, IR_add, upper,
+                         ir_apply(program, IR_lt, lower, ir_scalar(program, 0)));
+    ir_store(program, epilogue_add_view(e, to),
+             ir_apply(program, IR_linear, upper, ir_scalar(program, 1 << 16), lower));
+    return count ? plan_step(p, copy) : dnnl_success;
+}
+
+static status plan_pairs(planner *p, contract_task *t, const int64_t *dims, int rank)
+{
+    const int64_t paired = t->product.depth / 2;
+    step copy = {STEP_MAP, {.rank = rank}};
+    memcpy(copy.epilogue.dims, dims, rank * sizeof *dims);
+    view low = t->product.a, high = low;
+    view to = t->product.a = reserve_copy(p, dnnl_s32, &low, dims, rank);
+    high.offset += t->words * low.strides[rank - 1];
+    TRY(plan_words(p, &copy, paired, &low, &high, &to));
+    low.offset += paired * low.strides[rank - 1];
+    to.offset += paired;
+    return plan_words(p, &copy, t->words - paired, &low, NULL, &to);
+}
+
+static status plan_source(planner *p, contract_task *t, const step *s)
+{
+    contract_step *c = &t->product;
+    const int rank = s->epilogue.rank;
+    const bool copies =
+        t->format == WORD_2_S16 ||
+        (t->format == WORD_F32 && (c->a.type != dnnl_f32 || !is_contiguous_in_depth(c)));
+    if (!copies)
+        return offer_vectors(p);
+    int64_t dims[MAX_RANK], b_dims[MAX_RANK];
+    contract_operand_dims(s, dims, b_dims);
+    dims[rank - 1] = t->words;
+    TRY(check_copy_size(&c->a, dims, rank));
+    TRY(offer_vectors(p));
+    return t->format == WORD_2_S16 ? plan_pairs(p, t, dims, rank)
+                                   : plan_f32_copy(p, &c->a, dims, rank);
+}
+
+/* Sets the depth of a slab, from the shapes alone, and returns the most columns of a block. */
+static int64_t shape_slabs(contract_task *t)
+{
+    const contract_step *c = &t->product;
+    if (t->method != IN_SLABS)
+        return t->method == BY_SCALED_ROWS ? TILE_SIZE : BLOCK_COLUMNS;
+    /* Few rows leave room for wide slabs, which read rows of b in long runs. */
+    int64_t columns = BLOCK_COLUMNS;
+    const bool lies_by_rows = !c->panel && c->b.strides[c->batch_rank + 1 + c->spatial_rank] == 1;
+    while (lies_by_rows && columns < min64(t->columns, 2 * WIDEST_BLOCK) &&
+           2 * columns * t->rows <= MAX_BLOCK_ROWS * BLOCK_COLUMNS)
+        columns *= 2;
+    const int64_t taps = count_taps(c->spatial, c->spatial_rank), depth = t->words * taps;
+    t->slab_depth = (int)round_up(ceil_div(depth, ceil_div(depth, SLAB_SIZE / columns)), 8);
+
+    /* So do sums that never wait in memory. Wide blocks write the output in long runs. */
+    if (t->ends_in_kernel && depth <= t->slab_depth && taps <= MAX_SEGMENTS &&
+        t->columns % t->base.routines[0]->kernels.lanes == 0)
+        return min64(SLAB_SIZE / t->slab_depth, WIDEST_BLOCK) / BLOCK_COLUMNS * BLOCK_COLUMNS;
+    return columns;
+}
+
+/* Large blocks read b least often. How they are cut changes no sum, so threads may have a say. */
+static void cut_blocks(contract_task *t, const step *s)
+{
+    const contract_step *c = &s->contract;
+    const product_shape shape = contract_shape(s);
+    const int last = c->batch_rank - 1;
+    const int64_t *strides = epilogue_output(&s->epilogue)->strides;
+    const bool interleaves =
+        last >= 0 && (c->a.strides[last] == 0 || strides[last] < strides[last + 1]);
+    t->counts[2] = interleaves ? s->epilogue.dims[last] : 1;
+    t->counts[0] = shape.batches / t->counts[2];
+
+    const int64_t threads = omp_get_max_threads();
+    const bool has_fixed_costs = t->packs || c->spatial_rank;
+    int64_t down = ceil_div(shape.m, has_fixed_costs ? MAX_BLOCK_ROWS : MAX_BLOCK_ROWS / 2);
+    int64_t across = ceil_div(shape.n, shape_slabs(t));
+    across = max64(across, ceil_div(threads, shape.batches * down));
+    t->block.columns = (int)round_up(ceil_div(shape.n, across), BLOCK_COLUMNS);
+    t->counts[3] = ceil_div(shape.n, t->block.columns);
+
+    const int64_t others = shape.batches * t->counts[3];
+    if (down * others < 8 * threads)
+        down = round_up(down, threads / gcd64(threads, others));
+    t->block.rows = (int)round_up(ceil_div(shape.m, down), KERNEL_ROWS);
+    t->counts[1] = ceil_div(shape.m, t->block.rows);
+    t->base.piece_count = product(t->counts, COUNT(t->counts));
+    t->base.cost = (double)(shape.batches * shape.n) * (double)(shape.m + KERNEL_ROWS) *
+                   ((double)shape.k / 4 + s->epilogue.program.node_count);
+}
+
+static status create_epilogue(contract_task *t, const step *s)
+{
+    epilogue e = s->epilogue;
+    const int first = s->contract.batch_rank;
+    if (epilogue_merge_range(&e, first, e.rank - 1) == first)
+        epilogue_insert_axis(&e, first);
+    TRY(routine_create(&e, (routine_request){e.rank - 2, e.rank - 1}, &t->base.routines[0]));
+    t->ends_in_kernel = e.rank == first + 2 && routine_is_ending(t->base.routines[0]);
+    return dnnl_success;
+}
+
+status plan_product(planner *p, const step *s, bool keeps_bits)
+{
+    const contract_step *c = &s->contract;
+    const product_shape shape = contract_shape(s);
+    const kernel_set kernels = choose_kernels();
+    contract_task t = {{.run_piece = contract_block}, *c, .rows = shape.m, shape.n};
+    memcpy(t.row_dims, s->epilogue.dims + c->batch_rank, (1 + c->spatial_rank) * sizeof(int64_t));
+    t.has_integers = sums_integers(c) && !keeps_bits;
+    choose_method(&t);
+    choose_format(&t, &kernels);
+    TRY(create_epilogue(&t, s));
+    cut_blocks(&t, s);
+    const status result = plan_source(p, &t, s);
+    return add_vector_task(p, &t.base, sizeof t, result);
+}
