@@ -30,26 +30,31 @@ INLINE void add_rows(dtype type, int rows, const float *a, patch b, int columns,
     UNROLL
     for (int k = 0; k < rows; k++)
         factors[k] = splat(a[k]);
-    for (int column = 0; column < columns; column += LANES) {
+    int column = 0;
+    for (; column + LANES <= columns; column += LANES) {
         floats sum = splat(0);
         UNROLL
-        for (int k = 0; k < rows; k++) {
-            const char *p = (char *)b.start + (k * b.down + column) * size_of(type);
-            sum += factors[k] * (column + LANES <= columns ? decode(type, p)
-                                                           : gather(type, p, 1, columns - column));
-        }
+        for (int k = 0; k < rows; k++)
+            sum += factors[k] * decode(type, element_at(type, &b, k, column));
         *(floats *)(sums + column) += sum;
     }
+    floats rest = splat(0);
+    for (int k = 0; k < rows && column < columns; k++)
+        rest += splat(a[k]) * gather(type, element_at(type, &b, k, column), 1, columns - column);
+    if (column < columns)
+        *(floats *)(sums + column) += rest;
 }
 
 INLINE void add_scaled_rows_as(dtype type, const float *a, patch b, extent size, float *sums)
 {
     int k = 0;
-    for (; k + SCALED_ROWS <= size.rows; k += SCALED_ROWS)
-        add_rows(type, SCALED_ROWS, a + k, (patch){element_at(type, &b, k, 0), type, b.down},
-                 size.columns, sums);
-    for (; k < size.rows; k++)
-        add_rows(type, 1, a + k, (patch){element_at(type, &b, k, 0)}, size.columns, sums);
+    patch from = {b.start, type, b.down, 1};
+    for (; k + SCALED_ROWS <= size.rows; from.start = element_at(type, &b, k += SCALED_ROWS, 0))
+        add_rows(type, SCALED_ROWS, a + k, from, size.columns, sums);
+    for (; k + 2 <= size.rows; from.start = element_at(type, &b, k += 2, 0))
+        add_rows(type, 2, a + k, from, size.columns, sums);
+    if (k < size.rows)
+        add_rows(type, 1, a + k, from, size.columns, sums);
 }
 
 static void dot(const float *a, const patch *b, extent size, float *sums)

@@ -36,3 +36,11 @@ status plan_f32_copy(planner *p, view *v, const int64_t *dims, int rank)
     ir_store(&e->program, epilogue_add_view(e, v), element);
     return plan_step(p, &copy);
 }
+
+status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_f32)
+{
+    if ((v->type == dnnl_f32 || !needs_f32) && (v->strides[rank - 1] == 1 || dims[rank - 1] == 1))
+        return dnnl_success;
+    TRY(check_copy_size(v, dims, rank));
+    return plan_f32_copy(p, v, dims, rank);
+}

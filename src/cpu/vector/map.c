@@ -3,7 +3,7 @@
 #include "cpu/plain.h"
 #include "cpu/vector/vector.h"
 
-enum { TRANSPOSED_COLUMNS = 64 };
+enum { TRANSPOSED_COLUMNS = 64, FEW_CHANNELS = 4 };
 
 typedef struct {
     vector_task base;
@@ -39,15 +39,24 @@ static status plan_map(planner *p, const step *s)
     if (e.rank == 1)
         epilogue_insert_axis(&e, 0);
     const int crossing = find_crossing_axis(&e), last = e.rank - 1;
-    const int row_axis = crossing < 0 ? last - 1 : crossing;
+    routine_request request = {crossing < 0 ? last - 1 : crossing, last, NULL, cache_size_of(p)};
+    /* So few channels, as of a photograph, would leave most lanes idle. */
+    const bool is_narrow =
+        crossing >= 0 && e.dims[last] <= FEW_CHANNELS && e.dims[crossing] >= MAX_LANES;
+    if (is_narrow) {
+        request.row_axis = last;
+        request.column_axis = crossing;
+    }
     map_task m = {{.run_piece = map_tile}};
-    const routine_request request = {row_axis, last, NULL, cache_size_of(p)};
     TRY(routine_create(&e, request, &m.base.routines[0]));
-    m.tile =
-        fit_tile(e.dims[row_axis], e.dims[last], crossing < 0 ? TILE_SIZE : TRANSPOSED_COLUMNS);
-    if (m.tile.columns >= e.dims[last])
+    const int64_t rows = e.dims[request.row_axis], columns = e.dims[request.column_axis];
+    m.tile = fit_tile(rows, columns,
+                      is_narrow      ? TILE_SIZE / FEW_CHANNELS
+                      : crossing < 0 ? TILE_SIZE
+                                     : TRANSPOSED_COLUMNS);
+    if (m.tile.columns >= columns)
         m.tile = lengthen_tile(m.base.routines[0], m.tile);
-    if (m.tile.rows > MAX_LANES && m.tile.rows < e.dims[row_axis])
+    if (m.tile.rows > MAX_LANES && m.tile.rows < rows)
         m.tile.rows -= m.tile.rows % MAX_LANES;
     count_vector_tiles(m.base.routines[0], m.tile, m.counts);
     m.base.piece_count = product(m.counts, e.rank);

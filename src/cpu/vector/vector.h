@@ -5,7 +5,7 @@
 #include "cpu/vector/routine.h"
 
 extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,
-    vector_contract, vector_attention;
+    vector_interpolation, vector_contract, vector_attention;
 
 enum { EXACT_IN_F32 = 1 << 24 }; /* whole numbers are, up to this one */
 
@@ -27,6 +27,11 @@ static inline bool is_byte(dtype type)
     return type == dnnl_s8 || type == dnnl_u8;
 }
 
+static inline bool is_exact_in_f32(const view *v)
+{
+    return kernels_convert(v->type) && v->type != dnnl_s32;
+}
+
 size_t cache_size_of(const planner *p);
 
 /* Offers the implementation under the name of its kernels. */
@@ -41,3 +46,5 @@ status check_copy_size(const view *v, int64_t *dims, int rank);
 view reserve_copy(planner *p, dtype type, const view *v, const int64_t *dims, int rank);
 /* Replaces `v` by a row-major copy in f32. */
 status plan_f32_copy(planner *p, view *v, const int64_t *dims, int rank);
+/* The same, unless its last axis is contiguous and its type will do. */
+status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_f32);

@@ -10,6 +10,7 @@ typedef struct {
     vector_task base;
     window_step window;
     bool has_second_input, only_stores;
+    bool has_one_channel; /* and neighbouring windows, which then take the lanes */
     /* Along each axis, from one tap that counts to the next. */
     struct {
         int64_t tap, position;
@@ -105,6 +106,7 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
     const window_step *w = &job->window;
     const int last = w->spatial_rank - 1, channel = last + 2;
     const bool has_winners = w->fold == WINDOW_WINNERS_SUM;
+    const int positions = job->has_one_channel ? t->size.columns : t->size.rows;
     window_rows line = {w->fold, .taps = {{1}, {1}, {1}}};
     int64_t outer[2] = {w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
                         w->weights.offset +
@@ -115,12 +117,12 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
 
     const int64_t stride = w->spatial[last].stride, spacing = w->is_transposed ? stride : 1;
     const int64_t down = w->is_transposed ? 1 : stride;
-    for (int64_t phase = 0; phase < min64(spacing, t->size.rows); phase++)
-        for (int64_t row = phase, count; row < t->size.rows; row += count * spacing) {
+    for (int64_t phase = 0; phase < min64(spacing, positions); phase++)
+        for (int64_t row = phase, count; row < positions; row += count * spacing) {
             window_rows run = line;
             int64_t offsets[2] = {outer[0], outer[1]};
             count = min64(settle_axis(job, last, t->index[1 + last] + row, &run, offsets),
-                          ceil_div(t->size.rows - row, spacing));
+                          ceil_div(positions - row, spacing));
             run.source =
                 patch_of(&w->source, buffers, offsets[0], down * w->source.strides[1 + last], 1);
             if (w->weights.type)
@@ -134,8 +136,9 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
             else if (out.second)
                 for (int64_t i = row * MAX_LANES; i < (row + count) * MAX_LANES; i++)
                     out.second[i] = (float)taps;
-            job->base.routines[0]->kernels.fold_windows(&run, (extent){(int)count, t->size.columns},
-                                                        out.folded + row * out.pitch,
+            const extent size = job->has_one_channel ? (extent){1, (int)count}
+                                                     : (extent){(int)count, t->size.columns};
+            job->base.routines[0]->kernels.fold_windows(&run, size, out.folded + row * out.pitch,
                                                         spacing * out.pitch);
         }
 }
@@ -154,19 +157,15 @@ static void fold_windows(const vector_task *self, const buffer *buffers, int64_t
         fold_tile(job, buffers, &t, (window_results){output.start, NULL, output.down});
         return;
     }
-    _Alignas(CACHE_LINE) float folded[TILE_SIZE], second[TILE_SIZE];
+    _Alignas(CACHE_LINE) float folded[TILE_SIZE + MAX_LANES], second[TILE_SIZE];
     const int pitch = pitch_of(t.size.columns);
     fold_tile(job, buffers, &t,
-              (window_results){folded, job->has_second_input ? second : NULL, pitch});
+              (window_results){folded, job->has_second_input ? second : NULL,
+                               job->has_one_channel ? 1 : pitch});
     t.inputs[0] = (sheet){folded, pitch};
     t.inputs[1] =
         job->window.fold == WINDOW_MAX ? (sheet){second, pitch} : (sheet){second, MAX_LANES, true};
     routine_run(r, buffers, &t);
-}
-
-static bool is_exact_in_f32(const view *v)
-{
-    return kernels_convert(v->type) && v->type != dnnl_s32;
 }
 
 static status check_window(const window_step *w, bool uses_numbers)
@@ -192,10 +191,7 @@ static status plan_operand(planner *p, const step *s, view *v, bool is_source, b
     for (int i = 0; i < w->spatial_rank; i++)
         dims[1 + i] = has_positions ? w->spatial[i].extent : w->spatial[i].taps;
     dims[channel] = s->epilogue.dims[channel];
-    if ((v->type == dnnl_f32 || !needs_f32) && (v->strides[channel] == 1 || dims[channel] == 1))
-        return dnnl_success;
-    TRY(check_copy_size(v, dims, channel + 1));
-    return plan_f32_copy(p, v, dims, channel + 1);
+    return plan_contiguous(p, v, dims, channel + 1, needs_f32);
 }
 
 static status plan_operands(planner *p, const step *s, window_step *w, bool uses_numbers)
@@ -238,12 +234,17 @@ static status plan_window(planner *p, const step *s)
     }
 
     const int channel = e->rank - 1;
-    TRY(routine_create(e, (routine_request){channel - 1, channel}, &t.base.routines[0]));
+    t.has_one_channel = e->dims[channel] == 1 && w->source.strides[channel - 1] == 1 &&
+                        w->spatial[channel - 2].stride == 1 && !w->is_transposed &&
+                        w->fold != WINDOW_WEIGHTED_SUM && !t.has_second_input;
+    const routine_request axes = {t.has_one_channel ? channel : channel - 1,
+                                  t.has_one_channel ? channel - 1 : channel};
+    TRY(routine_create(e, axes, &t.base.routines[0]));
     const routine *r = t.base.routines[0];
-    t.only_stores =
-        routine_is_ending(r) && r->code[r->length - 1].operand_count == 1 && !t.has_second_input;
-    t.only_stores &= e->dims[channel] % r->kernels.lanes == 0;
-    t.tile = cut_tile(e, t.only_stores);
+    t.only_stores = routine_is_ending(r) && r->code[r->length - 1].operand_count == 1 &&
+                    !t.has_second_input && e->dims[channel] % r->kernels.lanes == 0;
+    t.tile = t.has_one_channel ? fit_tile(1, e->dims[channel - 1], TILE_SIZE)
+                               : cut_tile(e, t.only_stores);
     count_vector_tiles(r, t.tile, t.counts);
     t.base.piece_count = product(t.counts, e->rank);
     t.base.cost = (double)product(e->dims, e->rank) *
