@@ -135,12 +135,23 @@ static job batch_statistics(void)
     return job_from(pd, "vector_split_reduce");
 }
 
+/* Threads move the edge between the blocks that the kernel finishes and the last, which it does
+ * not. */
 static job thin_product(void)
 {
+    dnnl_post_ops_t post_ops;
+    dnnl_primitive_attr_t attributes;
+    assert_ok(dnnl_post_ops_create(&post_ops));
+    assert_ok(dnnl_post_ops_append_eltwise(post_ops, dnnl_eltwise_linear, 0.3F, 0.7F));
+    assert_ok(dnnl_post_ops_append_sum(post_ops, 1, 0, dnnl_data_type_undef));
+    assert_ok(dnnl_primitive_attr_create(&attributes));
+    assert_ok(dnnl_primitive_attr_set_post_ops(attributes, post_ops));
     dnnl_primitive_desc_t pd;
     assert_ok(dnnl_matmul_primitive_desc_create(&pd, engine, DESC(f32, ab, 19, 333),
-                                                DESC(f32, ab, 333, 1100), NULL,
-                                                DESC(f32, ab, 19, 1100), NULL));
+                                                DESC(f32, ab, 333, 1101), NULL,
+                                                DESC(f32, ab, 19, 1101), attributes));
+    dnnl_primitive_attr_destroy(attributes);
+    dnnl_post_ops_destroy(post_ops);
     return job_from(pd, "vector_contract");
 }
 

@@ -109,7 +109,7 @@ static void follow(const chain *c, extent size, float *out, int64_t pitch, bool 
 {
     const extent wide = {size.rows, size.columns & -(CHAINED_VECTORS * LANES)};
     streams &= ((uintptr_t)out | pitch * sizeof *out) % CACHE_LINE == 0;
-    if (wide.columns && spell_chain(c) == NORMALIZED)
+    if (wide.columns && c->may_fuse && spell_chain(c) == NORMALIZED)
         follow_wide(hold(NORMALIZED, c), wide, out, pitch, streams);
     else if (wide.columns)
         follow_wide(hold(ANY_CHAIN, c), wide, out, pitch, streams);

@@ -65,6 +65,8 @@ typedef struct {
     int count;
     chain_link links[MAX_LINKS + 1];
     lookahead ahead;
+    /* A product and a sum may share one rounding in some columns, as threads do not move those. */
+    bool may_fuse;
 } chain;
 
 /* One formula over a tile. */
@@ -189,6 +191,7 @@ static inline void chain_clear(chain *c)
 {
     c->count = 0;
     c->ahead = (lookahead){0};
+    c->may_fuse = false;
 }
 
 static inline void chain_begin(chain *c, sheet first)

@@ -113,6 +113,7 @@ static void bind_chain(const frame *f, const instruction *i, chain *c)
     for (int j = 0; j < c->count; j++)
         c->links[j] = (chain_link){i->links[j], f->values[i->operands[j]]};
     c->ahead = aim(f, i);
+    c->may_fuse = f->routine->reduces;
 }
 
 static sheet run_chain(const frame *f, const instruction *i, float *home)

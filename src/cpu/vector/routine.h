@@ -32,6 +32,7 @@ typedef struct {
     int rank, row_axis, column_axis;
     int64_t dims[MAX_RANK];
     int length, register_count;
+    bool reduces;         /* it is a pass of a reduce step */
     bool ends_in_place;   /* the last formula may write straight to the only store's memory */
     bool fills_registers; /* some instruction keeps a whole tile in one */
     bool streams;         /* its results would leave the cache before anything read them */

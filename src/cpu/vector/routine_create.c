@@ -242,8 +242,9 @@ status routine_create(const epilogue *e, routine_request request, routine **out)
     routine *r = *out = malloc(sizeof *r + mark_needed(&t) * sizeof *r->code);
     if (!r)
         return out_of_memory();
-    *r = (routine){choose_kernels(), e->rank, request.row_axis, request.column_axis,
-                   .register_count = 1};
+    *r = (routine){choose_kernels(),    e->rank,
+                   request.row_axis,    request.column_axis,
+                   .register_count = 1, .reduces = e->program.reduction_count > 0};
     memcpy(r->dims, e->dims, sizeof r->dims);
     count_users(&t);
     choose_inlined(&t);
