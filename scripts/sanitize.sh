@@ -8,7 +8,7 @@ set -euo pipefail
 
 build=$(realpath -m "$1")
 jobs=$2
-export OMP_WAIT_POLICY=passive
+export OMP_WAIT_POLICY=passive ONEDNN_MAX_CPU_ISA=AVX2 # the set that is built with checks
 
 # Usage: build_with FOLDER FLAGS TARGET...
 # clang puts a sanitizer's code into programs only, which leaves its names undefined in libraries.
@@ -41,7 +41,8 @@ tsan() {
     build_with thread -fsanitize=thread test_safety_threads test_engines
     export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1:die_after_fork=0
     OMP_NUM_THREADS=1 "$build/thread/tests/test_safety_threads"
-    OMP_NUM_THREADS=3 ANYDNN_TEST_ENGINES=cpu ANYDNN_TEST_SCALE=${ANYDNN_TEST_SCALE:-0.25} \
+    OMP_TOOL_LIBRARIES=$(clang -print-resource-dir)/../../libarcher.so \
+        OMP_NUM_THREADS=3 ANYDNN_TEST_ENGINES=cpu ANYDNN_TEST_SCALE=${ANYDNN_TEST_SCALE:-0.25} \
         "$build/thread/tests/test_engines" | grep -v -e ' 0 failed$' -e '^\[ *\(RUN\|OK\|SKIPPED\) '
 }
 

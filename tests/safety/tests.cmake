@@ -34,17 +34,20 @@ add_test(NAME safety_every_function
 # Python itself would need the sanitizer.
 set_tests_properties(safety_every_function PROPERTIES LABELS unsanitized)
 
-# The CPU's unrolled kernels would take clang many minutes with checks of their arithmetic. So only
-# their accesses to memory are checked, and only in the sets that this processor can run.
+# Each of the CPU's unrolled kernel sets takes clang a minute with checks of memory, and several
+# with checks of arithmetic. They share their source, so x86 gives the former to one set only.
 if(CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_FLAGS MATCHES -fsanitize=)
-    file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
     file(GLOB kernel_sets "${PROJECT_SOURCE_DIR}/src/cpu/kernels/*.c")
     foreach(set IN LISTS kernel_sets)
         set(options -fno-sanitize=undefined,fuzzer-no-link)
-        if(set MATCHES "/avx512[^/]*$" AND NOT has_avx512)
+        if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND set MATCHES "/(avx512|portable)[^/]*$")
             set(options -fno-sanitize=all -O0 -g0)
         endif()
         set_property(SOURCE "${set}" DIRECTORY "${PROJECT_SOURCE_DIR}"
                      APPEND PROPERTY COMPILE_OPTIONS ${options})
     endforeach()
+endif()
+if(CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_FLAGS MATCHES -fsanitize=thread)
+    set_property(SOURCE "${PROJECT_SOURCE_DIR}/src/cpu/contract.c" DIRECTORY "${PROJECT_SOURCE_DIR}"
+                 APPEND PROPERTY COMPILE_DEFINITIONS __SANITIZE_THREAD__) # as gcc defines it
 endif()
