@@ -31,7 +31,7 @@ build_with_address() {
 
 asan() {
     build_with_address all
-    ctest --test-dir "$build/address" -j "$jobs" --output-on-failure --no-tests=error \
+    ctest --test-dir "$build/address" -j "$jobs" --output-on-failure --no-tests=error --timeout 1200 \
         --tests-regex "${TESTS:-.}" --label-exclude unsanitized
 }
 

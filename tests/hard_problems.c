@@ -5,7 +5,6 @@
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -186,7 +185,7 @@ static int with_zero_stride(const campaign *c, problem *p, findings *found)
 static bool has_room(const device *d, int64_t bytes)
 {
     /* AddressSanitizer would write a note on every eight of them. */
-    if (dlsym(RTLD_DEFAULT, "__asan_init"))
+    if (has_address_sanitizer())
         return false;
     dnnl_memory_desc_t desc;
     dnnl_memory_t memory = NULL;

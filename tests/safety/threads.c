@@ -130,6 +130,8 @@ static void multiply_on_cpu(const worker *w)
 static void a_child_uses_the_cpu(void **state)
 {
     const device *d = *state;
+    if (has_address_sanitizer())
+        skip(); /* a child may inherit its allocator locked */
     worker workers[2];
     multiply_on_cpu(NULL);
     keeps_working = true;

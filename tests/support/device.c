@@ -1,5 +1,6 @@
 #include "support/device.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,4 +75,9 @@ dnnl_status_t device_copy(const device *d, dnnl_memory_t to, dnnl_memory_t from)
 bool is_slow(const device *d)
 {
     return d->index > 0 && d->is_processor && !getenv("ANYDNN_TEST_SCALE");
+}
+
+bool has_address_sanitizer(void)
+{
+    return dlsym(RTLD_DEFAULT, "__asan_init");
 }

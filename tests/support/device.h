@@ -26,3 +26,5 @@ dnnl_status_t device_copy(const device *d, dnnl_memory_t to, dnnl_memory_t from)
 /* A GPU engine on the CPU takes a second for each kernel, so it gets only some of the tests unless
  * ANYDNN_TEST_SCALE is set. */
 bool is_slow(const device *d);
+
+bool has_address_sanitizer(void);
