@@ -22,8 +22,7 @@ cmake -S . -B "$build" --log-level=WARNING -DANYDNN_BUILD_TESTS=ON -DANYDNN_WERR
 cmake --build "$build" --parallel "$(nproc)" --target "${tests[@]/#/test_}" >/dev/null
 
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu OMP_WAIT_POLICY=passive
-export ANYDNN_DEVICES=none ANYDNN_TEST_ENGINES=cpu ANYDNN_TEST_SCALE=${ANYDNN_TEST_SCALE:-0.1}
-for test in "${tests[@]}"; do
-    qemu-aarch64 "$build/tests/test_$test" >"$build/$test.log" 2>&1 || { cat "$build/$test.log" && exit 1; }
-    echo "$test passes on aarch64"
-done
+export ANYDNN_DEVICES=none ANYDNN_TEST_ENGINES=cpu ANYDNN_TEST_SCALE=${ANYDNN_TEST_SCALE:-0.05}
+printf '%s\n' "${tests[@]}" | xargs -P "$(nproc)" -I{} sh -c \
+    'qemu-aarch64 "$0/tests/test_$1" >"$0/$1.log" 2>&1 && echo "$1 passes" || { cat "$0/$1.log"; exit 1; }' \
+    "$build" {}

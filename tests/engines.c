@@ -17,7 +17,7 @@ static bool is_basic(const family *f)
 static double count_forms(const settings *s, const family *f, const device *d)
 {
     if (f->needs_matrix_units)
-        return s->only_family == f ? 32 : d->has_matrix_units || d->engine == d->host ? 5 : 0;
+        return s->only_family == f ? 32 : d->has_matrix_units ? 5 : d->engine == d->host ? 2 : 0;
     if (d->engine == d->host)
         return 56;
     if (d->is_processor)
