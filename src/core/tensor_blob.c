@@ -51,7 +51,9 @@ static status take_layout(tensor *t, const tensor *stored)
         t->strides[axis] = stored->strides[axis];
     }
     TRY(tensor_finish(t, t));
-    const int64_t room = tensor_has_runtime_values(t) ? 0 : (INT64_MAX - (int64_t)tensor_reach(t)) / dtype_size(t->type);
+    const int64_t room = tensor_has_runtime_values(t)
+                             ? 0
+                             : (INT64_MAX - (int64_t)tensor_reach(t)) / dtype_size(t->type);
     if (tensor_elements(t) != 0 && (stored->offset < 0 || stored->offset > room))
         return invalid("it has the offset %" PRId64, stored->offset);
     t->offset = stored->offset;
