@@ -3,7 +3,12 @@
 
 #include <string.h>
 
+/* Inlining is what turns arguments into constants. Without the optimiser it would only add code. */
+#ifdef __OPTIMIZE__
 #define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
 #define UNROLL _Pragma("GCC unroll 32")
 
 #define VECTOR __attribute__((vector_size(4 * LANES), aligned(4), may_alias))

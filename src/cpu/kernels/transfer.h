@@ -134,7 +134,7 @@ INLINE void load_as(dtype type, patch from, extent size, float *out, int64_t pit
         for (int column = whole; column < size.columns; column += LANES) {
             const char *p = element_at(type, &from, row, column);
             *to++ = from.across ? gather(type, p, from.across, size.columns - column)
-                                : splat(gather(type, p, 1, 1)[0]);
+                                : (floats)(((words)gather(type, p, 1, 1))[0] + (words){0});
         }
     }
 }
