@@ -34,12 +34,12 @@ add_test(NAME safety_every_function
 # Python itself would need the sanitizer.
 set_tests_properties(safety_every_function PROPERTIES LABELS unsanitized)
 
-# Each of the CPU's unrolled kernel sets takes clang a minute with checks of memory, and several
-# with checks of arithmetic. They share their source, so x86 gives the former to one set only.
+# With checks in them, the CPU's kernel sets take clang minutes if all is inlined. They share their
+# source, so x86 checks one set only.
 if(CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_FLAGS MATCHES -fsanitize=)
     file(GLOB kernel_sets "${PROJECT_SOURCE_DIR}/src/cpu/kernels/*.c")
     foreach(set IN LISTS kernel_sets)
-        set(options -fno-sanitize=undefined,fuzzer-no-link)
+        set(options -fno-sanitize=fuzzer-no-link -Dalways_inline=)
         if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND set MATCHES "/(avx512|portable)[^/]*$")
             set(options -fno-sanitize=all -O0 -g0)
         endif()
