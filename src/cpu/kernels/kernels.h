@@ -199,3 +199,14 @@ static inline void chain_begin(chain *c, sheet first)
     chain_clear(c);
     chain_append(c, LINK_LOAD, first);
 }
+
+static inline patch turned(patch p)
+{
+    return (patch){p.start, p.type, p.across, p.down};
+}
+
+static inline patch patch_from(patch p, int64_t row, int64_t column)
+{
+    p.start = (char *)p.start + (row * p.down + column * p.across) * dtype_size(p.type);
+    return p;
+}

@@ -6,10 +6,10 @@
 static status check_operands(const step *s)
 {
     const dtype a = s->contract.a.type, b = s->contract.b.type;
-    if (!kernels_convert(a) || !kernels_convert(b) || a == dnnl_s32 || b == dnnl_s32)
+    if (!is_exact_in_f32(&s->contract.a) || !is_exact_in_f32(&s->contract.b))
         return decline("the operands are %s and %s", dtype_name(a), dtype_name(b));
     const int largest_product = (a == dnnl_u8 ? 255 : 128) * (b == dnnl_u8 ? 255 : 128);
-    if (is_byte(a) && is_byte(b) && contract_shape(s).k > INT32_MAX / largest_product)
+    if (sums_integers(&s->contract) && contract_shape(s).k > INT32_MAX / largest_product)
         return decline("a sum of %" PRId64 " products may not fit 32 bits", contract_shape(s).k);
     return dnnl_success;
 }

@@ -138,7 +138,7 @@ static void take_dots(block *o)
         for (int row = 0; row < o->size.rows; row++)
             o->epilogue->kernels.dot((float *)(o->a + o->rows.offsets[row]), &b, size,
                                      o->sums + row * o->pitch + column);
-        b.start = (char *)b.start + DOT_COLUMNS * b.across * dtype_size(b.type);
+        b = patch_from(b, 0, DOT_COLUMNS);
     }
     finish(o, o->size.rows);
 }
@@ -153,7 +153,7 @@ static void add_scaled_rows(block *o)
         for (int row = 0; row < o->size.rows; row++)
             o->epilogue->kernels.add_scaled_rows((float *)(o->a + o->rows.offsets[row]) + k, &b,
                                                  size, o->sums + row * o->pitch);
-        b.start = (char *)b.start + SHARED_DEPTH * b.down * dtype_size(b.type);
+        b = patch_from(b, SHARED_DEPTH, 0);
     }
     finish(o, o->size.rows);
 }

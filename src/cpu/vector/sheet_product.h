@@ -18,14 +18,3 @@ factor prepare_factor(const kernel_set *k, patch source, extent size, int rows, 
 
 /* out = a * b, or if it `adds`, out + a * b. Rows of `out` are filled up to a whole vector. */
 void multiply_sheet(sheet a, int rows, const factor *b, bool adds, float *out, int pitch);
-
-static inline patch turned(patch p)
-{
-    return (patch){p.start, p.type, p.across, p.down};
-}
-
-static inline patch patch_from(patch p, int64_t row, int64_t column)
-{
-    p.start = (char *)p.start + (row * p.down + column * p.across) * dtype_size(p.type);
-    return p;
-}
