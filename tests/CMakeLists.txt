@@ -27,12 +27,15 @@ function(register_test name program)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
 endfunction()
 
-# The longest test is cut in two, and ctest starts with the costliest, so that no core idles.
+# The longest test is cut in shards, and ctest starts with the costliest, so that no core idles.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+set(ANYDNN_TEST_SHARDS ${cores} CACHE STRING "Tests among which the GPUs' random problems are shared")
 function(register_gpu_tests name)
     if(name STREQUAL engines)
-        foreach(shard 0 1)
+        math(EXPR last "${ANYDNN_TEST_SHARDS} - 1")
+        foreach(shard RANGE ${last})
             register_test(engines_gpu_${shard} test_engines
-                          ANYDNN_TEST_ENGINES=gpu ANYDNN_TEST_SHARD=${shard}/2)
+                          ANYDNN_TEST_ENGINES=gpu ANYDNN_TEST_SHARD=${shard}/${ANYDNN_TEST_SHARDS})
             set_tests_properties(engines_gpu_${shard} PROPERTIES LABELS gpu COST 3)
         endforeach()
     else()
