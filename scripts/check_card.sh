@@ -26,10 +26,12 @@ for shard in 0 1 2; do
 done
 
 sanitizer=(compute-sanitizer --error-exitcode 1 --tool)
-for tool in memcheck racecheck initcheck; do
-    start "$tool" "${sanitizer[@]}" "$tool" \
-        "$build/anydnn" check --engine=gpu --batch=tests/safety/small_kernels.batch
+small_kernels=("$build/anydnn" check --engine=gpu --batch=tests/safety/small_kernels.batch)
+for tool in memcheck racecheck; do
+    start "$tool" "${sanitizer[@]}" "$tool" "${small_kernels[@]}"
 done
+# Mapping new memory copies bytes that nothing has written, so only the kernels' reads are checked.
+start initcheck "${sanitizer[@]}" initcheck --check-api-memory-access no "${small_kernels[@]}"
 for family in matmul convolution attention; do
     start "memcheck_$family" ANYDNN_TEST_CASE="tiled_$family" ANYDNN_TEST_SCALE=0.1 \
         tests/verdict.sh "${sanitizer[@]}" memcheck "$build/tests/test_engines"
