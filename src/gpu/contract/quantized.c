@@ -12,39 +12,47 @@ enum {
     MOST_ROWS = 64, /* with more, it pays to dequantise once for a kernel with larger tiles */
     LONGEST_SPAN_BITS = 4 * 128,
     SHORTEST_SPAN_BITS = 4 * 32,
+    PART_COLUMNS = 16,
+    MOST_PARTS = 8, /* of a tile, whose sums must fit in registers */
 };
 
 typedef struct {
-    int tile_n, warps;
-    int prefetched; /* spans of each warp */
-    int resident_groups;
+    int tile_m, tile_n, span, warps;
 } variant;
 
-/* Tiles of 8 rows leave registers for twice the warps. */
-enum { WIDE_FOR_8, DEEP_FOR_8, WIDE_FOR_16, DEEP_FOR_16, WIDE_FOR_MANY };
-static const variant variants[] = {
-    [WIDE_FOR_8] = {64, 8, 0, 2},  [DEEP_FOR_8] = {32, 16, 0, 1},   [WIDE_FOR_16] = {64, 4, 2, 2},
-    [DEEP_FOR_16] = {32, 8, 0, 2}, [WIDE_FOR_MANY] = {64, 4, 0, 2},
-};
-
-static int tile_rows(product_shape shape)
+/* Each tile reads all of its rows, so tiles are as wide as they can be while they fill whole waves.
+ */
+static int favourite_parts(product_shape shape, int tile_m, const device_info *device)
 {
-    return shape.m <= 8 ? 8 : 16;
+    const int64_t parts = ceil_div(shape.n, PART_COLUMNS);
+    const int64_t tiles_in_wave = max64(device->compute_units / ceil_div(shape.m, tile_m), 1);
+    return (int)ceil_div(parts, tiles_in_wave * ceil_div(parts, tiles_in_wave * MOST_PARTS));
 }
 
-static int64_t count_tiles(product_shape shape, const variant *v)
+/* The size of the kernel's warp_memory. */
+static int64_t warp_bytes(const contract_step *c, const variant *v)
 {
-    return ceil_div(shape.m, tile_rows(shape)) * ceil_div(shape.n, v->tile_n);
+    const int span =
+        v->tile_m * v->span * 2 + v->tile_n * (v->span * dtype_bits(c->b.type) / 8 + 8);
+    return round_up(max64(span, v->tile_m * (v->tile_n + 4) * 4), 128);
 }
 
-/* Each tile reads all of its rows, so many rows want wide tiles. Few tiles want more warps, to keep
- * the memory busy. */
-static int favourite_variant(product_shape shape, const device_info *device)
+/* Narrow tiles need more warps to keep the memory busy, and leave registers for them. */
+static int choose_warps(const contract_step *c, const variant *v, const device_info *device)
 {
-    const bool has_few_tiles = count_tiles(shape, &variants[WIDE_FOR_8]) < device->compute_units;
-    if (tile_rows(shape) == 8)
-        return has_few_tiles ? DEEP_FOR_8 : WIDE_FOR_8;
-    return has_few_tiles ? DEEP_FOR_16 : shape.m <= 16 ? WIDE_FOR_16 : WIDE_FOR_MANY;
+    int warps = v->tile_n < 64 ? 16 : 8;
+    while (warps * warp_bytes(c, v) > local_memory_room(device))
+        warps /= 2;
+    return warps;
+}
+
+/* Groups start while the kernel before them ends, on whichever unit has room, and two on one unit
+ * would take twice as long. So those of a single wave each ask for over half of a unit's memory. */
+static int dynamic_bytes(const contract_step *c, const variant *v, int64_t tiles,
+                         const device_info *device)
+{
+    const int64_t least = tiles <= device->compute_units ? device->dynamic_local_memory / 2 + 1 : 0;
+    return device->dynamic_local_memory ? (int)max64(v->warps * warp_bytes(c, v), least) : 0;
 }
 
 /* The longest run of the depth that four lanes can load and that lies in one group, or else 0. */
@@ -78,19 +86,20 @@ static void pass_groups(builder *b, const char *name, const weight_groups *group
     pass_divisor(b, spans, groups->depth / span);
 }
 
-static status plan_variant(planner *p, const step *s, const variant *v, int span)
+static status plan_variant(planner *p, const step *s, const variant *v)
 {
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     const view weights = weight_bytes(c);
+    const int64_t row_tiles = ceil_div(shape.m, v->tile_m);
+    const int64_t tiles = row_tiles * ceil_div(shape.n, v->tile_n);
+    const int span = v->span;
 
     builder b;
     builder_init(&b, p, s);
-    define(&b, "TILE_M", tile_rows(shape));
+    define(&b, "TILE_M", v->tile_m);
     define(&b, "TILE_N", v->tile_n);
     define(&b, "SPAN", span);
-    define(&b, "PREFETCHED", v->prefetched);
-    define(&b, "RESIDENT_GROUPS", v->resident_groups);
     define(&b, "IS_BF16", c->a.type == dnnl_bf16);
     define(&b, "WEIGHT_BITS", dtype_bits(c->b.type));
     define(&b, "IS_INTEGER", dtype_is_integer(c->b.type));
@@ -100,7 +109,7 @@ static status plan_variant(planner *p, const step *s, const variant *v, int span
     define(&b, "POINT_BITS", c->zero_points.depth ? dtype_bits(c->zero_points.values.type) : 0);
     pass_index(&b, "m", shape.m);
     pass_index(&b, "spans", c->depth / span);
-    pass_divisor(&b, "row_tiles", ceil_div(shape.m, tile_rows(shape)));
+    pass_divisor(&b, "row_tiles", row_tiles);
     pass_view(&b, "a", &c->a, 2, span / 4);
     pass_view(&b, "b", &weights, 2, span / 4 * dtype_bits(c->b.type) / 8);
     pass_groups(&b, "scales", &c->scales, span);
@@ -109,9 +118,11 @@ static status plan_variant(planner *p, const step *s, const variant *v, int span
     print_epilogue(&b, &s->epilogue, &(epilogue_style){1, 4});
     include(&b, source_finish_cl);
     include_mma(&b, &(contract_step){.a = c->a, .b = c->a});
+    include(&b, source_quantized_fetch_cl);
     include(&b, source_quantized_contract_cl);
-    return builder_finish(&b, "quantized_contract",
-                          (launch_shape){{count_tiles(shape, v)}, {32 * v->warps}});
+    return builder_finish(
+        &b, "quantized_contract",
+        (launch_shape){{tiles}, {32 * v->warps}, dynamic_bytes(c, v, tiles, p->target.device)});
 }
 
 static status plan_quantized(planner *p, const step *s)
@@ -126,15 +137,17 @@ static status plan_quantized(planner *p, const step *s)
         return decline("the depth or a group is no multiple of %d", SHORTEST_SPAN_BITS / bits);
     const view weights = weight_bytes(c);
     if ((c->b.offset | c->b.strides[1]) * bits % 8 ||
-        !moves_as_vector(p, &c->a, (int64_t[]){shape.m, shape.k}, 2, 1, span / 4) ||
+        !moves_as_vector(p, &c->a, (int64_t[]){shape.m, shape.k}, 2, 1, 8) ||
         !moves_as_vector(p, &weights, (int64_t[]){shape.k, shape.n}, 2, 0, span / 4 * bits / 8))
         return decline("an operand is not contiguous and aligned along the depth");
 
-    const int first = favourite_variant(shape, p->target.device);
-    for (int i = 0; i < COUNT(variants); i++) {
-        const variant *v = &variants[(first + i) % COUNT(variants)];
-        if (plan_offer(p, "n%d_w%d_f%d", v->tile_n, v->warps, v->prefetched))
-            return plan_variant(p, s, v, span);
+    const int tile_m = shape.m <= 8 ? 8 : 16;
+    const int first = favourite_parts(shape, tile_m, p->target.device);
+    for (int i = 0; i < MOST_PARTS; i++) {
+        variant v = {tile_m, PART_COLUMNS * (1 + (first - 1 + i) % MOST_PARTS), span};
+        v.warps = choose_warps(c, &v, p->target.device);
+        if (plan_offer(p, "%dx%d_w%d", v.tile_m, v.tile_n, v.warps))
+            return plan_variant(p, s, &v);
     }
     return passed_over();
 }

@@ -1,0 +1,163 @@
+/* How quantized_contract.cl gets a span of the depth: the source, the weights, and the mapping of
+ * each column's weights to their values. Four neighbouring lanes each take a piece of a column.
+ *
+ * Reading the weights is all that should take time. Each warp has room for one span, and refills a
+ * part as soon as it has read it, so nearly a whole span is always on its way. */
+
+#define WARPS (GROUP_SIZE / 32)
+#define PARTS (1 + TILE_N / 16) /* the source, then 16 columns at a time */
+#define PIECE (SPAN / 4)
+#define PIECE_BYTES (PIECE * WEIGHT_BITS / 8)
+#define MAPPINGS ((TILE_N + 31) / 32) /* of a lane, 32 columns apart */
+#define lane_id() (item_id() % 32)
+
+typedef struct {
+    index_t row, column; /* the first */
+    int rows, columns;   /* that are inside the tensors */
+} tile;
+
+typedef struct ALIGNED(8) {
+    float scale, point;
+} mapping;
+
+/* What lies past the tensors' edges is never filled, and reaches only sums that are never stored.
+ */
+typedef struct {
+    a_type source[TILE_M][SPAN];
+    b_lanes pieces[TILE_N / 8][32];
+    mapping mappings[TILE_N];
+} span;
+
+/* Chunks of eight terms trade places, so that eight lanes cover all the banks. Padding the rows
+ * would do that too, but copies that straddle 128 bytes are much slower. */
+FUNCTION LOCAL a_type *source_at(LOCAL span *s, int row, int term)
+{
+    return &s->source[row][term ^ row % 2 * 8 ^ term / 64 * 16];
+}
+
+#define warp_barrier() asm volatile("bar.warp.sync -1;" ::: "memory")
+#define end_part() asm volatile("cp.async.commit_group;" ::: "memory")
+#define wait_for_oldest_part() asm volatile("cp.async.wait_group %0;" ::"n"(PARTS - 1) : "memory")
+
+/* A lane's way across rows or columns. It takes three registers, where the compiler would keep one
+ * for each line's offset. */
+typedef struct {
+    GLOBAL const char *at;
+    int64 stride; /* in bytes */
+    int lines_left;
+} walk;
+
+/* With a branch in place of the predicate, the compiler would compute each address from nothing. */
+#define COPY_AND_PASS(cache, to, w, bytes, lines)                               \
+    do {                                                                        \
+        asm volatile("{ .reg .pred p; setp.gt.s32 p, %0, 0; @p cp.async." cache \
+                     ".shared.global [%1], [%2], %3; }" ::"r"((w)->lines_left), \
+                     "r"(shared_address(to)), "l"((w)->at), "n"(bytes)          \
+                     : "memory");                                               \
+        (w)->at += (lines) * (w)->stride;                                       \
+        (w)->lines_left -= (lines);                                             \
+    } while (0)
+
+#if PIECE_BYTES == 16
+#define PIECE_CACHE "cg"
+#else
+#define PIECE_CACHE "ca" /* shorter copies cannot pass by the first-level cache */
+#endif
+
+FUNCTION void fetch_source(const arguments *args, const tile *t, index_t number, LOCAL span *s)
+{
+    enum { CHUNKS = SPAN / 8, LINES = 32 / CHUNKS };
+    const int row = lane_id() / CHUNKS, term = lane_id() % CHUNKS * 8;
+    const index_t offset = (t->row + row) * args->a_strides[0] + number * SPAN + term;
+    walk w = {(GLOBAL const char *)(args->a + offset), 2 * (int64)args->a_strides[0],
+              number < args->spans ? t->rows - row : 0};
+    UNROLL
+    for (int i = 0; i < TILE_M; i += LINES)
+        COPY_AND_PASS("cg", source_at(s, row + i, term), &w, 16, LINES);
+    end_part();
+}
+
+FUNCTION walk walk_weights(const arguments *args, const tile *t, index_t number)
+{
+    const index_t offset = (t->column + lane_id() / 4) * args->b_strides[1] +
+                           (4 * number + lane_id() % 4) * PIECE_BYTES;
+    const walk w = {(GLOBAL const char *)(args->b + offset), args->b_strides[1],
+                    number < args->spans ? t->columns - lane_id() / 4 : 0};
+    return w;
+}
+
+/* A lane reads only the pieces that it fetched, so they need no barrier. */
+FUNCTION void fetch_pieces(walk *w, int first, LOCAL span *s)
+{
+    UNROLL
+    for (int j = first; j < first + 2; j++)
+        COPY_AND_PASS(PIECE_CACHE, &s->pieces[j][lane_id()], w, PIECE_BYTES, 8);
+    end_part();
+}
+
+/* Brings each warp's first span into the second-level cache. That is coherent, so this may precede
+ * wait_for_previous_kernel(). More only delays the first products. */
+FUNCTION void prefetch_weights(const arguments *args, const tile *t)
+{
+#if PTX_ARCHITECTURE >= 90 && !defined __OPENCL_VERSION__ && PIECE_BYTES == 16
+    const int column = lane_id() * WARPS + item_id() / 32; /* a warp asks for one at a time */
+    if (column < t->columns)
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
+                         args->b + (t->column + column) * args->b_strides[1]),
+                     "r"((int)MIN(WARPS, args->spans) * 4 * PIECE_BYTES));
+#endif
+}
+
+/* As in memory, so that nothing waits for a load until the span's turn comes. */
+typedef struct {
+#if HAS_SCALES
+    scales_type scale;
+#endif
+#if HAS_POINTS
+    points_type point;
+#endif
+    char never_empty;
+} stored_mapping;
+
+/* Past the edge, the last column stands in. */
+#define MAPPING_INDEX(name, number, i)                                \
+    (quotient(number, args->name##_spans) * args->name##_strides[0] + \
+     (t->column + MIN(32 * (i) + lane_id(), t->columns - 1)) * args->name##_strides[1])
+
+/* Ends in a barrier, without which the compiler puts the loads off until they are needed. */
+FUNCTION void fetch_mappings(const arguments *args, const tile *t, index_t number,
+                             stored_mapping stored[MAPPINGS])
+{
+    number = MIN(number, args->spans - 1);
+    UNROLL
+    for (int i = 0; i < MAPPINGS; i++) {
+#if HAS_SCALES
+        stored[i].scale = args->scales[MAPPING_INDEX(scales, number, i)];
+#endif
+#if HAS_POINTS
+        stored[i].point = args->points[MAPPING_INDEX(points, number, i) >> (POINT_BITS == 4)];
+#endif
+    }
+    warp_barrier();
+}
+
+/* `excess` is added to each zero point. */
+FUNCTION void decode_mappings(const arguments *args, const tile *t, index_t number,
+                              const stored_mapping stored[MAPPINGS], float excess, LOCAL span *s)
+{
+    UNROLL
+    for (int i = 0; i < MAPPINGS; i++) {
+        mapping m = {1, excess};
+#if HAS_SCALES
+        m.scale = decode_scales(stored[i].scale);
+#endif
+#if POINT_BITS == 4
+        const int half_byte = MAPPING_INDEX(points, number, i) & 1;
+        m.point += decode_points((points_type)(stored[i].point >> 4 * half_byte & 15));
+#elif HAS_POINTS
+        m.point += (float)decode_points(stored[i].point);
+#endif
+        if (32 * i + lane_id() < TILE_N)
+            s->mappings[32 * i + lane_id()] = m;
+    }
+}
