@@ -71,6 +71,17 @@ static void sums_are_wider_than_their_terms(void **state)
     }
 }
 
+/* One sum in f32 would stop growing at 2^24. */
+static void pooling_takes_a_whole_large_image(void **state)
+{
+    example e = example_of(&pooling_family, dnnl_pooling_avg_exclude_padding);
+    set_square_window(&e, 4100);
+    e.solution.tolerance = ROUNDED;
+    add(&e, DNNL_ARG_SRC, dnnl_f32, LIST(1, 1, 4100, 4100), LIST(1));
+    add(&e, DNNL_ARG_DST, dnnl_f32, LIST(1, 1, 1, 1), LIST(1));
+    assert_true(holds(state, &e));
+}
+
 static void softmax_is_right_at_the_extremes(void **state)
 {
     const list inputs = LIST(3e38, -3e38, 3e38, -1e30, -INFINITY, -1e30);
@@ -327,6 +338,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(conversions_reach_their_bounds),
         cmocka_unit_test(products_saturate_at_the_bounds_of_their_destination),
         cmocka_unit_test(sums_are_wider_than_their_terms),
+        cmocka_unit_test(pooling_takes_a_whole_large_image),
         cmocka_unit_test(softmax_is_right_at_the_extremes),
         cmocka_unit_test(a_maximum_of_s32_is_exact),
         cmocka_unit_test(s32_is_copied_exactly),

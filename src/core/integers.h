@@ -2,6 +2,8 @@
 
 #include <stdint.h>
 
+enum { EXACT_IN_F32 = 1 << 24 }; /* whole numbers are, up to this one */
+
 static inline int64_t min64(int64_t a, int64_t b)
 {
     return a < b ? a : b;

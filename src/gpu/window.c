@@ -74,6 +74,9 @@ static status plan_window(planner *p, const step *s)
     const device_info *device = p->target.device;
     if (window_resamples(w))
         return decline("the step resamples");
+    if ((w->fold == WINDOW_WINNERS_SUM || ir_has(&e->program, IR_INPUT, 1)) &&
+        count_taps(w->spatial, w->spatial_rank) > EXACT_IN_F32)
+        return decline("f32 would round the numbers of the taps");
     const int channel = e->rank - 1;
     const bool is_planar =
         imaxabs(w->source.strides[channel]) > imaxabs(w->source.strides[channel - 1]);

@@ -132,8 +132,39 @@ static status floor_empty_windows(planner *p, expression *e, window_step w, ir_v
     return dnnl_success;
 }
 
+/* A reduction shares a long row among many threads, which is faster and rounds less. */
+static bool is_reduction(const operation *op)
+{
+    enum { MOST_TAPS_OF_ONE_THREAD = 1024 };
+    const tensor *src = operation_tensor(op, DNNL_ARG_SRC);
+    const int64_t *positions = operation_tensor(op, DNNL_ARG_DST)->dims + FIRST_SPATIAL_AXIS;
+    sliding_axis axes[MAX_SPATIAL_RANK];
+    const int rank = window_axes(op, DNNL_ARG_SRC, op->settings.kernel, axes);
+    for (int i = 0; i < rank; i++)
+        if (positions[i] != 1 || axes[i].taps != axes[i].extent || axes[i].padding != 0 ||
+            axes[i].dilation != 1)
+            return false;
+    /* Only a window names its winner, and keeps every bit of an s32. */
+    return count_taps(axes, rank) > MOST_TAPS_OF_ONE_THREAD && src->type != dnnl_s32 &&
+           !operation_argument(op, DNNL_ARG_WORKSPACE);
+}
+
+static status lower_as_reduction(const operation *op, planner *p)
+{
+    const bool is_max = op->settings.algorithm == dnnl_pooling_max;
+    expression e;
+    expression_begin_over(&e, op, DNNL_ARG_SRC);
+    const ir_value x = expression_load(&e, operand_of(op, DNNL_ARG_SRC));
+    const float taps = (float)product(op->settings.kernel, e.rank - FIRST_SPATIAL_AXIS);
+    const ir_value y = expression_reduce(&e, is_max ? IR_max : IR_add, x);
+    fuse_store(&e, op, is_max ? y : expression_apply(&e, IR_div, y, expression_constant(&e, taps)));
+    return lower_reduce(p, &e, (1 << e.rank) - (1 << FIRST_SPATIAL_AXIS));
+}
+
 static status lower(const operation *op, planner *p)
 {
+    if (is_reduction(op))
+        return lower_as_reduction(op, p);
     const dnnl_alg_kind_t algorithm = op->settings.algorithm;
     const arrangement src = arrange_images(operation_tensor(op, DNNL_ARG_SRC), NO_GROUPS);
     const arrangement dst = arrange_images(operation_tensor(op, DNNL_ARG_DST), NO_GROUPS);

@@ -7,8 +7,6 @@
 extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,
     vector_interpolation, vector_contract, vector_attention;
 
-enum { EXACT_IN_F32 = 1 << 24 }; /* whole numbers are, up to this one */
-
 /* A pass for each phase of reductions, and two that store. */
 enum { MAX_ROUTINES = IR_MAX_REDUCTIONS + 2 };
 
