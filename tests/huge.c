@@ -219,6 +219,17 @@ static void max_pooling(void **state)
     assert_holds(state, &r);
 }
 
+/* On a GPU, each output has a work-item of its own. */
+static void pooling_with_2_to_the_32_outputs(void **state)
+{
+    repeating r = repeating_of(&pooling_family, dnnl_pooling_max);
+    r.problem.window = (sliding_window){1, {1}, {1}};
+    const list shape = LIST(ROWS_PAST_32 + 1, 64, 64);
+    repeat(&r, DNNL_ARG_SRC, dnnl_u8, shape, LIST(1, 2, 3));
+    repeat(&r, DNNL_ARG_DST, dnnl_u8, shape, LIST(1, 2, 3));
+    assert_holds(state, &r);
+}
+
 static int test_device(device *tested, const device *cpu, const void *context)
 {
     (void)cpu, (void)context;
@@ -234,6 +245,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(maximum_of_one_row),
         cmocka_unit_test(softmax_in_place),
         cmocka_unit_test(max_pooling),
+        cmocka_unit_test(pooling_with_2_to_the_32_outputs),
     };
     return run_tests_on(tested, tests);
 }

@@ -8,6 +8,8 @@
 
 /* Tiles overshoot their tensors, so a 32-bit index keeps some room. */
 static const int64_t narrow_index_limit = INT32_MAX - (1 << 24);
+/* AMD's hardware counts a launch's work-items in 32 bits, and so do some OpenCL drivers. */
+static const int64_t items_along_an_axis = INT32_MAX;
 
 /* The farthest that a sliding window strays from its source, in elements. */
 static int64_t window_reach(const view *source, int first, const sliding_axis *spatial, int rank,
@@ -273,7 +275,7 @@ void pass_tensor_map(builder *b, const char *name, const view *v, const tensor_m
         (mapped_tensor){*shape, v->slot, v->offset * dtype_size(v->type)};
 }
 
-static void print_entry(builder *b, const char *entry, text *source)
+static void print_entry(builder *b, const char *entry, bool is_folded, text *source)
 {
     text_print(source, "#line 1 \"entry\"\ntypedef struct { unsigned words[%d]; } parameters;\n",
                b->call.word_count);
@@ -286,6 +288,8 @@ static void print_entry(builder *b, const char *entry, text *source)
     text_print(source,
                "const parameters p)\n{\n    DECLARE_SHARED(shared);\n    arguments args;\n");
     text_take(source, &b->unpacking);
+    if (is_folded)
+        text_print(source, "    if (group_id() < args.group_count)\n    ");
     text_print(source, "    run(&args, shared);\n}\n");
 }
 
@@ -299,24 +303,30 @@ void print_dialect(text *source, const device_info *device, bool has_dynamic_sha
 
 status builder_finish(builder *b, const char *entry, launch_shape shape)
 {
+    const int64_t groups = shape.groups[0];
+    const int64_t rows = max64(ceil_div(groups, items_along_an_axis / shape.group_size[0]), 1);
+    if (rows > 1)
+        pass_index(b, "group_count", groups);
     define(b, "GROUP_SIZE", shape.group_size[0]);
     text source = {0};
     text_take(&source, &b->defines);
     print_dialect(&source, b->planner->target.device, shape.dynamic_local_memory > 0);
-    text_print(&source, "%s", source_slopes_h);
+    text_print(&source, "%s%s", source_slopes_h, rows > 1 ? source_fold_cl : "");
     text_take(&source, &b->types);
     text_print(&source, "typedef struct {\n");
     text_take(&source, &b->fields);
     text_print(&source, "} arguments;\n");
     text_take(&source, &b->code);
-    print_entry(b, entry, &source);
+    print_entry(b, entry, rows > 1, &source);
 
     if (b->has_f64 && !b->planner->target.device->has_f64) {
         text_free(&source);
         return decline("%s has no f64", b->planner->target.device->name);
     }
 
-    shape.groups[1] = shape.groups[2] = shape.group_size[1] = shape.group_size[2] = 1;
+    shape.groups[0] = ceil_div(groups, rows);
+    shape.groups[1] = rows;
+    shape.groups[2] = shape.group_size[1] = shape.group_size[2] = 1;
     shape.waits_for_previous = shape.has_generated_arguments = true;
     b->call.shape = shape;
     b->call.entry = entry;
