@@ -9,8 +9,7 @@ set -euo pipefail
 build=$(realpath -m "$1")
 jobs=$2
 export OMP_WAIT_POLICY=passive
-# On x86, that is the kernel set with checks in it.
-export ONEDNN_MAX_CPU_ISA=AVX2 ONEDNN_MAX_CPU_ISA=AVX2 # the set that is built with checks
+export ONEDNN_MAX_CPU_ISA=AVX2 # on x86, the set of kernels that is built with checks
 
 # Usage: build_with FOLDER FLAGS TARGET...
 # clang puts a sanitizer's code into programs only, which leaves its names undefined in libraries.
