@@ -19,7 +19,7 @@ for name in api attention cases backward_cases normalization_cases; do
     start "$name" tests/verdict.sh "$build/tests/test_$name"
 done
 start huge ANYDNN_TEST_HUGE=1 tests/verdict.sh "$build/tests/test_huge"
-start soak ANYDNN_TEST_SOAK=1 tests/verdict.sh "$build/tests/test_soak"
+start soak tests/safety/watch_card_memory.sh "$build/tests/test_soak"
 for shard in 0 1 2; do
     start "hard_problems_$shard" ANYDNN_TEST_SHARD="$shard/3" \
         tests/verdict.sh "$build/tests/test_hard_problems"
