@@ -201,6 +201,10 @@ static bool parse_tensor(const char *name, const quantization *q, const problem 
     static const choice tensors[] = {{"src", 0}, {"src0", 0}, {"src1", 1},
                                      {"wei", 2}, {"dst", 3},  {0}};
     static const int arguments[] = {DNNL_ARG_SRC, DNNL_ARG_SRC_1, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
+    static const char depthwise[] = "attr_post_op_dw_";
+    const int owner =
+        strncasecmp(name, depthwise, strlen(depthwise)) ? 0 : DNNL_ARG_ATTR_POST_OP_DW;
+    name += owner ? strlen(depthwise) : 0;
     int tensor = 0;
     if (!strncasecmp(name, "msrc", strlen("msrc"))) {
         int64_t index = 0;
@@ -214,6 +218,7 @@ static bool parse_tensor(const char *name, const quantization *q, const problem 
     } else {
         return false;
     }
+    *argument |= owner;
     *role = q->roles[tensor];
     return true;
 }
@@ -226,12 +231,13 @@ static bool parse_quantization(const char *text, const quantization *q, problem 
     const char *role;
     if (!split(text, ':', 5, &f) || !parse_tensor(f.at[0], q, p, &argument, &role))
         return false;
-    const operand *target = problem_operand(p, argument);
+    /* Of its tensors, the depthwise post-op has only its weights as an operand. */
+    const int tensor = argument & ~DNNL_ARG_ATTR_POST_OP_DW;
+    const operand *target = problem_operand(p, tensor == DNNL_ARG_WEIGHTS ? argument : tensor);
     if (!target)
         return complain("--%s has no %s to quantise", p->kind->name, f.at[0]);
 
-    const int channel_mask =
-        argument == DNNL_ARG_WEIGHTS ? p->weights_channel_mask : p->channel_mask;
+    const int channel_mask = tensor == DNNL_ARG_WEIGHTS ? p->weights_channel_mask : p->channel_mask;
     const bool has_value = !isalpha((unsigned char)*f.at[2]);
     const char *group_sizes = f.at[3 + has_value];
     float value = q == &scales && !*group_sizes;

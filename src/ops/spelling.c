@@ -58,11 +58,6 @@ static const named_value *roles_of(dnnl_primitive_kind_t kind)
                                       : abbreviations;
 }
 
-const char *argument_abbreviation(int key)
-{
-    return name_among(abbreviations, key, NULL);
-}
-
 void spell_layout(text *out, const tensor *t)
 {
     bool is_spelt[DNNL_MAX_NDIMS] = {0};

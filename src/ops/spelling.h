@@ -9,7 +9,5 @@ void spell_operation(text *out, const operation *op);
 void spell_attributes(text *out, const attributes *attr);
 /* "aBcd8b" */
 void spell_layout(text *out, const tensor *t);
-/* The short name of an argument, "wei"; null if it has none. */
-const char *argument_abbreviation(int key);
 /* The mask of the axes whose length is not 1. */
 int varying_axes(const tensor *t);

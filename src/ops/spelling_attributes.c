@@ -49,6 +49,21 @@ static void spell_post_op(text *out, const post_op *p)
     }
 }
 
+static void spell_quantized_tensor(text *out, int key)
+{
+    if (key & DNNL_ARG_ATTR_POST_OP_DW)
+        text_print(out, "attr_post_op_dw_");
+    key &= ~DNNL_ARG_ATTR_POST_OP_DW;
+    if (key >= DNNL_ARG_MULTIPLE_SRC)
+        text_print(out, "msrc%d", key - DNNL_ARG_MULTIPLE_SRC);
+    else if (key <= DNNL_ARG_SRC_2)
+        text_print(out, "src%d", key - DNNL_ARG_SRC_0);
+    else if (key > DNNL_ARG_WEIGHTS_0)
+        text_print(out, "wei%d", key - DNNL_ARG_WEIGHTS_0);
+    else
+        text_print(out, key == DNNL_ARG_DST ? "dst" : "wei");
+}
+
 static void spell_quantizations(text *out, size_t start, const attributes *attr, int kind,
                                 const char *title)
 {
@@ -58,12 +73,9 @@ static void spell_quantizations(text *out, size_t start, const attributes *attr,
         if (key == q->key)
             continue;
         text_separate(out, start, spelt ? "+" : " ");
-        const char *name = argument_abbreviation(key);
-        text_print(out, "%s%s%s:%d:%s", spelt++ ? "" : title, name ? name : "msrc",
-                   key == DNNL_ARG_SRC     ? "0"
-                   : key == DNNL_ARG_SRC_1 ? "1"
-                                           : "",
-                   q->mask, dtype_name(q->type));
+        text_print(out, "%s", spelt++ ? "" : title);
+        spell_quantized_tensor(out, key);
+        text_print(out, ":%d:%s", q->mask, dtype_name(q->type));
         for (int axis = 0; axis < q->group_rank; axis++)
             text_print(out, "%c%" PRId64, axis ? 'x' : ':', q->groups[axis]);
     }

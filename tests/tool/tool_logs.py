@@ -153,6 +153,21 @@ class Variants(unittest.TestCase):
         for word in "attr-dropout:ab:s32:0:0", "attr-rounding-mode:dst:stochastic":
             self.assertIn(word, ours)
 
+    def test_scales_keep_their_tensors_in_our_own_log(self):
+        depthwise = "--conv --dt=u8:s8:u8 --attr-post-ops=dw:k3s1p1 mb1ic4ih7oc8kh1"
+        for problem, names in (
+            ("--concat 4x8:4x6:4x2", "msrc2"),
+            (depthwise, "dst attr_post_op_dw_dst attr_post_op_dw_wei"),
+        ):
+            kind, *rest = problem.split()
+            scales = "+".join(f"{name}:common:2" for name in names.split())
+            words = kind, f"--attr-scales={scales}", *rest
+            ours = run(*QUICKLY, *words, ONEDNN_VERBOSE="1").stdout
+            for name in names.split():
+                self.assertRegex(ours, f"[:+]{name}:0:f32")
+            (trial,) = trials("\n".join(line for line in ours.splitlines() if "scales:" in line))
+            self.assertTrue(trial["time_us"], problem)
+
     def test_each_gets_its_tensors(self):
         lines = VARIANTS.read_text().splitlines()
         for word, role, kind, dims in (
