@@ -195,21 +195,27 @@ static void print_row_values(builder *b, const ir_program *program, int input_of
     define(b, "ROW_VALUES", max64(count, 1));
 }
 
-static void print_program(builder *b, const epilogue *e, const epilogue_style *style)
+/* Prints a function's body: the nodes of the phases from `first` to `last`. */
+static void print_phases(text *code, const epilogue *e, const epilogue_style *style,
+                         const int input_of[IR_MAX_NODES], int first, int last)
 {
-    text *code = &b->code;
-    int input_of[IR_MAX_NODES] = {0};
-    if (style->reduces)
-        print_row_values(b, &e->program, input_of);
-    text_print(code, "FUNCTION void evaluate(const arguments *args, const operands *in, int lane, "
-                     "const accumulator *inputs, real *terms, results *out)\n{\n");
+    bool is_needed[IR_MAX_NODES] = {0};
+    for (int phase = first; phase <= last; phase++) {
+        bool in_phase[IR_MAX_NODES];
+        ir_mark_phase(&e->program, phase, in_phase);
+        for (int i = 0; i < e->program.node_count; i++)
+            is_needed[i] |= in_phase[i];
+    }
+    text_print(code, "{\n");
     for (int i = 0; i < e->program.node_count; i++) {
         const ir_node *node = &e->program.nodes[i];
+        if (!is_needed[i])
+            continue;
         if (node->op == IR_STORE) {
             print_store(code, e, style, node);
             continue;
         }
-        if (node->op == IR_REDUCE)
+        if (node->op == IR_REDUCE && e->program.reductions[node->index].phase >= first)
             text_print(code, "    terms[%d] = n%d;\n", node->index, node->operands[0]);
         const bool as_integer = is_integer(e, style, node);
         text_print(code, "    const %s n%d = ", as_integer ? "int" : "real", i);
@@ -221,6 +227,21 @@ static void print_program(builder *b, const epilogue *e, const epilogue_style *s
         text_print(code, ";\n");
     }
     text_print(code, "}\n");
+}
+
+static void print_program(builder *b, const epilogue *e, const epilogue_style *style)
+{
+    static const char givens[] =
+        "const arguments *args, const operands *in, int lane, const accumulator *inputs";
+    const int storing = ir_phase_count(&e->program);
+    int input_of[IR_MAX_NODES] = {0};
+    if (style->reduces) {
+        print_row_values(b, &e->program, input_of);
+        text_print(&b->code, "FUNCTION void find_terms(%s, real *terms)\n", givens);
+        print_phases(&b->code, e, style, input_of, 0, storing - 1);
+    }
+    text_print(&b->code, "FUNCTION void evaluate(%s, results *out)\n", givens);
+    print_phases(&b->code, e, style, input_of, storing, storing);
 }
 
 void print_epilogue(builder *b, const epilogue *e, const epilogue_style *style)

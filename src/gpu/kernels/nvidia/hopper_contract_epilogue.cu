@@ -112,8 +112,8 @@ struct warp_part {
             const accumulator *own =
                 &sums[piece / PIECES_ACROSS][piece % PIECES_ACROSS * PIECE_N / 2 + i * 2];
             results out;
-            evaluate(args, &in->of[half][pair], 0, &own[0], 0, &out);
-            evaluate(args, &in->of[half][pair], 1, &own[1], 0, &out);
+            evaluate(args, &in->of[half][pair], 0, &own[0], &out);
+            evaluate(args, &in->of[half][pair], 1, &own[1], &out);
 #if STAGED_PIECES
             *(decltype(out.output) *)staged[i] = out.output;
 #else

@@ -2,11 +2,13 @@
  *
  *   operands, results   WIDTH lanes of each view that is loaded, and of each that is stored
  *   load_operands(args, place, which, &operands)
- *   evaluate(args, &operands, lane, inputs, terms, &results)
+ *   evaluate(args, &operands, lane, inputs, &results)
  *   store_results(args, place, starts_row, &results)
  *
- * In a reduce step, `inputs` are the finished reductions and `terms` receives what each folds. A
- * kernel evaluates the whole program each time, and the compiler drops what it does not use. */
+ * In a reduce step, `inputs` are the finished reductions, and this finds what each of them folds,
+ * from the SPECIAL operands alone:
+ *
+ *   find_terms(args, &operands, lane, inputs, terms) */
 
 #if INTEGER_INPUTS
 typedef int accumulator;

@@ -9,6 +9,6 @@ FUNCTION void finish_sums(const arguments *args, place row, index_t column, cons
     load_operands(args, at, ALL_OPERANDS, &in);
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++)
-        evaluate(args, &in, lane, &sums[lane], 0, &out);
+        evaluate(args, &in, lane, &sums[lane], &out);
     store_results(args, at, true, &out);
 }

@@ -93,6 +93,6 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
     load_operands(args, at, ALL_OPERANDS, &in);
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++)
-        evaluate(args, &in, lane, &sums[lane], 0, &out);
+        evaluate(args, &in, lane, &sums[lane], &out);
     store_results(args, at, true, &out);
 }

@@ -20,7 +20,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
             results out;
             UNROLL
             for (int lane = 0; lane < WIDTH; lane++)
-                evaluate(args, &in[i], lane, 0, 0, &out);
+                evaluate(args, &in[i], lane, 0, &out);
             store_results(args, at[i], true, &out);
         }
 }

@@ -23,7 +23,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
             in.source.lane[lane] =
                 args->source[at.offsets[source_index] + pixel * args->pixel_stride +
                              channel * args->channel_stride];
-        evaluate(args, &in, lane, 0, 0, &out);
+        evaluate(args, &in, lane, 0, &out);
     }
     store_results(args, at, true, &out);
 }

@@ -106,8 +106,7 @@ FUNCTION void fold_pack(const arguments *args, const operands *in, int lanes, in
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
         real terms[REDUCTIONS];
-        results unused;
-        evaluate(args, in, lane, known->of[lane % ROW_LANES], terms, &unused);
+        find_terms(args, in, lane, known->of[lane % ROW_LANES], terms);
         UNROLL
         for (int r = 0; r < REDUCTIONS; r++)
             if (phase_of(r) == phase && (ACROSS || place_in_pack(lane) < lanes))
@@ -123,10 +122,8 @@ FUNCTION void store_pack(const arguments *args, place row, index_t pack, operand
     if (!LOADS_OTHERS_ONCE)
         load_operands(args, at, ORDINARY, in);
     UNROLL
-    for (int lane = 0; lane < WIDTH; lane++) {
-        real unused[REDUCTIONS];
-        evaluate(args, in, lane, known->of[lane % ROW_LANES], unused, &out);
-    }
+    for (int lane = 0; lane < WIDTH; lane++)
+        evaluate(args, in, lane, known->of[lane % ROW_LANES], &out);
     store_results(args, at, pack == 0, &out);
 }
 

@@ -50,7 +50,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         UNROLL
         for (int lane = 0; lane < WIDTH; lane++) {
             in.crossed.lane[lane] = shared->columns[along + lane][row];
-            evaluate(args, &in, lane, 0, 0, &out);
+            evaluate(args, &in, lane, 0, &out);
         }
         store_results(args, at, true, &out);
     }

@@ -234,7 +234,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
         for (int lane = 0; lane < WIDTH; lane++) {
             const accumulator inputs[2] = {folded_value(&windows[r], lane),
                                            MAX(windows[r].extra[lane], 0)};
-            evaluate(args, &in, lane, inputs, 0, &out);
+            evaluate(args, &in, lane, inputs, &out);
         }
         store_results(args, at, true, &out);
     }
