@@ -17,8 +17,9 @@ static status check_size(const tensor *t)
     int64_t elements = 1, span = 0;
     for (int axis = 0; axis < t->rank; axis++) {
         elements = capped_product(elements, max64(t->padded_dims[axis], 1));
-        if (outer_length(t, axis) > 1)
-            span = max64(span, capped_product(outer_length(t, axis), max64(t->strides[axis], 0)));
+        /* An empty tensor's strides may be negative. */
+        if (outer_length(t, axis) > 1 && !is_runtime(t->strides[axis]))
+            span = max64(span, capped_product(outer_length(t, axis), imaxabs(t->strides[axis])));
     }
     if (capped_product(max64(elements, span), dtype_size(t->type)) == INT64_MAX)
         return invalid("a %s tensor of %s takes 2^63 bytes or more in this layout",

@@ -103,7 +103,7 @@ static int64_t stride_of_new_axis(const reshaping *r)
     const int inner = r->from + 1;
     if (inner == in->rank)
         return product(in->block_sizes, in->block_count);
-    return in->strides[inner] * in->dims[inner] / tensor_axis_block(in, inner);
+    return capped_product(in->strides[inner], in->dims[inner]) / tensor_axis_block(in, inner);
 }
 
 /* Joins the fewest input axes that can be split into whole output axes. */

@@ -79,10 +79,28 @@ static void the_limits_are_exact(void **state)
     assert_status(describe_relu(*state, 2, furthest + 1), dnnl_invalid_arguments);
 }
 
+static dnnl_status_t describe_empty(int64_t stride)
+{
+    dnnl_memory_desc_t desc = NULL;
+    const dnnl_status_t status = dnnl_memory_desc_create_with_strides(
+        &desc, 2, (dnnl_dims_t){0, 4}, dnnl_u8, (dnnl_dims_t){1, stride});
+    dnnl_memory_desc_destroy(desc);
+    return status;
+}
+
+static void an_empty_tensors_strides_are_bounded_in_both_directions(void **state)
+{
+    (void)state;
+    assert_ok(describe_empty(-1));
+    assert_status(describe_empty(INT64_MAX), dnnl_invalid_arguments);
+    assert_status(describe_empty(-INT64_MAX), dnnl_invalid_arguments);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON(cpu, the_limits_are_exact),
+        cmocka_unit_test(an_empty_tensors_strides_are_bounded_in_both_directions),
         ON(cpu, enormous_axes_are_planned_or_refused),
         ON(opencl, enormous_axes_are_planned_or_refused),
         ON(mock, enormous_axes_are_planned_or_refused),
