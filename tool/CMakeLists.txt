@@ -33,4 +33,6 @@ if(ANYDNN_BUILD_TESTS)
         set_tests_properties(${name} PROPERTIES
             ENVIRONMENT ANYDNN_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77)
     endforeach()
+    # Python cannot load a library that was built with a sanitizer.
+    set_tests_properties(tool_runtime PROPERTIES LABELS unsanitized)
 endif()

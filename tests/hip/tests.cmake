@@ -65,5 +65,6 @@ if(Python3_FOUND)
              COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/hip/rocm_arrays.py"
                      $<TARGET_FILE:anydnn_kernels_on_host> $<TARGET_FILE:mock_cuda>
                      $<TARGET_FILE:double_hip5>)
-    set_tests_properties(hip_python PROPERTIES ENVIRONMENT ANYDNN_MOCK_CHIPS=gfx942,gfx1100)
+    set_tests_properties(hip_python PROPERTIES ENVIRONMENT ANYDNN_MOCK_CHIPS=gfx942,gfx1100
+                                               LABELS unsanitized)
 endif()
