@@ -1,4 +1,7 @@
-"""Text in and out for build/embed and build/generate, which get any further options."""
+"""Text in and out for build/embed and build/generate, which get any further options.
+
+Needs: pip install 'tokenizers<1' huggingface_hub
+"""
 
 import argparse
 import subprocess
