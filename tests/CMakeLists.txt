@@ -105,3 +105,11 @@ endforeach()
 
 find_library(OPENCL_LIBRARY NAMES OpenCL libOpenCL.so.1 REQUIRED)
 target_link_libraries(test_opencl_interop PRIVATE "${OPENCL_LIBRARY}")
+
+# A locale with a decimal comma, beside the programs, since few systems have one installed.
+find_program(LOCALEDEF localedef)
+if(LOCALEDEF AND NOT EXISTS "${CMAKE_CURRENT_BINARY_DIR}/de_DE")
+    execute_process(COMMAND "${LOCALEDEF}" -i de_DE -f ISO-8859-1 "${CMAKE_CURRENT_BINARY_DIR}/de_DE"
+                    OUTPUT_QUIET ERROR_QUIET)
+endif()
+target_link_libraries(test_thread_state PRIVATE OpenMP::OpenMP_C)

@@ -1,4 +1,5 @@
 #include "anydnn/anydnn_cuda.h"
+#include "core/thread_state.h"
 #include "driver/cuda/interop.h"
 #include "driver/discovery.h"
 #include "runtime/stream.h"
@@ -12,6 +13,7 @@ static status check_cuda(const engine *e)
 
 dnnl_status_t anydnn_cuda_engine_create(dnnl_engine_t *engine, struct CUctx_st *cuda_context)
 {
+    IN_DEFAULT_THREAD_STATE;
     REQUIRE(engine);
     REQUIRE(cuda_context);
     context *adopted;

@@ -2,6 +2,7 @@
 
 #include "anydnn/anydnn.h"
 #include "api/optional.h"
+#include "core/thread_state.h"
 #include "driver/discovery.h"
 #include "gpu/guard.h"
 #include "oneapi/dnnl/dnnl.h"
@@ -73,6 +74,7 @@ dnnl_status_t anydnn_engine_query(dnnl_engine_t engine, anydnn_query_t what, voi
 dnnl_status_t anydnn_engine_describe_kernels(dnnl_engine_t engine, size_t index,
                                              const char **family, const char **verdict)
 {
+    IN_DEFAULT_THREAD_STATE;
     REQUIRE(engine);
     const char *its_family, *its_verdict;
     TRY(guard_describe(&engine->context->device, index, &its_family, &its_verdict));

@@ -1,4 +1,5 @@
 #include "anydnn/anydnn_hip.h"
+#include "core/thread_state.h"
 #include "driver/discovery.h"
 #include "driver/hip/interop.h"
 #include "runtime/stream.h"
@@ -12,6 +13,7 @@ static status check_hip(const engine *e)
 
 dnnl_status_t anydnn_hip_engine_create(dnnl_engine_t *engine, int hip_device)
 {
+    IN_DEFAULT_THREAD_STATE;
     REQUIRE(engine);
     context *adopted;
     TRY(hip_adopt_device(hip_device, &adopted));
@@ -21,6 +23,7 @@ dnnl_status_t anydnn_hip_engine_create(dnnl_engine_t *engine, int hip_device)
 dnnl_status_t anydnn_hip_engine_create_from_context(dnnl_engine_t *engine,
                                                     struct ihipCtx_t *hip_context)
 {
+    IN_DEFAULT_THREAD_STATE;
     REQUIRE(engine);
     REQUIRE(hip_context);
     context *adopted;

@@ -1,5 +1,6 @@
 #include "anydnn/anydnn_kernel.h"
 #include "core/blob.h"
+#include "core/thread_state.h"
 #include "runtime/user_kernel.h"
 
 #include <stdlib.h>
@@ -32,6 +33,7 @@ dnnl_status_t anydnn_source_define_int(anydnn_source_t source, const char *name,
 
 dnnl_status_t anydnn_source_define_float(anydnn_source_t source, const char *name, float value)
 {
+    IN_DEFAULT_THREAD_STATE;
     REQUIRE(source);
     REQUIRE(name);
     return user_source_define_float(source, name, value);

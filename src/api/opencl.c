@@ -2,6 +2,7 @@
 
 #include "api/optional.h"
 #include "core/blob.h"
+#include "core/thread_state.h"
 #include "driver/discovery.h"
 #include "oneapi/dnnl/dnnl_ocl.h"
 #include "runtime/memory.h"
@@ -22,6 +23,7 @@ static status check_opencl(const engine *e)
 static status adopt(dnnl_engine_t *out, cl_device_id device, cl_context handle,
                     const device_info *facts)
 {
+    IN_DEFAULT_THREAD_STATE;
     context *adopted;
     TRY(opencl_adopt_context(device, handle, facts, &adopted));
     return engine_adopt(out, adopted);

@@ -1,5 +1,6 @@
 #include "runtime/primitive.h"
 
+#include "core/thread_state.h"
 #include "oneapi/dnnl/dnnl.h"
 #include "runtime/recipe.h"
 
@@ -84,6 +85,7 @@ dnnl_status_t dnnl_primitive_create_from_cache_blob(dnnl_primitive_t *primitive,
 dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stream_t stream,
                                      int nargs, const dnnl_exec_arg_t *args)
 {
+    IN_DEFAULT_THREAD_STATE;
     REQUIRE(primitive);
     REQUIRE(stream);
     if (nargs < 0)

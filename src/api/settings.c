@@ -3,6 +3,7 @@
 #include "api/optional.h"
 #include "core/isa.h"
 #include "core/log.h"
+#include "core/thread_state.h"
 #include "gpu/disk_cache.h"
 #include "gpu/dump.h"
 #include "oneapi/dnnl/dnnl.h"
@@ -39,6 +40,7 @@ dnnl_status_t dnnl_set_primitive_cache_capacity(int capacity)
 dnnl_status_t anydnn_disk_cache_describe(const char **folder, size_t *entries, size_t *bytes,
                                          size_t *limit)
 {
+    IN_DEFAULT_THREAD_STATE;
     disk_cache_usage usage;
     TRY(disk_cache_measure(&usage));
     GIVE(folder, usage.folder);
@@ -50,6 +52,7 @@ dnnl_status_t anydnn_disk_cache_describe(const char **folder, size_t *entries, s
 
 dnnl_status_t anydnn_disk_cache_clear(void)
 {
+    IN_DEFAULT_THREAD_STATE;
     return disk_cache_clear();
 }
 

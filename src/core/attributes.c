@@ -3,6 +3,7 @@
 
 #include "core/environment.h"
 #include "core/names.h"
+#include "core/thread_state.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@ static atomic_int process_fpmath = NOT_READ_YET;
 
 static dnnl_fpmath_mode_t fpmath_from_environment(void)
 {
+    IN_DEFAULT_THREAD_STATE;
     const char *setting = onednn_setting("DEFAULT_FPMATH_MODE");
     for (dnnl_fpmath_mode_t mode = 0; setting && mode <= dnnl_fpmath_mode_tf32; mode++)
         if (strcasecmp(setting, fpmath_mode_name(mode)) == 0)

@@ -1,12 +1,14 @@
 /* Chains of post-ops. Only what is wrong for every primitive is refused here. */
 #include "core/attributes.h"
 #include "core/names.h"
+#include "core/thread_state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 status eltwise_check(dnnl_alg_kind_t algorithm, float alpha, float beta)
 {
+    IN_DEFAULT_THREAD_STATE;
     switch (algorithm) {
     case dnnl_eltwise_clip:
     case dnnl_eltwise_clip_v2:

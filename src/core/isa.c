@@ -1,6 +1,7 @@
 #include "core/isa.h"
 
 #include "core/environment.h"
+#include "core/thread_state.h"
 
 #include <stdatomic.h>
 #include <strings.h>
@@ -74,6 +75,7 @@ dnnl_cpu_isa_t cpu_isa(void)
 {
     if (effective != UNSET)
         return effective;
+    IN_DEFAULT_THREAD_STATE;
     const char *name = onednn_setting("MAX_CPU_ISA");
     int level = name ? COUNT(levels) - 1 : 0;
     while (level > 0 && strcasecmp(name, levels[level].name) != 0)

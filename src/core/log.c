@@ -2,6 +2,7 @@
 
 #include "core/environment.h"
 #include "core/text.h"
+#include "core/thread_state.h"
 
 #include <pthread.h>
 #include <regex.h>
@@ -64,6 +65,7 @@ static bool read_word(const char *word)
 
 static void read_environment(void)
 {
+    IN_DEFAULT_THREAD_STATE;
     const char *stamps = onednn_setting("VERBOSE_TIMESTAMP"), *value = onednn_setting("VERBOSE");
     has_timestamps = stamps && strtol(stamps, NULL, 10) != 0;
     char *list = value ? strdup(value) : NULL;

@@ -1,6 +1,7 @@
 /* The task that all plain implementations share, and their index arithmetic. */
 #include "cpu/plain.h"
 
+#include "core/thread_state.h"
 #include "cpu/team.h"
 
 #include <stdlib.h>
@@ -36,9 +37,13 @@ static status run_pieces(const task *self, const queue *q, const buffer *buffers
             t->run(&s, buffers, piece);
         return dnnl_success;
     }
-#pragma omp parallel for schedule(static)
-    for (int64_t piece = 0; piece < t->count; piece++)
-        t->run(&s, buffers, piece);
+#pragma omp parallel
+    {
+        IN_DEFAULT_FLOAT_STATE;
+#pragma omp for schedule(static) nowait
+        for (int64_t piece = 0; piece < t->count; piece++)
+            t->run(&s, buffers, piece);
+    }
     return dnnl_success;
 }
 

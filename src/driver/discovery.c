@@ -1,6 +1,7 @@
 #include "driver/discovery.h"
 
 #include "core/brief_lock.h"
+#include "core/thread_state.h"
 #include "driver/fork.h"
 
 #include <ctype.h>
@@ -124,6 +125,7 @@ static status list_selection(selection wanted)
 
 static void survey(void)
 {
+    IN_DEFAULT_THREAD_STATE;
     const char *value = getenv("ANYDNN_DEVICES");
     if (!value || !value[strspn(value, SPACE)])
         value = DEFAULT_DEVICES;

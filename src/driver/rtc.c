@@ -1,5 +1,7 @@
 #include "driver/rtc.h"
 
+#include <locale.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,10 +55,42 @@ static status build(const rtc_library *rtc, const char *source, char *options, b
     return result;
 }
 
+/* Early releases of NVRTC 12 leave the whole process in the C locale. Compiles overlap, so the
+ * first notes the program's locale and the last restores it. */
+static struct {
+    pthread_mutex_t lock;
+    int compiles;
+    char *name;
+} program_locale = {PTHREAD_MUTEX_INITIALIZER};
+
+static bool note_locale(void)
+{
+    pthread_mutex_lock(&program_locale.lock);
+    if (program_locale.compiles == 0)
+        program_locale.name = strdup(setlocale(LC_ALL, NULL));
+    const bool is_noted = program_locale.name;
+    program_locale.compiles += is_noted;
+    pthread_mutex_unlock(&program_locale.lock);
+    return is_noted;
+}
+
+static void restore_locale(void)
+{
+    pthread_mutex_lock(&program_locale.lock);
+    if (--program_locale.compiles == 0) {
+        if (strcmp(program_locale.name, setlocale(LC_ALL, NULL)) != 0)
+            setlocale(LC_ALL, program_locale.name);
+        free(program_locale.name);
+    }
+    pthread_mutex_unlock(&program_locale.lock);
+}
+
 status rtc_compile(const rtc_library *rtc, const char *source, text *options, binary *out)
 {
-    const status result =
-        options->failed ? out_of_memory() : build(rtc, source, options->chars, out);
+    const bool is_ready = !options->failed && note_locale();
+    const status result = is_ready ? build(rtc, source, options->chars, out) : out_of_memory();
+    if (is_ready)
+        restore_locale();
     text_free(options);
     return result;
 }

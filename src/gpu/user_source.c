@@ -4,7 +4,6 @@
 #include "gpu/builder.h"
 #include "kernel_sources.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -67,10 +66,7 @@ status user_source_define_float(user_source *s, const char *name, float value)
         text_print(out, "(%s%d.0f / 0.0f)", sign, !isnan(value));
         return dnnl_success;
     }
-    /* A whole mantissa needs no decimal point, which would depend on the locale. */
-    int exponent;
-    const unsigned mantissa = (unsigned)ldexpf(frexpf(fabsf(value), &exponent), FLT_MANT_DIG);
-    text_print(out, "(%s0x%xp%df)", sign, mantissa, exponent - FLT_MANT_DIG);
+    text_print(out, "(%af)", value);
     return dnnl_success;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/engine.h"
 
 #include "core/names.h"
+#include "core/thread_state.h"
 #include "driver/discovery.h"
 #include "gpu/program_cache.h"
 #include "runtime/recipe.h"
@@ -41,6 +42,7 @@ static status engine_create(engine **out, context *c, bool is_adopted)
 
 status engine_open(engine **out, dnnl_engine_kind_t kind, size_t index)
 {
+    IN_DEFAULT_THREAD_STATE;
     if (kind != dnnl_cpu && kind != dnnl_gpu)
         return invalid("an engine is of kind cpu or gpu, not %s", engine_kind_name(kind));
     if (kind == dnnl_cpu && index > 0)
@@ -52,5 +54,6 @@ status engine_open(engine **out, dnnl_engine_kind_t kind, size_t index)
 
 status engine_adopt(engine **out, context *c)
 {
+    IN_DEFAULT_THREAD_STATE;
     return engine_create(out, c, true);
 }

@@ -1,5 +1,6 @@
 #include "runtime/immediate.h"
 
+#include "core/thread_state.h"
 #include "runtime/execution.h"
 
 static status run_on(stream *s, const request *r, const void *const *addresses)
@@ -21,6 +22,7 @@ static status run_on(stream *s, const request *r, const void *const *addresses)
 
 status run_immediately(const request *r, const void *const *addresses)
 {
+    IN_DEFAULT_THREAD_STATE;
     engine *cpu;
     stream *s;
     TRY(engine_open(&cpu, dnnl_cpu, 0));

@@ -1,6 +1,7 @@
 #include "runtime/primitive.h"
 
 #include "core/blob.h"
+#include "core/thread_state.h"
 #include "runtime/recipe.h"
 #include "runtime/verbose.h"
 
@@ -48,6 +49,7 @@ static status prepare(const primitive_desc *pd, const uint8_t *blob, size_t size
 
 status primitive_create(primitive **out, const primitive_desc *pd, const uint8_t *blob, size_t size)
 {
+    IN_DEFAULT_THREAD_STATE;
     TRY(verbose_failure("create", pd->recipe->op->type, prepare(pd, blob, size)));
     primitive *p = malloc(sizeof *p);
     if (!p)

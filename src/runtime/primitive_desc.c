@@ -1,5 +1,6 @@
 #include "runtime/primitive_desc.h"
 
+#include "core/thread_state.h"
 #include "runtime/engine.h"
 #include "runtime/recipe.h"
 #include "runtime/verbose.h"
@@ -33,6 +34,7 @@ status primitive_desc_clone(primitive_desc **out, const primitive_desc *pd)
 status primitive_desc_create_between(primitive_desc **out, engine *src_engine, engine *dst_engine,
                                      const request *r, const attributes *attr)
 {
+    IN_DEFAULT_THREAD_STATE;
     if (!out || !src_engine || !dst_engine)
         return invalid("%s: %s is null", r->type->name, out ? "the engine" : "primitive_desc");
     const attributes defaults = attributes_default();
@@ -55,6 +57,7 @@ status primitive_desc_create(primitive_desc **out, engine *e, const request *r,
 
 status primitive_desc_next(primitive_desc *pd)
 {
+    IN_DEFAULT_THREAD_STATE;
     recipe *next;
     const status result = recipe_next(pd->recipe, &next);
     if (result == dnnl_unimplemented)

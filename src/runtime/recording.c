@@ -1,4 +1,5 @@
 #include "runtime/recording.h"
+#include "core/thread_state.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +62,7 @@ status recording_add(stream *s, const work *w)
 
 status recording_end(stream *s, recording **out)
 {
+    IN_DEFAULT_THREAD_STATE;
     pthread_mutex_lock(&s->lock);
     recording *r = atomic_exchange(&s->recording, NULL);
     const status result = !r ? invalid("the stream is not recording")
@@ -87,6 +89,7 @@ static status replay(stream *s, const recording *r)
 
 status recording_replay(stream *s, const recording *r)
 {
+    IN_DEFAULT_THREAD_STATE;
     if (r->stream != s)
         return invalid("the recording was made on another stream");
     pthread_mutex_lock(&s->lock);

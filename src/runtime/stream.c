@@ -1,5 +1,6 @@
 #include "runtime/stream.h"
 
+#include "core/thread_state.h"
 #include "runtime/recording.h"
 
 #include <stdlib.h>
@@ -48,6 +49,7 @@ status stream_from_queue(stream **out, engine *e, queue q, bool owns_queue)
 
 status stream_create(stream **out, engine *e)
 {
+    IN_DEFAULT_THREAD_STATE;
     queue q;
     TRY(e->context->driver->create_queue(e->context, &q));
     return stream_from_queue(out, e, q, true);
@@ -82,6 +84,7 @@ status stream_check_running(const stream *s, const char *purpose)
 
 status stream_wait(stream *s)
 {
+    IN_DEFAULT_THREAD_STATE;
     TRY(stream_check_running(s, "be waited for"));
     return s->queue.context->driver->wait(&s->queue);
 }

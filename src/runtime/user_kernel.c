@@ -1,6 +1,7 @@
 #include "runtime/user_kernel.h"
 
 #include "core/blob.h"
+#include "core/thread_state.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,7 @@ static status new_kernel(user_kernel **out, engine *e, program *p, const char *n
 status user_kernels_from_source(user_kernel **out, engine *e, const user_source *source,
                                 const char *const *names, int count)
 {
+    IN_DEFAULT_THREAD_STATE;
     text whole = {0};
     program *p;
     status result = user_source_print(source, &e->context->device, &whole);
@@ -55,6 +57,7 @@ status user_kernels_from_source(user_kernel **out, engine *e, const user_source 
 status user_kernel_from_binary(user_kernel **out, engine *e, const char *name, const uint8_t *code,
                                size_t size)
 {
+    IN_DEFAULT_THREAD_STATE;
     if (e->kind == dnnl_cpu)
         return decline("the CPU engine loads no binary");
     program *p;

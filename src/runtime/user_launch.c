@@ -1,3 +1,4 @@
+#include "core/thread_state.h"
 #include "runtime/memory.h"
 #include "runtime/user_kernel.h"
 
@@ -72,6 +73,7 @@ static status check_shape(const launch_shape *shape, int max_group_size)
 status user_kernel_launch(const user_kernel *k, stream *s, launch_shape shape,
                           const dispatch_range *range, const anydnn_kernel_arg_t *args, int count)
 {
+    IN_DEFAULT_THREAD_STATE;
     if (!engines_agree(s->engine, k->engine))
         return invalid("the stream is on another engine than the kernel");
     if (count < 0)

@@ -2,6 +2,7 @@
 #include "cpu/vector/vector.h"
 
 #include "core/integers.h"
+#include "core/thread_state.h"
 #include "cpu/team.h"
 
 #include <omp.h>
@@ -34,6 +35,7 @@ static void run_in_team(const vector_task *t, const buffer *buffers)
     }
 #pragma omp parallel
     {
+        IN_DEFAULT_FLOAT_STATE;
         for (int i = 0, own = omp_get_thread_num(); i < count; i++) {
             share *s = &shares[(own + i) % count];
             while (atomic_load_explicit(&s->next, memory_order_relaxed) < s->end) {
