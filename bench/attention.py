@@ -23,7 +23,8 @@ def gradient_peers(data: Operands, causal: bool) -> tuple[Callable[[int], Tensor
     ]
     for y, workspace, forward in zip(data.one("dst"), data.one("workspace"), saved, strict=True):
         y.copy_(forward[0])
-        workspace.copy_(forward[1].unsqueeze(-1))
+        workspace.zero_()
+        workspace[..., 0] = forward[1]  # the logsumexp
 
     def gradient(i: int) -> Tensor:
         gradients: tuple[Tensor, ...] = aten._scaled_dot_product_flash_attention_backward(

@@ -54,10 +54,6 @@ static int plant(const campaign *c, problem *p, double value, findings *found)
     if (element_is_integer(data->type) || element_size(data->type) == 1 || data->is_output ||
         operand_elements(data) == 0)
         return 0;
-    /* There, it also reaches the keys that its query does not see, if they share a tile. */
-    if (gradient &&
-        (p->family == &attention_backward_family || p->family == &tiled_attention_backward_family))
-        return 0;
     /* There, it reaches the taps that meet padding only in kernels that multiply the zeros. */
     for (int i = 0; i < p->window.rank && p->propagation == dnnl_backward_weights; i++)
         if (p->window.pad_before[i] > 0 || p->window.pad_after[i] > 0)

@@ -1,19 +1,13 @@
-/* Attention, one query at a time. Going backward, each key is a piece too. */
+/* Attention in double, one query at a time. Going backward, each key is a piece too. */
+#include "cpu/attention.h"
+
 #include "core/integers.h"
 #include "cpu/interpreter.h"
 #include "cpu/plain.h"
-
-#include <math.h>
+#include "cpu/scalars.h"
+#include "ir/logsumexp.h"
 
 typedef real line[MAX_HEAD_SIZE];
-
-/* One sequence of a step. Key `shift` is where query 0 stands. */
-typedef struct {
-    const attention_step *a;
-    const view *views;
-    const buffer *buffers;
-    int64_t batch, length, shift;
-} sequence;
 
 static int64_t offset_of(const sequence *s, const view *v, int64_t head, int64_t position)
 {
@@ -42,20 +36,21 @@ static void store(const sequence *s, attention_view which, int64_t head, int64_t
                    from);
 }
 
-int64_t sequence_length(const view *lengths, const buffer *buffers, int64_t batch, int64_t keys)
+sequence attention_sequence(const attention_step *a, const view *views, const buffer *buffers,
+                            int64_t batch)
 {
-    real given = (real)keys;
+    const view *lengths = &views[ATTENTION_LENGTHS];
+    real given = (real)a->keys;
     if (lengths->type)
         load_elements(lengths, buffers, view_offset_at(lengths, &batch, 1), 0, 1, &given, 1);
-    return max64(0, min64((int64_t)given, keys));
+    const int64_t length = max64(0, min64((int64_t)given, a->keys));
+    return (sequence){a, views, buffers, batch, length, length - a->queries};
 }
 
-static sequence sequence_of(const step *s, const buffer *buffers, int64_t batch)
+float *workspace_of(const sequence *s, int64_t head, int64_t query)
 {
-    const int64_t length =
-        sequence_length(&s->epilogue.views[ATTENTION_LENGTHS], buffers, batch, s->attention.keys);
-    return (sequence){
-        &s->attention, s->epilogue.views, buffers, batch, length, length - s->attention.queries};
+    const view *v = &s->views[ATTENTION_WORKSPACE];
+    return (float *)s->buffers[v->slot].handle + offset_of(s, v, head, query);
 }
 
 static real dot(const real *x, const real *y, int64_t size)
@@ -77,7 +72,7 @@ static void accumulate(real *sums, real factor, const real *x, int64_t size)
 typedef struct {
     int64_t head, query, key;
     line queries, keys, values, result_gradient;
-    real statistics[2];
+    real mask, statistics[2];
 } pair;
 
 static void load_key(const sequence *s, pair *p)
@@ -96,15 +91,21 @@ static void load_query(const sequence *s, pair *p)
     }
 }
 
-static real score_of(const sequence *s, const pair *p)
+/* False if the mask hides the key from the query. */
+static bool load_mask(const sequence *s, pair *p)
 {
     const view *mask = &s->views[ATTENTION_MASK];
-    real bias = 0;
     if (mask->type)
         load_elements(mask, s->buffers,
                       offset_of(s, mask, p->head, p->query) + p->key * mask->strides[3], 0, 1,
-                      &bias, 1);
-    return s->a->scale * dot(p->queries, p->keys, s->a->key_size) + bias;
+                      &p->mask, 1);
+    return p->mask != -INFINITY;
+}
+
+/* Not inlined, so that every pass rounds a score alike. */
+__attribute__((noinline)) static real score_of(const sequence *s, const pair *p)
+{
+    return s->a->scale * dot(p->queries, p->keys, s->a->key_size) + p->mask;
 }
 
 static int64_t first_key(const sequence *s, int64_t query)
@@ -117,73 +118,91 @@ static int64_t end_key(const sequence *s, int64_t query)
     return min64(s->length, s->shift + query + s->a->after + 1);
 }
 
-static void attend(const sequence *s, pair *p)
+static void store_workspace(float *to, real row_max, real total)
 {
+    const bool is_fast = total == 0 || f32_suffices((float)row_max, false, true);
+    to[AT_LOGSUMEXP] = total == 0 ? INFINITY : is_fast ? (float)(row_max + log(total)) : NAN;
+    to[AT_SHIFT] = is_fast ? 0 : (float)log(total);
+    memcpy(to + AT_WIDE_MAX, &row_max, sizeof row_max);
+}
+
+void attend_query(const sequence *s, int64_t head, int64_t query)
+{
+    pair p = {head, query};
     line sums = {0};
-    real largest = -INFINITY, total = 0;
-    load_query(s, p);
-    for (p->key = first_key(s, p->query); p->key < end_key(s, p->query); p->key++) {
-        load_key(s, p);
-        const real score = score_of(s, p);
-        if (score > largest) {
-            const real decay = exp(largest - score);
+    real row_max = -INFINITY, total = 0;
+    load_query(s, &p);
+    for (p.key = first_key(s, query); p.key < end_key(s, query); p.key++) {
+        if (!load_mask(s, &p))
+            continue;
+        load_key(s, &p);
+        const real score = score_of(s, &p);
+        if (score > row_max) {
+            const real decay = exp(row_max - score);
             total *= decay;
             for (int i = 0; i < s->a->value_size; i++)
                 sums[i] *= decay;
-            largest = score;
+            row_max = score;
         }
-        const real weight = score == -INFINITY ? 0 : exp(score - largest);
+        const real weight = score == -INFINITY ? 0 : exp(score - row_max);
         total += weight;
-        accumulate(sums, weight, p->values, s->a->value_size);
+        accumulate(sums, weight, p.values, s->a->value_size);
     }
     for (int i = 0; i < s->a->value_size; i++)
         sums[i] = total == 0 ? 0 : sums[i] / total;
-    store(s, ATTENTION_RESULT, p->head, p->query, sums);
-    if (s->views[ATTENTION_STATISTICS].type)
-        store(s, ATTENTION_STATISTICS, p->head, p->query,
-              &(real){total == 0 ? INFINITY : largest + log(total)});
+    store(s, ATTENTION_RESULT, head, query, sums);
+    if (s->views[ATTENTION_WORKSPACE].type)
+        store_workspace(workspace_of(s, head, query), row_max, total);
 }
 
-static real weight_of(const sequence *s, const pair *p)
+static real probability_of(const sequence *s, const pair *p)
 {
-    return exp(score_of(s, p) - p->statistics[0]);
+    const float *saved = workspace_of(s, p->head, p->query);
+    if (!isnan(saved[AT_LOGSUMEXP]))
+        return exp(score_of(s, p) - saved[AT_SHIFT] - saved[AT_LOGSUMEXP]);
+    real row_max;
+    memcpy(&row_max, saved + AT_WIDE_MAX, sizeof row_max);
+    return exp(score_of(s, p) - row_max - saved[AT_SHIFT]);
 }
 
-/* The gradient of the product of the query and the key. */
-static real slope_of(const sequence *s, const pair *p, real weight)
+/* Of the product of the query and the key. */
+static real gradient_of(const sequence *s, const pair *p, real probability)
 {
-    return s->a->scale * weight *
+    return s->a->scale * probability *
            (dot(p->result_gradient, p->values, s->a->value_size) - p->statistics[1]);
 }
 
-static void differentiate_query(const sequence *s, pair *p)
+void differentiate_query(const sequence *s, int64_t head, int64_t query)
 {
+    pair p = {head, query};
     line sums = {0};
-    load_query(s, p);
-    for (p->key = first_key(s, p->query); p->key < end_key(s, p->query); p->key++) {
-        load_key(s, p);
-        accumulate(sums, slope_of(s, p, weight_of(s, p)), p->keys, s->a->key_size);
+    load_query(s, &p);
+    for (p.key = first_key(s, query); p.key < end_key(s, query); p.key++) {
+        if (!load_mask(s, &p))
+            continue;
+        load_key(s, &p);
+        accumulate(sums, gradient_of(s, &p, probability_of(s, &p)), p.keys, s->a->key_size);
     }
-    store(s, ATTENTION_QUERY_GRADIENT, p->head, p->query, sums);
+    store(s, ATTENTION_QUERY_GRADIENT, head, query, sums);
 }
 
-static void differentiate_key(const sequence *s, pair *p, int64_t key_head)
+void differentiate_key(const sequence *s, int64_t key_head, int64_t key)
 {
     const int64_t sharers = s->a->heads / s->a->key_heads;
+    pair p = {key_head * sharers, .key = key};
     line key_sums = {0}, value_sums = {0};
-    for (p->head = key_head * sharers; p->head < (key_head + 1) * sharers; p->head++) {
-        load_key(s, p);
-        for (p->query = 0; p->query < s->a->queries; p->query++) {
-            if (p->key < first_key(s, p->query) || p->key >= end_key(s, p->query))
+    load_key(s, &p);
+    for (; p.head < (key_head + 1) * sharers; p.head++)
+        for (p.query = 0; p.query < s->a->queries; p.query++) {
+            if (key < first_key(s, p.query) || key >= end_key(s, p.query) || !load_mask(s, &p))
                 continue;
-            load_query(s, p);
-            const real weight = weight_of(s, p);
-            accumulate(key_sums, slope_of(s, p, weight), p->queries, s->a->key_size);
-            accumulate(value_sums, weight, p->result_gradient, s->a->value_size);
+            load_query(s, &p);
+            const real probability = probability_of(s, &p);
+            accumulate(key_sums, gradient_of(s, &p, probability), p.queries, s->a->key_size);
+            accumulate(value_sums, probability, p.result_gradient, s->a->value_size);
         }
-    }
-    store(s, ATTENTION_KEY_GRADIENT, key_head, p->key, key_sums);
-    store(s, ATTENTION_VALUE_GRADIENT, key_head, p->key, value_sums);
+    store(s, ATTENTION_KEY_GRADIENT, key_head, key, key_sums);
+    store(s, ATTENTION_VALUE_GRADIENT, key_head, key, value_sums);
 }
 
 static int64_t pieces_per_sequence(const attention_step *a)
@@ -194,15 +213,15 @@ static int64_t pieces_per_sequence(const attention_step *a)
 static void run_piece(const step *s, const buffer *buffers, int64_t piece)
 {
     const attention_step *a = &s->attention;
-    const sequence own = sequence_of(s, buffers, piece / pieces_per_sequence(a));
+    const sequence own =
+        attention_sequence(a, s->epilogue.views, buffers, piece / pieces_per_sequence(a));
     const int64_t number = piece % pieces_per_sequence(a), key = number - a->heads * a->queries;
-    pair p = {number / a->queries, number % a->queries, key % a->keys};
     if (key >= 0)
-        differentiate_key(&own, &p, key / a->keys);
+        differentiate_key(&own, key / a->keys, key % a->keys);
     else if (a->is_backward)
-        differentiate_query(&own, &p);
+        differentiate_query(&own, number / a->queries, number % a->queries);
     else
-        attend(&own, &p);
+        attend_query(&own, number / a->queries, number % a->queries);
 }
 
 static status plan_attention(planner *p, const step *s)

@@ -23,5 +23,3 @@ void unravel_tap(int64_t flat, const sliding_axis *spatial, int rank, int64_t *t
 /* Where a tap reads the source for the output at `position`. False if it reads padding. */
 bool locate_tap(const sliding_axis *spatial, int rank, const int64_t *position, const int64_t *tap,
                 int64_t *source);
-/* How many of an attention step's keys count in one sequence. */
-int64_t sequence_length(const view *lengths, const buffer *buffers, int64_t batch, int64_t keys);

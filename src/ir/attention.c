@@ -9,6 +9,7 @@ void attention_dims(const attention_step *a, attention_view which, int64_t dims[
     dims[2] = of_keys || of_values ? a->keys : a->queries;
     dims[3] = of_values || which == ATTENTION_RESULT ? a->value_size
               : which == ATTENTION_MASK              ? a->keys
-              : which == ATTENTION_STATISTICS        ? 1 + a->is_backward
+              : which == ATTENTION_WORKSPACE         ? WORKSPACE_PER_QUERY
+              : which == ATTENTION_STATISTICS        ? 2
                                                      : a->key_size;
 }

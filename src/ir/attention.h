@@ -15,16 +15,16 @@ typedef enum {
     ATTENTION_QUERY_GRADIENT,
     ATTENTION_KEY_GRADIENT,
     ATTENTION_VALUE_GRADIENT,
-    ATTENTION_MASK,    /* its elements are the keys */
-    ATTENTION_LENGTHS, /* varies by batch alone */
-    /* In f32, for each query: the logarithm of its softmax's denominator, or +infinity if it sees
-     * no key. Going backward, the product of its result and that one's gradient comes next, and
-     * each head's statistics are dense and start on 16 bytes. */
+    ATTENTION_MASK,      /* its elements are the keys */
+    ATTENTION_LENGTHS,   /* varies by batch alone */
+    ATTENTION_WORKSPACE, /* f32; ir/logsumexp.h describes its elements */
+    /* Going backward, two floats for each query: a copy of its logsumexp, and delta, the product of
+     * its result and that one's gradient. Each head's are dense and start on 16 bytes. */
     ATTENTION_STATISTICS,
     ATTENTION_VIEWS
 } attention_view;
 
-enum { ATTENTION_RANK = 4 };
+enum { ATTENTION_RANK = 4, WORKSPACE_PER_QUERY = 4 };
 
 typedef struct {
     int64_t batches, heads, key_heads, queries, keys, key_size, value_size;

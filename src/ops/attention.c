@@ -112,8 +112,9 @@ static status resolve(operation *op)
     if (op->settings.propagation == dnnl_forward_inference)
         return dnnl_success;
     tensor workspace;
-    TRY(tensor_from_strides(&workspace, ATTENTION_RANK,
-                            (const int64_t[]){a.batches, a.heads, a.queries, 1}, dnnl_f32, NULL));
+    int64_t dims[ATTENTION_RANK];
+    attention_dims(&a, ATTENTION_WORKSPACE, dims);
+    TRY(tensor_from_strides(&workspace, ATTENTION_RANK, dims, dnnl_f32, NULL));
     return operation_add(op, DNNL_ARG_WORKSPACE, ARGUMENT_OUTPUT, &workspace);
 }
 
@@ -148,7 +149,7 @@ static status lower_attention(const operation *op, planner *p, step *s,
         TRY(stage_output(p, operand_of(op, keys[i]), !is_output[i], &staged[i]));
         s->epilogue.views[i] = whole_view(staged[i].plain);
         if (is_empty && is_output[i])
-            TRY(lower_fill(p, staged[i].plain, i == ATTENTION_STATISTICS ? INFINITY : 0));
+            TRY(lower_fill(p, staged[i].plain, i == ATTENTION_WORKSPACE ? INFINITY : 0));
     }
     if (!is_empty)
         TRY(plan_main_step(p, s));
@@ -158,17 +159,16 @@ static status lower_attention(const operation *op, planner *p, step *s,
     return dnnl_success;
 }
 
-#define FORWARD_INPUTS                                                            \
+#define FORWARD_ARGUMENTS                                                         \
     [ATTENTION_QUERIES] = ANYDNN_ARG_QUERIES, [ATTENTION_KEYS] = ANYDNN_ARG_KEYS, \
     [ATTENTION_VALUES] = ANYDNN_ARG_VALUES, [ATTENTION_MASK] = ANYDNN_ARG_MASK,   \
-    [ATTENTION_LENGTHS] = ANYDNN_ARG_KEY_LENGTHS
+    [ATTENTION_LENGTHS] = ANYDNN_ARG_KEY_LENGTHS, [ATTENTION_WORKSPACE] = DNNL_ARG_WORKSPACE
 
 static status lower(const operation *op, planner *p)
 {
     static const int keys[ATTENTION_VIEWS] = {
-        FORWARD_INPUTS,
+        FORWARD_ARGUMENTS,
         [ATTENTION_RESULT] = DNNL_ARG_DST,
-        [ATTENTION_STATISTICS] = DNNL_ARG_WORKSPACE,
     };
     return lower_attention(op, p, &(step){STEP_ATTENTION, .attention = shape_of(op)}, keys);
 }
@@ -176,7 +176,7 @@ static status lower(const operation *op, planner *p)
 static status lower_backward(const operation *op, planner *p)
 {
     static const int keys[ATTENTION_VIEWS] = {
-        FORWARD_INPUTS,
+        FORWARD_ARGUMENTS,
         [ATTENTION_RESULT] = DNNL_ARG_DIFF_DST,
         [ATTENTION_QUERY_GRADIENT] = DNNL_ARG_DIFF_SRC_0,
         [ATTENTION_KEY_GRADIENT] = DNNL_ARG_DIFF_SRC_1,
@@ -186,7 +186,8 @@ static status lower_backward(const operation *op, planner *p)
     const int64_t padded[] = {a.batches, a.heads, round_up(a.queries, 2), 2};
     const operand statistics =
         operand_part(operand_scratch(p, dnnl_f32, ATTENTION_RANK, padded), 2, 0, a.queries);
-    TRY(lower_copy(p, operand_part(statistics, 3, 0, 1), operand_of(op, DNNL_ARG_WORKSPACE)));
+    TRY(lower_copy(p, operand_part(statistics, 3, 0, 1),
+                   operand_part(operand_of(op, DNNL_ARG_WORKSPACE), 3, 0, 1)));
 
     expression e;
     expression_begin_over(&e, op, DNNL_ARG_DST);

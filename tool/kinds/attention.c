@@ -14,7 +14,7 @@ static bool add_gradients(problem *p, const char *tag)
                          p->operands[i].shape, p->operands[i].type, tag))
             return false;
     shape rows = p->operands[0].shape;
-    rows.dims[3] = 1;
+    rows.dims[3] = 4; /* ir/logsumexp.h */
     return add_operand(p, DNNL_ARG_WORKSPACE, "workspace", rows, dnnl_f32, "abx");
 }
 

@@ -2,10 +2,13 @@
 #include "cpu/vector/attention.h"
 
 #include "core/integers.h"
-#include "cpu/plain.h"
+#include "cpu/scalars.h"
+#include "ir/logsumexp.h"
 
-#include <math.h>
-#include <string.h>
+#include <float.h>
+
+/* An f32 sum takes this many blocks before its error could near 1e-3. */
+enum { MOST_BLOCKS = 1 << 14 };
 
 attention_piece place_attention_piece(const attention_task *t, const buffer *buffers,
                                       int64_t number)
@@ -13,14 +16,14 @@ attention_piece place_attention_piece(const attention_task *t, const buffer *buf
     const attention_step *a = &t->attention;
     const int64_t query_pieces = a->heads * t->query_blocks;
     const int64_t pieces = query_pieces + a->key_heads * t->key_blocks;
-    attention_piece p = {t, buffers, number / pieces, .owns_keys = number % pieces >= query_pieces};
+    attention_piece p = {t, attention_sequence(&t->given, t->given_views, buffers, number / pieces),
+                         .owns_keys = number % pieces >= query_pieces};
     number = number % pieces - (p.owns_keys ? query_pieces : 0);
     const int64_t blocks = p.owns_keys ? t->key_blocks : t->query_blocks;
     p.head = number / blocks;
     p.first = number % blocks * t->own_rows;
 
-    const int64_t length = sequence_length(&t->views[ATTENTION_LENGTHS], buffers, p.batch, a->keys);
-    const int64_t shift = length - (t->rows_are_heads ? 1 : a->queries);
+    const int64_t length = p.sequence.length, shift = p.sequence.shift;
     p.rows = (int)max64(min64(t->own_rows, (p.owns_keys ? length : a->queries) - p.first), 0);
     p.slope = !t->rows_are_heads;
     p.low = p.first * p.slope + (p.owns_keys ? -shift - a->after : shift - a->before);
@@ -32,7 +35,8 @@ attention_piece place_attention_piece(const attention_task *t, const buffer *buf
 patch attention_rows(const attention_piece *p, attention_view which, int64_t head, int64_t first)
 {
     const view *v = &p->task->views[which];
-    return patch_of(v, p->buffers, view_offset_at(v, (const int64_t[]){p->batch, head, first}, 3),
+    return patch_of(v, p->sequence.buffers,
+                    view_offset_at(v, (const int64_t[]){p->sequence.batch, head, first}, 3),
                     v->strides[2], v->strides[3]);
 }
 
@@ -57,19 +61,49 @@ void load_own_rows(const attention_piece *p, attention_view which, int columns, 
     p->task->kernels.load(&from, (extent){p->rows, columns}, out, p->task->pitch);
 }
 
-void scale_own_rows(const attention_piece *p, int columns, float *rows)
+void scale_rows(const attention_task *t, float *rows, int pitch, extent size)
 {
-    const attention_task *t = p->task;
     row_numbers scale;
     set_row_number(&scale, 0, t->attention.scale);
-    update_sheet(&t->kernels, rows, t->pitch, (extent){p->rows, columns}, LINK_MUL,
-                 (sheet){*scale.lanes, .is_flat = true});
+    update_sheet(&t->kernels, rows, pitch, size, LINK_MUL, (sheet){*scale.lanes, .is_flat = true});
+}
+
+factor prepare_others(const attention_piece *p, patch source, extent size, float *room)
+{
+    const attention_task *t = p->task;
+    return prepare_factor(&t->kernels, source, size,
+                          t->views[ATTENTION_WORKSPACE].type ? t->own_rows : p->rows, room);
+}
+
+bool is_finite_row(const float *row, int columns)
+{
+    float zero = 0;
+#pragma omp simd reduction(+ : zero)
+    for (int i = 0; i < columns; i++)
+        zero += 0 * row[i];
+    return zero == 0;
 }
 
 span seen_by(const attention_piece *p, int row, int count, span limits)
 {
     return (span){max64(limits.first, p->low + row * p->slope),
                   min64(limits.end, p->high + (row + count - 1) * p->slope)};
+}
+
+/* A product that is too large overflows, and becomes NaN by way of a factor of zero. */
+static void add_mask(const kernel_set *k, float *scores, extent size, sheet mask)
+{
+    const sheet products = {scores, MOST_OTHERS};
+    row_numbers factors;
+    set_row_number(&factors, 0, FLT_MAX / LARGEST_MASKED_PRODUCT);
+    set_row_number(&factors, 1, 0);
+    chain c;
+    chain_begin(&c, products);
+    chain_append(&c, LINK_MUL, (sheet){factors.lanes[0], .is_flat = true});
+    chain_append(&c, LINK_MUL, (sheet){factors.lanes[1], .is_flat = true});
+    chain_append(&c, LINK_ADD, products);
+    chain_append(&c, LINK_ADD, mask);
+    k->follow(&c, size, scores, MOST_OTHERS, false);
 }
 
 void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
@@ -81,7 +115,7 @@ void mask_scores(const attention_piece *p, int64_t head, int row, extent size, i
         const patch whole = attention_rows(p, ATTENTION_MASK, head, 0);
         const patch mask =
             patch_from(p->owns_keys ? turned(whole) : whole, p->first + row, first_other);
-        update_sheet(k, scores, MOST_OTHERS, size, LINK_ADD, fetch(k, &mask, size, spare));
+        add_mask(k, scores, size, fetch(k, &mask, size, spare));
     }
     for (int i = 0; i < size.rows; i++, scores += MOST_OTHERS) {
         const span seen = seen_by(p, row + i, 1, (span){first_other, first_other + size.columns});
@@ -95,8 +129,7 @@ void mask_scores(const attention_piece *p, int64_t head, int row, extent size, i
 /* Heads that share their keys then read them once. */
 static void take_heads_as_rows(attention_task *t)
 {
-    static const attention_view by_query[] = {ATTENTION_QUERIES, ATTENTION_RESULT, ATTENTION_MASK,
-                                              ATTENTION_STATISTICS};
+    static const attention_view by_query[] = {ATTENTION_QUERIES, ATTENTION_RESULT, ATTENTION_MASK};
     attention_step *a = &t->attention;
     t->rows_are_heads = true;
     a->queries = a->heads / a->key_heads;
@@ -114,7 +147,9 @@ static status plan_attention(planner *p, const step *s)
                         choose_kernels(),
                         s->attention};
     const attention_step *a = &t.attention;
+    t.given = s->attention;
     memcpy(t.views, s->epilogue.views, sizeof t.views);
+    memcpy(t.given_views, t.views, sizeof t.views);
     for (int i = 0; i < ATTENTION_VIEWS; i++) {
         const dtype type = t.views[i].type;
         if (i != ATTENTION_LENGTHS && type && type != dnnl_f32 && type != dnnl_f16 &&
@@ -129,6 +164,10 @@ static status plan_attention(planner *p, const step *s)
     const int room = a->is_backward ? 2 * t.pitch : t.pitch;
     t.own_rows = OWN_ROOM / room;
     t.others = (int)max64(OTHERS_ROOM / room / WIDEST_PANEL, 1) * WIDEST_PANEL;
+    const int64_t most_terms =
+        max64(a->keys, a->is_backward ? a->queries * a->heads / a->key_heads : 0);
+    if (most_terms > (int64_t)MOST_BLOCKS * t.others)
+        return decline("a sum of %" PRId64 " terms is too long for f32", most_terms);
     t.query_blocks = ceil_div(a->queries, t.own_rows);
     t.key_blocks = a->is_backward ? ceil_div(a->keys, t.own_rows) : 0;
     t.base.piece_count = a->batches * (a->heads * t.query_blocks + a->key_heads * t.key_blocks);

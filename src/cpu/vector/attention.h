@@ -2,12 +2,13 @@
  * through the others a block at a time, and finds the scores of a few rows at once. */
 #pragma once
 
+#include "cpu/attention.h"
 #include "cpu/vector/sheet_product.h"
 #include "cpu/vector/vector.h"
 
 enum {
     SCORE_ROWS = 4 * KERNEL_ROWS,
-    MOST_OTHERS = 256,
+    MOST_OTHERS = MOST_COLUMNS,
     /* In floats: a block of a piece's own rows, and one of the others. */
     OWN_ROOM = 48 * MAX_HEAD_SIZE,
     OTHERS_ROOM = WIDEST_PANEL * MAX_HEAD_SIZE,
@@ -19,6 +20,9 @@ typedef struct {
     kernel_set kernels;
     attention_step attention;
     view views[ATTENTION_VIEWS];
+    /* The same before heads were taken as rows. */
+    attention_step given;
+    view given_views[ATTENTION_VIEWS];
     bool rows_are_heads;         /* which share their keys, and have one query each */
     int own_rows, others, pitch; /* of blocks; the pitch has room for either head size */
     int64_t query_blocks, key_blocks;
@@ -27,8 +31,8 @@ typedef struct {
 /* A piece's rows, and the others that they see. */
 typedef struct {
     const attention_task *task;
-    const buffer *buffers;
-    int64_t batch, head, first;
+    sequence sequence; /* of the step as it was given */
+    int64_t head, first;
     int rows;
     bool owns_keys;
     /* Row i sees the others from low + i * slope to before high + i * slope, of those below end. */
@@ -44,8 +48,12 @@ attention_piece place_attention_piece(const attention_task *t, const buffer *buf
 /* A head's positions by their elements. */
 patch attention_rows(const attention_piece *p, attention_view which, int64_t head, int64_t first);
 void load_own_rows(const attention_piece *p, attention_view which, int columns, float *out);
-/* Multiplies them by the step's scale. */
-void scale_own_rows(const attention_piece *p, int columns, float *rows);
+/* Multiplies by the step's scale. Every pass scales the queries, so that all find the same scores.
+ */
+void scale_rows(const attention_task *t, float *rows, int pitch, extent size);
+/* As prepare_factor(), for a block of the others. In training all products take the same kernel. */
+factor prepare_others(const attention_piece *p, patch source, extent size, float *room);
+bool is_finite_row(const float *row, int columns);
 /* The others that any of `count` rows from `row` on see, within `limits`. */
 span seen_by(const attention_piece *p, int row, int count, span limits);
 /* Adds the mask of a query's head to the scores, and hides those that their rows do not see. */

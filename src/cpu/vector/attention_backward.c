@@ -1,9 +1,9 @@
 /* Attention going backward. The weights are found twice, once by the piece that owns the queries
  * and once by the one that owns the keys, so that each gradient has one writer. */
 #include "core/integers.h"
+#include "cpu/scalars.h"
 #include "cpu/vector/attention.h"
-
-#include <string.h>
+#include "ir/logsumexp.h"
 
 /* Queries and keys make the scores. The result's gradient and the values make the weights'. */
 enum { SCORED, WEIGHED, SIDES };
@@ -18,12 +18,12 @@ typedef struct {
     int sizes[SIDES];
 } own_block;
 
-/* For each query, the logarithm of its softmax's denominator, or the mean of its weights'
- * gradients. Queries are the rows or the columns of the scores. */
-static sheet fetch_statistic(const attention_piece *p, int which, int64_t head, int64_t first,
-                             extent size, float *spare)
+/* Element `which` of each query's statistics or workspace. Queries are the rows or the columns of
+ * the scores. */
+static sheet fetch_by_query(const attention_piece *p, attention_view role, int which, int64_t head,
+                            int64_t first, extent size, float *spare)
 {
-    patch from = patch_from(attention_rows(p, ATTENTION_STATISTICS, head, first), 0, which);
+    patch from = patch_from(attention_rows(p, role, head, first), 0, which);
     from.across = 0;
     from = p->owns_keys ? turned(from) : from;
     return fetch(&p->task->kernels, &from, size, spare);
@@ -39,10 +39,15 @@ static void differentiate_softmax(own_block *b, int64_t head, int row, extent si
     _Alignas(CACHE_LINE) float spare[SCORE_ROWS * MAX_LANES + MOST_OTHERS];
     float *const weights = b->products[SCORED], *const slopes = b->products[WEIGHED];
     mask_scores(p, head, row, size, first_other, weights);
-    exponentiate_scores(k, weights, size, fetch_statistic(p, 0, head, query, size, spare));
+    if (p->task->views[ATTENTION_MASK].type)
+        update_sheet(k, weights, MOST_OTHERS, size, LINK_SUB,
+                     fetch_by_query(p, ATTENTION_WORKSPACE, AT_SHIFT, head, query, size, spare));
+    exponentiate_scores(k, weights, size,
+                        fetch_by_query(p, ATTENTION_STATISTICS, 0, head, query, size, spare));
     chain c;
     chain_begin(&c, (sheet){slopes, MOST_OTHERS});
-    chain_append(&c, LINK_SUB, fetch_statistic(p, 1, head, query, size, spare));
+    chain_append(&c, LINK_SUB,
+                 fetch_by_query(p, ATTENTION_STATISTICS, 1, head, query, size, spare));
     chain_append(&c, LINK_MUL, (sheet){weights, MOST_OTHERS});
     k->follow(&c, size, slopes, MOST_OTHERS, false);
 }
@@ -59,12 +64,16 @@ static void meet_block(own_block *b, int64_t head, span block)
     for (int side = 0; side < SIDES; side++) {
         const patch from =
             attention_rows(p, (p->owns_keys ? by_query : by_key)[side], others_head, block.first);
-        turned_others[side] =
-            prepare_factor(&t->kernels, turned(from), (extent){b->sizes[side], count}, p->rows,
-                           b->turned_others[side]);
+        turned_others[side] = prepare_others(p, turned(from), (extent){b->sizes[side], count},
+                                             b->turned_others[side]);
         if (side < gradients)
-            others[side] = prepare_factor(&t->kernels, from, (extent){count, b->sizes[side]},
-                                          p->rows, b->others[side]);
+            others[side] =
+                prepare_others(p, from, (extent){count, b->sizes[side]}, b->others[side]);
+    }
+    if (p->owns_keys) {
+        const int width = t->kernels.kernel_columns;
+        scale_rows(t, b->turned_others[SCORED], width,
+                   (extent){b->sizes[SCORED] * (int)ceil_div(count, width), width});
     }
     for (int row = 0; row < p->rows; row += SCORE_ROWS) {
         const extent size = {(int)min64(SCORE_ROWS, p->rows - row), count};
@@ -87,7 +96,7 @@ static void store_gradient(own_block *b, int side, attention_view which, int row
     const attention_piece *p = &b->piece;
     const patch to = attention_rows(p, which, p->head, p->first);
     if (side == SCORED)
-        scale_own_rows(p, b->sizes[side], b->gradients[side]);
+        scale_rows(p->task, b->gradients[side], p->task->pitch, (extent){p->rows, b->sizes[side]});
     p->task->kernels.store(&to, (extent){rows, b->sizes[side]},
                            &(sheet){b->gradients[side], p->task->pitch});
 }
@@ -106,7 +115,8 @@ void differentiate_attention(const vector_task *self, const buffer *buffers, int
         load_own_rows(p, (p->owns_keys ? by_key : by_query)[side], b.sizes[side], b.own[side]);
         memset(b.gradients[side], 0, sizeof(float) * stored_rows * t->pitch);
     }
-    scale_own_rows(p, b.sizes[SCORED], b.own[SCORED]);
+    if (!p->owns_keys)
+        scale_rows(t, b.own[SCORED], t->pitch, (extent){p->rows, b.sizes[SCORED]});
 
     const int64_t heads = p->owns_keys ? a->heads / a->key_heads : 1;
     const span others = seen_by(p, 0, p->rows, (span){0, p->rows ? p->end : 0});
@@ -118,4 +128,9 @@ void differentiate_attention(const vector_task *self, const buffer *buffers, int
                    stored_rows);
     if (p->owns_keys)
         store_gradient(&b, WEIGHED, ATTENTION_VALUE_GRADIENT, stored_rows);
+    for (int row = 0; row < p->rows; row++)
+        if (!is_finite_row(b.gradients[SCORED] + row * t->pitch, b.sizes[SCORED]) ||
+            !is_finite_row(b.gradients[WEIGHED] + row * t->pitch, b.sizes[WEIGHED]))
+            (p->owns_keys ? differentiate_key : differentiate_query)(&p->sequence, p->head,
+                                                                     p->first + row);
 }

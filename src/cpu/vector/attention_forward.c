@@ -1,9 +1,8 @@
 /* Attention going forward, with a softmax that is rescaled as each block of keys comes. */
 #include "core/integers.h"
+#include "cpu/scalars.h"
 #include "cpu/vector/attention.h"
-
-#include <math.h>
-#include <string.h>
+#include "ir/logsumexp.h"
 
 typedef struct {
     _Alignas(CACHE_LINE) float queries[OWN_ROOM], sums[OWN_ROOM];
@@ -44,12 +43,11 @@ static void attend_to_block(query_block *b, span block)
     const attention_step *a = &t->attention;
     const int64_t key_head = p->head / (a->heads / a->key_heads);
     const int count = (int)(block.end - block.first);
-    factor keys = prepare_factor(&t->kernels,
-                                 turned(attention_rows(p, ATTENTION_KEYS, key_head, block.first)),
-                                 (extent){(int)a->key_size, count}, p->rows, b->keys);
-    factor values =
-        prepare_factor(&t->kernels, attention_rows(p, ATTENTION_VALUES, key_head, block.first),
-                       (extent){count, (int)a->value_size}, p->rows, b->values);
+    factor keys =
+        prepare_others(p, turned(attention_rows(p, ATTENTION_KEYS, key_head, block.first)),
+                       (extent){(int)a->key_size, count}, b->keys);
+    factor values = prepare_others(p, attention_rows(p, ATTENTION_VALUES, key_head, block.first),
+                                   (extent){count, (int)a->value_size}, b->values);
     for (int row = 0; row < p->rows; row += SCORE_ROWS) {
         const int rows = (int)min64(SCORE_ROWS, p->rows - row);
         const span seen = seen_by(p, row, rows, block);
@@ -78,12 +76,32 @@ static void store_results(query_block *b)
         set_row_number(&share, 0, total == 0 ? 0 : (float)(1 / total));
         update_sheet(&t->kernels, b->sums + row * t->pitch, 0, one_row, LINK_MUL,
                      sheet_of_numbers(&share));
-        if (t->views[ATTENTION_STATISTICS].type)
-            *(float *)attention_rows(p, ATTENTION_STATISTICS, p->head, p->first + row).start =
-                total == 0 ? INFINITY : (float)(b->largest[row] + log(total));
     }
     const patch result = attention_rows(p, ATTENTION_RESULT, p->head, p->first);
     t->kernels.store(&result, (extent){p->rows, one_row.columns}, &(sheet){b->sums, t->pitch});
+}
+
+/* Stores its workspace, or recomputes it all if f32 did not serve. */
+static void finish_query(const query_block *b, int row)
+{
+    const attention_piece *p = &b->piece;
+    const attention_task *t = p->task;
+    const int64_t own = p->first + row, query = t->rows_are_heads ? 0 : own;
+    const int64_t head = t->rows_are_heads ? p->head * t->attention.queries + own : p->head;
+    const bool has_mask = t->views[ATTENTION_MASK].type;
+    const bool is_training = t->views[ATTENTION_WORKSPACE].type;
+    const float row_max = (float)b->largest[row];
+    if (!f32_suffices(row_max, has_mask, is_training) ||
+        !is_finite_row(b->sums + row * t->pitch, (int)t->attention.value_size)) {
+        attend_query(&p->sequence, head, query);
+    } else if (is_training) {
+        const double total = b->totals[row];
+        const float shift = total != 0 && absorbs_products(row_max) ? row_max : 0;
+        const float saved[WORKSPACE_PER_QUERY] = {
+            [AT_LOGSUMEXP] = total == 0 ? INFINITY : (float)(row_max - shift + log(total)),
+            [AT_SHIFT] = shift};
+        memcpy(workspace_of(&p->sequence, head, query), saved, sizeof saved);
+    }
 }
 
 void attend(const vector_task *self, const buffer *buffers, int64_t number)
@@ -93,7 +111,7 @@ void attend(const vector_task *self, const buffer *buffers, int64_t number)
     const attention_piece *p = &b.piece;
     b.piece = place_attention_piece(t, buffers, number);
     load_own_rows(p, ATTENTION_QUERIES, (int)t->attention.key_size, b.queries);
-    scale_own_rows(p, (int)t->attention.key_size, b.queries);
+    scale_rows(t, b.queries, t->pitch, (extent){p->rows, (int)t->attention.key_size});
     memset(b.sums, 0, sizeof *b.sums * p->rows * t->pitch);
     for (int row = 0; row < p->rows; row++) {
         b.largest[row] = -INFINITY;
@@ -103,4 +121,6 @@ void attend(const vector_task *self, const buffer *buffers, int64_t number)
     for (int64_t first = keys.first; first < keys.end; first += t->others)
         attend_to_block(&b, (span){first, min64(first + t->others, keys.end)});
     store_results(&b);
+    for (int row = 0; row < p->rows; row++)
+        finish_query(&b, row);
 }

@@ -21,7 +21,13 @@ factor prepare_factor(const kernel_set *k, patch source, extent size, int rows, 
 static void add_one_row(const float *a, const factor *b, float *out)
 {
     if (b->source.across == 1) {
-        b->kernels->add_scaled_rows(a, &b->source, b->size, out);
+        /* Summed apart, so that `out` is rounded once for each block. */
+        float sums[MOST_COLUMNS];
+        memset(sums, 0, sizeof *sums * round_up(b->size.columns, MAX_LANES));
+        b->kernels->add_scaled_rows(a, &b->source, b->size, sums);
+#pragma omp simd
+        for (int i = 0; i < b->size.columns; i++)
+            out[i] += sums[i];
         return;
     }
     for (int column = 0; column < b->size.columns; column += DOT_COLUMNS) {

@@ -3,6 +3,8 @@
 
 #include "cpu/kernels/kernels.h"
 
+enum { MOST_COLUMNS = 256 };
+
 /* The right-hand factor. */
 typedef struct {
     const kernel_set *kernels;

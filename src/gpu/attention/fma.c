@@ -20,6 +20,7 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     begin_attention(&b, p, s, shape);
     define(&b, "SIDE", side);
     define(&b, "HEAD", padded_head(&s->attention, 16));
+    include_recomputation(&b, shape, 1, padded_head(&s->attention, 16) / side, side);
     include(&b, source_fma_attention_cl);
     return builder_finish(&b, "fma_attention",
                           (launch_shape){{count_jobs(&s->attention, shape)}, {side * side}});

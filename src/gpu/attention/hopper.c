@@ -104,7 +104,7 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     define(&b, "CONSUMER_REGISTERS", consumer_registers(&c->shape));
     define(&b, "PRODUCER_REGISTERS", c->shape.tile_m == 128 ? 24 : 32);
     pass_maps(&b, s, &c->shape);
-    include_rows(&b, s, head, head);
+    include_rows(&b, s, &c->shape, head, head);
     include(&b, source_hopper_cu);
     print_multiply(&b, c->shape.tile_n, false);
     print_multiply(&b, head, true);
@@ -155,7 +155,7 @@ static status offer_forward(planner *p, const step *s)
     config ranking[COUNT(tiles)];
     int count = 0;
     for (int i = 0; i < COUNT(tiles); i++) {
-        config c = {{PASS_FORWARD, tiles[i].tile_m, tiles[i].tile_n}};
+        config c = {{PASS_FORWARD, tiles[i].tile_m, tiles[i].tile_n, .is_packed = true}};
         if (fit(&s->attention, p->target.device, &c)) {
             c.cycles = predict(&s->attention, &c);
             ranking[count++] = c;
@@ -180,8 +180,8 @@ static status offer_backward(planner *p, const step *s)
     if (padded_head(&s->attention, 64) > 128)
         return decline("two gradients of more than 128 elements do not fit in registers");
     for (int widest = 128; widest >= 64; widest /= 2) {
-        config passes[] = {{{PASS_QUERY_GRADIENT, 128, widest}},
-                           {{PASS_KEY_GRADIENT, 128, widest}}};
+        config passes[] = {{{PASS_QUERY_GRADIENT, 128, widest, .is_packed = true}},
+                           {{PASS_KEY_GRADIENT, 128, widest, .is_packed = true}}};
         for (config *c = passes; c < passes + 2; c++)
             while (!fit(&s->attention, p->target.device, c))
                 c->shape.tile_n /= 2;

@@ -3,6 +3,8 @@
 #include "core/integers.h"
 #include "kernel_sources.h"
 
+enum { FLUSHED_TERMS = 1 << 13 };
+
 int pass_operands(attention_pass pass, pass_operand operands[4])
 {
     const bool of_keys = pass == PASS_KEY_GRADIENT;
@@ -62,6 +64,20 @@ double count_steps(const attention_step *a, const job_shape *shape)
     for (int64_t rank = 0; rank < tiles; rank++)
         steps += steps_at(a, shape, rank);
     return (double)steps / (double)tiles;
+}
+
+static bool is_split(const job_shape *shape)
+{
+    return shape->parts > 1 && shape->pass == PASS_FORWARD;
+}
+
+/* The most that a job adds to one sum. */
+static int64_t count_terms(const attention_step *a, const job_shape *shape)
+{
+    const int64_t window = a->before + a->after + 1;
+    if (shape->pass == PASS_KEY_GRADIENT)
+        return min64(window, a->queries) * (a->heads / a->key_heads);
+    return ceil_div(min64(window, a->keys), is_split(shape) ? shape->parts : 1);
 }
 
 /* The steps of the busiest group, when the jobs are dealt back and forth. */
@@ -149,14 +165,18 @@ void begin_attention(builder *b, planner *p, const step *s, const job_shape *sha
     define(b, "ROWS_ARE_KEYS", pass == PASS_KEY_GRADIENT);
     define(b, "FOLDS_HEADS", folds_heads(&s->attention, shape));
     define(b, "HAS_PARTS", shape->parts > 1);
-    define(b, "IS_SPLIT", shape->parts > 1 && pass == PASS_FORWARD);
+    define(b, "IS_SPLIT", is_split(shape));
     define(b, "TILE_M", shape->tile_m);
     define(b, "TILE_N", shape->tile_n);
+    define(b, "FLUSHED_TERMS", FLUSHED_TERMS);
+    define(b, "HAS_LONG_SUMS", count_terms(&s->attention, shape) > 2 * FLUSHED_TERMS);
+    define(b, "OPERAND_WIDTH", shape->is_packed ? PACKED_WIDTH : 1);
     pass_jobs(b, s, shape);
 
     pass_operand operands[4];
     for (int i = pass_operands(pass, operands) - 1; i >= 0; i--)
-        pass_view(b, operands[i].name, &views[operands[i].view], ATTENTION_RANK, 1);
+        pass_view(b, operands[i].name, &views[operands[i].view], ATTENTION_RANK,
+                  shape->is_packed ? PACKED_WIDTH : 1);
     const view *result = &views[pass == PASS_FORWARD          ? ATTENTION_RESULT
                                 : pass == PASS_QUERY_GRADIENT ? ATTENTION_QUERY_GRADIENT
                                                               : ATTENTION_KEY_GRADIENT];
@@ -167,5 +187,18 @@ void begin_attention(builder *b, planner *p, const step *s, const job_shape *sha
     pass_if_present(b, "mask", "HAS_MASK", &views[ATTENTION_MASK]);
     pass_if_present(b, "lengths", "HAS_LENGTHS", &views[ATTENTION_LENGTHS]);
     pass_if_present(b, "statistics", "HAS_STATISTICS", &views[ATTENTION_STATISTICS]);
+    pass_if_present(b, "workspace", "HAS_WORKSPACE", &views[ATTENTION_WORKSPACE]);
+    include(b, source_logsumexp_h);
     include(b, source_attention_cl);
+}
+
+void include_recomputation(builder *b, const job_shape *shape, int lanes, int elements, int apart)
+{
+    define(b, "ROW_LANES", lanes);
+    define(b, "LANE_ELEMENTS", elements);
+    define(b, "ELEMENT_STEP", apart);
+    if (lanes > 1)
+        include(b, source_warp_cl);
+    if (!is_split(shape))
+        include(b, source_recompute_attention_cl);
 }

@@ -9,9 +9,12 @@ typedef struct {
     attention_pass pass;
     int tile_m, tile_n;
     bool folds_heads;
-    int parts;  /* forward, of the keys; backward, of the results' elements */
-    int groups; /* that are dealt the jobs; 0 if each job is a group of its own */
+    int parts;      /* forward, of the keys; backward, of the results' elements */
+    int groups;     /* that are dealt the jobs; 0 if each job is a group of its own */
+    bool is_packed; /* by plan_packed() */
 } job_shape;
+
+enum { WARP_SIZE = 32, PACKED_WIDTH = 8 /* elements in 16 bytes */ };
 
 typedef struct {
     const char *name;
@@ -32,6 +35,9 @@ double count_steps(const attention_step *a, const job_shape *shape);
 
 /* Starts a kernel with the arguments and the code of attention.cl. */
 void begin_attention(builder *b, planner *p, const step *s, const job_shape *shape);
+/* Adds recompute_attention.cl, for rows of `lanes` items that each have `elements` of the result,
+ * so far apart. */
+void include_recomputation(builder *b, const job_shape *shape, int lanes, int elements, int apart);
 
 /* Splitting the keys (split.c). */
 
@@ -53,4 +59,4 @@ status check_16_bits(const step *s);
  */
 status plan_packed(planner *p, const step *s, attention_planner *plan_inner, const void *choice);
 /* Adds attention_rows.cl, for operands of `head` elements and results of `width`. */
-void include_rows(builder *b, const step *s, int head, int width);
+void include_rows(builder *b, const step *s, const job_shape *shape, int head, int width);

@@ -75,7 +75,7 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     define(&b, "WARP_N", warp_columns(v));
     define(&b, "STAGES", v->stages);
     define(&b, "LINE_ITEMS", gcd64(head / 8, 16));
-    include_rows(&b, s, head, head / count_slices(a, shape->pass));
+    include_rows(&b, s, shape, head, head / count_slices(a, shape->pass));
     include_mma(&b, &(contract_step){.a = *queries, .b = *queries});
     include(&b, source_mma_attention_cl);
     return builder_finish(
@@ -113,7 +113,7 @@ static status plan_mma(planner *p, const step *s)
     TRY(check_16_bits(s));
     int offers = 0;
     for (const variant *v = variants; v < variants + COUNT(variants) && offers < MOST_OFFERS; v++) {
-        mma_choice c = {v, {PASS_FORWARD, v->tile_m, v->tile_n, true}};
+        mma_choice c = {v, {PASS_FORWARD, v->tile_m, v->tile_n, true, .is_packed = true}};
         const bool is_too_tall =
             !a->is_backward && v->tile_m > 16 && count_rows(a, &c.shape) <= v->tile_m / 2;
         if (!fits(a, v, device) || is_too_tall)

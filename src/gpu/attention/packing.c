@@ -4,8 +4,6 @@
 #include "core/integers.h"
 #include "kernel_sources.h"
 
-enum { CHUNK = 8 }; /* elements in 16 bytes */
-
 status check_16_bits(const step *s)
 {
     const dtype type = s->epilogue.views[ATTENTION_QUERIES].type;
@@ -37,8 +35,8 @@ static bool is_packed(const planner *p, const step *s, attention_view which, con
     for (int axis = 0; axis < ATTENTION_RANK; axis++)
         if (dims[axis] > 1 && v->strides[axis] <= 0)
             return false;
-    return moves_as_vector(p, v, dims, ATTENTION_RANK, 3, CHUNK) &&
-           (!is_output(s, which) || dims[3] % CHUNK == 0);
+    return moves_as_vector(p, v, dims, ATTENTION_RANK, 3, PACKED_WIDTH) &&
+           (!is_output(s, which) || dims[3] % PACKED_WIDTH == 0);
 }
 
 status plan_packed(planner *p, const step *s, attention_planner *plan_inner, const void *choice)
@@ -53,7 +51,7 @@ status plan_packed(planner *p, const step *s, attention_planner *plan_inner, con
         moved[i] = given[i].type && !is_packed(p, s, i, dims);
         if (!moved[i])
             continue;
-        dims[3] = round_up(dims[3], CHUNK);
+        dims[3] = round_up(dims[3], PACKED_WIDTH);
         views[i] = plan_scratch(p, given[i].type, product(dims, ATTENTION_RANK));
         view_lay_out(&views[i], dims, ATTENTION_RANK);
         if (!is_output(s, i))
@@ -66,12 +64,13 @@ status plan_packed(planner *p, const step *s, attention_planner *plan_inner, con
     return dnnl_success;
 }
 
-void include_rows(builder *b, const step *s, int head, int width)
+void include_rows(builder *b, const step *s, const job_shape *shape, int head, int width)
 {
     define(b, "HEAD", head);
     define(b, "DEPTH", padded_head(&s->attention, 16));
     define(b, "WIDTH", width);
     text_print(&b->defines, "#define ELEMENT_NAME \"%s\"\n",
                dtype_name(s->epilogue.views[ATTENTION_QUERIES].type));
+    include_recomputation(b, shape, WARP_SIZE, width / WARP_SIZE, WARP_SIZE);
     include(b, source_attention_rows_cl);
 }

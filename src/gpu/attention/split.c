@@ -15,7 +15,7 @@ int64_t part_size(const attention_step *a)
 
 int choose_parts(const planner *p, const step *s, job_shape shape, int resident)
 {
-    if (s->epilogue.views[ATTENTION_STATISTICS].type)
+    if (s->epilogue.views[ATTENTION_WORKSPACE].type)
         return 1;
     shape.parts = 1;
     const int64_t room =
@@ -31,29 +31,26 @@ int choose_parts(const planner *p, const step *s, job_shape shape, int resident)
 static status plan_join(planner *p, const step *s, const step *split, int parts)
 {
     const attention_step *a = &s->attention;
-    const view *result = &s->epilogue.views[ATTENTION_RESULT];
     const int64_t rows = a->batches * a->heads * a->queries;
     const int group_size = (int)min64(64, p->target.device->max_group_size);
-    /* Its indices reach the result, and the parts, of which the statistics lie last. */
+    const int lanes = p->target.device->ptx_architecture >= 70 ? WARP_SIZE : 1;
+    const int64_t row_items = round_up(a->value_size, lanes);
+    /* Its indices must reach the parts, of which the statistics lie last. */
     step reached = *s;
     reached.epilogue.views[ATTENTION_STATISTICS] = split->epilogue.views[ATTENTION_STATISTICS];
     builder b;
-    builder_init(&b, p, &reached);
+    const job_shape shape = {PASS_FORWARD, 1, 1};
+    begin_attention(&b, p, &reached, &shape);
+    include_recomputation(&b, &shape, lanes, 1, 1);
     define(&b, "AT_ONCE", min64(power_of_two_at_least(parts), 32));
-    text_print(&b.defines, "#define encode_result encode_%s\n", dtype_name(result->type));
-    pass_index(&b, "rows", rows);
-    pass_index(&b, "parts", parts);
-    pass_index(&b, "part_size", part_size(a));
-    pass_divisor(&b, "size", a->value_size);
-    pass_divisor(&b, "queries", a->queries);
-    pass_divisor(&b, "heads", a->heads);
+    pass_index(&b, "all_rows", rows);
+    pass_index(&b, "joined_parts", parts);
+    pass_divisor(&b, "row_items", row_items);
+    pass_divisor(&b, "head_rows", a->queries);
     pass_pointer(&b, "sums", &split->epilogue.views[ATTENTION_RESULT], 1);
-    pass_pointer(&b, "statistics", &split->epilogue.views[ATTENTION_STATISTICS], 1);
-    pass_view(&b, "result", result, ATTENTION_RANK, 1);
     include(&b, source_join_attention_cl);
-    return builder_finish(
-        &b, "join_attention",
-        (launch_shape){{ceil_div(rows * a->value_size, group_size)}, {group_size}});
+    return builder_finish(&b, "join_attention",
+                          (launch_shape){{ceil_div(rows * row_items, group_size)}, {group_size}});
 }
 
 static view scratch_for_queries(planner *p, const attention_step *a, int64_t size)

@@ -14,27 +14,6 @@ typedef float accumulator;
  * the sums alone. */
 #define HEADROOM 5
 
-FUNCTION bool in_any_lane(bool condition)
-{
-    unsigned any;
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %1, 0; vote.sync.any.pred p, p, -1;"
-                 " selp.u32 %0, 1, 0, p; }"
-                 : "=r"(any)
-                 : "r"((unsigned)condition));
-    return any;
-}
-
-FUNCTION unsigned swap_bits(unsigned x, int lanes_apart)
-{
-    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(x) : "r"(lanes_apart));
-    return x;
-}
-
-FUNCTION float swap_float(float x, int lanes_apart)
-{
-    return float_of_bits(swap_bits(bits_of_float(x), lanes_apart));
-}
-
 FUNCTION unsigned pack_pair(float low, float high)
 {
     unsigned pair;
@@ -95,9 +74,9 @@ FUNCTION void mask_scores(const arguments *args, const job *j, const row_pair *r
         const bool is_seen = (COLUMN_OF(i) >= seen.begin - own) & (COLUMN_OF(i) < seen.end - own);
         if (HAS_MASK) {
             const line_index row = find_row(args, j, rows->in_tile + 8 * HALF_OF(i));
-            const int column = own + COLUMN_OF(i);
-            scores[i] = scores[i] * args->scale[0] +
-                        mask_at(args, j, row, first.head, column_exists(args, column) ? column : 0);
+            const int position = own + COLUMN_OF(i);
+            const line_index column = {first.head, column_exists(args, position) ? position : 0};
+            scores[i] = score_of(args, j, row, column, scores[i]);
         }
         scores[i] = is_seen ? scores[i] : -INFINITY;
     }
@@ -143,6 +122,45 @@ FUNCTION void shrink_sums(float *sums, const float decay[2])
     }
 }
 
+/* The second level of long sums, measured from its own maxima. It is volatile to keep it out of the
+ * registers. */
+typedef volatile struct {
+    float sums[SUMS], largest[2], total[2];
+} flushed_sums;
+
+FUNCTION void clear_flushed(flushed_sums *flushed)
+{
+    NO_UNROLL
+    for (int i = 0; HAS_LONG_SUMS && i < SUMS; i++) {
+        flushed->sums[i] = flushed->total[i % 2] = 0;
+        flushed->largest[i % 2] = -INFINITY;
+    }
+}
+
+/* Moves the sums to the second level, or at the end of a job, brings that back. */
+FUNCTION void flush_sums(flushed_sums *flushed, row_pair *rows, float *sums, bool is_end)
+{
+    if (!HAS_LONG_SUMS)
+        return;
+    UNROLL
+    for (int h = 0; h < 2; h++) {
+        const float decay =
+            IS_FORWARD ? power_of_two((flushed->largest[h] - base_of(rows->largest[h])) * LOG2_E)
+                       : 1;
+        const float total = flushed->total[h] * decay + rows->total[h];
+        flushed->largest[h] = rows->largest[h];
+        flushed->total[h] = total;
+        rows->total[h] = is_end ? total : 0;
+        UNROLL
+        for (int i = 0; i < SUMS; i++)
+            if (HALF_OF(i) == h) {
+                const float sum = flushed->sums[i] * decay + sums[i];
+                flushed->sums[i] = sum;
+                sums[i] = is_end ? sum : 0;
+            }
+    }
+}
+
 /* Going backward, the weights are known from the statistics, which `of_columns` has if the columns
  * are the queries. */
 #define STATISTICS_OF(i) \
@@ -165,10 +183,11 @@ FUNCTION void find_slopes(const row_pair *rows, LOCAL const float2 *of_columns,
 }
 
 /* Stores the first `size` elements of one of a thread's rows. The four threads of the row first
- * trade pairs, so that each has 16 neighbouring bytes. */
-FUNCTION void store_row(GLOBAL element *to, int size, const float *sums, int h, float factor,
+ * trade pairs, so that each has 16 neighbouring bytes. False if one was not finite. */
+FUNCTION bool store_row(GLOBAL element *to, int size, const float *sums, int h, float factor,
                         bool is_zero)
 {
+    unsigned zeros = 0;
     UNROLL
     for (int first = 0; first < WIDTH; first += 32) {
         unsigned pairs[4];
@@ -176,6 +195,7 @@ FUNCTION void store_row(GLOBAL element *to, int size, const float *sums, int h, 
         for (int i = 0; i < 4; i++) {
             const float *own = sums + first / 2 + 4 * i + 2 * h;
             pairs[i] = is_zero ? 0 : pack_pair(own[0] * factor, own[1] * factor);
+            asm("fma.rn." ELEMENT_NAME "x2 %0, %1, %2, %0;" : "+r"(zeros) : "r"(pairs[i]), "r"(0));
         }
         UNROLL
         for (int i = 0; i < 4; i++) {
@@ -190,12 +210,26 @@ FUNCTION void store_row(GLOBAL element *to, int size, const float *sums, int h, 
         if (first + item_id() % 4 * 8 < size)
             *(GLOBAL uint4 *)(to + first + item_id() % 4 * 8) = chunk;
     }
+    return zeros == 0;
+}
+
+/* For a warp whose finish_rows() gave false in any thread. */
+FUNCTION void recompute_rows(const arguments *args, const job *j, int first_in_tile, int count)
+{
+#if !IS_SPLIT
+    warp_barrier();
+    NO_UNROLL
+    for (int r = first_in_tile; r < MIN(first_in_tile + count, args->rows - j->first_row); r++)
+        recompute_row(args, j, find_row(args, j, r), j->part * WIDTH + item_id() % 32);
+#endif
 }
 
 #if IS_FORWARD
-FUNCTION void finish_rows(const arguments *args, const job *j, const row_pair *rows,
+/* False if a result was not finite. */
+FUNCTION bool finish_rows(const arguments *args, const job *j, const row_pair *rows,
                           const float *sums)
 {
+    bool is_finite = true;
     UNROLL
     for (int h = 0; h < 2; h++) {
         const line_index row = find_row(args, j, rows->in_tile + 8 * h);
@@ -214,27 +248,31 @@ FUNCTION void finish_rows(const arguments *args, const job *j, const row_pair *r
                 *(GLOBAL float2 *)(to + COLUMN_OF(i)) = pair;
         }
 #else
-        store_row(ROW_OF(result_1, j, row), size, sums, h, factor, false);
+        is_finite &= store_row(ROW_OF(result_1, j, row), size, sums, h, factor, false);
 #endif
     }
+    return is_finite;
 }
 #else
 /* Each part of a job has WIDTH elements of the results. */
-FUNCTION void finish_rows(const arguments *args, const job *j, const row_pair *rows,
+FUNCTION bool finish_rows(const arguments *args, const job *j, const row_pair *rows,
                           const float *sums_0, const float *sums_1)
 {
+    bool is_finite = true;
     UNROLL
     for (int h = 0; h < 2; h++) {
         const line_index row = find_row(args, j, rows->in_tile + 8 * h);
         const bool exists = j->first_row + rows->in_tile + 8 * h < args->rows;
         const bool is_zero = ROWS_ARE_KEYS && row.position >= j->length;
         const int skipped = j->part * WIDTH;
-        store_row(ROW_OF(result_0, j, row) + skipped, exists ? args->sizes[0] - skipped : 0, sums_0,
-                  h, args->scale[0], is_zero);
+        is_finite &=
+            store_row(ROW_OF(result_0, j, row) + skipped, exists ? args->sizes[0] - skipped : 0,
+                      sums_0, h, args->scale[0], is_zero);
 #if ROWS_ARE_KEYS
-        store_row(ROW_OF(result_1, j, row) + skipped, exists ? args->sizes[1] - skipped : 0, sums_1,
-                  h, 1, is_zero);
+        is_finite &= store_row(ROW_OF(result_1, j, row) + skipped,
+                               exists ? args->sizes[1] - skipped : 0, sums_1, h, 1, is_zero);
 #endif
     }
+    return is_finite;
 }
 #endif

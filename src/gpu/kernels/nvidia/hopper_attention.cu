@@ -111,6 +111,7 @@ struct consumer {
     job j;
     row_pair rows;
     line_index first;
+    unsigned spoiled_rounds; /* a bit for each round, modulo 32, with a result that is not finite */
 
     __device__ __forceinline__ void begin_job(void)
     {
@@ -118,6 +119,19 @@ struct consumer {
         rows = begin_rows(args, &j, 16 * warp);
         first = j.first_column;
         shared->of_rows[round % ROW_STAGES].await(round / ROW_STAGES % 2);
+    }
+
+    /* This waits until all jobs are done, so that it costs their loop nothing. */
+    __device__ __forceinline__ void recompute_spoiled(void)
+    {
+        if (!in_any_lane(spoiled_rounds))
+            return;
+        NO_UNROLL
+        for (round = 0; job_in_round(round) < args->jobs; round++)
+            if (in_any_lane(spoiled_rounds >> round % 32 & 1)) {
+                j = numbered_job(args, job_in_round(round));
+                recompute_rows(args, &j, 16 * warp, 16);
+            }
     }
 
     /* Starts the products of the rows and the current columns of operand `which`. */
@@ -198,6 +212,7 @@ struct consumer {
     {
         float scores[SCORES], sums[SUMS], decay[2];
         unsigned weights[SCORES / 2];
+        flushed_sums flushed;
         ring_position before;
         if (warp / 4 == CONSUMERS - 1)
             pass_turn();
@@ -206,29 +221,36 @@ struct consumer {
         pack_scores(scores, weights);
         for (;;) {
             clear_sums(sums);
+            clear_flushed(&flushed);
             pin(sums);
             NO_UNROLL
             for (int left = j.steps - 1; left > 0; left--) {
                 take_step<true>(left == 1, &before, weights, scores, sums, decay);
                 pack_scores(scores, weights);
                 shrink_sums(sums, decay);
+                if (is_time_to_flush(left))
+                    flush_sums(&flushed, &rows, sums, false);
                 pin(sums);
             }
             if (job_in_round(++round) >= args->jobs)
                 break;
             const job done = j;
-            const row_pair done_rows = rows;
+            row_pair done_rows = rows;
             begin_job();
             take_step<true>(j.steps == 1, &before, weights, scores, sums, decay);
             pack_scores(scores, weights);
-            finish_rows(args, &done, &done_rows, sums);
+            flush_sums(&flushed, &done_rows, sums, true);
+            spoiled_rounds |= (unsigned)!finish_rows(args, &done, &done_rows, sums)
+                              << (round - 1) % 32;
             __syncwarp(); /* lets the compiler keep the loop in uniform registers */
         }
         shared->of_columns[1][before.stage].await(before.parity);
         multiply_along(weights, 1, before.stage, sums);
         wait_for_products<0>();
         pin(sums);
-        finish_rows(args, &j, &rows, sums);
+        flush_sums(&flushed, &rows, sums, true);
+        spoiled_rounds |= (unsigned)!finish_rows(args, &j, &rows, sums) << (round - 1) % 32;
+        recompute_spoiled();
     }
 #else
     __device__ __forceinline__ void take_step(bool is_last, float (&sums)[1 + ROWS_ARE_KEYS][SUMS])
@@ -268,19 +290,33 @@ struct consumer {
     {
         for (; job_in_round(round) < args->jobs; round++) {
             float sums[1 + ROWS_ARE_KEYS][SUMS] = {};
-            pin(sums[0]);
-            pin(sums[ROWS_ARE_KEYS]);
+            flushed_sums flushed[1 + ROWS_ARE_KEYS];
+            UNROLL
+            for (int i = 0; i <= ROWS_ARE_KEYS; i++) {
+                clear_flushed(&flushed[i]);
+                pin(sums[i]);
+            }
             begin_job();
             int left = j.steps;
             NO_UNROLL
-            do
+            do {
                 take_step(left == 1, sums);
-            while (--left);
+                if (is_time_to_flush(left) || (HAS_LONG_SUMS && left == 1)) {
+                    UNROLL
+                    for (int i = 0; i <= ROWS_ARE_KEYS; i++) {
+                        pin(sums[i]);
+                        flush_sums(&flushed[i], &rows, sums[i], left == 1);
+                        pin(sums[i]);
+                    }
+                }
+            } while (--left);
             pin(sums[0]);
             pin(sums[ROWS_ARE_KEYS]);
-            finish_rows(args, &j, &rows, sums[0], sums[ROWS_ARE_KEYS]);
+            spoiled_rounds |= (unsigned)!finish_rows(args, &j, &rows, sums[0], sums[ROWS_ARE_KEYS])
+                              << round % 32;
             __syncwarp();
         }
+        recompute_spoiled();
     }
 #endif
 };

@@ -225,9 +225,13 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 
     row_pair rows[BLOCKS];
     float sums[1 + ROWS_ARE_KEYS][BLOCKS][SUMS] = {{{0}}};
+    flushed_sums flushed[1 + ROWS_ARE_KEYS][BLOCKS];
     UNROLL
     for (int block = 0; block < BLOCKS; block++)
         rows[block] = begin_rows(args, &j, WARP_ROW + block * 16);
+    UNROLL
+    for (int i = 0; i < (1 + ROWS_ARE_KEYS) * BLOCKS; i++)
+        clear_flushed(&flushed[i / BLOCKS][i % BLOCKS]);
     NO_UNROLL
     for (int step = 0; step < j.steps; step++, first = next_columns(&j, first)) {
         if (STAGES == 1) {
@@ -239,16 +243,25 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         if (STAGES > 1)
             fetch_columns(args, shared, &j, step + STAGES - 1, &ahead);
         take_step(args, shared, &shared->stages[step % STAGES], &j, first, rows, sums);
+        if (is_time_to_flush(step) || (HAS_LONG_SUMS && step == j.steps - 1)) {
+            UNROLL
+            for (int i = 0; i < (1 + ROWS_ARE_KEYS) * BLOCKS; i++)
+                flush_sums(&flushed[i / BLOCKS][i % BLOCKS], &rows[i % BLOCKS],
+                           sums[i / BLOCKS][i % BLOCKS], step == j.steps - 1);
+        }
     }
+    bool is_finite = true;
 #if COLUMN_WARPS > 1
     merge_warps(shared, rows, sums[0][0]);
     if (item_id() < 32)
-        finish_rows(args, &j, rows, sums[0][0]);
+        is_finite = finish_rows(args, &j, rows, sums[0][0]);
 #elif IS_FORWARD
     UNROLL
     for (int block = 0; block < BLOCKS; block++)
-        finish_rows(args, &j, &rows[block], sums[0][block]);
+        is_finite &= finish_rows(args, &j, &rows[block], sums[0][block]);
 #else
-    finish_rows(args, &j, rows, sums[0][0], sums[ROWS_ARE_KEYS][0]);
+    is_finite = finish_rows(args, &j, rows, sums[0][0], sums[ROWS_ARE_KEYS][0]);
 #endif
+    if (in_any_lane(!is_finite))
+        recompute_rows(args, &j, WARP_ROW, 16 * BLOCKS);
 }

@@ -17,6 +17,7 @@ typedef column_0_type element;
 #define decode_element decode_column_0
 #define LOG2_E 1.44269504f
 #define LOWEST_FLOAT (-3.40282347e38f)
+#define NOT_A_NUMBER float_of_bits(0x7fc00000)
 
 #define OFFSET(name, batch, head, position)                             \
     ((batch)*args->name##_strides[0] + (head)*args->name##_strides[1] + \
@@ -84,6 +85,16 @@ FUNCTION void find_columns(const arguments *args, job *j)
                                          : quotient(j->head, args->sharers);
 }
 
+FUNCTION int sequence_length(const arguments *args, index_t batch)
+{
+#if HAS_LENGTHS
+    const int given = args->lengths[batch * args->lengths_strides[0]];
+    return given < 0 ? 0 : MIN(given, (int)args->keys);
+#else
+    return args->keys;
+#endif
+}
+
 /* Heads go in sections whose columns fit in the cache. Within one, the jobs that see most under a
  * causal mask come first. */
 FUNCTION job numbered_job(const arguments *args, index_t number)
@@ -97,11 +108,7 @@ FUNCTION job numbered_job(const arguments *args, index_t number)
     j.first_row = (ROWS_ARE_KEYS ? rank : args->row_tiles - 1 - rank) * TILE_M;
     j.batch = first_head + (index_t)(in_section % heads);
     j.head = take_digit(&j.batch, args->heads);
-    j.length = args->keys;
-#if HAS_LENGTHS
-    const int given = args->lengths[j.batch * args->lengths_strides[0]];
-    j.length = given < 0 ? 0 : MIN(given, j.length);
-#endif
+    j.length = sequence_length(args, j.batch);
     find_columns(args, &j);
     return j;
 }
@@ -133,24 +140,65 @@ FUNCTION float mask_at(const arguments *args, const job *j, line_index row, int 
 #endif
 }
 
+/* The scaled and masked score of a pair that no limit hides. Going backward, it is shifted as the
+ * query's logsumexp is. */
+FUNCTION float score_of(const arguments *args, const job *j, line_index row, line_index column,
+                        float product)
+{
+    if (!HAS_MASK)
+        return product * args->scale[0];
+    const float mask = mask_at(args, j, row, column.head, column.position);
+    float score = fabs(product * args->scale[0]) <= LARGEST_MASKED_PRODUCT
+                      ? fma(product, args->scale[0], mask)
+                      : NOT_A_NUMBER;
+#if !IS_FORWARD
+    score -= ROW_OF(workspace, j, ROWS_ARE_KEYS ? column : row)[AT_SHIFT];
+#endif
+    return mask == -INFINITY ? -INFINITY : score;
+}
+
+/* A float that takes too many terms loses them, and tensor cores truncate as they add. So with
+ * HAS_LONG_SUMS, a job's sums move to a second level every so often. */
+FUNCTION bool is_time_to_flush(int step)
+{
+    return HAS_LONG_SUMS && (step + 1) % (FLUSHED_TERMS / TILE_N) == 0;
+}
+
 /* What a row's scores are measured from. */
 FUNCTION float base_of(float largest)
 {
     return largest == -INFINITY ? 0 : largest;
 }
 
-/* Stores a row's statistics, and returns the factor that completes its result. */
+/* What completes a row's result. It is NaN for a row that must be recomputed. */
+FUNCTION float normalizer_of(const arguments *args, const job *j, line_index row, float largest,
+                             float total)
+{
+    if (total != 0)
+        return f32_suffices(largest, HAS_MASK, HAS_WORKSPACE) ? RECIPROCAL(total) : NOT_A_NUMBER;
+    /* Unless the row sees nothing, all its scores have overflowed. */
+    const span seen = visible_columns(args, j, row.position);
+    return HAS_MASK || seen.begin >= seen.end ? 0 : NOT_A_NUMBER;
+}
+
+/* Stores what a later kernel needs of a row, and returns the factor for its result. */
 FUNCTION float finish_softmax(const arguments *args, const job *j, line_index row, float largest,
                               float total, bool stores)
 {
-#if IS_FORWARD && HAS_STATISTICS
+#if IS_SPLIT
     GLOBAL float *statistics = ROW_OF(statistics, j, row);
-    if (stores && IS_SPLIT) {
+    if (stores) {
         statistics[2 * j->part] = fmax(largest, LOWEST_FLOAT);
         statistics[2 * j->part + 1] = total;
-    } else if (stores) {
-        statistics[0] = total == 0 ? INFINITY : largest + log(total);
+    }
+#elif IS_FORWARD && HAS_WORKSPACE
+    GLOBAL float *saved = ROW_OF(workspace, j, row);
+    if (stores) {
+        const float shift = total != 0 && absorbs_products(largest) ? largest : 0;
+        saved[AT_LOGSUMEXP] = total == 0 ? INFINITY : largest - shift + log(total);
+        saved[AT_SHIFT] = shift;
+        saved[AT_WIDE_MAX] = saved[AT_WIDE_MAX + 1] = 0;
     }
 #endif
-    return IS_SPLIT ? 1 : total == 0 ? 0 : RECIPROCAL(total);
+    return IS_SPLIT ? 1 : normalizer_of(args, j, row, largest, total);
 }

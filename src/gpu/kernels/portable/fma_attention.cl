@@ -103,12 +103,20 @@ FUNCTION void find_scores(const arguments *args, LOCAL shared_memory *shared, co
         const line_index row = find_row(args, j, OWN_ROW(r));
         const span seen = visible_columns(args, j, row.position);
         EACH (c, COLUMNS) {
-            const int column = first.position + OWN_COLUMN(c);
-            scores[r][c] =
-                column >= seen.begin && column < seen.end
-                    ? scores[r][c] * args->scale[0] + mask_at(args, j, row, first.head, column)
-                    : -INFINITY;
+            const line_index column = {first.head, first.position + OWN_COLUMN(c)};
+            scores[r][c] = column.position >= seen.begin && column.position < seen.end
+                               ? score_of(args, j, row, column, scores[r][c])
+                               : -INFINITY;
         }
+    }
+}
+
+/* Moves the sums to their second level, or at the end of a job, brings that back. */
+FUNCTION void flush_sums(float *flushed, float *sums, int count, float decay, bool is_end)
+{
+    EACH (i, count) {
+        flushed[i] = flushed[i] * decay + sums[i];
+        sums[i] = is_end ? flushed[i] : 0;
     }
 }
 
@@ -116,9 +124,22 @@ FUNCTION void find_scores(const arguments *args, LOCAL shared_memory *shared, co
 #define STORE_ROW(name, which, value)                                                            \
     EACH (e, ELEMENTS) {                                                                         \
         const index_t at = (j.part * args->part_size + OWN_COLUMN(e)) * args->name##_strides[3]; \
-        if (j.first_row + OWN_ROW(r) < args->rows && OWN_COLUMN(e) < args->sizes[which])         \
-            ROW_OF(name, &j, row)[at] = encode_result(value);                                    \
+        const float stored = (value);                                                            \
+        if (j.first_row + OWN_ROW(r) < args->rows && OWN_COLUMN(e) < args->sizes[which]) {       \
+            ROW_OF(name, &j, row)[at] = encode_result(stored);                                   \
+            is_finite &= fabs(stored) < INFINITY;                                                \
+        }                                                                                        \
     }
+
+/* Each item sees to the elements that it stored, so this needs no barrier. */
+FUNCTION void recompute_rows(const arguments *args, const job *j)
+{
+#if !IS_SPLIT
+    NO_UNROLL
+    for (int r = 0; r < ROWS && j->first_row + OWN_ROW(r) < args->rows; r++)
+        recompute_row(args, j, find_row(args, j, OWN_ROW(r)), OWN_COLUMN(0));
+#endif
+}
 
 #if IS_FORWARD
 /* Gives each item the maximum or the sum of its rows' values. */
@@ -141,8 +162,9 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     wait_for_previous_kernel();
     const job j = numbered_job(args, group_id());
     float sums[ROWS][ELEMENTS] = {{0}}, totals[ROWS] = {0}, largest[ROWS];
+    float flushed[ROWS][ELEMENTS] = {{0}}, flushed_totals[ROWS] = {0}, flushed_largest[ROWS];
     EACH (r, ROWS)
-        largest[r] = -INFINITY;
+        largest[r] = flushed_largest[r] = -INFINITY;
     line_index first = j.first_column;
     int steps = j.steps;
     do {
@@ -162,9 +184,17 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
                 totals[r] += scores[r][c] = exp(scores[r][c] - base);
         }
         multiply_along(args, shared, &j, 1, first, scores, sums);
+        if (is_time_to_flush(steps) || (HAS_LONG_SUMS && steps == 1))
+            EACH (r, ROWS) {
+                const float decay = exp(flushed_largest[r] - base_of(largest[r]));
+                flushed_largest[r] = largest[r];
+                flush_sums(flushed[r], sums[r], ELEMENTS, decay, steps == 1);
+                flush_sums(&flushed_totals[r], &totals[r], 1, decay, steps == 1);
+            }
         first = next_columns(&j, first);
     } while (--steps);
     fold_rows(shared, totals, true);
+    bool is_finite = true;
     EACH (r, ROWS) {
         const line_index row = find_row(args, &j, OWN_ROW(r));
         const float factor =
@@ -172,6 +202,8 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
                            OWN_COLUMN(0) == 0 && j.first_row + OWN_ROW(r) < args->rows);
         STORE_ROW(result_1, 1, sums[r][e] * factor);
     }
+    if (!is_finite)
+        recompute_rows(args, &j);
 }
 #else
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
@@ -179,6 +211,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     wait_for_previous_kernel();
     const job j = numbered_job(args, group_id());
     float sums[1 + ROWS_ARE_KEYS][ROWS][ELEMENTS] = {{{0}}};
+    float flushed[1 + ROWS_ARE_KEYS][ROWS][ELEMENTS] = {{{0}}};
     line_index first = j.first_column;
     int steps = j.steps;
     do {
@@ -198,8 +231,13 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 #if ROWS_ARE_KEYS
         multiply_along(args, shared, &j, 1, first, weights, sums[1]);
 #endif
+        if (is_time_to_flush(steps) || (HAS_LONG_SUMS && steps == 1))
+            EACH (i, (1 + ROWS_ARE_KEYS) * ROWS)
+                flush_sums(flushed[i / ROWS][i % ROWS], sums[i / ROWS][i % ROWS], ELEMENTS, 1,
+                           steps == 1);
         first = next_columns(&j, first);
     } while (--steps);
+    bool is_finite = true;
     EACH (r, ROWS) {
         const line_index row = find_row(args, &j, OWN_ROW(r));
         const bool exists = !ROWS_ARE_KEYS || row.position < j.length;
@@ -208,5 +246,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         STORE_ROW(result_1, 1, exists ? sums[1][r][e] : 0);
 #endif
     }
+    if (!is_finite)
+        recompute_rows(args, &j);
 }
 #endif
