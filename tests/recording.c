@@ -1,4 +1,5 @@
 /* Recording a run of executions, and replaying it. */
+#include "anydnn/anydnn_kernel.h"
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
@@ -80,32 +81,94 @@ static void recording_keeps_the_buffers_it_saw(void **state)
     dnnl_memory_destroy(y);
 }
 
-/* A softmax over 16 equal values, which goes through scratch memory since its layout is blocked. */
-typedef struct {
-    dnnl_primitive_t primitive;
-    dnnl_memory_t x;
-} blocked_softmax;
-
-static blocked_softmax new_softmax(const device *d, int64_t images)
+/* New buffers would take the place of any that had been freed. */
+static void assert_replay_spares_new_memory(const device *d, dnnl_stream_t stream,
+                                            anydnn_recording_t recording)
 {
-    dnnl_memory_desc_t desc;
-    dnnl_primitive_desc_t pd;
-    int64_t scratch;
-    blocked_softmax made;
-    void *mapped;
-    assert_ok(dnnl_memory_desc_create_with_tag(&desc, 3, (dnnl_dims_t){images, 16, 8}, dnnl_f32,
-                                               dnnl_aBc8b));
-    assert_ok(dnnl_softmax_forward_primitive_desc_create(
-        &pd, d->engine, dnnl_forward_inference, dnnl_softmax_accurate, desc, desc, 1, NULL));
-    assert_ok(dnnl_primitive_desc_query(pd, dnnl_query_memory_consumption_s64, 0, &scratch));
-    assert_true(scratch >= images * 16 * 8);
-    made.primitive = primitive_from(pd);
-    assert_ok(dnnl_memory_create(&made.x, desc, d->engine, ALLOCATE));
-    assert_ok(dnnl_memory_map_data(made.x, &mapped));
-    memset(mapped, 0, dnnl_memory_desc_get_size(desc));
-    assert_ok(dnnl_memory_unmap_data(made.x, mapped));
-    dnnl_memory_desc_destroy(desc);
-    return made;
+    dnnl_memory_t later[16];
+    for (int i = 0; i < 16; i++)
+        later[i] = new_vector(d->engine, -100);
+    replay(stream, recording, 1);
+    for (int i = 0; i < 16; i++) {
+        assert_vector(later[i], -100);
+        dnnl_memory_destroy(later[i]);
+    }
+}
+
+static void recording_keeps_the_librarys_buffers_alive(void **state)
+{
+    const device *d = *state;
+    dnnl_stream_t stream = new_stream(d);
+    dnnl_memory_t x = new_vector(d->engine, 3), y = new_vector(d->engine, 0);
+    dnnl_memory_t middle = new_vector(d->engine, 0);
+    dnnl_primitive_t add = new_adder(d->engine, 1);
+    anydnn_recording_t recording;
+    assert_ok(anydnn_stream_begin_recording(stream));
+    assert_ok(apply(add, stream, x, middle));
+    dnnl_memory_destroy(x);
+    assert_ok(apply(add, stream, middle, y));
+    assert_ok(anydnn_stream_end_recording(stream, &recording));
+    dnnl_memory_destroy(middle);
+    assert_replay_spares_new_memory(d, stream, recording);
+    assert_vector(y, 5);
+
+    dnnl_memory_destroy(y);
+    dnnl_primitive_destroy(add);
+    dnnl_stream_destroy(stream);
+    anydnn_recording_destroy(recording);
+}
+
+static void recording_keeps_a_buffer_that_it_saw_through_a_view(void **state)
+{
+    const device *d = *state;
+    dnnl_stream_t stream = new_stream(d);
+    dnnl_memory_t owner = new_vector(d->engine, 0), y = new_vector(d->engine, 0);
+    void *handle;
+    assert_ok(dnnl_memory_get_data_handle(owner, &handle));
+    dnnl_memory_t view = vector_memory(d->engine, VECTOR_LENGTH, handle);
+    dnnl_primitive_t add = new_adder(d->engine, 1);
+    anydnn_recording_t recording;
+    assert_ok(anydnn_stream_begin_recording(stream));
+    assert_ok(apply(add, stream, view, y));
+    assert_ok(anydnn_stream_end_recording(stream, &recording));
+    dnnl_memory_destroy(view);
+    dnnl_memory_destroy(owner);
+    assert_replay_spares_new_memory(d, stream, recording);
+    assert_vector(y, 1);
+
+    anydnn_recording_destroy(recording);
+    dnnl_memory_destroy(y);
+    dnnl_primitive_destroy(add);
+    dnnl_stream_destroy(stream);
+}
+
+static void recording_keeps_the_buffers_of_a_users_kernel(void **state)
+{
+    const device *d = *state;
+    if (d->engine == d->host)
+        skip();
+    dnnl_stream_t stream = new_stream(d);
+    dnnl_memory_t x = new_vector(d->engine, 3), y = new_vector(d->engine, 0);
+    anydnn_source_t source;
+    anydnn_kernel_t kernel;
+    anydnn_recording_t recording;
+    assert_ok(anydnn_source_create(&source, anydnn_language_portable,
+                                   "ENTRY copy(GLOBAL float *x, GLOBAL float *y)"
+                                   "{ if (item_id() < 8) y[item_id()] = x[item_id()]; }"));
+    assert_ok(anydnn_kernel_create(&kernel, d->engine, source, "copy"));
+    assert_ok(anydnn_stream_begin_recording(stream));
+    assert_ok(anydnn_kernel_launch(kernel, stream, (int64_t[]){1, 1, 1}, NULL, 2,
+                                   (anydnn_kernel_arg_t[]){{x}, {y}}));
+    assert_ok(anydnn_stream_end_recording(stream, &recording));
+    dnnl_memory_destroy(x);
+    assert_replay_spares_new_memory(d, stream, recording);
+    assert_vector(y, 3);
+
+    anydnn_recording_destroy(recording);
+    anydnn_kernel_destroy(kernel);
+    anydnn_source_destroy(source);
+    dnnl_memory_destroy(y);
+    dnnl_stream_destroy(stream);
 }
 
 static void recording_survives_growing_scratch_memory(void **state)
@@ -182,6 +245,9 @@ static int test_device(device *tested, const device *cpu, const void *context)
     struct CMUnitTest tests[] = {
         cmocka_unit_test(executions_run_only_on_replay),
         cmocka_unit_test(recording_keeps_the_buffers_it_saw),
+        cmocka_unit_test(recording_keeps_the_librarys_buffers_alive),
+        cmocka_unit_test(recording_keeps_a_buffer_that_it_saw_through_a_view),
+        cmocka_unit_test(recording_keeps_the_buffers_of_a_users_kernel),
         cmocka_unit_test(recording_survives_growing_scratch_memory),
         cmocka_unit_test(misuse_is_refused),
         cmocka_unit_test(reorder_between_engines_is_not_recorded),

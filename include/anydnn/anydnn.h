@@ -74,8 +74,9 @@ typedef struct anydnn_recording *anydnn_recording_t;
 /// stream and reorders between engines are refused until the recording ends.
 DNNL_API dnnl_status_t anydnn_stream_begin_recording(dnnl_stream_t stream);
 
-/// Ends the recording on @p stream and returns it. The recording keeps its primitives alive. It
-/// uses the buffers that the memory objects had when it was made, and those must outlive it.
+/// Ends the recording on @p stream and returns it. The recording uses the buffers that the memory
+/// objects had when it was made. It keeps alive its primitives, the buffers that the library
+/// allocated, and OpenCL's buffers. Memory at an address of the caller's own must outlive it.
 DNNL_API dnnl_status_t anydnn_stream_end_recording(dnnl_stream_t stream,
                                                    anydnn_recording_t *recording);
 

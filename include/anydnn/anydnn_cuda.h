@@ -31,7 +31,7 @@ DNNL_API dnnl_status_t anydnn_cuda_engine_get_context(dnnl_engine_t engine,
 
 /// Makes a stream that executes on the caller's @p cuda_stream, which must outlive it. NULL is
 /// CUDA's default stream. Primitives may be executed while @p cuda_stream is being captured; the
-/// captured graph is valid for as long as the stream and the primitives live.
+/// captured graph is valid for as long as the stream, the primitives and the buffers live.
 DNNL_API dnnl_status_t anydnn_cuda_stream_create(dnnl_stream_t *stream, dnnl_engine_t engine,
                                                  struct CUstream_st *cuda_stream);
 

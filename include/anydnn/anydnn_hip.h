@@ -35,7 +35,7 @@ DNNL_API dnnl_status_t anydnn_hip_engine_get_context(dnnl_engine_t engine,
 
 /// Makes a stream that executes on the caller's @p hip_stream, which must outlive it. NULL is the
 /// device's default stream. Primitives may be executed while @p hip_stream is being captured; the
-/// captured graph is valid for as long as the stream and the primitives live.
+/// captured graph is valid for as long as the stream, the primitives and the buffers live.
 DNNL_API dnnl_status_t anydnn_hip_stream_create(dnnl_stream_t *stream, dnnl_engine_t engine,
                                                 struct ihipStream_t *hip_stream);
 

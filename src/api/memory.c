@@ -1,6 +1,7 @@
 #include "runtime/memory.h"
 
 #include "oneapi/dnnl/dnnl.h"
+#include "runtime/mapping.h"
 
 dnnl_status_t dnnl_memory_create_v2(dnnl_memory_t *memory, const_dnnl_memory_desc_t memory_desc,
                                     dnnl_engine_t engine, int nhandles, void **handles)
@@ -63,12 +64,20 @@ dnnl_status_t dnnl_memory_get_engine(const_dnnl_memory_t memory, dnnl_engine_t *
     return dnnl_success;
 }
 
+/* A host scalar has no buffer, but its value can be mapped. */
+static status mappable_part(const_dnnl_memory_t memory, int index, dnnl_memory_t *part)
+{
+    *part = (dnnl_memory_t)memory;
+    return memory->engine ? memory_buffer(memory, index, part)
+                          : tensor_check_buffer(&memory->tensor, index);
+}
+
 dnnl_status_t dnnl_memory_map_data_v2(const_dnnl_memory_t memory, void **mapped_ptr, int index)
 {
     REQUIRE(memory);
     REQUIRE(mapped_ptr);
     dnnl_memory_t part;
-    TRY(memory_buffer(memory, index, &part));
+    TRY(mappable_part(memory, index, &part));
     return memory_map(part, mapped_ptr);
 }
 
@@ -81,7 +90,7 @@ dnnl_status_t dnnl_memory_unmap_data_v2(const_dnnl_memory_t memory, void *mapped
 {
     REQUIRE(memory);
     dnnl_memory_t part;
-    TRY(memory_buffer(memory, index, &part));
+    TRY(mappable_part(memory, index, &part));
     return memory_unmap(part, mapped_ptr);
 }
 

@@ -6,5 +6,5 @@
 
 /* Spreads an argument's bytes over scratch memory, layout and all, and points it there. */
 status unpack_nibbles(planner *p, argument *a);
-/* Writes back every byte from the first element to the last. */
+/* Writes back each byte that holds an element or padding, and no other. */
 status pack_nibbles(planner *p, const argument *packed, const argument *unpacked);

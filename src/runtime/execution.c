@@ -1,7 +1,9 @@
-/* All checks come before the first write. Nothing here allocates, except for new shapes. */
+/* All checks come before the first write. Nothing here allocates, except for new shapes and
+ * recordings. */
 #include "runtime/execution.h"
 
 #include "ops/checks.h"
+#include "runtime/recording.h"
 #include "runtime/run_time_dims.h"
 #include "runtime/transfer.h"
 #include "runtime/verbose.h"
@@ -81,11 +83,11 @@ status find_argument(const primitive_desc *pd, int index, const dnnl_exec_arg_t 
     return dnnl_success;
 }
 
-static status run_plan(const work *self, const queue *q, buffer scratch)
+static status run_plan(const work *self, const queue *q, buffer arena)
 {
     buffer *buffers = self->data;
     if (self->scratch_size)
-        buffers[SCRATCH_SLOT] = scratch;
+        buffers[SCRATCH_SLOT] = arena;
     return plan_run(self->code, q, buffers);
 }
 
@@ -117,10 +119,12 @@ static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t
     if (r->scratchpad.rank) {
         TRY(find_given(DNNL_ARG_SCRATCHPAD, args, count, &m));
         TRY(check_buffer(pd, DNNL_ARG_SCRATCHPAD, r->scratch_size, m));
+        TRY(recording_keep_buffer(s, m));
     }
     buffers[SCRATCH_SLOT] = m ? m->buffer : (buffer){0};
     for (int i = 0; i < r->op->argument_count; i++) {
         TRY(find_argument(pd, i, args, count, &m));
+        TRY(recording_keep_buffer(s, m));
         buffers[1 + i] = m ? m->buffer : (buffer){0};
     }
     return run_recipe(r, s, buffers);
@@ -144,7 +148,11 @@ static status execute_open(const primitive_desc *pd, stream *s, const dnnl_exec_
     const operation_type *type = pd->recipe->op->type;
     TRY(verbose_failure("exec", type,
                         recipe_for_memory(pd->recipe, args, count, &closed.desc.recipe)));
-    const status result = primitive_execute(&closed, s, args, count);
+    /* The caller's own graph must outlast the cache. */
+    const bool is_captured = !s->recording && !stream_is_running(s);
+    status result = is_captured ? recipe_keep(pd->recipe, closed.desc.recipe) : dnnl_success;
+    if (result == dnnl_success)
+        result = primitive_execute(&closed, s, args, count);
     release(closed.desc.recipe);
     return result;
 }

@@ -1,16 +1,9 @@
 #include "runtime/memory.h"
 
-#include "core/brief_lock.h"
 #include "core/integers.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* A copy on the host of a device's buffer. */
-struct mapping {
-    mapping *next;
-    _Alignas(64) char bytes[];
-};
 
 static void let_go(memory *m)
 {
@@ -41,13 +34,11 @@ status memory_set_handle(memory *m, void *handle)
 
 static status allocate(memory *m)
 {
-    context *c = m->engine->context;
     if (m->size == 0)
         return dnnl_success;
-    m->allocation.is_address = m->buffer.is_address;
-    TRY(c->driver->allocate(c, m->size, &m->allocation));
-    m->buffer = m->allocation;
-    return dnnl_success;
+    TRY(allocation_create(&m->allocation, m->engine->context, m->size, m->buffer.is_address));
+    m->buffer = m->allocation->buffer;
+    return allocation_list(m->allocation);
 }
 
 static status create_one(memory **out, const tensor *t, engine *e, void *handle, bool is_address)
@@ -142,68 +133,15 @@ void memory_destroy(memory *m)
     }
     for (int i = 0; i < m->tensor.sparse.lists && m->lists[i]; i++)
         memory_destroy(m->lists[i]);
-    context *c = m->engine->context;
     while (m->mappings) {
         mapping *left = m->mappings;
         m->mappings = left->next;
         free(left);
     }
     let_go(m);
-    if (m->allocation.handle)
-        c->driver->free(c, m->allocation);
+    if (m->allocation)
+        allocation_unlist(m->allocation);
+    release(m->allocation);
     release(m->engine);
     free(m);
-}
-
-status memory_map(memory *m, void **mapped)
-{
-    if (m->engine->kind == dnnl_cpu || !m->buffer.handle || m->size == 0) {
-        *mapped = m->size ? m->buffer.handle : NULL;
-        return dnnl_success;
-    }
-    mapping *copy = aligned_alloc(sizeof *copy, round_up(sizeof *copy + m->size, sizeof *copy));
-    if (!copy)
-        return out_of_memory();
-    const queue *q = &m->engine->service;
-    const status result =
-        q->context->driver->download(q, copy->bytes, m->buffer, 0, tensor_reach(&m->tensor));
-    if (result != dnnl_success) {
-        free(copy);
-        return result;
-    }
-    brief_lock();
-    copy->next = m->mappings;
-    m->mappings = copy;
-    brief_unlock();
-    *mapped = copy->bytes;
-    return dnnl_success;
-}
-
-static mapping *take_mapping(memory *m, const void *mapped)
-{
-    brief_lock();
-    mapping **link = &m->mappings;
-    while (*link && (*link)->bytes != mapped)
-        link = &(*link)->next;
-    mapping *found = *link;
-    if (found)
-        *link = found->next;
-    brief_unlock();
-    return found;
-}
-
-status memory_unmap(memory *m, void *mapped)
-{
-    if (m->engine->kind == dnnl_cpu || !mapped)
-        return dnnl_success;
-    mapping *copy = take_mapping(m, mapped);
-    if (!copy)
-        return invalid("%p is no mapping of this memory object", mapped);
-    const queue *q = &m->engine->service;
-    const status result =
-        m->buffer.handle
-            ? q->context->driver->upload(q, m->buffer, 0, mapped, tensor_reach(&m->tensor))
-            : invalid("the memory object lost its buffer while it was mapped");
-    free(copy);
-    return result;
 }

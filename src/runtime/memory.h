@@ -2,17 +2,24 @@
 #pragma once
 
 #include "core/tensor.h"
+#include "runtime/allocation.h"
 #include "runtime/engine.h"
 
-typedef struct mapping mapping;
+/* A copy on the host of a device's buffer. */
+typedef struct mapping {
+    struct mapping *next;
+    size_t size;             /* of what the buffer has */
+    const uint8_t *original; /* the bytes as they were mapped, if the tensor has gaps */
+    _Alignas(64) uint8_t bytes[];
+} mapping;
 
 typedef struct dnnl_memory {
     engine *engine; /* null for a host scalar, whose bits take the place of its handle */
     tensor tensor;
-    size_t size;       /* the bytes that its buffer has at least */
-    buffer buffer;     /* the handle may be null */
-    bool holds_buffer; /* it has a reference to a caller's buffer */
-    buffer allocation; /* kept to the end, since a caller may set its handle again */
+    size_t size;            /* the bytes that its buffer has at least */
+    buffer buffer;          /* the handle may be null */
+    bool holds_buffer;      /* it has a reference to a caller's buffer */
+    allocation *allocation; /* kept to the end, since a caller may set its handle again */
     mapping *mappings;
     struct dnnl_memory *lists[MAX_BUFFERS - 1]; /* of a sparse tensor's indices */
 } memory;
@@ -29,6 +36,3 @@ status memory_write_host_scalar(memory *m, const void *value);
 status memory_buffer(const memory *m, int index, memory **out);
 void memory_destroy(memory *m);
 status memory_set_handle(memory *m, void *handle);
-
-status memory_map(memory *m, void **mapped);
-status memory_unmap(memory *m, void *mapped);

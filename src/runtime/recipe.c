@@ -6,6 +6,7 @@
 #include "cpu/implementations.h"
 #include "driver/fork.h"
 #include "gpu/implementations.h"
+#include "runtime/scratch.h"
 #include "runtime/transfer.h"
 #include "runtime/verbose.h"
 
@@ -14,7 +15,12 @@
 
 enum { DEFAULT_CAPACITY = 1024 };
 
-static cache kept = {.capacity = DEFAULT_CAPACITY};
+typedef struct kept_recipe {
+    struct kept_recipe *next;
+    recipe *recipe;
+} kept_recipe;
+
+static cache cached = {.capacity = DEFAULT_CAPACITY};
 
 static void read_capacity(void)
 {
@@ -22,14 +28,14 @@ static void read_capacity(void)
     char *end = NULL;
     const long capacity = value ? strtol(value, &end, 10) : -1;
     if (end != value && capacity >= 0 && capacity <= INT32_MAX)
-        cache_set_capacity(&kept, (int)capacity);
+        cache_set_capacity(&cached, (int)capacity);
 }
 
 static cache *recipes(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_capacity);
-    return &kept;
+    return &cached;
 }
 
 static void clear_variant(variant *v)
@@ -42,6 +48,14 @@ static void clear_variant(variant *v)
 static void destroy_recipe(void *self)
 {
     recipe *r = self;
+    if (r->scratch_size || r->unaligned.plan.scratch_size)
+        scratch_forget(r);
+    while (r->kept) {
+        kept_recipe *kept = r->kept;
+        r->kept = kept->next;
+        release(kept->recipe);
+        free(kept);
+    }
     clear_variant(&r->aligned);
     clear_variant(&r->unaligned);
     operation_free(&r->own);
@@ -159,6 +173,20 @@ status recipe_next(recipe *current, recipe **out)
     return finish(fresh, out);
 }
 
+status recipe_keep(recipe *r, recipe *other)
+{
+    brief_lock();
+    kept_recipe *kept = r->kept;
+    while (kept && kept->recipe != other)
+        kept = kept->next;
+    if (!kept && (kept = malloc(sizeof *kept))) {
+        *kept = (kept_recipe){r->kept, retain(other)};
+        r->kept = kept;
+    }
+    brief_unlock();
+    return kept ? dnnl_success : out_of_memory();
+}
+
 static status compile(recipe *r, variant *v)
 {
     /* Fewer ways serve unaligned buffers, so there the choice may not exist. */
@@ -197,6 +225,9 @@ int recipe_cache_capacity(void)
 void recipe_cache_set_capacity(int capacity)
 {
     cache_set_capacity(recipes(), capacity);
+    /* A descriptor keeps its recipe, but needs no scratch memory. */
+    if (capacity == 0)
+        scratch_trim();
 }
 
 static bool is_on(const void *r, const void *c)

@@ -31,6 +31,7 @@ typedef struct recipe {
     pthread_mutex_t lock; /* held while a GPU's variant compiles */
     variant aligned, unaligned;
 
+    struct kept_recipe *kept; /* under the brief lock */
     struct recipe *first; /* the recipe of choice 0, which owns the operation; null for itself */
     operation own;
     size_t reaches[]; /* of each argument, in bytes */
@@ -41,6 +42,9 @@ status recipe_find(context *c, const request *r, const attributes *attr, bool is
                    recipe **out);
 /* Fails with dnnl_unimplemented past the last choice. */
 status recipe_next(recipe *current, recipe **out);
+
+/* `other` then lives at least as long as `r`. */
+status recipe_keep(recipe *r, recipe *other);
 
 /* Plans and compiles, unless that is done. */
 status recipe_ready(recipe *r, bool buffers_aligned, const plan **out);

@@ -10,9 +10,15 @@ typedef struct kept_work {
     max_align_t data[];
 } kept_work;
 
+typedef struct kept_buffer {
+    struct kept_buffer *next;
+    allocation *allocation;
+} kept_buffer;
+
 struct anydnn_recording {
     stream *stream; /* held, for its scratch memory */
     kept_work *first, **last;
+    kept_buffer *buffers;
     void *graph;
 };
 
@@ -58,6 +64,32 @@ status recording_add(stream *s, const work *w)
     *r->last = kept;
     r->last = &kept->next;
     return driver_of(s)->begin_capture ? stream_run(s, w) : dnnl_success;
+}
+
+static status keep_buffer(recording *r, const memory *m)
+{
+    allocation *held;
+    TRY(allocation_holding(&held, m->engine->context, m->buffer));
+    if (!held)
+        return dnnl_success;
+    kept_buffer *kept = malloc(sizeof *kept);
+    if (!kept) {
+        release(held);
+        return out_of_memory();
+    }
+    *kept = (kept_buffer){r->buffers, held};
+    r->buffers = kept;
+    return dnnl_success;
+}
+
+status recording_keep_buffer(stream *s, const memory *m)
+{
+    if (!s->recording || !m || !m->engine || !m->buffer.handle)
+        return dnnl_success;
+    pthread_mutex_lock(&s->lock);
+    const status result = s->recording ? keep_buffer(s->recording, m) : dnnl_success;
+    pthread_mutex_unlock(&s->lock);
+    return result;
 }
 
 status recording_end(stream *s, recording **out)
@@ -108,6 +140,13 @@ void recording_destroy(recording *r)
         release(kept->work.owner);
         free(kept);
     }
+    while (r->buffers) {
+        kept_buffer *kept = r->buffers;
+        r->buffers = kept->next;
+        release(kept->allocation);
+        free(kept);
+    }
+    scratch_forget(r);
     release(r->stream);
     free(r);
 }

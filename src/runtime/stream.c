@@ -5,27 +5,10 @@
 
 #include <stdlib.h>
 
-/* Work on one stream runs in order, so all of it can use the same scratch memory. */
-struct arena {
-    arena *older;
-    buffer buffer;
-    size_t size;
-    bool is_in_graph;
-};
-
-static void drop_arena(stream *s)
-{
-    arena *a = s->arenas;
-    s->arenas = a->older;
-    s->queue.context->driver->free(s->queue.context, a->buffer);
-    free(a);
-}
-
 static void destroy_stream(void *self)
 {
     stream *s = self;
-    while (s->arenas)
-        drop_arena(s);
+    scratch_free(&s->scratch);
     if (s->owns_queue)
         s->queue.context->driver->destroy_queue(&s->queue);
     pthread_mutex_destroy(&s->lock);
@@ -41,7 +24,12 @@ status stream_from_queue(stream **out, engine *e, queue q, bool owns_queue)
             q.context->driver->destroy_queue(&q);
         return out_of_memory();
     }
-    *s = (stream){.engine = retain(e), q, owns_queue, q.needs_barriers, PTHREAD_MUTEX_INITIALIZER};
+    *s = (stream){.engine = retain(e),
+                  q,
+                  owns_queue,
+                  q.needs_barriers,
+                  PTHREAD_MUTEX_INITIALIZER,
+                  {q.context}};
     shared_init(&s->counted, destroy_stream);
     *out = s;
     return dnnl_success;
@@ -89,35 +77,17 @@ status stream_wait(stream *s)
     return s->queue.context->driver->wait(&s->queue);
 }
 
-static status grow_arena(stream *s, size_t size, bool in_graph)
-{
-    context *c = s->queue.context;
-    /* Freeing would wait for the device in the middle of a capture. */
-    if (s->arenas && !s->arenas->is_in_graph && !in_graph)
-        drop_arena(s);
-    else if (s->arenas && size < s->arenas->size + s->arenas->size / 2)
-        size = s->arenas->size + s->arenas->size / 2;
-    buffer b = {0};
-    TRY(error_about("scratch memory", c->driver->allocate(c, size, &b)));
-    arena *a = malloc(sizeof *a);
-    if (!a) {
-        c->driver->free(c, b);
-        return out_of_memory();
-    }
-    *a = (arena){s->arenas, b, size};
-    s->arenas = a;
-    return dnnl_success;
-}
-
 status stream_run(stream *s, const work *w)
 {
     if (w->scratch_size == 0)
         return w->run(w, &s->queue, (buffer){0});
-    const bool in_graph = is_capturing(s);
-    if (!s->arenas || s->arenas->size < w->scratch_size)
-        TRY(grow_arena(s, w->scratch_size, in_graph));
-    s->arenas->is_in_graph |= in_graph;
-    return w->run(w, &s->queue, s->arenas->buffer);
+    /* The caller's own graph is valid for as long as its primitives live. */
+    const void *graph_owner = !is_capturing(s) ? NULL : s->recording ? s->recording : w->owner;
+    allocation *arena;
+    TRY(scratch_borrow(&s->scratch, w->scratch_size, w->owner, graph_owner, &arena));
+    const status result = w->run(w, &s->queue, arena->buffer);
+    scratch_return(&s->scratch, arena);
+    return result;
 }
 
 status stream_submit(stream *s, const work *w)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "runtime/engine.h"
+#include "runtime/scratch.h"
 
 #include <pthread.h>
 
-typedef struct arena arena;
 typedef struct anydnn_recording recording;
 
 typedef struct dnnl_stream {
@@ -15,7 +15,7 @@ typedef struct dnnl_stream {
     bool owns_queue;
     bool is_out_of_order; /* as the caller sees it; our own work runs in order regardless */
     pthread_mutex_t lock; /* for the rest */
-    arena *arenas;        /* the one in use, then older ones that graphs still use */
+    scratch scratch;
     recording *_Atomic recording;
 } stream;
 
@@ -33,8 +33,8 @@ status stream_wait(stream *s);
 /* Something to run now, or to keep for replay. */
 typedef struct work work;
 struct work {
-    status (*run)(const work *self, const queue *q, buffer scratch);
-    const void *owner; /* counted */
+    status (*run)(const work *self, const queue *q, buffer arena);
+    const void *owner; /* counted; if its work needs scratch memory, it ends in scratch_forget() */
     const void *code;  /* lasts as long as the owner */
     void *data;        /* plain bytes, which a recording copies */
     size_t data_size;

@@ -1,8 +1,12 @@
 #include "runtime/transfer.h"
 
+#include "core/integers.h"
 #include "runtime/execution.h"
+#include "runtime/immediate.h"
 
 #include <stdlib.h>
+
+extern const operation_type reorder_operation;
 
 /* The bytes of a buffer from a tensor's first element to its last. */
 typedef struct {
@@ -15,12 +19,13 @@ static span span_of(const tensor *t)
     return reach ? (span){offset, reach - offset} : (span){0};
 }
 
-static bool fills_its_span(const tensor *t)
+/* `dims` are its own, or its padded ones. */
+static bool fills_its_span(const tensor *t, const int64_t *dims)
 {
     for (int axis = 0; axis < t->rank; axis++)
         if (t->strides[axis] == 0 && t->dims[axis] > 1)
             return false;
-    return span_of(t).size * 8 == (size_t)tensor_elements(t) * dtype_bits(t->type);
+    return span_of(t).size * 8 == (size_t)product(dims, t->rank) * dtype_bits(t->type);
 }
 
 bool is_plain_copy(const operation *op)
@@ -28,7 +33,7 @@ bool is_plain_copy(const operation *op)
     const tensor *src = operation_tensor(op, DNNL_ARG_SRC),
                  *dst = operation_tensor(op, DNNL_ARG_DST);
     return op->argument_count == 2 && op->attributes.post_ops.count == 0 &&
-           tensor_equal(src, dst) && src->offset == dst->offset && fills_its_span(src);
+           tensor_equal(src, dst) && src->offset == dst->offset && fills_its_span(src, src->dims);
 }
 
 typedef struct {
@@ -69,6 +74,27 @@ static bool is_foreign(const memory *m, const stream *s)
     return m && m->engine && !engines_agree(m->engine, s->engine);
 }
 
+/* Results go to another engine only if that is the host. The gaps of `t` may be other threads' to
+ * write, so its span lands in a buffer of ours, and the CPU copies the elements from there. */
+static status scatter_to_host(void *to, place from, const tensor *t)
+{
+    const span bytes = span_of(t);
+    void *landed = malloc(bytes.size);
+    if (!landed)
+        return out_of_memory();
+    tensor moved = *t;
+    moved.offset = dtype_bits(t->type) == 4 ? t->offset % 2 : 0;
+    const requested_argument arguments[] = {{DNNL_ARG_SRC, ARGUMENT_INPUT, &moved},
+                                            {DNNL_ARG_DST, ARGUMENT_OUTPUT, t}};
+    const request r = {&reorder_operation, .arguments = arguments, COUNT(arguments)};
+    status result = from.queue->context->driver->download(from.queue, landed, from.buffer,
+                                                          bytes.offset, bytes.size);
+    if (result == dnnl_success)
+        result = run_immediately(&r, (const void *[]){landed, to});
+    free(landed);
+    return result;
+}
+
 static status stage_and_run(recipe *r, stream *s, const memory *const *memories, buffer *buffers)
 {
     const operation *op = r->op;
@@ -79,7 +105,8 @@ static status stage_and_run(recipe *r, stream *s, const memory *const *memories,
             continue;
         }
         TRY(r->context->driver->allocate(r->context, r->reaches[i], &buffers[a->slot]));
-        const bool is_overwritten = a->flags & ARGUMENT_OUTPUT && fills_its_span(&a->tensor) &&
+        /* Nibbles are written by reading whole bytes first. */
+        const bool is_overwritten = a->flags & ARGUMENT_OUTPUT && dtype_bits(a->tensor.type) > 4 &&
                                     op->attributes.post_ops.count == 0;
         if (!is_overwritten)
             TRY(copy((place){&s->queue, buffers[a->slot]}, place_of(memories[i], s),
@@ -88,9 +115,12 @@ static status stage_and_run(recipe *r, stream *s, const memory *const *memories,
     TRY(run_recipe(r, s, buffers));
     for (int i = 0; i < op->argument_count; i++) {
         const argument *a = op->arguments[i];
-        if (is_foreign(memories[i], s) && a->flags & ARGUMENT_OUTPUT)
-            TRY(copy(place_of(memories[i], s), (place){&s->queue, buffers[a->slot]},
-                     span_of(&a->tensor)));
+        if (!is_foreign(memories[i], s) || !(a->flags & ARGUMENT_OUTPUT))
+            continue;
+        const place staged = {&s->queue, buffers[a->slot]};
+        TRY(fills_its_span(&a->tensor, a->tensor.padded_dims)
+                ? copy(place_of(memories[i], s), staged, span_of(&a->tensor))
+                : scatter_to_host(memories[i]->buffer.handle, staged, &a->tensor));
     }
     return stream_wait(s);
 }

@@ -1,5 +1,6 @@
 #include "core/thread_state.h"
 #include "runtime/memory.h"
+#include "runtime/recording.h"
 #include "runtime/user_kernel.h"
 
 #include <string.h>
@@ -18,9 +19,9 @@ typedef struct {
     char values[MAX_VALUE_BYTES];
 } packed_launch;
 
-static status run_launch(const work *self, const queue *q, buffer scratch)
+static status run_launch(const work *self, const queue *q, buffer arena)
 {
-    (void)scratch;
+    (void)arena;
     const packed_launch *l = self->data;
     kernel_argument arguments[MAX_KERNEL_ARGUMENTS];
     for (int i = 0; i < l->count; i++)
@@ -86,5 +87,7 @@ status user_kernel_launch(const user_kernel *k, stream *s, launch_shape shape,
         TRY(pack(&l, k->engine, &args[i]));
     if (shape.groups[0] * shape.groups[1] * shape.groups[2] == 0)
         return dnnl_success;
+    for (int i = 0; i < count; i++)
+        TRY(recording_keep_buffer(s, args[i].memory));
     return stream_submit(s, &(work){run_launch, k, k->kernel, &l, sizeof l});
 }

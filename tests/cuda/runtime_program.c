@@ -84,12 +84,45 @@ static void primitives_are_made_and_run_during_a_capture(void **state)
     dnnl_memory_destroy(y);
 }
 
+/* Emptying the cache frees the idle stream's scratch memory, and must spare the graph's. */
+static void the_cache_is_emptied_during_a_capture(void **state)
+{
+    (void)state;
+    const program p = start();
+    const blocked_softmax s = new_softmax(&(device){.engine = p.engine}, 8192);
+    dnnl_memory_t y = vector_memory(p.engine, INT64_C(8192) * 16 * 8, ALLOCATE);
+    dnnl_stream_t idle;
+    cudaGraph_t graph;
+    cudaGraphExec_t runnable;
+    assert_ok(dnnl_stream_create(&idle, p.engine, dnnl_stream_default_flags));
+    assert_ok(apply(s.primitive, idle, s.x, y));
+    assert_ok(dnnl_stream_wait(idle));
+    assert_cuda(cudaStreamBeginCapture(p.own_stream, cudaStreamCaptureModeGlobal));
+    assert_ok(apply(s.primitive, p.stream, s.x, s.x));
+    assert_ok(dnnl_set_primitive_cache_capacity(0));
+    assert_cuda(cudaStreamEndCapture(p.own_stream, &graph));
+    assert_cuda(cudaGraphInstantiateWithFlags(&runnable, graph, 0));
+    assert_cuda(cudaGraphLaunch(runnable, p.own_stream));
+    assert_ok(dnnl_stream_wait(p.stream));
+    float *values;
+    assert_ok(dnnl_memory_map_data(s.x, (void **)&values));
+    assert_float_equal(values[0], 1.0f / 16, 1e-6);
+    cudaGraphExecDestroy(runnable);
+    cudaGraphDestroy(graph);
+    dnnl_primitive_destroy(s.primitive);
+    dnnl_memory_destroy(s.x);
+    dnnl_memory_destroy(y);
+    dnnl_stream_destroy(idle);
+    finish(&p, 0);
+}
+
 int main(void)
 {
     setenv("ANYDNN_DEVICES", "cuda", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(primitives_run_in_the_programs_stream),
         cmocka_unit_test(primitives_are_made_and_run_during_a_capture),
+        cmocka_unit_test(the_cache_is_emptied_during_a_capture),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,8 @@ foreach(name lengths on_mock)
     link_mock(test_cuda_${name})
 endforeach()
 register_test(cuda_on_mock_sm_80 test_cuda_on_mock ANYDNN_MOCK_CARD=sm_80)
+register_test(scratch_cuda_mock test_scratch ANYDNN_TEST_ENGINES=gpu ANYDNN_DEVICES=cuda
+              "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:mock_cuda>:$ENV{LD_LIBRARY_PATH}")
 
 find_path(CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 find_library(CUDA_RUNTIME cudart HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES lib64)

@@ -107,3 +107,31 @@ static inline void check_error(const char *words, const char *file, int line)
     print_error("\"%s\" lacks \"%s\"\n", anydnn_last_error(), words);
     _fail(file, line);
 }
+
+/* A softmax over 16 equal values, which goes through scratch memory since its layout is blocked. */
+typedef struct {
+    dnnl_primitive_t primitive;
+    dnnl_memory_t x;
+} blocked_softmax;
+
+static inline blocked_softmax new_softmax(const device *d, int64_t images)
+{
+    dnnl_memory_desc_t desc;
+    dnnl_primitive_desc_t pd;
+    int64_t scratch;
+    blocked_softmax made;
+    void *mapped;
+    assert_ok(dnnl_memory_desc_create_with_tag(&desc, 3, (dnnl_dims_t){images, 16, 8}, dnnl_f32,
+                                               dnnl_aBc8b));
+    assert_ok(dnnl_softmax_forward_primitive_desc_create(
+        &pd, d->engine, dnnl_forward_inference, dnnl_softmax_accurate, desc, desc, 1, NULL));
+    assert_ok(dnnl_primitive_desc_query(pd, dnnl_query_memory_consumption_s64, 0, &scratch));
+    assert_true(scratch >= images * 16 * 8);
+    made.primitive = primitive_from(pd);
+    assert_ok(dnnl_memory_create(&made.x, desc, d->engine, ALLOCATE));
+    assert_ok(dnnl_memory_map_data(made.x, &mapped));
+    memset(mapped, 0, dnnl_memory_desc_get_size(desc));
+    assert_ok(dnnl_memory_unmap_data(made.x, mapped));
+    dnnl_memory_desc_destroy(desc);
+    return made;
+}
