@@ -194,8 +194,28 @@ rnn_scales rnn_scales_or_default(const rnn_scales *scales)
     return scales->count ? *scales : (rnn_scales){.count = 1, .values = &one};
 }
 
+static bool are_ones(const rnn_scales *scales)
+{
+    for (int64_t i = 0; i < scales->count; i++)
+        if (scales->values[i] != 1)
+            return false;
+    return true;
+}
+
+bool has_rnn_data_quantization(const attributes *attr)
+{
+    return attr->rnn.data_scale != 1 || attr->rnn.data_shift != 0;
+}
+
 bool has_rnn_quantization(const attributes *attr)
 {
-    return attr->rnn.weights.count || attr->rnn.projection.count || attr->rnn.data_scale != 1 ||
-           attr->rnn.data_shift != 0;
+    return has_rnn_data_quantization(attr) || !are_ones(&attr->rnn.weights) ||
+           !are_ones(&attr->rnn.projection);
+}
+
+bool is_run_time_value(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits == DNNL_RUNTIME_F32_VAL_REP.u;
 }

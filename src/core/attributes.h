@@ -91,7 +91,11 @@ status attributes_set_quantization(attributes *attr, int kind, int arg, quantiza
 status rnn_scales_set(rnn_scales *scales, int64_t count, int mask, const float *values);
 /* Scales that are not set read as a single 1. */
 rnn_scales rnn_scales_or_default(const rnn_scales *scales);
+/* Scales of 1 and a shift of 0 count as none, whether they were set or not. */
+bool has_rnn_data_quantization(const attributes *attr);
 bool has_rnn_quantization(const attributes *attr);
+/* Whether it is DNNL_RUNTIME_F32_VAL, for which no execution has an argument. */
+bool is_run_time_value(float value);
 
 /* What new attributes start with: the last mode set, else ONEDNN_DEFAULT_FPMATH_MODE. */
 dnnl_fpmath_mode_t default_fpmath(void);

@@ -9,6 +9,8 @@
 status eltwise_check(dnnl_alg_kind_t algorithm, float alpha, float beta)
 {
     IN_DEFAULT_THREAD_STATE;
+    if (is_run_time_value(alpha) || is_run_time_value(beta))
+        return invalid("alpha and beta cannot be DNNL_RUNTIME_F32_VAL");
     switch (algorithm) {
     case dnnl_eltwise_clip:
     case dnnl_eltwise_clip_v2:
@@ -42,9 +44,7 @@ static status check_optional_type(dtype type)
 
 static status check_sum(const post_op *op)
 {
-    uint32_t bits;
-    memcpy(&bits, &op->scale, sizeof bits);
-    if (bits == DNNL_RUNTIME_F32_VAL_REP.u)
+    if (is_run_time_value(op->scale))
         return invalid("the scale cannot be a run-time value");
     return check_optional_type(op->type);
 }

@@ -58,6 +58,8 @@ status tensor_query(const tensor *t, dnnl_query_t what, void *result);
 /* "acdb" for dnnl_nhwc, "undef", "any"; null for a value that is no tag. */
 const char *format_tag_spelling(dnnl_format_tag_t tag);
 
+/* These two choose layouts. Rows of a 4-bit type start at whole bytes, and so may leave a gap. */
+
 /* Gives `t` a dense plain layout, with its axes in `order`, outermost first. */
 void tensor_lay_out(tensor *t, const int *order);
 /* Gives `t` a dense layout with the axis order and blocks of `model`, which has the same rank. */

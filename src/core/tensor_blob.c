@@ -37,6 +37,15 @@ static status take_blocks(tensor *t, const tensor *stored)
     return dnnl_success;
 }
 
+static bool has_whole_bytes(const tensor *blocked)
+{
+    bool is_even =
+        blocked->block_sizes[blocked->block_count - 1] % 2 == 0 && blocked->offset % 2 == 0;
+    for (int axis = 0; axis < blocked->rank; axis++)
+        is_even &= blocked->padded_dims[axis] <= 1 || blocked->strides[axis] % 2 == 0;
+    return is_even;
+}
+
 static status take_layout(tensor *t, const tensor *stored)
 {
     TRY(take_blocks(t, stored));
@@ -50,7 +59,10 @@ static status take_layout(tensor *t, const tensor *stored)
         t->padded_dims[axis] = padded;
         t->strides[axis] = stored->strides[axis];
     }
-    TRY(tensor_finish(t, t));
+    /* A reshape gives plain 4-bit tensors odd strides, but no descriptor has such blocks. */
+    TRY(tensor_check_layout(t));
+    if (dtype_bits(t->type) == 4 && t->block_count && !has_whole_bytes(stored))
+        return invalid("its blocks of %s split bytes", dtype_name(t->type));
     const int64_t room = tensor_has_runtime_values(t)
                              ? 0
                              : (INT64_MAX - (int64_t)tensor_reach(t)) / dtype_size(t->type);

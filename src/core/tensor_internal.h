@@ -14,3 +14,5 @@ status tensor_begin(tensor *out, int rank, const int64_t *dims, dtype type);
 void tensor_pack(tensor *t, const int *order);
 /* Checks the strides and the size of `t`, and copies it to `out`. */
 status tensor_finish(tensor *out, const tensor *t);
+/* The same checks, except that a stride may split a byte. */
+status tensor_check_layout(const tensor *t);

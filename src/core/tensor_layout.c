@@ -32,9 +32,6 @@ static status check_stride(const tensor *t, int axis)
     const int64_t stride = t->strides[axis];
     if (stride < 0)
         return invalid("axis %d has the negative stride %" PRId64, axis, stride);
-    if (dtype_bits(t->type) == 4 && stride > 1 && stride % 2)
-        return invalid("axis %d has the odd stride %" PRId64 ", which splits a byte of %s", axis,
-                       stride, dtype_name(t->type));
     for (int inner = 0; inner < t->rank; inner++) {
         const int64_t step = t->strides[inner], length = outer_length(t, inner);
         if (inner != axis && step > 0 && step <= stride && stride < step * length)
@@ -62,13 +59,32 @@ status tensor_begin(tensor *out, int rank, const int64_t *dims, dtype type)
     return check_size(out);
 }
 
-status tensor_finish(tensor *out, const tensor *t)
+static bool takes_stride(const tensor *t, int axis)
+{
+    return outer_length(t, axis) > 1 && tensor_elements(t) != 0 && !tensor_has_runtime_values(t);
+}
+
+static bool splits_byte(const tensor *t, int64_t stride)
+{
+    return dtype_bits(t->type) == 4 && stride > 1 && stride % 2;
+}
+
+status tensor_check_layout(const tensor *t)
 {
     TRY(check_size(t));
-    if (tensor_elements(t) != 0 && !tensor_has_runtime_values(t))
-        for (int axis = 0; axis < t->rank; axis++)
-            if (outer_length(t, axis) > 1)
-                TRY(check_stride(t, axis));
+    for (int axis = 0; axis < t->rank; axis++)
+        if (takes_stride(t, axis))
+            TRY(check_stride(t, axis));
+    return dnnl_success;
+}
+
+status tensor_finish(tensor *out, const tensor *t)
+{
+    TRY(tensor_check_layout(t));
+    for (int axis = 0; axis < t->rank; axis++)
+        if (splits_byte(t, t->strides[axis]) && takes_stride(t, axis))
+            return invalid("axis %d has the odd stride %" PRId64 ", which splits a byte of %s",
+                           axis, t->strides[axis], dtype_name(t->type));
     *out = *t;
     return dnnl_success;
 }
@@ -80,7 +96,7 @@ static int64_t stride_beyond(int64_t stride, int64_t length)
                                                     : capped_product(stride, length);
 }
 
-void tensor_pack(tensor *t, const int *order)
+static void pack(tensor *t, const int *order, bool aligns_rows_to_bytes)
 {
     t->format = dnnl_blocked;
     t->offset = 0;
@@ -90,10 +106,17 @@ void tensor_pack(tensor *t, const int *order)
         const int64_t block = tensor_axis_block(t, axis), length = t->dims[axis];
         const int64_t steps = is_runtime(length) ? length : ceil_div(length, block);
         t->padded_dims[axis] = stride_beyond(block, steps);
+        if (aligns_rows_to_bytes && steps > 1 && splits_byte(t, stride) && stride < INT64_MAX)
+            stride++;
         t->strides[axis] = stride;
         if (steps != 0)
             stride = stride_beyond(stride, steps);
     }
+}
+
+void tensor_pack(tensor *t, const int *order)
+{
+    pack(t, order, false);
 }
 
 static void copy_blocks(tensor *t, const tensor *model)
@@ -106,7 +129,7 @@ static void copy_blocks(tensor *t, const tensor *model)
 void tensor_lay_out(tensor *t, const int *order)
 {
     copy_blocks(t, &no_tensor);
-    tensor_pack(t, order);
+    pack(t, order, true);
 }
 
 /* Unsigned, a run-time stride is the largest. In a dense layout, two axes share a stride only when
@@ -128,7 +151,7 @@ void tensor_lay_out_like(tensor *t, const tensor *model)
         order[place] = axis;
     }
     copy_blocks(t, model);
-    tensor_pack(t, order);
+    pack(t, order, true);
 }
 
 /* Unlike a row-major tag, and as in oneDNN, an empty axis zeroes the strides outside it and a

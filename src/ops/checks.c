@@ -4,6 +4,7 @@
 #include "core/names.h"
 #include "ops/operand.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -62,6 +63,49 @@ role_text role_of(int key)
                                               : "",
                  name);
     return role;
+}
+
+static status check_known(const char *name, float value)
+{
+    if (is_run_time_value(value))
+        return invalid("%s cannot be DNNL_RUNTIME_F32_VAL", name);
+    return dnnl_success;
+}
+
+static status check_rnn_scales(const char *of, const float *scales, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        TRY(check_known("an RNN's scale", scales[i]));
+        if (!isfinite(scales[i]) || scales[i] == 0)
+            return invalid("an RNN's %s cannot have the scale %g", of, scales[i]);
+    }
+    return dnnl_success;
+}
+
+static status check_attribute_values(const attributes *attr)
+{
+    for (int i = 0; i < attr->post_ops.count; i++)
+        if (attr->post_ops.entries[i].zero_point == DNNL_RUNTIME_S32_VAL)
+            return invalid("a sum post-op's zero point cannot be DNNL_RUNTIME_S32_VAL");
+    TRY(check_known("an RNN's shift", attr->rnn.data_shift));
+    if (!isfinite(attr->rnn.data_shift))
+        return invalid("an RNN's data cannot have the shift %g", attr->rnn.data_shift);
+    TRY(check_rnn_scales("data", &attr->rnn.data_scale, 1));
+    TRY(check_rnn_scales("weights", attr->rnn.weights.values, attr->rnn.weights.count));
+    return check_rnn_scales("projection", attr->rnn.projection.values, attr->rnn.projection.count);
+}
+
+status check_values(const operation *op)
+{
+    const operation_settings *s = &op->settings;
+    TRY(check_known("alpha", s->alpha));
+    TRY(check_known("beta", s->beta));
+    TRY(check_known("epsilon", s->epsilon));
+    TRY(check_known("k", s->k));
+    TRY(check_known("p", s->p));
+    for (int i = 0; i < op->argument_count; i++)
+        TRY(check_known("a source's scale", op->arguments[i]->weight));
+    return check_attribute_values(&op->attributes);
 }
 
 status check_forward(const operation *op)

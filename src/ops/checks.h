@@ -9,6 +9,9 @@ typedef struct {
 /* "the source", for messages: role_of(DNNL_ARG_SRC).text */
 role_text role_of(int key);
 
+/* That the numbers among its settings and attributes have a meaning. oneDNN's setters take them. */
+status check_values(const operation *op);
+
 /* Checks of an argument pass when it is absent. */
 status check_forward(const operation *op);
 status check_algorithm_among(const operation *op, const dnnl_alg_kind_t *choices, int count);

@@ -136,6 +136,7 @@ static status resolve(operation *op, const request *r, const attributes *attr)
     TRY(take_arguments(op, r));
     TRY(take_details(op, r));
     op->requested_count = op->argument_count;
+    TRY(check_values(op));
     TRY(check_tensors(op, false));
     TRY(op->type->resolve(op));
     if (!(op->type->serves & SERVES_OWN_ATTRIBUTES))

@@ -29,13 +29,16 @@ ir_value quantize_data(expression *e, const operation *op, ir_value value)
                            attr->rnn.data_shift);
 }
 
-/* States and projections both have four axes, but a projection that was `any` has its inputs
- * contiguous, and states have their channels so. */
+/* States and projections both have four axes. With no scale or shift for data, they are weights.
+ * Otherwise a projection that was `any` has its inputs contiguous, and states have their channels
+ * so. */
 static bool gives_weights(const operation *op)
 {
     const tensor *dst = operation_tensor(op, DNNL_ARG_DST);
-    return dst->rank == 5 ||
-           (dst->rank == 4 && dst->type == dnnl_s8 && dst->strides[2] == 1 && dst->strides[3] > 1);
+    if (dst->rank != 4 || dst->type != dnnl_s8)
+        return dst->rank == 5;
+    return !has_rnn_data_quantization(&op->attributes) ||
+           (dst->strides[2] == 1 && dst->strides[3] > 1);
 }
 
 static rnn_scales weight_scales(const operation *op)
