@@ -425,6 +425,34 @@ static void few_rows(void **state)
     assert_int_equal(failures, 0);
 }
 
+static void an_infinite_source_gives_infinities(void **state)
+{
+    static const dnnl_data_type_t types[] = {dnnl_u4, dnnl_s4, dnnl_u8};
+    const device *d = *state;
+    enum { K = 256, N = 18 };
+    if (d->lib != library_anydnn())
+        skip();
+    for (int i = 0; i < (is_slow(d) ? 1 : LENGTH(types)); i++) {
+        invocation c = {dnnl_matmul};
+        array *x = ADD(&c, SRC, dnnl_bf16, 2, K), *weights = ADD(&c, WEIGHTS, types[i], K, N);
+        ADD(&c, DST, dnnl_f32, 2, N);
+        const int64_t groups[] = {128, 1};
+        array *points = call_add_parameters(&c, ZERO_POINTS, WEIGHTS, types[i], 3, groups);
+        array *scales = call_add_parameters(&c, SCALES, WEIGHTS, dnnl_f32, 3, groups);
+        weights->is_transposed = true;
+        for (int at = 0; at < K * N; at++)
+            weights->values[at] = 2 * ((at / N + at % N) % 4);
+        for (int at = 0; at < 2 * N; at++) {
+            points->values[at] = 1 + 2 * (at % 3);
+            scales->values[at] = at % 5 ? 2 : -1;
+        }
+        for (int at = 0; at < 2 * K; at++)
+            x->values[at] = at == K + 131 ? INFINITY : at % 3;
+        assert_int_equal(judge(&c, d), RIGHT);
+        call_free(&c);
+    }
+}
+
 #define FORMS(X) \
     X(reorder) X(integer_matmul) X(decompression) X(small_floats) X(sparse) X(convolution)
 
@@ -438,7 +466,9 @@ FORMS(DEFINE_TEST)
 static int run_on(device *tested, const device *cpu, const void *context)
 {
 #define LIST_TEST(form) cmocka_unit_test(form),
-    struct CMUnitTest tests[] = {cmocka_unit_test(few_rows), FORMS(LIST_TEST)};
+    struct CMUnitTest tests[] = {cmocka_unit_test(few_rows),
+                                 cmocka_unit_test(an_infinite_source_gives_infinities),
+                                 FORMS(LIST_TEST)};
     int failures = run_tests_on(tested, tests);
     (void)context;
     /* oneDNN checks the formulas above, on the cases that it serves. */

@@ -79,6 +79,8 @@ static bool is_foreign(const memory *m, const stream *s)
 static status scatter_to_host(void *to, place from, const tensor *t)
 {
     const span bytes = span_of(t);
+    if (bytes.size == 0)
+        return dnnl_success;
     void *landed = malloc(bytes.size);
     if (!landed)
         return out_of_memory();
