@@ -5,6 +5,7 @@
 #include "support/unit_objects.h"
 
 #include <math.h>
+#include <unistd.h>
 
 /* Saved as an editor on Windows would. */
 static const char bundle_source[] =
@@ -25,14 +26,6 @@ static const char bundle_source[] =
 
 enum { SHIFT, NUMBER, CONSTANTS, BUNDLE_SIZE };
 static const char *const names[] = {"shift", "number", "constants"};
-
-static const device *gpu_of(void **state)
-{
-    const device *d = *state;
-    if (d->engine == d->host)
-        skip();
-    return d;
-}
 
 static anydnn_source_t new_bundle_source(void)
 {
@@ -82,7 +75,7 @@ static const float *finished(const device *d, dnnl_memory_t memory)
 
 static void definitions_arrive_exactly(void **state)
 {
-    const device *d = gpu_of(state);
+    const device *d = *state;
     anydnn_kernel_t kernel = bundled(d, CONSTANTS);
     dnnl_memory_t x = new_vector(d->engine, 0);
     assert_ok(anydnn_kernel_launch(kernel, d->stream, (int64_t[]){1, 1, 1}, NULL, 1,
@@ -129,7 +122,7 @@ static void check_numbering(const device *d, const_anydnn_kernel_t kernel, dnnl_
 
 static void the_dispatcher_gives_indices_and_offsets(void **state)
 {
-    const device *d = gpu_of(state);
+    const device *d = *state;
     anydnn_kernel_t kernel = bundled(d, NUMBER);
     const dnnl_format_tag_t tags[] = {dnnl_abc, dnnl_acb, dnnl_cba};
     const dnnl_dims_t boxes[][2] = {{{5, 7, 41}},
@@ -145,7 +138,7 @@ static void the_dispatcher_gives_indices_and_offsets(void **state)
 
 static void binaries_and_blobs_give_the_kernel_back(void **state)
 {
-    const device *d = gpu_of(state);
+    const device *d = *state;
     static uint8_t bytes[1 << 22];
     anydnn_kernel_t original = bundled(d, SHIFT), copies[2];
     size_t size = sizeof bytes;
@@ -176,7 +169,7 @@ static void binaries_and_blobs_give_the_kernel_back(void **state)
 
 static void kernels_are_recorded_between_primitives(void **state)
 {
-    const device *d = gpu_of(state);
+    const device *d = *state;
     anydnn_kernel_t kernel = bundled(d, SHIFT);
     dnnl_primitive_t add = new_adder(d->engine, 100);
     dnnl_memory_t x = new_vector(d->engine, 0), y = new_vector(d->engine, 0);
@@ -210,7 +203,7 @@ static dnnl_status_t compile(anydnn_kernel_t *kernel, dnnl_engine_t engine,
 
 static void the_devices_own_language_serves(void **state)
 {
-    const device *d = gpu_of(state);
+    const device *d = *state;
     const char *in_cuda =
         "extern \"C\" __global__ void f(T *x) { x[blockIdx.y * 4 + threadIdx.x] += 9; }";
     const char *in_opencl =
@@ -238,7 +231,7 @@ static void the_devices_own_language_serves(void **state)
 
 static void bad_sources_are_explained(void **state)
 {
-    const device *d = gpu_of(state);
+    const device *d = *state;
     anydnn_kernel_t kernels[2];
     assert_status(compile(kernels, d->engine, anydnn_language_portable,
                           "\n\nENTRY f(GLOBAL T *x) { *x = no_such_name; }"),
@@ -263,7 +256,7 @@ static void bad_sources_are_explained(void **state)
 
 static void bad_launches_are_refused(void **state)
 {
-    const device *d = gpu_of(state);
+    const device *d = *state;
     anydnn_kernel_t kernel = bundled(d, CONSTANTS);
     dnnl_memory_t x = new_vector(d->engine, 0), host = new_vector(d->host, 0);
     static const char huge[5000];
@@ -391,10 +384,40 @@ static void bad_expressions_are_refused(void **state)
     dnnl_memory_desc_destroy(four);
 }
 
+static void a_changed_header_is_compiled_again(void **state)
+{
+    const device *d = *state;
+    char path[] = "/tmp/anydnn_header_XXXXXX", code[256];
+    const int header = mkstemp(path);
+    snprintf(
+        code, sizeof code,
+        "# include \"%s\"\n"
+        "ENTRY count(GLOBAL float *x) { if (item_id() < 8) x[item_id()] = FIRST + item_id(); }",
+        path);
+    dnnl_memory_t x = new_vector(d->engine, 0);
+    anydnn_source_t source;
+    assert_ok(anydnn_source_create(&source, anydnn_language_portable, code));
+    for (int first = 1; first <= 2; first++) {
+        anydnn_kernel_t kernel;
+        assert_true(dprintf(header, "#undef FIRST\n#define FIRST %d\n", first) > 0);
+        assert_ok(anydnn_kernel_create(&kernel, d->engine, source, "count"));
+        assert_ok(anydnn_kernel_launch(kernel, d->stream, (int64_t[]){1, 1, 1}, NULL, 1,
+                                       &(anydnn_kernel_arg_t){x}));
+        assert_ok(dnnl_stream_wait(d->stream));
+        assert_vector(x, first);
+        anydnn_kernel_destroy(kernel);
+    }
+    anydnn_source_destroy(source);
+    dnnl_memory_destroy(x);
+    close(header);
+    remove(path);
+}
+
 static int test_device(device *tested, const device *cpu, const void *context)
 {
-    (void)cpu, (void)context;
-    struct CMUnitTest tests[] = {
+    (void)context;
+    struct CMUnitTest of_sources[] = {
+        cmocka_unit_test(a_changed_header_is_compiled_again),
         cmocka_unit_test(definitions_arrive_exactly),
         cmocka_unit_test(the_dispatcher_gives_indices_and_offsets),
         cmocka_unit_test(binaries_and_blobs_give_the_kernel_back),
@@ -402,10 +425,13 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(the_devices_own_language_serves),
         cmocka_unit_test(bad_sources_are_explained),
         cmocka_unit_test(bad_launches_are_refused),
+    };
+    struct CMUnitTest of_expressions[] = {
         cmocka_unit_test(an_expression_broadcasts_and_stores_twice),
         cmocka_unit_test(bad_expressions_are_refused),
     };
-    return run_tests_on(tested, tests);
+    return run_tests_on(tested, of_expressions) +
+           (tested == cpu ? 0 : run_tests_on(tested, of_sources));
 }
 
 int main(void)

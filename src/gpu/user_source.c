@@ -5,7 +5,9 @@
 #include "kernel_sources.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -93,6 +95,16 @@ status user_source_define_type(user_source *s, const char *name, dtype type)
     return dnnl_success;
 }
 
+static bool includes_files(const user_source *s)
+{
+    for (const char *at = s->code.chars; at && (at = strchr(at, '#'));) {
+        at += 1 + strspn(at + 1, " \t");
+        if (strncmp(at, "include", strlen("include")) == 0)
+            return true;
+    }
+    return s->options.chars && strstr(s->options.chars, "-include");
+}
+
 status user_source_print(const user_source *s, const device_info *device, text *out)
 {
     if (device->language == LANGUAGE_NONE)
@@ -110,5 +122,12 @@ status user_source_print(const user_source *s, const device_info *device, text *
     if (s->definitions.failed || s->options.failed || s->code.failed)
         return out_of_memory();
     text_print(out, "%s\n#line 1 \"source\"\n%s\n", s->definitions.chars, s->code.chars);
+    /* Caches see only the text, those of drivers too, so no two such texts may be equal. */
+    if (includes_files(s)) {
+        static atomic_ulong compiles;
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        text_print(out, "// %lld.%ld %lu\n", (long long)now.tv_sec, now.tv_nsec, compiles++);
+    }
     return out->failed ? out_of_memory() : dnnl_success;
 }
