@@ -95,13 +95,17 @@ class Place:
         self.card = _card_of(first)
         self.library = _library_of(first)
         self.native_stream = 0
+        self.is_capturing = False
         if self.card is not None and self.library == "torch":
             # PyTorch and CuPy keep CUDA's names on ROCm.
-            current = sys.modules["torch"].cuda.current_stream(self.card.number)
-            self.native_stream = current.cuda_stream
+            cuda = sys.modules["torch"].cuda
+            self.native_stream = cuda.current_stream(self.card.number).cuda_stream
+            self.is_capturing = bool(self.native_stream) and cuda.is_current_stream_capturing()
         elif self.library == "cupy":
             with first.device:
-                self.native_stream = sys.modules["cupy"].cuda.get_current_stream().ptr
+                current = sys.modules["cupy"].cuda.get_current_stream()
+                self.native_stream = current.ptr
+                self.is_capturing = bool(current.ptr) and current.is_capturing()
 
     def _export(self, array: Any) -> object:
         stream = None

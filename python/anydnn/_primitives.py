@@ -110,6 +110,8 @@ class _Primitive:
 
 
 _find_primitive = functools.lru_cache(KEPT_PRIMITIVES)(_Primitive)
+# A graph uses their kernels and scratch memory, and nothing tells when it is gone.
+_captured: set[_Primitive] = set()
 
 
 def execute(
@@ -123,6 +125,8 @@ def execute(
     given = {name: tensor for name, tensor in arguments.items() if tensor}
     layouts = tuple((name, tensor.layout) for name, tensor in given.items())
     primitive = _find_primitive(place.card, function, parameters, activation, layouts)
+    if place.is_capturing:
+        _captured.add(primitive)
     queue = stream(place.card, place.native_stream)
     with primitive.lock:
         for memory, tensor in zip(primitive.memories, given.values(), strict=True):

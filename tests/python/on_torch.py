@@ -72,6 +72,17 @@ class Streams(unittest.TestCase):
         graph.replay()
         assert_close(found, self.later @ self.b)
 
+    def test_a_captured_primitive_outlives_the_cache(self):
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=self.side):
+            found = anydnn.matmul(self.a, self.b)
+        anydnn._primitives._find_primitive.cache_clear()
+        anydnn._library.api.dnnl_set_primitive_cache_capacity(0)
+        anydnn._library.api.dnnl_set_primitive_cache_capacity(1024)
+        self.assertTrue(anydnn._primitives._captured)
+        graph.replay()
+        assert_close(found, self.a @ self.b)
+
     def test_two_devices_are_refused(self):
         self.assertRaisesRegex(anydnn.Error, "on the CPU", anydnn.matmul, self.a, self.b.cpu())
 
