@@ -12,15 +12,18 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
+pkg_check_modules(EXIF REQUIRED libexif)
+# The archive, where there is one, so that the build folder runs on a machine without libexif.
+find_library(EXIF_LIBRARY NAMES libexif.a exif HINTS ${EXIF_LIBRARY_DIRS} REQUIRED)
 
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(examples_common STATIC
     common/device.c common/failure.c common/file.c common/image.c common/number.c
-    common/pipeline.c common/safetensors.c common/speed.c common/type.c)
-target_include_directories(examples_common PUBLIC .)
-target_link_libraries(examples_common PUBLIC PkgConfig::CJSON PkgConfig::STB m)
+    common/orientation.c common/pipeline.c common/safetensors.c common/speed.c common/type.c)
+target_include_directories(examples_common PUBLIC . PRIVATE ${EXIF_INCLUDE_DIRS})
+target_link_libraries(examples_common PUBLIC PkgConfig::CJSON PkgConfig::STB "${EXIF_LIBRARY}" m)
 target_link_options(examples_common INTERFACE LINKER:--as-needed)
 if(TARGET anydnn)
     target_link_libraries(examples_common PUBLIC anydnn)

@@ -5,7 +5,7 @@ set -euo pipefail
 
 declare -A groups=(
     [library]="build-essential cmake python3 libxxhash-dev opencl-c-headers ocl-icd-libopencl1"
-    [examples]="pkg-config libcjson-dev libstb-dev zlib1g-dev"
+    [examples]="pkg-config libcjson-dev libexif-dev libstb-dev zlib1g-dev"
     [training]="dataset-fashion-mnist mpich libmpich-dev"
     [download]="curl ca-certificates"
     [tests]="libcmocka-dev locales pocl-opencl-icd"

@@ -2,13 +2,12 @@
 
 #include "common/failure.h"
 #include "common/file.h"
+#include "common/orientation.h"
 
 #include <limits.h>
 #include <math.h>
 #include <stb_image.h>
 #include <stdlib.h>
-
-enum { RGB = 3 };
 
 /* Where the crop lies along one axis of the photograph. */
 typedef struct {
@@ -33,7 +32,8 @@ static double cubic(double distance)
 /* Computes pixel `index` of the crop from a row or a column of pixels. The filter widens
  * when it shrinks the picture, and each pass rounds to bytes, as in Pillow's bicubic resize, on
  * which the models' published accuracy rests. */
-static void resample(const axis *along, int index, const uint8_t *line, uint8_t *pixel)
+static void resample(const axis *along, int index, const uint8_t *line, ptrdiff_t stride,
+                     uint8_t *pixel)
 {
     const double centre = (along->margin + index + 0.5) * along->step;
     const double spread = fmax(along->step, 1);
@@ -45,15 +45,15 @@ static void resample(const axis *along, int index, const uint8_t *line, uint8_t 
         const double weight = cubic((i + 0.5 - centre) / spread);
         total += weight;
         for (int colour = 0; colour < RGB; colour++)
-            sums[colour] += weight * line[(size_t)i * RGB + colour];
+            sums[colour] += weight * line[i * stride + colour];
     }
     for (int colour = 0; colour < RGB; colour++)
         pixel[colour] = (uint8_t)fmin(fmax(round(sums[colour] / total), 0), 255);
 }
 
-static bool prepare(const uint8_t *pixels, int width, int height, const image_recipe *recipe,
-                    float *planes)
+static bool prepare(picture upright, const image_recipe *recipe, float *planes)
 {
+    const int width = upright.width, height = upright.height;
     const int side = recipe->crop_side, shorter = width < height ? width : height;
     const axis across = crop_axis(width, shorter, recipe),
                down = crop_axis(height, shorter, recipe);
@@ -61,11 +61,12 @@ static bool prepare(const uint8_t *pixels, int width, int height, const image_re
     TRY(column);
 
     for (int x = 0; x < side; x++) {
-        for (size_t y = 0; y < (size_t)height; y++)
-            resample(&across, x, pixels + y * width * RGB, column + y * RGB);
+        for (ptrdiff_t y = 0; y < height; y++)
+            resample(&across, x, upright.first + y * upright.down, upright.across,
+                     column + y * RGB);
         for (int y = 0; y < side; y++) {
             uint8_t pixel[RGB];
-            resample(&down, y, column, pixel);
+            resample(&down, y, column, RGB, pixel);
             for (int colour = 0; colour < RGB; colour++)
                 planes[(colour * side + y) * side + x] =
                     (pixel[colour] / 255.0f - recipe->mean[colour]) / recipe->deviation[colour];
@@ -83,12 +84,17 @@ bool image_load(const char *path, const image_recipe *recipe, float *planes)
     const int size = file.size < INT_MAX ? (int)file.size : INT_MAX;
     uint8_t *pixels =
         stbi_load_from_memory((const uint8_t *)file.bytes, size, &width, &height, &channels, RGB);
+    bool prepared;
+    if (!pixels) {
+        prepared = FAIL("cannot decode %s as a JPEG or PNG: %s", path, stbi_failure_reason());
+    } else if (width <= 0 || height <= 0) {
+        prepared = FAIL("%s has no pixels", path);
+    } else {
+        const picture stored = {pixels, width, height, RGB, (ptrdiff_t)width * RGB};
+        prepared =
+            prepare(turn_upright(stored, (const uint8_t *)file.bytes, file.size), recipe, planes);
+    }
     file_unmap(&file);
-    if (!pixels)
-        return FAIL("cannot decode %s as a JPEG or PNG: %s", path, stbi_failure_reason());
-
-    const bool prepared = width > 0 && height > 0 ? prepare(pixels, width, height, recipe, planes)
-                                                  : FAIL("%s has no pixels", path);
     stbi_image_free(pixels);
     return prepared;
 }

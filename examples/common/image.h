@@ -9,5 +9,5 @@ typedef struct {
     float mean[3], deviation[3]; /* of red, green and blue, on a scale of 0 to 1 */
 } image_recipe;
 
-/* Decodes a JPEG or PNG file into 3 x crop_side x crop_side normalised values. */
+/* Decodes a JPEG or PNG file, turned upright, into 3 x crop_side x crop_side normalised values. */
 bool image_load(const char *path, const image_recipe *recipe, float *planes);
