@@ -75,6 +75,7 @@ foreach(source IN LISTS test_sources)
     add_test_program("${source}")
 endforeach()
 set_tests_properties(onednn_primitives PROPERTIES COST 2)
+set_tests_properties(harness PROPERTIES ENVIRONMENT "VERDICT=${CMAKE_CURRENT_SOURCE_DIR}/verdict.sh")
 
 function(register_cpu_paths name)
     add_test(NAME ${name} COMMAND anydnn_tool check --engine=cpu

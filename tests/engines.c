@@ -30,12 +30,14 @@ static int test_device(device *tested, const device *cpu, const void *context)
     const settings *s = context;
     campaign_test campaigns[FAMILY_COUNT];
     struct CMUnitTest tests[FAMILY_COUNT];
+    int count = 0;
     for (int i = 0; i < FAMILY_COUNT; i++) {
         const campaign c = {
             s, families[i], tested, cpu, count_forms(s, families[i], tested), trial_of_values};
-        tests[i] = campaign_as_test(&campaigns[i], tested->name, c);
+        if (campaign_has_cases(&c))
+            tests[count++] = campaign_as_test(&campaigns[i], tested->name, c);
     }
-    return cmocka_run_group_tests_name(tested->name, tests, NULL, NULL);
+    return _cmocka_run_group_tests(tested->name, tests, count, NULL, NULL);
 }
 
 int main(void)

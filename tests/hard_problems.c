@@ -215,7 +215,7 @@ static int with_misalignment(const campaign *c, problem *p, findings *found)
 {
     for (int i = 0; i < p->operand_count; i++)
         p->operands[i].misaligned = true;
-    return c->tested->handles_are_addresses ? trial_of_values(c, p, found) : 0;
+    return trial_of_values(c, p, found);
 }
 
 static bool has_nan(const problem *p, const contents *outputs)
@@ -272,6 +272,8 @@ static const struct hardship {
 static double count_forms(const settings *s, int hardship, int number, const device *d)
 {
     const family *f = families[number];
+    if (hardships[hardship].trial == with_misalignment && !d->handles_are_addresses)
+        return 0;
     if (f->needs_matrix_units)
         return d->has_matrix_units ? 1 : 0;
     if (d->engine == d->host)
@@ -283,43 +285,62 @@ static double count_forms(const settings *s, int hardship, int number, const dev
     return !has_turn ? 0 : !d->is_processor ? 1 : is_slow(d) ? 0 : ONE_PROBLEM / 4;
 }
 
+typedef struct {
+    campaign *first, *end;
+} campaign_range;
+
 static void every_family_bears(void **state)
 {
-    campaign *campaigns = *state;
+    const campaign_range *range = *state;
     int checks = 0, cases = 0, failures = 0;
-    for (campaign *c = campaigns; c < campaigns + FAMILY_COUNT; c++) {
+    for (campaign *c = range->first; c < range->end; c++) {
         campaign_run(c);
         cases += c->cases;
         checks += c->checks;
         failures += c->failures;
     }
     assert_int_equal(failures, 0);
-    if (checks == 0)
+    /* Families that decline nearly everything would make the test pass for nothing. A few problems
+     * may all be unsuitable by chance. */
+    if (8 * checks <= cases && cases < 100)
         skip();
-    /* Families that decline nearly everything would make the test pass for nothing. */
-    assert_true(cases < 100 || 8 * checks > cases);
+    assert_true(8 * checks > cases);
 }
 
 static int report_crashed_cases(void **state)
 {
-    for (int i = 0; i < FAMILY_COUNT; i++)
-        report_crashed_case(&(void *){(campaign *)*state + i});
+    const campaign_range *range = *state;
+    for (campaign *c = range->first; c < range->end; c++)
+        report_crashed_case(&(void *){c});
     return 0;
 }
 
 static int test_device(device *tested, const device *cpu, const void *context)
 {
-    static campaign campaigns[LENGTH(hardships)][FAMILY_COUNT];
-    struct CMUnitTest tests[LENGTH(hardships)];
-    for (int h = 0; h < LENGTH(hardships); h++) {
-        for (int i = 0; i < FAMILY_COUNT; i++)
-            campaigns[h][i] = (campaign){
-                context,           families[i], tested, cpu, count_forms(context, h, i, tested),
-                hardships[h].trial};
-        tests[h] = (struct CMUnitTest){hardships[h].name, every_family_bears, NULL,
-                                       report_crashed_cases, campaigns[h]};
+    static campaign campaigns[LENGTH(hardships) * FAMILY_COUNT];
+    const settings *s = context;
+    for (int i = 0; i < LENGTH(campaigns); i++) {
+        const int h = i / FAMILY_COUNT, f = i % FAMILY_COUNT;
+        campaigns[i] = (campaign){
+            s, families[f], tested, cpu, count_forms(s, h, f, tested), hardships[h].trial};
     }
-    return cmocka_run_group_tests_name(tested->name, tests, NULL, NULL);
+    /* A shard has too few problems of each hardship to judge it by itself. */
+    const bool is_whole = s->shard_count == 1;
+    const int size = is_whole ? FAMILY_COUNT : LENGTH(campaigns);
+    campaign_range ranges[LENGTH(hardships)];
+    struct CMUnitTest tests[LENGTH(hardships)];
+    int count = 0;
+    for (int first = 0; first < LENGTH(campaigns); first += size) {
+        bool has_cases = false;
+        for (int i = first; i < first + size; i++)
+            has_cases |= campaign_has_cases(&campaigns[i]);
+        ranges[count] = (campaign_range){&campaigns[first], &campaigns[first + size]};
+        tests[count] =
+            (struct CMUnitTest){is_whole ? hardships[first / FAMILY_COUNT].name : "every hardship",
+                                every_family_bears, NULL, report_crashed_cases, &ranges[count]};
+        count += has_cases;
+    }
+    return _cmocka_run_group_tests(tested->name, tests, count, NULL, NULL);
 }
 
 int main(void)

@@ -13,7 +13,7 @@ if [[ -z ${ROCM_PATH-} ]]; then
     export ROCM_PATH=$work/rocm
     micromamba create --quiet --yes --prefix "$ROCM_PATH" --channel conda-forge hip-runtime-amd=6.3.3
 fi
-# verdict.sh fails if everything was skipped.
+# verdict.sh fails unless most tests ran.
 "$root/tests/verdict.sh" "$build/tests/test_hip_discovery" real
 "$root/tests/verdict.sh" "$build/tests/test_hip_driver_real_hiprtc"
 

@@ -70,5 +70,5 @@ class ChipTest(unittest.TestCase):
 
 def main() -> None:
     result = unittest.main(exit=False, verbosity=2).result
-    all_skipped = len(result.skipped) == result.testsRun
-    sys.exit(1 if not result.wasSuccessful() else 77 if all_skipped else 0)
+    mostly_skipped = 2 * len(result.skipped) >= result.testsRun
+    sys.exit(1 if not result.wasSuccessful() else 77 if mostly_skipped else 0)

@@ -28,4 +28,9 @@ if [[ ! -d $tools/ocloc ]]; then
 fi
 
 ANYDNN_TEST_TOOLS=$tools \
-    ctest --test-dir "$build" -j2 --tests-regex '^matrix_' --output-on-failure --no-tests=error
+    ctest --test-dir "$build" -j2 --tests-regex '^matrix_' --output-on-failure --no-tests=error |
+    tee "$tools/tests.log"
+# With the tools in place, a skip is a fault.
+if grep --quiet '(Skipped)' "$tools/tests.log"; then
+    exit 1
+fi

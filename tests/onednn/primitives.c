@@ -366,8 +366,8 @@ int main(void)
             if (!families[i]->needs_matrix_units && !families[i]->is_addition) {
                 const campaign c = {&s,  families[i],    &ours, onednn ? &theirs : NULL,
                                     112, trials[t].trial};
-                tests[count] = campaign_as_test(&campaigns[count], trials[t].subject, c);
-                count++;
+                if (campaign_has_cases(&c))
+                    tests[count++] = campaign_as_test(&campaigns[i], trials[t].subject, c);
             }
         failures += _cmocka_run_group_tests(trials[t].subject, tests, count, NULL, NULL);
     }

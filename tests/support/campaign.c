@@ -109,24 +109,35 @@ static void run_case(campaign *c, int number)
     c->running.family = NULL;
 }
 
-void campaign_run(campaign *c)
+/* The first of the campaign's problems from `number` on, or -1. */
+static int next_case(const campaign *c, int number)
 {
     const settings *s = c->settings;
     if (s->only_family && s->only_family != c->family)
-        return;
+        return -1;
     if (s->only_number >= 0)
-        run_case(c, s->only_number);
-    else {
-        /* Shards take whole forms, so that no two compile the same kernel, and take turns at the
-         * first form, which may be a family's only one. */
-        int first = 0;
-        while (families[first] != c->family)
-            first++;
-        const int count = (int)ceil(c->forms * s->scale * SIZES_PER_FORM);
-        for (int number = 0; number < count && c->failures < 4 * FAILURES_SHOWN; number++)
-            if ((first + number / SIZES_PER_FORM) % s->shard_count == s->shard)
-                run_case(c, number);
-    }
+        return number <= s->only_number ? s->only_number : -1;
+    /* Shards take whole forms, so that no two compile the same kernel, and take turns at the
+     * first form, which may be a family's only one. */
+    int first = 0;
+    while (families[first] != c->family)
+        first++;
+    for (; number < ceil(c->forms * s->scale * SIZES_PER_FORM); number++)
+        if ((first + number / SIZES_PER_FORM) % s->shard_count == s->shard)
+            return number;
+    return -1;
+}
+
+bool campaign_has_cases(const campaign *c)
+{
+    return next_case(c, 0) >= 0;
+}
+
+void campaign_run(campaign *c)
+{
+    for (int number = next_case(c, 0); number >= 0 && c->failures < 4 * FAILURES_SHOWN;
+         number = next_case(c, number + 1))
+        run_case(c, number);
     if (c->cases)
         printf("%s on %s: %d cases, %d of them checked, %d checks, %d failed\n", c->family->name,
                c->tested->name, c->cases, c->checked_cases, c->checks, c->failures);

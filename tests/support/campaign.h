@@ -35,6 +35,8 @@ typedef struct campaign {
     problem running; /* has a family only during a trial, to be printed after a crash */
 } campaign;
 
+/* One that has none, in this shard and on this device, is left out of the tests. */
+bool campaign_has_cases(const campaign *c);
 void campaign_run(campaign *c);
 void campaign_print_case(const problem *p, const char *verdict);
 

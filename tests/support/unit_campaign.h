@@ -14,7 +14,7 @@ static inline void run_campaign_test(void **state)
         skip();
     assert_int_equal(c->failures, 0);
     /* A reference that declines most problems would make the test pass for nothing. */
-    assert_true(c->cases < 20 || 2 * c->checked_cases > c->cases);
+    assert_true(2 * c->checked_cases > c->cases);
 }
 
 /* cmocka survives a crash, but cannot say which problem caused it. */
