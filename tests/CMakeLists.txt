@@ -113,4 +113,7 @@ if(LOCALEDEF AND NOT EXISTS "${CMAKE_CURRENT_BINARY_DIR}/de_DE")
     execute_process(COMMAND "${LOCALEDEF}" -i de_DE -f ISO-8859-1 "${CMAKE_CURRENT_BINARY_DIR}/de_DE"
                     OUTPUT_QUIET ERROR_QUIET)
 endif()
-target_link_libraries(test_thread_state PRIVATE OpenMP::OpenMP_C)
+
+foreach(name forking thread_state)
+    target_link_libraries(test_${name} PRIVATE OpenMP::OpenMP_C)
+endforeach()

@@ -1,7 +1,6 @@
 /* The task that all plain implementations share, and their index arithmetic. */
 #include "cpu/plain.h"
 
-#include "core/thread_state.h"
 #include "cpu/team.h"
 
 #include <stdlib.h>
@@ -25,6 +24,20 @@ typedef struct {
     char tail[TAIL_SIZE], head[];
 } piecewise_task;
 
+typedef struct {
+    const piecewise_task *task;
+    const step *step;
+    const buffer *buffers;
+} team_job;
+
+static void run_share(const void *job)
+{
+    const team_job *j = job;
+#pragma omp for schedule(static) nowait
+    for (int64_t piece = 0; piece < j->task->count; piece++)
+        j->task->run(j->step, j->buffers, piece);
+}
+
 static status run_pieces(const task *self, const queue *q, const buffer *buffers)
 {
     (void)q;
@@ -37,13 +50,7 @@ static status run_pieces(const task *self, const queue *q, const buffer *buffers
             t->run(&s, buffers, piece);
         return dnnl_success;
     }
-#pragma omp parallel
-    {
-        IN_DEFAULT_FLOAT_STATE;
-#pragma omp for schedule(static) nowait
-        for (int64_t piece = 0; piece < t->count; piece++)
-            t->run(&s, buffers, piece);
-    }
+    run_on_team(run_share, &(team_job){t, &s, buffers});
     return dnnl_success;
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
-/* Ask before each parallel region, and run a plain loop instead if the answer is no. The
- * region must begin with IN_DEFAULT_FLOAT_STATE, since its threads are the program's. */
+/* If not, run a plain loop. */
 bool may_lead_team(void);
+/* Calls `work` on each thread of a team, in the default floating-point environment. */
+void run_on_team(void (*work)(const void *job), const void *job);

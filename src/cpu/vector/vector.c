@@ -2,7 +2,6 @@
 #include "cpu/vector/vector.h"
 
 #include "core/integers.h"
-#include "core/thread_state.h"
 #include "cpu/team.h"
 
 #include <omp.h>
@@ -21,32 +20,41 @@ typedef struct {
     int64_t end;
 } share;
 
+typedef struct {
+    const vector_task *task;
+    const buffer *buffers;
+    share *shares;
+    int count;
+    int64_t claim;
+} team_job;
+
 /* Each thread works through a stretch of its own, whose operands stay in its cache. Then it helps
  * the others, since a core that is shared or smaller falls behind. */
+static void run_shares(const void *job)
+{
+    const team_job j = *(const team_job *)job;
+    for (int i = 0, own = omp_get_thread_num(); i < j.count; i++) {
+        share *s = &j.shares[(own + i) % j.count];
+        while (atomic_load_explicit(&s->next, memory_order_relaxed) < s->end) {
+            const int64_t first =
+                atomic_fetch_add_explicit(&s->next, j.claim, memory_order_relaxed);
+            for (int64_t piece = first; piece < min64(first + j.claim, s->end); piece++)
+                j.task->run_piece(j.task, j.buffers, piece);
+        }
+    }
+    end_streaming();
+}
+
 static void run_in_team(const vector_task *t, const buffer *buffers)
 {
     const int count = (int)min64(min64(omp_get_max_threads(), MOST_SHARES), t->piece_count);
     const int64_t least = t->piece_count / count, rest = t->piece_count % count;
-    const int64_t claim = max64(least / CLAIMS, 1);
     share shares[count];
     for (int i = 0; i < count; i++) {
         atomic_init(&shares[i].next, i * least + min64(i, rest));
         shares[i].end = (i + 1) * least + min64(i + 1, rest);
     }
-#pragma omp parallel
-    {
-        IN_DEFAULT_FLOAT_STATE;
-        for (int i = 0, own = omp_get_thread_num(); i < count; i++) {
-            share *s = &shares[(own + i) % count];
-            while (atomic_load_explicit(&s->next, memory_order_relaxed) < s->end) {
-                const int64_t first =
-                    atomic_fetch_add_explicit(&s->next, claim, memory_order_relaxed);
-                for (int64_t piece = first; piece < min64(first + claim, s->end); piece++)
-                    t->run_piece(t, buffers, piece);
-            }
-        }
-        end_streaming();
-    }
+    run_on_team(run_shares, &(team_job){t, buffers, shares, count, max64(least / CLAIMS, 1)});
 }
 
 static status run_pieces(const task *self, const queue *q, const buffer *buffers)
