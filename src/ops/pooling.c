@@ -96,7 +96,14 @@ static float lowest_value(dtype type)
         return (float)INT32_MIN;
     case dnnl_s8:
         return INT8_MIN;
+    case dnnl_s4:
+        return -8;
+    case dnnl_f4_e2m1:
+        return -6;
+    case dnnl_e8m0:
+        return 0x1p-127F;
     case dnnl_u8:
+    case dnnl_u4:
         return 0;
     default:
         return -FLT_MAX;
@@ -121,13 +128,14 @@ static status count_inside(planner *p, window_step w, const int64_t *dst_dims, o
     return lower_window(p, &e, &axes, &w);
 }
 
-/* The maximum of padding alone is the type's lowest finite value, as in oneDNN. */
-static status floor_empty_windows(planner *p, expression *e, window_step w, ir_value *maximum)
+/* The maximum of padding alone is the destination's lowest finite value, as in oneDNN. */
+static status floor_empty_windows(const operation *op, planner *p, expression *e, window_step w,
+                                  ir_value *maximum)
 {
+    const float lowest = lowest_value(operation_tensor(op, DNNL_ARG_DST)->type);
     operand counts;
     TRY(count_inside(p, w, e->dims, &counts));
-    *maximum = expression_apply(e, IR_select, *maximum,
-                                expression_constant(e, lowest_value(w.source.type)),
+    *maximum = expression_apply(e, IR_select, *maximum, expression_constant(e, lowest),
                                 expression_load(e, counts));
     return dnnl_success;
 }
@@ -181,7 +189,7 @@ static status lower(const operation *op, planner *p)
     else if (algorithm == dnnl_pooling_avg_include_padding)
         value = expression_apply(&e, IR_div, value, expression_constant(&e, taps));
     else if (may_miss_source(&w, e.dims + FIRST_SPATIAL_AXIS))
-        TRY(floor_empty_windows(p, &e, w, &value));
+        TRY(floor_empty_windows(op, p, &e, w, &value));
     fuse_store(&e, op, value);
     if (operation_argument(op, DNNL_ARG_WORKSPACE))
         expression_store(&e, operand_of(op, DNNL_ARG_WORKSPACE), expression_input(&e, 1));
