@@ -277,6 +277,22 @@ static bool parse_fpmath(const char *text, problem *p)
            succeeded(dnnl_primitive_attr_set_fpmath_mode_v2(p->attributes, mode, integers));
 }
 
+static bool parse_accumulation(const char *text, problem *p)
+{
+    static const choice modes[] = {
+        {"strict", dnnl_accumulation_mode_strict},
+        {"relaxed", dnnl_accumulation_mode_relaxed},
+        {"any", dnnl_accumulation_mode_any},
+        {"f32", dnnl_accumulation_mode_f32},
+        {"s32", dnnl_accumulation_mode_s32},
+        {"f16", dnnl_accumulation_mode_f16},
+        {0},
+    };
+    int mode;
+    return !*text || (parse_choice(text, "accumulation mode", modes, &mode) &&
+                      succeeded(dnnl_primitive_attr_set_accumulation_mode(p->attributes, mode)));
+}
+
 /* A value of 0 makes it random. */
 static bool add_scalar(problem *p, int argument, const char *role, dnnl_data_type_t type,
                        float value)
@@ -357,5 +373,6 @@ bool parse_attributes(const statement *s, problem *p)
            parse_quantizations(s->option[OPTION_SCALES], &scales, p) &&
            parse_quantizations(s->option[OPTION_ZERO_POINTS], &zero_points, p) &&
            (!*fpmath || parse_fpmath(fpmath, p)) && (!*dropout || parse_dropout(dropout, p)) &&
+           parse_accumulation(s->option[OPTION_ACCUMULATION], p) &&
            (!*rounding || parse_rounding(rounding, p));
 }

@@ -60,6 +60,7 @@ const command bench_command = {
             "  --attr-scales=src:common:0.5+wei:per_oc\n"
             "  --attr-zero-points=src:common:3+wei:per_ocic:u4:32x1\n"
             "  --attr-fpmath=tf32\n"
+            "  --attr-acc-mode=relaxed\n"
             "  --attr-dropout=0.5\n"
             "  --attr-rounding-mode=dst:stochastic\n"
             "An option holds for the descriptors after it, until --reset or another primitive.\n"

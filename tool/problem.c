@@ -47,6 +47,7 @@ const char *const option_names[OPTION_COUNT] = {
     [OPTION_SCALES] = "attr-scales",
     [OPTION_ZERO_POINTS] = "attr-zero-points",
     [OPTION_FPMATH] = "attr-fpmath",
+    [OPTION_ACCUMULATION] = "attr-acc-mode",
     [OPTION_DROPOUT] = "attr-dropout",
     [OPTION_ROUNDING] = "attr-rounding-mode",
 };

@@ -35,6 +35,7 @@ typedef enum {
     OPTION_SCALES,
     OPTION_ZERO_POINTS,
     OPTION_FPMATH,
+    OPTION_ACCUMULATION,
     OPTION_DROPOUT,
     OPTION_ROUNDING,
     OPTION_COUNT
@@ -46,7 +47,7 @@ extern const char *const option_names[OPTION_COUNT];
 #define TAKES(name) (1u << OPTION_##name)
 #define TAKES_ATTRIBUTES                                                                     \
     (TAKES(POST_OPS) | TAKES(SCALES) | TAKES(ZERO_POINTS) | TAKES(FPMATH) | TAKES(DROPOUT) | \
-     TAKES(ROUNDING))
+     TAKES(ROUNDING) | TAKES(ACCUMULATION))
 #define TAKES_WEIGHTS \
     (TAKES(DT) | TAKES(BIA_DT) | TAKES(STAG) | TAKES(WTAG) | TAKES(DTAG) | TAKES_ATTRIBUTES)
 #define TAKES_CONVERSION (TAKES(SDT) | TAKES(DDT) | TAKES(STAG) | TAKES(DTAG) | TAKES_ATTRIBUTES)

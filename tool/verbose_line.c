@@ -45,7 +45,6 @@ static const synonym roles[] = {
 static const synonym idle_attributes[] = {
     {"attr-scratchpad", ""},
     {"attr-deterministic", ""},
-    {"attr-acc-mode", ""},
     {"rnn_data_qparams", ""},
     {0},
 };
