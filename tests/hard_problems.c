@@ -54,10 +54,6 @@ static int plant(const campaign *c, problem *p, double value, findings *found)
     if (element_is_integer(data->type) || element_size(data->type) == 1 || data->is_output ||
         operand_elements(data) == 0)
         return 0;
-    /* There, it reaches the taps that meet padding only in kernels that multiply the zeros. */
-    for (int i = 0; i < p->window.rank && p->propagation == dnnl_backward_weights; i++)
-        if (p->window.pad_before[i] > 0 || p->window.pad_after[i] > 0)
-            return 0;
     rng r = dice_for(p);
     const int64_t last = operand_elements(data) - 1, any = rng_between(&r, 0, last);
     const int64_t place = ONE_OF(&r, 0, last, any, any);

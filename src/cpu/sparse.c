@@ -3,6 +3,9 @@
 #include "cpu/interpreter.h"
 #include "cpu/plain.h"
 
+#include <math.h>
+#include <string.h>
+
 static int64_t index_at(const view *v, const buffer *buffers, int64_t i)
 {
     return ((const int32_t *)buffers[v->slot].handle)[v->offset + i];
@@ -23,24 +26,51 @@ static int64_t row_start(const sparse_step *s, const buffer *buffers, int64_t ro
     return low;
 }
 
+static float *line_of(const view *v, const buffer *buffers, int64_t line, int64_t first_lane)
+{
+    return (float *)buffers[v->slot].handle + view_offset_at(v, (int64_t[]){line, first_lane}, 2);
+}
+
+static void add_to_sums(const sparse_step *s, const buffer *buffers, int64_t line,
+                        int64_t first_lane, int count, const real *terms)
+{
+    const int64_t stride = s->sums.strides[1];
+    float *sums = line_of(&s->sums, buffers, line, first_lane);
+    if (!s->excesses.type) {
+        for (int i = 0; i < count; i++)
+            sums[i * stride] += (float)terms[i];
+        return;
+    }
+    float *excesses = line_of(&s->excesses, buffers, line, first_lane);
+    for (int i = 0; i < count; i++) {
+        const real exact = terms[i] - excesses[i * stride] + sums[i * stride];
+        const float rounded = sums[i * stride] = (float)exact;
+        excesses[i * stride] = isfinite(rounded) ? (float)(rounded - exact) : 0;
+    }
+}
+
 static void add_row(const sparse_step *s, const buffer *buffers, int64_t row, int64_t first_lane)
 {
     const int count = (int)min64(TILE, s->lanes - first_lane);
     const int64_t end = row_start(s, buffers, row + 1);
+    real terms[TILE];
+    memset(terms, 0, count * sizeof *terms);
     for (int64_t entry = row_start(s, buffers, row); entry < end; entry++) {
         const int64_t column = index_at(&s->column_indices, buffers, entry);
         if (column < 0 || column >= s->columns)
             continue;
         const int64_t from[] = {s->is_transposed ? row : column, first_lane};
-        const int64_t to[] = {s->is_transposed ? column : row, first_lane};
         real value, line[TILE];
         load_elements(&s->values, buffers, s->values.offset + entry, 0, 1, &value, 1);
         load_elements(&s->dense, buffers, view_offset_at(&s->dense, from, 2), s->dense.strides[1],
                       count, line, 1);
-        float *sums = (float *)buffers[s->sums.slot].handle + view_offset_at(&s->sums, to, 2);
         for (int i = 0; i < count; i++)
-            sums[i * s->sums.strides[1]] += (float)(value * line[i]);
+            terms[i] = value * line[i] + (s->is_transposed ? 0 : terms[i]);
+        if (s->is_transposed)
+            add_to_sums(s, buffers, column, first_lane, count, terms);
     }
+    if (!s->is_transposed)
+        add_to_sums(s, buffers, row, first_lane, count, terms);
 }
 
 static void add_piece(const step *whole, const buffer *buffers, int64_t piece)

@@ -4,6 +4,7 @@
 #include "cpu/plain.h"
 
 #include <math.h>
+#include <string.h>
 
 static void load_channels(const view *v, const buffer *buffers, const int64_t *index, int rank,
                           int count, real *out)
@@ -39,10 +40,14 @@ static void fold_window(const step *s, const buffer *buffers, int64_t piece)
     const int64_t taps = count_taps(w->spatial, w->spatial_rank);
     for (int64_t flat = 0, inside = 0; flat < taps; flat++) {
         unravel_tap(flat, w->spatial, w->spatial_rank, tap + 1);
-        if (!locate_tap(w->spatial, w->spatial_rank, t.index + 1, tap + 1, source + 1))
+        if (locate_tap(w->spatial, w->spatial_rank, t.index + 1, tap + 1, source + 1)) {
+            inside++;
+            load_channels(&w->source, buffers, source, rank, t.count, values);
+        } else if (w->fold == WINDOW_WEIGHTED_SUM) {
+            memset(values, 0, t.count * sizeof *values);
+        } else {
             continue;
-        inside++;
-        load_channels(&w->source, buffers, source, rank, t.count, values);
+        }
         if (w->fold == WINDOW_MAX) {
             keep_maxima(folded, second, values, t.count, (real)flat, inside == 1);
             continue;

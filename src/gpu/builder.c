@@ -66,6 +66,7 @@ static int64_t largest_index(const step *s)
         const sparse_step *m = &s->sparse;
         const int64_t dims[] = {max64(m->rows, m->columns), m->lanes};
         largest = max64(view_reach(&m->dense, dims, 2), view_reach(&m->sums, dims, 2));
+        largest = max64(largest, view_reach(&m->excesses, dims, 2));
         largest = max64(largest, max64(m->values.offset + 2 * m->entries, product(dims, 2)));
     }
     return largest;
@@ -73,7 +74,11 @@ static int64_t largest_index(const step *s)
 
 void builder_init(builder *b, planner *p, const step *s)
 {
-    *b = (builder){p, largest_index(s) > narrow_index_limit, step_has_f64(s), .call.options = ""};
+    /* Products of s32 can pass even 64 bits, where rounding is better than wrapping. */
+    const double largest_sum = largest_integer_sum(s);
+    const bool has_f64 = step_has_f64(s) || (largest_sum >= 0x1p63 && p->target.device->has_f64);
+    *b = (builder){p, largest_index(s) > narrow_index_limit, has_f64, largest_sum > INT32_MAX,
+                   .call.options = ""};
     define(b, "HAS_F64", b->has_f64);
     define(b, "WIDE_INDEX", b->has_wide_index);
 }

@@ -12,6 +12,7 @@ typedef struct {
     planner *planner;
     bool has_wide_index; /* index_t has 64 bits */
     bool has_f64;        /* `real` is double */
+    bool has_wide_sums;  /* of integers, which 32 bits may not hold */
     text defines, types, fields, unpacking, code;
     kernel_call call;
 } builder;

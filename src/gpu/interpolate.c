@@ -42,9 +42,10 @@ static status plan_interpolation(planner *p, const step *s)
     pass_index(&b, "items", items);
     pass_indices(&b, "source_extents", source_dims + 1, w->spatial_rank);
     pass_view(&b, "source", &w->source, e->rank, width);
-    const bool copies_integers =
-        dtype_is_integer(w->source.type) && w->fold == WINDOW_NEAREST && !w->is_transposed;
-    print_epilogue(&b, e, &(epilogue_style){channel, width, copies_integers});
+    const bool has_integers = largest_integer_sum(s) > 0;
+    print_epilogue(&b, e, &(epilogue_style){channel, width, has_integers});
+    define(&b, "COMPENSATES", !has_integers && sum_length(s) > LONGEST_F32_SUM);
+    include(&b, source_compensated_cl);
     text_print(&b.code, "typedef %s coordinate;\n",
                largest_product < INT32_MAX / 6 ? "int" : "int64");
     include(&b, source_interpolation_h);

@@ -58,6 +58,12 @@ static status plan_sparse(planner *p, const step *s)
     pass_pointer(&b, "column_indices", &m->column_indices, 1);
     pass_view(&b, "dense", &m->dense, 2, 1);
     pass_view(&b, "sums", &m->sums, 2, 1);
+    if (m->excesses.type)
+        pass_view(&b, "excesses", &m->excesses, 2, 1);
+    define(&b, "COMPENSATES",
+           m->is_transposed ? m->excesses.type != dnnl_data_type_undef
+                            : min64(m->columns, m->entries) > LONGEST_F32_SUM);
+    include(&b, source_compensated_cl);
     return finish(&b, "sparse", source_sparse_cl, m->lanes * (m->is_transposed ? 1 : m->rows));
 }
 

@@ -60,6 +60,7 @@ static void pass_views(builder *b, const epilogue *e, const epilogue_style *styl
     define(b, "SHARERS", count_sharers(style));
     define(b, "WHOLE_LANES", e->dims[style->axis] % pack_length(style) == 0);
     define(b, "INTEGER_INPUTS", style->has_integer_inputs);
+    define(b, "WIDE_SUMS", b->has_wide_sums);
     define(b, "STORES_ARE_NARROW", stores_are_narrow(e));
     pass_index(b, "lane_extent", e->dims[style->axis]);
     pass_divisors(b, "extents", extents, e->rank);
@@ -165,7 +166,7 @@ static void print_store(text *code, const epilogue *e, const epilogue_style *sty
     if (value->op == IR_LOAD && e->views[value->index].type == type)
         text_print(code, "in->view%d.lane[lane];\n", value->index);
     else if (type == dnnl_s32 && is_integer(e, style, value))
-        text_print(code, "n%d;\n", store->operands[0]);
+        text_print(code, "clamp_to_s32(n%d);\n", store->operands[0]);
     else
         text_print(code, "encode_%s(n%d);\n", dtype_name(type), store->operands[0]);
 }
@@ -218,10 +219,14 @@ static void print_phases(text *code, const epilogue *e, const epilogue_style *st
         if (node->op == IR_REDUCE && e->program.reductions[node->index].phase >= first)
             text_print(code, "    terms[%d] = n%d;\n", node->index, node->operands[0]);
         const bool as_integer = is_integer(e, style, node);
-        text_print(code, "    const %s n%d = ", as_integer ? "int" : "real", i);
+        const char *type = !as_integer                   ? "real"
+                           : node->op == IR_less_product ? "int64"
+                           : node->op == IR_INPUT        ? "accumulator"
+                                                         : "int";
+        text_print(code, "    const %s n%d = ", type, i);
         if (as_integer && node->op == IR_less_product)
-            text_print(code, "(int)(n%d - (unsigned)n%d * n%d)", node->operands[0],
-                       node->operands[1], node->operands[2]);
+            text_print(code, "n%d - (int64)n%d * n%d", node->operands[0], node->operands[1],
+                       node->operands[2]);
         else
             print_value(code, input_of[i] ? &(ir_node){IR_INPUT, input_of[i]} : node);
         text_print(code, ";\n");
@@ -246,6 +251,12 @@ static void print_program(builder *b, const epilogue *e, const epilogue_style *s
 
 void print_epilogue(builder *b, const epilogue *e, const epilogue_style *style)
 {
+    epilogue_style in_f64;
+    if (b->has_wide_sums && b->has_f64) {
+        in_f64 = *style;
+        in_f64.has_integer_inputs = false;
+        style = &in_f64;
+    }
     pass_views(b, e, style);
     if (style->sub_group_size) {
         define(b, "SUB_GROUP_SIZE", style->sub_group_size);

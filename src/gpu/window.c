@@ -8,12 +8,13 @@
 
 enum { GROUP_SIZE = 128, MOST_UNROLLED_TAPS = 49 };
 
-/* Sums of s32 would overflow an integer. */
-static bool folds_integers(const window_step *w)
+/* A plain sum stays in f32 while that is exact, since a division follows. */
+static bool folds_integers(const step *s)
 {
-    return dtype_is_integer(w->source.type) &&
-           (w->fold == WINDOW_MAX ||
-            (w->fold == WINDOW_WEIGHTED_SUM && dtype_is_integer(w->weights.type)));
+    const window_step *w = &s->window;
+    if (w->fold == WINDOW_MAX)
+        return dtype_is_integer(w->source.type);
+    return largest_integer_sum(s) > (w->fold == WINDOW_WEIGHTED_SUM ? 0 : EXACT_IN_F32);
 }
 
 static void pass_windows(builder *b, const step *s, int width, int run, bool unrolls_taps)
@@ -74,8 +75,9 @@ static status plan_window(planner *p, const step *s)
     const device_info *device = p->target.device;
     if (window_resamples(w))
         return decline("the step resamples");
-    if ((w->fold == WINDOW_WINNERS_SUM || ir_has(&e->program, IR_INPUT, 1)) &&
-        count_taps(w->spatial, w->spatial_rank) > EXACT_IN_F32)
+    const bool uses_numbers = w->fold == WINDOW_WINNERS_SUM ||
+                              (w->fold == WINDOW_MAX && ir_has(&e->program, IR_INPUT, 1));
+    if (uses_numbers && count_taps(w->spatial, w->spatial_rank) > EXACT_IN_F32)
         return decline("f32 would round the numbers of the taps");
     const int channel = e->rank - 1;
     const bool is_planar =
@@ -119,7 +121,9 @@ static status plan_window(planner *p, const step *s)
     pass_index(&b, "items", items);
     pass_divisor(&b, "runs", runs);
     pass_windows(&b, s, width, run, unrolls_taps);
-    print_epilogue(&b, e, &(epilogue_style){channel, width, folds_integers(w)});
+    print_epilogue(&b, e, &(epilogue_style){channel, width, folds_integers(s)});
+    define(&b, "COMPENSATES", !folds_integers(s) && sum_length(s) > LONGEST_F32_SUM);
+    include(&b, source_compensated_cl);
     include(&b, source_window_cl);
     return builder_finish(&b, "window",
                           (launch_shape){{ceil_div(items, group_size)}, {group_size}});

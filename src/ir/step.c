@@ -23,6 +23,50 @@ int64_t count_taps(const sliding_axis *spatial, int rank)
     return taps;
 }
 
+static int64_t sum_length_along(const window_step *w, int i, int64_t outputs)
+{
+    const sliding_axis *a = &w->spatial[i];
+    if (window_resamples(w)) {
+        const int span = w->fold == WINDOW_LINEAR ? 2 : 1;
+        return w->is_transposed ? span * ceil_div(a->extent, outputs) : span;
+    }
+    const int64_t period = w->is_transposed ? a->stride / gcd64(a->stride, a->dilation) : 1;
+    return ceil_div(a->taps, period);
+}
+
+int64_t sum_length(const step *s)
+{
+    if (s->kind == STEP_CONTRACT || s->kind == STEP_QUANTIZED_CONTRACT)
+        return contract_shape(s).k;
+    const window_step *w = &s->window;
+    if (s->kind != STEP_WINDOW || w->fold == WINDOW_MAX)
+        return 0;
+    int64_t terms = 1;
+    for (int i = 0; i < w->spatial_rank; i++)
+        terms *= min64(sum_length_along(w, i, s->epilogue.dims[1 + i]), w->spatial[i].extent);
+    return terms;
+}
+
+static double largest_integer(dtype type)
+{
+    if (!dtype_is_integer(type))
+        return 0;
+    const double half = (double)(INT64_C(1) << (dtype_bits(type) - 1));
+    return type == dnnl_u8 || type == dnnl_u4 ? 2 * half - 1 : half;
+}
+
+double largest_integer_sum(const step *s)
+{
+    const window_step *w = &s->window;
+    double term = 0;
+    if (s->kind == STEP_CONTRACT)
+        term = largest_integer(s->contract.a.type) * largest_integer(s->contract.b.type);
+    else if (s->kind == STEP_WINDOW && w->fold != WINDOW_LINEAR)
+        term = largest_integer(w->source.type) *
+               (w->fold == WINDOW_WEIGHTED_SUM ? largest_integer(w->weights.type) : 1);
+    return term * (double)sum_length(s);
+}
+
 product_shape contract_shape(const step *s)
 {
     const contract_step *c = &s->contract;

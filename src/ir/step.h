@@ -33,7 +33,7 @@ typedef struct {
 typedef enum {
     WINDOW_MAX,          /* input 1 is the number of the first tap that holds the maximum */
     WINDOW_SUM,          /* input 1 is how many taps fell inside the source */
-    WINDOW_WEIGHTED_SUM, /* a depthwise convolution */
+    WINDOW_WEIGHTED_SUM, /* a depthwise convolution; unless transposed, it multiplies padding */
     WINDOW_WINNERS_SUM,  /* of the taps that `weights` names at each position; only transposed */
     WINDOW_NEAREST, /* these two resample (ir/interpolation.h), and use only the axes' extents */
     WINDOW_LINEAR,
@@ -63,7 +63,8 @@ typedef struct {
 } weight_groups;
 
 /* Axes: [batch..., row, spatial..., column]. Input 0 is the sum of a * b over taps and depth.
- * With no spatial axes this is a matrix product; with them, a convolution. */
+ * With no spatial axes this is a matrix product; with them, a convolution, whose padding is zeros
+ * that are multiplied like any other element. */
 typedef struct {
     int batch_rank, spatial_rank;
     sliding_axis spatial[MAX_SPATIAL_RANK];
@@ -73,7 +74,9 @@ typedef struct {
     /* Only for the CPU: unless `panel` is 0, b's columns lie in panels of so many, `panel_stride`
      * apart. The last panel is padded. */
     int64_t panel, panel_stride;
-    bool allows_tf32; /* f32 operands may be rounded to ten bits of mantissa */
+    bool allows_tf32;       /* f32 operands may be rounded to ten bits of mantissa */
+    bool allows_short_sums; /* partial sums of f8 products may have fewer bits than f32 */
+    int first_slice;        /* where the first batch axis counts a GPU's split-K slices */
     /* In a quantised step, b stands for scale * (b - zero point), and all batches share it. Its
      * 4-bit weights and zero points are two to a byte. */
     bool is_quantized;
@@ -114,6 +117,9 @@ typedef struct {
     bool is_transposed;
     view values, row_indices, column_indices;
     view dense, sums; /* [row or column, lane]; the sums are f32 */
+    /* Where a transposed product's sums are long: by how much each is too large, laid out as they
+     * are and zero at first. Else it has no type. */
+    view excesses;
 } sparse_step;
 
 /* A map step is its epilogue alone. No step is empty. */
@@ -138,6 +144,15 @@ void step_simplify(step *s);
 bool step_has_f64(const step *s);
 
 int64_t count_taps(const sliding_axis *spatial, int rank);
+
+/* The most terms that one f32 accumulator may take. Equal terms round the same way each time, and
+ * this many lose up to 7e-4 of their sum, or 9e-4 on tensor cores, which truncate. */
+enum { LONGEST_F32_SUM = 1 << 15 };
+
+/* At most how many terms one result of a window or contract step adds. 0 for any other step. */
+int64_t sum_length(const step *s);
+/* The largest magnitude that such a sum can have, if its terms are integers. Else 0. */
+double largest_integer_sum(const step *s);
 
 /* A contract step as the matrix products that it amounts to. */
 typedef struct {

@@ -2,8 +2,8 @@
  * same taps, so each phase of the stride is a dense convolution, and no zero is multiplied. */
 #include "core/integers.h"
 #include "ops/convolving.h"
-#include "ops/fusion.h"
 #include "ops/lowering.h"
+#include "ops/product.h"
 #include "ops/sliding.h"
 
 /* The axes of a contract step and of its views, as far as the phases are settled. */
@@ -58,7 +58,7 @@ static status lower_phase(const phases *s, bool is_reached)
     product.depth *= is_reached;
     product.a = operand_view(&s->output, &s->outputs);
     product.b = operand_view(&s->weights, &s->taps);
-    product.allows_tf32 = allows_tf32(s->convolution->op, &product.a, &product.b);
+    apply_math_modes(s->convolution->op, &product);
     expression e = *s->expression;
     return lower_contract(s->planner, &e, &s->inputs, &product);
 }

@@ -2,8 +2,8 @@
  * input as the kernel, the images are the depth, and stride and dilation trade places. */
 #include "core/integers.h"
 #include "ops/convolving.h"
-#include "ops/fusion.h"
 #include "ops/lowering.h"
+#include "ops/product.h"
 #include "ops/sliding.h"
 
 /* [group, image, spatial..., channel] with the image and the channel swapped. */
@@ -20,7 +20,7 @@ static status lower_product(planner *p, const convolution *c, contract_step prod
                             int column_axis)
 {
     const arrangement weights = arrange_weights(c, row_axis, column_axis);
-    product.allows_tf32 = allows_tf32(c->op, &product.a, &product.b);
+    apply_math_modes(c->op, &product);
     expression e;
     expression_begin_storing(&e, operand_of(c->op, c->weights_key));
     return lower_contract(p, &e, &weights, &product);

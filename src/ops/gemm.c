@@ -31,7 +31,7 @@ static status remove_offset(const operation *op, planner *p, expression *e, ir_v
         term = expression_apply(&sum, IR_sub, term, load(&sum, op, own_offset));
     int64_t dims[] = {sum.dims[ROW], sum.dims[COLUMN]};
     dims[axis] = 1;
-    const operand sums = operand_scratch(p, dnnl_s32, 2, dims);
+    const operand sums = operand_scratch(p, dnnl_f64, 2, dims); /* they may pass 32 bits */
     expression_store(&sum, sums, expression_reduce(&sum, IR_add, term));
 
     const ir_value factor = load(e, op, offset);

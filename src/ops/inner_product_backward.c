@@ -1,9 +1,9 @@
 /* The gradients of an inner product. Each is the destination's gradient, as a matrix or turned,
  * times a tensor whose other axes are the columns. */
-#include "ops/fusion.h"
 #include "ops/inner_product.h"
 #include "ops/layer.h"
 #include "ops/lowering.h"
+#include "ops/product.h"
 
 /* [batch..., first axis, column]: the columns are as many of the other axes as lie one after
  * another in both operands, and the batch is the rest. */
@@ -51,7 +51,7 @@ static status lower_product(const operation *op, planner *p, int result_key, int
     factors.walks[product.batch_rank].length = product.depth;
     TRY(plain_view(p, operand_of(op, DNNL_ARG_DIFF_DST), &gradients, &product.a));
     product.b = operand_view(&factor, &factors);
-    product.allows_tf32 = allows_tf32(op, &product.a, &product.b);
+    apply_math_modes(op, &product);
 
     expression e;
     expression_begin_storing(&e, result.plain);

@@ -1,5 +1,6 @@
 #include "ops/layer_zero_points.h"
 
+#include "core/integers.h"
 #include "ops/lowering.h"
 #include "ops/quantization.h"
 #include "ops/stand_ins.h"
@@ -46,6 +47,15 @@ static status lower_weight_sums(const operation *op, operation *bare, planner *p
     return dnnl_success;
 }
 
+/* Whether s32 holds the sum of the weights of any one output. */
+static bool has_small_weight_sums(const operation *op)
+{
+    const tensor *weights = operation_tensor(op, DNNL_ARG_WEIGHTS);
+    const int64_t channels = operation_tensor(op, DNNL_ARG_DST)->dims[1];
+    return dtype_is_integer(weights->type) && weights->type != dnnl_s32 &&
+           tensor_elements(weights) / max64(channels, 1) <= INT32_MAX / UINT8_MAX;
+}
+
 status subtract_zero_points(operation *op, planner *p)
 {
     if (is_subtracted(op, DNNL_ARG_WEIGHTS))
@@ -53,8 +63,7 @@ status subtract_zero_points(operation *op, planner *p)
     if (!is_subtracted(op, DNNL_ARG_SRC))
         return dnnl_success;
     if (tensor_elements(operation_tensor(op, ZERO_POINTS_OF(DNNL_ARG_SRC))) != 1 ||
-        !dtype_is_integer(operation_tensor(op, DNNL_ARG_SRC)->type) ||
-        !dtype_is_integer(operation_tensor(op, DNNL_ARG_WEIGHTS)->type))
+        !dtype_is_integer(operation_tensor(op, DNNL_ARG_SRC)->type) || !has_small_weight_sums(op))
         return subtract(op, p, DNNL_ARG_SRC);
     const operand sums = one_image_like(op, p, DNNL_ARG_DST, dnnl_s32);
     operation bare = {op->type, op->settings};

@@ -88,20 +88,32 @@ static status dequantize(const operation *op, planner *p, factor *f, dtype type)
     return lower_map(p, &e);
 }
 
-/* (a - x)(b - y) sums to ab less x times the sum of b, less y times the sum of a - x. */
+static ir_value load_zero_point(const operation *op, const factor *f, expression *e)
+{
+    return expression_load(e, parameters_of(op, ZERO_POINTS_OF(f->key), e->rank));
+}
+
+/* (a - x)(b - y) sums to ab less x times the sum of b, less y times the sum of a - x. Only bytes
+ * are summed, since a large x would take that sum past what f32 or s32 holds. */
 static status correct_for(const operation *op, planner *p, const factor *f, const factor *other,
                           expression *e, ir_value *sum)
 {
     expression line;
-    ir_value term = begin_with_elements(&line, other);
-    if (other->key == DNNL_ARG_SRC)
-        term = fuse_zero_points(&line, op, other->key, term);
+    const ir_value term = begin_with_elements(&line, other);
     const operand shape = operand_part(other->elements, other->summed_axis, 0, 1);
     const operand totals = operand_scratch(p, dnnl_s32, shape.rank, shape.dims);
     expression_store(&line, totals, expression_reduce(&line, IR_add, term));
 
-    const ir_value point = expression_load(e, parameters_of(op, ZERO_POINTS_OF(f->key), e->rank));
-    *sum = expression_apply(e, IR_less_product, *sum, point, expression_load(e, totals));
+    ir_value total = expression_load(e, totals);
+    if (other->key == DNNL_ARG_SRC && zero_points(op, other)) {
+        /* In memory, since a program's constants are not integers. */
+        const operand depths = operand_scratch(p, dnnl_s32, shape.rank, shape.dims);
+        const float depth = (float)other->elements.dims[other->summed_axis];
+        expression_store(&line, depths, expression_constant(&line, depth));
+        const ir_value own_point = load_zero_point(op, other, e);
+        total = expression_apply(e, IR_less_product, total, own_point, expression_load(e, depths));
+    }
+    *sum = expression_apply(e, IR_less_product, *sum, load_zero_point(op, f, e), total);
     return lower_reduce(p, &line, 1 << other->summed_axis);
 }
 

@@ -1,5 +1,6 @@
 #include "ops/matmul_sparse.h"
 
+#include "core/integers.h"
 #include "ops/checks.h"
 #include "ops/lowering.h"
 #include "ops/matmul_factors.h"
@@ -90,6 +91,11 @@ status lower_sparse_product(const operation *op, planner *p, expression *e, ir_v
                                .column_indices = buffer_view(op, key, is_compressed ? 1 : 2),
                                .sums = operand_view(&sums, &sums_axes),
                            }};
+    if (is_transposed && min64(t->dims[0], t->sparse.entries) > LONGEST_F32_SUM) {
+        const operand excesses = operand_scratch(p, dnnl_f32, e->rank, e->dims);
+        s.sparse.excesses = operand_view(&excesses, &sums_axes);
+        TRY(lower_fill(p, excesses, 0));
+    }
     TRY(plain_view(p, dense, &dense_axes, &s.sparse.dense));
     return plan_main_step(p, &s);
 }

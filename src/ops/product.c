@@ -26,6 +26,15 @@ static bool lies_in_panels(const operation *op, const operand *b, int axis)
            b->blocks[0].size == op->weight_panel && b->origin[axis] == 0;
 }
 
+void apply_math_modes(const operation *op, contract_step *product)
+{
+    const dnnl_accumulation_mode_t mode = op->attributes.modes.accumulation;
+    product->allows_tf32 = allows_tf32(op, &product->a, &product->b);
+    product->allows_short_sums = mode == dnnl_accumulation_mode_relaxed ||
+                                 mode == dnnl_accumulation_mode_any ||
+                                 mode == dnnl_accumulation_mode_f16;
+}
+
 status lower_layer_product(const operation *op, planner *p, expression *e, contract_step product,
                            product_operands o)
 {
@@ -38,6 +47,6 @@ status lower_layer_product(const operation *op, planner *p, expression *e, contr
         TRY(make_plain(p, &o.b));
     }
     product.b = operand_view(&o.b, &o.b_axes);
-    product.allows_tf32 = allows_tf32(op, &product.a, &product.b);
+    apply_math_modes(op, &product);
     return lower_contract(p, e, &o.result_axes, &product);
 }

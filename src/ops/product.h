@@ -13,6 +13,9 @@ typedef struct {
     arrangement a_axes, b_axes, result_axes;
 } product_operands;
 
+/* Tells a product that has its views what the fpmath and accumulation modes allow. */
+void apply_math_modes(const operation *op, contract_step *product);
+
 /* Fills in the views of `product`, and lowers it with `e` as its epilogue. */
 status lower_layer_product(const operation *op, planner *p, expression *e, contract_step product,
                            product_operands o);

@@ -8,8 +8,7 @@ static status check_operands(const step *s)
     const dtype a = s->contract.a.type, b = s->contract.b.type;
     if (!is_exact_in_f32(&s->contract.a) || !is_exact_in_f32(&s->contract.b))
         return decline("the operands are %s and %s", dtype_name(a), dtype_name(b));
-    const int largest_product = (a == dnnl_u8 ? 255 : 128) * (b == dnnl_u8 ? 255 : 128);
-    if (sums_integers(&s->contract) && contract_shape(s).k > INT32_MAX / largest_product)
+    if (largest_integer_sum(s) > INT32_MAX)
         return decline("a sum of %" PRId64 " products may not fit 32 bits", contract_shape(s).k);
     return dnnl_success;
 }

@@ -8,6 +8,8 @@ enum {
     BLOCK_COLUMNS = 64,              /* where sums wait in memory, unless the rows are few */
     SLAB_SIZE = 512 * BLOCK_COLUMNS, /* the most words of b, which stay in the second cache */
     MAX_SEGMENTS = 64,
+    MAX_SLAB_COLUMNS = 512,
+    SLABS_PER_SUM = 4096, /* after so many, a sum moves to a second level */
 };
 
 typedef struct {
@@ -19,6 +21,7 @@ typedef struct {
     enum { IN_SLABS, BY_DOTS, BY_SCALED_ROWS } method;
     int slab_depth;
     bool packs;          /* b does not lie as the kernel reads it */
+    bool has_two_levels; /* of sums, each in half of a block's room */
     bool has_integers;   /* the sums must become floats */
     bool ends_in_kernel; /* which follows the epilogue, where the columns fill whole vectors */
     int64_t row_dims[1 + MAX_SPATIAL_RANK], rows, columns;
@@ -56,6 +59,8 @@ typedef struct {
     int64_t offsets[MAX_BLOCK_ROWS + KERNEL_ROWS]; /* in bytes, of tap 0 in the batch's `a` */
     row_class classes[MAX_BLOCK_ROWS];
     int class_count;
+    bool meets_padding;
+    int unpadded; /* the number of a row that has every tap, or -1 */
 } block_rows;
 
 void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out);
@@ -92,5 +97,8 @@ void slab_begin(slab *s, const contract_task *t, const buffer *buffers, const in
 void slab_advance(slab *s);
 /* The segments that meet no padding in rows of this class, joined where they can be. */
 int slab_segments(const slab *s, const row_class *rows, segment *out);
+/* One row of sums: zeros times the segments that rows of this class skip, or with null times all.
+ * That is NaN where a weight is not finite, and else 0. */
+void slab_multiply_padding(const slab *s, const row_class *rows, float *out);
 /* The weights from the next slab's start on. */
 patch slab_upcoming(const slab *s);

@@ -12,6 +12,8 @@ enum { FEW_TILES = 4 };
 typedef struct {
     slab slab;
     _Alignas(CACHE_LINE) float sums[MAX_BLOCK_ROWS * BLOCK_COLUMNS];
+    float padding_sums[MAX_SLAB_COLUMNS];
+    bool multiplies_padding;
     float flat_operands[MAX_LINKS][MAX_LANES];
     const contract_task *task;
     const routine *epilogue;
@@ -67,6 +69,8 @@ static bool choose_ending(block *o, bool is_first, chain *ending, slab_product *
     if (!is_first)
         chain_append(ending, t->format >= WORD_2_S16 ? LINK_ADD_INTEGERS : LINK_ADD,
                      (sheet){o->sums, o->pitch});
+    if (o->multiplies_padding)
+        chain_append(ending, LINK_ADD, (sheet){o->padding_sums});
     if (o->slab.taps_left)
         return false;
     if (t->has_integers)
@@ -111,6 +115,8 @@ static void multiply_slab(block *o, bool is_first)
         finish_some(o, 0);
     for (const row_class *c = o->rows.classes; c < o->rows.classes + o->rows.class_count; c++) {
         p.segment_count = slab_segments(&o->slab, c, segments);
+        if (o->multiplies_padding)
+            slab_multiply_padding(&o->slab, c, o->padding_sums);
         /* Tiles of even height, since one of few rows waits for its own sums. */
         int row = c->first;
         for (int tiles = (c->count + KERNEL_ROWS - 1) / KERNEL_ROWS; tiles; tiles--) {
@@ -130,14 +136,69 @@ static void multiply_slab(block *o, bool is_first)
         finish(o, o->size.rows);
 }
 
+/* Before slab `number`, moves sums to the second level, or before the last slab back from there.
+ * Returns whether the first level starts anew. */
+static bool change_levels(block *o, int64_t number)
+{
+    const int count = o->size.rows * o->pitch;
+    float *totals = o->sums + COUNT(o->sums) / 2;
+    const bool is_last = !o->slab.taps_left;
+    if (number == 0) {
+        memset(o->sums, 0, sizeof o->sums);
+    } else if (is_last || number % SLABS_PER_SUM == 0) {
+        float *to = is_last ? o->sums : totals;
+        for (int i = 0; i < count; i++)
+            to[i] = o->sums[i] + totals[i];
+    }
+    return !is_last && number % SLABS_PER_SUM == 0;
+}
+
+/* Skipping the padding is right if all weights are finite. A row that has every tap shows that for
+ * nothing, up to the last slab, whose sums go straight to the epilogue. */
+static bool may_skip_padding(block *o, bool is_first)
+{
+    const int row = o->rows.unpadded;
+    if (!o->rows.meets_padding || sums_integers(&o->task->product) ||
+        (row >= 0 && o->slab.taps_left))
+        return true;
+    slab_multiply_padding(&o->slab, NULL, o->padding_sums);
+    return are_finite(o->padding_sums, o->size.columns) &&
+           (row < 0 || is_first || are_finite(o->sums + row * o->pitch, o->size.columns));
+}
+
+/* Returns false, with no output written, if the block must be redone with its padding. */
+static bool multiply_slabs(block *o)
+{
+    for (int64_t number = 0; o->slab.taps_left; number++) {
+        slab_advance(&o->slab);
+        const bool is_first = o->task->has_two_levels ? change_levels(o, number) : number == 0;
+        if (!o->multiplies_padding && !may_skip_padding(o, is_first))
+            return false;
+        multiply_slab(o, is_first);
+    }
+    return true;
+}
+
+static void take_dot(const block *o, const float *a, patch b, int columns, float *sums)
+{
+    const int64_t depth = o->task->words;
+    double totals[DOT_COLUMNS] = {0};
+    for (int64_t k = 0; k < depth; k += LONGEST_F32_SUM) {
+        const patch part = patch_from(b, k, 0);
+        o->epilogue->kernels.dot(a + k, &part,
+                                 (extent){(int)min64(LONGEST_F32_SUM, depth - k), columns}, sums);
+        for (int i = 0; i < DOT_COLUMNS && depth > LONGEST_F32_SUM; i++)
+            sums[i] = (float)(totals[i] += sums[i]);
+    }
+}
+
 static void take_dots(block *o)
 {
     patch b = slab_upcoming(&o->slab);
     for (int column = 0; column < o->size.columns; column += DOT_COLUMNS) {
-        const extent size = {(int)o->task->words, o->size.columns - column};
         for (int row = 0; row < o->size.rows; row++)
-            o->epilogue->kernels.dot((float *)(o->a + o->rows.offsets[row]), &b, size,
-                                     o->sums + row * o->pitch + column);
+            take_dot(o, (float *)(o->a + o->rows.offsets[row]), b, o->size.columns - column,
+                     o->sums + row * o->pitch + column);
         b = patch_from(b, 0, DOT_COLUMNS);
     }
     finish(o, o->size.rows);
@@ -186,14 +247,15 @@ void contract_block(const vector_task *self, const buffer *buffers, int64_t piec
     o.task = (const contract_task *)self;
     o.epilogue = self->routines[0];
     o.buffers = buffers;
+    o.multiplies_padding = false;
     begin_block(&o, piece);
-    if (o.task->method == BY_DOTS)
+    if (o.task->method == BY_DOTS) {
         take_dots(&o);
-    else if (o.task->method == BY_SCALED_ROWS)
+    } else if (o.task->method == BY_SCALED_ROWS) {
         add_scaled_rows(&o);
-    else
-        for (bool is_first = true; o.slab.taps_left; is_first = false) {
-            slab_advance(&o.slab);
-            multiply_slab(&o, is_first);
-        }
+    } else if (!multiply_slabs(&o)) {
+        o.multiplies_padding = true;
+        begin_block(&o, piece);
+        multiply_slabs(&o);
+    }
 }

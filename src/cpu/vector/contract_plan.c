@@ -18,7 +18,8 @@ static void choose_method(contract_task *t)
         t->method = IN_SLABS;
     else if (b_strides[0] == 1 && c->depth >= LEAST_STREAMED)
         t->method = BY_DOTS;
-    else if (b_strides[1] == 1 && t->columns >= LEAST_STREAMED)
+    else if (b_strides[1] == 1 && t->columns >= LEAST_STREAMED &&
+             c->depth <= INT64_C(4) * LONGEST_F32_SUM) /* it adds eight terms at a time */
         t->method = BY_SCALED_ROWS;
 }
 
@@ -99,13 +100,17 @@ static int64_t shape_slabs(contract_task *t)
     const contract_step *c = &t->product;
     if (t->method != IN_SLABS)
         return t->method == BY_SCALED_ROWS ? TILE_SIZE : BLOCK_COLUMNS;
+    const int64_t taps = count_taps(c->spatial, c->spatial_rank), depth = t->words * taps;
+    /* Any slab but the last has a word for each of its segments, or more. */
+    t->has_two_levels = !sums_integers(c) && depth / MAX_SEGMENTS > SLABS_PER_SUM;
+    const int64_t room = MAX_BLOCK_ROWS * BLOCK_COLUMNS / (1 + t->has_two_levels);
+
     /* Few rows leave room for wide slabs, which read rows of b in long runs. */
     int64_t columns = BLOCK_COLUMNS;
     const bool lies_by_rows = !c->panel && c->b.strides[c->batch_rank + 1 + c->spatial_rank] == 1;
-    while (lies_by_rows && columns < min64(t->columns, 2 * WIDEST_BLOCK) &&
-           2 * columns * t->rows <= MAX_BLOCK_ROWS * BLOCK_COLUMNS)
+    while (lies_by_rows && columns < min64(t->columns, MAX_SLAB_COLUMNS) &&
+           2 * columns * t->rows <= room)
         columns *= 2;
-    const int64_t taps = count_taps(c->spatial, c->spatial_rank), depth = t->words * taps;
     t->slab_depth = (int)round_up(ceil_div(depth, ceil_div(depth, SLAB_SIZE / columns)), 8);
 
     /* So do sums that never wait in memory. Wide blocks write the output in long runs. */
@@ -129,8 +134,9 @@ static void cut_blocks(contract_task *t, const step *s)
 
     const int64_t threads = omp_get_max_threads();
     const bool has_fixed_costs = t->packs || c->spatial_rank;
-    int64_t down = ceil_div(shape.m, has_fixed_costs ? MAX_BLOCK_ROWS : MAX_BLOCK_ROWS / 2);
     int64_t across = ceil_div(shape.n, shape_slabs(t));
+    const bool is_tall = has_fixed_costs && !t->has_two_levels;
+    int64_t down = ceil_div(shape.m, is_tall ? MAX_BLOCK_ROWS : MAX_BLOCK_ROWS / 2);
     across = max64(across, ceil_div(threads, shape.batches * down));
     t->block.columns = (int)round_up(ceil_div(shape.n, across), BLOCK_COLUMNS);
     t->counts[3] = ceil_div(shape.n, t->block.columns);

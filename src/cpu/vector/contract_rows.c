@@ -1,4 +1,4 @@
-/* Finds a block's rows in `a`, and sorts them so that the kernel never multiplies padding. */
+/* Finds a block's rows in `a`, and sorts them so that the kernel can skip the padding. */
 #include "core/integers.h"
 #include "cpu/plain.h"
 #include "cpu/vector/contract.h"
@@ -47,6 +47,21 @@ static row_run find_run(const contract_task *t, const int64_t *place, int most, 
     return (row_run){find_class(c, corner, out), (int)count, offset};
 }
 
+static void note_padding(const contract_step *c, block_rows *rows)
+{
+    rows->meets_padding = false;
+    rows->unpadded = -1;
+    for (const row_class *k = rows->classes; k < rows->classes + rows->class_count; k++) {
+        bool is_padded = false;
+        for (int i = 0; i < c->spatial_rank; i++)
+            is_padded |= meets_padding(&c->spatial[i], k->corner[i]);
+        if (is_padded)
+            rows->meets_padding = true;
+        else
+            rows->unpadded = rows->numbers[k->first];
+    }
+}
+
 void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out)
 {
     const contract_step *c = &t->product;
@@ -82,4 +97,5 @@ void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out
     }
     for (int i = 0; i < KERNEL_ROWS; i++)
         out->offsets[count + i] = (next + i * spacing) * size;
+    note_padding(c, out);
 }

@@ -146,17 +146,37 @@ void slab_advance(slab *s)
     }
 }
 
-int slab_segments(const slab *s, const row_class *rows, segment *out)
+static bool is_inside(const slab *s, int n, const row_class *rows)
 {
     const contract_step *c = &s->task->product;
+    bool inside = true;
+    for (int i = 0; i < c->spatial_rank; i++)
+        inside &= (uint64_t)(rows->corner[i] + s->shifts[n][i]) < (uint64_t)c->spatial[i].extent;
+    return inside;
+}
+
+void slab_multiply_padding(const slab *s, const row_class *rows, float *out)
+{
+    static const float zeros[SLAB_SIZE / BLOCK_COLUMNS];
+    static const int64_t offsets[1 + KERNEL_ROWS];
+    static const chain no_links;
+    segment skipped[MAX_SEGMENTS];
+    slab_product p = {(const char *)zeros, offsets, &(int){0}, s->b, s->panel_stride, skipped};
+    p.ending = &no_links;
+    p.out = out;
+    p.ahead.start = (uintptr_t)out;
+    for (int n = 0; n < s->segment_count; n++)
+        if (!rows || !is_inside(s, n, rows))
+            skipped[p.segment_count++] = (segment){0, s->segments[n].b, s->segments[n].depth};
+    s->task->base.routines[0]->kernels.multiply[s->task->format](&p, (extent){1, s->columns});
+}
+
+int slab_segments(const slab *s, const row_class *rows, segment *out)
+{
     segment *end = out;
     for (int n = 0; n < s->segment_count; n++) {
-        bool is_inside = true;
-        for (int i = 0; i < c->spatial_rank; i++)
-            is_inside &=
-                (uint64_t)(rows->corner[i] + s->shifts[n][i]) < (uint64_t)c->spatial[i].extent;
         const segment *next = &s->segments[n];
-        if (!is_inside)
+        if (!is_inside(s, n, rows))
             continue;
         if (end > out && next->a == end[-1].a + end[-1].depth * 4 &&
             next->b == end[-1].b + end[-1].depth)

@@ -103,6 +103,7 @@ static status plan_interpolation(planner *p, const step *s)
         return decline("the step does not resample");
     if (!is_exact_in_f32(&w->source))
         return decline("the source is %s", dtype_name(w->source.type));
+    TRY(check_short_sums(s));
     TRY(check_fits_f32(e, 0));
 
     interpolation_task t = {{.run_piece = interpolate}, w->source, w->spatial_rank};

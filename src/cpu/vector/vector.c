@@ -83,6 +83,26 @@ static void destroy(task *self)
     free(self);
 }
 
+status check_short_sums(const step *s)
+{
+    if (sum_length(s) > LONGEST_F32_SUM || largest_integer_sum(s) > EXACT_IN_F32)
+        return decline("f32 is too short for a sum of %" PRId64 " terms", sum_length(s));
+    return dnnl_success;
+}
+
+bool are_finite(const float *values, int count)
+{
+    /* Only an exponent of all ones carries into the sign. */
+    uint32_t carries = 0;
+#pragma omp simd reduction(| : carries)
+    for (int i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, values + i, sizeof bits);
+        carries |= (bits & 0x7f800000) + 0x00800000;
+    }
+    return !(carries >> 31);
+}
+
 size_t cache_size_of(const planner *p)
 {
     enum { IF_UNKNOWN = 32 << 20 };

@@ -30,6 +30,11 @@ static inline bool is_exact_in_f32(const view *v)
     return kernels_convert(v->type) && v->type != dnnl_s32;
 }
 
+/* Declines a window step whose sums one f32 accumulator would get wrong. */
+status check_short_sums(const step *s);
+
+bool are_finite(const float *values, int count);
+
 size_t cache_size_of(const planner *p);
 
 /* Offers the implementation under the name of its kernels. */

@@ -4,6 +4,8 @@
 #include "cpu/plain.h"
 #include "cpu/vector/vector.h"
 
+#include <string.h>
+
 enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64 };
 
 typedef struct {
@@ -15,6 +17,7 @@ typedef struct {
     struct {
         int64_t tap, position;
     } steps[MAX_SPATIAL_RANK];
+    int64_t taps;
     extent tile;
     int64_t counts[MAX_RANK];
 } window_task;
@@ -100,6 +103,29 @@ typedef struct {
     int64_t pitch;
 } window_results;
 
+/* The kernel skips the padding, whose zeros make NaN of a weight that is not finite. */
+static void multiply_padding(const window_step *w, const buffer *buffers, const vector_tile *t,
+                             window_results out)
+{
+    const int rank = w->spatial_rank;
+    int64_t tap[MAX_SPATIAL_RANK + 2] = {0}, dims[MAX_SPATIAL_RANK + 1] = {1};
+    tap[rank + 1] = t->index[rank + 1];
+    for (int i = 0; i < rank; i++)
+        dims[1 + i] = w->spatial[i].taps;
+    for (; tap[0] == 0; advance_index(tap, dims, rank + 1, 1)) {
+        const float *weights =
+            (float *)buffers[w->weights.slot].handle + view_offset_at(&w->weights, tap, rank + 2);
+        if (are_finite(weights, t->size.columns))
+            continue;
+        int64_t position[MAX_SPATIAL_RANK], source[MAX_SPATIAL_RANK];
+        memcpy(position, t->index + 1, sizeof position);
+        for (int row = 0; row < t->size.rows; row++, position[rank - 1]++)
+            if (!locate_tap(w->spatial, rank, position, tap + 1, source))
+                for (int i = 0; i < t->size.columns; i++)
+                    out.folded[row * out.pitch + i] += 0 * weights[i];
+    }
+}
+
 static void fold_tile(const window_task *job, const buffer *buffers, const vector_tile *t,
                       window_results out)
 {
@@ -117,6 +143,8 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
 
     const int64_t stride = w->spatial[last].stride, spacing = w->is_transposed ? stride : 1;
     const int64_t down = w->is_transposed ? 1 : stride;
+    const float *unpadded = NULL; /* sums that show whether every weight is finite */
+    bool meets_padding = false;
     for (int64_t phase = 0; phase < min64(spacing, positions); phase++)
         for (int64_t row = phase, count; row < positions; row += count * spacing) {
             window_rows run = line;
@@ -130,6 +158,10 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
                                        has_winners ? w->weights.strides[1 + last] : 0, 1);
             list_fresh_taps(w, &run);
             const int64_t taps = run.taps[0].count * run.taps[1].count * run.taps[2].count;
+            if (taps == job->taps)
+                unpadded = out.folded + row * out.pitch;
+            else
+                meets_padding = true;
             run.first_number = taps ? run.first_number : 0;
             if (out.second && w->fold == WINDOW_MAX)
                 run.winners = out.second + row * out.pitch;
@@ -141,6 +173,9 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
             job->base.routines[0]->kernels.fold_windows(&run, size, out.folded + row * out.pitch,
                                                         spacing * out.pitch);
         }
+    if (w->fold == WINDOW_WEIGHTED_SUM && !w->is_transposed && meets_padding &&
+        !(unpadded && are_finite(unpadded, t->size.columns)))
+        multiply_padding(w, buffers, t, out);
 }
 
 static void fold_windows(const vector_task *self, const buffer *buffers, int64_t piece)
@@ -225,6 +260,7 @@ static status plan_window(planner *p, const step *s)
     const bool uses_numbers =
         w->fold == WINDOW_WINNERS_SUM || (w->fold == WINDOW_MAX && t.has_second_input);
     TRY(check_window(w, uses_numbers));
+    TRY(check_short_sums(s));
     TRY(check_fits_f32(e, ALLOWS_S32_LOADS));
     for (int i = 0; i < w->spatial_rank; i++) {
         const sliding_axis *a = &w->spatial[i];
@@ -232,6 +268,8 @@ static status plan_window(planner *p, const step *s)
         t.steps[i].tap = w->is_transposed ? a->stride / common : 1;
         t.steps[i].position = w->is_transposed ? -a->dilation / common : a->dilation;
     }
+
+    t.taps = count_taps(w->spatial, w->spatial_rank);
 
     const int channel = e->rank - 1;
     t.has_one_channel = e->dims[channel] == 1 && w->source.strides[channel - 1] == 1 &&
@@ -247,8 +285,7 @@ static status plan_window(planner *p, const step *s)
                                : cut_tile(e, t.only_stores);
     count_vector_tiles(r, t.tile, t.counts);
     t.base.piece_count = product(t.counts, e->rank);
-    t.base.cost = (double)product(e->dims, e->rank) *
-                  (double)(count_taps(w->spatial, w->spatial_rank) + e->program.node_count);
+    t.base.cost = (double)product(e->dims, e->rank) * (double)(t.taps + e->program.node_count);
     const status result = plan_operands(p, s, &t.window, uses_numbers);
     return add_vector_task(p, &t.base, sizeof t, result);
 }

@@ -87,7 +87,7 @@ static status plan_fma(planner *p, const step *s)
 {
     const device_info *device = p->target.device;
     ranked_tile ranking[COUNT(variants)];
-    const int size = step_has_f64(s) ? 8 : 4;
+    const int size = step_has_f64(s) || largest_integer_sum(s) > INT32_MAX ? 8 : 4;
     int count = 0;
     for (int i = 0; i < COUNT(variants); i++) {
         const tiling tile = variants[i].speed.tile;

@@ -195,6 +195,19 @@ static void make_output_row_major(step *s)
     epilogue_permute(&s->epilogue, order);
 }
 
+/* wgmma keeps 14 bits of a sum of f8 products, and all of f32's where the factors are f16. */
+static status widen_f8(planner *p, step *s)
+{
+    enum { THIN = 128 };
+    const product_shape shape = contract_shape(s);
+    if (!is_f8(s->contract.a.type) || s->contract.allows_short_sums)
+        return dnnl_success;
+    if (min64(shape.m, shape.n) <= THIN)
+        return decline("the product is too thin to pay for f16 copies of its f8 operands");
+    TRY(repack_as(p, s, OPERAND_A, dnnl_f16));
+    return repack_as(p, s, OPERAND_B, dnnl_f16);
+}
+
 static status plan_hopper(planner *p, const step *original)
 {
     if (!p->target.device->has_tensor_maps)
@@ -207,6 +220,7 @@ static status plan_hopper(planner *p, const step *original)
         TRY(hopper_check_geometry(&s));
     } else {
         s = *original;
+        TRY(widen_f8(p, &s));
         make_output_row_major(&s);
         TRY(fold_short_depth(p, &s));
         TRY(hopper_check_geometry(&s));

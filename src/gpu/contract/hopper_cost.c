@@ -24,6 +24,7 @@ typedef struct {
     product_shape shape;
     int64_t steps;
     double memory_cycles;
+    int fewest_parts;
     int operand_count, formula_count; /* of the epilogue, without a prefetched operand */
 } problem;
 
@@ -228,7 +229,8 @@ static bool is_sensible(const problem *p, const hopper_config *c)
 {
     const int64_t rounds = count_rounds(p, c);
     const int batch_axes = p->s->contract.batch_rank + (c->tile.parts > 1);
-    if (c->tile.parts > 1 && (c->teams > 1 || rounds > 1 || batch_axes > 2))
+    const bool is_forced = c->tile.parts == p->fewest_parts;
+    if (c->tile.parts > 1 && (c->teams > 1 || (rounds > 1 && !is_forced) || batch_axes > 2))
         return false;
     return (c->teams == 1 || rounds > 1) && p->shape.m > (int64_t)c->tile.m * (c->cluster_m - 1) &&
            p->shape.n > (int64_t)c->tile.n * (c->cluster_n - 1) &&
@@ -252,17 +254,17 @@ static int consider(const problem *p, hopper_config c, hopper_config best[HOPPER
     return count + (count < HOPPER_CHOICES);
 }
 
-/* From the split that just fills the device, down to none. */
+/* From the split that just fills the device, down to the fewest parts. */
 static int consider_splits(const problem *p, hopper_config c, hopper_config best[HOPPER_CHOICES],
                            int count)
 {
     const int64_t groups = count_cluster_tiles(p, &c) * c.cluster_m * c.cluster_n;
-    for (int64_t parts = max64(1, p->device->compute_units / groups); parts > 0;
-         parts = c.tile.parts * 3 / 4) {
-        c.tile.parts = (int)ceil_div(p->steps, ceil_div(p->steps, parts));
+    for (int64_t parts = p->device->compute_units / groups;; parts = c.tile.parts * 3 / 4) {
+        c.tile.parts = (int)ceil_div(p->steps, ceil_div(p->steps, max64(parts, p->fewest_parts)));
         count = consider(p, c, best, count);
+        if (c.tile.parts <= p->fewest_parts)
+            return count;
     }
-    return count;
 }
 
 int hopper_rank(const step *s, const hopper_access *access, const device_info *device,
@@ -274,6 +276,7 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
                  contract_shape(s),
                  hopper_count_steps(s, access->line_bytes),
                  count_memory_bytes(s, access->windows) / MEMORY_BYTES_PER_CYCLE};
+    p.fewest_parts = fewest_parts(s, p.steps);
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node *node = &s->epilogue.program.nodes[i];
         p.operand_count += node->op == IR_LOAD && node->index != access->prefetched;

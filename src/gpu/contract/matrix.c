@@ -147,6 +147,7 @@ static status plan_matrix(planner *p, const step *original)
     const instruction_set *set = &instruction_sets[device->matrix];
     kernel_family family;
     TRY(find_family(original, set, &family));
+    TRY(check_narrow_sums(original));
     if (contract_shape(original).k * dtype_size(original->contract.a.type) < CHUNK_BYTES)
         return decline("a sum of %" PRId64 " terms is too short", contract_shape(original).k);
 

@@ -45,9 +45,14 @@ const char *ptx_type(dtype type)
 void include_mma(builder *b, const contract_step *c)
 {
     const char *sum_type = dtype_is_integer(c->a.type) ? "s32" : "f32";
-    text_print(
-        &b->defines, "#define INSTRUCTION \"mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s\"\n",
-        32 / dtype_size(c->a.type), sum_type, ptx_type(c->a.type), ptx_type(c->b.type), sum_type);
+    const bool widens = is_f8(c->a.type);
+    const dtype a_type = widens ? dnnl_f16 : c->a.type, b_type = widens ? dnnl_f16 : c->b.type;
+    text_print(&b->defines,
+               "#define INSTRUCTION \"mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s\"\n",
+               32 / dtype_size(a_type), sum_type, ptx_type(a_type), ptx_type(b_type), sum_type);
+    if (widens)
+        text_print(&b->defines, "#define A_F8 \"%s\"\n#define B_F8 \"%s\"\n", ptx_type(c->a.type),
+                   ptx_type(c->b.type));
     define(b, "ROUNDS_TO_TF32", c->a.type == dnnl_f32);
     include(b, source_mma_cl);
 }
@@ -88,7 +93,7 @@ static status plan_mma(planner *p, const step *original)
     const dtype type = original->contract.a.type;
     TRY(check_mma(device));
     TRY(check_tensor_core_work(original));
-    if (type == dnnl_f8_e4m3 || type == dnnl_f8_e5m2)
+    if (is_f8(type) && device->ptx_architecture < 90)
         return decline("8-bit floats need Hopper");
 
     step s = *original;
@@ -102,7 +107,7 @@ static status plan_mma(planner *p, const step *original)
     for (int i = 0; i < COUNT(variants); i++) {
         const variant *v = &variants[i];
         const tile_speed speed = {{v->tile_m, v->tile_n, ROW_BYTES / size},
-                                  v->products_per_cycle * 2 / size,
+                                  v->products_per_cycle * 2 / (is_f8(type) ? 2 : size),
                                   100 + 700.0 / (count_stages(v, device) - 1),
                                   v->resident_groups};
         ranking[i] = rank_tile(&s, device, i, speed, 16 / size);

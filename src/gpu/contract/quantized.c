@@ -119,6 +119,7 @@ static status plan_variant(planner *p, const step *s, const variant *v)
     include(&b, source_finish_cl);
     include_mma(&b, &(contract_step){.a = c->a, .b = c->a});
     include(&b, source_quantized_fetch_cl);
+    include(&b, source_quantized_redo_cl);
     include(&b, source_quantized_contract_cl);
     return builder_finish(
         &b, "quantized_contract",
@@ -135,6 +136,8 @@ static status plan_quantized(planner *p, const step *s)
     const int span = choose_span(c), bits = dtype_bits(c->b.type);
     if (!span)
         return decline("the depth or a group is no multiple of %d", SHORTEST_SPAN_BITS / bits);
+    if (c->depth / span > LONGEST_F32_SUM)
+        return decline("a sum of %" PRId64 " terms is too long for f32", c->depth);
     const view weights = weight_bytes(c);
     if ((c->b.offset | c->b.strides[1]) * bits % 8 ||
         !moves_as_vector(p, &c->a, (int64_t[]){shape.m, shape.k}, 2, 1, 8) ||

@@ -1,17 +1,12 @@
 #include "gpu/contract/repack.h"
 
 #include "core/integers.h"
-#include "gpu/print_epilogue.h"
+#include "gpu/contract/tiling.h"
 #include "kernel_sources.h"
 
 #include <string.h>
 
 enum { LINE_ALIGNMENT = 16, SHORT_LINE_BYTES = 32, SHORTEST_SUM = 8, GROUP_SIZE = 256 };
-
-static bool is_f8(dtype type)
-{
-    return type == dnnl_f8_e4m3 || type == dnnl_f8_e5m2;
-}
 
 static bool is_int8(dtype type)
 {
@@ -31,7 +26,7 @@ status check_tensor_core_work(const step *s)
         return decline("the fpmath mode does not allow tf32");
     if (contract_shape(s).k < SHORTEST_SUM)
         return decline("a sum of %" PRId64 " terms is too short", contract_shape(s).k);
-    return dnnl_success;
+    return check_narrow_sums(s);
 }
 
 typedef struct {
@@ -79,7 +74,7 @@ bool is_packed_across_depth(const planner *p, const step *s, contract_operand wh
 }
 
 /* Scratch memory for `o`, with the depth innermost in lines of `pitch` elements. */
-static view reserve_lines(planner *p, const operand *o, int64_t pitch)
+static view reserve_lines(planner *p, const operand *o, dtype type, int64_t pitch)
 {
     int64_t strides[MAX_RANK] = {0}, size = pitch;
     for (int axis = o->rank - 1; axis >= 0; axis--)
@@ -88,7 +83,7 @@ static view reserve_lines(planner *p, const operand *o, int64_t pitch)
             size *= o->dims[axis];
         }
     strides[o->depth_axis] = 1;
-    view lines = plan_scratch(p, o->elements.type, size);
+    view lines = plan_scratch(p, type, size);
     memcpy(lines.strides, strides, sizeof strides);
     return lines;
 }
@@ -103,17 +98,22 @@ static step copy_step(const operand *from, const view *to)
     return copy;
 }
 
-status repack(planner *p, step *s, contract_operand which)
+status repack_as(planner *p, step *s, contract_operand which, dtype type)
 {
     const operand o = operand_of(s, which);
-    const int grain = LINE_ALIGNMENT / dtype_size(o.elements.type);
+    const int grain = LINE_ALIGNMENT / dtype_size(type);
     if (2 * s->contract.depth < grain)
         return decline("a depth of %" PRId64 " would more than double in a packed copy",
                        s->contract.depth);
-    const view packed = reserve_lines(p, &o, round_up(s->contract.depth, grain));
+    const view packed = reserve_lines(p, &o, type, round_up(s->contract.depth, grain));
     const step copy = copy_step(&o, &packed);
     *(which == OPERAND_A ? &s->contract.a : &s->contract.b) = packed;
     return plan_step(p, &copy);
+}
+
+status repack(planner *p, step *s, contract_operand which)
+{
+    return repack_as(p, s, which, operand_of(s, which).elements.type);
 }
 
 /* Copies each line of pixels along `pixel_axis` to `pixels` of `padded_depth`, after `padding`
@@ -126,7 +126,7 @@ static status pad_lines(planner *p, operand o, int pixel_axis, int64_t padding, 
     o.dims[pixel_axis] = 1;
     o.dims[o.depth_axis] = round_up(pixels * padded_depth, width);
     o.elements.strides[o.depth_axis] = 0;
-    *out = reserve_lines(p, &o, o.dims[o.depth_axis]);
+    *out = reserve_lines(p, &o, o.elements.type, o.dims[o.depth_axis]);
     step copy = copy_step(&o, out);
     epilogue *e = &copy.epilogue;
     int order[MAX_RANK];

@@ -6,6 +6,11 @@
 
 typedef enum { OPERAND_A, OPERAND_B } contract_operand;
 
+static inline bool is_f8(dtype type)
+{
+    return type == dnnl_f8_e4m3 || type == dnnl_f8_e5m2;
+}
+
 /* Declines unless tensor cores can multiply these types, and there is enough to multiply. */
 status check_tensor_core_work(const step *s);
 
@@ -14,6 +19,8 @@ status check_tensor_core_work(const step *s);
 bool is_packed_along_depth(const planner *p, const step *s, contract_operand which);
 bool is_packed_across_depth(const planner *p, const step *s, contract_operand which);
 status repack(planner *p, step *s, contract_operand which);
+/* The same, and converts the elements. */
+status repack_as(planner *p, step *s, contract_operand which, dtype type);
 
 /* With few channels, as in an RGB image, a tap is too short a line. The taps of the last spatial
  * axis then join the depth, as overlapping lines of a padded copy. Other steps are left alone. */

@@ -4,14 +4,9 @@
 #include "gpu/contract/tiling.h"
 #include "kernel_sources.h"
 
-static status plan_serial(planner *p, const step *s)
+static status plan_kernel_of(planner *p, const step *s, const void *choice)
 {
-    const tiling tile = {.m = 64, .n = 32, .k = 1, .parts = 1};
-    if (!p->target.device->is_cpu)
-        return decline("%s is no processor", p->target.device->name);
-    if (!plan_offer(p, "%dx%d", tile.m, tile.n))
-        return passed_over();
-
+    const tiling tile = *(const tiling *)choice;
     builder b;
     builder_init(&b, p, s);
     define(&b, "TILE_M", tile.m);
@@ -21,6 +16,16 @@ static status plan_serial(planner *p, const step *s)
     pass_gathered_operands(&b, s, 1, 1, 1);
     include(&b, source_serial_contract_cl);
     return builder_finish(&b, "serial_contract", (launch_shape){{tiles}, {1}});
+}
+
+static status plan_serial(planner *p, const step *s)
+{
+    const tiling tile = {.m = 64, .n = 32, .k = 1, .parts = fewest_parts(s, sum_length(s))};
+    if (!p->target.device->is_cpu)
+        return decline("%s is no processor", p->target.device->name);
+    if (!plan_offer(p, "%dx%d", tile.m, tile.n))
+        return passed_over();
+    return plan_in_parts(p, s, tile.parts, plan_kernel_of, &tile);
 }
 
 const implementation gpu_serial_contract = {STEP_CONTRACT, "serial", plan_serial};

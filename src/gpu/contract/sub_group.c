@@ -63,6 +63,7 @@ static status plan_sub_groups(planner *p, const step *s)
         return decline("the device's work-groups are too small");
     if (step_has_f64(s))
         return decline("the step computes in f64");
+    TRY(check_narrow_sums(s));
     if (c->a.strides[s->epilogue.rank - 1] != 1 || c->depth < SUB_GROUP_SIZE)
         return decline("the first operand has no long lines along the depth");
     if (!has_contiguous_columns(s) &&

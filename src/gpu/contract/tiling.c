@@ -7,6 +7,7 @@
 #include <math.h>
 
 enum { MOST_PARTS = 256, MOST_PARTIAL_BYTES = 24 << 20 };
+enum { MOST_PASS_BYTES = 64 << 20, MOST_PASSES = 64 };
 
 bool sums_integers(const step *s)
 {
@@ -19,13 +20,35 @@ static double partial_bytes(const step *s, int parts)
     return 4.0 * parts * (double)shape.batches * (double)shape.m * (double)round_up(shape.n, 4);
 }
 
+status check_narrow_sums(const step *s)
+{
+    if (largest_integer_sum(s) > INT32_MAX)
+        return decline("a sum of %" PRId64 " products may not fit 32 bits", sum_length(s));
+    return dnnl_success;
+}
+
+int fewest_parts(const step *s, int64_t steps)
+{
+    const int64_t terms = sum_length(s);
+    if (terms <= LONGEST_F32_SUM || sums_integers(s) || step_has_f64(s))
+        return 1;
+    /* Where memory allows, shorter parts leave room for the error of adding many of them. */
+    const int64_t ample = min64(ceil_div(terms, LONGEST_F32_SUM / 2),
+                                (int64_t)(MOST_PARTIAL_BYTES / partial_bytes(s, 1)));
+    const int64_t parts = max64(ceil_div(terms, LONGEST_F32_SUM), ample);
+    return (int)ceil_div(steps, ceil_div(steps, parts));
+}
+
 bool can_split(const step *s, int64_t steps, int parts)
 {
+    const int fewest = fewest_parts(s, steps);
+    if (parts <= fewest)
+        return parts == fewest;
     const bool has_no_empty_part = ceil_div(steps, ceil_div(steps, parts)) == parts;
-    return parts == 1 || (has_no_empty_part && !sums_integers(s) && !step_has_f64(s) &&
-                          s->epilogue.rank < MAX_RANK && s->epilogue.view_count < MAX_VIEWS &&
-                          s->epilogue.program.node_count + 2 <= IR_MAX_NODES &&
-                          partial_bytes(s, parts) <= MOST_PARTIAL_BYTES);
+    return (has_no_empty_part && !sums_integers(s) && !step_has_f64(s) &&
+            s->epilogue.rank < MAX_RANK && s->epilogue.view_count < MAX_VIEWS &&
+            s->epilogue.program.node_count + 2 <= IR_MAX_NODES &&
+            partial_bytes(s, parts) <= MOST_PARTIAL_BYTES);
 }
 
 double cost_of_parts(const step *s, const device_info *device, int parts)
@@ -50,6 +73,8 @@ void insert_batch_axis(step *s, int64_t extent)
 /* The original epilogue, with its input replaced by the sum of `partial` over a new last axis. */
 static status plan_sum_of_parts(planner *p, const epilogue *original, view partial, int parts)
 {
+    if (original->view_count == MAX_VIEWS || original->program.node_count + 2 > IR_MAX_NODES)
+        return decline("the fused program is too long for a split sum");
     step sum = {STEP_REDUCE, .reduce.kept_rank = original->rank};
     epilogue *e = &sum.epilogue;
     *e = *original;
@@ -74,6 +99,13 @@ static status plan_sum_of_parts(planner *p, const epilogue *original, view parti
     return plan_step(p, &sum);
 }
 
+/* A pass after the first keeps the total so far in the place of one part. */
+static int count_parts_in_memory(const step *s, int parts)
+{
+    const int64_t affordable = (int64_t)(MOST_PASS_BYTES / partial_bytes(s, 1));
+    return (int)min64(parts, max64(affordable, 1 + ceil_div(parts, MOST_PASSES)));
+}
+
 status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan_product,
                      const void *choice)
 {
@@ -86,16 +118,27 @@ status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan
     for (int axis = 0; axis < rank; axis++)
         padded[axis] = round_up(e->dims[axis], axis == rank - 1 ? 4 : 1);
     const int64_t part_size = product(padded, rank);
-    view partial = plan_scratch(p, dnnl_f32, part_size * parts);
+    const int room = count_parts_in_memory(s, parts);
+    view partial = plan_scratch(p, dnnl_f32, part_size * room);
     view_lay_out(&partial, padded, rank);
 
     e->program = (ir_program){0};
     e->view_count = 0;
     ir_store(&e->program, epilogue_add_view(e, &partial), ir_input(&e->program, 0));
-    insert_batch_axis(&split, parts);
+    const epilogue keeps_total = *e;
+    insert_batch_axis(&split, room);
     e->views[0].strides[0] = partial.strides[rank] = part_size;
-    TRY(plan_product(p, &split, choice));
-    return plan_sum_of_parts(p, &s->epilogue, partial, parts);
+    for (int done = 0; done < parts;) {
+        const int kept = done > 0, count = (int)min64(room - kept, parts - done);
+        split.contract.first_slice = done;
+        e->dims[0] = count;
+        e->views[0].offset = partial.offset + kept * part_size;
+        TRY(plan_product(p, &split, choice));
+        done += count;
+        TRY(plan_sum_of_parts(p, done < parts ? &keeps_total : &s->epilogue, partial,
+                              kept + count));
+    }
+    return dnnl_success;
 }
 
 int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps)
@@ -109,6 +152,9 @@ int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps)
     define(b, "SPATIAL_RANK", c->spatial_rank);
     define(b, "TILE_K", tile.k);
     define(b, "SPLITS_SUM", tile.parts > 1);
+    text_print(&b->defines, "#define FIRST_SLICE %s\n", c->first_slice ? "args->first_slice" : "0");
+    if (c->first_slice)
+        pass_index(b, "first_slice", c->first_slice);
     pass_index(b, "m", shape.m);
     pass_index(b, "steps", steps);
     pass_index(b, "steps_per_part", ceil_div(steps, tile.parts));
@@ -161,7 +207,9 @@ ranked_tile rank_tile(const step *s, const device_info *device, int variant, til
     const int64_t tiles = shape.batches * ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n);
     const double area = (double)tile.m * tile.n;
     ranked_tile best = {INFINITY};
-    for (int parts = 1; parts <= MOST_PARTS; parts += (parts + 1) / 2) {
+    const int fewest = fewest_parts(s, steps);
+    for (int wanted = 1; wanted <= MOST_PARTS; wanted += (wanted + 1) / 2) {
+        const int parts = (int)max64(wanted, fewest);
         if (!can_split(s, steps, parts))
             continue;
         const int64_t rounds = ceil_div(tiles * parts, device->compute_units);

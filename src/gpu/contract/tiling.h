@@ -18,14 +18,21 @@ bool sums_integers(const step *s);
 /* Adds a first batch axis along which everything is broadcast. */
 void insert_batch_axis(step *s, int64_t extent);
 
-/* Whether the sum can be split like this, when it has `steps` tiles along k. */
+/* Declines integers whose sums may not fit in 32 bits. */
+status check_narrow_sums(const step *s);
+
+/* The fewest parts that keep each one's sum short enough for f32, when the whole has `steps` tiles
+ * along k. */
+int fewest_parts(const step *s, int64_t steps);
+/* Whether the sum can be split like this. The fewest parts always can. */
 bool can_split(const step *s, int64_t steps, int parts);
 /* The cycles that adding the parts takes. */
 double cost_of_parts(const step *s, const device_info *device, int parts);
 
 typedef status contract_kernel(planner *p, const step *s, const void *choice);
 /* Calls `plan_product`. If the sum is split, the kernel gets a step with the parts as its first
- * batch axis and an epilogue that only stores; a reduce step then adds them in a fixed order. */
+ * batch axis and an epilogue that only stores; a reduce step then adds them in a fixed order. Parts
+ * that would take much memory go in several such passes. */
 status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan_product,
                      const void *choice);
 

@@ -49,7 +49,7 @@ FUNCTION void multiply_tile(shared_memory *shared, ring_position *ring, int step
                             block_sums *sums, action on_last_step)
 {
 #if ADDS_EACH_STEP
-    /* The tensor cores keep too few bits of a long sum of 8-bit floats. */
+    /* The tensor cores keep 14 bits of a sum of 8-bit floats, too few for more than a step. */
     UNROLL
     for (int i = 0; i < ROW_BLOCKS * TILE_N / 2; i++)
         sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0;

@@ -13,9 +13,32 @@ FUNCTION void copy_chunk(unsigned to, GLOBAL const void *from, int bytes)
 #define SUM "+f"
 #endif
 
-FUNCTION void multiply_16x8(accumulator *sums, const unsigned *a, const unsigned *b)
+FUNCTION void issue_mma(accumulator *sums, const unsigned *a, const unsigned *b)
 {
     asm(INSTRUCTION " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : SUM(sums[0]), SUM(sums[1]), SUM(sums[2]), SUM(sums[3])
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
+#define WIDEN(type, bytes, low, high)                                                      \
+    asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2; cvt.rn.f16x2." type "x2 %0, low;" \
+        "cvt.rn.f16x2." type "x2 %1, high; }"                                              \
+        : "=r"(low), "=r"(high)                                                            \
+        : "r"(bytes))
+
+FUNCTION void multiply_16x8(accumulator *sums, const unsigned *a, const unsigned *b)
+{
+#ifdef A_F8
+    /* As f16, whose sums keep all their bits. Both operands get the same new order of terms. */
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        unsigned wide_a[4], wide_b[2];
+        WIDEN(A_F8, a[2 * i], wide_a[0], wide_a[2]);
+        WIDEN(A_F8, a[2 * i + 1], wide_a[1], wide_a[3]);
+        WIDEN(B_F8, b[i], wide_b[0], wide_b[1]);
+        issue_mma(sums, wide_a, wide_b);
+    }
+#else
+    issue_mma(sums, a, b);
+#endif
 }

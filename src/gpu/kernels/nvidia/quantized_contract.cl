@@ -138,41 +138,6 @@ FUNCTION void multiply_part(const b_lanes pieces[2], const source_span *s,
     }
 }
 
-FUNCTION float plain_weight(const arguments *args, index_t k, index_t column)
-{
-    GLOBAL const b_type *line = args->b + column * args->b_strides[1];
-    return WEIGHT_BITS == 4 ? decode_b((b_type)(line[k / 2] >> k % 2 * 4 & 15)) : decode_b(line[k]);
-}
-
-#define GROUP_INDEX(name) \
-    (quotient(number, args->name##_spans) * args->name##_strides[0] + column * args->name##_strides[1])
-
-/* Taking the zero point off afterwards makes NaN of an infinite source value, and may overflow. */
-FUNCTION float sum_term_by_term(const arguments *args, index_t row, index_t column)
-{
-    float sum = 0;
-    NO_UNROLL
-    for (index_t number = 0; number < args->spans; number++) {
-        mapping m = {1, 0};
-#if HAS_SCALES
-        m.scale = decode_scales(args->scales[GROUP_INDEX(scales)]);
-#endif
-#if POINT_BITS == 4
-        const index_t at = GROUP_INDEX(points);
-        m.point = decode_points((points_type)(args->points[at / 2] >> at % 2 * 4 & 15));
-#elif HAS_POINTS
-        m.point = (float)decode_points(args->points[GROUP_INDEX(points)]);
-#endif
-        float part = 0;
-        NO_UNROLL
-        for (index_t k = number * SPAN; k < (number + 1) * SPAN; k++)
-            part += decode_a(args->a[row * args->a_strides[0] + k]) *
-                    (m.scale * (plain_weight(args, k, column) - m.point));
-        sum += part;
-    }
-    return sum;
-}
-
 /* Adds the warps' sums, in their order. */
 FUNCTION void finish_tile(const arguments *args, const tile *t, LOCAL const shared_memory *shared)
 {
@@ -182,10 +147,7 @@ FUNCTION void finish_tile(const arguments *args, const tile *t, LOCAL const shar
         UNROLL
         for (int term = 0; term < WARPS * WIDTH; term++)
             sums[term % WIDTH] += shared->warps[term / WIDTH].sums[row][column + term % WIDTH];
-        UNROLL
-        for (int j = 0; j < WIDTH; j++)
-            if ((EXCESS || HAS_POINTS) && !(fabs(sums[j]) < INFINITY) && column + j < t->columns)
-                sums[j] = sum_term_by_term(args, t->row + row, t->column + column + j);
+        redo_unless_finite(args, t, row, column, sums);
         finish_sums(args, moved(args, origin(), 0, t->row + row), t->column + column, sums);
     }
 }

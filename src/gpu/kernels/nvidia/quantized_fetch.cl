@@ -119,10 +119,43 @@ typedef struct {
     char never_empty;
 } stored_mapping;
 
-/* Past the edge, the last column stands in. */
-#define MAPPING_INDEX(name, number, i)                                \
+#define MAPPING_INDEX(name)                                           \
     (quotient(number, args->name##_spans) * args->name##_strides[0] + \
-     (t->column + MIN(32 * (i) + lane_id(), t->columns - 1)) * args->name##_strides[1])
+     column * args->name##_strides[1])
+
+FUNCTION void load_mapping(const arguments *args, index_t number, index_t column,
+                           stored_mapping *stored)
+{
+#if HAS_SCALES
+    stored->scale = args->scales[MAPPING_INDEX(scales)];
+#endif
+#if HAS_POINTS
+    stored->point = args->points[MAPPING_INDEX(points) >> (POINT_BITS == 4)];
+#endif
+}
+
+/* `excess` is added to the zero point. */
+FUNCTION mapping decode_mapping(const arguments *args, index_t number, index_t column,
+                                const stored_mapping *stored, float excess)
+{
+    mapping m = {1, excess};
+#if HAS_SCALES
+    m.scale = decode_scales(stored->scale);
+#endif
+#if POINT_BITS == 4
+    const int half_byte = MAPPING_INDEX(points) & 1;
+    m.point += decode_points((points_type)(stored->point >> 4 * half_byte & 15));
+#elif HAS_POINTS
+    m.point += (float)decode_points(stored->point);
+#endif
+    return m;
+}
+
+/* Past the edge, the last column stands in. */
+FUNCTION index_t mapped_column(const tile *t, int i)
+{
+    return t->column + MIN(32 * i + lane_id(), t->columns - 1);
+}
 
 /* Ends in a barrier, without which the compiler puts the loads off until they are needed. */
 FUNCTION void fetch_mappings(const arguments *args, const tile *t, index_t number,
@@ -130,33 +163,17 @@ FUNCTION void fetch_mappings(const arguments *args, const tile *t, index_t numbe
 {
     number = MIN(number, args->spans - 1);
     UNROLL
-    for (int i = 0; i < MAPPINGS; i++) {
-#if HAS_SCALES
-        stored[i].scale = args->scales[MAPPING_INDEX(scales, number, i)];
-#endif
-#if HAS_POINTS
-        stored[i].point = args->points[MAPPING_INDEX(points, number, i) >> (POINT_BITS == 4)];
-#endif
-    }
+    for (int i = 0; i < MAPPINGS; i++)
+        load_mapping(args, number, mapped_column(t, i), &stored[i]);
     warp_barrier();
 }
 
-/* `excess` is added to each zero point. */
 FUNCTION void decode_mappings(const arguments *args, const tile *t, index_t number,
                               const stored_mapping stored[MAPPINGS], float excess, LOCAL span *s)
 {
     UNROLL
     for (int i = 0; i < MAPPINGS; i++) {
-        mapping m = {1, excess};
-#if HAS_SCALES
-        m.scale = decode_scales(stored[i].scale);
-#endif
-#if POINT_BITS == 4
-        const int half_byte = MAPPING_INDEX(points, number, i) & 1;
-        m.point += decode_points((points_type)(stored[i].point >> 4 * half_byte & 15));
-#elif HAS_POINTS
-        m.point += (float)decode_points(stored[i].point);
-#endif
+        const mapping m = decode_mapping(args, number, mapped_column(t, i), &stored[i], excess);
         if (32 * i + lane_id() < TILE_N)
             s->mappings[32 * i + lane_id()] = m;
     }

@@ -10,11 +10,16 @@
  *
  *   find_terms(args, &operands, lane, inputs, terms) */
 
-#if INTEGER_INPUTS
+#if INTEGER_INPUTS && WIDE_SUMS
+typedef int64 accumulator;
+#elif INTEGER_INPUTS
 typedef int accumulator;
 #else
 typedef real accumulator;
 #endif
+
+#define clamp_to_s32(x) \
+    (sizeof(x) == sizeof(int) ? (int)(x) : (int)MAX(MIN(x, 2147483647), -2147483647 - 1))
 
 /* A pack is the lanes of one work-item, or else of all that share it; see intel/blocks.cl. */
 #define PACK_LENGTH (WIDTH * SHARERS)

@@ -73,7 +73,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
     const index_t image =
         index[0] * args->source_strides[0] + index[LANE_AXIS] * args->source_strides[LANE_AXIS];
 
-    accumulator sums[WIDTH] = {0};
+    accumulator sums[WIDTH] = {0}, excesses[WIDTH] = {0};
     FOR_TAPS (i, u)
         FOR_TAPS (j, v)
             FOR_TAPS (k, w) {
@@ -85,7 +85,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
                            args->source_strides[LANE_AXIS], at.lanes, SOURCE_IS_VECTOR);
                 UNROLL
                 for (int lane = 0; lane < WIDTH; lane++)
-                    sums[lane] += weight * decode_source(x.lane[lane]);
+                    ADD_TERM(sums[lane], excesses[lane], weight * decode_source(x.lane[lane]));
             }
 
     operands in;

@@ -23,9 +23,9 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
             b[j] = decode_b(args->b[b_offset + term.b_offset + j * args->b_strides[LANE_AXIS]]);
         NO_UNROLL
         for (int i = 0; i < height; i++) {
-            if (!is_inside(args, &rows[i], &term))
-                continue;
-            const accumulator a = decode_a(args->a[rows[i].offset + term.a_offset]);
+            const accumulator a = is_inside(args, &rows[i], &term)
+                                      ? decode_a(args->a[rows[i].offset + term.a_offset])
+                                      : 0;
             for (int j = 0; j < TILE_N; j++)
                 sums[i][j] += a * b[j];
         }

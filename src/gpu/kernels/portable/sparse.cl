@@ -16,19 +16,31 @@ FUNCTION index_t row_start(const arguments *args, index_t row)
 
 #define AT(name, line) args->name[(line)*args->name##_strides[0] + lane * args->name##_strides[1]]
 
+FUNCTION void scatter(const arguments *args, index_t column, index_t lane, real term)
+{
+#if TRANSPOSED && COMPENSATES
+    real sum = AT(sums, column), excess = AT(excesses, column);
+    add_compensated(&sum, &excess, term);
+    AT(sums, column) = sum;
+    AT(excesses, column) = excess;
+#else
+    AT(sums, column) += term;
+#endif
+}
+
 FUNCTION void add_row(const arguments *args, index_t row, index_t lane)
 {
     const index_t end = row_start(args, row + 1);
-    real sum = 0;
+    real sum = 0, excess = 0;
     for (index_t entry = row_start(args, row); entry < end; entry++) {
         const index_t column = args->column_indices[entry];
         if (column < 0 || column >= args->columns)
             continue;
         const real value = decode_values(args->values[entry]);
         if (TRANSPOSED)
-            AT(sums, column) += value * decode_dense(AT(dense, row));
+            scatter(args, column, lane, value * decode_dense(AT(dense, row)));
         else
-            sum += value * decode_dense(AT(dense, column));
+            ADD_TERM(sum, excess, value * decode_dense(AT(dense, column)));
     }
     if (!TRANSPOSED)
         AT(sums, row) += sum;

@@ -1,6 +1,6 @@
 /* The order of a contraction's tiles: down one band of columns after another, so that the tiles
  * that run at one time share their operands in the cache. If the sum is split, the first batch axis
- * counts the parts. */
+ * counts the parts, from FIRST_SLICE on. */
 
 #define ROW_AXIS BATCH_RANK
 
@@ -23,7 +23,7 @@ FUNCTION tile numbered_tile(const arguments *args, index_t number)
     UNROLL
     for (int axis = BATCH_RANK - 1; axis >= 0; axis--)
         t.batch[axis] = axis == 0 ? number : take_digit(&number, args->extents[axis]);
-    t.first_step = SPLITS_SUM ? t.batch[0] * args->steps_per_part : 0;
+    t.first_step = SPLITS_SUM ? (FIRST_SLICE + t.batch[0]) * args->steps_per_part : 0;
     t.end_step = SPLITS_SUM ? MIN(t.first_step + args->steps_per_part, args->steps) : args->steps;
     return t;
 }

@@ -1,6 +1,6 @@
 /* Each work-item folds the taps of RUN outputs along the last spatial axis, for WIDTH channels.
- * Taps outside the source read as PADDING, which changes no result, so that there are no branches
- * and all loads can be in flight at once. */
+ * Taps outside the source read as PADDING, so that there are no branches and all loads can be in
+ * flight at once. */
 
 #define LAST (SPATIAL_RANK - 1)
 #if UNROLLS_TAPS
@@ -28,7 +28,8 @@ typedef char shared_memory;
 
 typedef struct {
     accumulator value[WIDTH], extra[WIDTH]; /* the two inputs of the epilogue */
-    unsigned pairs[(WIDTH + 1) / 2];        /* maxima of 16-bit floats, which need no decoding */
+    accumulator value_excess[WIDTH], extra_excess[WIDTH];
+    unsigned pairs[(WIDTH + 1) / 2]; /* maxima of 16-bit floats, which need no decoding */
 } window_state;
 
 FUNCTION void fold_tap(window_state *w, source_lanes source, weights_lanes weights, index_t tap,
@@ -43,9 +44,9 @@ FUNCTION void fold_tap(window_state *w, source_lanes source, weights_lanes weigh
     for (int lane = 0; lane < WIDTH; lane++) {
         const accumulator x = decode_source(source.lane[lane]), before = w->value[lane];
         if (FOLD != FOLD_MAX) {
-            w->value[lane] +=
-                FOLD == FOLD_WEIGHTED_SUM ? x * decode_weights(weights.lane[lane]) : x;
-            w->extra[lane] += is_inside;
+            ADD_TERM(w->value[lane], w->value_excess[lane],
+                     FOLD == FOLD_WEIGHTED_SUM ? x * decode_weights(weights.lane[lane]) : x);
+            ADD_TERM(w->extra[lane], w->extra_excess[lane], is_inside);
         } else if (PADS_WITH_LOWEST) {
             w->value[lane] = formula_max(before, x);
         } else if (is_inside && (w->extra[lane] < 0 || (before == before && !(x <= before)))) {
@@ -215,7 +216,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
     for (int i = 0; i < RUN * WIDTH; i++) {
         windows[i / WIDTH].value[i % WIDTH] = FOLD == FOLD_MAX ? LOWEST : 0;
         windows[i / WIDTH].extra[i % WIDTH] = FOLD == FOLD_MAX ? -1 : 0;
-
+        windows[i / WIDTH].value_excess[i % WIDTH] = windows[i / WIDTH].extra_excess[i % WIDTH] = 0;
 #ifdef PAIR_TYPE
         windows[i / WIDTH].pairs[i % WIDTH / 2] = PADDING * 0x10001U;
 #endif
