@@ -15,7 +15,7 @@ start() {
     checks[$1]=$!
 }
 
-for name in api attention attention_extremes cases backward_cases normalization_cases; do
+for name in api attention attention_extremes cases backward_cases normalization_cases gaps recording scratch; do
     start "$name" tests/verdict.sh "$build/tests/test_$name"
 done
 start huge ANYDNN_TEST_HUGE=1 tests/verdict.sh "$build/tests/test_huge"

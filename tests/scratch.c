@@ -21,12 +21,9 @@ static int64_t heap_bytes(void)
     return (int64_t)(heap.uordblks + heap.hblkhd);
 }
 
-static const device *measurable(void **state)
+static bool is_measurable(const device *d)
 {
-    const device *d = *state;
-    if (!(d->is_processor || is_mock(d)) || heap_bytes() == 0)
-        skip();
-    return d;
+    return (d->is_processor || is_mock(d)) && heap_bytes() > 0;
 }
 
 static void empty_cache(void)
@@ -58,7 +55,7 @@ static void discard(const blocked_softmax *s)
 
 static void emptying_the_cache_gives_it_back(void **state)
 {
-    const device *d = measurable(state);
+    const device *d = *state;
     const blocked_softmax small = new_softmax(d, 2), large = new_softmax(d, MANY);
     const_dnnl_primitive_desc_t pd;
     dnnl_primitive_desc_t clone;
@@ -79,7 +76,7 @@ static void emptying_the_cache_gives_it_back(void **state)
 
 static void an_uncached_primitive_takes_it_along_from_every_stream(void **state)
 {
-    const device *d = measurable(state);
+    const device *d = *state;
     dnnl_stream_t other;
     assert_ok(dnnl_stream_create(&other, d->engine, dnnl_stream_default_flags));
     const blocked_softmax large = new_softmax(d, MANY);
@@ -110,7 +107,7 @@ static void replay(const device *d, anydnn_recording_t recording)
 
 static void a_recording_takes_it_along(void **state)
 {
-    const device *d = measurable(state);
+    const device *d = *state;
     const blocked_softmax large = new_softmax(d, MANY);
     anydnn_recording_t recording = record(d, &large);
     replay(d, recording);
@@ -168,14 +165,17 @@ static void another_thread_may_empty_the_cache_during_work(void **state)
 static int test_device(device *tested, const device *cpu, const void *context)
 {
     (void)cpu, (void)context;
-    struct CMUnitTest tests[] = {
+    struct CMUnitTest measured[] = {
         cmocka_unit_test(emptying_the_cache_gives_it_back),
         cmocka_unit_test(an_uncached_primitive_takes_it_along_from_every_stream),
         cmocka_unit_test(a_recording_takes_it_along),
+    };
+    struct CMUnitTest others[] = {
         cmocka_unit_test(a_recording_outlives_the_primitive_that_sized_it),
         cmocka_unit_test(another_thread_may_empty_the_cache_during_work),
     };
-    return run_tests_on(tested, tests);
+    return run_tests_on(tested, others) +
+           (is_measurable(tested) ? run_tests_on(tested, measured) : 0);
 }
 
 int main(void)
