@@ -1,7 +1,11 @@
 #include "core/text.h"
 
+#include "core/integers.h"
+
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { LEAST_CAPACITY = 2048 };
 
 void text_print_list(text *t, const char *format, va_list values)
 {
@@ -10,13 +14,15 @@ void text_print_list(text *t, const char *format, va_list values)
     const size_t needed = t->length + vsnprintf(NULL, 0, format, again) + 1;
     va_end(again);
     if (needed > t->capacity) {
-        char *grown = realloc(t->chars, 2 * needed);
+        /* Few sizes of block, which the allocator can use again. */
+        const size_t capacity = power_of_two_at_least(max64(needed, LEAST_CAPACITY));
+        char *grown = realloc(t->chars, capacity);
         if (!grown) {
             t->failed = true;
             return;
         }
         t->chars = grown;
-        t->capacity = 2 * needed;
+        t->capacity = capacity;
     }
     t->length += vsnprintf(t->chars + t->length, t->capacity - t->length, format, values);
 }
