@@ -90,6 +90,19 @@ static void an_uncached_primitive_takes_it_along_from_every_stream(void **state)
     dnnl_stream_destroy(other);
 }
 
+static void a_small_arena_goes_when_the_cache_is_off(void **state)
+{
+    const device *d = *state;
+    assert_ok(dnnl_set_primitive_cache_capacity(0));
+    const blocked_softmax s = new_softmax(d, MANY / 8);
+    run(d->stream, &s);
+    const int64_t held = heap_bytes();
+    dnnl_primitive_destroy(s.primitive);
+    assert_true(heap_bytes() < held - LARGE / 16);
+    dnnl_memory_destroy(s.x);
+    empty_cache();
+}
+
 static anydnn_recording_t record(const device *d, const blocked_softmax *s)
 {
     anydnn_recording_t recording;
@@ -168,6 +181,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
     struct CMUnitTest measured[] = {
         cmocka_unit_test(emptying_the_cache_gives_it_back),
         cmocka_unit_test(an_uncached_primitive_takes_it_along_from_every_stream),
+        cmocka_unit_test(a_small_arena_goes_when_the_cache_is_off),
         cmocka_unit_test(a_recording_takes_it_along),
     };
     struct CMUnitTest others[] = {

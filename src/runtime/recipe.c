@@ -3,6 +3,7 @@
 #include "core/brief_lock.h"
 #include "core/cache.h"
 #include "core/environment.h"
+#include "core/integers.h"
 #include "cpu/implementations.h"
 #include "driver/fork.h"
 #include "gpu/implementations.h"
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_CAPACITY = 1024 };
+enum { DEFAULT_CAPACITY = 1024, SMALL_SCRATCH = 16 << 20 };
 
 typedef struct kept_recipe {
     struct kept_recipe *next;
@@ -45,11 +46,21 @@ static void clear_variant(variant *v)
     v->is_planned = false;
 }
 
+/* Freeing waits for the device, so shapes that only pass through the cache leave a small arena. */
+static void give_up_scratch(const recipe *r)
+{
+    const int64_t size = max64(r->scratch_size, r->unaligned.plan.scratch_size);
+    if (size == 0)
+        return;
+    if (size <= SMALL_SCRATCH && recipe_cache_capacity() > 0)
+        scratch_disown(r);
+    scratch_forget(r);
+}
+
 static void destroy_recipe(void *self)
 {
     recipe *r = self;
-    if (r->scratch_size || r->unaligned.plan.scratch_size)
-        scratch_forget(r);
+    give_up_scratch(r);
     while (r->kept) {
         kept_recipe *kept = r->kept;
         r->kept = kept->next;

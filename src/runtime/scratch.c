@@ -132,6 +132,16 @@ void scratch_forget(const void *owner)
     } while (arena);
 }
 
+void scratch_disown(const void *owner)
+{
+    brief_lock();
+    for (scratch *s = listed; s; s = s->next) {
+        const void *expected = owner;
+        atomic_compare_exchange_strong(&s->sized_for, &expected, s);
+    }
+    brief_unlock();
+}
+
 void scratch_trim(void)
 {
     brief_lock();

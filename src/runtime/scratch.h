@@ -25,5 +25,7 @@ void scratch_free(scratch *s);
 
 /* Frees what any stream keeps for `owner`, which is being destroyed. */
 void scratch_forget(const void *owner);
+/* The arenas that were sized for `owner` stay with their streams from now on, until a trim. */
+void scratch_disown(const void *owner);
 /* Frees every arena that no graph uses. */
 void scratch_trim(void);
