@@ -162,8 +162,8 @@ static bool may_skip_padding(block *o, bool is_first)
         (row >= 0 && o->slab.taps_left))
         return true;
     slab_multiply_padding(&o->slab, NULL, o->padding_sums);
-    return are_finite(o->padding_sums, o->size.columns) &&
-           (row < 0 || is_first || are_finite(o->sums + row * o->pitch, o->size.columns));
+    return has_finite_sum(o->padding_sums, o->size.columns) &&
+           (row < 0 || is_first || has_finite_sum(o->sums + row * o->pitch, o->size.columns));
 }
 
 /* Returns false, with no output written, if the block must be redone with its padding. */
@@ -179,15 +179,14 @@ static bool multiply_slabs(block *o)
     return true;
 }
 
-static void take_dot(const block *o, const float *a, patch b, int columns, float *sums)
+static void take_long_dot(const block *o, const float *a, patch b, extent size, float *sums)
 {
-    const int64_t depth = o->task->words;
     double totals[DOT_COLUMNS] = {0};
-    for (int64_t k = 0; k < depth; k += LONGEST_F32_SUM) {
+    for (int64_t k = 0; k < size.rows; k += LONGEST_F32_SUM) {
         const patch part = patch_from(b, k, 0);
-        o->epilogue->kernels.dot(a + k, &part,
-                                 (extent){(int)min64(LONGEST_F32_SUM, depth - k), columns}, sums);
-        for (int i = 0; i < DOT_COLUMNS && depth > LONGEST_F32_SUM; i++)
+        const int depth = (int)min64(LONGEST_F32_SUM, size.rows - k);
+        o->epilogue->kernels.dot(a + k, &part, (extent){depth, size.columns}, sums);
+        for (int i = 0; i < DOT_COLUMNS; i++)
             sums[i] = (float)(totals[i] += sums[i]);
     }
 }
@@ -196,9 +195,15 @@ static void take_dots(block *o)
 {
     patch b = slab_upcoming(&o->slab);
     for (int column = 0; column < o->size.columns; column += DOT_COLUMNS) {
-        for (int row = 0; row < o->size.rows; row++)
-            take_dot(o, (float *)(o->a + o->rows.offsets[row]), b, o->size.columns - column,
-                     o->sums + row * o->pitch + column);
+        const extent size = {(int)o->task->words, o->size.columns - column};
+        for (int row = 0; row < o->size.rows; row++) {
+            const float *a = (float *)(o->a + o->rows.offsets[row]);
+            float *sums = o->sums + row * o->pitch + column;
+            if (size.rows > LONGEST_F32_SUM)
+                take_long_dot(o, a, b, size, sums);
+            else
+                o->epilogue->kernels.dot(a, &b, size, sums);
+        }
         b = patch_from(b, 0, DOT_COLUMNS);
     }
     finish(o, o->size.rows);

@@ -4,6 +4,7 @@
 #include "core/integers.h"
 #include "cpu/team.h"
 
+#include <math.h>
 #include <omp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -90,17 +91,20 @@ status check_short_sums(const step *s)
     return dnnl_success;
 }
 
-bool are_finite(const float *values, int count)
+bool has_finite_sum(const float *values, int count)
 {
-    /* Only an exponent of all ones carries into the sign. */
-    uint32_t carries = 0;
-#pragma omp simd reduction(| : carries)
-    for (int i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, values + i, sizeof bits);
-        carries |= (bits & 0x7f800000) + 0x00800000;
-    }
-    return !(carries >> 31);
+    typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+    quad sums[4] = {0};
+    int i = 0;
+    for (; i + 16 <= count; i += 16)
+#pragma GCC unroll 4
+        for (int j = 0; j < 4; j++)
+            sums[j] += ((const quad *)(values + i))[j];
+    const quad all = sums[0] + sums[1] + (sums[2] + sums[3]);
+    float sum = all[0] + all[1] + (all[2] + all[3]);
+    for (; i < count; i++)
+        sum += values[i];
+    return isfinite(sum);
 }
 
 size_t cache_size_of(const planner *p)

@@ -33,7 +33,8 @@ static inline bool is_exact_in_f32(const view *v)
 /* Declines a window step whose sums one f32 accumulator would get wrong. */
 status check_short_sums(const step *s);
 
-bool are_finite(const float *values, int count);
+/* The quickest way to show that all of them are finite. */
+bool has_finite_sum(const float *values, int count);
 
 size_t cache_size_of(const planner *p);
 

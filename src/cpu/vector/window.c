@@ -103,24 +103,37 @@ typedef struct {
     int64_t pitch;
 } window_results;
 
-/* The kernel skips the padding, whose zeros make NaN of a weight that is not finite. */
-static void multiply_padding(const window_step *w, const buffer *buffers, const vector_tile *t,
-                             window_results out)
+static bool has_tap(const window_step *w, const vector_tile *t, int64_t row, const int64_t *tap)
 {
+    int64_t position[MAX_SPATIAL_RANK], source[MAX_SPATIAL_RANK];
+    memcpy(position, t->index + 1, sizeof position);
+    position[w->spatial_rank - 1] += row;
+    return locate_tap(w->spatial, w->spatial_rank, position, tap, source);
+}
+
+/* The kernel skips the padding, whose zeros make NaN of a weight that is not finite. Finite sums in
+ * the row with the most taps spare a look at the weights of those. */
+static void multiply_padding(const window_task *job, const buffer *buffers, const vector_tile *t,
+                             window_results out, int64_t fullest_row, int64_t most_taps)
+{
+    const window_step *w = &job->window;
+    const bool is_finite = has_finite_sum(out.folded + fullest_row * out.pitch, t->size.columns);
+    if (is_finite && most_taps == job->taps)
+        return;
     const int rank = w->spatial_rank;
     int64_t tap[MAX_SPATIAL_RANK + 2] = {0}, dims[MAX_SPATIAL_RANK + 1] = {1};
     tap[rank + 1] = t->index[rank + 1];
     for (int i = 0; i < rank; i++)
         dims[1 + i] = w->spatial[i].taps;
     for (; tap[0] == 0; advance_index(tap, dims, rank + 1, 1)) {
+        if (is_finite && has_tap(w, t, fullest_row, tap + 1))
+            continue;
         const float *weights =
             (float *)buffers[w->weights.slot].handle + view_offset_at(&w->weights, tap, rank + 2);
-        if (are_finite(weights, t->size.columns))
+        if (has_finite_sum(weights, t->size.columns))
             continue;
-        int64_t position[MAX_SPATIAL_RANK], source[MAX_SPATIAL_RANK];
-        memcpy(position, t->index + 1, sizeof position);
-        for (int row = 0; row < t->size.rows; row++, position[rank - 1]++)
-            if (!locate_tap(w->spatial, rank, position, tap + 1, source))
+        for (int row = 0; row < t->size.rows; row++)
+            if (!has_tap(w, t, row, tap + 1))
                 for (int i = 0; i < t->size.columns; i++)
                     out.folded[row * out.pitch + i] += 0 * weights[i];
     }
@@ -143,8 +156,7 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
 
     const int64_t stride = w->spatial[last].stride, spacing = w->is_transposed ? stride : 1;
     const int64_t down = w->is_transposed ? 1 : stride;
-    const float *unpadded = NULL; /* sums that show whether every weight is finite */
-    bool meets_padding = false;
+    int64_t fullest_row = 0, most_taps = 0, fewest_taps = job->taps;
     for (int64_t phase = 0; phase < min64(spacing, positions); phase++)
         for (int64_t row = phase, count; row < positions; row += count * spacing) {
             window_rows run = line;
@@ -158,10 +170,9 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
                                        has_winners ? w->weights.strides[1 + last] : 0, 1);
             list_fresh_taps(w, &run);
             const int64_t taps = run.taps[0].count * run.taps[1].count * run.taps[2].count;
-            if (taps == job->taps)
-                unpadded = out.folded + row * out.pitch;
-            else
-                meets_padding = true;
+            fullest_row = taps > most_taps ? row : fullest_row;
+            most_taps = max64(most_taps, taps);
+            fewest_taps = min64(fewest_taps, taps);
             run.first_number = taps ? run.first_number : 0;
             if (out.second && w->fold == WINDOW_MAX)
                 run.winners = out.second + row * out.pitch;
@@ -173,9 +184,8 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
             job->base.routines[0]->kernels.fold_windows(&run, size, out.folded + row * out.pitch,
                                                         spacing * out.pitch);
         }
-    if (w->fold == WINDOW_WEIGHTED_SUM && !w->is_transposed && meets_padding &&
-        !(unpadded && are_finite(unpadded, t->size.columns)))
-        multiply_padding(w, buffers, t, out);
+    if (w->fold == WINDOW_WEIGHTED_SUM && !w->is_transposed && fewest_taps < job->taps)
+        multiply_padding(job, buffers, t, out, fullest_row, most_taps);
 }
 
 static void fold_windows(const vector_task *self, const buffer *buffers, int64_t piece)
