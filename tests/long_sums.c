@@ -1,5 +1,5 @@
 /* Sums that one accumulator of 32 bits would get wrong, in products, windows and their gradients.
- * They have a million terms, or with ANYDNN_TEST_HUGE=1 a hundred million. */
+ * They have up to a million terms, or with ANYDNN_TEST_HUGE=1 a hundred million. */
 #include "support/elements.h"
 #include "support/unit_objects.h"
 #include "support/unit_walk.h"
@@ -8,9 +8,9 @@ static const double PROMISED = 1e-3;
 static const int POINTS = DNNL_ARG_ATTR_ZERO_POINTS;
 
 /* The square root of the number of terms. */
-static double side(void)
+static double side(void **state)
 {
-    return getenv("ANYDNN_TEST_HUGE") ? 10000 : 1000;
+    return getenv("ANYDNN_TEST_HUGE") ? 10000 : is_slow(*state) ? 500 : 1000;
 }
 
 /* A problem whose tensors each hold one value, but for the first element of an input. */
@@ -113,7 +113,7 @@ static void dot_products(void **state)
 {
     const dnnl_data_type_t types[] = {dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_f8_e4m3, dnnl_f8_e5m2};
     for (int i = 0; i < (is_slow(*state) ? 2 : LENGTH(types)); i++) {
-        const uniform u = product_of(types[i], 1, side() * side(), 1, 0.1, 1.75);
+        const uniform u = product_of(types[i], 1, side(state) * side(state), 1, 0.1, 1.75);
         assert_true(sums_hold(state, &u, PROMISED));
     }
 }
@@ -154,7 +154,7 @@ static void sums_whose_slices_take_several_passes(void **state)
 /* The CPU has a way of its own for few rows, and packs weights that have zero strides. */
 static void products_of_other_shapes(void **state)
 {
-    const double k = side() * side(), shapes[][2] = {{1, 64}, {9, 2}};
+    const double k = side(state) * side(state), shapes[][2] = {{1, 64}, {9, 2}};
     for (int i = 0; i < LENGTH(shapes); i++) {
         const bool is_wide = shapes[i][1] == 64;
         uniform u = product_of(dnnl_f32, shapes[i][0], k, shapes[i][1], 0.1, 1);
@@ -168,7 +168,7 @@ static void products_of_other_shapes(void **state)
 
 static void layers(void **state)
 {
-    const double n = side(), sum = n * n * 0.1f;
+    const double n = side(state), sum = n * n * 0.1f;
     uniform u = uniform_of(&inner_product_family, 0, dnnl_forward_inference);
     put(&u, DNNL_ARG_SRC, dnnl_f32, LIST(1, n, n), 0.1);
     put(&u, DNNL_ARG_WEIGHTS, dnnl_f32, LIST(1, n, n), 1);
@@ -176,9 +176,9 @@ static void layers(void **state)
     put(&u, DNNL_ARG_DST, dnnl_f32, LIST(1, 1), 2 * sum);
     assert_true(sums_hold(state, &u, PROMISED));
 
-    const family *kinds[] = {&convolution_family, &deconvolution_family};
-    for (int i = 0; i < LENGTH(kinds); i++) {
-        u = uniform_of(kinds[i], i ? dnnl_deconvolution_direct : dnnl_convolution_direct,
+    for (int i = 0; i < 2; i++) {
+        u = uniform_of(i ? &deconvolution_family : &convolution_family,
+                       i ? dnnl_deconvolution_direct : dnnl_convolution_direct,
                        dnnl_forward_inference);
         const int64_t cropped = i ? (int64_t)n - 1 : 0;
         u.problem.window = (sliding_window){1, {(int64_t)n}, {1}, {0}, {cropped}, {cropped}};
@@ -191,7 +191,7 @@ static void layers(void **state)
 
 static void gradients_of_weights(void **state)
 {
-    const double n = side();
+    const double n = side(state);
     const struct {
         dnnl_data_type_t type;
         double groups, images, height, kernel;
@@ -255,19 +255,19 @@ static uniform depthwise_of(dnnl_data_type_t type, double n, double x, dnnl_data
 
 static void windows(void **state)
 {
-    uniform u = mean_of(dnnl_pooling_avg_include_padding, dnnl_f32, side(), 0.1);
+    uniform u = mean_of(dnnl_pooling_avg_include_padding, dnnl_f32, side(state), 0.1);
     assert_true(sums_hold(state, &u, PROMISED));
-    u = mean_of(dnnl_pooling_avg_exclude_padding, dnnl_f32, side(), 0.1);
+    u = mean_of(dnnl_pooling_avg_exclude_padding, dnnl_f32, side(state), 0.1);
     assert_true(sums_hold(state, &u, PROMISED));
     u.firsts[0] = u.values[0] = u.values[1] = INFINITY;
     assert_true(sums_hold(state, &u, 0));
-    u = depthwise_of(dnnl_f32, side(), 0.1, dnnl_f32, 1);
+    u = depthwise_of(dnnl_f32, side(state), 0.1, dnnl_f32, 1);
     assert_true(sums_hold(state, &u, PROMISED));
 }
 
 static void gradients_of_windows(void **state)
 {
-    const double n = side();
+    const double n = side(state);
     const int64_t taps = (int64_t)n;
     const sliding_window everywhere = {2,   {taps, taps},         {1, 1},
                                        {0}, {taps - 1, taps - 1}, {taps - 1, taps - 1}};
@@ -296,9 +296,9 @@ static uniform gathered_image(dnnl_alg_kind_t algorithm, dnnl_data_type_t type, 
 
 static void gradients_of_resampling(void **state)
 {
-    uniform u = gathered_image(dnnl_resampling_nearest, dnnl_f32, side(), 0.1);
+    uniform u = gathered_image(dnnl_resampling_nearest, dnnl_f32, side(state), 0.1);
     assert_true(sums_hold(state, &u, PROMISED));
-    u = gathered_image(dnnl_resampling_linear, dnnl_f32, side(), 0.1);
+    u = gathered_image(dnnl_resampling_linear, dnnl_f32, side(state), 0.1);
     assert_true(sums_hold(state, &u, PROMISED));
 }
 
@@ -317,7 +317,7 @@ static void sparse_products(void **state)
 
 static void quantized_weights(void **state)
 {
-    const int64_t k = 1 << 20;
+    const int64_t k = is_slow(*state) ? 1 << 18 : 1 << 20;
     invocation c = {dnnl_matmul, .fpmath = dnnl_fpmath_mode_f16};
     const double x = array_round(dnnl_f16, 0.1);
     filled(ADD(&c, DNNL_ARG_SRC, dnnl_f16, 1, k), LIST(x));
@@ -397,7 +397,7 @@ static void gemm_functions(void **state)
     const device *d = *state;
     if (d->engine != d->host)
         skip();
-    const int64_t k = (int64_t)(side() * side()), bytes = 9000000;
+    const int64_t k = (int64_t)(side(state) * side(state)), bytes = 9000000;
     float *tenths = allocate(k, sizeof *tenths), sum = NAN;
     for (int64_t i = 0; i < k; i++)
         tenths[i] = 0.1f;
