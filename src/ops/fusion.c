@@ -97,6 +97,9 @@ bool allows_tf32(const operation *op, const view *a, const view *b)
 
 static ir_value fuse_sum(expression *e, const operation *op, const post_op *entry, ir_value value)
 {
+    /* As in BLAS, the destination is then not read, and may hold NaN. */
+    if (entry->scale == 0)
+        return value;
     operand dst = operand_of(op, DNNL_ARG_DST);
     if (entry->type && !is_stored_late(op, DNNL_ARG_DST))
         dst.type = entry->type;

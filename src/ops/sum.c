@@ -15,8 +15,11 @@ static status resolve(operation *op)
 
 static ir_value load_term(expression *e, const operation *op, int i)
 {
-    const ir_value x = expression_load(e, operand_of(op, source_key(i)));
-    return expression_times(e, x, operation_argument(op, source_key(i))->weight);
+    const float weight = operation_argument(op, source_key(i))->weight;
+    /* As in BLAS, the source is then not read, and may hold NaN. */
+    if (weight == 0)
+        return expression_constant(e, 0);
+    return expression_times(e, expression_load(e, operand_of(op, source_key(i))), weight);
 }
 
 static status lower(const operation *op, planner *p)
