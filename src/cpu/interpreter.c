@@ -93,10 +93,9 @@ static void fill(real *out, int count, real value)
         out[i] = value;
 }
 
-static void evaluate(const epilogue *e, const buffer *buffers, const tile *t, int n,
-                     real (*values)[TILE])
+static void evaluate(const epilogue *e, const ir_program *program, const buffer *buffers,
+                     const tile *t, int n, real (*values)[TILE])
 {
-    const ir_program *program = &e->program;
     const ir_node *node = &program->nodes[n];
     switch (node->op) {
     case IR_INPUT:
@@ -135,13 +134,15 @@ static void reduce(const ir_program *program, row_pass *pass, int n, int count,
 
 void interpret(const epilogue *e, const buffer *buffers, const tile *t, row_pass *pass)
 {
-    const ir_program *program = &e->program;
+    const ir_program *program = pass ? pass->program : &e->program;
     real values[program->node_count][TILE];
     for (int n = 0; n < program->node_count; n++)
         if (pass && pass->needed[n] && program->nodes[n].op == IR_REDUCE)
             reduce(program, pass, n, t->count, values);
         else if (!pass || pass->needed[n])
-            evaluate(e, buffers, t, n, values);
+            evaluate(e, program, buffers, t, n, values);
+    if (pass && program->range_check && pass->needed[program->range_check])
+        pass->is_out_of_range = values[program->range_check][0] != 0;
     for (int n = 0; n < program->node_count; n++) {
         const ir_node *node = &program->nodes[n];
         if (node->op != IR_STORE || (pass && !pass->needed[n]))

@@ -21,9 +21,11 @@ void find_tile(const epilogue *e, int first, int64_t flat, tile *t);
 
 /* One pass over a row of a reduce step. */
 typedef struct {
+    const ir_program *program; /* the step's, with its fallback or without */
     int phase;
     bool needed[IR_MAX_NODES]; /* a store that is not needed is skipped */
     real totals[IR_MAX_REDUCTIONS];
+    bool is_out_of_range; /* set by a pass that needs the range check */
 } row_pass;
 
 /* `pass` is null outside a reduce step. */

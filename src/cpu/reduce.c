@@ -2,48 +2,59 @@
 #include "core/integers.h"
 #include "cpu/interpreter.h"
 #include "cpu/plain.h"
-
-static bool is_stored_once(const step *s, const view *v)
-{
-    const epilogue *e = &s->epilogue;
-    for (int axis = s->reduce.kept_rank; axis < e->rank; axis++)
-        if (e->dims[axis] > 1 && v->strides[axis] != 0)
-            return false;
-    return true;
-}
+#include "ir/range_check.h"
 
 /* Drops the stores that happen once for a row. Returns whether any other is left. */
 static bool drop_row_stores(const step *s, row_pass *pass)
 {
-    const ir_program *program = &s->epilogue.program;
+    const epilogue *e = &s->epilogue;
+    const ir_program *program = pass->program;
     bool any_left = false;
     for (int n = 0; n < program->node_count; n++)
         if (program->nodes[n].op == IR_STORE) {
-            pass->needed[n] = !is_stored_once(s, &s->epilogue.views[program->nodes[n].index]);
+            pass->needed[n] =
+                !is_constant_from(e, &e->views[program->nodes[n].index], s->reduce.kept_rank);
             any_left |= pass->needed[n];
         }
     return any_left;
 }
 
+/* Goes on from the pass's phase to before `end`. */
+static void run_phases(const step *s, const buffer *buffers, tile *t, row_pass *pass, int end)
+{
+    const epilogue *e = &s->epilogue;
+    const int kept = s->reduce.kept_rank, storing = ir_phase_count(pass->program);
+    const int64_t tiles = count_tiles(e, kept);
+    for (; pass->phase < end; pass->phase++) {
+        ir_mark_phase(pass->program, pass->phase, pass->needed);
+        for (int64_t i = 0; i < tiles; i++) {
+            if (i == 1 && pass->phase == storing && !drop_row_stores(s, pass))
+                break;
+            find_tile(e, kept, i, t);
+            interpret(e, buffers, t, pass);
+        }
+    }
+}
+
 static void reduce_row(const step *s, const buffer *buffers, int64_t row)
 {
     const epilogue *e = &s->epilogue;
-    const int kept = s->reduce.kept_rank, storing = ir_phase_count(&e->program);
-    const int64_t tiles = count_tiles(e, kept);
     tile t;
-    unravel(row, e->dims, kept, t.index);
-    row_pass pass;
+    unravel(row, e->dims, s->reduce.kept_rank, t.index);
+    ir_program common = e->program;
+    ir_drop_fallback(&common);
+    row_pass pass = {&common};
     for (int r = 0; r < e->program.reduction_count; r++)
         pass.totals[r] = ir_identity(e->program.reductions[r].fold);
-    for (pass.phase = 0; pass.phase <= storing; pass.phase++) {
-        ir_mark_phase(&e->program, pass.phase, pass.needed);
-        for (int64_t i = 0; i < tiles; i++) {
-            if (i == 1 && pass.phase == storing && !drop_row_stores(s, &pass))
-                break;
-            find_tile(e, kept, i, &t);
-            interpret(e, buffers, &t, &pass);
-        }
+    run_phases(s, buffers, &t, &pass, ir_common_phase_count(&common));
+    if (common.range_check) {
+        ir_mark_range_check(&common, pass.needed);
+        find_tile(e, s->reduce.kept_rank, 0, &t);
+        interpret(e, buffers, &t, &pass);
     }
+    if (pass.is_out_of_range)
+        pass.program = &e->program;
+    run_phases(s, buffers, &t, &pass, ir_phase_count(pass.program) + 1);
 }
 
 static status plan_reduce(planner *p, const step *s)

@@ -1,6 +1,7 @@
 #include "gpu/print_epilogue.h"
 
 #include "core/integers.h"
+#include "ir/range_check.h"
 #include "kernel_sources.h"
 
 #include <stdio.h>
@@ -167,17 +168,22 @@ static void print_store(text *code, const epilogue *e, const epilogue_style *sty
         text_print(code, "in->view%d.lane[lane];\n", value->index);
     else if (type == dnnl_s32 && is_integer(e, style, value))
         text_print(code, "clamp_to_s32(n%d);\n", store->operands[0]);
+    else if (type == dnnl_s32 && value->op == IR_REDUCE && style->sums_integers)
+        text_print(code, "clamp_to_s32((int64)inputs[0] + (int64)inputs[1]);\n");
     else
         text_print(code, "encode_%s(n%d);\n", dtype_name(type), store->operands[0]);
 }
 
 /* Prints derive(), which appends to a row's reductions every value that follows from them alone, so
- * that it is computed once a row. Notes the place of each among the inputs. */
-static void print_row_values(builder *b, const ir_program *program, int input_of[IR_MAX_NODES])
+ * that it is computed once a row. Notes the place of each among the inputs. Where `may_fall_back`
+ * is a constant false, the compiler drops the fallback. */
+static void print_row_values(builder *b, const ir_program *program, const epilogue_style *style,
+                             int input_of[IR_MAX_NODES])
 {
     bool is_known[IR_MAX_NODES];
-    int count = program->reduction_count;
-    text_print(&b->code, "FUNCTION void derive(const arguments *args, real *inputs)\n{\n");
+    int count = program->reduction_count + style->sums_integers;
+    text_print(&b->code, "FUNCTION void derive(const arguments *args, bool may_fall_back, "
+                         "real *inputs)\n{\n");
     for (int i = 0; i < program->node_count; i++) {
         const ir_node *node = &program->nodes[i];
         const bool is_formula = node->op > IR_REDUCE;
@@ -189,6 +195,8 @@ static void print_row_values(builder *b, const ir_program *program, int input_of
         text_print(&b->code, "    const real n%d = ", i);
         if (is_formula)
             text_print(&b->code, "inputs[%d] = ", input_of[i] = count++);
+        if (i && i == program->range_check)
+            text_print(&b->code, "!may_fall_back ? 0 : ");
         print_value(&b->code, node);
         text_print(&b->code, ";\n");
     }
@@ -196,18 +204,11 @@ static void print_row_values(builder *b, const ir_program *program, int input_of
     define(b, "ROW_VALUES", max64(count, 1));
 }
 
-/* Prints a function's body: the nodes of the phases from `first` to `last`. */
-static void print_phases(text *code, const epilogue *e, const epilogue_style *style,
-                         const int input_of[IR_MAX_NODES], int first, int last)
+/* Prints the marked nodes. The reductions of phase `first` and later ones note their terms. */
+static void print_nodes(text *code, const epilogue *e, const epilogue_style *style,
+                        const int input_of[IR_MAX_NODES], const bool is_needed[IR_MAX_NODES],
+                        int first)
 {
-    bool is_needed[IR_MAX_NODES] = {0};
-    for (int phase = first; phase <= last; phase++) {
-        bool in_phase[IR_MAX_NODES];
-        ir_mark_phase(&e->program, phase, in_phase);
-        for (int i = 0; i < e->program.node_count; i++)
-            is_needed[i] |= in_phase[i];
-    }
-    text_print(code, "{\n");
     for (int i = 0; i < e->program.node_count; i++) {
         const ir_node *node = &e->program.nodes[i];
         if (!is_needed[i])
@@ -231,7 +232,32 @@ static void print_phases(text *code, const epilogue *e, const epilogue_style *st
             print_value(code, input_of[i] ? &(ir_node){IR_INPUT, input_of[i]} : node);
         text_print(code, ";\n");
     }
+}
+
+/* Prints a function's body: the nodes of the phases from `first` to `last`. */
+static void print_phases(text *code, const epilogue *e, const epilogue_style *style,
+                         const int input_of[IR_MAX_NODES], int first, int last)
+{
+    bool is_needed[IR_MAX_NODES] = {0};
+    for (int phase = first; phase <= last; phase++) {
+        bool in_phase[IR_MAX_NODES];
+        ir_mark_phase(&e->program, phase, in_phase);
+        for (int i = 0; i < e->program.node_count; i++)
+            is_needed[i] |= in_phase[i];
+    }
+    text_print(code, "{\n");
+    print_nodes(code, e, style, input_of, is_needed, first);
     text_print(code, "}\n");
+}
+
+static void print_range_check(text *code, const epilogue *e, const epilogue_style *style)
+{
+    const int none_derived[IR_MAX_NODES] = {0};
+    bool is_needed[IR_MAX_NODES];
+    ir_mark_range_check(&e->program, is_needed);
+    text_print(code, "{\n");
+    print_nodes(code, e, style, none_derived, is_needed, ir_phase_count(&e->program));
+    text_print(code, "    return n%d != 0;\n}\n", e->program.range_check);
 }
 
 static void print_program(builder *b, const epilogue *e, const epilogue_style *style)
@@ -241,9 +267,14 @@ static void print_program(builder *b, const epilogue *e, const epilogue_style *s
     const int storing = ir_phase_count(&e->program);
     int input_of[IR_MAX_NODES] = {0};
     if (style->reduces) {
-        print_row_values(b, &e->program, input_of);
-        text_print(&b->code, "FUNCTION void find_terms(%s, real *terms)\n", givens);
+        print_row_values(b, &e->program, style, input_of);
+        text_print(&b->code, "typedef %s term;\n", style->sums_integers ? "int64" : "real");
+        text_print(&b->code, "FUNCTION void find_terms(%s, term *terms)\n", givens);
         print_phases(&b->code, e, style, input_of, 0, storing - 1);
+    }
+    if (style->reduces && e->program.range_check) {
+        text_print(&b->code, "FUNCTION bool is_out_of_range(%s)\n", givens);
+        print_range_check(&b->code, e, style);
     }
     text_print(&b->code, "FUNCTION void evaluate(%s, results *out)\n", givens);
     print_phases(&b->code, e, style, input_of, storing, storing);

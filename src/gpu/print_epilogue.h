@@ -7,7 +7,8 @@ typedef struct {
     int axis, width; /* a work-item handles `width` neighbours along `axis` at once */
     bool has_integer_inputs;
     bool reduces;
-    int kept_rank; /* the axes from here on are the reduced ones */
+    bool sums_integers; /* in 64 bits; input 1 then is what rounding took from input 0 */
+    int kept_rank;      /* the axes from here on are the reduced ones */
     /* The views that the kernel loads apart from the others, or in its own way. */
     bool is_special[MAX_VIEWS];
     /* Unless 0, sub-groups of this size share each pack of lanes, and move it as one block. */

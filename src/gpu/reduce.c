@@ -5,12 +5,16 @@
 #include "gpu/guard.h"
 #include "gpu/print_epilogue.h"
 #include "gpu/reduce.h"
+#include "ir/integer_sum.h"
+#include "ir/range_check.h"
 #include "kernel_sources.h"
 
 #include <math.h>
 
 enum { GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_STASHING_GROUP = 1024 };
 enum { USUAL_PACKS = 4, MOST_HELD_PACKS = 8, MOST_HELD_VALUES = 64, SECTOR_BYTES = 32 };
+/* A work-item that adds more terms than the first number carries its sum after every second. */
+enum { MOST_UNCARRIED_TERMS = 1024, TERMS_PER_CARRY = 256 };
 
 typedef struct {
     epilogue_style style;
@@ -42,8 +46,12 @@ bool reduces_across(const step *s)
 {
     const epilogue *e = &s->epilogue;
     const int kept = s->reduce.kept_rank;
-    return kept > 0 && e->dims[kept - 1] > 1 && e->views[0].strides[kept - 1] != 0 &&
-           imaxabs(e->views[0].strides[kept - 1]) < imaxabs(e->views[0].strides[e->rank - 1]);
+    if (kept == 0 || e->dims[kept - 1] == 1 || e->views[0].strides[kept - 1] == 0)
+        return false;
+    const int64_t across = imaxabs(e->views[0].strides[kept - 1]);
+    const int64_t along = imaxabs(e->views[0].strides[e->rank - 1]);
+    /* The two are equal in a sliding window. */
+    return across < along || (across == along && e->dims[kept - 1] > e->dims[e->rank - 1]);
 }
 
 static bool stores_only_totals(const step *s)
@@ -88,10 +96,14 @@ static reduce_layout lay_out_lanes(const step *s, int sub_group_size)
         .is_across = reduces_across(s),
         .style = {.reduces = true, .kept_rank = kept, .sub_group_size = sub_group_size},
         .fewest_teams = 1};
+    l.style.sums_integers = has_long_integer_sum(s) && !step_has_f64(s);
     l.style.axis = lane_axis(s);
     const int64_t extent = e->dims[l.style.axis];
     l.style.width =
         sub_group_size ? choose_block_width(e, extent, sub_group_size) : choose_width(e, extent);
+    /* A step that mostly checks its rows has little to load, and a long fallback for each lane. */
+    if (l.is_across && !sub_group_size && ir_reduces_only_in_fallback(&e->program))
+        l.style.width = 1;
     const int64_t lane_packs = ceil_div(extent, pack_length(&l.style));
     l.rows = product(e->dims, kept);
     l.packs = product(e->dims + kept, e->rank - kept);
@@ -124,6 +136,13 @@ static reduce_layout hold_rows(const step *s, const device_info *device, reduce_
     const epilogue *e = &s->epilogue;
     const int64_t operands = max64(1, mark_folded_operands(e, l.style.is_special));
     form_teams(&l, device, l.is_across ? GROUP_SIZE : LARGEST_GROUP);
+    if (ir_reduces_only_in_fallback(&e->program)) {
+        /* Most groups only check their rows, and should all be resident at once. */
+        const int64_t items = (int64_t)device->compute_units * GROUP_SIZE;
+        const int64_t members = ceil_div(items, l.rows * count_sharers(&l.style));
+        l.team_size = (int)min64(l.team_size, power_of_two_at_least(members));
+        return l;
+    }
     const int64_t held = ceil_div(l.packs, l.team_size);
     if (held <= MOST_HELD_PACKS && held * l.style.width * operands <= MOST_HELD_VALUES) {
         l.held_packs = (int)held;
@@ -137,10 +156,10 @@ static reduce_layout hold_rows(const step *s, const device_info *device, reduce_
     if (2 * held * l.group_size * pack_bytes > room && !l.is_across)
         form_teams(&stashing, device, LARGEST_STASHING_GROUP);
     const int64_t turns = ceil_div(l.packs, stashing.team_size);
-    const int64_t real_bytes = step_has_f64(s) ? 8 : 4;
+    const int64_t term_bytes = step_has_f64(s) || l.style.sums_integers ? 8 : 4;
     const int64_t bytes =
-        (turns * pack_bytes + real_bytes * (l.is_across ? l.style.width : 1)) * stashing.group_size;
-    const bool reads_once = ir_phase_count(&e->program) <= 1 && stores_only_totals(s);
+        (turns * pack_bytes + term_bytes * (l.is_across ? l.style.width : 1)) * stashing.group_size;
+    const bool reads_once = ir_common_phase_count(&e->program) <= 1 && stores_only_totals(s);
     if (bytes > room || reads_once || !l.style.is_special[0])
         return l;
     stashing.stashed_packs = (int)turns;
@@ -162,14 +181,14 @@ static reduce_layout lay_out(const step *s, const device_info *device, int sub_g
     return hold_rows(s, device, lanes);
 }
 
-static void print_folds(builder *b, const ir_program *program)
+static void print_folds(builder *b, const ir_program *program, bool sums_integers)
 {
     text *code = &b->code;
-    text_print(code, "FUNCTION real fold(int r, real x, real y) { return ");
-    for (int r = 0; r < program->reduction_count; r++)
+    text_print(code, "FUNCTION term fold(int r, term x, term y) { return ");
+    for (int r = 0; r < program->reduction_count && !sums_integers; r++)
         text_print(code, "r == %d ? formula_%s(x, y) : ", r,
                    ir_formula_name(program->reductions[r].fold));
-    text_print(code, "0; }\nFUNCTION real identity(int r) { return ");
+    text_print(code, "x + y; }\nFUNCTION real identity(int r) { return ");
     for (int r = 0; r < program->reduction_count; r++) {
         const float identity = ir_identity(program->reductions[r].fold);
         text_print(code, "r == %d ? %s%s : ", r, identity < 0 ? "-" : "",
@@ -205,6 +224,16 @@ static bool copies_asynchronously(const planner *p, const epilogue *e, const epi
            moves_as_vector(p, &e->views[0], e->dims, e->rank, style->axis, style->width);
 }
 
+/* 0 if sums need no carrying. */
+static int count_turns_per_carry(const reduce_layout *l)
+{
+    const int terms_per_turn = l->is_across ? 1 : l->style.width;
+    const int64_t terms = ceil_div(l->packs, l->team_size) * terms_per_turn;
+    return terms > MOST_UNCARRIED_TERMS && !l->style.sums_integers
+               ? TERMS_PER_CARRY / terms_per_turn
+               : 0;
+}
+
 static status plan_teams(planner *p, const step *original, int sub_group_size)
 {
     step s = *original;
@@ -232,11 +261,14 @@ static status plan_teams(planner *p, const step *original, int sub_group_size)
     define(&b, "HELD_PACKS", l.held_packs);
     define(&b, "REDUCTIONS", max64(1, e->program.reduction_count));
     define(&b, "PHASES", ir_phase_count(&e->program));
+    define(&b, "COMMON_PHASES", ir_common_phase_count(&e->program));
+    define(&b, "SUMS_INTEGERS", l.style.sums_integers);
+    define(&b, "TURNS_PER_CARRY", count_turns_per_carry(&l));
     define(&b, "STORES_ONLY_TOTALS", stores_only_totals(&s));
     pass_index(&b, "rows", l.rows);
     pass_index(&b, "packs", l.packs);
     print_epilogue(&b, e, &l.style);
-    print_folds(&b, &e->program);
+    print_folds(&b, &e->program, l.style.sums_integers);
     include(&b, source_reduce_cl);
     const int64_t groups =
         ceil_div(l.rows, max64(1, l.group_size / count_sharers(&l.style) / l.team_size));
@@ -256,6 +288,8 @@ static status plan_sub_groups(planner *p, const step *s)
         return decline("the device has no block reads");
     if (step_has_f64(s))
         return decline("the step computes in f64");
+    if (has_long_integer_sum(s))
+        return decline("the step adds in 64 bits");
     if (s->reduce.kept_rank == e->rank || e->dims[lane_axis(s)] < 2 * size ||
         !moves_as_vector(p, &e->views[0], e->dims, e->rank, lane_axis(s), 2 * size))
         return decline("the source has no long aligned lines");

@@ -4,6 +4,7 @@
 #include "core/integers.h"
 #include "driver/device_info.h"
 #include "gpu/reduce.h"
+#include "ir/range_check.h"
 #include "ir/split_reduce.h"
 
 enum { SHORTEST_PART = 4096, SHORTEST_PART_ACROSS = 256, PART_ALIGNMENT = 16 };
@@ -17,6 +18,8 @@ static status plan_split(planner *p, const step *s)
     const int64_t groups = ceil_div(product(e->dims, kept), is_across ? 64 : 1);
     const int64_t parts = min64(INT64_C(4) * p->target.device->compute_units / groups,
                                 row_length / (is_across ? SHORTEST_PART_ACROSS : SHORTEST_PART));
+    if (ir_reduces_only_in_fallback(&e->program))
+        return decline("the step seldom reduces");
     if (parts < 8 || e->rank == MAX_RANK)
         return decline("the rows are many or short");
     if (!plan_offer(p, "parts"))

@@ -58,6 +58,24 @@ FUNCTION real formula_binade(real x)
     return float_of_bits(bits_of_float((float)x) & 0x7f800000);
 }
 
+/* Whether |x| is under `least`, over the largest f32, or NaN. */
+FUNCTION real formula_out_of_range(real x, real least)
+{
+    return fabs(x) >= least && fabs(x) <= REAL(3.4028234663852886e38) ? 0 : 1;
+}
+
+/* The binary logarithm of |x|, rounded down. 0 where that is not finite. */
+FUNCTION real formula_exponent(real x)
+{
+    return x != 0 && fabs(x) < INFINITY ? (real)ilogb(x) : 0;
+}
+
+/* x times 2 to the power of a whole number. */
+FUNCTION real formula_ldexp(real x, real exponent)
+{
+    return ldexp(x, fabs(exponent) < 4096 ? (int)exponent : exponent < 0 ? -4096 : 4096);
+}
+
 /* One of the two multiples of `gap` round x. With `noise` even in [0, 1), their mean is x. */
 FUNCTION real formula_dither(real x, real gap, real noise)
 {

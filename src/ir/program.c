@@ -87,10 +87,12 @@ ir_value ir_reduce(ir_program *p, ir_op fold, ir_value value)
         const ir_node *node = &p->nodes[i];
         for (int j = 0; j < ir_operand_count(node->op); j++)
             known_after[i] = (int)max64(known_after[i], known_after[node->operands[j]]);
-        known_after[i] += node->op == IR_REDUCE;
+        if (node->op == IR_REDUCE)
+            known_after[i] = p->reductions[node->index].phase + 1;
     }
     p->reductions[p->reduction_count].fold = fold;
-    p->reductions[p->reduction_count].phase = known_after[value];
+    p->reductions[p->reduction_count].phase =
+        (int)max64(known_after[value], p->first_fallback_phase);
     return append(p, (ir_node){IR_REDUCE, p->reduction_count++, {value}});
 }
 
@@ -107,6 +109,25 @@ void ir_replace(ir_program *p, ir_op op, int index, ir_op new_op, int new_index)
     for (int i = 0; i < p->node_count; i++)
         if (p->nodes[i].op == op && p->nodes[i].index == index)
             p->nodes[i] = (ir_node){new_op, new_index};
+}
+
+void ir_drop(ir_program *p, int node)
+{
+    p->nodes[node] = (ir_node){IR_SCALAR};
+    if (node == p->range_check)
+        p->first_fallback_phase = p->range_check = 0;
+}
+
+void ir_prune(ir_program *p)
+{
+    bool needed[IR_MAX_NODES] = {0};
+    for (int i = p->node_count - 1; i >= 0; i--) {
+        const ir_node *node = &p->nodes[i];
+        if (!needed[i] && node->op != IR_STORE)
+            ir_drop(p, i);
+        for (int j = 0; j < ir_operand_count(node->op); j++)
+            needed[node->operands[j]] = true;
+    }
 }
 
 int ir_phase_count(const ir_program *p)

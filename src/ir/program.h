@@ -18,6 +18,7 @@
     X(add, 2) X(sub, 2) X(mul, 2) X(div, 2) X(max, 2) X(min, 2)                          \
     X(ge, 2) X(gt, 2) X(le, 2) X(lt, 2) X(eq, 2) X(ne, 2) X(select, 3)                   \
     X(less_product, 3) X(binade, 1) X(dither, 3)                                         \
+    X(out_of_range, 2) X(exponent, 1) X(ldexp, 2)                                        \
     X(linear, 3) X(clip, 3) X(relu, 1) X(leaky_relu, 2) X(elu, 2) X(tanh, 1)             \
     X(square, 1) X(abs, 1) X(sqrt, 1) X(exp, 1) X(log, 1) X(pow, 3) X(round, 1)          \
     X(logistic, 1) X(hardsigmoid, 3) X(soft_relu, 2) X(swish, 2) X(hardswish, 3)         \
@@ -30,7 +31,8 @@
     X(soft_relu_slope, 2) X(hardsigmoid_slope, 3) X(hardswish_slope, 3)                  \
     X(swish_slope, 2) X(mish_slope, 1) X(gelu_tanh_slope, 1) X(gelu_erf_slope, 1)        \
     X(exp_slope_at_result, 1) X(sqrt_slope_at_result, 1) X(elu_slope_at_result, 2)       \
-    X(logistic_slope_at_result, 1) X(tanh_slope_at_result, 1)
+    X(logistic_slope_at_result, 1) X(tanh_slope_at_result, 1)                            \
+    X(relu_state, 1) X(relu_gradient, 2)
 /* clang-format on */
 
 typedef enum {
@@ -45,7 +47,7 @@ typedef enum {
 } ir_op;
 
 /* Enough for the longest chain of post-ops after any primitive. */
-enum { IR_MAX_NODES = 255, IR_MAX_SCALARS = 80, IR_MAX_REDUCTIONS = 4, IR_MAX_INPUTS = 4 };
+enum { IR_MAX_NODES = 255, IR_MAX_SCALARS = 96, IR_MAX_REDUCTIONS = 8, IR_MAX_INPUTS = 4 };
 
 /* The position of the node that computes the value. */
 typedef uint8_t ir_value;
@@ -65,6 +67,8 @@ typedef struct {
         ir_op fold; /* add, mul, max or min */
         int phase;  /* how many reductions, one after another, its operand waits for */
     } reductions[IR_MAX_REDUCTIONS];
+    ir_value range_check; /* 0 if there is none; see ir/range_check.h */
+    int first_fallback_phase;
 } ir_program;
 
 ir_value ir_input(ir_program *p, int index);
@@ -86,6 +90,10 @@ float ir_identity(ir_op fold);
 bool ir_has(const ir_program *p, ir_op op, int index);
 /* Turns each node that does `op` with `index` into a leaf that does `new_op` with `new_index`. */
 void ir_replace(ir_program *p, ir_op op, int index, ir_op new_op, int new_index);
+/* Leaves the node in place, so that no other has to be renumbered. */
+void ir_drop(ir_program *p, int node);
+/* Drops the nodes that no store needs. */
+void ir_prune(ir_program *p);
 /* The passes over a row before the one that stores. */
 int ir_phase_count(const ir_program *p);
 /* Marks the nodes that pass `phase` evaluates. Earlier reductions count as known. */

@@ -9,7 +9,18 @@ FUNCTION real formula_linear_slope(real x, real alpha)
 
 FUNCTION real formula_leaky_relu_slope(real x, real alpha)
 {
-    return x > 0 ? 1 : alpha;
+    return x > 0 ? 1 : x <= 0 ? alpha : x;
+}
+
+/* What a byte must keep of a ReLU's result for its gradient: 0 or 1, or 2 for NaN. */
+FUNCTION real formula_relu_state(real y)
+{
+    return y > 0 ? 1 : y <= 0 ? 0 : 2;
+}
+
+FUNCTION real formula_relu_gradient(real dy, real state)
+{
+    return state == 0 ? 0 : state == 1 ? dy : (real)float_of_bits(0x7fc00000);
 }
 
 FUNCTION real formula_abs_slope(real x)
@@ -19,12 +30,12 @@ FUNCTION real formula_abs_slope(real x)
 
 FUNCTION real formula_clip_slope(real x, real low, real high)
 {
-    return x > low && x <= high ? 1 : 0;
+    return x != x ? x : x > low && x <= high ? 1 : 0;
 }
 
 FUNCTION real formula_clip_v2_slope(real x, real low, real high)
 {
-    return x > low && x < high ? 1 : 0;
+    return x != x ? x : x > low && x < high ? 1 : 0;
 }
 
 FUNCTION real formula_square_slope(real x)

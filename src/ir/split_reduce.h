@@ -1,5 +1,5 @@
 /* A reduce step as smaller ones. Each phase becomes a reduction of parts of the rows and then one
- * of the parts, and maps do the stores. */
+ * of the parts, and maps do the stores. A fallback is not split. */
 #pragma once
 
 #include "ir/plan.h"
@@ -11,5 +11,6 @@ typedef enum {
     PARTS_SIDE_BY_SIDE,
 } part_layout;
 
-/* Cuts the first reduced axis into parts of `length`. The step must have room for one more axis. */
+/* Cuts the first reduced axis into parts of at most `length`. The step must have room for one more
+ * axis, and a phase outside its fallback. */
 status plan_split_reduce(planner *p, const step *s, int64_t length, part_layout layout);

@@ -102,6 +102,7 @@ static status lower_empty_rows(planner *p, expression *e, arrangement axes, int 
     for (int i = 0; i < e->program.reduction_count; i++)
         replace_by_constant(e, IR_REDUCE, i, ir_identity(e->program.reductions[i].fold));
     e->program.reduction_count = 0;
+    e->program.range_check = 0;
     axes.rank = kept_rank;
     return stores ? lower_step(p, e, &axes, &(step){STEP_MAP}) : dnnl_success;
 }

@@ -84,7 +84,7 @@ static status add_parameter(operation *op, unsigned flag, int key, unsigned dire
     return operation_add(op, key, direction, &t);
 }
 
-/* It holds a byte for each element: whether the ReLU let it through. */
+/* It holds a byte for each element: formula_relu_state() of the result. */
 static status add_workspace(operation *op, unsigned direction)
 {
     if (!has_flag(op, RELU_FLAGS))

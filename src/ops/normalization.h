@@ -14,6 +14,8 @@ int channel_axis(const operation *op);
 /* The shape of the mean and of the variance. Returns its rank. */
 int statistics_dims(const operation *op, dnnl_dims_t dims);
 int64_t row_length(const operation *op);
+/* Whether the statistics of its type can overflow or underflow. */
+bool has_wide_source(const operation *op);
 /* Runs the reductions of `e`, which has the source's axes, over each row. */
 status lower_rows(const operation *op, planner *p, expression *e);
 
@@ -27,10 +29,6 @@ ir_value apply_per_channel(expression *e, const operation *op, ir_op formula, ir
                            int key);
 /* The sum over a row, as a mean. */
 ir_value row_average(expression *e, const operation *op, ir_value total);
-ir_value inverse_deviation(expression *e, const operation *op, ir_value variance);
-/* Leaves the inverse deviation of each row in scratch, so that no element needs a square root or a
- * division. With `scaled` it is times the scale, for each channel of each row. */
-status lower_factors(const operation *op, planner *p, operand variance, bool scaled, operand *out);
 
 status lower_normalization(const operation *op, planner *p);
 status lower_normalization_gradients(const operation *op, planner *p);

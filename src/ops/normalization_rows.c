@@ -2,6 +2,7 @@
 #include "core/integers.h"
 #include "ops/lowering.h"
 #include "ops/normalization.h"
+#include "ops/rescaling.h"
 
 #include <string.h>
 
@@ -41,6 +42,11 @@ int64_t row_length(const operation *op)
         return src->dims[src->rank - 1];
     return product(src->dims + 2, src->rank - 2) *
            (op->type->kind == dnnl_batch_normalization ? src->dims[0] : channels_per_group(op));
+}
+
+bool has_wide_source(const operation *op)
+{
+    return has_wide_range(source(op)->type);
 }
 
 status lower_rows(const operation *op, planner *p, expression *e)
@@ -86,26 +92,4 @@ ir_value row_average(expression *e, const operation *op, ir_value total)
 {
     const float share = 1 / (float)max64(1, row_length(op));
     return expression_apply(e, IR_mul, total, expression_constant(e, share));
-}
-
-ir_value inverse_deviation(expression *e, const operation *op, ir_value variance)
-{
-    const ir_value deviation =
-        expression_apply(e, IR_sqrt, expression_plus(e, variance, op->settings.epsilon));
-    return expression_apply(e, IR_div, expression_constant(e, 1), deviation);
-}
-
-status lower_factors(const operation *op, planner *p, operand variance, bool scaled, operand *out)
-{
-    expression e;
-    expression_begin(&e, variance.rank, variance.dims);
-    e.is_helper = true;
-    ir_value factor = inverse_deviation(&e, op, expression_load(&e, variance));
-    if (scaled) {
-        e.dims[channel_axis(op)] = source(op)->dims[channel_axis(op)];
-        factor = apply_per_channel(&e, op, IR_mul, factor, DNNL_ARG_SCALE);
-    }
-    *out = operand_scratch(p, working_type(op), e.rank, e.dims);
-    expression_store(&e, *out, factor);
-    return lower_map(p, &e);
 }

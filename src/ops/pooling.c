@@ -3,6 +3,7 @@
 #include "ops/checks.h"
 #include "ops/fusion.h"
 #include "ops/lowering.h"
+#include "ops/rescaling.h"
 #include "ops/sliding.h"
 
 #include <float.h>
@@ -163,9 +164,9 @@ static status lower_as_reduction(const operation *op, planner *p)
     expression e;
     expression_begin_over(&e, op, DNNL_ARG_SRC);
     const ir_value x = expression_load(&e, operand_of(op, DNNL_ARG_SRC));
-    const float taps = (float)product(op->settings.kernel, e.rank - FIRST_SPATIAL_AXIS);
-    const ir_value y = expression_reduce(&e, is_max ? IR_max : IR_add, x);
-    fuse_store(&e, op, is_max ? y : expression_apply(&e, IR_div, y, expression_constant(&e, taps)));
+    const int64_t taps = product(op->settings.kernel, e.rank - FIRST_SPATIAL_AXIS);
+    const dtype type = operation_tensor(op, DNNL_ARG_SRC)->type;
+    fuse_store(&e, op, is_max ? expression_reduce(&e, IR_max, x) : safe_mean(&e, x, type, taps));
     return lower_reduce(p, &e, (1 << e.rank) - (1 << FIRST_SPATIAL_AXIS));
 }
 

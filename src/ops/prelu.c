@@ -50,9 +50,10 @@ static status lower_backward(const operation *op, planner *p)
     const ir_value dy = expression_load(&e, operand_of(op, DNNL_ARG_DIFF_DST));
     const ir_value zero = expression_constant(&e, 0);
     const ir_value is_positive = expression_apply(&e, IR_gt, x, zero);
-    const ir_value leaked = expression_apply(&e, IR_mul, dy, expression_load(&e, weights));
+    const ir_value slope =
+        expression_apply(&e, IR_leaky_relu_slope, x, expression_load(&e, weights));
     expression_store(&e, operand_of(op, DNNL_ARG_DIFF_SRC),
-                     expression_apply(&e, IR_select, dy, leaked, is_positive));
+                     expression_apply(&e, IR_mul, dy, slope));
     const ir_value term =
         expression_apply(&e, IR_select, zero, expression_apply(&e, IR_mul, dy, x), is_positive);
     expression_store(&e, operand_of(op, DNNL_ARG_DIFF_WEIGHTS),

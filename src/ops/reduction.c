@@ -1,7 +1,10 @@
 /* Folds the axes that have length 1 in the destination. */
+#include "core/integers.h"
+#include "ir/range_check.h"
 #include "ops/checks.h"
 #include "ops/fusion.h"
 #include "ops/lowering.h"
+#include "ops/rescaling.h"
 
 #include <math.h>
 
@@ -38,36 +41,85 @@ static status resolve(operation *op)
     return dnnl_success;
 }
 
-static ir_value norm(expression *e, const operation_settings *s, ir_value x)
+static bool floors(const operation_settings *s)
 {
-    const bool floors = s->algorithm == dnnl_reduction_norm_lp_max ||
-                        s->algorithm == dnnl_reduction_norm_lp_power_p_max;
+    return s->algorithm == dnnl_reduction_norm_lp_max ||
+           s->algorithm == dnnl_reduction_norm_lp_power_p_max;
+}
+
+static ir_value with_epsilon(expression *e, const operation_settings *s, ir_value sum,
+                             ir_value epsilon)
+{
+    return expression_apply(e, floors(s) ? IR_max : IR_add, sum, epsilon);
+}
+
+/* (magnitude / peak)^p. The peak's own is exactly 1, even if that is zero or infinite. */
+static ir_value relative_power(expression *e, ir_value magnitude, ir_value peak, float p)
+{
+    const ir_value ratio = expression_apply(e, IR_div, magnitude, peak);
+    const ir_value is_peak = expression_apply(e, IR_eq, magnitude, peak);
+    return expression_power(
+        e, expression_apply(e, IR_select, expression_constant(e, 1), ratio, is_peak), p);
+}
+
+/* In units of the largest magnitude, among which the root of epsilon counts. */
+static ir_value rescaled_norm(expression *e, const operation_settings *s, ir_value magnitude)
+{
+    const ir_value root = expression_constant(e, (float)pow(fabsf(s->epsilon), 1.0 / s->p));
+    const ir_value peak =
+        expression_apply(e, IR_max, expression_reduce(e, IR_max, magnitude), root);
+    ir_value sum = expression_reduce(e, IR_add, relative_power(e, magnitude, peak, s->p));
+    if (s->epsilon != 0)
+        sum = with_epsilon(
+            e, s, sum,
+            expression_times(e, relative_power(e, root, peak, s->p), copysignf(1, s->epsilon)));
+    return expression_apply(e, IR_mul, peak, expression_power(e, sum, 1 / s->p));
+}
+
+static ir_value norm(expression *e, const operation_settings *s, ir_value x, dtype type,
+                     int64_t terms)
+{
     const bool takes_root =
         s->algorithm == dnnl_reduction_norm_lp_max || s->algorithm == dnnl_reduction_norm_lp_sum;
-    const ir_value term = expression_power(e, expression_apply(e, IR_abs, x), s->p);
-    const ir_value sum = expression_reduce(e, IR_add, term);
-    const ir_value total =
-        expression_apply(e, floors ? IR_max : IR_add, sum, expression_constant(e, s->epsilon));
-    return takes_root ? expression_power(e, total, 1 / s->p) : total;
+    const ir_value magnitude = expression_apply(e, IR_abs, x);
+    const ir_value sum =
+        expression_reduce(e, IR_add, expression_power(e, s->p == 2 ? x : magnitude, s->p));
+    const ir_value total = with_epsilon(e, s, sum, expression_constant(e, s->epsilon));
+    if (!takes_root || s->p == 1)
+        return total;
+    const ir_value root = expression_power(e, total, 1 / s->p);
+    if (s->p <= 2 && !has_wide_range(type))
+        return root;
+    ir_check_range(&e->program, total, LEAST_SAFE_MEAN * (float)terms);
+    return ir_if_out_of_range(&e->program, rescaled_norm(e, s, magnitude), root);
+}
+
+static ir_value reduce(expression *e, const operation *op)
+{
+    const operand src = operand_of(op, DNNL_ARG_SRC), dst = operand_of(op, DNNL_ARG_DST);
+    const int64_t terms = operand_elements(&src) / max64(1, operand_elements(&dst));
+    const ir_value x = expression_load(e, src);
+    switch (op->settings.algorithm) {
+    case dnnl_reduction_max:
+        return expression_reduce(e, IR_max, x);
+    case dnnl_reduction_min:
+        return expression_reduce(e, IR_min, x);
+    case dnnl_reduction_sum:
+        return safe_sum(e, x, src.type);
+    case dnnl_reduction_mul:
+        return safe_product(e, x);
+    case dnnl_reduction_mean:
+        return safe_mean(e, x, src.type, terms);
+    default:
+        return norm(e, &op->settings, x, src.type, terms);
+    }
 }
 
 static status lower(const operation *op, planner *p)
 {
-    const dnnl_alg_kind_t algorithm = op->settings.algorithm;
-    const operand src = operand_of(op, DNNL_ARG_SRC), dst = operand_of(op, DNNL_ARG_DST);
-    const ir_op fold = algorithm == dnnl_reduction_max   ? IR_max
-                       : algorithm == dnnl_reduction_min ? IR_min
-                       : algorithm == dnnl_reduction_mul ? IR_mul
-                                                         : IR_add;
     expression e;
     expression_begin_over(&e, op, DNNL_ARG_SRC);
-    const ir_value x = expression_load(&e, src);
-    ir_value y = is_norm(algorithm) ? norm(&e, &op->settings, x) : expression_reduce(&e, fold, x);
-    if (algorithm == dnnl_reduction_mean) {
-        const int64_t terms = operand_elements(&src) / operand_elements(&dst);
-        y = expression_apply(&e, IR_div, y, expression_constant(&e, (float)terms));
-    }
-    fuse_store(&e, op, y);
+    fuse_store(&e, op, reduce(&e, op));
     return lower_reduce(p, &e, reduced_axes(op));
 }
 

@@ -103,6 +103,8 @@ INLINE float rough_exp2(float x)
 #define fmin nearer_zero /* the formulas take it of positive numbers alone */
 #define fabs fabsf
 #define floor floorf
+#define ilogb ilogbf
+#define ldexp ldexpf
 #define pow powf
 #define rint rintf
 #define sqrt sqrtf

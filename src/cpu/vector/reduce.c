@@ -1,30 +1,42 @@
 /* Reduce steps. One thread takes all tiles of a few totals: a pass for each phase of reductions,
  * then those that store. If one tile holds all that they reduce, one pass does it all. A tile is
- * folded in f32, and the tiles' results in double. */
+ * folded in f32, and the tiles' results in double. If one of the rows fails the range check, the
+ * thread starts them again with the fallback. */
 #include "cpu/vector/reduce.h"
 
 #include "core/integers.h"
 #include "cpu/plain.h"
-
-#include <string.h>
+#include "ir/integer_sum.h"
+#include "ir/range_check.h"
 
 enum { LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
 
+/* The passes after those of the phases. Only the middle one takes more than one tile. */
+enum { CHECK_PASS, ELEMENT_STORE_PASS, ROW_STORE_PASS, LAST_PASSES };
+
+/* The passes of a program. Both schedules of a task have the same tiles along the kept axes. */
+typedef struct {
+    int first_routine, reduction_count;
+    int phases;
+    bool is_one_pass; /* then there are no phases, and the first pass does everything */
+    extent tile;
+    int64_t counts[MAX_RANK];
+} schedule;
+
 typedef struct {
     vector_task base;
-    extent tile;
     enum { ONE_TOTAL, TOTAL_PER_ROW, TOTAL_PER_COLUMN } totals;
-    int kept_rank, reduction_count;
-    int phases; /* 0 if there is just one pass */
+    int kept_rank;
     struct {
         ir_op fold;
         int phase;
     } reductions[IR_MAX_REDUCTIONS];
-    int64_t counts[MAX_RANK];
+    schedule common, fallback;
 } reduce_task;
 
 typedef struct {
     const reduce_task *task;
+    const schedule *schedule;
     vector_tile tile;
     double totals[IR_MAX_REDUCTIONS][WIDE_KEPT_COLUMNS];
     float known[IR_MAX_REDUCTIONS][TILE_SIZE];
@@ -32,7 +44,13 @@ typedef struct {
 
 static int count_totals(const reduce_task *t)
 {
-    return t->totals == ONE_TOTAL ? 1 : t->totals == TOTAL_PER_ROW ? t->tile.rows : t->tile.columns;
+    const extent tile = t->common.tile;
+    return t->totals == ONE_TOTAL ? 1 : t->totals == TOTAL_PER_ROW ? tile.rows : tile.columns;
+}
+
+static int count_passes(const schedule *s)
+{
+    return s->is_one_pass ? 1 : s->phases + LAST_PASSES;
 }
 
 static void publish(reduction *x, int index)
@@ -59,39 +77,51 @@ static void fold(void *state, int index, const chain *values)
     else
         k->fold_rows(t->reductions[index].fold, values, x->tile.size, x->totals[index],
                      t->totals == TOTAL_PER_ROW);
-    if (t->phases == 0)
+    if (x->schedule->is_one_pass)
         publish(x, index);
 }
 
-static void reduce_piece(const vector_task *self, const buffer *buffers, int64_t piece)
+/* Returns false, having stored nothing, if the range check fails. */
+static bool run_schedule(const reduce_task *t, const schedule *s, const buffer *buffers,
+                         int64_t piece)
 {
-    const reduce_task *t = (const reduce_task *)self;
-    const int kept = t->kept_rank, reduced = self->routines[0]->rank - kept;
+    const int kept = t->kept_rank, reduced = t->base.routines[0]->rank - kept;
     reduction x; /* too large to clear whole */
     x.task = t;
-    memset(x.tile.reductions, 0, sizeof x.tile.reductions);
+    x.schedule = s;
     x.tile.fold = fold;
     x.tile.state = &x;
-    for (int index = 0; index < t->reduction_count; index++) {
+    for (int index = 0; index < s->reduction_count; index++) {
         const double identity = ir_identity(t->reductions[index].fold);
+        x.tile.reductions[index] = (sheet){0};
         for (int i = 0; i < count_totals(t); i++)
             x.totals[index][i] = identity;
     }
 
     int64_t which[MAX_RANK];
-    unravel(piece, t->counts, kept, which);
-    for (int pass = 0; pass < t->phases + 2; pass++) {
-        const routine *r = self->routines[pass];
-        const int64_t tiles = pass > t->phases ? 1 : product(t->counts + kept, reduced);
+    unravel(piece, s->counts, kept, which);
+    for (int pass = 0; pass < count_passes(s); pass++) {
+        const routine *r = t->base.routines[s->first_routine + pass];
+        const bool covers_row = pass < s->phases || pass == s->phases + ELEMENT_STORE_PASS;
+        const int64_t tiles = covers_row ? product(s->counts + kept, reduced) : 1;
         for (int64_t i = 0; i < tiles && r->length; i++) {
-            unravel(i, t->counts + kept, reduced, which + kept);
-            place_tile(r, t->tile, which, &x.tile);
-            routine_run(r, buffers, &x.tile);
+            unravel(i, s->counts + kept, reduced, which + kept);
+            place_tile(r, s->tile, which, &x.tile);
+            if (!routine_run(r, buffers, &x.tile))
+                return false;
         }
-        for (int index = 0; index < t->reduction_count; index++)
-            if (pass < t->phases && t->reductions[index].phase == pass)
+        for (int index = 0; index < s->reduction_count; index++)
+            if (pass < s->phases && t->reductions[index].phase == pass)
                 publish(&x, index);
     }
+    return true;
+}
+
+static void reduce_piece(const vector_task *self, const buffer *buffers, int64_t piece)
+{
+    const reduce_task *t = (const reduce_task *)self;
+    if (!run_schedule(t, &t->common, buffers, piece))
+        run_schedule(t, &t->fallback, buffers, piece);
 }
 
 bool keeps_columns(const epilogue *e, int kept_rank)
@@ -99,49 +129,58 @@ bool keeps_columns(const epilogue *e, int kept_rank)
     const int64_t *strides = e->views[0].strides;
     const int last = e->rank - 1, last_kept = kept_rank - 1;
     return kept_rank > 0 && e->dims[last_kept] > 1 && strides[last_kept] == 1 &&
-           (strides[last] != 1 || e->dims[last] == 1);
+           (strides[last] != 1 || e->dims[last] < e->dims[last_kept]);
 }
 
-/* Columns follow the source's memory, whether that axis is kept or reduced. */
+/* Columns follow the source's memory, whether that axis is kept or reduced. If the source is seldom
+ * read, they follow the results. */
 static routine_request choose_tile(reduce_task *t, const epilogue *e)
 {
     const int last = e->rank - 1, last_kept = t->kept_rank - 1;
-    const bool is_across = keeps_columns(e, t->kept_rank);
+    const bool is_across =
+        keeps_columns(e, t->kept_rank) ||
+        (ir_reduces_only_in_fallback(&e->program) && e->dims[last_kept] >= MAX_LANES);
     const int rows = is_across ? last : last - 1, columns = is_across ? last_kept : last;
     const bool is_shallow = e->dims[last] <= TILE_SIZE / NARROW_KEPT_COLUMNS;
+    schedule *s = &t->common;
     t->totals = is_across ? TOTAL_PER_COLUMN : rows == last_kept ? TOTAL_PER_ROW : ONE_TOTAL;
-    t->tile = fit_tile(e->dims[rows], e->dims[columns],
+    s->tile = fit_tile(e->dims[rows], e->dims[columns],
                        !is_across   ? TILE_SIZE
                        : is_shallow ? NARROW_KEPT_COLUMNS
                                     : WIDE_KEPT_COLUMNS);
     if (t->totals == TOTAL_PER_ROW && e->dims[last] > TILE_SIZE &&
         e->dims[last] <= LONGEST_WHOLE_ROW)
-        t->tile = (extent){1, pitch_of((int)e->dims[last])};
-    if (t->kept_rank == last && e->dims[last] <= (is_across ? t->tile.rows : t->tile.columns))
-        t->phases = 0;
+        s->tile = (extent){1, pitch_of((int)e->dims[last])};
+    s->is_one_pass =
+        t->kept_rank == last && e->dims[last] <= (is_across ? s->tile.rows : s->tile.columns);
     return (routine_request){rows, columns};
 }
 
-/* The last pass has the stores that happen once for a row. */
-static int pass_of(const reduce_task *t, const epilogue *e, const ir_node *node)
+/* The pass that has node `n` as a goal, or -1. */
+static int pass_of(const reduce_task *t, const schedule *s, const epilogue *e, int n)
 {
-    if (node->op != IR_STORE && node->op != IR_REDUCE)
+    const ir_node *node = &e->program.nodes[n];
+    const bool checks = s == &t->common && n && n == e->program.range_check;
+    if (node->op != IR_STORE && node->op != IR_REDUCE && !checks)
         return -1;
-    if (t->phases == 0)
+    if (s->is_one_pass)
         return 0;
     if (node->op == IR_REDUCE)
         return t->reductions[node->index].phase;
-    return t->phases + is_constant_from(e, &e->views[node->index], t->kept_rank);
+    if (checks)
+        return s->phases + CHECK_PASS;
+    const bool is_row_store = is_constant_from(e, &e->views[node->index], t->kept_rank);
+    return s->phases + (is_row_store ? ROW_STORE_PASS : ELEMENT_STORE_PASS);
 }
 
 /* An exponential that the last phase folds, as softmax's does, can wait in the output for the pass
  * that stores, if nothing else is in memory that this could overwrite. Returns its node, or -1. */
-static int find_parked_value(const reduce_task *t, const epilogue *e)
+static int find_parked_value(const reduce_task *t, const schedule *s, const epilogue *e)
 {
     const ir_program *program = &e->program;
     const view *output = &e->views[1];
-    if (t->phases == 0 || e->view_count != 2 || output != epilogue_output(e) ||
-        output->type != dnnl_f32)
+    if (s->phases == 0 || program->range_check || e->view_count != 2 ||
+        output != epilogue_output(e) || output->type != dnnl_f32)
         return -1;
     for (int axis = 0; axis < e->rank; axis++)
         if (e->dims[axis] > 1 && output->strides[axis] == 0)
@@ -150,7 +189,7 @@ static int find_parked_value(const reduce_task *t, const epilogue *e)
     bool reads_source[IR_MAX_NODES] = {0};
     for (int n = 0; n < program->node_count; n++) {
         const ir_node *node = &program->nodes[n];
-        if (pass_of(t, e, node) == t->phases - 1 && program->nodes[node->operands[0]].op == IR_exp)
+        if (pass_of(t, s, e, n) == s->phases - 1 && program->nodes[node->operands[0]].op == IR_exp)
             reads_source[parked = node->operands[0]] = false;
         reads_source[n] = node->op == IR_LOAD;
         for (int i = 0; node->op != IR_REDUCE && i < ir_operand_count(node->op); i++)
@@ -161,23 +200,24 @@ static int find_parked_value(const reduce_task *t, const epilogue *e)
     return program->node_count < IR_MAX_NODES ? parked : -1;
 }
 
-static status create_passes(reduce_task *t, epilogue *e, size_t cache_size)
+static status create_passes(reduce_task *t, schedule *s, epilogue *e, routine_request request)
 {
-    routine_request request = choose_tile(t, e);
     ir_program *program = &e->program;
-    const int parked = find_parked_value(t, e);
-    for (int pass = 0; pass < t->phases + 2; pass++) {
+    s->reduction_count = program->reduction_count;
+    s->phases = s->is_one_pass ? 0 : ir_phase_count(program);
+    const int parked = find_parked_value(t, s, e);
+    for (int pass = 0; pass < count_passes(s); pass++) {
         bool goals[IR_MAX_NODES];
         for (int n = 0; n < program->node_count; n++)
-            goals[n] = pass_of(t, e, &program->nodes[n]) == pass;
-        const bool parks = parked >= 0 && pass == t->phases - 1;
+            goals[n] = pass_of(t, s, e, n) == pass;
+        const bool parks = parked >= 0 && pass == s->phases - 1;
         if (parks) {
             goals[program->node_count] = true;
             ir_store(program, 1, parked);
+            request.cache_size = 0;
         }
         request.goals = goals;
-        request.cache_size = parked >= 0 && pass >= t->phases - 1 ? 0 : cache_size;
-        TRY(routine_create(e, request, &t->base.routines[pass]));
+        TRY(routine_create(e, request, &t->base.routines[s->first_routine + pass]));
         if (parks) {
             program->node_count--;
             program->nodes[parked] = (ir_node){IR_LOAD, 1};
@@ -188,57 +228,71 @@ static status create_passes(reduce_task *t, epilogue *e, size_t cache_size)
 
 static void cut_pieces(reduce_task *t)
 {
+    schedule *s = &t->common;
     int rows = MAX_TILE_ROWS;
-    for (int pass = 0; pass < t->phases + 2; pass++)
-        rows = (int)min64(rows, lengthen_tile(t->base.routines[pass], t->tile).rows);
-    if (t->phases == 0 || t->totals != TOTAL_PER_ROW)
-        t->tile.rows = rows;
-    count_vector_tiles(t->base.routines[0], t->tile, t->counts);
-    t->base.piece_count = product(t->counts, t->kept_rank);
+    for (int pass = 0; pass < count_passes(s); pass++)
+        rows = (int)min64(rows, lengthen_tile(t->base.routines[pass], s->tile).rows);
+    if (s->is_one_pass || t->totals != TOTAL_PER_ROW)
+        s->tile.rows = rows;
+    count_vector_tiles(t->base.routines[0], s->tile, s->counts);
+    t->base.piece_count = product(s->counts, t->kept_rank);
 }
 
-/* Whether it only adds up bytes, or differences of two, and so few that f32 does so exactly. */
-static bool sums_bytes(const step *s)
+/* It needs more registers, so its tiles are cut back along a reduced axis. */
+static status create_fallback(reduce_task *t, epilogue *e, routine_request request)
 {
-    const epilogue *e = &s->epilogue;
-    int differences = 0;
-    for (const ir_node *node = e->program.nodes; node < e->program.nodes + e->program.node_count;
-         node++) {
-        const bool is_exact = node->op == IR_LOAD ? is_byte(e->views[node->index].type)
-                              : node->op == IR_REDUCE
-                                  ? e->program.reductions[node->index].fold == IR_add
-                              : node->op == IR_sub ? ++differences == 1
-                                                   : node->op == IR_STORE;
-        if (!is_exact)
-            return false;
-    }
-    const int kept = s->reduce.kept_rank;
-    return e->program.reduction_count == 1 &&
-           product(e->dims + kept, e->rank - kept) <= EXACT_IN_F32 / 512;
+    schedule *s = &t->fallback;
+    *s = (schedule){.first_routine = MAX_PASSES, .tile = t->common.tile};
+    if (t->totals == TOTAL_PER_ROW)
+        s->tile.columns =
+            (int)min64(s->tile.columns, TILE_SIZE / s->tile.rows / MAX_LANES * MAX_LANES);
+    else
+        s->tile.rows = (int)min64(s->tile.rows, TILE_SIZE / s->tile.columns);
+    count_vector_tiles(t->base.routines[0], s->tile, s->counts);
+    return create_passes(t, s, e, request);
+}
+
+static int count_useful_nodes(ir_program program)
+{
+    ir_prune(&program);
+    int count = 0;
+    for (int n = 0; n < program.node_count; n++)
+        count += program.nodes[n].op != IR_SCALAR;
+    return count;
+}
+
+static status create_schedules(reduce_task *t, epilogue *e, size_t cache_size)
+{
+    routine_request request = choose_tile(t, e);
+    const ir_program whole = e->program;
+    const int read_rank = ir_reduces_only_in_fallback(&whole) ? t->kept_rank : e->rank;
+    request.cache_size = read_rank == e->rank ? cache_size : 0;
+    ir_drop_fallback(&e->program);
+    t->base.cost = (double)product(e->dims, read_rank) * count_useful_nodes(e->program);
+    TRY(create_passes(t, &t->common, e, request));
+    cut_pieces(t);
+    e->program = whole;
+    return whole.range_check ? create_fallback(t, e, request) : dnnl_success;
 }
 
 static status plan_reduce(planner *p, const step *s)
 {
     epilogue e = s->epilogue;
-    TRY(check_fits_f32(&e, sums_bytes(s) ? ALLOWS_S32_STORES : 0));
+    const bool is_exact =
+        integer_term_bound(s) && !has_long_integer_sum(s) && stores_reductions_as_s32(&e);
+    TRY(check_fits_f32(&e, is_exact ? ALLOWS_S32_STORES : 0));
     if (e.rank == MAX_RANK)
         return decline("the step has %d axes", e.rank);
-    reduce_task t = {{.run_piece = reduce_piece},
-                     .kept_rank = s->reduce.kept_rank,
-                     .phases = ir_phase_count(&e.program),
-                     .reduction_count = e.program.reduction_count};
+    reduce_task t = {{.run_piece = reduce_piece}, .kept_rank = s->reduce.kept_rank};
     if (t.kept_rank == 0)
         epilogue_insert_axis(&e, t.kept_rank++);
     if (t.kept_rank == e.rank)
         epilogue_insert_axis(&e, e.rank);
-    for (int i = 0; i < t.reduction_count; i++) {
+    for (int i = 0; i < e.program.reduction_count; i++) {
         t.reductions[i].fold = e.program.reductions[i].fold;
         t.reductions[i].phase = e.program.reductions[i].phase;
     }
-    t.base.cost = (double)product(e.dims, e.rank) * e.program.node_count;
-    const status created = create_passes(&t, &e, cache_size_of(p));
-    if (created == dnnl_success)
-        cut_pieces(&t);
+    const status created = create_schedules(&t, &e, cache_size_of(p));
     return add_vector_task(p, &t.base, sizeof t, created ? created : offer_vectors(p));
 }
 

@@ -2,6 +2,8 @@
  * their contiguous runs are too short. The number of threads has no say, so it changes no bit. */
 #include "core/integers.h"
 #include "cpu/vector/reduce.h"
+#include "ir/integer_sum.h"
+#include "ir/range_check.h"
 #include "ir/split_reduce.h"
 
 enum { FEW_PIECES = 8, FEW_PIECES_OF_COLUMNS = 32, MOST_PIECES = 64, SMALLEST_PIECE = 1 << 15 };
@@ -42,7 +44,10 @@ static status plan_split(planner *p, const step *s)
 {
     const epilogue *e = &s->epilogue;
     const int kept = s->reduce.kept_rank;
-    TRY(check_fits_f32(e, 0));
+    const bool is_exact = integer_term_bound(s) && stores_reductions_as_s32(e);
+    TRY(check_fits_f32(e, is_exact ? ALLOWS_S32_STORES : 0));
+    if (ir_reduces_only_in_fallback(&e->program))
+        return decline("the step seldom reduces");
     if (kept == e->rank || e->rank >= MAX_RANK - 1)
         return decline("the step reduces %d of %d axes", e->rank - kept, e->rank);
     const bool interleaves = kept > 0 && has_interleaved_runs(s);

@@ -2,6 +2,9 @@
 
 #include "core/integers.h"
 
+#include <float.h>
+#include <math.h>
+
 extent fit_tile(int64_t rows, int64_t columns, int widest)
 {
     const int width = pitch_of((int)ceil_div(columns, ceil_div(columns, widest)));
@@ -164,7 +167,22 @@ static bool run_formula(const frame *f, int n, float *home)
     return false;
 }
 
-void routine_run(const routine *r, const buffer *buffers, const vector_tile *t)
+/* The opposite of formula_out_of_range(), for a whole tile. */
+static bool is_in_range(const sheet *values, float least, extent size)
+{
+    size = distinct(size, values->pitch, !values->is_flat);
+    const int64_t count = (int64_t)size.rows * size.columns;
+    /* The values are one for each row, or one for each column. */
+    const int64_t spacing = size.rows > 1 ? values->pitch : 1;
+    bool passes = true;
+    for (int64_t i = 0; i < count; i++) {
+        const float magnitude = fabsf(values->at[i * spacing]);
+        passes &= (magnitude >= least) & (magnitude <= FLT_MAX);
+    }
+    return passes;
+}
+
+bool routine_run(const routine *r, const buffer *buffers, const vector_tile *t)
 {
     _Alignas(
         CACHE_LINE) float registers[r->register_count][t->size.rows * pitch_of(t->size.columns)];
@@ -198,11 +216,16 @@ void routine_run(const routine *r, const buffer *buffers, const vector_tile *t)
         case OP_CHAIN:
             values[n] = run_chain(&f, i, home);
             break;
+        case OP_CHECK:
+            if (!is_in_range(&values[i->operands[0]], r->code[i->operands[1]].lanes[0], t->size))
+                return false;
+            break;
         default:
             if (run_formula(&f, n, home))
-                return;
+                return true;
         }
     }
+    return true;
 }
 
 bool routine_is_ending(const routine *r)

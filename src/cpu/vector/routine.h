@@ -8,8 +8,9 @@
 
 enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES };
 
-/* An instruction is a leaf, a formula, or a chain. Chains end in a register, a fold or a store. */
-enum { OP_CHAIN = UINT8_MAX };
+/* An instruction is a leaf, a formula, a chain, or a range check that is a goal. Chains end in a
+ * register, a fold or a store. */
+enum { OP_CHECK = UINT8_MAX - 1, OP_CHAIN };
 
 typedef struct {
     uint8_t op, index;
@@ -57,8 +58,8 @@ status check_fits_f32(const epilogue *e, unsigned allowances);
 
 typedef struct {
     int row_axis, column_axis;
-    /* The stores and reductions to carry out; null means all stores. Other reductions are read from
-     * the tile. */
+    /* The stores, reductions and range check to carry out; null means all stores. Other reductions
+     * are read from the tile. */
     const bool *goals;
     /* Unless 0, the bytes of cache. A program that touches more streams its results. */
     size_t cache_size;
@@ -69,7 +70,8 @@ status routine_create(const epilogue *e, routine_request request, routine **out)
 /* The last step of routine_create(). */
 void plan_memory(routine *r, const epilogue *e, size_t cache_size);
 
-void routine_run(const routine *r, const buffer *buffers, const vector_tile *t);
+/* Returns false, having stored nothing, if its range check fails anywhere in the tile. */
+bool routine_run(const routine *r, const buffer *buffers, const vector_tile *t);
 
 /* What its last store writes. */
 patch routine_output(const routine *r, const buffer *buffers, const vector_tile *t);

@@ -202,6 +202,8 @@ static void append(translation *t, int n, routine *r)
         for (; count && added->operand_count < 3; added->operand_count++)
             added->operands[added->operand_count] =
                 t->nodes[node->operands[added->operand_count % count]].place;
+    if (node->op == IR_out_of_range && t->nodes[n].is_goal)
+        added->op = OP_CHECK;
     if (node->op == IR_LOAD || node->op == IR_STORE)
         added->view = e->views[node->index];
     for (int i = 0; i < MAX_LANES && node->op == IR_SCALAR; i++)

@@ -7,8 +7,9 @@
 extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,
     vector_interpolation, vector_contract, vector_attention;
 
-/* A pass for each phase of reductions, and two that store. */
-enum { MAX_ROUTINES = IR_MAX_REDUCTIONS + 2 };
+/* A pass for each phase of reductions, one for the range check, and two that store. A reduce step
+ * has them without its fallback, and again with it. */
+enum { MAX_PASSES = IR_MAX_REDUCTIONS + 3, MAX_ROUTINES = 2 * MAX_PASSES };
 
 /* The first member of each one's task. */
 typedef struct vector_task vector_task;

@@ -21,11 +21,8 @@ static status forward(const rnn *r)
 static ir_value slope(expression *e, const rnn *r, ir_value x)
 {
     const operation_settings *s = &r->op->settings;
-    if (s->activation == dnnl_eltwise_relu) {
-        const ir_value is_positive = expression_apply(e, IR_gt, x, expression_constant(e, 0));
-        const ir_value one = expression_constant(e, 1);
-        return expression_apply(e, IR_select, one, expression_constant(e, s->alpha), is_positive);
-    }
+    if (s->activation == dnnl_eltwise_relu)
+        return expression_parametric(e, IR_leaky_relu_slope, x, s->alpha, 0);
     const ir_value y = activate(e, r, x);
     return s->activation == dnnl_eltwise_tanh ? TANH_SLOPE(y) : LOGISTIC_SLOPE(y);
 }

@@ -8,7 +8,11 @@
  * In a reduce step, `inputs` are the finished reductions, and this finds what each of them folds,
  * from the SPECIAL operands alone:
  *
- *   find_terms(args, &operands, lane, inputs, terms) */
+ *   find_terms(args, &operands, lane, inputs, terms)
+ *
+ * With a range check (ir/range_check.h), there also is:
+ *
+ *   is_out_of_range(args, &operands, lane, inputs) */
 
 #if INTEGER_INPUTS && WIDE_SUMS
 typedef int64 accumulator;

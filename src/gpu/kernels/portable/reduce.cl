@@ -3,13 +3,15 @@
  * Lanes run along the row, or else ACROSS rows, each lane being a row of its own. Neighbouring
  * items are members of one team, unless teams are INTERLEAVED as their rows are in memory. So that
  * memory is read once, the row stays in registers (HELD_PACKS) or in local memory (STASHED_PACKS)
- * if it fits. Where a sub-group of SHARERS moves each pack as a block, it is one member. */
+ * if it fits. Where a sub-group of SHARERS moves each pack as a block, it is one member.
+ *
+ * The phases after the COMMON_PHASES are the fallback, for rows that fail the range check. */
 
 #define TEAMS (GROUP_SIZE / SHARERS / TEAM_SIZE)
 #define MEMBER_DISTANCE ((INTERLEAVED ? TEAMS : 1) * SHARERS)
 #define ROW_LANES (ACROSS ? WIDTH : 1)
 
-#define SHUFFLES (PTX_ARCHITECTURE && !HAS_F64)
+#define SHUFFLES (PTX_ARCHITECTURE && !HAS_F64 && !SUMS_INTEGERS)
 
 /* This many members meet in the first round of a fold: by shuffles, or else in local memory. */
 #if SHUFFLES
@@ -22,7 +24,7 @@ typedef struct {
 #if STASHED_PACKS
     stashed_lanes stash[STASHED_PACKS][GROUP_SIZE];
 #endif
-    real values[ROW_LANES][GROUP_SIZE];
+    term values[ROW_LANES][GROUP_SIZE];
 } shared_memory;
 
 #if SHARERS > 1
@@ -39,7 +41,7 @@ FUNCTION int own_member(void)
 /* Folds the values of `count` members, from member `first` on, that lie `apart` from one another.
  */
 FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int first, int count, int apart,
-                             real *values)
+                             term *values)
 {
     const int start = item_id() + (first - own_member()) * MEMBER_DISTANCE;
     group_barrier();
@@ -56,7 +58,7 @@ FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int first, int 
     }
 }
 
-FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, real *values)
+FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, term *values)
 {
 #if SHUFFLES
     UNROLL
@@ -76,7 +78,7 @@ FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, real *values
 }
 
 /* Every member gets the same bits. */
-FUNCTION void fold_team(LOCAL shared_memory *shared, int r, real *values)
+FUNCTION void fold_team(LOCAL shared_memory *shared, int r, term *values)
 {
     const int circles = TEAM_SIZE / NEAR_MEMBERS, share = circles / NEAR_MEMBERS;
 #if SHARERS > 1 && !ACROSS
@@ -100,12 +102,22 @@ typedef struct {
     real of[ROW_LANES][ROW_VALUES];
 } totals;
 
+FUNCTION void start_folds(term partial[REDUCTIONS][ROW_LANES])
+{
+    UNROLL
+    for (int r = 0; r < REDUCTIONS; r++) {
+        UNROLL
+        for (int lane = 0; lane < ROW_LANES; lane++)
+            partial[r][lane] = identity(r);
+    }
+}
+
 FUNCTION void fold_pack(const arguments *args, const operands *in, int lanes, int phase,
-                        const totals *known, real partial[REDUCTIONS][ROW_LANES])
+                        const totals *known, term partial[REDUCTIONS][ROW_LANES])
 {
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
-        real terms[REDUCTIONS];
+        term terms[REDUCTIONS];
         find_terms(args, in, lane, known->of[lane % ROW_LANES], terms);
         UNROLL
         for (int r = 0; r < REDUCTIONS; r++)
@@ -113,6 +125,65 @@ FUNCTION void fold_pack(const arguments *args, const operands *in, int lanes, in
                 partial[r][lane % ROW_LANES] = fold(r, partial[r][lane % ROW_LANES], terms[r]);
     }
 }
+
+/* Moves as much of each partial sum as it can to the carried one. What rounding leaves over stays
+ * behind, so the error does not grow with the number of terms. */
+FUNCTION void carry_sums(int phase, term partial[REDUCTIONS][ROW_LANES],
+                         term carried[REDUCTIONS][ROW_LANES])
+{
+    UNROLL
+    for (int r = 0; r < REDUCTIONS; r++) {
+        UNROLL
+        for (int lane = 0; lane < ROW_LANES; lane++)
+            if (phase_of(r) == phase && identity(r) == 0) {
+                const term sum = carried[r][lane] + partial[r][lane];
+                const term rest = partial[r][lane] - (sum - carried[r][lane]);
+                partial[r][lane] = sum - sum == 0 ? rest : 0;
+                carried[r][lane] = sum;
+            }
+    }
+}
+
+#if COMMON_PHASES < PHASES
+/* Whether `mine` holds for any of the items that meet in this one's folds. */
+FUNCTION bool holds_for_any(LOCAL shared_memory *shared, bool mine)
+{
+    int any = mine;
+#if TEAMS == 1 && !ACROSS
+    (void)shared;
+#elif SHUFFLES && NEAR_MEMBERS == TEAM_SIZE
+    asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; vote.sync.any.pred p, p, -1;"
+                 "selp.s32 %0, 1, 0, p; }"
+                 : "+r"(any));
+#elif SHUFFLES
+    asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; bar.red.or.pred p, 0, p;"
+                 "selp.s32 %0, 1, 0, p; }"
+                 : "+r"(any));
+#else
+    group_barrier();
+    if (item_id() == 0)
+        shared->values[0][0] = 0;
+    group_barrier();
+    if (mine)
+        shared->values[0][0] = 1;
+    group_barrier();
+    any = shared->values[0][0] != 0;
+#endif
+    return any;
+}
+
+FUNCTION bool fails_range_check(const arguments *args, place row, const totals *known)
+{
+    operands in;
+    bool fails = false;
+    load_operands(args, row, ALL_OPERANDS, &in);
+    UNROLL
+    for (int lane = 0; lane < ROW_LANES; lane++)
+        fails |= (!ACROSS || place_in_pack(lane) < row.lanes) &&
+                 is_out_of_range(args, &in, lane, known->of[lane]);
+    return fails;
+}
+#endif
 
 FUNCTION void store_pack(const arguments *args, place row, index_t pack, operands *in,
                          const totals *known)
@@ -160,6 +231,96 @@ FUNCTION void load_folded(const arguments *args, LOCAL shared_memory *shared, pl
 #endif
 }
 
+/* Folds this member's packs, loading one at a time. */
+FUNCTION void fold_in_turns(const arguments *args, LOCAL shared_memory *shared, place row,
+                            index_t packs, int phase, const totals *known,
+                            term partial[REDUCTIONS][ROW_LANES])
+{
+    const int member = own_member();
+    const index_t turns = (packs - member + TEAM_SIZE - 1) / TEAM_SIZE;
+    term carried[REDUCTIONS][ROW_LANES];
+    start_folds(carried);
+    index_t turn = 0;
+    do {
+        const index_t end = TURNS_PER_CARRY ? MIN(turn + TURNS_PER_CARRY, turns) : turns;
+#if HELD_PACKS
+        NO_UNROLL
+#elif !IS_PROCESSOR
+#pragma unroll 4
+#endif
+        for (; turn < end; turn++) {
+            const place at = moved_over(args, row, KEPT_RANK, RANK, member + turn * TEAM_SIZE);
+            operands in;
+#if COPIES_TO_STASH
+            if (phase == 0)
+                start_copy(args, shared, row, turn + COPIES_IN_FLIGHT, packs);
+#endif
+            load_folded(args, shared, at, turn, phase, &in);
+            fold_pack(args, &in, at.lanes, phase, known, partial);
+        }
+        if (TURNS_PER_CARRY)
+            carry_sums(phase, partial, carried);
+    } while (TURNS_PER_CARRY && turn < turns);
+    UNROLL
+    for (int r = 0; r < REDUCTIONS && TURNS_PER_CARRY; r++) {
+        UNROLL
+        for (int lane = 0; lane < ROW_LANES; lane++)
+            partial[r][lane] = fold(r, carried[r][lane], partial[r][lane]);
+    }
+}
+
+/* Folds the members' partial results, and adds them and what follows from them to `known`. */
+FUNCTION void finish_phase(const arguments *args, LOCAL shared_memory *shared, int phase,
+                           term partial[REDUCTIONS][ROW_LANES], totals *known)
+{
+    ALWAYS_UNROLL
+    for (int r = 0; r < REDUCTIONS; r++)
+        if (phase_of(r) == phase) {
+            fold_team(shared, r, partial[r]);
+            UNROLL
+            for (int lane = 0; lane < ROW_LANES; lane++) {
+                known->of[lane][r] = (real)partial[r][lane];
+#if SUMS_INTEGERS
+                known->of[lane][1] = (real)(partial[r][lane] - (term)known->of[lane][0]);
+#endif
+            }
+        }
+    UNROLL
+    for (int lane = 0; lane < ROW_LANES; lane++)
+        derive(args, phase >= COMMON_PHASES, known->of[lane]);
+}
+
+FUNCTION void store_in_turns(const arguments *args, LOCAL shared_memory *shared, place row,
+                             index_t packs, const totals *known)
+{
+    const int member = own_member();
+    operands in;
+    if (LOADS_OTHERS_ONCE && member < packs)
+        load_operands(args, moved_over(args, row, KEPT_RANK, RANK, member), ORDINARY, &in);
+#if HELD_PACKS
+    NO_UNROLL
+#elif !IS_PROCESSOR
+#pragma unroll 2
+#endif
+    for (index_t turn = 0; member + turn * TEAM_SIZE < packs; turn++) {
+        const index_t pack = member + turn * TEAM_SIZE;
+        load_folded(args, shared, moved_over(args, row, KEPT_RANK, RANK, pack), turn, PHASES, &in);
+        store_pack(args, row, pack, &in, known);
+    }
+}
+
+FUNCTION void fall_back(const arguments *args, LOCAL shared_memory *shared, place row,
+                        index_t packs, totals *known)
+{
+    ALWAYS_UNROLL
+    for (int phase = COMMON_PHASES; phase < PHASES; phase++) {
+        term partial[REDUCTIONS][ROW_LANES];
+        start_folds(partial);
+        fold_in_turns(args, shared, row, packs, phase, known, partial);
+        finish_phase(args, shared, phase, partial, known);
+    }
+}
+
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
     const int member = own_member();
@@ -169,6 +330,9 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     const index_t packs = number < args->rows ? args->packs : 0;
     const index_t stored_packs = STORES_ONLY_TOTALS ? MIN(packs, 1) : packs;
     totals known = {{{0}}};
+    UNROLL
+    for (int lane = 0; lane < ROW_LANES && COMMON_PHASES == 0; lane++)
+        derive(args, false, known.of[lane]);
     wait_for_previous_kernel();
 
 #if COPIES_TO_STASH
@@ -188,47 +352,34 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 #endif
 
     ALWAYS_UNROLL
-    for (int phase = 0; phase < PHASES; phase++) {
-        real partial[REDUCTIONS][ROW_LANES];
-        UNROLL
-        for (int r = 0; r < REDUCTIONS; r++) {
-            UNROLL
-            for (int lane = 0; lane < ROW_LANES; lane++)
-                partial[r][lane] = identity(r);
-        }
+    for (int phase = 0; phase < COMMON_PHASES; phase++) {
+        term partial[REDUCTIONS][ROW_LANES];
+        start_folds(partial);
 #if HELD_PACKS
         UNROLL
         for (int i = 0; i < HELD_PACKS; i++)
             if (member + i * TEAM_SIZE < packs)
                 fold_pack(args, &held[i], lanes[i], phase, &known, partial);
 #else
-        const index_t turns = (packs - member + TEAM_SIZE - 1) / TEAM_SIZE;
-#if !IS_PROCESSOR
-#pragma unroll 4
+        fold_in_turns(args, shared, row, packs, phase, &known, partial);
 #endif
-        for (index_t turn = 0; turn < turns; turn++) {
-            const place at = moved_over(args, row, KEPT_RANK, RANK, member + turn * TEAM_SIZE);
-            operands in;
-#if COPIES_TO_STASH
-            if (phase == 0)
-                start_copy(args, shared, row, turn + COPIES_IN_FLIGHT, packs);
-#endif
-            load_folded(args, shared, at, turn, phase, &in);
-            fold_pack(args, &in, at.lanes, phase, &known, partial);
-        }
-#endif
-        ALWAYS_UNROLL
-        for (int r = 0; r < REDUCTIONS; r++)
-            if (phase_of(r) == phase) {
-                fold_team(shared, r, partial[r]);
-                UNROLL
-                for (int lane = 0; lane < ROW_LANES; lane++)
-                    known.of[lane][r] = partial[r][lane];
-            }
-        UNROLL
-        for (int lane = 0; lane < ROW_LANES; lane++)
-            derive(args, known.of[lane]);
+        finish_phase(args, shared, phase, partial, &known);
     }
+
+#if COMMON_PHASES < PHASES
+    const bool fails = packs > 0 && fails_range_check(args, row, &known);
+#if IS_PROCESSOR
+    /* Compilers for processors handle conditional barriers badly. */
+    fall_back(args, shared, row, fails ? packs : 0, &known);
+#else
+    /* It uses no held pack and has its own stores, so it costs the other rows no register. */
+    if (holds_for_any(shared, fails)) {
+        fall_back(args, shared, row, packs, &known);
+        store_in_turns(args, shared, row, stored_packs, &known);
+        return;
+    }
+#endif
+#endif
 
 #if HELD_PACKS
     UNROLL
@@ -236,16 +387,6 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         if (member + i * TEAM_SIZE < stored_packs)
             store_pack(args, row, member + i * TEAM_SIZE, &held[i], &known);
 #else
-    operands in;
-    if (LOADS_OTHERS_ONCE && member < stored_packs)
-        load_operands(args, moved_over(args, row, KEPT_RANK, RANK, member), ORDINARY, &in);
-#if !IS_PROCESSOR
-#pragma unroll 2
-#endif
-    for (index_t turn = 0; member + turn * TEAM_SIZE < stored_packs; turn++) {
-        const index_t pack = member + turn * TEAM_SIZE;
-        load_folded(args, shared, moved_over(args, row, KEPT_RANK, RANK, pack), turn, PHASES, &in);
-        store_pack(args, row, pack, &in, &known);
-    }
+    store_in_turns(args, shared, row, stored_packs, &known);
 #endif
 }
