@@ -1,11 +1,13 @@
 /* Local response normalisation: y = x * w^-beta, where w is k plus alpha times the mean square of
- * the neighbours, across channels or within one. */
+ * the neighbours, across channels or within one. Since w may be out of range where y is not, the
+ * steps work with r = 1 / sqrt(w). */
 #include "core/integers.h"
 #include "ops/checks.h"
 #include "ops/lowering.h"
+#include "ops/neighbourhood.h"
+#include "ops/rescaling.h"
 #include "ops/sliding.h"
 
-#include <float.h>
 #include <math.h>
 
 static status check_source(const operation *op)
@@ -36,39 +38,14 @@ static bool is_across(const operation *op)
     return op->settings.algorithm == dnnl_lrn_across_channels;
 }
 
-/* The axes of a window step. Across channels, those take a spatial place, and the axis that lies
- * innermost in memory comes as late as it can. */
-static arrangement arrange_neighbours(const operation *op, const operand *terms)
+static neighbourhood neighbourhood_of(const operation *op)
 {
-    const int rank = terms->rank;
-    if (!is_across(op) && rank > FIRST_SPATIAL_AXIS)
-        return arrange_images(operation_tensor(op, DNNL_ARG_SRC), NO_GROUPS);
-    arrangement axes = {0};
-    if (terms->strides[1] == 1 && rank <= 1 + MAX_SPATIAL_RANK) {
-        arrange_whole(&axes, terms->dims, 0, 1);
-        arrange_whole(&axes, terms->dims, FIRST_SPATIAL_AXIS, rank);
-        arrange_whole(&axes, terms->dims, 1, 2);
-    } else {
-        arrange_whole(&axes, terms->dims, 0, rank);
-    }
-    if (axes.walks[rank - 1].axis == 1)
-        arrange(&axes, 0, 1, 0);
-    return axes;
-}
-
-/* Runs `e` with the sum of each element's neighbours among `terms`, itself included, as input. */
-static status lower_neighbours(const operation *op, planner *p, expression *e, operand terms)
-{
-    const arrangement axes = arrange_neighbours(op, &terms);
-    window_step w = {WINDOW_SUM, axes.rank - 2, .source = operand_view(&terms, &axes)};
-    for (int i = 0; i < w.spatial_rank; i++) {
-        const walk *along = &axes.walks[1 + i];
-        const int64_t reach = (along->axis == 1) == is_across(op)
-                                  ? min64((op->settings.local_size - 1) / 2, along->length - 1)
-                                  : 0;
-        w.spatial[i] = (sliding_axis){along->length, 2 * reach + 1, 1, 1, reach};
-    }
-    return lower_window(p, e, &axes, &w);
+    neighbourhood n = {operand_of(op, DNNL_ARG_SRC)};
+    const int64_t reach = (op->settings.local_size - 1) / 2;
+    for (int axis = 1; axis < n.model.rank; axis++)
+        if ((axis == 1) == is_across(op))
+            n.reach[axis] = min64(reach, n.model.dims[axis] - 1);
+    return n;
 }
 
 /* Alpha, over the size of a whole neighbourhood. */
@@ -79,18 +56,12 @@ static float term_weight(const operation *op)
     return (float)(op->settings.alpha / pow((double)op->settings.local_size, axes));
 }
 
-/* Where w can overflow f32, it is also summed from a source that is scaled by this. Else 0. */
-static float overflow_scale(const operation *op)
+static status copy_source(const operation *op, planner *p, const neighbourhood *n, operand *copy)
 {
-    const dtype type = operation_tensor(op, DNNL_ARG_SRC)->type;
-    if (working_type(op) != dnnl_f32 || (type != dnnl_f32 && type != dnnl_bf16))
-        return 0;
-    return ldexpf(1, -65 - ilogbf(fmaxf(op->settings.alpha, 1)) / 2);
-}
-
-static ir_value load(expression *e, const operation *op, int key)
-{
-    return expression_load(e, operand_of(op, key));
+    const dtype type = n->model.type;
+    TRY(reserve_bordered(p, n, type == dnnl_f16 || type == dnnl_bf16 ? type : working_type(op),
+                         copy));
+    return lower_copy(p, *copy, n->model);
 }
 
 static ir_value times(expression *e, ir_value x, ir_value y)
@@ -98,130 +69,142 @@ static ir_value times(expression *e, ir_value x, ir_value y)
     return expression_apply(e, IR_mul, x, y);
 }
 
-static ir_value exceeds(expression *e, ir_value x, float limit)
+typedef struct {
+    operand source;
+    const ir_value *unit; /* multiplies each value, unless it is null */
+} squares;
+
+static ir_value square(expression *e, const neighbourhood *n, int tap, const void *context)
 {
-    return expression_apply(e, IR_gt, x, expression_constant(e, limit));
+    const squares *s = context;
+    const ir_value x = load_neighbour(e, n, s->source, tap);
+    return expression_apply(e, IR_square, s->unit ? times(e, x, *s->unit) : x);
 }
 
-static ir_value only_where(expression *e, ir_value condition, ir_value x)
+/* w, times the square of the unit. */
+static ir_value divisor(expression *e, const operation *op, const neighbourhood *n, squares s)
 {
-    return expression_apply(e, IR_select, x, expression_constant(e, 0), condition);
+    const ir_value sum = expression_times(e, sum_neighbours(e, n, square, &s), term_weight(op));
+    ir_value k = expression_constant(e, op->settings.k);
+    if (s.unit)
+        k = times(e, times(e, k, *s.unit), *s.unit);
+    return expression_apply(e, IR_add, sum, k);
 }
 
-static operand reserve_terms(const operation *op, planner *p)
+/* 2 to one power in f32, and to the other in f64. */
+static ir_value power_of_two(expression *e, const operation *op, int in_f32, int in_f64)
 {
-    const operand src = operand_of(op, DNNL_ARG_SRC);
-    return operand_scratch_like(p, working_type(op), &src);
+    if (working_type(op) == dnnl_f32)
+        return expression_constant(e, ldexpf(1, in_f32));
+    return expression_apply(e, IR_ldexp, expression_constant(e, 1),
+                            expression_constant(e, (float)in_f64));
 }
 
-/* Replaces terms by their neighbours' sums. */
-static status sum_neighbours(const operation *op, planner *p, operand *terms)
+/* What brings the squares back in range, if `w` shows that they overflowed or underflowed. */
+static ir_value choose_unit(expression *e, const operation *op, ir_value w)
 {
-    const operand sums = reserve_terms(op, p);
-    expression e;
-    expression_begin_storing(&e, sums);
-    e.is_helper = true;
-    TRY(lower_neighbours(op, p, &e, *terms));
-    *terms = sums;
-    return dnnl_success;
+    ir_value unit = expression_constant(e, 1);
+    if (op->settings.k < LEAST_SAFE_MEAN) {
+        const ir_value is_tiny = expression_apply(e, IR_lt, w, power_of_two(e, op, -100, -900));
+        unit = expression_apply(e, IR_select, power_of_two(e, op, 96, 700), unit, is_tiny);
+    }
+    const ir_value is_finite = expression_apply(e, IR_lt, w, expression_constant(e, INFINITY));
+    return expression_apply(e, IR_select, unit, power_of_two(e, op, -80, -600), is_finite);
 }
 
 typedef struct {
-    operand terms; /* whose neighbours' sum is w - k */
-    float scale;
-    operand scaled; /* w * scale^2, where w is over 2^64 */
-} divisors;
+    ir_value r, x_times_r;
+} normalized;
 
-static status lower_divisors(const operation *op, planner *p, divisors *d)
+static normalized begin_normalized(expression *e, const operation *op, const neighbourhood *n,
+                                   operand source)
 {
-    *d = (divisors){reserve_terms(op, p), overflow_scale(op)};
+    begin_over_neighbours(e, n);
+    const bool rescales = has_wide_range(n->model.type);
+    ir_value w = divisor(e, op, n, (squares){source});
+    const ir_value unit = rescales ? choose_unit(e, op, w) : 0;
+    if (rescales)
+        w = divisor(e, op, n, (squares){source, &unit});
+    const ir_value r =
+        expression_apply(e, IR_div, expression_constant(e, 1), expression_apply(e, IR_sqrt, w));
+    const ir_value x = expression_load(e, at_centre(e, source));
+    return rescales ? (normalized){times(e, r, unit), times(e, times(e, x, unit), r)}
+                    : (normalized){r, times(e, x, r)};
+}
+
+/* Multiplies by the rest of w^-beta a value that has been multiplied by r. */
+static ir_value finish_power(expression *e, const operation *op, ir_value value, ir_value r)
+{
+    const float rest = 2 * op->settings.beta - 1;
+    return rest == 0 ? value : times(e, value, expression_power(e, r, rest));
+}
+
+/* With an alpha of zero, the neighbours are not read. */
+static status lower_without_neighbours(const operation *op, planner *p, int to, int from)
+{
     expression e;
-    expression_begin_over(&e, op, DNNL_ARG_SRC);
-    e.is_helper = true;
-    const ir_value x = load(&e, op, DNNL_ARG_SRC);
-    const ir_value term = times(&e, expression_times(&e, x, term_weight(op)), x);
-    expression_store(&e, d->terms, term);
-    if (d->scale == 0)
-        return lower_map(p, &e);
-    /* Small terms would only become subnormal numbers, which are slow. */
-    const ir_value y =
-        expression_times(&e, only_where(&e, exceeds(&e, term, 0x1p16F), x), d->scale);
-    d->scaled = reserve_terms(op, p);
-    expression_store(&e, d->scaled, times(&e, expression_times(&e, y, term_weight(op)), y));
-    TRY(lower_map(p, &e));
-    return sum_neighbours(op, p, &d->scaled);
-}
-
-static ir_value begin_with_divisor(expression *e, const operation *op)
-{
-    expression_begin_over(e, op, DNNL_ARG_SRC);
-    return expression_plus(e, expression_input(e, 0), op->settings.k);
-}
-
-/* x * w^-beta */
-static ir_value normalize(expression *e, const operation *op, const divisors *d, ir_value x,
-                          ir_value w)
-{
-    const float beta = op->settings.beta;
-    if (d->scale == 0)
-        return times(e, x, expression_power(e, w, -beta));
-    const ir_value overflows = exceeds(e, w, FLT_MAX);
-    const ir_value base =
-        expression_apply(e, IR_select, expression_load(e, d->scaled), w, overflows);
-    const ir_value root =
-        expression_apply(e, IR_select, expression_constant(e, powf(d->scale, beta)),
-                         expression_constant(e, 1), overflows);
-    return times(e, times(e, times(e, x, root), expression_power(e, base, -beta)), root);
+    expression_begin_over(&e, op, to);
+    const ir_value factor =
+        expression_power(&e, expression_constant(&e, op->settings.k), -op->settings.beta);
+    expression_store(&e, operand_of(op, to),
+                     times(&e, expression_load(&e, operand_of(op, from)), factor));
+    return lower_map(p, &e);
 }
 
 static status lower_forward(const operation *op, planner *p)
 {
-    divisors d;
-    TRY(lower_divisors(op, p, &d));
+    const neighbourhood n = neighbourhood_of(op);
+    if (op->settings.alpha == 0 || operand_elements(&n.model) == 0)
+        return lower_without_neighbours(op, p, DNNL_ARG_DST, DNNL_ARG_SRC);
+    operand source;
+    TRY(copy_source(op, p, &n, &source));
     expression e;
-    const ir_value w = begin_with_divisor(&e, op);
-    expression_store(&e, operand_of(op, DNNL_ARG_DST),
-                     normalize(&e, op, &d, load(&e, op, DNNL_ARG_SRC), w));
-    return lower_neighbours(op, p, &e, d.terms);
+    const normalized y = begin_normalized(&e, op, &n, source);
+    expression_store(&e, at_centre(&e, operand_of(op, DNNL_ARG_DST)),
+                     finish_power(&e, op, y.x_times_r, y.r));
+    return lower_over_neighbours(p, &e, &n);
 }
 
-/* dx = dy * w^-beta - 2 * alpha * beta * x * (the neighbours' mean of dy * w^-beta * x / w).
- * Where w is large, those shares would underflow, and are summed apart over scale^2. */
+typedef struct {
+    operand source, r, shared;
+} gradient_terms;
+
+static ir_value gradient_term(expression *e, const neighbourhood *n, int tap, const void *context)
+{
+    const gradient_terms *t = context;
+    const ir_value r = load_neighbour(e, n, t->r, tap);
+    const ir_value bounded = times(e, r, expression_load(e, at_centre(e, t->source)));
+    return times(e, bounded, load_neighbour(e, n, t->shared, tap));
+}
+
+/* With g = dy * w^-beta, dx = g - 2 * alpha * beta * (the neighbours' mean of their g * x * r,
+ * times their r and this element's x). */
 static status lower_backward(const operation *op, planner *p)
 {
-    divisors d;
-    TRY(lower_divisors(op, p, &d));
-    const operand direct = reserve_terms(op, p), shares = reserve_terms(op, p);
-    operand scaled_shares = d.scale == 0 ? shares : reserve_terms(op, p);
+    const neighbourhood n = neighbourhood_of(op);
+    if (op->settings.alpha == 0 || operand_elements(&n.model) == 0)
+        return lower_without_neighbours(op, p, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST);
+    gradient_terms t;
+    TRY(copy_source(op, p, &n, &t.source));
+    TRY(reserve_bordered(p, &n, working_type(op), &t.r));
+    TRY(reserve_bordered(p, &n, working_type(op), &t.shared));
+    const operand direct = operand_scratch_like(p, working_type(op), &n.model);
     expression e;
-    const ir_value w = begin_with_divisor(&e, op);
-    const ir_value g = normalize(&e, op, &d, load(&e, op, DNNL_ARG_DIFF_DST), w);
-    const ir_value gx = times(&e, g, load(&e, op, DNNL_ARG_SRC));
-    ir_value share = expression_apply(&e, IR_div, gx, w);
-    expression_store(&e, direct, g);
-    if (d.scale != 0) {
-        const ir_value is_large = exceeds(&e, w, 0x1p64F + 0x1p24F * fabsf(op->settings.k));
-        const ir_value scaled = expression_apply(&e, IR_div, gx, expression_load(&e, d.scaled));
-        expression_store(&e, scaled_shares, only_where(&e, is_large, scaled));
-        share = expression_apply(&e, IR_select, expression_constant(&e, 0), share, is_large);
-    }
-    expression_store(&e, shares, share);
-    TRY(lower_neighbours(op, p, &e, d.terms));
-    if (d.scale != 0)
-        TRY(sum_neighbours(op, p, &scaled_shares));
+    const normalized y = begin_normalized(&e, op, &n, t.source);
+    const ir_value dy = expression_load(&e, at_centre(&e, operand_of(op, DNNL_ARG_DIFF_DST)));
+    const ir_value g = finish_power(&e, op, times(&e, dy, y.r), y.r);
+    expression_store(&e, at_centre(&e, direct), g);
+    expression_store(&e, at_centre(&e, t.r), y.r);
+    expression_store(&e, at_centre(&e, t.shared), times(&e, g, y.x_times_r));
+    TRY(lower_over_neighbours(p, &e, &n));
 
-    expression_begin_over(&e, op, DNNL_ARG_SRC);
-    const ir_value x =
-        expression_times(&e, load(&e, op, DNNL_ARG_SRC), 2 * op->settings.beta * term_weight(op));
-    ir_value indirect = times(&e, x, expression_input(&e, 0));
-    if (d.scale != 0) {
-        const ir_value rest =
-            times(&e, expression_times(&e, x, d.scale), expression_load(&e, scaled_shares));
-        indirect = expression_apply(&e, IR_add, indirect, expression_times(&e, rest, d.scale));
-    }
-    expression_store(&e, operand_of(op, DNNL_ARG_DIFF_SRC),
-                     expression_apply(&e, IR_sub, expression_load(&e, direct), indirect));
-    return lower_neighbours(op, p, &e, shares);
+    begin_over_neighbours(&e, &n);
+    const ir_value indirect = expression_times(&e, sum_neighbours(&e, &n, gradient_term, &t),
+                                               2 * op->settings.beta * term_weight(op));
+    const ir_value dx =
+        expression_apply(&e, IR_sub, expression_load(&e, at_centre(&e, direct)), indirect);
+    expression_store(&e, at_centre(&e, operand_of(op, DNNL_ARG_DIFF_SRC)), dx);
+    return lower_over_neighbours(p, &e, &n);
 }
 
 #define LRN_ANSWERS                                                                          \
