@@ -15,7 +15,8 @@ start() {
     checks[$1]=$!
 }
 
-for name in api attention attention_extremes cases backward_cases normalization_cases gaps recording scratch; do
+for name in api attention attention_extremes cases backward_cases normalization_cases gaps recording scratch \
+    extreme_values long_reductions finite_differences; do
     start "$name" tests/verdict.sh "$build/tests/test_$name"
 done
 start huge ANYDNN_TEST_HUGE=1 tests/verdict.sh "$build/tests/test_huge"

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct {
     int size;
@@ -12,6 +13,7 @@ typedef struct {
 } format;
 
 static const format formats[dnnl_s64 + 1] = {
+    [dnnl_f64] = {8, -DBL_MAX, DBL_MAX, 52, 1023},
     [dnnl_f32] = {4, -FLT_MAX, FLT_MAX, 23, 127},
     [dnnl_f16] = {2, -65504, 65504, 10, 15},
     [dnnl_bf16] = {2, -0x1.fep127, 0x1.fep127, 7, 127},
@@ -60,7 +62,7 @@ double element_round(dnnl_data_type_t type, double value)
     const format *f = &formats[type];
     if (element_is_integer(type))
         return value < f->low ? f->low : value > f->high ? f->high : rint(value);
-    if (!isfinite(value))
+    if (!isfinite(value) || type == dnnl_f64)
         return value;
     const double spacing = two_to(exponent_in(f, value) - f->fraction_bits);
     const double rounded = rint(value / spacing) * spacing;
@@ -81,6 +83,10 @@ static uint32_t float_bits(const format *f, double value)
 
 void element_store(dnnl_data_type_t type, void *where, double value)
 {
+    if (type == dnnl_f64) {
+        memcpy(where, &value, sizeof value);
+        return;
+    }
     const format *f = &formats[type];
     const uint32_t bits =
         element_is_integer(type) ? (uint32_t)(int32_t)value : float_bits(f, value);
@@ -90,6 +96,11 @@ void element_store(dnnl_data_type_t type, void *where, double value)
 
 double element_load(dnnl_data_type_t type, const void *where)
 {
+    if (type == dnnl_f64) {
+        double value;
+        memcpy(&value, where, sizeof value);
+        return value;
+    }
     const format *f = &formats[type];
     uint32_t bits = 0, sign = 0;
     for (int i = 0; i < f->size; i++) {
