@@ -16,7 +16,7 @@ start() {
 }
 
 for name in api attention attention_extremes cases backward_cases normalization_cases gaps recording scratch \
-    extreme_values long_reductions finite_differences; do
+    extreme_values extreme_terms long_reductions long_sums finite_differences; do
     start "$name" tests/verdict.sh "$build/tests/test_$name"
 done
 start huge ANYDNN_TEST_HUGE=1 tests/verdict.sh "$build/tests/test_huge"

@@ -47,7 +47,7 @@ static bool padding_is_multiplied(void **state, padded_layer l, int tap)
         const int64_t y = i / side + tap / 3 - padding, x = i % side + tap % 3 - padding;
         last[i] = y < 0 || y >= size || x < 0 || x >= size ? NAN : 0;
     }
-    return holds(state, &e);
+    return holds_in_each_kernel(state, &e);
 }
 
 static void padding_is_zeros_that_are_multiplied(void **state)

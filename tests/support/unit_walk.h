@@ -16,16 +16,34 @@ static inline label implementation_name(const_dnnl_primitive_desc_t pd)
     return copy;
 }
 
-/* Passes over other tiles of the same kernel, unless ANYDNN_TEST_IMPLEMENTATIONS is set. */
-static inline bool next_kernel(dnnl_primitive_desc_t pd)
+/* Passes over other tiles of the same kernel, unless ANYDNN_TEST_IMPLEMENTATIONS is set. Returns
+ * how far it went, or 0 at the end. */
+static inline int next_kernel(dnnl_primitive_desc_t pd)
 {
     const label before = implementation_name(pd);
     const size_t length = strcspn(before.text, ":") + 1;
-    while (dnnl_primitive_desc_next_impl(pd) == dnnl_success)
+    for (int moves = 1; dnnl_primitive_desc_next_impl(pd) == dnnl_success; moves++)
         if (getenv("ANYDNN_TEST_IMPLEMENTATIONS") ||
             strncmp(before.text, implementation_name(pd).text, length) != 0)
-            return true;
-    return false;
+            return moves;
+    return 0;
+}
+
+/* As holds(), for examples that have many tiles to compile. */
+static inline bool holds_in_each_kernel(void **state, example *e)
+{
+    findings found = {""};
+    dnnl_primitive_desc_t pd;
+    assert_ok(problem_describe(&e->problem, *state, &pd));
+    for (int i = 0, moves = 1; moves; i += moves = next_kernel(pd))
+        check_implementation(&e->problem, &e->solution, *state, i, &found);
+    dnnl_primitive_desc_destroy(pd);
+    solution_free(&e->solution);
+    if (found.text[0]) {
+        problem_print(&e->problem, stdout);
+        puts(found.text);
+    }
+    return !found.text[0];
 }
 
 static inline bool is_within(double got, double right, double relative)
