@@ -91,12 +91,12 @@ static void assert_all_implementations_hold(void **state, hard_example *h)
     assert_int_equal(failures, 0);
 }
 
-static const dnnl_data_type_t wide_types[] = {dnnl_f32, dnnl_f64, dnnl_bf16};
+static const dnnl_data_type_t wide_types[] = {dnnl_f32, dnnl_bf16, dnnl_f64};
 
 /* A slow device takes the other types for the first form of problem only. */
 static int count_types(void **state, int form)
 {
-    return is_slow(*state) && form > 0 ? 1 : LENGTH(wide_types);
+    return is_slow(*state) && form > 0 ? 1 : LENGTH(wide_types) - !has_f64(*state);
 }
 
 /* Rows take turns at these: squares overflow; ordinary; sums and differences overflow; squares

@@ -2,9 +2,8 @@
  * formula with them. Along a random direction v of an input, the slope of the sum of dy * y must be
  * the sum of dx * v. The problems are the forward families' own, in f64. RNNs have only f32. */
 #include "support/elements.h"
-#include "support/family.h"
 #include "support/runner.h"
-#include "support/unit_devices.h"
+#include "support/unit_examples.h"
 
 #include <math.h>
 
@@ -249,6 +248,8 @@ typedef struct {
 static void gradients_are_slopes(void **state)
 {
     const trial *t = *state;
+    if (!has_f64(t->tested))
+        skip();
     const int wanted = is_slow(t->tested) ? 1 : t->subject->problems;
     int problems = 0, checked = 0, wrong = 0;
     for (int number = 0; number < MOST_DRAWS && problems < wanted; number++) {

@@ -63,6 +63,15 @@ static inline void set_square_window(example *e, int64_t kernel)
     e->problem.window = (sliding_window){2, {kernel, kernel}, {1, 1}};
 }
 
+/* An OpenCL device need not. */
+static inline bool has_f64(const device *d)
+{
+    problem copy = example_of(&reorder_family, 0).problem;
+    problem_add(&copy, DNNL_ARG_SRC, dnnl_f64, 1, (dnnl_dims_t){1});
+    problem_add(&copy, DNNL_ARG_DST, dnnl_f32, 1, (dnnl_dims_t){1});
+    return problem_implementations(&copy, d) > 0;
+}
+
 /* Frees the example, and returns whether the implementations got it right. */
 static inline bool holds(void **state, example *e)
 {
