@@ -1,7 +1,7 @@
 /* Times problems on the CPU engine for bench/cpu.py. It keeps to oneDNN's API, so that a preloaded
  * oneDNN can stand in for the library. Its arguments are a number of rounds, and then those of
  * `anydnn bench`. After each round of each problem it prints a line and stops until continued. */
-#include "timing.h"
+#include "measure/timing.h"
 
 #include <signal.h>
 #include <stdio.h>

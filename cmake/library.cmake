@@ -6,7 +6,7 @@ include(cmake/format_tags.cmake)
 # Kernel sources become string constants: src/gpu/kernels/portable/map.cl is source_map_cl.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/gpu/kernels/*)
-foreach(name conversions formulas slopes interpolation logsumexp noise)
+foreach(name conversions formulas derivatives interpolation logsumexp rng)
     list(APPEND kernels ${PROJECT_SOURCE_DIR}/src/ir/${name}.h)
 endforeach()
 add_custom_command(
@@ -25,7 +25,7 @@ target_include_directories(anydnn_objects PUBLIC include src ${generated})
 target_compile_definitions(anydnn_objects PRIVATE ANYDNN_VERSION="${PROJECT_VERSION}")
 target_compile_options(anydnn_objects PRIVATE -fno-math-errno)
 # The API's parameters have the names of our types: engine, stream, memory.
-file(GLOB api_sources src/api/*.c)
+file(GLOB_RECURSE api_sources src/api/*.c)
 set_source_files_properties(${api_sources} PROPERTIES COMPILE_OPTIONS -Wno-shadow)
 # The CPU kernels are compiled once for each instruction set, and chosen at run time.
 function(kernel_options name)

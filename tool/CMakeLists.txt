@@ -1,15 +1,14 @@
 find_package(Threads REQUIRED)
 
-file(GLOB kinds CONFIGURE_DEPENDS kinds/*.c)
-add_library(anydnn_problems OBJECT
-    attributes.c batch_file.c complaint.c descriptor.c engines.c inputs.c layout.c operands.c
-    problem.c report.c request.c timing.c trial.c verbose_line.c verbose_log.c words.c ${kinds})
-target_include_directories(anydnn_problems PRIVATE .)
+file(GLOB shared CONFIGURE_DEPENDS kinds/*.c measure/*.c parse/*.c)
+add_library(anydnn_problems OBJECT error.c problem.c ${shared})
+target_include_directories(anydnn_problems PUBLIC .)
 target_link_libraries(anydnn_problems PUBLIC anydnn Threads::Threads m)
 set_target_properties(anydnn_problems PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
-add_executable(anydnn_tool main.c bench.c cache.c campaign.c check.c info.c peaks.c survey.c)
+file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
+add_executable(anydnn_tool main.c ${commands})
 target_link_libraries(anydnn_tool PRIVATE anydnn_problems)
 set_target_properties(anydnn_tool PROPERTIES
     OUTPUT_NAME anydnn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -19,7 +18,6 @@ target_link_libraries(anydnn_bridge PRIVATE anydnn_problems)
 set_target_properties(anydnn_bridge PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_executable(cpu_timer ../bench/cpu_timer.c)
-target_include_directories(cpu_timer PRIVATE .)
 target_link_libraries(cpu_timer PRIVATE anydnn_problems)
 set_target_properties(cpu_timer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -1,7 +1,7 @@
 /* The tool's problems for bench/library.py, which runs them on its own tensors. Not installed. */
 
-#include "report.h"
-#include "timing.h"
+#include "measure/report.h"
+#include "measure/timing.h"
 
 #include <stdlib.h>
 

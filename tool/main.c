@@ -1,5 +1,5 @@
-#include "commands.h"
-#include "words.h"
+#include "commands/commands.h"
+#include "parse/words.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "problem.h"
 
-#include "attributes.h"
+#include "parse/attributes.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* A problem is one primitive with its operands and attributes. It belongs to no engine. */
 #pragma once
 
-#include "descriptor.h"
-#include "words.h"
+#include "parse/descriptor.h"
+#include "parse/words.h"
 
 #include "oneapi/dnnl/dnnl.h"
 

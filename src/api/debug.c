@@ -1,5 +1,5 @@
 #include "core/names.h"
-#include "core/tensor.h"
+#include "core/tensor/tensor.h"
 #include "oneapi/dnnl/dnnl_debug.h"
 
 const char *dnnl_status2str(dnnl_status_t value)

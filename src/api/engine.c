@@ -1,10 +1,10 @@
 #include "runtime/engine.h"
 
 #include "anydnn/anydnn.h"
-#include "api/optional.h"
+#include "api/primitive/optional.h"
 #include "core/thread_state.h"
 #include "driver/discovery.h"
-#include "gpu/guard.h"
+#include "gpu/selftest/selftest.h"
 #include "oneapi/dnnl/dnnl.h"
 
 size_t dnnl_engine_get_count(dnnl_engine_kind_t kind)
@@ -77,7 +77,7 @@ dnnl_status_t anydnn_engine_describe_kernels(dnnl_engine_t engine, size_t index,
     IN_DEFAULT_THREAD_STATE;
     REQUIRE(engine);
     const char *its_family, *its_verdict;
-    TRY(guard_describe(&engine->context->device, index, &its_family, &its_verdict));
+    TRY(selftest_describe(&engine->context->device, index, &its_family, &its_verdict));
     GIVE(family, its_family);
     GIVE(verdict, its_verdict);
     return dnnl_success;

@@ -1,4 +1,4 @@
-#include "core/tensor.h"
+#include "core/tensor/tensor.h"
 #include "oneapi/dnnl/dnnl.h"
 
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 /* The state of the process. */
 #include "anydnn/anydnn.h"
-#include "api/optional.h"
+#include "api/primitive/optional.h"
 #include "core/isa.h"
 #include "core/log.h"
 #include "core/thread_state.h"
-#include "gpu/disk_cache.h"
-#include "gpu/dump.h"
+#include "gpu/cache/disk_cache.h"
+#include "gpu/cache/dump.h"
 #include "oneapi/dnnl/dnnl.h"
-#include "runtime/recipe.h"
+#include "runtime/executable.h"
 
 const dnnl_version_t *dnnl_version(void)
 {
@@ -25,7 +25,7 @@ const char *anydnn_last_error(void)
 dnnl_status_t dnnl_get_primitive_cache_capacity(int *capacity)
 {
     REQUIRE(capacity);
-    *capacity = recipe_cache_capacity();
+    *capacity = executable_cache_capacity();
     return dnnl_success;
 }
 
@@ -33,7 +33,7 @@ dnnl_status_t dnnl_set_primitive_cache_capacity(int capacity)
 {
     if (capacity < 0)
         return invalid("the primitive cache cannot hold %d entries", capacity);
-    recipe_cache_set_capacity(capacity);
+    executable_cache_set_capacity(capacity);
     return dnnl_success;
 }
 

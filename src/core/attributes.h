@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/hash.h"
-#include "core/tensor.h"
+#include "core/tensor/tensor.h"
 
 enum { MAX_POST_OPS = 32 };
 

@@ -1,6 +1,6 @@
 #include "cpu/implementations.h"
 
-#include "cpu/plain.h"
+#include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
 
 const implementation *const cpu_implementations[] = {
@@ -17,7 +17,7 @@ const implementation *const cpu_implementations[] = {
     &plain_interpolation,
     &plain_contract,
     &plain_deposit,
-    &plain_noise,
+    &plain_rng,
     &plain_sparse,
     &plain_attention,
     NULL,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/plan.h"
+#include "plan/plan.h"
 
 /* Best first, ended by null. Their tasks take each buffer's handle as a host address. */
 extern const implementation *const cpu_implementations[];

@@ -19,7 +19,7 @@ const implementation *const gpu_implementations[] = {
     &gpu_fma_contract,
     &gpu_quantized_contract,
     &gpu_deposit,
-    &gpu_noise,
+    &gpu_rng,
     &gpu_sparse,
     &gpu_hopper_attention,
     &gpu_mma_attention,

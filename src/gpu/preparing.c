@@ -2,7 +2,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/builder.h"
+#include "gpu/codegen/builder.h"
 #include "kernel_sources.h"
 
 enum { GROUP_SIZE = 128 };
@@ -25,9 +25,9 @@ static status plan_deposit(planner *p, const step *s)
     return finish(&b, "deposit", source_deposit_cl, 1);
 }
 
-static status plan_noise(planner *p, const step *s)
+static status plan_rng(planner *p, const step *s)
 {
-    const noise_step *n = &s->noise;
+    const rng_step *n = &s->rng;
     builder b;
     builder_init(&b, p, s);
     pass_index(&b, "sequence", n->sequence);
@@ -36,8 +36,8 @@ static status plan_noise(planner *p, const step *s)
     pass_pointer(&b, "seed", &n->seed, 1);
     pass_pointer(&b, "position", n->position_words ? &n->position : &n->seed, 1);
     pass_pointer(&b, "numbers", &n->numbers, 1);
-    include(&b, source_noise_h);
-    return finish(&b, "draw_noise", source_noise_cl, n->count);
+    include(&b, source_rng_h);
+    return finish(&b, "draw_noise", source_rng_cl, n->count);
 }
 
 static status plan_sparse(planner *p, const step *s)
@@ -68,5 +68,5 @@ static status plan_sparse(planner *p, const step *s)
 }
 
 const implementation gpu_deposit = {STEP_DEPOSIT, "deposit", plan_deposit};
-const implementation gpu_noise = {STEP_NOISE, "noise", plan_noise};
+const implementation gpu_rng = {STEP_RNG, "noise", plan_rng};
 const implementation gpu_sparse = {STEP_SPARSE, "sparse", plan_sparse};

@@ -76,11 +76,11 @@ FUNCTION real formula_ldexp(real x, real exponent)
     return ldexp(x, fabs(exponent) < 4096 ? (int)exponent : exponent < 0 ? -4096 : 4096);
 }
 
-/* One of the two multiples of `gap` round x. With `noise` even in [0, 1), their mean is x. */
-FUNCTION real formula_dither(real x, real gap, real noise)
+/* One of the two multiples of `gap` round x. With `uniform` even in [0, 1), their mean is x. */
+FUNCTION real formula_dither(real x, real gap, real uniform)
 {
     const real steps = x / gap, below = floor(steps);
-    return steps == steps ? (below + (noise < steps - below ? 1 : 0)) * gap : x;
+    return steps == steps ? (below + (uniform < steps - below ? 1 : 0)) * gap : x;
 }
 
 FUNCTION real formula_max(real x, real y)

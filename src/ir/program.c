@@ -31,9 +31,12 @@ bool ir_supports(dtype type)
 #undef X
 }
 
-float ir_identity(ir_op fold)
+float ir_identity(ir_op reduce_op)
 {
-    return fold == IR_max ? -INFINITY : fold == IR_min ? INFINITY : fold == IR_mul ? 1.0F : 0.0F;
+    return reduce_op == IR_max   ? -INFINITY
+           : reduce_op == IR_min ? INFINITY
+           : reduce_op == IR_mul ? 1.0F
+                                 : 0.0F;
 }
 
 static ir_value overflow(ir_program *p)
@@ -78,7 +81,7 @@ ir_value ir_formula(ir_program *p, ir_op op, const ir_value operands[3])
     return append(p, (ir_node){op, 0, {operands[0], operands[1], operands[2]}});
 }
 
-ir_value ir_reduce(ir_program *p, ir_op fold, ir_value value)
+ir_value ir_reduce(ir_program *p, ir_op reduce_op, ir_value value)
 {
     if (p->reduction_count == IR_MAX_REDUCTIONS)
         return overflow(p);
@@ -90,7 +93,7 @@ ir_value ir_reduce(ir_program *p, ir_op fold, ir_value value)
         if (node->op == IR_REDUCE)
             known_after[i] = p->reductions[node->index].phase + 1;
     }
-    p->reductions[p->reduction_count].fold = fold;
+    p->reductions[p->reduction_count].op = reduce_op;
     p->reductions[p->reduction_count].phase =
         (int)max64(known_after[value], p->first_fallback_phase);
     return append(p, (ir_node){IR_REDUCE, p->reduction_count++, {value}});

@@ -22,16 +22,16 @@
     X(linear, 3) X(clip, 3) X(relu, 1) X(leaky_relu, 2) X(elu, 2) X(tanh, 1)             \
     X(square, 1) X(abs, 1) X(sqrt, 1) X(exp, 1) X(log, 1) X(pow, 3) X(round, 1)          \
     X(logistic, 1) X(hardsigmoid, 3) X(soft_relu, 2) X(swish, 2) X(hardswish, 3)         \
-    X(mish, 1) X(gelu_tanh, 1) X(gelu_erf, 1) IR_SLOPES(X)
-/* These are in ir/slopes.h. */
-#define IR_SLOPES(X)                                                                     \
-    X(linear_slope, 2) X(leaky_relu_slope, 2) X(abs_slope, 1) X(clip_slope, 3)           \
-    X(clip_v2_slope, 3) X(square_slope, 1) X(log_slope, 1) X(pow_slope, 3)               \
-    X(sqrt_slope, 1) X(elu_slope, 2) X(logistic_slope, 1) X(tanh_slope, 1)               \
-    X(soft_relu_slope, 2) X(hardsigmoid_slope, 3) X(hardswish_slope, 3)                  \
-    X(swish_slope, 2) X(mish_slope, 1) X(gelu_tanh_slope, 1) X(gelu_erf_slope, 1)        \
-    X(exp_slope_at_result, 1) X(sqrt_slope_at_result, 1) X(elu_slope_at_result, 2)       \
-    X(logistic_slope_at_result, 1) X(tanh_slope_at_result, 1)                            \
+    X(mish, 1) X(gelu_tanh, 1) X(gelu_erf, 1) IR_DERIVATIVES(X)
+/* These are in ir/derivatives.h. */
+#define IR_DERIVATIVES(X)                                                                     \
+    X(linear_derivative, 2) X(leaky_relu_derivative, 2) X(abs_derivative, 1) X(clip_derivative, 3)           \
+    X(clip_v2_derivative, 3) X(square_derivative, 1) X(log_derivative, 1) X(pow_derivative, 3)               \
+    X(sqrt_derivative, 1) X(elu_derivative, 2) X(logistic_derivative, 1) X(tanh_derivative, 1)               \
+    X(soft_relu_derivative, 2) X(hardsigmoid_derivative, 3) X(hardswish_derivative, 3)                  \
+    X(swish_derivative, 2) X(mish_derivative, 1) X(gelu_tanh_derivative, 1) X(gelu_erf_derivative, 1)        \
+    X(exp_derivative_at_result, 1) X(sqrt_derivative_at_result, 1) X(elu_derivative_at_result, 2)       \
+    X(logistic_derivative_at_result, 1) X(tanh_derivative_at_result, 1)                            \
     X(relu_state, 1) X(relu_gradient, 2)
 /* clang-format on */
 
@@ -64,10 +64,10 @@ typedef struct {
     ir_node nodes[IR_MAX_NODES];
     float scalars[IR_MAX_SCALARS];
     struct {
-        ir_op fold; /* add, mul, max or min */
-        int phase;  /* how many reductions, one after another, its operand waits for */
+        ir_op op;  /* add, mul, max or min */
+        int phase; /* how many reductions, one after another, its operand waits for */
     } reductions[IR_MAX_REDUCTIONS];
-    ir_value range_check; /* 0 if there is none; see ir/range_check.h */
+    ir_value range_check; /* 0 if there is none; see plan/range_check.h */
     int first_fallback_phase;
 } ir_program;
 
@@ -75,7 +75,7 @@ ir_value ir_input(ir_program *p, int index);
 ir_value ir_scalar(ir_program *p, float value);
 ir_value ir_load(ir_program *p, int view);
 void ir_store(ir_program *p, int view, ir_value value);
-ir_value ir_reduce(ir_program *p, ir_op fold, ir_value value);
+ir_value ir_reduce(ir_program *p, ir_op reduce_op, ir_value value);
 ir_value ir_formula(ir_program *p, ir_op op, const ir_value operands[3]);
 /* ir_apply(p, IR_add, x, y) */
 #define ir_apply(p, op, ...) ir_formula(p, op, (const ir_value[3]){__VA_ARGS__})
@@ -84,7 +84,7 @@ int ir_operand_count(ir_op op);
 const char *ir_formula_name(ir_op op);
 bool ir_supports(dtype type);
 /* What a fold starts from. */
-float ir_identity(ir_op fold);
+float ir_identity(ir_op reduce_op);
 
 /* Whether a node does `op` with `index`: ir_has(p, IR_LOAD, view). */
 bool ir_has(const ir_program *p, ir_op op, int index);

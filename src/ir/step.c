@@ -27,7 +27,7 @@ static int64_t sum_length_along(const window_step *w, int i, int64_t outputs)
 {
     const sliding_axis *a = &w->spatial[i];
     if (window_resamples(w)) {
-        const int span = w->fold == WINDOW_LINEAR ? 2 : 1;
+        const int span = w->op == WINDOW_LINEAR ? 2 : 1;
         return w->is_transposed ? span * ceil_div(a->extent, outputs) : span;
     }
     const int64_t period = w->is_transposed ? a->stride / gcd64(a->stride, a->dilation) : 1;
@@ -39,7 +39,7 @@ int64_t sum_length(const step *s)
     if (s->kind == STEP_CONTRACT || s->kind == STEP_QUANTIZED_CONTRACT)
         return contract_shape(s).k;
     const window_step *w = &s->window;
-    if (s->kind != STEP_WINDOW || w->fold == WINDOW_MAX)
+    if (s->kind != STEP_WINDOW || w->op == WINDOW_MAX)
         return 0;
     int64_t terms = 1;
     for (int i = 0; i < w->spatial_rank; i++)
@@ -61,9 +61,9 @@ double largest_integer_sum(const step *s)
     double term = 0;
     if (s->kind == STEP_CONTRACT)
         term = largest_integer(s->contract.a.type) * largest_integer(s->contract.b.type);
-    else if (s->kind == STEP_WINDOW && w->fold != WINDOW_LINEAR)
+    else if (s->kind == STEP_WINDOW && w->op != WINDOW_LINEAR)
         term = largest_integer(w->source.type) *
-               (w->fold == WINDOW_WEIGHTED_SUM ? largest_integer(w->weights.type) : 1);
+               (w->op == WINDOW_WEIGHTED_SUM ? largest_integer(w->weights.type) : 1);
     return term * (double)sum_length(s);
 }
 

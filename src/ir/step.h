@@ -14,7 +14,7 @@ typedef enum {
     STEP_QUANTIZED_CONTRACT, /* a device need not have it */
     /* These have no epilogue, and prepare scratch memory for the others. */
     STEP_DEPOSIT,
-    STEP_NOISE,
+    STEP_RNG,
     STEP_SPARSE,
     STEP_ATTENTION
 } step_kind;
@@ -34,18 +34,18 @@ typedef enum {
     WINDOW_MAX,          /* input 1 is the number of the first tap that holds the maximum */
     WINDOW_SUM,          /* input 1 is how many taps fell inside the source */
     WINDOW_WEIGHTED_SUM, /* a depthwise convolution; unless transposed, it multiplies padding */
-    WINDOW_WINNERS_SUM,  /* of the taps that `weights` names at each position; only transposed */
+    WINDOW_ARGMAX_SUM,   /* of the taps that `weights` names at each position; only transposed */
     WINDOW_NEAREST, /* these two resample (ir/interpolation.h), and use only the axes' extents */
     WINDOW_LINEAR,
-} window_fold;
+} window_op;
 
 /* Axes: [image, spatial..., channel]. Input 0 is the fold of one channel's taps. */
 typedef struct {
-    window_fold fold;
+    window_op op;
     int spatial_rank;
     sliding_axis spatial[MAX_SPATIAL_RANK];
     view source;  /* [image, position..., channel] */
-    view weights; /* [unused, tap..., channel]; for winners, as the source */
+    view weights; /* [unused, tap..., channel]; for argmax, as the source */
     /* Position i of the source gives by tap t to output i * stride + t * dilation - padding. Only
      * sums and resampling are transposed, and they have no input 1. */
     bool is_transposed;
@@ -53,7 +53,7 @@ typedef struct {
 
 static inline bool window_resamples(const window_step *w)
 {
-    return w->fold == WINDOW_NEAREST || w->fold == WINDOW_LINEAR;
+    return w->op == WINDOW_NEAREST || w->op == WINDOW_LINEAR;
 }
 
 /* Scales or zero points, each for `depth` neighbours in a column of weights. */
@@ -100,14 +100,14 @@ typedef struct {
     view words; /* s32, two for each scalar */
 } deposit_step;
 
-/* Writes `count` numbers of ir/noise.h. The seed and the first position are in memory, as s32
+/* Writes `count` numbers of ir/rng.h. The seed and the first position are in memory, as s32
  * words, the low one first. */
 typedef struct {
     int64_t count;
     unsigned sequence;
     int seed_words, position_words; /* words that are absent are zero */
     view seed, position, numbers;
-} noise_step;
+} rng_step;
 
 /* Adds the product of a sparse matrix, or of its transpose, and a dense one to `sums`. Entries are
  * sorted by row. One that lies outside the matrix counts for nothing. */
@@ -132,7 +132,7 @@ typedef struct {
         contract_step contract;
         attention_step attention;
         deposit_step deposit;
-        noise_step noise;
+        rng_step rng;
         sparse_step sparse;
     };
 } step;

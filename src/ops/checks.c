@@ -2,7 +2,7 @@
 
 #include "anydnn/anydnn_attention.h"
 #include "core/names.h"
-#include "ops/operand.h"
+#include "lower/operand.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "ops/constants.h"
 
 #include "driver/driver.h"
-#include "ops/lowering.h"
+#include "lower/lowering.h"
 
 #include <stdlib.h>
 

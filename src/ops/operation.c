@@ -2,9 +2,9 @@
 #include "ops/operation.h"
 
 #include "core/integers.h"
+#include "ops/attributes/post_ops.h"
+#include "ops/attributes/temporaries.h"
 #include "ops/checks.h"
-#include "ops/fusion.h"
-#include "ops/stand_ins.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -108,7 +108,7 @@ static status check_tensors(operation *op, bool resolved)
         const bool is_seed = a->tensor.type == dnnl_s64 && a->flags & ARGUMENT_FLAT;
         TRY(check_kind(op, a));
         TRY(check_size(a));
-        op->is_open |= tensor_has_runtime_values(&a->tensor);
+        op->has_dynamic_shape |= tensor_has_runtime_values(&a->tensor);
         if (resolved && !ir_supports(a->tensor.type) && !is_seed)
             return decline("%s has the unsupported type %s", role_of(a->key).text,
                            dtype_name(a->tensor.type));
@@ -174,7 +174,7 @@ status operation_lower(const operation *op, planner *p)
         writes |= is_written(op->arguments[i]);
     if (writes)
         TRY(op->type->serves & SERVES_OWN_ATTRIBUTES ? op->type->lower(op, p)
-                                                     : lower_with_stand_ins(op, p));
+                                                     : lower_with_temporaries(op, p));
     if (choice > 0 && p->stage != MAIN_PLANNED)
         return decline("there is one way to do nothing");
     return dnnl_success;

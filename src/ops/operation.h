@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/attributes.h"
-#include "ir/plan.h"
+#include "plan/plan.h"
 
 typedef struct operation operation;
 
@@ -102,7 +102,7 @@ struct operation {
     size_t details_size;
     int weight_panel;    /* the engine reads weights best in panels of so many columns, unless 0 */
     int requested_count; /* the first arguments, which the request named */
-    bool is_open;        /* it has run-time dimensions or strides, and cannot be planned */
+    bool has_dynamic_shape; /* it has run-time dimensions or strides, and cannot be planned */
 };
 
 /* Buffer number `index` of a sparse tensor is an argument of its own. */

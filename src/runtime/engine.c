@@ -3,8 +3,8 @@
 #include "core/names.h"
 #include "core/thread_state.h"
 #include "driver/discovery.h"
-#include "gpu/program_cache.h"
-#include "runtime/recipe.h"
+#include "gpu/cache/program_cache.h"
+#include "runtime/executable.h"
 
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@ static void destroy_engine(void *self)
     if (--e->context->engines == 0 && e->context->driver->rest)
         e->context->driver->rest(e->context);
     if (e->is_adopted) {
-        recipe_cache_forget(e->context);
+        executable_cache_forget(e->context);
         program_cache_forget(e->context);
     }
     release(e->context);

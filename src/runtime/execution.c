@@ -3,8 +3,8 @@
 #include "runtime/execution.h"
 
 #include "ops/checks.h"
+#include "runtime/dynamic_shapes.h"
 #include "runtime/recording.h"
-#include "runtime/run_time_dims.h"
 #include "runtime/transfer.h"
 #include "runtime/verbose.h"
 
@@ -61,19 +61,19 @@ static status check_same_encoding(int key, const tensor *expected, const tensor 
 status find_argument(const primitive_desc *pd, int index, const dnnl_exec_arg_t *args, int count,
                      const memory **out)
 {
-    const argument *a = pd->recipe->op->arguments[index];
+    const argument *a = pd->executable->op->arguments[index];
     *out = NULL;
-    if (pd->recipe->reaches[index] == 0)
+    if (pd->executable->reaches[index] == 0)
         return dnnl_success;
     const int key = a->key % BUFFER_KEY_STEP, list = a->key / BUFFER_KEY_STEP;
     TRY(find_given(key, args, count, out));
-    const tensor *expected = list ? operation_tensor(pd->recipe->op, key) : &a->tensor;
+    const tensor *expected = list ? operation_tensor(pd->executable->op, key) : &a->tensor;
     if (expected->format != dnnl_blocked || (*out)->tensor.format == dnnl_format_kind_sparse)
         TRY(check_same_encoding(key, expected, &(*out)->tensor));
     if (expected->format == dnnl_format_kind_host_scalar)
         return dnnl_success;
     *out = list ? (*out)->lists[list - 1] : *out;
-    TRY(check_buffer(pd, key, pd->recipe->reaches[index], *out));
+    TRY(check_buffer(pd, key, pd->executable->reaches[index], *out));
     /* On a GPU this would be a fault that ends every other use of the device. */
     const buffer b = (*out)->buffer;
     if (!is_aligned(b, BUFFER_ALIGNMENT) && (*out)->engine->kind == dnnl_gpu &&
@@ -91,14 +91,14 @@ static status run_plan(const work *self, const queue *q, buffer arena)
     return plan_run(self->code, q, buffers);
 }
 
-status run_recipe(recipe *r, stream *s, buffer *buffers)
+status run_executable(executable *r, stream *s, buffer *buffers)
 {
     const int slots = 1 + r->op->argument_count;
     bool aligned = true;
     for (int slot = 1; slot < slots; slot++)
         aligned &= is_aligned(buffers[slot], BUFFER_ALIGNMENT);
     const plan *p;
-    TRY(recipe_ready(r, aligned, &p));
+    TRY(executable_ready(r, aligned, &p));
     const buffer given = buffers[SCRATCH_SLOT];
     const bool suffices =
         given.handle && is_aligned(given, BUFFER_ALIGNMENT) && p->scratch_size <= r->scratch_size;
@@ -108,7 +108,7 @@ status run_recipe(recipe *r, stream *s, buffer *buffers)
 
 static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args, int count)
 {
-    recipe *r = pd->recipe;
+    executable *r = pd->executable;
     if (!engines_agree(s->engine, pd->src_engine) && !engines_agree(s->engine, pd->dst_engine))
         return invalid("the stream is on another engine than the primitive");
     if (r->is_between_engines)
@@ -127,7 +127,7 @@ static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t
         TRY(recording_keep_buffer(s, m));
         buffers[1 + i] = m ? m->buffer : (buffer){0};
     }
-    return run_recipe(r, s, buffers);
+    return run_executable(r, s, buffers);
 }
 
 static status execute_timed(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args,
@@ -145,22 +145,23 @@ static status execute_open(const primitive_desc *pd, stream *s, const dnnl_exec_
                            int count)
 {
     primitive closed = {*pd};
-    const operation_type *type = pd->recipe->op->type;
-    TRY(verbose_failure("exec", type,
-                        recipe_for_memory(pd->recipe, args, count, &closed.desc.recipe)));
+    const operation_type *type = pd->executable->op->type;
+    TRY(verbose_failure(
+        "exec", type, executable_for_memory(pd->executable, args, count, &closed.desc.executable)));
     /* The caller's own graph must outlast the cache. */
     const bool is_captured = !s->recording && !stream_is_running(s);
-    status result = is_captured ? recipe_keep(pd->recipe, closed.desc.recipe) : dnnl_success;
+    status result =
+        is_captured ? executable_keep(pd->executable, closed.desc.executable) : dnnl_success;
     if (result == dnnl_success)
         result = primitive_execute(&closed, s, args, count);
-    release(closed.desc.recipe);
+    release(closed.desc.executable);
     return result;
 }
 
 status primitive_execute(const primitive *p, stream *s, const dnnl_exec_arg_t *args, int count)
 {
-    const recipe *r = p->desc.recipe;
-    if (r->op->is_open)
+    const executable *r = p->desc.executable;
+    if (r->op->has_dynamic_shape)
         return execute_open(&p->desc, s, args, count);
     const status result = verbose_wants(LOG_EXECUTE, r) && stream_is_running(s)
                               ? execute_timed(&p->desc, s, args, count)

@@ -6,8 +6,8 @@
 static status run_on(stream *s, const request *r, const void *const *addresses)
 {
     const attributes defaults = attributes_default();
-    recipe *found;
-    TRY(recipe_find(s->engine->context, r, &defaults, false, &found));
+    executable *found;
+    TRY(executable_find(s->engine->context, r, &defaults, false, &found));
     buffer buffers[1 + r->argument_count];
     buffers[SCRATCH_SLOT] = (buffer){0};
     for (int i = 0; i < r->argument_count; i++) {
@@ -15,7 +15,7 @@ static status run_on(stream *s, const request *r, const void *const *addresses)
         if (a)
             buffers[a->slot] = (buffer){(void *)addresses[i], true};
     }
-    const status result = run_recipe(found, s, buffers);
+    const status result = run_executable(found, s, buffers);
     release(found);
     return result;
 }

@@ -1,7 +1,7 @@
 /* The struct behind dnnl_memory_t. */
 #pragma once
 
-#include "core/tensor.h"
+#include "core/tensor/tensor.h"
 #include "runtime/allocation.h"
 #include "runtime/engine.h"
 

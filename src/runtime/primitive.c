@@ -2,7 +2,7 @@
 
 #include "core/blob.h"
 #include "core/thread_state.h"
-#include "runtime/recipe.h"
+#include "runtime/executable.h"
 #include "runtime/verbose.h"
 
 #include <stdlib.h>
@@ -17,12 +17,13 @@ static status check_has_blob(const primitive_desc *pd)
 static status read_blob(const primitive_desc *pd, const uint8_t *blob, size_t size)
 {
     TRY(check_has_blob(pd));
-    TRY(blob_check(blob, size, BLOB_PRIMITIVE, pd->recipe->id));
-    return program_list_read(pd->recipe->context, blob + BLOB_HEADER_SIZE, size - BLOB_HEADER_SIZE);
+    TRY(blob_check(blob, size, BLOB_PRIMITIVE, pd->executable->id));
+    return program_list_read(pd->executable->context, blob + BLOB_HEADER_SIZE,
+                             size - BLOB_HEADER_SIZE);
 }
 
 /* In oneDNN's words. */
-static const char *origin_of(const recipe *r, bool was_ready, bool has_blob)
+static const char *origin_of(const executable *r, bool was_ready, bool has_blob)
 {
     const program_list *programs = &r->aligned.programs;
     if (was_ready)
@@ -35,13 +36,13 @@ static const char *origin_of(const recipe *r, bool was_ready, bool has_blob)
 
 static status prepare(const primitive_desc *pd, const uint8_t *blob, size_t size)
 {
-    recipe *r = pd->recipe;
+    executable *r = pd->executable;
     const double start = milliseconds_now();
     const bool was_ready = r->aligned.is_ready;
     if (blob)
         TRY(error_about(r->op->type->name, read_blob(pd, blob, size)));
     const plan *ready;
-    TRY(error_about(r->op->type->name, recipe_ready(r, true, &ready)));
+    TRY(error_about(r->op->type->name, executable_ready(r, true, &ready)));
     if (verbose_wants(LOG_CREATE, r))
         verbose_timing(origin_of(r, was_ready, blob), pd, milliseconds_now() - start);
     return dnnl_success;
@@ -50,7 +51,7 @@ static status prepare(const primitive_desc *pd, const uint8_t *blob, size_t size
 status primitive_create(primitive **out, const primitive_desc *pd, const uint8_t *blob, size_t size)
 {
     IN_DEFAULT_THREAD_STATE;
-    TRY(verbose_failure("create", pd->recipe->op->type, prepare(pd, blob, size)));
+    TRY(verbose_failure("create", pd->executable->op->type, prepare(pd, blob, size)));
     primitive *p = malloc(sizeof *p);
     if (!p)
         return out_of_memory();
@@ -68,7 +69,7 @@ void primitive_destroy(primitive *p)
 status primitive_get_blob(const primitive *p, size_t *size, uint8_t *blob)
 {
     TRY(check_has_blob(&p->desc));
-    const recipe *r = p->desc.recipe;
+    const executable *r = p->desc.executable;
     const size_t needed = BLOB_HEADER_SIZE + program_list_write(&r->aligned.programs, NULL);
     TRY(blob_make_room(blob, size, needed));
     if (blob) {

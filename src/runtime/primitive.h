@@ -1,4 +1,4 @@
-/* The struct behind dnnl_primitive_t: a descriptor whose recipe is compiled. */
+/* The struct behind dnnl_primitive_t: a descriptor whose executable is compiled. */
 #pragma once
 
 #include "runtime/primitive_desc.h"

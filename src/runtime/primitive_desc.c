@@ -2,7 +2,7 @@
 
 #include "core/thread_state.h"
 #include "runtime/engine.h"
-#include "runtime/recipe.h"
+#include "runtime/executable.h"
 #include "runtime/verbose.h"
 
 #include <stdlib.h>
@@ -10,12 +10,12 @@
 primitive_desc primitive_desc_copy(const primitive_desc *pd)
 {
     return (primitive_desc){retain(pd->engine), retain(pd->src_engine), retain(pd->dst_engine),
-                            retain(pd->recipe)};
+                            retain(pd->executable)};
 }
 
 void primitive_desc_clear(primitive_desc *pd)
 {
-    release(pd->recipe);
+    release(pd->executable);
     release(pd->engine);
     release(pd->src_engine);
     release(pd->dst_engine);
@@ -42,10 +42,10 @@ status primitive_desc_create_between(primitive_desc **out, engine *src_engine, e
     engine *e = is_between && dst_engine->kind == dnnl_gpu ? dst_engine : src_engine;
     primitive_desc pd = {e, src_engine, dst_engine};
     const status found =
-        recipe_find(e->context, r, attr ? attr : &defaults, is_between, &pd.recipe);
+        executable_find(e->context, r, attr ? attr : &defaults, is_between, &pd.executable);
     TRY(verbose_failure("create", r->type, found));
     const status result = primitive_desc_clone(out, &pd);
-    release(pd.recipe);
+    release(pd.executable);
     return result;
 }
 
@@ -58,20 +58,20 @@ status primitive_desc_create(primitive_desc **out, engine *e, const request *r,
 status primitive_desc_next(primitive_desc *pd)
 {
     IN_DEFAULT_THREAD_STATE;
-    recipe *next;
-    const status result = recipe_next(pd->recipe, &next);
+    executable *next;
+    const status result = executable_next(pd->executable, &next);
     if (result == dnnl_unimplemented)
         return fail(dnnl_last_impl_reached, "%s: %s is the last implementation",
-                    pd->recipe->op->type->name, pd->recipe->name);
+                    pd->executable->op->type->name, pd->executable->name);
     TRY(result);
-    release(pd->recipe);
-    pd->recipe = next;
+    release(pd->executable);
+    pd->executable = next;
     return dnnl_success;
 }
 
 #define ANSWER(type, value) (*(type *)result = (value), dnnl_success)
 
-static status query_tensor(const recipe *r, dnnl_query_t what, int index, void *result)
+static status query_tensor(const executable *r, dnnl_query_t what, int index, void *result)
 {
     if (what == dnnl_query_scratchpad_md)
         return ANSWER(const tensor *, index == 0 ? &r->scratchpad : &no_tensor);
@@ -86,7 +86,7 @@ static status query_tensor(const recipe *r, dnnl_query_t what, int index, void *
 
 status primitive_desc_query(const primitive_desc *pd, dnnl_query_t what, int index, void *result)
 {
-    const recipe *r = pd->recipe;
+    const executable *r = pd->executable;
     const bool has_blob = pd->engine->kind == dnnl_gpu;
     if ((what > dnnl_query_some_md && what <= dnnl_query_scratchpad_md) ||
         what == dnnl_query_exec_arg_md)

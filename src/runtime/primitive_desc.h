@@ -6,7 +6,7 @@
 typedef struct dnnl_primitive_desc {
     struct dnnl_engine *engine;                  /* where it runs */
     struct dnnl_engine *src_engine, *dst_engine; /* the same, except for some reorders */
-    struct recipe *recipe;
+    struct executable *executable;
 } primitive_desc;
 
 /* What every dnnl_*_primitive_desc_create() ends in. Checks `out` and `engine` for null. A null

@@ -97,7 +97,8 @@ static status scatter_to_host(void *to, place from, const tensor *t)
     return result;
 }
 
-static status stage_and_run(recipe *r, stream *s, const memory *const *memories, buffer *buffers)
+static status stage_and_run(executable *r, stream *s, const memory *const *memories,
+                            buffer *buffers)
 {
     const operation *op = r->op;
     for (int i = 0; i < op->argument_count; i++) {
@@ -114,7 +115,7 @@ static status stage_and_run(recipe *r, stream *s, const memory *const *memories,
             TRY(copy((place){&s->queue, buffers[a->slot]}, place_of(memories[i], s),
                      span_of(&a->tensor)));
     }
-    TRY(run_recipe(r, s, buffers));
+    TRY(run_executable(r, s, buffers));
     for (int i = 0; i < op->argument_count; i++) {
         const argument *a = op->arguments[i];
         if (!is_foreign(memories[i], s) || !(a->flags & ARGUMENT_OUTPUT))
@@ -127,8 +128,8 @@ static status stage_and_run(recipe *r, stream *s, const memory *const *memories,
     return stream_wait(s);
 }
 
-/* `s` is on the recipe's device. */
-static status run_staged(recipe *r, stream *s, const memory *const *memories)
+/* `s` is on the executable's device. */
+static status run_staged(executable *r, stream *s, const memory *const *memories)
 {
     const int count = r->op->argument_count;
     buffer *buffers = calloc(1 + count, sizeof *buffers);
@@ -145,7 +146,7 @@ static status run_staged(recipe *r, stream *s, const memory *const *memories)
 status execute_between_engines(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args,
                                int count)
 {
-    recipe *r = pd->recipe;
+    executable *r = pd->executable;
     const memory *memories[r->op->argument_count];
     for (int i = 0; i < r->op->argument_count; i++)
         TRY(find_argument(pd, i, args, count, &memories[i]));

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "anydnn/anydnn_kernel.h"
-#include "gpu/dispatch.h"
-#include "gpu/program_cache.h"
-#include "gpu/user_source.h"
+#include "gpu/cache/program_cache.h"
+#include "gpu/codegen/dispatch.h"
+#include "gpu/codegen/user_source.h"
 #include "runtime/stream.h"
 
 typedef struct anydnn_kernel {

@@ -3,9 +3,9 @@
 #include "core/names.h"
 #include "driver/discovery.h"
 #include "oneapi/dnnl/dnnl_version.h"
-#include "ops/spelling.h"
+#include "ops/verbose/format.h"
 #include "runtime/engine.h"
-#include "runtime/recipe.h"
+#include "runtime/executable.h"
 
 #include <omp.h>
 #include <stdio.h>
@@ -45,16 +45,16 @@ static bool wants(log_topic topic, const operation_type *type)
     return log_is_on(topic) && log_admits(name_of(type));
 }
 
-bool verbose_wants(log_topic topic, const recipe *r)
+bool verbose_wants(log_topic topic, const executable *r)
 {
     return wants(topic, r->op->type);
 }
 
-static void print_event(const char *event, const recipe *r, const char *engines, const char *name,
-                        const char *last)
+static void print_event(const char *event, const executable *r, const char *engines,
+                        const char *name, const char *last)
 {
     text columns = {0};
-    spell_operation(&columns, r->op);
+    format_operation(&columns, r->op);
     if (!columns.failed)
         log_line("primitive,%s,%s,%s,%s,%s,%s", event, engines, name_of(r->op->type), name,
                  columns.chars, last);
@@ -64,16 +64,16 @@ static void print_event(const char *event, const recipe *r, const char *engines,
 void verbose_timing(const char *event, const primitive_desc *pd, double milliseconds)
 {
     char engines[16], time[32];
-    snprintf(engines, sizeof engines, pd->recipe->is_between_engines ? "%s2%s" : "%s",
+    snprintf(engines, sizeof engines, pd->executable->is_between_engines ? "%s2%s" : "%s",
              engine_kind_name(pd->src_engine->kind), engine_kind_name(pd->dst_engine->kind));
     snprintf(time, sizeof time, "%g", milliseconds);
-    introduce(pd->recipe->context);
-    print_event(event, pd->recipe, engines, pd->recipe->name, time);
+    introduce(pd->executable->context);
+    print_event(event, pd->executable, engines, pd->executable->name, time);
 }
 
 void verbose_decline(const void *listener, const char *name)
 {
-    const recipe *r = listener;
+    const executable *r = listener;
     if (!verbose_wants(LOG_DISPATCH, r))
         return;
     char event[64], reason[256];

@@ -4,11 +4,11 @@
 #include "core/log.h"
 #include "runtime/primitive_desc.h"
 
-bool verbose_wants(log_topic topic, const struct recipe *r);
+bool verbose_wants(log_topic topic, const struct executable *r);
 
 /* `event` is "exec" or "create:cache_hit". */
 void verbose_timing(const char *event, const primitive_desc *pd, double milliseconds);
-/* For plan_target.on_decline, with the recipe as its listener. */
+/* For plan_target.on_decline, with the executable as its listener. */
 void verbose_decline(const void *listener, const char *name);
 /* Logs the last error if `result` is a failure, and passes it through. `stage` is "create" or
  * "exec". */

@@ -1,7 +1,7 @@
 /* An entry of the disk cache, with the input laid over its bytes. Only an unchanged one is read. */
 #include "core/blob.h"
 #include "fuzz/fuzz.h"
-#include "gpu/disk_cache.h"
+#include "gpu/cache/disk_cache.h"
 
 #include <fcntl.h>
 #include <string.h>

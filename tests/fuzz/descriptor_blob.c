@@ -1,5 +1,5 @@
 /* A descriptor with some words changed, under a right checksum. What is accepted must be usable. */
-#include "core/tensor.h"
+#include "core/tensor/tensor.h"
 #include "fuzz/descriptors.h"
 
 #include <string.h>

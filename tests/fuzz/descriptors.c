@@ -1,8 +1,8 @@
 #include "fuzz/descriptors.h"
 
 #include "core/integers.h"
+#include "runtime/executable.h"
 #include "runtime/primitive_desc.h"
-#include "runtime/recipe.h"
 
 #include <string.h>
 
@@ -84,9 +84,9 @@ dnnl_memory_desc_t take_descriptor(choices *c, const_dnnl_memory_desc_t old)
     return restored;
 }
 
-static bool is_small(const recipe *r)
+static bool is_small(const executable *r)
 {
-    bool small = !r->op->is_open && r->scratch_size <= MOST_BYTES;
+    bool small = !r->op->has_dynamic_shape && r->scratch_size <= MOST_BYTES;
     for (int i = 0; small && i < r->op->argument_count; i++) {
         const tensor *t = &r->op->arguments[i]->tensor;
         small = t->format != dnnl_format_kind_sparse && tensor_reach(t) <= MOST_BYTES &&
@@ -126,8 +126,8 @@ void run_if_small(const choices *c, dnnl_primitive_desc_t pd)
         dnnl_primitive_t primitive;
         EXPECT(dnnl_primitive_create(&primitive, pd) == dnnl_success);
         /* A window may be enormous though its tensors are not. */
-        if (!c->gave_large_number && is_small(pd->recipe))
-            run(primitive, pd->recipe->op);
+        if (!c->gave_large_number && is_small(pd->executable))
+            run(primitive, pd->executable->op);
         dnnl_primitive_destroy(primitive);
     } while (dnnl_primitive_desc_next_impl(pd) == dnnl_success);
     dnnl_primitive_desc_destroy(pd);

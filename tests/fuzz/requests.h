@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz/fuzz.h"
-#include "request.h"
+#include "parse/request.h"
 
 enum { MOST_DESCRIBED = 4 };
 

@@ -1,5 +1,5 @@
 /* The lowering helpers, on the CPU, in the uses that no primitive's random problems reach. */
-#include "ops/lowering.h"
+#include "lower/lowering.h"
 #include "cpu/implementations.h"
 #include "driver/driver.h"
 #include "support/unit.h"

@@ -1,7 +1,7 @@
 /* The caches of compiled programs, on a driver whose compiler copies its input and counts. */
-#include "gpu/program_cache.h"
+#include "gpu/cache/program_cache.h"
 
-#include "gpu/disk_cache.h"
+#include "gpu/cache/disk_cache.h"
 #include "support/unit.h"
 
 #include <errno.h>

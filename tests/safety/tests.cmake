@@ -48,6 +48,6 @@ if(CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_FLAGS MATCHES -fsanitize=)
     endforeach()
 endif()
 if(CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_FLAGS MATCHES -fsanitize=thread)
-    set_property(SOURCE "${PROJECT_SOURCE_DIR}/src/cpu/contract.c" DIRECTORY "${PROJECT_SOURCE_DIR}"
+    set_property(SOURCE "${PROJECT_SOURCE_DIR}/src/cpu/reference/contract.c" DIRECTORY "${PROJECT_SOURCE_DIR}"
                  APPEND PROPERTY COMPILE_DEFINITIONS __SANITIZE_THREAD__) # as gcc defines it
 endif()

@@ -113,7 +113,8 @@ INLINE float rough_exp2(float x)
 #define FUNCTION INLINE
 #define REAL(literal) literal##F
 #include "ir/formulas.h"
-#include "ir/slopes.h"
+
+#include "ir/derivatives.h"
 
 /* Here the operands are the bits of integers, which f32 would round. The result is a float, and may
  * lie past 32 bits. */

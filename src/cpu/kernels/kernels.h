@@ -82,15 +82,15 @@ typedef struct {
 
 /* Windows with the same taps, one for each row of a tile. Channels are contiguous. */
 typedef struct {
-    window_fold fold;
+    window_op op;
     patch source;  /* at the first tap */
-    patch weights; /* likewise, in f32; only winners differ by row */
+    patch weights; /* likewise, in f32; only argmax differ by row */
     int64_t first_number;
     tap_run taps[MAX_SPATIAL_RANK];
     /* What to prefetch, from the first tap: where a later window reads what no earlier one has. */
     int64_t fresh[MAX_FRESH_TAPS];
     int fresh_count;
-    float *winners; /* unless null, gets the number of each maximum's tap */
+    float *argmax; /* unless null, gets the number of each maximum's tap */
 } window_rows;
 
 /* What the 32-bit words of a product's operands hold. Sums of integers have 32 bits too. */

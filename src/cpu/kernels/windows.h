@@ -4,14 +4,14 @@ enum { WINDOW_ROWS = 4, WINDOW_VECTORS = 2, VECTORS_OF_ONE_ROW = 4 };
 
 /* The constants of a loop. `lanes` is less than LANES only in a block of one vector. */
 typedef struct {
-    window_fold fold;
-    bool finds_winners;
+    window_op op;
+    bool finds_argmax;
     dtype type;
     int rows, vectors, lanes;
 } window_form;
 
 typedef struct {
-    floats folded[WINDOW_ROWS * WINDOW_VECTORS], winners[WINDOW_ROWS * WINDOW_VECTORS];
+    floats folded[WINDOW_ROWS * WINDOW_VECTORS], argmax[WINDOW_ROWS * WINDOW_VECTORS];
 } window_block;
 
 INLINE floats window_operand(window_form form, dtype type, const patch *p, int64_t offset, int i)
@@ -30,18 +30,18 @@ INLINE void fold_tap(window_form form, const window_rows *w, tap_run at, window_
         const floats x =
             window_operand(form, form.type, &w->source, at.source + row * w->source.down, i);
         floats *folded = &b->folded[i];
-        if (form.finds_winners) {
+        if (form.finds_argmax) {
             const integers wins = (x > *folded) | ((x != x) & (*folded == *folded));
             *folded = blend(wins, x, *folded);
-            b->winners[i] = blend(wins, number, b->winners[i]);
-        } else if (form.fold == WINDOW_WEIGHTED_SUM) {
+            b->argmax[i] = blend(wins, number, b->argmax[i]);
+        } else if (form.op == WINDOW_WEIGHTED_SUM) {
             *folded += x * window_operand(form, dnnl_f32, &w->weights, at.weights, i);
-        } else if (form.fold == WINDOW_WINNERS_SUM) {
+        } else if (form.op == WINDOW_ARGMAX_SUM) {
             const floats winner =
                 window_operand(form, dnnl_f32, &w->weights, at.weights + row * w->weights.down, i);
             *folded += blend(winner == number, x, splat(0));
         } else {
-            *folded = combine(form.fold == WINDOW_MAX ? IR_max : IR_add, *folded, x);
+            *folded = combine(form.op == WINDOW_MAX ? IR_max : IR_add, *folded, x);
         }
     }
 }
@@ -73,8 +73,8 @@ INLINE void fold_window_block(window_form form, const window_rows *w, int row, i
     window_block b;
     UNROLL
     for (int i = 0; i < form.rows * form.vectors; i++) {
-        b.folded[i] = splat(form.fold == WINDOW_MAX ? -INFINITY : 0);
-        b.winners[i] = splat((float)w->first_number);
+        b.folded[i] = splat(form.op == WINDOW_MAX ? -INFINITY : 0);
+        b.argmax[i] = splat((float)w->first_number);
     }
     const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
                            w->first_number};
@@ -92,8 +92,8 @@ INLINE void fold_window_block(window_form form, const window_rows *w, int row, i
     for (int i = 0; i < form.rows * form.vectors; i++) {
         const int64_t place = (row + i / form.vectors) * pitch + column + i % form.vectors * LANES;
         *(floats *)(out + place) = b.folded[i];
-        if (form.finds_winners)
-            *(floats *)(w->winners + place) = b.winners[i];
+        if (form.finds_argmax)
+            *(floats *)(w->argmax + place) = b.argmax[i];
     }
 }
 
@@ -114,7 +114,7 @@ INLINE void fold_windows_as(window_form form, const window_rows *w, extent size,
 {
     int row = 0;
     form.lanes = LANES;
-    form.rows = form.finds_winners ? 2 : WINDOW_ROWS;
+    form.rows = form.finds_argmax ? 2 : WINDOW_ROWS;
     for (; form.type == dnnl_f32 && row + form.rows <= size.rows; row += form.rows)
         fold_window_rows(form, w, row, size.columns, out, pitch);
     for (form.rows = 1; row < size.rows; row++)
@@ -128,19 +128,19 @@ INLINE void fold_windows_as(window_form form, const window_rows *w, extent size,
 INLINE void fold_windows_of(dtype type, const window_rows *w, extent size, float *out,
                             int64_t pitch)
 {
-    if (w->fold == WINDOW_WEIGHTED_SUM)
+    if (w->op == WINDOW_WEIGHTED_SUM)
         fold_windows_as((window_form){WINDOW_WEIGHTED_SUM, false, type}, w, size, out, pitch);
-    else if (w->fold == WINDOW_SUM)
+    else if (w->op == WINDOW_SUM)
         fold_windows_as((window_form){WINDOW_SUM, false, type}, w, size, out, pitch);
-    else if (w->fold == WINDOW_MAX && !w->winners)
+    else if (w->op == WINDOW_MAX && !w->argmax)
         fold_windows_as((window_form){WINDOW_MAX, false, type}, w, size, out, pitch);
-    else if (type == dnnl_f32 && w->fold == WINDOW_MAX)
+    else if (type == dnnl_f32 && w->op == WINDOW_MAX)
         fold_windows_as((window_form){WINDOW_MAX, true, type}, w, size, out, pitch);
     else if (type == dnnl_f32)
-        fold_windows_as((window_form){WINDOW_WINNERS_SUM, false, type}, w, size, out, pitch);
+        fold_windows_as((window_form){WINDOW_ARGMAX_SUM, false, type}, w, size, out, pitch);
 }
 
-/* Where winners are found or used, the source must be f32. */
+/* Where argmax are found or used, the source must be f32. */
 static void fold_windows(const window_rows *w, extent size, float *out, int64_t pitch)
 {
 #define X(name)                        \

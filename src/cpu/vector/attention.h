@@ -2,7 +2,7 @@
  * through the others a block at a time, and finds the scores of a few rows at once. */
 #pragma once
 
-#include "cpu/attention.h"
+#include "cpu/reference/attention.h"
 #include "cpu/vector/sheet_product.h"
 #include "cpu/vector/vector.h"
 

@@ -1,7 +1,7 @@
 /* One block of a contract step, a slab of the depth at a time. The kernel reads `a` where it is,
  * through an offset for each row and tap. */
 #include "core/integers.h"
-#include "cpu/plain.h"
+#include "cpu/reference/plain.h"
 #include "cpu/vector/contract.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Finds a block's rows in `a`, and sorts them so that the kernel can skip the padding. */
 #include "core/integers.h"
-#include "cpu/plain.h"
+#include "cpu/reference/plain.h"
 #include "cpu/vector/contract.h"
 
 #include <string.h>

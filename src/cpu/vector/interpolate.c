@@ -1,6 +1,6 @@
 /* Resampling, in both directions. A tile is a stretch of the last spatial axis, by channels. */
 #include "core/integers.h"
-#include "cpu/plain.h"
+#include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
 
 #include <string.h>
@@ -108,7 +108,7 @@ static status plan_interpolation(planner *p, const step *s)
 
     interpolation_task t = {{.run_piece = interpolate}, w->source, w->spatial_rank};
     for (int i = 0; i < w->spatial_rank; i++)
-        t.axes[i] = resampled(w->spatial[i].extent, e->dims[1 + i], w->fold == WINDOW_LINEAR,
+        t.axes[i] = resampled(w->spatial[i].extent, e->dims[1 + i], w->op == WINDOW_LINEAR,
                               w->is_transposed);
     const int channel = e->rank - 1;
     t.tile = fit_tile(e->dims[channel - 1], e->dims[channel],

@@ -1,6 +1,6 @@
 /* Map steps. A tile's columns follow the output, and its rows an input that lies another way. */
 #include "core/integers.h"
-#include "cpu/plain.h"
+#include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
 
 enum { TRANSPOSED_COLUMNS = 64, FEW_CHANNELS = 4 };

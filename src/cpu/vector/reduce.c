@@ -5,9 +5,9 @@
 #include "cpu/vector/reduce.h"
 
 #include "core/integers.h"
-#include "cpu/plain.h"
-#include "ir/integer_sum.h"
-#include "ir/range_check.h"
+#include "cpu/reference/plain.h"
+#include "plan/integer_sum.h"
+#include "plan/range_check.h"
 
 enum { LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
 
@@ -28,7 +28,7 @@ typedef struct {
     enum { ONE_TOTAL, TOTAL_PER_ROW, TOTAL_PER_COLUMN } totals;
     int kept_rank;
     struct {
-        ir_op fold;
+        ir_op op;
         int phase;
     } reductions[IR_MAX_REDUCTIONS];
     schedule common, fallback;
@@ -73,9 +73,9 @@ static void fold(void *state, int index, const chain *values)
     const reduce_task *t = x->task;
     const kernel_set *k = &t->base.routines[0]->kernels;
     if (t->totals == TOTAL_PER_COLUMN)
-        k->fold_columns(t->reductions[index].fold, values, x->tile.size, x->totals[index]);
+        k->fold_columns(t->reductions[index].op, values, x->tile.size, x->totals[index]);
     else
-        k->fold_rows(t->reductions[index].fold, values, x->tile.size, x->totals[index],
+        k->fold_rows(t->reductions[index].op, values, x->tile.size, x->totals[index],
                      t->totals == TOTAL_PER_ROW);
     if (x->schedule->is_one_pass)
         publish(x, index);
@@ -92,7 +92,7 @@ static bool run_schedule(const reduce_task *t, const schedule *s, const buffer *
     x.tile.fold = fold;
     x.tile.state = &x;
     for (int index = 0; index < s->reduction_count; index++) {
-        const double identity = ir_identity(t->reductions[index].fold);
+        const double identity = ir_identity(t->reductions[index].op);
         x.tile.reductions[index] = (sheet){0};
         for (int i = 0; i < count_totals(t); i++)
             x.totals[index][i] = identity;
@@ -289,7 +289,7 @@ static status plan_reduce(planner *p, const step *s)
     if (t.kept_rank == e.rank)
         epilogue_insert_axis(&e, e.rank);
     for (int i = 0; i < e.program.reduction_count; i++) {
-        t.reductions[i].fold = e.program.reductions[i].fold;
+        t.reductions[i].op = e.program.reductions[i].op;
         t.reductions[i].phase = e.program.reductions[i].phase;
     }
     const status created = create_schedules(&t, &e, cache_size_of(p));

@@ -2,9 +2,9 @@
  * their contiguous runs are too short. The number of threads has no say, so it changes no bit. */
 #include "core/integers.h"
 #include "cpu/vector/reduce.h"
-#include "ir/integer_sum.h"
-#include "ir/range_check.h"
-#include "ir/split_reduce.h"
+#include "plan/integer_sum.h"
+#include "plan/range_check.h"
+#include "plan/split_reduce.h"
 
 enum { FEW_PIECES = 8, FEW_PIECES_OF_COLUMNS = 32, MOST_PIECES = 64, SMALLEST_PIECE = 1 << 15 };
 enum { LONGEST_SHORT_RUN = 32 };

@@ -4,7 +4,7 @@
 
 #include "cpu/kernels/kernels.h"
 #include "driver/driver.h"
-#include "ir/plan.h"
+#include "plan/plan.h"
 
 enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES };
 

@@ -180,11 +180,11 @@ static void add_links(const translation *t, int n, instruction *i)
         add_links(t, node->operands[subject], i);
     else
         add_link(i, LINK_LOAD, carried->place);
-    const link_recipe recipe = links_of(node->op);
-    for (int j = 0; j < recipe.count; j++)
-        add_link(i, recipe.ops[j],
-                 recipe.ops[j] < LINK_RELU ? t->nodes[node->operands[1 + j - subject]].place
-                                           : i->operands[0]);
+    const link_recipe executable = links_of(node->op);
+    for (int j = 0; j < executable.count; j++)
+        add_link(i, executable.ops[j],
+                 executable.ops[j] < LINK_RELU ? t->nodes[node->operands[1 + j - subject]].place
+                                               : i->operands[0]);
 }
 
 static void append(translation *t, int n, routine *r)

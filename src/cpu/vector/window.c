@@ -1,7 +1,7 @@
 /* Pooling and depthwise convolution, in both directions. A tile is a stretch of the last spatial
  * axis, by channels. The kernel takes each run of its positions that have the same taps. */
 #include "core/integers.h"
-#include "cpu/plain.h"
+#include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
 
 #include <string.h>
@@ -66,7 +66,7 @@ static int64_t settle_axis(const window_task *job, int i, int64_t output, window
                                      : reach_forward(a, output);
     const int64_t source = w->source.strides[1 + i], weights = w->weights.strides[1 + i];
     const int64_t later_taps = count_taps(a + 1, w->spatial_rank - 1 - i);
-    const bool follows_source = w->fold == WINDOW_WINNERS_SUM;
+    const bool follows_source = w->op == WINDOW_ARGMAX_SUM;
     rows->taps[MAX_SPATIAL_RANK - w->spatial_rank + i] =
         (tap_run){r.count, position_step * source,
                   (follows_source ? position_step : tap_step) * weights, tap_step * later_taps};
@@ -97,7 +97,7 @@ static void list_fresh_taps(const window_step *w, window_rows *rows)
     }
 }
 
-/* Where a tile's two inputs go. The second is a sheet of winners, or a flat one of counts. */
+/* Where a tile's two inputs go. The second is a sheet of argmax, or a flat one of counts. */
 typedef struct {
     float *folded, *second;
     int64_t pitch;
@@ -144,12 +144,11 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
 {
     const window_step *w = &job->window;
     const int last = w->spatial_rank - 1, channel = last + 2;
-    const bool has_winners = w->fold == WINDOW_WINNERS_SUM;
+    const bool has_argmax = w->op == WINDOW_ARGMAX_SUM;
     const int positions = job->has_one_channel ? t->size.columns : t->size.rows;
-    window_rows line = {w->fold, .taps = {{1}, {1}, {1}}};
+    window_rows line = {w->op, .taps = {{1}, {1}, {1}}};
     int64_t outer[2] = {w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
-                        w->weights.offset +
-                            (has_winners ? t->index[0] * w->weights.strides[0] : 0) +
+                        w->weights.offset + (has_argmax ? t->index[0] * w->weights.strides[0] : 0) +
                             t->index[channel]};
     for (int i = 0; i < last; i++)
         settle_axis(job, i, t->index[1 + i], &line, outer);
@@ -167,15 +166,15 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
                 patch_of(&w->source, buffers, offsets[0], down * w->source.strides[1 + last], 1);
             if (w->weights.type)
                 run.weights = patch_of(&w->weights, buffers, offsets[1],
-                                       has_winners ? w->weights.strides[1 + last] : 0, 1);
+                                       has_argmax ? w->weights.strides[1 + last] : 0, 1);
             list_fresh_taps(w, &run);
             const int64_t taps = run.taps[0].count * run.taps[1].count * run.taps[2].count;
             fullest_row = taps > most_taps ? row : fullest_row;
             most_taps = max64(most_taps, taps);
             fewest_taps = min64(fewest_taps, taps);
             run.first_number = taps ? run.first_number : 0;
-            if (out.second && w->fold == WINDOW_MAX)
-                run.winners = out.second + row * out.pitch;
+            if (out.second && w->op == WINDOW_MAX)
+                run.argmax = out.second + row * out.pitch;
             else if (out.second)
                 for (int64_t i = row * MAX_LANES; i < (row + count) * MAX_LANES; i++)
                     out.second[i] = (float)taps;
@@ -184,7 +183,7 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
             job->base.routines[0]->kernels.fold_windows(&run, size, out.folded + row * out.pitch,
                                                         spacing * out.pitch);
         }
-    if (w->fold == WINDOW_WEIGHTED_SUM && !w->is_transposed && fewest_taps < job->taps)
+    if (w->op == WINDOW_WEIGHTED_SUM && !w->is_transposed && fewest_taps < job->taps)
         multiply_padding(job, buffers, t, out, fullest_row, most_taps);
 }
 
@@ -209,7 +208,7 @@ static void fold_windows(const vector_task *self, const buffer *buffers, int64_t
                                job->has_one_channel ? 1 : pitch});
     t.inputs[0] = (sheet){folded, pitch};
     t.inputs[1] =
-        job->window.fold == WINDOW_MAX ? (sheet){second, pitch} : (sheet){second, MAX_LANES, true};
+        job->window.op == WINDOW_MAX ? (sheet){second, pitch} : (sheet){second, MAX_LANES, true};
     routine_run(r, buffers, &t);
 }
 
@@ -219,7 +218,7 @@ static status check_window(const window_step *w, bool uses_numbers)
         return decline("the window does not slide");
     if (!is_exact_in_f32(&w->source))
         return decline("the source is %s", dtype_name(w->source.type));
-    if (w->fold == WINDOW_WEIGHTED_SUM && !is_exact_in_f32(&w->weights))
+    if (w->op == WINDOW_WEIGHTED_SUM && !is_exact_in_f32(&w->weights))
         return decline("the weights are %s", dtype_name(w->weights.type));
     if (uses_numbers && count_taps(w->spatial, w->spatial_rank) > EXACT_IN_F32)
         return decline("f32 would round the numbers of the taps");
@@ -231,7 +230,7 @@ static status plan_operand(planner *p, const step *s, view *v, bool is_source, b
 {
     const window_step *w = &s->window;
     const int channel = s->epilogue.rank - 1;
-    const bool has_positions = is_source || w->fold == WINDOW_WINNERS_SUM;
+    const bool has_positions = is_source || w->op == WINDOW_ARGMAX_SUM;
     int64_t dims[MAX_RANK] = {has_positions ? s->epilogue.dims[0] : 1};
     for (int i = 0; i < w->spatial_rank; i++)
         dims[1 + i] = has_positions ? w->spatial[i].extent : w->spatial[i].taps;
@@ -243,7 +242,7 @@ static status plan_operands(planner *p, const step *s, window_step *w, bool uses
 {
     TRY(offer_vectors(p));
     TRY(plan_operand(p, s, &w->source, true, uses_numbers));
-    if (w->fold == WINDOW_WEIGHTED_SUM || w->fold == WINDOW_WINNERS_SUM)
+    if (w->op == WINDOW_WEIGHTED_SUM || w->op == WINDOW_ARGMAX_SUM)
         return plan_operand(p, s, &w->weights, false, true);
     w->weights = (view){0};
     return dnnl_success;
@@ -268,7 +267,7 @@ static status plan_window(planner *p, const step *s)
     const epilogue *e = &s->epilogue;
     window_task t = {{.run_piece = fold_windows}, *w, ir_has(&e->program, IR_INPUT, 1)};
     const bool uses_numbers =
-        w->fold == WINDOW_WINNERS_SUM || (w->fold == WINDOW_MAX && t.has_second_input);
+        w->op == WINDOW_ARGMAX_SUM || (w->op == WINDOW_MAX && t.has_second_input);
     TRY(check_window(w, uses_numbers));
     TRY(check_short_sums(s));
     TRY(check_fits_f32(e, ALLOWS_S32_LOADS));
@@ -284,7 +283,7 @@ static status plan_window(planner *p, const step *s)
     const int channel = e->rank - 1;
     t.has_one_channel = e->dims[channel] == 1 && w->source.strides[channel - 1] == 1 &&
                         w->spatial[channel - 2].stride == 1 && !w->is_transposed &&
-                        w->fold != WINDOW_WEIGHTED_SUM && !t.has_second_input;
+                        w->op != WINDOW_WEIGHTED_SUM && !t.has_second_input;
     const routine_request axes = {t.has_one_channel ? channel : channel - 1,
                                   t.has_one_channel ? channel - 1 : channel};
     TRY(routine_create(e, axes, &t.base.routines[0]));

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_WITH_EARLY_START = 90 };
+enum { FIRST_WITH_PDL = 90 };
 
 typedef struct {
     kernel base;
@@ -98,7 +98,7 @@ status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
     if (shape->cluster_size > 1)
         attributes[config.attribute_count++] = (cuda_launch_attribute){
             CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {shape->cluster_size, 1, 1}};
-    if (shape->waits_for_previous && q->context->device.ptx_architecture >= FIRST_WITH_EARLY_START)
+    if (shape->waits_for_previous && q->context->device.ptx_architecture >= FIRST_WITH_PDL)
         attributes[config.attribute_count++] =
             (cuda_launch_attribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
 

@@ -1,7 +1,7 @@
 /* What the planners of attention share. kernels/portable/attention.cl explains passes and jobs. */
 #pragma once
 
-#include "gpu/builder.h"
+#include "gpu/codegen/builder.h"
 
 typedef enum { PASS_FORWARD, PASS_QUERY_GRADIENT, PASS_KEY_GRADIENT } attention_pass;
 

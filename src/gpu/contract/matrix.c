@@ -4,7 +4,7 @@
 #include "core/integers.h"
 #include "gpu/contract/repack.h"
 #include "gpu/contract/tiling.h"
-#include "gpu/guard.h"
+#include "gpu/selftest/selftest.h"
 #include "kernel_sources.h"
 
 #include <stdlib.h>
@@ -161,7 +161,7 @@ static status plan_matrix(planner *p, const step *original)
     const int count = rank_variants(&s, device, ranking);
     if (count == 0)
         return decline("the device's work-groups are too small");
-    TRY(guard_admit(p, family));
+    TRY(selftest_admit(p, family));
     for (const ranked_tile *r = ranking; r < ranking + count; r++) {
         const variant *v = &set->variants[r->variant];
         if (plan_offer(p, "%s_%dx%d_p%d", set->name, v->tile_m, v->tile_n, r->parts))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/builder.h"
+#include "gpu/codegen/builder.h"
 
 /* Declines a device that has no mma.sync with asynchronous copies. */
 status check_mma(const device_info *device);

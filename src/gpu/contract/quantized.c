@@ -2,8 +2,8 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
+#include "gpu/codegen/print_epilogue.h"
 #include "gpu/contract/mma.h"
-#include "gpu/print_epilogue.h"
 #include "kernel_sources.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "core/integers.h"
 #include "gpu/contract/repack.h"
 #include "gpu/contract/tiling.h"
-#include "gpu/guard.h"
+#include "gpu/selftest/selftest.h"
 #include "kernel_sources.h"
 
 enum { SUB_GROUP_SIZE = 16, WIDTH = 2, PACK_LENGTH = SUB_GROUP_SIZE * WIDTH };
@@ -69,7 +69,7 @@ static status plan_sub_groups(planner *p, const step *s)
     if (!has_contiguous_columns(s) &&
         (c->depth % 4 != 0 || !is_packed_along_depth(p, s, OPERAND_B)))
         return decline("the second operand has neither contiguous rows nor aligned columns");
-    TRY(guard_admit(p, FAMILY_SUB_GROUP_CONTRACT));
+    TRY(selftest_admit(p, FAMILY_SUB_GROUP_CONTRACT));
 
     const ranked_tile r = rank_tile(s, device, 0, speed, PACK_LENGTH);
     if (!plan_offer(p, "%dx%d_p%d", speed.tile.m, speed.tile.n, r.parts))

@@ -1,7 +1,7 @@
 #include "gpu/contract/tiling.h"
 
 #include "core/integers.h"
-#include "gpu/sliding.h"
+#include "gpu/window/sliding.h"
 #include "kernel_sources.h"
 
 #include <math.h>
@@ -194,7 +194,7 @@ void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width,
     pass_index(b, "depth", c->depth);
     pass_index(b, "k", count_gathered_steps(s, 1, depth_grain));
     pass_divisor(b, "padded_depth", round_up(c->depth, depth_grain));
-    include(b, source_gather_cl);
+    include(b, source_im2col_cl);
     include(b, source_finish_cl);
 }
 

@@ -2,7 +2,7 @@
  * parts. */
 #pragma once
 
-#include "gpu/print_epilogue.h"
+#include "gpu/codegen/print_epilogue.h"
 
 /* Tiles go down a band of this many columns before they start on the next. */
 enum { BAND_COLUMNS = 2048 };
@@ -39,7 +39,7 @@ status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan
 /* Gives kernels/portable/tiles.cl what it needs, and returns the number of tiles. */
 int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps);
 void pass_window(builder *b, const contract_step *c);
-/* Gives gather.cl what it needs. Each tap's depth is padded to a multiple of `depth_grain`. */
+/* Gives im2col.cl what it needs. Each tap's depth is padded to a multiple of `depth_grain`. */
 void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width, int depth_grain);
 int64_t count_gathered_steps(const step *s, int tile_k, int depth_grain);
 

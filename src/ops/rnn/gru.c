@@ -80,8 +80,8 @@ static void unblend(expression *e, const rnn *r, ir_value diffs[GATE_COUNT])
     const ir_value diff_kept = MUL(diff_h, SUB(LOAD(now(r, r->h_before)), candidate));
     const ir_value diff_update = attended(e, r, diff_kept);
     const ir_value diff_candidate = MUL(diff_h, ONE_MINUS(kept));
-    diffs[UPDATE] = MUL(diff_update, LOGISTIC_SLOPE(update));
-    diffs[CANDIDATE] = MUL(diff_candidate, TANH_SLOPE(candidate));
+    diffs[UPDATE] = MUL(diff_update, LOGISTIC_DERIVATIVE(update));
+    diffs[CANDIDATE] = MUL(diff_candidate, TANH_DERIVATIVE(candidate));
     STORE(gate_now(r, r->diff_gates, UPDATE), diffs[UPDATE]);
     STORE(gate_now(r, r->diff_gates, CANDIDATE), diffs[CANDIDATE]);
     STORE(r->diff_state, MUL(diff_h, kept));
@@ -103,7 +103,7 @@ static status backward(const rnn *r)
     const ir_value diff_reset = MUL(diff_after_reset, LOAD(now(r, r->h_before)));
     const ir_value diff_before = MUL(diff_after_reset, reset);
     STORE(r->diff_state, ADD(diff_before, LOAD(r->diff_state)));
-    STORE(gate_now(r, r->diff_gates, RESET), MUL(diff_reset, LOGISTIC_SLOPE(reset)));
+    STORE(gate_now(r, r->diff_gates, RESET), MUL(diff_reset, LOGISTIC_DERIVATIVE(reset)));
     TRY(lower_product(r, e, diff_candidate, &weights));
 
     weights = matrix_rows(r, r->state_weights, UPDATE, 2);
@@ -118,7 +118,7 @@ static status lbr_backward(const rnn *r)
     unblend(e, r, diffs);
     const ir_value reset = LOAD(gate_now(r, r->gates, RESET));
     const ir_value diff_reset = MUL(diffs[CANDIDATE], LOAD(now(r, r->extra)));
-    diffs[RESET] = MUL(diff_reset, LOGISTIC_SLOPE(reset));
+    diffs[RESET] = MUL(diff_reset, LOGISTIC_DERIVATIVE(reset));
     STORE(gate_now(r, r->diff_gates, RESET), diffs[RESET]);
     diffs[CANDIDATE] = MUL(diffs[CANDIDATE], reset);
     for (int gate = 0; gate < GATE_COUNT; gate++)

@@ -22,7 +22,7 @@ static status forward_layer(rnn *r)
 {
     const rnn_shape *s = &r->shape;
     TRY(multiply(r, r->gates, r->x, &r->source_weights));
-    r->products = track_scratch(r, dnnl_f32, 1, s->batch, r->gates.dims[CHANNEL]);
+    r->products = new_state_buffer(r, dnnl_f32, 1, s->batch, r->gates.dims[CHANNEL]);
     TRY(read_state(r, first_of(r->h_before), DNNL_ARG_SRC_ITER));
     if (r->cell == &lstm_cell)
         TRY(read_state(r, first_of(r->c_before), DNNL_ARG_SRC_ITER_C));
@@ -84,10 +84,10 @@ static status backward_layer(rnn *r)
     return multiply(r, narrowed(r->diff_h, s->inputs), r->diff_gates, &r->source_weights);
 }
 
-/* Two uses of one track may differ in width. */
+/* Two uses of one state buffer may differ in width. */
 static operand either_width(const rnn *r, int64_t steps, int64_t channels, int64_t other)
 {
-    return narrowed(track_scratch(r, dnnl_f32, steps, r->shape.batch, max64(channels, other)),
+    return narrowed(new_state_buffer(r, dnnl_f32, steps, r->shape.batch, max64(channels, other)),
                     channels);
 }
 
@@ -100,17 +100,17 @@ static void reserve_gradients(rnn *r)
     const dtype type = given == dnnl_bf16 ? given : dnnl_f32;
     r->diff_h = either_width(r, s->steps, s->outputs, s->inputs);
     r->diff_state = either_width(r, 1, s->initial, s->outputs);
-    r->diff_gates = track_scratch(r, type, s->steps, s->batch, gate_channels);
+    r->diff_gates = new_state_buffer(r, type, s->steps, s->batch, gate_channels);
     if (r->cell == &lstm_cell)
-        r->diff_c = track_scratch(r, dnnl_f32, 1, s->batch, s->hidden);
+        r->diff_c = new_state_buffer(r, dnnl_f32, 1, s->batch, s->hidden);
     if (r->cell == &lbr_gru_cell)
-        r->diff_products = track_scratch(r, type, s->steps, s->batch, gate_channels);
+        r->diff_products = new_state_buffer(r, type, s->steps, s->batch, gate_channels);
     if (rnn_has(r, DNNL_ARG_WEIGHTS_PROJECTION)) {
-        r->diff_products = track_scratch(r, type, s->steps, s->batch, s->outputs);
-        r->products = track_scratch(r, dnnl_f32, 1, s->batch, s->hidden);
+        r->diff_products = new_state_buffer(r, type, s->steps, s->batch, s->outputs);
+        r->products = new_state_buffer(r, dnnl_f32, 1, s->batch, s->hidden);
     }
     if (rnn_has(r, DNNL_ARG_AUGRU_ATTENTION))
-        r->diff_attention = track_scratch(r, dnnl_f32, s->steps, s->batch, s->hidden);
+        r->diff_attention = new_state_buffer(r, dnnl_f32, s->steps, s->batch, s->hidden);
 }
 
 static status backward(rnn *r)

@@ -61,7 +61,8 @@ static status unproject(const rnn *r)
 /* From the gradient of a gate whose value is y, to that before its activation. */
 static ir_value close_gate(expression *e, const rnn *r, int gate, ir_value y, ir_value diff_y)
 {
-    const ir_value diff = MUL(diff_y, gate == CANDIDATE ? TANH_SLOPE(y) : LOGISTIC_SLOPE(y));
+    const ir_value diff =
+        MUL(diff_y, gate == CANDIDATE ? TANH_DERIVATIVE(y) : LOGISTIC_DERIVATIVE(y));
     STORE(gate_now(r, r->diff_gates, gate), diff);
     return diff;
 }
@@ -79,7 +80,7 @@ static status backward(const rnn *r)
     const ir_value squashed = TANH(LOAD(now(r, r->c)));
     const ir_value diff_output = close_gate(e, r, OUTPUT, y[OUTPUT], MUL(diff_h, squashed));
 
-    ir_value diff_c = MUL(diff_h, MUL(y[OUTPUT], TANH_SLOPE(squashed)));
+    ir_value diff_c = MUL(diff_h, MUL(y[OUTPUT], TANH_DERIVATIVE(squashed)));
     diff_c = plus_peephole(e, r, OUTPUT, ADD(diff_c, LOAD(r->diff_c)), diff_output);
     close_gate(e, r, CANDIDATE, y[CANDIDATE], MUL(diff_c, y[INPUT]));
     const ir_value diff_input = close_gate(e, r, INPUT, y[INPUT], MUL(diff_c, y[CANDIDATE]));

@@ -1,6 +1,6 @@
 /* A layer's weights as matrices, products with them, and their gradients. */
+#include "ops/attributes/post_ops.h"
 #include "ops/constants.h"
-#include "ops/fusion.h"
 #include "ops/rnn/rnn.h"
 
 static bool is_backward(const rnn *r)
@@ -12,7 +12,7 @@ static status upload_scales(const rnn *r, const rnn_scales *given, operand *out)
 {
     const rnn_scales scales = rnn_scales_or_default(given);
     TRY(lower_constants(r->planner, scales.values, scales.count, out));
-    *out = operand_along(*out, TRACK_RANK, CHANNEL);
+    *out = operand_along(*out, STATE_RANK, CHANNEL);
     return dnnl_success;
 }
 
@@ -47,7 +47,7 @@ static bool is_packed_along_depth(const operand *m)
 
 static status sum_columns(const rnn *r, matrix *m)
 {
-    m->sums = track_scratch(r, dnnl_f32, 1, 1, m->values.dims[CHANNEL]);
+    m->sums = new_state_buffer(r, dnnl_f32, 1, 1, m->values.dims[CHANNEL]);
     expression e[1];
     begin_like(e, m->values);
     STORE(m->sums, expression_reduce(e, IR_add, LOAD(m->values)));
@@ -64,8 +64,8 @@ static status prepare_matrix(const rnn *r, int key, int64_t uses, operand scales
     const bool is_joined = join_gates(&joined);
     *m = (matrix){is_backward(r) ? swapped(joined, BATCH, CHANNEL) : joined, .scales = scales};
     if (!is_joined || (uses > 1 && !is_packed_along_depth(&m->values))) {
-        const operand packed = is_backward(r) ? track_scratch(r, weights.type, 1, rows, columns)
-                                              : track_scratch(r, weights.type, 1, columns, rows);
+        const operand packed = is_backward(r) ? new_state_buffer(r, weights.type, 1, rows, columns)
+                                              : new_state_buffer(r, weights.type, 1, columns, rows);
         m->values = swapped(packed, BATCH, CHANNEL);
         TRY(lower_copy(r->planner, by_gate(is_backward(r) ? packed : m->values, gates), weights));
     }
@@ -100,7 +100,7 @@ matrix matrix_rows(const rnn *r, matrix m, int first_gate, int gate_count)
 ir_value begin_product(expression *e, const rnn *r, operand a, const matrix *m)
 {
     a.dims[CHANNEL] = m->values.dims[CHANNEL];
-    expression_begin(e, TRACK_RANK, a.dims);
+    expression_begin(e, STATE_RANK, a.dims);
     const ir_value sum = expression_input(e, 0);
     if (!dtype_is_integer(m->values.type))
         return sum;
@@ -110,17 +110,17 @@ ir_value begin_product(expression *e, const rnn *r, operand a, const matrix *m)
     return expression_apply(e, IR_div, SUB(sum, shift), scale);
 }
 
-static arrangement track_axes(const int64_t *dims)
+static arrangement state_axes(const int64_t *dims)
 {
     arrangement axes = {0};
-    arrange_whole(&axes, dims, 0, TRACK_RANK);
+    arrange_whole(&axes, dims, 0, STATE_RANK);
     return axes;
 }
 
 status lower_product(const rnn *r, expression *e, operand a, const matrix *m)
 {
-    const arrangement a_axes = track_axes(a.dims), b_axes = track_axes(m->values.dims);
-    const arrangement axes = track_axes(e->dims);
+    const arrangement a_axes = state_axes(a.dims), b_axes = state_axes(m->values.dims);
+    const arrangement axes = state_axes(e->dims);
     contract_step product = {.batch_rank = BATCH,
                              .depth = a.dims[CHANNEL],
                              .a = operand_view(&a, &a_axes),
@@ -174,7 +174,7 @@ status weights_gradient(const rnn *r, int key, int first_gate, operand inputs, o
     const int64_t gates = diffs.dims[CHANNEL] / to.dims[CHANNEL];
     to = operand_part(to, GATE, first_gate, gates);
     expression e;
-    expression_begin(&e, TRACK_RANK, to.dims);
+    expression_begin(&e, STATE_RANK, to.dims);
     store_gradient(&e, r, to, expression_input(&e, 0));
     return lower_product(r, &e, swapped(all_rows(inputs), BATCH, CHANNEL),
                          &(matrix){by_gate(all_rows(diffs), gates)});

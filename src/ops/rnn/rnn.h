@@ -1,14 +1,14 @@
 /* Recurrent primitives. layers.c walks over layers and time steps, and a cell lowers one step.
  *
- * They work on tracks: operands of [direction, time, batch, channel] in memory of their own. Each
- * direction lies in the order in which it runs, so one launch serves both. Every row is aligned,
- * so the steps of different times differ in offsets alone, and share their kernels. */
+ * They work on state buffers: operands of [direction, time, batch, channel] in memory of their own.
+ * Each direction lies in the order in which it runs, so one launch serves both. Every row is
+ * aligned, so the steps of different times differ in offsets alone, and share their kernels. */
 #pragma once
 
-#include "ops/lowering.h"
+#include "lower/lowering.h"
 
-enum { DIRECTION, TIME, BATCH, CHANNEL, TRACK_RANK };
-/* In weights, and in tracks that by_gate() has split, the gates take the place of time. */
+enum { DIRECTION, TIME, BATCH, CHANNEL, STATE_RANK };
+/* In weights, and in state buffers that by_gate() has split, the gates take the place of time. */
 enum { GATE = TIME };
 
 enum { MAX_RNN_ARGUMENTS = 24 };
@@ -78,25 +78,25 @@ bool rnn_has(const rnn *r, int key);
 status lower_rnn_forward(const operation *op, planner *p);
 status lower_rnn_backward(const operation *op, planner *p);
 
-/* tracks.c */
+/* state buffers.c */
 
-operand track_scratch(const rnn *r, dtype type, int64_t steps, int64_t rows, int64_t channels);
+operand new_state_buffer(const rnn *r, dtype type, int64_t steps, int64_t rows, int64_t channels);
 /* The bytes that hold the source and the history of `layers` layers. */
 int64_t history_size(const rnn *r, int64_t layers);
 /* Points the history at that of layer number `index`, within `memory`. */
 void locate_history(rnn *r, operand memory, int64_t index);
 
-/* The current time step of a track, and one gate of it. */
-operand now(const rnn *r, operand track);
-operand gate_now(const rnn *r, operand track, int gate);
+/* The current time step of a state buffer, and one gate of it. */
+operand now(const rnn *r, operand states);
+operand gate_now(const rnn *r, operand states, int gate);
 operand gate_range(const rnn *r, operand o, int first, int count);
 /* Joins time and batch, as the batch. */
-operand all_rows(operand track);
+operand all_rows(operand states);
 /* Splits `count` gates that lie side by side. `o` has one time step. */
 operand by_gate(operand o, int64_t count);
 operand swapped(operand o, int axis, int other);
 
-/* Arguments, with a track's axes. A sequence has one direction. */
+/* Arguments, with a state buffer's axes. A sequence has one direction. */
 operand sequence_of(const rnn *r, int key);
 /* The current layer of any other argument: [direction, gate or 1, row, channel]. */
 operand layer_of(const rnn *r, int key);
@@ -108,10 +108,10 @@ void begin_like(expression *e, operand o);
 /* These two go between real numbers and sequences or states, which may be quantised. */
 ir_value load_data(expression *e, const rnn *r, operand o);
 void store_data(expression *e, const rnn *r, operand o, ir_value value);
-/* From a sequence to a track, and back. Directions that are not `side_by_side` read the same
+/* From a sequence to a state buffer, and back. Directions that are not `side_by_side` read the same
  * channels, and are summed into them. */
-status gather(const rnn *r, operand track, int key, bool side_by_side);
-status scatter(const rnn *r, int key, operand track, bool side_by_side);
+status gather(const rnn *r, operand states, int key, bool side_by_side);
+status scatter(const rnn *r, int key, operand states, bool side_by_side);
 /* An absent argument reads as zeros, and is not written. */
 status read_state(const rnn *r, operand to, int key);
 status write_state(const rnn *r, int key, operand from);
@@ -157,5 +157,5 @@ ir_value quantize_data(expression *e, const operation *op, ir_value value);
 #define LOGISTIC(x) expression_apply(e, IR_logistic, x)
 #define ONE_MINUS(x) SUB(expression_constant(e, 1), x)
 /* The slopes of those two functions where their value is y. */
-#define TANH_SLOPE(y) ONE_MINUS(MUL(y, y))
-#define LOGISTIC_SLOPE(y) MUL(y, ONE_MINUS(y))
+#define TANH_DERIVATIVE(y) ONE_MINUS(MUL(y, y))
+#define LOGISTIC_DERIVATIVE(y) MUL(y, ONE_MINUS(y))

@@ -22,9 +22,9 @@ static ir_value slope(expression *e, const rnn *r, ir_value x)
 {
     const operation_settings *s = &r->op->settings;
     if (s->activation == dnnl_eltwise_relu)
-        return expression_parametric(e, IR_leaky_relu_slope, x, s->alpha, 0);
+        return expression_parametric(e, IR_leaky_relu_derivative, x, s->alpha, 0);
     const ir_value y = activate(e, r, x);
-    return s->activation == dnnl_eltwise_tanh ? TANH_SLOPE(y) : LOGISTIC_SLOPE(y);
+    return s->activation == dnnl_eltwise_tanh ? TANH_DERIVATIVE(y) : LOGISTIC_DERIVATIVE(y);
 }
 
 static status backward(const rnn *r)

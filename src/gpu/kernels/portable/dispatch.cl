@@ -1,4 +1,4 @@
-/* How a user's kernel finds its elements. gpu/dispatch.h has the same struct. */
+/* How a user's kernel finds its elements. gpu/codegen/dispatch.h has the same struct. */
 
 typedef struct {
     int64 extent, stride;

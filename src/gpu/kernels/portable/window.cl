@@ -71,7 +71,7 @@ FUNCTION accumulator folded_value(const window_state *w, int lane)
 FUNCTION void fold_giver(const arguments *args, const index_t *index, const index_t *giver,
                          int lanes, window_state *window)
 {
-    const bool has_winners = FOLD == FOLD_WINNERS_SUM;
+    const bool has_argmax = FOLD == FOLD_ARGMAX_SUM;
     index_t source =
         index[0] * args->source_strides[0] + index[LANE_AXIS] * args->source_strides[LANE_AXIS];
     index_t weights =
@@ -86,18 +86,18 @@ FUNCTION void fold_giver(const arguments *args, const index_t *index, const inde
             return;
         number = number * args->taps[axis] + tap;
         source += giver[axis] * args->source_strides[1 + axis];
-        weights += (has_winners ? giver[axis] : tap) * args->weights_strides[1 + axis];
+        weights += (has_argmax ? giver[axis] : tap) * args->weights_strides[1 + axis];
     }
     source_lanes x;
     weights_lanes weight = {{0}};
     LOAD_LANES(source_lanes, x, args->source + source, args->source_strides[LANE_AXIS], lanes,
                SOURCE_IS_VECTOR);
-    if (has_winners || FOLD == FOLD_WEIGHTED_SUM)
+    if (has_argmax || FOLD == FOLD_WEIGHTED_SUM)
         LOAD_LANES(weights_lanes, weight, args->weights + weights, args->weights_strides[LANE_AXIS],
                    lanes, WEIGHTS_ARE_VECTORS);
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++)
-        if (has_winners && decode_weights(weight.lane[lane]) != number)
+        if (has_argmax && decode_weights(weight.lane[lane]) != number)
             x.lane[lane] = 0;
     fold_tap(window, x, weight, number, true);
 }

@@ -1,0 +1,60 @@
+/* Writes a kernel's source and its arguments together, so that the two cannot disagree.
+ *
+ * A kernel file defines the type `shared_memory` and run(const arguments *, LOCAL shared_memory *).
+ * The builder prints `arguments`, and an entry point that fills it from the launch's parameters or
+ * from constants. Once run() is inlined, a constant costs nothing and specialises the kernel. */
+#pragma once
+
+#include "core/text.h"
+#include "gpu/codegen/kernel_task.h"
+
+typedef struct {
+    planner *planner;
+    bool has_wide_index; /* index_t has 64 bits */
+    bool has_f64;        /* `real` is double */
+    bool has_wide_sums;  /* of integers, which 32 bits may not hold */
+    text defines, types, fields, unpacking, code;
+    kernel_call call;
+} builder;
+
+/* Starts a kernel whose indices reach everything that `s` touches. */
+void builder_init(builder *b, planner *p, const step *s);
+/* Adds the kernel to the plan, and frees the builder. */
+status builder_finish(builder *b, const char *entry, launch_shape shape);
+
+/* What every kernel starts with, a user's too. WIDE_INDEX must be defined before it. */
+void print_dialect(text *source, const device_info *device, bool has_dynamic_shared);
+
+void define(builder *b, const char *name, int64_t value);
+/* Twice the registers for half of the threads, where device_info has that. */
+void ask_for_large_registers(builder *b);
+/* Appends one of the strings of kernel_sources.h. */
+void include(builder *b, const char *source);
+
+/* Each of these adds a member to `arguments`. */
+void pass_index(builder *b, const char *name, int64_t value);
+void pass_indices(builder *b, const char *name, const int64_t *values, int count);
+void pass_constants(builder *b, const char *name, const int64_t *values, int count);
+void pass_divisor(builder *b, const char *name, int64_t value);
+void pass_divisors(builder *b, const char *name, const int64_t *values, int count);
+void pass_floats(builder *b, const char *name, const float *values, int count);
+/* Adds the pointer `name`, and defines NAME_type, NAME_lanes of `width` elements, and decode_NAME.
+ */
+void pass_pointer(builder *b, const char *name, const view *v, int width);
+/* The same, with NAME_strides. Strides of 0 and 1 are structure, and become constants. */
+void pass_view(builder *b, const char *name, const view *v, int rank, int width);
+/* Adds an array with the bits of the host scalars in `slots`. */
+void pass_host_scalars(builder *b, const char *name, const int *slots, int count);
+/* Adds the strides of several views as a table. */
+void pass_stride_table(builder *b, const char *name, const view *views, int count, int rank);
+/* Adds a pointer to a tensor map that starts where `v` does. */
+void pass_tensor_map(builder *b, const char *name, const view *v, const tensor_map_request *shape);
+
+/* NVIDIA's drivers keep this much of each group's local memory for themselves. */
+enum { RESERVED_LOCAL_BYTES = 1024 };
+/* The most local memory that one group can have, declared or asked for at launch. */
+int64_t local_memory_room(const device_info *device);
+
+/* Whether `width` elements along `axis` can move as one aligned vector, anywhere in the box. */
+bool moves_as_vector(const planner *p, const view *v, const int64_t *dims, int rank, int axis,
+                     int width);

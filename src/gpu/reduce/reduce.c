@@ -1,0 +1,301 @@
+/* Reduce steps, with one work-group or less to a row. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "gpu/codegen/print_epilogue.h"
+#include "gpu/reduce/reduce.h"
+#include "gpu/selftest/selftest.h"
+#include "kernel_sources.h"
+#include "plan/integer_sum.h"
+#include "plan/range_check.h"
+
+#include <math.h>
+
+enum { GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_STASHING_GROUP = 1024 };
+enum { USUAL_PACKS = 4, MOST_HELD_PACKS = 8, MOST_HELD_VALUES = 64, SECTOR_BYTES = 32 };
+/* A work-item that adds more terms than the first number carries its sum after every second. */
+enum { MOST_UNCARRIED_TERMS = 1024, TERMS_PER_CARRY = 256 };
+
+typedef struct {
+    epilogue_style style;
+    bool is_across;
+    int64_t rows, packs; /* one of the two counts groups of lanes */
+    int fewest_teams;    /* over 1 if teams are interleaved */
+    int group_size, team_size, held_packs, stashed_packs, shared_bytes;
+} reduce_layout;
+
+/* Marks as special the operands of reductions: those are worth keeping in registers. */
+static int mark_folded_operands(const epilogue *e, bool is_special[MAX_VIEWS])
+{
+    int count = 0;
+    for (int phase = 0; phase < ir_phase_count(&e->program); phase++) {
+        bool needed[IR_MAX_NODES];
+        ir_mark_phase(&e->program, phase, needed);
+        for (int i = 0; i < e->program.node_count; i++) {
+            const ir_node *node = &e->program.nodes[i];
+            if (needed[i] && node->op == IR_LOAD && !is_special[node->index]) {
+                is_special[node->index] = true;
+                count += is_full_size(e, &e->views[node->index]);
+            }
+        }
+    }
+    return count;
+}
+
+bool reduces_across(const step *s)
+{
+    const epilogue *e = &s->epilogue;
+    const int kept = s->reduce.kept_rank;
+    if (kept == 0 || e->dims[kept - 1] == 1 || e->views[0].strides[kept - 1] == 0)
+        return false;
+    const int64_t across = imaxabs(e->views[0].strides[kept - 1]);
+    const int64_t along = imaxabs(e->views[0].strides[e->rank - 1]);
+    /* The two are equal in a sliding window. */
+    return across < along || (across == along && e->dims[kept - 1] > e->dims[e->rank - 1]);
+}
+
+static bool stores_only_totals(const step *s)
+{
+    const epilogue *e = &s->epilogue;
+    for (int v = 0; v < e->view_count; v++)
+        if (ir_has(&e->program, IR_STORE, v) &&
+            !is_constant_from(e, &e->views[v], s->reduce.kept_rank))
+            return false;
+    return true;
+}
+
+/* Lanes that divide a short axis can move as vectors. */
+static int choose_width(const epilogue *e, int64_t extent)
+{
+    const int64_t widest = min64(natural_width(e), 8);
+    return (int)(extent < 64 && extent % 2 == 0 ? gcd64(extent, widest)
+                                                : min64(widest, power_of_two_at_least(extent)));
+}
+
+static int lane_axis(const step *s)
+{
+    return reduces_across(s) ? s->reduce.kept_rank - 1 : s->epilogue.rank - 1;
+}
+
+/* The widest blocks that fit the axis, of at least two lanes to an item. */
+static int choose_block_width(const epilogue *e, int64_t extent, int sub_group_size)
+{
+    int width = (int)min64(natural_width(e), 8);
+    while (width > 2 && width * sub_group_size > extent)
+        width /= 2;
+    return width;
+}
+
+/* Enough teams share a group to use all of the sectors that they read. */
+static reduce_layout lay_out_lanes(const step *s, int sub_group_size)
+{
+    const epilogue *e = &s->epilogue;
+    const view *source = &e->views[0];
+    const int kept = s->reduce.kept_rank;
+    reduce_layout l = {
+        .is_across = reduces_across(s),
+        .style = {.reduces = true, .kept_rank = kept, .sub_group_size = sub_group_size},
+        .fewest_teams = 1};
+    l.style.sums_integers = has_long_integer_sum(s) && !step_has_f64(s);
+    l.style.axis = lane_axis(s);
+    const int64_t extent = e->dims[l.style.axis];
+    l.style.width =
+        sub_group_size ? choose_block_width(e, extent, sub_group_size) : choose_width(e, extent);
+    /* A step that mostly checks its rows has little to load, and a long fallback for each lane. */
+    if (l.is_across && !sub_group_size && ir_reduces_only_in_fallback(&e->program))
+        l.style.width = 1;
+    const int64_t lane_packs = ceil_div(extent, pack_length(&l.style));
+    l.rows = product(e->dims, kept);
+    l.packs = product(e->dims + kept, e->rank - kept);
+    if (l.is_across) {
+        l.rows = l.rows / extent * lane_packs;
+        l.fewest_teams = sub_group_size ? 1 : (int)min64(8, power_of_two_at_least(lane_packs));
+    } else {
+        l.packs = l.packs / extent * lane_packs;
+        if (kept > 0 && l.packs > lane_packs && lane_packs == 1 &&
+            source->strides[kept - 1] == extent)
+            l.fewest_teams =
+                (int)power_of_two_at_least(SECTOR_BYTES / (extent * dtype_size(source->type)));
+    }
+    return l;
+}
+
+static void form_teams(reduce_layout *l, const device_info *device, int64_t largest_group)
+{
+    largest_group = min64(largest_group, power_of_two_at_least(device->max_group_size + 1) / 2);
+    const int64_t fewest_items =
+        (int64_t)l->fewest_teams * count_sharers(&l->style); /* to a member */
+    l->team_size = (int)min64(power_of_two_at_least(ceil_div(l->packs, USUAL_PACKS)),
+                              max64(1, largest_group / fewest_items));
+    l->group_size = (int)max64(l->team_size * fewest_items, l->is_across ? GROUP_SIZE : 128);
+    l->group_size = (int)min64(l->group_size, largest_group);
+}
+
+static reduce_layout hold_rows(const step *s, const device_info *device, reduce_layout l)
+{
+    const epilogue *e = &s->epilogue;
+    const int64_t operands = max64(1, mark_folded_operands(e, l.style.is_special));
+    form_teams(&l, device, l.is_across ? GROUP_SIZE : LARGEST_GROUP);
+    if (ir_reduces_only_in_fallback(&e->program)) {
+        /* Most groups only check their rows, and should all be resident at once. */
+        const int64_t items = (int64_t)device->compute_units * GROUP_SIZE;
+        const int64_t members = ceil_div(items, l.rows * count_sharers(&l.style));
+        l.team_size = (int)min64(l.team_size, power_of_two_at_least(members));
+        return l;
+    }
+    const int64_t held = ceil_div(l.packs, l.team_size);
+    if (held <= MOST_HELD_PACKS && held * l.style.width * operands <= MOST_HELD_VALUES) {
+        l.held_packs = (int)held;
+        return l;
+    }
+
+    /* A group that is alone on its compute unit needs more items to keep loads in flight. */
+    reduce_layout stashing = l;
+    const int64_t pack_bytes = (int64_t)l.style.width * dtype_size(e->views[0].type);
+    const int64_t room = local_memory_room(device);
+    if (2 * held * l.group_size * pack_bytes > room && !l.is_across)
+        form_teams(&stashing, device, LARGEST_STASHING_GROUP);
+    const int64_t turns = ceil_div(l.packs, stashing.team_size);
+    const int64_t term_bytes = step_has_f64(s) || l.style.sums_integers ? 8 : 4;
+    const int64_t bytes =
+        (turns * pack_bytes + term_bytes * (l.is_across ? l.style.width : 1)) * stashing.group_size;
+    const bool reads_once = ir_common_phase_count(&e->program) <= 1 && stores_only_totals(s);
+    if (bytes > room || reads_once || !l.style.is_special[0])
+        return l;
+    stashing.stashed_packs = (int)turns;
+    stashing.shared_bytes = device->dynamic_local_memory ? (int)bytes : 0;
+    return stashing;
+}
+
+static reduce_layout lay_out(const step *s, const device_info *device, int sub_group_size)
+{
+    const reduce_layout lanes = lay_out_lanes(s, sub_group_size);
+    /* Two sectors at a time are faster than one, if the rows still fit. */
+    if (!lanes.is_across && lanes.fewest_teams == 2) {
+        reduce_layout wider = lanes;
+        wider.fewest_teams = 4;
+        wider = hold_rows(s, device, wider);
+        if (wider.held_packs || wider.stashed_packs)
+            return wider;
+    }
+    return hold_rows(s, device, lanes);
+}
+
+static void print_folds(builder *b, const ir_program *program, bool sums_integers)
+{
+    text *code = &b->code;
+    text_print(code, "FUNCTION term fold(int r, term x, term y) { return ");
+    for (int r = 0; r < program->reduction_count && !sums_integers; r++)
+        text_print(code, "r == %d ? formula_%s(x, y) : ", r,
+                   ir_formula_name(program->reductions[r].op));
+    text_print(code, "x + y; }\nFUNCTION real identity(int r) { return ");
+    for (int r = 0; r < program->reduction_count; r++) {
+        const float identity = ir_identity(program->reductions[r].op);
+        text_print(code, "r == %d ? %s%s : ", r, identity < 0 ? "-" : "",
+                   isinf(identity) ? "INFINITY"
+                   : identity == 0 ? "0"
+                                   : "1");
+    }
+    text_print(code, "0; }\nFUNCTION int phase_of(int r) { return ");
+    for (int r = 0; r < program->reduction_count; r++)
+        text_print(code, "r == %d ? %d : ", r, program->reductions[r].phase);
+    text_print(code, "0; }\n");
+}
+
+/* Whether the operands that are not reduced are the same for all of a work-item's packs. */
+static bool others_stay_put(const step *s, const reduce_layout *l)
+{
+    const epilogue *e = &s->epilogue;
+    const bool keeps_lanes =
+        l->team_size % ceil_div(e->dims[l->style.axis], pack_length(&l->style)) == 0;
+    for (int v = 0; v < e->view_count; v++)
+        for (int axis = s->reduce.kept_rank; axis < e->rank; axis++)
+            if (ir_has(&e->program, IR_LOAD, v) && !l->style.is_special[v] &&
+                e->views[v].strides[axis] != 0 && !(axis == l->style.axis && keeps_lanes))
+                return false;
+    return true;
+}
+
+static bool copies_asynchronously(const planner *p, const epilogue *e, const epilogue_style *style)
+{
+    return p->target.device->ptx_architecture >= 80 &&
+           style->width * dtype_size(e->views[0].type) == 16 &&
+           e->dims[style->axis] % style->width == 0 &&
+           moves_as_vector(p, &e->views[0], e->dims, e->rank, style->axis, style->width);
+}
+
+/* 0 if sums need no carrying. */
+static int count_turns_per_carry(const reduce_layout *l)
+{
+    const int terms_per_turn = l->is_across ? 1 : l->style.width;
+    const int64_t terms = ceil_div(l->packs, l->team_size) * terms_per_turn;
+    return terms > MOST_UNCARRIED_TERMS && !l->style.sums_integers
+               ? TERMS_PER_CARRY / terms_per_turn
+               : 0;
+}
+
+static status plan_teams(planner *p, const step *original, int sub_group_size)
+{
+    step s = *original;
+    epilogue *e = &s.epilogue;
+    if (s.reduce.kept_rank == e->rank)
+        epilogue_insert_axis(e, e->rank);
+    const reduce_layout l = lay_out(&s, p->target.device, sub_group_size);
+    if (!plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
+                    l.held_packs      ? "held"
+                    : l.stashed_packs ? "stashed"
+                                      : "streamed"))
+        return passed_over();
+
+    builder b;
+    builder_init(&b, p, &s);
+    define(&b, "KEPT_RANK", s.reduce.kept_rank);
+    define(&b, "ACROSS", l.is_across);
+    define(&b, "TEAM_SIZE", l.team_size);
+    define(&b, "INTERLEAVED", l.is_across || l.fewest_teams > 1);
+    define(&b, "STASHED_PACKS", l.stashed_packs);
+    define(&b, "RESIDENT_GROUPS", l.stashed_packs && l.group_size == LARGEST_GROUP ? 2 : 1);
+    define(&b, "COPIES_TO_STASH", l.stashed_packs && copies_asynchronously(p, e, &l.style));
+    define(&b, "LOADS_OTHERS_ONCE", !l.held_packs && others_stay_put(&s, &l));
+    name_view(&b, "stashed", 0);
+    define(&b, "HELD_PACKS", l.held_packs);
+    define(&b, "REDUCTIONS", max64(1, e->program.reduction_count));
+    define(&b, "PHASES", ir_phase_count(&e->program));
+    define(&b, "COMMON_PHASES", ir_common_phase_count(&e->program));
+    define(&b, "SUMS_INTEGERS", l.style.sums_integers);
+    define(&b, "TURNS_PER_CARRY", count_turns_per_carry(&l));
+    define(&b, "STORES_ONLY_TOTALS", stores_only_totals(&s));
+    pass_index(&b, "rows", l.rows);
+    pass_index(&b, "packs", l.packs);
+    print_epilogue(&b, e, &l.style);
+    print_folds(&b, &e->program, l.style.sums_integers);
+    include(&b, source_reduce_cl);
+    const int64_t groups =
+        ceil_div(l.rows, max64(1, l.group_size / count_sharers(&l.style) / l.team_size));
+    return builder_finish(&b, "reduce", (launch_shape){{groups}, {l.group_size}, l.shared_bytes});
+}
+
+static status plan_reduce(planner *p, const step *s)
+{
+    return plan_teams(p, s, 0);
+}
+
+static status plan_sub_groups(planner *p, const step *s)
+{
+    const epilogue *e = &s->epilogue;
+    const int sizes = p->target.device->block_read_sizes, size = sizes & 32 ? 32 : sizes & 16;
+    if (!size || p->target.device->max_group_size < size)
+        return decline("the device has no block reads");
+    if (step_has_f64(s))
+        return decline("the step computes in f64");
+    if (has_long_integer_sum(s))
+        return decline("the step adds in 64 bits");
+    if (s->reduce.kept_rank == e->rank || e->dims[lane_axis(s)] < 2 * size ||
+        !moves_as_vector(p, &e->views[0], e->dims, e->rank, lane_axis(s), 2 * size))
+        return decline("the source has no long aligned lines");
+    TRY(selftest_admit(p, FAMILY_SUB_GROUP_REDUCE));
+    return plan_teams(p, s, size);
+}
+
+const implementation gpu_sub_group_reduce = {STEP_REDUCE, "sub_group_reduce", plan_sub_groups};
+const implementation gpu_reduce = {STEP_REDUCE, "reduce", plan_reduce};

@@ -1,0 +1,34 @@
+/* Reduce steps with too few rows to fill the device. */
+#include "gpu/implementations.h"
+
+#include "core/integers.h"
+#include "driver/device_info.h"
+#include "gpu/reduce/reduce.h"
+#include "plan/range_check.h"
+#include "plan/split_reduce.h"
+
+enum { SHORTEST_PART = 4096, SHORTEST_PART_ACROSS = 256, PART_ALIGNMENT = 16 };
+
+static status plan_split(planner *p, const step *s)
+{
+    const epilogue *e = &s->epilogue;
+    const int kept = s->reduce.kept_rank;
+    const int64_t row_length = product(e->dims + kept, e->rank - kept);
+    const bool is_across = kept < e->rank && reduces_across(s);
+    const int64_t groups = ceil_div(product(e->dims, kept), is_across ? 64 : 1);
+    const int64_t parts = min64(INT64_C(4) * p->target.device->compute_units / groups,
+                                row_length / (is_across ? SHORTEST_PART_ACROSS : SHORTEST_PART));
+    if (ir_reduces_only_in_fallback(&e->program))
+        return decline("the step seldom reduces");
+    if (parts < 8 || e->rank == MAX_RANK)
+        return decline("the rows are many or short");
+    if (!plan_offer(p, "parts"))
+        return passed_over();
+
+    int64_t length = ceil_div(e->dims[kept], parts);
+    if (kept == e->rank - 1)
+        length = round_up(length, PART_ALIGNMENT);
+    return plan_split_reduce(p, s, length, PARTS_APART);
+}
+
+const implementation gpu_split_reduce = {STEP_REDUCE, "split_reduce", plan_split};

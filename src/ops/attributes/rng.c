@@ -1,0 +1,134 @@
+#include "ops/attributes/rng.h"
+
+#include "ops/attributes/temporaries.h"
+#include "ops/checks.h"
+
+#include <float.h>
+
+static status add_scalar(operation *op, int key, dtype type, bool on_host)
+{
+    tensor t;
+    TRY(on_host ? tensor_host_scalar(&t, type)
+                : tensor_from_tag(&t, 1, &(int64_t){1}, type, dnnl_a));
+    return operation_add(op, key, ARGUMENT_UNCOUNTED | ARGUMENT_FLAT, &t);
+}
+
+status resolve_dropout(operation *op)
+{
+    attributes *attr = &op->attributes;
+    const bool on_host = attr->dropout.on_host;
+    if (!attr->dropout.enabled)
+        return dnnl_success;
+    /* It comes just before the post-ops, and reads memory as a binary one does. */
+    if (!(op->type->serves & SERVES_BINARY) || !operation_argument(op, DNNL_ARG_DST))
+        return decline("dropout is not supported");
+    TRY(add_scalar(op, DNNL_ARG_ATTR_DROPOUT_PROBABILITY, dnnl_f32, on_host));
+    TRY(add_scalar(op, DNNL_ARG_ATTR_DROPOUT_SEED, attr->dropout.seed_type, on_host));
+    if (attr->dropout.has_offset)
+        TRY(add_scalar(op, DNNL_ARG_ATTR_DROPOUT_OFFSET, dnnl_s64, on_host));
+    if (attr->dropout.mask.rank == 0)
+        return dnnl_success;
+    TRY(operation_add(op, DNNL_ARG_ATTR_DROPOUT_MASK, ARGUMENT_OUTPUT | ARGUMENT_UNCOUNTED,
+                      &attr->dropout.mask));
+    TRY(check_same_dims(op, DNNL_ARG_ATTR_DROPOUT_MASK, DNNL_ARG_DST));
+    choose_like(op, DNNL_ARG_ATTR_DROPOUT_MASK, DNNL_ARG_DST);
+    attr->dropout.mask = *operation_tensor(op, DNNL_ARG_ATTR_DROPOUT_MASK);
+    return dnnl_success;
+}
+
+/* Returns how many there are: none if the argument is absent. */
+static int view_words(const operation *op, int key, view *out)
+{
+    const argument *a = operation_argument(op, key);
+    const int words = a ? dtype_bits(a->tensor.type) / 32 : 0;
+    if (a)
+        *out = (view){a->slot, dnnl_s32, a->tensor.offset * words};
+    return words;
+}
+
+/* A number for each element of argument `key`, from the sequence that `seed_key` and `key` name. */
+static status draw(const operation *op, planner *p, int key, int seed_key, int position_key,
+                   operand *out)
+{
+    const tensor *t = operation_tensor(op, key);
+    *out = operand_scratch(p, dnnl_f32, t->rank, t->dims);
+    step s = {STEP_RNG,
+              .rng = {tensor_elements(t), seed_key == DNNL_ARG_ATTR_DROPOUT_SEED ? 0 : key}};
+    s.rng.numbers = (view){out->slot, out->type, out->offset};
+    s.rng.seed_words = view_words(op, seed_key, &s.rng.seed);
+    s.rng.position_words = view_words(op, position_key, &s.rng.position);
+    return s.rng.count ? plan_step(p, &s) : dnnl_success;
+}
+
+status draw_dropout_uniforms(operation *op, planner *p)
+{
+    if (!op->attributes.dropout.enabled)
+        return dnnl_success;
+    operand uniform;
+    TRY(draw(op, p, DNNL_ARG_DST, DNNL_ARG_ATTR_DROPOUT_SEED, DNNL_ARG_ATTR_DROPOUT_OFFSET,
+             &uniform));
+    return substitute(op, ARG_DROPOUT_UNIFORMS, uniform);
+}
+
+ir_value fuse_dropout(expression *e, const operation *op, ir_value value, ir_value *is_kept)
+{
+    const ir_value uniform = expression_load(e, operand_of(op, ARG_DROPOUT_UNIFORMS));
+    const ir_value chance = expression_load(
+        e, operand_along(operand_of(op, DNNL_ARG_ATTR_DROPOUT_PROBABILITY), e->rank, 0));
+    const ir_value share = expression_apply(e, IR_sub, expression_constant(e, 1), chance);
+    *is_kept = expression_apply(e, IR_ge, uniform, chance);
+    return expression_apply(e, IR_select, expression_apply(e, IR_div, value, share),
+                            expression_constant(e, 0), *is_kept);
+}
+
+/* The gap above a value is `relative` times its binade, and at least `smallest`. */
+typedef struct {
+    float relative, smallest;
+} spacing;
+
+/* All zero for the types that need no rounding. */
+static spacing spacing_of(dtype type)
+{
+    switch (type) {
+    case dnnl_f16:
+        return (spacing){0x1p-10F, 0x1p-24F};
+    case dnnl_bf16:
+        return (spacing){0x1p-7F, FLT_MIN};
+    case dnnl_f8_e5m2:
+        return (spacing){0x1p-2F, 0x1p-16F};
+    case dnnl_f8_e4m3:
+        return (spacing){0x1p-3F, 0x1p-9F};
+    case dnnl_f4_e2m1:
+        return (spacing){0x1p-1F, 0x1p-1F};
+    default:
+        return (spacing){0, dtype_is_integer(type) && type != dnnl_s32};
+    }
+}
+
+bool rounds_stochastically(const operation *op, int key)
+{
+    return attributes_rounding(&op->attributes, key) == dnnl_rounding_mode_stochastic &&
+           spacing_of(operation_tensor(op, key)->type).smallest > 0;
+}
+
+status resolve_rounding(operation *op)
+{
+    for (int i = 0; i < op->argument_count; i++)
+        if (rounds_stochastically(op, op->arguments[i]->key) && is_written(op->arguments[i]))
+            return add_scalar(op, DNNL_ARG_ATTR_ROUNDING_SEED, dnnl_s32, false);
+    return dnnl_success;
+}
+
+status round_stochastically(expression *e, const operation *op, planner *p, int key,
+                            ir_value *value)
+{
+    const spacing gaps = spacing_of(operation_tensor(op, key)->type);
+    operand uniform;
+    TRY(draw(op, p, key, DNNL_ARG_ATTR_ROUNDING_SEED, DNNL_ARG_UNDEF, &uniform));
+    const ir_value relative =
+        expression_times(e, expression_apply(e, IR_binade, *value), gaps.relative);
+    const ir_value gap =
+        expression_apply(e, IR_max, relative, expression_constant(e, gaps.smallest));
+    *value = expression_apply(e, IR_dither, *value, gap, expression_load(e, uniform));
+    return dnnl_success;
+}

@@ -1,0 +1,157 @@
+#include "ops/attributes/temporaries.h"
+
+#include "lower/lowering.h"
+#include "ops/attributes/nibbles.h"
+#include "ops/attributes/quantization.h"
+#include "ops/attributes/rng.h"
+#include "ops/conv/layer_zero_points.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+status substitute(operation *op, int key, operand o)
+{
+    if (!operation_argument(op, key))
+        TRY(operation_add(op, key, ARGUMENT_INPUT, &no_tensor));
+    argument *a = operation_argument(op, key);
+    a->slot = o.slot;
+    a->tensor = (tensor){o.rank, o.type, dnnl_blocked, .offset = o.offset};
+    memcpy(a->tensor.dims, o.dims, sizeof o.dims);
+    memcpy(a->tensor.padded_dims, o.dims, sizeof o.dims);
+    memcpy(a->tensor.strides, o.strides, sizeof o.strides);
+    return dnnl_success;
+}
+
+void free_arguments(operation *op)
+{
+    for (int i = 0; i < op->argument_count; i++)
+        free(op->arguments[i]);
+    free((void *)op->arguments);
+}
+
+/* Changes `copy`, whose arguments start out as those of `op`, and lowers it. */
+typedef status stage(const operation *op, operation *copy, planner *p);
+
+static status lower_on_copy(const operation *op, planner *p, stage *lower)
+{
+    operation copy = *op;
+    copy.argument_count = 0;
+    copy.arguments = NULL;
+    status result = dnnl_success;
+    for (int i = 0; i < op->argument_count && result == dnnl_success; i++) {
+        result = operation_add(&copy, DNNL_ARG_UNDEF, 0, &no_tensor);
+        if (result == dnnl_success)
+            *copy.arguments[i] = *op->arguments[i];
+    }
+    if (result == dnnl_success)
+        result = lower(op, &copy, p);
+    free_arguments(&copy);
+    return result;
+}
+
+bool is_stored_late(const operation *op, int key)
+{
+    /* The seed tells, since the stand-in is of a type that needs no rounding. */
+    const bool is_rounded =
+        operation_argument(op, DNNL_ARG_ATTR_ROUNDING_SEED) &&
+        attributes_rounding(&op->attributes, key) == dnnl_rounding_mode_stochastic;
+    return is_rounded || (key == DNNL_ARG_DST && has_dynamic_scales(op));
+}
+
+static status widen(operation *op, int key, planner *p)
+{
+    const operand narrow = operand_of(op, key);
+    const operand wide = operand_scratch(p, dnnl_f32, narrow.rank, narrow.dims);
+    /* An RNN adds to its gradients. */
+    if (key != DNNL_ARG_DST || post_ops_find(&op->attributes.post_ops, dnnl_sum) >= 0)
+        TRY(lower_copy(p, wide, narrow));
+    return substitute(op, key, wide);
+}
+
+static status store_late(const operation *op, int key, operand wide, planner *p)
+{
+    if (key == DNNL_ARG_DST && has_dynamic_scales(op))
+        TRY(lower_dynamic_scales(op, p, wide));
+    expression e;
+    expression_begin_over(&e, op, key);
+    e.is_helper = true;
+    ir_value value = expression_load(&e, wide);
+    if (key == DNNL_ARG_DST)
+        value = fuse_quantization(&e, op, value);
+    if (rounds_stochastically(op, key))
+        TRY(round_stochastically(&e, op, p, key, &value));
+    expression_store(&e, operand_of(op, key), value);
+    return lower_map(p, &e);
+}
+
+static status lower_attributes(const operation *op, operation *copy, planner *p)
+{
+    TRY(draw_dropout_uniforms(copy, p));
+    TRY(subtract_zero_points(copy, p));
+    for (int i = 0; i < op->argument_count; i++)
+        if (is_written(op->arguments[i]) && is_stored_late(op, op->arguments[i]->key))
+            TRY(widen(copy, op->arguments[i]->key, p));
+    TRY(op->type->lower(copy, p));
+    for (int i = 0; i < op->argument_count; i++) {
+        const argument *a = op->arguments[i];
+        if (is_written(a) && is_stored_late(op, a->key))
+            TRY(store_late(op, a->key, operand_of(copy, a->key), p));
+        if (is_written(a))
+            TRY(lower_padding(p, a));
+    }
+    return dnnl_success;
+}
+
+static status deposit_host_scalars(operation *op, planner *p)
+{
+    step s = {STEP_DEPOSIT};
+    deposit_step *d = &s.deposit;
+    for (int i = 0; i < op->argument_count; i++) {
+        argument *a = op->arguments[i];
+        if (a->tensor.format != dnnl_format_kind_host_scalar)
+            continue;
+        if (d->count == MAX_DEPOSITS)
+            return decline("there are more than %d host scalars", MAX_DEPOSITS);
+        if (d->count == 0)
+            d->words = plan_scratch(p, dnnl_s32, INT64_C(2) * MAX_DEPOSITS);
+        const int64_t first_bit = (d->words.offset + INT64_C(2) * d->count) * 32;
+        const dtype type = a->tensor.type;
+        d->slots[d->count++] = a->slot;
+        TRY(substitute(
+            op, a->key,
+            (operand){SCRATCH_SLOT, type, 1, .offset = first_bit / dtype_bits(type), .dims = {1}}));
+    }
+    return d->count ? plan_step(p, &s) : dnnl_success;
+}
+
+static status lower_storage(const operation *op, operation *copy, planner *p)
+{
+    TRY(deposit_host_scalars(copy, p));
+    for (int i = 0; i < op->argument_count; i++)
+        TRY(unpack_nibbles(p, copy->arguments[i]));
+    TRY(lower_on_copy(copy, p, lower_attributes));
+    for (int i = 0; i < op->argument_count; i++)
+        if (is_written(op->arguments[i]))
+            TRY(pack_nibbles(p, op->arguments[i], copy->arguments[i]));
+    return dnnl_success;
+}
+
+static status lower_packed(const operation *op, operation *copy, planner *p)
+{
+    for (int i = 0; i < op->argument_count; i++)
+        if ((op->arguments[i]->key & ~DNNL_ARG_ATTR_ZERO_POINTS) == DNNL_ARG_WEIGHTS)
+            copy->arguments[i]->flags |= ARGUMENT_PACKED;
+    return lower_storage(op, copy, p);
+}
+
+status lower_with_temporaries(const operation *op, planner *p)
+{
+    if (op->type->takes_packed_weights && op->type->takes_packed_weights(op)) {
+        const plan_mark start = plan_here(p);
+        const status result = lower_on_copy(op, p, lower_packed);
+        if (result != dnnl_unimplemented)
+            return result;
+        plan_go_back(p, &start);
+    }
+    return lower_on_copy(op, p, lower_storage);
+}

@@ -1,0 +1,84 @@
+#include "ops/conv/layer_zero_points.h"
+
+#include "core/integers.h"
+#include "lower/lowering.h"
+#include "ops/attributes/quantization.h"
+#include "ops/attributes/temporaries.h"
+
+static bool is_subtracted(const operation *op, int key)
+{
+    const argument *a = operation_argument(op, ZERO_POINTS_OF(key));
+    return a && a->flags & ARGUMENT_SUBTRACTED;
+}
+
+static status subtract(operation *op, planner *p, int key)
+{
+    const operand given = operand_of(op, key);
+    const operand shifted =
+        operand_scratch_like(p, dtype_is_integer(given.type) ? dnnl_s32 : working_type(op), &given);
+    expression e;
+    expression_begin_over(&e, op, key);
+    e.is_helper = true;
+    expression_store(&e, shifted, fuse_zero_points(&e, op, key, expression_load(&e, given)));
+    TRY(lower_map(p, &e));
+    return substitute(op, key, shifted);
+}
+
+static operand one_image_like(const operation *op, planner *p, int key, dtype type)
+{
+    const operand image = operand_part(operand_of(op, key), 0, 0, 1);
+    return operand_scratch_like(p, type, &image);
+}
+
+/* The bare layer on an image of ones gives the sum of the weights that meet no padding. */
+static status lower_weight_sums(const operation *op, operation *bare, planner *p, operand sums)
+{
+    const operand ones = one_image_like(op, p, DNNL_ARG_SRC, dnnl_s8);
+    TRY(lower_fill(p, ones, 1));
+    TRY(substitute(bare, DNNL_ARG_SRC, ones));
+    TRY(operation_add(bare, DNNL_ARG_DST, ARGUMENT_OUTPUT, &no_tensor));
+    TRY(substitute(bare, DNNL_ARG_DST, sums));
+    TRY(operation_add(bare, DNNL_ARG_WEIGHTS, ARGUMENT_INPUT, &no_tensor));
+    *operation_argument(bare, DNNL_ARG_WEIGHTS) = *operation_argument(op, DNNL_ARG_WEIGHTS);
+    const planner outer = *p;
+    p->stage = MAIN_PLANNED; /* so that its steps are helpers */
+    TRY(op->type->lower(bare, p));
+    p->stage = outer.stage;
+    return dnnl_success;
+}
+
+/* Whether s32 holds the sum of the weights of any one output. */
+static bool has_small_weight_sums(const operation *op)
+{
+    const tensor *weights = operation_tensor(op, DNNL_ARG_WEIGHTS);
+    const int64_t channels = operation_tensor(op, DNNL_ARG_DST)->dims[1];
+    return dtype_is_integer(weights->type) && weights->type != dnnl_s32 &&
+           tensor_elements(weights) / max64(channels, 1) <= INT32_MAX / UINT8_MAX;
+}
+
+status subtract_zero_points(operation *op, planner *p)
+{
+    if (is_subtracted(op, DNNL_ARG_WEIGHTS))
+        TRY(subtract(op, p, DNNL_ARG_WEIGHTS));
+    if (!is_subtracted(op, DNNL_ARG_SRC))
+        return dnnl_success;
+    if (tensor_elements(operation_tensor(op, ZERO_POINTS_OF(DNNL_ARG_SRC))) != 1 ||
+        !dtype_is_integer(operation_tensor(op, DNNL_ARG_SRC)->type) || !has_small_weight_sums(op))
+        return subtract(op, p, DNNL_ARG_SRC);
+    const operand sums = one_image_like(op, p, DNNL_ARG_DST, dnnl_s32);
+    operation bare = {op->type, op->settings};
+    const status result = lower_weight_sums(op, &bare, p, sums);
+    free_arguments(&bare);
+    TRY(result);
+    return substitute(op, ARG_WEIGHT_SUMS, sums);
+}
+
+ir_value corrected_sum(expression *e, const operation *op)
+{
+    const ir_value sum = expression_input(e, 0);
+    if (!operation_argument(op, ARG_WEIGHT_SUMS))
+        return sum;
+    const operand zero_point = parameters_of(op, ZERO_POINTS_OF(DNNL_ARG_SRC), e->rank);
+    const ir_value weights = expression_load(e, operand_of(op, ARG_WEIGHT_SUMS));
+    return expression_apply(e, IR_less_product, sum, weights, expression_load(e, zero_point));
+}

@@ -1,0 +1,49 @@
+/* A weighted sum of tensors. */
+#include "lower/lowering.h"
+#include "ops/checks.h"
+#include "ops/elementwise/sources.h"
+
+/* A longer sum is carried from one map to the next in f32. */
+enum { SOURCES_PER_MAP = 12 };
+
+static status resolve(operation *op)
+{
+    for (int i = 0; i < count_sources(op); i++)
+        TRY(check_same_dims(op, source_key(i), source_key(0)));
+    return resolve_destination(op, operation_tensor(op, source_key(0))->dims);
+}
+
+static ir_value load_term(expression *e, const operation *op, int i)
+{
+    const float weight = operation_argument(op, source_key(i))->weight;
+    /* As in BLAS, the source is then not read, and may hold NaN. */
+    if (weight == 0)
+        return expression_constant(e, 0);
+    return expression_times(e, expression_load(e, operand_of(op, source_key(i))), weight);
+}
+
+static status lower(const operation *op, planner *p)
+{
+    const int count = count_sources(op);
+    const operand dst = operand_of(op, DNNL_ARG_DST);
+    const operand carried =
+        count > SOURCES_PER_MAP ? operand_scratch_like(p, working_type(op), &dst) : dst;
+    for (int next = 0; next < count;) {
+        const int end = next + SOURCES_PER_MAP;
+        expression e;
+        expression_begin_over(&e, op, DNNL_ARG_DST);
+        ir_value total = next ? expression_load(&e, carried) : load_term(&e, op, next++);
+        while (next < end && next < count)
+            total = expression_apply(&e, IR_add, total, load_term(&e, op, next++));
+        expression_store(&e, next < count ? carried : dst, total);
+        TRY(lower_map(p, &e));
+    }
+    return dnnl_success;
+}
+
+const operation_type sum_operation = {
+    .kind = dnnl_sum,
+    .name = "sum",
+    .resolve = resolve,
+    .lower = lower,
+};

@@ -1,0 +1,25 @@
+/* A matmul's source and weights, from how they are stored to what a contract step multiplies. */
+#pragma once
+
+#include "lower/expression.h"
+
+typedef struct {
+    int key;
+    int summed_axis;
+    operand elements;
+    bool is_scaled; /* its scales are in the elements already */
+} factor;
+
+factor factor_of(const operation *op, int key);
+/* Whether argument `key`, its scales or zero points, varies along the sum. */
+bool varies_along_sum(const operation *op, const factor *f, int key);
+
+/* Whether only the weights are quantised, and in a way that a quantised contract step describes. */
+bool takes_packed_weights(const operation *op);
+/* Leaves to `product` the weights' zero points, and the scales that vary along the sum. */
+status describe_packed_weights(const operation *op, factor *weights, contract_step *product);
+
+/* Dequantises into scratch memory what cannot wait until after the sum, and gives both factors one
+ * type where that pays. `sum` is then the product of the elements less their zero points, in `e`.
+ */
+status prepare_factors(const operation *op, planner *p, factor f[2], expression *e, ir_value *sum);

@@ -1,0 +1,90 @@
+#include "ops/norm/neighbourhood.h"
+
+#include "lower/lowering.h"
+
+/* A program has room for so many, twice over. */
+enum { MOST_UNROLLED_TAPS = 27 };
+
+static int64_t taps_along(const neighbourhood *n, int axis)
+{
+    return 2 * n->reach[axis] + 1;
+}
+
+static int64_t count_neighbours(const neighbourhood *n)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < n->model.rank; axis++)
+        count *= taps_along(n, axis);
+    return count;
+}
+
+static bool is_unrolled(const neighbourhood *n)
+{
+    return count_neighbours(n) <= MOST_UNROLLED_TAPS;
+}
+
+status reserve_bordered(planner *p, const neighbourhood *n, dtype type, operand *out)
+{
+    operand whole = n->model;
+    for (int axis = 0; axis < whole.rank; axis++)
+        whole.dims[axis] += 2 * n->reach[axis];
+    *out = whole = operand_scratch_like(p, type, &whole);
+    for (int axis = 0; axis < whole.rank; axis++) {
+        const int64_t reach = n->reach[axis], length = n->model.dims[axis];
+        out->offset += reach * whole.strides[axis];
+        out->dims[axis] = length;
+        /* A new axis goes from the border on one side to that on the other. */
+        operand borders = whole;
+        borders.dims[axis] = reach;
+        borders.dims[borders.rank] = 2;
+        borders.strides[borders.rank++] = (reach + length) * whole.strides[axis];
+        TRY(lower_fill(p, borders, 0));
+    }
+    return dnnl_success;
+}
+
+/* A reduce step has a second axis for each of the model's, along which it goes over the taps. */
+void begin_over_neighbours(expression *e, const neighbourhood *n)
+{
+    expression_begin(e, n->model.rank, n->model.dims);
+    for (int axis = 0; !is_unrolled(n) && axis < n->model.rank; axis++)
+        e->dims[e->rank++] = taps_along(n, axis);
+}
+
+operand at_centre(const expression *e, operand o)
+{
+    while (o.rank < e->rank)
+        o.dims[o.rank++] = 1;
+    return o;
+}
+
+ir_value load_neighbour(expression *e, const neighbourhood *n, operand bordered, int tap)
+{
+    const int rank = n->model.rank;
+    operand o = at_centre(e, bordered);
+    int64_t rest = tap;
+    for (int axis = 0; axis < rank; rest /= taps_along(n, axis++)) {
+        o.offset += (rest % taps_along(n, axis) - n->reach[axis]) * o.strides[axis];
+        if (!is_unrolled(n)) {
+            o.dims[rank + axis] = taps_along(n, axis);
+            o.strides[rank + axis] = o.strides[axis];
+        }
+    }
+    return expression_load(e, o);
+}
+
+ir_value sum_neighbours(expression *e, const neighbourhood *n, term_function *term,
+                        const void *context)
+{
+    ir_value sum = term(e, n, 0, context);
+    if (!is_unrolled(n))
+        return expression_reduce(e, IR_add, sum);
+    for (int tap = 1; tap < count_neighbours(n); tap++)
+        sum = expression_apply(e, IR_add, term(e, n, tap, context), sum);
+    return sum;
+}
+
+status lower_over_neighbours(planner *p, expression *e, const neighbourhood *n)
+{
+    return is_unrolled(n) ? lower_map(p, e) : lower_reduce(p, e, -(1 << n->model.rank));
+}

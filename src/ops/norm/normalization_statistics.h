@@ -1,0 +1,39 @@
+/* The mean and the variance of a row, and the numbers that normalise it. */
+#pragma once
+
+#include "ops/norm/normalization.h"
+
+/* A row is normalised as (x * unit - mean) * factor. The unit is a power of two that keeps all of
+ * this in range, and the inverse deviation is factor * unit. RMS normalisation has no mean. */
+typedef struct {
+    float fixed_unit; /* 0 if rows differ in it */
+    ir_value unit, mean, factor;
+} normalizer;
+
+/* The same in scratch memory, so that no element needs a square root or a division. */
+typedef struct {
+    float fixed_unit;
+    operand unit, mean, factor;
+} stored_normalizer;
+
+/* Reduces the rows of `x`, and stores their statistics if the primitive has those as outputs. */
+normalizer measure_rows(expression *e, const operation *op, ir_value x);
+/* From the statistics that are inputs, for one row at each index. */
+normalizer take_statistics(expression *e, const operation *op);
+/* From those that the forward pass saved. A row whose statistics f32 could not hold is measured
+ * again. */
+normalizer recover_statistics(expression *e, const operation *op, ir_value x);
+
+ir_value times_unit(expression *e, const normalizer *n, ir_value value);
+ir_value normalize(expression *e, const operation *op, const normalizer *n, ir_value x);
+
+normalizer load_normalizer(expression *e, const operation *op, const stored_normalizer *stored);
+
+/* Plans a step over the rows of the source, which keeps what `find` gives. */
+typedef normalizer row_function(expression *e, const operation *op, ir_value x);
+status lower_row_normalizers(const operation *op, planner *p, row_function *find, bool is_helper,
+                             stored_normalizer *out);
+/* Plans a map that repeats `rows` for each channel of a group, or if that is null, the statistics
+ * that are inputs. With `scaled`, the factor is times the scale. */
+status lower_channel_normalizers(const operation *op, planner *p, const stored_normalizer *rows,
+                                 bool scaled, stored_normalizer *out);

@@ -1,0 +1,74 @@
+#include "ops/norm/rescaling.h"
+
+#include "plan/range_check.h"
+
+#include <math.h>
+
+bool has_wide_range(dtype type)
+{
+    return type == dnnl_f64 || type == dnnl_f32 || type == dnnl_bf16 || type == dnnl_e8m0;
+}
+
+/* A tensor has at most 2^40 elements. */
+ir_value shrink(expression *e, ir_value x)
+{
+    return expression_times(e, x, 0x1p-48F);
+}
+
+ir_value grow(expression *e, ir_value x)
+{
+    return expression_times(e, x, 0x1p48F);
+}
+
+ir_value safe_sum(expression *e, ir_value x, dtype type)
+{
+    const ir_value sum = expression_reduce(e, IR_add, x);
+    if (!has_wide_range(type))
+        return sum;
+    ir_check_range(&e->program, sum, 0);
+    const ir_value shrunk = expression_reduce(e, IR_add, shrink(e, x));
+    return ir_if_out_of_range(&e->program, grow(e, shrunk), sum);
+}
+
+ir_value safe_mean(expression *e, ir_value x, dtype type, int64_t terms)
+{
+    const ir_value count = expression_constant(e, (float)terms);
+    const ir_value sum = expression_reduce(e, IR_add, x);
+    const ir_value mean = expression_apply(e, IR_div, sum, count);
+    if (!has_wide_range(type))
+        return mean;
+    ir_check_range(&e->program, sum, 0);
+    const ir_value shrunk = expression_reduce(e, IR_add, shrink(e, x));
+    const ir_value grown = grow(e, expression_apply(e, IR_div, shrunk, count));
+    /* Rounding alone would take the mean of the largest floats to infinity. */
+    const ir_value peak = expression_reduce(e, IR_max, expression_apply(e, IR_abs, x));
+    const ir_value kept = expression_apply(e, IR_clip, grown, expression_times(e, peak, -1), peak);
+    return ir_if_out_of_range(&e->program, kept, mean);
+}
+
+/* The fallback adds up the factors' exponents, which is exact, and the logarithms of the rest. */
+ir_value safe_product(expression *e, ir_value x)
+{
+    const ir_value product = expression_reduce(e, IR_mul, x);
+    ir_check_range(&e->program, product, LEAST_SAFE_MEAN);
+    const ir_value magnitude = expression_apply(e, IR_abs, x);
+    const ir_value exponent =
+        expression_apply(e, IR_exponent, expression_times(e, magnitude, sqrtf(2)));
+    const ir_value near_one =
+        expression_apply(e, IR_ldexp, magnitude, expression_times(e, exponent, -1));
+    const ir_value exponents = expression_reduce(e, IR_add, exponent);
+    const ir_value logarithms = expression_reduce(e, IR_add, expression_apply(e, IR_log, near_one));
+    const ir_value sign = expression_reduce(e, IR_mul, expression_apply(e, IR_abs_derivative, x));
+
+    /* The clipping keeps an infinite sum from being taken from itself. */
+    const ir_value log_2 = expression_apply(e, IR_log, expression_constant(e, 2));
+    const ir_value doublings = expression_apply(e, IR_div, logarithms, log_2);
+    const ir_value whole = expression_parametric(
+        e, IR_clip, expression_apply(e, IR_round, doublings), -0x1p40F, 0x1p40F);
+    const ir_value rest =
+        expression_apply(e, IR_sub, logarithms, expression_apply(e, IR_mul, whole, log_2));
+    const ir_value fraction = expression_apply(e, IR_mul, sign, expression_apply(e, IR_exp, rest));
+    const ir_value rebuilt =
+        expression_apply(e, IR_ldexp, fraction, expression_apply(e, IR_add, exponents, whole));
+    return ir_if_out_of_range(&e->program, rebuilt, product);
+}

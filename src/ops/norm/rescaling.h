@@ -1,0 +1,20 @@
+/* Reductions whose result is right wherever it is finite, however large or small their terms are.
+ * Each takes the one range check (plan/range_check.h) that an expression may have. */
+#pragma once
+
+#include "lower/expression.h"
+
+/* A mean of powers that is at least this large has lost nothing to the terms that underflowed. */
+#define LEAST_SAFE_MEAN 0x1p-100F
+
+/* Whether sums of its values, or of their squares, can leave the range of f32. */
+bool has_wide_range(dtype type);
+
+/* The sum of `terms` values of `type`, and their mean. */
+ir_value safe_sum(expression *e, ir_value x, dtype type);
+ir_value safe_mean(expression *e, ir_value x, dtype type, int64_t terms);
+ir_value safe_product(expression *e, ir_value x);
+
+/* No sum of values that were shrunk overflows. Growing undoes it. */
+ir_value shrink(expression *e, ir_value x);
+ir_value grow(expression *e, ir_value x);

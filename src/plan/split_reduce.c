@@ -1,0 +1,185 @@
+#include "plan/split_reduce.h"
+
+#include "core/integers.h"
+#include "plan/integer_sum.h"
+#include "plan/range_check.h"
+
+/* `parts` stretches of `length` along the first reduced axis, from `start`, as a new first axis. */
+static status plan_stretches(planner *p, step s, int first_partial, int64_t start, int64_t parts,
+                             int64_t length, int64_t first_part)
+{
+    epilogue *e = &s.epilogue;
+    const int axis = ++s.reduce.kept_rank;
+    epilogue_insert_axis(e, 0);
+    e->dims[0] = parts;
+    e->dims[axis] = length;
+    for (int v = 0; v < e->view_count; v++) {
+        view *moved = &e->views[v];
+        const bool is_partial = v >= first_partial;
+        moved->strides[0] = (is_partial ? 1 : length) * moved->strides[axis];
+        moved->offset += (is_partial ? first_part : start) * moved->strides[axis];
+        moved->strides[axis] *= !is_partial;
+    }
+    return parts > 0 && length > 0 ? plan_step(p, &s) : dnnl_success;
+}
+
+static dtype real_type(const step *s)
+{
+    return step_has_f64(s) ? dnnl_f64 : dnnl_f32;
+}
+
+static bool has_long_sum_of_bytes(const step *s)
+{
+    return has_long_integer_sum(s) && integer_term_bound(s) == BYTE_TERM_BOUND;
+}
+
+/* A value for each row, in so many copies along the first reduced axis. */
+static view reserve_rows(planner *p, const step *s, dtype type, int64_t copies, part_layout layout)
+{
+    const int kept = s->reduce.kept_rank;
+    const int64_t rows = product(s->epilogue.dims, kept);
+    view v = plan_scratch(p, type, rows * copies);
+    view_lay_out(&v, s->epilogue.dims, kept + (layout == PARTS_SIDE_BY_SIDE));
+    if (layout == PARTS_APART && copies > 1)
+        v.strides[kept] = rows;
+    return v;
+}
+
+/* Computes the reductions of `phase`, and has `s` load them from then on. */
+static status plan_phase(planner *p, step *s, int phase, int64_t length, part_layout layout)
+{
+    const int kept = s->reduce.kept_rank, first_partial = s->epilogue.view_count;
+    const int64_t extent = s->epilogue.dims[kept], whole = extent / length;
+    const dtype partial_type = has_long_sum_of_bytes(s) ? dnnl_s32 : real_type(s);
+    const dtype total_type = stores_reductions_as_s32(&s->epilogue) ? partial_type : real_type(s);
+    step parts = *s, sum = {STEP_REDUCE, .reduce.kept_rank = kept, .epilogue.rank = kept + 1};
+    ir_program *program = &parts.epilogue.program, *summing = &sum.epilogue.program;
+    for (int axis = 0; axis <= kept; axis++)
+        sum.epilogue.dims[axis] = axis < kept ? s->epilogue.dims[axis] : ceil_div(extent, length);
+
+    for (int i = 0; i < s->epilogue.program.node_count; i++) {
+        const ir_node node = program->nodes[i];
+        if (node.op == IR_STORE)
+            ir_drop(program, i);
+        if (node.op != IR_REDUCE || program->reductions[node.index].phase != phase)
+            continue;
+        const view partial = reserve_rows(p, s, partial_type, sum.epilogue.dims[kept], layout);
+        const view total =
+            reserve_rows(p, s, total_type, layout == PARTS_APART ? 1 : extent, layout);
+        ir_store(program, epilogue_add_view(&parts.epilogue, &partial), (ir_value)i);
+        const ir_value term = ir_load(summing, epilogue_add_view(&sum.epilogue, &partial));
+        ir_store(summing, epilogue_add_view(&sum.epilogue, &total),
+                 ir_reduce(summing, program->reductions[node.index].op, term));
+        ir_replace(&s->epilogue.program, IR_REDUCE, node.index, IR_LOAD,
+                   epilogue_add_view(&s->epilogue, &total));
+    }
+    ir_prune(program);
+    for (int r = 0; r < program->reduction_count; r++)
+        program->reductions[r].phase = program->reductions[r].phase == phase ? 0 : -1;
+
+    TRY(plan_stretches(p, parts, first_partial, 0, whole, length, 0));
+    TRY(plan_stretches(p, parts, first_partial, whole * length, 1, extent % length, whole));
+    return plan_step(p, &sum);
+}
+
+/* The stores that happen once a row, or else the others. */
+static status plan_stores(planner *p, step s, bool once_a_row)
+{
+    epilogue *e = &s.epilogue;
+    const int kept = s.reduce.kept_rank;
+    int stores = 0;
+    for (int i = 0; i < e->program.node_count; i++) {
+        const ir_node node = e->program.nodes[i];
+        if (node.op == IR_STORE && is_constant_from(e, &e->views[node.index], kept) != once_a_row)
+            ir_drop(&e->program, i);
+        stores += e->program.nodes[i].op == IR_STORE;
+    }
+    ir_prune(&e->program);
+    e->program.reduction_count = 0;
+    for (int axis = kept; once_a_row && axis < e->rank; axis++)
+        e->dims[axis] = 1;
+    s.kind = STEP_MAP;
+    return stores ? plan_step(p, &s) : dnnl_success;
+}
+
+/* Marks the nodes that are the same all along a row. */
+static void mark_row_values(const step *s, bool is_row_value[IR_MAX_NODES])
+{
+    const epilogue *e = &s->epilogue;
+    for (int i = 0; i < e->program.node_count; i++) {
+        const ir_node *node = &e->program.nodes[i];
+        const bool is_memory = node->op == IR_LOAD || node->op == IR_STORE;
+        is_row_value[i] =
+            !is_memory || is_constant_from(e, &e->views[node->index], s->reduce.kept_rank);
+        for (int j = 0; node->op > IR_REDUCE && j < ir_operand_count(node->op); j++)
+            is_row_value[i] &= is_row_value[node->operands[j]];
+    }
+}
+
+/* Has `rows` store a node's value, and `s` load it. Between them, `spread` makes its copies. */
+static void hand_over(planner *p, step *rows, step *spread, step *s, int node, part_layout layout)
+{
+    view value = reserve_rows(p, s, real_type(s), 1, PARTS_APART);
+    ir_store(&rows->epilogue.program, epilogue_add_view(&rows->epilogue, &value), (ir_value)node);
+    if (layout == PARTS_SIDE_BY_SIDE) {
+        epilogue *e = &spread->epilogue;
+        const ir_value loaded = ir_load(&e->program, epilogue_add_view(e, &value));
+        value = reserve_rows(p, s, real_type(s), e->dims[e->rank - 1], layout);
+        ir_store(&e->program, epilogue_add_view(e, &value), loaded);
+    }
+    s->epilogue.program.nodes[node] = (ir_node){IR_LOAD, epilogue_add_view(&s->epilogue, &value)};
+}
+
+/* One step over whole rows checks the totals, which are the views from `first_total` on, and runs
+ * the fallback if it must. It computes all that is the same along a row, and leaves `s` the rest.
+ */
+static status plan_fallback(planner *p, step *s, int first_total, part_layout layout)
+{
+    const int kept = s->reduce.kept_rank;
+    step rows = *s, spread = {STEP_MAP, .epilogue.rank = kept + 1};
+    ir_program *program = &rows.epilogue.program;
+    for (int axis = 0; axis <= kept; axis++)
+        spread.epilogue.dims[axis] = s->epilogue.dims[axis];
+    for (int v = first_total; v < rows.epilogue.view_count; v++)
+        rows.epilogue.views[v].strides[kept] = 0;
+    for (int r = 0; r < program->reduction_count; r++)
+        program->reductions[r].phase -= program->first_fallback_phase;
+    program->first_fallback_phase = 0;
+
+    bool is_row_value[IR_MAX_NODES] = {0}, is_needed[IR_MAX_NODES] = {0};
+    mark_row_values(&rows, is_row_value);
+    for (int i = s->epilogue.program.node_count - 1; i >= 0; i--) {
+        const ir_node node = program->nodes[i];
+        if (node.op == IR_STORE) {
+            is_needed[i] = !is_row_value[i];
+            ir_drop(is_row_value[i] ? &s->epilogue.program : program, i);
+        }
+        if (is_needed[i] && is_row_value[i] && node.op >= IR_REDUCE)
+            hand_over(p, &rows, &spread, s, i, layout);
+        for (int j = 0; is_needed[i] && !is_row_value[i] && j < ir_operand_count(node.op); j++)
+            is_needed[node.operands[j]] = true;
+    }
+    ir_prune(program);
+    TRY(plan_step(p, &rows));
+    return spread.epilogue.view_count ? plan_step(p, &spread) : dnnl_success;
+}
+
+status plan_split_reduce(planner *p, const step *s, int64_t length, part_layout layout)
+{
+    const epilogue *e = &s->epilogue;
+    if (has_long_sum_of_bytes(s)) {
+        /* f32 is enough for parts that are short, and s32 holds their sums. */
+        const int first = s->reduce.kept_rank + 1;
+        const int64_t bound = product(e->dims + first, e->rank - first) * BYTE_TERM_BOUND;
+        if (bound > INT32_MAX)
+            return decline("the sum of a part might not fit in s32");
+        length = min64(length, max64(1, EXACT_IN_F32 / bound));
+    }
+    step rest = *s;
+    for (int phase = 0; phase < ir_common_phase_count(&e->program); phase++)
+        TRY(plan_phase(p, &rest, phase, length, layout));
+    if (e->program.range_check)
+        TRY(plan_fallback(p, &rest, e->view_count, layout));
+    TRY(plan_stores(p, rest, false));
+    return plan_stores(p, rest, true);
+}

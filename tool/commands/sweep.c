@@ -1,0 +1,73 @@
+#include "commands/sweep.h"
+
+#include "measure/engines.h"
+#include "measure/report.h"
+
+#include <unistd.h>
+
+/* Only a terminal shows progress, and each line replaces the last. */
+static void show_progress(const char *verb, int done, int total)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    fputs("\r\033[K", stderr);
+    if (verb)
+        fprintf(stderr, "%s: %d of %d done\r", verb, done, total);
+}
+
+static int examine_all(const request *r, dnnl_engine_t engine, dnnl_stream_t stream,
+                       examiner *examine)
+{
+    show_progress("compiling", 0, r->problem_count);
+    trial_list trials = trials_create(r, engine);
+    show_progress(NULL, 0, 0);
+    const report results = report_begin(stdout, r->format, &trials, engine);
+    inputs in = {0};
+    const campaign c = {r, engine, stream, &in};
+    int failures = 0;
+    for (int i = 0; i < trials.count; i++) {
+        trial *t = &trials.at[i];
+        show_progress("running", i, trials.count);
+        if (!t->error && !examine(t, &c))
+            trial_fail(t);
+        failures += t->error != NULL;
+        show_progress(NULL, 0, 0);
+        report_trial(&results, i);
+    }
+    report_end(&results);
+    if (failures)
+        complaint_set("%d of %d failed", failures, trials.count);
+    inputs_free(&in);
+    trials_free(&trials);
+    return failures ? EXIT_PROBLEM_FAILED : 0;
+}
+
+static int serve(const request *r, examiner *examine)
+{
+    if (r->only_list) {
+        for (int i = 0; i < r->problem_count; i++)
+            printf("%s--%s %s\n", r->problems[i].refusal ? "# " : "", r->problems[i].setup,
+                   r->problems[i].descriptor);
+        return 0;
+    }
+    dnnl_engine_t engine;
+    int code = engine_open(r->engine, &engine);
+    if (code)
+        return code;
+    dnnl_stream_t stream;
+    code = EXIT_NO_DEVICE;
+    if (succeeded(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags))) {
+        code = examine_all(r, engine, stream, examine);
+        dnnl_stream_destroy(stream);
+    }
+    dnnl_engine_destroy(engine);
+    return code;
+}
+
+int campaign_run(int count, char *const *words, examiner *examine)
+{
+    request r;
+    const int code = request_parse(count, words, &r) ? serve(&r, examine) : EXIT_BAD_INPUT;
+    request_free(&r);
+    return code ? give_up(code) : 0;
+}

@@ -1,0 +1,36 @@
+/* A trial is one implementation of one problem on an engine. */
+#pragma once
+
+#include "parse/request.h"
+
+typedef struct {
+    const problem *problem;
+    int rank; /* its place in the library's order of preference, from 0 */
+    const char *implementation;
+    dnnl_primitive_desc_t description;
+    dnnl_primitive_t primitive;
+    char *error;         /* why it has no result, or NULL */
+    double seconds;      /* 0 until it is timed */
+    double peak_seconds; /* its time at the device's limit, or 0 */
+    const char *verdict; /* of its check, or NULL */
+    double deviation;
+} trial;
+
+typedef struct {
+    trial *at;
+    int count;
+} trial_list;
+
+/* Creates the primitives on all cores, since each may compile a kernel. Every problem gets at
+ * least one trial, which may hold only an error. */
+trial_list trials_create(const request *r, dnnl_engine_t engine);
+void trials_free(trial_list *list);
+
+/* The CPU's last implementation, which is the plain one. Its list must be freed even on failure. */
+bool trial_create_reference(const problem *p, dnnl_engine_t cpu, trial_list *out);
+
+/* Records this thread's complaint as the trial's error. */
+void trial_fail(trial *t);
+
+/* The operand's layout, with `any` resolved. */
+const_dnnl_memory_desc_t trial_layout(const trial *t, const operand *o);

@@ -1,9 +1,0 @@
-/* `anydnn check` without problems of its own: random ones, and a report for a bug. */
-#pragma once
-
-#include "campaign.h"
-
-/* Whether the words name no problem, but at most the engine, the seed and the implementations. */
-bool asks_for_survey(int count, char *const *words);
-/* Returns the exit code. */
-int survey_run(int count, char *const *words, examiner *examine);
