@@ -7,6 +7,7 @@
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
+#include <malloc.h>
 #include <math.h>
 
 /* Quantisation */
@@ -411,7 +412,8 @@ static void count_steps(const device *d, int64_t steps)
 
 static void a_long_sequence_runs_in_place(void **state)
 {
-    count_steps(*state, 1000);
+    const device *d = *state;
+    count_steps(d, d->engine == d->host ? 160000 : 1000);
 }
 
 static void an_empty_sequence_passes_its_state_on(void **state)
@@ -435,11 +437,22 @@ static void time_steps_share_their_kernels(void **state)
     assert_int_equal(blob_size(*state, 1000), blob_size(*state, 1001));
 }
 
-static void too_many_steps_are_declined(void **state)
+static size_t heap_for(const device *d, int64_t steps)
 {
+    const struct mallinfo2 before = mallinfo2();
     dnnl_primitive_desc_t pd;
-    assert_status(describe_small(&pd, *state, 1 << 30), dnnl_unimplemented);
-    assert_error_mentions("1073741824 steps");
+    assert_ok(describe_small(&pd, d, steps));
+    const struct mallinfo2 after = mallinfo2();
+    assert_ok(dnnl_primitive_desc_destroy(pd));
+    return after.uordblks + after.hblkhd - before.uordblks - before.hblkhd;
+}
+
+static void a_plan_does_not_grow_with_the_steps(void **state)
+{
+    enum { SMALL_PLAN = 200000 };
+    heap_for(*state, 3);
+    /* What else the allocator does meanwhile may make the difference negative. */
+    assert_true((ptrdiff_t)heap_for(*state, 1 << 30) < SMALL_PLAN);
 }
 
 static int test_device(device *tested, const device *cpu, const void *context)
@@ -449,7 +462,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(quantized_results_are_right),
         cmocka_unit_test(a_long_sequence_runs_in_place),
         cmocka_unit_test(an_empty_sequence_passes_its_state_on),
-        cmocka_unit_test(too_many_steps_are_declined),
+        cmocka_unit_test(a_plan_does_not_grow_with_the_steps),
     };
     struct CMUnitTest on_cpu[] = {cmocka_unit_test(quantized_results_are_onednns),
                                   cmocka_unit_test(gradients_are_difference_quotients),

@@ -115,7 +115,7 @@ dnnl_status_t anydnn_kernel_get_binary(const_anydnn_kernel_t kernel, size_t *siz
 {
     REQUIRE(kernel);
     REQUIRE(size);
-    const binary held = program_code(kernel->program);
+    const binary held = program_code(kernel->request.program);
     TRY(blob_make_room(code, size, held.size));
     if (code)
         memcpy(code, held.bytes, held.size);

@@ -4,6 +4,7 @@
 #include "core/isa.h"
 #include "core/log.h"
 #include "core/thread_state.h"
+#include "gpu/cache/compile_pool.h"
 #include "gpu/cache/disk_cache.h"
 #include "gpu/cache/dump.h"
 #include "oneapi/dnnl/dnnl.h"
@@ -42,6 +43,7 @@ dnnl_status_t anydnn_disk_cache_describe(const char **folder, size_t *entries, s
 {
     IN_DEFAULT_THREAD_STATE;
     disk_cache_usage usage;
+    compile_pool_drain();
     TRY(disk_cache_measure(&usage));
     GIVE(folder, usage.folder);
     GIVE(entries, usage.entries);
@@ -53,6 +55,7 @@ dnnl_status_t anydnn_disk_cache_describe(const char **folder, size_t *entries, s
 dnnl_status_t anydnn_disk_cache_clear(void)
 {
     IN_DEFAULT_THREAD_STATE;
+    compile_pool_drain();
     return disk_cache_clear();
 }
 

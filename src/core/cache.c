@@ -8,6 +8,7 @@
 struct cache_entry {
     digest key;
     void *object;
+    size_t bytes;
     cache_entry *newer, *older, *next_in_bucket;
 };
 
@@ -40,12 +41,14 @@ static void evict(cache *c, cache_entry *entry, cache_entry **evicted)
     entry->next_in_bucket = *evicted;
     *evicted = entry;
     c->count--;
+    c->bytes -= entry->bytes;
 }
 
 /* Evicted objects are released after the lock, since destroying one may wait for a device. */
 static void trim_and_unlock(cache *c, cache_entry *evicted)
 {
-    for (cache_entry *entry = c->oldest; entry && c->count > c->capacity; entry = entry->newer)
+    for (cache_entry *entry = c->oldest;
+         entry && (c->count > c->capacity || c->bytes > c->byte_limit); entry = entry->newer)
         evict(c, entry, &evicted);
     brief_unlock();
     while (evicted) {
@@ -69,14 +72,15 @@ void *cache_find(cache *c, digest key)
     return object;
 }
 
-void *cache_add(cache *c, digest key, void *object)
+void *cache_add(cache *c, digest key, void *object, size_t bytes)
 {
     brief_lock();
     cache_entry **link = link_to(c, key);
-    if (!*link && (*link = malloc(sizeof **link))) {
-        **link = (cache_entry){key, retain(object)};
+    if (!*link && bytes <= c->byte_limit && (*link = malloc(sizeof **link))) {
+        **link = (cache_entry){key, retain(object), bytes};
         become_newest(c, *link);
         c->count++;
+        c->bytes += bytes;
     }
     void *winner = retain(*link ? (*link)->object : object);
     trim_and_unlock(c, NULL);
@@ -102,9 +106,10 @@ int cache_capacity(cache *c)
     return capacity;
 }
 
-void cache_set_capacity(cache *c, int capacity)
+void cache_set_capacity(cache *c, int capacity, size_t byte_limit)
 {
     brief_lock();
     c->capacity = capacity;
+    c->byte_limit = byte_limit;
     trim_and_unlock(c, NULL);
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 PRINTF_LIKE(2) void text_print(text *t, const char *format, ...);
 void text_print_list(text *t, const char *format, va_list values);
+void text_append(text *t, const char *chars);
 /* Appends the separator if anything was appended since the length was `start`. */
 void text_separate(text *t, size_t start, const char *separator);
 /* Appends `tail`, and frees it. */

@@ -3,7 +3,7 @@
 #include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
 
-const implementation *const cpu_implementations[] = {
+static const implementation *const implementations[] = {
     &vector_map,
     &vector_split_reduce,
     &vector_reduce,
@@ -23,7 +23,9 @@ const implementation *const cpu_implementations[] = {
     NULL,
 };
 
-int cpu_weight_panel(void)
+static layout_preferences preferred_layouts(void)
 {
-    return choose_kernels().kernel_columns;
+    return (layout_preferences){.weight_panel = choose_kernels().kernel_columns};
 }
+
+const backend cpu_backend = {implementations, preferred_layouts};

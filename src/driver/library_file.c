@@ -1,20 +1,31 @@
 #include "driver/library_file.h"
 
+#include "core/hash.h"
+
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
+/* The first page has the sizes of the segments and any build ID. Unlike a date, they survive
+ * installing the same library again. */
 static bool choose_file(const char *path, library_file *out)
 {
-    struct stat file;
-    if (stat(path, &file) != 0)
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
         return false;
+    char page[4096];
+    const ssize_t length = read(file, page, sizeof page);
+    const long long size = lseek(file, 0, SEEK_END);
+    close(file);
+    digest sum = {0};
+    digest_add(&sum, page, length > 0 ? length : 0);
     snprintf(out->path, sizeof out->path, "%s", path);
-    snprintf(out->stamp, sizeof out->stamp, "%lld bytes, dated %lld", (long long)file.st_size,
-             (long long)file.st_mtime);
+    snprintf(out->stamp, sizeof out->stamp, "%lld bytes, hash %016" PRIx64, size, sum.low);
     return true;
 }
 

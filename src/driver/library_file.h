@@ -6,7 +6,8 @@
 
 typedef struct {
     char path[PATH_MAX];
-    char stamp[64]; /* its size and age, which stand for its version in cache keys */
+    char stamp[64]; /* its size and a hash of its headers, which stand for its version in cache keys
+                     */
 } library_file;
 
 /* A vendor's toolkit lies under the prefix in `variable`, or under `prefix`. */

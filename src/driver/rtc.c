@@ -56,7 +56,8 @@ static status build(const rtc_library *rtc, const char *source, char *options, b
 }
 
 /* Early releases of NVRTC 12 leave the whole process in the C locale. Compiles overlap, so the
- * first notes the program's locale and the last restores it. */
+ * first notes the program's locale and the last restores it. Any other change is the
+ * program's own. */
 static struct {
     pthread_mutex_t lock;
     int compiles;
@@ -78,7 +79,7 @@ static void restore_locale(void)
 {
     pthread_mutex_lock(&program_locale.lock);
     if (--program_locale.compiles == 0) {
-        if (strcmp(program_locale.name, setlocale(LC_ALL, NULL)) != 0)
+        if (strcmp(setlocale(LC_ALL, NULL), "C") == 0 && strcmp(program_locale.name, "C") != 0)
             setlocale(LC_ALL, program_locale.name);
         free(program_locale.name);
     }

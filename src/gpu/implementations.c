@@ -1,6 +1,6 @@
 #include "gpu/implementations.h"
 
-const implementation *const gpu_implementations[] = {
+static const implementation *const implementations[] = {
     &gpu_transposing_map,
     &gpu_map,
     &gpu_split_reduce,
@@ -26,3 +26,5 @@ const implementation *const gpu_implementations[] = {
     &gpu_fma_attention,
     NULL,
 };
+
+const backend gpu_backend = {implementations, .compiles = true};

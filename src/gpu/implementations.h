@@ -1,10 +1,10 @@
 /* Every way to run a step on a GPU. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/planner.h"
 
 /* Best first, ended by null. */
-extern const implementation *const gpu_implementations[];
+extern const backend gpu_backend;
 
 extern const implementation gpu_transposing_map, gpu_map, gpu_split_reduce, gpu_sub_group_reduce,
     gpu_reduce, gpu_window, gpu_interpolation, gpu_patch_contract, gpu_hopper_contract,

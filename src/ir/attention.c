@@ -13,3 +13,9 @@ void attention_dims(const attention_step *a, attention_view which, int64_t dims[
               : which == ATTENTION_STATISTICS        ? 2
                                                      : a->key_size;
 }
+
+bool attention_writes(const attention_step *a, attention_view which)
+{
+    return a->is_backward ? which >= ATTENTION_QUERY_GRADIENT && which <= ATTENTION_VALUE_GRADIENT
+                          : which == ATTENTION_RESULT || which == ATTENTION_WORKSPACE;
+}

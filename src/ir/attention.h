@@ -36,3 +36,4 @@ typedef struct {
 } attention_step;
 
 void attention_dims(const attention_step *a, attention_view which, int64_t dims[ATTENTION_RANK]);
+bool attention_writes(const attention_step *a, attention_view which);

@@ -59,6 +59,11 @@ void view_lay_out(view *v, const int64_t *dims, int rank)
         v->strides[axis] = product(dims + axis + 1, rank - axis - 1);
 }
 
+void epilogue_copy(epilogue *to, const epilogue *from)
+{
+    memcpy(to, from, offsetof(epilogue, views) + from->view_count * sizeof(view));
+}
+
 int epilogue_add_view(epilogue *e, const view *v)
 {
     if (e->view_count == MAX_VIEWS) {

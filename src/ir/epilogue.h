@@ -6,8 +6,9 @@
 /* Blocked layouts add axes to a tensor's twelve. */
 enum { MAX_RANK = 24, MAX_VIEWS = 72 };
 
-/* Slot 0 is the execution's scratch memory; a primitive's arguments follow. */
-enum { SCRATCH_SLOT = 0 };
+/* Slots number the virtual buffers of ir/stages.h. Plans may count on buffers that start on a
+ * multiple of BUFFER_ALIGNMENT bytes. */
+enum { NO_SLOT = 0, BUFFER_ALIGNMENT = 16 };
 
 /* Strided elements of the buffer in `slot`. Nothing below the ops layer knows of blocks. */
 typedef struct {
@@ -25,6 +26,8 @@ typedef struct {
     view views[MAX_VIEWS];
 } epilogue;
 
+/* Copies no more than the views that are in use. */
+void epilogue_copy(epilogue *to, const epilogue *from);
 /* Adds a view and returns its index. */
 int epilogue_add_view(epilogue *e, const view *v);
 /* The view that the program's first store writes. */

@@ -67,7 +67,7 @@ typedef struct {
         ir_op op;  /* add, mul, max or min */
         int phase; /* how many reductions, one after another, its operand waits for */
     } reductions[IR_MAX_REDUCTIONS];
-    ir_value range_check; /* 0 if there is none; see plan/range_check.h */
+    ir_value range_check; /* 0 if there is none; see ir/range_check.h */
     int first_fallback_phase;
 } ir_program;
 

@@ -4,15 +4,81 @@
 
 #include <string.h>
 
+size_t step_size(const step *s)
+{
+    return offsetof(step, epilogue.views) + s->epilogue.view_count * sizeof(view);
+}
+
+void step_copy(step *to, const step *from)
+{
+    memcpy(to, from, step_size(from));
+}
+
+void step_set_copy(step *s, const view *to, const view *from, const int64_t *dims, int rank)
+{
+    epilogue *e = &s->epilogue;
+    s->kind = STEP_MAP;
+    e->rank = rank;
+    memcpy(e->dims, dims, rank * sizeof *dims);
+    const ir_value value = ir_load(&e->program, epilogue_add_view(e, from));
+    ir_store(&e->program, epilogue_add_view(e, to), value);
+}
+
+/* A view without a type is absent. */
+static view_use *use(view_use *next, const view *v, bool is_read, bool is_written)
+{
+    if (v->type && (is_read || is_written))
+        *next++ = (view_use){v, is_read, is_written};
+    return next;
+}
+
+static view_use *use_operands(const step *s, view_use *next)
+{
+    switch (s->kind) {
+    case STEP_WINDOW:
+        return use(use(next, &s->window.source, true, false), &s->window.weights, true, false);
+    case STEP_QUANTIZED_CONTRACT:
+        next = use(next, &s->contract.scales.values, true, false);
+        next = use(next, &s->contract.zero_points.values, true, false);
+        /* fall through */
+    case STEP_CONTRACT:
+        return use(use(next, &s->contract.a, true, false), &s->contract.b, true, false);
+    case STEP_DEPOSIT:
+        return use(next, &s->deposit.words, true, true);
+    case STEP_RNG:
+        next = use(use(next, &s->rng.seed, true, false), &s->rng.position, true, false);
+        return use(next, &s->rng.numbers, false, true);
+    case STEP_SPARSE:
+        next = use(use(next, &s->sparse.values, true, false), &s->sparse.dense, true, false);
+        next = use(next, &s->sparse.row_indices, true, false);
+        next = use(next, &s->sparse.column_indices, true, false);
+        return use(use(next, &s->sparse.sums, true, true), &s->sparse.excesses, true, true);
+    default:
+        return next;
+    }
+}
+
+int step_views(const step *s, view_use uses[MAX_VIEW_USES])
+{
+    const epilogue *e = &s->epilogue;
+    view_use *next = uses;
+    for (int v = 0; v < e->view_count; v++) {
+        const bool is_attention = s->kind == STEP_ATTENTION;
+        const bool is_written =
+            is_attention ? attention_writes(&s->attention, v) : ir_has(&e->program, IR_STORE, v);
+        next = use(next, &e->views[v], is_attention ? !is_written : ir_has(&e->program, IR_LOAD, v),
+                   is_written);
+    }
+    return (int)(use_operands(s, next) - uses);
+}
+
 bool step_has_f64(const step *s)
 {
-    for (int v = 0; v < s->epilogue.view_count; v++)
-        if (s->epilogue.views[v].type == dnnl_f64)
+    view_use uses[MAX_VIEW_USES];
+    for (int n = step_views(s, uses) - 1; n >= 0; n--)
+        if (uses[n].view->type == dnnl_f64)
             return true;
-    if (s->kind == STEP_WINDOW)
-        return s->window.source.type == dnnl_f64 || s->window.weights.type == dnnl_f64;
-    return s->kind == STEP_CONTRACT &&
-           (s->contract.a.type == dnnl_f64 || s->contract.b.type == dnnl_f64);
+    return false;
 }
 
 int64_t count_taps(const sliding_axis *spatial, int rank)

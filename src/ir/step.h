@@ -125,7 +125,6 @@ typedef struct {
 /* A map step is its epilogue alone. No step is empty. */
 typedef struct {
     step_kind kind;
-    epilogue epilogue;
     union {
         reduce_step reduce;
         window_step window;
@@ -135,7 +134,28 @@ typedef struct {
         rng_step rng;
         sparse_step sparse;
     };
+    epilogue epilogue; /* last, so that a stored step can end with the views that it has */
 } step;
+
+size_t step_size(const step *s);
+void step_copy(step *to, const step *from);
+/* Makes a zeroed step the map that copies a box of `dims`. */
+void step_set_copy(step *s, const view *to, const view *from, const int64_t *dims, int rank);
+
+typedef struct {
+    const view *view;
+    bool is_read, is_written;
+} view_use;
+
+enum { MAX_VIEW_USES = MAX_VIEWS + 6 };
+
+/* Lists all the memory that a step touches, and returns the length of the list. */
+int step_views(const step *s, view_use uses[MAX_VIEW_USES]);
+
+/* How a device likes its operands to lie, where an operation may choose. */
+typedef struct {
+    int weight_panel; /* weights in panels of so many columns, unless 0 */
+} layout_preferences;
 
 /* Rewrites a step with as few axes as it can have, in the order that memory has them. */
 void step_simplify(step *s);

@@ -4,16 +4,11 @@
 
 #include <string.h>
 
-status plan_expression_step(planner *p, const expression *e, const step *s)
-{
-    return e->is_helper ? plan_step(p, s) : plan_main_step(p, s);
-}
-
 typedef struct {
-    planner *planner;
+    stage_list *stages;
     const expression *expression;
     int64_t corner[MAX_OPERAND_RANK];
-    step box; /* holds the axes that are settled so far */
+    step *box; /* holds the axes that are settled so far */
 } cutting;
 
 /* Of the blocks whose edges a range crosses. Both are 1 if it crosses none. */
@@ -47,22 +42,22 @@ static crossings find_crossings(const expression *e, int axis, int64_t start, in
     return found;
 }
 
-static status plan_box(cutting *c)
+static status record_box(cutting *c)
 {
     const expression *e = c->expression;
     for (int i = 0; i < e->operand_count; i++) {
-        view *v = &c->box.epilogue.views[i];
+        view *v = &c->box->epilogue.views[i];
         v->offset = e->operands[i].offset;
         for (int axis = 0; axis < e->rank; axis++)
             v->offset += operand_axis_offset(&e->operands[i], axis, c->corner[axis]);
     }
-    return plan_expression_step(c->planner, e, &c->box);
+    return stages_add(c->stages, c->box, !e->is_helper);
 }
 
 /* Settles an axis of the box: `count` indices along `axis`, from `start` and `spacing` apart. */
 static status push_axis(cutting *c, int axis, int64_t start, int64_t count, int64_t spacing)
 {
-    epilogue *box = &c->box.epilogue;
+    epilogue *box = &c->box->epilogue;
     if (box->rank == MAX_RANK)
         return decline("the layouts' blocks make more than %d axes", MAX_RANK);
     for (int i = 0; i < box->view_count; i++) {
@@ -76,7 +71,7 @@ static status push_axis(cutting *c, int axis, int64_t start, int64_t count, int6
 
 static void pop_axis(cutting *c)
 {
-    epilogue *box = &c->box.epilogue;
+    epilogue *box = &c->box->epilogue;
     box->dims[--box->rank] = 0;
     for (int i = 0; i < box->view_count; i++)
         box->views[i].strides[box->rank] = 0;
@@ -103,16 +98,20 @@ static status cut(cutting *c, int axis, int64_t start, int64_t length)
     if (length == 0)
         return dnnl_success;
     c->corner[axis] = start;
-    return axis + 1 >= e->rank ? plan_box(c) : cut(c, axis + 1, 0, e->dims[axis + 1]);
+    return axis + 1 >= e->rank ? record_box(c) : cut(c, axis + 1, 0, e->dims[axis + 1]);
 }
 
-status lower_map(planner *p, const expression *e)
+status lower_map(stage_list *l, const expression *e)
 {
     if (product(e->dims, e->rank) == 0)
         return dnnl_success;
-    cutting c = {p, e, .box = {STEP_MAP, {.program = e->program, .view_count = e->operand_count}}};
+    NEW(step, box);
+    box->kind = STEP_MAP;
+    box->epilogue.program = e->program;
+    box->epilogue.view_count = e->operand_count;
+    cutting c = {l, e, .box = box};
     for (int i = 0; i < e->operand_count; i++)
-        c.box.epilogue.views[i] = (view){e->operands[i].slot, e->operands[i].type};
+        box->epilogue.views[i] = (view){e->operands[i].slot, e->operands[i].type};
     return cut(&c, 0, 0, e->rank ? e->dims[0] : 1);
 }
 
@@ -122,31 +121,30 @@ static void begin_helper(expression *e, const operand *over)
     e->is_helper = true;
 }
 
-status lower_copy(planner *p, operand to, operand from)
+status lower_copy(stage_list *l, operand to, operand from)
 {
-    expression e;
-    begin_helper(&e, &to);
-    expression_store(&e, to, expression_load(&e, from));
-    return lower_map(p, &e);
+    NEW(expression, e);
+    begin_helper(e, &to);
+    expression_store(e, to, expression_load(e, from));
+    return lower_map(l, e);
 }
 
-status lower_fill(planner *p, operand to, float value)
+status lower_fill(stage_list *l, operand to, float value)
 {
-    expression e;
-    begin_helper(&e, &to);
-    expression_store(&e, to, expression_constant(&e, value));
-    return lower_map(p, &e);
+    NEW(expression, e);
+    begin_helper(e, &to);
+    expression_store(e, to, expression_constant(e, value));
+    return lower_map(l, e);
 }
 
-status lower_padding(planner *p, const argument *a)
+status lower_padding(stage_list *l, int slot, const tensor *t)
 {
-    const tensor *t = &a->tensor;
-    operand rest = operand_of_tensor(a->slot, t);
+    operand rest = operand_of_tensor(slot, t);
     memcpy(rest.dims, t->padded_dims, sizeof t->padded_dims);
     for (int axis = 0; axis < t->rank; axis++) {
         const int64_t padding = t->padded_dims[axis] - t->dims[axis];
         if (padding > 0)
-            TRY(lower_fill(p, operand_part(rest, axis, t->dims[axis], padding), 0));
+            TRY(lower_fill(l, operand_part(rest, axis, t->dims[axis], padding), 0));
         rest.dims[axis] = t->dims[axis];
     }
     return dnnl_success;

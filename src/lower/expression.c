@@ -9,12 +9,6 @@ void expression_begin(expression *e, int rank, const int64_t *dims)
     memcpy(e->dims, dims, rank * sizeof *dims);
 }
 
-void expression_begin_over(expression *e, const operation *op, int key)
-{
-    const tensor *t = operation_tensor(op, key);
-    expression_begin(e, t->rank, t->dims);
-}
-
 void expression_begin_storing(expression *e, operand to)
 {
     expression_begin(e, to.rank, to.dims);

@@ -14,8 +14,6 @@ typedef struct {
 } expression;
 
 void expression_begin(expression *e, int rank, const int64_t *dims);
-/* Over the dimensions of an argument. */
-void expression_begin_over(expression *e, const operation *op, int key);
 /* Over the dimensions of `to`, and complete: it stores the step's result there. */
 void expression_begin_storing(expression *e, operand to);
 

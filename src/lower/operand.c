@@ -15,34 +15,34 @@ operand operand_of_tensor(int slot, const tensor *t)
     return o;
 }
 
-operand operand_of(const operation *op, int key)
+operand operand_temporary(stage_list *l, dtype type, int rank, const int64_t *dims)
 {
-    const argument *a = operation_argument(op, key);
-    return operand_of_tensor(a->slot, &a->tensor);
-}
-
-operand operand_scratch(planner *p, dtype type, int rank, const int64_t *dims)
-{
-    const view start = plan_scratch(p, type, product(dims, rank));
+    const view start = stages_temporary(l, type, product(dims, rank));
     return operand_spread((operand){start.slot, type, .offset = start.offset}, rank, dims, ~0);
 }
 
-operand operand_scratch_like(planner *p, dtype type, const operand *model)
+operand operand_temporary_like(stage_list *l, dtype type, const operand *model)
 {
     int order[MAX_OPERAND_RANK];
     int64_t dims[MAX_OPERAND_RANK];
     operand_order(model, order);
     for (int i = 0; i < model->rank; i++)
         dims[i] = model->dims[order[i]];
-    return operand_place(operand_scratch(p, type, model->rank, dims), model->rank, order);
+    return operand_place(operand_temporary(l, type, model->rank, dims), model->rank, order);
 }
 
-dtype working_type(const operation *op)
+operand operand_constant(stage_list *l, const float *values, int64_t count)
 {
-    for (int i = 0; i < op->argument_count; i++)
-        if (op->arguments[i]->tensor.type == dnnl_f64)
-            return dnnl_f64;
-    return dnnl_f32;
+    return (operand){stages_constant(l, dnnl_f32, count, values).slot, dnnl_f32, 1, .dims = {count},
+                     .strides = {1}};
+}
+
+operand operand_in_loop(stage_list *l, operand o, int axis, bool is_reversed)
+{
+    const int64_t stride = o.strides[axis] * dtype_size(o.type);
+    if (o.dims[axis] > 1)
+        o.slot = stages_slice(l, o.slot, is_reversed ? -stride : stride);
+    return operand_part(o, axis, 0, 1);
 }
 
 operand operand_part(operand o, int axis, int64_t start, int64_t length)

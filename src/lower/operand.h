@@ -1,7 +1,9 @@
 /* A tensor in a buffer, as lowering sees it: it can be cut and turned, whatever its blocks. */
 #pragma once
 
-#include "ops/operation.h"
+#include "core/heap.h"
+#include "core/tensor/tensor.h"
+#include "ir/stages.h"
 
 enum { MAX_OPERAND_RANK = DNNL_MAX_NDIMS, MAX_BLOCKS = DNNL_MAX_NDIMS };
 
@@ -23,15 +25,16 @@ typedef struct {
 } operand;
 
 operand operand_of_tensor(int slot, const tensor *t);
-/* The operation must have this argument. */
-operand operand_of(const operation *op, int key);
-/* Fresh scratch memory, row-major. */
-operand operand_scratch(planner *p, dtype type, int rank, const int64_t *dims);
-/* Fresh scratch memory with the model's dimensions and order of axes, and no blocks. */
-operand operand_scratch_like(planner *p, dtype type, const operand *model);
+/* A new temporary, row-major. */
+operand operand_temporary(stage_list *l, dtype type, int rank, const int64_t *dims);
+/* A new temporary with the model's dimensions and order of axes, and no blocks. */
+operand operand_temporary_like(stage_list *l, dtype type, const operand *model);
 
-/* The type for values on their way between steps: f32, unless the operation has f64. */
-dtype working_type(const operation *op);
+/* A vector that holds `values`, which must outlast the plan. */
+operand operand_constant(stage_list *l, const float *values, int64_t count);
+/* In a loop over `axis`: the part that each iteration has, going backward if `is_reversed`. `o` has
+ * no blocks on that axis. */
+operand operand_in_loop(stage_list *l, operand o, int axis, bool is_reversed);
 
 /* The `length` elements from `start` along `axis`. */
 operand operand_part(operand o, int axis, int64_t start, int64_t length);

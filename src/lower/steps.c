@@ -3,53 +3,64 @@
 #include "lower/lowering.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-status stage_output(planner *p, operand output, bool keep, staged_output *staged)
+status stage_output(stage_list *l, operand output, bool keep, staged_output *staged)
 {
     *staged = (staged_output){output, output};
     if (operand_is_plain(&output))
         return dnnl_success;
-    staged->plain = operand_scratch_like(p, output.type, &output);
-    return keep ? lower_copy(p, staged->plain, output) : dnnl_success;
+    staged->plain = operand_temporary_like(l, output.type, &output);
+    return keep ? lower_copy(l, staged->plain, output) : dnnl_success;
 }
 
-status unstage_output(planner *p, const staged_output *staged)
+status unstage_output(stage_list *l, const staged_output *staged)
 {
     if (operand_is_plain(&staged->output))
         return dnnl_success;
-    return lower_copy(p, staged->output, staged->plain);
+    return lower_copy(l, staged->output, staged->plain);
 }
 
-status make_plain(planner *p, operand *o)
+status make_plain(stage_list *l, operand *o)
 {
     staged_output staged;
-    TRY(stage_output(p, *o, true, &staged));
+    TRY(stage_output(l, *o, true, &staged));
     *o = staged.plain;
     return dnnl_success;
 }
 
-status plain_view(planner *p, operand o, const arrangement *axes, view *out)
+status plain_view(stage_list *l, operand o, const arrangement *axes, view *out)
 {
-    TRY(make_plain(p, &o));
+    TRY(make_plain(l, &o));
     *out = operand_view(&o, axes);
     return dnnl_success;
 }
 
-/* Stages operand `first` and those after it around the step. */
-static status plan_staged(planner *p, const expression *e, const arrangement *axes, step *s,
-                          int first)
+status stage_operands(stage_list *l, expression *e, const arrangement *axes, staged_operands *out)
 {
-    if (first == e->operand_count)
-        return plan_expression_step(p, e, s);
-    if (operand_fits(&e->operands[first], axes)) {
-        s->epilogue.views[first] = operand_view(&e->operands[first], axes);
-        return plan_staged(p, e, axes, s, first + 1);
+    *out = (staged_operands){0};
+    for (int i = 0; i < e->operand_count; i++) {
+        if (axes && operand_fits(&e->operands[i], axes))
+            continue;
+        staged_output staged;
+        TRY(stage_output(l, e->operands[i], ir_has(&e->program, IR_LOAD, i), &staged));
+        e->operands[i] = staged.plain;
+        if (!ir_has(&e->program, IR_STORE, i))
+            continue;
+        staged_output *stored = APPEND(out->stored, out->count);
+        if (!stored)
+            return out_of_memory();
+        *stored = staged;
     }
-    staged_output staged;
-    TRY(stage_output(p, e->operands[first], ir_has(&e->program, IR_LOAD, first), &staged));
-    s->epilogue.views[first] = operand_view(&staged.plain, axes);
-    TRY(plan_staged(p, e, axes, s, first + 1));
-    return ir_has(&e->program, IR_STORE, first) ? unstage_output(p, &staged) : dnnl_success;
+    return dnnl_success;
+}
+
+status finish_staging(stage_list *l, staged_operands *staged, status so_far)
+{
+    while (staged->count && so_far == dnnl_success)
+        so_far = unstage_output(l, &staged->stored[--staged->count]);
+    free(staged->stored);
+    return so_far;
 }
 
 static int64_t count_indices(const arrangement *axes, int first, int end)
@@ -60,7 +71,7 @@ static int64_t count_indices(const arrangement *axes, int first, int end)
     return count;
 }
 
-static status lower_step(planner *p, const expression *e, const arrangement *axes, step *s)
+static status lower_step(stage_list *l, expression *e, const arrangement *axes, step *s)
 {
     if (count_indices(axes, 0, axes->rank) == 0)
         return dnnl_success;
@@ -69,7 +80,19 @@ static status lower_step(planner *p, const expression *e, const arrangement *axe
         s->epilogue.dims[i] = axes->walks[i].length;
     s->epilogue.program = e->program;
     s->epilogue.view_count = e->operand_count;
-    return plan_staged(p, e, axes, s, 0);
+    staged_operands staged;
+    const status result = stage_operands(l, e, axes, &staged);
+    for (int i = 0; i < e->operand_count; i++)
+        s->epilogue.views[i] = operand_view(&e->operands[i], axes);
+    return finish_staging(l, &staged,
+                          result == dnnl_success ? stages_add(l, s, !e->is_helper) : result);
+}
+
+static status lower_arranged_map(stage_list *l, expression *e, const arrangement *axes)
+{
+    NEW(step, s);
+    s->kind = STEP_MAP;
+    return lower_step(l, e, axes, s);
 }
 
 static void replace_by_constant(expression *e, ir_op op, int index, float value)
@@ -82,15 +105,15 @@ static void replace_by_constant(expression *e, ir_op op, int index, float value)
 }
 
 /* With nothing to fold, what is left is a map. */
-static status lower_without_terms(planner *p, expression *e, const arrangement *axes,
+static status lower_without_terms(stage_list *l, expression *e, const arrangement *axes,
                                   float identity)
 {
     replace_by_constant(e, IR_INPUT, 0, identity);
     replace_by_constant(e, IR_INPUT, 1, 0);
-    return lower_step(p, e, axes, &(step){STEP_MAP});
+    return lower_arranged_map(l, e, axes);
 }
 
-static status lower_empty_rows(planner *p, expression *e, arrangement axes, int kept_rank)
+static status lower_empty_rows(stage_list *l, expression *e, arrangement axes, int kept_rank)
 {
     bool stores = false;
     for (int i = 0; i < e->operand_count; i++)
@@ -105,23 +128,25 @@ static status lower_empty_rows(planner *p, expression *e, arrangement axes, int 
     e->program.reduction_count = 0;
     e->program.range_check = 0;
     axes.rank = kept_rank;
-    return stores ? lower_step(p, e, &axes, &(step){STEP_MAP}) : dnnl_success;
+    return stores ? lower_arranged_map(l, e, &axes) : dnnl_success;
 }
 
-status lower_reduce_arranged(planner *p, expression *e, const arrangement *axes, int kept_rank)
+status lower_reduce_arranged(stage_list *l, expression *e, const arrangement *axes, int kept_rank)
 {
     if (count_indices(axes, kept_rank, axes->rank) == 0)
-        return lower_empty_rows(p, e, *axes, kept_rank);
+        return lower_empty_rows(l, e, *axes, kept_rank);
     /* Implementations may count on at least one axis of each kind. */
     arrangement both = {0};
     if (kept_rank == 0)
         arrange(&both, 0, 1, 0);
-    step s = {STEP_REDUCE, .reduce.kept_rank = both.rank + kept_rank};
+    NEW(step, s);
+    s->kind = STEP_REDUCE;
+    s->reduce.kept_rank = both.rank + kept_rank;
     for (int i = 0; i < axes->rank; i++)
         both.walks[both.rank++] = axes->walks[i];
     if (kept_rank == axes->rank)
         arrange(&both, 0, 1, 0);
-    return lower_step(p, e, &both, &s);
+    return lower_step(l, e, &both, s);
 }
 
 static void arrange_masked(arrangement *axes, const expression *e, int mask)
@@ -131,13 +156,13 @@ static void arrange_masked(arrangement *axes, const expression *e, int mask)
             arrange(axes, axis, e->dims[axis], 1);
 }
 
-status lower_reduce(planner *p, expression *e, int mask)
+status lower_reduce(stage_list *l, expression *e, int mask)
 {
     arrangement axes = {0};
     arrange_masked(&axes, e, ~mask);
     const int kept_rank = axes.rank;
     arrange_masked(&axes, e, mask);
-    return lower_reduce_arranged(p, e, &axes, kept_rank);
+    return lower_reduce_arranged(l, e, &axes, kept_rank);
 }
 
 static bool reads_nothing(const sliding_axis *spatial, int rank)
@@ -148,17 +173,22 @@ static bool reads_nothing(const sliding_axis *spatial, int rank)
     return false;
 }
 
-status lower_window(planner *p, expression *e, const arrangement *axes, const window_step *w)
+status lower_window(stage_list *l, expression *e, const arrangement *axes, const window_step *w)
 {
     if (reads_nothing(w->spatial, w->spatial_rank))
-        return lower_without_terms(p, e, axes, w->op == WINDOW_MAX ? -INFINITY : 0);
-    return lower_step(p, e, axes, &(step){STEP_WINDOW, .window = *w});
+        return lower_without_terms(l, e, axes, w->op == WINDOW_MAX ? -INFINITY : 0);
+    NEW(step, s);
+    s->kind = STEP_WINDOW;
+    s->window = *w;
+    return lower_step(l, e, axes, s);
 }
 
-status lower_contract(planner *p, expression *e, const arrangement *axes, const contract_step *c)
+status lower_contract(stage_list *l, expression *e, const arrangement *axes, const contract_step *c)
 {
     if (c->depth == 0 || reads_nothing(c->spatial, c->spatial_rank))
-        return lower_without_terms(p, e, axes, 0);
-    const step_kind kind = c->is_quantized ? STEP_QUANTIZED_CONTRACT : STEP_CONTRACT;
-    return lower_step(p, e, axes, &(step){kind, .contract = *c});
+        return lower_without_terms(l, e, axes, 0);
+    NEW(step, s);
+    s->kind = c->is_quantized ? STEP_QUANTIZED_CONTRACT : STEP_CONTRACT;
+    s->contract = *c;
+    return lower_step(l, e, axes, s);
 }

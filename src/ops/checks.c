@@ -2,7 +2,7 @@
 
 #include "anydnn/anydnn_attention.h"
 #include "core/names.h"
-#include "lower/operand.h"
+#include "ops/lowering.h"
 
 #include <math.h>
 #include <stdio.h>

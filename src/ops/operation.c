@@ -1,4 +1,4 @@
-/* The life of an operation: from a request to a plan. */
+/* The life of an operation: from a request to stages. */
 #include "ops/operation.h"
 
 #include "core/integers.h"
@@ -144,9 +144,10 @@ static status resolve(operation *op, const request *r, const attributes *attr)
     return check_tensors(op, true);
 }
 
-status operation_create(operation *out, const request *r, const attributes *attr, int weight_panel)
+status operation_create(operation *out, const request *r, const attributes *attr,
+                        layout_preferences layouts)
 {
-    *out = (operation){r->type, r->settings, .weight_panel = weight_panel};
+    *out = (operation){r->type, r->settings, .layouts = layouts};
     const status result = resolve(out, r, attr);
     if (result != dnnl_success)
         operation_free(out);
@@ -166,26 +167,39 @@ bool is_written(const argument *a)
     return a->flags & ARGUMENT_OUTPUT && tensor_elements(&a->tensor) > 0;
 }
 
-status operation_lower(const operation *op, planner *p)
+bool may_pack_weights(const operation *op)
 {
-    const int choice = p->target.choice;
+    return op->type->takes_packed_weights && op->type->takes_packed_weights(op);
+}
+
+status operation_lower(operation *op, bool packs_weights, stage_list *l)
+{
+    packs_weights = packs_weights && may_pack_weights(op);
     bool writes = false;
-    for (int i = 0; i < op->argument_count; i++)
-        writes |= is_written(op->arguments[i]);
-    if (writes)
-        TRY(op->type->serves & SERVES_OWN_ATTRIBUTES ? op->type->lower(op, p)
-                                                     : lower_with_temporaries(op, p));
-    if (choice > 0 && p->stage != MAIN_PLANNED)
-        return decline("there is one way to do nothing");
+    for (int i = 0; i < op->argument_count; i++) {
+        argument *a = op->arguments[i];
+        writes |= is_written(a);
+        if (packs_weights && (a->key & ~DNNL_ARG_ATTR_ZERO_POINTS) == DNNL_ARG_WEIGHTS)
+            a->flags |= ARGUMENT_PACKED;
+    }
+    return writes ? lower_with_temporaries(op, l) : dnnl_success;
+}
+
+status copy_arguments(operation *copy, const operation *op)
+{
+    *copy = *op;
+    copy->argument_count = 0;
+    copy->arguments = NULL;
+    for (int i = 0; i < op->argument_count; i++) {
+        TRY(operation_add(copy, DNNL_ARG_UNDEF, 0, &no_tensor));
+        *copy->arguments[i] = *op->arguments[i];
+    }
     return dnnl_success;
 }
 
-status operation_plan(const operation *op, const plan_target *target, plan *out)
+void free_arguments(operation *op)
 {
-    planner p;
-    planner_init(&p, out, target);
-    const status result = operation_lower(op, &p);
-    if (result != dnnl_success)
-        plan_free(out);
-    return error_about(op->type->name, result);
+    for (int i = 0; i < op->argument_count; i++)
+        free(op->arguments[i]);
+    free((void *)op->arguments);
 }

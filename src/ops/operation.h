@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/attributes.h"
-#include "plan/plan.h"
+#include "ir/stages.h"
 
 typedef struct operation operation;
 
@@ -46,7 +46,7 @@ typedef struct {
     unsigned serves;
     /* Checks the request, gives each `any` a layout, and adds arguments such as a workspace. */
     status (*resolve)(operation *op);
-    status (*lower)(const operation *op, planner *p);
+    status (*lower)(const operation *op, stage_list *l);
     /* The argument that a query such as dnnl_query_src_md means. Null for usual_key(). */
     int (*key_of)(const operation *op, dnnl_query_t what, int index);
     /* Whether lower() should first be tried with ARGUMENT_PACKED weights. May be null. */
@@ -100,9 +100,9 @@ struct operation {
     argument **arguments;
     void *details;
     size_t details_size;
-    int weight_panel;    /* the engine reads weights best in panels of so many columns, unless 0 */
-    int requested_count; /* the first arguments, which the request named */
-    bool has_dynamic_shape; /* it has run-time dimensions or strides, and cannot be planned */
+    layout_preferences layouts; /* of the device */
+    int requested_count;        /* the first arguments, which the request named */
+    bool has_dynamic_shape;     /* it has run-time dimensions or strides, and cannot be planned */
 };
 
 /* Buffer number `index` of a sparse tensor is an argument of its own. */
@@ -113,14 +113,19 @@ enum { BUFFER_KEY_STEP = 1 << 24 };
  * null. */
 digest request_digest(const request *r, const attributes *attr);
 /* Checks a request and resolves its layouts. A failure leaves nothing to free. */
-status operation_create(operation *out, const request *r, const attributes *attr, int weight_panel);
+status operation_create(operation *out, const request *r, const attributes *attr,
+                        layout_preferences layouts);
 void operation_free(operation *op);
 
-/* Lowers to steps and plans them. Fails with dnnl_unimplemented, and leaves nothing to free, when
- * target->choice is past the last way. */
-status operation_plan(const operation *op, const plan_target *target, plan *out);
-/* Adds its steps to a plan, as a part of another operation. */
-status operation_lower(const operation *op, planner *p);
+/* Records its stages. With `packs_weights`, one that may_pack_weights() leaves them as they are
+ * stored, for a step that not every device has. It may change the arguments, so give it a copy. */
+status operation_lower(operation *op, bool packs_weights, stage_list *l);
+bool may_pack_weights(const operation *op);
+
+/* Makes `copy` the same operation with arguments of its own, which free_arguments() frees, even
+ * after a failure. It borrows all else. */
+status copy_arguments(operation *copy, const operation *op);
+void free_arguments(operation *op);
 
 /* For resolve(). Arguments that were there before stay where they are. */
 status operation_add(operation *op, int key, unsigned flags, const tensor *t);

@@ -1,20 +1,97 @@
 #include "plan/plan.h"
 
-#include "core/integers.h"
+#include <stdlib.h>
 
-#include <stdarg.h>
-#include <stdio.h>
-
-enum { SCRATCH_ALIGNMENT = 256 };
-
-void planner_init(planner *p, plan *out, const plan_target *target)
+status plan_start(plan *self, context *c)
 {
-    *out = (plan){.name = "empty"};
-    *p = (planner){
-        .target = *target, .plan = out, .last = &out->tasks, .is_first_choice = !target->choice};
+    for (task *t = self->tasks; t; t = t->next)
+        if (t->methods->start)
+            TRY(t->methods->start(t, c));
+    return dnnl_success;
 }
 
-static void destroy_tasks(task **first)
+static status run_loop(const task **head, const queue *q, bindings b)
+{
+    const task *const first = *head;
+    for (; b.iteration < first->repeats; b.iteration++) {
+        *head = first;
+        for (int i = 0; i < first->loop_length; i++, *head = (*head)->next)
+            TRY((*head)->methods->run(*head, q, &b));
+    }
+    return dnnl_success;
+}
+
+static status run_tasks(const plan *self, const queue *q, const buffer *given, bool is_setup)
+{
+    const bindings b = {self->placements, given, self->constants};
+    for (const task *t = self->tasks; t;) {
+        if (t->runs_once != is_setup) {
+            t = t->next;
+        } else if (t->repeats) {
+            TRY(run_loop(&t, q, b));
+        } else {
+            TRY(t->methods->run(t, q, &b));
+            t = t->next;
+        }
+    }
+    return dnnl_success;
+}
+
+status plan_run(const plan *self, const queue *q, const buffer *given)
+{
+    return run_tasks(self, q, given, false);
+}
+
+static status run_setup(const plan *self, const queue *q, buffer scratch)
+{
+    const driver *d = q->context->driver;
+    const bindings b = {self->placements, &scratch, self->constants};
+    for (const constant_upload *u = self->uploads; u < self->uploads + self->upload_count; u++)
+        TRY(d->upload(q, *root_of(&b, u->slot), offset_in_root(&b, u->slot), u->values, u->size));
+    TRY(run_tasks(self, q, &scratch, true));
+    return d->wait(q);
+}
+
+static status make_constants(plan *self, context *c)
+{
+    const driver *d = c->driver;
+    self->context = c;
+    if (self->constants_size && !self->constants.handle)
+        TRY(d->allocate(c, self->constants_size, &self->constants));
+    queue q;
+    TRY(d->create_queue(c, &q));
+    buffer scratch = {0};
+    status result = self->setup_size ? d->allocate(c, self->setup_size, &scratch) : dnnl_success;
+    if (result == dnnl_success)
+        result = run_setup(self, &q, scratch);
+    if (scratch.handle)
+        d->free(c, scratch);
+    d->destroy_queue(&q);
+    return result;
+}
+
+status plan_prepare(plan *self, context *c)
+{
+    TRY(plan_start(self, c));
+    /* All are waited for, so that the next call finds no failure left over. */
+    status result = dnnl_success;
+    for (task *t = self->tasks; t; t = t->next) {
+        const status own = t->methods->finish ? t->methods->finish(t, c) : dnnl_success;
+        result = own == dnnl_success ? result : own;
+    }
+    TRY(result);
+    return self->upload_count ? make_constants(self, c) : dnnl_success;
+}
+
+size_t plan_footprint(const plan *self)
+{
+    size_t bytes = self->slot_count * sizeof *self->placements + self->constants_size;
+    for (const task *t = self->tasks; t; t = t->next)
+        bytes += t->size;
+    return bytes;
+}
+
+void destroy_tasks(task **first)
 {
     while (*first) {
         task *t = *first;
@@ -23,113 +100,12 @@ static void destroy_tasks(task **first)
     }
 }
 
-plan_mark plan_here(const planner *p)
-{
-    return (plan_mark){*p, p->plan->scratch_size};
-}
-
-void plan_go_back(planner *p, const plan_mark *mark)
-{
-    const int choice = p->target.choice;
-    *p = mark->planner;
-    p->target.choice = choice;
-    p->plan->scratch_size = mark->scratch_size;
-    destroy_tasks(p->last);
-}
-
-static status ask_in_order(planner *p, const step *unsimplified)
-{
-    if (unsimplified->epilogue.program.too_long)
-        return decline("the fused program is too long");
-    step s = *unsimplified;
-    step_simplify(&s);
-
-    status result = dnnl_unimplemented;
-    for (const implementation *const *next = p->target.implementations; *next; next++) {
-        if ((*next)->kind != s.kind)
-            continue;
-        const plan_mark before = plan_here(p);
-        p->candidate = (*next)->name;
-        result = (*next)->plan(p, &s);
-        p->scratch_used = before.planner.scratch_used;
-        if (result != dnnl_unimplemented)
-            break;
-        if (p->target.on_decline)
-            p->target.on_decline(p->target.listener, (*next)->name);
-        plan_go_back(p, &before);
-    }
-    return result;
-}
-
-status plan_step(planner *p, const step *s)
-{
-    const planner outer = *p;
-    p->stage = PLANNING_HELPER;
-    const status result = ask_in_order(p, s);
-    p->stage = outer.stage;
-    p->candidate = outer.candidate;
-    return result;
-}
-
-status plan_main_step(planner *p, const step *s)
-{
-    if (p->stage == MAIN_PLANNED)
-        return plan_step(p, s);
-    p->stage = PLANNING_MAIN;
-    const status result = ask_in_order(p, s);
-    p->stage = MAIN_PLANNED;
-    return result;
-}
-
-bool plan_offer(planner *p, const char *format, ...)
-{
-    if (p->stage != PLANNING_MAIN)
-        return true;
-    if (p->target.choice > 0) {
-        p->target.choice--;
-        return false;
-    }
-    char *name = p->plan->name;
-    const int length = snprintf(name, sizeof p->plan->name, "%s:", p->candidate);
-    va_list values;
-    va_start(values, format);
-    vsnprintf(name + length, sizeof p->plan->name - length, format, values);
-    va_end(values);
-    return true;
-}
-
-void plan_add_task(planner *p, task *t)
-{
-    t->next = NULL;
-    *p->last = t;
-    p->last = &t->next;
-}
-
-view plan_scratch(planner *p, dtype type, int64_t elements)
-{
-    const view start = {SCRATCH_SLOT, type, (int64_t)p->scratch_used / dtype_size(type)};
-    p->scratch_used += round_up(elements * dtype_size(type), SCRATCH_ALIGNMENT);
-    if (p->scratch_used > p->plan->scratch_size)
-        p->plan->scratch_size = p->scratch_used;
-    return start;
-}
-
-status plan_prepare(plan *self, struct context *context)
-{
-    for (task *t = self->tasks; t; t = t->next)
-        if (t->methods->prepare)
-            TRY(t->methods->prepare(t, context));
-    return dnnl_success;
-}
-
-status plan_run(const plan *self, const struct queue *queue, const struct buffer *buffers)
-{
-    for (const task *t = self->tasks; t; t = t->next)
-        TRY(t->methods->run(t, queue, buffers));
-    return dnnl_success;
-}
-
 void plan_free(plan *self)
 {
     destroy_tasks(&self->tasks);
+    if (self->constants.handle)
+        self->context->driver->free(self->context, self->constants);
+    free(self->placements);
+    free(self->uploads);
+    *self = (plan){0};
 }

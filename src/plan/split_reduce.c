@@ -1,15 +1,16 @@
 #include "plan/split_reduce.h"
 
 #include "core/integers.h"
-#include "plan/integer_sum.h"
-#include "plan/range_check.h"
+#include "ir/integer_sum.h"
+#include "ir/range_check.h"
 
 /* `parts` stretches of `length` along the first reduced axis, from `start`, as a new first axis. */
-static status plan_stretches(planner *p, step s, int first_partial, int64_t start, int64_t parts,
-                             int64_t length, int64_t first_part)
+static status plan_stretches(planner *p, const step *original, int first_partial, int64_t start,
+                             int64_t parts, int64_t length, int64_t first_part)
 {
-    epilogue *e = &s.epilogue;
-    const int axis = ++s.reduce.kept_rank;
+    COPY_STEP(s, original);
+    epilogue *e = &s->epilogue;
+    const int axis = ++s->reduce.kept_rank;
     epilogue_insert_axis(e, 0);
     e->dims[0] = parts;
     e->dims[axis] = length;
@@ -20,7 +21,7 @@ static status plan_stretches(planner *p, step s, int first_partial, int64_t star
         moved->offset += (is_partial ? first_part : start) * moved->strides[axis];
         moved->strides[axis] *= !is_partial;
     }
-    return parts > 0 && length > 0 ? plan_step(p, &s) : dnnl_success;
+    return parts > 0 && length > 0 ? plan_step(p, s) : dnnl_success;
 }
 
 static dtype real_type(const step *s)
@@ -52,10 +53,14 @@ static status plan_phase(planner *p, step *s, int phase, int64_t length, part_la
     const int64_t extent = s->epilogue.dims[kept], whole = extent / length;
     const dtype partial_type = has_long_sum_of_bytes(s) ? dnnl_s32 : real_type(s);
     const dtype total_type = stores_reductions_as_s32(&s->epilogue) ? partial_type : real_type(s);
-    step parts = *s, sum = {STEP_REDUCE, .reduce.kept_rank = kept, .epilogue.rank = kept + 1};
-    ir_program *program = &parts.epilogue.program, *summing = &sum.epilogue.program;
+    COPY_STEP(parts, s);
+    NEW(step, sum);
+    sum->kind = STEP_REDUCE;
+    sum->reduce.kept_rank = kept;
+    sum->epilogue.rank = kept + 1;
+    ir_program *program = &parts->epilogue.program, *summing = &sum->epilogue.program;
     for (int axis = 0; axis <= kept; axis++)
-        sum.epilogue.dims[axis] = axis < kept ? s->epilogue.dims[axis] : ceil_div(extent, length);
+        sum->epilogue.dims[axis] = axis < kept ? s->epilogue.dims[axis] : ceil_div(extent, length);
 
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node node = program->nodes[i];
@@ -63,12 +68,12 @@ static status plan_phase(planner *p, step *s, int phase, int64_t length, part_la
             ir_drop(program, i);
         if (node.op != IR_REDUCE || program->reductions[node.index].phase != phase)
             continue;
-        const view partial = reserve_rows(p, s, partial_type, sum.epilogue.dims[kept], layout);
+        const view partial = reserve_rows(p, s, partial_type, sum->epilogue.dims[kept], layout);
         const view total =
             reserve_rows(p, s, total_type, layout == PARTS_APART ? 1 : extent, layout);
-        ir_store(program, epilogue_add_view(&parts.epilogue, &partial), (ir_value)i);
-        const ir_value term = ir_load(summing, epilogue_add_view(&sum.epilogue, &partial));
-        ir_store(summing, epilogue_add_view(&sum.epilogue, &total),
+        ir_store(program, epilogue_add_view(&parts->epilogue, &partial), (ir_value)i);
+        const ir_value term = ir_load(summing, epilogue_add_view(&sum->epilogue, &partial));
+        ir_store(summing, epilogue_add_view(&sum->epilogue, &total),
                  ir_reduce(summing, program->reductions[node.index].op, term));
         ir_replace(&s->epilogue.program, IR_REDUCE, node.index, IR_LOAD,
                    epilogue_add_view(&s->epilogue, &total));
@@ -79,14 +84,15 @@ static status plan_phase(planner *p, step *s, int phase, int64_t length, part_la
 
     TRY(plan_stretches(p, parts, first_partial, 0, whole, length, 0));
     TRY(plan_stretches(p, parts, first_partial, whole * length, 1, extent % length, whole));
-    return plan_step(p, &sum);
+    return plan_step(p, sum);
 }
 
 /* The stores that happen once a row, or else the others. */
-static status plan_stores(planner *p, step s, bool once_a_row)
+static status plan_stores(planner *p, const step *original, bool once_a_row)
 {
-    epilogue *e = &s.epilogue;
-    const int kept = s.reduce.kept_rank;
+    COPY_STEP(s, original);
+    epilogue *e = &s->epilogue;
+    const int kept = s->reduce.kept_rank;
     int stores = 0;
     for (int i = 0; i < e->program.node_count; i++) {
         const ir_node node = e->program.nodes[i];
@@ -98,8 +104,8 @@ static status plan_stores(planner *p, step s, bool once_a_row)
     e->program.reduction_count = 0;
     for (int axis = kept; once_a_row && axis < e->rank; axis++)
         e->dims[axis] = 1;
-    s.kind = STEP_MAP;
-    return stores ? plan_step(p, &s) : dnnl_success;
+    s->kind = STEP_MAP;
+    return stores ? plan_step(p, s) : dnnl_success;
 }
 
 /* Marks the nodes that are the same all along a row. */
@@ -136,18 +142,21 @@ static void hand_over(planner *p, step *rows, step *spread, step *s, int node, p
 static status plan_fallback(planner *p, step *s, int first_total, part_layout layout)
 {
     const int kept = s->reduce.kept_rank;
-    step rows = *s, spread = {STEP_MAP, .epilogue.rank = kept + 1};
-    ir_program *program = &rows.epilogue.program;
+    COPY_STEP(rows, s);
+    NEW(step, spread);
+    spread->kind = STEP_MAP;
+    spread->epilogue.rank = kept + 1;
+    ir_program *program = &rows->epilogue.program;
     for (int axis = 0; axis <= kept; axis++)
-        spread.epilogue.dims[axis] = s->epilogue.dims[axis];
-    for (int v = first_total; v < rows.epilogue.view_count; v++)
-        rows.epilogue.views[v].strides[kept] = 0;
+        spread->epilogue.dims[axis] = s->epilogue.dims[axis];
+    for (int v = first_total; v < rows->epilogue.view_count; v++)
+        rows->epilogue.views[v].strides[kept] = 0;
     for (int r = 0; r < program->reduction_count; r++)
         program->reductions[r].phase -= program->first_fallback_phase;
     program->first_fallback_phase = 0;
 
     bool is_row_value[IR_MAX_NODES] = {0}, is_needed[IR_MAX_NODES] = {0};
-    mark_row_values(&rows, is_row_value);
+    mark_row_values(rows, is_row_value);
     for (int i = s->epilogue.program.node_count - 1; i >= 0; i--) {
         const ir_node node = program->nodes[i];
         if (node.op == IR_STORE) {
@@ -155,13 +164,13 @@ static status plan_fallback(planner *p, step *s, int first_total, part_layout la
             ir_drop(is_row_value[i] ? &s->epilogue.program : program, i);
         }
         if (is_needed[i] && is_row_value[i] && node.op >= IR_REDUCE)
-            hand_over(p, &rows, &spread, s, i, layout);
+            hand_over(p, rows, spread, s, i, layout);
         for (int j = 0; is_needed[i] && !is_row_value[i] && j < ir_operand_count(node.op); j++)
             is_needed[node.operands[j]] = true;
     }
     ir_prune(program);
-    TRY(plan_step(p, &rows));
-    return spread.epilogue.view_count ? plan_step(p, &spread) : dnnl_success;
+    TRY(plan_step(p, rows));
+    return spread->epilogue.view_count ? plan_step(p, spread) : dnnl_success;
 }
 
 status plan_split_reduce(planner *p, const step *s, int64_t length, part_layout layout)
@@ -175,11 +184,11 @@ status plan_split_reduce(planner *p, const step *s, int64_t length, part_layout 
             return decline("the sum of a part might not fit in s32");
         length = min64(length, max64(1, EXACT_IN_F32 / bound));
     }
-    step rest = *s;
+    COPY_STEP(rest, s);
     for (int phase = 0; phase < ir_common_phase_count(&e->program); phase++)
-        TRY(plan_phase(p, &rest, phase, length, layout));
+        TRY(plan_phase(p, rest, phase, length, layout));
     if (e->program.range_check)
-        TRY(plan_fallback(p, &rest, e->view_count, layout));
+        TRY(plan_fallback(p, rest, e->view_count, layout));
     TRY(plan_stores(p, rest, false));
     return plan_stores(p, rest, true);
 }

@@ -2,7 +2,7 @@
  * of the parts, and maps do the stores. A fallback is not split. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/planner.h"
 
 typedef enum {
     PARTS_APART,

@@ -3,6 +3,7 @@
 #include "core/names.h"
 #include "core/thread_state.h"
 #include "driver/discovery.h"
+#include "gpu/cache/compile_pool.h"
 #include "gpu/cache/program_cache.h"
 #include "runtime/executable.h"
 
@@ -12,7 +13,10 @@ static void destroy_engine(void *self)
 {
     engine *e = self;
     e->context->driver->destroy_queue(&e->service);
-    if (--e->context->engines == 0 && e->context->driver->rest)
+    const bool is_last = --e->context->engines == 0;
+    if (is_last && e->kind == dnnl_gpu)
+        compile_pool_drain();
+    if (is_last && e->context->driver->rest)
         e->context->driver->rest(e->context);
     if (e->is_adopted) {
         executable_cache_forget(e->context);

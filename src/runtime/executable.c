@@ -7,6 +7,7 @@
 #include "cpu/implementations.h"
 #include "driver/fork.h"
 #include "gpu/implementations.h"
+#include "graph/primitive.h"
 #include "runtime/scratch.h"
 #include "runtime/transfer.h"
 #include "runtime/verbose.h"
@@ -14,14 +15,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_CAPACITY = 1024, SMALL_SCRATCH = 16 << 20 };
+/* The cache may hold so many bytes for each entry of its capacity, or of the default one. */
+enum { DEFAULT_CAPACITY = 1024, BYTES_PER_ENTRY = 64 << 10, SMALL_SCRATCH = 16 << 20 };
 
 typedef struct kept_executable {
     struct kept_executable *next;
     executable *executable;
 } kept_executable;
 
-static cache cached = {.capacity = DEFAULT_CAPACITY};
+static cache cached = {.capacity = DEFAULT_CAPACITY,
+                       .byte_limit = (size_t)DEFAULT_CAPACITY * BYTES_PER_ENTRY};
+
+static void set_capacity(cache *c, int capacity)
+{
+    cache_set_capacity(c, capacity, (size_t)max64(capacity, DEFAULT_CAPACITY) * BYTES_PER_ENTRY);
+}
 
 static void read_capacity(void)
 {
@@ -29,7 +37,7 @@ static void read_capacity(void)
     char *end = NULL;
     const long capacity = value ? strtol(value, &end, 10) : -1;
     if (end != value && capacity >= 0 && capacity <= INT32_MAX)
-        cache_set_capacity(&cached, (int)capacity);
+        set_capacity(&cached, (int)capacity);
 }
 
 static cache *executables(void)
@@ -39,11 +47,9 @@ static cache *executables(void)
     return &cached;
 }
 
-static void clear_specialization(specialization *v)
+static const backend *backend_of(const context *c)
 {
-    plan_free(&v->plan);
-    program_list_free(&v->programs);
-    v->is_planned = false;
+    return c->device.language == LANGUAGE_NONE ? &cpu_backend : &gpu_backend;
 }
 
 /* Freeing waits for the device, so shapes that only pass through the cache leave a small arena. */
@@ -67,8 +73,8 @@ static void destroy_executable(void *self)
         release(kept->executable);
         free(kept);
     }
-    clear_specialization(&r->aligned);
-    clear_specialization(&r->unaligned);
+    plan_free(&r->aligned.plan);
+    plan_free(&r->unaligned.plan);
     operation_free(&r->own);
     pthread_mutex_destroy(&r->lock);
     release(r->first);
@@ -79,10 +85,9 @@ static void destroy_executable(void *self)
 static status plan_specialization(const executable *r, specialization *v, int choice)
 {
     const plan_target target = {
-        .implementations =
-            r->context->driver == &host_driver ? cpu_implementations : gpu_implementations,
+        .implementations = backend_of(r->context)->implementations,
         .device = &r->context->device,
-        .buffers_aligned = v == &r->aligned,
+        .arguments_aligned = v == &r->aligned,
         .choice = choice,
         .on_decline = verbose_decline,
         .listener = r,
@@ -94,7 +99,7 @@ static status plan_specialization(const executable *r, specialization *v, int ch
     else if (r->is_plain_copy)
         v->plan = (plan){.name = "copy:direct"};
     else
-        TRY(operation_plan(r->op, &target, &v->plan));
+        TRY(plan_primitive(r->op, target, &v->plan));
     v->is_planned = true;
     return dnnl_success;
 }
@@ -139,13 +144,18 @@ static executable *new_executable(context *c, digest asked, bool is_between_engi
     return r;
 }
 
+static size_t footprint_of(const executable *r)
+{
+    return sizeof *r + r->op->argument_count * sizeof(argument) + plan_footprint(&r->aligned.plan);
+}
+
 /* Consumes `fresh`. */
 static status finish(executable *fresh, executable **out)
 {
     const status result = fill(fresh);
     if (result == dnnl_success)
-        *out =
-            cache_add(executables(), key_of(fresh->context, fresh->request, fresh->choice), fresh);
+        *out = cache_add(executables(), key_of(fresh->context, fresh->request, fresh->choice),
+                         fresh, footprint_of(fresh));
     release(fresh);
     return result;
 }
@@ -160,7 +170,9 @@ status executable_find(context *c, const request *r, const attributes *attr,
         return dnnl_success;
 
     operation op;
-    TRY(operation_create(&op, r, attr, c->driver == &host_driver ? cpu_weight_panel() : 0));
+    const backend *b = backend_of(c);
+    TRY(operation_create(&op, r, attr,
+                         b->preferred_layouts ? b->preferred_layouts() : (layout_preferences){0}));
     executable *fresh = new_executable(c, asked, is_between_engines, op.argument_count);
     if (!fresh) {
         operation_free(&op);
@@ -206,28 +218,41 @@ static status compile(executable *r, specialization *v)
     /* Fewer ways serve unaligned buffers, so there the choice may not exist. */
     const status planned = v->is_planned ? dnnl_success : plan_specialization(r, v, r->choice);
     TRY(planned == dnnl_unimplemented ? plan_specialization(r, v, 0) : planned);
-    program_list_collect(&v->programs);
-    const status result = plan_prepare(&v->plan, r->context);
-    program_list_collect(NULL);
-    if (result != dnnl_success)
-        clear_specialization(v);
-    v->is_ready = result == dnnl_success;
-    return result;
+    TRY(plan_prepare(&v->plan, r->context));
+    v->is_started = v->is_ready = true;
+    return dnnl_success;
 }
 
 status executable_ready(executable *r, bool buffers_aligned, const plan **out)
 {
     specialization *v = buffers_aligned ? &r->aligned : &r->unaligned;
     *out = &v->plan;
-    const bool is_on_host = r->context->driver == &host_driver;
-    if (!is_on_host)
+    const bool compiles = backend_of(r->context)->compiles;
+    if (compiles)
         TRY(check_gpus_usable());
     if (v->is_ready)
         return dnnl_success;
-    /* The CPU compiles nothing, and must go on working after a fork. */
-    is_on_host ? brief_lock() : (void)pthread_mutex_lock(&r->lock);
+    /* The CPU must go on working after a fork. */
+    compiles ? (void)pthread_mutex_lock(&r->lock) : brief_lock();
     const status result = v->is_ready ? dnnl_success : compile(r, v);
-    is_on_host ? brief_unlock() : (void)pthread_mutex_unlock(&r->lock);
+    compiles ? (void)pthread_mutex_unlock(&r->lock) : brief_unlock();
+    return result;
+}
+
+status executable_start(executable *r)
+{
+    specialization *v = &r->aligned;
+    /* Constants take device memory and a wait, which a first execution may not be able to afford.
+     */
+    if (!backend_of(r->context)->compiles || v->plan.upload_count)
+        return executable_ready(r, true, &(const plan *){NULL});
+    TRY(check_gpus_usable());
+    if (v->is_started)
+        return dnnl_success;
+    pthread_mutex_lock(&r->lock);
+    const status result = v->is_started ? dnnl_success : plan_start(&v->plan, r->context);
+    v->is_started = result == dnnl_success;
+    pthread_mutex_unlock(&r->lock);
     return result;
 }
 
@@ -238,7 +263,7 @@ int executable_cache_capacity(void)
 
 void executable_cache_set_capacity(int capacity)
 {
-    cache_set_capacity(executables(), capacity);
+    set_capacity(executables(), capacity);
     /* A descriptor keeps its executable, but needs no scratch memory. */
     if (capacity == 0)
         scratch_trim();

@@ -2,16 +2,17 @@
  * thing share one executable, through the primitive cache. */
 #pragma once
 
-#include "gpu/cache/program_cache.h"
 #include "ops/operation.h"
+#include "plan/backend.h"
+#include "plan/plan.h"
 
 #include <pthread.h>
 
 typedef struct {
     plan plan;
-    program_list programs;
     bool is_planned;
-    atomic_bool is_ready; /* compiled, and from then on immutable */
+    atomic_bool is_started; /* its compiles are under way, or over */
+    atomic_bool is_ready;   /* compiled, and from then on immutable */
 } specialization;
 
 typedef struct executable {
@@ -47,7 +48,9 @@ status executable_next(executable *current, executable **out);
 /* `other` then lives at least as long as `r`. */
 status executable_keep(executable *r, executable *other);
 
-/* Plans and compiles, unless that is done. */
+/* Starts to compile for aligned buffers, and returns without waiting if it can. */
+status executable_start(executable *r);
+/* Plans and compiles, unless that is done, and waits. */
 status executable_ready(executable *r, bool buffers_aligned, const plan **out);
 
 int executable_cache_capacity(void);

@@ -87,7 +87,7 @@ static status run_plan(const work *self, const queue *q, buffer arena)
 {
     buffer *buffers = self->data;
     if (self->scratch_size)
-        buffers[SCRATCH_SLOT] = arena;
+        buffers[SCRATCH_ROOT] = arena;
     return plan_run(self->code, q, buffers);
 }
 
@@ -99,7 +99,7 @@ status run_executable(executable *r, stream *s, buffer *buffers)
         aligned &= is_aligned(buffers[slot], BUFFER_ALIGNMENT);
     const plan *p;
     TRY(executable_ready(r, aligned, &p));
-    const buffer given = buffers[SCRATCH_SLOT];
+    const buffer given = buffers[SCRATCH_ROOT];
     const bool suffices =
         given.handle && is_aligned(given, BUFFER_ALIGNMENT) && p->scratch_size <= r->scratch_size;
     return stream_submit(s, &(work){run_plan, r, p, buffers, slots * sizeof *buffers,
@@ -121,7 +121,7 @@ static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t
         TRY(check_buffer(pd, DNNL_ARG_SCRATCHPAD, r->scratch_size, m));
         TRY(recording_keep_buffer(s, m));
     }
-    buffers[SCRATCH_SLOT] = m ? m->buffer : (buffer){0};
+    buffers[SCRATCH_ROOT] = m ? m->buffer : (buffer){0};
     for (int i = 0; i < r->op->argument_count; i++) {
         TRY(find_argument(pd, i, args, count, &m));
         TRY(recording_keep_buffer(s, m));

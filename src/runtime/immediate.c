@@ -9,7 +9,7 @@ static status run_on(stream *s, const request *r, const void *const *addresses)
     executable *found;
     TRY(executable_find(s->engine->context, r, &defaults, false, &found));
     buffer buffers[1 + r->argument_count];
-    buffers[SCRATCH_SLOT] = (buffer){0};
+    buffers[SCRATCH_ROOT] = (buffer){0};
     for (int i = 0; i < r->argument_count; i++) {
         const argument *a = operation_argument(found->op, r->arguments[i].key);
         if (a)

@@ -2,6 +2,8 @@
 
 #include "core/blob.h"
 #include "core/thread_state.h"
+#include "gpu/cache/dump.h"
+#include "gpu/codegen/kernel_task.h"
 #include "runtime/executable.h"
 #include "runtime/verbose.h"
 
@@ -18,40 +20,42 @@ static status read_blob(const primitive_desc *pd, const uint8_t *blob, size_t si
 {
     TRY(check_has_blob(pd));
     TRY(blob_check(blob, size, BLOB_PRIMITIVE, pd->executable->id));
-    return program_list_read(pd->executable->context, blob + BLOB_HEADER_SIZE,
-                             size - BLOB_HEADER_SIZE);
+    return programs_read(pd->executable->context, blob + BLOB_HEADER_SIZE, size - BLOB_HEADER_SIZE);
 }
 
 /* In oneDNN's words. */
-static const char *origin_of(const executable *r, bool was_ready, bool has_blob)
+static const char *origin_of(const plan *ready, bool was_started, bool has_blob)
 {
-    const program_list *programs = &r->aligned.programs;
-    if (was_ready)
+    const kernel_origin origin = plan_origin(ready);
+    if (was_started)
         return "create:cache_hit";
-    if (programs->compiled || programs->count == 0)
+    if (origin == FROM_COMPILER)
         return "create:cache_miss";
-    return has_blob || programs->read_from_disk ? "create:persistent_cache_hit"
-                                                : "create:kernel_cache_hit";
+    return has_blob || origin == FROM_DISK ? "create:persistent_cache_hit"
+                                           : "create:kernel_cache_hit";
 }
 
 static status prepare(const primitive_desc *pd, const uint8_t *blob, size_t size)
 {
     executable *r = pd->executable;
     const double start = milliseconds_now();
-    const bool was_ready = r->aligned.is_ready;
+    const bool was_started = r->aligned.is_started, is_timed = verbose_wants(LOG_CREATE, r);
     if (blob)
-        TRY(error_about(r->op->type->name, read_blob(pd, blob, size)));
+        TRY(read_blob(pd, blob, size));
+    if (!blob && !is_timed && !dump_is_enabled())
+        return executable_start(r);
     const plan *ready;
-    TRY(error_about(r->op->type->name, executable_ready(r, true, &ready)));
-    if (verbose_wants(LOG_CREATE, r))
-        verbose_timing(origin_of(r, was_ready, blob), pd, milliseconds_now() - start);
+    TRY(executable_ready(r, true, &ready));
+    if (is_timed)
+        verbose_timing(origin_of(ready, was_started, blob), pd, milliseconds_now() - start);
     return dnnl_success;
 }
 
 status primitive_create(primitive **out, const primitive_desc *pd, const uint8_t *blob, size_t size)
 {
     IN_DEFAULT_THREAD_STATE;
-    TRY(verbose_failure("create", pd->executable->op->type, prepare(pd, blob, size)));
+    const operation_type *type = pd->executable->op->type;
+    TRY(verbose_failure("create", type, error_about(type->name, prepare(pd, blob, size))));
     primitive *p = malloc(sizeof *p);
     if (!p)
         return out_of_memory();
@@ -69,11 +73,14 @@ void primitive_destroy(primitive *p)
 status primitive_get_blob(const primitive *p, size_t *size, uint8_t *blob)
 {
     TRY(check_has_blob(&p->desc));
-    const executable *r = p->desc.executable;
-    const size_t needed = BLOB_HEADER_SIZE + program_list_write(&r->aligned.programs, NULL);
+    IN_DEFAULT_THREAD_STATE;
+    executable *r = p->desc.executable;
+    const plan *ready;
+    TRY(error_about(r->op->type->name, executable_ready(r, true, &ready)));
+    const size_t needed = BLOB_HEADER_SIZE + plan_write_programs(ready, NULL);
     TRY(blob_make_room(blob, size, needed));
     if (blob) {
-        program_list_write(&r->aligned.programs, blob + BLOB_HEADER_SIZE);
+        plan_write_programs(ready, blob + BLOB_HEADER_SIZE);
         blob_seal(blob, needed, BLOB_PRIMITIVE, r->id);
     }
     return dnnl_success;

@@ -9,27 +9,34 @@
 static void destroy_kernel(void *self)
 {
     user_kernel *k = self;
-    release(k->kernel);
-    release(k->program);
+    request_clear(&k->request);
     release(k->engine);
     free(k);
 }
 
-static status new_kernel(user_kernel **out, engine *e, program *p, const char *name)
+/* Takes the request over. */
+static status new_kernel(user_kernel **out, engine *e, kernel_request *asked, const char *name)
 {
+    kernel *loaded;
     const size_t size = strlen(name) + 1;
-    user_kernel *k = malloc(sizeof *k + size);
-    if (!k)
-        return out_of_memory();
-    *k = (user_kernel){.engine = retain(e), retain(p)};
+    const status result = request_wait(asked, &loaded);
+    user_kernel *k = result == dnnl_success ? malloc(sizeof *k + size) : NULL;
+    if (!k) {
+        request_clear(asked);
+        return result == dnnl_success ? out_of_memory() : result;
+    }
+    *k = (user_kernel){.engine = retain(e), *asked, loaded};
     shared_init(&k->counted, destroy_kernel);
     memcpy(k->name, name, size);
-    const status result = program_kernel(p, name, &k->kernel);
-    if (result == dnnl_success)
-        *out = k;
-    else
-        release(k);
-    return result;
+    *out = k;
+    return dnnl_success;
+}
+
+static status add_sibling(user_kernel **out, const user_kernel *first, const char *name)
+{
+    kernel_request asked;
+    TRY(request_from_program(first->request.program, name, &asked));
+    return new_kernel(out, first->engine, &asked, name);
 }
 
 status user_kernels_from_source(user_kernel **out, engine *e, const user_source *source,
@@ -37,20 +44,21 @@ status user_kernels_from_source(user_kernel **out, engine *e, const user_source 
 {
     IN_DEFAULT_THREAD_STATE;
     text whole = {0};
-    program *p;
+    kernel_request asked;
     status result = user_source_print(source, &e->context->device, &whole);
     if (result == dnnl_success)
-        result = program_from_source(e->context, whole.chars, source->options.chars, names[0], &p);
+        result = request_from_source(
+            e->context, &(program_source){whole.chars, source->options.chars}, names[0], &asked);
     text_free(&whole);
     TRY(result);
-    int made = 0;
-    while (made < count && (result = new_kernel(&out[made], e, p, names[made])) == dnnl_success)
+    TRY(new_kernel(out, e, &asked, names[0]));
+    int made = 1;
+    while (made < count && (result = add_sibling(&out[made], out[0], names[made])) == dnnl_success)
         made++;
     while (result != dnnl_success && made > 0) {
         release(out[--made]);
         out[made] = NULL;
     }
-    release(p);
     return result;
 }
 
@@ -60,14 +68,12 @@ status user_kernel_from_binary(user_kernel **out, engine *e, const char *name, c
     IN_DEFAULT_THREAD_STATE;
     if (e->kind == dnnl_cpu)
         return decline("the CPU engine loads no binary");
-    program *p;
-    status result = program_from_binary(e->context, code, size, name, &p);
-    if (result == dnnl_runtime_error)
-        return invalid("the driver refuses the binary: %s", error_message());
-    TRY(result);
-    result = new_kernel(out, e, p, name);
-    release(p);
-    return result;
+    kernel_request asked;
+    TRY(request_from_binary(e->context, code, size, name, &asked));
+    const status result = new_kernel(out, e, &asked, name);
+    return result == dnnl_runtime_error
+               ? invalid("the driver refuses the binary: %s", error_message())
+               : result;
 }
 
 /* A blob holds the name, a zero and the code. */
@@ -83,7 +89,7 @@ status user_kernel_from_blob(user_kernel **out, engine *e, const uint8_t *blob, 
 
 status user_kernel_get_blob(const user_kernel *k, size_t *size, uint8_t *blob)
 {
-    const binary code = program_code(k->program);
+    const binary code = program_code(k->request.program);
     const size_t name_size = strlen(k->name) + 1;
     TRY(blob_make_room(blob, size, BLOB_HEADER_SIZE + name_size + code.size));
     if (!blob)

@@ -10,7 +10,7 @@
 typedef struct anydnn_kernel {
     shared counted;
     engine *engine;
-    program *program;
+    kernel_request request;
     kernel *kernel;
     char name[];
 } user_kernel;

@@ -84,7 +84,7 @@ void verbose_decline(const void *listener, const char *name)
     error_set("%s", reason);
 }
 
-status verbose_failure(const char *stage, const operation_type *type, status result)
+status verbose_failure(const char *action, const operation_type *type, status result)
 {
     if (result == dnnl_success)
         return result;
@@ -93,7 +93,7 @@ status verbose_failure(const char *stage, const operation_type *type, status res
         return result;
     introduce(NULL);
     if (is_refusal)
-        log_line("primitive,%s:check,%s,%s", stage, name_of(type), error_message());
+        log_line("primitive,%s:check,%s,%s", action, name_of(type), error_message());
     else
         log_line("primitive,error,%s,%s", name_of(type), error_message());
     return result;

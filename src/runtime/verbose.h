@@ -10,6 +10,6 @@ bool verbose_wants(log_topic topic, const struct executable *r);
 void verbose_timing(const char *event, const primitive_desc *pd, double milliseconds);
 /* For plan_target.on_decline, with the executable as its listener. */
 void verbose_decline(const void *listener, const char *name);
-/* Logs the last error if `result` is a failure, and passes it through. `stage` is "create" or
+/* Logs the last error if `result` is a failure, and passes it through. `action` is "create" or
  * "exec". */
-status verbose_failure(const char *stage, const operation_type *type, status result);
+status verbose_failure(const char *action, const operation_type *type, status result);

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
            (has_name ? dnnl_unimplemented : dnnl_invalid_arguments));
     free(blob);
 
-    const status result = program_list_read(e->context, data, size);
+    const status result = programs_read(e->context, data, size);
     EXPECT(result == dnnl_success || result == dnnl_invalid_arguments);
     program_cache_forget(e->context);
     return 0;

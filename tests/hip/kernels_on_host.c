@@ -3,10 +3,12 @@
 #include "cpu/reference/plain.h"
 #include "gpu/implementations.h"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name
-const implementation *const __wrap_gpu_implementations[] = {
+static const implementation *const implementations[] = {
     &gpu_rocblas_contract, &gpu_miopen_contract, &plain_map,
     &plain_reduce,         &plain_window,        &plain_interpolation,
     &plain_contract,       &plain_deposit,       &plain_rng,
     &plain_sparse,         &plain_attention,     NULL,
 };
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name
+const backend __wrap_gpu_backend = {implementations, .compiles = true};

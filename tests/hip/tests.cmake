@@ -34,7 +34,7 @@ set_tests_properties(hip_real_runtime PROPERTIES SKIP_RETURN_CODE 77)
 anydnn_add_shared_library(anydnn_kernels_on_host C_VISIBILITY_PRESET hidden OUTPUT_NAME anydnn
                           LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/hip/on_host")
 target_sources(anydnn_kernels_on_host PRIVATE hip/kernels_on_host.c)
-target_link_options(anydnn_kernels_on_host PRIVATE LINKER:--wrap=gpu_implementations)
+target_link_options(anydnn_kernels_on_host PRIVATE LINKER:--wrap=gpu_backend)
 add_test_program(hip/vendor_libraries.c UNLINKED)
 target_link_libraries(test_hip_vendor_libraries PRIVATE anydnn_kernels_on_host)
 link_doubles(test_hip_vendor_libraries double_hiprtc double_rocblas_model double_miopen_model)

@@ -1,7 +1,7 @@
 /* The lowering helpers, on the CPU, in the uses that no primitive's random problems reach. */
 #include "lower/lowering.h"
 #include "cpu/implementations.h"
-#include "driver/driver.h"
+#include "plan/planner.h"
 #include "support/unit.h"
 
 #include <stdlib.h>
@@ -10,15 +10,13 @@ enum { SOURCE = 1, TARGET, CAPACITY = 256 };
 
 /* The source holds 0, 1, 2, ... and the target -1. */
 typedef struct {
-    plan plan;
-    planner planner;
+    stage_list stages;
     float source[CAPACITY], target[CAPACITY];
 } bench;
 
 static void begin(bench *b)
 {
-    static const device_info host;
-    planner_init(&b->planner, &b->plan, &(plan_target){cpu_implementations, &host});
+    assert_ok(stages_init(&b->stages, TARGET));
     for (int i = 0; i < CAPACITY; i++) {
         b->source[i] = (float)i;
         b->target[i] = -1;
@@ -27,10 +25,14 @@ static void begin(bench *b)
 
 static void run(bench *b)
 {
-    void *scratch = malloc(b->plan.scratch_size + 1);
+    static const device_info host;
+    plan p;
+    assert_ok(plan_stages(&b->stages, &(plan_target){cpu_backend.implementations, &host}, &p));
+    stages_free(&b->stages);
+    void *scratch = malloc(p.scratch_size + 1);
     const buffer buffers[] = {{scratch}, {b->source}, {b->target}};
-    assert_ok(plan_run(&b->plan, NULL, buffers));
-    plan_free(&b->plan);
+    assert_ok(plan_run(&p, NULL, buffers));
+    plan_free(&p);
     free(scratch);
 }
 
@@ -58,7 +60,7 @@ static void parts_may_cut_through_blocks_and_groups(void **state)
             begin(&b);
             const operand part =
                 operand_part(operand_of_tensor(TARGET, &blocked), 0, start, length);
-            assert_ok(lower_copy(&b.planner, part, operand_part(groups, 0, 1, length)));
+            assert_ok(lower_copy(&b.stages, part, operand_part(groups, 0, 1, length)));
             run(&b);
             for (int row = 0; row < 64; row++) {
                 const int group = row < start || row >= start + length ? -1 : (row - start + 1) / 3;
@@ -73,11 +75,11 @@ static void padding_stops_at_the_end_of_a_part(void **state)
     (void)state;
     const tensor whole = matrix(13, 1, dnnl_Ab8a);
     for (int64_t start = 0; start <= 8; start += 8) {
-        argument part = {.slot = TARGET};
-        assert_ok(tensor_part(&part.tensor, &whole, (dnnl_dims_t){5, 1}, (dnnl_dims_t){start}));
+        tensor part;
+        assert_ok(tensor_part(&part, &whole, (dnnl_dims_t){5, 1}, (dnnl_dims_t){start}));
         bench b;
         begin(&b);
-        assert_ok(lower_padding(&b.planner, &part));
+        assert_ok(lower_padding(&b.stages, TARGET, &part));
         run(&b);
         for (int i = 0; i < 17; i++)
             assert_true(b.target[i] == (start == 8 && i >= 13 && i < 16 ? 0 : -1));
@@ -96,7 +98,7 @@ static void a_row_is_stored_once_however_long(void **state)
         const ir_value sum = expression_reduce(&e, IR_add, expression_load(&e, rows));
         expression_store(&e, totals,
                          expression_apply(&e, IR_add, sum, expression_load(&e, totals)));
-        assert_ok(lower_reduce(&b.planner, &e, 1 << 1));
+        assert_ok(lower_reduce(&b.stages, &e, 1 << 1));
         run(&b);
         const int first = length * (length - 1) / 2 - 1;
         assert_true(b.target[0] == first && b.target[1] == first + length * length);
@@ -120,7 +122,7 @@ static void a_walk_may_skip_and_run_backwards(void **state)
     expression e;
     expression_begin(&e, 2, target.dims);
     expression_store(&e, target, expression_input(&e, 0));
-    assert_ok(lower_contract(&b.planner, &e, &one, &dot));
+    assert_ok(lower_contract(&b.stages, &e, &one, &dot));
     run(&b);
     assert_true(b.target[0] == 1 * 7 + 2 * 5 + 3 * 3);
 }

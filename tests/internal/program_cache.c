@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,8 +23,12 @@ static atomic_int compiles, compiling, most_at_once, compile_microseconds, refus
 
 static status copy_source(context *c, const char *source, const char *options, binary *out)
 {
-    (void)c, (void)options;
+    (void)c;
     compiles++;
+    if (*options == '!') {
+        error_set("line 3: %s", source);
+        return dnnl_runtime_error;
+    }
     const int now = ++compiling;
     if (now > most_at_once)
         most_at_once = now;
@@ -77,7 +82,11 @@ static int finish(void **state)
 
 static status ask(const char *source, const char *options)
 {
-    return program_from_source(&device, source, options, source, NULL);
+    kernel_request asked;
+    TRY(request_from_source(&device, &(program_source){source, options}, source, &asked));
+    const status result = request_wait(&asked, &(kernel *){NULL});
+    request_clear(&asked);
+    return result;
 }
 
 /* As a new process would see it. */
@@ -150,6 +159,57 @@ static void threads_share_a_compile_and_overlap_others(void **state)
     ask_at_once((char *[]){"b", "c", "d", "e"});
     assert_int_equal(compiles, 5);
     assert_true(most_at_once > 1);
+}
+
+static kernel_request begin(const char *source, const char *options)
+{
+    kernel_request asked;
+    assert_ok(request_from_source(&device, &(program_source){source, options}, source, &asked));
+    return asked;
+}
+
+static void one_thread_keeps_all_cores_busy(void **state)
+{
+    (void)state;
+    cpu_set_t cores;
+    assert_int_equal(sched_getaffinity(0, sizeof cores, &cores), 0);
+    compile_microseconds = 200000;
+    kernel_request asked[] = {begin("a", ""), begin("b", ""), begin("a", ""), begin("c", "")};
+    for (int i = COUNT(asked) - 1; i >= 0; i--) {
+        assert_ok(request_wait(&asked[i], &(kernel *){NULL}));
+        assert_int_equal(request_origin(&asked[i]), i == 2 ? FROM_MEMORY : FROM_COMPILER);
+        request_clear(&asked[i]);
+    }
+    assert_int_equal(compiles, 3);
+    assert_int_equal(most_at_once, CPU_COUNT(&cores) < 3 ? CPU_COUNT(&cores) : 3);
+}
+
+static void a_compile_error_reaches_the_thread_that_waits(void **state)
+{
+    (void)state;
+    for (int attempt = 1; attempt <= 2; attempt++) {
+        error_set("nothing");
+        assert_status(ask("broken", "!"), dnnl_runtime_error);
+        assert_string_equal(error_message(), "line 3: broken");
+        assert_int_equal(compiles, attempt);
+    }
+}
+
+static void exit_waits_for_compiles(void **state)
+{
+    (void)state;
+    compile_microseconds = 100000;
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0) {
+        static kernel_request asked;
+        asked = begin("a", "");
+        exit(!asked.entry);
+    }
+    int ending;
+    assert_int_equal(waitpid(child, &ending, 0), child);
+    assert_int_equal(ending, 0);
+    assert_int_equal(compiles_after_restart("a"), 0);
 }
 
 static void bad_entries_are_rebuilt(void **state)
@@ -326,6 +386,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(each_part_of_the_key_counts),
         TEST(threads_share_a_compile_and_overlap_others),
+        TEST(one_thread_keeps_all_cores_busy),
+        TEST(a_compile_error_reaches_the_thread_that_waits),
+        TEST(exit_waits_for_compiles),
         TEST(bad_entries_are_rebuilt),
         TEST(entries_are_private),
         TEST(a_folder_that_others_can_write_is_ignored),

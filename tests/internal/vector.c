@@ -193,7 +193,7 @@ static void integer_products_are_exact(void **state)
 {
     (void)state;
     enum { M = 11, K = 1301, N = 190 };
-    const int panel = cpu_weight_panel();
+    const int panel = cpu_backend.preferred_layouts().weight_panel;
     dnnl_primitive_desc_t pd;
     assert_ok(dnnl_matmul_primitive_desc_create(&pd, engine, DESC(u8, ab, M, K),
                                                 DESC(s8, format_tag_any, K, N), NULL,

@@ -69,6 +69,8 @@ typedef struct {
 
 static holdings count_holdings(void)
 {
+    /* This waits for the compile pool, whose threads let go of their jobs last. */
+    anydnn_disk_cache_describe(NULL, NULL, NULL, NULL);
     return (holdings){blocks, mock_objects, (long)mock_allocated_bytes(), mock_opencl.references};
 }
 

@@ -36,7 +36,7 @@ static void store(const sequence *s, attention_view which, int64_t head, int64_t
                    from);
 }
 
-sequence attention_sequence(const attention_step *a, const view *views, const buffer *buffers,
+sequence attention_sequence(const attention_step *a, const view *views, const bindings *buffers,
                             int64_t batch)
 {
     const view *lengths = &views[ATTENTION_LENGTHS];
@@ -50,7 +50,7 @@ sequence attention_sequence(const attention_step *a, const view *views, const bu
 float *workspace_of(const sequence *s, int64_t head, int64_t query)
 {
     const view *v = &s->views[ATTENTION_WORKSPACE];
-    return (float *)s->buffers[v->slot].handle + offset_of(s, v, head, query);
+    return (float *)address_of(s->buffers, v->slot) + offset_of(s, v, head, query);
 }
 
 static real dot(const real *x, const real *y, int64_t size)
@@ -210,7 +210,7 @@ static int64_t pieces_per_sequence(const attention_step *a)
     return a->heads * a->queries + (a->is_backward ? a->key_heads * a->keys : 0);
 }
 
-static void run_piece(const step *s, const buffer *buffers, int64_t piece)
+static void run_piece(const step *s, const bindings *buffers, int64_t piece)
 {
     const attention_step *a = &s->attention;
     const sequence own =

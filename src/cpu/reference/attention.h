@@ -2,18 +2,18 @@
  * has them recompute the rows that f32 did not serve. */
 #pragma once
 
-#include "driver/driver.h"
 #include "ir/attention.h"
+#include "plan/bindings.h"
 
 /* One sequence of a step. Key `shift` is where query 0 stands. */
 typedef struct {
     const attention_step *a;
     const view *views;
-    const buffer *buffers;
+    const bindings *buffers;
     int64_t batch, length, shift;
 } sequence;
 
-sequence attention_sequence(const attention_step *a, const view *views, const buffer *buffers,
+sequence attention_sequence(const attention_step *a, const view *views, const bindings *buffers,
                             int64_t batch);
 float *workspace_of(const sequence *s, int64_t head, int64_t query);
 

@@ -19,7 +19,7 @@ typedef real lanes __attribute__((vector_size(LANES * sizeof(real)), aligned(8),
 
 typedef struct {
     const step *step;
-    const buffer *buffers;
+    const bindings *buffers;
     int rows, columns;
     int64_t batch[MAX_RANK], first_column;
     int64_t places[BLOCK_ROWS][1 + MAX_SPATIAL_RANK]; /* each row's index: [row, spatial...] */
@@ -146,7 +146,7 @@ static void count_blocks(product_shape shape, int64_t counts[3])
     counts[2] = ceil_div(shape.m, BLOCK_ROWS);
 }
 
-static void compute_block(const step *s, const buffer *buffers, int64_t piece)
+static void compute_block(const step *s, const bindings *buffers, int64_t piece)
 {
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);

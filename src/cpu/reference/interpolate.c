@@ -7,7 +7,7 @@ typedef int64_t coordinate;
 #include "ir/interpolation.h"
 
 /* Adds the taps along spatial axis `i` and those after it. */
-static void gather(const step *s, const buffer *buffers, const tile *t, int i, int64_t offset,
+static void gather(const step *s, const bindings *buffers, const tile *t, int i, int64_t offset,
                    real weight, real *sums)
 {
     const window_step *w = &s->window;
@@ -26,7 +26,7 @@ static void gather(const step *s, const buffer *buffers, const tile *t, int i, i
                weight * tap_weight(a, t->index[1 + i], tap), sums);
 }
 
-static void interpolate(const step *s, const buffer *buffers, int64_t piece)
+static void interpolate(const step *s, const bindings *buffers, int64_t piece)
 {
     const int channel = s->epilogue.rank - 1;
     real sums[TILE] = {0};

@@ -25,10 +25,10 @@ void find_tile(const epilogue *e, int first, int64_t flat, tile *t)
     t->count = (int)min64(TILE, e->dims[last] - t->index[last]);
 }
 
-void load_elements(const view *v, const buffer *buffers, int64_t offset, int64_t stride, int count,
-                   real *out, int spacing)
+void load_elements(const view *v, const bindings *buffers, int64_t offset, int64_t stride,
+                   int count, real *out, int spacing)
 {
-    const void *start = buffers[v->slot].handle;
+    const void *start = address_of(buffers, v->slot);
     switch (v->type) {
 #define X(type)                                                                                    \
     case dnnl_##type:                                                                              \
@@ -42,10 +42,10 @@ void load_elements(const view *v, const buffer *buffers, int64_t offset, int64_t
     }
 }
 
-void store_elements(const view *v, const buffer *buffers, int64_t offset, int64_t stride, int count,
-                    const real *values)
+void store_elements(const view *v, const bindings *buffers, int64_t offset, int64_t stride,
+                    int count, const real *values)
 {
-    void *start = buffers[v->slot].handle;
+    void *start = address_of(buffers, v->slot);
     switch (v->type) {
 #define X(type)                                                                       \
     case dnnl_##type:                                                                 \
@@ -94,7 +94,7 @@ static void fill(real *out, int count, real value)
         out[i] = value;
 }
 
-static void evaluate(const epilogue *e, const ir_program *program, const buffer *buffers,
+static void evaluate(const epilogue *e, const ir_program *program, const bindings *buffers,
                      const tile *t, int n, real (*values)[TILE])
 {
     const ir_node *node = &program->nodes[n];
@@ -133,7 +133,7 @@ static void reduce(const ir_program *program, row_pass *pass, int n, int count,
         fill(values[n], count, *total);
 }
 
-void interpret(const epilogue *e, const buffer *buffers, const tile *t, row_pass *pass)
+void interpret(const epilogue *e, const bindings *buffers, const tile *t, row_pass *pass)
 {
     const ir_program *program = pass ? pass->program : &e->program;
     real values[program->node_count][TILE];

@@ -1,8 +1,8 @@
 /* Runs an epilogue's program over a tile: up to 64 neighbours along the last axis. */
 #pragma once
 
-#include "driver/driver.h"
 #include "ir/epilogue.h"
+#include "plan/bindings.h"
 
 typedef double real;
 
@@ -29,11 +29,11 @@ typedef struct {
 } row_pass;
 
 /* `pass` is null outside a reduce step. */
-void interpret(const epilogue *e, const buffer *buffers, const tile *t, row_pass *pass);
+void interpret(const epilogue *e, const bindings *buffers, const tile *t, row_pass *pass);
 
 /* Decodes `count` elements of a view's buffer, from `offset` and `stride` apart, to out[0],
  * out[spacing], ... */
-void load_elements(const view *v, const buffer *buffers, int64_t offset, int64_t stride, int count,
-                   real *out, int spacing);
-void store_elements(const view *v, const buffer *buffers, int64_t offset, int64_t stride, int count,
-                    const real *values);
+void load_elements(const view *v, const bindings *buffers, int64_t offset, int64_t stride,
+                   int count, real *out, int spacing);
+void store_elements(const view *v, const bindings *buffers, int64_t offset, int64_t stride,
+                    int count, const real *values);

@@ -1,7 +1,7 @@
 #include "cpu/reference/interpreter.h"
 #include "cpu/reference/plain.h"
 
-static void map_tile(const step *s, const buffer *buffers, int64_t piece)
+static void map_tile(const step *s, const bindings *buffers, int64_t piece)
 {
     tile t;
     find_tile(&s->epilogue, 0, piece, &t);

@@ -9,25 +9,18 @@
 /* Below this many elements, waking other threads costs more than it saves. */
 enum { SMALL_WORK = 1 << 15 };
 
-/* Most of a step is unused views. Tasks leave them out, since a plan may have thousands. */
-enum {
-    AFTER_VIEWS = offsetof(step, epilogue.views) + MAX_VIEWS * sizeof(view),
-    TAIL_SIZE = sizeof(step) - AFTER_VIEWS,
-};
-
 typedef struct {
     task base;
     piece_function *run;
     int64_t count;
     bool threaded;
-    size_t head_size;
-    char tail[TAIL_SIZE], head[];
+    _Alignas(step) char step[]; /* cut short after its last view */
 } piecewise_task;
 
 typedef struct {
     const piecewise_task *task;
     const step *step;
-    const buffer *buffers;
+    const bindings *buffers;
 } team_job;
 
 static void run_share(const void *job)
@@ -38,19 +31,17 @@ static void run_share(const void *job)
         j->task->run(j->step, j->buffers, piece);
 }
 
-static status run_pieces(const task *self, const queue *q, const buffer *buffers)
+static status run_pieces(const task *self, const queue *q, const bindings *buffers)
 {
     (void)q;
     const piecewise_task *t = (const piecewise_task *)self;
-    step s;
-    memcpy(&s, t->head, t->head_size);
-    memcpy((char *)&s + AFTER_VIEWS, t->tail, TAIL_SIZE);
+    const step *s = (const step *)t->step;
     if (!t->threaded || !may_lead_team()) {
         for (int64_t piece = 0; piece < t->count; piece++)
-            t->run(&s, buffers, piece);
+            t->run(s, buffers, piece);
         return dnnl_success;
     }
-    run_on_team(run_share, &(team_job){t, &s, buffers});
+    run_on_team(run_share, &(team_job){t, s, buffers});
     return dnnl_success;
 }
 
@@ -64,15 +55,13 @@ status plan_pieces(planner *p, const step *s, piece_function *run, int64_t count
     static const task_methods methods = {.run = run_pieces, .destroy = destroy};
     if (!plan_offer(p, "f64"))
         return passed_over();
-    const size_t head_size = offsetof(step, epilogue.views) + s->epilogue.view_count * sizeof(view);
-    piecewise_task *t = malloc(sizeof *t + head_size);
+    const size_t size = sizeof(piecewise_task) + step_size(s);
+    piecewise_task *t = malloc(size);
     if (!t)
         return out_of_memory();
-    *t =
-        (piecewise_task){{&methods}, run, count, count > 1 && cost > SMALL_WORK / count, head_size};
-    memcpy(t->head, s, head_size);
-    memcpy(t->tail, (const char *)s + AFTER_VIEWS, TAIL_SIZE);
-    plan_add_task(p, &t->base);
+    *t = (piecewise_task){{&methods}, run, count, count > 1 && cost > SMALL_WORK / count};
+    memcpy(t->step, s, step_size(s));
+    plan_add_task(p, &t->base, size);
     return dnnl_success;
 }
 

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "driver/driver.h"
-#include "plan/plan.h"
+#include "plan/planner.h"
 
 extern const implementation plain_map, plain_reduce, plain_window, plain_interpolation,
     plain_contract, plain_attention, plain_deposit, plain_rng, plain_sparse;
 
 /* Does one of the independent pieces of a step. */
-typedef void piece_function(const step *s, const buffer *buffers, int64_t piece);
+typedef void piece_function(const step *s, const bindings *buffers, int64_t piece);
 
 /* Offers a task that runs every piece. `cost` is about how many elements one piece reads. */
 status plan_pieces(planner *p, const step *s, piece_function *run, int64_t count, int64_t cost);

@@ -2,7 +2,7 @@
 #include "core/integers.h"
 #include "cpu/reference/interpreter.h"
 #include "cpu/reference/plain.h"
-#include "plan/range_check.h"
+#include "ir/range_check.h"
 
 /* Drops the stores that happen once for a row. Returns whether any other is left. */
 static bool drop_row_stores(const step *s, row_pass *pass)
@@ -20,7 +20,7 @@ static bool drop_row_stores(const step *s, row_pass *pass)
 }
 
 /* Goes on from the pass's phase to before `end`. */
-static void run_phases(const step *s, const buffer *buffers, tile *t, row_pass *pass, int end)
+static void run_phases(const step *s, const bindings *buffers, tile *t, row_pass *pass, int end)
 {
     const epilogue *e = &s->epilogue;
     const int kept = s->reduce.kept_rank, storing = ir_phase_count(pass->program);
@@ -36,7 +36,7 @@ static void run_phases(const step *s, const buffer *buffers, tile *t, row_pass *
     }
 }
 
-static void reduce_row(const step *s, const buffer *buffers, int64_t row)
+static void reduce_row(const step *s, const bindings *buffers, int64_t row)
 {
     const epilogue *e = &s->epilogue;
     tile t;

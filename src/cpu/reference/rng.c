@@ -9,21 +9,21 @@ typedef uint64_t uint64;
 
 enum { PIECE = 1024, COST_OF_A_NUMBER = 10 };
 
-static uint64_t read_words(const view *v, int count, const buffer *buffers)
+static uint64_t read_words(const view *v, int count, const bindings *buffers)
 {
     uint64_t bits = 0;
     if (count > 0)
-        memcpy(&bits, (const int32_t *)buffers[v->slot].handle + v->offset,
+        memcpy(&bits, (const int32_t *)address_of(buffers, v->slot) + v->offset,
                count * sizeof(int32_t));
     return bits;
 }
 
-static void draw_piece(const step *s, const buffer *buffers, int64_t piece)
+static void draw_piece(const step *s, const bindings *buffers, int64_t piece)
 {
     const rng_step *n = &s->rng;
     const uint64_t seed = read_words(&n->seed, n->seed_words, buffers);
     const uint64_t first = read_words(&n->position, n->position_words, buffers);
-    float *numbers = (float *)buffers[n->numbers.slot].handle + n->numbers.offset;
+    float *numbers = (float *)address_of(buffers, n->numbers.slot) + n->numbers.offset;
     const int64_t end = min64(n->count, (piece + 1) * PIECE);
     for (int64_t i = piece * PIECE; i < end; i++)
         numbers[i] = uniform_at(seed, n->sequence, first + i);

@@ -6,12 +6,12 @@
 #include <math.h>
 #include <string.h>
 
-static int64_t index_at(const view *v, const buffer *buffers, int64_t i)
+static int64_t index_at(const view *v, const bindings *buffers, int64_t i)
 {
-    return ((const int32_t *)buffers[v->slot].handle)[v->offset + i];
+    return ((const int32_t *)address_of(buffers, v->slot))[v->offset + i];
 }
 
-static int64_t row_start(const sparse_step *s, const buffer *buffers, int64_t row)
+static int64_t row_start(const sparse_step *s, const bindings *buffers, int64_t row)
 {
     if (s->is_compressed)
         return min64(max64(index_at(&s->row_indices, buffers, row), 0), s->entries);
@@ -26,12 +26,13 @@ static int64_t row_start(const sparse_step *s, const buffer *buffers, int64_t ro
     return low;
 }
 
-static float *line_of(const view *v, const buffer *buffers, int64_t line, int64_t first_lane)
+static float *line_of(const view *v, const bindings *buffers, int64_t line, int64_t first_lane)
 {
-    return (float *)buffers[v->slot].handle + view_offset_at(v, (int64_t[]){line, first_lane}, 2);
+    return (float *)address_of(buffers, v->slot) +
+           view_offset_at(v, (int64_t[]){line, first_lane}, 2);
 }
 
-static void add_to_sums(const sparse_step *s, const buffer *buffers, int64_t line,
+static void add_to_sums(const sparse_step *s, const bindings *buffers, int64_t line,
                         int64_t first_lane, int count, const real *terms)
 {
     const int64_t stride = s->sums.strides[1];
@@ -49,7 +50,7 @@ static void add_to_sums(const sparse_step *s, const buffer *buffers, int64_t lin
     }
 }
 
-static void add_row(const sparse_step *s, const buffer *buffers, int64_t row, int64_t first_lane)
+static void add_row(const sparse_step *s, const bindings *buffers, int64_t row, int64_t first_lane)
 {
     const int count = (int)min64(TILE, s->lanes - first_lane);
     const int64_t end = row_start(s, buffers, row + 1);
@@ -73,7 +74,7 @@ static void add_row(const sparse_step *s, const buffer *buffers, int64_t row, in
         add_to_sums(s, buffers, row, first_lane, count, terms);
 }
 
-static void add_piece(const step *whole, const buffer *buffers, int64_t piece)
+static void add_piece(const step *whole, const bindings *buffers, int64_t piece)
 {
     const sparse_step *s = &whole->sparse;
     const int64_t tiles = ceil_div(s->lanes, TILE), first = piece / tiles;

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-static void load_channels(const view *v, const buffer *buffers, const int64_t *index, int rank,
+static void load_channels(const view *v, const bindings *buffers, const int64_t *index, int rank,
                           int count, real *out)
 {
     load_elements(v, buffers, view_offset_at(v, index, rank), v->strides[rank - 1], count, out, 1);
@@ -23,7 +23,7 @@ static void keep_maxima(real *maxima, real *argmax, const real *values, int coun
         }
 }
 
-static void fold_window(const step *s, const buffer *buffers, int64_t piece)
+static void fold_window(const step *s, const bindings *buffers, int64_t piece)
 {
     const window_step *w = &s->window;
     const int rank = s->epilogue.rank;
@@ -90,7 +90,7 @@ static int64_t find_tap(const window_step *w, const int64_t *source, const int64
     return number;
 }
 
-static void fold_transposed(const step *s, const buffer *buffers, int64_t piece)
+static void fold_transposed(const step *s, const bindings *buffers, int64_t piece)
 {
     const window_step *w = &s->window;
     const int rank = s->epilogue.rank;

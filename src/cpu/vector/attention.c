@@ -10,7 +10,7 @@
 /* An f32 sum takes this many blocks before its error could near 1e-3. */
 enum { MOST_BLOCKS = 1 << 14 };
 
-attention_piece place_attention_piece(const attention_task *t, const buffer *buffers,
+attention_piece place_attention_piece(const attention_task *t, const bindings *buffers,
                                       int64_t number)
 {
     const attention_step *a = &t->attention;

@@ -43,7 +43,7 @@ typedef struct {
     int64_t first, end;
 } span;
 
-attention_piece place_attention_piece(const attention_task *t, const buffer *buffers,
+attention_piece place_attention_piece(const attention_task *t, const bindings *buffers,
                                       int64_t number);
 /* A head's positions by their elements. */
 patch attention_rows(const attention_piece *p, attention_view which, int64_t head, int64_t first);
@@ -60,8 +60,8 @@ span seen_by(const attention_piece *p, int row, int count, span limits);
 void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
                  float *scores);
 
-void attend(const vector_task *self, const buffer *buffers, int64_t number);
-void differentiate_attention(const vector_task *self, const buffer *buffers, int64_t number);
+void attend(const vector_task *self, const bindings *buffers, int64_t number);
+void differentiate_attention(const vector_task *self, const bindings *buffers, int64_t number);
 
 /* Rows of one number each, as a flat sheet. */
 typedef struct {

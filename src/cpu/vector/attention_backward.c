@@ -101,7 +101,7 @@ static void store_gradient(own_block *b, int side, attention_view which, int row
                            &(sheet){b->gradients[side], p->task->pitch});
 }
 
-void differentiate_attention(const vector_task *self, const buffer *buffers, int64_t number)
+void differentiate_attention(const vector_task *self, const bindings *buffers, int64_t number)
 {
     const attention_task *t = (const attention_task *)self;
     const attention_step *a = &t->attention;

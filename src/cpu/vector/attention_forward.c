@@ -104,7 +104,7 @@ static void finish_query(const query_block *b, int row)
     }
 }
 
-void attend(const vector_task *self, const buffer *buffers, int64_t number)
+void attend(const vector_task *self, const bindings *buffers, int64_t number)
 {
     const attention_task *t = (const attention_task *)self;
     query_block b; /* too large to clear whole */

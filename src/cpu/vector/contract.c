@@ -72,40 +72,42 @@ static bool work_on_bits(epilogue *e)
 }
 
 /* An epilogue that f32 does not serve runs afterwards, as a map step over the bare sums. */
-static status plan_in_two_steps(planner *p, step s)
+static status plan_in_two_steps(planner *p, step *s)
 {
-    epilogue *e = &s.epilogue;
+    epilogue *e = &s->epilogue;
     view sums = {0};
     view_lay_out(&sums, e->dims, e->rank);
     TRY(check_copy_size(&sums, e->dims, e->rank));
     sums =
-        reserve_copy(p, sums_integers(&s.contract) ? dnnl_s32 : dnnl_f32, &sums, e->dims, e->rank);
-    step rest = {STEP_MAP, *e};
-    ir_replace(&rest.epilogue.program, IR_INPUT, 0, IR_LOAD,
-               epilogue_add_view(&rest.epilogue, &sums));
+        reserve_copy(p, sums_integers(&s->contract) ? dnnl_s32 : dnnl_f32, &sums, e->dims, e->rank);
+    NEW(step, rest);
+    rest->kind = STEP_MAP;
+    epilogue_copy(&rest->epilogue, e);
+    ir_replace(&rest->epilogue.program, IR_INPUT, 0, IR_LOAD,
+               epilogue_add_view(&rest->epilogue, &sums));
 
     e->program = (ir_program){0};
     e->view_count = 0;
     sums.type = dnnl_f32;
     ir_store(&e->program, epilogue_add_view(e, &sums), ir_input(&e->program, 0));
-    TRY(plan_product(p, &s, true));
-    return plan_step(p, &rest);
+    TRY(plan_product(p, s, true));
+    return plan_step(p, rest);
 }
 
 static status plan_contract(planner *p, const step *given)
 {
     TRY(check_operands(given));
-    step s = *given;
-    if (prefers_transpose(&s))
-        transpose_product(&s);
-    const bool is_integer = sums_integers(&s.contract);
-    step fused = s;
-    const bool keeps_bits = is_integer && work_on_bits(&fused.epilogue);
+    COPY_STEP(s, given);
+    if (prefers_transpose(s))
+        transpose_product(s);
+    const bool is_integer = sums_integers(&s->contract);
+    COPY_STEP(fused, s);
+    const bool keeps_bits = is_integer && work_on_bits(&fused->epilogue);
     const unsigned allowances = ALLOWS_S32_LOADS | (is_integer ? 0 : ALLOWS_S32_STORES) |
                                 (keeps_bits ? ALLOWS_CORRECTION : 0);
-    if (check_fits_f32(&fused.epilogue, allowances) == dnnl_success)
-        return plan_product(p, &fused, keeps_bits);
-    if (step_has_f64(&s) && !is_integer)
+    if (check_fits_f32(&fused->epilogue, allowances) == dnnl_success)
+        return plan_product(p, fused, keeps_bits);
+    if (step_has_f64(s) && !is_integer)
         return decline("the step has f64 elements");
     return plan_in_two_steps(p, s);
 }

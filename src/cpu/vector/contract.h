@@ -45,7 +45,7 @@ static inline bool sums_integers(const contract_step *c)
 status plan_product(planner *p, const step *s, bool keeps_bits);
 
 /* Computes one block of the output. */
-void contract_block(const vector_task *self, const buffer *buffers, int64_t piece);
+void contract_block(const vector_task *self, const bindings *buffers, int64_t piece);
 
 /* Rows of a block whose windows meet the padding with the same taps. */
 typedef struct {
@@ -78,7 +78,7 @@ void prefetch_some(prefetch_list *l);
 typedef struct {
     _Alignas(CACHE_LINE) float packed[SLAB_SIZE];
     const contract_task *task;
-    const buffer *buffers;
+    const bindings *buffers;
     int64_t b_offset, first_column; /* the offset is the batch's */
     int columns;
 
@@ -92,7 +92,7 @@ typedef struct {
     int64_t tap[MAX_SPATIAL_RANK], taps_left, word;
 } slab;
 
-void slab_begin(slab *s, const contract_task *t, const buffer *buffers, const int64_t *index,
+void slab_begin(slab *s, const contract_task *t, const bindings *buffers, const int64_t *index,
                 int columns);
 void slab_advance(slab *s);
 /* The segments that meet no padding in rows of this class, joined where they can be. */

@@ -17,7 +17,7 @@ typedef struct {
     float flat_operands[MAX_LINKS][MAX_LANES];
     const contract_task *task;
     const routine *epilogue;
-    const buffer *buffers;
+    const bindings *buffers;
     const char *a;
     block_rows rows;
     extent size;
@@ -246,7 +246,7 @@ static void begin_block(block *o, int64_t piece)
     slab_begin(&o->slab, t, o->buffers, index, o->size.columns);
 }
 
-void contract_block(const vector_task *self, const buffer *buffers, int64_t piece)
+void contract_block(const vector_task *self, const bindings *buffers, int64_t piece)
 {
     block o; /* too large to clear whole */
     o.task = (const contract_task *)self;

@@ -65,15 +65,17 @@ static status plan_words(planner *p, step *copy, int64_t count, const view *low,
 static status plan_pairs(planner *p, contract_task *t, const int64_t *dims, int rank)
 {
     const int64_t paired = t->product.depth / 2;
-    step copy = {STEP_MAP, {.rank = rank}};
-    memcpy(copy.epilogue.dims, dims, rank * sizeof *dims);
+    NEW(step, copy);
+    copy->kind = STEP_MAP;
+    copy->epilogue.rank = rank;
+    memcpy(copy->epilogue.dims, dims, rank * sizeof *dims);
     view low = t->product.a, high = low;
     view to = t->product.a = reserve_copy(p, dnnl_s32, &low, dims, rank);
     high.offset += t->words * low.strides[rank - 1];
-    TRY(plan_words(p, &copy, paired, &low, &high, &to));
+    TRY(plan_words(p, copy, paired, &low, &high, &to));
     low.offset += paired * low.strides[rank - 1];
     to.offset += paired;
-    return plan_words(p, &copy, t->words - paired, &low, NULL, &to);
+    return plan_words(p, copy, t->words - paired, &low, NULL, &to);
 }
 
 static status plan_source(planner *p, contract_task *t, const step *s)
@@ -153,12 +155,13 @@ static void cut_blocks(contract_task *t, const step *s)
 
 static status create_epilogue(contract_task *t, const step *s)
 {
-    epilogue e = s->epilogue;
+    NEW(epilogue, e);
+    epilogue_copy(e, &s->epilogue);
     const int first = s->contract.batch_rank;
-    if (epilogue_merge_range(&e, first, e.rank - 1) == first)
-        epilogue_insert_axis(&e, first);
-    TRY(routine_create(&e, (routine_request){e.rank - 2, e.rank - 1}, &t->base.routines[0]));
-    t->ends_in_kernel = e.rank == first + 2 && routine_is_ending(t->base.routines[0]);
+    if (epilogue_merge_range(e, first, e->rank - 1) == first)
+        epilogue_insert_axis(e, first);
+    TRY(routine_create(e, (routine_request){e->rank - 2, e->rank - 1}, &t->base.routines[0]));
+    t->ends_in_kernel = e->rank == first + 2 && routine_is_ending(t->base.routines[0]);
     return dnnl_success;
 }
 

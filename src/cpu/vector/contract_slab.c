@@ -26,7 +26,7 @@ void prefetch_some(prefetch_list *l)
             prefetch(l->next + byte);
 }
 
-void slab_begin(slab *s, const contract_task *t, const buffer *buffers, const int64_t *index,
+void slab_begin(slab *s, const contract_task *t, const bindings *buffers, const int64_t *index,
                 int columns)
 {
     const contract_step *c = &t->product;
@@ -125,7 +125,7 @@ void slab_advance(slab *s)
     const int width = t->base.routines[0]->kernels.kernel_columns, size = dtype_size(c->a.type);
     s->panel_stride = t->packs ? width * t->slab_depth : c->panel_stride;
     s->b = t->packs ? s->packed
-                    : (float *)s->buffers[c->b.slot].handle + s->b_offset +
+                    : (float *)address_of(s->buffers, c->b.slot) + s->b_offset +
                           column_offset(c, s->first_column);
     s->depth = s->segment_count = 0;
     while (s->taps_left && s->depth < t->slab_depth && s->segment_count < MAX_SEGMENTS) {

@@ -28,13 +28,11 @@ view reserve_copy(planner *p, dtype type, const view *v, const int64_t *dims, in
 
 status plan_f32_copy(planner *p, view *v, const int64_t *dims, int rank)
 {
-    step copy = {STEP_MAP, {.rank = rank}};
-    epilogue *e = &copy.epilogue;
-    memcpy(e->dims, dims, rank * sizeof *dims);
-    const ir_value element = ir_load(&e->program, epilogue_add_view(e, v));
-    *v = reserve_copy(p, dnnl_f32, v, dims, rank);
-    ir_store(&e->program, epilogue_add_view(e, v), element);
-    return plan_step(p, &copy);
+    NEW(step, copy);
+    const view given = *v;
+    *v = reserve_copy(p, dnnl_f32, &given, dims, rank);
+    step_set_copy(copy, v, &given, dims, rank);
+    return plan_step(p, copy);
 }
 
 status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_f32)

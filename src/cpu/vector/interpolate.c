@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     _Alignas(CACHE_LINE) float sums[TILE_SIZE];
     const interpolation_task *task;
-    const buffer *buffers;
+    const bindings *buffers;
     vector_tile tile;
     tap_range taps[MAX_TILE_ROWS]; /* of each row, along the last axis */
 } interpolation;
@@ -63,7 +63,7 @@ static void add_lines(interpolation *x, int i, int64_t offset, float weight)
                   weight * tap_weight(t->axes[i], x->tile.index[1 + i], tap));
 }
 
-static void interpolate(const vector_task *self, const buffer *buffers, int64_t piece)
+static void interpolate(const vector_task *self, const bindings *buffers, int64_t piece)
 {
     const interpolation_task *t = (const interpolation_task *)self;
     const routine *r = self->routines[0];

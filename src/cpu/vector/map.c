@@ -11,7 +11,7 @@ typedef struct {
     int64_t counts[MAX_RANK];
 } map_task;
 
-static void map_tile(const vector_task *self, const buffer *buffers, int64_t piece)
+static void map_tile(const vector_task *self, const bindings *buffers, int64_t piece)
 {
     const map_task *m = (const map_task *)self;
     const routine *r = self->routines[0];
@@ -34,22 +34,23 @@ static int find_crossing_axis(const epilogue *e)
 
 static status plan_map(planner *p, const step *s)
 {
-    epilogue e = s->epilogue;
-    TRY(check_fits_f32(&e, ALLOWS_S32_STORES));
-    if (e.rank == 1)
-        epilogue_insert_axis(&e, 0);
-    const int crossing = find_crossing_axis(&e), last = e.rank - 1;
+    NEW(epilogue, e);
+    epilogue_copy(e, &s->epilogue);
+    TRY(check_fits_f32(e, ALLOWS_S32_STORES));
+    if (e->rank == 1)
+        epilogue_insert_axis(e, 0);
+    const int crossing = find_crossing_axis(e), last = e->rank - 1;
     routine_request request = {crossing < 0 ? last - 1 : crossing, last, NULL, cache_size_of(p)};
     /* So few channels, as of a photograph, would leave most lanes idle. */
     const bool is_narrow =
-        crossing >= 0 && e.dims[last] <= FEW_CHANNELS && e.dims[crossing] >= MAX_LANES;
+        crossing >= 0 && e->dims[last] <= FEW_CHANNELS && e->dims[crossing] >= MAX_LANES;
     if (is_narrow) {
         request.row_axis = last;
         request.column_axis = crossing;
     }
     map_task m = {{.run_piece = map_tile}};
-    TRY(routine_create(&e, request, &m.base.routines[0]));
-    const int64_t rows = e.dims[request.row_axis], columns = e.dims[request.column_axis];
+    TRY(routine_create(e, request, &m.base.routines[0]));
+    const int64_t rows = e->dims[request.row_axis], columns = e->dims[request.column_axis];
     m.tile = fit_tile(rows, columns,
                       is_narrow      ? TILE_SIZE / FEW_CHANNELS
                       : crossing < 0 ? TILE_SIZE
@@ -59,8 +60,8 @@ static status plan_map(planner *p, const step *s)
     if (m.tile.rows > MAX_LANES && m.tile.rows < rows)
         m.tile.rows -= m.tile.rows % MAX_LANES;
     count_vector_tiles(m.base.routines[0], m.tile, m.counts);
-    m.base.piece_count = product(m.counts, e.rank);
-    m.base.cost = (double)product(e.dims, e.rank) * e.program.node_count;
+    m.base.piece_count = product(m.counts, e->rank);
+    m.base.cost = (double)product(e->dims, e->rank) * e->program.node_count;
     return add_vector_task(p, &m.base, sizeof m, offer_vectors(p));
 }
 

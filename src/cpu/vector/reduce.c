@@ -6,8 +6,8 @@
 
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
-#include "plan/integer_sum.h"
-#include "plan/range_check.h"
+#include "ir/integer_sum.h"
+#include "ir/range_check.h"
 
 enum { LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
 
@@ -82,7 +82,7 @@ static void fold(void *state, int index, const chain *values)
 }
 
 /* Returns false, having stored nothing, if the range check fails. */
-static bool run_schedule(const reduce_task *t, const schedule *s, const buffer *buffers,
+static bool run_schedule(const reduce_task *t, const schedule *s, const bindings *buffers,
                          int64_t piece)
 {
     const int kept = t->kept_rank, reduced = t->base.routines[0]->rank - kept;
@@ -117,7 +117,7 @@ static bool run_schedule(const reduce_task *t, const schedule *s, const buffer *
     return true;
 }
 
-static void reduce_piece(const vector_task *self, const buffer *buffers, int64_t piece)
+static void reduce_piece(const vector_task *self, const bindings *buffers, int64_t piece)
 {
     const reduce_task *t = (const reduce_task *)self;
     if (!run_schedule(t, &t->common, buffers, piece))
@@ -277,22 +277,23 @@ static status create_schedules(reduce_task *t, epilogue *e, size_t cache_size)
 
 static status plan_reduce(planner *p, const step *s)
 {
-    epilogue e = s->epilogue;
+    NEW(epilogue, e);
+    epilogue_copy(e, &s->epilogue);
     const bool is_exact =
-        integer_term_bound(s) && !has_long_integer_sum(s) && stores_reductions_as_s32(&e);
-    TRY(check_fits_f32(&e, is_exact ? ALLOWS_S32_STORES : 0));
-    if (e.rank == MAX_RANK)
-        return decline("the step has %d axes", e.rank);
+        integer_term_bound(s) && !has_long_integer_sum(s) && stores_reductions_as_s32(e);
+    TRY(check_fits_f32(e, is_exact ? ALLOWS_S32_STORES : 0));
+    if (e->rank == MAX_RANK)
+        return decline("the step has %d axes", e->rank);
     reduce_task t = {{.run_piece = reduce_piece}, .kept_rank = s->reduce.kept_rank};
     if (t.kept_rank == 0)
-        epilogue_insert_axis(&e, t.kept_rank++);
-    if (t.kept_rank == e.rank)
-        epilogue_insert_axis(&e, e.rank);
-    for (int i = 0; i < e.program.reduction_count; i++) {
-        t.reductions[i].op = e.program.reductions[i].op;
-        t.reductions[i].phase = e.program.reductions[i].phase;
+        epilogue_insert_axis(e, t.kept_rank++);
+    if (t.kept_rank == e->rank)
+        epilogue_insert_axis(e, e->rank);
+    for (int i = 0; i < e->program.reduction_count; i++) {
+        t.reductions[i].op = e->program.reductions[i].op;
+        t.reductions[i].phase = e->program.reductions[i].phase;
     }
-    const status created = create_schedules(&t, &e, cache_size_of(p));
+    const status created = create_schedules(&t, e, cache_size_of(p));
     return add_vector_task(p, &t.base, sizeof t, created ? created : offer_vectors(p));
 }
 

@@ -2,8 +2,8 @@
  * their contiguous runs are too short. The number of threads has no say, so it changes no bit. */
 #include "core/integers.h"
 #include "cpu/vector/reduce.h"
-#include "plan/integer_sum.h"
-#include "plan/range_check.h"
+#include "ir/integer_sum.h"
+#include "ir/range_check.h"
 #include "plan/split_reduce.h"
 
 enum { FEW_PIECES = 8, FEW_PIECES_OF_COLUMNS = 32, MOST_PIECES = 64, SMALLEST_PIECE = 1 << 15 };
@@ -18,14 +18,15 @@ static bool has_interleaved_runs(const step *s)
            e->views[0].strides[kept - 1] == e->dims[last];
 }
 
-static status plan_runs_as_columns(planner *p, step s)
+static status plan_runs_as_columns(planner *p, const step *original)
 {
-    const int kept = s.reduce.kept_rank, last = s.epilogue.rank - 1;
+    COPY_STEP(s, original);
+    const int kept = s->reduce.kept_rank, last = s->epilogue.rank - 1;
     int order[MAX_RANK];
     for (int axis = 0; axis <= last; axis++)
         order[axis] = axis < kept ? axis : axis == kept ? last : axis - 1;
-    epilogue_permute(&s.epilogue, order);
-    return plan_split_reduce(p, &s, 1, PARTS_SIDE_BY_SIDE);
+    epilogue_permute(&s->epilogue, order);
+    return plan_split_reduce(p, s, 1, PARTS_SIDE_BY_SIDE);
 }
 
 static int64_t count_parts(const step *s)
@@ -56,7 +57,7 @@ static status plan_split(planner *p, const step *s)
         return decline("the rows are many or short");
     TRY(offer_vectors(p));
     if (interleaves)
-        return plan_runs_as_columns(p, *s);
+        return plan_runs_as_columns(p, s);
     const int64_t length = ceil_div(e->dims[kept], parts);
     const bool cuts_runs = e->views[0].strides[kept] == 1 && length > TILE_SIZE;
     return plan_split_reduce(p, s, cuts_runs ? round_up(length, MAX_LANES) : length, PARTS_APART);

@@ -38,20 +38,20 @@ void place_tile(const routine *r, extent full, const int64_t *which, vector_tile
                        (int)min64(full.columns, r->dims[r->column_axis] - column)};
 }
 
-patch patch_of(const view *v, const buffer *buffers, int64_t offset, int64_t down, int64_t across)
+patch patch_of(const view *v, const bindings *buffers, int64_t offset, int64_t down, int64_t across)
 {
     const int size = v->type == dnnl_f32 ? (int)sizeof(float) : dtype_size(v->type);
-    return (patch){(char *)buffers[v->slot].handle + offset * size, v->type, down, across};
+    return (patch){(char *)address_of(buffers, v->slot) + offset * size, v->type, down, across};
 }
 
-static patch patch_under(const routine *r, const view *v, const buffer *buffers,
+static patch patch_under(const routine *r, const view *v, const bindings *buffers,
                          const vector_tile *t)
 {
     return patch_of(v, buffers, view_offset_at(v, t->index, r->rank), v->strides[r->row_axis],
                     v->strides[r->column_axis]);
 }
 
-patch routine_output(const routine *r, const buffer *buffers, const vector_tile *t)
+patch routine_output(const routine *r, const bindings *buffers, const vector_tile *t)
 {
     return patch_under(r, &r->code[r->length - 1].view, buffers, t);
 }
@@ -79,7 +79,7 @@ sheet fetch(const kernel_set *k, const patch *from, extent size, float *spare)
 /* One run of a routine. */
 typedef struct {
     const routine *routine;
-    const buffer *buffers;
+    const bindings *buffers;
     const vector_tile *tile;
     sheet *values; /* of each instruction */
 } frame;
@@ -182,7 +182,7 @@ static bool is_in_range(const sheet *values, float least, extent size)
     return passes;
 }
 
-bool routine_run(const routine *r, const buffer *buffers, const vector_tile *t)
+bool routine_run(const routine *r, const bindings *buffers, const vector_tile *t)
 {
     _Alignas(
         CACHE_LINE) float registers[r->register_count][t->size.rows * pitch_of(t->size.columns)];
@@ -247,7 +247,7 @@ bool routine_is_ending(const routine *r)
     return store->view.type == dnnl_f32 && store->view.strides[r->column_axis] == 1;
 }
 
-void append_ending(const routine *r, const buffer *buffers, const vector_tile *t,
+void append_ending(const routine *r, const bindings *buffers, const vector_tile *t,
                    float spare[MAX_LINKS][MAX_LANES], chain *c)
 {
     const instruction *store = &r->code[r->length - 1];

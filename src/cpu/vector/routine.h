@@ -4,7 +4,7 @@
 
 #include "cpu/kernels/kernels.h"
 #include "driver/driver.h"
-#include "plan/plan.h"
+#include "plan/planner.h"
 
 enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES };
 
@@ -71,16 +71,16 @@ status routine_create(const epilogue *e, routine_request request, routine **out)
 void plan_memory(routine *r, const epilogue *e, size_t cache_size);
 
 /* Returns false, having stored nothing, if its range check fails anywhere in the tile. */
-bool routine_run(const routine *r, const buffer *buffers, const vector_tile *t);
+bool routine_run(const routine *r, const bindings *buffers, const vector_tile *t);
 
 /* What its last store writes. */
-patch routine_output(const routine *r, const buffer *buffers, const vector_tile *t);
+patch routine_output(const routine *r, const bindings *buffers, const vector_tile *t);
 
 /* Whether it is one chain from input 0 to memory, which a kernel could follow as it computes that
  * input: all of it is f32, and lies in vectors or is flat. */
 bool routine_is_ending(const routine *r);
 /* Appends the links after the input, for a tile of any size whose columns fill whole vectors. */
-void append_ending(const routine *r, const buffer *buffers, const vector_tile *t,
+void append_ending(const routine *r, const bindings *buffers, const vector_tile *t,
                    float spare[MAX_LINKS][MAX_LANES], chain *c);
 
 /* The largest tile of at most `widest` columns, evened out over the extents that it must cover. */
@@ -92,7 +92,8 @@ void count_vector_tiles(const routine *r, extent full, int64_t counts[MAX_RANK])
 /* Sets the index and size of the tile that is number which[axis] along each axis. */
 void place_tile(const routine *r, extent full, const int64_t *which, vector_tile *t);
 
-patch patch_of(const view *v, const buffer *buffers, int64_t offset, int64_t down, int64_t across);
+patch patch_of(const view *v, const bindings *buffers, int64_t offset, int64_t down,
+               int64_t across);
 /* The elements as floats: where they are if that will do, and else converted in `spare`. */
 sheet fetch(const kernel_set *k, const patch *from, extent size, float *spare);
 

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     const vector_task *task;
-    const buffer *buffers;
+    const bindings *buffers;
     share *shares;
     int count;
     int64_t claim;
@@ -46,7 +46,7 @@ static void run_shares(const void *job)
     end_streaming();
 }
 
-static void run_in_team(const vector_task *t, const buffer *buffers)
+static void run_in_team(const vector_task *t, const bindings *buffers)
 {
     const int count = (int)min64(min64(omp_get_max_threads(), MOST_SHARES), t->piece_count);
     const int64_t least = t->piece_count / count, rest = t->piece_count % count;
@@ -58,7 +58,7 @@ static void run_in_team(const vector_task *t, const buffer *buffers)
     run_on_team(run_shares, &(team_job){t, buffers, shares, count, max64(least / CLAIMS, 1)});
 }
 
-static status run_pieces(const task *self, const queue *q, const buffer *buffers)
+static status run_pieces(const task *self, const queue *q, const bindings *buffers)
 {
     (void)q;
     const vector_task *t = (const vector_task *)self;
@@ -116,7 +116,7 @@ size_t cache_size_of(const planner *p)
 status offer_vectors(planner *p)
 {
     /* The plain implementation is the reference, and so must be plain in all its steps. */
-    if (p->stage != PLANNING_MAIN && !p->is_first_choice)
+    if (p->phase != PLANNING_MAIN && !p->is_first_choice)
         return passed_over();
     return plan_offer(p, "%s", choose_kernels().name) ? dnnl_success : passed_over();
 }
@@ -130,6 +130,9 @@ status add_vector_task(planner *p, vector_task *t, size_t size, status so_far)
         return so_far == dnnl_success ? out_of_memory() : so_far;
     }
     t->base.methods = &methods;
-    plan_add_task(p, memcpy(copy, t, size));
+    size_t held = size;
+    for (int i = 0; i < MAX_ROUTINES && t->routines[i]; i++)
+        held += sizeof(routine) + t->routines[i]->length * sizeof(instruction);
+    plan_add_task(p, memcpy(copy, t, size), held);
     return dnnl_success;
 }

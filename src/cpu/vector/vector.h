@@ -15,7 +15,7 @@ enum { MAX_PASSES = IR_MAX_REDUCTIONS + 3, MAX_ROUTINES = 2 * MAX_PASSES };
 typedef struct vector_task vector_task;
 struct vector_task {
     task base;
-    void (*run_piece)(const vector_task *self, const buffer *buffers, int64_t piece);
+    void (*run_piece)(const vector_task *self, const bindings *buffers, int64_t piece);
     int64_t piece_count;
     double cost; /* of all pieces, in about the time that adding two elements takes */
     routine *routines[MAX_ROUTINES];

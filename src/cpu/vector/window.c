@@ -113,7 +113,7 @@ static bool has_tap(const window_step *w, const vector_tile *t, int64_t row, con
 
 /* The kernel skips the padding, whose zeros make NaN of a weight that is not finite. Finite sums in
  * the row with the most taps spare a look at the weights of those. */
-static void multiply_padding(const window_task *job, const buffer *buffers, const vector_tile *t,
+static void multiply_padding(const window_task *job, const bindings *buffers, const vector_tile *t,
                              window_results out, int64_t fullest_row, int64_t most_taps)
 {
     const window_step *w = &job->window;
@@ -128,8 +128,8 @@ static void multiply_padding(const window_task *job, const buffer *buffers, cons
     for (; tap[0] == 0; advance_index(tap, dims, rank + 1, 1)) {
         if (is_finite && has_tap(w, t, fullest_row, tap + 1))
             continue;
-        const float *weights =
-            (float *)buffers[w->weights.slot].handle + view_offset_at(&w->weights, tap, rank + 2);
+        const float *weights = (float *)address_of(buffers, w->weights.slot) +
+                               view_offset_at(&w->weights, tap, rank + 2);
         if (has_finite_sum(weights, t->size.columns))
             continue;
         for (int row = 0; row < t->size.rows; row++)
@@ -139,7 +139,7 @@ static void multiply_padding(const window_task *job, const buffer *buffers, cons
     }
 }
 
-static void fold_tile(const window_task *job, const buffer *buffers, const vector_tile *t,
+static void fold_tile(const window_task *job, const bindings *buffers, const vector_tile *t,
                       window_results out)
 {
     const window_step *w = &job->window;
@@ -187,7 +187,7 @@ static void fold_tile(const window_task *job, const buffer *buffers, const vecto
         multiply_padding(job, buffers, t, out, fullest_row, most_taps);
 }
 
-static void fold_windows(const vector_task *self, const buffer *buffers, int64_t piece)
+static void fold_windows(const vector_task *self, const bindings *buffers, int64_t piece)
 {
     const window_task *job = (const window_task *)self;
     const routine *r = self->routines[0];

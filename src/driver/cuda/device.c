@@ -55,7 +55,8 @@ cuda_scope cuda_enter(cuda_context_handle handle, bool relaxes_capture)
     cuda_scope scope = {.capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
     cuda_context_handle current = NULL;
     cuda.cuCtxGetCurrent(&current);
-    scope.pushed = current != handle && cuda.cuCtxPushCurrent(handle) == CUDA_SUCCESS;
+    scope.entering = current == handle ? CUDA_SUCCESS : cuda.cuCtxPushCurrent(handle);
+    scope.pushed = current != handle && scope.entering == CUDA_SUCCESS;
     scope.relaxed = relaxes_capture &&
                     cuda.cuThreadExchangeStreamCaptureMode(&scope.capture_mode) == CUDA_SUCCESS;
     return scope;

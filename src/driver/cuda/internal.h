@@ -28,6 +28,7 @@ static inline status cuda_status(const char *function, cuda_result result)
 typedef struct {
     bool pushed, relaxed;
     cuda_enum capture_mode;
+    cuda_result entering;
 } cuda_scope;
 cuda_scope cuda_enter(cuda_context_handle handle, bool relaxes_capture);
 void cuda_leave(cuda_scope *scope);

@@ -27,6 +27,7 @@ static status load_function(cuda_kernel *k, binary code, const char *entry)
 {
     const context *c = k->base.context;
     IN_CONTEXT_BESIDE_CAPTURES(c);
+    TRY(cuda_status("cuCtxPushCurrent", scope.entering));
     cuda_module module;
     TRY(CUDA(cuModuleLoadData, &module, code.bytes));
     k->module = module;

@@ -161,7 +161,7 @@ void opencl_read_facts(cl_device_id device, device_info *out)
             return;
         shared_init(&entry->counted, free);
         entry->facts = *out;
-        release(cache_add(&known, key, entry));
+        release(cache_add(&known, key, entry, 0));
     }
     release(entry);
 }

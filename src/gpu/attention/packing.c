@@ -15,17 +15,11 @@ status check_16_bits(const step *s)
 static status plan_copy(planner *p, const step *s, attention_view which, const view *to,
                         const view *from)
 {
-    step copy = {STEP_MAP, .epilogue.rank = ATTENTION_RANK};
-    epilogue *e = &copy.epilogue;
-    attention_dims(&s->attention, which, e->dims);
-    const ir_value x = ir_load(&e->program, epilogue_add_view(e, from));
-    ir_store(&e->program, epilogue_add_view(e, to), x);
-    return plan_step(p, &copy);
-}
-
-static bool is_output(const step *s, attention_view which)
-{
-    return which > ATTENTION_RESULT || (which == ATTENTION_RESULT && !s->attention.is_backward);
+    int64_t dims[ATTENTION_RANK];
+    attention_dims(&s->attention, which, dims);
+    NEW(step, copy);
+    step_set_copy(copy, to, from, dims, ATTENTION_RANK);
+    return plan_step(p, copy);
 }
 
 /* Results are stored in whole chunks, and the copy engine cannot broadcast. */
@@ -36,14 +30,14 @@ static bool is_packed(const planner *p, const step *s, attention_view which, con
         if (dims[axis] > 1 && v->strides[axis] <= 0)
             return false;
     return moves_as_vector(p, v, dims, ATTENTION_RANK, 3, PACKED_WIDTH) &&
-           (!is_output(s, which) || dims[3] % PACKED_WIDTH == 0);
+           (!attention_writes(&s->attention, which) || dims[3] % PACKED_WIDTH == 0);
 }
 
 status plan_packed(planner *p, const step *s, attention_planner *plan_inner, const void *choice)
 {
-    step packed = *s;
+    COPY_STEP(packed, s);
     const view *given = s->epilogue.views;
-    view *views = packed.epilogue.views;
+    view *views = packed->epilogue.views;
     bool moved[ATTENTION_VIEWS] = {0};
     for (attention_view i = 0; i <= ATTENTION_VALUE_GRADIENT; i++) {
         int64_t dims[ATTENTION_RANK];
@@ -54,12 +48,12 @@ status plan_packed(planner *p, const step *s, attention_planner *plan_inner, con
         dims[3] = round_up(dims[3], PACKED_WIDTH);
         views[i] = plan_scratch(p, given[i].type, product(dims, ATTENTION_RANK));
         view_lay_out(&views[i], dims, ATTENTION_RANK);
-        if (!is_output(s, i))
+        if (!attention_writes(&s->attention, i))
             TRY(plan_copy(p, s, i, &views[i], &given[i]));
     }
-    TRY(plan_inner(p, &packed, choice));
+    TRY(plan_inner(p, packed, choice));
     for (attention_view i = 0; i <= ATTENTION_VALUE_GRADIENT; i++)
-        if (moved[i] && is_output(s, i))
+        if (moved[i] && attention_writes(&s->attention, i))
             TRY(plan_copy(p, s, i, &given[i], &views[i]));
     return dnnl_success;
 }

@@ -36,11 +36,11 @@ static status plan_join(planner *p, const step *s, const step *split, int parts)
     const int lanes = p->target.device->ptx_architecture >= 70 ? WARP_SIZE : 1;
     const int64_t row_items = round_up(a->value_size, lanes);
     /* Its indices must reach the parts, of which the statistics lie last. */
-    step reached = *s;
-    reached.epilogue.views[ATTENTION_STATISTICS] = split->epilogue.views[ATTENTION_STATISTICS];
+    COPY_STEP(reached, s);
+    reached->epilogue.views[ATTENTION_STATISTICS] = split->epilogue.views[ATTENTION_STATISTICS];
     builder b;
     const job_shape shape = {PASS_FORWARD, 1, 1};
-    begin_attention(&b, p, &reached, &shape);
+    begin_attention(&b, p, reached, &shape);
     include_recomputation(&b, &shape, lanes, 1, 1);
     define(&b, "AT_ONCE", min64(power_of_two_at_least(parts), 32));
     pass_index(&b, "all_rows", rows);
@@ -67,10 +67,10 @@ status plan_split_keys(planner *p, const step *s, int parts, attention_planner *
     if (parts == 1)
         return plan_inner(p, s, choice);
     const attention_step *a = &s->attention;
-    step split = *s;
-    view *views = split.epilogue.views;
+    COPY_STEP(split, s);
+    view *views = split->epilogue.views;
     views[ATTENTION_RESULT] = scratch_for_queries(p, a, parts * part_size(a));
     views[ATTENTION_STATISTICS] = scratch_for_queries(p, a, parts * INT64_C(2));
-    TRY(plan_inner(p, &split, choice));
-    return plan_join(p, s, &split, parts);
+    TRY(plan_inner(p, split, choice));
+    return plan_join(p, s, split, parts);
 }

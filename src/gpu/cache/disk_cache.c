@@ -38,10 +38,12 @@ static status read_limit(size_t *limit)
     return dnnl_success;
 }
 
-/* Entries are code that will run, so only those that no one else could have written count. */
+/* Entries are code that will run, so only those count that no one but the user or root could have
+ * written. Root may have filled the cache of an image. */
 static bool is_private(const struct stat *file)
 {
-    return file->st_uid == geteuid() && !(file->st_mode & (S_IWGRP | S_IWOTH));
+    return (file->st_uid == geteuid() || file->st_uid == 0) &&
+           !(file->st_mode & (S_IWGRP | S_IWOTH));
 }
 
 static status check_folder(const char *path)

@@ -15,7 +15,7 @@ void dump_enable(bool enabled)
     setting = enabled;
 }
 
-static bool is_enabled(void)
+bool dump_is_enabled(void)
 {
     const char *value = onednn_setting("JIT_DUMP");
     return setting == FROM_ENVIRONMENT ? value && strtol(value, NULL, 10) != 0 : setting;
@@ -35,7 +35,7 @@ static void write_file(const char *stem, const char *extension, const void *byte
 void dump_program(const device_info *device, digest key, const char *entry, const char *source,
                   binary code)
 {
-    if (!is_enabled())
+    if (!dump_is_enabled())
         return;
     char stem[128];
     snprintf(stem, sizeof stem, "dnnl_dump_gpu_%.64s_%08" PRIx32, entry, (uint32_t)key.low);

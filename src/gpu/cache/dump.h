@@ -5,6 +5,7 @@
 
 /* Overrides the variable. */
 void dump_enable(bool enabled);
+bool dump_is_enabled(void);
 /* `code` is empty if the source did not compile. */
 void dump_program(const device_info *device, digest key, const char *entry, const char *source,
                   binary code);

@@ -96,7 +96,7 @@ void ask_for_large_registers(builder *b)
 
 void include(builder *b, const char *source)
 {
-    text_print(&b->code, "%s", source);
+    text_append(&b->code, source);
 }
 
 /* Prints an expression for `value`: a parameter, or a constant once the parameters are full. */
@@ -238,9 +238,12 @@ void pass_pointer(builder *b, const char *name, const view *v, int width)
     text_print(&b->defines, "#define decode_%s decode_%s\n", name, type);
     declare_lanes(b, v->type, width);
     text_print(&b->fields, "    GLOBAL %s_type *%s;\n", name, name);
-    text_print(&b->unpacking, "    args.%s = (GLOBAL %s_type *)buffer%d + ", name, name,
-               buffer_number(&b->call, v->slot));
-    print_index(b, v->offset, v->offset == 0 && v->slot != SCRATCH_SLOT);
+    const int number = buffer_number(&b->call, v->slot);
+    if (b->planner->target.device->language == LANGUAGE_OPENCL &&
+        has_binding_offset(b->planner, v->slot))
+        b->call.passing[number] = PASS_WITH_OFFSET;
+    text_print(&b->unpacking, "    args.%s = (GLOBAL %s_type *)buffer%d + ", name, name, number);
+    print_index(b, v->offset, v->offset == 0);
 }
 
 void pass_view(builder *b, const char *name, const view *v, int rank, int width)
@@ -257,7 +260,7 @@ void pass_host_scalars(builder *b, const char *name, const int *slots, int count
     declare_array(b, "uint64", name, count);
     for (int i = 0; i < count; i++) {
         const int number = buffer_number(&b->call, slots[i]);
-        b->call.is_host_scalar[number] = true;
+        b->call.passing[number] = PASS_BY_VALUE;
         text_print(&b->unpacking, "    args.%s[%d] = buffer%d;\n", name, i, number);
     }
 }
@@ -284,14 +287,23 @@ static void print_entry(builder *b, const char *entry, bool is_folded, text *sou
 {
     text_print(source, "#line 1 \"entry\"\ntypedef struct { unsigned words[%d]; } parameters;\n",
                b->call.word_count);
+    int offsets = 0;
+    for (int i = 0; i < b->call.buffer_count; i++)
+        offsets += b->call.passing[i] == PASS_WITH_OFFSET;
+    if (offsets)
+        text_print(source, "typedef struct { int64 bytes[%d]; } buffer_offsets;\n", offsets);
     text_print(source, "ENTRY %s(", entry);
     for (int i = 0; i < b->call.map_count; i++)
         text_print(source, "const __grid_constant__ tensor_map map%d, ", i);
     for (int i = 0; i < b->call.buffer_count; i++)
-        text_print(source, "%sbuffer%d, ", b->call.is_host_scalar[i] ? "uint64 " : "GLOBAL char *",
-                   i);
+        text_print(source, "%sbuffer%d, ",
+                   b->call.passing[i] == PASS_BY_VALUE ? "uint64 " : "GLOBAL char *", i);
     text_print(source,
-               "const parameters p)\n{\n    DECLARE_SHARED(shared);\n    arguments args;\n");
+               "%sconst parameters p)\n{\n    DECLARE_SHARED(shared);\n    arguments args;\n",
+               offsets ? "const buffer_offsets offsets, " : "");
+    for (int i = 0, next = 0; i < b->call.buffer_count; i++)
+        if (b->call.passing[i] == PASS_WITH_OFFSET)
+            text_print(source, "    buffer%d += offsets.bytes[%d];\n", i, next++);
     text_take(source, &b->unpacking);
     if (is_folded)
         text_print(source, "    if (group_id() < args.group_count)\n    ");
@@ -348,7 +360,7 @@ bool moves_as_vector(const planner *p, const view *v, const int64_t *dims, int r
 {
     const int64_t grain = min64(width, BUFFER_ALIGNMENT / dtype_size(v->type));
     if (width == 1 || v->strides[axis] != 1 || v->offset % grain != 0 ||
-        !(p->target.buffers_aligned || v->slot == SCRATCH_SLOT))
+        !is_slot_aligned(p, v->slot))
         return false;
     for (int other = 0; other < rank; other++)
         if (other != axis && dims[other] > 1 && v->strides[other] % grain != 0)

@@ -1,8 +1,8 @@
 #include "gpu/codegen/print_epilogue.h"
 
 #include "core/integers.h"
+#include "ir/range_check.h"
 #include "kernel_sources.h"
-#include "plan/range_check.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "core/integers.h"
 #include "gpu/codegen/builder.h"
+#include "gpu/codegen/embedded.h"
 #include "kernel_sources.h"
 
 #include <math.h>
@@ -116,8 +117,12 @@ status user_source_print(const user_source *s, const device_info *device, text *
     if (s->language == LANGUAGE_NONE) {
         text_print(out, "#define WIDE_INDEX 1\n#define GROUP_SIZE %d\n",
                    (int)min64(USUAL_GROUP_SIZE, device->max_group_size));
-        print_dialect(out, device, false);
-        text_print(out, "%s", source_dispatch_cl);
+        text dialect = {0};
+        print_dialect(&dialect, device, false);
+        text_append(&dialect, source_dispatch_cl);
+        expand_embedded(out, dialect.failed ? "" : dialect.chars);
+        out->failed |= dialect.failed;
+        text_free(&dialect);
     }
     if (s->definitions.failed || s->options.failed || s->code.failed)
         return out_of_memory();

@@ -213,28 +213,29 @@ static status plan_hopper(planner *p, const step *original)
     if (!p->target.device->has_tensor_maps)
         return decline("the device is not a Hopper under CUDA");
     TRY(check_tensor_core_work(original));
-    step s, windows;
+    NEW(step, s);
+    NEW(step, windows);
     hopper_choice choice = {0};
-    if (hopper_sums_over_pixels(p, original, &s, &windows)) {
-        choice.access = (hopper_access){128, true, true, &windows};
-        TRY(hopper_check_geometry(&s));
+    if (hopper_sums_over_pixels(p, original, s, windows)) {
+        choice.access = (hopper_access){128, true, true, windows};
+        TRY(hopper_check_geometry(s));
     } else {
-        s = *original;
-        TRY(widen_f8(p, &s));
-        make_output_row_major(&s);
-        TRY(fold_short_depth(p, &s));
-        TRY(hopper_check_geometry(&s));
-        TRY(arrange_operands(p, &s, &choice.access));
+        step_copy(s, original);
+        TRY(widen_f8(p, s));
+        make_output_row_major(s);
+        TRY(fold_short_depth(p, s));
+        TRY(hopper_check_geometry(s));
+        TRY(arrange_operands(p, s, &choice.access));
     }
-    choose_staging(p, &s, &choice.access);
+    choose_staging(p, s, &choice.access);
 
     hopper_config ranking[HOPPER_CHOICES];
-    const int count = hopper_rank(&s, &choice.access, p->target.device, ranking);
+    const int count = hopper_rank(s, &choice.access, p->target.device, ranking);
     for (const hopper_config *c = ranking; c < ranking + count; c++)
         if (plan_offer(p, "%dx%d_g%dx%d_c%dx%d_s%d_p%d", c->tile.m, c->tile.n, c->teams,
                        c->team_groups, c->cluster_m, c->cluster_n, c->stages, c->tile.parts)) {
             choice.config = *c;
-            return plan_in_parts(p, &s, c->tile.parts, plan_kernel_of, &choice);
+            return plan_in_parts(p, s, c->tile.parts, plan_kernel_of, &choice);
         }
     return passed_over();
 }

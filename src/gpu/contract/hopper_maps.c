@@ -78,22 +78,21 @@ bool hopper_can_map(const planner *p, const step *s, const view *v)
 }
 
 /* Undoes the exchange of taps with outputs, and of images with channels. */
-static step forward_convolution(const step *s)
+static void forward_convolution(const step *s, step *forward)
 {
     const contract_step *c = &s->contract;
     const int last = s->epilogue.rank - 1;
-    step forward = *s;
-    forward.contract.depth = s->epilogue.dims[0];
-    forward.epilogue.dims[0] = c->depth;
-    forward.contract.a.strides[0] = c->a.strides[last];
-    forward.contract.a.strides[last] = c->a.strides[0];
+    step_copy(forward, s);
+    forward->contract.depth = s->epilogue.dims[0];
+    forward->epilogue.dims[0] = c->depth;
+    forward->contract.a.strides[0] = c->a.strides[last];
+    forward->contract.a.strides[last] = c->a.strides[0];
     for (int i = 0; i < c->spatial_rank; i++) {
         const sliding_axis *axis = &c->spatial[i];
-        forward.contract.spatial[i] = (sliding_axis){axis->extent, s->epilogue.dims[1 + i],
-                                                     axis->dilation, axis->stride, axis->padding};
-        forward.epilogue.dims[1 + i] = axis->taps;
+        forward->contract.spatial[i] = (sliding_axis){axis->extent, s->epilogue.dims[1 + i],
+                                                      axis->dilation, axis->stride, axis->padding};
+        forward->epilogue.dims[1 + i] = axis->taps;
     }
-    return forward;
 }
 
 bool hopper_sums_over_pixels(const planner *p, const step *s, step *product, step *windows)
@@ -107,13 +106,13 @@ bool hopper_sums_over_pixels(const planner *p, const step *s, step *product, ste
     int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
     contract_operand_dims(s, a_dims, b_dims);
     const int64_t pixel_stride = joint_stride(&c->b, b_dims, 0, last);
-    *windows = forward_convolution(s);
+    forward_convolution(s, windows);
     if (pixel_stride <= 0 || hopper_check_geometry(windows) != dnnl_success)
         return false;
 
     /* [channel, tap..., column] becomes [column, tap and channel]. */
-    *product = (step){STEP_CONTRACT, s->epilogue,
-                      .contract = {.depth = contract_shape(s).k, .a = c->b, .b = c->a}};
+    step_copy(product, s);
+    product->contract = (contract_step){.depth = contract_shape(s).k, .a = c->b, .b = c->a};
     int order[MAX_RANK];
     for (int axis = 0; axis <= last; axis++)
         order[axis] = axis == 0 ? last : axis == last ? 0 : axis;

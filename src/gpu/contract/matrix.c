@@ -151,21 +151,21 @@ static status plan_matrix(planner *p, const step *original)
     if (contract_shape(original).k * dtype_size(original->contract.a.type) < CHUNK_BYTES)
         return decline("a sum of %" PRId64 " terms is too short", contract_shape(original).k);
 
-    step s = *original;
-    TRY(fold_short_depth(p, &s));
+    COPY_STEP(s, original);
+    TRY(fold_short_depth(p, s));
     for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++)
-        if (!is_packed_along_depth(p, &s, which))
-            TRY(repack(p, &s, which));
+        if (!is_packed_along_depth(p, s, which))
+            TRY(repack(p, s, which));
 
     ranked_tile ranking[VARIANTS];
-    const int count = rank_variants(&s, device, ranking);
+    const int count = rank_variants(s, device, ranking);
     if (count == 0)
         return decline("the device's work-groups are too small");
     TRY(selftest_admit(p, family));
     for (const ranked_tile *r = ranking; r < ranking + count; r++) {
         const variant *v = &set->variants[r->variant];
         if (plan_offer(p, "%s_%dx%d_p%d", set->name, v->tile_m, v->tile_n, r->parts))
-            return plan_in_parts(p, &s, r->parts, plan_variant, r);
+            return plan_in_parts(p, s, r->parts, plan_variant, r);
     }
     return passed_over();
 }

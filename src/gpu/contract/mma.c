@@ -96,11 +96,11 @@ static status plan_mma(planner *p, const step *original)
     if (is_f8(type) && device->ptx_architecture < 90)
         return decline("8-bit floats need Hopper");
 
-    step s = *original;
-    TRY(fold_short_depth(p, &s));
+    COPY_STEP(s, original);
+    TRY(fold_short_depth(p, s));
     for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++)
-        if (!is_packed_along_depth(p, &s, which))
-            TRY(repack(p, &s, which));
+        if (!is_packed_along_depth(p, s, which))
+            TRY(repack(p, s, which));
 
     const int size = dtype_size(type);
     ranked_tile ranking[COUNT(variants)];
@@ -110,13 +110,13 @@ static status plan_mma(planner *p, const step *original)
                                   v->products_per_cycle * 2 / (is_f8(type) ? 2 : size),
                                   100 + 700.0 / (count_stages(v, device) - 1),
                                   v->resident_groups};
-        ranking[i] = rank_tile(&s, device, i, speed, 16 / size);
+        ranking[i] = rank_tile(s, device, i, speed, 16 / size);
     }
     qsort(ranking, COUNT(variants), sizeof *ranking, compare_costs);
     for (const ranked_tile *r = ranking; r < ranking + COUNT(variants); r++)
         if (plan_offer(p, "%dx%d_p%d", variants[r->variant].tile_m, variants[r->variant].tile_n,
                        r->parts))
-            return plan_in_parts(p, &s, r->parts, plan_variant, r);
+            return plan_in_parts(p, s, r->parts, plan_variant, r);
     return passed_over();
 }
 

@@ -192,18 +192,18 @@ static status plan_patch(planner *p, const step *original)
         int warps, row_blocks, quads; /* a pixel of the patch has about that many */
     } variants[] = {{8, 2, 16}, {4, 2, 16}, {2, 2, 16}, {8, 2, 8}, {4, 2, 8}, {4, 1, 8}, {8, 1, 8}};
     TRY(check_patch(original, p->target.device));
-    step s = *original;
-    if (s.contract.batch_rank == 0)
-        insert_batch_axis(&s, 1);
-    const int64_t *dims = s.epilogue.dims;
+    COPY_STEP(s, original);
+    if (s->contract.batch_rank == 0)
+        insert_batch_axis(s, 1);
+    const int64_t *dims = s->epilogue.dims;
     const int columns = (int)min64(64, max64(2, power_of_two_at_least(dims[CHANNEL_AXIS])));
     const int unit_groups = (int)max64(1, 8 / columns);
 
     patch_config ranking[COUNT(variants)];
     for (int i = 0; i < COUNT(variants); i++) {
         const int64_t groups =
-            min64(dims[GROUP_AXIS], variants[i].quads / quads_per_tap(&s.contract));
-        ranking[i] = shape_tile(&s, p->target.device,
+            min64(dims[GROUP_AXIS], variants[i].quads / quads_per_tap(&s->contract));
+        ranking[i] = shape_tile(s, p->target.device,
                                 (patch_config){.warps = variants[i].warps,
                                                .row_blocks = variants[i].row_blocks,
                                                .groups = (int)round_up(groups, unit_groups),
@@ -213,7 +213,7 @@ static status plan_patch(planner *p, const step *original)
     for (const patch_config *c = ranking; c < ranking + COUNT(variants) && isfinite(c->cycles); c++)
         if (plan_offer(p, "%dx%d_w%dx%d_g%d", c->tile_h, c->tile_w, c->warps, c->row_blocks,
                        c->groups))
-            return plan_config(p, &s, c);
+            return plan_config(p, s, c);
     return decline("no patch is left that fits in shared memory");
 }
 

@@ -88,16 +88,6 @@ static view reserve_lines(planner *p, const operand *o, dtype type, int64_t pitc
     return lines;
 }
 
-static step copy_step(const operand *from, const view *to)
-{
-    step copy = {STEP_MAP, .epilogue.rank = from->rank};
-    epilogue *e = &copy.epilogue;
-    memcpy(e->dims, from->dims, sizeof e->dims);
-    const ir_value value = ir_load(&e->program, epilogue_add_view(e, &from->elements));
-    ir_store(&e->program, epilogue_add_view(e, to), value);
-    return copy;
-}
-
 status repack_as(planner *p, step *s, contract_operand which, dtype type)
 {
     const operand o = operand_of(s, which);
@@ -106,9 +96,10 @@ status repack_as(planner *p, step *s, contract_operand which, dtype type)
         return decline("a depth of %" PRId64 " would more than double in a packed copy",
                        s->contract.depth);
     const view packed = reserve_lines(p, &o, type, round_up(s->contract.depth, grain));
-    const step copy = copy_step(&o, &packed);
+    NEW(step, copy);
+    step_set_copy(copy, &packed, &o.elements, o.dims, o.rank);
     *(which == OPERAND_A ? &s->contract.a : &s->contract.b) = packed;
-    return plan_step(p, &copy);
+    return plan_step(p, copy);
 }
 
 status repack(planner *p, step *s, contract_operand which)
@@ -127,8 +118,9 @@ static status pad_lines(planner *p, operand o, int pixel_axis, int64_t padding, 
     o.dims[o.depth_axis] = round_up(pixels * padded_depth, width);
     o.elements.strides[o.depth_axis] = 0;
     *out = reserve_lines(p, &o, o.elements.type, o.dims[o.depth_axis]);
-    step copy = copy_step(&o, out);
-    epilogue *e = &copy.epilogue;
+    NEW(step, copy);
+    step_set_copy(copy, out, &o.elements, o.dims, o.rank);
+    epilogue *e = &copy->epilogue;
     int order[MAX_RANK];
     for (int axis = 0; axis < e->rank; axis++)
         order[axis] = axis == e->rank - 1 ? o.depth_axis : axis + (axis >= o.depth_axis);
@@ -137,10 +129,11 @@ static status pad_lines(planner *p, operand o, int pixel_axis, int64_t padding, 
     const int64_t packs = product(e->dims, e->rank) / width;
 
     /* The kernel's indices must also reach along the pixels and the channels. */
-    step reach = copy_step(&original, &original.elements);
-    reach.epilogue.views[1].offset += packs * width;
+    NEW(step, reach);
+    step_set_copy(reach, &original.elements, &original.elements, original.dims, original.rank);
+    reach->epilogue.views[1].offset += packs * width;
     builder b;
-    builder_init(&b, p, &reach);
+    builder_init(&b, p, reach);
     define(&b, "DEPTH", original.dims[o.depth_axis]);
     define(&b, "PADDED_DEPTH", padded_depth);
     name_view(&b, "source", 0);

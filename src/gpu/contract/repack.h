@@ -2,7 +2,7 @@
  * the ones that are not into scratch memory, and rewrite the step to read the copies. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/planner.h"
 
 typedef enum { OPERAND_A, OPERAND_B } contract_operand;
 

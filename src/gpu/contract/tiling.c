@@ -75,8 +75,10 @@ static status plan_sum_of_parts(planner *p, const epilogue *original, view parti
 {
     if (original->view_count == MAX_VIEWS || original->program.node_count + 2 > IR_MAX_NODES)
         return decline("the fused program is too long for a split sum");
-    step sum = {STEP_REDUCE, .reduce.kept_rank = original->rank};
-    epilogue *e = &sum.epilogue;
+    NEW(step, sum);
+    sum->kind = STEP_REDUCE;
+    sum->reduce.kept_rank = original->rank;
+    epilogue *e = &sum->epilogue;
     *e = *original;
     e->view_count = e->program.node_count = 0;
     e->dims[e->rank++] = parts;
@@ -96,7 +98,7 @@ static status plan_sum_of_parts(planner *p, const epilogue *original, view parti
         if (node.op != IR_INPUT)
             e->program.nodes[e->program.node_count++] = node;
     }
-    return plan_step(p, &sum);
+    return plan_step(p, sum);
 }
 
 /* A pass after the first keeps the total so far in the place of one part. */
@@ -111,8 +113,8 @@ status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan
 {
     if (parts == 1)
         return plan_product(p, s, choice);
-    step split = *s;
-    epilogue *e = &split.epilogue;
+    COPY_STEP(split, s);
+    epilogue *e = &split->epilogue;
     const int rank = e->rank;
     int64_t padded[MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
@@ -125,18 +127,18 @@ status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan
     e->program = (ir_program){0};
     e->view_count = 0;
     ir_store(&e->program, epilogue_add_view(e, &partial), ir_input(&e->program, 0));
-    const epilogue keeps_total = *e;
-    insert_batch_axis(&split, room);
+    NEW(epilogue, keeps_total);
+    epilogue_copy(keeps_total, e);
+    insert_batch_axis(split, room);
     e->views[0].strides[0] = partial.strides[rank] = part_size;
     for (int done = 0; done < parts;) {
         const int kept = done > 0, count = (int)min64(room - kept, parts - done);
-        split.contract.first_slice = done;
+        split->contract.first_slice = done;
         e->dims[0] = count;
         e->views[0].offset = partial.offset + kept * part_size;
-        TRY(plan_product(p, &split, choice));
+        TRY(plan_product(p, split, choice));
         done += count;
-        TRY(plan_sum_of_parts(p, done < parts ? &keeps_total : &s->epilogue, partial,
-                              kept + count));
+        TRY(plan_sum_of_parts(p, done < parts ? keeps_total : &s->epilogue, partial, kept + count));
     }
     return dnnl_success;
 }

@@ -50,8 +50,8 @@ static bool find_crossed(const epilogue *e, int *index, int *axis)
 
 static status plan_transposing(planner *p, const step *original)
 {
-    step s = *original;
-    epilogue *e = &s.epilogue;
+    COPY_STEP(s, original);
+    epilogue *e = &s->epilogue;
     int crossed, crossed_axis;
     if (e->dims[e->rank - 1] < SHORTEST_TRANSPOSED_SIDE ||
         !find_crossed(e, &crossed, &crossed_axis))
@@ -75,7 +75,7 @@ static status plan_transposing(planner *p, const step *original)
     const int64_t column_tiles = ceil_div(e->dims[column], TRANSPOSE_TILE);
 
     builder b;
-    builder_init(&b, p, &s);
+    builder_init(&b, p, s);
     define(&b, "TILE", TRANSPOSE_TILE);
     define(&b, "WHOLE_ROW_LANES", e->dims[row] % style.width == 0);
     define(&b, "CROSSED_IS_VECTOR",

@@ -5,9 +5,9 @@
 #include "gpu/codegen/print_epilogue.h"
 #include "gpu/reduce/reduce.h"
 #include "gpu/selftest/selftest.h"
+#include "ir/integer_sum.h"
+#include "ir/range_check.h"
 #include "kernel_sources.h"
-#include "plan/integer_sum.h"
-#include "plan/range_check.h"
 
 #include <math.h>
 
@@ -236,11 +236,11 @@ static int count_turns_per_carry(const reduce_layout *l)
 
 static status plan_teams(planner *p, const step *original, int sub_group_size)
 {
-    step s = *original;
-    epilogue *e = &s.epilogue;
-    if (s.reduce.kept_rank == e->rank)
+    COPY_STEP(s, original);
+    epilogue *e = &s->epilogue;
+    if (s->reduce.kept_rank == e->rank)
         epilogue_insert_axis(e, e->rank);
-    const reduce_layout l = lay_out(&s, p->target.device, sub_group_size);
+    const reduce_layout l = lay_out(s, p->target.device, sub_group_size);
     if (!plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
                     l.held_packs      ? "held"
                     : l.stashed_packs ? "stashed"
@@ -248,15 +248,15 @@ static status plan_teams(planner *p, const step *original, int sub_group_size)
         return passed_over();
 
     builder b;
-    builder_init(&b, p, &s);
-    define(&b, "KEPT_RANK", s.reduce.kept_rank);
+    builder_init(&b, p, s);
+    define(&b, "KEPT_RANK", s->reduce.kept_rank);
     define(&b, "ACROSS", l.is_across);
     define(&b, "TEAM_SIZE", l.team_size);
     define(&b, "INTERLEAVED", l.is_across || l.fewest_teams > 1);
     define(&b, "STASHED_PACKS", l.stashed_packs);
     define(&b, "RESIDENT_GROUPS", l.stashed_packs && l.group_size == LARGEST_GROUP ? 2 : 1);
     define(&b, "COPIES_TO_STASH", l.stashed_packs && copies_asynchronously(p, e, &l.style));
-    define(&b, "LOADS_OTHERS_ONCE", !l.held_packs && others_stay_put(&s, &l));
+    define(&b, "LOADS_OTHERS_ONCE", !l.held_packs && others_stay_put(s, &l));
     name_view(&b, "stashed", 0);
     define(&b, "HELD_PACKS", l.held_packs);
     define(&b, "REDUCTIONS", max64(1, e->program.reduction_count));
@@ -264,7 +264,7 @@ static status plan_teams(planner *p, const step *original, int sub_group_size)
     define(&b, "COMMON_PHASES", ir_common_phase_count(&e->program));
     define(&b, "SUMS_INTEGERS", l.style.sums_integers);
     define(&b, "TURNS_PER_CARRY", count_turns_per_carry(&l));
-    define(&b, "STORES_ONLY_TOTALS", stores_only_totals(&s));
+    define(&b, "STORES_ONLY_TOTALS", stores_only_totals(s));
     pass_index(&b, "rows", l.rows);
     pass_index(&b, "packs", l.packs);
     print_epilogue(&b, e, &l.style);

@@ -4,7 +4,7 @@
 #include "core/integers.h"
 #include "driver/device_info.h"
 #include "gpu/reduce/reduce.h"
-#include "plan/range_check.h"
+#include "ir/range_check.h"
 #include "plan/split_reduce.h"
 
 enum { SHORTEST_PART = 4096, SHORTEST_PART_ACROSS = 256, PART_ALIGNMENT = 16 };

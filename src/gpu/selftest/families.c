@@ -1,53 +1,33 @@
 #include "gpu/selftest/families.h"
 
 #include "core/integers.h"
+#include "gpu/codegen/embedded.h"
 #include "gpu/implementations.h"
-#include "kernel_sources.h"
+
+#include <string.h>
 
 typedef struct {
     dtype a, b;
     bool is_across; /* b's columns, or the rows that are reduced, lie side by side */
 } problem;
 
-static const char *const matrix_sources[] = {source_matrix_contract_cl,
-                                             source_wave_cl,
-                                             source_mfma_cl,
-                                             source_wmma_cl,
-                                             source_sub_group_cl,
-                                             source_dpas_cl,
-                                             NULL};
-static const char *const block_sources[] = {source_sub_group_cl, source_blocks_cl,
-                                            source_sub_group_contract_cl, source_reduce_cl, NULL};
-
 static const struct {
     const char *name;
     const implementation *tried;
-    const char *const *sources;
     problem problems[4]; /* ended by one without types */
 } families[FAMILY_COUNT] = {
-    [FAMILY_MATRIX_F32] = {"matrix f32",
-                           &gpu_matrix_contract,
-                           matrix_sources,
-                           {{dnnl_f32, dnnl_f32}}},
-    [FAMILY_MATRIX_F16] = {"matrix f16",
-                           &gpu_matrix_contract,
-                           matrix_sources,
-                           {{dnnl_f16, dnnl_f16}}},
-    [FAMILY_MATRIX_BF16] = {"matrix bf16",
-                            &gpu_matrix_contract,
-                            matrix_sources,
-                            {{dnnl_bf16, dnnl_bf16}}},
-    [FAMILY_MATRIX_S8] = {"matrix s8", &gpu_matrix_contract, matrix_sources, {{dnnl_s8, dnnl_s8}}},
-    [FAMILY_MATRIX_U8] = {"matrix u8", &gpu_matrix_contract, matrix_sources, {{dnnl_u8, dnnl_s8}}},
+    [FAMILY_MATRIX_F32] = {"matrix f32", &gpu_matrix_contract, {{dnnl_f32, dnnl_f32}}},
+    [FAMILY_MATRIX_F16] = {"matrix f16", &gpu_matrix_contract, {{dnnl_f16, dnnl_f16}}},
+    [FAMILY_MATRIX_BF16] = {"matrix bf16", &gpu_matrix_contract, {{dnnl_bf16, dnnl_bf16}}},
+    [FAMILY_MATRIX_S8] = {"matrix s8", &gpu_matrix_contract, {{dnnl_s8, dnnl_s8}}},
+    [FAMILY_MATRIX_U8] = {"matrix u8", &gpu_matrix_contract, {{dnnl_u8, dnnl_s8}}},
     [FAMILY_SUB_GROUP_CONTRACT] = {"sub-group contract",
                                    &gpu_sub_group_contract,
-                                   block_sources,
                                    {{dnnl_f32, dnnl_f32, true},
                                     {dnnl_f16, dnnl_f16},
                                     {dnnl_u8, dnnl_s8, true}}},
     [FAMILY_SUB_GROUP_REDUCE] = {"sub-group reduce",
                                  &gpu_sub_group_reduce,
-                                 block_sources,
                                  {{dnnl_f32}, {dnnl_f32, .is_across = true}}},
 };
 
@@ -59,8 +39,7 @@ const char *family_name(kernel_family family)
 void digest_add_family(digest *sum, kernel_family family)
 {
     digest_add_text(sum, families[family].name);
-    for (const char *const *source = families[family].sources; *source; source++)
-        digest_add_text(sum, *source);
+    digest_add_embedded(sum);
 }
 
 /* A view of `dims`, whose lines along the last axis start at multiples of 16 elements. */
@@ -90,13 +69,20 @@ static ir_value mix_sizes(epilogue *e)
     return sum;
 }
 
+static void set_box(epilogue *e, int64_t outer, int64_t middle, int64_t inner)
+{
+    e->rank = 3;
+    memcpy(e->dims, (const int64_t[]){outer, middle, inner}, e->rank * sizeof *e->dims);
+}
+
 /* A padded convolution, which ends within a tile in every direction. */
 static void pose_contraction(const problem *wanted, step *out)
 {
     enum { IMAGES = 2, PIXELS = 69, COLUMNS = 264, DEPTH = 44, TAPS = 3 };
-    *out = (step){
-        STEP_CONTRACT, .epilogue = {3, {IMAGES, PIXELS, COLUMNS}},
-        .contract = {.spatial_rank = 1, .spatial = {{PIXELS, TAPS, 1, 1, 1}}, .depth = DEPTH}};
+    out->kind = STEP_CONTRACT;
+    set_box(&out->epilogue, IMAGES, PIXELS, COLUMNS);
+    out->contract =
+        (contract_step){.spatial_rank = 1, .spatial = {{PIXELS, TAPS, 1, 1, 1}}, .depth = DEPTH};
     contract_step *c = &out->contract;
     c->a = lay_out_lines(1, wanted->a, (const int64_t[]){IMAGES, PIXELS, DEPTH});
     c->b = lay_out_lines(2, wanted->b, (const int64_t[]){DEPTH, TAPS, COLUMNS});
@@ -113,8 +99,9 @@ static void pose_contraction(const problem *wanted, step *out)
 static void pose_reduction(const problem *wanted, step *out)
 {
     enum { ROW_LENGTH = 1100, ROW_LENGTH_ACROSS = 21 };
-    *out = (step){STEP_REDUCE, .epilogue = {3, {1, ROW_LENGTH_ACROSS, ROW_LENGTH}},
-                  .reduce.kept_rank = 2};
+    out->kind = STEP_REDUCE;
+    set_box(&out->epilogue, 1, ROW_LENGTH_ACROSS, ROW_LENGTH);
+    out->reduce.kept_rank = 2;
     epilogue *e = &out->epilogue;
     ir_program *p = &e->program;
     const ir_value value = mix_sizes(e), total = ir_reduce(p, IR_add, value);
@@ -130,6 +117,7 @@ bool pose_problem(kernel_family family, int number, step *out)
     const problem *wanted = &families[family].problems[number];
     if (wanted->a == dnnl_data_type_undef)
         return false;
+    memset(out, 0, sizeof *out);
     (families[family].tried->kind == STEP_CONTRACT ? pose_contraction : pose_reduction)(wanted,
                                                                                         out);
     return true;
@@ -144,19 +132,30 @@ status plan_problem(kernel_family family, problem_side side, int way, const devi
                                               NULL};
     const implementation *const tried[] = {families[family].tried,
                                            s->kind == STEP_CONTRACT ? &gpu_reduce : NULL, NULL};
-    planner p;
-    planner_init(&p, out,
-                 &(plan_target){side == WITH_FAMILY ? tried : portable, device, true, way});
-    return plan_main_step(&p, s);
+    *out = (plan){0};
+    stage_list l;
+    status result = stages_init(&l, PROBLEM_SLOTS - 1);
+    if (result == dnnl_success)
+        result = stages_add(&l, s, true);
+    if (result == dnnl_success)
+        result = plan_stages(
+            &l, &(plan_target){side == WITH_FAMILY ? tried : portable, device, true, way}, out);
+    stages_free(&l);
+    return result;
+}
+
+static status plan_first_problem(kernel_family family, const device_info *device)
+{
+    NEW(step, s);
+    if (!pose_problem(family, 0, s))
+        return dnnl_unimplemented;
+    plan unused;
+    TRY(plan_problem(family, WITH_FAMILY, 0, device, s, &unused));
+    plan_free(&unused);
+    return dnnl_success;
 }
 
 bool family_applies(kernel_family family, const device_info *device)
 {
-    step s;
-    plan unused;
-    if (!pose_problem(family, 0, &s))
-        return false;
-    const status result = plan_problem(family, WITH_FAMILY, 0, device, &s, &unused);
-    plan_free(&unused);
-    return result != dnnl_unimplemented;
+    return plan_first_problem(family, device) != dnnl_unimplemented;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/device_info.h"
-#include "plan/plan.h"
+#include "plan/planner.h"
 
 typedef enum {
     FAMILY_MATRIX_F32,
@@ -16,7 +16,7 @@ typedef enum {
 } kernel_family;
 
 const char *family_name(kernel_family family);
-/* Adds its name and its sources. */
+/* Adds its name and the kernels' sources. */
 void digest_add_family(digest *sum, kernel_family family);
 bool family_applies(kernel_family family, const device_info *device);
 
@@ -28,6 +28,6 @@ bool pose_problem(kernel_family family, int number, step *out);
 
 typedef enum { WITH_FAMILY, WITH_PORTABLE_KERNEL } problem_side;
 
-/* Declines past the last `way` that there is. The plan must be freed even then. */
+/* Declines past the last `way` that there is. */
 status plan_problem(kernel_family family, problem_side side, int way, const device_info *device,
                     const step *s, plan *out);

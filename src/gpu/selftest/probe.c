@@ -75,9 +75,9 @@ static void free_slot(bench *b, int slot)
 static status set_up(bench *b, const plan *p)
 {
     context *c = b->queue.context;
-    free_slot(b, SCRATCH_SLOT);
+    free_slot(b, SCRATCH_ROOT);
     if (p->scratch_size)
-        TRY(c->driver->allocate(c, p->scratch_size, &b->buffers[SCRATCH_SLOT]));
+        TRY(c->driver->allocate(c, p->scratch_size, &b->buffers[SCRATCH_ROOT]));
     for (int slot = 0; slot < PROBLEM_SLOTS; slot++)
         if (b->tensors[slot].size)
             TRY(c->driver->upload(&b->queue, b->buffers[slot], 0, b->tensors[slot].first,
@@ -171,12 +171,12 @@ static status try_problem(bench *b, kernel_family family, const step *s, probe_v
 status probe_family(context *c, kernel_family family, probe_verdict *out)
 {
     *out = (probe_verdict){""};
+    NEW(step, s);
     bench b = {0};
     TRY(c->driver->create_queue(c, &b.queue));
     status result = dnnl_success;
-    step s;
-    for (int i = 0; result == dnnl_success && !out->fault[0] && pose_problem(family, i, &s); i++) {
-        result = try_problem(&b, family, &s, out);
+    for (int i = 0; result == dnnl_success && !out->fault[0] && pose_problem(family, i, s); i++) {
+        result = try_problem(&b, family, s, out);
         for (int slot = 0; slot < PROBLEM_SLOTS; slot++)
             free_slot(&b, slot);
     }

@@ -54,7 +54,7 @@ static void remember(digest key, const probe_verdict *verdict)
         return;
     shared_init(&fresh->counted, free);
     fresh->verdict = *verdict;
-    release(cache_add(&kept, key, fresh));
+    release(cache_add(&kept, key, fresh, 0));
     release(fresh);
 }
 

@@ -2,8 +2,8 @@
  * is the padding. */
 #include "anydnn/anydnn_attention.h"
 #include "core/integers.h"
-#include "lower/lowering.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 #include <math.h>
 
@@ -134,7 +134,7 @@ static view whole_view(operand o)
 }
 
 /* Gives the step the arguments that `keys` names for its views, and plans it. */
-static status lower_attention(const operation *op, planner *p, step *s,
+static status lower_attention(const operation *op, stage_list *l, step *s,
                               const int keys[ATTENTION_VIEWS])
 {
     const bool is_empty = !s->attention.keys || !s->attention.queries || !s->attention.heads;
@@ -146,16 +146,16 @@ static status lower_attention(const operation *op, planner *p, step *s,
         if (!a)
             continue;
         is_output[i] = a->flags & ARGUMENT_OUTPUT;
-        TRY(stage_output(p, operand_of(op, keys[i]), !is_output[i], &staged[i]));
+        TRY(stage_output(l, operand_of(op, keys[i]), !is_output[i], &staged[i]));
         s->epilogue.views[i] = whole_view(staged[i].plain);
         if (is_empty && is_output[i])
-            TRY(lower_fill(p, staged[i].plain, i == ATTENTION_WORKSPACE ? INFINITY : 0));
+            TRY(lower_fill(l, staged[i].plain, i == ATTENTION_WORKSPACE ? INFINITY : 0));
     }
     if (!is_empty)
-        TRY(plan_main_step(p, s));
+        TRY(stages_add(l, s, true));
     for (int i = 0; i < ATTENTION_VIEWS; i++)
         if (is_output[i])
-            TRY(unstage_output(p, &staged[i]));
+            TRY(unstage_output(l, &staged[i]));
     return dnnl_success;
 }
 
@@ -164,16 +164,19 @@ static status lower_attention(const operation *op, planner *p, step *s,
     [ATTENTION_VALUES] = ANYDNN_ARG_VALUES, [ATTENTION_MASK] = ANYDNN_ARG_MASK,   \
     [ATTENTION_LENGTHS] = ANYDNN_ARG_KEY_LENGTHS, [ATTENTION_WORKSPACE] = DNNL_ARG_WORKSPACE
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     static const int keys[ATTENTION_VIEWS] = {
         FORWARD_ARGUMENTS,
         [ATTENTION_RESULT] = DNNL_ARG_DST,
     };
-    return lower_attention(op, p, &(step){STEP_ATTENTION, .attention = shape_of(op)}, keys);
+    NEW(step, s);
+    s->kind = STEP_ATTENTION;
+    s->attention = shape_of(op);
+    return lower_attention(op, l, s, keys);
 }
 
-static status lower_backward(const operation *op, planner *p)
+static status lower_backward(const operation *op, stage_list *l)
 {
     static const int keys[ATTENTION_VIEWS] = {
         FORWARD_ARGUMENTS,
@@ -185,22 +188,24 @@ static status lower_backward(const operation *op, planner *p)
     const attention_step a = shape_of(op);
     const int64_t padded[] = {a.batches, a.heads, round_up(a.queries, 2), 2};
     const operand statistics =
-        operand_part(operand_scratch(p, dnnl_f32, ATTENTION_RANK, padded), 2, 0, a.queries);
-    TRY(lower_copy(p, operand_part(statistics, 3, 0, 1),
+        operand_part(operand_temporary(l, dnnl_f32, ATTENTION_RANK, padded), 2, 0, a.queries);
+    TRY(lower_copy(l, operand_part(statistics, 3, 0, 1),
                    operand_part(operand_of(op, DNNL_ARG_WORKSPACE), 3, 0, 1)));
 
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DST);
-    e.is_helper = true;
-    const ir_value y = expression_load(&e, operand_of(op, DNNL_ARG_DST));
-    const ir_value dy = expression_load(&e, operand_of(op, DNNL_ARG_DIFF_DST));
-    expression_store(&e, operand_part(statistics, 3, 1, 1),
-                     expression_reduce(&e, IR_add, expression_apply(&e, IR_mul, y, dy)));
-    TRY(lower_reduce(p, &e, 1 << 3));
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DST);
+    e->is_helper = true;
+    const ir_value y = expression_load(e, operand_of(op, DNNL_ARG_DST));
+    const ir_value dy = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
+    expression_store(e, operand_part(statistics, 3, 1, 1),
+                     expression_reduce(e, IR_add, expression_apply(e, IR_mul, y, dy)));
+    TRY(lower_reduce(l, e, 1 << 3));
 
-    step s = {STEP_ATTENTION, .attention = a};
-    s.epilogue.views[ATTENTION_STATISTICS] = whole_view(statistics);
-    return lower_attention(op, p, &s, keys);
+    NEW(step, s);
+    s->kind = STEP_ATTENTION;
+    s->attention = a;
+    s->epilogue.views[ATTENTION_STATISTICS] = whole_view(statistics);
+    return lower_attention(op, l, s, keys);
 }
 
 const operation_type attention_forward = {

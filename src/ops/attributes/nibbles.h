@@ -5,6 +5,6 @@
 #include "ops/operation.h"
 
 /* Spreads an argument's bytes over scratch memory, layout and all, and points it there. */
-status unpack_nibbles(planner *p, argument *a);
+status unpack_nibbles(stage_list *l, argument *a);
 /* Writes back each byte that holds an element or padding, and no other. */
-status pack_nibbles(planner *p, const argument *packed, const argument *unpacked);
+status pack_nibbles(stage_list *l, const argument *packed, const argument *unpacked);

@@ -1,7 +1,7 @@
 #include "ops/attributes/quantization.h"
 
-#include "lower/lowering.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 #include <math.h>
 
@@ -169,20 +169,20 @@ static ir_value fitting_scale(expression *e, ir_value peak, dtype type, float la
     return expression_apply(e, IR_select, scale, expression_constant(e, 1), peak);
 }
 
-status lower_dynamic_scales(const operation *op, planner *p, operand values)
+status lower_dynamic_scales(const operation *op, stage_list *l, operand values)
 {
     const quantization *q = attributes_quantization(&op->attributes, SCALES_OF(DNNL_ARG_DST));
     const int64_t columns = values.dims[values.rank - 1];
     const int64_t dims[] = {operand_elements(&values) / columns / q->groups[0], q->groups[0],
                             columns / q->groups[1], q->groups[1]};
     const int within_group = 1 << 1 | 1 << 3;
-    expression e;
-    expression_begin(&e, COUNT(dims), dims);
-    e.is_helper = true;
-    const ir_value x = expression_load(&e, operand_spread(values, e.rank, dims, ~0));
-    const ir_value peak = expression_reduce(&e, IR_max, expression_apply(&e, IR_abs, x));
+    NEW(expression, e);
+    expression_begin(e, COUNT(dims), dims);
+    e->is_helper = true;
+    const ir_value x = expression_load(e, operand_spread(values, e->rank, dims, ~0));
+    const ir_value peak = expression_reduce(e, IR_max, expression_apply(e, IR_abs, x));
     const float largest = largest_value(operation_tensor(op, DNNL_ARG_DST)->type);
-    expression_store(&e, operand_spread(operand_of(op, q->key), e.rank, dims, ~within_group),
-                     fitting_scale(&e, peak, q->type, largest));
-    return lower_reduce(p, &e, within_group);
+    expression_store(e, operand_spread(operand_of(op, q->key), e->rank, dims, ~within_group),
+                     fitting_scale(e, peak, q->type, largest));
+    return lower_reduce(l, e, within_group);
 }

@@ -1,7 +1,7 @@
 /* Scales and zero points: real = scale * (stored - zero point). */
 #pragma once
 
-#include "lower/expression.h"
+#include "ops/lowering.h"
 
 #define SCALES_OF(key) (DNNL_ARG_ATTR_SCALES | (key))
 #define ZERO_POINTS_OF(key) (DNNL_ARG_ATTR_ZERO_POINTS | (key))
@@ -18,7 +18,7 @@ status accept_precomputed_reductions(operation *op);
 /* Whether the primitive computes the destination's scales. */
 bool has_dynamic_scales(const operation *op);
 /* Stores those that fit `values`, which is row-major and has the destination's dimensions. */
-status lower_dynamic_scales(const operation *op, planner *p, operand values);
+status lower_dynamic_scales(const operation *op, stage_list *l, operand values);
 
 /* Argument `key`, such as SCALES_OF(DNNL_ARG_SRC), over the first `rank` axes of its tensor. */
 operand parameters_of(const operation *op, int key, int rank);

@@ -47,25 +47,26 @@ static int view_words(const operation *op, int key, view *out)
 }
 
 /* A number for each element of argument `key`, from the sequence that `seed_key` and `key` name. */
-static status draw(const operation *op, planner *p, int key, int seed_key, int position_key,
+static status draw(const operation *op, stage_list *l, int key, int seed_key, int position_key,
                    operand *out)
 {
     const tensor *t = operation_tensor(op, key);
-    *out = operand_scratch(p, dnnl_f32, t->rank, t->dims);
-    step s = {STEP_RNG,
-              .rng = {tensor_elements(t), seed_key == DNNL_ARG_ATTR_DROPOUT_SEED ? 0 : key}};
-    s.rng.numbers = (view){out->slot, out->type, out->offset};
-    s.rng.seed_words = view_words(op, seed_key, &s.rng.seed);
-    s.rng.position_words = view_words(op, position_key, &s.rng.position);
-    return s.rng.count ? plan_step(p, &s) : dnnl_success;
+    *out = operand_temporary(l, dnnl_f32, t->rank, t->dims);
+    NEW(step, s);
+    s->kind = STEP_RNG;
+    s->rng = (rng_step){tensor_elements(t), seed_key == DNNL_ARG_ATTR_DROPOUT_SEED ? 0 : key};
+    s->rng.numbers = (view){out->slot, out->type, out->offset};
+    s->rng.seed_words = view_words(op, seed_key, &s->rng.seed);
+    s->rng.position_words = view_words(op, position_key, &s->rng.position);
+    return s->rng.count ? stages_add(l, s, false) : dnnl_success;
 }
 
-status draw_dropout_uniforms(operation *op, planner *p)
+status draw_dropout_uniforms(operation *op, stage_list *l)
 {
     if (!op->attributes.dropout.enabled)
         return dnnl_success;
     operand uniform;
-    TRY(draw(op, p, DNNL_ARG_DST, DNNL_ARG_ATTR_DROPOUT_SEED, DNNL_ARG_ATTR_DROPOUT_OFFSET,
+    TRY(draw(op, l, DNNL_ARG_DST, DNNL_ARG_ATTR_DROPOUT_SEED, DNNL_ARG_ATTR_DROPOUT_OFFSET,
              &uniform));
     return substitute(op, ARG_DROPOUT_UNIFORMS, uniform);
 }
@@ -119,12 +120,12 @@ status resolve_rounding(operation *op)
     return dnnl_success;
 }
 
-status round_stochastically(expression *e, const operation *op, planner *p, int key,
+status round_stochastically(expression *e, const operation *op, stage_list *l, int key,
                             ir_value *value)
 {
     const spacing gaps = spacing_of(operation_tensor(op, key)->type);
     operand uniform;
-    TRY(draw(op, p, key, DNNL_ARG_ATTR_ROUNDING_SEED, DNNL_ARG_UNDEF, &uniform));
+    TRY(draw(op, l, key, DNNL_ARG_ATTR_ROUNDING_SEED, DNNL_ARG_UNDEF, &uniform));
     const ir_value relative =
         expression_times(e, expression_apply(e, IR_binade, *value), gaps.relative);
     const ir_value gap =

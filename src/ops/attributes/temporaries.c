@@ -1,10 +1,10 @@
 #include "ops/attributes/temporaries.h"
 
-#include "lower/lowering.h"
 #include "ops/attributes/nibbles.h"
 #include "ops/attributes/quantization.h"
 #include "ops/attributes/rng.h"
 #include "ops/conv/layer_zero_points.h"
+#include "ops/lowering.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,29 +22,15 @@ status substitute(operation *op, int key, operand o)
     return dnnl_success;
 }
 
-void free_arguments(operation *op)
-{
-    for (int i = 0; i < op->argument_count; i++)
-        free(op->arguments[i]);
-    free((void *)op->arguments);
-}
-
 /* Changes `copy`, whose arguments start out as those of `op`, and lowers it. */
-typedef status stage(const operation *op, operation *copy, planner *p);
+typedef status lowering_pass(const operation *op, operation *copy, stage_list *l);
 
-static status lower_on_copy(const operation *op, planner *p, stage *lower)
+static status lower_on_copy(const operation *op, stage_list *l, lowering_pass *lower)
 {
-    operation copy = *op;
-    copy.argument_count = 0;
-    copy.arguments = NULL;
-    status result = dnnl_success;
-    for (int i = 0; i < op->argument_count && result == dnnl_success; i++) {
-        result = operation_add(&copy, DNNL_ARG_UNDEF, 0, &no_tensor);
-        if (result == dnnl_success)
-            *copy.arguments[i] = *op->arguments[i];
-    }
+    operation copy;
+    status result = copy_arguments(&copy, op);
     if (result == dnnl_success)
-        result = lower(op, &copy, p);
+        result = lower(op, &copy, l);
     free_arguments(&copy);
     return result;
 }
@@ -58,54 +44,55 @@ bool is_stored_late(const operation *op, int key)
     return is_rounded || (key == DNNL_ARG_DST && has_dynamic_scales(op));
 }
 
-static status widen(operation *op, int key, planner *p)
+static status widen(operation *op, int key, stage_list *l)
 {
     const operand narrow = operand_of(op, key);
-    const operand wide = operand_scratch(p, dnnl_f32, narrow.rank, narrow.dims);
+    const operand wide = operand_temporary(l, dnnl_f32, narrow.rank, narrow.dims);
     /* An RNN adds to its gradients. */
     if (key != DNNL_ARG_DST || post_ops_find(&op->attributes.post_ops, dnnl_sum) >= 0)
-        TRY(lower_copy(p, wide, narrow));
+        TRY(lower_copy(l, wide, narrow));
     return substitute(op, key, wide);
 }
 
-static status store_late(const operation *op, int key, operand wide, planner *p)
+static status store_late(const operation *op, int key, operand wide, stage_list *l)
 {
     if (key == DNNL_ARG_DST && has_dynamic_scales(op))
-        TRY(lower_dynamic_scales(op, p, wide));
-    expression e;
-    expression_begin_over(&e, op, key);
-    e.is_helper = true;
-    ir_value value = expression_load(&e, wide);
+        TRY(lower_dynamic_scales(op, l, wide));
+    NEW(expression, e);
+    expression_begin_over(e, op, key);
+    e->is_helper = true;
+    ir_value value = expression_load(e, wide);
     if (key == DNNL_ARG_DST)
-        value = fuse_quantization(&e, op, value);
+        value = fuse_quantization(e, op, value);
     if (rounds_stochastically(op, key))
-        TRY(round_stochastically(&e, op, p, key, &value));
-    expression_store(&e, operand_of(op, key), value);
-    return lower_map(p, &e);
+        TRY(round_stochastically(e, op, l, key, &value));
+    expression_store(e, operand_of(op, key), value);
+    return lower_map(l, e);
 }
 
-static status lower_attributes(const operation *op, operation *copy, planner *p)
+static status lower_attributes(const operation *op, operation *copy, stage_list *l)
 {
-    TRY(draw_dropout_uniforms(copy, p));
-    TRY(subtract_zero_points(copy, p));
+    TRY(draw_dropout_uniforms(copy, l));
+    TRY(subtract_zero_points(copy, l));
     for (int i = 0; i < op->argument_count; i++)
         if (is_written(op->arguments[i]) && is_stored_late(op, op->arguments[i]->key))
-            TRY(widen(copy, op->arguments[i]->key, p));
-    TRY(op->type->lower(copy, p));
+            TRY(widen(copy, op->arguments[i]->key, l));
+    TRY(op->type->lower(copy, l));
     for (int i = 0; i < op->argument_count; i++) {
         const argument *a = op->arguments[i];
         if (is_written(a) && is_stored_late(op, a->key))
-            TRY(store_late(op, a->key, operand_of(copy, a->key), p));
+            TRY(store_late(op, a->key, operand_of(copy, a->key), l));
         if (is_written(a))
-            TRY(lower_padding(p, a));
+            TRY(lower_padding(l, a->slot, &a->tensor));
     }
     return dnnl_success;
 }
 
-static status deposit_host_scalars(operation *op, planner *p)
+static status deposit_host_scalars(operation *op, stage_list *l)
 {
-    step s = {STEP_DEPOSIT};
-    deposit_step *d = &s.deposit;
+    NEW(step, s);
+    s->kind = STEP_DEPOSIT;
+    deposit_step *d = &s->deposit;
     for (int i = 0; i < op->argument_count; i++) {
         argument *a = op->arguments[i];
         if (a->tensor.format != dnnl_format_kind_host_scalar)
@@ -113,45 +100,30 @@ static status deposit_host_scalars(operation *op, planner *p)
         if (d->count == MAX_DEPOSITS)
             return decline("there are more than %d host scalars", MAX_DEPOSITS);
         if (d->count == 0)
-            d->words = plan_scratch(p, dnnl_s32, INT64_C(2) * MAX_DEPOSITS);
+            d->words = stages_temporary(l, dnnl_s32, INT64_C(2) * MAX_DEPOSITS);
         const int64_t first_bit = (d->words.offset + INT64_C(2) * d->count) * 32;
         const dtype type = a->tensor.type;
         d->slots[d->count++] = a->slot;
-        TRY(substitute(
-            op, a->key,
-            (operand){SCRATCH_SLOT, type, 1, .offset = first_bit / dtype_bits(type), .dims = {1}}));
+        TRY(substitute(op, a->key,
+                       (operand){d->words.slot, type, 1, .offset = first_bit / dtype_bits(type),
+                                 .dims = {1}}));
     }
-    return d->count ? plan_step(p, &s) : dnnl_success;
+    return d->count ? stages_add(l, s, false) : dnnl_success;
 }
 
-static status lower_storage(const operation *op, operation *copy, planner *p)
+static status lower_storage(const operation *op, operation *copy, stage_list *l)
 {
-    TRY(deposit_host_scalars(copy, p));
+    TRY(deposit_host_scalars(copy, l));
     for (int i = 0; i < op->argument_count; i++)
-        TRY(unpack_nibbles(p, copy->arguments[i]));
-    TRY(lower_on_copy(copy, p, lower_attributes));
+        TRY(unpack_nibbles(l, copy->arguments[i]));
+    TRY(lower_on_copy(copy, l, lower_attributes));
     for (int i = 0; i < op->argument_count; i++)
         if (is_written(op->arguments[i]))
-            TRY(pack_nibbles(p, op->arguments[i], copy->arguments[i]));
+            TRY(pack_nibbles(l, op->arguments[i], copy->arguments[i]));
     return dnnl_success;
 }
 
-static status lower_packed(const operation *op, operation *copy, planner *p)
+status lower_with_temporaries(const operation *op, stage_list *l)
 {
-    for (int i = 0; i < op->argument_count; i++)
-        if ((op->arguments[i]->key & ~DNNL_ARG_ATTR_ZERO_POINTS) == DNNL_ARG_WEIGHTS)
-            copy->arguments[i]->flags |= ARGUMENT_PACKED;
-    return lower_storage(op, copy, p);
-}
-
-status lower_with_temporaries(const operation *op, planner *p)
-{
-    if (op->type->takes_packed_weights && op->type->takes_packed_weights(op)) {
-        const plan_mark start = plan_here(p);
-        const status result = lower_on_copy(op, p, lower_packed);
-        if (result != dnnl_unimplemented)
-            return result;
-        plan_go_back(p, &start);
-    }
-    return lower_on_copy(op, p, lower_storage);
+    return lower_on_copy(op, l, lower_storage);
 }

@@ -3,18 +3,16 @@
  * is none the wiser. */
 #pragma once
 
-#include "lower/operand.h"
+#include "ops/lowering.h"
 
 /* Lowers an operation with all that comes before and after its own lower(), padding included. */
-status lower_with_temporaries(const operation *op, planner *p);
+status lower_with_temporaries(const operation *op, stage_list *l);
 
 /* Keys that only stand-ins have. */
 enum { ARG_DROPOUT_UNIFORMS = -1, ARG_WEIGHT_SUMS = -2 };
 
 /* Makes argument `key` mean `o`, which has no blocks, and adds the argument if need be. */
 status substitute(operation *op, int key, operand o);
-/* Frees the arguments of an operation that borrows all else. */
-void free_arguments(operation *op);
 
 /* Whether lower() leaves this output in f32, to be quantised and rounded afterwards. */
 bool is_stored_late(const operation *op, int key);

@@ -1,14 +1,14 @@
 /* From a convolution's output back to its input. Positions that lie a whole stride apart meet the
  * same taps, so each phase of the stride is a dense convolution, and no zero is multiplied. */
 #include "core/integers.h"
-#include "lower/lowering.h"
 #include "ops/conv/conv_forward.h"
 #include "ops/conv/sliding.h"
+#include "ops/lowering.h"
 #include "ops/matmul/product.h"
 
 /* The axes of a contract step and of its views, as far as the phases are settled. */
 typedef struct {
-    planner *planner;
+    stage_list *stages;
     const convolution *convolution;
     const expression *expression;
     operand output, weights;
@@ -59,8 +59,9 @@ static status lower_phase(const phases *s, bool is_reached)
     product.a = operand_view(&s->output, &s->outputs);
     product.b = operand_view(&s->weights, &s->taps);
     apply_math_modes(s->convolution->op, &product);
-    expression e = *s->expression;
-    return lower_contract(s->planner, &e, &s->inputs, &product);
+    NEW(expression, e);
+    *e = *s->expression;
+    return lower_contract(s->stages, e, &s->inputs, &product);
 }
 
 /* A phase that nothing reaches takes the later axes whole. */
@@ -73,24 +74,11 @@ static status lower_phases(phases s, int i)
     return dnnl_success;
 }
 
-/* Every phase sees the same plain copy of an operand. */
-static status lower_staged(const phases *s, expression *e, int first)
-{
-    if (first == e->operand_count)
-        return lower_phases(*s, 0);
-    staged_output staged;
-    TRY(stage_output(s->planner, e->operands[first], ir_has(&e->program, IR_LOAD, first), &staged));
-    e->operands[first] = staged.plain;
-    TRY(lower_staged(s, e, first + 1));
-    return ir_has(&e->program, IR_STORE, first) ? unstage_output(s->planner, &staged)
-                                                : dnnl_success;
-}
-
-status lower_to_input(planner *p, const convolution *c, expression *e)
+status lower_to_input(stage_list *l, const convolution *c, expression *e)
 {
     if (is_depthwise(c))
-        return lower_depthwise(p, c, e, true);
-    phases s = {p,
+        return lower_depthwise(l, c, e, true);
+    phases s = {l,
                 c,
                 e,
                 operand_of(c->op, c->output_key),
@@ -105,7 +93,10 @@ status lower_to_input(planner *p, const convolution *c, expression *e)
         count *= count_phases(&s.window[i]);
     if (count > MOST_PHASES)
         return decline("the strides have %" PRId64 " phases, more than %d", count, MOST_PHASES);
-    TRY(make_plain(p, &s.output));
-    TRY(make_plain(p, &s.weights));
-    return lower_staged(&s, e, 0);
+    TRY(make_plain(l, &s.output));
+    TRY(make_plain(l, &s.weights));
+    /* Every phase sees the same plain copy of an operand. */
+    staged_operands staged;
+    const status result = stage_operands(l, e, NULL, &staged);
+    return finish_staging(l, &staged, result == dnnl_success ? lower_phases(s, 0) : result);
 }

@@ -1,9 +1,9 @@
 /* The gradient of a convolution's weights. It is a convolution too: the output slides over the
  * input as the kernel, the images are the depth, and stride and dilation trade places. */
 #include "core/integers.h"
-#include "lower/lowering.h"
 #include "ops/conv/conv_forward.h"
 #include "ops/conv/sliding.h"
+#include "ops/lowering.h"
 #include "ops/matmul/product.h"
 
 /* [group, image, spatial..., channel] with the image and the channel swapped. */
@@ -16,17 +16,17 @@ static arrangement arrange_by_channel(const tensor *t, int64_t groups)
     return axes;
 }
 
-static status lower_product(planner *p, const convolution *c, contract_step product, int row_axis,
-                            int column_axis)
+static status lower_product(stage_list *l, const convolution *c, contract_step product,
+                            int row_axis, int column_axis)
 {
     const arrangement weights = arrange_weights(c, row_axis, column_axis);
     apply_math_modes(c->op, &product);
-    expression e;
-    expression_begin_storing(&e, operand_of(c->op, c->weights_key));
-    return lower_contract(p, &e, &weights, &product);
+    NEW(expression, e);
+    expression_begin_storing(e, operand_of(c->op, c->weights_key));
+    return lower_contract(l, e, &weights, &product);
 }
 
-static status lower_dense(planner *p, const convolution *c)
+static status lower_dense(stage_list *l, const convolution *c)
 {
     contract_step product = {.batch_rank = 1, .depth = c->input->dims[0]};
     product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, product.spatial);
@@ -38,9 +38,9 @@ static status lower_dense(planner *p, const convolution *c)
     }
     const arrangement input = arrange_by_channel(c->input, c->groups);
     const arrangement output = arrange_images(c->output, c->groups);
-    TRY(plain_view(p, operand_of(c->op, c->input_key), &input, &product.a));
-    TRY(plain_view(p, operand_of(c->op, c->output_key), &output, &product.b));
-    return lower_product(p, c, product, c->inputs_axis, c->outputs_axis);
+    TRY(plain_view(l, operand_of(c->op, c->input_key), &input, &product.a));
+    TRY(plain_view(l, operand_of(c->op, c->output_key), &output, &product.b));
+    return lower_product(l, c, product, c->inputs_axis, c->outputs_axis);
 }
 
 /* Whether each output reads one element of the input, and never padding. */
@@ -55,24 +55,24 @@ static bool is_pointwise(const convolution *c)
 }
 
 /* Replaces the input by a plain one of just the positions that are read. */
-static status subsample_input(planner *p, const convolution *c, operand *o)
+static status subsample_input(stage_list *l, const convolution *c, operand *o)
 {
     arrangement read = {0};
     arrange_whole(&read, o->dims, 0, FIRST_SPATIAL_AXIS);
     for (int axis = FIRST_SPATIAL_AXIS; axis < o->rank; axis++)
         arrange(&read, axis, c->output->dims[axis],
                 c->op->settings.strides[axis - FIRST_SPATIAL_AXIS]);
-    TRY(make_plain(p, o));
+    TRY(make_plain(l, o));
     const operand samples = operand_arranged(o, &read);
     if (operand_elements(&samples) == operand_elements(o))
         return dnnl_success;
-    *o = operand_scratch_like(p, o->type, &samples);
-    return lower_copy(p, *o, samples);
+    *o = operand_temporary_like(l, o->type, &samples);
+    return lower_copy(l, *o, samples);
 }
 
 /* With no window, the positions merge into the depth of a matrix product. The two factors are then
  * alike, and the input can give the columns, along which `any` lays the weights out. */
-static status lower_pointwise(planner *p, const convolution *c)
+static status lower_pointwise(stage_list *l, const convolution *c)
 {
     contract_step product = {.batch_rank = 1,
                              .spatial_rank = c->output->rank - FIRST_SPATIAL_AXIS,
@@ -86,14 +86,14 @@ static status lower_pointwise(planner *p, const convolution *c)
     operand input = operand_of(c->op, c->input_key);
     const arrangement rows = arrange_by_channel(c->output, c->groups);
     const arrangement columns = arrange_images(&samples, c->groups);
-    TRY(subsample_input(p, c, &input));
-    TRY(plain_view(p, operand_of(c->op, c->output_key), &rows, &product.a));
+    TRY(subsample_input(l, c, &input));
+    TRY(plain_view(l, operand_of(c->op, c->output_key), &rows, &product.a));
     product.b = operand_view(&input, &columns);
-    return lower_product(p, c, product, c->outputs_axis, c->inputs_axis);
+    return lower_product(l, c, product, c->outputs_axis, c->inputs_axis);
 }
 
 /* Replaces the input by a plain one that holds its padding, so that every tap can read it. */
-static status pad_input(planner *p, const convolution *c, const sliding_axis *window, operand *o)
+static status pad_input(stage_list *l, const convolution *c, const sliding_axis *window, operand *o)
 {
     operand model = *o;
     bool grows = false;
@@ -104,27 +104,27 @@ static status pad_input(planner *p, const convolution *c, const sliding_axis *wi
         grows |= model.dims[axis] > a->extent;
     }
     if (!grows)
-        return make_plain(p, o);
-    const operand padded = operand_scratch_like(p, o->type, &model), input = *o;
+        return make_plain(l, o);
+    const operand padded = operand_temporary_like(l, o->type, &model), input = *o;
     operand inside = *o = padded;
     for (int axis = FIRST_SPATIAL_AXIS; axis < o->rank; axis++)
         inside =
             operand_part(inside, axis, window[axis - FIRST_SPATIAL_AXIS].padding, input.dims[axis]);
-    TRY(lower_fill(p, padded, 0));
-    return lower_copy(p, inside, input);
+    TRY(lower_fill(l, padded, 0));
+    return lower_copy(l, inside, input);
 }
 
 /* One column would leave a product's tiles empty, so this is a reduce step over the axes
  * [tap..., channel | image, position...]. */
-static status lower_per_channel(planner *p, const convolution *c)
+static status lower_per_channel(stage_list *l, const convolution *c)
 {
     sliding_axis window[MAX_SPATIAL_RANK];
     const int rank = window_axes(c->op, c->input_key, c->kernel, window);
     operand input = operand_of(c->op, c->input_key), output = operand_of(c->op, c->output_key);
     staged_output weights;
-    TRY(pad_input(p, c, window, &input));
-    TRY(make_plain(p, &output));
-    TRY(stage_output(p, operand_of(c->op, c->weights_key), false, &weights));
+    TRY(pad_input(l, c, window, &input));
+    TRY(make_plain(l, &output));
+    TRY(stage_output(l, operand_of(c->op, c->weights_key), false, &weights));
 
     arrangement inputs = {0}, outputs = {0}, taps = {0};
     for (int i = 0; i < rank; i++) {
@@ -143,21 +143,21 @@ static status lower_per_channel(planner *p, const convolution *c)
     }
 
     const operand windows = operand_arranged(&input, &inputs);
-    expression e;
-    expression_begin(&e, windows.rank, windows.dims);
-    const ir_value x = expression_load(&e, windows);
+    NEW(expression, e);
+    expression_begin(e, windows.rank, windows.dims);
+    const ir_value x = expression_load(e, windows);
     const ir_value term =
-        expression_apply(&e, IR_mul, x, expression_load(&e, operand_arranged(&output, &outputs)));
-    expression_store(&e, operand_arranged(&weights.plain, &taps),
-                     expression_reduce(&e, IR_add, term));
+        expression_apply(e, IR_mul, x, expression_load(e, operand_arranged(&output, &outputs)));
+    expression_store(e, operand_arranged(&weights.plain, &taps),
+                     expression_reduce(e, IR_add, term));
     const int kept = (2 << rank) - 1;
-    TRY(lower_reduce(p, &e, ~kept));
-    return unstage_output(p, &weights);
+    TRY(lower_reduce(l, e, ~kept));
+    return unstage_output(l, &weights);
 }
 
-status lower_to_weights(planner *p, const convolution *c)
+status lower_to_weights(stage_list *l, const convolution *c)
 {
     if (is_depthwise(c))
-        return lower_per_channel(p, c);
-    return is_pointwise(c) ? lower_pointwise(p, c) : lower_dense(p, c);
+        return lower_per_channel(l, c);
+    return is_pointwise(c) ? lower_pointwise(l, c) : lower_dense(l, c);
 }

@@ -1,9 +1,9 @@
 /* A convolution's output: a contract step whose batch is the groups, or a window step. */
 #include "ops/conv/conv_forward.h"
 
-#include "lower/lowering.h"
 #include "ops/conv/layer.h"
 #include "ops/conv/sliding.h"
+#include "ops/lowering.h"
 #include "ops/matmul/product.h"
 
 convolution convolution_of(const operation *op)
@@ -40,7 +40,7 @@ arrangement arrange_weights(const convolution *c, int first_axis, int last_axis)
     return axes;
 }
 
-status lower_depthwise(planner *p, const convolution *c, expression *e, bool to_input)
+status lower_depthwise(stage_list *l, const convolution *c, expression *e, bool to_input)
 {
     const int from = to_input ? c->output_key : c->input_key;
     window_step w = {WINDOW_WEIGHTED_SUM, .is_transposed = to_input};
@@ -52,15 +52,15 @@ status lower_depthwise(planner *p, const convolution *c, expression *e, bool to_
 
     const arrangement source = arrange_images(operation_tensor(c->op, from), NO_GROUPS);
     const arrangement result = arrange_images(to_input ? c->input : c->output, NO_GROUPS);
-    TRY(plain_view(p, operand_of(c->op, from), &source, &w.source));
-    TRY(plain_view(p, operand_of(c->op, c->weights_key), &taps, &w.weights));
-    return lower_window(p, e, &result, &w);
+    TRY(plain_view(l, operand_of(c->op, from), &source, &w.source));
+    TRY(plain_view(l, operand_of(c->op, c->weights_key), &taps, &w.weights));
+    return lower_window(l, e, &result, &w);
 }
 
-status lower_to_output(planner *p, const convolution *c, expression *e)
+status lower_to_output(stage_list *l, const convolution *c, expression *e)
 {
     if (is_depthwise(c))
-        return lower_depthwise(p, c, e, false);
+        return lower_depthwise(l, c, e, false);
     contract_step product = {.batch_rank = 1, .depth = c->inputs};
     product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, product.spatial);
     const product_operands operands = {
@@ -70,5 +70,5 @@ status lower_to_output(planner *p, const convolution *c, expression *e)
         .b_axes = arrange_weights(c, c->inputs_axis, c->outputs_axis),
         .result_axes = arrange_images(c->output, c->groups),
     };
-    return lower_layer_product(c->op, p, e, product, operands);
+    return lower_layer_product(c->op, l, e, product, operands);
 }

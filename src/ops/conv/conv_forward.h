@@ -2,7 +2,7 @@
  * its destination is the input, over which the window slides, and its source is the output. */
 #pragma once
 
-#include "lower/expression.h"
+#include "ops/lowering.h"
 
 typedef struct {
     const operation *op;
@@ -20,10 +20,10 @@ bool is_depthwise(const convolution *c);
 arrangement arrange_weights(const convolution *c, int first_axis, int last_axis);
 
 /* Each computes one tensor from the other two, as the input of `e`, which has that one's axes. */
-status lower_to_output(planner *p, const convolution *c, expression *e);
-status lower_to_input(planner *p, const convolution *c, expression *e);
+status lower_to_output(stage_list *l, const convolution *c, expression *e);
+status lower_to_input(stage_list *l, const convolution *c, expression *e);
 /* This one stores to the weights itself. */
-status lower_to_weights(planner *p, const convolution *c);
+status lower_to_weights(stage_list *l, const convolution *c);
 
 /* Plans a window step between the two sides of a depthwise convolution. */
-status lower_depthwise(planner *p, const convolution *c, expression *e, bool to_input);
+status lower_depthwise(stage_list *l, const convolution *c, expression *e, bool to_input);

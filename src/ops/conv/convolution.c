@@ -56,20 +56,20 @@ static status resolve(operation *op)
     return resolve_algorithm(op);
 }
 
-static status lower_data(const operation *op, planner *p)
+static status lower_data(const operation *op, stage_list *l)
 {
     const convolution c = convolution_of(op);
-    expression e;
-    layer_epilogue(&e, op);
+    NEW(expression, e);
+    layer_epilogue(e, op);
     const bool writes_input = operation_argument(op, c.input_key)->flags & ARGUMENT_OUTPUT;
-    return writes_input ? lower_to_input(p, &c, &e) : lower_to_output(p, &c, &e);
+    return writes_input ? lower_to_input(l, &c, e) : lower_to_output(l, &c, e);
 }
 
-static status lower_weights(const operation *op, planner *p)
+static status lower_weights(const operation *op, stage_list *l)
 {
     const convolution c = convolution_of(op);
-    TRY(lower_to_weights(p, &c));
-    return lower_bias_gradient(op, p);
+    TRY(lower_to_weights(l, &c));
+    return lower_bias_gradient(op, l);
 }
 
 #define DIRECTION(primitive, direction, post_ops, lowering)                                       \

@@ -1,11 +1,11 @@
-/* A convolution with a depthwise post-op is two convolutions, with scratch memory between them.
+/* A convolution with a depthwise post-op is two convolutions, which graph/primitive.c joins.
  * Its details are the destination as it was described, which is that of the first. */
 #include "ops/conv/depthwise_post_op.h"
 
 #include "core/integers.h"
-#include "lower/operand.h"
 #include "ops/checks.h"
 #include "ops/conv/sliding.h"
+#include "ops/lowering.h"
 
 extern const operation_type convolution_forward;
 
@@ -20,8 +20,7 @@ int find_depthwise_post_op(const attributes *attr)
     return attr ? post_ops_find(&attr->post_ops, dnnl_convolution) : -1;
 }
 
-/* The argument of the whole that an argument of one half is. */
-static int outer_key(const operation *op, bool is_second, int key)
+int outer_key(const operation *op, bool is_second, int key)
 {
     if (key == (is_second ? DNNL_ARG_SRC : DNNL_ARG_DST))
         return MIDDLE;
@@ -73,7 +72,7 @@ static operation_settings depthwise_settings(const operation *op)
     return s;
 }
 
-static status create_half(const operation *op, bool is_second, const tensor *middle, operation *out)
+status create_half(const operation *op, bool is_second, const tensor *middle, operation *out)
 {
     requested_argument arguments[] = {{DNNL_ARG_SRC},
                                       {DNNL_ARG_WEIGHTS},
@@ -87,7 +86,7 @@ static status create_half(const operation *op, bool is_second, const tensor *mid
     const attributes attr = attributes_of_half(op, is_second, room);
     const request r = {&convolution_forward, is_second ? depthwise_settings(op) : op->settings,
                        arguments, COUNT(arguments)};
-    return operation_create(out, &r, &attr, 0);
+    return operation_create(out, &r, &attr, (layout_preferences){0});
 }
 
 tensor depthwise_source(const operation *op)
@@ -179,31 +178,10 @@ static status resolve(operation *op)
     return dnnl_success;
 }
 
-static status lower(const operation *op, planner *p)
-{
-    tensor middle = depthwise_source(op);
-    const int64_t offset = plan_scratch(p, middle.type, tensor_elements(&middle)).offset;
-    for (int is_second = 0; is_second < 2; is_second++) {
-        operation half;
-        TRY(create_half(op, is_second, &middle, &half));
-        for (int i = 0; i < half.argument_count; i++) {
-            argument *a = half.arguments[i];
-            const int key = outer_key(op, is_second, a->key);
-            a->slot = key == MIDDLE ? SCRATCH_SLOT : operation_argument(op, key)->slot;
-            a->tensor.offset += key == MIDDLE ? offset : 0;
-        }
-        const status result = operation_lower(&half, p);
-        operation_free(&half);
-        TRY(result);
-    }
-    return dnnl_success;
-}
-
 const operation_type convolution_with_depthwise = {
     .kind = dnnl_convolution,
     .name = "convolution with a depthwise post-op",
     .answers = ANSWERS(prop_kind) | ANSWERS(alg_kind) | ANSWERS_WINDOW,
     .serves = SERVES_OWN_ATTRIBUTES,
     .resolve = resolve,
-    .lower = lower,
 };

@@ -1,9 +1,9 @@
 #include "ops/conv/layer.h"
 
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
 #include "ops/conv/layer_zero_points.h"
+#include "ops/lowering.h"
 
 enum { WEIGHT_SCALES = DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS };
 
@@ -63,14 +63,14 @@ void layer_epilogue(expression *e, const operation *op)
     fuse_store(e, op, apply_by_channel(e, op, DNNL_ARG_BIAS, IR_add, value));
 }
 
-status lower_bias_gradient(const operation *op, planner *p)
+status lower_bias_gradient(const operation *op, stage_list *l)
 {
     if (!operation_argument(op, DNNL_ARG_DIFF_BIAS))
         return dnnl_success;
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DIFF_DST);
-    const ir_value gradient = expression_load(&e, operand_of(op, DNNL_ARG_DIFF_DST));
-    expression_store(&e, operand_along(operand_of(op, DNNL_ARG_DIFF_BIAS), e.rank, 1),
-                     expression_reduce(&e, IR_add, gradient));
-    return lower_reduce(p, &e, ~(1 << 1));
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DIFF_DST);
+    const ir_value gradient = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
+    expression_store(e, operand_along(operand_of(op, DNNL_ARG_DIFF_BIAS), e->rank, 1),
+                     expression_reduce(e, IR_add, gradient));
+    return lower_reduce(l, e, ~(1 << 1));
 }

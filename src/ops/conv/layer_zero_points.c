@@ -1,9 +1,9 @@
 #include "ops/conv/layer_zero_points.h"
 
 #include "core/integers.h"
-#include "lower/lowering.h"
 #include "ops/attributes/quantization.h"
 #include "ops/attributes/temporaries.h"
+#include "ops/lowering.h"
 
 static bool is_subtracted(const operation *op, int key)
 {
@@ -11,39 +11,38 @@ static bool is_subtracted(const operation *op, int key)
     return a && a->flags & ARGUMENT_SUBTRACTED;
 }
 
-static status subtract(operation *op, planner *p, int key)
+static status subtract(operation *op, stage_list *l, int key)
 {
     const operand given = operand_of(op, key);
-    const operand shifted =
-        operand_scratch_like(p, dtype_is_integer(given.type) ? dnnl_s32 : working_type(op), &given);
-    expression e;
-    expression_begin_over(&e, op, key);
-    e.is_helper = true;
-    expression_store(&e, shifted, fuse_zero_points(&e, op, key, expression_load(&e, given)));
-    TRY(lower_map(p, &e));
+    const operand shifted = operand_temporary_like(
+        l, dtype_is_integer(given.type) ? dnnl_s32 : working_type(op), &given);
+    NEW(expression, e);
+    expression_begin_over(e, op, key);
+    e->is_helper = true;
+    expression_store(e, shifted, fuse_zero_points(e, op, key, expression_load(e, given)));
+    TRY(lower_map(l, e));
     return substitute(op, key, shifted);
 }
 
-static operand one_image_like(const operation *op, planner *p, int key, dtype type)
+static operand one_image_like(const operation *op, stage_list *l, int key, dtype type)
 {
     const operand image = operand_part(operand_of(op, key), 0, 0, 1);
-    return operand_scratch_like(p, type, &image);
+    return operand_temporary_like(l, type, &image);
 }
 
 /* The bare layer on an image of ones gives the sum of the weights that meet no padding. */
-static status lower_weight_sums(const operation *op, operation *bare, planner *p, operand sums)
+static status lower_weight_sums(const operation *op, operation *bare, stage_list *l, operand sums)
 {
-    const operand ones = one_image_like(op, p, DNNL_ARG_SRC, dnnl_s8);
-    TRY(lower_fill(p, ones, 1));
+    const operand ones = one_image_like(op, l, DNNL_ARG_SRC, dnnl_s8);
+    TRY(lower_fill(l, ones, 1));
     TRY(substitute(bare, DNNL_ARG_SRC, ones));
     TRY(operation_add(bare, DNNL_ARG_DST, ARGUMENT_OUTPUT, &no_tensor));
     TRY(substitute(bare, DNNL_ARG_DST, sums));
     TRY(operation_add(bare, DNNL_ARG_WEIGHTS, ARGUMENT_INPUT, &no_tensor));
     *operation_argument(bare, DNNL_ARG_WEIGHTS) = *operation_argument(op, DNNL_ARG_WEIGHTS);
-    const planner outer = *p;
-    p->stage = MAIN_PLANNED; /* so that its steps are helpers */
-    TRY(op->type->lower(bare, p));
-    p->stage = outer.stage;
+    l->adds_helpers = true;
+    TRY(op->type->lower(bare, l));
+    l->adds_helpers = false;
     return dnnl_success;
 }
 
@@ -56,18 +55,18 @@ static bool has_small_weight_sums(const operation *op)
            tensor_elements(weights) / max64(channels, 1) <= INT32_MAX / UINT8_MAX;
 }
 
-status subtract_zero_points(operation *op, planner *p)
+status subtract_zero_points(operation *op, stage_list *l)
 {
     if (is_subtracted(op, DNNL_ARG_WEIGHTS))
-        TRY(subtract(op, p, DNNL_ARG_WEIGHTS));
+        TRY(subtract(op, l, DNNL_ARG_WEIGHTS));
     if (!is_subtracted(op, DNNL_ARG_SRC))
         return dnnl_success;
     if (tensor_elements(operation_tensor(op, ZERO_POINTS_OF(DNNL_ARG_SRC))) != 1 ||
         !dtype_is_integer(operation_tensor(op, DNNL_ARG_SRC)->type) || !has_small_weight_sums(op))
-        return subtract(op, p, DNNL_ARG_SRC);
-    const operand sums = one_image_like(op, p, DNNL_ARG_DST, dnnl_s32);
+        return subtract(op, l, DNNL_ARG_SRC);
+    const operand sums = one_image_like(op, l, DNNL_ARG_DST, dnnl_s32);
     operation bare = {op->type, op->settings};
-    const status result = lower_weight_sums(op, &bare, p, sums);
+    const status result = lower_weight_sums(op, &bare, l, sums);
     free_arguments(&bare);
     TRY(result);
     return substitute(op, ARG_WEIGHT_SUMS, sums);

@@ -1,7 +1,7 @@
 /* What primitives share that slide a window over N x C x spatial axes. */
 #pragma once
 
-#include "lower/operand.h"
+#include "ops/lowering.h"
 
 enum { FIRST_SPATIAL_AXIS = 2 };
 

@@ -1,7 +1,7 @@
 /* A function of two tensors, or a choice between them, with broadcasting. */
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 static status check_shapes(const operation *op)
 {
@@ -30,16 +30,16 @@ static status resolve(operation *op)
     return accept_scales(op, DNNL_ARG_SRC_1, ~0);
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const ir_op formula = binary_formula(op->settings.algorithm);
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DST);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DST);
     ir_value sources[3] = {0};
     for (int i = 0; i < ir_operand_count(formula); i++)
-        sources[i] = fuse_load(&e, op, DNNL_ARG_SRC_0 + i);
-    fuse_store(&e, op, ir_formula(&e.program, formula, sources));
-    return lower_map(p, &e);
+        sources[i] = fuse_load(e, op, DNNL_ARG_SRC_0 + i);
+    fuse_store(e, op, ir_formula(&e->program, formula, sources));
+    return lower_map(l, e);
 }
 
 const operation_type binary_operation = {

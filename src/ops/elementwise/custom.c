@@ -1,7 +1,7 @@
 #include "ops/elementwise/custom.h"
 
-#include "lower/lowering.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 enum { FIRST_SRC = DNNL_ARG_MULTIPLE_SRC, FIRST_DST = DNNL_ARG_MULTIPLE_DST };
 
@@ -23,34 +23,34 @@ static status resolve(operation *op)
     return dnnl_success;
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const term *terms = op->details;
     ir_value values[MAX_TERMS] = {0};
-    expression e;
-    expression_begin_over(&e, op, FIRST_DST);
+    NEW(expression, e);
+    expression_begin_over(e, op, FIRST_DST);
     for (size_t i = 0; i < op->details_size / sizeof *terms; i++) {
         const term *t = &terms[i];
         const ir_value x[] = {values[t->operands[0]], values[t->operands[1]],
                               values[t->operands[2]]};
         switch (t->kind) {
         case TERM_LOAD:
-            values[i] = expression_load(&e, operand_of(op, t->key));
+            values[i] = expression_load(e, operand_of(op, t->key));
             break;
         case TERM_CONSTANT:
-            values[i] = expression_constant(&e, t->alpha);
+            values[i] = expression_constant(e, t->alpha);
             break;
         case TERM_ELTWISE:
-            values[i] = expression_eltwise(&e, t->algorithm, x[0], t->alpha, t->beta);
+            values[i] = expression_eltwise(e, t->algorithm, x[0], t->alpha, t->beta);
             break;
         case TERM_BINARY:
-            values[i] = ir_formula(&e.program, binary_formula(t->algorithm), x);
+            values[i] = ir_formula(&e->program, binary_formula(t->algorithm), x);
             break;
         case TERM_STORE:
-            expression_store(&e, operand_of(op, t->key), x[0]);
+            expression_store(e, operand_of(op, t->key), x[0]);
         }
     }
-    return lower_map(p, &e);
+    return lower_map(l, e);
 }
 
 static int key_of(const operation *op, dnnl_query_t what, int index)

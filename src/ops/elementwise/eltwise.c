@@ -1,7 +1,7 @@
 /* A function of each element. */
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 static status resolve(operation *op)
 {
@@ -14,14 +14,14 @@ static status resolve(operation *op)
     return dnnl_success;
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const operation_settings *s = &op->settings;
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DST);
-    const ir_value x = fuse_load(&e, op, DNNL_ARG_SRC);
-    fuse_store(&e, op, expression_eltwise(&e, s->algorithm, x, s->alpha, s->beta));
-    return lower_map(p, &e);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DST);
+    const ir_value x = fuse_load(e, op, DNNL_ARG_SRC);
+    fuse_store(e, op, expression_eltwise(e, s->algorithm, x, s->alpha, s->beta));
+    return lower_map(l, e);
 }
 
 const operation_type eltwise_forward = {

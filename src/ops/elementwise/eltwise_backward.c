@@ -1,6 +1,6 @@
 /* The gradient of a function of each element, from its source or from its destination. */
-#include "lower/lowering.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 static int data_key(const operation *op)
 {
@@ -53,18 +53,17 @@ static ir_op derivative_formula(dnnl_alg_kind_t algorithm)
     return formulas[algorithm];
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const operation_settings *s = &op->settings;
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DIFF_SRC);
-    const ir_value data = expression_load(&e, operand_of(op, data_key(op)));
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DIFF_SRC);
+    const ir_value data = expression_load(e, operand_of(op, data_key(op)));
     const ir_value slope =
-        expression_parametric(&e, derivative_formula(s->algorithm), data, s->alpha, s->beta);
-    const ir_value dy = expression_load(&e, operand_of(op, DNNL_ARG_DIFF_DST));
-    expression_store(&e, operand_of(op, DNNL_ARG_DIFF_SRC),
-                     expression_apply(&e, IR_mul, dy, slope));
-    return lower_map(p, &e);
+        expression_parametric(e, derivative_formula(s->algorithm), data, s->alpha, s->beta);
+    const ir_value dy = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
+    expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC), expression_apply(e, IR_mul, dy, slope));
+    return lower_map(l, e);
 }
 
 const operation_type eltwise_backward = {

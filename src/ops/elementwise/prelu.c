@@ -1,6 +1,6 @@
 /* A leaky ReLU whose slopes are a tensor, and its gradients. */
-#include "lower/lowering.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 static status resolve_inputs(operation *op)
 {
@@ -26,39 +26,37 @@ static status resolve_backward(operation *op)
     return resolve_twin(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_SRC);
 }
 
-static status lower_forward(const operation *op, planner *p)
+static status lower_forward(const operation *op, stage_list *l)
 {
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DST);
-    const ir_value x = expression_load(&e, operand_of(op, DNNL_ARG_SRC));
-    const ir_value slope = expression_load(&e, operand_of(op, DNNL_ARG_WEIGHTS));
-    expression_store(&e, operand_of(op, DNNL_ARG_DST),
-                     expression_apply(&e, IR_leaky_relu, x, slope));
-    return lower_map(p, &e);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DST);
+    const ir_value x = expression_load(e, operand_of(op, DNNL_ARG_SRC));
+    const ir_value slope = expression_load(e, operand_of(op, DNNL_ARG_WEIGHTS));
+    expression_store(e, operand_of(op, DNNL_ARG_DST), expression_apply(e, IR_leaky_relu, x, slope));
+    return lower_map(l, e);
 }
 
-static status lower_backward(const operation *op, planner *p)
+static status lower_backward(const operation *op, stage_list *l)
 {
     const operand weights = operand_of(op, DNNL_ARG_WEIGHTS);
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_SRC);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_SRC);
     int shared_axes = 0;
-    for (int axis = 0; axis < e.rank; axis++)
-        shared_axes |= (weights.dims[axis] != e.dims[axis]) << axis;
+    for (int axis = 0; axis < e->rank; axis++)
+        shared_axes |= (weights.dims[axis] != e->dims[axis]) << axis;
 
-    const ir_value x = expression_load(&e, operand_of(op, DNNL_ARG_SRC));
-    const ir_value dy = expression_load(&e, operand_of(op, DNNL_ARG_DIFF_DST));
-    const ir_value zero = expression_constant(&e, 0);
-    const ir_value is_positive = expression_apply(&e, IR_gt, x, zero);
+    const ir_value x = expression_load(e, operand_of(op, DNNL_ARG_SRC));
+    const ir_value dy = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
+    const ir_value zero = expression_constant(e, 0);
+    const ir_value is_positive = expression_apply(e, IR_gt, x, zero);
     const ir_value slope =
-        expression_apply(&e, IR_leaky_relu_derivative, x, expression_load(&e, weights));
-    expression_store(&e, operand_of(op, DNNL_ARG_DIFF_SRC),
-                     expression_apply(&e, IR_mul, dy, slope));
+        expression_apply(e, IR_leaky_relu_derivative, x, expression_load(e, weights));
+    expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC), expression_apply(e, IR_mul, dy, slope));
     const ir_value term =
-        expression_apply(&e, IR_select, zero, expression_apply(&e, IR_mul, dy, x), is_positive);
-    expression_store(&e, operand_of(op, DNNL_ARG_DIFF_WEIGHTS),
-                     shared_axes ? expression_reduce(&e, IR_add, term) : term);
-    return shared_axes ? lower_reduce(p, &e, shared_axes) : lower_map(p, &e);
+        expression_apply(e, IR_select, zero, expression_apply(e, IR_mul, dy, x), is_positive);
+    expression_store(e, operand_of(op, DNNL_ARG_DIFF_WEIGHTS),
+                     shared_axes ? expression_reduce(e, IR_add, term) : term);
+    return shared_axes ? lower_reduce(l, e, shared_axes) : lower_map(l, e);
 }
 
 const operation_type prelu_forward = {

@@ -1,7 +1,7 @@
 /* A weighted sum of tensors. */
-#include "lower/lowering.h"
 #include "ops/checks.h"
 #include "ops/elementwise/sources.h"
+#include "ops/lowering.h"
 
 /* A longer sum is carried from one map to the next in f32. */
 enum { SOURCES_PER_MAP = 12 };
@@ -22,21 +22,21 @@ static ir_value load_term(expression *e, const operation *op, int i)
     return expression_times(e, expression_load(e, operand_of(op, source_key(i))), weight);
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const int count = count_sources(op);
     const operand dst = operand_of(op, DNNL_ARG_DST);
     const operand carried =
-        count > SOURCES_PER_MAP ? operand_scratch_like(p, working_type(op), &dst) : dst;
+        count > SOURCES_PER_MAP ? operand_temporary_like(l, working_type(op), &dst) : dst;
     for (int next = 0; next < count;) {
         const int end = next + SOURCES_PER_MAP;
-        expression e;
-        expression_begin_over(&e, op, DNNL_ARG_DST);
-        ir_value total = next ? expression_load(&e, carried) : load_term(&e, op, next++);
+        NEW(expression, e);
+        expression_begin_over(e, op, DNNL_ARG_DST);
+        ir_value total = next ? expression_load(e, carried) : load_term(e, op, next++);
         while (next < end && next < count)
-            total = expression_apply(&e, IR_add, total, load_term(&e, op, next++));
-        expression_store(&e, next < count ? carried : dst, total);
-        TRY(lower_map(p, &e));
+            total = expression_apply(e, IR_add, total, load_term(e, op, next++));
+        expression_store(e, next < count ? carried : dst, total);
+        TRY(lower_map(l, e));
     }
     return dnnl_success;
 }

@@ -42,28 +42,28 @@ status resolve_inner_product(operation *op)
     return resolve_layer(op, 1);
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const tensor *src = operation_tensor(op, DNNL_ARG_SRC);
-    expression e;
-    layer_epilogue(&e, op);
+    NEW(expression, e);
+    layer_epilogue(e, op);
 
     contract_step product = {.spatial_rank = src->rank - FIRST_SPATIAL_AXIS, .depth = src->dims[1]};
     arrangement images = arrange_images(src, NO_GROUPS), taps = {0}, dst = {0};
     arrange(&taps, 1, product.depth, 1);
-    arrange(&dst, 0, e.dims[0], 1);
+    arrange(&dst, 0, e->dims[0], 1);
     for (int i = 0; i < product.spatial_rank; i++) {
         const int64_t length = src->dims[FIRST_SPATIAL_AXIS + i];
         product.spatial[i] = (sliding_axis){length, length, .stride = 1, .dilation = 1};
         arrange(&taps, FIRST_SPATIAL_AXIS + i, length, 1);
         arrange(&dst, 0, 1, 0);
     }
-    arrange(&taps, 0, e.dims[1], 1);
-    arrange(&dst, 1, e.dims[1], 1);
+    arrange(&taps, 0, e->dims[1], 1);
+    arrange(&dst, 1, e->dims[1], 1);
 
     const product_operands operands = {operand_of(op, DNNL_ARG_SRC),
                                        operand_of(op, DNNL_ARG_WEIGHTS), images, taps, dst};
-    return lower_layer_product(op, p, &e, product, operands);
+    return lower_layer_product(op, l, e, product, operands);
 }
 
 const operation_type inner_product_forward = {

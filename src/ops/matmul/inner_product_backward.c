@@ -1,7 +1,7 @@
 /* The gradients of an inner product. Each is the destination's gradient, as a matrix or turned,
  * times a tensor whose other axes are the columns. */
-#include "lower/lowering.h"
 #include "ops/conv/layer.h"
+#include "ops/lowering.h"
 #include "ops/matmul/inner_product.h"
 #include "ops/matmul/product.h"
 
@@ -33,13 +33,13 @@ static arrangement arrange_features(const operand *result, const operand *factor
 }
 
 /* The result's rows are axis `row_axis` of the destination's gradient. */
-static status lower_product(const operation *op, planner *p, int result_key, int factor_key,
+static status lower_product(const operation *op, stage_list *l, int result_key, int factor_key,
                             int row_axis)
 {
     operand factor = operand_of(op, factor_key);
     staged_output result;
-    TRY(make_plain(p, &factor));
-    TRY(stage_output(p, operand_of(op, result_key), false, &result));
+    TRY(make_plain(l, &factor));
+    TRY(stage_output(l, operand_of(op, result_key), false, &result));
     const arrangement axes = arrange_features(&result.plain, &factor);
 
     contract_step product = {.batch_rank = axes.rank - 2, .depth = factor.dims[0]};
@@ -49,25 +49,25 @@ static status lower_product(const operation *op, planner *p, int result_key, int
     arrange(&gradients, row_axis, result.plain.dims[0], 1);
     arrange(&gradients, !row_axis, product.depth, 1);
     factors.walks[product.batch_rank].length = product.depth;
-    TRY(plain_view(p, operand_of(op, DNNL_ARG_DIFF_DST), &gradients, &product.a));
+    TRY(plain_view(l, operand_of(op, DNNL_ARG_DIFF_DST), &gradients, &product.a));
     product.b = operand_view(&factor, &factors);
     apply_math_modes(op, &product);
 
-    expression e;
-    expression_begin_storing(&e, result.plain);
-    TRY(lower_contract(p, &e, &axes, &product));
-    return unstage_output(p, &result);
+    NEW(expression, e);
+    expression_begin_storing(e, result.plain);
+    TRY(lower_contract(l, e, &axes, &product));
+    return unstage_output(l, &result);
 }
 
-static status lower_data(const operation *op, planner *p)
+static status lower_data(const operation *op, stage_list *l)
 {
-    return lower_product(op, p, DNNL_ARG_DIFF_SRC, DNNL_ARG_WEIGHTS, 0);
+    return lower_product(op, l, DNNL_ARG_DIFF_SRC, DNNL_ARG_WEIGHTS, 0);
 }
 
-static status lower_weights(const operation *op, planner *p)
+static status lower_weights(const operation *op, stage_list *l)
 {
-    TRY(lower_product(op, p, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_SRC, 1));
-    return lower_bias_gradient(op, p);
+    TRY(lower_product(op, l, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_SRC, 1));
+    return lower_bias_gradient(op, l);
 }
 
 const operation_type inner_product_backward_data = {

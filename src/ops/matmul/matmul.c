@@ -1,7 +1,7 @@
 /* Matrix products, with broadcast batch axes. */
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 #include "ops/matmul/matmul_operands.h"
 #include "ops/matmul/matmul_sparse.h"
 #include "ops/matmul/product.h"
@@ -64,7 +64,7 @@ static arrangement as_given(const operand *o)
     return axes;
 }
 
-static status lower_dense(const operation *op, planner *p, const factor f[2], expression *e,
+static status lower_dense(const operation *op, stage_list *l, const factor f[2], expression *e,
                           contract_step product)
 {
     const operand result = operand_of(op, DNNL_ARG_DST);
@@ -73,34 +73,34 @@ static status lower_dense(const operation *op, planner *p, const factor f[2], ex
     product.depth = src->dims[e->rank - 1];
     const product_operands operands = {*src, *weights, as_given(src), as_given(weights),
                                        as_given(&result)};
-    return lower_layer_product(op, p, e, product, operands);
+    return lower_layer_product(op, l, e, product, operands);
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const bool is_sparse = has_sparse_factor(op);
     factor f[2] = {factor_of(op, DNNL_ARG_SRC), factor_of(op, DNNL_ARG_WEIGHTS)};
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DST);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DST);
     contract_step product = {0};
     ir_value value;
     if (f[0].elements.dims[f[0].summed_axis] == 0) {
         f[0].is_scaled = f[1].is_scaled = true;
-        value = expression_constant(&e, 0);
+        value = expression_constant(e, 0);
     } else if (operation_argument(op, DNNL_ARG_WEIGHTS)->flags & ARGUMENT_PACKED) {
         TRY(describe_packed_weights(op, &f[1], &product));
-        value = expression_input(&e, 0);
+        value = expression_input(e, 0);
     } else {
-        TRY(is_sparse ? lower_sparse_product(op, p, &e, &value)
-                      : prepare_factors(op, p, f, &e, &value));
+        TRY(is_sparse ? lower_sparse_product(op, l, e, &value)
+                      : prepare_factors(op, l, f, e, &value));
     }
     for (int i = 0; i < 2; i++)
         if (!f[i].is_scaled)
-            value = fuse_scales(&e, op, f[i].key, value);
+            value = fuse_scales(e, op, f[i].key, value);
     if (operation_argument(op, DNNL_ARG_BIAS))
-        value = expression_apply(&e, IR_add, value, fuse_load(&e, op, DNNL_ARG_BIAS));
-    fuse_store(&e, op, value);
-    return is_sparse ? lower_map(p, &e) : lower_dense(op, p, f, &e, product);
+        value = expression_apply(e, IR_add, value, fuse_load(e, op, DNNL_ARG_BIAS));
+    fuse_store(e, op, value);
+    return is_sparse ? lower_map(l, e) : lower_dense(op, l, f, e, product);
 }
 
 const operation_type matmul_operation = {

@@ -1,7 +1,7 @@
 #include "ops/matmul/matmul_operands.h"
 
-#include "lower/lowering.h"
 #include "ops/attributes/quantization.h"
+#include "ops/lowering.h"
 
 enum {
     LONGEST_EXACT_SUM = (1 << 24) / 256, /* of bytes, in f32 */
@@ -76,16 +76,16 @@ static ir_value begin_with_elements(expression *e, const factor *f)
     return expression_load(e, f->elements);
 }
 
-static status dequantize(const operation *op, planner *p, factor *f, dtype type)
+static status dequantize(const operation *op, stage_list *l, factor *f, dtype type)
 {
-    expression e;
-    ir_value value = begin_with_elements(&e, f);
-    value = fuse_zero_points(&e, op, f->key, value);
+    NEW(expression, e);
+    ir_value value = begin_with_elements(e, f);
+    value = fuse_zero_points(e, op, f->key, value);
     if (f->is_scaled)
-        value = fuse_scales(&e, op, f->key, value);
-    f->elements = operand_scratch_like(p, type, &f->elements);
-    expression_store(&e, f->elements, value);
-    return lower_map(p, &e);
+        value = fuse_scales(e, op, f->key, value);
+    f->elements = operand_temporary_like(l, type, &f->elements);
+    expression_store(e, f->elements, value);
+    return lower_map(l, e);
 }
 
 static ir_value load_zero_point(const operation *op, const factor *f, expression *e)
@@ -95,30 +95,30 @@ static ir_value load_zero_point(const operation *op, const factor *f, expression
 
 /* (a - x)(b - y) sums to ab less x times the sum of b, less y times the sum of a - x. Only bytes
  * are summed, since a large x would take that sum past what f32 or s32 holds. */
-static status correct_for(const operation *op, planner *p, const factor *f, const factor *other,
+static status correct_for(const operation *op, stage_list *l, const factor *f, const factor *other,
                           expression *e, ir_value *sum)
 {
-    expression line;
-    const ir_value term = begin_with_elements(&line, other);
+    NEW(expression, line);
+    const ir_value term = begin_with_elements(line, other);
     const operand shape = operand_part(other->elements, other->summed_axis, 0, 1);
-    const operand totals = operand_scratch(p, dnnl_s32, shape.rank, shape.dims);
-    expression_store(&line, totals, expression_reduce(&line, IR_add, term));
+    const operand totals = operand_temporary(l, dnnl_s32, shape.rank, shape.dims);
+    expression_store(line, totals, expression_reduce(line, IR_add, term));
 
     ir_value total = expression_load(e, totals);
     if (other->key == DNNL_ARG_SRC && zero_points(op, other)) {
         /* In memory, since a program's constants are not integers. */
-        const operand depths = operand_scratch(p, dnnl_s32, shape.rank, shape.dims);
+        const operand depths = operand_temporary(l, dnnl_s32, shape.rank, shape.dims);
         const float depth = (float)other->elements.dims[other->summed_axis];
-        expression_store(&line, depths, expression_constant(&line, depth));
+        expression_store(line, depths, expression_constant(line, depth));
         const ir_value own_point = load_zero_point(op, other, e);
         total = expression_apply(e, IR_less_product, total, own_point, expression_load(e, depths));
     }
     *sum = expression_apply(e, IR_less_product, *sum, load_zero_point(op, f, e), total);
-    return lower_reduce(p, &line, 1 << other->summed_axis);
+    return lower_reduce(l, line, 1 << other->summed_axis);
 }
 
 /* The product stays one of integers, and exact. */
-static status prepare_integers(const operation *op, planner *p, factor f[2], expression *e,
+static status prepare_integers(const operation *op, stage_list *l, factor f[2], expression *e,
                                ir_value *sum)
 {
     bool can_correct = f[0].elements.dims[f[0].summed_axis] <= LONGEST_EXACT_SUM;
@@ -128,16 +128,16 @@ static status prepare_integers(const operation *op, planner *p, factor f[2], exp
     for (int i = 0; i < 2; i++) {
         operand *elements = &f[i].elements;
         if (zero_points(op, &f[i]) && !can_correct) {
-            TRY(dequantize(op, p, &f[i], dnnl_s32));
+            TRY(dequantize(op, l, &f[i], dnnl_s32));
         } else if (dtype_bits(elements->type) == 4) {
             const operand nibbles = *elements;
-            *elements = operand_scratch_like(p, dnnl_s8, &nibbles);
-            TRY(lower_copy(p, *elements, nibbles));
+            *elements = operand_temporary_like(l, dnnl_s8, &nibbles);
+            TRY(lower_copy(l, *elements, nibbles));
         }
     }
     for (int i = 0; i < 2; i++)
         if (zero_points(op, &f[i]) && can_correct)
-            TRY(correct_for(op, p, &f[i], &f[1 - i], e, sum));
+            TRY(correct_for(op, l, &f[i], &f[1 - i], e, sum));
     return dnnl_success;
 }
 
@@ -189,7 +189,7 @@ static dtype common_type(const operation *op, const factor f[2])
     return type;
 }
 
-static status prepare_reals(const operation *op, planner *p, factor f[2])
+static status prepare_reals(const operation *op, stage_list *l, factor f[2])
 {
     const dtype type = common_type(op, f);
     const bool must[] = {f[0].is_scaled || zero_points(op, &f[0]),
@@ -205,11 +205,12 @@ static status prepare_reals(const operation *op, planner *p, factor f[2])
         operand_elements(&f[0].elements) > FEW_ROWS * f[0].elements.dims[f[0].summed_axis];
     for (int i = 0; i < 2; i++)
         if (must[i] || (pays && f[i].elements.type != type))
-            TRY(dequantize(op, p, &f[i], type));
+            TRY(dequantize(op, l, &f[i], type));
     return dnnl_success;
 }
 
-status prepare_factors(const operation *op, planner *p, factor f[2], expression *e, ir_value *sum)
+status prepare_factors(const operation *op, stage_list *l, factor f[2], expression *e,
+                       ir_value *sum)
 {
     bool are_integers = true;
     for (int i = 0; i < 2; i++) {
@@ -217,5 +218,5 @@ status prepare_factors(const operation *op, planner *p, factor f[2], expression 
         are_integers &= dtype_is_integer(f[i].elements.type) && !f[i].is_scaled;
     }
     *sum = expression_input(e, 0);
-    return are_integers ? prepare_integers(op, p, f, e, sum) : prepare_reals(op, p, f);
+    return are_integers ? prepare_integers(op, l, f, e, sum) : prepare_reals(op, l, f);
 }

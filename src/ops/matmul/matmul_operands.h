@@ -1,7 +1,7 @@
 /* A matmul's source and weights, from how they are stored to what a contract step multiplies. */
 #pragma once
 
-#include "lower/expression.h"
+#include "ops/lowering.h"
 
 typedef struct {
     int key;
@@ -22,4 +22,5 @@ status describe_packed_weights(const operation *op, factor *weights, contract_st
 /* Dequantises into scratch memory what cannot wait until after the sum, and gives both factors one
  * type where that pays. `sum` is then the product of the elements less their zero points, in `e`.
  */
-status prepare_factors(const operation *op, planner *p, factor f[2], expression *e, ir_value *sum);
+status prepare_factors(const operation *op, stage_list *l, factor f[2], expression *e,
+                       ir_value *sum);

@@ -1,9 +1,9 @@
 #include "ops/matmul/matmul_sparse.h"
 
 #include "core/integers.h"
-#include "lower/lowering.h"
 #include "ops/attributes/quantization.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 #include "ops/matmul/matmul_operands.h"
 
 static bool is_sparse(const operation *op, int key)
@@ -64,38 +64,40 @@ static arrangement by_line(const operand *o, bool is_transposed)
     return axes;
 }
 
-status lower_sparse_product(const operation *op, planner *p, expression *e, ir_value *sum)
+status lower_sparse_product(const operation *op, stage_list *l, expression *e, ir_value *sum)
 {
     const bool is_transposed = is_sparse(op, DNNL_ARG_WEIGHTS);
     const int key = is_transposed ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC;
     const tensor *t = operation_tensor(op, key);
     const operand dense = operand_of(op, is_transposed ? DNNL_ARG_SRC : DNNL_ARG_WEIGHTS);
-    const operand sums = operand_scratch(p, dnnl_f32, e->rank, e->dims);
+    const operand sums = operand_temporary(l, dnnl_f32, e->rank, e->dims);
     *sum = expression_load(e, sums);
-    TRY(lower_fill(p, sums, 0));
+    TRY(lower_fill(l, sums, 0));
     if (t->sparse.entries == 0)
         return dnnl_success;
 
     const bool is_compressed = t->sparse.encoding == dnnl_csr;
     const arrangement dense_axes = by_line(&dense, is_transposed);
     const arrangement sums_axes = by_line(&sums, is_transposed);
-    step s = {STEP_SPARSE, .sparse = {
-                               t->dims[0],
-                               t->dims[1],
-                               t->sparse.entries,
-                               e->dims[!is_transposed],
-                               is_compressed,
-                               is_transposed,
-                               .values = buffer_view(op, key, 0),
-                               .row_indices = buffer_view(op, key, is_compressed ? 2 : 1),
-                               .column_indices = buffer_view(op, key, is_compressed ? 1 : 2),
-                               .sums = operand_view(&sums, &sums_axes),
-                           }};
+    NEW(step, s);
+    s->kind = STEP_SPARSE;
+    s->sparse = (sparse_step){
+        t->dims[0],
+        t->dims[1],
+        t->sparse.entries,
+        e->dims[!is_transposed],
+        is_compressed,
+        is_transposed,
+        .values = buffer_view(op, key, 0),
+        .row_indices = buffer_view(op, key, is_compressed ? 2 : 1),
+        .column_indices = buffer_view(op, key, is_compressed ? 1 : 2),
+        .sums = operand_view(&sums, &sums_axes),
+    };
     if (is_transposed && min64(t->dims[0], t->sparse.entries) > LONGEST_F32_SUM) {
-        const operand excesses = operand_scratch(p, dnnl_f32, e->rank, e->dims);
-        s.sparse.excesses = operand_view(&excesses, &sums_axes);
-        TRY(lower_fill(p, excesses, 0));
+        const operand excesses = operand_temporary(l, dnnl_f32, e->rank, e->dims);
+        s->sparse.excesses = operand_view(&excesses, &sums_axes);
+        TRY(lower_fill(l, excesses, 0));
     }
-    TRY(plain_view(p, dense, &dense_axes, &s.sparse.dense));
-    return plan_main_step(p, &s);
+    TRY(plain_view(l, dense, &dense_axes, &s->sparse.dense));
+    return stages_add(l, s, true);
 }

@@ -1,7 +1,7 @@
 /* What matmul, inner product and convolution share: the contract step, and weights in panels. */
 #pragma once
 
-#include "lower/expression.h"
+#include "ops/lowering.h"
 
 /* For resolve(), once the weights have a layout. If that was left to the library and the engine
  * likes panels, it cuts `axis` of the weights into them. */
@@ -17,5 +17,5 @@ typedef struct {
 void apply_math_modes(const operation *op, contract_step *product);
 
 /* Fills in the views of `product`, and lowers it with `e` as its epilogue. */
-status lower_layer_product(const operation *op, planner *p, expression *e, contract_step product,
+status lower_layer_product(const operation *op, stage_list *l, expression *e, contract_step product,
                            product_operands o);

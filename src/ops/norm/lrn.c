@@ -2,9 +2,9 @@
  * the neighbours, across channels or within one. Since w may be out of range where y is not, the
  * steps work with r = 1 / sqrt(w). */
 #include "core/integers.h"
-#include "lower/lowering.h"
 #include "ops/checks.h"
 #include "ops/conv/sliding.h"
+#include "ops/lowering.h"
 #include "ops/norm/neighbourhood.h"
 #include "ops/norm/rescaling.h"
 
@@ -56,12 +56,12 @@ static float term_weight(const operation *op)
     return (float)(op->settings.alpha / pow((double)op->settings.local_size, axes));
 }
 
-static status copy_source(const operation *op, planner *p, const neighbourhood *n, operand *copy)
+static status copy_source(const operation *op, stage_list *l, const neighbourhood *n, operand *copy)
 {
     const dtype type = n->model.type;
-    TRY(reserve_bordered(p, n, type == dnnl_f16 || type == dnnl_bf16 ? type : working_type(op),
+    TRY(reserve_bordered(l, n, type == dnnl_f16 || type == dnnl_bf16 ? type : working_type(op),
                          copy));
-    return lower_copy(p, *copy, n->model);
+    return lower_copy(l, *copy, n->model);
 }
 
 static ir_value times(expression *e, ir_value x, ir_value y)
@@ -140,29 +140,29 @@ static ir_value finish_power(expression *e, const operation *op, ir_value value,
 }
 
 /* With an alpha of zero, the neighbours are not read. */
-static status lower_without_neighbours(const operation *op, planner *p, int to, int from)
+static status lower_without_neighbours(const operation *op, stage_list *l, int to, int from)
 {
-    expression e;
-    expression_begin_over(&e, op, to);
+    NEW(expression, e);
+    expression_begin_over(e, op, to);
     const ir_value factor =
-        expression_power(&e, expression_constant(&e, op->settings.k), -op->settings.beta);
-    expression_store(&e, operand_of(op, to),
-                     times(&e, expression_load(&e, operand_of(op, from)), factor));
-    return lower_map(p, &e);
+        expression_power(e, expression_constant(e, op->settings.k), -op->settings.beta);
+    expression_store(e, operand_of(op, to),
+                     times(e, expression_load(e, operand_of(op, from)), factor));
+    return lower_map(l, e);
 }
 
-static status lower_forward(const operation *op, planner *p)
+static status lower_forward(const operation *op, stage_list *l)
 {
     const neighbourhood n = neighbourhood_of(op);
     if (op->settings.alpha == 0 || operand_elements(&n.model) == 0)
-        return lower_without_neighbours(op, p, DNNL_ARG_DST, DNNL_ARG_SRC);
+        return lower_without_neighbours(op, l, DNNL_ARG_DST, DNNL_ARG_SRC);
     operand source;
-    TRY(copy_source(op, p, &n, &source));
-    expression e;
-    const normalized y = begin_normalized(&e, op, &n, source);
-    expression_store(&e, at_centre(&e, operand_of(op, DNNL_ARG_DST)),
-                     finish_power(&e, op, y.x_times_r, y.r));
-    return lower_over_neighbours(p, &e, &n);
+    TRY(copy_source(op, l, &n, &source));
+    NEW(expression, e);
+    const normalized y = begin_normalized(e, op, &n, source);
+    expression_store(e, at_centre(e, operand_of(op, DNNL_ARG_DST)),
+                     finish_power(e, op, y.x_times_r, y.r));
+    return lower_over_neighbours(l, e, &n);
 }
 
 typedef struct {
@@ -179,32 +179,32 @@ static ir_value gradient_term(expression *e, const neighbourhood *n, int tap, co
 
 /* With g = dy * w^-beta, dx = g - 2 * alpha * beta * (the neighbours' mean of their g * x * r,
  * times their r and this element's x). */
-static status lower_backward(const operation *op, planner *p)
+static status lower_backward(const operation *op, stage_list *l)
 {
     const neighbourhood n = neighbourhood_of(op);
     if (op->settings.alpha == 0 || operand_elements(&n.model) == 0)
-        return lower_without_neighbours(op, p, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST);
+        return lower_without_neighbours(op, l, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST);
     gradient_terms t;
-    TRY(copy_source(op, p, &n, &t.source));
-    TRY(reserve_bordered(p, &n, working_type(op), &t.r));
-    TRY(reserve_bordered(p, &n, working_type(op), &t.shared));
-    const operand direct = operand_scratch_like(p, working_type(op), &n.model);
-    expression e;
-    const normalized y = begin_normalized(&e, op, &n, t.source);
-    const ir_value dy = expression_load(&e, at_centre(&e, operand_of(op, DNNL_ARG_DIFF_DST)));
-    const ir_value g = finish_power(&e, op, times(&e, dy, y.r), y.r);
-    expression_store(&e, at_centre(&e, direct), g);
-    expression_store(&e, at_centre(&e, t.r), y.r);
-    expression_store(&e, at_centre(&e, t.shared), times(&e, g, y.x_times_r));
-    TRY(lower_over_neighbours(p, &e, &n));
+    TRY(copy_source(op, l, &n, &t.source));
+    TRY(reserve_bordered(l, &n, working_type(op), &t.r));
+    TRY(reserve_bordered(l, &n, working_type(op), &t.shared));
+    const operand direct = operand_temporary_like(l, working_type(op), &n.model);
+    NEW(expression, e);
+    const normalized y = begin_normalized(e, op, &n, t.source);
+    const ir_value dy = expression_load(e, at_centre(e, operand_of(op, DNNL_ARG_DIFF_DST)));
+    const ir_value g = finish_power(e, op, times(e, dy, y.r), y.r);
+    expression_store(e, at_centre(e, direct), g);
+    expression_store(e, at_centre(e, t.r), y.r);
+    expression_store(e, at_centre(e, t.shared), times(e, g, y.x_times_r));
+    TRY(lower_over_neighbours(l, e, &n));
 
-    begin_over_neighbours(&e, &n);
-    const ir_value indirect = expression_times(&e, sum_neighbours(&e, &n, gradient_term, &t),
+    begin_over_neighbours(e, &n);
+    const ir_value indirect = expression_times(e, sum_neighbours(e, &n, gradient_term, &t),
                                                2 * op->settings.beta * term_weight(op));
     const ir_value dx =
-        expression_apply(&e, IR_sub, expression_load(&e, at_centre(&e, direct)), indirect);
-    expression_store(&e, at_centre(&e, operand_of(op, DNNL_ARG_DIFF_SRC)), dx);
-    return lower_over_neighbours(p, &e, &n);
+        expression_apply(e, IR_sub, expression_load(e, at_centre(e, direct)), indirect);
+    expression_store(e, at_centre(e, operand_of(op, DNNL_ARG_DIFF_SRC)), dx);
+    return lower_over_neighbours(l, e, &n);
 }
 
 #define LRN_ANSWERS                                                                          \

@@ -1,6 +1,6 @@
 #include "ops/norm/neighbourhood.h"
 
-#include "lower/lowering.h"
+#include "ops/lowering.h"
 
 /* A program has room for so many, twice over. */
 enum { MOST_UNROLLED_TAPS = 27 };
@@ -23,12 +23,12 @@ static bool is_unrolled(const neighbourhood *n)
     return count_neighbours(n) <= MOST_UNROLLED_TAPS;
 }
 
-status reserve_bordered(planner *p, const neighbourhood *n, dtype type, operand *out)
+status reserve_bordered(stage_list *l, const neighbourhood *n, dtype type, operand *out)
 {
     operand whole = n->model;
     for (int axis = 0; axis < whole.rank; axis++)
         whole.dims[axis] += 2 * n->reach[axis];
-    *out = whole = operand_scratch_like(p, type, &whole);
+    *out = whole = operand_temporary_like(l, type, &whole);
     for (int axis = 0; axis < whole.rank; axis++) {
         const int64_t reach = n->reach[axis], length = n->model.dims[axis];
         out->offset += reach * whole.strides[axis];
@@ -38,7 +38,7 @@ status reserve_bordered(planner *p, const neighbourhood *n, dtype type, operand 
         borders.dims[axis] = reach;
         borders.dims[borders.rank] = 2;
         borders.strides[borders.rank++] = (reach + length) * whole.strides[axis];
-        TRY(lower_fill(p, borders, 0));
+        TRY(lower_fill(l, borders, 0));
     }
     return dnnl_success;
 }
@@ -84,7 +84,7 @@ ir_value sum_neighbours(expression *e, const neighbourhood *n, term_function *te
     return sum;
 }
 
-status lower_over_neighbours(planner *p, expression *e, const neighbourhood *n)
+status lower_over_neighbours(stage_list *l, expression *e, const neighbourhood *n)
 {
-    return is_unrolled(n) ? lower_map(p, e) : lower_reduce(p, e, -(1 << n->model.rank));
+    return is_unrolled(n) ? lower_map(l, e) : lower_reduce(l, e, -(1 << n->model.rank));
 }

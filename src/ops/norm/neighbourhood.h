@@ -2,7 +2,7 @@
  * step cannot. A few neighbours are loaded one by one in a map, and more in a reduce step. */
 #pragma once
 
-#include "lower/expression.h"
+#include "ops/lowering.h"
 
 /* Neighbours lie within `reach` of an element along each axis, and include it. */
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
 } neighbourhood;
 
 /* Scratch memory of the model's shape, inside a border of zeros. */
-status reserve_bordered(planner *p, const neighbourhood *n, dtype type, operand *out);
+status reserve_bordered(stage_list *l, const neighbourhood *n, dtype type, operand *out);
 
 void begin_over_neighbours(expression *e, const neighbourhood *n);
 /* An operand of the model's shape, for the expression to load or store at the element itself. */
@@ -23,4 +23,4 @@ ir_value load_neighbour(expression *e, const neighbourhood *n, operand bordered,
 typedef ir_value term_function(expression *e, const neighbourhood *n, int tap, const void *context);
 ir_value sum_neighbours(expression *e, const neighbourhood *n, term_function *term,
                         const void *context);
-status lower_over_neighbours(planner *p, expression *e, const neighbourhood *n);
+status lower_over_neighbours(stage_list *l, expression *e, const neighbourhood *n);

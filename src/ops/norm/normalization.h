@@ -2,7 +2,7 @@
  * share a mean and a variance: a channel, a run along the last axis, or one image's group. */
 #pragma once
 
-#include "lower/expression.h"
+#include "ops/lowering.h"
 
 static inline bool has_flag(const operation *op, unsigned flags)
 {
@@ -17,7 +17,7 @@ int64_t row_length(const operation *op);
 /* Whether the statistics of its type can overflow or underflow. */
 bool has_wide_source(const operation *op);
 /* Runs the reductions of `e`, which has the source's axes, over each row. */
-status lower_rows(const operation *op, planner *p, expression *e);
+status lower_rows(const operation *op, stage_list *l, expression *e);
 
 /* An argument with a value for each channel, along the source's axes. */
 operand per_channel(const operation *op, int key);
@@ -30,5 +30,5 @@ ir_value apply_per_channel(expression *e, const operation *op, ir_op formula, ir
 /* The sum over a row, as a mean. */
 ir_value row_average(expression *e, const operation *op, ir_value total);
 
-status lower_normalization(const operation *op, planner *p);
-status lower_normalization_gradients(const operation *op, planner *p);
+status lower_normalization(const operation *op, stage_list *l);
+status lower_normalization_gradients(const operation *op, stage_list *l);

@@ -1,9 +1,9 @@
 /* With z the normalised source and g the gradient that reaches it, over sqrt(variance + epsilon),
  * dx = g - mean(g) - z * mean(g * z). Dividing first keeps every term as small as dx. */
-#include "lower/lowering.h"
+#include "ir/range_check.h"
+#include "ops/lowering.h"
 #include "ops/norm/normalization_statistics.h"
 #include "ops/norm/rescaling.h"
-#include "plan/range_check.h"
 
 static ir_value begin_with_gradient(expression *e, const operation *op)
 {
@@ -42,38 +42,38 @@ static void sum_channels(expression *e, const bool is_wanted[CHANNEL_SUMS], ir_v
 
 /* Where rows are channels, the same sums give mean(g) and mean(g * z). Unless `means` is null, it
  * gets those, without the scale. */
-static status lower_channel_sums(const operation *op, planner *p, const stored_normalizer *stored,
-                                 const operand means[CHANNEL_SUMS])
+static status lower_channel_sums(const operation *op, stage_list *l,
+                                 const stored_normalizer *stored, const operand means[CHANNEL_SUMS])
 {
     const bool is_wanted[] = {means || operation_argument(op, gradient_keys[PLAIN]),
                               means || operation_argument(op, gradient_keys[WEIGHTED])};
     if (!is_wanted[PLAIN] && !is_wanted[WEIGHTED])
         return dnnl_success;
-    expression e;
-    const ir_value dy = begin_with_gradient(&e, op);
-    const normalizer n = is_wanted[WEIGHTED] ? load_normalizer(&e, op, stored) : (normalizer){0};
-    const ir_value z = is_wanted[WEIGHTED] ? load_normalized(&e, op, &n) : 0;
+    NEW(expression, e);
+    const ir_value dy = begin_with_gradient(e, op);
+    const normalizer n = is_wanted[WEIGHTED] ? load_normalizer(e, op, stored) : (normalizer){0};
+    const ir_value z = is_wanted[WEIGHTED] ? load_normalized(e, op, &n) : 0;
     ir_value sums[CHANNEL_SUMS], shrunk[CHANNEL_SUMS];
-    sum_channels(&e, is_wanted, dy, z, sums);
+    sum_channels(e, is_wanted, dy, z, sums);
     const bool may_overflow = has_wide_range(operation_tensor(op, DNNL_ARG_DIFF_DST)->type);
     if (may_overflow) {
-        ir_check_range(&e.program, expression_apply(&e, IR_add, sums[PLAIN], sums[WEIGHTED]), 0);
-        sum_channels(&e, is_wanted, shrink(&e, dy), z, shrunk);
+        ir_check_range(&e->program, expression_apply(e, IR_add, sums[PLAIN], sums[WEIGHTED]), 0);
+        sum_channels(e, is_wanted, shrink(e, dy), z, shrunk);
     }
     for (int i = 0; i < CHANNEL_SUMS; i++) {
         if (operation_argument(op, gradient_keys[i]))
-            expression_store(&e, per_channel(op, gradient_keys[i]),
+            expression_store(e, per_channel(op, gradient_keys[i]),
                              may_overflow
-                                 ? ir_if_out_of_range(&e.program, grow(&e, shrunk[i]), sums[i])
+                                 ? ir_if_out_of_range(&e->program, grow(e, shrunk[i]), sums[i])
                                  : sums[i]);
         if (!means)
             continue;
-        ir_value mean = row_average(&e, op, sums[i]);
+        ir_value mean = row_average(e, op, sums[i]);
         if (may_overflow)
-            mean = ir_if_out_of_range(&e.program, grow(&e, row_average(&e, op, shrunk[i])), mean);
-        expression_store(&e, means[i], over_deviation(&e, &n, mean));
+            mean = ir_if_out_of_range(&e->program, grow(e, row_average(e, op, shrunk[i])), mean);
+        expression_store(e, means[i], over_deviation(e, &n, mean));
     }
-    return lower_reduce(p, &e, ~(1 << channel_axis(op)));
+    return lower_reduce(l, e, ~(1 << channel_axis(op)));
 }
 
 static ir_value mean_of(expression *e, const operation *op, ir_value x)
@@ -93,45 +93,45 @@ static ir_value project(expression *e, const operation *op, ir_value g, ir_value
     return expression_apply(e, IR_sub, g, expression_apply(e, IR_mul, z, weighted));
 }
 
-static status lower_source_gradient(const operation *op, planner *p,
+static status lower_source_gradient(const operation *op, stage_list *l,
                                     const stored_normalizer *stored,
                                     const operand means[CHANNEL_SUMS])
 {
     const bool reduces = !has_flag(op, dnnl_use_global_stats) && !means;
-    expression e;
-    const ir_value dy = begin_with_gradient(&e, op);
-    const normalizer n = load_normalizer(&e, op, stored);
-    ir_value g = over_deviation(&e, &n, dy);
+    NEW(expression, e);
+    const ir_value dy = begin_with_gradient(e, op);
+    const normalizer n = load_normalizer(e, op, stored);
+    ir_value g = over_deviation(e, &n, dy);
     if (reduces)
-        g = apply_per_channel(&e, op, IR_mul, g, DNNL_ARG_SCALE);
+        g = apply_per_channel(e, op, IR_mul, g, DNNL_ARG_SCALE);
     if (!has_flag(op, dnnl_use_global_stats))
-        g = project(&e, op, g, load_normalized(&e, op, &n), means);
+        g = project(e, op, g, load_normalized(e, op, &n), means);
     if (!reduces)
-        g = apply_per_channel(&e, op, IR_mul, g, DNNL_ARG_SCALE);
-    expression_store(&e, operand_of(op, DNNL_ARG_DIFF_SRC), g);
+        g = apply_per_channel(e, op, IR_mul, g, DNNL_ARG_SCALE);
+    expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC), g);
     if (has_flag(op, dnnl_fuse_norm_add_relu))
-        expression_store(&e, operand_of(op, DNNL_ARG_DIFF_SRC_1), dy);
-    return reduces ? lower_rows(op, p, &e) : lower_map(p, &e);
+        expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC_1), dy);
+    return reduces ? lower_rows(op, l, e) : lower_map(l, e);
 }
 
-status lower_normalization_gradients(const operation *op, planner *p)
+status lower_normalization_gradients(const operation *op, stage_list *l)
 {
     stored_normalizer rows;
     if (has_flag(op, dnnl_use_global_stats) || !has_wide_source(op))
-        TRY(lower_channel_normalizers(op, p, NULL, false, &rows));
+        TRY(lower_channel_normalizers(op, l, NULL, false, &rows));
     else
-        TRY(lower_row_normalizers(op, p, recover_statistics, true, &rows));
+        TRY(lower_row_normalizers(op, l, recover_statistics, true, &rows));
     /* Sums over channels cut across groups. */
     stored_normalizer channels = rows;
     if (!operand_is_plain(&rows.factor))
-        TRY(lower_channel_normalizers(op, p, &rows, false, &channels));
+        TRY(lower_channel_normalizers(op, l, &rows, false, &channels));
     const bool shares_sums =
         op->type->kind == dnnl_batch_normalization && !has_flag(op, dnnl_use_global_stats);
     const int64_t *count = &operation_tensor(op, DNNL_ARG_SRC)->dims[1];
     operand means[CHANNEL_SUMS];
     for (int i = 0; shares_sums && i < CHANNEL_SUMS; i++)
-        means[i] = per_row(op, operand_scratch(p, working_type(op), 1, count));
+        means[i] = per_row(op, operand_temporary(l, working_type(op), 1, count));
     /* These come first, because dx may overwrite dy. */
-    TRY(lower_channel_sums(op, p, &channels, shares_sums ? means : NULL));
-    return lower_source_gradient(op, p, &channels, shares_sums ? means : NULL);
+    TRY(lower_channel_sums(op, l, &channels, shares_sums ? means : NULL));
+    return lower_source_gradient(op, l, &channels, shares_sums ? means : NULL);
 }

@@ -1,6 +1,6 @@
 /* y = scale * (x - mean) / sqrt(variance + epsilon) + shift */
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
+#include "ops/lowering.h"
 #include "ops/norm/normalization_statistics.h"
 
 /* A longer row cannot wait on chip for its statistics, so one step for both would save nothing. */
@@ -21,25 +21,25 @@ static void finish(expression *e, const operation *op, ir_value y)
                          expression_apply(e, IR_relu_state, y));
 }
 
-static status lower_in_one_step(const operation *op, planner *p)
+static status lower_in_one_step(const operation *op, stage_list *l)
 {
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_SRC);
-    const ir_value x = expression_load(&e, operand_of(op, DNNL_ARG_SRC));
-    const normalizer n = measure_rows(&e, op, x);
-    finish(&e, op, apply_per_channel(&e, op, IR_mul, normalize(&e, op, &n, x), DNNL_ARG_SCALE));
-    return lower_rows(op, p, &e);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_SRC);
+    const ir_value x = expression_load(e, operand_of(op, DNNL_ARG_SRC));
+    const normalizer n = measure_rows(e, op, x);
+    finish(e, op, apply_per_channel(e, op, IR_mul, normalize(e, op, &n, x), DNNL_ARG_SCALE));
+    return lower_rows(op, l, e);
 }
 
-status lower_normalization(const operation *op, planner *p)
+status lower_normalization(const operation *op, stage_list *l)
 {
     const bool measures = !has_flag(op, dnnl_use_global_stats);
     if (measures && op->type->kind != dnnl_batch_normalization &&
         row_length(op) <= LONGEST_FUSED_ROW)
-        return lower_in_one_step(op, p);
+        return lower_in_one_step(op, l);
     stored_normalizer rows, stored;
     if (measures)
-        TRY(lower_row_normalizers(op, p, measure_rows, false, &rows));
+        TRY(lower_row_normalizers(op, l, measure_rows, false, &rows));
     if (row_length(op) == 0)
         return dnnl_success;
     /* In layer normalisation, a factor for each channel of each row would be one for each element.
@@ -48,13 +48,13 @@ status lower_normalization(const operation *op, planner *p)
     if (measures && !joins_scale)
         stored = rows;
     else
-        TRY(lower_channel_normalizers(op, p, measures ? &rows : NULL, joins_scale, &stored));
+        TRY(lower_channel_normalizers(op, l, measures ? &rows : NULL, joins_scale, &stored));
 
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_SRC);
-    const ir_value x = expression_load(&e, operand_of(op, DNNL_ARG_SRC));
-    const normalizer n = load_normalizer(&e, op, &stored);
-    const ir_value y = normalize(&e, op, &n, x);
-    finish(&e, op, joins_scale ? y : apply_per_channel(&e, op, IR_mul, y, DNNL_ARG_SCALE));
-    return lower_map(p, &e);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_SRC);
+    const ir_value x = expression_load(e, operand_of(op, DNNL_ARG_SRC));
+    const normalizer n = load_normalizer(e, op, &stored);
+    const ir_value y = normalize(e, op, &n, x);
+    finish(e, op, joins_scale ? y : apply_per_channel(e, op, IR_mul, y, DNNL_ARG_SCALE));
+    return lower_map(l, e);
 }

@@ -1,6 +1,6 @@
 /* Where the three normalisations differ, and what their two directions share. */
 #include "core/integers.h"
-#include "lower/lowering.h"
+#include "ops/lowering.h"
 #include "ops/norm/normalization.h"
 #include "ops/norm/rescaling.h"
 
@@ -49,18 +49,18 @@ bool has_wide_source(const operation *op)
     return has_wide_range(source(op)->type);
 }
 
-status lower_rows(const operation *op, planner *p, expression *e)
+status lower_rows(const operation *op, stage_list *l, expression *e)
 {
     if (op->type->kind == dnnl_layer_normalization)
-        return lower_reduce(p, e, 1 << channel_axis(op));
+        return lower_reduce(l, e, 1 << channel_axis(op));
     if (op->type->kind == dnnl_batch_normalization)
-        return lower_reduce(p, e, ~(1 << channel_axis(op)));
+        return lower_reduce(l, e, ~(1 << channel_axis(op)));
     arrangement axes = {0};
     arrange(&axes, 0, e->dims[0], 1);
     arrange(&axes, 1, op->settings.group_size, max64(1, channels_per_group(op)));
     arrange(&axes, 1, channels_per_group(op), 1);
     arrange_whole(&axes, e->dims, 2, e->rank);
-    return lower_reduce_arranged(p, e, &axes, 2);
+    return lower_reduce_arranged(l, e, &axes, 2);
 }
 
 operand per_channel(const operation *op, int key)

@@ -1,9 +1,9 @@
 #include "ops/norm/normalization_statistics.h"
 
 #include "core/integers.h"
-#include "lower/lowering.h"
+#include "ir/range_check.h"
+#include "ops/lowering.h"
 #include "ops/norm/rescaling.h"
-#include "plan/range_check.h"
 
 #include <float.h>
 #include <math.h>
@@ -206,50 +206,52 @@ normalizer load_normalizer(expression *e, const operation *op, const stored_norm
 }
 
 /* In scratch memory of the expression's shape, or else of the statistics'. */
-static operand keep(expression *e, const operation *op, planner *p, bool is_per_row, ir_value value)
+static operand keep(expression *e, const operation *op, stage_list *l, bool is_per_row,
+                    ir_value value)
 {
     dnnl_dims_t dims;
     const int rank = statistics_dims(op, dims);
-    const operand kept = is_per_row ? per_row(op, operand_scratch(p, working_type(op), rank, dims))
-                                    : operand_scratch(p, working_type(op), e->rank, e->dims);
+    const operand kept = is_per_row
+                             ? per_row(op, operand_temporary(l, working_type(op), rank, dims))
+                             : operand_temporary(l, working_type(op), e->rank, e->dims);
     expression_store(e, kept, value);
     return kept;
 }
 
-static void store_normalizer(expression *e, const operation *op, planner *p, bool is_per_row,
+static void store_normalizer(expression *e, const operation *op, stage_list *l, bool is_per_row,
                              const normalizer *n, stored_normalizer *out)
 {
     *out = (stored_normalizer){n->fixed_unit};
     if (n->fixed_unit == 0)
-        out->unit = keep(e, op, p, is_per_row, n->unit);
+        out->unit = keep(e, op, l, is_per_row, n->unit);
     if (has_mean(op))
-        out->mean = keep(e, op, p, is_per_row, n->mean);
-    out->factor = keep(e, op, p, is_per_row, n->factor);
+        out->mean = keep(e, op, l, is_per_row, n->mean);
+    out->factor = keep(e, op, l, is_per_row, n->factor);
 }
 
-status lower_row_normalizers(const operation *op, planner *p, row_function *find, bool is_helper,
+status lower_row_normalizers(const operation *op, stage_list *l, row_function *find, bool is_helper,
                              stored_normalizer *out)
 {
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_SRC);
-    e.is_helper = is_helper;
-    const normalizer n = find(&e, op, expression_load(&e, operand_of(op, DNNL_ARG_SRC)));
-    store_normalizer(&e, op, p, true, &n, out);
-    return lower_rows(op, p, &e);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_SRC);
+    e->is_helper = is_helper;
+    const normalizer n = find(e, op, expression_load(e, operand_of(op, DNNL_ARG_SRC)));
+    store_normalizer(e, op, l, true, &n, out);
+    return lower_rows(op, l, e);
 }
 
-status lower_channel_normalizers(const operation *op, planner *p, const stored_normalizer *rows,
+status lower_channel_normalizers(const operation *op, stage_list *l, const stored_normalizer *rows,
                                  bool scaled, stored_normalizer *out)
 {
     const operand shape = rows ? rows->factor : statistic(op, DNNL_ARG_VARIANCE);
-    expression e;
-    expression_begin(&e, shape.rank, shape.dims);
-    e.is_helper = true;
-    normalizer n = rows ? load_normalizer(&e, op, rows) : take_statistics(&e, op);
+    NEW(expression, e);
+    expression_begin(e, shape.rank, shape.dims);
+    e->is_helper = true;
+    normalizer n = rows ? load_normalizer(e, op, rows) : take_statistics(e, op);
     if (scaled) {
-        e.dims[channel_axis(op)] = operation_tensor(op, DNNL_ARG_SRC)->dims[channel_axis(op)];
-        n.factor = apply_per_channel(&e, op, IR_mul, n.factor, DNNL_ARG_SCALE);
+        e->dims[channel_axis(op)] = operation_tensor(op, DNNL_ARG_SRC)->dims[channel_axis(op)];
+        n.factor = apply_per_channel(e, op, IR_mul, n.factor, DNNL_ARG_SCALE);
     }
-    store_normalizer(&e, op, p, false, &n, out);
-    return lower_map(p, &e);
+    store_normalizer(e, op, l, false, &n, out);
+    return lower_map(l, e);
 }

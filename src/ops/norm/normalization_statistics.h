@@ -31,9 +31,9 @@ normalizer load_normalizer(expression *e, const operation *op, const stored_norm
 
 /* Plans a step over the rows of the source, which keeps what `find` gives. */
 typedef normalizer row_function(expression *e, const operation *op, ir_value x);
-status lower_row_normalizers(const operation *op, planner *p, row_function *find, bool is_helper,
+status lower_row_normalizers(const operation *op, stage_list *l, row_function *find, bool is_helper,
                              stored_normalizer *out);
 /* Plans a map that repeats `rows` for each channel of a group, or if that is null, the statistics
  * that are inputs. With `scaled`, the factor is times the scale. */
-status lower_channel_normalizers(const operation *op, planner *p, const stored_normalizer *rows,
+status lower_channel_normalizers(const operation *op, stage_list *l, const stored_normalizer *rows,
                                  bool scaled, stored_normalizer *out);

@@ -1,10 +1,10 @@
 /* Folds the axes that have length 1 in the destination. */
 #include "core/integers.h"
-#include "lower/lowering.h"
+#include "ir/range_check.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 #include "ops/norm/rescaling.h"
-#include "plan/range_check.h"
 
 #include <math.h>
 
@@ -115,12 +115,12 @@ static ir_value reduce(expression *e, const operation *op)
     }
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_SRC);
-    fuse_store(&e, op, reduce(&e, op));
-    return lower_reduce(p, &e, reduced_axes(op));
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_SRC);
+    fuse_store(e, op, reduce(e, op));
+    return lower_reduce(l, e, reduced_axes(op));
 }
 
 const operation_type reduction_operation = {

@@ -1,6 +1,6 @@
 #include "ops/norm/rescaling.h"
 
-#include "plan/range_check.h"
+#include "ir/range_check.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Reductions whose result is right wherever it is finite, however large or small their terms are.
- * Each takes the one range check (plan/range_check.h) that an expression may have. */
+ * Each takes the one range check (ir/range_check.h) that an expression may have. */
 #pragma once
 
-#include "lower/expression.h"
+#include "ops/lowering.h"
 
 /* A mean of powers that is at least this large has lost nothing to the terms that underflowed. */
 #define LEAST_SAFE_MEAN 0x1p-100F

@@ -1,7 +1,7 @@
 /* Softmax and its logarithm, along one axis, and their gradients. */
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 static status resolve(operation *op)
 {
@@ -15,25 +15,25 @@ static status resolve(operation *op)
     return accept_scales(op, DNNL_ARG_DST, 0);
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DST);
-    const ir_value x = expression_load(&e, operand_of(op, DNNL_ARG_SRC));
-    const ir_value shifted = expression_apply(&e, IR_sub, x, expression_reduce(&e, IR_max, x));
-    const ir_value power = expression_apply(&e, IR_exp, shifted);
-    const ir_value sum = expression_reduce(&e, IR_add, power);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DST);
+    const ir_value x = expression_load(e, operand_of(op, DNNL_ARG_SRC));
+    const ir_value shifted = expression_apply(e, IR_sub, x, expression_reduce(e, IR_max, x));
+    const ir_value power = expression_apply(e, IR_exp, shifted);
+    const ir_value sum = expression_reduce(e, IR_add, power);
     ir_value y;
     if (op->settings.algorithm == dnnl_softmax_log) {
-        y = expression_apply(&e, IR_sub, shifted, expression_apply(&e, IR_log, sum));
+        y = expression_apply(e, IR_sub, shifted, expression_apply(e, IR_log, sum));
     } else {
         /* One division for the row, and not one for each element. */
-        const ir_value share = expression_apply(&e, IR_div, expression_constant(&e, 1), sum);
-        y = expression_apply(&e, IR_mul, power, share);
+        const ir_value share = expression_apply(e, IR_div, expression_constant(e, 1), sum);
+        y = expression_apply(e, IR_mul, power, share);
     }
     /* As in oneDNN, the source's scale multiplies the result. */
-    fuse_store(&e, op, fuse_scales(&e, op, DNNL_ARG_SRC, y));
-    return lower_reduce(p, &e, 1 << op->settings.axis);
+    fuse_store(e, op, fuse_scales(e, op, DNNL_ARG_SRC, y));
+    return lower_reduce(l, e, 1 << op->settings.axis);
 }
 
 const operation_type softmax_forward = {
@@ -54,23 +54,23 @@ static status resolve_backward(operation *op)
     return resolve_twin(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST);
 }
 
-static status lower_backward(const operation *op, planner *p)
+static status lower_backward(const operation *op, stage_list *l)
 {
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DST);
-    const ir_value y = expression_load(&e, operand_of(op, DNNL_ARG_DST));
-    const ir_value dy = expression_load(&e, operand_of(op, DNNL_ARG_DIFF_DST));
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DST);
+    const ir_value y = expression_load(e, operand_of(op, DNNL_ARG_DST));
+    const ir_value dy = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
     ir_value dx;
     if (op->settings.algorithm == dnnl_softmax_log) {
-        const ir_value total = expression_reduce(&e, IR_add, dy);
-        const ir_value share = expression_apply(&e, IR_exp, y);
-        dx = expression_apply(&e, IR_sub, dy, expression_apply(&e, IR_mul, share, total));
+        const ir_value total = expression_reduce(e, IR_add, dy);
+        const ir_value share = expression_apply(e, IR_exp, y);
+        dx = expression_apply(e, IR_sub, dy, expression_apply(e, IR_mul, share, total));
     } else {
-        const ir_value mean = expression_reduce(&e, IR_add, expression_apply(&e, IR_mul, y, dy));
-        dx = expression_apply(&e, IR_mul, y, expression_apply(&e, IR_sub, dy, mean));
+        const ir_value mean = expression_reduce(e, IR_add, expression_apply(e, IR_mul, y, dy));
+        dx = expression_apply(e, IR_mul, y, expression_apply(e, IR_sub, dy, mean));
     }
-    expression_store(&e, operand_of(op, DNNL_ARG_DIFF_SRC), dx);
-    return lower_reduce(p, &e, 1 << op->settings.axis);
+    expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC), dx);
+    return lower_reduce(l, e, 1 << op->settings.axis);
 }
 
 const operation_type softmax_backward = {

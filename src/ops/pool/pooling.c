@@ -1,9 +1,9 @@
 /* The maximum or the mean of each window, and their gradients. */
 #include "core/integers.h"
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
 #include "ops/conv/sliding.h"
+#include "ops/lowering.h"
 #include "ops/norm/rescaling.h"
 
 #include <float.h>
@@ -112,30 +112,30 @@ static float lowest_value(dtype type)
 }
 
 /* Counts each window's taps inside the source, by a step over one channel of one image. */
-static status count_inside(planner *p, window_step w, const int64_t *dst_dims, operand *counts)
+static status count_inside(stage_list *l, window_step w, const int64_t *dst_dims, operand *counts)
 {
     tensor plane = {.rank = FIRST_SPATIAL_AXIS + w.spatial_rank, .dims = {1, 1}};
     for (int axis = FIRST_SPATIAL_AXIS; axis < plane.rank; axis++)
         plane.dims[axis] = dst_dims[axis];
-    *counts = operand_scratch(p, dnnl_f32, plane.rank, plane.dims);
+    *counts = operand_temporary(l, dnnl_f32, plane.rank, plane.dims);
 
-    expression e;
-    expression_begin(&e, plane.rank, plane.dims);
-    e.is_helper = true;
-    expression_store(&e, *counts, expression_input(&e, 1));
+    NEW(expression, e);
+    expression_begin(e, plane.rank, plane.dims);
+    e->is_helper = true;
+    expression_store(e, *counts, expression_input(e, 1));
     const arrangement axes = arrange_images(&plane, NO_GROUPS);
     w.op = WINDOW_SUM;
     w.source = (view){w.source.slot, w.source.type, w.source.offset};
-    return lower_window(p, &e, &axes, &w);
+    return lower_window(l, e, &axes, &w);
 }
 
 /* The maximum of padding alone is the destination's lowest finite value, as in oneDNN. */
-static status floor_empty_windows(const operation *op, planner *p, expression *e, window_step w,
+static status floor_empty_windows(const operation *op, stage_list *l, expression *e, window_step w,
                                   ir_value *maximum)
 {
     const float lowest = lowest_value(operation_tensor(op, DNNL_ARG_DST)->type);
     operand counts;
-    TRY(count_inside(p, w, e->dims, &counts));
+    TRY(count_inside(l, w, e->dims, &counts));
     *maximum = expression_apply(e, IR_select, *maximum, expression_constant(e, lowest),
                                 expression_load(e, counts));
     return dnnl_success;
@@ -158,43 +158,43 @@ static bool is_reduction(const operation *op)
            !operation_argument(op, DNNL_ARG_WORKSPACE);
 }
 
-static status lower_as_reduction(const operation *op, planner *p)
+static status lower_as_reduction(const operation *op, stage_list *l)
 {
     const bool is_max = op->settings.algorithm == dnnl_pooling_max;
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_SRC);
-    const ir_value x = expression_load(&e, operand_of(op, DNNL_ARG_SRC));
-    const int64_t taps = product(op->settings.kernel, e.rank - FIRST_SPATIAL_AXIS);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_SRC);
+    const ir_value x = expression_load(e, operand_of(op, DNNL_ARG_SRC));
+    const int64_t taps = product(op->settings.kernel, e->rank - FIRST_SPATIAL_AXIS);
     const dtype type = operation_tensor(op, DNNL_ARG_SRC)->type;
-    fuse_store(&e, op, is_max ? expression_reduce(&e, IR_max, x) : safe_mean(&e, x, type, taps));
-    return lower_reduce(p, &e, (1 << e.rank) - (1 << FIRST_SPATIAL_AXIS));
+    fuse_store(e, op, is_max ? expression_reduce(e, IR_max, x) : safe_mean(e, x, type, taps));
+    return lower_reduce(l, e, (1 << e->rank) - (1 << FIRST_SPATIAL_AXIS));
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     if (is_reduction(op))
-        return lower_as_reduction(op, p);
+        return lower_as_reduction(op, l);
     const dnnl_alg_kind_t algorithm = op->settings.algorithm;
     const arrangement src = arrange_images(operation_tensor(op, DNNL_ARG_SRC), NO_GROUPS);
     const arrangement dst = arrange_images(operation_tensor(op, DNNL_ARG_DST), NO_GROUPS);
     window_step w = {algorithm == dnnl_pooling_max ? WINDOW_MAX : WINDOW_SUM};
     w.spatial_rank = window_axes(op, DNNL_ARG_SRC, op->settings.kernel, w.spatial);
-    TRY(plain_view(p, operand_of(op, DNNL_ARG_SRC), &src, &w.source));
+    TRY(plain_view(l, operand_of(op, DNNL_ARG_SRC), &src, &w.source));
 
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DST);
-    ir_value value = expression_input(&e, 0);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DST);
+    ir_value value = expression_input(e, 0);
     const float taps = (float)count_taps(w.spatial, w.spatial_rank);
     if (algorithm == dnnl_pooling_avg_exclude_padding)
-        value = expression_apply(&e, IR_div, value, expression_input(&e, 1));
+        value = expression_apply(e, IR_div, value, expression_input(e, 1));
     else if (algorithm == dnnl_pooling_avg_include_padding)
-        value = expression_apply(&e, IR_div, value, expression_constant(&e, taps));
-    else if (may_miss_source(&w, e.dims + FIRST_SPATIAL_AXIS))
-        TRY(floor_empty_windows(op, p, &e, w, &value));
-    fuse_store(&e, op, value);
+        value = expression_apply(e, IR_div, value, expression_constant(e, taps));
+    else if (may_miss_source(&w, e->dims + FIRST_SPATIAL_AXIS))
+        TRY(floor_empty_windows(op, l, e, w, &value));
+    fuse_store(e, op, value);
     if (operation_argument(op, DNNL_ARG_WORKSPACE))
-        expression_store(&e, operand_of(op, DNNL_ARG_WORKSPACE), expression_input(&e, 1));
-    return lower_window(p, &e, &dst, &w);
+        expression_store(e, operand_of(op, DNNL_ARG_WORKSPACE), expression_input(e, 1));
+    return lower_window(l, e, &dst, &w);
 }
 
 const operation_type pooling_forward = {
@@ -227,24 +227,23 @@ static bool leaves_out_padding(const operation *op)
 }
 
 /* Replaces each window's gradient by the share of one of its taps inside the source. */
-static status share_among_taps(const operation *op, planner *p, operand *gradient)
+static status share_among_taps(const operation *op, stage_list *l, operand *gradient)
 {
     window_step w = {.source = {gradient->slot, gradient->type, gradient->offset}};
     w.spatial_rank = window_axes(op, DNNL_ARG_DIFF_SRC, op->settings.kernel, w.spatial);
     operand counts;
-    TRY(count_inside(p, w, gradient->dims, &counts));
+    TRY(count_inside(l, w, gradient->dims, &counts));
 
-    expression e;
-    expression_begin(&e, gradient->rank, gradient->dims);
-    e.is_helper = true;
-    const ir_value whole = expression_load(&e, *gradient);
-    *gradient = operand_scratch_like(p, working_type(op), gradient);
-    expression_store(&e, *gradient,
-                     expression_apply(&e, IR_div, whole, expression_load(&e, counts)));
-    return lower_map(p, &e);
+    NEW(expression, e);
+    expression_begin(e, gradient->rank, gradient->dims);
+    e->is_helper = true;
+    const ir_value whole = expression_load(e, *gradient);
+    *gradient = operand_temporary_like(l, working_type(op), gradient);
+    expression_store(e, *gradient, expression_apply(e, IR_div, whole, expression_load(e, counts)));
+    return lower_map(l, e);
 }
 
-static status lower_backward(const operation *op, planner *p)
+static status lower_backward(const operation *op, stage_list *l)
 {
     const bool is_max = op->settings.algorithm == dnnl_pooling_max;
     const arrangement src = arrange_images(operation_tensor(op, DNNL_ARG_DIFF_SRC), NO_GROUPS);
@@ -252,20 +251,20 @@ static status lower_backward(const operation *op, planner *p)
     window_step w = {is_max ? WINDOW_ARGMAX_SUM : WINDOW_SUM, .is_transposed = true};
     w.spatial_rank = window_axes(op, DNNL_ARG_DIFF_DST, op->settings.kernel, w.spatial);
 
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DIFF_SRC);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DIFF_SRC);
     operand gradient = operand_of(op, DNNL_ARG_DIFF_DST);
-    ir_value sum = expression_input(&e, 0);
+    ir_value sum = expression_input(e, 0);
     if (is_max)
-        TRY(plain_view(p, operand_of(op, DNNL_ARG_WORKSPACE), &dst, &w.weights));
+        TRY(plain_view(l, operand_of(op, DNNL_ARG_WORKSPACE), &dst, &w.weights));
     else if (leaves_out_padding(op))
-        TRY(share_among_taps(op, p, &gradient));
+        TRY(share_among_taps(op, l, &gradient));
     else
         sum = expression_apply(
-            &e, IR_div, sum, expression_constant(&e, (float)count_taps(w.spatial, w.spatial_rank)));
-    TRY(plain_view(p, gradient, &dst, &w.source));
-    expression_store(&e, operand_of(op, DNNL_ARG_DIFF_SRC), sum);
-    return lower_window(p, &e, &src, &w);
+            e, IR_div, sum, expression_constant(e, (float)count_taps(w.spatial, w.spatial_rank)));
+    TRY(plain_view(l, gradient, &dst, &w.source));
+    expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC), sum);
+    return lower_window(l, e, &src, &w);
 }
 
 const operation_type pooling_backward = {

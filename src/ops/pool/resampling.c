@@ -1,8 +1,8 @@
 /* Stretches or shrinks the spatial axes. */
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
 #include "ops/conv/sliding.h"
+#include "ops/lowering.h"
 
 #include <string.h>
 
@@ -68,7 +68,7 @@ static status resolve_backward(operation *op)
     return dnnl_success;
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const bool is_backward = op->settings.propagation == dnnl_backward_data;
     const int input = is_backward ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC;
@@ -81,15 +81,15 @@ static status lower(const operation *op, planner *p)
                      t->rank - FIRST_SPATIAL_AXIS, .is_transposed = is_backward};
     for (int i = 0; i < w.spatial_rank; i++)
         w.spatial[i] = (sliding_axis){.extent = t->dims[FIRST_SPATIAL_AXIS + i], .taps = 1};
-    TRY(plain_view(p, operand_of(op, input), &from, &w.source));
+    TRY(plain_view(l, operand_of(op, input), &from, &w.source));
 
-    expression e;
-    expression_begin_over(&e, op, output);
+    NEW(expression, e);
+    expression_begin_over(e, op, output);
     if (is_backward)
-        expression_store(&e, operand_of(op, output), expression_input(&e, 0));
+        expression_store(e, operand_of(op, output), expression_input(e, 0));
     else
-        fuse_store(&e, op, expression_input(&e, 0));
-    return lower_window(p, &e, &to, &w);
+        fuse_store(e, op, expression_input(e, 0));
+    return lower_window(l, e, &to, &w);
 }
 
 #define RESAMPLING_ANSWERS (ANSWERS(prop_kind) | ANSWERS(alg_kind) | ANSWERS(factors))

@@ -40,13 +40,13 @@ static status forward(const rnn *r)
     matrix weights = matrix_columns(r, r->state_weights, UPDATE, 2);
     TRY(multiply(r, gate_range(r, r->products, UPDATE, 2), before, &weights));
 
-    expression e[1];
+    NEW(expression, e);
     begin_like(e, before);
     const ir_value reset = open_gate(e, r, RESET);
     store_data(e, r, after_reset, MUL(reset, load_data(e, r, before)));
     STORE(gate_now(r, r->gates, UPDATE), open_gate(e, r, UPDATE));
     keep_for_training(e, r, gate_now(r, r->gates, RESET), reset);
-    TRY(lower_map(r->planner, e));
+    TRY(lower_map(r->stages, e));
 
     weights = matrix_columns(r, r->state_weights, CANDIDATE, 1);
     const ir_value recurrent = begin_product(e, r, after_reset, &weights);
@@ -57,7 +57,7 @@ static status forward(const rnn *r)
 static status lbr_forward(const rnn *r)
 {
     TRY(multiply(r, r->products, now(r, r->h_before), &r->state_weights));
-    expression e[1];
+    NEW(expression, e);
     begin_like(e, now(r, r->h));
     const ir_value update = open_gate(e, r, UPDATE), reset = open_gate(e, r, RESET);
     const ir_value linear =
@@ -66,7 +66,7 @@ static status lbr_forward(const rnn *r)
     keep_for_training(e, r, gate_now(r, r->gates, UPDATE), update);
     keep_for_training(e, r, gate_now(r, r->gates, RESET), reset);
     keep_for_training(e, r, now(r, r->extra), linear);
-    return lower_map(r->planner, e);
+    return lower_map(r->stages, e);
 }
 
 /* Begins the map that undoes blend(). It gives the gradients of the update and the candidate, and
@@ -91,10 +91,10 @@ static void unblend(expression *e, const rnn *r, ir_value diffs[GATE_COUNT])
 
 static status backward(const rnn *r)
 {
-    expression e[1];
+    NEW(expression, e);
     ir_value diffs[GATE_COUNT];
     unblend(e, r, diffs);
-    TRY(lower_map(r->planner, e));
+    TRY(lower_map(r->stages, e));
 
     const operand diff_candidate = gate_now(r, r->diff_gates, CANDIDATE);
     matrix weights = matrix_rows(r, r->state_weights, CANDIDATE, 1);
@@ -113,7 +113,7 @@ static status backward(const rnn *r)
 
 static status lbr_backward(const rnn *r)
 {
-    expression e[1];
+    NEW(expression, e);
     ir_value diffs[GATE_COUNT];
     unblend(e, r, diffs);
     const ir_value reset = LOAD(gate_now(r, r->gates, RESET));
@@ -123,7 +123,7 @@ static status lbr_backward(const rnn *r)
     diffs[CANDIDATE] = MUL(diffs[CANDIDATE], reset);
     for (int gate = 0; gate < GATE_COUNT; gate++)
         STORE(gate_now(r, r->diff_products, gate), diffs[gate]);
-    TRY(lower_map(r->planner, e));
+    TRY(lower_map(r->stages, e));
     return multiply_add(r, r->diff_state, now(r, r->diff_products), &r->state_weights);
 }
 
@@ -131,11 +131,11 @@ static status attention_gradient(const rnn *r)
 {
     if (!rnn_has(r, DNNL_ARG_AUGRU_ATTENTION))
         return dnnl_success;
-    expression e[1];
+    NEW(expression, e);
     begin_like(e, r->diff_attention);
     STORE(sequence_of(r, DNNL_ARG_DIFF_AUGRU_ATTENTION),
           expression_reduce(e, IR_add, LOAD(r->diff_attention)));
-    return lower_reduce(r->planner, e, 1 << CHANNEL);
+    return lower_reduce(r->stages, e, 1 << CHANNEL);
 }
 
 static status gradients(const rnn *r)

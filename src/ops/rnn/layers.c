@@ -18,6 +18,16 @@ static operand last_of(operand after)
     return operand_part(after, TIME, after.dims[TIME] - 1, 1);
 }
 
+static status loop_over_time(const rnn *r, status (*body)(const rnn *r))
+{
+    if (r->shape.steps == 0)
+        return dnnl_success;
+    stages_begin_loop(r->stages, r->shape.steps);
+    TRY(body(r));
+    stages_end_loop(r->stages);
+    return dnnl_success;
+}
+
 static status forward_layer(rnn *r)
 {
     const rnn_shape *s = &r->shape;
@@ -26,29 +36,18 @@ static status forward_layer(rnn *r)
     TRY(read_state(r, first_of(r->h_before), DNNL_ARG_SRC_ITER));
     if (r->cell == &lstm_cell)
         TRY(read_state(r, first_of(r->c_before), DNNL_ARG_SRC_ITER_C));
-    for (r->step = 0; r->step < s->steps; r->step++)
-        TRY(r->cell->forward(r));
+    TRY(loop_over_time(r, r->cell->forward));
     TRY(write_state(r, DNNL_ARG_DST_ITER_C, last_of(r->c)));
     return write_state(r, DNNL_ARG_DST_ITER, last_of(r->h));
-}
-
-/* Layers share their scratch memory. */
-static status run_layer(rnn *r, status (*pass)(rnn *r))
-{
-    const size_t used = r->planner->scratch_used;
-    TRY(prepare_matrices(r));
-    TRY(pass(r));
-    r->planner->scratch_used = used;
-    return dnnl_success;
 }
 
 static status forward(rnn *r)
 {
     const bool is_training = rnn_has(r, DNNL_ARG_WORKSPACE);
     const operand history = is_training ? operand_of(r->op, DNNL_ARG_WORKSPACE)
-                                        : operand_scratch(r->planner, dnnl_u8, 1,
-                                                          (const int64_t[]){history_size(r, 1)});
-    TRY(prepare_scales(r));
+                                        : operand_temporary(r->stages, dnnl_u8, 1,
+                                                            (const int64_t[]){history_size(r, 1)});
+    prepare_scales(r);
     locate_history(r, history, 0);
     TRY(gather(r, r->x, DNNL_ARG_SRC_LAYER, false));
     for (r->layer = 0; r->layer < r->shape.layers; r->layer++) {
@@ -57,7 +56,8 @@ static status forward(rnn *r)
             locate_history(r, history, r->layer);
         else if (r->layer > 0)
             r->x = r->h;
-        TRY(run_layer(r, forward_layer));
+        TRY(prepare_matrices(r));
+        TRY(forward_layer(r));
     }
     return scatter(r, DNNL_ARG_DST_LAYER, r->h, is_concatenated(r));
 }
@@ -73,8 +73,7 @@ static status backward_layer(rnn *r)
     TRY(read_state(r, narrowed(r->diff_state, s->outputs), DNNL_ARG_DIFF_DST_ITER));
     if (r->cell == &lstm_cell)
         TRY(read_state(r, r->diff_c, DNNL_ARG_DIFF_DST_ITER_C));
-    for (r->step = s->steps - 1; r->step >= 0; r->step--)
-        TRY(r->cell->backward(r));
+    TRY(loop_over_time(r, r->cell->backward));
     TRY(write_state(r, DNNL_ARG_DIFF_SRC_ITER, r->diff_state));
     TRY(write_state(r, DNNL_ARG_DIFF_SRC_ITER_C, r->diff_c));
 
@@ -119,31 +118,36 @@ static status backward(rnn *r)
     TRY(gather(r, r->diff_h, DNNL_ARG_DIFF_DST_LAYER, is_concatenated(r)));
     for (r->layer = r->shape.layers - 1; r->layer >= 0; r->layer--) {
         locate_history(r, operand_of(r->op, DNNL_ARG_WORKSPACE), r->layer);
-        TRY(run_layer(r, backward_layer));
+        TRY(prepare_matrices(r));
+        TRY(backward_layer(r));
     }
     return scatter(r, DNNL_ARG_DIFF_SRC_LAYER, narrowed(r->diff_h, r->shape.inputs), false);
 }
 
 /* Runs a pass on arguments without blocks. */
-static status run_staged(const operation *op, planner *p, status (*pass)(rnn *r))
+static status run_staged(const operation *op, stage_list *l, status (*pass)(rnn *r))
 {
-    rnn r = rnn_of(op);
-    r.planner = p;
+    typedef staged_output all_arguments[MAX_RNN_ARGUMENTS];
+    NEW(all_arguments, arguments);
+    NEW(rnn, r);
+    rnn_init(r, op);
+    r->arguments = *arguments;
+    r->stages = l;
     for (int i = 0; i < op->argument_count; i++)
-        TRY(stage_output(p, operand_of(op, op->arguments[i]->key), true, &r.arguments[i]));
-    TRY(pass(&r));
+        TRY(stage_output(l, operand_of(op, op->arguments[i]->key), true, &r->arguments[i]));
+    TRY(pass(r));
     for (int i = 0; i < op->argument_count; i++)
         if (op->arguments[i]->flags & ARGUMENT_OUTPUT)
-            TRY(unstage_output(p, &r.arguments[i]));
+            TRY(unstage_output(l, &r->arguments[i]));
     return dnnl_success;
 }
 
-status lower_rnn_forward(const operation *op, planner *p)
+status lower_rnn_forward(const operation *op, stage_list *l)
 {
-    return run_staged(op, p, forward);
+    return run_staged(op, l, forward);
 }
 
-status lower_rnn_backward(const operation *op, planner *p)
+status lower_rnn_backward(const operation *op, stage_list *l)
 {
-    return run_staged(op, p, backward);
+    return run_staged(op, l, backward);
 }

@@ -34,7 +34,7 @@ static status forward(const rnn *r)
 {
     TRY(multiply(r, r->products, now(r, r->h_before), &r->state_weights));
     const operand h = now(r, is_projected(r) ? r->extra : r->h);
-    expression e[1];
+    NEW(expression, e);
     begin_like(e, h);
     const ir_value c_before = LOAD(now(r, r->c_before));
     const ir_value input = open_gate(e, r, INPUT, c_before);
@@ -43,7 +43,7 @@ static status forward(const rnn *r)
     const ir_value output = open_gate(e, r, OUTPUT, c);
     STORE(now(r, r->c), c);
     store_data(e, r, h, MUL(output, TANH(c)));
-    TRY(lower_map(r->planner, e));
+    TRY(lower_map(r->stages, e));
     return is_projected(r) ? multiply(r, now(r, r->h), h, &r->projection) : dnnl_success;
 }
 
@@ -51,10 +51,10 @@ static status forward(const rnn *r)
 static status unproject(const rnn *r)
 {
     const operand diff = now(r, r->diff_products);
-    expression e[1];
+    NEW(expression, e);
     begin_like(e, diff);
     STORE(diff, state_gradient(e, r));
-    TRY(lower_map(r->planner, e));
+    TRY(lower_map(r->stages, e));
     return multiply(r, r->products, diff, &r->projection);
 }
 
@@ -71,7 +71,7 @@ static status backward(const rnn *r)
 {
     if (is_projected(r))
         TRY(unproject(r));
-    expression e[1];
+    NEW(expression, e);
     begin_like(e, r->diff_c);
     ir_value y[GATE_COUNT];
     for (int gate = 0; gate < GATE_COUNT; gate++)
@@ -89,7 +89,7 @@ static status backward(const rnn *r)
 
     diff_c = plus_peephole(e, r, INPUT, MUL(diff_c, y[FORGET]), diff_input);
     STORE(r->diff_c, plus_peephole(e, r, FORGET, diff_c, diff_forget));
-    TRY(lower_map(r->planner, e));
+    TRY(lower_map(r->stages, e));
     return multiply(r, r->diff_state, now(r, r->diff_gates), &r->state_weights);
 }
 

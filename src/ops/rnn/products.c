@@ -1,6 +1,5 @@
 /* A layer's weights as matrices, products with them, and their gradients. */
 #include "ops/attributes/post_ops.h"
-#include "ops/constants.h"
 #include "ops/rnn/rnn.h"
 
 static bool is_backward(const rnn *r)
@@ -8,22 +7,21 @@ static bool is_backward(const rnn *r)
     return r->op->settings.propagation == dnnl_backward;
 }
 
-static status upload_scales(const rnn *r, const rnn_scales *given, operand *out)
+static operand constant_scales(const rnn *r, const rnn_scales *given)
 {
     const rnn_scales scales = rnn_scales_or_default(given);
-    TRY(lower_constants(r->planner, scales.values, scales.count, out));
-    *out = operand_along(*out, STATE_RANK, CHANNEL);
-    return dnnl_success;
+    return operand_along(operand_constant(r->stages, scales.values, scales.count), STATE_RANK,
+                         CHANNEL);
 }
 
-status prepare_scales(rnn *r)
+void prepare_scales(rnn *r)
 {
     const attributes *attr = &r->op->attributes;
     if (!dtype_is_integer(operation_tensor(r->op, DNNL_ARG_WEIGHTS_LAYER)->type))
-        return dnnl_success;
+        return;
     if (rnn_has(r, DNNL_ARG_WEIGHTS_PROJECTION))
-        TRY(upload_scales(r, &attr->rnn.projection, &r->projection_scales));
-    return upload_scales(r, &attr->rnn.weights, &r->weight_scales);
+        r->projection_scales = constant_scales(r, &attr->rnn.projection);
+    r->weight_scales = constant_scales(r, &attr->rnn.weights);
 }
 
 /* Puts the gates side by side, if strides can say that. */
@@ -48,10 +46,10 @@ static bool is_packed_along_depth(const operand *m)
 static status sum_columns(const rnn *r, matrix *m)
 {
     m->sums = new_state_buffer(r, dnnl_f32, 1, 1, m->values.dims[CHANNEL]);
-    expression e[1];
+    NEW(expression, e);
     begin_like(e, m->values);
     STORE(m->sums, expression_reduce(e, IR_add, LOAD(m->values)));
-    return lower_reduce(r->planner, e, 1 << BATCH);
+    return lower_reduce(r->stages, e, 1 << BATCH);
 }
 
 /* Matrix units want the depth contiguous, so weights with many `uses` are packed once for all. */
@@ -67,7 +65,7 @@ static status prepare_matrix(const rnn *r, int key, int64_t uses, operand scales
         const operand packed = is_backward(r) ? new_state_buffer(r, weights.type, 1, rows, columns)
                                               : new_state_buffer(r, weights.type, 1, columns, rows);
         m->values = swapped(packed, BATCH, CHANNEL);
-        TRY(lower_copy(r->planner, by_gate(is_backward(r) ? packed : m->values, gates), weights));
+        TRY(lower_copy(r->stages, by_gate(is_backward(r) ? packed : m->values, gates), weights));
     }
     return dtype_is_integer(weights.type) ? sum_columns(r, m) : dnnl_success;
 }
@@ -126,19 +124,19 @@ status lower_product(const rnn *r, expression *e, operand a, const matrix *m)
                              .a = operand_view(&a, &a_axes),
                              .b = operand_view(&m->values, &b_axes)};
     product.allows_tf32 = allows_tf32(r->op, &product.a, &product.b);
-    return lower_contract(r->planner, e, &axes, &product);
+    return lower_contract(r->stages, e, &axes, &product);
 }
 
 status multiply(const rnn *r, operand to, operand a, const matrix *m)
 {
-    expression e;
-    store_data(&e, r, to, begin_product(&e, r, a, m));
-    return lower_product(r, &e, a, m);
+    NEW(expression, e);
+    store_data(e, r, to, begin_product(e, r, a, m));
+    return lower_product(r, e, a, m);
 }
 
 status multiply_add(const rnn *r, operand to, operand a, const matrix *m)
 {
-    expression e[1];
+    NEW(expression, e);
     const ir_value product = begin_product(e, r, a, m);
     STORE(to, ADD(product, LOAD(to)));
     return lower_product(r, e, a, m);
@@ -173,10 +171,10 @@ status weights_gradient(const rnn *r, int key, int first_gate, operand inputs, o
         return dnnl_success;
     const int64_t gates = diffs.dims[CHANNEL] / to.dims[CHANNEL];
     to = operand_part(to, GATE, first_gate, gates);
-    expression e;
-    expression_begin(&e, STATE_RANK, to.dims);
-    store_gradient(&e, r, to, expression_input(&e, 0));
-    return lower_product(r, &e, swapped(all_rows(inputs), BATCH, CHANNEL),
+    NEW(expression, e);
+    expression_begin(e, STATE_RANK, to.dims);
+    store_gradient(e, r, to, expression_input(e, 0));
+    return lower_product(r, e, swapped(all_rows(inputs), BATCH, CHANNEL),
                          &(matrix){by_gate(all_rows(diffs), gates)});
 }
 
@@ -186,7 +184,7 @@ status vector_gradient(const rnn *r, int key, int first_gate, operand diffs, con
         return dnnl_success;
     const int64_t gates = diffs.dims[CHANNEL] / r->shape.hidden;
     const operand terms = by_gate(all_rows(diffs), gates);
-    expression e[1];
+    NEW(expression, e);
     begin_like(e, terms);
     ir_value term = LOAD(terms);
     if (factors)
@@ -194,5 +192,5 @@ status vector_gradient(const rnn *r, int key, int first_gate, operand diffs, con
     const operand to = swapped(layer_of(r, key), GATE, BATCH);
     store_gradient(e, r, operand_part(to, GATE, first_gate, gates),
                    expression_reduce(e, IR_add, term));
-    return lower_reduce(r->planner, e, 1 << BATCH);
+    return lower_reduce(r->stages, e, 1 << BATCH);
 }

@@ -1,6 +1,5 @@
 /* The scales of 8-bit RNNs, and the reorder that applies them to data and to weights. */
 #include "ops/checks.h"
-#include "ops/constants.h"
 #include "ops/rnn/rnn.h"
 
 /* Layer, direction and input come before the axes that scales may vary along. */
@@ -62,11 +61,11 @@ static status resolve(operation *op)
     return gives_weights(op) ? check_weight_scales(op, DNNL_ARG_DST, &scales) : dnnl_success;
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const operand src = operand_of(op, DNNL_ARG_SRC);
     const rnn_scales scales = weight_scales(op);
-    expression e[1];
+    NEW(expression, e);
     expression_begin_over(e, op, DNNL_ARG_DST);
     ir_value value = LOAD(src);
     if (dtype_is_integer(src.type)) {
@@ -76,12 +75,11 @@ static status lower(const operation *op, planner *p)
     } else if (scales.count <= 1) {
         value = expression_times(e, value, *scales.values);
     } else {
-        operand each;
-        TRY(lower_constants(p, scales.values, scales.count, &each));
+        const operand each = operand_constant(l, scales.values, scales.count);
         value = MUL(value, LOAD(operand_spread(each, e->rank, e->dims, scales.mask)));
     }
     STORE(operand_of(op, DNNL_ARG_DST), value);
-    return lower_map(p, e);
+    return lower_map(l, e);
 }
 
 const operation_type rnn_reorder = {

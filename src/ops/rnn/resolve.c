@@ -5,7 +5,7 @@
 #include "ops/rnn/rnn.h"
 
 /* Each time step of each layer has tasks of its own, which take memory. */
-enum { MAX_LAYER_STEPS = 1 << 17, MAX_LAYERS = 1 << 10 };
+enum { MAX_LAYERS = 1 << 10 };
 
 /* Added to the key of a forward argument, it gives that of its gradient. */
 enum { DIFF = DNNL_ARG_DIFF_SRC - DNNL_ARG_SRC };
@@ -29,12 +29,12 @@ static const cell *cell_of(dnnl_alg_kind_t algorithm)
     }
 }
 
-rnn rnn_of(const operation *op)
+rnn_shape rnn_shape_of(const operation *op)
 {
     const int64_t *source = operation_tensor(op, DNNL_ARG_SRC_LAYER)->dims;
     const int64_t *weights = operation_tensor(op, DNNL_ARG_WEIGHTS_LAYER)->dims;
     const tensor *projection = operation_tensor(op, DNNL_ARG_WEIGHTS_PROJECTION);
-    const rnn_shape shape = {
+    return (rnn_shape){
         .layers = weights[0],
         .directions = op->settings.direction < dnnl_bidirectional_concat ? 1 : 2,
         .steps = source[0],
@@ -44,7 +44,13 @@ rnn rnn_of(const operation *op)
         .hidden = weights[4],
         .outputs = projection->rank ? projection->dims[3] : weights[4],
     };
-    return (rnn){op, cell_of(op->settings.algorithm), shape};
+}
+
+void rnn_init(rnn *r, const operation *op)
+{
+    r->op = op;
+    r->cell = cell_of(op->settings.algorithm);
+    r->shape = rnn_shape_of(op);
 }
 
 bool rnn_has(const rnn *r, int key)
@@ -122,10 +128,8 @@ static status check_shape(const rnn *r)
     if (s->inputs != s->outputs && s->layers > 1)
         return invalid("a layer reads %" PRId64 " channels, and gives the next one %" PRId64,
                        s->inputs, s->outputs);
-    if (s->layers < 1 || s->layers > MAX_LAYERS || s->steps > MAX_LAYER_STEPS / s->layers)
-        return decline("it has %" PRId64 " layers of %" PRId64
-                       " steps; the limits are 1 to %d layers and %d steps in all",
-                       s->layers, s->steps, MAX_LAYERS, MAX_LAYER_STEPS);
+    if (s->layers < 1 || s->layers > MAX_LAYERS)
+        return decline("it has %" PRId64 " layers, not 1 to %d", s->layers, MAX_LAYERS);
     const int64_t widest = max64(max64(s->inputs, s->initial), max64(s->hidden, s->outputs));
     if ((double)(s->layers * (s->steps + 1)) * ((double)s->batch + 1) * ((double)widest + 1) >
         0x1p52)
@@ -192,11 +196,12 @@ static void choose_inputs_innermost(operation *op, int key)
 
 static status resolve(operation *op)
 {
-    const rnn r = rnn_of(op);
+    NEW(rnn, r);
+    rnn_init(r, op);
     const dnnl_prop_kind_t propagation = op->settings.propagation;
-    TRY(check_settings(&r));
-    TRY(check_tensors(&r));
-    TRY(check_shape(&r));
+    TRY(check_settings(r));
+    TRY(check_tensors(r));
+    TRY(check_shape(r));
     TRY(check_types(op));
     if (propagation != dnnl_backward) {
         choose_inputs_innermost(op, DNNL_ARG_WEIGHTS_LAYER);
@@ -208,7 +213,7 @@ static status resolve(operation *op)
     if (propagation == dnnl_forward_inference)
         return dnnl_success;
     /* Its type is the widest that it holds, which gives it that alignment. */
-    const int64_t length = history_size(&r, r.shape.layers) / dtype_size(dnnl_f32);
+    const int64_t length = history_size(r, r->shape.layers) / dtype_size(dnnl_f32);
     tensor workspace;
     TRY(tensor_from_strides(&workspace, 1, &length, dnnl_f32, NULL));
     return operation_add(op, DNNL_ARG_WORKSPACE,

@@ -5,7 +5,7 @@
  * aligned, so the steps of different times differ in offsets alone, and share their kernels. */
 #pragma once
 
-#include "lower/lowering.h"
+#include "ops/lowering.h"
 
 enum { DIRECTION, TIME, BATCH, CHANNEL, STATE_RANK };
 /* In weights, and in state buffers that by_gate() has split, the gates take the place of time. */
@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct rnn rnn;
 
-/* The cell's functions find the layer and the time step in `r`. */
+/* The cell's functions find the layer in `r`. The first two record the body of a loop over time. */
 typedef struct {
     int gate_count;
     /* From `h_before` and the source's products in `gates`, to `h`. */
@@ -47,10 +47,10 @@ struct rnn {
     const operation *op;
     const cell *cell;
     rnn_shape shape;
-    planner *planner;
-    staged_output arguments[MAX_RNN_ARGUMENTS]; /* in the operation's order */
-    operand weight_scales, projection_scales;   /* of 8-bit weights, along the channels */
-    int64_t layer, step;
+    stage_list *stages;
+    staged_output *arguments;                 /* in the operation's order */
+    operand weight_scales, projection_scales; /* of 8-bit weights, along the channels */
+    int64_t layer;
     matrix source_weights, state_weights, projection;
 
     /* A layer's history, which training keeps in the workspace. */
@@ -69,20 +69,22 @@ struct rnn {
 
 /* resolve.c */
 
-/* The operation, its cell and its shape. */
-rnn rnn_of(const operation *op);
+/* Gives a zeroed struct the operation, its cell and its shape. */
+void rnn_init(rnn *r, const operation *op);
+rnn_shape rnn_shape_of(const operation *op);
 bool rnn_has(const rnn *r, int key);
 
 /* layers.c */
 
-status lower_rnn_forward(const operation *op, planner *p);
-status lower_rnn_backward(const operation *op, planner *p);
+status lower_rnn_forward(const operation *op, stage_list *l);
+status lower_rnn_backward(const operation *op, stage_list *l);
 
 /* state buffers.c */
 
 operand new_state_buffer(const rnn *r, dtype type, int64_t steps, int64_t rows, int64_t channels);
-/* The bytes that hold the source and the history of `layers` layers. */
-int64_t history_size(const rnn *r, int64_t layers);
+/* The bytes that hold the source and the history of `layers` layers. It leaves the history pointing
+ * nowhere. */
+int64_t history_size(rnn *r, int64_t layers);
 /* Points the history at that of layer number `index`, within `memory`. */
 void locate_history(rnn *r, operand memory, int64_t index);
 
@@ -118,8 +120,8 @@ status write_state(const rnn *r, int key, operand from);
 
 /* products.c */
 
-/* Brings the scales of 8-bit weights to the device. */
-status prepare_scales(rnn *r);
+/* Makes the scales of 8-bit weights constants. */
+void prepare_scales(rnn *r);
 /* Makes the current layer's matrices, transposed for a backward pass. */
 status prepare_matrices(rnn *r);
 matrix matrix_columns(const rnn *r, matrix m, int first_gate, int gate_count);

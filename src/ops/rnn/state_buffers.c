@@ -21,9 +21,9 @@ static operand take_state_buffer(region *from, const rnn *r, dtype type, int64_t
 
 operand new_state_buffer(const rnn *r, dtype type, int64_t steps, int64_t rows, int64_t channels)
 {
-    region measure = {SCRATCH_SLOT};
+    region measure = {0};
     operand states = take_state_buffer(&measure, r, type, steps, rows, channels);
-    states.offset = plan_scratch(r->planner, type, measure.next / dtype_size(type)).offset;
+    states.slot = stages_temporary(r->stages, dnnl_u8, measure.next).slot;
     return states;
 }
 
@@ -60,11 +60,10 @@ static void take_history(rnn *r, region *from, int64_t layers)
     }
 }
 
-int64_t history_size(const rnn *r, int64_t layers)
+int64_t history_size(rnn *r, int64_t layers)
 {
-    rnn copy = *r;
     region measure = {0};
-    take_history(&copy, &measure, layers);
+    take_history(r, &measure, layers);
     return measure.next;
 }
 
@@ -75,7 +74,7 @@ void locate_history(rnn *r, operand memory, int64_t index)
 
 operand now(const rnn *r, operand states)
 {
-    return operand_part(states, TIME, states.dims[TIME] == 1 ? 0 : r->step, 1);
+    return operand_in_loop(r->stages, states, TIME, r->op->settings.propagation == dnnl_backward);
 }
 
 operand gate_range(const rnn *r, operand o, int first, int count)
@@ -132,7 +131,10 @@ operand swapped(operand o, int axis, int other)
 
 static operand plain_argument(const rnn *r, int key)
 {
-    return r->arguments[operation_argument(r->op, key)->slot - 1].plain;
+    int i = 0;
+    while (r->op->arguments[i]->key != key)
+        i++;
+    return r->arguments[i].plain;
 }
 
 operand sequence_of(const rnn *r, int key)
@@ -176,11 +178,11 @@ void store_data(expression *e, const rnn *r, operand o, ir_value value)
 static status copy_data(const rnn *r, operand to, operand from)
 {
     if (to.type == from.type)
-        return lower_copy(r->planner, to, from);
-    expression e;
-    begin_like(&e, to);
-    store_data(&e, r, to, load_data(&e, r, from));
-    return lower_map(r->planner, &e);
+        return lower_copy(r->stages, to, from);
+    NEW(expression, e);
+    begin_like(e, to);
+    store_data(e, r, to, load_data(e, r, from));
+    return lower_map(r->stages, e);
 }
 
 /* One direction of a state buffer, in the order of the sequences. */
@@ -212,12 +214,12 @@ status gather(const rnn *r, operand states, int key, bool side_by_side)
 status scatter(const rnn *r, int key, operand states, bool side_by_side)
 {
     if (r->shape.directions == 2 && !side_by_side) {
-        expression e[1];
+        NEW(expression, e);
         begin_like(e, sequence_of(r, key));
         const ir_value first = load_data(e, r, in_time_order(r, states, 0));
         const ir_value second = load_data(e, r, in_time_order(r, states, 1));
         store_data(e, r, sequence_of(r, key), ADD(first, second));
-        return lower_map(r->planner, e);
+        return lower_map(r->stages, e);
     }
     for (int d = 0; d < r->shape.directions; d++)
         TRY(copy_data(r, channels_of(r, key, states, d), in_time_order(r, states, d)));
@@ -228,7 +230,7 @@ status read_state(const rnn *r, operand to, int key)
 {
     if (rnn_has(r, key))
         return copy_data(r, to, layer_of(r, key));
-    return lower_fill(r->planner, to,
+    return lower_fill(r->stages, to,
                       dtype_is_integer(to.type) ? r->op->attributes.rnn.data_shift : 0);
 }
 

@@ -10,7 +10,7 @@ static ir_value activate(expression *e, const rnn *r, ir_value x)
 static status forward(const rnn *r)
 {
     const operand before = now(r, r->h_before);
-    expression e[1];
+    NEW(expression, e);
     const ir_value x = gate_input(e, r, 0, begin_product(e, r, before, &r->state_weights));
     if (rnn_has(r, DNNL_ARG_WORKSPACE))
         STORE(now(r, r->gates), x);
@@ -30,11 +30,11 @@ static ir_value slope(expression *e, const rnn *r, ir_value x)
 static status backward(const rnn *r)
 {
     const operand diff_gate = now(r, r->diff_gates);
-    expression e[1];
+    NEW(expression, e);
     begin_like(e, diff_gate);
     const ir_value diff_h = state_gradient(e, r);
     STORE(diff_gate, MUL(diff_h, slope(e, r, LOAD(now(r, r->gates)))));
-    TRY(lower_map(r->planner, e));
+    TRY(lower_map(r->stages, e));
     return multiply(r, r->diff_state, diff_gate, &r->state_weights);
 }
 

@@ -262,7 +262,7 @@ static void format_problem(text *out, const operation *op)
         format_resizing(out, src, dst);
         break;
     case dnnl_rnn:
-        format_recurrence(out, rnn_of(op).shape);
+        format_recurrence(out, rnn_shape_of(op));
         break;
     case dnnl_concat:
     case dnnl_undefined_primitive:

@@ -1,8 +1,8 @@
 /* Tensors end to end along one axis. */
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
 #include "ops/elementwise/sources.h"
+#include "ops/lowering.h"
 
 #include <string.h>
 
@@ -25,18 +25,18 @@ static status resolve(operation *op)
     return resolve_destination(op, dims);
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
     const operand dst = operand_of(op, DNNL_ARG_DST);
     const int axis = op->settings.axis;
     int64_t start = 0;
     for (int i = 0; i < count_sources(op); i++) {
-        expression e;
-        expression_begin_over(&e, op, source_key(i));
-        expression_store(&e, operand_part(dst, axis, start, e.dims[axis]),
-                         fuse_load(&e, op, source_key(i)));
-        start += e.dims[axis];
-        TRY(lower_map(p, &e));
+        NEW(expression, e);
+        expression_begin_over(e, op, source_key(i));
+        expression_store(e, operand_part(dst, axis, start, e->dims[axis]),
+                         fuse_load(e, op, source_key(i)));
+        start += e->dims[axis];
+        TRY(lower_map(l, e));
     }
     return dnnl_success;
 }

@@ -1,7 +1,7 @@
 /* A copy into another layout or type. */
-#include "lower/lowering.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 static status resolve(operation *op)
 {
@@ -14,12 +14,12 @@ static status resolve(operation *op)
     return accept_scales(op, DNNL_ARG_DST, ~0);
 }
 
-static status lower(const operation *op, planner *p)
+static status lower(const operation *op, stage_list *l)
 {
-    expression e;
-    expression_begin_over(&e, op, DNNL_ARG_DST);
-    fuse_store(&e, op, fuse_load(&e, op, DNNL_ARG_SRC));
-    return lower_map(p, &e);
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DST);
+    fuse_store(e, op, fuse_load(e, op, DNNL_ARG_SRC));
+    return lower_map(l, e);
 }
 
 const operation_type reorder_operation = {

@@ -1,6 +1,6 @@
 /* Takes one axis for a matrix whose rows have `group_size` elements, and transposes it. */
-#include "lower/lowering.h"
 #include "ops/checks.h"
+#include "ops/lowering.h"
 
 #include <string.h>
 
@@ -29,9 +29,10 @@ static status resolve_backward(operation *op)
 }
 
 /* The source's elements in shuffled order are a layout with one block. */
-static status lower_transposition(planner *p, operand to, operand from, int axis, int64_t columns)
+static status lower_transposition(stage_list *l, operand to, operand from, int axis,
+                                  int64_t columns)
 {
-    TRY(make_plain(p, &from));
+    TRY(make_plain(l, &from));
     arrangement whole = {0};
     arrange_whole(&whole, from.dims, 0, from.rank);
     const view plain = operand_view(&from, &whole);
@@ -40,23 +41,23 @@ static status lower_transposition(planner *p, operand to, operand from, int axis
     memcpy(shuffled.strides, plain.strides, sizeof shuffled.strides);
     shuffled.blocks[0] = (block){axis, from.dims[axis] / columns, columns * plain.strides[axis]};
 
-    expression e;
-    expression_begin(&e, to.rank, to.dims);
-    expression_store(&e, to, expression_load(&e, shuffled));
-    return lower_map(p, &e);
+    NEW(expression, e);
+    expression_begin(e, to.rank, to.dims);
+    expression_store(e, to, expression_load(e, shuffled));
+    return lower_map(l, e);
 }
 
-static status lower_forward(const operation *op, planner *p)
+static status lower_forward(const operation *op, stage_list *l)
 {
-    return lower_transposition(p, operand_of(op, DNNL_ARG_DST), operand_of(op, DNNL_ARG_SRC),
+    return lower_transposition(l, operand_of(op, DNNL_ARG_DST), operand_of(op, DNNL_ARG_SRC),
                                op->settings.axis, op->settings.group_size);
 }
 
-static status lower_backward(const operation *op, planner *p)
+static status lower_backward(const operation *op, stage_list *l)
 {
     const operand dy = operand_of(op, DNNL_ARG_DIFF_DST);
     const int axis = op->settings.axis;
-    return lower_transposition(p, operand_of(op, DNNL_ARG_DIFF_SRC), dy, axis,
+    return lower_transposition(l, operand_of(op, DNNL_ARG_DIFF_SRC), dy, axis,
                                dy.dims[axis] / op->settings.group_size);
 }
 

@@ -17,7 +17,8 @@ foreach(major 5 6)
 endforeach()
 
 # ROCm 5's runtime holds hiprtc.
-set(hiprtc_sources hiprtc.c "${PROJECT_SOURCE_DIR}/src/driver/library_file.c")
+set(hiprtc_sources hiprtc.c "${PROJECT_SOURCE_DIR}/src/driver/library_file.c"
+    "${PROJECT_SOURCE_DIR}/src/core/hash.c")
 target_sources(double_hip5 PRIVATE ${hiprtc_sources})
 add_double(double_hiprtc nvrtc hiprtc 6 ${hiprtc_sources})
 target_link_libraries(double_hiprtc PUBLIC double_hip6)

@@ -10,7 +10,7 @@
  *
  *   find_terms(args, &operands, lane, inputs, terms)
  *
- * With a range check (plan/range_check.h), there also is:
+ * With a range check (ir/range_check.h), there also is:
  *
  *   is_out_of_range(args, &operands, lane, inputs) */
 

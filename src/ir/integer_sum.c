@@ -1,4 +1,4 @@
-#include "plan/integer_sum.h"
+#include "ir/integer_sum.h"
 
 #include "core/integers.h"
 

@@ -1,4 +1,4 @@
-#include "plan/range_check.h"
+#include "ir/range_check.h"
 
 void ir_check_range(ir_program *p, ir_value value, float least)
 {

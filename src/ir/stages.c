@@ -1,0 +1,87 @@
+#include "ir/stages.h"
+
+#include "core/heap.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int add_buffer(stage_list *l, virtual_buffer b)
+{
+    virtual_buffer *added = APPEND(l->buffers, l->buffer_count);
+    l->is_out_of_memory |= !added;
+    if (!added)
+        return NO_SLOT;
+    *added = b;
+    return l->buffer_count - 1;
+}
+
+status stages_init(stage_list *l, int arguments)
+{
+    *l = (stage_list){0};
+    for (int slot = NO_SLOT; slot <= arguments; slot++)
+        add_buffer(l, (virtual_buffer){BUFFER_ARGUMENT});
+    return l->is_out_of_memory ? out_of_memory() : dnnl_success;
+}
+
+void stages_free(stage_list *l)
+{
+    for (int i = 0; i < l->stage_count; i++)
+        free(l->stages[i].step);
+    free(l->stages);
+    free(l->buffers);
+    *l = (stage_list){0};
+}
+
+view stages_temporary(stage_list *l, dtype type, int64_t elements)
+{
+    return (view){add_buffer(l, (virtual_buffer){BUFFER_TEMPORARY, elements * dtype_size(type)}),
+                  type};
+}
+
+view stages_constant(stage_list *l, dtype type, int64_t elements, const void *values)
+{
+    return (view){
+        add_buffer(l, (virtual_buffer){BUFFER_CONSTANT, elements * dtype_size(type), values}),
+        type};
+}
+
+/* Equal slices share a slot, so that a step can tell that it reads what it writes. */
+int stages_slice(stage_list *l, int whole, int64_t stride)
+{
+    for (int slot = l->loop.first_buffer; slot < l->buffer_count; slot++) {
+        const virtual_buffer *b = &l->buffers[slot];
+        if (b->kind == BUFFER_SLICE && b->whole == whole && b->stride == stride)
+            return slot;
+    }
+    const int64_t first = stride < 0 ? -stride * (l->loop.repeats - 1) : 0;
+    return add_buffer(l, (virtual_buffer){BUFFER_SLICE, .whole = whole, first, stride});
+}
+
+status stages_add(stage_list *l, const step *s, bool is_main)
+{
+    step *copy = l->is_out_of_memory ? NULL : malloc(step_size(s));
+    stage *added = copy ? APPEND(l->stages, l->stage_count) : NULL;
+    if (!added) {
+        free(copy);
+        return out_of_memory();
+    }
+    *added = (stage){memcpy(copy, s, step_size(s)), is_main && !l->adds_helpers};
+    return dnnl_success;
+}
+
+void stages_begin_loop(stage_list *l, int64_t repeats)
+{
+    l->loop.repeats = repeats;
+    l->loop.first_stage = l->stage_count;
+    l->loop.first_buffer = l->buffer_count;
+}
+
+void stages_end_loop(stage_list *l)
+{
+    const int length = l->stage_count - l->loop.first_stage;
+    if (length > 0) {
+        l->stages[l->loop.first_stage].loop_length = length;
+        l->stages[l->loop.first_stage].repeats = l->loop.repeats;
+    }
+    l->loop.repeats = 0;
+}

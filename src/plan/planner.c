@@ -1,0 +1,174 @@
+#include "plan/planner.h"
+
+#include "plan/constants.h"
+#include "plan/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { STILL_OPEN = -1 };
+
+void plan_add_task(planner *p, task *t, size_t size)
+{
+    *t = (task){t->methods, .size = size};
+    *p->last = t;
+    p->last = &t->next;
+    p->task_count++;
+}
+
+view plan_scratch(planner *p, dtype type, int64_t elements)
+{
+    lifetime *life = p->stages->is_out_of_memory ? NULL : APPEND(p->lifetimes, p->lifetime_count);
+    if (!life) {
+        p->stages->is_out_of_memory = true;
+        return (view){NO_SLOT, type};
+    }
+    *life = (lifetime){p->task_count, STILL_OPEN};
+    return stages_temporary(p->stages, type, elements);
+}
+
+bool is_slot_aligned(const planner *p, int slot)
+{
+    const virtual_buffer *buffers = p->stages->buffers;
+    return buffers[slot].stride % BUFFER_ALIGNMENT == 0 &&
+           (p->target.arguments_aligned ||
+            buffers[whole_slot(p->stages, slot)].kind != BUFFER_ARGUMENT);
+}
+
+bool has_binding_offset(const planner *p, int slot)
+{
+    return p->stages->buffers[slot].kind != BUFFER_ARGUMENT;
+}
+
+/* A candidate that declines leaves no task and no buffer. The ways that it passed over stay
+ * counted. */
+static status ask(planner *p, const implementation *candidate, const step *s)
+{
+    task **const last = p->last;
+    const int tasks = p->task_count, slots = p->stages->buffer_count;
+    p->candidate = candidate->name;
+    const status result = candidate->plan(p, s);
+    if (p->stages->is_out_of_memory)
+        return out_of_memory();
+    for (int slot = slots; slot < p->lifetime_count; slot++)
+        if (p->lifetimes[slot].last == STILL_OPEN)
+            p->lifetimes[slot].last = p->task_count - 1;
+    if (result != dnnl_unimplemented)
+        return result;
+    if (p->target.on_decline)
+        p->target.on_decline(p->target.listener, candidate->name);
+    destroy_tasks(p->last = last);
+    p->task_count = tasks;
+    p->lifetime_count = p->stages->buffer_count = slots;
+    return result;
+}
+
+static status ask_in_order(planner *p, const step *unsimplified)
+{
+    if (unsimplified->epilogue.program.too_long)
+        return decline("the fused program is too long");
+    COPY_STEP(s, unsimplified);
+    step_simplify(s);
+    status result = dnnl_unimplemented;
+    for (const implementation *const *next = p->target.implementations;
+         *next && result == dnnl_unimplemented; next++)
+        if ((*next)->kind == s->kind)
+            result = ask(p, *next, s);
+    return result;
+}
+
+status plan_step(planner *p, const step *s)
+{
+    const planner outer = *p;
+    p->phase = PLANNING_HELPER;
+    const status result = ask_in_order(p, s);
+    p->phase = outer.phase;
+    p->candidate = outer.candidate;
+    return result;
+}
+
+bool plan_offer(planner *p, const char *format, ...)
+{
+    if (p->phase != PLANNING_MAIN)
+        return true;
+    if (p->target.choice > 0) {
+        p->target.choice--;
+        return false;
+    }
+    char *name = p->plan->name;
+    const int length = snprintf(name, sizeof p->plan->name, "%s:", p->candidate);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(name + length, sizeof p->plan->name - length, format, values);
+    va_end(values);
+    return true;
+}
+
+static status plan_stage(planner *p, const stage *s)
+{
+    if (!s->is_main || p->phase == MAIN_PLANNED)
+        return plan_step(p, s->step);
+    p->phase = PLANNING_MAIN;
+    const status result = ask_in_order(p, s->step);
+    p->phase = MAIN_PLANNED;
+    return result;
+}
+
+/* Plans one stage, or all those of a loop, whose buffers then live through the whole of it. */
+static status plan_group(planner *p, const stage *head, int length, bool runs_once)
+{
+    task *const *const first = p->last;
+    const int first_number = p->task_count;
+    for (int i = 0; i < length; i++)
+        TRY(plan_stage(p, head + i));
+    for (task *t = *first; t; t = t->next)
+        t->runs_once = runs_once;
+    if (*first && head->repeats) {
+        (*first)->loop_length = p->task_count - first_number;
+        (*first)->repeats = head->repeats;
+    }
+    for (int i = 0; i < length; i++) {
+        view_use uses[MAX_VIEW_USES];
+        for (int n = step_views(head[i].step, uses) - 1; n >= 0; n--) {
+            lifetime *life = &p->lifetimes[whole_slot(p->stages, uses[n].view->slot)];
+            *life = (lifetime){life->last == STILL_OPEN ? first_number : life->first,
+                               p->task_count - 1};
+        }
+    }
+    return dnnl_success;
+}
+
+static status plan_in_order(planner *p, const bool *runs_once)
+{
+    const stage_list *l = p->stages;
+    while (p->lifetime_count < l->buffer_count) {
+        lifetime *life = APPEND(p->lifetimes, p->lifetime_count);
+        if (!life)
+            return out_of_memory();
+        life->last = STILL_OPEN;
+    }
+    for (int i = 0, length; i < l->stage_count; i += length) {
+        length = l->stages[i].repeats ? l->stages[i].loop_length : 1;
+        TRY(plan_group(p, &l->stages[i], length, runs_once[i]));
+    }
+    if (!p->is_first_choice && p->phase != MAIN_PLANNED)
+        return decline("there is one way to do nothing");
+    return place_buffers(l, p->lifetimes, p->plan);
+}
+
+status plan_stages(stage_list *l, plan_target *target, plan *out)
+{
+    *out = (plan){"empty"};
+    planner p = {*target, l, out, &out->tasks, .is_first_choice = !target->choice};
+    bool *runs_once;
+    status result = find_constant_stages(l, &runs_once);
+    if (result == dnnl_success)
+        result = plan_in_order(&p, runs_once);
+    free(runs_once);
+    free(p.lifetimes);
+    target->choice = p.target.choice;
+    if (result != dnnl_success)
+        plan_free(out);
+    return result;
+}

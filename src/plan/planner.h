@@ -1,0 +1,68 @@
+/* From stages to a plan: each step goes to the first implementation that accepts it. */
+#pragma once
+
+#include "core/heap.h"
+#include "ir/stages.h"
+#include "plan/backend.h"
+#include "plan/plan.h"
+
+/* What a planner knows of where the plan will run. */
+typedef struct {
+    const implementation *const *implementations;
+    const device_info *device;
+    bool arguments_aligned; /* to BUFFER_ALIGNMENT; else only to their elements */
+    int choice;             /* how many ways to do the main step to pass over */
+    /* Unless null, is told of each implementation that declines, whose reason is the last error. */
+    void (*on_decline)(const void *listener, const char *name);
+    const void *listener;
+    context *context; /* whose device it is, to try kernels on; may be null */
+    bool must_repeat; /* results must be the same, bit for bit, from run to run */
+} plan_target;
+
+/* Fails with dnnl_unimplemented when target->choice is past the last way, and takes the ways that
+ * it passed over off that number. A failure leaves nothing to free. It adds buffers to `l`. */
+status plan_stages(stage_list *l, plan_target *target, plan *out);
+
+/* The rest is for implementations. */
+
+/* The first and the last task that may touch a buffer. */
+typedef struct {
+    int first, last;
+} lifetime;
+
+struct planner {
+    plan_target target;
+    stage_list *stages;
+    plan *plan;
+    task **last;
+    int task_count;
+    lifetime *lifetimes; /* by slot */
+    int lifetime_count;
+    enum { PLANNING_HELPER, PLANNING_MAIN, MAIN_PLANNED } phase;
+    bool is_first_choice;
+    const char *candidate; /* the implementation now being asked */
+};
+
+/* Plans a step that helps the current one: a copy, a fill, a final sum. */
+status plan_step(planner *p, const step *s);
+
+/* Declares `name`, a copy of a step on the heap, as NEW() does. */
+#define COPY_STEP(name, original) \
+    NEW(step, name);              \
+    step_copy(name, original)
+
+/* An implementation calls this once for each way in which it could do a step, best first, and
+ * takes the first way that is accepted. `format` describes the way: "128x64". */
+PRINTF_LIKE(2) bool plan_offer(planner *p, const char *format, ...);
+#define passed_over() decline("passed over")
+
+/* `size` counts all the host memory that the task holds. */
+void plan_add_task(planner *p, task *t, size_t size);
+/* A view of the start of a temporary buffer, with strides left zero. It lasts until the end of the
+ * step whose implementation asks. */
+view plan_scratch(planner *p, dtype type, int64_t elements);
+
+/* Whether a slot always starts on a multiple of BUFFER_ALIGNMENT. */
+bool is_slot_aligned(const planner *p, int slot);
+/* Whether it may start anywhere but at the start of a real buffer. */
+bool has_binding_offset(const planner *p, int slot);
