@@ -19,7 +19,7 @@ bool may_lead_team(void)
     return !omp_in_parallel() && omp_get_max_threads() > 1;
 }
 
-static void spread(void (*work)(const void *job), const void *job)
+static void run_parallel(void (*work)(const void *job), const void *job)
 {
 #pragma omp parallel
     {
@@ -31,7 +31,7 @@ static void spread(void (*work)(const void *job), const void *job)
 void run_on_team(void (*work)(const void *job), const void *job)
 {
     if (!may_have_lost_pool) {
-        spread(work, job);
+        run_parallel(work, job);
         return;
     }
     /* A child has only the thread that forked, and libgomp would wait for its pool for ever,
@@ -40,7 +40,7 @@ void run_on_team(void (*work)(const void *job), const void *job)
 #pragma omp parallel num_threads(1)
     {
         omp_set_num_threads(threads);
-        spread(work, job);
+        run_parallel(work, job);
     }
 }
 

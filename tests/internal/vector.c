@@ -135,8 +135,8 @@ static job batch_statistics(void)
     return job_from(pd, "vector_split_reduce");
 }
 
-/* Threads move the edge between the blocks that the kernel finishes and the last, which it does
- * not. */
+/* The thread count moves the edge between the blocks whose epilogue the microkernel runs and the
+ * last block, whose epilogue it does not. */
 static job thin_product(void)
 {
     dnnl_post_ops_t post_ops;
@@ -156,7 +156,7 @@ static job thin_product(void)
 }
 
 /* Plans and runs with so many threads. The caller frees the job. */
-static job run_on_noise(job (*make)(void), int threads, bool is_nested)
+static job run_on_random_data(job (*make)(void), int threads, bool is_nested)
 {
     omp_set_num_threads(threads);
     job j = make();
@@ -178,9 +178,9 @@ static void threads_change_no_bit(void **state)
     job (*const makers[])(void) = {convolution, softmax, batch_statistics, thin_product};
     assert_ok(dnnl_set_primitive_cache_capacity(0));
     for (int m = 0; m < LENGTH(makers); m++) {
-        job alone = run_on_noise(makers[m], 1, false);
+        job alone = run_on_random_data(makers[m], 1, false);
         for (int threads = 2; threads <= 7; threads++) {
-            job team = run_on_noise(makers[m], threads, threads == 2);
+            job team = run_on_random_data(makers[m], threads, threads == 2);
             assert_int_equal(memcmp(team.data[DST], alone.data[DST], alone.sizes[DST]), 0);
             job_free(&team);
         }
@@ -188,7 +188,7 @@ static void threads_change_no_bit(void **state)
     }
 }
 
-/* The sums are above 2^24, the depth is odd, and the weights lie in panels. */
+/* The sums are above 2^24, K is odd, and the weights lie in panels. */
 static void integer_products_are_exact(void **state)
 {
     (void)state;

@@ -1,9 +1,9 @@
-/* Formulas over sheets. Every loop takes whole vectors, so a result does not depend on where in a
+/* Formulas over tiles. Every loop takes whole vectors, so a result does not depend on where in a
  * tile its element lies. */
 typedef float real;
 #include "cpu/kernels/elementary.h"
 
-/* A long formula waits for its own steps, unless those of two vectors take turns. */
+/* Two vectors are interleaved, to hide the latency of long formulas. */
 enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
 
 #ifdef __clang__
@@ -41,7 +41,7 @@ INTERLEAVING static void apply_runs(ir_op op, const float *x, const float *y, co
     }
 }
 
-/* Vectors that wait for enough others to make a run. */
+/* The odd vectors at the ends of rows, collected until they make a run. */
 typedef struct {
     floats operands[3][INTERLEAVED], results[INTERLEAVED];
     float *homes[INTERLEAVED];
@@ -61,25 +61,25 @@ static void apply(ir_op op, const application *with, extent size, float *out, in
 {
     const int runs = (size.columns + LANES - 1) / RUN;
     leftovers waiting = {0};
-    floats flat[3][INTERLEAVED];
+    floats splats[3][INTERLEAVED];
     for (int row = 0; row < size.rows; row++, out += pitch) {
         const float *x[3];
         int64_t steps[3];
         for (int j = 0; j < 3 && runs; j++) {
-            const sheet *operand = with->operands[j];
-            x[j] = operand->is_flat ? (float *)flat[j] : sheet_at(operand, row, 0);
-            steps[j] = operand->is_flat ? 0 : RUN;
-            for (int i = 0; i < INTERLEAVED && operand->is_flat; i++)
-                flat[j][i] = floats_at(sheet_at(operand, row, 0));
+            const tile_ref *operand = with->operands[j];
+            x[j] = operand->is_splat ? (float *)splats[j] : tile_at(operand, row, 0);
+            steps[j] = operand->is_splat ? 0 : RUN;
+            for (int i = 0; i < INTERLEAVED && operand->is_splat; i++)
+                splats[j][i] = floats_at(tile_at(operand, row, 0));
         }
         lookahead ahead = with->ahead;
-        ahead.start = ahead.step ? ahead.start + row * ahead.pitch : (uintptr_t)flat;
+        ahead.start = ahead.step ? ahead.start + row * ahead.pitch : (uintptr_t)splats;
         if (runs)
             apply_runs(op, x[0], x[1], x[2], runs, steps, out, ahead);
         for (int column = runs * RUN; column < size.columns; column += LANES) {
             for (int j = 0; j < 3; j++)
                 waiting.operands[j][waiting.count] =
-                    floats_at(sheet_at(with->operands[j], row, column));
+                    floats_at(tile_at(with->operands[j], row, column));
             waiting.homes[waiting.count++] = out + column;
             if (waiting.count == INTERLEAVED)
                 apply_leftovers(op, &waiting);

@@ -25,7 +25,7 @@ INLINE floats splat_word(const char *p)
     return _mm256_set1_ps(*(const loose_float *)p);
 }
 
-/* Left to itself, GCC moves the sums of an unrolled loop between registers, and spills one. */
+/* With intrinsics, GCC moves the sums of an unrolled loop between registers, and spills one. */
 INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 {
     if (format == WORD_F32)

@@ -2,7 +2,7 @@
 #ifdef __x86_64__
 #include "cpu/kernels/avx512.h"
 
-/* Left to itself, GCC moves the sums of an unrolled loop between registers, and spills one. */
+/* With intrinsics, GCC moves the sums of an unrolled loop between registers, and spills one. */
 INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 {
     if (format == WORD_F32)

@@ -10,7 +10,7 @@ INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 
 #include "cpu/kernels/multiply.h"
 
-void avx512_multiply_bf16(const slab_product *p, extent size)
+void avx512_multiply_bf16(const brgemm_args *p, extent size)
 {
     multiply(WORD_2_BF16, p, size);
 }

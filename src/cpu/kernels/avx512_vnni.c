@@ -11,12 +11,12 @@ INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 
 #include "cpu/kernels/multiply.h"
 
-void vnni_multiply_s16(const slab_product *p, extent size)
+void vnni_multiply_s16(const brgemm_args *p, extent size)
 {
     multiply(WORD_2_S16, p, size);
 }
 
-void vnni_multiply_bytes(const slab_product *p, extent size)
+void vnni_multiply_bytes(const brgemm_args *p, extent size)
 {
     multiply(WORD_4_BYTES, p, size);
 }

@@ -1,4 +1,4 @@
-/* One row times weights as they lie, for products too thin to pay for packing them. */
+/* One row times unpacked weights, for products with too few rows to pay for packing. */
 
 enum { SCALED_ROWS = 8 };
 
@@ -20,22 +20,22 @@ INLINE void dot_as(dtype type, const float *a, patch b, extent size, float *sums
         if (rest)
             totals[j] += gather(dnnl_f32, (const char *)(a + k), 1, rest) *
                          gather(type, starts[j] + k * size_of(type), 1, rest);
-        sums[j] = fold_lanes(IR_add, totals[j]);
+        sums[j] = reduce_lanes(IR_add, totals[j]);
     }
 }
 
 INLINE void add_rows(dtype type, int rows, const float *a, patch b, int columns, float *sums)
 {
-    floats factors[SCALED_ROWS];
+    floats scales[SCALED_ROWS];
     UNROLL
     for (int k = 0; k < rows; k++)
-        factors[k] = splat(a[k]);
+        scales[k] = splat(a[k]);
     int column = 0;
     for (; column + LANES <= columns; column += LANES) {
         floats sum = splat(0);
         UNROLL
         for (int k = 0; k < rows; k++)
-            sum += factors[k] * decode(type, element_at(type, &b, k, column));
+            sum += scales[k] * decode(type, element_at(type, &b, k, column));
         *(floats *)(sums + column) += sum;
     }
     floats rest = splat(0);

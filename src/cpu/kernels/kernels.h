@@ -9,7 +9,7 @@ enum {
     KERNEL_ROWS = 6,
     WIDEST_PANEL = 64,
     DOT_COLUMNS = 4,
-    MAX_LINKS = 12,
+    MAX_UOPS = 12,
     MAX_FRESH_TAPS = 4,
     WINDOWS_AHEAD = 8,
     CACHE_LINE = 64
@@ -26,52 +26,53 @@ typedef struct {
     int64_t down, across;
 } patch;
 
-/* Floats that may be read in whole vectors. With a pitch of 0, all rows are the same. Where a row
- * is flat, one vector of equal lanes stands for it. */
+/* A tile of floats that may be read in whole vectors. With a pitch of 0, all rows are the same. In
+ * a splat, each row is one value, held as one vector of equal lanes. */
 typedef struct {
     const float *at;
     int64_t pitch;
-    bool is_flat;
-} sheet;
+    bool is_splat;
+} tile_ref;
 
-/* What a loop over a tile prefetches meanwhile: so many bytes on for each row, and each vector. */
+/* The addresses that a loop over a tile prefetches: `pitch` bytes further for each row, and `step`
+ * for each vector. */
 typedef struct {
     uintptr_t start;
     int64_t pitch, step;
 } lookahead;
 
 typedef enum {
-    LINK_LOAD,
-    LINK_ADD,
-    LINK_SUB,
-    LINK_MUL,
-    LINK_AT_LEAST,
-    LINK_AT_MOST,
-    LINK_ADD_INTEGERS,
+    UOP_LOAD,
+    UOP_ADD,
+    UOP_SUB,
+    UOP_MUL,
+    UOP_AT_LEAST,
+    UOP_AT_MOST,
+    UOP_ADD_INTEGERS,
     /* These have no operand. */
-    LINK_RELU,
-    LINK_SQUARE,
-    LINK_FROM_INTEGERS,
-} link_op;
+    UOP_RELU,
+    UOP_SQUARE,
+    UOP_FROM_INTEGERS,
+} uop_kind;
 
 typedef struct {
-    link_op op;
-    sheet operand;
-} chain_link;
+    uop_kind op;
+    tile_ref operand;
+} micro_op;
 
-/* Cheap operations that follow one another on values which stay in registers. Unless it comes after
- * a product, it starts with LINK_LOAD. */
+/* Fused micro-ops: cheap operations in a row, on values that stay in registers. The first is
+ * UOP_LOAD, unless they are a microkernel's epilogue. */
 typedef struct {
     int count;
-    chain_link links[MAX_LINKS + 1];
+    micro_op uops[MAX_UOPS + 1];
     lookahead ahead;
-    /* A product and a sum may share one rounding in some columns, as threads do not move those. */
+    /* Allows FMA in some columns. Set only if the number of threads cannot change which columns. */
     bool may_fuse;
-} chain;
+} fused_ops;
 
 /* One formula over a tile. */
 typedef struct {
-    const sheet *operands[3];
+    const tile_ref *operands[3];
     lookahead ahead;
 } application;
 
@@ -84,10 +85,10 @@ typedef struct {
 typedef struct {
     window_op op;
     patch source;  /* at the first tap */
-    patch weights; /* likewise, in f32; only argmax differ by row */
+    patch weights; /* at the first tap, in f32; only argmax differs by row */
     int64_t first_number;
     tap_run taps[MAX_SPATIAL_RANK];
-    /* What to prefetch, from the first tap: where a later window reads what no earlier one has. */
+    /* Offsets from the first tap to prefetch: what a later window is the first to read. */
     int64_t fresh[MAX_FRESH_TAPS];
     int fresh_count;
     float *argmax; /* unless null, gets the number of each maximum's tap */
@@ -102,45 +103,45 @@ typedef enum {
     WORD_FORMATS
 } word_format;
 
-/* A run of `depth` words that starts so many bytes into a row of a, and so many rows into b. */
+/* A run of `k_size` words. It starts `a` bytes into a row of A, and `b` rows into B. */
 typedef struct {
-    int64_t a, b, depth;
+    int64_t a, b, k_size;
 } segment;
 
-/* A batch-reduce product: out = ending(the sum over segments of a * b). b lies in dense panels of
+/* A batch-reduce GEMM: out = epilogue(the sum over segments of A * B). B lies in dense panels of
  * kernel_columns. */
 typedef struct {
     const char *a;
     const int64_t *row_offsets; /* in bytes; KERNEL_ROWS more follow, which are only prefetched */
-    const int *rows;            /* which row of `out`, and of the ending's operands, each one is */
+    const int *rows; /* which row of `out`, and of the epilogue's operands, each one is */
     const float *b;
     int64_t panel_stride;
     const segment *segments;
     int segment_count;
-    const chain *ending;
+    const fused_ops *epilogue;
     float *out;
     int64_t pitch;
-    /* The first panel prefetches from `start` on, by `step` for two words; the next a `pitch` on.
-     */
+    /* The first panel prefetches from `start`, advancing by `step` for every two words. Each later
+     * panel starts `pitch` further on. */
     lookahead ahead;
-} slab_product;
+} brgemm_args;
 
 /* For at most KERNEL_ROWS rows. */
-typedef void multiply_function(const slab_product *p, extent size);
+typedef void multiply_function(const brgemm_args *p, extent size);
 
-/* Those that write floats fill each row up to a whole vector. */
+/* Kernels that write floats fill each row up to a whole vector. */
 typedef struct {
     const char *name;
     int lanes, kernel_columns;
     void (*load)(const patch *from, extent size, float *out, int64_t pitch);
-    void (*store)(const patch *to, extent size, const sheet *values);
+    void (*store)(const patch *to, extent size, const tile_ref *values);
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
-    /* If it streams, it writes past the caches, and the thread must call end_streaming(). */
-    void (*follow)(const chain *c, extent size, float *out, int64_t pitch, bool streams);
-    /* Fold row i into totals[i * spacing], or column i into totals[i]. */
-    void (*fold_rows)(ir_op op, const chain *c, extent size, double *totals, int spacing);
-    void (*fold_columns)(ir_op op, const chain *c, extent size, double *totals);
-    void (*fold_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
+    /* `streams` asks for non-temporal stores, after which the thread must call end_streaming(). */
+    void (*run_fused)(const fused_ops *c, extent size, float *out, int64_t pitch, bool streams);
+    /* Reduce row i into totals[i * spacing], or column i into totals[i]. */
+    void (*reduce_rows)(ir_op op, const fused_ops *c, extent size, double *totals, int spacing);
+    void (*reduce_columns)(ir_op op, const fused_ops *c, extent size, double *totals);
+    void (*reduce_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
     /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
     void (*insert)(word_format format, int place, const float *values, int count, float *out);
     /* One row times floating-point weights that are read once and in order: DOT_COLUMNS contiguous
@@ -181,26 +182,26 @@ static inline int elements_per_word(word_format format)
     return format == WORD_F32 ? 1 : format == WORD_4_BYTES ? 4 : 2;
 }
 
-static inline void chain_append(chain *c, link_op op, sheet operand)
+static inline void fused_append(fused_ops *c, uop_kind op, tile_ref operand)
 {
-    c->links[c->count++] = (chain_link){op, operand};
+    c->uops[c->count++] = (micro_op){op, operand};
 }
 
-/* Empties a chain, which is too large to clear whole. */
-static inline void chain_clear(chain *c)
+/* Empties the list. The struct is too large to zero on a hot path. */
+static inline void fused_clear(fused_ops *c)
 {
     c->count = 0;
     c->ahead = (lookahead){0};
     c->may_fuse = false;
 }
 
-static inline void chain_begin(chain *c, sheet first)
+static inline void fused_begin(fused_ops *c, tile_ref first)
 {
-    chain_clear(c);
-    chain_append(c, LINK_LOAD, first);
+    fused_clear(c);
+    fused_append(c, UOP_LOAD, first);
 }
 
-static inline patch turned(patch p)
+static inline patch transposed(patch p)
 {
     return (patch){p.start, p.type, p.across, p.down};
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Inlining is what turns arguments into constants. Without the optimiser it would only add code. */
+/* Inlining turns arguments into constants. Without the optimiser it would only add code. */
 #ifdef __OPTIMIZE__
 #define INLINE static inline __attribute__((always_inline))
 #else
@@ -15,7 +15,7 @@
 typedef float floats VECTOR;
 typedef int32_t integers VECTOR;
 typedef uint32_t words VECTOR;
-/* A word of small elements, which may lie anywhere. */
+/* A word of small elements, at any alignment. */
 typedef float loose_float __attribute__((aligned(1), may_alias));
 
 INLINE floats floats_at(const float *p)
@@ -23,7 +23,7 @@ INLINE floats floats_at(const float *p)
     return *(const floats *)p;
 }
 
-/* Subtracting zero changes no number, and compilers know it. */
+/* Subtracting zero is exact, so compilers emit only the broadcast. */
 INLINE floats splat(float x)
 {
     return x - (floats){0};
@@ -34,9 +34,9 @@ INLINE floats blend(integers condition, floats yes, floats no)
     return (floats)((condition & (integers)yes) | (~condition & (integers)no));
 }
 
-INLINE const float *sheet_at(const sheet *s, int row, int column)
+INLINE const float *tile_at(const tile_ref *s, int row, int column)
 {
-    return s->at + row * s->pitch + (s->is_flat ? 0 : column);
+    return s->at + row * s->pitch + (s->is_splat ? 0 : column);
 }
 
 enum { VECTORS_PER_LINE = CACHE_LINE / sizeof(floats) };

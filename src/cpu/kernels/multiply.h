@@ -1,9 +1,9 @@
 /* The batch-reduce microkernel. The includer defines KERNEL_VECTORS, splat_word() and
  * add_products(). */
-#include "cpu/kernels/links.h"
+#include "cpu/kernels/micro_ops.h"
 
-enum { PANEL = KERNEL_VECTORS * LANES, UNROLLED_DEPTH = 4 };
-/* One row takes several panels at once, so that neither its sums nor memory keep it waiting. */
+enum { PANEL = KERNEL_VECTORS * LANES, UNROLLED_K = 4 };
+/* A single row takes several panels at once, to hide the latency of FMA and of memory. */
 enum { LONE_ROW = 4 * PANEL < WIDEST_PANEL ? 4 * PANEL : WIDEST_PANEL };
 
 typedef struct {
@@ -23,19 +23,19 @@ INLINE void multiply_word(word_format format, block_place at, const char *const 
     }
 }
 
-/* Keeps the registers of the ending's many branches out of the compiler's plans for the loop. */
+/* Stops the epilogue's many branches from spoiling the register allocation of the K loop. */
 INLINE void pass_through_memory(floats *sums, int count)
 {
     UNROLL
     for (int i = 0; i < count; i++) {
-        volatile floats parked = sums[i];
-        sums[i] = parked;
+        volatile floats spilled = sums[i];
+        sums[i] = spilled;
     }
 }
 
 /* The format and the counts are constants, which keeps the sums in registers. */
-INLINE void multiply_tile(word_format format, int rows, int vectors, const slab_product *p,
-                          const tile_rows *tile, unsigned column)
+INLINE void microkernel(word_format format, int rows, int vectors, const brgemm_args *p,
+                        const tile_rows *tile, unsigned column)
 {
     const block_place at = {rows, vectors, p->rows, (int)column};
     floats sums[KERNEL_ROWS * KERNEL_VECTORS];
@@ -55,31 +55,31 @@ INLINE void multiply_tile(word_format format, int rows, int vectors, const slab_
     for (const segment *run = p->segments; run < p->segments + p->segment_count; run++) {
         const float *b = panel + run->b * PANEL;
         int64_t offset = run->a;
-        const int64_t unrolled = offset + (run->depth & -UNROLLED_DEPTH) * 4;
-        for (; offset != unrolled; offset += UNROLLED_DEPTH * 4, b += UNROLLED_DEPTH * PANEL) {
+        const int64_t unrolled = offset + (run->k_size & -UNROLLED_K) * 4;
+        for (; offset != unrolled; offset += UNROLLED_K * 4, b += UNROLLED_K * PANEL) {
             prefetch(next_a[0] + offset);
             prefetch(next_a[1] + offset);
             prefetch(ahead);
             prefetch(ahead + ahead_step);
             ahead += 2 * ahead_step;
             UNROLL
-            for (int k = 0; k < UNROLLED_DEPTH; k++)
+            for (int k = 0; k < UNROLLED_K; k++)
                 multiply_word(format, at, tile->a, offset + k * 4, b + k * PANEL, p->panel_stride,
                               sums);
         }
-        for (; offset != run->a + run->depth * 4; offset += 4, b += PANEL)
+        for (; offset != run->a + run->k_size * 4; offset += 4, b += PANEL)
             multiply_word(format, at, tile->a, offset, b, p->panel_stride, sums);
     }
 
     pass_through_memory(sums, rows * vectors);
-    follow_links(p->ending, 0, at, sums);
+    run_uops(p->epilogue, 0, at, sums);
     UNROLL
     for (int i = 0; i < rows * vectors; i++)
         ((floats *)(tile->out[i / vectors] + column))[i % vectors] = sums[i];
 }
 
 /* Within a panel, a tile has 1, 2 or KERNEL_VECTORS vectors to a row. */
-INLINE void multiply_rows(word_format format, int rows, const slab_product *p, int columns)
+INLINE void multiply_rows(word_format format, int rows, const brgemm_args *p, int columns)
 {
     tile_rows tile;
     UNROLL
@@ -89,18 +89,18 @@ INLINE void multiply_rows(word_format format, int rows, const slab_product *p, i
     }
     int column = 0;
     for (; rows == 1 && (int)PANEL < LONE_ROW && columns - column >= LONE_ROW; column += LONE_ROW)
-        multiply_tile(format, 1, LONE_ROW / LANES, p, &tile, column);
+        microkernel(format, 1, LONE_ROW / LANES, p, &tile, column);
     for (; columns - column > PANEL - LANES; column += PANEL)
-        multiply_tile(format, rows, KERNEL_VECTORS, p, &tile, column);
+        microkernel(format, rows, KERNEL_VECTORS, p, &tile, column);
     if (KERNEL_VECTORS > 2 && columns - column > LANES) {
-        multiply_tile(format, rows, 2, p, &tile, column);
+        microkernel(format, rows, 2, p, &tile, column);
         column += 2 * LANES;
     }
     if (column < columns)
-        multiply_tile(format, rows, 1, p, &tile, column);
+        microkernel(format, rows, 1, p, &tile, column);
 }
 
-INLINE void multiply(word_format format, const slab_product *p, extent size)
+INLINE void multiply(word_format format, const brgemm_args *p, extent size)
 {
     switch (size.rows) {
     case 1:

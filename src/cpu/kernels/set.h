@@ -1,22 +1,22 @@
 /* A whole kernel set, from the includer's primitives. It is named KERNEL_SET. */
 #include "cpu/kernels/arithmetic.h"
-#include "cpu/kernels/chain.h"
+#include "cpu/kernels/fused_ops.h"
 #include "cpu/kernels/transfer.h"
 
-/* These build on those above. */
-#include "cpu/kernels/folds.h"
+/* These use the headers above. */
 #include "cpu/kernels/multiply.h"
+#include "cpu/kernels/reductions.h"
 
-/* And these on those. */
+/* These use all of the above. */
 #include "cpu/kernels/few_rows.h"
 #include "cpu/kernels/windows.h"
 
-static void multiply_f32(const slab_product *p, extent size)
+static void multiply_f32(const brgemm_args *p, extent size)
 {
     multiply(WORD_F32, p, size);
 }
 
-static void multiply_s16(const slab_product *p, extent size)
+static void multiply_s16(const brgemm_args *p, extent size)
 {
     multiply(WORD_2_S16, p, size);
 }
@@ -28,10 +28,10 @@ const kernel_set KERNEL_SET = {
     .load = load,
     .store = store,
     .apply = apply,
-    .follow = follow,
-    .fold_rows = fold_rows,
-    .fold_columns = fold_columns,
-    .fold_windows = fold_windows,
+    .run_fused = run_fused,
+    .reduce_rows = reduce_rows,
+    .reduce_columns = reduce_columns,
+    .reduce_windows = reduce_windows,
     .insert = insert,
     .dot = dot,
     .add_scaled_rows = add_scaled_rows,

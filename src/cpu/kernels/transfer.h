@@ -81,7 +81,7 @@ INLINE void scatter(dtype type, char *p, int64_t stride, int count, floats x)
             memcpy(p + i * stride * size, (const char *)&staged + i * size, size);
 }
 
-/* A perfect shuffle turns an element's index by one bit, so a few swap row and column. */
+/* A perfect shuffle rotates an element's index by one bit, so log2(LANES) of them transpose. */
 static void transpose(const floats *square, float *out, int64_t pitch)
 {
     floats now[LANES], next[LANES];
@@ -104,7 +104,7 @@ static void transpose(const floats *square, float *out, int64_t pitch)
         *(floats *)(out + i * pitch) = now[i];
 }
 
-/* Memory whose columns are contiguous is transposed in squares, as far as they reach. */
+/* Column-major memory is transposed in squares. Returns how many rows whole squares cover. */
 INLINE int rows_in_squares(const patch *p, extent size)
 {
     return p->down == 1 && p->across != 1 && size.columns > 1 ? size.rows / LANES * LANES : 0;
@@ -139,14 +139,14 @@ INLINE void load_as(dtype type, patch from, extent size, float *out, int64_t pit
     }
 }
 
-INLINE void store_as(dtype type, patch to, extent size, sheet values)
+INLINE void store_as(dtype type, patch to, extent size, tile_ref values)
 {
     const int squared = rows_in_squares(&to, size);
     for (int column = 0; column < size.columns && squared; column += LANES)
         for (int row = 0; row < squared; row += LANES) {
             floats square[LANES];
             for (int i = 0; i < LANES; i++)
-                square[i] = floats_at(sheet_at(&values, row + i, column));
+                square[i] = floats_at(tile_at(&values, row + i, column));
             transpose(square, (float *)square, LANES);
             for (int i = 0; i < LANES && column + i < size.columns; i++) {
                 char *p = element_at(type, &to, row, column + i);
@@ -158,10 +158,10 @@ INLINE void store_as(dtype type, patch to, extent size, sheet values)
     for (int row = squared; row < size.rows; row++) {
         char *start = element_at(type, &to, row, 0);
         for (int column = 0; column < whole; column += LANES)
-            encode(type, start + column * size_of(type), floats_at(sheet_at(&values, row, column)));
+            encode(type, start + column * size_of(type), floats_at(tile_at(&values, row, column)));
         for (int column = whole; column < size.columns; column += LANES)
             scatter(type, element_at(type, &to, row, column), to.across, size.columns - column,
-                    floats_at(sheet_at(&values, row, column)));
+                    floats_at(tile_at(&values, row, column)));
     }
 }
 
@@ -176,7 +176,7 @@ static void load(const patch *from, extent size, float *out, int64_t pitch)
 #undef X
 }
 
-static void store(const patch *to, extent size, const sheet *values)
+static void store(const patch *to, extent size, const tile_ref *values)
 {
 #define X(name)                  \
     if (to->type == dnnl_##name) \

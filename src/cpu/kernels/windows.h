@@ -11,7 +11,7 @@ typedef struct {
 } window_form;
 
 typedef struct {
-    floats folded[WINDOW_ROWS * WINDOW_VECTORS], argmax[WINDOW_ROWS * WINDOW_VECTORS];
+    floats reduced[WINDOW_ROWS * WINDOW_VECTORS], argmax[WINDOW_ROWS * WINDOW_VECTORS];
 } window_block;
 
 INLINE floats window_operand(window_form form, dtype type, const patch *p, int64_t offset, int i)
@@ -21,7 +21,7 @@ INLINE floats window_operand(window_form form, dtype type, const patch *p, int64
 }
 
 // NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself.
-INLINE void fold_tap(window_form form, const window_rows *w, tap_run at, window_block *b)
+INLINE void accumulate_tap(window_form form, const window_rows *w, tap_run at, window_block *b)
 {
     const floats number = splat((float)at.number);
     UNROLL
@@ -29,19 +29,19 @@ INLINE void fold_tap(window_form form, const window_rows *w, tap_run at, window_
         const int row = i / form.vectors;
         const floats x =
             window_operand(form, form.type, &w->source, at.source + row * w->source.down, i);
-        floats *folded = &b->folded[i];
+        floats *reduced = &b->reduced[i];
         if (form.finds_argmax) {
-            const integers wins = (x > *folded) | ((x != x) & (*folded == *folded));
-            *folded = blend(wins, x, *folded);
-            b->argmax[i] = blend(wins, number, b->argmax[i]);
+            const integers is_greater = (x > *reduced) | ((x != x) & (*reduced == *reduced));
+            *reduced = blend(is_greater, x, *reduced);
+            b->argmax[i] = blend(is_greater, number, b->argmax[i]);
         } else if (form.op == WINDOW_WEIGHTED_SUM) {
-            *folded += x * window_operand(form, dnnl_f32, &w->weights, at.weights, i);
+            *reduced += x * window_operand(form, dnnl_f32, &w->weights, at.weights, i);
         } else if (form.op == WINDOW_ARGMAX_SUM) {
-            const floats winner =
+            const floats argmax =
                 window_operand(form, dnnl_f32, &w->weights, at.weights + row * w->weights.down, i);
-            *folded += blend(winner == number, x, splat(0));
+            *reduced += blend(argmax == number, x, splat(0));
         } else {
-            *folded = combine(form.op == WINDOW_MAX ? IR_max : IR_add, *folded, x);
+            *reduced = combine(form.op == WINDOW_MAX ? IR_max : IR_add, *reduced, x);
         }
     }
 }
@@ -67,13 +67,13 @@ INLINE void prefetch_block(window_form form, uintptr_t start, int64_t pitch, int
             prefetch(start + (i / form.vectors * pitch + i % form.vectors * LANES) * size);
 }
 
-INLINE void fold_window_block(window_form form, const window_rows *w, int row, int column,
-                              float *out, int64_t pitch)
+INLINE void reduce_window_block(window_form form, const window_rows *w, int row, int column,
+                                float *out, int64_t pitch)
 {
     window_block b;
     UNROLL
     for (int i = 0; i < form.rows * form.vectors; i++) {
-        b.folded[i] = splat(form.op == WINDOW_MAX ? -INFINITY : 0);
+        b.reduced[i] = splat(form.op == WINDOW_MAX ? -INFINITY : 0);
         b.argmax[i] = splat((float)w->first_number);
     }
     const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
@@ -87,65 +87,65 @@ INLINE void fold_window_block(window_form form, const window_rows *w, int row, i
     for (tap_run z = first; z.count < w->taps[0].count; next_tap(&z, &w->taps[0]))
         for (tap_run y = restart(z); y.count < w->taps[1].count; next_tap(&y, &w->taps[1]))
             for (tap_run x = restart(y); x.count < w->taps[2].count; next_tap(&x, &w->taps[2]))
-                fold_tap(form, w, x, &b);
+                accumulate_tap(form, w, x, &b);
     UNROLL
     for (int i = 0; i < form.rows * form.vectors; i++) {
         const int64_t place = (row + i / form.vectors) * pitch + column + i % form.vectors * LANES;
-        *(floats *)(out + place) = b.folded[i];
+        *(floats *)(out + place) = b.reduced[i];
         if (form.finds_argmax)
             *(floats *)(w->argmax + place) = b.argmax[i];
     }
 }
 
 /* Takes the columns that fill whole vectors. */
-INLINE void fold_window_rows(window_form form, const window_rows *w, int row, int columns,
-                             float *out, int64_t pitch)
+INLINE void reduce_window_rows(window_form form, const window_rows *w, int row, int columns,
+                               float *out, int64_t pitch)
 {
     int column = 0;
     form.vectors = form.rows == 1 ? VECTORS_OF_ONE_ROW : WINDOW_VECTORS;
     for (; column + form.vectors * LANES <= columns; column += form.vectors * LANES)
-        fold_window_block(form, w, row, column, out, pitch);
+        reduce_window_block(form, w, row, column, out, pitch);
     for (form.vectors = 1; column + LANES <= columns; column += LANES)
-        fold_window_block(form, w, row, column, out, pitch);
+        reduce_window_block(form, w, row, column, out, pitch);
 }
 
-INLINE void fold_windows_as(window_form form, const window_rows *w, extent size, float *out,
-                            int64_t pitch)
+INLINE void reduce_windows_as(window_form form, const window_rows *w, extent size, float *out,
+                              int64_t pitch)
 {
     int row = 0;
     form.lanes = LANES;
     form.rows = form.finds_argmax ? 2 : WINDOW_ROWS;
     for (; form.type == dnnl_f32 && row + form.rows <= size.rows; row += form.rows)
-        fold_window_rows(form, w, row, size.columns, out, pitch);
+        reduce_window_rows(form, w, row, size.columns, out, pitch);
     for (form.rows = 1; row < size.rows; row++)
-        fold_window_rows(form, w, row, size.columns, out, pitch);
+        reduce_window_rows(form, w, row, size.columns, out, pitch);
     form.vectors = 1;
     form.lanes = size.columns % LANES;
     for (row = 0; row < size.rows && form.lanes; row++)
-        fold_window_block(form, w, row, size.columns - form.lanes, out, pitch);
+        reduce_window_block(form, w, row, size.columns - form.lanes, out, pitch);
 }
 
-INLINE void fold_windows_of(dtype type, const window_rows *w, extent size, float *out,
-                            int64_t pitch)
+INLINE void reduce_windows_of(dtype type, const window_rows *w, extent size, float *out,
+                              int64_t pitch)
 {
     if (w->op == WINDOW_WEIGHTED_SUM)
-        fold_windows_as((window_form){WINDOW_WEIGHTED_SUM, false, type}, w, size, out, pitch);
+        reduce_windows_as((window_form){WINDOW_WEIGHTED_SUM, false, type}, w, size, out, pitch);
     else if (w->op == WINDOW_SUM)
-        fold_windows_as((window_form){WINDOW_SUM, false, type}, w, size, out, pitch);
+        reduce_windows_as((window_form){WINDOW_SUM, false, type}, w, size, out, pitch);
     else if (w->op == WINDOW_MAX && !w->argmax)
-        fold_windows_as((window_form){WINDOW_MAX, false, type}, w, size, out, pitch);
+        reduce_windows_as((window_form){WINDOW_MAX, false, type}, w, size, out, pitch);
     else if (type == dnnl_f32 && w->op == WINDOW_MAX)
-        fold_windows_as((window_form){WINDOW_MAX, true, type}, w, size, out, pitch);
+        reduce_windows_as((window_form){WINDOW_MAX, true, type}, w, size, out, pitch);
     else if (type == dnnl_f32)
-        fold_windows_as((window_form){WINDOW_ARGMAX_SUM, false, type}, w, size, out, pitch);
+        reduce_windows_as((window_form){WINDOW_ARGMAX_SUM, false, type}, w, size, out, pitch);
 }
 
 /* Where argmax are found or used, the source must be f32. */
-static void fold_windows(const window_rows *w, extent size, float *out, int64_t pitch)
+static void reduce_windows(const window_rows *w, extent size, float *out, int64_t pitch)
 {
 #define X(name)                        \
     if (w->source.type == dnnl_##name) \
-        fold_windows_of(dnnl_##name, w, size, out, pitch);
+        reduce_windows_of(dnnl_##name, w, size, out, pitch);
     X(f32) X(f16) X(bf16) X(s8) X(u8)
 #undef X
 }

@@ -62,13 +62,13 @@ static real dot(const real *x, const real *y, int64_t size)
     return sum;
 }
 
-static void accumulate(real *sums, real factor, const real *x, int64_t size)
+static void accumulate(real *sums, real scale, const real *x, int64_t size)
 {
     for (int64_t i = 0; i < size; i++)
-        sums[i] += factor * x[i];
+        sums[i] += scale * x[i];
 }
 
-/* A query and a key, with all that has been read of them. */
+/* A query and a key, with their loaded rows. */
 typedef struct {
     int64_t head, query, key;
     line queries, keys, values, result_gradient;
@@ -144,9 +144,9 @@ void attend_query(const sequence *s, int64_t head, int64_t query)
                 sums[i] *= decay;
             row_max = score;
         }
-        const real weight = score == -INFINITY ? 0 : exp(score - row_max);
-        total += weight;
-        accumulate(sums, weight, p.values, s->a->value_size);
+        const real numerator = score == -INFINITY ? 0 : exp(score - row_max);
+        total += numerator;
+        accumulate(sums, numerator, p.values, s->a->value_size);
     }
     for (int i = 0; i < s->a->value_size; i++)
         sums[i] = total == 0 ? 0 : sums[i] / total;
@@ -165,7 +165,7 @@ static real probability_of(const sequence *s, const pair *p)
     return exp(score_of(s, p) - row_max - saved[AT_SHIFT]);
 }
 
-/* Of the product of the query and the key. */
+/* The gradient of the product of the query and the key. */
 static real gradient_of(const sequence *s, const pair *p, real probability)
 {
     return s->a->scale * probability *

@@ -1,5 +1,5 @@
 /* Single rows of attention in double. The reference is made of them, and the vector implementation
- * has them recompute the rows that f32 did not serve. */
+ * uses them to recompute the rows for which f32 was not enough. */
 #pragma once
 
 #include "ir/attention.h"

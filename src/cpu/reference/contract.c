@@ -1,4 +1,4 @@
-/* Matrix products and convolutions, a block of the output at a time. Slabs of both operands are
+/* Matrix products and convolutions, a block of the output at a time. K-blocks of both operands are
  * decoded to double first, so one small kernel serves every type and layout. */
 #include "core/integers.h"
 #include "cpu/reference/interpreter.h"
@@ -8,7 +8,7 @@
 
 enum {
     BLOCK_ROWS = 48,
-    SLAB_DEPTH = 128,
+    BLOCK_K = 128,
     KERNEL_ROWS = 6, /* with two vectors of columns, twelve of AVX's sixteen registers */
     LANES = 4,
     KERNEL_COLUMNS = 2 * LANES,
@@ -23,10 +23,10 @@ typedef struct {
     int rows, columns;
     int64_t batch[MAX_RANK], first_column;
     int64_t places[BLOCK_ROWS][1 + MAX_SPATIAL_RANK]; /* each row's index: [row, spatial...] */
-    real a[BLOCK_ROWS][SLAB_DEPTH], b[SLAB_DEPTH][B_PITCH], sums[BLOCK_ROWS][TILE];
+    real a[BLOCK_ROWS][BLOCK_K], b[BLOCK_K][B_PITCH], sums[BLOCK_ROWS][TILE];
 } output_block;
 
-/* A run of the depth within one tap. It goes to the slabs from index `at` on. */
+/* A run of K within one tap. It is packed from index `at` on. */
 typedef struct {
     int64_t tap[MAX_SPATIAL_RANK], first;
     int count, at;
@@ -74,13 +74,13 @@ static void pack_b(output_block *o, const segment *run)
     }
 }
 
-static void pack_slabs(output_block *o, int64_t first, int depth)
+static void pack_k_blocks(output_block *o, int64_t first, int k_size)
 {
     const contract_step *c = &o->step->contract;
-    for (segment run = {.at = 0}; run.at < depth; run.at += run.count) {
+    for (segment run = {.at = 0}; run.at < k_size; run.at += run.count) {
         unravel_tap((first + run.at) / c->depth, c->spatial, c->spatial_rank, run.tap);
         run.first = (first + run.at) % c->depth;
-        run.count = (int)min64(depth - run.at, c->depth - run.first);
+        run.count = (int)min64(k_size - run.at, c->depth - run.first);
         pack_a(o, &run);
         pack_b(o, &run);
     }
@@ -92,12 +92,12 @@ static void pack_slabs(output_block *o, int64_t first, int depth)
 __attribute__((target_clones("fma", "default")))
 #endif
 static void
-multiply_slabs(output_block *o, int depth)
+multiply_k_blocks(output_block *o, int k_size)
 {
     for (int column = 0; column < o->columns; column += KERNEL_COLUMNS)
         for (int row = 0; row < o->rows; row += KERNEL_ROWS) {
             lanes left[KERNEL_ROWS] = {0}, right[KERNEL_ROWS] = {0};
-            for (int k = 0; k < depth; k++) {
+            for (int k = 0; k < k_size; k++) {
                 const lanes *b = (const lanes *)&o->b[k][column];
 #pragma GCC unroll 6
                 for (int i = 0; i < KERNEL_ROWS; i++) {
@@ -115,13 +115,13 @@ multiply_slabs(output_block *o, int depth)
 }
 
 /* The kernel reads whole groups of rows and columns, so what packing leaves of them is zeroed. */
-static void clear_block(output_block *o, int depth)
+static void clear_block(output_block *o, int k_size)
 {
     const int rows = (int)round_up(o->rows, KERNEL_ROWS);
     memset(o->sums, 0, rows * sizeof *o->sums);
     for (int row = o->rows; row < rows; row++)
-        memset(o->a[row], 0, depth * sizeof(real));
-    for (int k = 0; k < depth && o->columns % KERNEL_COLUMNS; k++)
+        memset(o->a[row], 0, k_size * sizeof(real));
+    for (int k = 0; k < k_size && o->columns % KERNEL_COLUMNS; k++)
         memset(&o->b[k][o->columns], 0, KERNEL_COLUMNS * sizeof(real));
 }
 
@@ -166,11 +166,11 @@ static void compute_block(const step *s, const bindings *buffers, int64_t piece)
         unravel(first_row + row, s->epilogue.dims + c->batch_rank, 1 + c->spatial_rank,
                 o.places[row]);
 
-    clear_block(&o, (int)min64(SLAB_DEPTH, shape.k));
-    for (int64_t first = 0; first < shape.k; first += SLAB_DEPTH) {
-        const int depth = (int)min64(SLAB_DEPTH, shape.k - first);
-        pack_slabs(&o, first, depth);
-        multiply_slabs(&o, depth);
+    clear_block(&o, (int)min64(BLOCK_K, shape.k));
+    for (int64_t first = 0; first < shape.k; first += BLOCK_K) {
+        const int k_size = (int)min64(BLOCK_K, shape.k - first);
+        pack_k_blocks(&o, first, k_size);
+        multiply_k_blocks(&o, k_size);
     }
     finish_block(&o);
 }

@@ -85,9 +85,9 @@ static void add_piece(const step *whole, const bindings *buffers, int64_t piece)
 static status plan_sparse(planner *p, const step *whole)
 {
     const sparse_step *s = &whole->sparse;
-    const int64_t bands = s->is_transposed ? 1 : s->rows;
-    return plan_pieces(p, whole, add_piece, bands * ceil_div(s->lanes, TILE),
-                       ceil_div(s->entries, bands) * TILE);
+    const int64_t row_groups = s->is_transposed ? 1 : s->rows;
+    return plan_pieces(p, whole, add_piece, row_groups * ceil_div(s->lanes, TILE),
+                       ceil_div(s->entries, row_groups) * TILE);
 }
 
 const implementation plain_sparse = {STEP_SPARSE, "plain_sparse", plan_sparse};

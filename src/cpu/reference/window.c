@@ -1,4 +1,4 @@
-/* Folds one window at a time, for a tile of channels. */
+/* Reduces one window at a time, for a tile of channels. */
 #include "core/integers.h"
 #include "cpu/reference/interpreter.h"
 #include "cpu/reference/plain.h"
@@ -23,15 +23,15 @@ static void keep_maxima(real *maxima, real *argmax, const real *values, int coun
         }
 }
 
-static void fold_window(const step *s, const bindings *buffers, int64_t piece)
+static void reduce_window(const step *s, const bindings *buffers, int64_t piece)
 {
     const window_step *w = &s->window;
     const int rank = s->epilogue.rank;
-    real folded[TILE], second[TILE] = {0}, values[TILE], weights[TILE];
-    tile t = {.inputs = {folded, second}};
+    real reduced[TILE], second[TILE] = {0}, values[TILE], weights[TILE];
+    tile t = {.inputs = {reduced, second}};
     find_tile(&s->epilogue, 0, piece, &t);
     for (int i = 0; i < t.count; i++) {
-        folded[i] = w->op == WINDOW_MAX ? -INFINITY : 0;
+        reduced[i] = w->op == WINDOW_MAX ? -INFINITY : 0;
         weights[i] = 1;
     }
 
@@ -49,13 +49,13 @@ static void fold_window(const step *s, const bindings *buffers, int64_t piece)
             continue;
         }
         if (w->op == WINDOW_MAX) {
-            keep_maxima(folded, second, values, t.count, (real)flat, inside == 1);
+            keep_maxima(reduced, second, values, t.count, (real)flat, inside == 1);
             continue;
         }
         if (w->op == WINDOW_WEIGHTED_SUM)
             load_channels(&w->weights, buffers, tap, rank, t.count, weights);
         for (int i = 0; i < t.count; i++) {
-            folded[i] += values[i] * weights[i];
+            reduced[i] += values[i] * weights[i];
             second[i] = (real)inside;
         }
     }
@@ -63,8 +63,8 @@ static void fold_window(const step *s, const bindings *buffers, int64_t piece)
 }
 
 /* The positions of the source whose windows span an output. */
-static void find_givers(const window_step *w, const int64_t *output, int64_t *first,
-                        int64_t *counts)
+static void find_contributors(const window_step *w, const int64_t *output, int64_t *first,
+                              int64_t *counts)
 {
     for (int i = 0; i < w->spatial_rank; i++) {
         const sliding_axis *a = &w->spatial[i];
@@ -90,7 +90,7 @@ static int64_t find_tap(const window_step *w, const int64_t *source, const int64
     return number;
 }
 
-static void fold_transposed(const step *s, const bindings *buffers, int64_t piece)
+static void reduce_transposed(const step *s, const bindings *buffers, int64_t piece)
 {
     const window_step *w = &s->window;
     const int rank = s->epilogue.rank;
@@ -104,9 +104,9 @@ static void fold_transposed(const step *s, const bindings *buffers, int64_t piec
     int64_t source[MAX_SPATIAL_RANK + 2] = {t.index[0]}, tap[MAX_SPATIAL_RANK + 2] = {0};
     int64_t first[MAX_SPATIAL_RANK], counts[MAX_SPATIAL_RANK];
     source[rank - 1] = tap[rank - 1] = t.index[rank - 1];
-    find_givers(w, t.index + 1, first, counts);
-    for (int64_t giver = 0; giver < product(counts, w->spatial_rank); giver++) {
-        unravel(giver, counts, w->spatial_rank, source + 1);
+    find_contributors(w, t.index + 1, first, counts);
+    for (int64_t contributor = 0; contributor < product(counts, w->spatial_rank); contributor++) {
+        unravel(contributor, counts, w->spatial_rank, source + 1);
         for (int i = 0; i < w->spatial_rank; i++)
             source[1 + i] += first[i];
         const int64_t number = find_tap(w, source + 1, t.index + 1, tap + 1);
@@ -128,7 +128,7 @@ static status plan_window(planner *p, const step *s)
     if (window_resamples(&s->window))
         return decline("the step resamples");
     const int64_t taps = count_taps(s->window.spatial, s->window.spatial_rank);
-    return plan_pieces(p, s, s->window.is_transposed ? fold_transposed : fold_window,
+    return plan_pieces(p, s, s->window.is_transposed ? reduce_transposed : reduce_window,
                        count_tiles(&s->epilogue, 0), TILE * taps);
 }
 

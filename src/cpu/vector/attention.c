@@ -7,7 +7,7 @@
 
 #include <float.h>
 
-/* An f32 sum takes this many blocks before its error could near 1e-3. */
+/* The most blocks that an f32 sum can take before its error could near 1e-3. */
 enum { MOST_BLOCKS = 1 << 14 };
 
 attention_piece place_attention_piece(const attention_task *t, const bindings *buffers,
@@ -25,8 +25,8 @@ attention_piece place_attention_piece(const attention_task *t, const bindings *b
 
     const int64_t length = p.sequence.length, shift = p.sequence.shift;
     p.rows = (int)max64(min64(t->own_rows, (p.owns_keys ? length : a->queries) - p.first), 0);
-    p.slope = !t->rows_are_heads;
-    p.low = p.first * p.slope + (p.owns_keys ? -shift - a->after : shift - a->before);
+    p.row_step = !t->rows_are_heads;
+    p.low = p.first * p.row_step + (p.owns_keys ? -shift - a->after : shift - a->before);
     p.high = p.low + a->before + a->after + 1;
     p.end = p.owns_keys ? a->queries : length;
     return p;
@@ -40,18 +40,19 @@ patch attention_rows(const attention_piece *p, attention_view which, int64_t hea
                     v->strides[2], v->strides[3]);
 }
 
-void update_sheet(const kernel_set *k, float *x, int pitch, extent size, link_op op, sheet operand)
+void update_tile(const kernel_set *k, float *x, int pitch, extent size, uop_kind op,
+                 tile_ref operand)
 {
-    chain c;
-    chain_begin(&c, (sheet){x, pitch});
-    chain_append(&c, op, operand);
-    k->follow(&c, size, x, pitch, false);
+    fused_ops c;
+    fused_begin(&c, (tile_ref){x, pitch});
+    fused_append(&c, op, operand);
+    k->run_fused(&c, size, x, pitch, false);
 }
 
-void exponentiate_scores(const kernel_set *k, float *scores, extent size, sheet base)
+void exponentiate_scores(const kernel_set *k, float *scores, extent size, tile_ref base)
 {
-    const sheet all = {scores, MOST_OTHERS};
-    update_sheet(k, scores, MOST_OTHERS, size, LINK_SUB, base);
+    const tile_ref all = {scores, MOST_OTHERS};
+    update_tile(k, scores, MOST_OTHERS, size, UOP_SUB, base);
     k->apply(IR_exp, &(application){{&all, &all, &all}}, size, scores, MOST_OTHERS);
 }
 
@@ -63,16 +64,17 @@ void load_own_rows(const attention_piece *p, attention_view which, int columns, 
 
 void scale_rows(const attention_task *t, float *rows, int pitch, extent size)
 {
-    row_numbers scale;
-    set_row_number(&scale, 0, t->attention.scale);
-    update_sheet(&t->kernels, rows, pitch, size, LINK_MUL, (sheet){*scale.lanes, .is_flat = true});
+    row_scalars scale;
+    set_row_scalar(&scale, 0, t->attention.scale);
+    update_tile(&t->kernels, rows, pitch, size, UOP_MUL,
+                (tile_ref){*scale.lanes, .is_splat = true});
 }
 
-factor prepare_others(const attention_piece *p, patch source, extent size, float *room)
+operand_b prepare_others(const attention_piece *p, patch source, extent size, float *room)
 {
     const attention_task *t = p->task;
-    return prepare_factor(&t->kernels, source, size,
-                          t->views[ATTENTION_WORKSPACE].type ? t->own_rows : p->rows, room);
+    return prepare_operand_b(&t->kernels, source, size,
+                             t->views[ATTENTION_WORKSPACE].type ? t->own_rows : p->rows, room);
 }
 
 bool is_finite_row(const float *row, int columns)
@@ -86,24 +88,24 @@ bool is_finite_row(const float *row, int columns)
 
 span seen_by(const attention_piece *p, int row, int count, span limits)
 {
-    return (span){max64(limits.first, p->low + row * p->slope),
-                  min64(limits.end, p->high + (row + count - 1) * p->slope)};
+    return (span){max64(limits.first, p->low + row * p->row_step),
+                  min64(limits.end, p->high + (row + count - 1) * p->row_step)};
 }
 
-/* A product that is too large overflows, and becomes NaN by way of a factor of zero. */
-static void add_mask(const kernel_set *k, float *scores, extent size, sheet mask)
+/* A product that is too large overflows, and becomes NaN when it is multiplied by zero. */
+static void add_mask(const kernel_set *k, float *scores, extent size, tile_ref mask)
 {
-    const sheet products = {scores, MOST_OTHERS};
-    row_numbers factors;
-    set_row_number(&factors, 0, FLT_MAX / LARGEST_MASKED_PRODUCT);
-    set_row_number(&factors, 1, 0);
-    chain c;
-    chain_begin(&c, products);
-    chain_append(&c, LINK_MUL, (sheet){factors.lanes[0], .is_flat = true});
-    chain_append(&c, LINK_MUL, (sheet){factors.lanes[1], .is_flat = true});
-    chain_append(&c, LINK_ADD, products);
-    chain_append(&c, LINK_ADD, mask);
-    k->follow(&c, size, scores, MOST_OTHERS, false);
+    const tile_ref products = {scores, MOST_OTHERS};
+    row_scalars scales;
+    set_row_scalar(&scales, 0, FLT_MAX / LARGEST_MASKED_PRODUCT);
+    set_row_scalar(&scales, 1, 0);
+    fused_ops c;
+    fused_begin(&c, products);
+    fused_append(&c, UOP_MUL, (tile_ref){scales.lanes[0], .is_splat = true});
+    fused_append(&c, UOP_MUL, (tile_ref){scales.lanes[1], .is_splat = true});
+    fused_append(&c, UOP_ADD, products);
+    fused_append(&c, UOP_ADD, mask);
+    k->run_fused(&c, size, scores, MOST_OTHERS, false);
 }
 
 void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
@@ -114,7 +116,7 @@ void mask_scores(const attention_piece *p, int64_t head, int row, extent size, i
         _Alignas(CACHE_LINE) float spare[SCORE_ROWS * MOST_OTHERS];
         const patch whole = attention_rows(p, ATTENTION_MASK, head, 0);
         const patch mask =
-            patch_from(p->owns_keys ? turned(whole) : whole, p->first + row, first_other);
+            patch_from(p->owns_keys ? transposed(whole) : whole, p->first + row, first_other);
         add_mask(k, scores, size, fetch(k, &mask, size, spare));
     }
     for (int i = 0; i < size.rows; i++, scores += MOST_OTHERS) {
@@ -126,7 +128,7 @@ void mask_scores(const attention_piece *p, int64_t head, int row, extent size, i
     }
 }
 
-/* Heads that share their keys then read them once. */
+/* Makes the heads that share a KV head into rows, so that they read it once. */
 static void take_heads_as_rows(attention_task *t)
 {
     static const attention_view by_query[] = {ATTENTION_QUERIES, ATTENTION_RESULT, ATTENTION_MASK};

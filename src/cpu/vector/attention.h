@@ -1,9 +1,10 @@
-/* Attention. A piece owns a block of one head's queries, or going backward, of its keys. It goes
- * through the others a block at a time, and finds the scores of a few rows at once. */
+/* Attention. A piece owns a block of one head's queries, or going backward, of its keys. The
+ * "others" are the opposite side: keys for queries, and queries for keys. The piece goes through
+ * them a block at a time, and computes the scores of a few rows at once. */
 #pragma once
 
 #include "cpu/reference/attention.h"
-#include "cpu/vector/sheet_product.h"
+#include "cpu/vector/tile_product.h"
 #include "cpu/vector/vector.h"
 
 enum {
@@ -35,8 +36,8 @@ typedef struct {
     int64_t head, first;
     int rows;
     bool owns_keys;
-    /* Row i sees the others from low + i * slope to before high + i * slope, of those below end. */
-    int64_t low, high, slope, end;
+    /* Row i sees the others in [low + i * row_step, high + i * row_step) that are below `end`. */
+    int64_t low, high, row_step, end;
 } attention_piece;
 
 typedef struct {
@@ -45,14 +46,15 @@ typedef struct {
 
 attention_piece place_attention_piece(const attention_task *t, const bindings *buffers,
                                       int64_t number);
-/* A head's positions by their elements. */
+/* One head as a matrix of positions by head size, from position `first` on. */
 patch attention_rows(const attention_piece *p, attention_view which, int64_t head, int64_t first);
 void load_own_rows(const attention_piece *p, attention_view which, int columns, float *out);
 /* Multiplies by the step's scale. Every pass scales the queries, so that all find the same scores.
  */
 void scale_rows(const attention_task *t, float *rows, int pitch, extent size);
-/* As prepare_factor(), for a block of the others. In training all products take the same kernel. */
-factor prepare_others(const attention_piece *p, patch source, extent size, float *room);
+/* As prepare_operand_b(), for a block of the others. In training all products take the same kernel.
+ */
+operand_b prepare_others(const attention_piece *p, patch source, extent size, float *room);
 bool is_finite_row(const float *row, int columns);
 /* The others that any of `count` rows from `row` on see, within `limits`. */
 span seen_by(const attention_piece *p, int row, int count, span limits);
@@ -63,23 +65,24 @@ void mask_scores(const attention_piece *p, int64_t head, int row, extent size, i
 void attend(const vector_task *self, const bindings *buffers, int64_t number);
 void differentiate_attention(const vector_task *self, const bindings *buffers, int64_t number);
 
-/* Rows of one number each, as a flat sheet. */
+/* One scalar for each row, as a splat tile. */
 typedef struct {
     _Alignas(CACHE_LINE) float lanes[SCORE_ROWS][MAX_LANES];
-} row_numbers;
+} row_scalars;
 
-static inline void set_row_number(row_numbers *n, int row, float value)
+static inline void set_row_scalar(row_scalars *n, int row, float value)
 {
     for (int lane = 0; lane < MAX_LANES; lane++)
         n->lanes[row][lane] = value;
 }
 
-static inline sheet sheet_of_numbers(const row_numbers *n)
+static inline tile_ref tile_of_scalars(const row_scalars *n)
 {
-    return (sheet){*n->lanes, MAX_LANES, true};
+    return (tile_ref){*n->lanes, MAX_LANES, true};
 }
 
-/* Replaces x by the result of one link. */
-void update_sheet(const kernel_set *k, float *x, int pitch, extent size, link_op op, sheet operand);
-/* Replaces scores by the exponentials of what they have above `base`. */
-void exponentiate_scores(const kernel_set *k, float *scores, extent size, sheet base);
+/* Replaces x by the result of one micro-op. */
+void update_tile(const kernel_set *k, float *x, int pitch, extent size, uop_kind op,
+                 tile_ref operand);
+/* Replaces each score by exp(score - base). */
+void exponentiate_scores(const kernel_set *k, float *scores, extent size, tile_ref base);

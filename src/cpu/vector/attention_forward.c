@@ -1,4 +1,4 @@
-/* Attention going forward, with a softmax that is rescaled as each block of keys comes. */
+/* Attention going forward, with an online softmax over blocks of keys. */
 #include "core/integers.h"
 #include "cpu/scalars.h"
 #include "cpu/vector/attention.h"
@@ -11,29 +11,29 @@ typedef struct {
     attention_piece piece;
 } query_block;
 
-/* Turns scores into weights. What the rows have summed so far moves to the same scale. */
-static void weigh_scores(query_block *b, int row, extent size)
+/* Turns scores into unnormalised P, and rescales the rows' sums so far to the new maximum. */
+static void online_softmax(query_block *b, int row, extent size)
 {
     const attention_task *t = b->piece.task;
     double earlier[SCORE_ROWS];
-    chain scores;
-    chain_begin(&scores, (sheet){b->scores, MOST_OTHERS});
+    fused_ops scores;
+    fused_begin(&scores, (tile_ref){b->scores, MOST_OTHERS});
     memcpy(earlier, b->largest + row, size.rows * sizeof *earlier);
-    t->kernels.fold_rows(IR_max, &scores, size, b->largest + row, 1);
+    t->kernels.reduce_rows(IR_max, &scores, size, b->largest + row, 1);
 
-    row_numbers bases, decays;
+    row_scalars bases, decays;
     for (int i = 0; i < size.rows; i++) {
         const float base = b->largest[row + i] == -INFINITY ? 0 : (float)b->largest[row + i];
         const float decay = earlier[i] == base ? 1 : expf((float)earlier[i] - base);
-        set_row_number(&bases, i, base);
-        set_row_number(&decays, i, decay);
+        set_row_scalar(&bases, i, base);
+        set_row_scalar(&decays, i, decay);
         b->totals[row + i] *= decay;
     }
-    exponentiate_scores(&t->kernels, b->scores, size, sheet_of_numbers(&bases));
-    t->kernels.fold_rows(IR_add, &scores, size, b->totals + row, 1);
-    update_sheet(&t->kernels, b->sums + row * t->pitch, t->pitch,
-                 (extent){size.rows, (int)t->attention.value_size}, LINK_MUL,
-                 sheet_of_numbers(&decays));
+    exponentiate_scores(&t->kernels, b->scores, size, tile_of_scalars(&bases));
+    t->kernels.reduce_rows(IR_add, &scores, size, b->totals + row, 1);
+    update_tile(&t->kernels, b->sums + row * t->pitch, t->pitch,
+                (extent){size.rows, (int)t->attention.value_size}, UOP_MUL,
+                tile_of_scalars(&decays));
 }
 
 static void attend_to_block(query_block *b, span block)
@@ -43,11 +43,11 @@ static void attend_to_block(query_block *b, span block)
     const attention_step *a = &t->attention;
     const int64_t key_head = p->head / (a->heads / a->key_heads);
     const int count = (int)(block.end - block.first);
-    factor keys =
-        prepare_others(p, turned(attention_rows(p, ATTENTION_KEYS, key_head, block.first)),
+    operand_b keys =
+        prepare_others(p, transposed(attention_rows(p, ATTENTION_KEYS, key_head, block.first)),
                        (extent){(int)a->key_size, count}, b->keys);
-    factor values = prepare_others(p, attention_rows(p, ATTENTION_VALUES, key_head, block.first),
-                                   (extent){count, (int)a->value_size}, b->values);
+    operand_b values = prepare_others(p, attention_rows(p, ATTENTION_VALUES, key_head, block.first),
+                                      (extent){count, (int)a->value_size}, b->values);
     for (int row = 0; row < p->rows; row += SCORE_ROWS) {
         const int rows = (int)min64(SCORE_ROWS, p->rows - row);
         const span seen = seen_by(p, row, rows, block);
@@ -56,12 +56,12 @@ static void attend_to_block(query_block *b, span block)
         /* A causal mask often hides the block's end. */
         const extent size = {rows, (int)(seen.end - block.first)};
         keys.size.columns = values.size.rows = size.columns;
-        multiply_sheet((sheet){b->queries + row * t->pitch, t->pitch}, rows, &keys, false,
-                       b->scores, MOST_OTHERS);
+        tile_product((tile_ref){b->queries + row * t->pitch, t->pitch}, rows, &keys, false,
+                     b->scores, MOST_OTHERS);
         mask_scores(p, p->head, row, size, block.first, b->scores);
-        weigh_scores(b, row, size);
-        multiply_sheet((sheet){b->scores, MOST_OTHERS}, rows, &values, true,
-                       b->sums + row * t->pitch, t->pitch);
+        online_softmax(b, row, size);
+        tile_product((tile_ref){b->scores, MOST_OTHERS}, rows, &values, true,
+                     b->sums + row * t->pitch, t->pitch);
     }
 }
 
@@ -72,16 +72,16 @@ static void store_results(query_block *b)
     const extent one_row = {1, (int)t->attention.value_size};
     for (int row = 0; row < p->rows; row++) {
         const double total = b->totals[row];
-        row_numbers share;
-        set_row_number(&share, 0, total == 0 ? 0 : (float)(1 / total));
-        update_sheet(&t->kernels, b->sums + row * t->pitch, 0, one_row, LINK_MUL,
-                     sheet_of_numbers(&share));
+        row_scalars share;
+        set_row_scalar(&share, 0, total == 0 ? 0 : (float)(1 / total));
+        update_tile(&t->kernels, b->sums + row * t->pitch, 0, one_row, UOP_MUL,
+                    tile_of_scalars(&share));
     }
     const patch result = attention_rows(p, ATTENTION_RESULT, p->head, p->first);
-    t->kernels.store(&result, (extent){p->rows, one_row.columns}, &(sheet){b->sums, t->pitch});
+    t->kernels.store(&result, (extent){p->rows, one_row.columns}, &(tile_ref){b->sums, t->pitch});
 }
 
-/* Stores its workspace, or recomputes it all if f32 did not serve. */
+/* Stores a query's workspace, or recomputes the query in double if f32 was not enough. */
 static void finish_query(const query_block *b, int row)
 {
     const attention_piece *p = &b->piece;

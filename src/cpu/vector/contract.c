@@ -13,11 +13,11 @@ static status check_operands(const step *s)
     return dnnl_success;
 }
 
-/* A product of matrices is the transpose of one in which they trade places. That is better where it
- * fills the vectors, writes the output in order, or leaves less of `a` to be copied. */
+/* Whether to compute (B^T A^T)^T instead. That is better where it fills the vectors, writes the
+ * output in order, or copies less of A. */
 static bool prefers_transpose(const step *s)
 {
-    enum { THIN = 3, DEEP = 256 };
+    enum { THIN = 3, LONG_K = 256 };
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     const int64_t *output = epilogue_output(&s->epilogue)->strides + c->batch_rank;
@@ -26,7 +26,7 @@ static bool prefers_transpose(const step *s)
         return false;
     if (shape.n <= THIN || (output[0] == 1 && output[1] != 1))
         return true;
-    return !is_contiguous_in_depth(c) && shape.m >= 2 * shape.n && shape.k >= DEEP;
+    return !is_contiguous_in_k(c) && shape.m >= 2 * shape.n && shape.k >= LONG_K;
 }
 
 static void transpose_product(step *s)

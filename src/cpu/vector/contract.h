@@ -5,32 +5,32 @@
 
 enum {
     MAX_BLOCK_ROWS = 48 * KERNEL_ROWS,
-    BLOCK_COLUMNS = 64,              /* where sums wait in memory, unless the rows are few */
-    SLAB_SIZE = 512 * BLOCK_COLUMNS, /* the most words of b, which stay in the second cache */
+    BLOCK_COLUMNS = 64,                 /* where sums wait in memory, unless the rows are few */
+    K_BLOCK_SIZE = 512 * BLOCK_COLUMNS, /* the most words of B; they stay in the L2 cache */
     MAX_SEGMENTS = 64,
-    MAX_SLAB_COLUMNS = 512,
-    SLABS_PER_SUM = 4096, /* after so many, a sum moves to a second level */
+    MAX_K_BLOCK_COLUMNS = 512,
+    K_BLOCKS_PER_SUM = 4096, /* after so many, partial sums move to a second accumulator */
 };
 
 typedef struct {
     vector_task base;
-    contract_step product; /* here `a` is contiguous along the depth */
+    contract_step product; /* here `a` is contiguous along K */
     word_format format;
     /* For each tap. Of WORD_2_S16, word i holds elements i and i + words; else neighbours. */
     int64_t words;
-    enum { IN_SLABS, BY_DOTS, BY_SCALED_ROWS } method;
-    int slab_depth;
-    bool packs;          /* b does not lie as the kernel reads it */
-    bool has_two_levels; /* of sums, each in half of a block's room */
+    enum { IN_K_BLOCKS, BY_DOTS, BY_SCALED_ROWS } method;
+    int block_k;
+    bool packs;          /* B is not in the kernel's layout */
+    bool has_two_levels; /* two accumulators, each in half of the block's sums */
     bool has_integers;   /* the sums must become floats */
-    bool ends_in_kernel; /* which follows the epilogue, where the columns fill whole vectors */
+    bool ends_in_kernel; /* the microkernel runs the epilogue, if columns fill whole vectors */
     int64_t row_dims[1 + MAX_SPATIAL_RANK], rows, columns;
     extent block;
     /* The pieces: [batches, blocks of rows, batches that lie side by side, blocks of columns]. */
     int64_t counts[4];
 } contract_task;
 
-static inline bool is_contiguous_in_depth(const contract_step *c)
+static inline bool is_contiguous_in_k(const contract_step *c)
 {
     return c->a.strides[c->batch_rank + 1 + c->spatial_rank] == 1 || c->depth == 1;
 }
@@ -47,7 +47,7 @@ status plan_product(planner *p, const step *s, bool keeps_bits);
 /* Computes one block of the output. */
 void contract_block(const vector_task *self, const bindings *buffers, int64_t piece);
 
-/* Rows of a block whose windows meet the padding with the same taps. */
+/* Rows of a block that have the same taps in the padding. */
 typedef struct {
     int first, count;
     int64_t corner[MAX_SPATIAL_RANK]; /* where tap 0 of one of them lies */
@@ -74,31 +74,31 @@ typedef struct {
 prefetch_list list_prefetches(patch p, extent size, int calls);
 void prefetch_some(prefetch_list *l);
 
-/* A stretch of the depth, for the columns of one block. */
+/* A range of K, for the columns of one block. */
 typedef struct {
-    _Alignas(CACHE_LINE) float packed[SLAB_SIZE];
+    _Alignas(CACHE_LINE) float packed[K_BLOCK_SIZE];
     const contract_task *task;
     const bindings *buffers;
     int64_t b_offset, first_column; /* the offset is the batch's */
     int columns;
 
-    const float *b;
+    const float *panels;
     int64_t panel_stride;
-    int depth, segment_count;
+    int k_size, segment_count;
     segment segments[MAX_SEGMENTS];                 /* each within one tap */
     int64_t shifts[MAX_SEGMENTS][MAX_SPATIAL_RANK]; /* of that tap from tap 0 */
 
-    /* Where the next slab starts. */
+    /* Where the next K-block starts. */
     int64_t tap[MAX_SPATIAL_RANK], taps_left, word;
-} slab;
+} k_block;
 
-void slab_begin(slab *s, const contract_task *t, const bindings *buffers, const int64_t *index,
-                int columns);
-void slab_advance(slab *s);
+void k_block_begin(k_block *s, const contract_task *t, const bindings *buffers,
+                   const int64_t *index, int columns);
+void k_block_advance(k_block *s);
 /* The segments that meet no padding in rows of this class, joined where they can be. */
-int slab_segments(const slab *s, const row_class *rows, segment *out);
+int k_block_segments(const k_block *s, const row_class *rows, segment *out);
 /* One row of sums: zeros times the segments that rows of this class skip, or with null times all.
  * That is NaN where a weight is not finite, and else 0. */
-void slab_multiply_padding(const slab *s, const row_class *rows, float *out);
-/* The weights from the next slab's start on. */
-patch slab_upcoming(const slab *s);
+void k_block_multiply_padding(const k_block *s, const row_class *rows, float *out);
+/* The weights from the next K-block's start on. */
+patch k_block_upcoming(const k_block *s);

@@ -8,14 +8,14 @@
 
 enum { FEW_ROWS = 8, LEAST_STREAMED = 64, WIDEST_BLOCK = 256 };
 
-/* With few rows, weights that would need packing are better read once, as they lie. */
+/* With few rows, reading the weights once in place is faster than packing them. */
 static void choose_method(contract_task *t)
 {
     const contract_step *c = &t->product;
     const int64_t *b_strides = c->b.strides + c->batch_rank;
     if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || is_byte(c->b.type) ||
         c->depth > INT32_MAX)
-        t->method = IN_SLABS;
+        t->method = IN_K_BLOCKS;
     else if (b_strides[0] == 1 && c->depth >= LEAST_STREAMED)
         t->method = BY_DOTS;
     else if (b_strides[1] == 1 && t->columns >= LEAST_STREAMED &&
@@ -23,7 +23,7 @@ static void choose_method(contract_task *t)
         t->method = BY_SCALED_ROWS;
 }
 
-/* Words of neighbours are read from `a` as it lies. The other formats serve any layout. */
+/* Formats that pack neighbours in K read A in place. The others copy it, so any layout will do. */
 static void choose_format(contract_task *t, const kernel_set *k)
 {
     const contract_step *c = &t->product;
@@ -31,8 +31,8 @@ static void choose_format(contract_task *t, const kernel_set *k)
                               : c->a.type == dnnl_bf16 && c->b.type == dnnl_bf16 ? WORD_2_BF16
                                                                                  : WORD_F32;
     t->format = sums_integers(c) ? WORD_2_S16 : WORD_F32;
-    if (dense != WORD_F32 && k->multiply[dense] && t->method == IN_SLABS &&
-        is_contiguous_in_depth(c) && c->depth % elements_per_word(dense) == 0)
+    if (dense != WORD_F32 && k->multiply[dense] && t->method == IN_K_BLOCKS &&
+        is_contiguous_in_k(c) && c->depth % elements_per_word(dense) == 0)
         t->format = dense;
     t->words = ceil_div(c->depth, elements_per_word(t->format));
 
@@ -42,7 +42,7 @@ static void choose_format(contract_task *t, const kernel_set *k)
         t->packs |= c->b.strides[c->batch_rank + 1 + i] % k->kernel_columns != 0;
 }
 
-/* Stores `count` words of depth. `high` is null where there is no second element. */
+/* Stores `count` words along K. `high` is null where there is no second element. */
 static status plan_words(planner *p, step *copy, int64_t count, const view *low, const view *high,
                          const view *to)
 {
@@ -84,7 +84,7 @@ static status plan_source(planner *p, contract_task *t, const step *s)
     const int rank = s->epilogue.rank;
     const bool copies =
         t->format == WORD_2_S16 ||
-        (t->format == WORD_F32 && (c->a.type != dnnl_f32 || !is_contiguous_in_depth(c)));
+        (t->format == WORD_F32 && (c->a.type != dnnl_f32 || !is_contiguous_in_k(c)));
     if (!copies)
         return offer_vectors(p);
     int64_t dims[MAX_RANK], b_dims[MAX_RANK];
@@ -96,33 +96,34 @@ static status plan_source(planner *p, contract_task *t, const step *s)
                                    : plan_f32_copy(p, &c->a, dims, rank);
 }
 
-/* Sets the depth of a slab, from the shapes alone, and returns the most columns of a block. */
-static int64_t shape_slabs(contract_task *t)
+/* Sets a K-block's length, from the shapes alone, and returns the most columns of a block. */
+static int64_t shape_k_blocks(contract_task *t)
 {
     const contract_step *c = &t->product;
-    if (t->method != IN_SLABS)
+    if (t->method != IN_K_BLOCKS)
         return t->method == BY_SCALED_ROWS ? TILE_SIZE : BLOCK_COLUMNS;
-    const int64_t taps = count_taps(c->spatial, c->spatial_rank), depth = t->words * taps;
-    /* Any slab but the last has a word for each of its segments, or more. */
-    t->has_two_levels = !sums_integers(c) && depth / MAX_SEGMENTS > SLABS_PER_SUM;
+    const int64_t taps = count_taps(c->spatial, c->spatial_rank), k_size = t->words * taps;
+    /* Any K-block but the last has a word for each of its segments, or more. */
+    t->has_two_levels = !sums_integers(c) && k_size / MAX_SEGMENTS > K_BLOCKS_PER_SUM;
     const int64_t room = MAX_BLOCK_ROWS * BLOCK_COLUMNS / (1 + t->has_two_levels);
 
-    /* Few rows leave room for wide slabs, which read rows of b in long runs. */
+    /* Few rows leave room for wide K-blocks, which read rows of b in long runs. */
     int64_t columns = BLOCK_COLUMNS;
     const bool lies_by_rows = !c->panel && c->b.strides[c->batch_rank + 1 + c->spatial_rank] == 1;
-    while (lies_by_rows && columns < min64(t->columns, MAX_SLAB_COLUMNS) &&
+    while (lies_by_rows && columns < min64(t->columns, MAX_K_BLOCK_COLUMNS) &&
            2 * columns * t->rows <= room)
         columns *= 2;
-    t->slab_depth = (int)round_up(ceil_div(depth, ceil_div(depth, SLAB_SIZE / columns)), 8);
+    t->block_k = (int)round_up(ceil_div(k_size, ceil_div(k_size, K_BLOCK_SIZE / columns)), 8);
 
-    /* So do sums that never wait in memory. Wide blocks write the output in long runs. */
-    if (t->ends_in_kernel && depth <= t->slab_depth && taps <= MAX_SEGMENTS &&
-        t->columns % t->base.routines[0]->kernels.lanes == 0)
-        return min64(SLAB_SIZE / t->slab_depth, WIDEST_BLOCK) / BLOCK_COLUMNS * BLOCK_COLUMNS;
+    /* A single K-block keeps no sums in memory, so it can be wide too, and write the output in long
+     * runs. */
+    if (t->ends_in_kernel && k_size <= t->block_k && taps <= MAX_SEGMENTS &&
+        t->columns % t->base.programs[0]->kernels.lanes == 0)
+        return min64(K_BLOCK_SIZE / t->block_k, WIDEST_BLOCK) / BLOCK_COLUMNS * BLOCK_COLUMNS;
     return columns;
 }
 
-/* Large blocks read b least often. How they are cut changes no sum, so threads may have a say. */
+/* Large blocks read B least often. The cut changes no sum, so it may depend on the thread count. */
 static void cut_blocks(contract_task *t, const step *s)
 {
     const contract_step *c = &s->contract;
@@ -136,7 +137,7 @@ static void cut_blocks(contract_task *t, const step *s)
 
     const int64_t threads = omp_get_max_threads();
     const bool has_fixed_costs = t->packs || c->spatial_rank;
-    int64_t across = ceil_div(shape.n, shape_slabs(t));
+    int64_t across = ceil_div(shape.n, shape_k_blocks(t));
     const bool is_tall = has_fixed_costs && !t->has_two_levels;
     int64_t down = ceil_div(shape.m, is_tall ? MAX_BLOCK_ROWS : MAX_BLOCK_ROWS / 2);
     across = max64(across, ceil_div(threads, shape.batches * down));
@@ -160,8 +161,8 @@ static status create_epilogue(contract_task *t, const step *s)
     const int first = s->contract.batch_rank;
     if (epilogue_merge_range(e, first, e->rank - 1) == first)
         epilogue_insert_axis(e, first);
-    TRY(routine_create(e, (routine_request){e->rank - 2, e->rank - 1}, &t->base.routines[0]));
-    t->ends_in_kernel = e->rank == first + 2 && routine_is_ending(t->base.routines[0]);
+    TRY(tile_program_create(e, (tile_request){e->rank - 2, e->rank - 1}, &t->base.programs[0]));
+    t->ends_in_kernel = e->rank == first + 2 && fits_in_microkernel(t->base.programs[0]);
     return dnnl_success;
 }
 

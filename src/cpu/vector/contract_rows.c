@@ -10,7 +10,7 @@ static bool meets_padding(const sliding_axis *a, int64_t corner)
     return corner < 0 || corner + (a->taps - 1) * a->dilation >= a->extent;
 }
 
-/* Along each axis, all windows that lie inside count as the one at the edge. */
+/* Along each axis, all windows that touch no padding are in the class of corner 0. */
 static int find_class(const contract_step *c, const int64_t *corner, block_rows *out)
 {
     row_class wanted = {0};

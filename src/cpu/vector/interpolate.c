@@ -44,7 +44,7 @@ static void add_line(interpolation *x, int64_t offset, float line_weight)
                 weights[i] =
                     line_weight * tap_weight(t->axes[last - 1], x->tile.index[last] + row, tap + i);
             const patch taps = patch_of(&t->source, x->buffers, offset + tap * stride, stride, 1);
-            t->base.routines[0]->kernels.add_scaled_rows(weights, &taps, size,
+            t->base.programs[0]->kernels.add_scaled_rows(weights, &taps, size,
                                                          x->sums + row * pitch_of(size.columns));
         }
 }
@@ -66,7 +66,7 @@ static void add_lines(interpolation *x, int i, int64_t offset, float weight)
 static void interpolate(const vector_task *self, const bindings *buffers, int64_t piece)
 {
     const interpolation_task *t = (const interpolation_task *)self;
-    const routine *r = self->routines[0];
+    const tile_program *r = self->programs[0];
     interpolation x; /* too large to clear whole */
     x.task = t;
     x.buffers = buffers;
@@ -80,8 +80,8 @@ static void interpolate(const vector_task *self, const bindings *buffers, int64_
     for (int row = 0; row < x.tile.size.rows; row++)
         x.taps[row] = find_taps(t->axes[t->spatial_rank - 1], index[r->row_axis] + row);
     add_lines(&x, 0, t->source.offset + index[0] * t->source.strides[0] + index[r->column_axis], 1);
-    x.tile.inputs[0] = (sheet){x.sums, pitch};
-    routine_run(r, buffers, &x.tile);
+    x.tile.inputs[0] = (tile_ref){x.sums, pitch};
+    tile_program_run(r, buffers, &x.tile);
 }
 
 static status plan_source(planner *p, interpolation_task *t, const step *s)
@@ -113,9 +113,9 @@ static status plan_interpolation(planner *p, const step *s)
     const int channel = e->rank - 1;
     t.tile = fit_tile(e->dims[channel - 1], e->dims[channel],
                       epilogue_output(e)->strides[channel] == 1 ? WIDEST_TILE : TRANSPOSED_COLUMNS);
-    const routine_request request = {channel - 1, channel, NULL, cache_size_of(p)};
-    TRY(routine_create(e, request, &t.base.routines[0]));
-    count_vector_tiles(t.base.routines[0], t.tile, t.counts);
+    const tile_request request = {channel - 1, channel, NULL, cache_size_of(p)};
+    TRY(tile_program_create(e, request, &t.base.programs[0]));
+    count_vector_tiles(t.base.programs[0], t.tile, t.counts);
     t.base.piece_count = product(t.counts, e->rank);
     t.base.cost =
         (double)product(e->dims, e->rank) * ((1 << w->spatial_rank) + e->program.node_count);

@@ -1,4 +1,5 @@
-/* Map steps. A tile's columns follow the output, and its rows an input that lies another way. */
+/* Map steps. A tile's columns follow the output's contiguous axis, and its rows that of a
+ * transposed input, if there is one. */
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
@@ -14,12 +15,12 @@ typedef struct {
 static void map_tile(const vector_task *self, const bindings *buffers, int64_t piece)
 {
     const map_task *m = (const map_task *)self;
-    const routine *r = self->routines[0];
+    const tile_program *r = self->programs[0];
     int64_t which[MAX_RANK];
     unravel(piece, m->counts, r->rank, which);
     vector_tile t;
     place_tile(r, m->tile, which, &t);
-    routine_run(r, buffers, &t);
+    tile_program_run(r, buffers, &t);
 }
 
 /* The contiguous axis of a view that the last axis strides through, or -1. */
@@ -40,8 +41,8 @@ static status plan_map(planner *p, const step *s)
     if (e->rank == 1)
         epilogue_insert_axis(e, 0);
     const int crossing = find_crossing_axis(e), last = e->rank - 1;
-    routine_request request = {crossing < 0 ? last - 1 : crossing, last, NULL, cache_size_of(p)};
-    /* So few channels, as of a photograph, would leave most lanes idle. */
+    tile_request request = {crossing < 0 ? last - 1 : crossing, last, NULL, cache_size_of(p)};
+    /* As columns, so few channels (an RGB image's) would leave most lanes idle. */
     const bool is_narrow =
         crossing >= 0 && e->dims[last] <= FEW_CHANNELS && e->dims[crossing] >= MAX_LANES;
     if (is_narrow) {
@@ -49,17 +50,17 @@ static status plan_map(planner *p, const step *s)
         request.column_axis = crossing;
     }
     map_task m = {{.run_piece = map_tile}};
-    TRY(routine_create(e, request, &m.base.routines[0]));
+    TRY(tile_program_create(e, request, &m.base.programs[0]));
     const int64_t rows = e->dims[request.row_axis], columns = e->dims[request.column_axis];
     m.tile = fit_tile(rows, columns,
                       is_narrow      ? TILE_SIZE / FEW_CHANNELS
                       : crossing < 0 ? TILE_SIZE
                                      : TRANSPOSED_COLUMNS);
     if (m.tile.columns >= columns)
-        m.tile = lengthen_tile(m.base.routines[0], m.tile);
+        m.tile = lengthen_tile(m.base.programs[0], m.tile);
     if (m.tile.rows > MAX_LANES && m.tile.rows < rows)
         m.tile.rows -= m.tile.rows % MAX_LANES;
-    count_vector_tiles(m.base.routines[0], m.tile, m.counts);
+    count_vector_tiles(m.base.programs[0], m.tile, m.counts);
     m.base.piece_count = product(m.counts, e->rank);
     m.base.cost = (double)product(e->dims, e->rank) * e->program.node_count;
     return add_vector_task(p, &m.base, sizeof m, offer_vectors(p));

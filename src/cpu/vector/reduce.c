@@ -1,6 +1,6 @@
 /* Reduce steps. One thread takes all tiles of a few totals: a pass for each phase of reductions,
  * then those that store. If one tile holds all that they reduce, one pass does it all. A tile is
- * folded in f32, and the tiles' results in double. If one of the rows fails the range check, the
+ * reduced in f32, and the tiles' results in double. If one of the rows fails the range check, the
  * thread starts them again with the fallback. */
 #include "cpu/vector/reduce.h"
 
@@ -11,12 +11,12 @@
 
 enum { LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
 
-/* The passes after those of the phases. Only the middle one takes more than one tile. */
+/* The passes after those of the phases. Only ELEMENT_STORE_PASS takes more than one tile. */
 enum { CHECK_PASS, ELEMENT_STORE_PASS, ROW_STORE_PASS, LAST_PASSES };
 
 /* The passes of a program. Both schedules of a task have the same tiles along the kept axes. */
 typedef struct {
-    int first_routine, reduction_count;
+    int first_program, reduction_count;
     int phases;
     bool is_one_pass; /* then there are no phases, and the first pass does everything */
     extent tile;
@@ -56,27 +56,28 @@ static int count_passes(const schedule *s)
 static void publish(reduction *x, int index)
 {
     const reduce_task *t = x->task;
-    const bool is_flat = t->totals != TOTAL_PER_COLUMN;
+    const bool is_splat = t->totals != TOTAL_PER_COLUMN;
     float *known = x->known[index];
     for (int i = 0; i < count_totals(t); i++)
-        if (is_flat)
+        if (is_splat)
             for (int lane = 0; lane < MAX_LANES; lane++)
                 known[i * MAX_LANES + lane] = (float)x->totals[index][i];
         else
             known[i] = (float)x->totals[index][i];
-    x->tile.reductions[index] = (sheet){known, t->totals == TOTAL_PER_ROW ? MAX_LANES : 0, is_flat};
+    x->tile.reductions[index] =
+        (tile_ref){known, t->totals == TOTAL_PER_ROW ? MAX_LANES : 0, is_splat};
 }
 
-static void fold(void *state, int index, const chain *values)
+static void accumulate(void *state, int index, const fused_ops *values)
 {
     reduction *x = state;
     const reduce_task *t = x->task;
-    const kernel_set *k = &t->base.routines[0]->kernels;
+    const kernel_set *k = &t->base.programs[0]->kernels;
     if (t->totals == TOTAL_PER_COLUMN)
-        k->fold_columns(t->reductions[index].op, values, x->tile.size, x->totals[index]);
+        k->reduce_columns(t->reductions[index].op, values, x->tile.size, x->totals[index]);
     else
-        k->fold_rows(t->reductions[index].op, values, x->tile.size, x->totals[index],
-                     t->totals == TOTAL_PER_ROW);
+        k->reduce_rows(t->reductions[index].op, values, x->tile.size, x->totals[index],
+                       t->totals == TOTAL_PER_ROW);
     if (x->schedule->is_one_pass)
         publish(x, index);
 }
@@ -85,15 +86,15 @@ static void fold(void *state, int index, const chain *values)
 static bool run_schedule(const reduce_task *t, const schedule *s, const bindings *buffers,
                          int64_t piece)
 {
-    const int kept = t->kept_rank, reduced = t->base.routines[0]->rank - kept;
+    const int kept = t->kept_rank, reduced = t->base.programs[0]->rank - kept;
     reduction x; /* too large to clear whole */
     x.task = t;
     x.schedule = s;
-    x.tile.fold = fold;
+    x.tile.accumulate = accumulate;
     x.tile.state = &x;
     for (int index = 0; index < s->reduction_count; index++) {
         const double identity = ir_identity(t->reductions[index].op);
-        x.tile.reductions[index] = (sheet){0};
+        x.tile.reductions[index] = (tile_ref){0};
         for (int i = 0; i < count_totals(t); i++)
             x.totals[index][i] = identity;
     }
@@ -101,13 +102,13 @@ static bool run_schedule(const reduce_task *t, const schedule *s, const bindings
     int64_t which[MAX_RANK];
     unravel(piece, s->counts, kept, which);
     for (int pass = 0; pass < count_passes(s); pass++) {
-        const routine *r = t->base.routines[s->first_routine + pass];
+        const tile_program *r = t->base.programs[s->first_program + pass];
         const bool covers_row = pass < s->phases || pass == s->phases + ELEMENT_STORE_PASS;
         const int64_t tiles = covers_row ? product(s->counts + kept, reduced) : 1;
         for (int64_t i = 0; i < tiles && r->length; i++) {
             unravel(i, s->counts + kept, reduced, which + kept);
             place_tile(r, s->tile, which, &x.tile);
-            if (!routine_run(r, buffers, &x.tile))
+            if (!tile_program_run(r, buffers, &x.tile))
                 return false;
         }
         for (int index = 0; index < s->reduction_count; index++)
@@ -132,9 +133,9 @@ bool keeps_columns(const epilogue *e, int kept_rank)
            (strides[last] != 1 || e->dims[last] < e->dims[last_kept]);
 }
 
-/* Columns follow the source's memory, whether that axis is kept or reduced. If the source is seldom
- * read, they follow the results. */
-static routine_request choose_tile(reduce_task *t, const epilogue *e)
+/* Columns follow the source's contiguous axis, whether it is kept or reduced. If only the fallback
+ * reads the source, they follow the results. */
+static tile_request choose_tile(reduce_task *t, const epilogue *e)
 {
     const int last = e->rank - 1, last_kept = t->kept_rank - 1;
     const bool is_across =
@@ -153,7 +154,7 @@ static routine_request choose_tile(reduce_task *t, const epilogue *e)
         s->tile = (extent){1, pitch_of((int)e->dims[last])};
     s->is_one_pass =
         t->kept_rank == last && e->dims[last] <= (is_across ? s->tile.rows : s->tile.columns);
-    return (routine_request){rows, columns};
+    return (tile_request){rows, columns};
 }
 
 /* The pass that has node `n` as a goal, or -1. */
@@ -173,9 +174,9 @@ static int pass_of(const reduce_task *t, const schedule *s, const epilogue *e, i
     return s->phases + (is_row_store ? ROW_STORE_PASS : ELEMENT_STORE_PASS);
 }
 
-/* An exponential that the last phase folds, as softmax's does, can wait in the output for the pass
- * that stores, if nothing else is in memory that this could overwrite. Returns its node, or -1. */
-static int find_parked_value(const reduce_task *t, const schedule *s, const epilogue *e)
+/* An exponential that the last phase reduces, as in softmax, can be saved in the output for the
+ * pass that stores, if that overwrites nothing still needed. Returns its node, or -1. */
+static int find_saved_exp(const reduce_task *t, const schedule *s, const epilogue *e)
 {
     const ir_program *program = &e->program;
     const view *output = &e->views[1];
@@ -185,42 +186,42 @@ static int find_parked_value(const reduce_task *t, const schedule *s, const epil
     for (int axis = 0; axis < e->rank; axis++)
         if (e->dims[axis] > 1 && output->strides[axis] == 0)
             return -1;
-    int parked = -1;
+    int saved = -1;
     bool reads_source[IR_MAX_NODES] = {0};
     for (int n = 0; n < program->node_count; n++) {
         const ir_node *node = &program->nodes[n];
         if (pass_of(t, s, e, n) == s->phases - 1 && program->nodes[node->operands[0]].op == IR_exp)
-            reads_source[parked = node->operands[0]] = false;
+            reads_source[saved = node->operands[0]] = false;
         reads_source[n] = node->op == IR_LOAD;
         for (int i = 0; node->op != IR_REDUCE && i < ir_operand_count(node->op); i++)
             reads_source[n] |= reads_source[node->operands[i]];
         if (node->op == IR_STORE && reads_source[n])
             return -1;
     }
-    return program->node_count < IR_MAX_NODES ? parked : -1;
+    return program->node_count < IR_MAX_NODES ? saved : -1;
 }
 
-static status create_passes(reduce_task *t, schedule *s, epilogue *e, routine_request request)
+static status create_passes(reduce_task *t, schedule *s, epilogue *e, tile_request request)
 {
     ir_program *program = &e->program;
     s->reduction_count = program->reduction_count;
     s->phases = s->is_one_pass ? 0 : ir_phase_count(program);
-    const int parked = find_parked_value(t, s, e);
+    const int saved = find_saved_exp(t, s, e);
     for (int pass = 0; pass < count_passes(s); pass++) {
         bool goals[IR_MAX_NODES];
         for (int n = 0; n < program->node_count; n++)
             goals[n] = pass_of(t, s, e, n) == pass;
-        const bool parks = parked >= 0 && pass == s->phases - 1;
-        if (parks) {
+        const bool saves = saved >= 0 && pass == s->phases - 1;
+        if (saves) {
             goals[program->node_count] = true;
-            ir_store(program, 1, parked);
+            ir_store(program, 1, saved);
             request.cache_size = 0;
         }
         request.goals = goals;
-        TRY(routine_create(e, request, &t->base.routines[s->first_routine + pass]));
-        if (parks) {
+        TRY(tile_program_create(e, request, &t->base.programs[s->first_program + pass]));
+        if (saves) {
             program->node_count--;
-            program->nodes[parked] = (ir_node){IR_LOAD, 1};
+            program->nodes[saved] = (ir_node){IR_LOAD, 1};
         }
     }
     return dnnl_success;
@@ -231,24 +232,24 @@ static void cut_pieces(reduce_task *t)
     schedule *s = &t->common;
     int rows = MAX_TILE_ROWS;
     for (int pass = 0; pass < count_passes(s); pass++)
-        rows = (int)min64(rows, lengthen_tile(t->base.routines[pass], s->tile).rows);
+        rows = (int)min64(rows, lengthen_tile(t->base.programs[pass], s->tile).rows);
     if (s->is_one_pass || t->totals != TOTAL_PER_ROW)
         s->tile.rows = rows;
-    count_vector_tiles(t->base.routines[0], s->tile, s->counts);
+    count_vector_tiles(t->base.programs[0], s->tile, s->counts);
     t->base.piece_count = product(s->counts, t->kept_rank);
 }
 
-/* It needs more registers, so its tiles are cut back along a reduced axis. */
-static status create_fallback(reduce_task *t, epilogue *e, routine_request request)
+/* The fallback needs more registers, so its tiles are shorter along a reduced axis. */
+static status create_fallback(reduce_task *t, epilogue *e, tile_request request)
 {
     schedule *s = &t->fallback;
-    *s = (schedule){.first_routine = MAX_PASSES, .tile = t->common.tile};
+    *s = (schedule){.first_program = MAX_PASSES, .tile = t->common.tile};
     if (t->totals == TOTAL_PER_ROW)
         s->tile.columns =
             (int)min64(s->tile.columns, TILE_SIZE / s->tile.rows / MAX_LANES * MAX_LANES);
     else
         s->tile.rows = (int)min64(s->tile.rows, TILE_SIZE / s->tile.columns);
-    count_vector_tiles(t->base.routines[0], s->tile, s->counts);
+    count_vector_tiles(t->base.programs[0], s->tile, s->counts);
     return create_passes(t, s, e, request);
 }
 
@@ -263,7 +264,7 @@ static int count_useful_nodes(ir_program program)
 
 static status create_schedules(reduce_task *t, epilogue *e, size_t cache_size)
 {
-    routine_request request = choose_tile(t, e);
+    tile_request request = choose_tile(t, e);
     const ir_program whole = e->program;
     const int read_rank = ir_reduces_only_in_fallback(&whole) ? t->kept_rank : e->rank;
     request.cache_size = read_rank == e->rank ? cache_size : 0;

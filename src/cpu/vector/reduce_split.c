@@ -1,5 +1,5 @@
-/* Reduce steps that are better done in parts: for want of rows to share among threads, or because
- * their contiguous runs are too short. The number of threads has no say, so it changes no bit. */
+/* Splits reduce steps that have too few rows to share among threads, or whose contiguous runs are
+ * too short. The split does not depend on the thread count, so results repeat bit for bit. */
 #include "core/integers.h"
 #include "cpu/vector/reduce.h"
 #include "ir/integer_sum.h"
@@ -9,7 +9,7 @@
 enum { FEW_PIECES = 8, FEW_PIECES_OF_COLUMNS = 32, MOST_PIECES = 64, SMALLEST_PIECE = 1 << 15 };
 enum { LONGEST_SHORT_RUN = 32 };
 
-/* As a group's channels do with channels last, the runs of neighbouring rows lie side by side. */
+/* Whether the runs of neighbouring rows are adjacent, as in group norm with channels last. */
 static bool has_interleaved_runs(const step *s)
 {
     const epilogue *e = &s->epilogue;

@@ -29,8 +29,8 @@ typedef struct {
     int64_t claim;
 } team_job;
 
-/* Each thread works through a stretch of its own, whose operands stay in its cache. Then it helps
- * the others, since a core that is shared or smaller falls behind. */
+/* Each thread runs its own range of pieces, whose operands stay in its cache. Then it steals from
+ * the other ranges, since a shared or slower core falls behind. */
 static void run_shares(const void *job)
 {
     const team_job j = *(const team_job *)job;
@@ -72,15 +72,15 @@ static status run_pieces(const task *self, const queue *q, const bindings *buffe
     return dnnl_success;
 }
 
-static void free_routines(vector_task *t)
+static void free_programs(vector_task *t)
 {
-    for (int i = 0; i < MAX_ROUTINES; i++)
-        free(t->routines[i]);
+    for (int i = 0; i < MAX_PROGRAMS; i++)
+        free(t->programs[i]);
 }
 
 static void destroy(task *self)
 {
-    free_routines((vector_task *)self);
+    free_programs((vector_task *)self);
     free(self);
 }
 
@@ -126,13 +126,13 @@ status add_vector_task(planner *p, vector_task *t, size_t size, status so_far)
     static const task_methods methods = {.run = run_pieces, .destroy = destroy};
     task *copy = so_far == dnnl_success ? malloc(size) : NULL;
     if (!copy) {
-        free_routines(t);
+        free_programs(t);
         return so_far == dnnl_success ? out_of_memory() : so_far;
     }
     t->base.methods = &methods;
     size_t held = size;
-    for (int i = 0; i < MAX_ROUTINES && t->routines[i]; i++)
-        held += sizeof(routine) + t->routines[i]->length * sizeof(instruction);
+    for (int i = 0; i < MAX_PROGRAMS && t->programs[i]; i++)
+        held += sizeof(tile_program) + t->programs[i]->length * sizeof(instruction);
     plan_add_task(p, memcpy(copy, t, size), held);
     return dnnl_success;
 }

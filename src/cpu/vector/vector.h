@@ -2,23 +2,23 @@
  * The order of every sum follows from the step alone, so threads do not change a result. */
 #pragma once
 
-#include "cpu/vector/routine.h"
+#include "cpu/vector/tile_program.h"
 
 extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,
     vector_interpolation, vector_contract, vector_attention;
 
 /* A pass for each phase of reductions, one for the range check, and two that store. A reduce step
  * has them without its fallback, and again with it. */
-enum { MAX_PASSES = IR_MAX_REDUCTIONS + 3, MAX_ROUTINES = 2 * MAX_PASSES };
+enum { MAX_PASSES = IR_MAX_REDUCTIONS + 3, MAX_PROGRAMS = 2 * MAX_PASSES };
 
-/* The first member of each one's task. */
+/* The first member of every vector implementation's task. */
 typedef struct vector_task vector_task;
 struct vector_task {
     task base;
     void (*run_piece)(const vector_task *self, const bindings *buffers, int64_t piece);
     int64_t piece_count;
     double cost; /* of all pieces, in about the time that adding two elements takes */
-    routine *routines[MAX_ROUTINES];
+    tile_program *programs[MAX_PROGRAMS];
 };
 
 static inline bool is_byte(dtype type)
@@ -34,15 +34,15 @@ static inline bool is_exact_in_f32(const view *v)
 /* Declines a window step whose sums one f32 accumulator would get wrong. */
 status check_short_sums(const step *s);
 
-/* The quickest way to show that all of them are finite. */
+/* A fast test: if their sum is finite, so are all the values. */
 bool has_finite_sum(const float *values, int count);
 
 size_t cache_size_of(const planner *p);
 
 /* Offers the implementation under the name of its kernels. */
 status offer_vectors(planner *p);
-/* Adds a copy of the `size` bytes of a task, unless `so_far` is a failure, which it passes on. It
- * takes over the routines either way. */
+/* Adds a copy of the `size` bytes of a task, unless `so_far` is a failure, which it returns. It
+ * takes ownership of the tile programs either way. */
 status add_vector_task(planner *p, vector_task *t, size_t size, status so_far);
 
 /* An operand that the kernels cannot read as it lies is copied to scratch memory. `dims` loses the

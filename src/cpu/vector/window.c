@@ -12,7 +12,7 @@ typedef struct {
     vector_task base;
     window_step window;
     bool has_second_input, only_stores;
-    bool has_one_channel; /* and neighbouring windows, which then take the lanes */
+    bool has_one_channel; /* then the lanes hold neighbouring windows */
     /* Along each axis, from one tap that counts to the next. */
     struct {
         int64_t tap, position;
@@ -22,8 +22,8 @@ typedef struct {
     int64_t counts[MAX_RANK];
 } window_task;
 
-/* Along one axis, the taps that count for an output. So many outputs, itself first, have the same
- * ones: neighbours, or in a transposed window, those that lie a stride apart. */
+/* Along one axis, an output's taps that are not padding. `repeats` outputs, starting with this one,
+ * have the same taps: neighbours, or in a transposed window, those a stride apart. */
 typedef struct {
     int64_t first_tap, position, count, repeats;
 } reach;
@@ -56,8 +56,8 @@ static reach reach_back(const sliding_axis *a, int64_t output, int64_t period, i
 }
 
 /* Moves the windows to their first tap along axis `i`, and returns how many outputs are alike. */
-static int64_t settle_axis(const window_task *job, int i, int64_t output, window_rows *rows,
-                           int64_t offsets[2])
+static int64_t seek_first_tap(const window_task *job, int i, int64_t output, window_rows *rows,
+                              int64_t offsets[2])
 {
     const window_step *w = &job->window;
     const sliding_axis *a = &w->spatial[i];
@@ -78,8 +78,8 @@ static int64_t settle_axis(const window_task *job, int i, int64_t output, window
     return r.repeats;
 }
 
-/* Those of the next line. Windows that move by more than one position come upon their last two taps
- * at once. */
+/* Lists the taps to prefetch for the next line. With a stride above one, its last two taps are new.
+ */
 static void list_fresh_taps(const window_step *w, window_rows *rows)
 {
     const int line = w->spatial_rank - 2;
@@ -97,9 +97,9 @@ static void list_fresh_taps(const window_step *w, window_rows *rows)
     }
 }
 
-/* Where a tile's two inputs go. The second is a sheet of argmax, or a flat one of counts. */
+/* Where a tile's two inputs go. The second holds argmax, or a splat of tap counts. */
 typedef struct {
-    float *folded, *second;
+    float *reduced, *second;
     int64_t pitch;
 } window_results;
 
@@ -111,13 +111,13 @@ static bool has_tap(const window_step *w, const vector_tile *t, int64_t row, con
     return locate_tap(w->spatial, w->spatial_rank, position, tap, source);
 }
 
-/* The kernel skips the padding, whose zeros make NaN of a weight that is not finite. Finite sums in
- * the row with the most taps spare a look at the weights of those. */
+/* The kernel skips the padding, but zero times a weight that is not finite must give NaN. If the
+ * row with the most taps has finite sums, the weights of those taps need no check. */
 static void multiply_padding(const window_task *job, const bindings *buffers, const vector_tile *t,
                              window_results out, int64_t fullest_row, int64_t most_taps)
 {
     const window_step *w = &job->window;
-    const bool is_finite = has_finite_sum(out.folded + fullest_row * out.pitch, t->size.columns);
+    const bool is_finite = has_finite_sum(out.reduced + fullest_row * out.pitch, t->size.columns);
     if (is_finite && most_taps == job->taps)
         return;
     const int rank = w->spatial_rank;
@@ -135,12 +135,12 @@ static void multiply_padding(const window_task *job, const bindings *buffers, co
         for (int row = 0; row < t->size.rows; row++)
             if (!has_tap(w, t, row, tap + 1))
                 for (int i = 0; i < t->size.columns; i++)
-                    out.folded[row * out.pitch + i] += 0 * weights[i];
+                    out.reduced[row * out.pitch + i] += 0 * weights[i];
     }
 }
 
-static void fold_tile(const window_task *job, const bindings *buffers, const vector_tile *t,
-                      window_results out)
+static void reduce_tile(const window_task *job, const bindings *buffers, const vector_tile *t,
+                        window_results out)
 {
     const window_step *w = &job->window;
     const int last = w->spatial_rank - 1, channel = last + 2;
@@ -151,7 +151,7 @@ static void fold_tile(const window_task *job, const bindings *buffers, const vec
                         w->weights.offset + (has_argmax ? t->index[0] * w->weights.strides[0] : 0) +
                             t->index[channel]};
     for (int i = 0; i < last; i++)
-        settle_axis(job, i, t->index[1 + i], &line, outer);
+        seek_first_tap(job, i, t->index[1 + i], &line, outer);
 
     const int64_t stride = w->spatial[last].stride, spacing = w->is_transposed ? stride : 1;
     const int64_t down = w->is_transposed ? 1 : stride;
@@ -160,7 +160,7 @@ static void fold_tile(const window_task *job, const bindings *buffers, const vec
         for (int64_t row = phase, count; row < positions; row += count * spacing) {
             window_rows run = line;
             int64_t offsets[2] = {outer[0], outer[1]};
-            count = min64(settle_axis(job, last, t->index[1 + last] + row, &run, offsets),
+            count = min64(seek_first_tap(job, last, t->index[1 + last] + row, &run, offsets),
                           ceil_div(positions - row, spacing));
             run.source =
                 patch_of(&w->source, buffers, offsets[0], down * w->source.strides[1 + last], 1);
@@ -180,36 +180,36 @@ static void fold_tile(const window_task *job, const bindings *buffers, const vec
                     out.second[i] = (float)taps;
             const extent size = job->has_one_channel ? (extent){1, (int)count}
                                                      : (extent){(int)count, t->size.columns};
-            job->base.routines[0]->kernels.fold_windows(&run, size, out.folded + row * out.pitch,
-                                                        spacing * out.pitch);
+            job->base.programs[0]->kernels.reduce_windows(&run, size, out.reduced + row * out.pitch,
+                                                          spacing * out.pitch);
         }
     if (w->op == WINDOW_WEIGHTED_SUM && !w->is_transposed && fewest_taps < job->taps)
         multiply_padding(job, buffers, t, out, fullest_row, most_taps);
 }
 
-static void fold_windows(const vector_task *self, const bindings *buffers, int64_t piece)
+static void window_piece(const vector_task *self, const bindings *buffers, int64_t piece)
 {
     const window_task *job = (const window_task *)self;
-    const routine *r = self->routines[0];
+    const tile_program *r = self->programs[0];
     int64_t which[MAX_RANK];
     unravel(piece, job->counts, r->rank, which);
     vector_tile t;
     place_tile(r, job->tile, which, &t);
 
     if (job->only_stores) {
-        const patch output = routine_output(r, buffers, &t);
-        fold_tile(job, buffers, &t, (window_results){output.start, NULL, output.down});
+        const patch output = tile_program_output(r, buffers, &t);
+        reduce_tile(job, buffers, &t, (window_results){output.start, NULL, output.down});
         return;
     }
-    _Alignas(CACHE_LINE) float folded[TILE_SIZE + MAX_LANES], second[TILE_SIZE];
+    _Alignas(CACHE_LINE) float reduced[TILE_SIZE + MAX_LANES], second[TILE_SIZE];
     const int pitch = pitch_of(t.size.columns);
-    fold_tile(job, buffers, &t,
-              (window_results){folded, job->has_second_input ? second : NULL,
-                               job->has_one_channel ? 1 : pitch});
-    t.inputs[0] = (sheet){folded, pitch};
-    t.inputs[1] =
-        job->window.op == WINDOW_MAX ? (sheet){second, pitch} : (sheet){second, MAX_LANES, true};
-    routine_run(r, buffers, &t);
+    reduce_tile(job, buffers, &t,
+                (window_results){reduced, job->has_second_input ? second : NULL,
+                                 job->has_one_channel ? 1 : pitch});
+    t.inputs[0] = (tile_ref){reduced, pitch};
+    t.inputs[1] = job->window.op == WINDOW_MAX ? (tile_ref){second, pitch}
+                                               : (tile_ref){second, MAX_LANES, true};
+    tile_program_run(r, buffers, &t);
 }
 
 static status check_window(const window_step *w, bool uses_numbers)
@@ -265,7 +265,7 @@ static status plan_window(planner *p, const step *s)
 {
     const window_step *w = &s->window;
     const epilogue *e = &s->epilogue;
-    window_task t = {{.run_piece = fold_windows}, *w, ir_has(&e->program, IR_INPUT, 1)};
+    window_task t = {{.run_piece = window_piece}, *w, ir_has(&e->program, IR_INPUT, 1)};
     const bool uses_numbers =
         w->op == WINDOW_ARGMAX_SUM || (w->op == WINDOW_MAX && t.has_second_input);
     TRY(check_window(w, uses_numbers));
@@ -284,11 +284,11 @@ static status plan_window(planner *p, const step *s)
     t.has_one_channel = e->dims[channel] == 1 && w->source.strides[channel - 1] == 1 &&
                         w->spatial[channel - 2].stride == 1 && !w->is_transposed &&
                         w->op != WINDOW_WEIGHTED_SUM && !t.has_second_input;
-    const routine_request axes = {t.has_one_channel ? channel : channel - 1,
-                                  t.has_one_channel ? channel - 1 : channel};
-    TRY(routine_create(e, axes, &t.base.routines[0]));
-    const routine *r = t.base.routines[0];
-    t.only_stores = routine_is_ending(r) && r->code[r->length - 1].operand_count == 1 &&
+    const tile_request axes = {t.has_one_channel ? channel : channel - 1,
+                               t.has_one_channel ? channel - 1 : channel};
+    TRY(tile_program_create(e, axes, &t.base.programs[0]));
+    const tile_program *r = t.base.programs[0];
+    t.only_stores = fits_in_microkernel(r) && r->code[r->length - 1].operand_count == 1 &&
                     !t.has_second_input && e->dims[channel] % r->kernels.lanes == 0;
     t.tile = t.has_one_channel ? fit_tile(1, e->dims[channel - 1], TILE_SIZE)
                                : cut_tile(e, t.only_stores);

@@ -1,4 +1,4 @@
-#include "cpu/vector/sheet_product.h"
+#include "cpu/vector/tile_product.h"
 
 #include "core/integers.h"
 
@@ -6,19 +6,19 @@
 
 enum { FEW_ROWS = 4 };
 
-factor prepare_factor(const kernel_set *k, patch source, extent size, int rows, float *room)
+operand_b prepare_operand_b(const kernel_set *k, patch source, extent size, int rows, float *room)
 {
     if (rows <= FEW_ROWS && (source.down == 1 || source.across == 1))
-        return (factor){k, source, size};
+        return (operand_b){k, source, size};
     for (int column = 0; column < size.columns; column += k->kernel_columns) {
         const patch panel = patch_from(source, 0, column);
         k->load(&panel, (extent){size.rows, (int)min64(k->kernel_columns, size.columns - column)},
                 room + column * size.rows, k->kernel_columns);
     }
-    return (factor){k, source, size, room, size.rows * k->kernel_columns};
+    return (operand_b){k, source, size, room, size.rows * k->kernel_columns};
 }
 
-static void add_one_row(const float *a, const factor *b, float *out)
+static void add_one_row(const float *a, const operand_b *b, float *out)
 {
     if (b->source.across == 1) {
         /* Summed apart, so that `out` is rounded once for each block. */
@@ -39,29 +39,30 @@ static void add_one_row(const float *a, const factor *b, float *out)
     }
 }
 
-static void multiply_panels(sheet a, int rows, const factor *b, bool adds, float *out, int pitch)
+static void multiply_panels(tile_ref a, int rows, const operand_b *b, bool adds, float *out,
+                            int pitch)
 {
     static const int numbers[KERNEL_ROWS] = {0, 1, 2, 3, 4, 5};
     int64_t offsets[2 * KERNEL_ROWS];
     for (int i = 0; i < COUNT(offsets); i++)
         offsets[i] = i * a.pitch * (int64_t)sizeof(float);
-    const segment all = {.depth = b->size.rows};
-    chain ending;
-    slab_product p = {NULL, offsets, numbers, b->panels,      b->panel_stride,
-                      &all, 1,       &ending, .pitch = pitch, .ahead = {(uintptr_t)out}};
+    const segment all = {.k_size = b->size.rows};
+    fused_ops ops;
+    brgemm_args p = {NULL, offsets, numbers, b->panels,      b->panel_stride,
+                     &all, 1,       &ops,    .pitch = pitch, .ahead = {(uintptr_t)out}};
     for (int row = 0, tiles = (int)ceil_div(rows, KERNEL_ROWS); tiles; tiles--) {
         const int height = (rows - row) / tiles;
         p.a = (const char *)(a.at + row * a.pitch);
         p.out = out + row * pitch;
-        chain_clear(&ending);
+        fused_clear(&ops);
         if (adds)
-            chain_append(&ending, LINK_ADD, (sheet){p.out, pitch});
+            fused_append(&ops, UOP_ADD, (tile_ref){p.out, pitch});
         b->kernels->multiply[WORD_F32](&p, (extent){height, b->size.columns});
         row += height;
     }
 }
 
-void multiply_sheet(sheet a, int rows, const factor *b, bool adds, float *out, int pitch)
+void tile_product(tile_ref a, int rows, const operand_b *b, bool adds, float *out, int pitch)
 {
     if (b->panels) {
         multiply_panels(a, rows, b, adds, out, pitch);

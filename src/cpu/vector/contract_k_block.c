@@ -1,4 +1,4 @@
-/* Walks through a product's taps and depth. A slab of b is packed, unless it lies so already. */
+/* Walks through a product's taps and K. Each K-block of B is packed, unless it already is. */
 #include "core/integers.h"
 #include "cpu/vector/contract.h"
 
@@ -26,28 +26,28 @@ void prefetch_some(prefetch_list *l)
             prefetch(l->next + byte);
 }
 
-void slab_begin(slab *s, const contract_task *t, const bindings *buffers, const int64_t *index,
-                int columns)
+void k_block_begin(k_block *s, const contract_task *t, const bindings *buffers,
+                   const int64_t *index, int columns)
 {
     const contract_step *c = &t->product;
     s->task = t;
     s->buffers = buffers;
     s->b_offset = view_offset_at(&c->b, index, c->batch_rank);
-    s->first_column = index[t->base.routines[0]->column_axis];
+    s->first_column = index[t->base.programs[0]->column_axis];
     s->columns = columns;
     memset(s->tap, 0, sizeof s->tap);
     s->taps_left = count_taps(c->spatial, c->spatial_rank);
     s->word = 0;
 }
 
-/* Which element of the depth is at `place` in a word. */
+/* Which element of K is at `place` in a word. */
 static int64_t element_of(const contract_task *t, int64_t word, int place)
 {
     return t->format == WORD_2_S16 ? word + place * t->words
                                    : word * elements_per_word(t->format) + place;
 }
 
-static int64_t offset_in_panel(const slab *s, int64_t word, int place)
+static int64_t offset_in_panel(const k_block *s, int64_t word, int place)
 {
     const contract_step *c = &s->task->product;
     const int64_t *strides = c->b.strides + c->batch_rank;
@@ -57,8 +57,8 @@ static int64_t offset_in_panel(const slab *s, int64_t word, int place)
     return offset;
 }
 
-/* One element of each word from `word` on, in the slab's tap. */
-static patch weights_at(const slab *s, int64_t word, int place, int64_t column)
+/* One element of each word from `word` on, in the K-block's tap. */
+static patch weights_at(const k_block *s, int64_t word, int place, int64_t column)
 {
     const contract_step *c = &s->task->product;
     const int64_t *strides = c->b.strides + c->batch_rank;
@@ -68,16 +68,16 @@ static patch weights_at(const slab *s, int64_t word, int place, int64_t column)
                     element_of(s->task, 1, 0) * strides[0], strides[1 + c->spatial_rank]);
 }
 
-patch slab_upcoming(const slab *s)
+patch k_block_upcoming(const k_block *s)
 {
-    /* After the last slab, the same thread most likely goes on to the next columns. */
+    /* After the last K-block, the same thread most likely goes on to the next columns. */
     return weights_at(s, s->word, 0, s->taps_left ? 0 : s->columns);
 }
 
-static void pack_words(const slab *s, int64_t word, int column, extent size, float *out)
+static void pack_words(const k_block *s, int64_t word, int column, extent size, float *out)
 {
     const contract_task *t = s->task;
-    const kernel_set *k = &t->base.routines[0]->kernels;
+    const kernel_set *k = &t->base.programs[0]->kernels;
     const int width = k->kernel_columns;
     for (int place = 0; place < elements_per_word(t->format); place++) {
         _Alignas(CACHE_LINE) float values[PACKED_ROWS * WIDEST_PANEL];
@@ -92,24 +92,24 @@ static void pack_words(const slab *s, int64_t word, int column, extent size, flo
     }
 }
 
-/* Packs the next `depth` words, after those that the slab has. */
-static void pack(slab *s, int depth)
+/* Packs the next `k_size` words, after those that the K-block has. */
+static void pack(k_block *s, int k_size)
 {
     const contract_step *c = &s->task->product;
-    const int width = s->task->base.routines[0]->kernels.kernel_columns;
-    const bool is_turned = s->task->format == WORD_F32 && c->b.strides[c->batch_rank] == 1;
-    const int at_once = is_turned                     ? depth
+    const int width = s->task->base.programs[0]->kernels.kernel_columns;
+    const bool is_transposed = s->task->format == WORD_F32 && c->b.strides[c->batch_rank] == 1;
+    const int at_once = is_transposed                 ? k_size
                         : s->task->format == WORD_F32 ? STREAMED_ROWS
                                                       : PACKED_ROWS;
-    for (int k = 0; k < depth; k += at_once)
+    for (int k = 0; k < k_size; k += at_once)
         for (int column = 0; column < s->columns; column += width)
             pack_words(
                 s, s->word + k, column,
-                (extent){(int)min64(at_once, depth - k), (int)min64(width, s->columns - column)},
-                s->packed + column * s->task->slab_depth + (s->depth + k) * width);
+                (extent){(int)min64(at_once, k_size - k), (int)min64(width, s->columns - column)},
+                s->packed + column * s->task->block_k + (s->k_size + k) * width);
 }
 
-static void next_tap(slab *s)
+static void next_tap(k_block *s)
 {
     const contract_step *c = &s->task->product;
     s->word = 0;
@@ -118,35 +118,35 @@ static void next_tap(slab *s)
         s->tap[i] = 0;
 }
 
-void slab_advance(slab *s)
+void k_block_advance(k_block *s)
 {
     const contract_task *t = s->task;
     const contract_step *c = &t->product;
-    const int width = t->base.routines[0]->kernels.kernel_columns, size = dtype_size(c->a.type);
-    s->panel_stride = t->packs ? width * t->slab_depth : c->panel_stride;
-    s->b = t->packs ? s->packed
-                    : (float *)address_of(s->buffers, c->b.slot) + s->b_offset +
-                          column_offset(c, s->first_column);
-    s->depth = s->segment_count = 0;
-    while (s->taps_left && s->depth < t->slab_depth && s->segment_count < MAX_SEGMENTS) {
+    const int width = t->base.programs[0]->kernels.kernel_columns, size = dtype_size(c->a.type);
+    s->panel_stride = t->packs ? width * t->block_k : c->panel_stride;
+    s->panels = t->packs ? s->packed
+                         : (float *)address_of(s->buffers, c->b.slot) + s->b_offset +
+                               column_offset(c, s->first_column);
+    s->k_size = s->segment_count = 0;
+    while (s->taps_left && s->k_size < t->block_k && s->segment_count < MAX_SEGMENTS) {
         int64_t *shifts = s->shifts[s->segment_count];
         segment *run = &s->segments[s->segment_count++];
-        *run = (segment){s->word * 4, t->packs ? s->depth : offset_in_panel(s, s->word, 0) / width,
-                         min64(t->slab_depth - s->depth, t->words - s->word)};
+        *run = (segment){s->word * 4, t->packs ? s->k_size : offset_in_panel(s, s->word, 0) / width,
+                         min64(t->block_k - s->k_size, t->words - s->word)};
         for (int i = 0; i < c->spatial_rank; i++) {
             shifts[i] = s->tap[i] * c->spatial[i].dilation;
             run->a += shifts[i] * c->a.strides[c->batch_rank + 1 + i] * size;
         }
         if (t->packs)
-            pack(s, (int)run->depth);
-        s->depth += (int)run->depth;
-        s->word += run->depth;
+            pack(s, (int)run->k_size);
+        s->k_size += (int)run->k_size;
+        s->word += run->k_size;
         if (s->word == t->words)
             next_tap(s);
     }
 }
 
-static bool is_inside(const slab *s, int n, const row_class *rows)
+static bool is_inside(const k_block *s, int n, const row_class *rows)
 {
     const contract_step *c = &s->task->product;
     bool inside = true;
@@ -155,32 +155,32 @@ static bool is_inside(const slab *s, int n, const row_class *rows)
     return inside;
 }
 
-void slab_multiply_padding(const slab *s, const row_class *rows, float *out)
+void k_block_multiply_padding(const k_block *s, const row_class *rows, float *out)
 {
-    static const float zeros[SLAB_SIZE / BLOCK_COLUMNS];
+    static const float zeros[K_BLOCK_SIZE / BLOCK_COLUMNS];
     static const int64_t offsets[1 + KERNEL_ROWS];
-    static const chain no_links;
+    static const fused_ops no_ops;
     segment skipped[MAX_SEGMENTS];
-    slab_product p = {(const char *)zeros, offsets, &(int){0}, s->b, s->panel_stride, skipped};
-    p.ending = &no_links;
+    brgemm_args p = {(const char *)zeros, offsets, &(int){0}, s->panels, s->panel_stride, skipped};
+    p.epilogue = &no_ops;
     p.out = out;
     p.ahead.start = (uintptr_t)out;
     for (int n = 0; n < s->segment_count; n++)
         if (!rows || !is_inside(s, n, rows))
-            skipped[p.segment_count++] = (segment){0, s->segments[n].b, s->segments[n].depth};
-    s->task->base.routines[0]->kernels.multiply[s->task->format](&p, (extent){1, s->columns});
+            skipped[p.segment_count++] = (segment){0, s->segments[n].b, s->segments[n].k_size};
+    s->task->base.programs[0]->kernels.multiply[s->task->format](&p, (extent){1, s->columns});
 }
 
-int slab_segments(const slab *s, const row_class *rows, segment *out)
+int k_block_segments(const k_block *s, const row_class *rows, segment *out)
 {
     segment *end = out;
     for (int n = 0; n < s->segment_count; n++) {
         const segment *next = &s->segments[n];
         if (!is_inside(s, n, rows))
             continue;
-        if (end > out && next->a == end[-1].a + end[-1].depth * 4 &&
-            next->b == end[-1].b + end[-1].depth)
-            end[-1].depth += next->depth;
+        if (end > out && next->a == end[-1].a + end[-1].k_size * 4 &&
+            next->b == end[-1].b + end[-1].k_size)
+            end[-1].k_size += next->k_size;
         else
             *end++ = *next;
     }

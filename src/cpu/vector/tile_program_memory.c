@@ -1,8 +1,8 @@
-/* How a routine meets memory: what it prefetches, and whether its results bypass the caches. */
+/* A tile program's use of memory: what it prefetches, and whether its stores are non-temporal. */
 #include "core/integers.h"
-#include "cpu/vector/routine.h"
+#include "cpu/vector/tile_program.h"
 
-/* What takes a small share of the cache is near, and prefetching it costs more than it gains. */
+/* Data under a quarter of the cache is likely to be in it, so prefetching would only cost time. */
 enum { MOST_PARTS = 4, NEAR_SHARE = 4 };
 
 static double count_bytes(const epilogue *e)
@@ -17,15 +17,15 @@ static double count_bytes(const epilogue *e)
     return total;
 }
 
-static bool is_stream(const routine *r, const instruction *i)
+static bool is_stream(const tile_program *r, const instruction *i)
 {
     return (i->op == IR_LOAD || i->op == IR_STORE) && i->view.strides[r->column_axis] == 1 &&
            (i->view.strides[r->row_axis] != 0 || r->dims[r->row_axis] == 1);
 }
 
-/* Memory would idle while a routine works on a tile, so its passes share out the fetching of the
- * next one. With too few passes, the first streams are left to the processor. */
-static void assign_prefetches(routine *r, const int *passes, int pass_count)
+/* The passes over a tile share the prefetching of the next, to overlap it with arithmetic. With too
+ * few passes, the first streams are left to the hardware prefetcher. */
+static void assign_prefetches(tile_program *r, const int *passes, int pass_count)
 {
     int streams[IR_MAX_NODES], count = 0;
     for (int n = 0; n < r->length; n++) {
@@ -44,7 +44,7 @@ static void assign_prefetches(routine *r, const int *passes, int pass_count)
     }
 }
 
-void plan_memory(routine *r, const epilogue *e, size_t cache_size)
+void plan_memory(tile_program *r, const epilogue *e, size_t cache_size)
 {
     bool fills_tile[IR_MAX_NODES] = {0};
     int passes[IR_MAX_NODES], pass_count = 0;

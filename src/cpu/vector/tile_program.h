@@ -1,5 +1,6 @@
-/* An epilogue's program, made ready to run in f32 over tiles of two of its axes. Each instruction
- * is one call of a kernel. What does not vary along an axis of the tile is computed once for it. */
+/* A tile program: an epilogue's program, compiled to run in f32 over tiles of two of its axes. Each
+ * instruction is one call of a kernel. A value that is constant along an axis of the tile is
+ * computed once for that axis. */
 #pragma once
 
 #include "cpu/kernels/kernels.h"
@@ -8,17 +9,17 @@
 
 enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES };
 
-/* An instruction is a leaf, a formula, a chain, or a range check that is a goal. Chains end in a
- * register, a fold or a store. */
-enum { OP_CHECK = UINT8_MAX - 1, OP_CHAIN };
+/* An instruction is a leaf, a formula, fused micro-ops, or a range check that is a goal. Fused
+ * micro-ops end in a register, a reduction or a store. */
+enum { OP_CHECK = UINT8_MAX - 1, OP_FUSED };
 
 typedef struct {
     uint8_t op, index;
-    uint8_t operand_count, operands[MAX_LINKS]; /* of a formula, or of each link */
-    uint8_t links[MAX_LINKS];
+    uint8_t operand_count, operands[MAX_UOPS]; /* of a formula, or of each micro-op */
+    uint8_t uops[MAX_UOPS];
     uint8_t home;   /* the register that holds the result */
     bool must_copy; /* a load that a store could overwrite before it is used */
-    /* It prefetches this one of so many parts of the next tile of an instruction's view. */
+    /* It prefetches part `part` of `parts` of the next tile of instruction `stream`'s view. */
     struct {
         uint8_t stream, part, parts;
     } ahead;
@@ -35,20 +36,20 @@ typedef struct {
     int length, register_count;
     bool reduces;         /* it is a pass of a reduce step */
     bool ends_in_place;   /* the last formula may write straight to the only store's memory */
-    bool fills_registers; /* some instruction keeps a whole tile in one */
+    bool fills_registers; /* some instruction keeps a whole tile in a register */
     bool streams;         /* its results would leave the cache before anything read them */
     instruction code[];
-} routine;
+} tile_program;
 
 /* Its rows, each rounded up to MAX_LANES, have at most TILE_SIZE elements together, unless it is
  * one row or lengthen_tile() has made it. */
 typedef struct {
     int64_t index[MAX_RANK]; /* of its first element */
     extent size;
-    sheet inputs[IR_MAX_INPUTS], reductions[IR_MAX_REDUCTIONS];
-    /* Is given the operand of each reduction among the routine's goals. If the routine goes on to
-     * use the result, this must put it in `reductions`. */
-    void (*fold)(void *state, int reduction, const chain *values);
+    tile_ref inputs[IR_MAX_INPUTS], reductions[IR_MAX_REDUCTIONS];
+    /* Called with the operand of each reduction among the goals. If the program goes on to use the
+     * result, this must put it in `reductions`. */
+    void (*accumulate)(void *state, int reduction, const fused_ops *values);
     void *state;
 } vector_tile;
 
@@ -63,39 +64,41 @@ typedef struct {
     const bool *goals;
     /* Unless 0, the bytes of cache. A program that touches more streams its results. */
     size_t cache_size;
-} routine_request;
+} tile_request;
 
 /* Free the result with free(). */
-status routine_create(const epilogue *e, routine_request request, routine **out);
-/* The last step of routine_create(). */
-void plan_memory(routine *r, const epilogue *e, size_t cache_size);
+status tile_program_create(const epilogue *e, tile_request request, tile_program **out);
+/* The last step of tile_program_create(). */
+void plan_memory(tile_program *r, const epilogue *e, size_t cache_size);
 
 /* Returns false, having stored nothing, if its range check fails anywhere in the tile. */
-bool routine_run(const routine *r, const bindings *buffers, const vector_tile *t);
+bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t);
 
-/* What its last store writes. */
-patch routine_output(const routine *r, const bindings *buffers, const vector_tile *t);
+/* The memory that the program's last store writes. */
+patch tile_program_output(const tile_program *r, const bindings *buffers, const vector_tile *t);
 
-/* Whether it is one chain from input 0 to memory, which a kernel could follow as it computes that
- * input: all of it is f32, and lies in vectors or is flat. */
-bool routine_is_ending(const routine *r);
-/* Appends the links after the input, for a tile of any size whose columns fill whole vectors. */
-void append_ending(const routine *r, const bindings *buffers, const vector_tile *t,
-                   float spare[MAX_LINKS][MAX_LANES], chain *c);
+/* Whether the microkernel can run the program as its epilogue: it is only fused micro-ops from
+ * input 0 to memory, and every operand is f32, and contiguous or a scalar. */
+bool fits_in_microkernel(const tile_program *r);
+/* Appends the micro-ops after the input, for a tile of any size whose columns fill whole vectors.
+ */
+void append_epilogue(const tile_program *r, const bindings *buffers, const vector_tile *t,
+                     float spare[MAX_UOPS][MAX_LANES], fused_ops *c);
 
 /* The largest tile of at most `widest` columns, evened out over the extents that it must cover. */
 extent fit_tile(int64_t rows, int64_t columns, int widest);
-/* More rows, if the routine keeps no whole tile in a register: they share its fixed costs. */
-extent lengthen_tile(const routine *r, extent tile);
+/* Adds rows to spread the fixed costs, if the program keeps no whole tile in a register. */
+extent lengthen_tile(const tile_program *r, extent tile);
 /* How many tiles of size `full` lie along each axis. */
-void count_vector_tiles(const routine *r, extent full, int64_t counts[MAX_RANK]);
+void count_vector_tiles(const tile_program *r, extent full, int64_t counts[MAX_RANK]);
 /* Sets the index and size of the tile that is number which[axis] along each axis. */
-void place_tile(const routine *r, extent full, const int64_t *which, vector_tile *t);
+void place_tile(const tile_program *r, extent full, const int64_t *which, vector_tile *t);
 
 patch patch_of(const view *v, const bindings *buffers, int64_t offset, int64_t down,
                int64_t across);
-/* The elements as floats: where they are if that will do, and else converted in `spare`. */
-sheet fetch(const kernel_set *k, const patch *from, extent size, float *spare);
+/* The elements as floats: in place if they are f32 in whole vectors, and else converted into
+ * `spare`. */
+tile_ref fetch(const kernel_set *k, const patch *from, extent size, float *spare);
 
 static inline bool is_in_vectors(const kernel_set *k, const patch *p, extent size)
 {

@@ -1,4 +1,4 @@
-#include "cpu/vector/routine.h"
+#include "cpu/vector/tile_program.h"
 
 #include "core/integers.h"
 
@@ -11,7 +11,7 @@ extent fit_tile(int64_t rows, int64_t columns, int widest)
     return (extent){(int)min64(rows, TILE_SIZE / width), width};
 }
 
-extent lengthen_tile(const routine *r, extent tile)
+extent lengthen_tile(const tile_program *r, extent tile)
 {
     enum { LONG_TILE = 4 * TILE_SIZE, STACK_SIZE = 24 * TILE_SIZE };
     const int64_t rows = min64(LONG_TILE, STACK_SIZE / r->register_count) / tile.columns;
@@ -20,7 +20,7 @@ extent lengthen_tile(const routine *r, extent tile)
     return tile;
 }
 
-void count_vector_tiles(const routine *r, extent full, int64_t counts[MAX_RANK])
+void count_vector_tiles(const tile_program *r, extent full, int64_t counts[MAX_RANK])
 {
     for (int axis = 0; axis < r->rank; axis++)
         counts[axis] = ceil_div(r->dims[axis], axis == r->row_axis      ? full.rows
@@ -28,7 +28,7 @@ void count_vector_tiles(const routine *r, extent full, int64_t counts[MAX_RANK])
                                                                         : 1);
 }
 
-void place_tile(const routine *r, extent full, const int64_t *which, vector_tile *t)
+void place_tile(const tile_program *r, extent full, const int64_t *which, vector_tile *t)
 {
     for (int axis = 0; axis < r->rank; axis++)
         t->index[axis] = which[axis];
@@ -44,51 +44,51 @@ patch patch_of(const view *v, const bindings *buffers, int64_t offset, int64_t d
     return (patch){(char *)address_of(buffers, v->slot) + offset * size, v->type, down, across};
 }
 
-static patch patch_under(const routine *r, const view *v, const bindings *buffers,
+static patch patch_under(const tile_program *r, const view *v, const bindings *buffers,
                          const vector_tile *t)
 {
     return patch_of(v, buffers, view_offset_at(v, t->index, r->rank), v->strides[r->row_axis],
                     v->strides[r->column_axis]);
 }
 
-patch routine_output(const routine *r, const bindings *buffers, const vector_tile *t)
+patch tile_program_output(const tile_program *r, const bindings *buffers, const vector_tile *t)
 {
     return patch_under(r, &r->code[r->length - 1].view, buffers, t);
 }
 
-/* The part of a tile that has to be worked on, if its rows or its columns are all alike. */
+/* The part of a tile to compute, given whether its rows and its columns differ. */
 static extent distinct(extent size, bool rows_differ, bool columns_differ)
 {
     return (extent){rows_differ ? size.rows : 1, columns_differ ? size.columns : 1};
 }
 
-static sheet convert(const kernel_set *k, const patch *from, extent size, float *out)
+static tile_ref convert(const kernel_set *k, const patch *from, extent size, float *out)
 {
     size = distinct(size, from->down, from->across);
-    const sheet result = {out, from->down ? pitch_of(size.columns) : 0, !from->across};
+    const tile_ref result = {out, from->down ? pitch_of(size.columns) : 0, !from->across};
     k->load(from, size, out, result.pitch);
     return result;
 }
 
-sheet fetch(const kernel_set *k, const patch *from, extent size, float *spare)
+tile_ref fetch(const kernel_set *k, const patch *from, extent size, float *spare)
 {
-    return is_in_vectors(k, from, size) ? (sheet){from->start, from->down}
+    return is_in_vectors(k, from, size) ? (tile_ref){from->start, from->down}
                                         : convert(k, from, size, spare);
 }
 
-/* One run of a routine. */
+/* One run of a tile program. */
 typedef struct {
-    const routine *routine;
+    const tile_program *program;
     const bindings *buffers;
     const vector_tile *tile;
-    sheet *values; /* of each instruction */
+    tile_ref *values; /* of each instruction */
 } frame;
 
 static lookahead aim(const frame *f, const instruction *i)
 {
     if (!i->ahead.parts)
         return (lookahead){0};
-    const routine *r = f->routine;
+    const tile_program *r = f->program;
     const patch now = patch_under(r, &r->code[i->ahead.stream].view, f->buffers, f->tile);
     const int64_t size = dtype_size(now.type), columns = f->tile->size.columns;
     const int stride = (int)size * r->kernels.lanes / i->ahead.parts;
@@ -99,62 +99,62 @@ static lookahead aim(const frame *f, const instruction *i)
 }
 
 /* The register for what an instruction computes from its operands, and how much of it to fill. */
-static sheet shape_result(const frame *f, const instruction *i, const float *home, extent *size)
+static tile_ref shape_result(const frame *f, const instruction *i, const float *home, extent *size)
 {
     bool rows_differ = false, columns_differ = false;
     for (int j = 0; j < i->operand_count; j++) {
         rows_differ |= f->values[i->operands[j]].pitch != 0;
-        columns_differ |= !f->values[i->operands[j]].is_flat;
+        columns_differ |= !f->values[i->operands[j]].is_splat;
     }
     *size = distinct(f->tile->size, rows_differ, columns_differ);
-    return (sheet){home, rows_differ ? pitch_of(size->columns) : 0, !columns_differ};
+    return (tile_ref){home, rows_differ ? pitch_of(size->columns) : 0, !columns_differ};
 }
 
-static void bind_chain(const frame *f, const instruction *i, chain *c)
+static void bind_uops(const frame *f, const instruction *i, fused_ops *c)
 {
     c->count = i->operand_count;
     for (int j = 0; j < c->count; j++)
-        c->links[j] = (chain_link){i->links[j], f->values[i->operands[j]]};
+        c->uops[j] = (micro_op){i->uops[j], f->values[i->operands[j]]};
     c->ahead = aim(f, i);
-    c->may_fuse = f->routine->reduces;
+    c->may_fuse = f->program->reduces;
 }
 
-static sheet run_chain(const frame *f, const instruction *i, float *home)
+static tile_ref run_to_register(const frame *f, const instruction *i, float *home)
 {
-    chain c;
+    fused_ops c;
     extent size;
-    bind_chain(f, i, &c);
-    const sheet result = shape_result(f, i, home, &size);
-    f->routine->kernels.follow(&c, size, home, result.pitch, false);
+    bind_uops(f, i, &c);
+    const tile_ref result = shape_result(f, i, home, &size);
+    f->program->kernels.run_fused(&c, size, home, result.pitch, false);
     return result;
 }
 
 static void run_store(const frame *f, const instruction *i, float *home)
 {
-    const routine *r = f->routine;
+    const tile_program *r = f->program;
     const patch to = patch_under(r, &i->view, f->buffers, f->tile);
     const extent size = distinct(f->tile->size, to.down, to.across);
     if (is_in_vectors(&r->kernels, &to, size)) {
-        chain c;
-        bind_chain(f, i, &c);
-        r->kernels.follow(&c, size, to.start, to.down, r->streams);
+        fused_ops c;
+        bind_uops(f, i, &c);
+        r->kernels.run_fused(&c, size, to.start, to.down, r->streams);
     } else {
-        const sheet values =
-            i->operand_count > 1 ? run_chain(f, i, home) : f->values[i->operands[0]];
+        const tile_ref values =
+            i->operand_count > 1 ? run_to_register(f, i, home) : f->values[i->operands[0]];
         r->kernels.store(&to, size, &values);
     }
 }
 
-/* Returns whether it has done the routine's store too. */
+/* Returns whether it has done the tile program's store too. */
 static bool run_formula(const frame *f, int n, float *home)
 {
-    const routine *r = f->routine;
+    const tile_program *r = f->program;
     const instruction *i = &r->code[n];
     const application with = {
         {&f->values[i->operands[0]], &f->values[i->operands[1]], &f->values[i->operands[2]]},
         aim(f, i)};
     if (r->ends_in_place && n == r->length - 2) {
-        const patch to = routine_output(r, f->buffers, f->tile);
+        const patch to = tile_program_output(r, f->buffers, f->tile);
         if (is_in_vectors(&r->kernels, &to, f->tile->size)) {
             r->kernels.apply(i->op, &with, distinct(f->tile->size, to.down, true), to.start,
                              to.down);
@@ -168,9 +168,9 @@ static bool run_formula(const frame *f, int n, float *home)
 }
 
 /* The opposite of formula_out_of_range(), for a whole tile. */
-static bool is_in_range(const sheet *values, float least, extent size)
+static bool is_in_range(const tile_ref *values, float least, extent size)
 {
-    size = distinct(size, values->pitch, !values->is_flat);
+    size = distinct(size, values->pitch, !values->is_splat);
     const int64_t count = (int64_t)size.rows * size.columns;
     /* The values are one for each row, or one for each column. */
     const int64_t spacing = size.rows > 1 ? values->pitch : 1;
@@ -182,24 +182,24 @@ static bool is_in_range(const sheet *values, float least, extent size)
     return passes;
 }
 
-bool routine_run(const routine *r, const bindings *buffers, const vector_tile *t)
+bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t)
 {
     _Alignas(
         CACHE_LINE) float registers[r->register_count][t->size.rows * pitch_of(t->size.columns)];
-    sheet values[r->length];
+    tile_ref values[r->length];
     const frame f = {r, buffers, t, values};
     for (int n = 0; n < r->length; n++) {
         const instruction *i = &r->code[n];
         float *const home = registers[i->home];
         patch memory;
-        chain folded;
+        fused_ops operand;
         switch (i->op) {
         case IR_INPUT:
             values[n] = i->index < IR_MAX_INPUTS ? t->inputs[i->index]
                                                  : t->reductions[i->index - IR_MAX_INPUTS];
             break;
         case IR_SCALAR:
-            values[n] = (sheet){i->lanes, .is_flat = true};
+            values[n] = (tile_ref){i->lanes, .is_splat = true};
             break;
         case IR_LOAD:
             memory = patch_under(r, &i->view, buffers, t);
@@ -209,12 +209,12 @@ bool routine_run(const routine *r, const bindings *buffers, const vector_tile *t
             run_store(&f, i, home);
             break;
         case IR_REDUCE:
-            bind_chain(&f, i, &folded);
-            t->fold(t->state, i->index, &folded);
+            bind_uops(&f, i, &operand);
+            t->accumulate(t->state, i->index, &operand);
             values[n] = t->reductions[i->index];
             break;
-        case OP_CHAIN:
-            values[n] = run_chain(&f, i, home);
+        case OP_FUSED:
+            values[n] = run_to_register(&f, i, home);
             break;
         case OP_CHECK:
             if (!is_in_range(&values[i->operands[0]], r->code[i->operands[1]].lanes[0], t->size))
@@ -228,7 +228,7 @@ bool routine_run(const routine *r, const bindings *buffers, const vector_tile *t
     return true;
 }
 
-bool routine_is_ending(const routine *r)
+bool fits_in_microkernel(const tile_program *r)
 {
     const instruction *store = &r->code[r->length - 1];
     for (const instruction *i = r->code; i < store; i++) {
@@ -241,23 +241,23 @@ bool routine_is_ending(const routine *r)
     for (int j = 0; j < store->operand_count; j++) {
         const instruction *operand = &r->code[store->operands[j]];
         const bool is_input = operand->op == IR_INPUT;
-        if (j == 0 ? !is_input || operand->index != 0 : is_input && store->links[j] < LINK_RELU)
+        if (j == 0 ? !is_input || operand->index != 0 : is_input && store->uops[j] < UOP_RELU)
             return false;
     }
     return store->view.type == dnnl_f32 && store->view.strides[r->column_axis] == 1;
 }
 
-void append_ending(const routine *r, const bindings *buffers, const vector_tile *t,
-                   float spare[MAX_LINKS][MAX_LANES], chain *c)
+void append_epilogue(const tile_program *r, const bindings *buffers, const vector_tile *t,
+                     float spare[MAX_UOPS][MAX_LANES], fused_ops *c)
 {
     const instruction *store = &r->code[r->length - 1];
     for (int j = 1; j < store->operand_count; j++) {
         const instruction *i = &r->code[store->operands[j]];
-        sheet operand = {i->lanes, .is_flat = true};
+        tile_ref operand = {i->lanes, .is_splat = true};
         if (i->op == IR_LOAD) {
             const patch memory = patch_under(r, &i->view, buffers, t);
             operand = fetch(&r->kernels, &memory, t->size, spare[j]);
         }
-        chain_append(c, store->links[j], operand);
+        fused_append(c, store->uops[j], operand);
     }
 }

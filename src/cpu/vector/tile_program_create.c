@@ -1,7 +1,7 @@
-/* From a program to a routine: drops what its goals do not need, joins cheap formulas into chains,
- * and shares out registers. */
+/* Compiles an IR program to a tile program: drops what the goals do not need, fuses cheap formulas
+ * into micro-ops, and allocates registers. */
 #include "core/integers.h"
-#include "cpu/vector/routine.h"
+#include "cpu/vector/tile_program.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,44 +35,44 @@ enum { ALONG_ROWS = 1 << 0, ALONG_COLUMNS = 1 << 1 };
 /* What is known of a program's node. */
 typedef struct {
     bool is_needed, is_goal;
-    uint8_t varies;  /* along which axes of a tile */
-    uint8_t subject; /* of its operands, the one that a chain would carry through it */
-    uint8_t users, chain_users;
-    bool is_inlined; /* each of its users computes it in a chain */
-    uint8_t chain_length, place;
+    uint8_t varies;          /* along which axes of a tile */
+    uint8_t carried_operand; /* the operand that stays in registers if the node is fused */
+    uint8_t users, fusing_users;
+    bool is_inlined; /* each of its users recomputes it as micro-ops */
+    uint8_t uop_count, place;
 } node_facts;
 
 typedef struct {
     const epilogue *epilogue;
-    routine_request request;
+    tile_request request;
     node_facts nodes[IR_MAX_NODES];
 } translation;
 
-/* The links that do a formula. Each takes the next of its other operands, if it takes any. */
+/* The micro-ops for a formula. Each that has an operand takes the formula's next one. */
 typedef struct {
     int count;
-    link_op ops[2];
-} link_recipe;
+    uop_kind ops[2];
+} uop_list;
 
-static link_recipe links_of(ir_op op)
+static uop_list uops_of(ir_op op)
 {
     switch (op) {
     case IR_add:
-        return (link_recipe){1, {LINK_ADD}};
+        return (uop_list){1, {UOP_ADD}};
     case IR_sub:
-        return (link_recipe){1, {LINK_SUB}};
+        return (uop_list){1, {UOP_SUB}};
     case IR_mul:
-        return (link_recipe){1, {LINK_MUL}};
+        return (uop_list){1, {UOP_MUL}};
     case IR_relu:
-        return (link_recipe){1, {LINK_RELU}};
+        return (uop_list){1, {UOP_RELU}};
     case IR_square:
-        return (link_recipe){1, {LINK_SQUARE}};
+        return (uop_list){1, {UOP_SQUARE}};
     case IR_linear:
-        return (link_recipe){2, {LINK_MUL, LINK_ADD}};
+        return (uop_list){2, {UOP_MUL, UOP_ADD}};
     case IR_clip:
-        return (link_recipe){2, {LINK_AT_LEAST, LINK_AT_MOST}};
+        return (uop_list){2, {UOP_AT_LEAST, UOP_AT_MOST}};
     default:
-        return (link_recipe){0};
+        return (uop_list){0};
     }
 }
 
@@ -112,16 +112,17 @@ static int find_variation(const translation *t, int n)
     return varies;
 }
 
-/* A chain had best carry what varies most, and of equals, what would else need a register. */
-static int choose_subject(const translation *t, const ir_node *node)
+/* Carry the operand that varies most. On a tie, carry the one that would otherwise need a register.
+ */
+static int choose_carried(const translation *t, const ir_node *node)
 {
     if (node->op != IR_add && node->op != IR_mul)
         return 0;
-    int merits[2];
+    int ranks[2];
     for (int i = 0; i < 2; i++)
-        merits[i] = 2 * t->nodes[node->operands[i]].varies +
-                    (t->epilogue->program.nodes[node->operands[i]].op != IR_LOAD);
-    return merits[1] > merits[0];
+        ranks[i] = 2 * t->nodes[node->operands[i]].varies +
+                   (t->epilogue->program.nodes[node->operands[i]].op != IR_LOAD);
+    return ranks[1] > ranks[0];
 }
 
 /* Later stores must not read memory again, which the first may have changed. */
@@ -134,70 +135,71 @@ static void count_users(translation *t)
         if (!facts->is_needed)
             continue;
         facts->varies = find_variation(t, n);
-        facts->subject = choose_subject(t, node);
-        const bool ends_chain = node->op == IR_REDUCE || (node->op == IR_STORE && !has_stored);
+        facts->carried_operand = choose_carried(t, node);
+        const bool ends_fusion = node->op == IR_REDUCE || (node->op == IR_STORE && !has_stored);
         has_stored |= node->op == IR_STORE;
         for (int i = 0; i < count_operands(t, n); i++) {
             node_facts *operand = &t->nodes[node->operands[i]];
             operand->users = min64(operand->users + 1, UINT8_MAX);
-            operand->chain_users +=
-                i == facts->subject &&
-                (ends_chain || (links_of(node->op).count && operand->varies == facts->varies));
+            operand->fusing_users +=
+                i == facts->carried_operand &&
+                (ends_fusion || (uops_of(node->op).count && operand->varies == facts->varies));
         }
     }
 }
 
-/* A link that follows a load costs less to repeat than its result does to keep. */
+/* Repeating a micro-op on a loaded value is cheaper than keeping its result in a register. */
 static void choose_inlined(translation *t)
 {
     const ir_node *nodes = t->epilogue->program.nodes;
     for (int n = 0; n < t->epilogue->program.node_count; n++) {
         node_facts *facts = &t->nodes[n];
-        const int links = links_of(nodes[n].op).count, subject = nodes[n].operands[facts->subject];
-        if (!facts->is_needed || !links)
+        const int uops = uops_of(nodes[n].op).count,
+                  carried_operand = nodes[n].operands[facts->carried_operand];
+        if (!facts->is_needed || !uops)
             continue;
-        facts->chain_length =
-            links + (t->nodes[subject].is_inlined ? t->nodes[subject].chain_length : 1);
-        facts->is_inlined = facts->users == facts->chain_users &&
-                            (facts->users == 1 || nodes[subject].op == IR_LOAD) &&
-                            facts->chain_length + 2 <= MAX_LINKS;
+        facts->uop_count =
+            uops + (t->nodes[carried_operand].is_inlined ? t->nodes[carried_operand].uop_count : 1);
+        facts->is_inlined = facts->users == facts->fusing_users &&
+                            (facts->users == 1 || nodes[carried_operand].op == IR_LOAD) &&
+                            facts->uop_count + 2 <= MAX_UOPS;
     }
 }
 
-static void add_link(instruction *i, link_op op, int operand)
+static void add_uop(instruction *i, uop_kind op, int operand)
 {
-    i->links[i->operand_count] = op;
+    i->uops[i->operand_count] = op;
     i->operands[i->operand_count++] = operand;
 }
 
-/* Adds the links that end with node `n`. */
-static void add_links(const translation *t, int n, instruction *i)
+/* Adds the micro-ops that end with node `n`. */
+static void add_uops(const translation *t, int n, instruction *i)
 {
     const ir_node *node = &t->epilogue->program.nodes[n];
-    const int subject = t->nodes[n].subject;
-    const node_facts *carried = &t->nodes[node->operands[subject]];
+    const int carried_operand = t->nodes[n].carried_operand;
+    const node_facts *carried = &t->nodes[node->operands[carried_operand]];
     if (carried->is_inlined)
-        add_links(t, node->operands[subject], i);
+        add_uops(t, node->operands[carried_operand], i);
     else
-        add_link(i, LINK_LOAD, carried->place);
-    const link_recipe executable = links_of(node->op);
-    for (int j = 0; j < executable.count; j++)
-        add_link(i, executable.ops[j],
-                 executable.ops[j] < LINK_RELU ? t->nodes[node->operands[1 + j - subject]].place
-                                               : i->operands[0]);
+        add_uop(i, UOP_LOAD, carried->place);
+    const uop_list list = uops_of(node->op);
+    for (int j = 0; j < list.count; j++)
+        add_uop(i, list.ops[j],
+                list.ops[j] < UOP_RELU ? t->nodes[node->operands[1 + j - carried_operand]].place
+                                       : i->operands[0]);
 }
 
-static void append(translation *t, int n, routine *r)
+static void append(translation *t, int n, tile_program *r)
 {
     const epilogue *e = t->epilogue;
     const ir_node *node = &e->program.nodes[n];
     instruction *added = &r->code[t->nodes[n].place = r->length++];
-    *added = (instruction){links_of(node->op).count ? OP_CHAIN : node->op, node->index};
+    *added = (instruction){uops_of(node->op).count ? OP_FUSED : node->op, node->index};
     const int count = count_operands(t, n);
     if (node->op == IR_REDUCE && !count)
         *added = (instruction){IR_INPUT, IR_MAX_INPUTS + node->index};
-    else if (added->op == OP_CHAIN || node->op == IR_REDUCE || node->op == IR_STORE)
-        add_links(t, n, added);
+    else if (added->op == OP_FUSED || node->op == IR_REDUCE || node->op == IR_STORE)
+        add_uops(t, n, added);
     else
         for (; count && added->operand_count < 3; added->operand_count++)
             added->operands[added->operand_count] =
@@ -211,7 +213,7 @@ static void append(translation *t, int n, routine *r)
 }
 
 /* A result never shares a register with its operands, whose rows may have another pitch. */
-static void assign_registers(routine *r)
+static void assign_registers(tile_program *r)
 {
     int last_use[IR_MAX_NODES] = {0}, busy_until[IR_MAX_NODES] = {0};
     for (int n = 0; n < r->length; n++)
@@ -228,25 +230,25 @@ static void assign_registers(routine *r)
     }
 }
 
-static void plan_stores(routine *r, int first)
+static void plan_stores(tile_program *r, int first)
 {
     const instruction *last = &r->code[r->length - 1];
     for (int i = first + 1; i < r->length; i++)
         r->code[r->code[i].operands[0]].must_copy = true;
     r->ends_in_place = first == r->length - 1 && last->operand_count == 1 &&
                        last->operands[0] == first - 1 && is_formula(last[-1].op) &&
-                       last[-1].op != OP_CHAIN;
+                       last[-1].op != OP_FUSED;
 }
 
-status routine_create(const epilogue *e, routine_request request, routine **out)
+status tile_program_create(const epilogue *e, tile_request request, tile_program **out)
 {
     translation t = {e, request};
-    routine *r = *out = malloc(sizeof *r + mark_needed(&t) * sizeof *r->code);
+    tile_program *r = *out = malloc(sizeof *r + mark_needed(&t) * sizeof *r->code);
     if (!r)
         return out_of_memory();
-    *r = (routine){choose_kernels(),    e->rank,
-                   request.row_axis,    request.column_axis,
-                   .register_count = 1, .reduces = e->program.reduction_count > 0};
+    *r = (tile_program){choose_kernels(),    e->rank,
+                        request.row_axis,    request.column_axis,
+                        .register_count = 1, .reduces = e->program.reduction_count > 0};
     memcpy(r->dims, e->dims, sizeof r->dims);
     count_users(&t);
     choose_inlined(&t);

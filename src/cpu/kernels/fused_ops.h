@@ -1,0 +1,121 @@
+/* Runs fused micro-ops over a tile. The includer defines stream(). */
+#include "cpu/kernels/micro_ops.h"
+
+enum { FUSED_VECTORS = 8 };
+
+/* A signature has one digit for each micro-op, the first lowest. A loop that is specialised for a
+ * signature needs no dispatch. */
+enum { UOP_RADIX = 32, SPLAT = 16, LONGEST_KNOWN = 5 };
+#define THEN(uop, later) ((uop) + 1 + UOP_RADIX * (later))
+enum {
+    ANY_OPS = 0,
+    /* The normalisations' signatures. Their passes over a row are too short to hide the dispatch.
+     */
+    LOAD_ONLY = THEN(UOP_LOAD, 0),
+    DEVIATION = THEN(UOP_LOAD, THEN(UOP_SUB + SPLAT, 0)),
+    SQUARED_DEVIATION = THEN(UOP_LOAD, THEN(UOP_SUB + SPLAT, THEN(UOP_SQUARE, 0))),
+    NORMALIZED = THEN(
+        UOP_LOAD, THEN(UOP_SUB + SPLAT, THEN(UOP_MUL + SPLAT, THEN(UOP_MUL, THEN(UOP_ADD, 0))))),
+};
+
+static int signature_of(const fused_ops *c)
+{
+    int signature = ANY_OPS;
+    for (int i = c->count - 1; i >= 0 && c->count <= LONGEST_KNOWN; i--)
+        signature = THEN(c->uops[i].op + SPLAT * c->uops[i].operand.is_splat, signature);
+    return signature;
+}
+
+/* A local copy of the operands, so that the compiler knows that stores do not alias them. */
+typedef struct {
+    int signature;
+    const fused_ops *whole;
+    tile_ref operands[LONGEST_KNOWN];
+    lookahead ahead;
+} local_ops;
+
+INLINE local_ops localize(int signature, const fused_ops *c)
+{
+    local_ops local = {signature, c, .ahead = c->ahead};
+    UNROLL
+    for (int i = 0; i < LONGEST_KNOWN; i++, signature /= UOP_RADIX)
+        if (signature)
+            local.operands[i] = c->uops[i].operand;
+    return local;
+}
+
+/* The micro-ops' results for a block of consecutive rows. `size` counts vectors, and is constant.
+ */
+INLINE void fused_values(const local_ops *c, int row, int column, extent size, floats *x)
+{
+    int rows[FUSED_VECTORS];
+    UNROLL
+    for (int i = 0; i < size.rows; i++) {
+        rows[i] = row + i;
+        if (c->ahead.step)
+            look_ahead(&c->ahead, row + i, column, size.columns);
+    }
+    const block_place at = {size.rows, size.columns, rows, column};
+    UNROLL
+    for (int i = 0; i < size.rows * size.columns; i++)
+        x[i] = splat(0);
+    if (c->signature == ANY_OPS) {
+        run_uop(UOP_LOAD, &c->whole->uops[0].operand, at, x);
+        run_uops(c->whole, 1, at, x);
+    }
+    UNROLL
+    for (int i = 0, signature = c->signature; i < LONGEST_KNOWN; i++, signature /= UOP_RADIX)
+        if (signature)
+            run_uop_as((signature - 1) % SPLAT, (signature - 1) & SPLAT, &c->operands[i], at, x);
+}
+
+INLINE void run_fused_block(const local_ops *c, int row, int column, extent size, float *out,
+                            int64_t pitch, bool streams)
+{
+    floats x[FUSED_VECTORS];
+    fused_values(c, row, column, size, x);
+    out += row * pitch + column;
+    UNROLL
+    for (int i = 0; i < size.rows * size.columns; i++) {
+        float *to = out + i / size.columns * pitch + i % size.columns * LANES;
+        if (streams)
+            stream(to, x[i]);
+        else
+            *(floats *)to = x[i];
+    }
+}
+
+INLINE void run_fused_wide(local_ops c, extent size, float *out, int64_t pitch, bool streams)
+{
+    const extent wide = {1, FUSED_VECTORS};
+    for (int row = 0; row < size.rows; row++)
+        for (int column = 0; column < size.columns; column += FUSED_VECTORS * LANES)
+            if (streams)
+                run_fused_block(&c, row, column, wide, out, pitch, true);
+            else
+                run_fused_block(&c, row, column, wide, out, pitch, false);
+}
+
+INLINE void run_fused_narrow(local_ops c, extent size, int first, float *out, int64_t pitch)
+{
+    const extent tall = {FUSED_VECTORS, 1};
+    int row = 0;
+    for (; row + tall.rows <= size.rows; row += tall.rows)
+        for (int column = first; column < size.columns; column += LANES)
+            run_fused_block(&c, row, column, tall, out, pitch, false);
+    for (; row < size.rows; row++)
+        for (int column = first; column < size.columns; column += LANES)
+            run_fused_block(&c, row, column, (extent){1, 1}, out, pitch, false);
+}
+
+static void run_fused(const fused_ops *c, extent size, float *out, int64_t pitch, bool streams)
+{
+    const extent wide = {size.rows, size.columns & -(FUSED_VECTORS * LANES)};
+    streams &= ((uintptr_t)out | pitch * sizeof *out) % CACHE_LINE == 0;
+    if (wide.columns && c->may_fuse && signature_of(c) == NORMALIZED)
+        run_fused_wide(localize(NORMALIZED, c), wide, out, pitch, streams);
+    else if (wide.columns)
+        run_fused_wide(localize(ANY_OPS, c), wide, out, pitch, streams);
+    if (wide.columns < size.columns)
+        run_fused_narrow(localize(ANY_OPS, c), size, wide.columns, out, pitch);
+}

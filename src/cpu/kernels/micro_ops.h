@@ -1,0 +1,81 @@
+/* Micro-ops on a block of registers, which shares the cost of dispatching each. The includer
+ * defines at_least() and at_most(), which propagate a NaN in `x`. */
+#pragma once
+
+/* Where a block of registers lies in a tile. The counts are constants. */
+typedef struct {
+    int rows, vectors;
+    const int *row; /* of each */
+    int column;
+} block_place;
+
+INLINE floats apply_uop(uop_kind op, floats x, floats y)
+{
+    switch (op) {
+    case UOP_LOAD:
+        return y;
+    case UOP_ADD:
+        return x + y;
+    case UOP_SUB:
+        return x - y;
+    case UOP_MUL:
+        return x * y;
+    case UOP_AT_LEAST:
+        return at_least(x, y);
+    case UOP_AT_MOST:
+        return at_most(x, y);
+    case UOP_ADD_INTEGERS:
+        return (floats)((words)x + (words)y);
+    case UOP_RELU:
+        return at_least(x, splat(0));
+    case UOP_SQUARE:
+        return x * x;
+    default:
+        return __builtin_convertvector((integers)x, floats);
+    }
+}
+
+INLINE void run_uop_as(uop_kind op, bool is_splat, const tile_ref *y, block_place at, floats *x)
+{
+    UNROLL
+    for (int row = 0; row < at.rows; row++) {
+        const floats *first =
+            op < UOP_RELU
+                ? (const floats *)(y->at + at.row[row] * y->pitch + (is_splat ? 0 : at.column))
+                : NULL;
+        UNROLL
+        for (int i = 0; i < at.vectors; i++, x++)
+            *x = apply_uop(op, *x, op < UOP_RELU ? first[is_splat ? 0 : i] : *x);
+    }
+}
+
+INLINE void run_uop(uop_kind op, const tile_ref *operand, block_place at, floats *x)
+{
+    if (op < UOP_RELU && operand->is_splat)
+        run_uop_as(op, true, operand, at, x);
+    else
+        run_uop_as(op, false, operand, at, x);
+}
+
+INLINE void run_uops(const fused_ops *c, int first, block_place at, floats *x)
+{
+    for (const micro_op *next = c->uops + first; next < c->uops + c->count; next++)
+        switch (next->op) {
+#define CASE(op)                            \
+    case op:                                \
+        run_uop(op, &next->operand, at, x); \
+        break
+            CASE(UOP_ADD);
+            CASE(UOP_SUB);
+            CASE(UOP_MUL);
+            CASE(UOP_AT_LEAST);
+            CASE(UOP_AT_MOST);
+            CASE(UOP_ADD_INTEGERS);
+            CASE(UOP_RELU);
+            CASE(UOP_SQUARE);
+            CASE(UOP_FROM_INTEGERS);
+#undef CASE
+        default:
+            __builtin_unreachable();
+        }
+}

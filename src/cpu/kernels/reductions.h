@@ -1,0 +1,128 @@
+/* Reductions of the results of fused micro-ops, along a tile's rows or down its columns. */
+
+/* Independent accumulators hide the latency of the reduce op. */
+enum { ACCUMULATORS = 4 };
+
+/* A lane with all bits set is a NaN, which later calls propagate. */
+INLINE floats combine(ir_op op, floats total, floats x)
+{
+    if (op == IR_add)
+        return total + x;
+    if (op == IR_mul)
+        return total * x;
+    const floats extreme = op == IR_max ? at_least(total, x) : at_most(total, x);
+    return (floats)((integers)extreme | (x != x)); // NOLINT(misc-redundant-expression)
+}
+
+INLINE double combine_totals(ir_op op, double total, float x)
+{
+    return op == IR_add   ? total + x
+           : op == IR_mul ? total * x
+           : op == IR_max ? formula_max((float)total, x)
+                          : formula_min((float)total, x);
+}
+
+/* Each round combines the lanes in pairs. */
+INLINE float reduce_lanes(ir_op op, floats x)
+{
+    UNROLL
+    for (int left = LANES; left > 1; left /= 2)
+        x = combine(op, zip_low(x, x), zip_high(x, x));
+    return x[0];
+}
+
+/* Adds a block of results to the partial results, round robin. */
+INLINE void reduce_block(ir_op op, const local_ops *c, int row, int column, extent size,
+                         floats *partials)
+{
+    floats x[FUSED_VECTORS];
+    fused_values(c, row, column, size, x);
+    UNROLL
+    for (int i = 0; i < size.rows * size.columns; i++)
+        partials[i % ACCUMULATORS] = combine(op, partials[i % ACCUMULATORS], x[i]);
+}
+
+INLINE void reduce_each_row(ir_op op, local_ops c, extent size, double *totals, int spacing)
+{
+    static const int32_t numbers[MAX_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                               8, 9, 10, 11, 12, 13, 14, 15};
+    const floats identity = splat(ir_identity(op));
+    floats partials[ACCUMULATORS] = {identity, identity, identity, identity};
+    for (int row = 0; row < size.rows; row++) {
+        int column = 0;
+        for (; column + FUSED_VECTORS * LANES <= size.columns; column += FUSED_VECTORS * LANES)
+            reduce_block(op, &c, row, column, (extent){1, FUSED_VECTORS}, partials);
+        for (; column < size.columns; column += LANES) {
+            floats x;
+            fused_values(&c, row, column, (extent){1, 1}, &x);
+            partials[0] =
+                combine(op, partials[0],
+                        blend(*(const integers *)numbers < size.columns - column, x, identity));
+        }
+        if (spacing == 0 && row + 1 < size.rows)
+            continue;
+        const floats all = combine(op, combine(op, partials[0], partials[1]),
+                                   combine(op, partials[2], partials[3]));
+        totals[row * spacing] = combine_totals(op, totals[row * spacing], reduce_lanes(op, all));
+        partials[0] = partials[1] = partials[2] = partials[3] = identity;
+    }
+}
+
+/* `vectors` is 1 or STRANDS. */
+INLINE void reduce_down(ir_op op, const local_ops *c, int rows, int column, int vectors,
+                        double *totals)
+{
+    const floats identity = splat(ir_identity(op));
+    floats partials[ACCUMULATORS] = {identity, identity, identity, identity};
+    const extent block = {FUSED_VECTORS / vectors, vectors};
+    int row = 0;
+    for (; row + block.rows <= rows; row += block.rows)
+        reduce_block(op, c, row, column, block, partials);
+    for (; row < rows; row++)
+        reduce_block(op, c, row, column, (extent){1, vectors}, partials);
+    UNROLL
+    for (int i = vectors; i < ACCUMULATORS; i++)
+        partials[0] = combine(op, partials[0], partials[i]);
+    UNROLL
+    for (int i = 0; i < vectors; i++) {
+        const floats reduced = partials[i];
+        double *const total = totals + column + i * LANES;
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++)
+            total[lane] = combine_totals(op, total[lane], reduced[lane]);
+    }
+}
+
+INLINE void reduce_each_column(ir_op op, local_ops c, extent size, double *totals)
+{
+    int column = 0;
+    for (; column + ACCUMULATORS * LANES <= size.columns; column += ACCUMULATORS * LANES)
+        reduce_down(op, &c, size.rows, column, ACCUMULATORS, totals);
+    for (; column < size.columns; column += LANES)
+        reduce_down(op, &c, size.rows, column, 1, totals);
+}
+
+static void reduce_rows(ir_op op, const fused_ops *c, extent size, double *totals, int spacing)
+{
+    const int signature = signature_of(c);
+    if (op == IR_add && signature == LOAD_ONLY)
+        reduce_each_row(IR_add, localize(LOAD_ONLY, c), size, totals, spacing);
+    else if (op == IR_add && signature == DEVIATION)
+        reduce_each_row(IR_add, localize(DEVIATION, c), size, totals, spacing);
+    else if (op == IR_add && signature == SQUARED_DEVIATION)
+        reduce_each_row(IR_add, localize(SQUARED_DEVIATION, c), size, totals, spacing);
+    else if (op == IR_add)
+        reduce_each_row(IR_add, localize(ANY_OPS, c), size, totals, spacing);
+    else if (op == IR_max && signature == LOAD_ONLY)
+        reduce_each_row(IR_max, localize(LOAD_ONLY, c), size, totals, spacing);
+    else
+        reduce_each_row(op, localize(ANY_OPS, c), size, totals, spacing);
+}
+
+static void reduce_columns(ir_op op, const fused_ops *c, extent size, double *totals)
+{
+    if (op == IR_add)
+        reduce_each_column(IR_add, localize(ANY_OPS, c), size, totals);
+    else
+        reduce_each_column(op, localize(ANY_OPS, c), size, totals);
+}
