@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
-from library import Failure, Run, Trial
+from library import Failure, Measurement, Run
 from operands import Operands, option
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -35,9 +35,11 @@ def gradient_peers(data: Operands, causal: bool) -> tuple[Callable[[int], Tensor
     return gradient, {"FlashAttention-2": gradient}
 
 
-def attention_peers(trial: Trial, data: Operands) -> tuple[Callable[[int], Tensor], dict[str, Run]]:
+def attention_peers(
+    measurement: Measurement, data: Operands
+) -> tuple[Callable[[int], Tensor], dict[str, Run]]:
     q, k, v = (data.one(role) for role in ("src", "keys", "values"))
-    causal = option(trial, "alg") == "causal"
+    causal = option(measurement, "alg") == "causal"
     if causal and q[0].shape[2] != k[0].shape[2]:
         raise Failure("the peers' causal mask starts at the first key, and ours ends at the last")
     if causal:

@@ -3,8 +3,8 @@
 import torch
 import torch.nn.functional as F
 from bert_ours import PROJECTIONS, Config, Network, config_for, draw_weights
-from contest import Contest, Result
-from library import Run, Trial
+from comparison import Comparison, Result
+from library import Measurement, Run
 from network import Weights, network_type
 from operands import DTYPES, check
 from torch import Tensor, nn
@@ -67,14 +67,18 @@ def draw_tokens(config: Config, batch: int) -> Tensor:
 
 
 def compare(
-    device: TorchDevice, contest: Contest, network: Network, with_peers: bool, with_compile: bool
+    device: TorchDevice,
+    comparison: Comparison,
+    network: Network,
+    with_peers: bool,
+    with_compile: bool,
 ) -> Result:
     tokens = draw_tokens(network.config, network.batch)
     lengths = torch.full([network.batch], tokens.shape[1], dtype=torch.int32)
     model, x = prepare(network.config, network.weights, tokens, device.name)
     expected = model(x).cpu()
 
-    def checked_run(_: Trial) -> Run:
+    def checked_run(_: Measurement) -> Run:
         states = torch.empty(expected.shape)
         network.call("set_input", tokens.data_ptr(), lengths.data_ptr())
         network.call("run")
@@ -82,10 +86,10 @@ def compare(
         check(states, expected, TOLERANCES[network.dtype])
         return lambda _: network.call("run")
 
-    contest.enter({"implementation": "libbert", "rank": 0, "error": ""}, checked_run)
+    comparison.enter({"implementation": "libbert", "rank": 0, "error": ""}, checked_run)
     if with_peers:
-        enter_model(contest, model, x, with_compile)
-    return contest.finish() | {"device_bytes": network.device_bytes}
+        enter_model(comparison, model, x, with_compile)
+    return comparison.finish() | {"device_bytes": network.device_bytes}
 
 
 def warm_compile(device: str, batch: int) -> None:

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from ctypes import byref, c_float, c_int, c_size_t, c_uint, c_uint64, c_void_p
 
 import numpy as np
-from contest import Contest, Result
-from library import ALLOCATE, INPUT_SETS, QUERY_NAME, Failure, Library, Run, Trial
+from comparison import Comparison, Result
+from library import ALLOCATE, INPUT_SETS, QUERY_NAME, Failure, Library, Measurement, Run
 from timing import WallClock
 
 ALL_DEVICES, DEVICE_NAME = 0xFFFFFFFF, 0x102B
@@ -114,28 +114,28 @@ def check_product(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> None:
 
 
 def compare(
-    device: OpenCLDevice, contest: Contest, trials: list[Trial], with_peers: bool
+    device: OpenCLDevice, comparison: Comparison, measurements: list[Measurement], with_peers: bool
 ) -> Result:
     library = device.library
-    if trials[0]["setup"].lower() != "matmul --dt=f32 --stag=ab --wtag=ba --dtag=ab":
+    if measurements[0]["setup"].lower() != "matmul --dt=f32 --stag=ab --wtag=ba --dtag=ab":
         raise Failure("through OpenCL, only products set up as in the suite opencl have a peer")
-    (m, k), (_, n), _ = (operand["dims"] for operand in trials[0]["operands"])
+    (m, k), (_, n), _ = (operand["dims"] for operand in measurements[0]["operands"])
     sets = [(device.draw(m, k), device.draw(n, k)) for _ in range(INPUT_SETS)]
     poison = np.full((m, n), np.nan, np.float32)
 
     with ExitStack() as cleanup:
-        src, wei, dst = (library.layout(trials[0], index) for index in range(3))
+        src, wei, dst = (library.layout(measurements[0], index) for index in range(3))
         result = device.our_copy(dst, poison, cleanup)
         arguments = [
             library.arguments(
-                trials[0],
+                measurements[0],
                 [device.our_copy(src, a, cleanup), device.our_copy(wei, b, cleanup), result],
             )
             for a, b in sets
         ]
 
-        def checked_run(trial: Trial) -> Run:
-            primitive, found = library.primitive(trial), np.empty_like(poison)
+        def checked_run(measurement: Measurement) -> Run:
+            primitive, found = library.primitive(measurement), np.empty_like(poison)
             device.write(result, poison)
             library.execute(primitive, arguments[0])
             library.wait()
@@ -144,12 +144,12 @@ def compare(
             check_product(*sets[0], found)
             return lambda i: library.execute(primitive, arguments[i])
 
-        for trial in trials:
-            contest.enter(trial, checked_run)
-        if with_peers and contest.racing:
+        for measurement in measurements:
+            comparison.enter(measurement, checked_run)
+        if with_peers and comparison.racing:
             theirs = [[device.peer_copy(values, cleanup) for values in pair] for pair in sets]
             c = device.peer_copy(np.zeros_like(poison), cleanup)
-            contest.enter_peer(
+            comparison.enter_peer(
                 "CLBlast", lambda i: device.sgemm(m, n, k, theirs[i][0], theirs[i][1], c)
             )
-        return contest.finish(REPLAY_MICROSECONDS)
+        return comparison.finish(REPLAY_MICROSECONDS)

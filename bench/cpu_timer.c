@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static bool time_problem(trial *t, dnnl_engine_t engine, dnnl_stream_t stream, long rounds,
+static bool time_problem(measurement *t, dnnl_engine_t engine, dnnl_stream_t stream, long rounds,
                          double budget)
 {
     inputs in = {0};
@@ -20,7 +20,7 @@ static bool time_problem(trial *t, dnnl_engine_t engine, dnnl_stream_t stream, l
         raise(SIGSTOP);
     }
     if (!ok)
-        fprintf(stderr, "%s: %s\n", t->problem->descriptor, t->error ? t->error : complaint());
+        fprintf(stderr, "%s: %s\n", t->problem->descriptor, t->error ? t->error : last_error());
     inputs_free(&in);
     return ok;
 }
@@ -37,12 +37,13 @@ int main(int count, char **words)
               succeeded(dnnl_engine_create(&engine, dnnl_cpu, 0)) &&
               succeeded(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags));
     if (ok) {
-        trial_list trials = trials_create(&r, engine);
-        for (int i = 0; i < trials.count && ok; i++)
-            ok = time_problem(&trials.at[i], engine, stream, rounds, 1e-3 * (double)r.milliseconds);
-        trials_free(&trials);
+        measurement_list measurements = measurements_create(&r, engine);
+        for (int i = 0; i < measurements.count && ok; i++)
+            ok = time_problem(&measurements.at[i], engine, stream, rounds,
+                              1e-3 * (double)r.milliseconds);
+        measurements_free(&measurements);
     } else {
-        fprintf(stderr, "%s\n", complaint());
+        fprintf(stderr, "%s\n", last_error());
     }
     dnnl_stream_destroy(stream);
     dnnl_engine_destroy(engine);

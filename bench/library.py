@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 Run = Callable[[int], object]  # queues the work once, on the set of inputs with this number
-Trial = dict[str, Any]  # as `anydnn bench --format=json` prints it, with its "index" added
+Measurement = dict[str, Any]  # as `anydnn bench --format=json` prints it, with its "index" added
 Arguments = ctypes.Array["Argument"]
 
 INPUT_SETS = 4
@@ -41,13 +41,13 @@ class Library:
         self.api = ctypes.CDLL(str(build / "libanydnn.so"))
         self.api.anydnn_last_error.restype = c_char_p
         self.bridge = ctypes.CDLL(str(build / "libanydnn_bridge.so"))
-        self.bridge.bridge_complaint.restype = self.bridge.bridge_json.restype = c_char_p
+        self.bridge.bridge_last_error.restype = self.bridge.bridge_json.restype = c_char_p
         self.bridge.bridge_open.restype = c_void_p
         self.bridge.bridge_primitive.restype = self.bridge.bridge_layout.restype = c_void_p
         self.bridge.bridge_host_seconds.restype = c_double
         self.engine = self.create("dnnl_engine", CPU if device == "cpu" else GPU, c_size_t(0))
         self.stream = self.create("dnnl_stream", self.engine, IN_ORDER)
-        self.trials = c_void_p()
+        self.measurements = c_void_p()
 
     def call(self, function: str, *arguments: object) -> None:
         if getattr(self.api, function)(*arguments):
@@ -69,27 +69,34 @@ class Library:
     def wait(self) -> None:
         self.call("dnnl_stream_wait", self.stream)
 
-    def compile(self, options: Sequence[str], files: Sequence[Path]) -> list[list[list[Trial]]]:
-        """Creates all primitives, on all cores. Returns the trials of each problem of each file."""
+    def compile(
+        self, options: Sequence[str], files: Sequence[Path]
+    ) -> list[list[list[Measurement]]]:
+        """Creates all primitives. Returns the measurements of each problem of each file."""
         words = [word for file in files for word in ("--reset", f"--batch={file}")] + [*options]
         array = (c_char_p * len(words))(*(word.encode() for word in words))
-        self.trials = c_void_p(self.bridge.bridge_open(self.engine, len(words), array))
-        if not self.trials:
-            raise Failure(self.bridge.bridge_complaint().decode())
-        listed = json.loads(self.bridge.bridge_json(self.trials))["trials"]
-        trials = [trial | {"index": index} for index, trial in enumerate(listed)]
-        problems: list[list[list[Trial]]] = [[] for _ in files]
+        self.measurements = c_void_p(self.bridge.bridge_open(self.engine, len(words), array))
+        if not self.measurements:
+            raise Failure(self.bridge.bridge_last_error().decode())
+        listed = json.loads(self.bridge.bridge_json(self.measurements))["trials"]
+        measurements = [measurement | {"index": index} for index, measurement in enumerate(listed)]
+        problems: list[list[list[Measurement]]] = [[] for _ in files]
         for (origin, *_), same in groupby(
-            trials, lambda trial: (trial["origin"], trial["setup"], trial["descriptor"])
+            measurements,
+            lambda measurement: (
+                measurement["origin"],
+                measurement["setup"],
+                measurement["descriptor"],
+            ),
         ):
             problems[origin // 2].append(list(same))
         return problems
 
-    def primitive(self, trial: Trial) -> c_void_p:
-        return c_void_p(self.bridge.bridge_primitive(self.trials, trial["index"]))
+    def primitive(self, measurement: Measurement) -> c_void_p:
+        return c_void_p(self.bridge.bridge_primitive(self.measurements, measurement["index"]))
 
-    def layout(self, trial: Trial, operand: int) -> c_void_p:
-        return c_void_p(self.bridge.bridge_layout(self.trials, trial["index"], operand))
+    def layout(self, measurement: Measurement, operand: int) -> c_void_p:
+        return c_void_p(self.bridge.bridge_layout(self.measurements, measurement["index"], operand))
 
     def strided_layout(self, dims: Sequence[int], dtype: str, strides: Sequence[int]) -> c_void_p:
         layout, sizes = c_void_p(), c_int64 * 12
@@ -100,8 +107,8 @@ class Library:
     def memory(self, layout: c_void_p, address: int) -> c_void_p:
         return self.create("dnnl_memory", layout, self.engine, c_void_p(address))
 
-    def arguments(self, trial: Trial, memories: Sequence[c_void_p]) -> Arguments:
-        return pack([operand["argument"] for operand in trial["operands"]], memories)
+    def arguments(self, measurement: Measurement, memories: Sequence[c_void_p]) -> Arguments:
+        return pack([operand["argument"] for operand in measurement["operands"]], memories)
 
     def execute(self, primitive: c_void_p, arguments: Arguments) -> None:
         self.call("dnnl_primitive_execute", primitive, self.stream, len(arguments), arguments)
@@ -113,10 +120,10 @@ class Library:
         memories = self.memory(old, source), self.memory(new, destination)
         self.execute(self.create("dnnl_primitive", described), pack([ARG_SRC, ARG_DST], memories))
 
-    def host_microseconds(self, trial: Trial, arguments: Arguments) -> float:
+    def host_microseconds(self, measurement: Measurement, arguments: Arguments) -> float:
         seconds: float = self.bridge.bridge_host_seconds(
-            self.primitive(trial), self.stream, len(arguments), arguments
+            self.primitive(measurement), self.stream, len(arguments), arguments
         )
         if seconds < 0:
-            raise Failure(self.bridge.bridge_complaint().decode())
+            raise Failure(self.bridge.bridge_last_error().decode())
         return seconds * 1e6

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import torch
-from library import INPUT_SETS, Arguments, Failure, Trial
+from library import INPUT_SETS, Arguments, Failure, Measurement
 from torch import Tensor
 from torch_device import TorchDevice
 
@@ -38,17 +38,17 @@ TOLERANCES = {
 }
 
 
-def option(trial: Trial, name: str) -> str:
-    words = dict(word.split("=", 1) for word in trial["setup"].lower().split()[1:])
+def option(measurement: Measurement, name: str) -> str:
+    words = dict(word.split("=", 1) for word in measurement["setup"].lower().split()[1:])
     return str(words.get(f"--{name}", ""))
 
 
-def post_ops(trial: Trial) -> list[str]:
-    return [name for name in option(trial, "attr-post-ops").split("+") if name]
+def post_ops(measurement: Measurement) -> list[str]:
+    return [name for name in option(measurement, "attr-post-ops").split("+") if name]
 
 
-def result_role(trial: Trial) -> str:
-    return {"bwd_d": "diff_src", "bwd_w": "diff_wei"}.get(option(trial, "dir"), "dst")
+def result_role(measurement: Measurement) -> str:
+    return {"bwd_d": "diff_src", "bwd_w": "diff_wei"}.get(option(measurement, "dir"), "dst")
 
 
 def relative_error(found: Tensor, expected: Tensor) -> float:
@@ -73,19 +73,21 @@ def pack_nibbles(tensor: Tensor, size: int) -> Tensor:
 class Operands:
     """The rotating sets of tensors, in the layouts of the problem's first implementation."""
 
-    def __init__(self, device: TorchDevice, trial: Trial) -> None:
+    def __init__(self, device: TorchDevice, measurement: Measurement) -> None:
         self.device = device
-        self.trial = trial
-        self.result = result_role(trial)
-        self.accumulates = "sum" in post_ops(trial)
-        self.tensors = [self.draw_sets(operand) for operand in trial["operands"]]
+        self.measurement = measurement
+        self.result = result_role(measurement)
+        self.accumulates = "sum" in post_ops(measurement)
+        self.tensors = [self.draw_sets(operand) for operand in measurement["operands"]]
         self.old_destination = self.one("dst")[0].clone() if self.accumulates else None
         self.copies: list[Tensor] = []  # kept alive for the library
-        types = [operand["type"] for operand in trial["operands"]] + [option(trial, "attr-fpmath")]
+        types = [operand["type"] for operand in measurement["operands"]] + [
+            option(measurement, "attr-fpmath")
+        ]
         self.tolerance = max(TOLERANCES.get(name, 0) for name in types)
 
     def all(self, role: str) -> list[list[Tensor]]:
-        pairs = zip(self.trial["operands"], self.tensors, strict=True)
+        pairs = zip(self.measurement["operands"], self.tensors, strict=True)
         return [sets for operand, sets in pairs if operand["role"] == role]
 
     def one(self, role: str) -> list[Tensor]:
@@ -112,8 +114,8 @@ class Operands:
             values.mul_(40).clamp_(torch.iinfo(dtype).min, 127)
         elif operand["role"] == "wei" and dtype.itemsize > 1:
             # Results stay near 1, so that a missing bias or sum shows.
-            result = next(o for o in self.trial["operands"] if o["role"] == self.result)
-            values.mul_(math.sqrt(2 * math.prod(result["dims"]) / self.trial["flops"]))
+            result = next(o for o in self.measurement["operands"] if o["role"] == self.result)
+            values.mul_(math.sqrt(2 * math.prod(result["dims"]) / self.measurement["flops"]))
         return self.allocate(operand).copy_(values) if operand["strides"] else values.to(dtype)
 
     def draw_sets(self, operand: Operand) -> list[Tensor]:
@@ -122,42 +124,44 @@ class Operands:
             return [self.allocate(operand)] * INPUT_SETS
         return [self.draw(operand) for _ in range(INPUT_SETS)]
 
-    def convert(self, trial: Trial, index: int, tensor: Tensor) -> Tensor:
-        operand, library = trial["operands"][index], self.device.library
+    def convert(self, measurement: Measurement, index: int, tensor: Tensor) -> Tensor:
+        operand, library = measurement["operands"][index], self.device.library
         copy = self.allocate(operand)
         if operand["strides"]:
             return copy.copy_(tensor)
         layout = library.strided_layout(operand["dims"], operand["type"], tensor.stride())
-        library.reorder(layout, tensor.data_ptr(), library.layout(trial, index), copy.data_ptr())
+        library.reorder(
+            layout, tensor.data_ptr(), library.layout(measurement, index), copy.data_ptr()
+        )
         return copy
 
-    def in_layout(self, trial: Trial, index: int) -> list[Tensor]:
-        operand, sets = trial["operands"][index], self.tensors[index]
+    def in_layout(self, measurement: Measurement, index: int) -> list[Tensor]:
+        operand, sets = measurement["operands"][index], self.tensors[index]
         if operand["type"] in NIBBLE_RANGES:
-            if not operand["strides"] or operand != self.trial["operands"][index]:
+            if not operand["strides"] or operand != self.measurement["operands"][index]:
                 raise Failure(f"the 4-bit {operand['role']} needs a plain layout: set its tag")
             packed = [pack_nibbles(tensor, operand["bytes"]) for tensor in sets]
             self.copies += packed
             return packed
-        if operand["strides"] and operand == self.trial["operands"][index]:
+        if operand["strides"] and operand == self.measurement["operands"][index]:
             return sets
         if operand["role"] == self.result:
             raise Failure(f"{self.result} needs a plain layout: set its tag")
-        copies = [self.convert(trial, index, tensor) for tensor in sets]
+        copies = [self.convert(measurement, index, tensor) for tensor in sets]
         self.copies += copies
         return copies
 
-    def bind(self, trial: Trial) -> list[Arguments]:
+    def bind(self, measurement: Measurement) -> list[Arguments]:
         """The arguments of an execution on each set."""
         library = self.device.library
         memories = [
             [
-                library.memory(library.layout(trial, i), t.data_ptr())
-                for t in self.in_layout(trial, i)
+                library.memory(library.layout(measurement, i), t.data_ptr())
+                for t in self.in_layout(measurement, i)
             ]
             for i in range(len(self.tensors))
         ]
-        return [library.arguments(trial, chosen) for chosen in zip(*memories, strict=True)]
+        return [library.arguments(measurement, chosen) for chosen in zip(*memories, strict=True)]
 
     def reset_destination(self) -> Tensor:
         """Restores the first set's destination, or poisons it."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 import torch.nn.functional as F
 from attention import attention_peers
-from library import INPUT_SETS, Failure, Run, Trial
+from library import INPUT_SETS, Failure, Measurement, Run
 from operands import DTYPES, Operands, option, post_ops
 from torch import Tensor
 
@@ -32,8 +32,8 @@ def eltwise(name: str) -> Callable[[Tensor], Tensor]:
     return function
 
 
-def with_post_ops(compute: Compute, trial: Trial, data: Operands) -> Compute:
-    steps = [None if name == "sum" else eltwise(name) for name in post_ops(trial)]
+def with_post_ops(compute: Compute, measurement: Measurement, data: Operands) -> Compute:
+    steps = [None if name == "sum" else eltwise(name) for name in post_ops(measurement)]
     old = data.one("dst")
 
     def run(i: int) -> Tensor:
@@ -61,7 +61,7 @@ def dequantised_weights(data: Operands, i: int) -> Tensor:
     return torch.empty_like(stored, dtype=data.one("src")[i].dtype).copy_(real)
 
 
-def matmul(trial: Trial, data: Operands) -> Peers:
+def matmul(measurement: Measurement, data: Operands) -> Peers:
     a, b, result = data.one("src"), data.one("wei"), data.one("dst")[0]
     bias = [tensor.to(result.dtype).flatten() for tensor in data.one("bia")]
     scales = [(data.one(role) or [result.new_ones(1)])[0] for role in ("src-scale", "wei-scale")]
@@ -84,7 +84,9 @@ def matmul(trial: Trial, data: Operands) -> Peers:
         products = {"addmm": lambda i: torch.addmm(bias[i], a[i], b[i])}
     else:
         products = {"matmul": lambda i: torch.matmul(a[i], b[i])}
-    products = {name: with_post_ops(product, trial, data) for name, product in products.items()}
+    products = {
+        name: with_post_ops(product, measurement, data) for name, product in products.items()
+    }
     return Peers(next(iter(products.values())), {**products})
 
 
@@ -92,16 +94,16 @@ def conv_weights(sets: list[Tensor]) -> list[Tensor]:
     return [w.flatten(0, -4).contiguous(memory_format=torch.channels_last) for w in sets]
 
 
-def conv_window(trial: Trial) -> tuple[list[int], list[int], list[int], int]:
-    if len(trial["kernel"]) != 2:
+def conv_window(measurement: Measurement) -> tuple[list[int], list[int], list[int], int]:
+    if len(measurement["kernel"]) != 2:
         raise Failure("the peer takes channels last only in 2D: give ih1 for 1D")
-    dilation = [gap + 1 for gap in trial["dilation"]]
-    return trial["strides"], trial["padding_before"], dilation, trial["groups"]
+    dilation = [gap + 1 for gap in measurement["dilation"]]
+    return measurement["strides"], measurement["padding_before"], dilation, measurement["groups"]
 
 
-def conv_backward(trial: Trial, data: Operands) -> Peers:
+def conv_backward(measurement: Measurement, data: Operands) -> Peers:
     """Of the tensor whose gradient it computes, PyTorch reads only the shape and the layout."""
-    *geometry, groups = conv_window(trial)
+    *geometry, groups = conv_window(measurement)
     x, dy = data.one("src") or data.one("diff_src"), data.one("diff_dst")
     w = conv_weights(data.one("wei") or data.one("diff_wei"))
     wanted = [bool(data.one(role)) for role in ("diff_src", "diff_wei", "diff_bia")]
@@ -116,27 +118,27 @@ def conv_backward(trial: Trial, data: Operands) -> Peers:
     return Peers(gradient, {"convolution_backward": gradient})
 
 
-def conv(trial: Trial, data: Operands) -> Peers:
+def conv(measurement: Measurement, data: Operands) -> Peers:
     if data.result != "dst":
-        return conv_backward(trial, data)
-    window = conv_window(trial)
+        return conv_backward(measurement, data)
+    window = conv_window(measurement)
     x, w, old = data.one("src"), conv_weights(data.one("wei")), data.one("dst")
     bias = [tensor.to(x[0].dtype) for tensor in data.one("bia")] or [None] * INPUT_SETS
 
-    plain = with_post_ops(lambda i: F.conv2d(x[i], w[i], bias[i], *window), trial, data)
+    plain = with_post_ops(lambda i: F.conv2d(x[i], w[i], bias[i], *window), measurement, data)
     rivals: dict[str, Run] = {"conv2d": plain}
-    if x[0].is_cuda and post_ops(trial) == ["relu"]:
+    if x[0].is_cuda and post_ops(measurement) == ["relu"]:
         rivals["cudnn_convolution_relu"] = lambda i: torch.cudnn_convolution_relu(
             x[i], w[i], bias[i], *window
         )
-    if x[0].is_cuda and post_ops(trial) == ["sum", "relu"]:
+    if x[0].is_cuda and post_ops(measurement) == ["sum", "relu"]:
         rivals["cudnn_convolution_add_relu"] = lambda i: torch.cudnn_convolution_add_relu(
             x[i], w[i], old[i], 1.0, bias[i], *window
         )
     return Peers(plain, rivals)
 
 
-def memory_bound_result(trial: Trial, data: Operands, i: int) -> Tensor:
+def memory_bound_result(measurement: Measurement, data: Operands, i: int) -> Tensor:
     """Computed in f32. It is never timed."""
     sources = [sets[i].float() for sets in data.all("src") + data.all("src1")]
     x = sources[0]
@@ -144,7 +146,7 @@ def memory_bound_result(trial: Trial, data: Operands, i: int) -> Tensor:
         sets[i] if (sets := data.one(role)) else None
         for role in ("scale", "shift", "mean", "variance")
     )
-    match trial["primitive"], trial["algorithm"]:
+    match measurement["primitive"], measurement["algorithm"]:
         case "reorder", _:
             return x
         case "eltwise", name:
@@ -154,34 +156,41 @@ def memory_bound_result(trial: Trial, data: Operands, i: int) -> Tensor:
         case "sum", _:
             return sum(sources[1:], x)
         case "concat", _:
-            return torch.cat(sources, trial["axis"])
+            return torch.cat(sources, measurement["axis"])
         case "softmax", "softmax_accurate":
-            return x.softmax(trial["axis"])
+            return x.softmax(measurement["axis"])
         case "pool", "pooling_max":
-            return F.max_pool2d(x, trial["kernel"], trial["strides"], trial["padding_before"])
+            return F.max_pool2d(
+                x, measurement["kernel"], measurement["strides"], measurement["padding_before"]
+            )
         case "lnorm", _:
             return F.layer_norm(x, x.shape[-1:], scale, shift, EPSILON)
         case "bnorm", _:
             return F.batch_norm(x, mean, variance, scale, shift, mean is None, eps=EPSILON)
         case "gnorm", _:
-            return F.group_norm(x, trial["groups"], scale, shift, EPSILON)
-    raise Failure(f"no peer computes {trial['setup']}")
+            return F.group_norm(x, measurement["groups"], scale, shift, EPSILON)
+    raise Failure(f"no peer computes {measurement['setup']}")
 
 
-def memory_bound(trial: Trial, data: Operands) -> Peers:
+def memory_bound(measurement: Measurement, data: Operands) -> Peers:
     """The yardstick reads half of the problem's bytes and writes the other half."""
-    words = -(-trial["bytes"] // 8)
+    words = -(-measurement["bytes"] // 8)
     *sources, target = (data.device.normal([words]) for _ in range(INPUT_SETS + 1))
     rivals: dict[str, Run] = {
         "memcpy": lambda i: target.copy_(sources[i]),
         "copy kernel": lambda i: torch.neg(sources[i], out=target),
     }
-    return Peers(with_post_ops(lambda i: memory_bound_result(trial, data, i), trial, data), rivals)
+    return Peers(
+        with_post_ops(lambda i: memory_bound_result(measurement, data, i), measurement, data),
+        rivals,
+    )
 
 
-def find_peers(trial: Trial, data: Operands) -> Peers:
-    tf32 = option(trial, "attr-fpmath") == "tf32"
+def find_peers(measurement: Measurement, data: Operands) -> Peers:
+    tf32 = option(measurement, "attr-fpmath") == "tf32"
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
-    if trial["primitive"] == "attention":
-        return Peers(*attention_peers(trial, data))
-    return {"matmul": matmul, "conv": conv}.get(trial["primitive"], memory_bound)(trial, data)
+    if measurement["primitive"] == "attention":
+        return Peers(*attention_peers(measurement, data))
+    return {"matmul": matmul, "conv": conv}.get(measurement["primitive"], memory_bound)(
+        measurement, data
+    )

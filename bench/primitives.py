@@ -1,33 +1,39 @@
 """One primitive beside PyTorch."""
 
-from contest import Contest, Result
-from library import Run, Trial
+from comparison import Comparison, Result
+from library import Measurement, Run
 from operands import Operands, check
 from peers import find_peers
 from torch_device import TorchDevice
 
 
 def compare(
-    device: TorchDevice, contest: Contest, trials: list[Trial], with_peers: bool, with_host: bool
+    device: TorchDevice,
+    comparison: Comparison,
+    measurements: list[Measurement],
+    with_peers: bool,
+    with_host: bool,
 ) -> Result:
     library = device.library
-    data = Operands(device, trials[0])
-    peers = find_peers(trials[0], data)
+    data = Operands(device, measurements[0])
+    peers = find_peers(measurements[0], data)
     expected = peers.reference(0)
 
-    def checked_run(trial: Trial) -> Run:
-        primitive, arguments = library.primitive(trial), data.bind(trial)
+    def checked_run(measurement: Measurement) -> Run:
+        primitive, arguments = library.primitive(measurement), data.bind(measurement)
         destination = data.reset_destination()
         library.execute(primitive, arguments[0])
         check(destination, expected, data.tolerance)
         return lambda i: library.execute(primitive, arguments[i])
 
-    for trial in trials:
-        contest.enter(trial, checked_run)
-    if with_peers and contest.racing:
+    for measurement in measurements:
+        comparison.enter(measurement, checked_run)
+    if with_peers and comparison.racing:
         for name, run in peers.rivals.items():
-            contest.enter_peer(name, run)
-    result = contest.finish()
+            comparison.enter_peer(name, run)
+    result = comparison.finish()
     if with_host and "us" in result:
-        result["host_us"] = library.host_microseconds(trials[0], data.bind(trials[0])[0])
+        result["host_us"] = library.host_microseconds(
+            measurements[0], data.bind(measurements[0])[0]
+        )
     return result

@@ -2,8 +2,8 @@
 
 import torch
 import torch.nn.functional as F
-from contest import Contest, Result
-from library import Run, Trial
+from comparison import Comparison, Result
+from library import Measurement, Run
 from network import Weights, network_type
 from operands import DTYPES, check
 from resnet50_ours import CLASSES, CLASSIFIER, IMAGE, STEM, Network, blocks, draw_weights
@@ -60,13 +60,17 @@ def prepare(weights: Weights, images: Tensor, device: str, dtype: str) -> tuple[
 
 
 def compare(
-    device: TorchDevice, contest: Contest, network: Network, with_peers: bool, with_compile: bool
+    device: TorchDevice,
+    comparison: Comparison,
+    network: Network,
+    with_peers: bool,
+    with_compile: bool,
 ) -> Result:
     images = device.normal([network.batch, *IMAGE]).cpu()
     model, x = prepare(network.weights, images, device.name, network.dtype)
     expected = model(x).cpu()
 
-    def checked_run(_: Trial) -> Run:
+    def checked_run(_: Measurement) -> Run:
         logits = torch.empty(network.batch, CLASSES)
         network.call("set_input", images.data_ptr())
         network.call("run")
@@ -74,10 +78,10 @@ def compare(
         check(logits, expected, TOLERANCES[network.dtype])
         return lambda _: network.call("run")
 
-    contest.enter({"implementation": "libresnet50", "rank": 0, "error": ""}, checked_run)
+    comparison.enter({"implementation": "libresnet50", "rank": 0, "error": ""}, checked_run)
     if with_peers:
-        enter_model(contest, model, x, with_compile)
-    return contest.finish() | {"device_bytes": network.device_bytes}
+        enter_model(comparison, model, x, with_compile)
+    return comparison.finish() | {"device_bytes": network.device_bytes}
 
 
 def warm_compile(device: str, batch: int) -> None:

@@ -5,7 +5,7 @@ import time
 from argparse import Namespace
 from multiprocessing.connection import Connection
 
-from contest import Result
+from comparison import Result
 from network import NETWORKS
 from report import Report, case_line
 from worker import Job, case_key, work

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
-from contest import Contest
+from comparison import Comparison
 from library import INPUT_SETS, Library, Run
 from timing import Clock, Replay, WallClock
 
@@ -79,12 +79,12 @@ class TorchDevice:
 
 
 def enter_model(
-    contest: Contest, model: torch.nn.Module, x: torch.Tensor, with_compile: bool
+    comparison: Comparison, model: torch.nn.Module, x: torch.Tensor, with_compile: bool
 ) -> None:
     """A whole network's peers, unless ours has failed."""
-    if not contest.racing:
+    if not comparison.racing:
         return
-    contest.enter_peer("eager", lambda _: model(x))
+    comparison.enter_peer("eager", lambda _: model(x))
     if with_compile:
         compiled = torch.compile(model, dynamic=False)
-        contest.enter_peer("torch.compile", lambda _: compiled(x))
+        comparison.enter_peer("torch.compile", lambda _: compiled(x))

@@ -12,13 +12,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from contest import Contest, Result, explain
-from library import QUERY_DRIVER_VERSION, QUERY_NAME, Failure, Library, Trial
+from comparison import Comparison, Result, explain
+from library import QUERY_DRIVER_VERSION, QUERY_NAME, Failure, Library, Measurement
 from network import NETWORKS, SharedNetwork, network_type
 
 SUITES = Path(__file__).parent / "suites"
 
-Problems = dict[str, list[list[Trial]]]
+Problems = dict[str, list[list[Measurement]]]
 
 
 @dataclass
@@ -77,29 +77,33 @@ class Worker:
             raise Failure("not run, because it ended the process in an earlier case")
         self.parent.send(("implementation", implementation))
 
-    def measure(self, device: Any, contest: Contest, suite: str, trials: list[Trial]) -> Result:
+    def measure(
+        self, device: Any, comparison: Comparison, suite: str, measurements: list[Measurement]
+    ) -> Result:
         with_peers = self.options.peers
         if suite in NETWORKS:
             model = import_module(NETWORKS[suite].model)
             network = self.networks[suite].result()
-            return model.compare(device, contest, network, with_peers, self.options.compile)
-        if not trials[0]["implementation"]:
-            raise Failure(trials[0]["error"])
+            return model.compare(device, comparison, network, with_peers, self.options.compile)
+        if not measurements[0]["implementation"]:
+            raise Failure(measurements[0]["error"])
         if self.job.device.startswith("opencl"):
             import clblast
 
-            return clblast.compare(device, contest, trials, with_peers)
+            return clblast.compare(device, comparison, measurements, with_peers)
         import primitives
 
-        return primitives.compare(device, contest, trials, with_peers, with_host=suite == "host")
+        return primitives.compare(
+            device, comparison, measurements, with_peers, with_host=suite == "host"
+        )
 
-    def run_case(self, device: Any, case: Result, trials: list[Trial]) -> None:
+    def run_case(self, device: Any, case: Result, measurements: list[Measurement]) -> None:
         if case_key(case) in self.job.done or not re.search(self.options.match, case_key(case)):
             return
         self.parent.send(("begin", case))
         try:
-            contest = Contest(device.clock, self.announce)
-            result = self.measure(device, contest, case["suite"], trials)
+            comparison = Comparison(device.clock, self.announce)
+            result = self.measure(device, comparison, case["suite"], measurements)
         except Exception as error:
             result = {"error": explain(error)}
         device.tidy()
@@ -119,17 +123,17 @@ class Worker:
                 case["case"] = our_side(suite).describe(self.job.device, NETWORKS[suite].batch)
                 self.run_case(device, case, [])
                 continue
-            for trials in problems[suite]:
-                first = trials[0]
+            for measurements in problems[suite]:
+                first = measurements[0]
                 case = {"suite": suite, "setup": first["setup"], "case": first["descriptor"]}
-                self.run_case(device, case | {"problem": describe(first)}, trials)
+                self.run_case(device, case | {"problem": describe(first)}, measurements)
 
 
-def describe(trial: Trial) -> Result:
+def describe(measurement: Measurement) -> Result:
     """What a cost model needs to know."""
     kept = "flops", "bytes", "kernel", "strides", "padding_before", "groups"
-    dims = {operand["role"]: operand["dims"] for operand in trial["operands"]}
-    return {key: trial[key] for key in kept} | dims
+    dims = {operand["role"]: operand["dims"] for operand in measurement["operands"]}
+    return {key: measurement[key] for key in kept} | dims
 
 
 def work(options: Namespace, job: Job, parent: Connection) -> None:

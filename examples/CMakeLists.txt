@@ -47,10 +47,10 @@ find_package(MPI QUIET COMPONENTS C)
 add_executable(train train/dataset.c train/main.c train/network.c train/options.c)
 target_link_libraries(train PRIVATE examples_common ZLIB::ZLIB)
 if(MPI_FOUND AND TARGET anydnn)
-    target_sources(train PRIVATE train/nccl.c train/team_mpi.c)
+    target_sources(train PRIVATE train/nccl.c train/communicator_mpi.c)
     target_link_libraries(train PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})
 else()
-    target_sources(train PRIVATE train/team_alone.c)
+    target_sources(train PRIVATE train/communicator_alone.c)
 endif()
 
 # BERT with attention as matmul and softmax, which needs nothing beyond oneDNN's API.

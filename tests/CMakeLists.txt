@@ -44,10 +44,15 @@ function(register_gpu_tests name)
     endif()
 endfunction()
 
-# tests/onednn/primitives.c becomes the test onednn_primitives and the program
-# test_onednn_primitives. With UNLINKED, it is not linked to the library.
+# The tests in these folders are named after their files alone: numerics/huge.c is test_huge.
+set(subjects api numerics primitives random runtime)
+
+# Any other has its folder in its name: onednn/primitives.c becomes the test onednn_primitives and
+# the program test_onednn_primitives. With UNLINKED, it is not linked to the library.
 function(add_test_program source)
     string(REGEX REPLACE "\\.c$" "" name "${source}")
+    list(JOIN subjects | any_subject)
+    string(REGEX REPLACE "^(${any_subject})/" "" name "${name}")
     string(REPLACE "/" "_" name "${name}")
     add_executable(test_${name} "${source}")
     target_include_directories(test_${name} PRIVATE "${CMOCKA_INCLUDE_DIR}")
@@ -69,8 +74,9 @@ function(add_test_program source)
     endif()
 endfunction()
 
+list(TRANSFORM subjects APPEND /*.c OUTPUT_VARIABLE patterns)
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
-     *.c onednn/*.c internal/*.c)
+     *.c ${patterns} onednn/*.c internal/*.c)
 foreach(source IN LISTS test_sources)
     add_test_program("${source}")
 endforeach()
@@ -96,7 +102,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
     endforeach()
 endif()
 
-add_test(NAME exports COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/exports.sh" "${PROJECT_SOURCE_DIR}/include"
+add_test(NAME exports COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/api/exports.sh" "${PROJECT_SOURCE_DIR}/include"
          $<TARGET_FILE:anydnn> $<TARGET_FILE:anydnn_dropin>)
 
 include("${CMAKE_CURRENT_SOURCE_DIR}/onednn/clients.cmake")

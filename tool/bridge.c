@@ -9,18 +9,18 @@
 
 typedef struct {
     request request;
-    trial_list trials;
+    measurement_list measurements;
     char *json;
 } suite;
 
-EXPORTED const char *bridge_complaint(void)
+EXPORTED const char *bridge_last_error(void)
 {
-    return complaint();
+    return last_error();
 }
 
 EXPORTED void bridge_close(suite *s)
 {
-    trials_free(&s->trials);
+    measurements_free(&s->measurements);
     request_free(&s->request);
     free(s->json);
     free(s);
@@ -34,18 +34,18 @@ EXPORTED suite *bridge_open(dnnl_engine_t engine, int count, char *const *words)
         bridge_close(s);
         return NULL;
     }
-    s->trials = trials_create(&s->request, engine);
+    s->measurements = measurements_create(&s->request, engine);
     size_t size;
     FILE *out = allocated(open_memstream(&s->json, &size));
-    const report listing = report_begin(out, FORMAT_JSON, &s->trials, engine);
-    for (int i = 0; i < s->trials.count; i++)
-        report_trial(&listing, i);
+    const report listing = report_begin(out, FORMAT_JSON, &s->measurements, engine);
+    for (int i = 0; i < s->measurements.count; i++)
+        report_measurement(&listing, i);
     report_end(&listing);
     fclose(out);
     return s;
 }
 
-/* What --format=json prints. The indices below count its trials and their operands. */
+/* What --format=json prints. The indices below count its measurements and their operands. */
 EXPORTED const char *bridge_json(const suite *s)
 {
     return s->json;
@@ -53,13 +53,13 @@ EXPORTED const char *bridge_json(const suite *s)
 
 EXPORTED dnnl_primitive_t bridge_primitive(const suite *s, int index)
 {
-    return s->trials.at[index].primitive;
+    return s->measurements.at[index].primitive;
 }
 
 EXPORTED const_dnnl_memory_desc_t bridge_layout(const suite *s, int index, int operand_index)
 {
-    const trial *t = &s->trials.at[index];
-    return trial_layout(t, &t->problem->operands[operand_index]);
+    const measurement *t = &s->measurements.at[index];
+    return measurement_layout(t, &t->problem->operands[operand_index]);
 }
 
 /* Timed here, because a call from Python costs about as much as an execution. -1 on failure. */

@@ -7,33 +7,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-static _Thread_local char sentence[4096];
+static _Thread_local char message[4096];
 
-void complaint_set(const char *format, ...)
+void error_set(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
     char *fresh = NULL;
     fresh = allocated(vasprintf(&fresh, format, values) < 0 ? NULL : fresh);
     va_end(values);
-    snprintf(sentence, sizeof sentence, "%s", fresh);
+    snprintf(message, sizeof message, "%s", fresh);
     free(fresh);
 }
 
-const char *complaint(void)
+const char *last_error(void)
 {
-    return sentence;
+    return message;
 }
 
 int give_up(int exit_code)
 {
-    fprintf(stderr, "anydnn: %s\n", sentence);
+    fprintf(stderr, "anydnn: %s\n", message);
     return exit_code;
 }
 
 bool succeeded(dnnl_status_t status)
 {
-    return status == dnnl_success || complain("%s", anydnn_last_error());
+    return status == dnnl_success || fail_with("%s", anydnn_last_error());
 }
 
 void *allocated(void *pointer)

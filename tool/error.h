@@ -1,4 +1,4 @@
-/* A failure in the tool is `false` for the caller and a sentence for the user. */
+/* A failure in the tool is `false` for the caller and a message for the user. */
 #pragma once
 
 #include "oneapi/dnnl/dnnl_types.h"
@@ -10,15 +10,15 @@
 
 enum { EXIT_PROBLEM_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_NO_DEVICE = 3 };
 
-/* Replaces this thread's complaint. An argument may be the old one. */
-__attribute__((format(printf, 1, 2))) void complaint_set(const char *format, ...);
-const char *complaint(void);
-#define complain(...) (complaint_set(__VA_ARGS__), false)
+/* Replaces this thread's error message. An argument may be the old one. */
+__attribute__((format(printf, 1, 2))) void error_set(const char *format, ...);
+const char *last_error(void);
+#define fail_with(...) (error_set(__VA_ARGS__), false)
 
-/* Prints the complaint and returns `exit_code`. */
+/* Prints the error message and returns `exit_code`. */
 int give_up(int exit_code);
 
-/* Turns a failure of the library into a complaint. */
+/* Turns a failure of the library into an error message. */
 bool succeeded(dnnl_status_t status);
 
 /* Passes a fresh allocation through. The tool ends if there is none. */

@@ -28,7 +28,7 @@ static int run_command(const command *c, int count, char *const *words)
         }
     const int code = c->run(count, words);
     if (fflush(stdout) || ferror(stdout)) {
-        complaint_set("the output could not be written");
+        error_set("the output could not be written");
         return give_up(EXIT_PROBLEM_FAILED);
     }
     return code;
@@ -47,6 +47,6 @@ int main(int argc, char **argv)
     for (int i = 0; commands[i]; i++)
         if (same_word(argv[1], commands[i]->name))
             return run_command(commands[i], argc - 2, argv + 2);
-    complaint_set("unknown command '%s'; see anydnn --help", argv[1]);
+    error_set("unknown command '%s'; see anydnn --help", argv[1]);
     return give_up(EXIT_BAD_INPUT);
 }

@@ -76,13 +76,13 @@ static bool parse_direction(const statement *s, problem *p)
                             : direction == dnnl_backward         ? BACKWARD_BOTH
                                                                  : 0;
     if (needed & ~p->kind->goes_backward)
-        return complain("--%s does not take --dir=%s", p->kind->name, s->option[OPTION_DIR]);
+        return fail_with("--%s does not take --dir=%s", p->kind->name, s->option[OPTION_DIR]);
     p->backward = needed ? direction : 0;
     p->forward = needed ? dnnl_forward_training : direction;
     if (p->backward && (*s->option[OPTION_POST_OPS] || *s->option[OPTION_SCALES]))
-        return complain("a backward direction has no post-ops or scales");
+        return fail_with("a backward direction has no post-ops or scales");
     if (p->backward == dnnl_backward_data && *s->option[OPTION_BIA_DT])
-        return complain("BWD_D has no bias");
+        return fail_with("BWD_D has no bias");
     return true;
 }
 
@@ -90,7 +90,7 @@ static bool check_options(const primitive_kind *kind, const statement *s)
 {
     for (int i = 0; i < OPTION_COUNT; i++)
         if (*s->option[i] && !(kind->options >> i & 1))
-            return complain("--%s does not take --%s", kind->name, option_names[i]);
+            return fail_with("--%s does not take --%s", kind->name, option_names[i]);
     return true;
 }
 
@@ -114,7 +114,7 @@ bool problem_parse(const primitive_kind *kind, const statement *s, problem *out)
         !succeeded(dnnl_primitive_attr_create(&out->attributes)) || !kind->parse(s, out) ||
         !parse_attributes(s, out)) {
         problem_free(out);
-        return complain("%s: %s", s->descriptor, complaint());
+        return fail_with("%s: %s", s->descriptor, last_error());
     }
     out->setup = spell_setup(kind, s);
     out->descriptor = allocated(strdup(s->descriptor));

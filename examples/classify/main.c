@@ -21,7 +21,7 @@
 enum { EXIT_USAGE = 2 };
 
 /* The model's preprocessor_config.json: a crop of 0.875 of the shorter side. */
-static const image_recipe recipe = {
+static const image_preprocessing preprocessing = {
     .shorter_side = 256,
     .crop_side = RESNET50_SIDE,
     .mean = {0.485f, 0.456f, 0.406f},
@@ -57,7 +57,7 @@ static bool load_batch(const options *asked, float *images)
         else if (asked->raw)
             TRY(load_raw(asked->inputs[i], image));
         else
-            TRY(image_load(asked->inputs[i], &recipe, image));
+            TRY(image_load(asked->inputs[i], &preprocessing, image));
     }
     return !asked->save_input || file_write(asked->save_input, images, asked->batch * IMAGE_BYTES);
 }

@@ -16,10 +16,10 @@ typedef struct {
     int64_t margin; /* resized pixels that the crop leaves out at the start */
 } axis;
 
-static axis crop_axis(int length, int shorter, const image_recipe *recipe)
+static axis crop_axis(int length, int shorter, const image_preprocessing *preprocessing)
 {
-    const int64_t resized = (int64_t)length * recipe->shorter_side / shorter;
-    return (axis){length, (double)length / resized, (resized - recipe->crop_side) / 2};
+    const int64_t resized = (int64_t)length * preprocessing->shorter_side / shorter;
+    return (axis){length, (double)length / resized, (resized - preprocessing->crop_side) / 2};
 }
 
 /* Keys' cubic with a = -0.5. */
@@ -51,12 +51,12 @@ static void resample(const axis *along, int index, const uint8_t *line, ptrdiff_
         pixel[colour] = (uint8_t)fmin(fmax(round(sums[colour] / total), 0), 255);
 }
 
-static bool prepare(picture upright, const image_recipe *recipe, float *planes)
+static bool prepare(picture upright, const image_preprocessing *preprocessing, float *planes)
 {
     const int width = upright.width, height = upright.height;
-    const int side = recipe->crop_side, shorter = width < height ? width : height;
-    const axis across = crop_axis(width, shorter, recipe),
-               down = crop_axis(height, shorter, recipe);
+    const int side = preprocessing->crop_side, shorter = width < height ? width : height;
+    const axis across = crop_axis(width, shorter, preprocessing),
+               down = crop_axis(height, shorter, preprocessing);
     uint8_t *column = allocate(height, RGB);
     TRY(column);
 
@@ -69,14 +69,15 @@ static bool prepare(picture upright, const image_recipe *recipe, float *planes)
             resample(&down, y, column, RGB, pixel);
             for (int colour = 0; colour < RGB; colour++)
                 planes[(colour * side + y) * side + x] =
-                    (pixel[colour] / 255.0f - recipe->mean[colour]) / recipe->deviation[colour];
+                    (pixel[colour] / 255.0f - preprocessing->mean[colour]) /
+                    preprocessing->deviation[colour];
         }
     }
     free(column);
     return true;
 }
 
-bool image_load(const char *path, const image_recipe *recipe, float *planes)
+bool image_load(const char *path, const image_preprocessing *preprocessing, float *planes)
 {
     mapped_file file;
     TRY(file_map(&file, path));
@@ -91,8 +92,8 @@ bool image_load(const char *path, const image_recipe *recipe, float *planes)
         prepared = FAIL("%s has no pixels", path);
     } else {
         const picture stored = {pixels, width, height, RGB, (ptrdiff_t)width * RGB};
-        prepared =
-            prepare(turn_upright(stored, (const uint8_t *)file.bytes, file.size), recipe, planes);
+        prepared = prepare(turn_upright(stored, (const uint8_t *)file.bytes, file.size),
+                           preprocessing, planes);
     }
     file_unmap(&file);
     stbi_image_free(pixels);

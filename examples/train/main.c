@@ -1,10 +1,10 @@
 /* Trains on Fashion-MNIST. Each rank takes a share of every batch, and all apply the same update.
  */
 #include "common/failure.h"
+#include "train/communicator.h"
 #include "train/dataset.h"
 #include "train/network.h"
 #include "train/options.h"
-#include "train/team.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ static const float pixel_mean = 73, pixel_deviation = 90;
 
 typedef struct {
     options asked;
-    team members;
+    communicator members;
     device device;
     dataset training, test;
     network net;
@@ -75,7 +75,7 @@ static bool take_step(job *work, const int *images, double rate, double *loss)
     return pipeline_write(net->backward, stream, net->score_gradients, work->scores) &&
            pipeline_write(net->update, stream, net->step_size, &(float){(float)-rate}) &&
            pipeline_run(net->backward, stream) &&
-           team_sum_tensors(&work->device, measured, net->tracked_count) &&
+           communicator_sum_tensors(&work->device, measured, net->tracked_count) &&
            pipeline_run(net->update, stream);
 }
 
@@ -102,7 +102,7 @@ static bool train_epoch(job *work, int epoch)
         TRY(take_step(work, work->order + first, rate, &loss));
         const int unreported = step % steps_per_report + 1;
         if (unreported == steps_per_report || step + 1 == steps) {
-            loss = team_sum(loss) / unreported;
+            loss = communicator_sum(loss) / unreported;
             REPORT(work, "epoch %d, step %d of %d: loss %.4f (%.0f s)\n", epoch + 1, step + 1,
                    steps, loss, seconds_since(&work->start));
             loss = 0;
@@ -133,7 +133,7 @@ static bool test(job *work, int epoch)
         for (int i = 0; i < count; i++)
             right += likeliest(work->scores + (size_t)i * CLASSES) == data->labels[first + i];
     }
-    right = team_sum(right);
+    right = communicator_sum(right);
     REPORT(work, "epoch %d: %.2f%% of %d test images right\n", epoch + 1, 100 * right / data->count,
            data->count);
     return true;
@@ -148,14 +148,14 @@ static bool check_ranks_agree(job *work)
         float *values = allocate(2, size);
         bool agrees = values && pipeline_read(net->update, work->device.stream, tensor, values);
         if (agrees) {
-            team_broadcast(memcpy(values + count, values, size), (int)size);
+            communicator_broadcast(memcpy(values + count, values, size), (int)size);
             agrees = memcmp(values + count, values, size) == 0 ||
                      FAIL("the weights of rank %d differ from those of rank 0", work->members.rank);
         }
         free(values);
         TRY(agrees);
     }
-    const int agreeing = (int)team_sum(1);
+    const int agreeing = (int)communicator_sum(1);
     REPORT(work, "%d ranks have identical weights\n", agreeing);
     return true;
 }
@@ -175,14 +175,14 @@ static bool prepare(job *work)
            (work->pixels = allocate(work->share, PIXELS * sizeof(float))) &&
            (work->scores = allocate(work->share, CLASSES * sizeof(float))) &&
            device_open_in_turn(&work->device, asked->device, work->members.local_rank) &&
-           team_connect(&work->members, &work->device) &&
+           communicator_connect(&work->members, &work->device) &&
            network_create(&work->net, work->device.engine, work->share, work->members.size,
                           (uint32_t)asked->seed);
 }
 
 static bool train(job *work)
 {
-    const team *members = &work->members;
+    const communicator *members = &work->members;
     TRY(prepare(work));
     REPORT(work, "Training on %s", work->device.description);
     if (members->transport)
@@ -197,7 +197,7 @@ static bool train(job *work)
 
 int main(int count, char **words)
 {
-    job work = {.members = team_join()};
+    job work = {.members = communicator_join()};
     setlinebuf(stdout);
     int exit_status = EXIT_SUCCESS;
     if (!options_parse(&work.asked, count, words, work.members.size))
@@ -209,7 +209,7 @@ int main(int count, char **words)
     if (exit_status == EXIT_FAILURE || (exit_status == EXIT_USAGE && work.members.rank == 0))
         fprintf(stderr, "train: %s\n", failure_message());
 
-    team_leave(exit_status == EXIT_FAILURE);
+    communicator_leave(exit_status == EXIT_FAILURE);
     network_destroy(&work.net);
     device_close(&work.device);
     dataset_free(&work.training);

@@ -16,17 +16,17 @@ static struct {
     int (*cuCtxSetCurrent)(struct CUctx_st *context);
     const char *(*ncclGetErrorString)(int result);
     int (*ncclGetUniqueId)(unique_id *id);
-    int (*ncclCommInitRank)(void **communicator, int size, unique_id id, int rank);
-    int (*ncclCommDestroy)(void *communicator);
+    int (*ncclCommInitRank)(void **comm, int size, unique_id id, int rank);
+    int (*ncclCommDestroy)(void *comm);
     int (*ncclGroupStart)(void);
     int (*ncclGroupEnd)(void);
-    int (*ncclAllReduce)(const void *from, void *to, size_t count, int type, int fold,
-                         void *communicator, struct CUstream_st *stream);
+    int (*ncclAllReduce)(const void *from, void *to, size_t count, int type, int op, void *comm,
+                         struct CUstream_st *stream);
 } api;
 
 static struct CUctx_st *context;
 static struct CUstream_st *stream;
-static void *communicator;
+static void *comm;
 
 #define FIND(library, name) (*(void **)&api.name = dlsym(library, #name))
 
@@ -46,7 +46,7 @@ bool nccl_load(const device *on)
            FIND(nccl, ncclAllReduce);
 }
 
-bool nccl_connect(const team *members)
+bool nccl_connect(const communicator *members)
 {
     /* NCCL takes its card from the thread's context, which the library leaves alone. */
     const int result = api.cuCtxSetCurrent(context);
@@ -54,8 +54,8 @@ bool nccl_connect(const team *members)
         return FAIL("cuCtxSetCurrent gave error %d", result);
     unique_id id = {0};
     TRY(members->rank > 0 || succeeded(api.ncclGetUniqueId(&id)));
-    team_broadcast(&id, sizeof id);
-    return succeeded(api.ncclCommInitRank(&communicator, members->size, id, members->rank));
+    communicator_broadcast(&id, sizeof id);
+    return succeeded(api.ncclCommInitRank(&comm, members->size, id, members->rank));
 }
 
 bool nccl_sum(const dnnl_memory_t *tensors, int count)
@@ -65,14 +65,14 @@ bool nccl_sum(const dnnl_memory_t *tensors, int count)
         void *values;
         TRY(OK(dnnl_memory_get_data_handle(tensors[i], &values)) &&
             succeeded(api.ncclAllReduce(values, values, shape_of(tensors[i]).dims[0], NCCL_FLOAT32,
-                                        NCCL_SUM, communicator, stream)));
+                                        NCCL_SUM, comm, stream)));
     }
     return succeeded(api.ncclGroupEnd());
 }
 
 void nccl_disconnect(void)
 {
-    if (communicator)
-        api.ncclCommDestroy(communicator);
-    communicator = NULL;
+    if (comm)
+        api.ncclCommDestroy(comm);
+    comm = NULL;
 }

@@ -68,10 +68,10 @@ def _attributes(activation: str | None) -> Handle | None:
     if activation not in ACTIVATIONS:
         raise Error(f"unknown activation {activation!r}: choose from {', '.join(ACTIVATIONS)}")
     algorithm, alpha, beta = ACTIVATIONS[activation]
-    chain = create("dnnl_post_ops_create", "post_ops")
-    check(api.dnnl_post_ops_append_eltwise(chain, algorithm, c_float(alpha), c_float(beta)))
+    post_ops = create("dnnl_post_ops_create", "post_ops")
+    check(api.dnnl_post_ops_append_eltwise(post_ops, algorithm, c_float(alpha), c_float(beta)))
     attributes = create("dnnl_primitive_attr_create", "primitive_attr")
-    check(api.dnnl_primitive_attr_set_post_ops(attributes, chain))
+    check(api.dnnl_primitive_attr_set_post_ops(attributes, post_ops))
     return attributes
 
 

@@ -4,12 +4,12 @@
 #include "anydnn/anydnn_cuda.h"
 #include "anydnn/anydnn_kernel.h"
 #include "mock/mock.h"
-#include "support/campaign.h"
 #include "support/runner.h"
+#include "support/sweep.h"
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
-static int trial_of_launches(const campaign *c, problem *p, findings *found)
+static int check_launches(const sweep *c, problem *p, findings *found)
 {
     /* Each first choice, and for one size of each form also another. */
     const int ways = problem_implementations(p, c->tested);
@@ -49,9 +49,8 @@ static void random_problems_compile_and_launch(void **state)
     assert_true(settings_from_environment(&s));
     const long before = mock_launch_count();
     for (int i = 0; i < FAMILY_COUNT; i++) {
-        campaign c = {
-            &s, families[i], *state, *state, count_forms(&s, families[i]), trial_of_launches};
-        campaign_run(&c);
+        sweep c = {&s, families[i], *state, *state, count_forms(&s, families[i]), check_launches};
+        sweep_run(&c);
         assert_int_equal(c.failures, 0);
     }
     assert_true(mock_launch_count() > before);

@@ -11,14 +11,14 @@
 enum { SIDE = 4 };
 
 /* With this mean and deviation, a value is its pixel's byte less 51. */
-static const image_recipe recipe = {
+static const image_preprocessing preprocessing = {
     6, SIDE, {0.2f, 0.2f, 0.2f}, {1 / 255.0f, 1 / 255.0f, 1 / 255.0f}};
 
 static void round_trip(int width, int height, int channels, const uint8_t *pixels,
                        float planes[3][SIDE][SIDE])
 {
     assert_true(stbi_write_png(PATH, width, height, channels, pixels, 0));
-    assert_done(image_load(PATH, &recipe, &planes[0][0][0]));
+    assert_done(image_load(PATH, &preprocessing, &planes[0][0][0]));
     remove(PATH);
 }
 
@@ -115,7 +115,7 @@ static void load_tagged(encoded plain, bool is_png, uint8_t tag, float planes[3]
         append(&file, (uint8_t[4]){0}, 4); /* a checksum, which nothing here reads */
     append(&file, plain.bytes + head, (int)plain.size - head);
     assert_done(file_write(PATH, file.bytes, file.size));
-    assert_done(image_load(PATH, &recipe, &planes[0][0][0]));
+    assert_done(image_load(PATH, &preprocessing, &planes[0][0][0]));
     remove(PATH);
 }
 
@@ -141,10 +141,10 @@ static void names_what_is_no_picture(void **state)
 {
     (void)state;
     float planes[3 * SIDE * SIDE];
-    assert_refused(image_load("absent.png", &recipe, planes), "cannot open absent.png");
-    assert_refused(image_load(".", &recipe, planes), "not a regular file");
+    assert_refused(image_load("absent.png", &preprocessing, planes), "cannot open absent.png");
+    assert_refused(image_load(".", &preprocessing, planes), "not a regular file");
     assert_done(file_write(PATH, "words", 5));
-    assert_refused(image_load(PATH, &recipe, planes), "cannot decode " PATH);
+    assert_refused(image_load(PATH, &preprocessing, planes), "cannot decode " PATH);
     remove(PATH);
 }
 

@@ -8,7 +8,7 @@ typedef struct {
     choices choices;
     dnnl_memory_desc_t descs[KEPT];
     dnnl_primitive_attr_t attr;
-    dnnl_post_ops_t chain;
+    dnnl_post_ops_t post_ops;
     dnnl_primitive_desc_t hint; /* the last that was made */
 } session;
 
@@ -48,18 +48,18 @@ static void change_attributes(session *s)
     else if (way == 5)
         dnnl_primitive_attr_set_fpmath_mode_v2(s->attr, flags / 2, flags & 1);
     else if (way == 6)
-        dnnl_post_ops_append_sum(s->chain, (float)sizes[0], mask, flags & 1 ? type : 0);
+        dnnl_post_ops_append_sum(s->post_ops, (float)sizes[0], mask, flags & 1 ? type : 0);
     else if (way == 7)
-        dnnl_post_ops_append_eltwise(s->chain, dnnl_eltwise_relu + flags, (float)sizes[0],
+        dnnl_post_ops_append_eltwise(s->post_ops, dnnl_eltwise_relu + flags, (float)sizes[0],
                                      (float)sizes[1]);
     else if (way == 8)
-        dnnl_post_ops_append_binary_v2(s->chain, dnnl_binary_add + flags % 16, desc, desc);
+        dnnl_post_ops_append_binary_v2(s->post_ops, dnnl_binary_add + flags % 16, desc, desc);
     else if (way == 9)
-        dnnl_post_ops_append_prelu(s->chain, mask);
+        dnnl_post_ops_append_prelu(s->post_ops, mask);
     else
-        dnnl_post_ops_append_dw(s->chain, type, flags % 8, flags / 32, sizes[0], sizes[1],
+        dnnl_post_ops_append_dw(s->post_ops, type, flags % 8, flags / 32, sizes[0], sizes[1],
                                 sizes[2]);
-    dnnl_primitive_attr_set_post_ops(s->attr, s->chain);
+    dnnl_primitive_attr_set_post_ops(s->attr, s->post_ops);
 }
 
 typedef struct {
@@ -249,13 +249,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                      : rank + 1,
             (dnnl_dims_t){length, length, length, length, length, length}, dnnl_f32, NULL);
     EXPECT(dnnl_primitive_attr_create(&s.attr) == dnnl_success);
-    EXPECT(dnnl_post_ops_create(&s.chain) == dnnl_success);
+    EXPECT(dnnl_post_ops_create(&s.post_ops) == dnnl_success);
     for (int i = 0; i < MOST_CALLS && s.choices.next < s.choices.end; i++)
         make_call(&s);
     for (int i = 0; i < KEPT; i++)
         dnnl_memory_desc_destroy(s.descs[i]);
     dnnl_primitive_desc_destroy(s.hint);
-    dnnl_post_ops_destroy(s.chain);
+    dnnl_post_ops_destroy(s.post_ops);
     dnnl_primitive_attr_destroy(s.attr);
     return 0;
 }

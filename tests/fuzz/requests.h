@@ -16,7 +16,7 @@ static inline void parse_as(const char *option, const uint8_t *data, size_t size
     snprintf(word, sizeof word, "--%s=%s", option, as_file(data, size));
     request r;
     const bool is_read = request_parse(1, &(char *){word}, &r);
-    EXPECT(is_read || *complaint());
+    EXPECT(is_read || *last_error());
     for (int i = 0; is_read && i < r.problem_count && i < MOST_DESCRIBED; i++) {
         dnnl_primitive_desc_t pd;
         if (!r.problems[i].refusal && problem_describe(&r.problems[i], cpu, &pd) == dnnl_success)

@@ -32,6 +32,6 @@ cc -D_GNU_SOURCE -I"$root/tests" -I"$root/src" -I"$root/include" -isystem rocm5/
 libraries=$work/rocm5/usr/lib/x86_64-linux-gnu
 export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} ROCM_PATH=$work/rocm5
 "$root/tests/verdict.sh" "$build/tests/test_hip_discovery" real
-# That runtime holds its hiprtc, which here serves the double of ROCm 6.
+# That runtime holds its hiprtc, which here serves the fake of ROCm 6.
 ln -s libamdhip64.so.5 "$libraries/libhiprtc.so.6"
 ANYDNN_TEST_CASE=matmul "$root/tests/verdict.sh" "$build/tests/test_hip_driver_real_hiprtc"

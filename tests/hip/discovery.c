@@ -1,4 +1,4 @@
-/* Which HIP engines there are, with the doubles and with the real runtime. Each survey has a
+/* Which HIP engines there are, with the fakes and with the real runtime. Each discovery has a
  * process of its own, and the parent never calls the library. */
 #include "anydnn/anydnn_hip.h"
 #include "hip/child.h"
@@ -18,12 +18,12 @@ typedef struct {
     size_t gpus;
     char first_chip[32], absence[512];
     dnnl_status_t adopted;
-} survey;
+} discovery;
 
-static void look_around(const void *context, void *result)
+static void list_engines(const void *context, void *result)
 {
     const machine *m = context;
-    survey *s = result;
+    discovery *s = result;
     setenv("ANYDNN_DEVICES", m->devices, 1);
     setenv("ANYDNN_MOCK_CHIPS", m->chips ? m->chips : "", 1);
     for (int i = 0; i < 4 && m->loaded[i]; i++)
@@ -40,28 +40,28 @@ static void look_around(const void *context, void *result)
     s->adopted = anydnn_hip_engine_create(&engine, 0);
 }
 
-static survey survey_of(machine m)
+static discovery discover(machine m)
 {
-    survey s;
-    in_child(look_around, &m, &s, sizeof s);
+    discovery s;
+    in_child(list_engines, &m, &s, sizeof s);
     return s;
 }
 
-static survey with_doubles(const char *devices, const char *chips)
+static discovery with_fakes(const char *devices, const char *chips)
 {
-    return survey_of((machine){devices, chips, {MOCK_CUDA, DOUBLE_HIP, DOUBLE_OPENCL}});
+    return discover((machine){devices, chips, {MOCK_CUDA, FAKE_HIP, FAKE_OPENCL}});
 }
 
 static void devices_are_chosen_by_index(void **state)
 {
     (void)state;
-    survey s = with_doubles("hip", "gfx942,gfx1100");
+    discovery s = with_fakes("hip", "gfx942,gfx1100");
     assert_int_equal(s.gpus, 2);
     assert_string_equal(s.first_chip, "gfx942");
-    s = with_doubles("HIP:1, hip", "gfx942,gfx1100");
+    s = with_fakes("HIP:1, hip", "gfx942,gfx1100");
     assert_int_equal(s.gpus, 2);
     assert_string_equal(s.first_chip, "gfx1100");
-    s = with_doubles("hip:2", "gfx942,gfx1100");
+    s = with_fakes("hip:2", "gfx942,gfx1100");
     assert_int_equal(s.gpus, 0);
     assert_non_null(strstr(s.absence, "none has the index 2"));
     assert_ok(s.adopted);
@@ -70,14 +70,14 @@ static void devices_are_chosen_by_index(void **state)
 static void a_card_that_opencl_reaches_too_is_one_engine(void **state)
 {
     (void)state;
-    assert_int_equal(with_doubles("opencl", "gfx942,gfx1100").gpus, 3);
-    assert_int_equal(with_doubles("hip,opencl", "gfx942,gfx1100").gpus, 3);
-    const survey s = with_doubles("opencl,hip", "gfx942,gfx1100");
+    assert_int_equal(with_fakes("opencl", "gfx942,gfx1100").gpus, 3);
+    assert_int_equal(with_fakes("hip,opencl", "gfx942,gfx1100").gpus, 3);
+    const discovery s = with_fakes("opencl,hip", "gfx942,gfx1100");
     assert_int_equal(s.gpus, 3);
     assert_non_null(strstr(s.absence, "listed through opencl"));
 }
 
-static void assert_no_card(survey s)
+static void assert_no_card(discovery s)
 {
     assert_int_equal(s.gpus, 0);
     assert_non_null(strstr(s.absence, "finds no AMD GPU"));
@@ -87,7 +87,7 @@ static void assert_no_card(survey s)
 static void no_card_is_explained(void **state)
 {
     (void)state;
-    assert_no_card(with_doubles("hip", ""));
+    assert_no_card(with_fakes("hip", ""));
 }
 
 static void the_real_runtime_finds_no_card(void **state)
@@ -95,7 +95,7 @@ static void the_real_runtime_finds_no_card(void **state)
     (void)state;
     if (access("/dev/kfd", F_OK) == 0)
         skip();
-    const survey s = survey_of((machine){"hip"});
+    const discovery s = discover((machine){"hip"});
     print_message("%s\n", s.absence);
     if (strstr(s.absence, "libamdhip64 of ROCm") && !getenv("ROCM_PATH"))
         skip();
@@ -104,7 +104,7 @@ static void the_real_runtime_finds_no_card(void **state)
 
 int main(int count, char **words)
 {
-    const struct CMUnitTest on_doubles[] = {
+    const struct CMUnitTest on_fakes[] = {
         cmocka_unit_test(devices_are_chosen_by_index),
         cmocka_unit_test(a_card_that_opencl_reaches_too_is_one_engine),
         cmocka_unit_test(no_card_is_explained),
@@ -112,5 +112,5 @@ int main(int count, char **words)
     const struct CMUnitTest on_rocm[] = {cmocka_unit_test(the_real_runtime_finds_no_card)};
     if (count > 1 && strcmp(words[1], "real") == 0)
         return cmocka_run_group_tests(on_rocm, NULL, NULL);
-    return cmocka_run_group_tests(on_doubles, NULL, NULL);
+    return cmocka_run_group_tests(on_fakes, NULL, NULL);
 }

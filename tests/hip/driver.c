@@ -1,11 +1,11 @@
-/* The HIP driver on the double of its runtime and the mock of CUDA, with whichever hiprtc the build
+/* The HIP driver on the fake of its runtime and the mock of CUDA, with whichever hiprtc the build
  * gives it. No kernel runs. The engine is on device 1, and device 0 is current. */
 #include "anydnn/anydnn_hip.h"
 #include "anydnn/anydnn_kernel.h"
 #include "hip/child.h"
 #include "hip/faults.h"
-#include "support/campaign.h"
 #include "support/runner.h"
+#include "support/sweep.h"
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
@@ -29,7 +29,7 @@ static hip_stream new_hip_stream(int on_device)
 static int left_no_trace(void **state)
 {
     (void)state;
-    return double_device() != 0 || hipGetLastError() != hipSuccess || double_refusals > 0;
+    return fake_device() != 0 || hipGetLastError() != hipSuccess || fake_refusals > 0;
 }
 
 static void the_facts_are_the_chips(void **state)
@@ -159,14 +159,14 @@ static void recordings_are_graphs_from_rocm_6_on(void **state)
     dnnl_memory_t x = new_vector(d->engine, 0);
     dnnl_primitive_t add = new_adder(d->engine, 1);
     anydnn_recording_t recording;
-    const long before = double_launches;
+    const long before = fake_launches;
     assert_ok(anydnn_stream_begin_recording(d->stream));
     assert_ok(apply(add, d->stream, x, x));
     assert_ok(apply(add, d->stream, x, x));
     assert_ok(anydnn_stream_end_recording(d->stream, &recording));
     for (int i = 0; i < 3; i++)
         assert_ok(anydnn_stream_replay(d->stream, recording));
-    assert_int_equal(double_launches - before, has_graphs() ? 2 : 6);
+    assert_int_equal(fake_launches - before, has_graphs() ? 2 : 6);
     anydnn_recording_destroy(recording);
     dnnl_primitive_destroy(add);
     dnnl_memory_destroy(x);
@@ -210,9 +210,9 @@ static void launches_arrive_as_given_or_are_refused(void **state)
     anydnn_kernel_arg_t args[] = {{new_vector(d->engine, 0)}, {NULL, &number, sizeof number}};
     const int64_t groups[] = {5, 6, 7}, too_many[] = {1 << 30, 1, 1};
     const int size[] = {4, 3, 2};
-    double_on_launch = see_launch;
+    fake_on_launch = see_launch;
     assert_ok(anydnn_kernel_launch(kernel, d->stream, groups, size, 2, args));
-    double_on_launch = NULL;
+    fake_on_launch = NULL;
     void *pointer;
     assert_ok(dnnl_memory_get_data_handle(args[0].memory, &pointer));
     assert_ptr_equal(seen.pointer, pointer);
@@ -267,7 +267,7 @@ static void a_cut_binary_is_refused(void **state)
     anydnn_kernel_destroy(kernel);
 }
 
-static int trial_of_launches(const campaign *c, problem *p, findings *found)
+static int check_launches(const sweep *c, problem *p, findings *found)
 {
     contents inputs = problem_inputs(p);
     outcome result;
@@ -284,16 +284,16 @@ static void random_problems_compile_and_launch(void **state)
 {
     settings s;
     assert_true(settings_from_environment(&s));
-    const long before = double_launches;
+    const long before = fake_launches;
     for (int i = 0; i < FAMILY_COUNT; i++) {
         const family *f = families[i];
         const bool is_tried = s.only_family || getenv("ANYDNN_TEST_SCALE") ||
                               f == &softmax_family || f == &pooling_family;
-        campaign c = {&s, f, *state, *state, is_tried ? ONE_PROBLEM : 0, trial_of_launches};
-        campaign_run(&c);
+        sweep c = {&s, f, *state, *state, is_tried ? ONE_PROBLEM : 0, check_launches};
+        sweep_run(&c);
         assert_int_equal(c.failures, 0);
     }
-    assert_true(double_launches > before);
+    assert_true(fake_launches > before);
 }
 
 typedef struct {
@@ -371,12 +371,12 @@ static void use_after_fork(const void *context, void *result)
 {
     objects o = *(const objects *)context;
     dnnl_engine_t engine;
-    const long held = double_objects;
+    const long held = fake_objects;
     afterlife *a = result;
     *a = (afterlife){anydnn_stream_replay(o.stream, o.recording), dnnl_stream_wait(o.stream),
                      anydnn_hip_engine_create(&engine, 0)};
     destroy_objects(&o);
-    a->freed = held - double_objects;
+    a->freed = held - fake_objects;
 }
 
 static void a_forked_child_leaves_hip_alone(void **state)
@@ -408,7 +408,7 @@ static bool lacks_compiler(void)
         print_message("%s\n", absence);
         return true;
     }
-    return double_lacks_nvrtc;
+    return fake_lacks_nvrtc;
 }
 
 #define TEST(name) cmocka_unit_test_teardown(name, left_no_trace)

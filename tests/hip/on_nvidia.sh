@@ -1,21 +1,21 @@
 #!/usr/bin/env bash
 # Runs the GPU suites through the HIP driver on an NVIDIA card: on our own kernels, then through
-# the doubles of rocBLAS and MIOpen. Meanwhile those two run from several threads and streams.
+# the fakes of rocBLAS and MIOpen. Meanwhile those two run from several threads and streams.
 # Usage: tests/hip/on_nvidia.sh [BUILD_FOLDER], after a build that found cuBLAS and cuDNN
 set -euo pipefail
 
 build=$(realpath "${1:-build}")
-doubles=$build/tests/hip
+fakes=$build/tests/hip
 cores=$(nproc) # which heeds OMP_NUM_THREADS
-if [[ ! -e $doubles/nvidia/libMIOpen.so.1 ]]; then
-    echo "$doubles/nvidia is missing: build the tests where cuBLAS and cuDNN are installed" >&2
+if [[ ! -e $fakes/nvidia/libMIOpen.so.1 ]]; then
+    echo "$fakes/nvidia is missing: build the tests where cuBLAS and cuDNN are installed" >&2
     exit 1
 fi
 
-path=$doubles/rocm6:$doubles/nvrtc:$doubles/nvidia:$build:$build/tests
+path=$fakes/rocm6:$fakes/nvrtc:$fakes/nvidia:$build:$build/tests
 export LD_LIBRARY_PATH=$path${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}:${CUDA_HOME:-/usr/local/cuda}/lib64
-# The doubles' code stays out of the user's cache.
-export ANYDNN_CACHE_DIR=$doubles/cache ANYDNN_DEVICES=hip OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive
+# The fakes' code stays out of the user's cache.
+export ANYDNN_CACHE_DIR=$fakes/cache ANYDNN_DEVICES=hip OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive
 unset ANYDNN_MOCK_CHIPS
 
 # Without an engine, every suite would skip.
@@ -23,12 +23,12 @@ if "$build/anydnn" info | grep '^no hip engine' >&2; then
     exit 1
 fi
 
-ANYDNN_TEST_SCALE=0.25 "$build/tests/test_hip_vendor_libraries_on_card" >"$doubles/on_card.log" 2>&1 &
+ANYDNN_TEST_SCALE=0.25 "$build/tests/test_hip_vendor_libraries_on_card" >"$fakes/on_card.log" 2>&1 &
 failed=0
 for libraries in 0 1; do
     ANYDNN_VENDOR_LIBS=$libraries ctest --test-dir "$build" --label-regex gpu --no-tests=error \
         --parallel "$cores" --output-on-failure || failed=1
 done
 wait $! || failed=1
-cat "$doubles/on_card.log"
+cat "$fakes/on_card.log"
 exit $failed

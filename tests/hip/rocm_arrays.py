@@ -1,4 +1,4 @@
-"""The Python package on arrays that say they are ROCm's, with the double of the HIP runtime.
+"""The Python package on arrays that say they are ROCm's, with the fake of the HIP runtime.
 
 Usage: rocm_arrays.py LIBANYDNN DOUBLE...
 """
@@ -15,8 +15,8 @@ from typing import Any
 
 HOST, ROCM, ROCM_PINNED = 1, 10, 11
 
-library, *doubles = sys.argv[1:]
-runtime = [ctypes.CDLL(double) for double in doubles][-1]
+library, *fakes = sys.argv[1:]
+runtime = [ctypes.CDLL(double) for double in fakes][-1]
 folder = tempfile.TemporaryDirectory()
 package = shutil.copytree(Path(__file__).parents[2] / "python/anydnn", Path(folder.name, "anydnn"))
 Path(package, "libanydnn.so").symlink_to(library)
@@ -66,8 +66,8 @@ class RocmArrays(unittest.TestCase):
         self.assertEqual(list(result.values), [13, 16])
         self.assertEqual(result.device, (ROCM, 1))
         self.assertEqual(a.streams, [0])  # CUDA's default stream, 1, is an error on ROCm
-        self.assertGreater(count("double_objects"), 0)
-        self.assertEqual(count("double_refusals"), 0)
+        self.assertGreater(count("fake_objects"), 0)
+        self.assertEqual(count("fake_refusals"), 0)
 
     def test_pinned_memory_is_the_hosts(self) -> None:
         a, b = Array((1, 1), (ROCM_PINNED, 0), 2), Array((1, 1), (HOST, 0), 3)

@@ -1,7 +1,7 @@
-add_subdirectory(hip/doubles)
+add_subdirectory(hip/fakes)
 
-# A program that links doubles has them loaded before anydnn looks for ROCm.
-function(link_doubles target)
+# A program that links fakes has them loaded before anydnn looks for ROCm.
+function(link_fakes target)
     target_link_libraries(${target} PRIVATE ${ARGN})
     target_link_options(${target} PRIVATE LINKER:--no-as-needed)
     link_mock(${target})
@@ -17,16 +17,16 @@ foreach(name hip_driver hip_driver_rocm5 hip_driver_real_hiprtc)
     add_hip_program(${name} hip/driver.c)
     register_test(${name} test_${name})
 endforeach()
-link_doubles(test_hip_driver double_hiprtc)
-link_doubles(test_hip_driver_rocm5 double_hip5)
-link_doubles(test_hip_driver_real_hiprtc double_hip6)
+link_fakes(test_hip_driver fake_hiprtc)
+link_fakes(test_hip_driver_rocm5 fake_hip5)
+link_fakes(test_hip_driver_real_hiprtc fake_hip6)
 target_compile_definitions(test_hip_driver_real_hiprtc PRIVATE REAL_HIPRTC)
 
 add_test_program(hip/discovery.c)
 target_compile_definitions(test_hip_discovery PRIVATE MOCK_CUDA="$<TARGET_FILE:mock_cuda>"
-                           DOUBLE_HIP="$<TARGET_FILE:double_hip5>"
-                           DOUBLE_OPENCL="$<TARGET_FILE:double_opencl>")
-add_dependencies(test_hip_discovery double_hip5 double_opencl)
+                           FAKE_HIP="$<TARGET_FILE:fake_hip5>"
+                           FAKE_OPENCL="$<TARGET_FILE:fake_opencl>")
+add_dependencies(test_hip_discovery fake_hip5 fake_opencl)
 add_test(NAME hip_real_runtime
          COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/verdict.sh" $<TARGET_FILE:test_hip_discovery> real)
 set_tests_properties(hip_real_runtime PROPERTIES SKIP_RETURN_CODE 77)
@@ -37,7 +37,7 @@ target_sources(anydnn_kernels_on_host PRIVATE hip/kernels_on_host.c)
 target_link_options(anydnn_kernels_on_host PRIVATE LINKER:--wrap=gpu_backend)
 add_test_program(hip/vendor_libraries.c UNLINKED)
 target_link_libraries(test_hip_vendor_libraries PRIVATE anydnn_kernels_on_host)
-link_doubles(test_hip_vendor_libraries double_hiprtc double_rocblas_model double_miopen_model)
+link_fakes(test_hip_vendor_libraries fake_hiprtc fake_rocblas_model fake_miopen_model)
 
 # Random problems have no f64, which this suite has.
 set(path hip/on_host hip/model hip/rocm6 hip/nvrtc mock)
@@ -48,7 +48,7 @@ register_test(hip_vendor_attributes test_attributes "LD_LIBRARY_PATH=${path}" AN
 
 # vendor_libraries.c with real kernels. hip/on_nvidia.sh runs it, and says where every library is.
 add_hip_program(hip_vendor_libraries_on_card hip/vendor_libraries.c)
-target_link_libraries(test_hip_vendor_libraries_on_card PRIVATE double_hip6)
+target_link_libraries(test_hip_vendor_libraries_on_card PRIVATE fake_hip6)
 set_target_properties(test_hip_vendor_libraries_on_card PROPERTIES SKIP_BUILD_RPATH ON)
 
 find_path(ROCM_INCLUDE_DIR hip/hip_runtime_api.h HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include
@@ -64,7 +64,7 @@ if(Python3_FOUND)
     add_test(NAME hip_python
              COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/hip/rocm_arrays.py"
                      $<TARGET_FILE:anydnn_kernels_on_host> $<TARGET_FILE:mock_cuda>
-                     $<TARGET_FILE:double_hip5>)
+                     $<TARGET_FILE:fake_hip5>)
     set_tests_properties(hip_python PROPERTIES ENVIRONMENT ANYDNN_MOCK_CHIPS=gfx942,gfx1100
                                                LABELS unsanitized)
 endif()

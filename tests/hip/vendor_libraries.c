@@ -1,11 +1,11 @@
-/* The paths through rocBLAS and MIOpen, on their doubles: the values of random problems against the
+/* The paths through rocBLAS and MIOpen, on their fakes: the values of random problems against the
  * plainest CPU implementation, and the lives of the handles. */
 #include "anydnn/anydnn_hip.h"
 #include "hip/faults.h"
 #include "support/runner.h"
-#include "support/unit_campaign.h"
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
+#include "support/unit_sweep.h"
 
 #include <pthread.h>
 
@@ -37,7 +37,7 @@ static way_name first_way(const problem *p, const device *d)
     return name;
 }
 
-static int trial_of_vendor_ways(const campaign *c, problem *p, findings *found)
+static int check_vendor_ways(const sweep *c, problem *p, findings *found)
 {
     const way_name name = first_way(p, c->tested);
     int way = 0;
@@ -72,8 +72,8 @@ static void random_problems_give_the_right_values(void **state)
     int failures = 0;
     for (int i = 0; with_products[i]; i++) {
         const double forms = with_products[i] == &convolution_family ? 120 : 40;
-        campaign c = {&chosen, with_products[i], &gpu, &cpu, forms, trial_of_vendor_ways};
-        campaign_run(&c);
+        sweep c = {&chosen, with_products[i], &gpu, &cpu, forms, check_vendor_ways};
+        sweep_run(&c);
         failures += c.failures;
     }
     device_close(&gpu);
@@ -126,9 +126,9 @@ static void check_samples(const device *d, findings *found)
     hip_stream own = NULL;
     anydnn_hip_stream_get(d->stream, &own);
     for (int i = 0; i < LENGTH(samples); i++) {
-        double_last_stream = NULL;
+        fake_last_stream = NULL;
         check_implementation(&samples[i].problem, &samples[i].solution, d, 0, found);
-        if (double_last_stream != own)
+        if (fake_last_stream != own)
             findings_add(found, "sample %d went to another stream\n", i);
     }
 }
@@ -147,19 +147,19 @@ static void handles_are_made_on_first_use_and_follow_the_stream(void **state)
     findings found = {""};
     assert_true(open_device(&gpu, 1));
     const device other = with_own_stream(&gpu);
-    assert_int_equal(double_handles, 0);
+    assert_int_equal(fake_handles, 0);
     check_samples(&gpu, &found);
-    assert_int_equal(double_handles, 2);
-    const long before = double_bindings;
+    assert_int_equal(fake_handles, 2);
+    const long before = fake_bindings;
     check_samples(&gpu, &found);
-    assert_int_equal(double_bindings, before);
+    assert_int_equal(fake_bindings, before);
     check_samples(&other, &found);
-    assert_int_equal(double_bindings, before + 2);
+    assert_int_equal(fake_bindings, before + 2);
     dnnl_stream_destroy(other.stream);
     check_samples(&gpu, &found);
-    assert_int_equal(double_handles, 2);
+    assert_int_equal(fake_handles, 2);
     device_close(&gpu);
-    assert_int_equal(double_handles, 0);
+    assert_int_equal(fake_handles, 0);
     assert_string_equal(found.text, "");
 }
 
@@ -192,14 +192,14 @@ static void run_threads(bool engine_goes_first)
         assert_int_equal(pthread_create(&w->thread, NULL, work, w), 0);
     }
     pthread_barrier_wait(&barrier);
-    const long at_work = double_handles;
+    const long at_work = fake_handles;
     for (worker *w = workers; w < workers + THREADS; w++) {
         dnnl_stream_destroy(w->streams[0].stream);
         dnnl_stream_destroy(w->streams[1].stream);
     }
     if (engine_goes_first)
         device_close(&gpu);
-    const long before_ends = double_handles;
+    const long before_ends = fake_handles;
     pthread_barrier_wait(&barrier);
     for (worker *w = workers; w < workers + THREADS; w++) {
         pthread_join(w->thread, NULL);
@@ -207,7 +207,7 @@ static void run_threads(bool engine_goes_first)
     }
     assert_int_equal(at_work, 2 * THREADS);
     assert_int_equal(before_ends, engine_goes_first ? 0 : at_work);
-    assert_int_equal(double_handles, 0);
+    assert_int_equal(fake_handles, 0);
     if (!engine_goes_first)
         device_close(&gpu);
     pthread_barrier_destroy(&barrier);
@@ -311,16 +311,16 @@ static float finish_layer(execution *e)
 /* Post-ops 'l' (times 3), 'z' (times 0), 'o' (times 3, plus 1) and 's' (plus half of the old). */
 static dnnl_primitive_attr_t with_post_ops(const char *letters)
 {
-    dnnl_post_ops_t chain;
+    dnnl_post_ops_t post_ops;
     dnnl_primitive_attr_t attr;
-    assert_ok(dnnl_post_ops_create(&chain));
+    assert_ok(dnnl_post_ops_create(&post_ops));
     for (const char *at = letters; *at; at++)
-        assert_ok(*at == 's' ? dnnl_post_ops_append_sum(chain, 0.5F, 0, dnnl_data_type_undef)
-                             : dnnl_post_ops_append_eltwise(chain, dnnl_eltwise_linear,
+        assert_ok(*at == 's' ? dnnl_post_ops_append_sum(post_ops, 0.5F, 0, dnnl_data_type_undef)
+                             : dnnl_post_ops_append_eltwise(post_ops, dnnl_eltwise_linear,
                                                             *at == 'z' ? 0 : 3, *at == 'o'));
     assert_ok(dnnl_primitive_attr_create(&attr));
-    assert_ok(dnnl_primitive_attr_set_post_ops(attr, chain));
-    dnnl_post_ops_destroy(chain);
+    assert_ok(dnnl_primitive_attr_set_post_ops(attr, post_ops));
+    dnnl_post_ops_destroy(post_ops);
     return attr;
 }
 
@@ -355,19 +355,19 @@ static void a_recording_outlives_the_thread_that_filled_it(void **state)
     assert_true(open_device(&gpu, 1));
     assert_true(goes_through("miopen", &gpu, true, NULL));
     execution e = prepare_layer(&gpu, true, NULL);
-    const long before = double_handles;
+    const long before = fake_handles;
     pthread_t thread;
     anydnn_recording_t recording;
     assert_ok(anydnn_stream_begin_recording(gpu.stream));
     assert_int_equal(pthread_create(&thread, NULL, execute, &e), 0);
     pthread_join(thread, NULL);
     assert_ok(anydnn_stream_end_recording(gpu.stream, &recording));
-    assert_int_equal(double_handles, before + 1);
+    assert_int_equal(fake_handles, before + 1);
     assert_ok(anydnn_stream_replay(gpu.stream, recording));
     assert_float_equal(finish_layer(&e), 24, 0);
     anydnn_recording_destroy(recording);
     device_close(&gpu);
-    assert_int_equal(double_handles, 0);
+    assert_int_equal(fake_handles, 0);
 }
 
 static void the_libraries_serve_only_when_they_may(void **state)
@@ -415,7 +415,7 @@ static void each_call_may_fail(void **state)
     (void)state;
     assert_ok(dnnl_set_primitive_cache_capacity(0));
     fail_each_call(whole_life, NULL, 60);
-    assert_int_equal(double_handles, 0);
+    assert_int_equal(fake_handles, 0);
 }
 
 int main(void)

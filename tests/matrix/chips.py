@@ -64,8 +64,8 @@ class ChipTest(unittest.TestCase):
 
     def implementations(self, words: str, settings: Settings) -> list[str]:
         """Those that the command ran. Under `check`, each gave the right result."""
-        trials = json.loads(self.tool(f"{words} --format=json", settings))["trials"]
-        return [trial["implementation"] for trial in trials]
+        measurements = json.loads(self.tool(f"{words} --format=json", settings))["trials"]
+        return [measurement["implementation"] for measurement in measurements]
 
 
 def main() -> None:

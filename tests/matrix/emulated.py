@@ -10,7 +10,7 @@ CONVOLUTION = (
 )
 TYPES = "f16,s8:s8:s32,u8:s8:f32"
 
-# Blocks of each size, whole and cut short; rows that are held, stashed and streamed; and columns.
+# Blocks of each size, whole and partial; rows in registers, in shared memory and streamed; columns.
 BLOCKS = (
     "--matmul --dt=f32,u8:s8:u8 --attr-post-ops=sum 35x48:48x80 "
     "--reset --matmul --wtag=ba --dt=f16 9x1000:1000x33 "
@@ -23,7 +23,7 @@ BLOCKS = (
 @needs_tools
 class Emulated(ChipTest):
     def assert_multiplies(self, chip: str, instruction: str, types: str = TYPES) -> None:
-        """Every tile of every type; the guard is left to the survey below."""
+        """Every tile of every type; the library's self-test is left to the last test."""
         problems = f"check --impls=3 {PRODUCT.format(types)} {CONVOLUTION}"
         names = self.implementations(problems, emulated(chip) | {"ANYDNN_VENDOR_KERNELS": "trust"})
         self.assertEqual(len(names), 3 * (types.count(",") + 2))
@@ -58,7 +58,7 @@ class Emulated(ChipTest):
     def test_sub_groups_of_xe_lp(self) -> None:
         self.assert_moves_blocks(emulated("tgllp"))
 
-    def test_the_survey_tries_every_family(self) -> None:
+    def test_the_random_check_tries_every_family(self) -> None:
         report = self.tool("check", emulated("dg2"))
         self.assertRegex(report, r"family +Xe-HPG\n +compute units +8\n")
         self.assertEqual(report.count(": passed"), 6)

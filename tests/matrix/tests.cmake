@@ -12,12 +12,13 @@ target_include_directories(chip_layer PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_test_program(matrix/facts.c UNLINKED)
 target_link_libraries(test_matrix_facts PRIVATE anydnn_objects)
 
-# These run the tool. All but two of the guard's need what matrix/ci.sh installs.
+# These run the tool. All but two of self_test.py's tests need what matrix/ci.sh installs.
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND AND ANYDNN_BUILD_TOOL)
-    foreach(name guard emulated compiled)
+    foreach(script self_test emulated compiled)
+        string(REPLACE self_test guard name ${script}) # the name that `anydnn info` shows
         add_test(NAME matrix_${name}
-                 COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/matrix/${name}.py)
+                 COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/matrix/${script}.py)
         set_tests_properties(matrix_${name} PROPERTIES
             ENVIRONMENT ANYDNN_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77)
     endforeach()

@@ -44,45 +44,45 @@ static dnnl_data_type_t draw_type(session *s)
     return DRAW(s, dnnl_data_type_undef, dnnl_s64);
 }
 
-static void append_binary(session *s, dnnl_post_ops_t chain)
+static void append_binary(session *s, dnnl_post_ops_t post_ops)
 {
     dnnl_memory_desc_t operand = draw_descriptor(s), condition = draw_descriptor(s);
     const dnnl_alg_kind_t algorithm = DRAW(s, dnnl_binary_add - 1, dnnl_binary_select + 1);
     if (algorithm == dnnl_binary_select || DRAW(s, 0, 1))
-        CALL(s, post_ops_append_binary_v2, chain, algorithm, operand, condition);
+        CALL(s, post_ops_append_binary_v2, post_ops, algorithm, operand, condition);
     else
-        CALL(s, post_ops_append_binary, chain, algorithm, operand);
+        CALL(s, post_ops_append_binary, post_ops, algorithm, operand);
     assert_ok(s->lib->memory_desc_destroy(operand));
     assert_ok(s->lib->memory_desc_destroy(condition));
 }
 
-static void append_at_random(session *s, dnnl_post_ops_t chain)
+static void append_at_random(session *s, dnnl_post_ops_t post_ops)
 {
     switch (PICK(s, dnnl_sum, dnnl_eltwise, dnnl_binary, dnnl_prelu, dnnl_convolution)) {
     case dnnl_sum:
-        CALL(s, post_ops_append_sum, chain, DRAW(s, 0, 9) ? draw_float(s) : DNNL_RUNTIME_F32_VAL,
+        CALL(s, post_ops_append_sum, post_ops, DRAW(s, 0, 9) ? draw_float(s) : DNNL_RUNTIME_F32_VAL,
              DRAW(s, -3, 3), draw_type(s));
         break;
     case dnnl_eltwise:
-        CALL(s, post_ops_append_eltwise, chain,
+        CALL(s, post_ops_append_eltwise, post_ops,
              DRAW(s, 0, 1) ? DRAW(s, dnnl_eltwise_relu - 1, dnnl_eltwise_hardswish + 1)
                            : dnnl_eltwise_relu_use_dst_for_bwd + DRAW(s, -1, 7),
              draw_float(s), draw_float(s));
         break;
     case dnnl_binary:
-        append_binary(s, chain);
+        append_binary(s, post_ops);
         break;
     case dnnl_prelu:
-        CALL(s, post_ops_append_prelu, chain, DRAW(s, -1, 15));
+        CALL(s, post_ops_append_prelu, post_ops, DRAW(s, -1, 15));
         break;
     default:
-        CALL(s, post_ops_append_dw, chain, draw_type(s), draw_type(s), draw_type(s), DRAW(s, 0, 5),
-             DRAW(s, 0, 3), DRAW(s, -1, 3));
+        CALL(s, post_ops_append_dw, post_ops, draw_type(s), draw_type(s), draw_type(s),
+             DRAW(s, 0, 5), DRAW(s, 0, 3), DRAW(s, -1, 3));
     }
 }
 
 /* Tries every getter, of which one at most should answer. */
-static void note_entry(session *s, const_dnnl_post_ops_t chain, int index)
+static void note_entry(session *s, const_dnnl_post_ops_t post_ops, int index)
 {
     dnnl_alg_kind_t algorithm;
     dnnl_data_type_t types[3];
@@ -90,39 +90,39 @@ static void note_entry(session *s, const_dnnl_post_ops_t chain, int index)
     float alpha, beta;
     int number;
     int64_t window[3];
-    NOTE(s, "\nkind %d", s->lib->post_ops_get_kind(chain, index));
-    if (CALL(s, post_ops_get_params_sum, chain, index, &alpha, &number, types))
+    NOTE(s, "\nkind %d", s->lib->post_ops_get_kind(post_ops, index));
+    if (CALL(s, post_ops_get_params_sum, post_ops, index, &alpha, &number, types))
         NOTE(s, " %g %d %d", alpha, number, types[0]);
-    if (CALL(s, post_ops_get_params_eltwise, chain, index, &algorithm, &alpha, &beta))
+    if (CALL(s, post_ops_get_params_eltwise, post_ops, index, &algorithm, &alpha, &beta))
         NOTE(s, " %d %g %g", algorithm, alpha, beta);
     /* This one getter of oneDNN's does not check its index. */
-    if (s->lib->post_ops_get_kind(chain, index) == dnnl_prelu &&
-        CALL(s, post_ops_get_params_prelu, chain, index, &number))
+    if (s->lib->post_ops_get_kind(post_ops, index) == dnnl_prelu &&
+        CALL(s, post_ops_get_params_prelu, post_ops, index, &number))
         NOTE(s, " %d", number);
-    if (CALL(s, post_ops_get_params_dw, chain, index, types, types + 1, types + 2, window,
+    if (CALL(s, post_ops_get_params_dw, post_ops, index, types, types + 1, types + 2, window,
              window + 1, window + 2)) {
         NOTE(s, " %d %d %d", types[0], types[1], types[2]);
         note_values(s, "window", window, 3);
     }
-    if (CALL(s, post_ops_get_params_binary, chain, index, &algorithm, &operand)) {
+    if (CALL(s, post_ops_get_params_binary, post_ops, index, &algorithm, &operand)) {
         NOTE(s, " %d", algorithm);
         note_descriptor(s, operand);
         if (algorithm == dnnl_binary_select &&
-            CALL(s, post_ops_get_params_binary_v2, chain, index, NULL, NULL, &condition))
+            CALL(s, post_ops_get_params_binary_v2, post_ops, index, NULL, NULL, &condition))
             note_descriptor(s, condition);
     }
 }
 
-/* The chain is read after three copies, each of which outlives its original. */
+/* The post-ops are read after three copies, each of which outlives its original. */
 SAME_AS_ONEDNN(post_ops, 2000)
 {
     const library *lib = s->lib;
-    dnnl_post_ops_t chain, copy;
-    assert_ok(lib->post_ops_create(&chain));
+    dnnl_post_ops_t post_ops, copy;
+    assert_ok(lib->post_ops_create(&post_ops));
     for (int n = s->number % 100 == 99 ? 70 : s->number % 4; n > 0; n--)
-        append_at_random(s, chain);
-    assert_ok(lib->post_ops_clone(&copy, chain));
-    assert_ok(lib->post_ops_destroy(chain));
+        append_at_random(s, post_ops);
+    assert_ok(lib->post_ops_clone(&copy, post_ops));
+    assert_ok(lib->post_ops_destroy(post_ops));
 
     dnnl_primitive_attr_t attr, clone;
     const_dnnl_post_ops_t held;
@@ -315,19 +315,19 @@ static void refuses_more_than_onednn(void **state)
 {
     (void)state;
     dnnl_primitive_attr_t attr;
-    dnnl_post_ops_t chain;
+    dnnl_post_ops_t post_ops;
     assert_ok(dnnl_primitive_attr_create(&attr));
-    assert_ok(dnnl_post_ops_create(&chain));
+    assert_ok(dnnl_post_ops_create(&post_ops));
     const dnnl_status_t refused = dnnl_invalid_arguments;
     assert_status(dnnl_primitive_attr_set_scales(attr, DNNL_ARG_SRC, 3, 2, NULL, dnnl_f32),
                   refused);
-    assert_status(dnnl_post_ops_append_binary(chain, dnnl_binary_add, NULL), refused);
+    assert_status(dnnl_post_ops_append_binary(post_ops, dnnl_binary_add, NULL), refused);
     assert_status(dnnl_primitive_attr_set_rounding(attr, DNNL_ARG_DST, 9), refused);
-    assert_status(dnnl_post_ops_append_sum(chain, 1, 0, 99), refused);
+    assert_status(dnnl_post_ops_append_sum(post_ops, 1, 0, 99), refused);
     assert_string_equal(anydnn_last_error(), "sum post-op: 99 is not a data type");
-    assert_status(dnnl_post_ops_get_params_prelu(chain, -1, &(int){0}), refused);
-    assert_int_equal(dnnl_post_ops_len(chain), 0);
-    assert_ok(dnnl_post_ops_destroy(chain));
+    assert_status(dnnl_post_ops_get_params_prelu(post_ops, -1, &(int){0}), refused);
+    assert_int_equal(dnnl_post_ops_len(post_ops), 0);
+    assert_ok(dnnl_post_ops_destroy(post_ops));
     assert_ok(dnnl_primitive_attr_destroy(attr));
 }
 

@@ -1,7 +1,7 @@
 /* The CPU engine against oneDNN's, through the same calls: statuses, queries and values. The
- * variables that steer it are in support/campaign.h. */
+ * variables that steer it are in support/sweep.h. */
 #include "support/mutations.h"
-#include "support/unit_campaign.h"
+#include "support/unit_sweep.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,7 +25,8 @@ static void avoid_misread_layouts(problem *p)
         }
 }
 
-/* oneDNN's disagree with its own forward pass. tests/rnn.c holds ours to difference quotients. */
+/* oneDNN's disagree with its own forward pass. tests/primitives/rnn.c holds ours to difference
+ * quotients. */
 static bool has_wrong_rnn_gradients(const problem *p)
 {
     return p->family == &rnn_backward_family &&
@@ -46,7 +47,7 @@ static bool has_unwritten_prelu_gradients(const problem *p)
            slopes->dims[1] == src->dims[1];
 }
 
-static int trial_against_onednn(const campaign *c, problem *p, findings *found)
+static int check_against_onednn(const sweep *c, problem *p, findings *found)
 {
     /* Without VNNI, oneDNN adds pairs of 8-bit products in 16 bits, with saturation. */
     operand *weights = problem_operand(p, DNNL_ARG_WEIGHTS);
@@ -73,7 +74,7 @@ static int trial_against_onednn(const campaign *c, problem *p, findings *found)
     const dnnl_status_t status = problem_describe(&plain, c->reference, &pd);
     if (status == dnnl_success)
         c->reference->lib->primitive_desc_destroy(pd);
-    return empty_sum || status == dnnl_unimplemented ? 0 : trial_of_values(c, p, found);
+    return empty_sum || status == dnnl_unimplemented ? 0 : check_values(c, p, found);
 }
 
 /* Queries */
@@ -243,7 +244,7 @@ static void discard(const described *d)
 }
 
 /* Where oneDNN lacks a layout or a type, the simplified problem still shows its answers. */
-static int trial_of_queries(const campaign *c, problem *p, findings *found)
+static int check_queries(const sweep *c, problem *p, findings *found)
 {
     if (!problem_implementations(p, c->reference))
         *p = problem_simplified(p);
@@ -308,20 +309,20 @@ static bool has_unchecked_mismatch(const problem *p)
     if (!src || !dst)
         return false;
     if (p->family == &separable_family) {
-        const operand *other = problem_operand(p, chain_key(0, DNNL_ARG_SRC_1));
+        const operand *other = problem_operand(p, post_op_key(0, DNNL_ARG_SRC_1));
         operand middle = *src;
         middle.dims[1] = problem_operand(p, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS)->dims[0];
         return other && !fits(other, &middle, true);
     }
     for (int i = 0; i < p->operand_count; i++)
-        if (p->operands[i].key > chain_key(0, 0) && !p->operands[i].layout_is_fixed &&
+        if (p->operands[i].key > post_op_key(0, 0) && !p->operands[i].layout_is_fixed &&
             !fits(&p->operands[i], dst, true))
             return true;
     return p->family == &softmax_family ? !fits(src, dst, false)
                                         : p->family == &pooling_family && src->rank != dst->rank;
 }
 
-static int trial_of_mistakes(const campaign *c, problem *p, findings *found)
+static int check_mistakes(const sweep *c, problem *p, findings *found)
 {
     *p = problem_simplified(p);
     if (operand_elements(problem_result(p)) == 0)
@@ -351,23 +352,23 @@ int main(void)
 
     static const struct {
         const char *subject;
-        int (*trial)(const campaign *c, problem *p, findings *found);
+        int (*check)(const sweep *c, problem *p, findings *found);
     } trials[] = {
-        {"values", trial_against_onednn},
-        {"queries", trial_of_queries},
-        {"mistakes", trial_of_mistakes},
+        {"values", check_against_onednn},
+        {"queries", check_queries},
+        {"mistakes", check_mistakes},
     };
     int failures = 0;
     for (int t = 0; t < LENGTH(trials); t++) {
-        campaign_test campaigns[FAMILY_COUNT];
+        sweep_test sweeps[FAMILY_COUNT];
         struct CMUnitTest tests[FAMILY_COUNT];
         int count = 0;
         for (int i = 0; i < FAMILY_COUNT; i++)
             if (!families[i]->needs_matrix_units && !families[i]->is_addition) {
-                const campaign c = {&s,  families[i],    &ours, onednn ? &theirs : NULL,
-                                    112, trials[t].trial};
-                if (campaign_has_cases(&c))
-                    tests[count++] = campaign_as_test(&campaigns[i], trials[t].subject, c);
+                const sweep c = {&s,  families[i],    &ours, onednn ? &theirs : NULL,
+                                 112, trials[t].check};
+                if (sweep_has_cases(&c))
+                    tests[count++] = sweep_as_test(&sweeps[i], trials[t].subject, c);
             }
         failures += _cmocka_run_group_tests(trials[t].subject, tests, count, NULL, NULL);
     }

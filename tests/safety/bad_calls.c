@@ -2,7 +2,7 @@
  */
 #include "anydnn/anydnn_kernel.h"
 #include "safety/engines.h"
-#include "support/campaign.h"
+#include "support/sweep.h"
 #include "support/unit_objects.h"
 
 enum { FORMS = 6, UNWRITTEN = 0x3c };
@@ -116,7 +116,7 @@ static void every_argument_is_checked(void **state)
         for (int form = 0; form < FORMS * s.scale && !families[i]->needs_matrix_units; form++) {
             const problem p = family_problem(families[i], s.seed, form * SIZES_PER_FORM);
             if (s.verbose)
-                campaign_print_case(&p, "Running");
+                sweep_print_case(&p, "Running");
             const execution e = prepare(p);
             spoil_each_argument(&e);
             for (int j = 0; j < e.count; j++)

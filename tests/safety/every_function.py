@@ -172,8 +172,8 @@ def try_function(result: str, name: str, parameters: list[Parameter], report: in
     for chosen in [*calls, [NULL if o[-1] is NULL else o[0] for o in options]]:
         call = ", ".join(f"{p.name}: {s.name}" for p, s in zip(parameters, chosen, strict=True))
         os.write(report, f"\n{name}({call})".encode())
-        if complaint := check_call(result, name, parameters, chosen):
-            os.write(report, f": {complaint}".encode())
+        if error := check_call(result, name, parameters, chosen):
+            os.write(report, f": {error}".encode())
             os._exit(1)
 
 

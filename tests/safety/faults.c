@@ -3,8 +3,8 @@
 #include "anydnn/anydnn_cuda.h"
 #include "anydnn/anydnn_kernel.h"
 #include "safety/engines.h"
-#include "support/campaign.h"
 #include "support/runner.h"
+#include "support/sweep.h"
 #include "support/unit_objects.h"
 
 #include <errno.h>
@@ -194,7 +194,7 @@ static void every_family_survives(void **state)
         for (int form = 0; form < s.scale; form++) {
             const problem p = family_problem(f, s.seed, form * SIZES_PER_FORM);
             if (s.verbose)
-                campaign_print_case(&p, "Running");
+                sweep_print_case(&p, "Running");
             fail_each_in_problem(p, d, d != &mock_device || s.only_family);
         }
     }

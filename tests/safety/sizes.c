@@ -1,6 +1,6 @@
 /* Descriptors of every family with enormous axes. Each is planned or refused, at once. */
 #include "safety/engines.h"
-#include "support/campaign.h"
+#include "support/sweep.h"
 #include "support/unit_objects.h"
 
 enum { PROBLEMS_PER_FAMILY = 12 };
@@ -49,7 +49,7 @@ static void enormous_axes_are_planned_or_refused(void **state)
             for (int times = 0; times <= number % 2; times++)
                 stretch(&p, &r);
             if (s.verbose)
-                campaign_print_case(&p, "Running");
+                sweep_print_case(&p, "Running");
             planned += is_planned(&p, d);
         }
     print_message("%d were planned\n", planned);

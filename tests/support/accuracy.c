@@ -76,7 +76,7 @@ accuracy accuracy_of_products_of(const problem *p, int first, int second, int64_
     return sum;
 }
 
-double eltwise_slope(const chain_link *function)
+double eltwise_max_slope(const post_op *function)
 {
     switch (function->algorithm) {
     case dnnl_eltwise_square:
@@ -95,9 +95,9 @@ double eltwise_slope(const chain_link *function)
     }
 }
 
-accuracy accuracy_after_eltwise(const problem *p, accuracy in, const chain_link *function)
+accuracy accuracy_after_eltwise(const problem *p, accuracy in, const post_op *function)
 {
-    const double slope = eltwise_slope(function);
+    const double slope = eltwise_max_slope(function);
     switch (function->algorithm) {
     case dnnl_eltwise_abs:
     case dnnl_eltwise_round:
@@ -134,20 +134,20 @@ accuracy accuracy_after_binary(const problem *p, accuracy in, dnnl_alg_kind_t al
     }
 }
 
-static accuracy after_link(const problem *p, accuracy in, int index)
+static accuracy after_post_op(const problem *p, accuracy in, int index)
 {
-    const chain_link *link = &p->chain[index];
-    switch (link->kind) {
+    const post_op *entry = &p->post_ops[index];
+    switch (entry->kind) {
     case dnnl_eltwise:
-        return accuracy_after_eltwise(p, in, link);
+        return accuracy_after_eltwise(p, in, entry);
     case dnnl_binary:
-        return accuracy_after_binary(p, in, link->algorithm,
-                                     problem_operand(p, chain_key(index, DNNL_ARG_SRC_1)));
+        return accuracy_after_binary(p, in, entry->algorithm,
+                                     problem_operand(p, post_op_key(index, DNNL_ARG_SRC_1)));
     case dnnl_prelu:
-        return affine(p, in,
-                      fmax(1, largest(problem_operand(p, chain_key(index, DNNL_ARG_WEIGHTS)))), 0);
+        return affine(
+            p, in, fmax(1, largest(problem_operand(p, post_op_key(index, DNNL_ARG_WEIGHTS)))), 0);
     default:
-        return affine(p, in, 1, fabsf(link->alpha) * largest(problem_operand(p, DNNL_ARG_DST)));
+        return affine(p, in, 1, fabsf(entry->alpha) * largest(problem_operand(p, DNNL_ARG_DST)));
     }
 }
 
@@ -165,8 +165,8 @@ accuracy problem_accuracy(const problem *p)
         a = affine(p, a, largest(weights_scales), 0);
     if (bias)
         a = affine(p, a, 1, largest(bias));
-    for (int i = 0; i < p->chain_length; i++)
-        a = after_link(p, a, i);
+    for (int i = 0; i < p->post_op_count; i++)
+        a = after_post_op(p, a, i);
     if (dst_scales) {
         a.absolute /= dst_scales->values.low;
         a.magnitude /= dst_scales->values.low;

@@ -13,7 +13,7 @@ accuracy problem_accuracy(const problem *p);
 bool accuracy_is_exact(accuracy a);
 
 accuracy accuracy_of_input(const problem *p, int key);
-accuracy accuracy_after_eltwise(const problem *p, accuracy in, const chain_link *function);
+accuracy accuracy_after_eltwise(const problem *p, accuracy in, const post_op *function);
 accuracy accuracy_after_binary(const problem *p, accuracy in, dnnl_alg_kind_t algorithm,
                                const operand *other);
 /* Of a sum of `depth` products of the source and the weights. */
@@ -23,4 +23,4 @@ accuracy accuracy_of_products_of(const problem *p, int first, int second, int64_
 accuracy accuracy_of_layer_gradients(const problem *p);
 
 /* A bound on the function's slope; infinite if it jumps, has a pole or grows faster than a line. */
-double eltwise_slope(const chain_link *function);
+double eltwise_max_slope(const post_op *function);

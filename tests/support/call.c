@@ -120,15 +120,15 @@ static dnnl_status_t set_attributes(const invocation *c, const library *lib,
         PASS(lib->primitive_attr_set_dropout_v2(attr, md[MASK], seed->type,
                                                 call_array(c, DNNL_ARG_ATTR_DROPOUT_OFFSET) != NULL,
                                                 seed->on_host));
-    dnnl_post_ops_t chain;
-    PASS(lib->post_ops_create(&chain));
+    dnnl_post_ops_t post_ops;
+    PASS(lib->post_ops_create(&post_ops));
     dnnl_status_t status = dnnl_success;
     if (call_array(c, ADDED_TERM))
-        status = lib->post_ops_append_binary(chain, dnnl_binary_add, md[TERM]);
+        status = lib->post_ops_append_binary(post_ops, dnnl_binary_add, md[TERM]);
     if (!status && c->sum.scale != 0)
-        status = lib->post_ops_append_sum(chain, c->sum.scale, c->sum.zero_point, c->sum.type);
-    status = status ? status : lib->primitive_attr_set_post_ops(attr, chain);
-    lib->post_ops_destroy(chain);
+        status = lib->post_ops_append_sum(post_ops, c->sum.scale, c->sum.zero_point, c->sum.type);
+    status = status ? status : lib->primitive_attr_set_post_ops(attr, post_ops);
+    lib->post_ops_destroy(post_ops);
     return status;
 }
 

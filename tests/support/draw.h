@@ -40,9 +40,9 @@ operand *add_operand(problem *p, int key, dnnl_data_type_t type, int rank, const
 void draw_dst_like(problem *p, dice *d, operand *src);
 /* Adds the gradients of the destination and of the source, mostly as twins of `like`. */
 void draw_gradients_like(problem *p, dice *d, const operand *like);
-/* Adds the second operand of a binary `algorithm`, and the condition of a select. `link_key` is 0
- * for the primitive, or that of a post-op. */
-void draw_binary_operands(problem *p, dice *d, dnnl_alg_kind_t algorithm, int link_key,
+/* Adds the second operand of a binary `algorithm`, and the condition of a select. `post_op_arg` is
+ * 0 for the primitive, or that of a post-op. */
+void draw_binary_operands(problem *p, dice *d, dnnl_alg_kind_t algorithm, int post_op_arg,
                           const operand *like);
 void add_scales(problem *p, int key, int mask, double typical);
 
@@ -64,10 +64,10 @@ void draw_layer_gradient(problem *p, dice *d);
 /* Post-ops. */
 
 /* Algorithm number `turn`, modulo their count, with parameters that suit it. */
-chain_link draw_eltwise_function(dice *d, uint64_t turn);
+post_op draw_eltwise_function(dice *d, uint64_t turn);
 /* Every primitive with post-ops takes binary ones, and each of these adds a kind. */
-typedef enum { UP_TO_BINARY, UP_TO_ELTWISE, UP_TO_SUM, UP_TO_PRELU } chain_kinds;
+typedef enum { UP_TO_BINARY, UP_TO_ELTWISE, UP_TO_SUM, UP_TO_PRELU } post_op_kinds;
 /* Up to three post-ops. */
-void draw_chain(problem *p, dice *d, chain_kinds kinds);
+void draw_post_ops(problem *p, dice *d, post_op_kinds kinds);
 /* What follows a product in a network: relu, gelu, a sum, a residual. */
-void draw_network_chain(problem *p, dice *d);
+void draw_network_post_ops(problem *p, dice *d);

@@ -39,21 +39,21 @@ void draw_gradients_like(problem *p, dice *d, const operand *like)
     }
 }
 
-void draw_binary_operands(problem *p, dice *d, dnnl_alg_kind_t algorithm, int link_key,
+void draw_binary_operands(problem *p, dice *d, dnnl_alg_kind_t algorithm, int post_op_arg,
                           const operand *like)
 {
     dnnl_dims_t dims;
     masked_dims(like, draw_broadcast_mask(d, like->rank), dims);
     operand *other =
-        add_operand(p, link_key | DNNL_ARG_SRC_1, draw_float_type(d), like->rank, dims);
+        add_operand(p, post_op_arg | DNNL_ARG_SRC_1, draw_float_type(d), like->rank, dims);
     draw_layout_or_any(d, other);
     if (algorithm == dnnl_binary_div)
         other->values.low = 0.5;
     if (algorithm == dnnl_binary_select) {
         operand *condition =
-            add_operand(p, link_key | DNNL_ARG_SRC_2, dnnl_s8, like->rank, like->dims);
+            add_operand(p, post_op_arg | DNNL_ARG_SRC_2, dnnl_s8, like->rank, like->dims);
         condition->values = (value_range){-1, 1};
-        if (!link_key)
+        if (!post_op_arg)
             condition->layout = like->layout;
     }
 }
@@ -146,7 +146,7 @@ void draw_layer_gradient(problem *p, dice *d)
     if (element_size(type) == 1)
         type = dnnl_bf16;
     p->propagation = of_weights ? dnnl_backward_weights : dnnl_backward_data;
-    p->operand_count = p->chain_length = 0;
+    p->operand_count = p->post_op_count = 0;
     for (int i = 0; i < LENGTH(roles); i++) {
         const operand *model = problem_operand(&forward, roles[i].from);
         if (!model)

@@ -125,7 +125,7 @@ static bool shift_padding(problem *p, operand *o, rng *r)
 
 static bool lengthen_post_op_axis(problem *p, operand *o, rng *r)
 {
-    o = problem_operand(p, chain_key(0, DNNL_ARG_SRC_1));
+    o = problem_operand(p, post_op_key(0, DNNL_ARG_SRC_1));
     if (!o)
         return false;
     o->layout = (layout){0};
@@ -134,7 +134,7 @@ static bool lengthen_post_op_axis(problem *p, operand *o, rng *r)
 
 static bool add_post_op_axis(problem *p, operand *o, rng *r)
 {
-    o = problem_operand(p, chain_key(0, DNNL_ARG_SRC_1));
+    o = problem_operand(p, post_op_key(0, DNNL_ARG_SRC_1));
     if (!o)
         return false;
     o->layout = (layout){0};

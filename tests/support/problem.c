@@ -41,9 +41,9 @@ bool operand_is_part(const operand *o)
     return false;
 }
 
-int chain_key(int link, int key)
+int post_op_key(int index, int key)
 {
-    return DNNL_ARG_ATTR_MULTIPLE_POST_OP(link) | key;
+    return DNNL_ARG_ATTR_MULTIPLE_POST_OP(index) | key;
 }
 
 operand *problem_operand(const problem *p, int key)
@@ -83,8 +83,8 @@ bool problem_is_backward(const problem *p)
 
 bool problem_has_sum(const problem *p)
 {
-    for (int i = 0; i < p->chain_length; i++)
-        if (p->chain[i].kind == dnnl_sum)
+    for (int i = 0; i < p->post_op_count; i++)
+        if (p->post_ops[i].kind == dnnl_sum)
             return true;
     return false;
 }
@@ -157,13 +157,13 @@ label argument_name(int key)
         [DNNL_ARG_WORKSPACE] = "workspace",
         [DNNL_ARG_SCRATCHPAD] = "scratchpad",
     };
-    const int link = key / DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE - 1;
+    const int index = key / DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE - 1;
     const int base = key % DNNL_ARG_ATTR_SCALES;
     label name;
     if (base >= LENGTH(names) || !names[base])
         snprintf(name.text, sizeof name.text, "argument %d", key);
-    else if (link >= 0)
-        snprintf(name.text, sizeof name.text, "post-op %d %s", link, names[base]);
+    else if (index >= 0)
+        snprintf(name.text, sizeof name.text, "post-op %d %s", index, names[base]);
     else
         snprintf(name.text, sizeof name.text, "%s%s", names[base],
                  key & DNNL_ARG_ATTR_SCALES ? " scales" : "");
@@ -232,11 +232,11 @@ void problem_print(const problem *p, FILE *out)
                 dims_text(w->rank, w->pad_after, ',').text);
     for (int i = 0; i < p->operand_count; i++)
         print_operand(&p->operands[i], out);
-    for (int i = 0; i < p->chain_length; i++) {
-        const chain_link *link = &p->chain[i];
+    for (int i = 0; i < p->post_op_count; i++) {
+        const post_op *entry = &p->post_ops[i];
         fprintf(out, "  post-op %d: %s", i,
-                link->algorithm ? dnnl_alg_kind2str(link->algorithm)
-                                : dnnl_prim_kind2str(link->kind));
-        fprintf(out, link->alpha || link->beta ? " (%g, %g)\n" : "\n", link->alpha, link->beta);
+                entry->algorithm ? dnnl_alg_kind2str(entry->algorithm)
+                                 : dnnl_prim_kind2str(entry->kind));
+        fprintf(out, entry->alpha || entry->beta ? " (%g, %g)\n" : "\n", entry->alpha, entry->beta);
     }
 }

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { MAX_OPERANDS = 24, MAX_CHAIN = 4, MAX_SPATIAL = 3 };
+enum { MAX_OPERANDS = 24, MAX_POST_OPS = 4, MAX_SPATIAL = 3 };
 
 /* Values are drawn evenly from [low, high], in multiples of `step` unless that is 0. */
 typedef struct {
@@ -42,7 +42,7 @@ typedef struct {
     dnnl_primitive_kind_t kind;
     dnnl_alg_kind_t algorithm;
     float alpha, beta; /* alpha is also the scale of a sum */
-} chain_link;
+} post_op;
 
 typedef struct {
     int rank;
@@ -61,9 +61,9 @@ typedef struct {
     int axis;
     int64_t size; /* the number of groups, or the size of a group or a neighbourhood */
     sliding_window window;
-    int operand_count, chain_length;
+    int operand_count, post_op_count;
     operand operands[MAX_OPERANDS];
-    chain_link chain[MAX_CHAIN];
+    post_op post_ops[MAX_POST_OPS];
     dnnl_fpmath_mode_t fpmath;
     struct {
         dnnl_alg_kind_t cell; /* the problem's algorithm is a vanilla cell's activation */
@@ -94,8 +94,8 @@ void problem_print(const problem *p, FILE *out);
 
 int64_t operand_elements(const operand *o);
 bool operand_is_part(const operand *o);
-/* The key of the tensor `key` of post-op number `link`. */
-int chain_key(int link, int key);
+/* The key of the tensor `key` of post-op number `index`. */
+int post_op_key(int index, int key);
 
 typedef struct {
     char text[128];

@@ -37,49 +37,50 @@ dnnl_status_t operand_describe(const operand *o, const library *lib, dnnl_memory
     return status;
 }
 
-static dnnl_status_t append_depthwise(const request *r, dnnl_post_ops_t chain, int64_t stride)
+static dnnl_status_t append_depthwise(const request *r, dnnl_post_ops_t post_ops, int64_t stride)
 {
     const operand *weights =
         problem_operand(r->problem, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS);
     const operand *bias = problem_operand(r->problem, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS);
     const operand *dst = problem_operand(r->problem, DNNL_ARG_DST);
     return r->lib->post_ops_append_dw(
-        chain, weights->type, bias ? bias->type : dnnl_data_type_undef, dst ? dst->type : dnnl_f32,
-        weights->dims[3], stride, weights->dims[3] / 2);
+        post_ops, weights->type, bias ? bias->type : dnnl_data_type_undef,
+        dst ? dst->type : dnnl_f32, weights->dims[3], stride, weights->dims[3] / 2);
 }
 
-static dnnl_status_t append_link(const request *r, dnnl_post_ops_t chain, int index)
+static dnnl_status_t append_post_op(const request *r, dnnl_post_ops_t post_ops, int index)
 {
-    const chain_link *link = &r->problem->chain[index];
-    const_dnnl_memory_desc_t other = request_desc(r, chain_key(index, DNNL_ARG_SRC_1));
-    const_dnnl_memory_desc_t condition = request_desc(r, chain_key(index, DNNL_ARG_SRC_2));
-    switch (link->kind) {
+    const post_op *entry = &r->problem->post_ops[index];
+    const_dnnl_memory_desc_t other = request_desc(r, post_op_key(index, DNNL_ARG_SRC_1));
+    const_dnnl_memory_desc_t condition = request_desc(r, post_op_key(index, DNNL_ARG_SRC_2));
+    switch (entry->kind) {
     case dnnl_eltwise:
-        return r->lib->post_ops_append_eltwise(chain, link->algorithm, link->alpha, link->beta);
+        return r->lib->post_ops_append_eltwise(post_ops, entry->algorithm, entry->alpha,
+                                               entry->beta);
     case dnnl_binary:
         return condition
-                   ? r->lib->post_ops_append_binary_v2(chain, link->algorithm, other, condition)
-                   : r->lib->post_ops_append_binary(chain, link->algorithm, other);
+                   ? r->lib->post_ops_append_binary_v2(post_ops, entry->algorithm, other, condition)
+                   : r->lib->post_ops_append_binary(post_ops, entry->algorithm, other);
     case dnnl_prelu:
         return r->lib->post_ops_append_prelu(
-            chain, problem_operand(r->problem, chain_key(index, DNNL_ARG_WEIGHTS))->mask);
+            post_ops, problem_operand(r->problem, post_op_key(index, DNNL_ARG_WEIGHTS))->mask);
     case dnnl_convolution:
-        return append_depthwise(r, chain, (int64_t)link->alpha);
+        return append_depthwise(r, post_ops, (int64_t)entry->alpha);
     default:
-        return r->lib->post_ops_append_sum(chain, link->alpha, 0, dnnl_data_type_undef);
+        return r->lib->post_ops_append_sum(post_ops, entry->alpha, 0, dnnl_data_type_undef);
     }
 }
 
-static dnnl_status_t set_chain(const request *r)
+static dnnl_status_t set_post_ops_of(const request *r)
 {
-    dnnl_post_ops_t chain;
-    RETURN_UNLESS_OK(r->lib->post_ops_create(&chain));
+    dnnl_post_ops_t post_ops;
+    RETURN_UNLESS_OK(r->lib->post_ops_create(&post_ops));
     dnnl_status_t status = dnnl_success;
-    for (int i = 0; i < r->problem->chain_length && status == dnnl_success; i++)
-        status = append_link(r, chain, i);
+    for (int i = 0; i < r->problem->post_op_count && status == dnnl_success; i++)
+        status = append_post_op(r, post_ops, i);
     if (status == dnnl_success)
-        status = r->lib->primitive_attr_set_post_ops(r->attr, chain);
-    r->lib->post_ops_destroy(chain);
+        status = r->lib->primitive_attr_set_post_ops(r->attr, post_ops);
+    r->lib->post_ops_destroy(post_ops);
     return status;
 }
 
@@ -98,7 +99,7 @@ static dnnl_status_t fill_request(request *r)
     if (p->user_scratchpad)
         RETURN_UNLESS_OK(
             r->lib->primitive_attr_set_scratchpad_mode(r->attr, dnnl_scratchpad_mode_user));
-    return set_chain(r);
+    return set_post_ops_of(r);
 }
 
 dnnl_status_t problem_describe(const problem *p, const device *d, dnnl_primitive_desc_t *pd)

@@ -46,16 +46,16 @@ static inline operand *add(example *e, int key, dnnl_data_type_t type, list shap
     return o;
 }
 
-static inline void add_link(example *e, chain_link link)
+static inline void add_post_op(example *e, post_op entry)
 {
-    e->problem.chain[e->problem.chain_length++] = link;
+    e->problem.post_ops[e->problem.post_op_count++] = entry;
 }
 
 static inline void add_sum(example *e, float scale, double old)
 {
     const operand *dst = problem_operand(&e->problem, DNNL_ARG_DST);
     e->solution.inputs.of[dst - e->problem.operands] = repeated(dst, LIST(old));
-    add_link(e, (chain_link){dnnl_sum, .alpha = scale});
+    add_post_op(e, (post_op){dnnl_sum, .alpha = scale});
 }
 
 static inline void set_square_window(example *e, int64_t kernel)

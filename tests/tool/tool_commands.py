@@ -29,7 +29,7 @@ class Commands(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return done.stdout
 
-    def trials(self, *words):
+    def measurements(self, *words):
         return json.loads(self.output(*QUICKLY, "--format=json", *words))["trials"]
 
     def batch(self, name, content):
@@ -47,32 +47,32 @@ class Commands(unittest.TestCase):
         self.assertRegex(listing, r"no cuda engine: \S")
 
     def test_small_problems_run(self):
-        trials = self.trials(f"--batch={ROOT / 'tests/tool/small.batch'}")
-        self.assertEqual(len(trials), 17)
-        self.assertTrue(all(trial["implementation"] and trial["time_us"] > 0 for trial in trials))
+        measurements = self.measurements(f"--batch={ROOT / 'tests/tool/small.batch'}")
+        self.assertEqual(len(measurements), 17)
+        self.assertTrue(all(m["implementation"] and m["time_us"] > 0 for m in measurements))
 
     def test_shares_are_of_one_limit_for_each_kind_of_work(self):
         problems = "--matmul", "1x64x64:1x64x64", "3x64x64:3x64x64", "--eltwise", "64x64", "8x64"
-        trials = self.trials("--shares=on", *problems)
-        for pair, work in (trials[:2], "flops"), (trials[2:], "bytes"):
+        measurements = self.measurements("--shares=on", *problems)
+        for pair, work in (measurements[:2], "flops"), (measurements[2:], "bytes"):
             first, second = (t[work] / t["time_us"] / t["share"] for t in pair)
             self.assertAlmostEqual(first / second, 1, delta=0.02)
         self.assertRegex(self.output(*QUICKLY, "--shares=on", *problems[3:]), r"\d% of the limit")
-        self.assertEqual(self.trials(*problems[3:])[0]["share"], 0)
+        self.assertEqual(self.measurements(*problems[3:])[0]["share"], 0)
 
     def test_a_convolution_is_completed_from_its_descriptor(self):
-        (trial,) = self.trials("--conv", "g2mb3ic4ih9oc6kh3sh2ph1")
-        dims = {operand["role"]: operand["dims"] for operand in trial["operands"]}
+        (m,) = self.measurements("--conv", "g2mb3ic4ih9oc6kh3sh2ph1")
+        dims = {operand["role"]: operand["dims"] for operand in m["operands"]}
         self.assertEqual(dims, {"src": [3, 4, 9, 9], "wei": [2, 3, 2, 3, 3], "dst": [3, 6, 5, 5]})
-        self.assertEqual(trial["flops"], 2 * (3 * 6 * 5 * 5) * (2 * 3 * 3))
+        self.assertEqual(m["flops"], 2 * (3 * 6 * 5 * 5) * (2 * 3 * 3))
 
     def test_all_implementations_come_in_order(self):
-        trials = self.trials("--impls=all", "--matmul", "8x8:8x8")
-        self.assertEqual([trial["rank"] for trial in trials], list(range(len(trials))))
-        self.assertEqual(len(self.trials("--impls=all:1", "--matmul", "8x8:8x8")), 1)
-        last = trials[-1]["implementation"]
+        measurements = self.measurements("--impls=all", "--matmul", "8x8:8x8")
+        self.assertEqual([m["rank"] for m in measurements], list(range(len(measurements))))
+        self.assertEqual(len(self.measurements("--impls=all:1", "--matmul", "8x8:8x8")), 1)
+        last = measurements[-1]["implementation"]
         self.assertIn(
-            last, self.trials(f"--impl={last}", "--matmul", "8x8:8x8")[0]["implementation"]
+            last, self.measurements(f"--impl={last}", "--matmul", "8x8:8x8")[0]["implementation"]
         )
 
     def test_a_problem_that_cannot_run_does_not_stop_the_others(self):

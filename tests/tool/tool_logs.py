@@ -36,7 +36,7 @@ def replay(text, *words):
         return run(*QUICKLY, *words, f"--log={log.name}")
 
 
-def trials(text):
+def measurements(text):
     return json.loads(replay(text, "--format=json").stdout)["trials"]
 
 
@@ -64,9 +64,9 @@ class OwnLog(unittest.TestCase):
                 for t in found
             }
 
-        replayed = trials(self.log)
-        self.assertEqual([trial["error"] for trial in replayed if trial["error"]], [])
-        self.assertEqual(len({trial["primitive"] for trial in replayed}), 21)
+        replayed = measurements(self.log)
+        self.assertEqual([m["error"] for m in replayed if m["error"]], [])
+        self.assertEqual(len({m["primitive"] for m in replayed}), 21)
         first = json.loads(run(*QUICKLY, "--format=json", *self.words).stdout)["trials"]
         self.assertEqual(problems(replayed), problems(first))
 
@@ -86,19 +86,19 @@ class OwnLog(unittest.TestCase):
 
 class Logs(unittest.TestCase):
     def test_each_line_of_a_real_log_replays(self):
-        found = trials(LOG.read_text())
-        self.assertEqual([trial["error"] for trial in found if not trial["time_us"]], [])
+        found = measurements(LOG.read_text())
+        self.assertEqual([m["error"] for m in found if not m["time_us"]], [])
         self.assertEqual(len(found), LOG.read_text().count(",exec,"))
-        self.assertEqual(len({trial["primitive"] for trial in found}), 20)
+        self.assertEqual(len({m["primitive"] for m in found}), 20)
 
     def test_calls_add_up_and_the_longest_comes_first(self):
         text = f"{CONVOLUTION}2.5\nepoch 1: {RELU}1\n{RELU}3\n"
-        found = [(t["primitive"], t["logged_calls"], t["logged_us"]) for t in trials(text)]
+        found = [(t["primitive"], t["logged_calls"], t["logged_us"]) for t in measurements(text)]
         self.assertEqual(found, [("eltwise", 2, 2000), ("conv", 1, 2500)])
         self.assertIn("3 of 3 calls replayed: 6.500 ms in the log", replay(text).stdout)
 
     def test_tensors_keep_their_types_and_layouts(self):
-        layer, relu = trials(f"{CONVOLUTION}2\n{RELU}1\n")
+        layer, relu = measurements(f"{CONVOLUTION}2\n{RELU}1\n")
         src, weights, dst, scales = layer["operands"]
         self.assertEqual((src["type"], src["strides"]), ("u8", [144, 1, 24, 4]))
         self.assertEqual((weights["type"], weights["dims"]), ("s8", [8, 4, 3, 3]))
@@ -106,9 +106,9 @@ class Logs(unittest.TestCase):
         self.assertEqual(relu["operands"][0]["strides"], [16, 1])
 
     def test_earlier_releases_and_other_systems_read_the_same(self):
-        clean = trials(f"{CONVOLUTION}1\n")[0]["operands"]
+        clean = measurements(f"{CONVOLUTION}1\n")[0]["operands"]
         for text in f"{EARLIER_CONVOLUTION}1\n", f"\ufeff{CONVOLUTION}1\r\n\r\n":
-            self.assertEqual([trial["operands"] for trial in trials(text)], [clean])
+            self.assertEqual([m["operands"] for m in measurements(text)], [clean])
 
     def test_what_cannot_run_is_named_and_stops_nothing(self):
         done = replay(f"{RELU}1\n{RELU.replace('eltwise,', 'fft,')}2\n{RELU[:60]}")
@@ -132,7 +132,7 @@ class Variants(unittest.TestCase):
 
     def test_each_line_replays_and_is_right(self):
         text = VARIANTS.read_text()
-        self.assertEqual(sum(bool(t["time_us"]) for t in trials(text)), text.count(",exec,"))
+        self.assertEqual(sum(bool(t["time_us"]) for t in measurements(text)), text.count(",exec,"))
         done = run("check", "--engine=cpu", "--impls=all", f"--log={VARIANTS}")
         self.assertEqual(done.returncode, 0, done.stdout)
 
@@ -149,7 +149,7 @@ class Variants(unittest.TestCase):
             words = f"--log={log.name}", *depthwise.split()
             first = json.loads(run(*QUICKLY, "--format=json", *words).stdout)["trials"]
             ours = run(*QUICKLY, *words, ONEDNN_VERBOSE="1").stdout
-        self.assertEqual(operands(trials(ours)), operands(first))
+        self.assertEqual(operands(measurements(ours)), operands(first))
         for word in "attr-dropout:ab:s32:0:0", "attr-rounding-mode:dst:stochastic":
             self.assertIn(word, ours)
 
@@ -165,8 +165,8 @@ class Variants(unittest.TestCase):
             ours = run(*QUICKLY, *words, ONEDNN_VERBOSE="1").stdout
             for name in names.split():
                 self.assertRegex(ours, f"[:+]{name}:0:f32")
-            (trial,) = trials("\n".join(line for line in ours.splitlines() if "scales:" in line))
-            self.assertTrue(trial["time_us"], problem)
+            (m,) = measurements("\n".join(line for line in ours.splitlines() if "scales:" in line))
+            self.assertTrue(m["time_us"], problem)
 
     def test_each_gets_its_tensors(self):
         lines = VARIANTS.read_text().splitlines()
@@ -182,8 +182,8 @@ class Variants(unittest.TestCase):
             ("dropout:ab", "mask", "u8", [4, 6]),
             ("stochastic", "rounding-seed", "s32", [1]),
         ):
-            (trial,) = trials(next(line for line in lines if word in line))
-            found = [(o["role"], o["type"], o["dims"]) for o in trial["operands"]]
+            (m,) = measurements(next(line for line in lines if word in line))
+            found = [(o["role"], o["type"], o["dims"]) for o in m["operands"]]
             self.assertIn((role, kind, dims), found)
 
     def test_mistakes_are_named(self):
@@ -205,7 +205,7 @@ class Check(unittest.TestCase):
         done = run("check", "--engine=cpu", "--impls=all", "--format=json", f"--log={LOG}")
         self.assertEqual(done.returncode, 0, done.stdout)
         last = {t["setup"] + t["descriptor"]: t for t in json.loads(done.stdout)["trials"]}
-        self.assertEqual({trial["verdict"] for trial in last.values()}, {"reference"})
+        self.assertEqual({m["verdict"] for m in last.values()}, {"reference"})
 
     def test_a_device_that_computes_nothing_is_wrong(self):
         path = f"{TOOL.parent / 'tests/mock'}:{os.environ.get('LD_LIBRARY_PATH', '')}"

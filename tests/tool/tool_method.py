@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
 
-from contest import Contest
+from comparison import Comparison
 from library import Failure
 from report import Report, summary_cells
 from timing import REPLAYS, WallClock, race
@@ -57,17 +57,17 @@ class Method(unittest.TestCase):
     def test_a_wrong_result_gets_no_time_and_the_fastest_peer_counts(self):
         clock = CountingClock()
 
-        def checked_run(trial):
-            if trial["rank"] == 1:
+        def checked_run(measurement):
+            if measurement["rank"] == 1:
                 raise Failure("wrong")
             return clock.side(10)
 
-        contest = Contest(clock, lambda name: None)
+        comparison = Comparison(clock, lambda name: None)
         for rank in range(2):
-            contest.enter({"implementation": f"i{rank}", "rank": rank, "error": ""}, checked_run)
-        contest.enter_peer("slow", clock.side(30))
-        contest.enter_peer("fast", clock.side(20))
-        result = contest.finish()
+            comparison.enter({"implementation": f"i{rank}", "rank": rank, "error": ""}, checked_run)
+        comparison.enter_peer("slow", clock.side(30))
+        comparison.enter_peer("fast", clock.side(20))
+        result = comparison.finish()
         self.assertEqual((result["us"], result["peer"], result["peer_us"]), (10, "fast", 20))
         self.assertEqual(result["implementations"][1], {"name": "i1", "rank": 1, "error": "wrong"})
 

@@ -3,17 +3,17 @@
 #include "measure/peaks.h"
 #include "measure/timing.h"
 
-static bool time_one(trial *t, const campaign *c)
+static bool time_one(measurement *t, const sweep *c)
 {
     if (!c->request->without_shares)
         t->peak_seconds = seconds_at_peak(t->problem, c);
     return inputs_prepare(c->inputs, t, c->engine) &&
-           time_trial(t, c->inputs, c->stream, 1e-3 * (double)c->request->milliseconds);
+           measurement_time(t, c->inputs, c->stream, 1e-3 * (double)c->request->milliseconds);
 }
 
 static int run(int count, char *const *words)
 {
-    return campaign_run(count, words, time_one);
+    return sweep_run(count, words, time_one);
 }
 
 const command bench_command = {

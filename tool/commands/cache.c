@@ -15,7 +15,7 @@ static int run(int count, char *const *words)
 {
     const bool clears = count > 0 && same_word(words[0], "clear");
     if (count > clears) {
-        complaint_set("cache takes only the word clear, and was given '%s'", words[clears]);
+        error_set("cache takes only the word clear, and was given '%s'", words[clears]);
         return give_up(EXIT_BAD_INPUT);
     }
     const char *folder;

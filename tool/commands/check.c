@@ -1,5 +1,6 @@
-/* Runs a trial and the CPU's plain implementation on the same values, and compares every operand.
- * Outputs start random, so one that is left unwritten shows, and so does a changed input. */
+/* Runs a measurement and the CPU's plain implementation on the same values, and compares every
+ * operand. Outputs start random, so one that is left unwritten shows, and so does a changed input.
+ */
 
 #include "commands/commands.h"
 #include "commands/self_test.h"
@@ -12,7 +13,7 @@
 enum { TRIED, REFERENCE, SIDES };
 
 typedef struct {
-    const trial *trial;
+    const measurement *measurement;
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     dnnl_exec_arg_t arguments[MAX_OPERANDS];
@@ -43,8 +44,8 @@ typedef enum { READ, WRITE } direction;
 /* Moves an operand from or to row-major `values`, with no kernel of the device's. */
 static bool transfer(const side *sides, int which, int index, direction way, double *values)
 {
-    const operand *o = &sides[which].trial->problem->operands[index];
-    const_dnnl_memory_desc_t layout = trial_layout(sides[which].trial, o);
+    const operand *o = &sides[which].measurement->problem->operands[index];
+    const_dnnl_memory_desc_t layout = measurement_layout(sides[which].measurement, o);
     dnnl_memory_t memory = sides[which].arguments[index].memory;
     dnnl_memory_desc_t plain;
     void *data;
@@ -68,10 +69,10 @@ static size_t value_count(const operand *o)
 
 static bool prepare_operand(side *sides, int index)
 {
-    const operand *o = &sides->trial->problem->operands[index];
+    const operand *o = &sides->measurement->problem->operands[index];
     for (side *s = sides; s < sides + SIDES; s++) {
         s->arguments[index].arg = o->argument;
-        if (!input_create(o, trial_layout(s->trial, o), s->engine, index,
+        if (!input_create(o, measurement_layout(s->measurement, o), s->engine, index,
                           &s->arguments[index].memory))
             return false;
     }
@@ -115,7 +116,7 @@ static double tolerance(const problem *p, dnnl_data_type_t type)
     return fmax(fmax(stored, p->least_tolerance), mode == dnnl_fpmath_mode_strict ? 0 : 0x1p-6);
 }
 
-static bool compare_operand(const side *sides, int index, trial *t)
+static bool compare_operand(const side *sides, int index, measurement *t)
 {
     const operand *o = &t->problem->operands[index];
     const size_t count = value_count(o);
@@ -129,21 +130,21 @@ static bool compare_operand(const side *sides, int index, trial *t)
         const double allowed = tolerance(t->problem, o->type);
         t->deviation = fmax(t->deviation, found);
         ok = found <= allowed ||
-             complain("%s is off by %.2g, and %.2g is allowed", o->role, found, allowed);
+             fail_with("%s is off by %.2g, and %.2g is allowed", o->role, found, allowed);
     }
     free(values);
     return ok;
 }
 
-static bool run_and_compare(side *sides, trial *t)
+static bool run_and_compare(side *sides, measurement *t)
 {
     const int count = t->problem->operand_count;
     bool ok = true;
     for (int i = 0; ok && i < count; i++)
         ok = prepare_operand(sides, i);
     for (const side *s = sides; ok && s < sides + SIDES; s++)
-        ok = succeeded(
-                 dnnl_primitive_execute(s->trial->primitive, s->stream, count, s->arguments)) &&
+        ok = succeeded(dnnl_primitive_execute(s->measurement->primitive, s->stream, count,
+                                              s->arguments)) &&
              succeeded(dnnl_stream_wait(s->stream));
     for (int i = 0; ok && i < count; i++)
         ok = compare_operand(sides, i, t);
@@ -153,21 +154,21 @@ static bool run_and_compare(side *sides, trial *t)
     return ok;
 }
 
-static bool check_one(trial *t, const campaign *c)
+static bool check_one(measurement *t, const sweep *c)
 {
     side sides[SIDES] = {{t, c->engine, c->stream}}, *host = &sides[REFERENCE];
-    trial_list reference = {0};
+    measurement_list reference = {0};
     dnnl_engine_kind_t kind;
     bool ok =
         succeeded(dnnl_engine_get_kind(c->engine, &kind)) &&
         succeeded(dnnl_engine_create(&host->engine, dnnl_cpu, 0)) &&
         succeeded(dnnl_stream_create(&host->stream, host->engine, dnnl_stream_default_flags)) &&
-        trial_create_reference(t->problem, host->engine, &reference);
-    host->trial = reference.at;
+        measurement_create_reference(t->problem, host->engine, &reference);
+    host->measurement = reference.at;
     ok = ok && run_and_compare(sides, t);
     if (ok)
-        t->verdict = kind == dnnl_cpu && t->rank == host->trial->rank ? "reference" : "right";
-    trials_free(&reference);
+        t->verdict = kind == dnnl_cpu && t->rank == host->measurement->rank ? "reference" : "right";
+    measurements_free(&reference);
     dnnl_stream_destroy(host->stream);
     dnnl_engine_destroy(host->engine);
     return ok;
@@ -175,7 +176,7 @@ static bool check_one(trial *t, const campaign *c)
 
 static int run(int count, char *const *words)
 {
-    return (asks_for_survey(count, words) ? survey_run : campaign_run)(count, words, check_one);
+    return (asks_for_self_test(count, words) ? self_test_run : sweep_run)(count, words, check_one);
 }
 
 const command check_command = {

@@ -49,7 +49,7 @@ static bool print_engine(dnnl_engine_kind_t kind, size_t index)
     printf("%s:%zu  ", kind == dnnl_cpu ? "cpu" : "gpu", index);
     dnnl_engine_t engine;
     if (!succeeded(dnnl_engine_create(&engine, kind, index))) {
-        printf("cannot be opened: %s\n", complaint());
+        printf("cannot be opened: %s\n", last_error());
         return false;
     }
     print_device(engine);
@@ -60,7 +60,7 @@ static bool print_engine(dnnl_engine_kind_t kind, size_t index)
 static int run(int count, char *const *words)
 {
     if (count) {
-        complaint_set("info takes no arguments, and was given '%s'", words[0]);
+        error_set("info takes no arguments, and was given '%s'", words[0]);
         return give_up(EXIT_BAD_INPUT);
     }
     bool all_open = print_engine(dnnl_cpu, 0);
@@ -76,12 +76,13 @@ static int run(int count, char *const *words)
 const command info_command = {
     .name = "info",
     .summary = "list the devices, and why a driver gives none",
-    .help = "Usage: anydnn info\n"
-            "\n"
-            "Lists each engine with its device's facts and the verdicts on its guarded kernels,\n"
-            "then each GPU driver that gives no engine, with the reason. ANYDNN_DEVICES chooses\n"
-            "the drivers:\n"
-            "\n"
-            "  ANYDNN_DEVICES=opencl,opencl-cpu anydnn info\n",
+    .help =
+        "Usage: anydnn info\n"
+        "\n"
+        "Lists each engine with its device's facts and the verdicts on its self-tested kernels,\n"
+        "then each GPU driver that gives no engine, with the reason. ANYDNN_DEVICES chooses\n"
+        "the drivers:\n"
+        "\n"
+        "  ANYDNN_DEVICES=opencl,opencl-cpu anydnn info\n",
     .run = run,
 };

@@ -4,6 +4,6 @@
 
 #include <stdbool.h>
 
-/* The device's name, and then a line for each fact and for each family of guarded kernels. Returns
- * whether none of those has failed. */
+/* The device's name, and then a line for each fact and for each family of self-tested kernels.
+ * Returns whether none of those has failed. */
 bool print_device(dnnl_engine_t engine);

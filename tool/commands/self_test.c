@@ -9,9 +9,9 @@
 #include <string.h>
 #include <strings.h>
 
-/* Between them, these reach every family of guarded kernels, and the commonest portable ones. Each
- * # becomes a random size, and each % one that is a multiple of 16. A letter after either names the
- * size, so that it can appear again. */
+/* Between them, these reach every family of self-tested kernels, and the commonest portable ones.
+ * Each # becomes a random size, and each % one that is a multiple of 16. A letter after either
+ * names the size, so that it can appear again. */
 static const char problems[] =
     "--matmul --stag=ab --wtag=ab,ba --dtag=ab --dt=f32,f16,bf16,s8:s8:s32,u8:s8:f32 #mx%k:%kx%n "
     "--reset --matmul --dt=f16 --bia-dt=f32 --attr-post-ops=sum+gelu_erf 3x#mx#k:3x#kx#n "
@@ -53,7 +53,7 @@ static const char *value_of(const char *word, const char *prefix)
     return strncasecmp(word, prefix, strlen(prefix)) == 0 ? word + strlen(prefix) : NULL;
 }
 
-bool asks_for_survey(int count, char *const *words)
+bool asks_for_self_test(int count, char *const *words)
 {
     for (int i = 0; i < count; i++)
         if (!value_of(words[i], "--engine=") && !value_of(words[i], "--seed=") &&
@@ -75,7 +75,7 @@ static int print_report(const char *engine_name, int64_t seed, int code)
     return is_sound ? 0 : EXIT_PROBLEM_FAILED;
 }
 
-int survey_run(int count, char *const *words, examiner *examine)
+int self_test_run(int count, char *const *words, measure_function *measure)
 {
     int64_t seed = 1;
     const char *engine = "";
@@ -94,7 +94,7 @@ int survey_run(int count, char *const *words, examiner *examine)
             all[total++] = words[i];
     while ((all[total] = strsep(&rest, " ")))
         total++;
-    const int code = campaign_run(total, all, examine);
+    const int code = sweep_run(total, all, measure);
     free(all);
     free(drawn);
     return code == 0 || code == EXIT_PROBLEM_FAILED ? print_report(engine, seed, code) : code;

@@ -4,6 +4,6 @@
 #include "commands/sweep.h"
 
 /* Whether the words name no problem, but at most the engine, the seed and the implementations. */
-bool asks_for_survey(int count, char *const *words);
+bool asks_for_self_test(int count, char *const *words);
 /* Returns the exit code. */
-int survey_run(int count, char *const *words, examiner *examine);
+int self_test_run(int count, char *const *words, measure_function *measure);

@@ -15,34 +15,34 @@ static void show_progress(const char *verb, int done, int total)
         fprintf(stderr, "%s: %d of %d done\r", verb, done, total);
 }
 
-static int examine_all(const request *r, dnnl_engine_t engine, dnnl_stream_t stream,
-                       examiner *examine)
+static int measure_all(const request *r, dnnl_engine_t engine, dnnl_stream_t stream,
+                       measure_function *measure)
 {
     show_progress("compiling", 0, r->problem_count);
-    trial_list trials = trials_create(r, engine);
+    measurement_list measurements = measurements_create(r, engine);
     show_progress(NULL, 0, 0);
-    const report results = report_begin(stdout, r->format, &trials, engine);
+    const report results = report_begin(stdout, r->format, &measurements, engine);
     inputs in = {0};
-    const campaign c = {r, engine, stream, &in};
+    const sweep c = {r, engine, stream, &in};
     int failures = 0;
-    for (int i = 0; i < trials.count; i++) {
-        trial *t = &trials.at[i];
-        show_progress("running", i, trials.count);
-        if (!t->error && !examine(t, &c))
-            trial_fail(t);
+    for (int i = 0; i < measurements.count; i++) {
+        measurement *t = &measurements.at[i];
+        show_progress("running", i, measurements.count);
+        if (!t->error && !measure(t, &c))
+            measurement_fail(t);
         failures += t->error != NULL;
         show_progress(NULL, 0, 0);
-        report_trial(&results, i);
+        report_measurement(&results, i);
     }
     report_end(&results);
     if (failures)
-        complaint_set("%d of %d failed", failures, trials.count);
+        error_set("%d of %d failed", failures, measurements.count);
     inputs_free(&in);
-    trials_free(&trials);
+    measurements_free(&measurements);
     return failures ? EXIT_PROBLEM_FAILED : 0;
 }
 
-static int serve(const request *r, examiner *examine)
+static int serve(const request *r, measure_function *measure)
 {
     if (r->only_list) {
         for (int i = 0; i < r->problem_count; i++)
@@ -57,17 +57,17 @@ static int serve(const request *r, examiner *examine)
     dnnl_stream_t stream;
     code = EXIT_NO_DEVICE;
     if (succeeded(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags))) {
-        code = examine_all(r, engine, stream, examine);
+        code = measure_all(r, engine, stream, measure);
         dnnl_stream_destroy(stream);
     }
     dnnl_engine_destroy(engine);
     return code;
 }
 
-int campaign_run(int count, char *const *words, examiner *examine)
+int sweep_run(int count, char *const *words, measure_function *measure)
 {
     request r;
-    const int code = request_parse(count, words, &r) ? serve(&r, examine) : EXIT_BAD_INPUT;
+    const int code = request_parse(count, words, &r) ? serve(&r, measure) : EXIT_BAD_INPUT;
     request_free(&r);
     return code ? give_up(code) : 0;
 }

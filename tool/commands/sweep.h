@@ -1,4 +1,4 @@
-/* What bench and check share: read the problems, create their trials, and report on each. */
+/* What bench and check share: read the problems, create their measurements, and report on each. */
 #pragma once
 
 #include "measure/inputs.h"
@@ -7,11 +7,11 @@ typedef struct {
     const request *request;
     dnnl_engine_t engine;
     dnnl_stream_t stream;
-    inputs *inputs; /* kept from one trial to the next */
-} campaign;
+    inputs *inputs; /* kept from one measurement to the next */
+} sweep;
 
-/* Fills in the trial's result, or complains. */
-typedef bool examiner(trial *t, const campaign *c);
+/* Fills in the measurement's result, or sets the error message. */
+typedef bool measure_function(measurement *t, const sweep *c);
 
 /* Returns the exit code. */
-int campaign_run(int count, char *const *words, examiner *examine);
+int sweep_run(int count, char *const *words, measure_function *measure);

@@ -29,7 +29,7 @@ static bool parse(const statement *s, problem *p)
         !parse_choice(s->option[OPTION_ALG], "mask", masks, &is_causal))
         return false;
     if (shapes[0].ndims != 4 || shapes[1].ndims != 4)
-        return complain("queries and keys are each batch x heads x length x size");
+        return fail_with("queries and keys are each batch x heads x length x size");
     const double queries = (double)shapes[0].dims[2], keys = (double)shapes[1].dims[2];
     const double seeing = fmin(queries, keys);
     const double seen = is_causal && queries ? seeing * (keys - (seeing - 1) / 2) / queries : keys;

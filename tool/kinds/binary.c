@@ -5,7 +5,7 @@ static bool parse(const statement *s, problem *p)
 {
     p->algorithm = find_binary_algorithm(option_or(s, OPTION_ALG, "add"));
     if (!p->algorithm)
-        return complain("unknown binary algorithm '%s'", s->option[OPTION_ALG]);
+        return fail_with("unknown binary algorithm '%s'", s->option[OPTION_ALG]);
     const bool selects = p->algorithm == dnnl_binary_select;
     shape inputs[MAX_FIELDS];
     int count;

@@ -4,7 +4,7 @@ static bool parse(const statement *s, problem *p)
 {
     p->algorithm = find_eltwise_algorithm(option_or(s, OPTION_ALG, "relu"));
     if (!p->algorithm)
-        return complain("unknown eltwise algorithm '%s'", s->option[OPTION_ALG]);
+        return fail_with("unknown eltwise algorithm '%s'", s->option[OPTION_ALG]);
     shape data;
     dnnl_data_type_t type;
     const char *tag = option_or(s, OPTION_TAG, "abx");

@@ -15,7 +15,7 @@ static bool parse(const statement *s, problem *p)
     without_name(s->descriptor, text);
     const double size = take_entry(text, "ls", 5);
     if (size > INT32_MAX || size != (int32_t)size)
-        return complain("ls is %g, which is no size of a window", size);
+        return fail_with("ls is %g, which is no size of a window", size);
     p->window.kernel[0] = (int32_t)size;
     p->alpha = (float)take_entry(text, "alpha", 1e-4);
     p->beta = (float)take_entry(text, "beta", 0.75);

@@ -8,8 +8,8 @@ static bool parse(const statement *s, problem *p)
         return false;
     const shape source = inputs[0], weights = inputs[1];
     if (source.ndims < 2 || source.ndims != weights.ndims)
-        return complain("the shapes have %d and %d dimensions, and need as many, at least 2",
-                        source.ndims, weights.ndims);
+        return fail_with("the shapes have %d and %d dimensions, and need as many, at least 2",
+                         source.ndims, weights.ndims);
     const int last = source.ndims - 1;
     shape destination = source;
     for (int d = 0; d < last - 1; d++)

@@ -74,7 +74,7 @@ static bool parse_lnorm(const statement *s, problem *p)
     if (!parse_shapes(s->descriptor, 1, &data))
         return false;
     if (data.ndims < 2)
-        return complain("the shape needs at least 2 dimensions");
+        return fail_with("the shape needs at least 2 dimensions");
     shape rows = data;
     rows.ndims--;
     return add_operands(s, p, data, rows.ndims, rows);

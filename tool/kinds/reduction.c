@@ -6,7 +6,7 @@ static bool parse(const statement *s, problem *p)
     p->algorithm = find_algorithm(option_or(s, OPTION_ALG, "sum"), dnnl_reduction_max,
                                   dnnl_reduction_norm_lp_power_p_sum);
     if (!p->algorithm)
-        return complain("unknown reduction '%s'", s->option[OPTION_ALG]);
+        return fail_with("unknown reduction '%s'", s->option[OPTION_ALG]);
     shape shapes[2];
     dnnl_data_type_t from, to;
     return parse_shapes(s->descriptor, 2, shapes) &&

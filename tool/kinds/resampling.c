@@ -5,8 +5,8 @@ static bool parse(const statement *s, problem *p)
     p->algorithm = find_algorithm(option_or(s, OPTION_ALG, "nearest"), dnnl_resampling_nearest,
                                   dnnl_resampling_linear);
     if (!p->algorithm)
-        return complain("unknown resampling '%s': choose from nearest, linear",
-                        s->option[OPTION_ALG]);
+        return fail_with("unknown resampling '%s': choose from nearest, linear",
+                         s->option[OPTION_ALG]);
     layer l;
     return parse_layer(s->descriptor, LAYER_OUTPUT_SIZE, s->option[OPTION_MB], &l) &&
            add_ends(s, p, layer_shape(&l, l.batch, l.input_channels, l.window.input),

@@ -35,7 +35,7 @@ static bool take_size(char *text, const char *key, int64_t fallback, int64_t *ou
 {
     const double value = take_entry(text, key, (double)fallback);
     if (value < 1 || value > INT32_MAX || value != (int32_t)value)
-        return complain("%s must be a whole number from 1 to %d", key, INT32_MAX);
+        return fail_with("%s must be a whole number from 1 to %d", key, INT32_MAX);
     *out = (int32_t)value;
     return true;
 }
@@ -51,9 +51,9 @@ static bool parse_sizes(const char *descriptor, sizes *n)
         !take_size(text, "dic", n->hidden, &n->outputs))
         return false;
     if (text[strspn(text, "_")])
-        return complain("this primitive has no entry '%s'", text);
+        return fail_with("this primitive has no entry '%s'", text);
     return n->state == n->outputs || n->steps == 1 ||
-           complain("sic and dic must be equal, unless t is 1");
+           fail_with("sic and dic must be equal, unless t is 1");
 }
 
 /* An RNN's gradients are numbered as its tensors are, from DNNL_ARG_DIFF_SRC on. */
@@ -101,7 +101,7 @@ static bool parse_cell(const statement *s, problem *p)
     p->flags = chosen_flags;
     p->activation = find_eltwise_algorithm(option_or(s, OPTION_ACTIVATION, "relu"));
     return p->activation || p->algorithm != dnnl_vanilla_rnn ||
-           complain("unknown activation '%s'", s->option[OPTION_ACTIVATION]);
+           fail_with("unknown activation '%s'", s->option[OPTION_ACTIVATION]);
 }
 
 static bool parse(const statement *s, problem *p)
@@ -119,16 +119,16 @@ static bool parse(const statement *s, problem *p)
     if (!parse_type(s->option[OPTION_ITER_DT], &state_type))
         return false;
     if (!types[0] || !types[1] || !types[2])
-        return complain("--dt needs a data type for each tensor");
+        return fail_with("--dt needs a data type for each tensor");
 
     const bool is_lstm = p->algorithm == dnnl_vanilla_lstm,
                attends = p->algorithm == dnnl_vanilla_augru || p->algorithm == dnnl_lbr_augru,
                resets_late = p->algorithm == dnnl_lbr_gru || p->algorithm == dnnl_lbr_augru,
                joins = p->direction == dnnl_bidirectional_concat;
     if ((peeps || projects) && !is_lstm)
-        return complain("only vanilla_lstm has a peephole or a projection");
+        return fail_with("only vanilla_lstm has a peephole or a projection");
     if (!projects && n.hidden != n.outputs)
-        return complain("dhc and dic must be equal without --with-projection=true");
+        return fail_with("dhc and dic must be equal without --with-projection=true");
 
     const int64_t ways = joins || p->direction == dnnl_bidirectional_sum ? 2 : 1;
     const int64_t gates = is_lstm ? 4 : p->algorithm == dnnl_vanilla_rnn ? 1 : 3;

@@ -17,7 +17,7 @@ int engine_open(const char *name, dnnl_engine_t *out)
         return EXIT_BAD_INPUT;
     const size_t count = dnnl_engine_get_count(kind);
     if ((size_t)index >= count) {
-        complaint_set("there is no engine %s, of %zu of that kind; see anydnn info", name, count);
+        error_set("there is no engine %s, of %zu of that kind; see anydnn info", name, count);
         return EXIT_NO_DEVICE;
     }
     return succeeded(dnnl_engine_create(out, kind, index)) ? 0 : EXIT_NO_DEVICE;

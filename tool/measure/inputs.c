@@ -87,20 +87,20 @@ static bool is_shared(int set, int argument)
                        argument == DNNL_ARG_DIFF_WEIGHTS);
 }
 
-static bool fits(const inputs *in, const trial *t)
+static bool fits(const inputs *in, const measurement *t)
 {
     if (in->problem != t->problem)
         return false;
     for (int i = 0; i < in->count; i++) {
         const_dnnl_memory_desc_t held;
         if (dnnl_memory_get_memory_desc(in->set[0][i].memory, &held) != dnnl_success ||
-            !dnnl_memory_desc_equal(held, trial_layout(t, &t->problem->operands[i])))
+            !dnnl_memory_desc_equal(held, measurement_layout(t, &t->problem->operands[i])))
             return false;
     }
     return true;
 }
 
-bool inputs_prepare(inputs *in, const trial *t, dnnl_engine_t engine)
+bool inputs_prepare(inputs *in, const measurement *t, dnnl_engine_t engine)
 {
     if (fits(in, t))
         return true;
@@ -108,7 +108,7 @@ bool inputs_prepare(inputs *in, const trial *t, dnnl_engine_t engine)
     in->count = t->problem->operand_count;
     for (int i = 0; i < in->count; i++) {
         const operand *o = &t->problem->operands[i];
-        const_dnnl_memory_desc_t layout = trial_layout(t, o);
+        const_dnnl_memory_desc_t layout = measurement_layout(t, o);
         for (int set = 0; set < INPUT_SETS; set++) {
             dnnl_exec_arg_t *given = &in->set[set][i];
             given->arg = o->argument;

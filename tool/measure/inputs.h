@@ -16,6 +16,6 @@ typedef struct {
 bool input_create(const operand *o, const_dnnl_memory_desc_t layout, dnnl_engine_t engine, int seed,
                   dnnl_memory_t *out);
 
-/* Makes `in` fit the trial. The data stays if it already does. */
-bool inputs_prepare(inputs *in, const trial *t, dnnl_engine_t engine);
+/* Makes `in` fit the measurement. The data stays if it already does. */
+bool inputs_prepare(inputs *in, const measurement *t, dnnl_engine_t engine);
 void inputs_free(inputs *in);

@@ -11,8 +11,8 @@ enum { MAX_THREADS = 64 };
 typedef struct creation {
     const request *request;
     dnnl_engine_t engine;
-    trial_list *by_problem;
-    trial_list all;
+    measurement_list *by_problem;
+    measurement_list all;
 
     void (*task)(struct creation *c, int index);
     int task_count;
@@ -44,7 +44,7 @@ static void in_parallel(creation *c, void (*task)(creation *, int), int count)
         pthread_join(threads[--started], NULL);
 }
 
-static trial *append(trial_list *list, trial t)
+static measurement *append(measurement_list *list, measurement t)
 {
     list->at = allocated(reallocarray(list->at, list->count + 1, sizeof t));
     list->at[list->count] = t;
@@ -73,46 +73,46 @@ static bool is_chosen(const request *r, const char *name)
 
 static bool describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
 {
-    return p->refusal ? complain("%s", p->refusal) : succeeded(problem_describe(p, engine, out));
+    return p->refusal ? fail_with("%s", p->refusal) : succeeded(problem_describe(p, engine, out));
 }
 
 static void list_implementations(creation *c, int index)
 {
     const problem *p = &c->request->problems[index];
-    trial_list *list = &c->by_problem[index];
+    measurement_list *list = &c->by_problem[index];
     dnnl_primitive_desc_t cursor;
     if (!describe(p, c->engine, &cursor)) {
-        trial_fail(append(list, (trial){p, .implementation = ""}));
+        measurement_fail(append(list, (measurement){p, .implementation = ""}));
         return;
     }
     int rank = 0;
     do {
         if (is_chosen(c->request, implementation_name(cursor))) {
-            trial *t = append(list, (trial){p, rank, ""});
+            measurement *t = append(list, (measurement){p, rank, ""});
             if (succeeded(dnnl_primitive_desc_clone(&t->description, cursor)))
                 t->implementation = implementation_name(t->description);
             else
-                trial_fail(t);
+                measurement_fail(t);
         }
         rank++;
     } while (list->count < c->request->most_implementations &&
              dnnl_primitive_desc_next_impl(cursor) == dnnl_success);
     dnnl_primitive_desc_destroy(cursor);
     if (!list->count) {
-        complaint_set("--impl and --skip-impl leave none of its %d implementations", rank);
-        trial_fail(append(list, (trial){p, .implementation = ""}));
+        error_set("--impl and --skip-impl leave none of its %d implementations", rank);
+        measurement_fail(append(list, (measurement){p, .implementation = ""}));
     }
 }
 
 static void create_primitive(creation *c, int index)
 {
-    trial *t = &c->all.at[index];
+    measurement *t = &c->all.at[index];
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an empty list has no tasks.
     if (!t->error && !succeeded(dnnl_primitive_create(&t->primitive, t->description)))
-        trial_fail(t);
+        measurement_fail(t);
 }
 
-trial_list trials_create(const request *r, dnnl_engine_t engine)
+measurement_list measurements_create(const request *r, dnnl_engine_t engine)
 {
     creation c = {r, engine, allocated(calloc(r->problem_count, sizeof *c.by_problem))};
     in_parallel(&c, list_implementations, r->problem_count);
@@ -126,10 +126,10 @@ trial_list trials_create(const request *r, dnnl_engine_t engine)
     return c.all;
 }
 
-bool trial_create_reference(const problem *p, dnnl_engine_t cpu, trial_list *out)
+bool measurement_create_reference(const problem *p, dnnl_engine_t cpu, measurement_list *out)
 {
-    *out = (trial_list){0};
-    trial *t = append(out, (trial){p});
+    *out = (measurement_list){0};
+    measurement *t = append(out, (measurement){p});
     if (!describe(p, cpu, &t->description))
         return false;
     while (dnnl_primitive_desc_next_impl(t->description) == dnnl_success)
@@ -137,9 +137,9 @@ bool trial_create_reference(const problem *p, dnnl_engine_t cpu, trial_list *out
     return succeeded(dnnl_primitive_create(&t->primitive, t->description));
 }
 
-void trials_free(trial_list *list)
+void measurements_free(measurement_list *list)
 {
-    for (trial *t = list->at; t < list->at + list->count; t++) {
+    for (measurement *t = list->at; t < list->at + list->count; t++) {
         if (t->primitive)
             dnnl_primitive_destroy(t->primitive);
         if (t->description)
@@ -149,12 +149,12 @@ void trials_free(trial_list *list)
     free(list->at);
 }
 
-void trial_fail(trial *t)
+void measurement_fail(measurement *t)
 {
-    t->error = allocated(strdup(complaint()));
+    t->error = allocated(strdup(last_error()));
 }
 
-const_dnnl_memory_desc_t trial_layout(const trial *t, const operand *o)
+const_dnnl_memory_desc_t measurement_layout(const measurement *t, const operand *o)
 {
     if (!t->description || (o->layout && !layout_is_any(o->layout)))
         return o->layout;

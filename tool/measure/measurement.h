@@ -1,4 +1,4 @@
-/* A trial is one implementation of one problem on an engine. */
+/* A measurement is one implementation of one problem on an engine. */
 #pragma once
 
 #include "parse/request.h"
@@ -14,23 +14,23 @@ typedef struct {
     double peak_seconds; /* its time at the device's limit, or 0 */
     const char *verdict; /* of its check, or NULL */
     double deviation;
-} trial;
+} measurement;
 
 typedef struct {
-    trial *at;
+    measurement *at;
     int count;
-} trial_list;
+} measurement_list;
 
 /* Creates the primitives on all cores, since each may compile a kernel. Every problem gets at
- * least one trial, which may hold only an error. */
-trial_list trials_create(const request *r, dnnl_engine_t engine);
-void trials_free(trial_list *list);
+ * least one measurement, which may hold only an error. */
+measurement_list measurements_create(const request *r, dnnl_engine_t engine);
+void measurements_free(measurement_list *list);
 
 /* The CPU's last implementation, which is the plain one. Its list must be freed even on failure. */
-bool trial_create_reference(const problem *p, dnnl_engine_t cpu, trial_list *out);
+bool measurement_create_reference(const problem *p, dnnl_engine_t cpu, measurement_list *out);
 
-/* Records this thread's complaint as the trial's error. */
-void trial_fail(trial *t);
+/* Records this thread's error message as the measurement's error. */
+void measurement_fail(measurement *t);
 
 /* The operand's layout, with `any` resolved. */
-const_dnnl_memory_desc_t trial_layout(const trial *t, const operand *o);
+const_dnnl_memory_desc_t measurement_layout(const measurement *t, const operand *o);

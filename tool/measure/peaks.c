@@ -22,26 +22,27 @@ typedef struct {
 } peak;
 
 /* Bytes or operations in a second, or 0. */
-static double measure(const campaign *c, const char *kind, const statement *s)
+static double measure(const sweep *c, const char *kind, const statement *s)
 {
     problem p;
     if (!problem_parse(find_kind(kind), s, &p))
         return 0;
-    trial_list trials = trials_create(&(request){&p, 1, .most_implementations = 1}, c->engine);
-    trial *t = trials.at;
+    measurement_list measurements =
+        measurements_create(&(request){&p, 1, .most_implementations = 1}, c->engine);
+    measurement *t = measurements.at;
     const bool is_timed = !t->error && inputs_prepare(c->inputs, t, c->engine) &&
-                          time_trial(t, c->inputs, c->stream, seconds_per_peak);
+                          measurement_time(t, c->inputs, c->stream, seconds_per_peak);
     const double rate = is_timed ? (p.flops ? p.flops : problem_bytes(&p)) / t->seconds : 0;
     inputs_free(c->inputs);
-    trials_free(&trials);
+    measurements_free(&measurements);
     problem_free(&p);
     return rate;
 }
 
-static double measure_once(const campaign *c, const char *kind, const char *descriptor,
+static double measure_once(const sweep *c, const char *kind, const char *descriptor,
                            const char *types, const char *fpmath)
 {
-    static peak known[MAX_PEAKS]; /* a process has one campaign */
+    static peak known[MAX_PEAKS]; /* a process has one sweep */
     char name[MAX_NAME];
     snprintf(name, sizeof name, "%s %s %s", kind, types, fpmath);
     int i = 0;
@@ -57,7 +58,7 @@ static double measure_once(const campaign *c, const char *kind, const char *desc
     return known[i].rate;
 }
 
-static double bytes_per_second(const campaign *c, int64_t units)
+static double bytes_per_second(const sweep *c, int64_t units)
 {
     char descriptor[MAX_NAME];
     snprintf(descriptor, sizeof descriptor, "%.0f",
@@ -65,7 +66,7 @@ static double bytes_per_second(const campaign *c, int64_t units)
     return measure_once(c, "reorder", descriptor, "", "");
 }
 
-static double flops_per_second(const problem *p, const campaign *c, int64_t units)
+static double flops_per_second(const problem *p, const sweep *c, int64_t units)
 {
     int rows = LEAST_ROWS;
     while (rows < MOST_ROWS && rows < units * ROWS_PER_UNIT)
@@ -86,7 +87,7 @@ static double flops_per_second(const problem *p, const campaign *c, int64_t unit
     return measure_once(c, "matmul", descriptor, types, dnnl_fpmath_mode2str(mode));
 }
 
-double seconds_at_peak(const problem *p, const campaign *c)
+double seconds_at_peak(const problem *p, const sweep *c)
 {
     const int64_t units = engine_number(c->engine, anydnn_query_compute_units_s64);
     const double bytes = bytes_per_second(c, units);

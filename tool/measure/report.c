@@ -9,13 +9,13 @@
 
 enum { JSON_VERSION = 1 };
 
-static double rate(double amount, const trial *t)
+static double rate(double amount, const measurement *t)
 {
     return amount / t->seconds * 1e-9;
 }
 
 /* Of the device's limit, or 0 if that is unknown. */
-static double share(const trial *t)
+static double share(const measurement *t)
 {
     return t->error || !t->seconds ? 0 : t->peak_seconds / t->seconds;
 }
@@ -31,8 +31,8 @@ static void table_totals(const report *r)
 {
     int64_t calls = 0, replayed = 0;
     double logged = 0, here = 0, left_out = 0;
-    for (int i = 0; i < r->trials->count; i++) {
-        const trial *t = &r->trials->at[i];
+    for (int i = 0; i < r->measurements->count; i++) {
+        const measurement *t = &r->measurements->at[i];
         const problem *p = t->problem;
         if (i && t[-1].problem == p)
             continue;
@@ -52,7 +52,7 @@ static void table_totals(const report *r)
         fprintf(r->out, "The others took %.3f ms in the log\n", left_out * 1e3);
 }
 
-static void table_row(const report *r, const trial *t, const trial *previous)
+static void table_row(const report *r, const measurement *t, const measurement *previous)
 {
     const problem *p = t->problem;
     if (!previous || strcmp(previous->problem->setup, p->setup) != 0)
@@ -91,7 +91,7 @@ static void csv_text(FILE *out, const char *text, char end)
     fprintf(out, "\"%c", end);
 }
 
-static void csv_row(FILE *out, const trial *t)
+static void csv_row(FILE *out, const measurement *t)
 {
     csv_text(out, t->problem->setup, ',');
     csv_text(out, t->problem->descriptor, ',');
@@ -123,9 +123,9 @@ static void json_sizes(FILE *out, const char *key, const dnnl_dim_t *sizes, int 
     fputs("],", out);
 }
 
-static void json_operand(FILE *out, const trial *t, const operand *o)
+static void json_operand(FILE *out, const measurement *t, const operand *o)
 {
-    const_dnnl_memory_desc_t layout = trial_layout(t, o);
+    const_dnnl_memory_desc_t layout = measurement_layout(t, o);
     const dnnl_dim_t *strides = layout_strides(layout);
     fputs(o == t->problem->operands ? "{" : ",{", out);
     json_text(out, "role", o->role);
@@ -136,7 +136,7 @@ static void json_operand(FILE *out, const trial *t, const operand *o)
             dnnl_memory_desc_get_size(layout), o->constant, o->argument);
 }
 
-static void json_row(FILE *out, const trial *t, const trial *previous)
+static void json_row(FILE *out, const measurement *t, const measurement *previous)
 {
     const problem *p = t->problem;
     const window *w = &p->window;
@@ -170,12 +170,12 @@ static void widen(int *width, const char *text)
         *width = (int)strlen(text);
 }
 
-report report_begin(FILE *out, format f, const trial_list *trials, dnnl_engine_t engine)
+report report_begin(FILE *out, format f, const measurement_list *measurements, dnnl_engine_t engine)
 {
-    report r = {out, f, trials};
-    for (int i = 0; i < trials->count; i++) {
-        widen(&r.problem_width, trials->at[i].problem->descriptor);
-        widen(&r.implementation_width, trials->at[i].implementation);
+    report r = {out, f, measurements};
+    for (int i = 0; i < measurements->count; i++) {
+        widen(&r.problem_width, measurements->at[i].problem->descriptor);
+        widen(&r.implementation_width, measurements->at[i].implementation);
     }
     const char *device = engine_text(engine, anydnn_query_name_str);
     const char *driver = engine_text(engine, anydnn_query_driver_str);
@@ -194,9 +194,9 @@ report report_begin(FILE *out, format f, const trial_list *trials, dnnl_engine_t
     return r;
 }
 
-void report_trial(const report *r, int index)
+void report_measurement(const report *r, int index)
 {
-    const trial *t = &r->trials->at[index], *previous = index ? t - 1 : NULL;
+    const measurement *t = &r->measurements->at[index], *previous = index ? t - 1 : NULL;
     if (r->format == FORMAT_TABLE)
         table_row(r, t, previous);
     else if (r->format == FORMAT_CSV)

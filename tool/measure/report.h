@@ -1,4 +1,4 @@
-/* Results as a table, CSV or JSON. Each trial is written as it ends. */
+/* Results as a table, CSV or JSON. Each measurement is written as it ends. */
 #pragma once
 
 #include "measure/measurement.h"
@@ -8,10 +8,11 @@
 typedef struct {
     FILE *out;
     format format;
-    const trial_list *trials;
+    const measurement_list *measurements;
     int problem_width, implementation_width;
 } report;
 
-report report_begin(FILE *out, format f, const trial_list *trials, dnnl_engine_t engine);
-void report_trial(const report *r, int index);
+report report_begin(FILE *out, format f, const measurement_list *measurements,
+                    dnnl_engine_t engine);
+void report_measurement(const report *r, int index);
 void report_end(const report *r);

@@ -35,7 +35,7 @@ static double median(double *samples, int count)
     return (samples[count / 2] + samples[(count - 1) / 2]) / 2;
 }
 
-static bool execute(const trial *t, const inputs *in, dnnl_stream_t stream, int calls)
+static bool execute(const measurement *t, const inputs *in, dnnl_stream_t stream, int calls)
 {
     for (int i = 0; i < calls; i++)
         if (!succeeded(
@@ -44,7 +44,7 @@ static bool execute(const trial *t, const inputs *in, dnnl_stream_t stream, int 
     return true;
 }
 
-static bool time_directly(trial *t, const inputs *in, dnnl_stream_t stream, int calls)
+static bool time_directly(measurement *t, const inputs *in, dnnl_stream_t stream, int calls)
 {
     const double start = now();
     const bool ok = execute(t, in, stream, calls) && succeeded(dnnl_stream_wait(stream));
@@ -52,7 +52,7 @@ static bool time_directly(trial *t, const inputs *in, dnnl_stream_t stream, int 
     return ok;
 }
 
-static bool time_replays(trial *t, const inputs *in, dnnl_stream_t stream, int calls,
+static bool time_replays(measurement *t, const inputs *in, dnnl_stream_t stream, int calls,
                          double deadline)
 {
     if (!succeeded(anydnn_stream_begin_recording(stream)))
@@ -76,7 +76,7 @@ static bool time_replays(trial *t, const inputs *in, dnnl_stream_t stream, int c
     return ok;
 }
 
-bool time_trial(trial *t, const inputs *in, dnnl_stream_t stream, double budget)
+bool measurement_time(measurement *t, const inputs *in, dnnl_stream_t stream, double budget)
 {
     /* The first call warms up, and the next ones tell how many a replay needs. */
     if (!time_directly(t, in, stream, 1))
@@ -92,7 +92,7 @@ bool time_trial(trial *t, const inputs *in, dnnl_stream_t stream, double budget)
     return time_replays(t, in, stream, (int)fmin(rounds * INPUT_SETS, MAX_CALLS), deadline);
 }
 
-bool time_calls(trial *t, const inputs *in, dnnl_stream_t stream, double budget,
+bool time_calls(measurement *t, const inputs *in, dnnl_stream_t stream, double budget,
                 double *processor_seconds)
 {
     if (!time_directly(t, in, stream, INPUT_SETS))

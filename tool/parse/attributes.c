@@ -30,11 +30,11 @@ static bool parse_mask(const char *text, const shape *s, int channel_mask, int *
         return false;
     }
     return *mask >> s->ndims == 0 ||
-           complain("'%s' names a dimension past the tensor's %d", text, s->ndims);
+           fail_with("'%s' names a dimension past the tensor's %d", text, s->ndims);
 }
 
 /* sum[:SCALE[:ZERO_POINT[:TYPE]]] */
-static bool append_sum(const fields *f, dnnl_post_ops_t chain)
+static bool append_sum(const fields *f, dnnl_post_ops_t post_ops)
 {
     float scale = 1;
     int64_t zero_point = 0;
@@ -42,25 +42,25 @@ static bool append_sum(const fields *f, dnnl_post_ops_t chain)
     return parse_real(f->at[1], &scale) &&
            parse_integer(f->at[2], INT32_MIN, INT32_MAX, &zero_point) &&
            parse_type(f->at[3], &type) &&
-           succeeded(dnnl_post_ops_append_sum(chain, scale, (int32_t)zero_point, type));
+           succeeded(dnnl_post_ops_append_sum(post_ops, scale, (int32_t)zero_point, type));
 }
 
 /* ALGORITHM[:ALPHA[:BETA]] */
-static bool append_eltwise(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_ops_t chain)
+static bool append_eltwise(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_ops_t post_ops)
 {
     float alpha = 0, beta = 0;
     if (f->count > 3)
-        return complain("the post-op %s takes only alpha and beta", f->at[0]);
+        return fail_with("the post-op %s takes only alpha and beta", f->at[0]);
     return parse_real(f->at[1], &alpha) && parse_real(f->at[2], &beta) &&
-           succeeded(dnnl_post_ops_append_eltwise(chain, algorithm, alpha, beta));
+           succeeded(dnnl_post_ops_append_eltwise(post_ops, algorithm, alpha, beta));
 }
 
 /* ALGORITHM:TYPE[:POLICY[:TAG]] */
-static bool append_binary(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_ops_t chain,
+static bool append_binary(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_ops_t post_ops,
                           problem *p)
 {
-    const int link = DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(chain));
-    const int argument = link | DNNL_ARG_SRC_1, condition = link | DNNL_ARG_SRC_2;
+    const int post_op_key = DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(post_ops));
+    const int argument = post_op_key | DNNL_ARG_SRC_1, condition = post_op_key | DNNL_ARG_SRC_2;
     const shape destination = problem_operand(p, DNNL_ARG_DST)->shape;
     dnnl_data_type_t type = dnnl_f32;
     int mask;
@@ -70,20 +70,20 @@ static bool append_binary(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_
                        *f->at[3] ? f->at[3] : "any") &&
            (algorithm != dnnl_binary_select ||
             add_condition(p, condition, destination, dnnl_s8, "abx")) &&
-           succeeded(dnnl_post_ops_append_binary_v2(chain, algorithm, problem_layout(p, argument),
-                                                    problem_layout(p, condition)));
+           succeeded(dnnl_post_ops_append_binary_v2(
+               post_ops, algorithm, problem_layout(p, argument), problem_layout(p, condition)));
 }
 
 /* prelu[:POLICY] */
-static bool append_prelu(const fields *f, dnnl_post_ops_t chain, problem *p)
+static bool append_prelu(const fields *f, dnnl_post_ops_t post_ops, problem *p)
 {
     const int argument =
-        DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(chain)) | DNNL_ARG_WEIGHTS;
+        DNNL_ARG_ATTR_MULTIPLE_POST_OP(dnnl_post_ops_len(post_ops)) | DNNL_ARG_WEIGHTS;
     const shape destination = problem_operand(p, DNNL_ARG_DST)->shape;
     int mask;
     return parse_mask(f->at[1], &destination, p->channel_mask, &mask) &&
            add_operand(p, argument, "slopes", masked_shape(destination, mask), dnnl_f32, "axb") &&
-           succeeded(dnnl_post_ops_append_prelu(chain, mask));
+           succeeded(dnnl_post_ops_append_prelu(post_ops, mask));
 }
 
 static bool parse_depthwise_window(const char *word, int64_t out[3])
@@ -94,22 +94,22 @@ static bool parse_depthwise_window(const char *word, int64_t out[3])
     for (int i = 0; i < COUNT(keys); i++) {
         const double value = take_entry(text, keys[i], -1);
         if (value < (i < 2) || value > INT16_MAX || value != (int16_t)value)
-            return complain("dw needs a kernel, a stride and a padding such as k3s1p1, not '%s'",
-                            word);
+            return fail_with("dw needs a kernel, a stride and a padding such as k3s1p1, not '%s'",
+                             word);
         out[i] = (int16_t)value;
     }
-    return !*text || complain("dw has no entry '%s'", text);
+    return !*text || fail_with("dw has no entry '%s'", text);
 }
 
 /* dw:kKsSpP[:TYPE]. Its result becomes the problem's destination. */
-static bool append_depthwise(const fields *f, dnnl_post_ops_t chain, problem *p)
+static bool append_depthwise(const fields *f, dnnl_post_ops_t post_ops, problem *p)
 {
     enum { KERNEL, STRIDE, PADDING };
     int64_t sizes[3];
     dnnl_data_type_t type = dnnl_f32;
     operand *dst = &p->operands[problem_operand(p, DNNL_ARG_DST) - p->operands];
     if (strcmp(p->kind->name, "conv") != 0 || dst->shape.ndims != 4 || p->before_depthwise)
-        return complain("dw follows a 2D convolution, and only once");
+        return fail_with("dw follows a 2D convolution, and only once");
     if (!parse_depthwise_window(f->at[1], sizes) || !parse_type(f->at[2], &type))
         return false;
     p->before_depthwise = dst->layout;
@@ -127,11 +127,11 @@ static bool append_depthwise(const fields *f, dnnl_post_ops_t chain, problem *p)
                        weights_type, "any") &&
            add_operand(p, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS, "dw-bia", bias, dnnl_f32,
                        "any") &&
-           succeeded(dnnl_post_ops_append_dw(chain, weights_type, dnnl_f32, type, sizes[KERNEL],
+           succeeded(dnnl_post_ops_append_dw(post_ops, weights_type, dnnl_f32, type, sizes[KERNEL],
                                              sizes[STRIDE], sizes[PADDING]));
 }
 
-static bool append_post_op(const char *text, dnnl_post_ops_t chain, problem *p)
+static bool append_post_op(const char *text, dnnl_post_ops_t post_ops, problem *p)
 {
     fields f;
     if (!split(text, ':', 4, &f))
@@ -139,28 +139,28 @@ static bool append_post_op(const char *text, dnnl_post_ops_t chain, problem *p)
     const dnnl_alg_kind_t eltwise = find_eltwise_algorithm(f.at[0]);
     const dnnl_alg_kind_t binary = find_binary_algorithm(f.at[0]);
     if (eltwise)
-        return append_eltwise(&f, eltwise, chain);
+        return append_eltwise(&f, eltwise, post_ops);
     if (binary)
-        return append_binary(&f, binary, chain, p);
+        return append_binary(&f, binary, post_ops, p);
     if (same_word(f.at[0], "dw"))
-        return append_depthwise(&f, chain, p);
+        return append_depthwise(&f, post_ops, p);
     if (same_word(f.at[0], "prelu"))
-        return append_prelu(&f, chain, p);
-    return same_word(f.at[0], "sum") ? append_sum(&f, chain)
-                                     : complain("unknown post-op '%s'", f.at[0]);
+        return append_prelu(&f, post_ops, p);
+    return same_word(f.at[0], "sum") ? append_sum(&f, post_ops)
+                                     : fail_with("unknown post-op '%s'", f.at[0]);
 }
 
 static bool parse_post_ops(const char *text, problem *p)
 {
     fields entries;
-    dnnl_post_ops_t chain;
-    if (!split(text, '+', MAX_FIELDS, &entries) || !succeeded(dnnl_post_ops_create(&chain)))
+    dnnl_post_ops_t post_ops;
+    if (!split(text, '+', MAX_FIELDS, &entries) || !succeeded(dnnl_post_ops_create(&post_ops)))
         return false;
     bool ok = true;
     for (int i = 0; ok && i < entries.count; i++)
-        ok = append_post_op(entries.at[i], chain, p);
-    ok = ok && succeeded(dnnl_primitive_attr_set_post_ops(p->attributes, chain));
-    dnnl_post_ops_destroy(chain);
+        ok = append_post_op(entries.at[i], post_ops, p);
+    ok = ok && succeeded(dnnl_primitive_attr_set_post_ops(p->attributes, post_ops));
+    dnnl_post_ops_destroy(post_ops);
     return ok;
 }
 
@@ -187,7 +187,7 @@ static bool count_values(shape varying, const shape *groups, shape *out)
     for (int i = 0; i < groups->ndims; i++) {
         const int d = varying.ndims - groups->ndims + i;
         if (d < 0 || !groups->dims[i])
-            return complain("the groups do not fit the tensor");
+            return fail_with("the groups do not fit the tensor");
         varying.dims[d] = (varying.dims[d] + groups->dims[i] - 1) / groups->dims[i];
     }
     *out = (shape){1, {(dnnl_dim_t)shape_volume(&varying)}};
@@ -235,7 +235,7 @@ static bool parse_quantization(const char *text, const quantization *q, problem 
     const int tensor = argument & ~DNNL_ARG_ATTR_POST_OP_DW;
     const operand *target = problem_operand(p, tensor == DNNL_ARG_WEIGHTS ? argument : tensor);
     if (!target)
-        return complain("--%s has no %s to quantise", p->kind->name, f.at[0]);
+        return fail_with("--%s has no %s to quantise", p->kind->name, f.at[0]);
 
     const int channel_mask = tensor == DNNL_ARG_WEIGHTS ? p->weights_channel_mask : p->channel_mask;
     const bool has_value = !isalpha((unsigned char)*f.at[2]);
@@ -315,10 +315,10 @@ static bool parse_dropout(const char *text, problem *p)
         !parse_integer(f.at[1], 0, MAX_SEED, &seed))
         return false;
     if (!(probability > 0 && probability <= 1))
-        return complain("dropout's probability must be above 0 and at most 1, not '%s'", f.at[0]);
+        return fail_with("dropout's probability must be above 0 and at most 1, not '%s'", f.at[0]);
     const operand *dst = problem_operand(p, DNNL_ARG_DST);
     if (p->backward || !dst)
-        return complain("a backward direction has no dropout");
+        return fail_with("a backward direction has no dropout");
     const bool keeps_mask = !same_word(f.at[2], "undef");
     dnnl_memory_desc_t no_mask = NULL;
     const bool ok =

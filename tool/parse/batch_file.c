@@ -38,8 +38,8 @@ static bool check_ancestors(const batch_file *file)
     for (const batch_file *above = file->parent; above; above = above->parent, depth++)
         if (above->identity.st_dev == file->identity.st_dev &&
             above->identity.st_ino == file->identity.st_ino)
-            return complain("%s includes itself", file->path);
-    return depth <= MAX_DEPTH || complain("batch files nest deeper than %d", MAX_DEPTH);
+            return fail_with("%s includes itself", file->path);
+    return depth <= MAX_DEPTH || fail_with("batch files nest deeper than %d", MAX_DEPTH);
 }
 
 /* Free the text even on failure. */
@@ -53,11 +53,11 @@ static bool read_text(FILE *stream, batch_file *file, char **out)
         size += fread(text + size, 1, room - size, stream);
     } while (size == room && size <= MAX_BYTES);
     if (ferror(stream) || fstat(fileno(stream), &file->identity))
-        return complain("cannot read %s: %s", file->path, strerror(errno));
+        return fail_with("cannot read %s: %s", file->path, strerror(errno));
     if (memchr(text, 0, size))
-        return complain("%s holds zero bytes, as UTF-16 does: save it as UTF-8", file->path);
+        return fail_with("%s holds zero bytes, as UTF-16 does: save it as UTF-8", file->path);
     if (size > MAX_BYTES)
-        return complain("%s is larger than %d MiB", file->path, MAX_BYTES >> 20);
+        return fail_with("%s is larger than %d MiB", file->path, MAX_BYTES >> 20);
     text[size] = 0;
     return true;
 }
@@ -74,7 +74,7 @@ static bool take_lines(char *text, const batch_file *file, word_taker *take, voi
             line += strlen(byte_order_mark);
         for (char *word; (word = strtok_r(line, " \t\f\v", &rest)); line = NULL)
             if (strcmp(word, "\\") != 0 && !take(context, word, file))
-                return complain("%s:%d: %s", file->path, number, complaint());
+                return fail_with("%s:%d: %s", file->path, number, last_error());
     }
     return true;
 }
@@ -84,7 +84,7 @@ bool batch_file_read(const char *name, const batch_file *parent, word_taker *tak
     batch_file file = {parent};
     FILE *stream = open_file(name, &file);
     if (!stream)
-        return complain("cannot open %s: %s", name, strerror(errno));
+        return fail_with("cannot open %s: %s", name, strerror(errno));
     char *text;
     bool ok = read_text(stream, &file, &text);
     fclose(stream);

@@ -6,6 +6,6 @@
 typedef struct batch_file batch_file;
 typedef bool word_taker(void *context, const char *word, const batch_file *from);
 
-/* Hands each word to `take`, and puts the file and line before its complaint. `parent` is the
+/* Hands each word to `take`, and puts the file and line before its error message. `parent` is the
  * file that includes this one, or NULL. */
 bool batch_file_read(const char *name, const batch_file *parent, word_taker *take, void *context);

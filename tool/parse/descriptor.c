@@ -51,7 +51,7 @@ bool parse_shape_list(const char *descriptor, shape out[MAX_FIELDS], int *count)
         out[i] = (shape){sizes.count};
         for (int d = 0; d < sizes.count; d++) {
             if (!*sizes.at[d])
-                return complain("a size is missing in '%s'", shapes.at[i]);
+                return fail_with("a size is missing in '%s'", shapes.at[i]);
             if (!parse_integer(sizes.at[d], 0, MAX_SHAPE_ENTRY, &out[i].dims[d]))
                 return false;
         }
@@ -66,8 +66,8 @@ bool parse_shapes(const char *descriptor, int count, shape *out)
     if (!parse_shape_list(descriptor, shapes, &found))
         return false;
     if (found != count)
-        return complain("expected %d shape%s, found %d", count,
-                        count > 1 ? "s between ':'" : " such as 8x16", found);
+        return fail_with("expected %d shape%s, found %d", count,
+                         count > 1 ? "s between ':'" : " such as 8x16", found);
     memcpy(out, shapes, count * sizeof *out);
     return true;
 }
@@ -110,10 +110,10 @@ static bool read_entries(const char *text, unsigned entries, layer *l, axis_entr
         char key[4], digits[24];
         int length = 0;
         if (sscanf(text, "%3[a-z]%23[0-9]%n", key, digits, &length) != 2)
-            return complain("expected an entry such as ic64 at '%s'", text);
+            return fail_with("expected an entry such as ic64 at '%s'", text);
         int64_t *entry = find_entry(key, entries, l, by_axis);
         if (!entry)
-            return complain("this primitive has no entry '%s'", key);
+            return fail_with("this primitive has no entry '%s'", key);
         if (!parse_integer(digits, 0, INT32_MAX, entry))
             return false;
         text += length;
@@ -126,14 +126,15 @@ static bool complete_axis(const int64_t *given, char axis, bool transposed, wind
 {
     const int64_t input = given[INPUT], stride = given[STRIDE];
     if (given[KERNEL] < 1 || stride < 1)
-        return complain("k%c must be given, and k%c and s%c be at least 1", axis, axis, axis);
+        return fail_with("k%c must be given, and k%c and s%c be at least 1", axis, axis, axis);
     const int64_t extent = (given[KERNEL] - 1) * (given[DILATION] + 1) + 1;
     int64_t output = given[OUTPUT], before = given[PADDING];
     if (output == ABSENT) {
         before = before == ABSENT ? 0 : before;
         if (!transposed && input + 2 * before < extent)
-            return complain("the kernel spans %" PRId64 " along %c, the padded input only %" PRId64,
-                            extent, axis, input + 2 * before);
+            return fail_with("the kernel spans %" PRId64
+                             " along %c, the padded input only %" PRId64,
+                             extent, axis, input + 2 * before);
         output = transposed ? (input - 1) * stride + extent - 2 * before
                             : (input + 2 * before - extent) / stride + 1;
     }
@@ -162,17 +163,17 @@ static bool complete_window(const axis_entries *by_axis, unsigned entries, windo
         first++;
     w->ndims = MAX_SPATIAL - first;
     if (has_kernel && !w->ndims)
-        return complain("the input's size is missing: give id, ih or iw");
+        return fail_with("the input's size is missing: give id, ih or iw");
     /* An axis with no entries repeats the one before it, so ih56kh3 is square. */
     for (int axis = first, model = first; axis < MAX_SPATIAL; axis++) {
         model = by_axis[axis].given ? axis : model;
         const int64_t *given = by_axis[model].value;
         if (given[INPUT] == ABSENT)
-            return complain("i%c is missing", axes[axis]);
+            return fail_with("i%c is missing", axes[axis]);
         w->input[axis - first] = given[INPUT];
         w->output[axis - first] = given[OUTPUT];
         if (entries & LAYER_OUTPUT_SIZE && given[OUTPUT] == ABSENT)
-            return complain("o%c is missing", axes[axis]);
+            return fail_with("o%c is missing", axes[axis]);
         if (has_kernel &&
             !complete_axis(given, axes[axis], entries & LAYER_TRANSPOSED, w, axis - first))
             return false;
@@ -194,11 +195,11 @@ bool parse_layer(const char *descriptor, unsigned entries, const char *batch, la
     if (chosen_batch)
         out->batch = chosen_batch;
     if (!out->groups)
-        return complain("g must be at least 1");
+        return fail_with("g must be at least 1");
     if (out->input_channels == ABSENT)
-        return complain("ic is missing");
+        return fail_with("ic is missing");
     if (out->output_channels == ABSENT && entries & LAYER_OUTPUT_CHANNELS)
-        return complain("oc is missing");
+        return fail_with("oc is missing");
     return complete_window(by_axis, entries, &out->window);
 }
 

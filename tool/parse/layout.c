@@ -96,7 +96,7 @@ static bool create_with_strides(const shape *s, dnnl_data_type_t type, const cha
     if (!parse_shapes(text, 1, &strides))
         return false;
     if (strides.ndims != s->ndims)
-        return complain("'%s' has %d strides, for %d dimensions", text, strides.ndims, s->ndims);
+        return fail_with("'%s' has %d strides, for %d dimensions", text, strides.ndims, s->ndims);
     return succeeded(
         dnnl_memory_desc_create_with_strides(out, s->ndims, s->dims, type, strides.dims));
 }
@@ -107,7 +107,7 @@ bool layout_create(const shape *s, dnnl_data_type_t type, const char *tag, dnnl_
     for (int i = 0; i < s->ndims; i++)
         span *= s->dims[i] ? (double)s->dims[i] : 1;
     if (span > 0x1p48)
-        return complain("a tensor of %.3g elements is past the limit of 2^48", span);
+        return fail_with("a tensor of %.3g elements is past the limit of 2^48", span);
     if (same_word(tag, "any"))
         return succeeded(
             dnnl_memory_desc_create_with_tag(out, s->ndims, s->dims, type, dnnl_format_tag_any));
@@ -124,7 +124,7 @@ bool layout_create(const shape *s, dnnl_data_type_t type, const char *tag, dnnl_
         if (!strcmp(letters, dnnl_fmt_tag2str(known)) &&
             dnnl_memory_desc_create_with_tag(out, s->ndims, s->dims, type, known) == dnnl_success)
             return true;
-    return complain("'%s' is not a tag for a tensor of %d dimensions", tag, s->ndims);
+    return fail_with("'%s' is not a tag for a tensor of %d dimensions", tag, s->ndims);
 }
 
 static dnnl_format_kind_t format_kind(const_dnnl_memory_desc_t layout)

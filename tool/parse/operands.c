@@ -75,7 +75,7 @@ bool parse_types(const char *text, int count, dnnl_data_type_t *out)
     if (!split(text, ':', MAX_FIELDS, &names))
         return false;
     if (names.count != 1 && names.count != count)
-        return complain("'%s' names %d types, for %d tensors", text, names.count, count);
+        return fail_with("'%s' names %d types, for %d tensors", text, names.count, count);
     for (int i = 0; i < count; i++) {
         out[i] = dnnl_f32;
         if (!parse_type(names.at[i % names.count], &out[i]))
@@ -89,11 +89,11 @@ bool add_operand(problem *p, int argument, const char *role, shape s, dnnl_data_
 {
     operand added = {argument, role, s, type};
     if (type == dnnl_data_type_undef)
-        return complain("%s needs a data type", role);
+        return fail_with("%s needs a data type", role);
     if (problem_operand(p, argument))
-        return complain("%s is given twice", role);
+        return fail_with("%s is given twice", role);
     if (!layout_create(&s, type, tag, &added.layout))
-        return complain("%s: %s", role, complaint());
+        return fail_with("%s: %s", role, last_error());
     append(p, added);
     return true;
 }
@@ -159,7 +159,7 @@ bool add_sources(const statement *s, problem *p, int count, const shape *shapes)
         !split(option_or(s, OPTION_STAG, "abx"), ':', MAX_FIELDS, &tags))
         return false;
     if (tags.count != 1 && tags.count != count)
-        return complain("--stag names %d tags, for %d tensors", tags.count, count);
+        return fail_with("--stag names %d tags, for %d tensors", tags.count, count);
     for (int i = 0; i < count; i++)
         if (!add_operand(p, DNNL_ARG_MULTIPLE_SRC + i, "src", shapes[i], types[i],
                          tags.at[i % tags.count]))

@@ -31,12 +31,12 @@ static bool add_problems(parser *p, const char *descriptor)
 {
     request *r = p->request;
     if (!p->kind)
-        return complain("name a primitive, such as --matmul or --conv, before '%s'", descriptor);
+        return fail_with("name a primitive, such as --matmul or --conv, before '%s'", descriptor);
     double combinations = 1;
     for (int i = 0; i < OPTION_COUNT; i++)
         combinations *= p->values[i].count;
     if (r->problem_count + combinations > MAX_PROBLEMS)
-        return complain("%s: a run is limited to %d problems", descriptor, MAX_PROBLEMS);
+        return fail_with("%s: a run is limited to %d problems", descriptor, MAX_PROBLEMS);
     r->problems = allocated(
         reallocarray(r->problems, r->problem_count + (int)combinations, sizeof *r->problems));
 
@@ -78,15 +78,15 @@ static bool set_run_option(request *r, const char *name, const char *value)
         return same_word(value, "all") ||
                parse_integer(value, 1, INT32_MAX, &r->most_implementations);
     }
-    return complain("unknown option --%s; see anydnn bench --help", name);
+    return fail_with("unknown option --%s; see anydnn bench --help", name);
 }
 
 static bool set_flag(parser *p, const char *name)
 {
     const primitive_kind *kind = find_kind(name);
     if (!kind && !same_word(name, "reset"))
-        return complain("--%s is no primitive, and an option needs =VALUE; see anydnn bench --help",
-                        name);
+        return fail_with(
+            "--%s is no primitive, and an option needs =VALUE; see anydnn bench --help", name);
     if (!kind || (p->kind && p->kind != kind))
         reset_options(p);
     if (kind)
@@ -99,11 +99,11 @@ static bool take_word(void *context, const char *word, const batch_file *from)
     parser *p = context;
     char name[MAX_WORD];
     if (strlen(word) >= MAX_WORD)
-        return complain("'%.40s...' is longer than %d characters", word, MAX_WORD - 1);
+        return fail_with("'%.40s...' is longer than %d characters", word, MAX_WORD - 1);
     if (word[0] != '-')
         return add_problems(p, word);
     if (word[1] != '-')
-        return complain("unknown option %s; see anydnn bench --help", word);
+        return fail_with("unknown option %s; see anydnn bench --help", word);
 
     const char *equals = strchrnul(word, '=');
     snprintf(name, sizeof name, "%.*s", (int)(equals - word - 2), word + 2);
@@ -114,7 +114,7 @@ static bool take_word(void *context, const char *word, const batch_file *from)
     if (same_word(name, "batch"))
         return ++p->files_read <= MAX_BATCH_FILES
                    ? batch_file_read(equals + 1, from, take_word, p)
-                   : complain("a run is limited to %d batch files", MAX_BATCH_FILES);
+                   : fail_with("a run is limited to %d batch files", MAX_BATCH_FILES);
     if (same_word(name, "log"))
         return verbose_log_read(equals + 1, p->request);
     for (int i = 0; i < OPTION_COUNT; i++)
@@ -135,10 +135,10 @@ bool request_parse(int count, char *const *words, request *out)
         if (!take_word(&p, words[p.word_index], NULL))
             return false;
     if (!out->problem_count)
-        return complain("no problem was given; see anydnn bench --help");
+        return fail_with("no problem was given; see anydnn bench --help");
     return !p.unused_option ||
-           complain("%s comes after the last problem, and options apply to those that follow",
-                    p.unused_option);
+           fail_with("%s comes after the last problem, and options apply to those that follow",
+                     p.unused_option);
 }
 
 void request_free(request *r)

@@ -102,7 +102,7 @@ static bool parse_tensor(const char *text, logged_tensor *out)
             out->type = c + 1;
         }
     if (!out->type)
-        return complain("'%s' has no type that the tool knows", text);
+        return fail_with("'%s' has no type that the tool knows", text);
     out->is_gradient = !strncmp(f->at[0], "diff_", 5);
     out->role =
         type == dnnl_data_type_undef ? "" : translate(roles, f->at[0] + (out->is_gradient ? 5 : 0));
@@ -130,7 +130,7 @@ static bool take_tensor(translation *t, const char *text)
     const bool is_rnn = takes(t, OPTION_ITER_DT); /* whose layouts are not kept */
     if (*tensor.role && !is_rnn && strcmp(tensor.tag, "any") != 0 &&
         strcmp(tensor.format, "blocked") != 0)
-        return complain("the tool has no tensors of the format '%s'", tensor.format);
+        return fail_with("the tool has no tensors of the format '%s'", tensor.format);
     const bool feeds_depthwise = !strcmp(tensor.role, "src_fused");
     const bool is_weighted = takes(t, OPTION_WTAG), is_weights = !strcmp(tensor.role, "wei");
     if (is_weights || !strcmp(tensor.role, "src")) {
@@ -159,7 +159,7 @@ static bool take_tensor(translation *t, const char *text)
     } else if (is_rnn && !strcmp(tensor.role, "wei_proj")) {
         set_once(t, OPTION_PROJECTION, "true");
     } else if (*tensor.role) {
-        return complain("the tool's --%s has no tensor '%s'", t->kind->name, tensor.role);
+        return fail_with("the tool's --%s has no tensor '%s'", t->kind->name, tensor.role);
     }
     return true;
 }
@@ -168,11 +168,11 @@ static bool take_tensors(translation *t, const char *text)
 {
     char copy[MAX_FIELDS * MAX_WORD], *rest;
     if (snprintf(copy, sizeof copy, "%s", text) >= (int)sizeof copy)
-        return complain("the list of tensors is longer than %zu characters", sizeof copy);
+        return fail_with("the list of tensors is longer than %zu characters", sizeof copy);
     for (char *next = copy, *word; (word = strtok_r(next, " ", &rest)); next = NULL)
         if (!take_tensor(t, word))
             return false;
-    return t->has_source || complain("the line names no source");
+    return t->has_source || fail_with("the line names no source");
 }
 
 /* Attributes and settings are both NAME:VALUE, under the names of the tool's options. */
@@ -190,7 +190,7 @@ static bool take_options(translation *t, const char *text)
         while (which < OPTION_COUNT && !same_word(name, option_names[which]))
             which++;
         if (which == OPTION_COUNT || !takes(t, which))
-            return complain("the tool's --%s has no %s", t->kind->name, name);
+            return fail_with("the tool's --%s has no %s", t->kind->name, name);
         if (which == OPTION_DROPOUT) { /* The log has the mask's tag, and no probability. */
             extend(t, which, "0.5:1");
             value[strcspn(value, ":")] = 0;
@@ -204,11 +204,11 @@ bool verbose_line_parse(const verbose_line *line, problem *out)
 {
     translation t = {find_kind(translate(primitives, line->primitive))};
     if (!t.kind)
-        return complain("the tool has no primitive '%s'", line->primitive);
+        return fail_with("the tool has no primitive '%s'", line->primitive);
     if (strstr(line->engine, "u2"))
-        return complain("a copy between engines, %s, is not replayed", line->engine);
+        return fail_with("a copy between engines, %s, is not replayed", line->engine);
     if (strlen(line->descriptor) >= MAX_WORD)
-        return complain("the descriptor is longer than %d characters", MAX_WORD - 1);
+        return fail_with("the descriptor is longer than %d characters", MAX_WORD - 1);
     extend(&t, OPTION_DIR, translate(directions, line->propagation));
     if (!take_tensors(&t, line->tensors) || !take_options(&t, line->attributes) ||
         !take_options(&t, line->settings))

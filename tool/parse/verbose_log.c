@@ -75,11 +75,11 @@ static bool take_time(char *text, double *seconds)
     for (const char *c = text; (c = strchr(c, ',')); c++)
         count++;
     if (count != FIELDS)
-        return complain("the line has %d fields after exec, not %d", count, FIELDS);
+        return fail_with("the line has %d fields after exec, not %d", count, FIELDS);
     char *last = strrchr(text, ','), *end;
     const double milliseconds = strtod(last + 1, &end);
     if (end == last + 1 || !isfinite(milliseconds) || milliseconds < 0)
-        return complain("'%.40s' is not a time", last + 1);
+        return fail_with("'%.40s' is not a time", last + 1);
     *seconds = milliseconds * 1e-3;
     *last = 0;
     return true;
@@ -96,10 +96,10 @@ static problem make_problem(const reader *r, char *text, bool is_whole)
     problem p;
     if (is_whole && verbose_line_parse(&line, &p))
         return p;
-    complaint_set("%s:%" PRId64 ": %s", r->path, r->line_number, complaint());
+    error_set("%s:%" PRId64 ": %s", r->path, r->line_number, last_error());
     return (problem){&no_kind, allocated(strndup(line.primitive, MAX_WORD)),
                      allocated(strndup(line.descriptor, MAX_WORD)),
-                     .refusal = allocated(strdup(complaint()))};
+                     .refusal = allocated(strdup(last_error()))};
 }
 
 static bool take_execution(reader *r, char *text)
@@ -112,7 +112,7 @@ static bool take_execution(reader *r, char *text)
     const int index = earlier ? (*earlier)->problem : to->problem_count;
     if (!earlier) {
         if (index == MAX_PROBLEMS)
-            return complain("%s: a run is limited to %d problems", r->path, MAX_PROBLEMS);
+            return fail_with("%s: a run is limited to %d problems", r->path, MAX_PROBLEMS);
         sighting *first = allocated(malloc(sizeof *first));
         *first = (sighting){allocated(strdup(text)), index};
         allocated(tsearch(first, &r->seen, by_text));
@@ -134,14 +134,14 @@ static bool take_lines(reader *r, FILE *stream)
         ok = !execution || take_execution(r, execution);
     }
     free(line);
-    return ok && (!ferror(stream) || complain("cannot read %s: %s", r->path, strerror(errno)));
+    return ok && (!ferror(stream) || fail_with("cannot read %s: %s", r->path, strerror(errno)));
 }
 
 bool verbose_log_read(const char *path, request *r)
 {
     FILE *stream = strcmp(path, "-") != 0 ? fopen(path, "rb") : stdin;
     if (!stream)
-        return complain("cannot open %s: %s", path, strerror(errno));
+        return fail_with("cannot open %s: %s", path, strerror(errno));
     const int first = r->problem_count;
     reader lines = {r, path};
     const bool ok = take_lines(&lines, stream);
@@ -151,9 +151,9 @@ bool verbose_log_read(const char *path, request *r)
     if (!ok)
         return false;
     if (r->problem_count == first)
-        return complain("%s holds no execution: run the program with ONEDNN_VERBOSE=1, and save "
-                        "its output as UTF-8",
-                        path);
+        return fail_with("%s holds no execution: run the program with ONEDNN_VERBOSE=1, and save "
+                         "its output as UTF-8",
+                         path);
     qsort(r->problems + first, r->problem_count - first, sizeof *r->problems, longest_first);
     return true;
 }

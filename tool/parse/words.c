@@ -13,13 +13,13 @@
 bool split(const char *text, char separator, int most, fields *out)
 {
     if (snprintf(out->text, sizeof out->text, "%s", text) >= MAX_WORD)
-        return complain("'%.40s...' is longer than %d characters", text, MAX_WORD - 1);
+        return fail_with("'%.40s...' is longer than %d characters", text, MAX_WORD - 1);
     for (int i = 0; i < MAX_FIELDS; i++)
         out->at[i] = "";
     out->count = 0;
     for (char *rest = out->text; rest;) {
         if (out->count == most)
-            return complain("'%s' has more than %d parts between '%c'", text, most, separator);
+            return fail_with("'%s' has more than %d parts between '%c'", text, most, separator);
         out->at[out->count++] = strsep(&rest, (char[]){separator, 0});
     }
     return true;
@@ -38,8 +38,8 @@ bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out)
     errno = 0;
     const int64_t value = strtoll(text, &end, 10);
     if (*end || errno || value < least || value > most)
-        return complain("'%s' is not a whole number from %" PRId64 " to %" PRId64, text, least,
-                        most);
+        return fail_with("'%s' is not a whole number from %" PRId64 " to %" PRId64, text, least,
+                         most);
     *out = value;
     return true;
 }
@@ -50,7 +50,7 @@ bool parse_real(const char *text, float *out)
         return true;
     char *end;
     *out = strtof(text, &end);
-    return (!*end && isfinite(*out)) || complain("'%s' is not a finite number", text);
+    return (!*end && isfinite(*out)) || fail_with("'%s' is not a finite number", text);
 }
 
 bool parse_type(const char *text, dnnl_data_type_t *out)
@@ -69,9 +69,9 @@ bool parse_type(const char *text, dnnl_data_type_t *out)
             *out = types[i];
             return true;
         }
-    return !*text || complain("unknown data type '%s': choose from f32, f16, bf16, f64, s32, s8, "
-                              "u8, f8_e4m3, f8_e5m2, s4, u4, f4_e2m1, e8m0",
-                              text);
+    return !*text || fail_with("unknown data type '%s': choose from f32, f16, bf16, f64, s32, s8, "
+                               "u8, f8_e4m3, f8_e5m2, s4, u4, f4_e2m1, e8m0",
+                               text);
 }
 
 bool is_integer(dnnl_data_type_t type)
@@ -110,9 +110,9 @@ bool parse_choice(const char *text, const char *what, const choice *choices, int
             *out = c->value;
             return true;
         }
-    complaint_set("unknown %s '%s': choose from %s", what, text, choices->name);
+    error_set("unknown %s '%s': choose from %s", what, text, choices->name);
     while ((++choices)->name)
-        complaint_set("%s, %s", complaint(), choices->name);
+        error_set("%s, %s", last_error(), choices->name);
     return false;
 }
 

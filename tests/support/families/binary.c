@@ -22,7 +22,7 @@ static void draw(problem *p, dice *d)
     for (int key = DNNL_ARG_SRC_0; key <= DNNL_ARG_SRC_1; key++)
         if (p->dyadic && rng_percent(&d->form, 20))
             add_scales(p, key, 0, 0.5);
-    draw_chain(p, d, UP_TO_SUM);
+    draw_post_ops(p, d, UP_TO_SUM);
 }
 
 static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)

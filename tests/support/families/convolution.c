@@ -67,7 +67,7 @@ static void draw(problem *p, dice *d)
     for (operand *o = p->operands; o < p->operands + p->operand_count; o++)
         if (!(o->key & DNNL_ARG_ATTR_SCALES))
             draw_layout_or_any(d, o);
-    draw_chain(p, d, UP_TO_PRELU);
+    draw_post_ops(p, d, UP_TO_PRELU);
 }
 
 /* The layers of real networks. `inputs` is 0 where it is drawn. */
@@ -156,7 +156,7 @@ static void draw_tiled(problem *p, dice *d)
         weights->layout.tag = dnnl_gohwi;
     else
         lay_out(d, weights, CHANNELS_LAST);
-    draw_network_chain(p, d);
+    draw_network_post_ops(p, d);
 }
 
 static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)

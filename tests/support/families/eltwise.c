@@ -4,7 +4,7 @@
 
 static void draw(problem *p, dice *d)
 {
-    const chain_link function = draw_eltwise_function(d, d->turn);
+    const post_op function = draw_eltwise_function(d, d->turn);
     p->propagation = ONE_OF(&d->form, dnnl_forward_inference, dnnl_forward_training);
     p->algorithm = function.algorithm;
     p->alpha = function.alpha;
@@ -20,8 +20,8 @@ static void draw(problem *p, dice *d)
     src->values.low = -src->values.high;
     draw_layout(d, src);
     draw_dst_like(p, d, src);
-    if (isfinite(eltwise_slope(&function)) && rng_percent(&d->form, 50))
-        draw_chain(p, d, UP_TO_BINARY);
+    if (isfinite(eltwise_max_slope(&function)) && rng_percent(&d->form, 50))
+        draw_post_ops(p, d, UP_TO_BINARY);
 }
 
 static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
@@ -34,7 +34,7 @@ static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
 
 static accuracy bound(const problem *p)
 {
-    const chain_link function = {dnnl_eltwise, p->algorithm, p->alpha, p->beta};
+    const post_op function = {dnnl_eltwise, p->algorithm, p->alpha, p->beta};
     return accuracy_after_eltwise(p, accuracy_of_input(p, DNNL_ARG_SRC), &function);
 }
 
@@ -46,7 +46,7 @@ static void draw_backward(problem *p, dice *d)
     if (p->algorithm == dnnl_eltwise_round)
         p->algorithm = dnnl_eltwise_relu;
     p->propagation = dnnl_backward_data;
-    p->chain_length = 0;
+    p->post_op_count = 0;
     p->operand_count = 1;
     operand *data = &p->operands[0];
     data->in_place = false;

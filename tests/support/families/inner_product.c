@@ -21,7 +21,7 @@ static void draw(problem *p, dice *d)
         draw_layout_or_any(d, add_operand(p, DNNL_ARG_BIAS, types.bias, 1, weights_dims));
     draw_layout_or_any(d, add_operand(p, DNNL_ARG_DST, types.dst, 2, dst_dims));
     draw_quantization(p, d, 1 << 0);
-    draw_chain(p, d, UP_TO_PRELU);
+    draw_post_ops(p, d, UP_TO_PRELU);
 }
 
 static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)

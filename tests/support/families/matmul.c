@@ -70,7 +70,7 @@ static void draw(problem *p, dice *d)
         draw_layout_or_any(d, add_bias(p, types.bias, mask));
     }
     draw_quantization(p, d, columns);
-    draw_chain(p, d, UP_TO_PRELU);
+    draw_post_ops(p, d, UP_TO_PRELU);
 }
 
 /* At or around the edge of a tile. */
@@ -137,7 +137,7 @@ static void draw_tiled(problem *p, dice *d)
     d->usual_layout = ROW_MAJOR;
     d->unusual_percent = 0;
     draw_quantization(p, d, 1 << (rank - 1));
-    draw_network_chain(p, d);
+    draw_network_post_ops(p, d);
 }
 
 static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)

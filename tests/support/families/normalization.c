@@ -107,10 +107,10 @@ static void draw_forward(problem *p, dice *d)
     if (p->propagation == dnnl_forward_training || rng_percent(&d->form, 40))
         return;
     if (kind_of(p) == BATCH) {
-        p->chain[p->chain_length++] = (chain_link){dnnl_eltwise, dnnl_eltwise_relu};
+        p->post_ops[p->post_op_count++] = (post_op){dnnl_eltwise, dnnl_eltwise_relu};
         return;
     }
-    draw_chain(p, d, UP_TO_ELTWISE);
+    draw_post_ops(p, d, UP_TO_ELTWISE);
     if (rng_percent(&d->form, 40)) {
         add_scales(p, DNNL_ARG_SRC, 0, 0.5);
         add_scales(p, DNNL_ARG_DST, 0, 1);

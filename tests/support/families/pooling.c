@@ -34,7 +34,7 @@ static void draw(problem *p, dice *d)
     draw_layout(d, src);
     draw_layout_or_any(d, add_operand(p, DNNL_ARG_DST, type, 2 + w->rank, dst_dims));
     if (rng_percent(&d->form, 50))
-        draw_chain(p, d, UP_TO_ELTWISE);
+        draw_post_ops(p, d, UP_TO_ELTWISE);
 }
 
 static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
@@ -71,7 +71,7 @@ static void draw_backward(problem *p, dice *d)
     draw_as(&pooling_family, p, d);
     const operand *src = &p->operands[0], dst = p->operands[1];
     p->propagation = dnnl_backward_data;
-    p->chain_length = 0;
+    p->post_op_count = 0;
     p->operand_count = 1;
     p->operands[0].layout_is_fixed = true;
     add_operand(p, DNNL_ARG_DIFF_DST, dst.type, dst.rank, dst.dims)->layout = dst.layout;

@@ -23,7 +23,7 @@ static void draw(problem *p, dice *d)
     masked_dims(src, ~reduced, dims);
     draw_layout_or_any(d, add_operand(p, DNNL_ARG_DST, draw_float_type(d), rank, dims));
     if (rng_percent(&d->form, 50))
-        draw_chain(p, d, UP_TO_SUM);
+        draw_post_ops(p, d, UP_TO_SUM);
 }
 
 static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)

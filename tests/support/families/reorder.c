@@ -44,7 +44,7 @@ static void draw(problem *p, dice *d)
         add_scales(p, DNNL_ARG_DST, mask, 1);
         break;
     case 4:
-        p->chain[p->chain_length++] = (chain_link){dnnl_sum, .alpha = ONE_OF(&d->form, 1, 2)};
+        p->post_ops[p->post_op_count++] = (post_op){dnnl_sum, .alpha = ONE_OF(&d->form, 1, 2)};
         break;
     default:
         break;

@@ -22,7 +22,7 @@ static void draw(problem *p, dice *d)
     draw_layout_or_any(d, is_backward ? add_operand(p, DNNL_ARG_DIFF_SRC, type, rank, old_dims)
                                       : add_operand(p, DNNL_ARG_DST, type, rank, new_dims));
     if (!is_backward && rng_percent(&d->form, 50))
-        draw_chain(p, d, UP_TO_SUM);
+        draw_post_ops(p, d, UP_TO_SUM);
 }
 
 static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)

@@ -1,4 +1,4 @@
-/* Recurrent layers of floats. tests/rnn.c quantises the forward ones. */
+/* Recurrent layers of floats. tests/primitives/rnn.c quantises the forward ones. */
 #include "support/family.h"
 
 #include <math.h>

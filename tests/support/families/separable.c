@@ -10,14 +10,14 @@ static void add_open(problem *p, int key, dnnl_data_type_t type, int rank, const
     o->layout_is_fixed = true;
 }
 
-static void draw_links(problem *p, dice *d, const int64_t *dims)
+static void draw_entries(problem *p, dice *d, const int64_t *dims)
 {
     if (rng_percent(&d->form, 50))
-        p->chain[p->chain_length++] = (chain_link){dnnl_eltwise, dnnl_eltwise_relu};
+        p->post_ops[p->post_op_count++] = (post_op){dnnl_eltwise, dnnl_eltwise_relu};
     if (rng_percent(&d->form, 25)) {
-        add_operand(p, chain_key(p->chain_length, DNNL_ARG_SRC_1), dnnl_f32, 4,
+        add_operand(p, post_op_key(p->post_op_count, DNNL_ARG_SRC_1), dnnl_f32, 4,
                     (const int64_t[]){1, dims[1], 1, 1});
-        p->chain[p->chain_length++] = (chain_link){dnnl_binary, dnnl_binary_add};
+        p->post_ops[p->post_op_count++] = (post_op){dnnl_binary, dnnl_binary_add};
     }
 }
 
@@ -50,11 +50,11 @@ static void draw(problem *p, dice *d)
         add_scales(p, DNNL_ARG_DST, 0, 0.25);
         add_scales(p, DEPTHWISE | DNNL_ARG_WEIGHTS, 0, 1);
     }
-    draw_links(p, d, dst);
+    draw_entries(p, d, dst);
     /* Alpha is the stride. */
-    p->chain[p->chain_length++] = (chain_link){dnnl_convolution, .alpha = (float)stride};
-    if (p->chain_length < MAX_CHAIN - 1)
-        draw_links(p, d, dst);
+    p->post_ops[p->post_op_count++] = (post_op){dnnl_convolution, .alpha = (float)stride};
+    if (p->post_op_count < MAX_POST_OPS - 1)
+        draw_entries(p, d, dst);
 }
 
 /* The descriptor's destination is that of the first convolution. */

@@ -23,7 +23,7 @@ static void draw(problem *p, dice *d)
     draw_layout(d, src);
     draw_dst_like(p, d, src);
     if (rng_percent(&d->form, 40))
-        draw_chain(p, d, UP_TO_ELTWISE);
+        draw_post_ops(p, d, UP_TO_ELTWISE);
     else if (rng_percent(&d->form, 30)) {
         add_scales(p, DNNL_ARG_SRC, 0, 0.5);
         add_scales(p, DNNL_ARG_DST, 0, 1);
@@ -57,7 +57,7 @@ static void draw_backward(problem *p, dice *d)
 {
     draw_as(&softmax_family, p, d);
     p->propagation = dnnl_backward_data;
-    p->chain_length = 0;
+    p->post_op_count = 0;
     p->operand_count = 1;
     operand *dst = &p->operands[0];
     dst->key = DNNL_ARG_DST;
