@@ -40,8 +40,8 @@ typedef struct {
 static listed_device cpu = {&host_driver};
 static listed_device gpus[MAX_DEVICES];
 static size_t listed;
-static char complaint[320]; /* about ANYDNN_DEVICES */
-static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
+static char selection_error[320]; /* about ANYDNN_DEVICES */
+static pthread_once_t discovered = PTHREAD_ONCE_INIT;
 
 enum { EVERY_INDEX = -1 };
 
@@ -123,7 +123,7 @@ static status list_selection(selection wanted)
     return listed > before ? dnnl_success : dnnl_unimplemented;
 }
 
-static void survey(void)
+static void discover_devices(void)
 {
     IN_DEFAULT_THREAD_STATE;
     const char *value = getenv("ANYDNN_DEVICES");
@@ -133,7 +133,7 @@ static void survey(void)
     for (const char *cursor = value; *cursor;) {
         if (read_selection(&cursor, &wanted))
             continue;
-        snprintf(complaint, sizeof complaint,
+        snprintf(selection_error, sizeof selection_error,
                  "ANYDNN_DEVICES is \"%.160s\", not \"none\" or a comma list of cuda, hip, opencl "
                  "and opencl-cpu, each with an optional :index",
                  value);
@@ -170,7 +170,7 @@ status open_cpu(context **out)
 
 size_t gpu_count(void)
 {
-    pthread_once(&surveyed, survey);
+    pthread_once(&discovered, discover_devices);
     return listed;
 }
 
@@ -183,8 +183,8 @@ status open_gpu(size_t index, context **out)
         pthread_mutex_unlock(&gpus[index].opening);
         return result;
     }
-    if (complaint[0])
-        return invalid("%s", complaint);
+    if (selection_error[0])
+        return invalid("%s", selection_error);
     error_set("there are %zu GPU engines, so none has the index %zu", listed, index);
     for (int i = 0; i < COUNT(sources); i++)
         if (sources[i].is_selected && !sources[i].gives_devices)
@@ -204,13 +204,13 @@ status describe_driver(size_t index, const char **name, const char **absence)
 {
     if (index >= (size_t)COUNT(sources))
         return invalid("there are %d drivers, so none has the index %zu", COUNT(sources), index);
-    pthread_once(&surveyed, survey);
+    pthread_once(&discovered, discover_devices);
     const source *s = &sources[index];
     *name = s->name;
-    *absence = s->gives_devices ? NULL
-               : s->is_selected ? s->absence
-               : complaint[0]   ? complaint
-                                : "ANYDNN_DEVICES does not name it";
+    *absence = s->gives_devices     ? NULL
+               : s->is_selected     ? s->absence
+               : selection_error[0] ? selection_error
+                                    : "ANYDNN_DEVICES does not name it";
     return dnnl_success;
 }
 
@@ -224,7 +224,7 @@ const char *driver_name_of(const context *c)
 
 bool driver_is_selected(const char *name)
 {
-    pthread_once(&surveyed, survey);
+    pthread_once(&discovered, discover_devices);
     for (int i = 0; i < COUNT(sources); i++)
         if (strcmp(sources[i].name, name) == 0)
             return sources[i].is_selected;

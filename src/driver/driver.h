@@ -1,4 +1,4 @@
-/* The one table behind which every driver hides. Drivers know no primitive. */
+/* The interface that every driver implements. Drivers know nothing of primitives. */
 #pragma once
 
 #include "core/shared.h"
@@ -51,7 +51,8 @@ typedef struct {
     int group_size[3];
     int dynamic_local_memory; /* in bytes; only where device_info has it */
     int cluster_size;         /* groups along x that run together; 0 or 1 for none */
-    /* The kernel itself waits for the one before it, so it may start early where the device can. */
+    /* The kernel waits for the previous one itself, so programmatic dependent launch (PDL) is
+     * safe. */
     bool waits_for_previous;
     bool has_generated_arguments; /* together with its source, so they need no check */
 } launch_shape;
@@ -69,7 +70,7 @@ typedef struct {
     uint8_t uuid[16]; /* of the physical card; zeros if unknown */
 } found_device;
 
-/* AMD's OpenCL tells no UUID, so under every driver a card's place on the bus stands for one. */
+/* AMD's OpenCL reports no UUID, so every driver makes one from the card's PCI address. */
 static inline void identify_amd_card(found_device *card, int bus, int slot)
 {
     *card = (found_device){card->handle, false, {'A', 'M', 'D', (uint8_t)bus, (uint8_t)slot}};
@@ -88,7 +89,7 @@ struct driver {
     /* Loads the vendor's library. A failure's message says why there are no devices. */
     status (*find)(found_devices *out);
     status (*open)(void *device, context **out);
-    /* Is told when the last engine on `c` has gone. May be null. */
+    /* Called when the last engine on `c` is destroyed. May be null. */
     void (*rest)(context *c);
 
     /* A driver with both kinds of buffer makes the kind that `out->is_address` names. */
@@ -112,7 +113,8 @@ struct driver {
     status (*launch)(const queue *q, const kernel *k, const launch_shape *shape,
                      const kernel_argument *arguments, int count);
 
-    /* Where device_info has tensor maps. A map is described once, and aimed before each launch. */
+    /* Where device_info has tensor maps. A map is encoded once, and given its address at each
+     * launch. */
     status (*describe_tensor)(context *c, const tensor_map_request *request, tensor_map *out);
     status (*aim_tensor)(context *c, tensor_map *map, buffer b, size_t offset);
 

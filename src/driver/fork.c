@@ -56,7 +56,7 @@ IGNORING(destroy_queue, queue *q)
 IGNORING(destroy_graph, context *c, void *graph)
 /* clang-format on */
 
-/* Finding, opening, compiling and loading happen under locks, whose takers have checked. */
+/* Finding, opening, compiling and loading happen under locks, whose callers check for a fork. */
 static void abandon(driver *d)
 {
     *d = (driver){

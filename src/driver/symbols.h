@@ -8,7 +8,7 @@
 /* `table` is a struct of as many function pointers as `names` has before its null. */
 status load_symbols(const char *file, const char *const *names, void *table, void **library);
 
-/* Something that is done once, though again if it failed, so that each failure has its message. */
+/* One-time initialisation that is retried after a failure, so that each failure has its message. */
 typedef struct {
     pthread_mutex_t lock;
     bool succeeded;

@@ -1,4 +1,4 @@
-/* Descriptors for the copy engine of NVIDIA's Hopper, which moves boxes of strided tensors. */
+/* Descriptors for Hopper's Tensor Memory Accelerator (TMA), which copies boxes of tensors. */
 #pragma once
 
 #include <stdbool.h>

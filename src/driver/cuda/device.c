@@ -71,7 +71,7 @@ void cuda_leave(cuda_scope *scope)
         cuda.cuCtxPopCurrent(&popped);
 }
 
-/* Questions to one device, of which the first to fail counts. */
+/* Attribute queries of one device. The first failure is kept. */
 typedef struct {
     int device;
     status result;
@@ -189,7 +189,7 @@ status cuda_check_stream(context *c, void *stream)
     TRY(check_gpus_usable());
     IN_CONTEXT_BESIDE_CAPTURES(c);
     cuda_context_handle owner;
-    /* A driver may refuse to tell during a capture. A launch would then report the mistake. */
+    /* The query may fail during a capture. A launch would then report the wrong context. */
     if (cuda_driver.is_capturing(&(queue){c, stream}))
         return dnnl_success;
     TRY(CUDA(cuStreamGetCtx, stream, &owner));

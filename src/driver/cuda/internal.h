@@ -37,7 +37,7 @@ void cuda_leave(cuda_scope *scope);
     __attribute__((cleanup(cuda_leave), unused)) cuda_scope scope = \
         cuda_enter(handle, relaxes_capture)
 #define IN_CONTEXT(c) CUDA_SCOPE((c)->handle, false)
-/* For calls that would otherwise spoil a capture in progress: allocating, loading, waiting. */
+/* For calls that would otherwise invalidate a stream capture: allocating, loading, waiting. */
 #define IN_CONTEXT_BESIDE_CAPTURES(c) CUDA_SCOPE((c)->handle, true)
 
 status cuda_find(found_devices *out);

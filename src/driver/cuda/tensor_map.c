@@ -41,7 +41,8 @@ status cuda_describe_tensor(context *c, const tensor_map_request *request, tenso
     }
     _Alignas(128) tensor_map encoded = {0};
     struct CUtensorMap_st *map = (struct CUtensorMap_st *)&encoded;
-    void *placeholder = &encoded; /* any aligned address serves until the map is aimed */
+    void *placeholder =
+        &encoded; /* any aligned address serves until the launch sets the real one */
 
     IN_CONTEXT(c);
     if (r->is_im2col)

@@ -15,7 +15,7 @@ static void *handle_of(int device)
     return (void *)(intptr_t)device; // NOLINT(performance-no-int-to-ptr)
 }
 
-/* Questions to one device, of which the first to fail counts. */
+/* Attribute queries of one device. The first failure is kept. */
 typedef struct {
     int device;
     status result;

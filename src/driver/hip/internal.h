@@ -54,7 +54,7 @@ void hip_leave(hip_scope *scope);
 #define ON_DEVICE(c)     \
     HIP_SCOPE(c, false); \
     TRY(scope.entered)
-/* For calls that would otherwise spoil a capture in progress: allocating, loading, waiting. */
+/* For calls that would otherwise invalidate a stream capture: allocating, loading, waiting. */
 #define ON_DEVICE_BESIDE_CAPTURES(c) \
     HIP_SCOPE(c, true);              \
     TRY(scope.entered)

@@ -123,7 +123,7 @@ status miopen_choose(context *c, dense_convolution *v)
     const status result = ask_for_best(c, v, &best);
     if (result != dnnl_success)
         return result == dnnl_out_of_memory ? result : dnnl_unimplemented;
-    /* That way calls rocBLAS with a workspace that all of the handle's streams would share. */
+    /* That solver calls rocBLAS with a workspace that all of the handle's streams would share. */
     if (best.algorithm == miopenConvolutionAlgoGEMM)
         return decline("MIOpen would unfold the images for a plain matrix product");
     v->solution = best.solution_id;

@@ -145,7 +145,8 @@ static void detect(cl_device_id device, device_info *d)
 void opencl_read_facts(cl_device_id device, device_info *out)
 {
     static cache known = {.capacity = MAX_DEVICES};
-    /* Parts of a device differ in their share of it. Their handles get reused, so make no key. */
+    /* Sub-devices differ in their share of the device. Handles get reused, so they are not in the
+     * key. */
     const digest key = {(uintptr_t)opencl_root(device),
                         opencl_number(device, CL_DEVICE_MAX_COMPUTE_UNITS)};
     struct {

@@ -71,7 +71,7 @@ void opencl_spoil_queries(void);
 status opencl_check_queries(void);
 uint64_t opencl_number(cl_device_id device, cl_device_info what);
 cl_platform_id opencl_platform(cl_device_id device);
-/* Null for a device that is no part of another. */
+/* Null unless the device is a sub-device. */
 cl_device_id opencl_parent(cl_device_id device);
 cl_device_id opencl_root(cl_device_id device);
 bool opencl_is_cpu(cl_device_id device);

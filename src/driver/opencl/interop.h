@@ -9,7 +9,7 @@
 
 cl_device_id opencl_device_of(const context *c);
 bool opencl_has_usm(const context *c);
-/* Stands for a device's facts, without reading them all. */
+/* A key for a device's facts, which is cheaper than reading them all. */
 status opencl_identify(cl_device_id device, digest *out);
 
 /* These check the objects and retain them. `facts` may be null. */

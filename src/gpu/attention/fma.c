@@ -1,7 +1,7 @@
 /* Attention on any device, in f32 arithmetic. */
 #include "gpu/implementations.h"
 
-#include "gpu/attention/jobs.h"
+#include "gpu/attention/work_tiles.h"
 #include "kernel_sources.h"
 
 /* Of the square of items. On a processor each barrier is a loop over them. */
@@ -14,7 +14,7 @@ static int choose_side(const device_info *device)
 
 static status plan_pass(planner *p, const step *s, const void *choice)
 {
-    const job_shape *shape = choice;
+    const work_shape *shape = choice;
     const int side = choose_side(p->target.device);
     builder b;
     begin_attention(&b, p, s, shape);
@@ -23,7 +23,7 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     include_recomputation(&b, shape, 1, padded_head(&s->attention, 16) / side, side);
     include(&b, source_fma_attention_cl);
     return builder_finish(&b, "fma_attention",
-                          (launch_shape){{count_jobs(&s->attention, shape)}, {side * side}});
+                          (launch_shape){{count_work_tiles(&s->attention, shape)}, {side * side}});
 }
 
 static status plan_fma(planner *p, const step *s)
@@ -31,16 +31,16 @@ static status plan_fma(planner *p, const step *s)
     const attention_step *a = &s->attention;
     const device_info *device = p->target.device;
     const int side = choose_side(device);
-    job_shape shape = {PASS_FORWARD, 4 * side, 4 * side, true};
+    work_shape shape = {PASS_FORWARD, 4 * side, 4 * side, true};
     if (a->is_backward && padded_head(a, 16) > 4 * side)
         shape.tile_m = 2 * side;
     if (device->is_cpu || (!a->is_backward && count_rows(a, &shape) <= side))
         shape.tile_m = side;
-    shape.parts = choose_parts(p, s, shape, 4);
-    if (!plan_offer(p, "%dx%d_p%d", shape.tile_m, shape.tile_n, shape.parts))
+    shape.splits = choose_splits(p, s, shape, 4);
+    if (!plan_offer(p, "%dx%d_p%d", shape.tile_m, shape.tile_n, shape.splits))
         return passed_over();
     if (!a->is_backward)
-        return plan_split_keys(p, s, shape.parts, plan_pass, &shape);
+        return plan_split_kv(p, s, shape.splits, plan_pass, &shape);
     for (shape.pass = PASS_QUERY_GRADIENT; shape.pass <= PASS_KEY_GRADIENT; shape.pass++)
         TRY(plan_pass(p, s, &shape));
     return dnnl_success;

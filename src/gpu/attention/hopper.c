@@ -1,8 +1,8 @@
-/* Attention on Hopper, by the copy engine and wgmma. */
+/* Attention on Hopper, by TMA and wgmma. */
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/attention/jobs.h"
+#include "gpu/attention/work_tiles.h"
 #include "kernel_sources.h"
 
 #include <stdio.h>
@@ -11,7 +11,7 @@
 enum { MOST_STAGES = 4, BARRIER_BYTES = 256, FEWEST_QUERIES = 33, MOST_OFFERS = 4 };
 
 typedef struct {
-    job_shape shape;
+    work_shape shape;
     int row_stages, stages, shared_bytes;
     double cycles;
 } config;
@@ -21,19 +21,19 @@ static const struct {
 } tiles[] = {{128, 160}, {128, 128}, {128, 96}, {128, 80},
              {128, 64},  {192, 128}, {192, 64}, {256, 64}};
 
-/* What a consumer has once the producer has given up its own. */
-static int consumer_registers(const job_shape *shape)
+/* A consumer's registers after setmaxnreg. */
+static int consumer_registers(const work_shape *shape)
 {
     return shape->tile_m == 128 ? 240 : shape->tile_m == 192 ? 160 : 112;
 }
 
-/* An instruction names every sum as an operand, so it is printed for its width. The first operand
- * is in registers if the second is transposed. */
-static void print_multiply(builder *b, int n, bool from_registers)
+/* wgmma lists every accumulator as an operand, so it is printed for its width. Operand A is in
+ * registers if B is transposed. */
+static void print_wgmma(builder *b, int n, bool from_registers)
 {
     const int sums = n / 2;
     text *code = &b->code;
-    text_print(code, "FUNCTION void multiply_%s)\n{\n",
+    text_print(code, "FUNCTION void wgmma_%s)\n{\n",
                from_registers ? "registers(float *s, const unsigned *a, uint64 b, int adds = 1"
                               : "shared(float *s, uint64 a, uint64 b, int adds");
     text_print(code,
@@ -74,7 +74,7 @@ static void pass_map(builder *b, const char *name, const view *v, const int64_t 
     pass_tensor_map(b, member, v, &map);
 }
 
-static void pass_maps(builder *b, const step *s, const job_shape *shape)
+static void pass_maps(builder *b, const step *s, const work_shape *shape)
 {
     const attention_step *a = &s->attention;
     pass_operand operands[4];
@@ -106,18 +106,18 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     pass_maps(&b, s, &c->shape);
     include_rows(&b, s, &c->shape, head, head);
     include(&b, source_hopper_cu);
-    print_multiply(&b, c->shape.tile_n, false);
-    print_multiply(&b, head, true);
+    print_wgmma(&b, c->shape.tile_n, false);
+    print_wgmma(&b, head, true);
     include(&b, source_hopper_attention_cu);
     return builder_finish(
         &b, "hopper_attention",
         (launch_shape){{c->shape.groups}, {2 * c->shape.tile_m + 128}, c->shared_bytes});
 }
 
-/* Shares the memory between the rows and the rings. False if the tile does not fit. */
+/* Divides shared memory between the rows and the pipelines. False if the tile does not fit. */
 static bool fit(const attention_step *a, const device_info *device, config *c)
 {
-    const job_shape *shape = &c->shape;
+    const work_shape *shape = &c->shape;
     const int head = padded_head(a, 64), room = device->dynamic_local_memory - BARRIER_BYTES;
     const bool of_keys = shape->pass == PASS_KEY_GRADIENT;
     const int row_bytes = shape->tile_m * head * 2 * (1 + a->is_backward);
@@ -125,23 +125,23 @@ static bool fit(const attention_step *a, const device_info *device, config *c)
     c->row_stages = 2 * row_bytes + (2 + a->is_backward) * stage_bytes <= room ? 2 : 1;
     c->stages = (int)min64((room - c->row_stages * row_bytes) / stage_bytes, MOST_STAGES);
     c->shared_bytes = c->row_stages * row_bytes + c->stages * stage_bytes + BARRIER_BYTES;
-    c->shape.groups = (int)min64(count_jobs(a, shape), device->compute_units);
+    c->shape.groups = (int)min64(count_work_tiles(a, shape), device->compute_units);
     const int registers = a->is_backward ? shape->tile_n + head / 2 * (1 + of_keys)
                                          : shape->tile_n * 3 / 4 + head / 2;
     return c->stages >= 2 && registers + 30 <= consumer_registers(shape);
 }
 
-/* A score costs the tensor cores head / 1024 cycles, and the part of its softmax that is not hidden
- * a little more. The constants rank the tiles as an H100 did, within a few percent. */
+/* A score costs the tensor cores head / 1024 cycles, plus the share of its softmax that is not
+ * overlapped. The constants rank the tiles as an H100 did, within a few percent. */
 static double predict(const attention_step *a, const config *c)
 {
-    const job_shape *shape = &c->shape;
+    const work_shape *shape = &c->shape;
     const int head = padded_head(a, 64);
     const double per_score = head / 1024.0 + (shape->tile_m == 128 && head == 64 ? 0.04 : 0.025);
     const double per_step = shape->tile_m * shape->tile_n * per_score + 250;
-    const double per_job = shape->tile_m * head / 20.0 + (c->row_stages == 1 ? 1000 : 0);
-    return (double)ceil_div(count_jobs(a, shape), shape->groups) *
-           (count_steps(a, shape) * per_step + per_job);
+    const double per_work_tile = shape->tile_m * head / 20.0 + (c->row_stages == 1 ? 1000 : 0);
+    return (double)ceil_div(count_work_tiles(a, shape), shape->groups) *
+           (count_steps(a, shape) * per_step + per_work_tile);
 }
 
 static int compare_cycles(const void *x, const void *y)
@@ -194,7 +194,7 @@ static status offer_backward(planner *p, const step *s)
 static status plan_hopper(planner *p, const step *s)
 {
     const attention_step *a = &s->attention;
-    const job_shape smallest = {PASS_FORWARD, 128, 128};
+    const work_shape smallest = {PASS_FORWARD, 128, 128};
     if (!p->target.device->has_tensor_maps)
         return decline("the device is not a Hopper under CUDA");
     TRY(check_16_bits(s));
@@ -202,7 +202,7 @@ static status plan_hopper(planner *p, const step *s)
         return decline("the batch is too large for a tensor map");
     if (a->is_backward)
         return offer_backward(p, s);
-    if (a->queries < FEWEST_QUERIES || choose_parts(p, s, smallest, 1) > 3)
+    if (a->queries < FEWEST_QUERIES || choose_splits(p, s, smallest, 1) > 3)
         return decline("%" PRId64 " queries to a head leave the device idle", a->queries);
     return offer_forward(p, s);
 }

@@ -2,7 +2,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/attention/jobs.h"
+#include "gpu/attention/work_tiles.h"
 #include "gpu/contract/mma.h"
 #include "kernel_sources.h"
 
@@ -10,28 +10,28 @@ enum { SMALLEST_UNIT_BYTES = 100 << 10, MOST_SUMS = 192, MOST_OFFERS = 3 };
 
 typedef struct {
     int tile_m, tile_n, warps, stages;
-} variant;
+} tile_config;
 
 /* Best first, among those that fit and are not much taller than the rows. */
-static const variant variants[] = {
+static const tile_config tile_configs[] = {
     {128, 64, 4, 2}, {128, 32, 4, 2}, {64, 64, 4, 2},  {64, 32, 4, 2},
     {64, 32, 4, 1},  {32, 32, 2, 2},  {16, 128, 4, 3}, {16, 64, 4, 4},
     {16, 64, 4, 2},  {16, 32, 2, 2},  {32, 16, 2, 1},  {16, 16, 1, 1},
 };
 
-static int count_blocks(const variant *v)
+static int count_blocks(const tile_config *v)
 {
     return (int)ceil_div(v->tile_m / 16, v->warps);
 }
 
-static int warp_columns(const variant *v)
+static int warp_columns(const tile_config *v)
 {
     return v->tile_m == 16 ? v->tile_n / v->warps : v->tile_n;
 }
 
 typedef struct {
-    const variant *variant;
-    job_shape shape;
+    const tile_config *config;
+    work_shape shape;
 } mma_choice;
 
 /* The sums of two gradients do not fit in registers beyond 128 elements. */
@@ -45,14 +45,14 @@ static int head_of(const attention_step *a)
     return padded_head(a, padded_head(a, 32) > 128 ? 64 : 32);
 }
 
-static int shared_bytes(const attention_step *a, const variant *v)
+static int shared_bytes(const attention_step *a, const tile_config *v)
 {
     const int lines = v->tile_m * (1 + a->is_backward) + 2 * v->stages * v->tile_n;
     return (int)round_up(lines * (2 * head_of(a) + 16) + a->is_backward * v->stages * v->tile_n * 8,
                          128);
 }
 
-static bool fits(const attention_step *a, const variant *v, const device_info *device)
+static bool fits(const attention_step *a, const tile_config *v, const device_info *device)
 {
     const int head = head_of(a), key_sums = head / count_slices(a, PASS_KEY_GRADIENT);
     const int blocks = count_blocks(v), columns = warp_columns(v);
@@ -65,8 +65,8 @@ static bool fits(const attention_step *a, const variant *v, const device_info *d
 static status plan_pass(planner *p, const step *s, const void *choice)
 {
     const attention_step *a = &s->attention;
-    const variant *v = ((const mma_choice *)choice)->variant;
-    const job_shape *shape = &((const mma_choice *)choice)->shape;
+    const tile_config *v = ((const mma_choice *)choice)->config;
+    const work_shape *shape = &((const mma_choice *)choice)->shape;
     const view *queries = &s->epilogue.views[ATTENTION_QUERIES];
     const int head = head_of(a);
     builder b;
@@ -80,7 +80,7 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     include(&b, source_mma_attention_cl);
     return builder_finish(
         &b, "mma_attention",
-        (launch_shape){{count_jobs(a, shape)},
+        (launch_shape){{count_work_tiles(a, shape)},
                        {32 * v->warps},
                        p->target.device->dynamic_local_memory ? shared_bytes(a, v) : 0});
 }
@@ -89,16 +89,16 @@ static status plan_passes(planner *p, const step *s, const void *choice)
 {
     mma_choice c = *(const mma_choice *)choice;
     if (!s->attention.is_backward)
-        return plan_split_keys(p, s, c.shape.parts, plan_pass, &c);
+        return plan_split_kv(p, s, c.shape.splits, plan_pass, &c);
     for (c.shape.pass = PASS_QUERY_GRADIENT; c.shape.pass <= PASS_KEY_GRADIENT; c.shape.pass++) {
-        c.shape.parts = count_slices(&s->attention, c.shape.pass);
+        c.shape.splits = count_slices(&s->attention, c.shape.pass);
         TRY(plan_pass(p, s, &c));
     }
     return dnnl_success;
 }
 
 /* Without dynamic shared memory a device does not tell how much a multiprocessor has. */
-static int count_resident(const attention_step *a, const variant *v, const device_info *device)
+static int count_resident(const attention_step *a, const tile_config *v, const device_info *device)
 {
     const int64_t room =
         max64(device->dynamic_local_memory + RESERVED_LOCAL_BYTES, SMALLEST_UNIT_BYTES);
@@ -112,16 +112,17 @@ static status plan_mma(planner *p, const step *s)
     TRY(check_mma(device));
     TRY(check_16_bits(s));
     int offers = 0;
-    for (const variant *v = variants; v < variants + COUNT(variants) && offers < MOST_OFFERS; v++) {
+    for (const tile_config *v = tile_configs;
+         v < tile_configs + COUNT(tile_configs) && offers < MOST_OFFERS; v++) {
         mma_choice c = {v, {PASS_FORWARD, v->tile_m, v->tile_n, true, .is_packed = true}};
         const bool is_too_tall =
             !a->is_backward && v->tile_m > 16 && count_rows(a, &c.shape) <= v->tile_m / 2;
         if (!fits(a, v, device) || is_too_tall)
             continue;
         offers++;
-        c.shape.parts = choose_parts(p, s, c.shape, count_resident(a, v, device));
+        c.shape.splits = choose_splits(p, s, c.shape, count_resident(a, v, device));
         if (plan_offer(p, "%dx%d_w%d_s%d_p%d", v->tile_m, v->tile_n, v->warps, v->stages,
-                       c.shape.parts))
+                       c.shape.splits))
             return plan_packed(p, s, plan_passes, &c);
     }
     return offers ? passed_over() : decline("heads of %d do not fit in shared memory", head_of(a));

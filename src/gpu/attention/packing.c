@@ -1,5 +1,5 @@
 /* What attention on tensor cores needs of its operands. */
-#include "gpu/attention/jobs.h"
+#include "gpu/attention/work_tiles.h"
 
 #include "core/integers.h"
 #include "kernel_sources.h"
@@ -22,7 +22,7 @@ static status plan_copy(planner *p, const step *s, attention_view which, const v
     return plan_step(p, copy);
 }
 
-/* Results are stored in whole chunks, and the copy engine cannot broadcast. */
+/* Results are stored in whole chunks, and TMA cannot broadcast. */
 static bool is_packed(const planner *p, const step *s, attention_view which, const int64_t *dims)
 {
     const view *v = &s->epilogue.views[which];
@@ -58,10 +58,10 @@ status plan_packed(planner *p, const step *s, attention_planner *plan_inner, con
     return dnnl_success;
 }
 
-void include_rows(builder *b, const step *s, const job_shape *shape, int head, int width)
+void include_rows(builder *b, const step *s, const work_shape *shape, int head, int width)
 {
     define(b, "HEAD", head);
-    define(b, "DEPTH", padded_head(&s->attention, 16));
+    define(b, "HEAD_K", padded_head(&s->attention, 16));
     define(b, "WIDTH", width);
     text_print(&b->defines, "#define ELEMENT_NAME \"%s\"\n",
                dtype_name(s->epilogue.views[ATTENTION_QUERIES].type));

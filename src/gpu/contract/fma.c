@@ -16,16 +16,16 @@ static int most_sum_bytes(const device_info *device)
 typedef struct {
     tile_speed speed;
     int item_m, item_n;
-} variant;
+} tile_config;
 
 /* A group has at least as many items as its tile has rows or columns, which its loads rely on. */
-static const variant variants[] = {
+static const tile_config tile_configs[] = {
     {{{128, 128, 8}, 100, 900, 2}, 16, 8}, {{{128, 64, 16}, 93, 1000, 3}, 8, 8},
     {{{64, 64, 16}, 65, 700, 4}, 4, 4},    {{{32, 32, 16}, 53, 700, 12}, 4, 4},
     {{{16, 64, 16}, 48, 700, 12}, 4, 4},
 };
 
-static int group_size_of(const variant *v)
+static int group_size_of(const tile_config *v)
 {
     return v->speed.tile.m / v->item_m * (v->speed.tile.n / v->item_n);
 }
@@ -37,27 +37,27 @@ typedef struct {
 
 /* Loads follow the operand's contiguous direction, four elements at a time if they can. */
 static loading choose_loading(const planner *p, const step *s, const view *v, const int64_t *dims,
-                              int depth_axis, int line_axis, int elements_per_item)
+                              int k_axis, int line_axis, int elements_per_item)
 {
     const int rank = s->epilogue.rank;
     const bool is_along_k =
         dims[line_axis] == 1 ||
-        (dims[depth_axis] > 1 && imaxabs(v->strides[depth_axis]) <= imaxabs(v->strides[line_axis]));
-    const int axis = is_along_k ? depth_axis : line_axis;
+        (dims[k_axis] > 1 && imaxabs(v->strides[k_axis]) <= imaxabs(v->strides[line_axis]));
+    const int axis = is_along_k ? k_axis : line_axis;
     const bool crosses_pixels = !is_along_k && v == &s->contract.a && s->contract.spatial_rank > 0;
     const bool is_vector = !crosses_pixels && elements_per_item % 4 == 0 && dims[axis] % 4 == 0 &&
                            moves_as_vector(p, v, dims, rank, axis, 4);
     return (loading){is_vector ? 4 : 1, is_along_k};
 }
 
-static status plan_variant(planner *p, const step *s, const void *choice)
+static status plan_tile_config(planner *p, const step *s, const void *choice)
 {
     const ranked_tile *ranked = choice;
-    const variant *v = &variants[ranked->variant];
+    const tile_config *v = &tile_configs[ranked->config];
     const contract_step *c = &s->contract;
     const int last = s->epilogue.rank - 1, group_size = group_size_of(v);
     tiling tile = v->speed.tile;
-    tile.parts = ranked->parts;
+    tile.slices = ranked->slices;
     int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
     contract_operand_dims(s, a_dims, b_dims);
     const loading a =
@@ -86,23 +86,23 @@ static status plan_variant(planner *p, const step *s, const void *choice)
 static status plan_fma(planner *p, const step *s)
 {
     const device_info *device = p->target.device;
-    ranked_tile ranking[COUNT(variants)];
+    ranked_tile ranking[COUNT(tile_configs)];
     const int size = step_has_f64(s) || largest_integer_sum(s) > INT32_MAX ? 8 : 4;
     int count = 0;
-    for (int i = 0; i < COUNT(variants); i++) {
-        const tiling tile = variants[i].speed.tile;
-        if (group_size_of(&variants[i]) <= device->max_group_size &&
-            size * variants[i].item_m * variants[i].item_n <= most_sum_bytes(device) &&
+    for (int i = 0; i < COUNT(tile_configs); i++) {
+        const tiling tile = tile_configs[i].speed.tile;
+        if (group_size_of(&tile_configs[i]) <= device->max_group_size &&
+            size * tile_configs[i].item_m * tile_configs[i].item_n <= most_sum_bytes(device) &&
             2 * size * tile.k * (tile.m + tile.n + 8) <= device->local_memory)
-            ranking[count++] = rank_tile(s, device, i, variants[i].speed, 1);
+            ranking[count++] = rank_tile(s, device, i, tile_configs[i].speed, 1);
     }
     if (count == 0)
         return decline("the device's work-groups are too small");
     qsort(ranking, count, sizeof *ranking, compare_costs);
     for (const ranked_tile *r = ranking; r < ranking + count; r++) {
-        const variant *v = &variants[r->variant];
-        if (plan_offer(p, "%dx%d_p%d", v->speed.tile.m, v->speed.tile.n, r->parts))
-            return plan_in_parts(p, s, r->parts, plan_variant, r);
+        const tile_config *v = &tile_configs[r->config];
+        if (plan_offer(p, "%dx%d_p%d", v->speed.tile.m, v->speed.tile.n, r->slices))
+            return plan_split_k(p, s, r->slices, plan_tile_config, r);
     }
     return passed_over();
 }

@@ -1,4 +1,4 @@
-/* Contract steps on Hopper, by the copy engine and wgmma. */
+/* Contract steps on Hopper, by TMA and wgmma. */
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
@@ -12,15 +12,15 @@ typedef struct {
     hopper_config config;
 } hopper_choice;
 
-/* The instruction names every sum as an operand, so it is printed for the tile's width. */
-static void print_multiply(builder *b, const step *s, const hopper_access *access, int n)
+/* wgmma lists every accumulator as an operand, so it is printed for the tile's width. */
+static void print_wgmma(builder *b, const step *s, const hopper_access *access, int n)
 {
     const contract_step *c = &s->contract;
     const bool is_integer = sums_integers(s);
     const int sums = n / 2, size = dtype_size(c->a.type);
     text *code = &b->code;
     text_print(code,
-               "FUNCTION void multiply_64xN(accumulator *s, uint64 a, uint64 b, int adds)\n{\n"
+               "FUNCTION void wgmma_64xN(accumulator *s, uint64 a, uint64 b, int adds)\n{\n"
                "    asm volatile(\"{ .reg .pred adds; setp.ne.b32 adds, %%%d, 0;\"\n"
                "        \"wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s {",
                sums + 2, n, 32 / size, is_integer ? "s32" : "f32", ptx_type(c->a.type),
@@ -41,8 +41,8 @@ static void define_config(builder *b, const hopper_config *c)
     define(b, "TILE_M", c->tile.m);
     define(b, "A_LINES", c->a_lines);
     define(b, "TILE_N", c->tile.n);
-    define(b, "TEAM_GROUPS", c->team_groups);
-    define(b, "TEAMS", c->teams);
+    define(b, "WARPGROUPS", c->warpgroups);
+    define(b, "CONSUMERS", c->consumers);
     define(b, "CLUSTER_M", c->cluster_m);
     define(b, "CLUSTER_N", c->cluster_n);
     define(b, "CLUSTER_SIZE", (int64_t)c->cluster_m * c->cluster_n);
@@ -52,7 +52,7 @@ static void define_config(builder *b, const hopper_config *c)
     define(b, "STAGED_PIECES", c->staged_pieces);
     define(b, "SHARED_BYTES", c->shared_bytes);
     define(b, "CONSUMER_REGISTERS", c->consumer_registers);
-    define(b, "PRODUCER_REGISTERS", c->teams * c->team_groups == 2 ? 40 : 32);
+    define(b, "PRODUCER_REGISTERS", c->consumers * c->warpgroups == 2 ? 40 : 32);
 }
 
 static void choose_staging(const planner *p, const step *s, hopper_access *access)
@@ -100,7 +100,7 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     define(&b, "LINE_BYTES", access.line_bytes);
     define(&b, "A_IS_TRANSPOSED", access.a_is_transposed);
     define(&b, "B_IS_TRANSPOSED", access.b_is_transposed);
-    define(&b, "ADDS_EACH_STEP", dtype_size(c->a.type) == 1 && !sums_integers(s));
+    define(&b, "PROMOTES_EACH_STEP", dtype_size(c->a.type) == 1 && !sums_integers(s));
     define(&b, "STORES_BY_MAP", access.is_mapped);
     define(&b, "COPIED_WIDTH", copied_width(p, &s->epilogue));
     define(&b, "PREFETCHES", prefetches);
@@ -112,13 +112,13 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     print_epilogue(&b, &s->epilogue, &style);
     const tiling cluster_tile = {config->tile.m * config->cluster_m,
                                  config->tile.n * config->cluster_n, config->tile.k,
-                                 config->tile.parts};
+                                 config->tile.slices};
     const int64_t tiles = pass_tiles(&b, s, cluster_tile, hopper_count_steps(s, access.line_bytes));
     pass_index(&b, "tiles", tiles);
     pass_divisor(&b, "steps_per_tap", ceil_div(c->depth, config->tile.k));
     hopper_pass_maps(&b, s, &access, config);
     include(&b, source_hopper_cu);
-    print_multiply(&b, s, &access, config->tile.n);
+    print_wgmma(&b, s, &access, config->tile.n);
     include(&b, source_hopper_contract_tiles_cu);
     include(&b, source_hopper_contract_producer_cu);
     include(&b, source_hopper_contract_epilogue_cu);
@@ -129,13 +129,13 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     return builder_finish(
         &b, "hopper_contract",
         (launch_shape){{clusters * cluster_size},
-                       {128 * config->teams * config->team_groups + producer_size},
+                       {128 * config->consumers * config->warpgroups + producer_size},
                        config->shared_bytes,
                        cluster_size});
 }
 
-/* The longest line that wastes little on zeros. A line of one group of a convolution may not reach
- * into the next, whose NaN would spread. */
+/* The longest K-block, in bytes, that wastes little on zero padding. In a grouped convolution it
+ * must not reach into the next group, whose NaN would spread. */
 static int choose_line_bytes(const step *s)
 {
     const contract_step *c = &s->contract;
@@ -155,16 +155,16 @@ static status arrange_operands(planner *p, step *s, hopper_access *access)
     const bool has_groups = c->spatial_rank > 0 && c->batch_rank > 0;
     const bool can_transpose =
         dtype_size(c->a.type) == 2 && (c->spatial_rank == 0 || c->depth % 64 == 0);
-    if (!is_packed_along_depth(p, s, OPERAND_A)) {
+    if (!is_k_major(p, s, OPERAND_A)) {
         access->a_is_transposed =
-            can_transpose && c->spatial_rank == 0 && is_packed_across_depth(p, s, OPERAND_A);
+            can_transpose && c->spatial_rank == 0 && is_mn_major(p, s, OPERAND_A);
         if (!access->a_is_transposed)
             TRY(repack(p, s, OPERAND_A));
     }
     if (has_groups && c->a.strides[0] * s->epilogue.dims[0] > INT32_MAX / 2)
         return decline("the groups lie too far apart for im2col copies");
-    if (!is_packed_along_depth(p, s, OPERAND_B)) {
-        access->b_is_transposed = can_transpose && is_packed_across_depth(p, s, OPERAND_B);
+    if (!is_k_major(p, s, OPERAND_B)) {
+        access->b_is_transposed = can_transpose && is_mn_major(p, s, OPERAND_B);
         if (!access->b_is_transposed)
             TRY(repack(p, s, OPERAND_B));
     }
@@ -195,7 +195,7 @@ static void make_output_row_major(step *s)
     epilogue_permute(&s->epilogue, order);
 }
 
-/* wgmma keeps 14 bits of a sum of f8 products, and all of f32's where the factors are f16. */
+/* wgmma accumulates f8 products with only 14 bits, and f16 products in full f32. */
 static status widen_f8(planner *p, step *s)
 {
     enum { THIN = 128 };
@@ -223,7 +223,7 @@ static status plan_hopper(planner *p, const step *original)
         step_copy(s, original);
         TRY(widen_f8(p, s));
         make_output_row_major(s);
-        TRY(fold_short_depth(p, s));
+        TRY(merge_taps_into_k(p, s));
         TRY(hopper_check_geometry(s));
         TRY(arrange_operands(p, s, &choice.access));
     }
@@ -232,10 +232,10 @@ static status plan_hopper(planner *p, const step *original)
     hopper_config ranking[HOPPER_CHOICES];
     const int count = hopper_rank(s, &choice.access, p->target.device, ranking);
     for (const hopper_config *c = ranking; c < ranking + count; c++)
-        if (plan_offer(p, "%dx%d_g%dx%d_c%dx%d_s%d_p%d", c->tile.m, c->tile.n, c->teams,
-                       c->team_groups, c->cluster_m, c->cluster_n, c->stages, c->tile.parts)) {
+        if (plan_offer(p, "%dx%d_g%dx%d_c%dx%d_s%d_p%d", c->tile.m, c->tile.n, c->consumers,
+                       c->warpgroups, c->cluster_m, c->cluster_n, c->stages, c->tile.slices)) {
             choice.config = *c;
-            return plan_in_parts(p, s, c->tile.parts, plan_kernel_of, &choice);
+            return plan_split_k(p, s, c->tile.slices, plan_kernel_of, &choice);
         }
     return passed_over();
 }

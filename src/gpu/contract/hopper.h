@@ -1,30 +1,30 @@
-/* What the parts of Hopper's contract planner tell one another. */
+/* Types and functions shared by the files of Hopper's contract planner. */
 #pragma once
 
 #include "gpu/contract/tiling.h"
 
-/* How a step meets the copy engine, whatever the tile. */
+/* How TMA reads the operands and writes the output. It does not depend on the tile. */
 typedef struct {
-    int line_bytes; /* along the depth, in one stage */
+    int line_bytes; /* along K, in one stage */
     bool a_is_transposed, b_is_transposed;
-    /* If not null, b is no matrix: its depth counts this convolution's output pixels, and its
-     * columns the taps and then the channels. */
+    /* If not null, b is an im2col view of this convolution's source: K counts the output pixels,
+     * and the columns count the taps and then the channels. */
     const step *windows;
     int output;     /* the first view that is stored */
-    bool is_staged; /* it is the only one, and leaves through shared memory */
-    bool is_mapped; /* and from there by the copy engine */
-    int prefetched; /* a view that arrives there beforehand, or -1 */
+    bool is_staged; /* it is the only output, and goes through shared memory */
+    bool is_mapped; /* TMA stores it from shared memory */
+    int prefetched; /* a view that TMA loads into the staging buffer, or -1 */
 } hopper_access;
 
 typedef struct {
     double cycles;
     tiling tile;
-    int team_groups, teams;   /* warpgroups to a team, and teams that take turns */
-    int cluster_m, cluster_n; /* tiles to a cluster; at most two in all */
-    int a_lines;              /* fewer than the tile has, if the product has */
+    int warpgroups, consumers; /* warpgroups per consumer; two consumers ping-pong */
+    int cluster_m, cluster_n;  /* tiles to a cluster; at most two in all */
+    int a_lines;               /* rows of a in a stage: fewer than tile.m if M is small */
     int stages, piece_n, staged_pieces, shared_bytes;
-    bool keeps_b;           /* a group stays with one tile of b, which stays in its ring */
-    int consumer_registers; /* 0 if the consumers need none of the producer's */
+    bool keeps_b;           /* all of a group's tiles use one tile of b, loaded only once */
+    int consumer_registers; /* after setmaxnreg; 0 if the kernel does not use it */
 } hopper_config;
 
 enum { HOPPER_CHOICES = 32 };
@@ -38,8 +38,9 @@ int64_t hopper_count_steps(const step *s, int line_bytes);
 status hopper_check_geometry(const step *s);
 /* Whether a map can describe a view of the epilogue as rows and columns. */
 bool hopper_can_map(const planner *p, const step *s, const view *v);
-/* Recognises the gradient of a convolution's weights, where both tensors have their channels last.
- * It is then a matrix `product`, whose b is made of the `windows` of the forward convolution. */
+/* Recognises the gradient of a convolution's weights, where both tensors are channels-last.
+ * Rewrites it as a matrix `product`, whose b is the im2col view of the forward convolution
+ * `windows`. */
 bool hopper_sums_over_pixels(const planner *p, const step *s, step *product, step *windows);
 void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
                       const hopper_config *config);

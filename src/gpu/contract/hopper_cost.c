@@ -1,5 +1,5 @@
-/* Choosing a configuration for Hopper's contract kernel: every one that fits is given a time, in
- * cycles of one multiprocessor. Nothing is measured at run time. The constants are fitted to the
+/* The cost model of Hopper's contract kernel. It predicts the time of each configuration that fits,
+ * in cycles of one multiprocessor. Nothing is measured at run time. The constants are fitted to the
  * times that `bench/compare.py --impls=all` gave on an H100. */
 #include "gpu/contract/hopper.h"
 
@@ -12,9 +12,9 @@ enum { MOST_STAGES = 12, AMPLE_STAGES = 6, BARRIER_BYTES = 1024 };
 enum { MEMORY_BYTES_PER_CYCLE = 1790, L2_BYTES_PER_CYCLE = 4450, STORED_BYTES_PER_CYCLE = 22 };
 
 static const struct {
-    int tile_m, team_groups, teams;
-} crews[] = {{64, 1, 1},  {64, 1, 2},  {128, 2, 1}, {128, 1, 2},
-             {192, 3, 1}, {192, 1, 2}, {256, 2, 1}, {256, 1, 2}};
+    int tile_m, warpgroups, consumers;
+} schedules[] = {{64, 1, 1},  {64, 1, 2},  {128, 2, 1}, {128, 1, 2},
+                 {192, 3, 1}, {192, 1, 2}, {256, 2, 1}, {256, 1, 2}};
 static const int widths[] = {16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 192, 208, 224, 256};
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     product_shape shape;
     int64_t steps;
     double memory_cycles;
-    int fewest_parts;
+    int min_slices;
     int operand_count, formula_count; /* of the epilogue, without a prefetched operand */
 } problem;
 
@@ -37,7 +37,7 @@ int64_t hopper_count_steps(const step *s, int line_bytes)
 
 static int64_t count_cluster_tiles(const problem *p, const hopper_config *c)
 {
-    return p->shape.batches * c->tile.parts *
+    return p->shape.batches * c->tile.slices *
            ceil_div(p->shape.m, (int64_t)c->tile.m * c->cluster_m) *
            ceil_div(p->shape.n, (int64_t)c->tile.n * c->cluster_n);
 }
@@ -48,34 +48,34 @@ static int64_t count_rounds(const problem *p, const hopper_config *c)
                     p->device->compute_units / (c->cluster_m * c->cluster_n));
 }
 
-static bool adds_each_step(const problem *p)
+static bool promotes_each_step(const problem *p)
 {
     return dtype_size(p->s->contract.a.type) == 1 && !sums_integers(p->s);
 }
 
 static int output_size(const problem *p, const hopper_config *c)
 {
-    return c->tile.parts > 1 ? 4 : dtype_size(p->s->epilogue.views[p->access->output].type);
+    return c->tile.slices > 1 ? 4 : dtype_size(p->s->epilogue.views[p->access->output].type);
 }
 
-/* That each warp finishes of a tile. */
+/* The pieces of a tile for which one warp runs the epilogue. */
 static int count_pieces(const hopper_config *c)
 {
-    return c->tile.m / 64 / c->team_groups * c->tile.n / c->piece_n;
+    return c->tile.m / 64 / c->warpgroups * c->tile.n / c->piece_n;
 }
 
 static bool fit_registers(const problem *p, hopper_config *c)
 {
-    /* By the number of consumer warpgroups: with a producer warp, and with what a whole producer
-     * warpgroup can give up. */
-    static const int own[] = {0, 255, 168, 128}, with_gift[] = {0, 255, 232, 160};
-    const int groups = c->teams * c->team_groups, blocks = c->tile.m / 64 / c->team_groups;
-    const int sums = (blocks + adds_each_step(p)) * c->tile.n / 2;
-    const int operands = c->tile.parts > 1 ? 0 : (int)min64(p->operand_count, 2);
+    /* Registers per thread, by the number of consumer warpgroups: at launch, and after setmaxnreg
+     * has taken them from a producer warpgroup. */
+    static const int own[] = {0, 255, 168, 128}, with_setmaxnreg[] = {0, 255, 232, 160};
+    const int groups = c->consumers * c->warpgroups, blocks = c->tile.m / 64 / c->warpgroups;
+    const int sums = (blocks + promotes_each_step(p)) * c->tile.n / 2;
+    const int operands = c->tile.slices > 1 ? 0 : (int)min64(p->operand_count, 2);
     const int needed = sums + 32 + operands * c->piece_n / 2;
-    c->consumer_registers = groups > 1 && needed + 24 > own[groups] ? with_gift[groups] : 0;
+    c->consumer_registers = groups > 1 && needed + 24 > own[groups] ? with_setmaxnreg[groups] : 0;
     /* One instruction must fit in the registers that the kernel starts with. */
-    return needed <= with_gift[groups] && c->tile.n / 2 + 32 <= own[groups];
+    return needed <= with_setmaxnreg[groups] && c->tile.n / 2 + 32 <= own[groups];
 }
 
 /* Whether each group has many tiles, all in one column. */
@@ -84,14 +84,14 @@ static bool stays_in_column(const problem *p, const hopper_config *c)
     const int64_t tile_n = (int64_t)c->tile.n * c->cluster_n,
                   columns = ceil_div(p->shape.n, tile_n);
     const int clusters = p->device->compute_units / (c->cluster_m * c->cluster_n);
-    return p->shape.batches == 1 && c->tile.parts == 1 && count_rounds(p, c) > 2 &&
-           columns * tile_n <= BAND_COLUMNS && clusters % columns == 0;
+    return p->shape.batches == 1 && c->tile.slices == 1 && count_rounds(p, c) > 2 &&
+           columns * tile_n <= RASTER_GROUP_COLUMNS && clusters % columns == 0;
 }
 
-/* Shares the memory between the ring and the staged output. */
+/* Divides shared memory between the pipeline's stages and the output's staging buffer. */
 static bool fit_shared_memory(const problem *p, hopper_config *c)
 {
-    const bool is_split = c->tile.parts > 1;
+    const bool is_split = c->tile.slices > 1;
     const int size = output_size(p, c);
     const bool is_staged = is_split || p->access->is_staged;
     const bool prefetches = !is_split && p->access->prefetched >= 0;
@@ -100,11 +100,11 @@ static bool fit_shared_memory(const problem *p, hopper_config *c)
         return false;
 
     const int pieces = count_pieces(c);
-    const int piece_bytes = c->teams * c->team_groups * 64 * c->piece_n * size;
+    const int piece_bytes = c->consumers * c->warpgroups * 64 * c->piece_n * size;
     c->a_lines =
         p->shape.m < 64 && !p->access->a_is_transposed ? (int)round_up(p->shape.m, 16) : c->tile.m;
     const int stage_bytes = (c->a_lines + c->tile.n) * p->access->line_bytes;
-    const int64_t all_steps = count_rounds(p, c) * ceil_div(p->steps, c->tile.parts);
+    const int64_t all_steps = count_rounds(p, c) * ceil_div(p->steps, c->tile.slices);
     const int64_t useful_stages = min64(MOST_STAGES, max64(2, power_of_two_at_least(all_steps)));
     c->stages = 0;
     for (int staged = is_staged ? pieces : 0; staged >= (prefetches ? pieces : is_staged);
@@ -129,15 +129,15 @@ static bool fit_shared_memory(const problem *p, hopper_config *c)
     return c->stages >= min64(3, useful_stages);
 }
 
-/* Like the larger of the two, but slower where they are close. */
+/* A smooth maximum: two limits of about the same size cost more than either. */
 static double bottleneck(double x, double y)
 {
     return sqrt(hypot(x * x, y * y));
 }
 
-/* The share of an operand's loads that reach the L2 cache. Those of groups that read the same lines
- * at about the same time are partly merged on the way. */
-static double unmerged_share(double readers, int sharers)
+/* The fraction of an operand's loads that reach the L2 cache. The hardware merges some loads of
+ * groups that read the same lines at about the same time. */
+static double l2_load_share(double readers, int sharers)
 {
     return sharers > 1 ? 0.43 : pow(fmax(1, readers), -0.31);
 }
@@ -148,10 +148,10 @@ static double step_cycles(const problem *p, const hopper_config *c)
     const double line = p->access->line_bytes, m = c->tile.m, n = c->tile.n;
     const double rows = fmin(m, (double)shape.m),
                  columns = c->keeps_b ? 0 : fmin(n, (double)shape.n);
-    const double promoting = !adds_each_step(p) ? 1 : c->team_groups > 1 ? 1.26 : 1.9;
+    const double promoting = !promotes_each_step(p) ? 1 : c->warpgroups > 1 ? 1.26 : 1.9;
     const double multiplying = m / 64 * line / 32 * fmax(n / 2, 0.28 * (64 + n)) * promoting + 49;
 
-    /* The copy engine is slow on lines that it has to fill up with zeros. */
+    /* TMA is slow on lines that it has to fill up with zeros. */
     const bool is_ragged = p->s->contract.depth % c->tile.k != 0;
     const double per_line = is_ragged ? 4 : line < 128 ? 2.4 : 0.5;
     const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * per_line +
@@ -159,10 +159,11 @@ static double step_cycles(const problem *p, const hopper_config *c)
 
     const double groups = (double)min64(count_cluster_tiles(p, c) * c->cluster_m * c->cluster_n,
                                         p->device->compute_units);
-    const double a_readers = (double)min64(ceil_div(shape.n, c->tile.n), BAND_COLUMNS / c->tile.n);
+    const double a_readers =
+        (double)min64(ceil_div(shape.n, c->tile.n), RASTER_GROUP_COLUMNS / c->tile.n);
     const double b_readers = fmin((double)ceil_div(shape.m, c->tile.m), groups / a_readers);
-    const double lines = rows * unmerged_share(a_readers, c->cluster_n) +
-                         columns * unmerged_share(b_readers, c->cluster_m);
+    const double lines = rows * l2_load_share(a_readers, c->cluster_n) +
+                         columns * l2_load_share(b_readers, c->cluster_m);
     const double fetching = lines * line * groups / L2_BYTES_PER_CYCLE;
     return bottleneck(bottleneck(multiplying, issuing),
                       bottleneck(fetching, 400.0 / (c->stages - 1)));
@@ -171,35 +172,35 @@ static double step_cycles(const problem *p, const hopper_config *c)
 static double epilogue_cycles(const problem *p, const hopper_config *c)
 {
     const double per_sum =
-        0.2 + (c->tile.parts > 1 ? 0
-                                 : 3.5 * p->formula_count + (p->access->is_mapped   ? 0
-                                                             : p->access->is_staged ? 10
-                                                                                    : 20));
+        0.2 + (c->tile.slices > 1 ? 0
+                                  : 3.5 * p->formula_count + (p->access->is_mapped   ? 0
+                                                              : p->access->is_staged ? 10
+                                                                                     : 20));
     const double computing =
-        c->tile.m * c->tile.n / 128.0 * per_sum * (c->team_groups == 1 ? 1.4 : 1);
+        c->tile.m * c->tile.n / 128.0 * per_sum * (c->warpgroups == 1 ? 1.4 : 1);
     const double bytes = (double)min64(c->tile.m, p->shape.m) * c->tile.n * output_size(p, c);
     return fmax(computing + 246.0 * count_pieces(c), bytes / STORED_BYTES_PER_CYCLE);
 }
 
 static double predict(const problem *p, const hopper_config *c)
 {
-    const int64_t rounds = count_rounds(p, c), steps = ceil_div(p->steps, c->tile.parts);
+    const int64_t rounds = count_rounds(p, c), steps = ceil_div(p->steps, c->tile.slices);
     const double products = (double)steps * step_cycles(p, c), finishing = epilogue_cycles(p, c);
-    const double turns = (double)ceil_div(rounds, c->teams) * (products + finishing);
-    double tiles = c->teams == 1 ? turns
-                                 : fmax((double)rounds * products + finishing,
-                                        turns + (rounds % 2 ? 0 : products));
+    const double turns = (double)ceil_div(rounds, c->consumers) * (products + finishing);
+    double tiles = c->consumers == 1 ? turns
+                                     : fmax((double)rounds * products + finishing,
+                                            turns + (rounds % 2 ? 0 : products));
 
-    /* The card runs at its power limit, so what is idle lets the rest run faster. */
+    /* The card runs at its power limit, so idle multiprocessors let the others clock higher. */
     const double useful =
-        (double)p->shape.batches * (double)p->shape.m * (double)p->shape.n * c->tile.parts;
+        (double)p->shape.batches * (double)p->shape.m * (double)p->shape.n * c->tile.slices;
     tiles *=
         0.83 + 0.17 * useful / ((double)rounds * c->tile.m * c->tile.n * p->device->compute_units);
 
     const double starting = (c->a_lines + c->tile.n) * p->access->line_bytes / 57.0 +
                             (c->cluster_m * c->cluster_n > 1 ? 280 : 0);
     return starting + bottleneck(tiles, p->memory_cycles) +
-           cost_of_parts(p->s, p->device, c->tile.parts);
+           split_k_cycles(p->s, p->device, c->tile.slices);
 }
 
 static double count_memory_bytes(const step *s, const step *windows)
@@ -228,14 +229,15 @@ static double count_memory_bytes(const step *s, const step *windows)
 static bool is_sensible(const problem *p, const hopper_config *c)
 {
     const int64_t rounds = count_rounds(p, c);
-    const int batch_axes = p->s->contract.batch_rank + (c->tile.parts > 1);
-    const bool is_forced = c->tile.parts == p->fewest_parts;
-    if (c->tile.parts > 1 && (c->teams > 1 || (rounds > 1 && !is_forced) || batch_axes > 2))
+    const int batch_axes = p->s->contract.batch_rank + (c->tile.slices > 1);
+    const bool is_forced = c->tile.slices == p->min_slices;
+    if (c->tile.slices > 1 && (c->consumers > 1 || (rounds > 1 && !is_forced) || batch_axes > 2))
         return false;
-    return (c->teams == 1 || rounds > 1) && p->shape.m > (int64_t)c->tile.m * (c->cluster_m - 1) &&
+    return (c->consumers == 1 || rounds > 1) &&
+           p->shape.m > (int64_t)c->tile.m * (c->cluster_m - 1) &&
            p->shape.n > (int64_t)c->tile.n * (c->cluster_n - 1) &&
            (c->tile.m == 64 || p->shape.m > c->tile.m / 2) &&
-           can_split(p->s, p->steps, c->tile.parts);
+           can_split(p->s, p->steps, c->tile.slices);
 }
 
 /* Keeps the ranking sorted and short. */
@@ -254,15 +256,15 @@ static int consider(const problem *p, hopper_config c, hopper_config best[HOPPER
     return count + (count < HOPPER_CHOICES);
 }
 
-/* From the split that just fills the device, down to the fewest parts. */
+/* Tries split-K from the number of slices that just fills the device down to the minimum. */
 static int consider_splits(const problem *p, hopper_config c, hopper_config best[HOPPER_CHOICES],
                            int count)
 {
     const int64_t groups = count_cluster_tiles(p, &c) * c.cluster_m * c.cluster_n;
-    for (int64_t parts = p->device->compute_units / groups;; parts = c.tile.parts * 3 / 4) {
-        c.tile.parts = (int)ceil_div(p->steps, ceil_div(p->steps, max64(parts, p->fewest_parts)));
+    for (int64_t slices = p->device->compute_units / groups;; slices = c.tile.slices * 3 / 4) {
+        c.tile.slices = (int)ceil_div(p->steps, ceil_div(p->steps, max64(slices, p->min_slices)));
         count = consider(p, c, best, count);
-        if (c.tile.parts <= p->fewest_parts)
+        if (c.tile.slices <= p->min_slices)
             return count;
     }
 }
@@ -276,7 +278,7 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
                  contract_shape(s),
                  hopper_count_steps(s, access->line_bytes),
                  count_memory_bytes(s, access->windows) / MEMORY_BYTES_PER_CYCLE};
-    p.fewest_parts = fewest_parts(s, p.steps);
+    p.min_slices = min_slices(s, p.steps);
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node *node = &s->epilogue.program.nodes[i];
         p.operand_count += node->op == IR_LOAD && node->index != access->prefetched;
@@ -287,13 +289,13 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
     for (int w = 0; w < COUNT(widths); w++) {
         if (access->b_is_transposed && widths[w] % 64 != 0)
             continue;
-        for (int crew = 0; crew < COUNT(crews); crew++)
+        for (int schedule = 0; schedule < COUNT(schedules); schedule++)
             for (int cluster = 0; cluster < 3; cluster++) {
                 const hopper_config c = {
-                    .tile = {crews[crew].tile_m, widths[w],
+                    .tile = {schedules[schedule].tile_m, widths[w],
                              access->line_bytes / dtype_size(s->contract.a.type), 1},
-                    .team_groups = crews[crew].team_groups,
-                    .teams = crews[crew].teams,
+                    .warpgroups = schedules[schedule].warpgroups,
+                    .consumers = schedules[schedule].consumers,
                     .cluster_m = 1 + (cluster == 1),
                     .cluster_n = 1 + (cluster == 2),
                 };

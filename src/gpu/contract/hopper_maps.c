@@ -100,8 +100,8 @@ bool hopper_sums_over_pixels(const planner *p, const step *s, step *product, ste
     const contract_step *c = &s->contract;
     const int last = s->epilogue.rank - 1;
     if (c->spatial_rank == 0 || c->batch_rank > 0 || dtype_size(c->a.type) != 2 ||
-        s->epilogue.dims[0] % 64 != 0 || !is_packed_across_depth(p, s, OPERAND_A) ||
-        !is_packed_across_depth(p, s, OPERAND_B))
+        s->epilogue.dims[0] % 64 != 0 || !is_mn_major(p, s, OPERAND_A) ||
+        !is_mn_major(p, s, OPERAND_B))
         return false;
     int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
     contract_operand_dims(s, a_dims, b_dims);
@@ -137,7 +137,7 @@ typedef struct {
     int box;
 } matrix_side;
 
-/* Also passes NAME_moves, which is 1 for each batch axis along which the view is not broadcast. */
+/* Also passes NAME_moves: for each batch axis, 0 if the view is broadcast along it, and else 1. */
 static tensor_map_request matrix_map(builder *b, const step *s, const char *name, const view *v,
                                      matrix_side inner, matrix_side outer)
 {
@@ -160,19 +160,20 @@ static tensor_map_request matrix_map(builder *b, const step *s, const char *name
     return map;
 }
 
-/* Each of `sharers` groups fetches a share of the box's outer side. */
+/* With multicast, each of `sharers` groups loads an equal share of the box's outer side. */
 static tensor_map_request operand_map(builder *b, const step *s, const char *name, const view *v,
-                                      matrix_side depth, matrix_side lines, bool is_transposed,
+                                      matrix_side k, matrix_side lines, bool is_transposed,
                                       int sharers)
 {
     if (is_transposed)
         lines.box = 64;
-    matrix_side outer = is_transposed ? depth : lines;
+    matrix_side outer = is_transposed ? k : lines;
     outer.box /= sharers;
-    return matrix_map(b, s, name, v, is_transposed ? lines : depth, outer);
+    return matrix_map(b, s, name, v, is_transposed ? lines : k, outer);
 }
 
-/* A convolution's groups lie side by side along the channels, so its moves count channels. */
+/* An im2col map. A convolution's groups lie side by side along the channels, so a step along the
+ * batch axis is counted in channels. */
 static tensor_map_request pixel_map(builder *b, const char *moves_name, const step *s, int channels,
                                     int pixels)
 {
@@ -232,7 +233,7 @@ static int64_t map_taps(builder *b, const contract_step *c, tensor_map_request *
     return c->b.offset - first * unit;
 }
 
-/* The same map for the last lines, of which there are fewer than its box has. */
+/* The same map with a shorter box, for the last, partial tile. */
 static void pass_edge_map(builder *b, const char *name, const view *v, tensor_map_request map,
                           int64_t lines)
 {

@@ -9,21 +9,23 @@
 
 #include <stdlib.h>
 
-enum { LINE_BYTES = 64, CHUNK_BYTES = 16, WIDTH = 4, VARIANTS = 3 };
+enum { LINE_BYTES = 64, CHUNK_BYTES = 16, WIDTH = 4, TILE_CONFIGS = 3 };
 
 typedef struct {
     int tile_m, tile_n;
     int down, across; /* the fragments of one sub-group */
     bool needs_large_registers;
-} variant;
+} tile_config;
 
 /* A group has at most four items to each row and each column of its tile, which its loads rely on.
  * Large registers go to the sub-groups whose sums alone would fill the usual 128. */
-static const variant mfma_variants[VARIANTS] = {{128, 128, 4, 4}, {64, 64, 2, 2}, {32, 64, 1, 4}};
-static const variant wmma_variants[VARIANTS] = {{128, 128, 4, 2}, {64, 64, 2, 2}, {32, 64, 1, 2}};
-static const variant dpas_8_variants[VARIANTS] = {
+static const tile_config mfma_tiles[TILE_CONFIGS] = {
+    {128, 128, 4, 4}, {64, 64, 2, 2}, {32, 64, 1, 4}};
+static const tile_config wmma_tiles[TILE_CONFIGS] = {
+    {128, 128, 4, 2}, {64, 64, 2, 2}, {32, 64, 1, 2}};
+static const tile_config dpas_8_tiles[TILE_CONFIGS] = {
     {128, 128, 4, 4, true}, {64, 64, 2, 2}, {32, 64, 2, 2}};
-static const variant dpas_16_variants[VARIANTS] = {
+static const tile_config dpas_16_tiles[TILE_CONFIGS] = {
     {128, 256, 4, 4, true}, {64, 128, 2, 2}, {32, 64, 2, 2}};
 
 typedef struct {
@@ -31,46 +33,41 @@ typedef struct {
     const char *sub_groups, *fragments; /* sources */
     int generation, sub_group_size, fragment_m, fragment_n;
     double products_per_cycle; /* of 16-bit elements on a compute unit, by its data sheet */
-    const variant *variants;
+    const tile_config *tile_configs;
 } instruction_set;
 
 static const instruction_set instruction_sets[] = {
-    [MATRIX_MFMA_CDNA2] = {"mfma", source_wave_cl, source_mfma_cl, 2, 64, 16, 16, 512,
-                           mfma_variants},
-    [MATRIX_MFMA_CDNA3] = {"mfma", source_wave_cl, source_mfma_cl, 3, 64, 16, 16, 1024,
-                           mfma_variants},
-    [MATRIX_WMMA_RDNA3] = {"wmma", source_wave_cl, source_wmma_cl, 3, 32, 16, 16, 512,
-                           wmma_variants},
-    [MATRIX_WMMA_RDNA4] = {"wmma", source_wave_cl, source_wmma_cl, 4, 32, 16, 16, 1024,
-                           wmma_variants},
-    [MATRIX_DPAS_8] = {"dpas", source_sub_group_cl, source_dpas_cl, 0, 8, 8, 8, 1024,
-                       dpas_8_variants},
+    [MATRIX_MFMA_CDNA2] = {"mfma", source_wave_cl, source_mfma_cl, 2, 64, 16, 16, 512, mfma_tiles},
+    [MATRIX_MFMA_CDNA3] = {"mfma", source_wave_cl, source_mfma_cl, 3, 64, 16, 16, 1024, mfma_tiles},
+    [MATRIX_WMMA_RDNA3] = {"wmma", source_wave_cl, source_wmma_cl, 3, 32, 16, 16, 512, wmma_tiles},
+    [MATRIX_WMMA_RDNA4] = {"wmma", source_wave_cl, source_wmma_cl, 4, 32, 16, 16, 1024, wmma_tiles},
+    [MATRIX_DPAS_8] = {"dpas", source_sub_group_cl, source_dpas_cl, 0, 8, 8, 8, 1024, dpas_8_tiles},
     [MATRIX_DPAS_16] = {"dpas", source_sub_group_cl, source_dpas_cl, 0, 16, 8, 16, 2048,
-                        dpas_16_variants},
+                        dpas_16_tiles},
 };
 
-static int group_size_of(const instruction_set *set, const variant *v)
+static int group_size_of(const instruction_set *set, const tile_config *v)
 {
     return v->tile_m / (v->down * set->fragment_m) * (v->tile_n / (v->across * set->fragment_n)) *
            set->sub_group_size;
 }
 
 /* The operands' tiles, or later a share of the sums. */
-static int local_bytes_of(const instruction_set *set, const variant *v)
+static int local_bytes_of(const instruction_set *set, const tile_config *v)
 {
     return (int)max64((v->tile_m + v->tile_n) * (LINE_BYTES + CHUNK_BYTES),
                       v->tile_m / v->down / set->fragment_m * (set->fragment_m + 1) * v->tile_n *
                           (int)sizeof(float));
 }
 
-static status plan_variant(planner *p, const step *s, const void *choice)
+static status plan_tile_config(planner *p, const step *s, const void *choice)
 {
     const ranked_tile *ranked = choice;
     const instruction_set *set = &instruction_sets[p->target.device->matrix];
-    const variant *v = &set->variants[ranked->variant];
+    const tile_config *v = &set->tile_configs[ranked->config];
     const dtype type = s->contract.a.type;
     const int chunk = CHUNK_BYTES / dtype_size(type);
-    const tiling tile = {v->tile_m, v->tile_n, LINE_BYTES / dtype_size(type), ranked->parts};
+    const tiling tile = {v->tile_m, v->tile_n, LINE_BYTES / dtype_size(type), ranked->slices};
 
     builder b;
     builder_init(&b, p, s);
@@ -116,15 +113,16 @@ static status find_family(const step *s, const instruction_set *set, kernel_fami
     return dnnl_success;
 }
 
-/* No card has been timed. A tile is taken to reach the more of the peak, the more products it makes
- * of each element that it loads. */
-static int rank_variants(const step *s, const device_info *device, ranked_tile ranking[VARIANTS])
+/* No card has been timed. The model assumes that a tile gets closer to the peak as its arithmetic
+ * intensity grows. */
+static int rank_tile_configs(const step *s, const device_info *device,
+                             ranked_tile ranking[TILE_CONFIGS])
 {
     const instruction_set *set = &instruction_sets[device->matrix];
     const int size = dtype_size(s->contract.a.type);
     int count = 0;
-    for (int i = 0; i < VARIANTS; i++) {
-        const variant *v = &set->variants[i];
+    for (int i = 0; i < TILE_CONFIGS; i++) {
+        const tile_config *v = &set->tile_configs[i];
         const int lines = v->tile_m + v->tile_n;
         const int resident = device->local_memory / local_bytes_of(set, v);
         const double reuse = (double)v->tile_m * v->tile_n / lines;
@@ -152,20 +150,20 @@ static status plan_matrix(planner *p, const step *original)
         return decline("a sum of %" PRId64 " terms is too short", contract_shape(original).k);
 
     COPY_STEP(s, original);
-    TRY(fold_short_depth(p, s));
+    TRY(merge_taps_into_k(p, s));
     for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++)
-        if (!is_packed_along_depth(p, s, which))
+        if (!is_k_major(p, s, which))
             TRY(repack(p, s, which));
 
-    ranked_tile ranking[VARIANTS];
-    const int count = rank_variants(s, device, ranking);
+    ranked_tile ranking[TILE_CONFIGS];
+    const int count = rank_tile_configs(s, device, ranking);
     if (count == 0)
         return decline("the device's work-groups are too small");
     TRY(selftest_admit(p, family));
     for (const ranked_tile *r = ranking; r < ranking + count; r++) {
-        const variant *v = &set->variants[r->variant];
-        if (plan_offer(p, "%s_%dx%d_p%d", set->name, v->tile_m, v->tile_n, r->parts))
-            return plan_in_parts(p, s, r->parts, plan_variant, r);
+        const tile_config *v = &set->tile_configs[r->config];
+        if (plan_offer(p, "%s_%dx%d_p%d", set->name, v->tile_m, v->tile_n, r->slices))
+            return plan_split_k(p, s, r->slices, plan_tile_config, r);
     }
     return passed_over();
 }

@@ -15,14 +15,14 @@ typedef struct {
     int tile_m, tile_n, warp_m, warp_n;
     double products_per_cycle; /* of 16-bit elements */
     int resident_groups;
-} variant;
+} tile_config;
 
-static const variant variants[] = {
+static const tile_config tile_configs[] = {
     {128, 128, 64, 64, 1000, 2}, {256, 64, 64, 64, 850, 2}, {128, 64, 32, 64, 750, 4},
     {64, 64, 32, 32, 550, 6},    {128, 32, 32, 32, 450, 5}, {32, 64, 16, 32, 300, 8},
 };
 
-static int count_stages(const variant *v, const device_info *device)
+static int count_stages(const tile_config *v, const device_info *device)
 {
     const int64_t room = local_memory_room(device);
     return (int)min64(MOST_STAGES, room / ((int64_t)(v->tile_m + v->tile_n) * ROW_BYTES));
@@ -57,13 +57,13 @@ void include_mma(builder *b, const contract_step *c)
     include(b, source_mma_cl);
 }
 
-static status plan_variant(planner *p, const step *s, const void *choice)
+static status plan_tile_config(planner *p, const step *s, const void *choice)
 {
     const ranked_tile *ranked = choice;
-    const variant *v = &variants[ranked->variant];
+    const tile_config *v = &tile_configs[ranked->config];
     const device_info *device = p->target.device;
     const int size = dtype_size(s->contract.a.type), chunk = 16 / size;
-    const tiling tile = {v->tile_m, v->tile_n, ROW_BYTES / size, ranked->parts};
+    const tiling tile = {v->tile_m, v->tile_n, ROW_BYTES / size, ranked->slices};
     const int stages = count_stages(v, device);
 
     builder b;
@@ -97,26 +97,26 @@ static status plan_mma(planner *p, const step *original)
         return decline("8-bit floats need Hopper");
 
     COPY_STEP(s, original);
-    TRY(fold_short_depth(p, s));
+    TRY(merge_taps_into_k(p, s));
     for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++)
-        if (!is_packed_along_depth(p, s, which))
+        if (!is_k_major(p, s, which))
             TRY(repack(p, s, which));
 
     const int size = dtype_size(type);
-    ranked_tile ranking[COUNT(variants)];
-    for (int i = 0; i < COUNT(variants); i++) {
-        const variant *v = &variants[i];
+    ranked_tile ranking[COUNT(tile_configs)];
+    for (int i = 0; i < COUNT(tile_configs); i++) {
+        const tile_config *v = &tile_configs[i];
         const tile_speed speed = {{v->tile_m, v->tile_n, ROW_BYTES / size},
                                   v->products_per_cycle * 2 / (is_f8(type) ? 2 : size),
                                   100 + 700.0 / (count_stages(v, device) - 1),
                                   v->resident_groups};
         ranking[i] = rank_tile(s, device, i, speed, 16 / size);
     }
-    qsort(ranking, COUNT(variants), sizeof *ranking, compare_costs);
-    for (const ranked_tile *r = ranking; r < ranking + COUNT(variants); r++)
-        if (plan_offer(p, "%dx%d_p%d", variants[r->variant].tile_m, variants[r->variant].tile_n,
-                       r->parts))
-            return plan_in_parts(p, s, r->parts, plan_variant, r);
+    qsort(ranking, COUNT(tile_configs), sizeof *ranking, compare_costs);
+    for (const ranked_tile *r = ranking; r < ranking + COUNT(tile_configs); r++)
+        if (plan_offer(p, "%dx%d_p%d", tile_configs[r->config].tile_m,
+                       tile_configs[r->config].tile_n, r->slices))
+            return plan_split_k(p, s, r->slices, plan_tile_config, r);
     return passed_over();
 }
 

@@ -4,7 +4,7 @@
 
 /* Declines a device that has no mma.sync with asynchronous copies. */
 status check_mma(const device_info *device);
-/* As the matrix instructions spell it. They take f32 as tf32. */
+/* The type's name in PTX's matrix instructions, which take f32 as tf32. */
 const char *ptx_type(dtype type);
 
 /* Includes kernels/nvidia/mma.cl, for the types of `c`. It needs the epilogue before it. */

@@ -13,7 +13,7 @@
 
 /* The axes of a step with one batch axis, which counts the groups. */
 enum { GROUP_AXIS, IMAGE_AXIS, H_AXIS, W_AXIS, CHANNEL_AXIS, RANK };
-enum { MOST_STEPS = 25, DEEPEST_GROUP = 16, DEEPEST_STEM = 4 };
+enum { MOST_STEPS = 25, MAX_GROUP_CHANNELS = 16, MAX_STEM_CHANNELS = 4 };
 
 typedef struct {
     double cycles;
@@ -55,8 +55,7 @@ static int64_t count_weight_tiles(const epilogue *e, const patch_config *config)
            ceil_div(e->dims[CHANNEL_AXIS], config->columns);
 }
 
-/* The kernel is bound by its accesses to shared memory, if enough warps are there to hide its
- * waits. */
+/* The kernel is bound by shared memory, given enough warps to hide latency. */
 static void predict(const step *s, const device_info *device, patch_config *config)
 {
     const contract_step *c = &s->contract;
@@ -128,8 +127,8 @@ static void define_shape(builder *b, const step *s, const patch_config *config)
         define(b, i ? "STRIDE_W" : "STRIDE_H", c->spatial[i].stride);
         define(b, i ? "DILATION_W" : "DILATION_H", c->spatial[i].dilation);
     }
-    define(b, "DEPTH", c->depth);
-    define(b, "PADDED_DEPTH", round_up(c->depth, 4));
+    define(b, "CHANNELS", c->depth);
+    define(b, "PADDED_CHANNELS", round_up(c->depth, 4));
     define(b, "GROUPS", config->groups);
     define(b, "COLUMNS", config->columns);
     define(b, "ROW_BLOCKS", config->row_blocks);
@@ -180,7 +179,8 @@ static status check_patch(const step *s, const device_info *device)
     TRY(check_tensor_core_work(s));
     if (dtype_size(c->a.type) != 2 || c->spatial_rank != 2 || c->batch_rank > 1)
         return decline("this is no 2D convolution of 16-bit floats");
-    if (c->depth > (c->batch_rank ? DEEPEST_GROUP : DEEPEST_STEM) || count_steps(c) > MOST_STEPS)
+    if (c->depth > (c->batch_rank ? MAX_GROUP_CHANNELS : MAX_STEM_CHANNELS) ||
+        count_steps(c) > MOST_STEPS)
         return decline("%" PRId64 " channels by %" PRId64 " taps are too many for a patch",
                        c->depth, count_taps(c->spatial, 2));
     return dnnl_success;
@@ -190,7 +190,8 @@ static status plan_patch(planner *p, const step *original)
 {
     static const struct {
         int warps, row_blocks, quads; /* a pixel of the patch has about that many */
-    } variants[] = {{8, 2, 16}, {4, 2, 16}, {2, 2, 16}, {8, 2, 8}, {4, 2, 8}, {4, 1, 8}, {8, 1, 8}};
+    } tile_configs[] = {{8, 2, 16}, {4, 2, 16}, {2, 2, 16}, {8, 2, 8},
+                        {4, 2, 8},  {4, 1, 8},  {8, 1, 8}};
     TRY(check_patch(original, p->target.device));
     COPY_STEP(s, original);
     if (s->contract.batch_rank == 0)
@@ -199,18 +200,19 @@ static status plan_patch(planner *p, const step *original)
     const int columns = (int)min64(64, max64(2, power_of_two_at_least(dims[CHANNEL_AXIS])));
     const int unit_groups = (int)max64(1, 8 / columns);
 
-    patch_config ranking[COUNT(variants)];
-    for (int i = 0; i < COUNT(variants); i++) {
+    patch_config ranking[COUNT(tile_configs)];
+    for (int i = 0; i < COUNT(tile_configs); i++) {
         const int64_t groups =
-            min64(dims[GROUP_AXIS], variants[i].quads / quads_per_tap(&s->contract));
+            min64(dims[GROUP_AXIS], tile_configs[i].quads / quads_per_tap(&s->contract));
         ranking[i] = shape_tile(s, p->target.device,
-                                (patch_config){.warps = variants[i].warps,
-                                               .row_blocks = variants[i].row_blocks,
+                                (patch_config){.warps = tile_configs[i].warps,
+                                               .row_blocks = tile_configs[i].row_blocks,
                                                .groups = (int)round_up(groups, unit_groups),
                                                .columns = columns});
     }
-    qsort(ranking, COUNT(variants), sizeof *ranking, compare_costs);
-    for (const patch_config *c = ranking; c < ranking + COUNT(variants) && isfinite(c->cycles); c++)
+    qsort(ranking, COUNT(tile_configs), sizeof *ranking, compare_costs);
+    for (const patch_config *c = ranking; c < ranking + COUNT(tile_configs) && isfinite(c->cycles);
+         c++)
         if (plan_offer(p, "%dx%d_w%dx%d_g%d", c->tile_h, c->tile_w, c->warps, c->row_blocks,
                        c->groups))
             return plan_config(p, s, c);

@@ -12,25 +12,25 @@ enum {
     MOST_ROWS = 64, /* with more, it pays to dequantise once for a kernel with larger tiles */
     LONGEST_SPAN_BITS = 4 * 128,
     SHORTEST_SPAN_BITS = 4 * 32,
-    PART_COLUMNS = 16,
-    MOST_PARTS = 8, /* of a tile, whose sums must fit in registers */
+    BLOCK_COLUMNS = 16,
+    MAX_BLOCKS = 8, /* of a tile, whose sums must fit in registers */
 };
 
 typedef struct {
     int tile_m, tile_n, span, warps;
-} variant;
+} tile_config;
 
 /* Each tile reads all of its rows, so tiles are as wide as they can be while they fill whole waves.
  */
-static int favourite_parts(product_shape shape, int tile_m, const device_info *device)
+static int preferred_blocks(product_shape shape, int tile_m, const device_info *device)
 {
-    const int64_t parts = ceil_div(shape.n, PART_COLUMNS);
+    const int64_t blocks = ceil_div(shape.n, BLOCK_COLUMNS);
     const int64_t tiles_in_wave = max64(device->compute_units / ceil_div(shape.m, tile_m), 1);
-    return (int)ceil_div(parts, tiles_in_wave * ceil_div(parts, tiles_in_wave * MOST_PARTS));
+    return (int)ceil_div(blocks, tiles_in_wave * ceil_div(blocks, tiles_in_wave * MAX_BLOCKS));
 }
 
 /* The size of the kernel's warp_memory. */
-static int64_t warp_bytes(const contract_step *c, const variant *v)
+static int64_t warp_bytes(const contract_step *c, const tile_config *v)
 {
     const int span =
         v->tile_m * v->span * 2 + v->tile_n * (v->span * dtype_bits(c->b.type) / 8 + 8);
@@ -38,7 +38,7 @@ static int64_t warp_bytes(const contract_step *c, const variant *v)
 }
 
 /* Narrow tiles need more warps to keep the memory busy, and leave registers for them. */
-static int choose_warps(const contract_step *c, const variant *v, const device_info *device)
+static int choose_warps(const contract_step *c, const tile_config *v, const device_info *device)
 {
     int warps = v->tile_n < 64 ? 16 : 8;
     while (warps * warp_bytes(c, v) > local_memory_room(device))
@@ -46,16 +46,17 @@ static int choose_warps(const contract_step *c, const variant *v, const device_i
     return warps;
 }
 
-/* Groups start while the kernel before them ends, on whichever unit has room, and two on one unit
- * would take twice as long. So those of a single wave each ask for over half of a unit's memory. */
-static int dynamic_bytes(const contract_step *c, const variant *v, int64_t tiles,
+/* With programmatic dependent launch (PDL), groups start on whichever multiprocessor has room, and
+ * two on one would take twice as long. So each group of a single wave asks for over half of the
+ * shared memory. */
+static int dynamic_bytes(const contract_step *c, const tile_config *v, int64_t tiles,
                          const device_info *device)
 {
     const int64_t least = tiles <= device->compute_units ? device->dynamic_local_memory / 2 + 1 : 0;
     return device->dynamic_local_memory ? (int)max64(v->warps * warp_bytes(c, v), least) : 0;
 }
 
-/* The longest run of the depth that four lanes can load and that lies in one group, or else 0. */
+/* The longest run of K that four lanes can load and that lies in one group, or else 0. */
 static int choose_span(const contract_step *c)
 {
     for (int bits = LONGEST_SPAN_BITS; bits >= SHORTEST_SPAN_BITS; bits /= 2) {
@@ -66,7 +67,7 @@ static int choose_span(const contract_step *c)
     return 0;
 }
 
-/* Nibbles by the byte. They must start on one. */
+/* Views 4-bit values as bytes. They must start on a byte boundary. */
 static view weight_bytes(const contract_step *c)
 {
     const int per_byte = 8 / dtype_bits(c->b.type);
@@ -86,7 +87,7 @@ static void pass_groups(builder *b, const char *name, const weight_groups *group
     pass_divisor(b, spans, groups->depth / span);
 }
 
-static status plan_variant(planner *p, const step *s, const variant *v)
+static status plan_tile_config(planner *p, const step *s, const tile_config *v)
 {
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
@@ -119,7 +120,7 @@ static status plan_variant(planner *p, const step *s, const variant *v)
     include(&b, source_finish_cl);
     include_mma(&b, &(contract_step){.a = c->a, .b = c->a});
     include(&b, source_quantized_fetch_cl);
-    include(&b, source_quantized_redo_cl);
+    include(&b, source_quantized_fallback_cl);
     include(&b, source_quantized_contract_cl);
     return builder_finish(
         &b, "quantized_contract",
@@ -135,22 +136,22 @@ static status plan_quantized(planner *p, const step *s)
         return decline("it is not one product of at most %d rows, without f64", MOST_ROWS);
     const int span = choose_span(c), bits = dtype_bits(c->b.type);
     if (!span)
-        return decline("the depth or a group is no multiple of %d", SHORTEST_SPAN_BITS / bits);
+        return decline("K or a group is no multiple of %d", SHORTEST_SPAN_BITS / bits);
     if (c->depth / span > LONGEST_F32_SUM)
         return decline("a sum of %" PRId64 " terms is too long for f32", c->depth);
     const view weights = weight_bytes(c);
     if ((c->b.offset | c->b.strides[1]) * bits % 8 ||
         !moves_as_vector(p, &c->a, (int64_t[]){shape.m, shape.k}, 2, 1, 8) ||
         !moves_as_vector(p, &weights, (int64_t[]){shape.k, shape.n}, 2, 0, span / 4 * bits / 8))
-        return decline("an operand is not contiguous and aligned along the depth");
+        return decline("an operand is not contiguous and aligned along K");
 
     const int tile_m = shape.m <= 8 ? 8 : 16;
-    const int first = favourite_parts(shape, tile_m, p->target.device);
-    for (int i = 0; i < MOST_PARTS; i++) {
-        variant v = {tile_m, PART_COLUMNS * (1 + (first - 1 + i) % MOST_PARTS), span};
+    const int first = preferred_blocks(shape, tile_m, p->target.device);
+    for (int i = 0; i < MAX_BLOCKS; i++) {
+        tile_config v = {tile_m, BLOCK_COLUMNS * (1 + (first - 1 + i) % MAX_BLOCKS), span};
         v.warps = choose_warps(c, &v, p->target.device);
         if (plan_offer(p, "%dx%d_w%d", v.tile_m, v.tile_n, v.warps))
-            return plan_variant(p, s, &v);
+            return plan_tile_config(p, s, &v);
     }
     return passed_over();
 }

@@ -32,7 +32,7 @@ status check_tensor_core_work(const step *s)
 typedef struct {
     view elements;
     int64_t dims[MAX_RANK];
-    int rank, depth_axis, line_axis;
+    int rank, k_axis, line_axis;
 } operand;
 
 static operand operand_of(const step *s, contract_operand which)
@@ -40,7 +40,7 @@ static operand operand_of(const step *s, contract_operand which)
     const contract_step *c = &s->contract;
     const int last = s->epilogue.rank - 1;
     const bool is_a = which == OPERAND_A;
-    operand o = {is_a ? c->a : c->b, .rank = last + 1, .depth_axis = is_a ? last : c->batch_rank,
+    operand o = {is_a ? c->a : c->b, .rank = last + 1, .k_axis = is_a ? last : c->batch_rank,
                  .line_axis = is_a ? c->batch_rank : last};
     int64_t other[MAX_RANK];
     contract_operand_dims(s, is_a ? o.dims : other, is_a ? other : o.dims);
@@ -50,39 +50,39 @@ static operand operand_of(const step *s, contract_operand which)
     return o;
 }
 
-/* Only taps, which lie between the depth and the columns of b, may run backwards. */
+/* Only taps, which lie between K and the columns of b, may run backwards. */
 static bool is_packed_along(const planner *p, const operand *o, int axis)
 {
     for (int other = 0; other < o->rank; other++)
         if (o->dims[other] > 1 && o->elements.strides[other] <= 0 &&
-            !(other > o->depth_axis && other < o->line_axis))
+            !(other > o->k_axis && other < o->line_axis))
             return false;
     return moves_as_vector(p, &o->elements, o->dims, o->rank, axis,
                            LINE_ALIGNMENT / dtype_size(o->elements.type));
 }
 
-bool is_packed_along_depth(const planner *p, const step *s, contract_operand which)
+bool is_k_major(const planner *p, const step *s, contract_operand which)
 {
     const operand o = operand_of(s, which);
-    return is_packed_along(p, &o, o.depth_axis);
+    return is_packed_along(p, &o, o.k_axis);
 }
 
-bool is_packed_across_depth(const planner *p, const step *s, contract_operand which)
+bool is_mn_major(const planner *p, const step *s, contract_operand which)
 {
     const operand o = operand_of(s, which);
     return is_packed_along(p, &o, o.line_axis);
 }
 
-/* Scratch memory for `o`, with the depth innermost in lines of `pitch` elements. */
+/* Scratch memory for `o`, with K innermost in lines of `pitch` elements. */
 static view reserve_lines(planner *p, const operand *o, dtype type, int64_t pitch)
 {
     int64_t strides[MAX_RANK] = {0}, size = pitch;
     for (int axis = o->rank - 1; axis >= 0; axis--)
-        if (axis != o->depth_axis && o->dims[axis] > 1) {
+        if (axis != o->k_axis && o->dims[axis] > 1) {
             strides[axis] = size;
             size *= o->dims[axis];
         }
-    strides[o->depth_axis] = 1;
+    strides[o->k_axis] = 1;
     view lines = plan_scratch(p, type, size);
     memcpy(lines.strides, strides, sizeof strides);
     return lines;
@@ -93,7 +93,7 @@ status repack_as(planner *p, step *s, contract_operand which, dtype type)
     const operand o = operand_of(s, which);
     const int grain = LINE_ALIGNMENT / dtype_size(type);
     if (2 * s->contract.depth < grain)
-        return decline("a depth of %" PRId64 " would more than double in a packed copy",
+        return decline("a K of %" PRId64 " would more than double in a packed copy",
                        s->contract.depth);
     const view packed = reserve_lines(p, &o, type, round_up(s->contract.depth, grain));
     NEW(step, copy);
@@ -107,23 +107,23 @@ status repack(planner *p, step *s, contract_operand which)
     return repack_as(p, s, which, operand_of(s, which).elements.type);
 }
 
-/* Copies each line of pixels along `pixel_axis` to `pixels` of `padded_depth`, after `padding`
- * pixels of zeros. In the copy, the depth axis runs over a whole line. */
+/* Copies each line of pixels along `pixel_axis` to `pixels` of `padded_k`, after `padding` pixels
+ * of zeros. In the copy, the K axis runs over a whole line. */
 static status pad_lines(planner *p, operand o, int pixel_axis, int64_t padding, int64_t pixels,
-                        int64_t padded_depth, view *out)
+                        int64_t padded_k, view *out)
 {
     const operand original = o;
     const int width = LINE_ALIGNMENT / dtype_size(o.elements.type);
     o.dims[pixel_axis] = 1;
-    o.dims[o.depth_axis] = round_up(pixels * padded_depth, width);
-    o.elements.strides[o.depth_axis] = 0;
-    *out = reserve_lines(p, &o, o.elements.type, o.dims[o.depth_axis]);
+    o.dims[o.k_axis] = round_up(pixels * padded_k, width);
+    o.elements.strides[o.k_axis] = 0;
+    *out = reserve_lines(p, &o, o.elements.type, o.dims[o.k_axis]);
     NEW(step, copy);
     step_set_copy(copy, out, &o.elements, o.dims, o.rank);
     epilogue *e = &copy->epilogue;
     int order[MAX_RANK];
     for (int axis = 0; axis < e->rank; axis++)
-        order[axis] = axis == e->rank - 1 ? o.depth_axis : axis + (axis >= o.depth_axis);
+        order[axis] = axis == e->rank - 1 ? o.k_axis : axis + (axis >= o.k_axis);
     epilogue_permute(e, order);
     epilogue_merge_range(e, 0, e->rank - 1);
     const int64_t packs = product(e->dims, e->rank) / width;
@@ -134,20 +134,20 @@ static status pad_lines(planner *p, operand o, int pixel_axis, int64_t padding, 
     reach->epilogue.views[1].offset += packs * width;
     builder b;
     builder_init(&b, p, reach);
-    define(&b, "DEPTH", original.dims[o.depth_axis]);
-    define(&b, "PADDED_DEPTH", padded_depth);
+    define(&b, "CHANNELS", original.dims[o.k_axis]);
+    define(&b, "PADDED_CHANNELS", padded_k);
     name_view(&b, "source", 0);
     pass_index(&b, "packs", packs);
     pass_index(&b, "padding", padding);
     pass_index(&b, "pixels", original.dims[pixel_axis]);
     pass_index(&b, "pixel_stride", original.elements.strides[pixel_axis]);
-    pass_index(&b, "channel_stride", original.elements.strides[o.depth_axis]);
+    pass_index(&b, "channel_stride", original.elements.strides[o.k_axis]);
     print_epilogue(&b, e, &(epilogue_style){e->rank - 1, width});
     include(&b, source_pad_cl);
     return builder_finish(&b, "pad", (launch_shape){{ceil_div(packs, GROUP_SIZE)}, {GROUP_SIZE}});
 }
 
-status fold_short_depth(planner *p, step *s)
+status merge_taps_into_k(planner *p, step *s)
 {
     contract_step *c = &s->contract;
     const int size = dtype_size(c->a.type), pixel_axis = s->epilogue.rank - 2;
@@ -159,14 +159,14 @@ status fold_short_depth(planner *p, step *s)
     if (axis->taps == 1 || axis->dilation != 1 || pixels > INT32_MAX / SHORT_LINE_BYTES)
         return dnnl_success;
 
-    int64_t padded_depth = c->depth;
-    while (axis->stride * padded_depth * size % LINE_ALIGNMENT != 0)
-        padded_depth++;
+    int64_t padded_k = c->depth;
+    while (axis->stride * padded_k * size % LINE_ALIGNMENT != 0)
+        padded_k++;
     const operand a = operand_of(s, OPERAND_A), b = operand_of(s, OPERAND_B);
-    TRY(pad_lines(p, b, pixel_axis, 0, axis->taps, padded_depth, &c->b));
-    TRY(pad_lines(p, a, pixel_axis, axis->padding, pixels, padded_depth, &c->a));
-    c->a.strides[pixel_axis] = axis->stride * padded_depth;
-    c->depth = axis->taps * padded_depth;
+    TRY(pad_lines(p, b, pixel_axis, 0, axis->taps, padded_k, &c->b));
+    TRY(pad_lines(p, a, pixel_axis, axis->padding, pixels, padded_k, &c->a));
+    c->a.strides[pixel_axis] = axis->stride * padded_k;
+    c->depth = axis->taps * padded_k;
     *axis = (sliding_axis){.extent = outputs, .taps = 1, .stride = 1, .dilation = 1};
     return dnnl_success;
 }

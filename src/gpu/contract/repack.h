@@ -1,5 +1,5 @@
-/* Tensor cores want operands of one size, contiguous along the depth in aligned lines. These copy
- * the ones that are not into scratch memory, and rewrite the step to read the copies. */
+/* Tensor cores want operands of one size, contiguous along K in aligned lines. These copy the ones
+ * that are not into scratch memory, and rewrite the step to read the copies. */
 #pragma once
 
 #include "plan/planner.h"
@@ -14,14 +14,14 @@ static inline bool is_f8(dtype type)
 /* Declines unless tensor cores can multiply these types, and there is enough to multiply. */
 status check_tensor_core_work(const step *s);
 
-/* Whether the operand is contiguous along the depth, or else along the rows or columns, with all
- * other strides multiples of 16 bytes. */
-bool is_packed_along_depth(const planner *p, const step *s, contract_operand which);
-bool is_packed_across_depth(const planner *p, const step *s, contract_operand which);
+/* Whether the operand is contiguous along K, or else along the rows or columns, with all other
+ * strides multiples of 16 bytes. */
+bool is_k_major(const planner *p, const step *s, contract_operand which);
+bool is_mn_major(const planner *p, const step *s, contract_operand which);
 status repack(planner *p, step *s, contract_operand which);
 /* The same, and converts the elements. */
 status repack_as(planner *p, step *s, contract_operand which, dtype type);
 
-/* With few channels, as in an RGB image, a tap is too short a line. The taps of the last spatial
- * axis then join the depth, as overlapping lines of a padded copy. Other steps are left alone. */
-status fold_short_depth(planner *p, step *s);
+/* With few channels, as in an RGB image, one tap's K is too short. The taps of the last spatial
+ * axis are then merged into K, as overlapping lines of a padded copy. Other steps are unchanged. */
+status merge_taps_into_k(planner *p, step *s);

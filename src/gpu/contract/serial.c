@@ -1,4 +1,4 @@
-/* Contract steps on processors, where barriers are slow to compile and slow to run. */
+/* Contract steps on OpenCL CPU devices, where barriers are slow to compile and slow to run. */
 #include "gpu/implementations.h"
 
 #include "gpu/contract/tiling.h"
@@ -20,12 +20,12 @@ static status plan_kernel_of(planner *p, const step *s, const void *choice)
 
 static status plan_serial(planner *p, const step *s)
 {
-    const tiling tile = {.m = 64, .n = 32, .k = 1, .parts = fewest_parts(s, sum_length(s))};
+    const tiling tile = {.m = 64, .n = 32, .k = 1, .slices = min_slices(s, sum_length(s))};
     if (!p->target.device->is_cpu)
         return decline("%s is no processor", p->target.device->name);
     if (!plan_offer(p, "%dx%d", tile.m, tile.n))
         return passed_over();
-    return plan_in_parts(p, s, tile.parts, plan_kernel_of, &tile);
+    return plan_split_k(p, s, tile.slices, plan_kernel_of, &tile);
 }
 
 const implementation gpu_serial_contract = {STEP_CONTRACT, "serial", plan_serial};

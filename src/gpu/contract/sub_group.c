@@ -32,7 +32,7 @@ static bool has_contiguous_columns(const step *s)
 static status plan_product(planner *p, const step *s, const void *choice)
 {
     tiling tile = speed.tile;
-    tile.parts = ((const ranked_tile *)choice)->parts;
+    tile.slices = ((const ranked_tile *)choice)->slices;
     const bool is_b_along_k = !has_contiguous_columns(s);
 
     builder b;
@@ -40,8 +40,8 @@ static status plan_product(planner *p, const step *s, const void *choice)
     define(&b, "TILE_M", tile.m);
     define(&b, "TILE_N", tile.n);
     define(&b, "ROWS", count_rows(p->target.device));
-    define(&b, "A_IN_BLOCKS", is_packed_along_depth(p, s, OPERAND_A));
-    define(&b, "B_IN_BLOCKS", is_packed_across_depth(p, s, OPERAND_B));
+    define(&b, "A_IN_BLOCKS", is_k_major(p, s, OPERAND_A));
+    define(&b, "B_IN_BLOCKS", is_mn_major(p, s, OPERAND_B));
     define(&b, "B_ALONG_K", is_b_along_k);
     print_epilogue(&b, &s->epilogue,
                    &(epilogue_style){s->epilogue.rank - 1, WIDTH, sums_integers(s),
@@ -65,16 +65,15 @@ static status plan_sub_groups(planner *p, const step *s)
         return decline("the step computes in f64");
     TRY(check_narrow_sums(s));
     if (c->a.strides[s->epilogue.rank - 1] != 1 || c->depth < SUB_GROUP_SIZE)
-        return decline("the first operand has no long lines along the depth");
-    if (!has_contiguous_columns(s) &&
-        (c->depth % 4 != 0 || !is_packed_along_depth(p, s, OPERAND_B)))
+        return decline("the first operand has no long lines along K");
+    if (!has_contiguous_columns(s) && (c->depth % 4 != 0 || !is_k_major(p, s, OPERAND_B)))
         return decline("the second operand has neither contiguous rows nor aligned columns");
     TRY(selftest_admit(p, FAMILY_SUB_GROUP_CONTRACT));
 
     const ranked_tile r = rank_tile(s, device, 0, speed, PACK_LENGTH);
-    if (!plan_offer(p, "%dx%d_p%d", speed.tile.m, speed.tile.n, r.parts))
+    if (!plan_offer(p, "%dx%d_p%d", speed.tile.m, speed.tile.n, r.slices))
         return passed_over();
-    return plan_in_parts(p, s, r.parts, plan_product, &r);
+    return plan_split_k(p, s, r.slices, plan_product, &r);
 }
 
 const implementation gpu_sub_group_contract = {STEP_CONTRACT, "sub_group", plan_sub_groups};

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_PARTS = 256, MOST_PARTIAL_BYTES = 24 << 20 };
+enum { MAX_SLICES = 256, MOST_PARTIAL_BYTES = 24 << 20 };
 enum { MOST_PASS_BYTES = 64 << 20, MOST_PASSES = 64 };
 
 bool sums_integers(const step *s)
@@ -14,10 +14,10 @@ bool sums_integers(const step *s)
     return dtype_is_integer(s->contract.a.type) && dtype_is_integer(s->contract.b.type);
 }
 
-static double partial_bytes(const step *s, int parts)
+static double partial_bytes(const step *s, int slices)
 {
     const product_shape shape = contract_shape(s);
-    return 4.0 * parts * (double)shape.batches * (double)shape.m * (double)round_up(shape.n, 4);
+    return 4.0 * slices * (double)shape.batches * (double)shape.m * (double)round_up(shape.n, 4);
 }
 
 status check_narrow_sums(const step *s)
@@ -27,34 +27,34 @@ status check_narrow_sums(const step *s)
     return dnnl_success;
 }
 
-int fewest_parts(const step *s, int64_t steps)
+int min_slices(const step *s, int64_t steps)
 {
     const int64_t terms = sum_length(s);
     if (terms <= LONGEST_F32_SUM || sums_integers(s) || step_has_f64(s))
         return 1;
-    /* Where memory allows, shorter parts leave room for the error of adding many of them. */
+    /* Where memory allows, shorter slices leave room for the error of adding many of them. */
     const int64_t ample = min64(ceil_div(terms, LONGEST_F32_SUM / 2),
                                 (int64_t)(MOST_PARTIAL_BYTES / partial_bytes(s, 1)));
-    const int64_t parts = max64(ceil_div(terms, LONGEST_F32_SUM), ample);
-    return (int)ceil_div(steps, ceil_div(steps, parts));
+    const int64_t slices = max64(ceil_div(terms, LONGEST_F32_SUM), ample);
+    return (int)ceil_div(steps, ceil_div(steps, slices));
 }
 
-bool can_split(const step *s, int64_t steps, int parts)
+bool can_split(const step *s, int64_t steps, int slices)
 {
-    const int fewest = fewest_parts(s, steps);
-    if (parts <= fewest)
-        return parts == fewest;
-    const bool has_no_empty_part = ceil_div(steps, ceil_div(steps, parts)) == parts;
-    return (has_no_empty_part && !sums_integers(s) && !step_has_f64(s) &&
+    const int fewest = min_slices(s, steps);
+    if (slices <= fewest)
+        return slices == fewest;
+    const bool has_no_empty_slice = ceil_div(steps, ceil_div(steps, slices)) == slices;
+    return (has_no_empty_slice && !sums_integers(s) && !step_has_f64(s) &&
             s->epilogue.rank < MAX_RANK && s->epilogue.view_count < MAX_VIEWS &&
             s->epilogue.program.node_count + 2 <= IR_MAX_NODES &&
-            partial_bytes(s, parts) <= MOST_PARTIAL_BYTES);
+            partial_bytes(s, slices) <= MOST_PARTIAL_BYTES);
 }
 
-double cost_of_parts(const step *s, const device_info *device, int parts)
+double split_k_cycles(const step *s, const device_info *device, int slices)
 {
     const double launch = 1280, bytes_per_cycle = 24.0 * device->compute_units;
-    return parts == 1 ? 0 : launch + partial_bytes(s, parts) / bytes_per_cycle;
+    return slices == 1 ? 0 : launch + partial_bytes(s, slices) / bytes_per_cycle;
 }
 
 void insert_batch_axis(step *s, int64_t extent)
@@ -71,7 +71,7 @@ void insert_batch_axis(step *s, int64_t extent)
 }
 
 /* The original epilogue, with its input replaced by the sum of `partial` over a new last axis. */
-static status plan_sum_of_parts(planner *p, const epilogue *original, view partial, int parts)
+static status plan_sum_of_slices(planner *p, const epilogue *original, view partial, int slices)
 {
     if (original->view_count == MAX_VIEWS || original->program.node_count + 2 > IR_MAX_NODES)
         return decline("the fused program is too long for a split sum");
@@ -81,7 +81,7 @@ static status plan_sum_of_parts(planner *p, const epilogue *original, view parti
     epilogue *e = &sum->epilogue;
     *e = *original;
     e->view_count = e->program.node_count = 0;
-    e->dims[e->rank++] = parts;
+    e->dims[e->rank++] = slices;
     const ir_value total =
         ir_reduce(&e->program, IR_add, ir_load(&e->program, epilogue_add_view(e, &partial)));
     for (int v = 0; v < original->view_count; v++) {
@@ -101,17 +101,17 @@ static status plan_sum_of_parts(planner *p, const epilogue *original, view parti
     return plan_step(p, sum);
 }
 
-/* A pass after the first keeps the total so far in the place of one part. */
-static int count_parts_in_memory(const step *s, int parts)
+/* Each pass after the first keeps the running total in the place of one slice. */
+static int count_slices_in_memory(const step *s, int slices)
 {
     const int64_t affordable = (int64_t)(MOST_PASS_BYTES / partial_bytes(s, 1));
-    return (int)min64(parts, max64(affordable, 1 + ceil_div(parts, MOST_PASSES)));
+    return (int)min64(slices, max64(affordable, 1 + ceil_div(slices, MOST_PASSES)));
 }
 
-status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan_product,
-                     const void *choice)
+status plan_split_k(planner *p, const step *s, int slices, contract_kernel *plan_product,
+                    const void *choice)
 {
-    if (parts == 1)
+    if (slices == 1)
         return plan_product(p, s, choice);
     COPY_STEP(split, s);
     epilogue *e = &split->epilogue;
@@ -119,9 +119,9 @@ status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan
     int64_t padded[MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         padded[axis] = round_up(e->dims[axis], axis == rank - 1 ? 4 : 1);
-    const int64_t part_size = product(padded, rank);
-    const int room = count_parts_in_memory(s, parts);
-    view partial = plan_scratch(p, dnnl_f32, part_size * room);
+    const int64_t slice_size = product(padded, rank);
+    const int room = count_slices_in_memory(s, slices);
+    view partial = plan_scratch(p, dnnl_f32, slice_size * room);
     view_lay_out(&partial, padded, rank);
 
     e->program = (ir_program){0};
@@ -130,15 +130,16 @@ status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan
     NEW(epilogue, keeps_total);
     epilogue_copy(keeps_total, e);
     insert_batch_axis(split, room);
-    e->views[0].strides[0] = partial.strides[rank] = part_size;
-    for (int done = 0; done < parts;) {
-        const int kept = done > 0, count = (int)min64(room - kept, parts - done);
+    e->views[0].strides[0] = partial.strides[rank] = slice_size;
+    for (int done = 0; done < slices;) {
+        const int kept = done > 0, count = (int)min64(room - kept, slices - done);
         split->contract.first_slice = done;
         e->dims[0] = count;
-        e->views[0].offset = partial.offset + kept * part_size;
+        e->views[0].offset = partial.offset + kept * slice_size;
         TRY(plan_product(p, split, choice));
         done += count;
-        TRY(plan_sum_of_parts(p, done < parts ? keeps_total : &s->epilogue, partial, kept + count));
+        TRY(plan_sum_of_slices(p, done < slices ? keeps_total : &s->epilogue, partial,
+                               kept + count));
     }
     return dnnl_success;
 }
@@ -148,23 +149,23 @@ int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps)
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     const int64_t rows = ceil_div(shape.m, tile.m), columns = ceil_div(shape.n, tile.n);
-    const int64_t band_width = min64(columns, max64(1, BAND_COLUMNS / tile.n));
-    const int64_t last_band = (columns - 1) / band_width;
+    const int64_t raster_width = min64(columns, max64(1, RASTER_GROUP_COLUMNS / tile.n));
+    const int64_t last_raster_group = (columns - 1) / raster_width;
     define(b, "BATCH_RANK", c->batch_rank);
     define(b, "SPATIAL_RANK", c->spatial_rank);
     define(b, "TILE_K", tile.k);
-    define(b, "SPLITS_SUM", tile.parts > 1);
+    define(b, "SPLIT_K", tile.slices > 1);
     text_print(&b->defines, "#define FIRST_SLICE %s\n", c->first_slice ? "args->first_slice" : "0");
     if (c->first_slice)
         pass_index(b, "first_slice", c->first_slice);
     pass_index(b, "m", shape.m);
     pass_index(b, "steps", steps);
-    pass_index(b, "steps_per_part", ceil_div(steps, tile.parts));
-    pass_index(b, "last_band", last_band);
+    pass_index(b, "steps_per_slice", ceil_div(steps, tile.slices));
+    pass_index(b, "last_raster_group", last_raster_group);
     pass_divisor(b, "tiles_per_batch", rows * columns);
-    pass_divisor(b, "tiles_per_band", rows * band_width);
-    pass_divisor(b, "band_width", band_width);
-    pass_divisor(b, "last_band_width", columns - last_band * band_width);
+    pass_divisor(b, "tiles_per_raster_group", rows * raster_width);
+    pass_divisor(b, "raster_width", raster_width);
+    pass_divisor(b, "last_raster_width", columns - last_raster_group * raster_width);
 
     include(b, source_tiles_cl);
     return shape.batches * rows * columns;
@@ -180,49 +181,48 @@ void pass_window(builder *b, const contract_step *c)
     pass_indices(b, "source_extents", axes.extents, c->spatial_rank);
 }
 
-int64_t count_gathered_steps(const step *s, int tile_k, int depth_grain)
+int64_t count_gathered_steps(const step *s, int tile_k, int k_grain)
 {
     const contract_step *c = &s->contract;
-    return ceil_div(round_up(c->depth, depth_grain) * count_taps(c->spatial, c->spatial_rank),
-                    tile_k);
+    return ceil_div(round_up(c->depth, k_grain) * count_taps(c->spatial, c->spatial_rank), tile_k);
 }
 
-void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width, int depth_grain)
+void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width, int k_grain)
 {
     const contract_step *c = &s->contract;
     pass_view(b, "a", &c->a, s->epilogue.rank, a_width);
     pass_view(b, "b", &c->b, s->epilogue.rank, b_width);
     pass_window(b, c);
-    pass_index(b, "depth", c->depth);
-    pass_index(b, "k", count_gathered_steps(s, 1, depth_grain));
-    pass_divisor(b, "padded_depth", round_up(c->depth, depth_grain));
+    pass_index(b, "tap_k", c->depth);
+    pass_index(b, "k", count_gathered_steps(s, 1, k_grain));
+    pass_divisor(b, "padded_k", round_up(c->depth, k_grain));
     include(b, source_im2col_cl);
     include(b, source_finish_cl);
 }
 
-ranked_tile rank_tile(const step *s, const device_info *device, int variant, tile_speed speed,
-                      int depth_grain)
+ranked_tile rank_tile(const step *s, const device_info *device, int config, tile_speed speed,
+                      int k_grain)
 {
     const product_shape shape = contract_shape(s);
     const tiling tile = speed.tile;
-    const int64_t steps = count_gathered_steps(s, tile.k, depth_grain);
+    const int64_t steps = count_gathered_steps(s, tile.k, k_grain);
     const int64_t tiles = shape.batches * ceil_div(shape.m, tile.m) * ceil_div(shape.n, tile.n);
     const double area = (double)tile.m * tile.n;
     ranked_tile best = {INFINITY};
-    const int fewest = fewest_parts(s, steps);
-    for (int wanted = 1; wanted <= MOST_PARTS; wanted += (wanted + 1) / 2) {
-        const int parts = (int)max64(wanted, fewest);
-        if (!can_split(s, steps, parts))
+    const int fewest = min_slices(s, steps);
+    for (int wanted = 1; wanted <= MAX_SLICES; wanted += (wanted + 1) / 2) {
+        const int slices = (int)max64(wanted, fewest);
+        if (!can_split(s, steps, slices))
             continue;
-        const int64_t rounds = ceil_div(tiles * parts, device->compute_units);
-        const double own_steps = (double)ceil_div(steps, parts);
+        const int64_t rounds = ceil_div(tiles * slices, device->compute_units);
+        const double own_steps = (double)ceil_div(steps, slices);
         const double busy =
             (double)rounds * (own_steps * area * tile.k / speed.products_per_cycle + area / 8);
         const double waiting =
             (double)ceil_div(rounds, speed.resident_groups) * (own_steps + 2) * speed.step_latency;
-        const double cycles = hypot(busy, waiting) + cost_of_parts(s, device, parts);
+        const double cycles = hypot(busy, waiting) + split_k_cycles(s, device, slices);
         if (cycles < best.cycles)
-            best = (ranked_tile){cycles, variant, parts};
+            best = (ranked_tile){cycles, config, slices};
     }
     return best;
 }

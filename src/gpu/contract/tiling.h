@@ -1,15 +1,14 @@
-/* What the planners of contract steps share: cutting the product into tiles, and its sum into
- * parts. */
+/* What the planners of contract steps share: tiling the output, and split-K. */
 #pragma once
 
 #include "gpu/codegen/print_epilogue.h"
 
-/* Tiles go down a band of this many columns before they start on the next. */
-enum { BAND_COLUMNS = 2048 };
+/* Tiles are visited in raster groups of this many columns, for locality in the L2 cache. */
+enum { RASTER_GROUP_COLUMNS = 2048 };
 
 typedef struct {
     int m, n, k; /* of a tile */
-    int parts;   /* into which the sum is split; 1 if it is not */
+    int slices;  /* of split-K; 1 if K is not split */
 } tiling;
 
 /* Integers are summed exactly, as integers. */
@@ -21,27 +20,27 @@ void insert_batch_axis(step *s, int64_t extent);
 /* Declines integers whose sums may not fit in 32 bits. */
 status check_narrow_sums(const step *s);
 
-/* The fewest parts that keep each one's sum short enough for f32, when the whole has `steps` tiles
- * along k. */
-int fewest_parts(const step *s, int64_t steps);
-/* Whether the sum can be split like this. The fewest parts always can. */
-bool can_split(const step *s, int64_t steps, int parts);
-/* The cycles that adding the parts takes. */
-double cost_of_parts(const step *s, const device_info *device, int parts);
+/* The fewest split-K slices that keep each sum short enough for f32, when K has `steps`
+ * K-blocks. */
+int min_slices(const step *s, int64_t steps);
+/* Whether K can be split into so many slices. It always can into min_slices(). */
+bool can_split(const step *s, int64_t steps, int slices);
+/* The cycles of the kernel that adds the slices. */
+double split_k_cycles(const step *s, const device_info *device, int slices);
 
 typedef status contract_kernel(planner *p, const step *s, const void *choice);
-/* Calls `plan_product`. If the sum is split, the kernel gets a step with the parts as its first
- * batch axis and an epilogue that only stores; a reduce step then adds them in a fixed order. Parts
- * that would take much memory go in several such passes. */
-status plan_in_parts(planner *p, const step *s, int parts, contract_kernel *plan_product,
-                     const void *choice);
+/* Calls `plan_product`. With split-K, the kernel gets a step with the slices as its first batch
+ * axis and an epilogue that only stores; a reduce step then adds them in a fixed order. Slices that
+ * would take much memory go in several such passes. */
+status plan_split_k(planner *p, const step *s, int slices, contract_kernel *plan_product,
+                    const void *choice);
 
 /* Gives kernels/portable/tiles.cl what it needs, and returns the number of tiles. */
 int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps);
 void pass_window(builder *b, const contract_step *c);
-/* Gives im2col.cl what it needs. Each tap's depth is padded to a multiple of `depth_grain`. */
-void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width, int depth_grain);
-int64_t count_gathered_steps(const step *s, int tile_k, int depth_grain);
+/* Gives im2col.cl what it needs. Each tap's K is padded to a multiple of `k_grain`. */
+void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width, int k_grain);
+int64_t count_gathered_steps(const step *s, int tile_k, int k_grain);
 
 /* A kernel with one work-group to a tile, as the cost model sees it. */
 typedef struct {
@@ -54,11 +53,11 @@ typedef struct {
 /* One way to run a step. */
 typedef struct {
     double cycles;
-    int variant, parts;
+    int config, slices;
 } ranked_tile;
 
-/* Picks the cheapest split for one variant. */
-ranked_tile rank_tile(const step *s, const device_info *device, int variant, tile_speed speed,
-                      int depth_grain);
+/* Picks the cheapest split-K for the tile configuration with the index `config`. */
+ranked_tile rank_tile(const step *s, const device_info *device, int config, tile_speed speed,
+                      int k_grain);
 /* For qsort() on structs that start with their cost as a double. */
 int compare_costs(const void *x, const void *y);

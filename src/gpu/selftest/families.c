@@ -78,14 +78,14 @@ static void set_box(epilogue *e, int64_t outer, int64_t middle, int64_t inner)
 /* A padded convolution, which ends within a tile in every direction. */
 static void pose_contraction(const problem *wanted, step *out)
 {
-    enum { IMAGES = 2, PIXELS = 69, COLUMNS = 264, DEPTH = 44, TAPS = 3 };
+    enum { IMAGES = 2, PIXELS = 69, COLUMNS = 264, CHANNELS = 44, TAPS = 3 };
     out->kind = STEP_CONTRACT;
     set_box(&out->epilogue, IMAGES, PIXELS, COLUMNS);
     out->contract =
-        (contract_step){.spatial_rank = 1, .spatial = {{PIXELS, TAPS, 1, 1, 1}}, .depth = DEPTH};
+        (contract_step){.spatial_rank = 1, .spatial = {{PIXELS, TAPS, 1, 1, 1}}, .depth = CHANNELS};
     contract_step *c = &out->contract;
-    c->a = lay_out_lines(1, wanted->a, (const int64_t[]){IMAGES, PIXELS, DEPTH});
-    c->b = lay_out_lines(2, wanted->b, (const int64_t[]){DEPTH, TAPS, COLUMNS});
+    c->a = lay_out_lines(1, wanted->a, (const int64_t[]){IMAGES, PIXELS, CHANNELS});
+    c->b = lay_out_lines(2, wanted->b, (const int64_t[]){CHANNELS, TAPS, COLUMNS});
     if (!wanted->is_across) {
         const int64_t pitch = c->a.strides[1];
         c->b = (view){2, wanted->b, .strides = {1, pitch, TAPS * pitch}};
@@ -126,8 +126,7 @@ bool pose_problem(kernel_family family, int number, step *out)
 status plan_problem(kernel_family family, problem_side side, int way, const device_info *device,
                     const step *s, plan *out)
 {
-    /* A reduction may add the parts of a product. It never stands in for one that is being tried.
-     */
+    /* Split-K needs a reduction, but the portable one must not replace a reduction under test. */
     const implementation *const portable[] = {&gpu_serial_contract, &gpu_fma_contract, &gpu_reduce,
                                               NULL};
     const implementation *const tried[] = {families[family].tried,

@@ -1,4 +1,4 @@
-/* The families of kernels that the guard tries, and the small problems that it tries them on. */
+/* The families of kernels that are self-tested, and the small problems that test them. */
 #pragma once
 
 #include "driver/device_info.h"

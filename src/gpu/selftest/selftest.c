@@ -114,9 +114,9 @@ status selftest_admit(const planner *p, kernel_family family)
     return dnnl_success;
 }
 
-static const char *spell_verdict(const device_info *device, kernel_family family)
+static const char *format_verdict(const device_info *device, kernel_family family)
 {
-    static _Thread_local char spelled[sizeof(probe_verdict) + sizeof "failed: "];
+    static _Thread_local char formatted[sizeof(probe_verdict) + sizeof "failed: "];
     const digest key = key_of(device, family);
     probe_verdict verdict;
     policy wanted;
@@ -126,8 +126,8 @@ static const char *spell_verdict(const device_info *device, kernel_family family
         return wanted == POLICY_OFF ? "off" : "trusted";
     else if (!recall(key, &verdict) && !read_from_disk(key, &verdict))
         return "untried";
-    snprintf(spelled, sizeof spelled, "failed: %s", verdict.fault);
-    return verdict.fault[0] ? spelled : "passed";
+    snprintf(formatted, sizeof formatted, "failed: %s", verdict.fault);
+    return verdict.fault[0] ? formatted : "passed";
 }
 
 status selftest_describe(const device_info *device, size_t index, const char **name,
@@ -137,9 +137,9 @@ status selftest_describe(const device_info *device, size_t index, const char **n
     for (kernel_family family = 0; family < FAMILY_COUNT; family++)
         if (family_applies(family, device) && count++ == index) {
             *name = family_name(family);
-            *verdict = spell_verdict(device, family);
+            *verdict = format_verdict(device, family);
             return dnnl_success;
         }
-    return invalid("%s has %zu families of guarded kernels, so none has the index %zu",
+    return invalid("%s has %zu families of self-tested kernels, so none has the index %zu",
                    device->name, count, index);
 }

@@ -1,6 +1,6 @@
-/* Some kernels have never run on the hardware that they are written for. So before a family of them
- * first serves a device, it has to agree there with the portable kernel. The verdict is kept, in
- * memory and on disk, until the device, its driver or the kernels change. */
+/* Some kernels have never run on the hardware that they are written for. So a family of them must
+ * pass a self-test against the portable kernel before it first serves a device. The verdict is
+ * kept, in memory and on disk, until the device, its driver or the kernels change. */
 #pragma once
 
 #include "gpu/selftest/probe.h"

@@ -9,7 +9,7 @@
 enum { GROUP_SIZE = 128, MOST_UNROLLED_TAPS = 49 };
 
 /* A plain sum stays in f32 while that is exact, since a division follows. */
-static bool folds_integers(const step *s)
+static bool reduces_integers(const step *s)
 {
     const window_step *w = &s->window;
     if (w->op == WINDOW_MAX)
@@ -52,7 +52,7 @@ static void pass_windows(builder *b, const step *s, int width, int run, bool unr
            moves_as_vector(b->planner, weights, dims, e->rank, e->rank - 1, width));
 }
 
-/* A maximum whose place nobody asks for takes the padding as minus infinity. */
+/* A maximum without an argmax takes the padding as minus infinity. */
 static void define_maximum(builder *b, const step *s, int width)
 {
     const dtype type = s->window.source.type;
@@ -106,10 +106,10 @@ static status plan_window(planner *p, const step *s)
     builder b;
     builder_init(&b, p, s);
     define(&b, "SPATIAL_RANK", w->spatial_rank);
-    define(&b, "FOLD", w->op);
-    define(&b, "FOLD_MAX", WINDOW_MAX);
-    define(&b, "FOLD_WEIGHTED_SUM", WINDOW_WEIGHTED_SUM);
-    define(&b, "FOLD_ARGMAX_SUM", WINDOW_ARGMAX_SUM);
+    define(&b, "REDUCE_OP", w->op);
+    define(&b, "OP_MAX", WINDOW_MAX);
+    define(&b, "OP_WEIGHTED_SUM", WINDOW_WEIGHTED_SUM);
+    define(&b, "OP_ARGMAX_SUM", WINDOW_ARGMAX_SUM);
     define(&b, "TRANSPOSED", w->is_transposed);
     define_maximum(&b, s, width);
     define(&b, "PLANAR", is_planar);
@@ -121,8 +121,8 @@ static status plan_window(planner *p, const step *s)
     pass_index(&b, "items", items);
     pass_divisor(&b, "runs", runs);
     pass_windows(&b, s, width, run, unrolls_taps);
-    print_epilogue(&b, e, &(epilogue_style){channel, width, folds_integers(s)});
-    define(&b, "COMPENSATES", !folds_integers(s) && sum_length(s) > LONGEST_F32_SUM);
+    print_epilogue(&b, e, &(epilogue_style){channel, width, reduces_integers(s)});
+    define(&b, "COMPENSATES", !reduces_integers(s) && sum_length(s) > LONGEST_F32_SUM);
     include(&b, source_compensated_cl);
     include(&b, source_window_cl);
     return builder_finish(&b, "window",

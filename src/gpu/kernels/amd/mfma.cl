@@ -1,5 +1,5 @@
-/* MFMA, on CDNA's waves of 64. Each quarter of the wave has one chunk of the depth, and four rows
- * of the sums. */
+/* MFMA, on CDNA's waves of 64. Each quarter of the wave has one chunk of K, and four rows of the
+ * sums. */
 
 #define SLICES 1
 #define row_of_sum(i) (lane_id() / 16 * 4 + (i))

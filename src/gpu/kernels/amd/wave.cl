@@ -1,7 +1,7 @@
 /* What AMD's matrix instructions share, under HIP or OpenCL. A fragment is 16 x 16, and lane l
- * serves line l % 16 of either operand. Both operands spread the depth over the lanes in the same
- * way, and a sum does not care about its order. So a lane takes whole chunks, whichever terms the
- * instruction believes them to be. */
+ * serves line l % 16 of either operand. Both operands spread K over the lanes in the same way, so
+ * permuting K does not change the sum. A lane therefore loads whole chunks, whatever order of K the
+ * instruction documents. */
 
 #define sub_group_id() (item_id() / SUB_GROUP_SIZE)
 #define lane_id() (item_id() % SUB_GROUP_SIZE)

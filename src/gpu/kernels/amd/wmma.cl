@@ -1,5 +1,5 @@
-/* WMMA, on RDNA's waves of 32. On RDNA 3 both halves of the wave have the whole depth, and take
- * turns at the rows of the sums. On RDNA 4 each has half of the depth, and half of the rows. */
+/* WMMA, on RDNA's waves of 32. On RDNA 3 both halves of the wave have all of K, and hold alternate
+ * rows of the sums. On RDNA 4 each has half of K, and half of the rows. */
 
 #define SLICES 2
 #if GENERATION == 3

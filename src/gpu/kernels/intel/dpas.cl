@@ -1,5 +1,5 @@
-/* dpas, on Intel's XMX units. A fragment has 8 rows, a column for each item, and 32 bytes of depth.
- * An item has its whole column of b and of the sums, and an equal share of each row of a. */
+/* dpas, on Intel's XMX units. A fragment has 8 rows, a column for each item, and 32 bytes of K. An
+ * item has its whole column of b and of the sums, and an equal share of each row of a. */
 
 #define SLICES 2
 

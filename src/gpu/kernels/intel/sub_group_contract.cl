@@ -24,7 +24,7 @@ FUNCTION void read_b(const arguments *args, const tile *t, index_t column, const
     for (int i = 0; i < 4; i++) {
         b_lanes line;
         LOAD_LANES(b_lanes, line, args->b + (offset + (k + i) * args->b_strides[ROW_AXIS]), 1,
-                   k + i < term->depth_left ? columns : 0, B_IN_BLOCKS);
+                   k + i < term->k_left ? columns : 0, B_IN_BLOCKS);
         UNROLL
         for (int j = 0; j < WIDTH; j++)
             b[i][j] = decode_b(line.lane[j]);
@@ -35,7 +35,7 @@ FUNCTION void read_b(const arguments *args, const tile *t, index_t column, const
 FUNCTION void read_a(const arguments *args, const a_row *row, const sum_term *term,
                      accumulator a[WIDTH])
 {
-    const int count = is_inside(args, row, term) ? (int)MIN(term->depth_left, TILE_K) : 0;
+    const int count = is_inside(args, row, term) ? (int)MIN(term->k_left, TILE_K) : 0;
     a_lanes line;
     LOAD_LANES(a_lanes, line, args->a + (row->offset + term->a_offset), 1, count, A_IN_BLOCKS);
     UNROLL
@@ -78,7 +78,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
             read_a(args, &rows[row], &term, a[row]);
         UNROLL
         for (int k = 0; k < TILE_K; k += 4)
-            if (k < term.depth_left) {
+            if (k < term.k_left) {
                 read_b(args, &t, column, &term, k, b);
                 UNROLL
                 for (int i = 0; i < 4; i++)

@@ -1,6 +1,6 @@
-/* What a warp does to 16 rows of a job between products. mma.sync and wgmma lay out their sums
- * alike: a thread has two rows, and of each two columns in every eight. Packed in pairs, such sums
- * are also the first operand of the next product. */
+/* The online softmax and the epilogue, for a warp's 16 rows of a work tile. mma.sync and wgmma lay
+ * out their accumulators alike: a thread has two rows, and of each two columns in every eight.
+ * Packed in pairs, they are also operand A of the next product. */
 
 typedef float accumulator;
 
@@ -10,8 +10,8 @@ typedef float accumulator;
 #define COLUMN_OF(i) ((i) / 4 * 8 + (i) % 2) /* counted from the thread's first */
 #define OWN_COLUMN (item_id() % 4 * 2)
 
-/* Weights may grow to e^5 before their row is measured from a new maximum. Most tiles then leave
- * the sums alone. */
+/* Lazy rescaling: P may grow to e^5 before the row's maximum is updated. Most tiles then need not
+ * rescale the accumulators. */
 #define HEADROOM 5
 
 FUNCTION unsigned pack_pair(float low, float high)
@@ -38,29 +38,29 @@ FUNCTION void clear_sums(float *sums)
 typedef struct {
     int in_tile; /* the first of the two */
     span seen[2];
-    float largest[2], total[2]; /* forward; the total is of this thread's columns */
+    float row_max[2], total[2]; /* forward; the total is of this thread's columns */
     float2 statistics[2];       /* for the queries' gradient */
 } row_pair;
 
-FUNCTION row_pair begin_rows(const arguments *args, const job *j, int first_in_tile)
+FUNCTION row_pair begin_rows(const arguments *args, const work_tile *work, int first_in_tile)
 {
     row_pair rows;
     rows.in_tile = first_in_tile + item_id() % 32 / 4;
     UNROLL
     for (int h = 0; h < 2; h++) {
-        const line_index row = find_row(args, j, rows.in_tile + 8 * h);
-        rows.seen[h] = visible_columns(args, j, row.position);
-        rows.largest[h] = -INFINITY;
+        const line_index row = find_row(args, work, rows.in_tile + 8 * h);
+        rows.seen[h] = visible_columns(args, work, row.position);
+        rows.row_max[h] = -INFINITY;
         rows.total[h] = 0;
 #if !IS_FORWARD && !ROWS_ARE_KEYS
-        rows.statistics[h] = *(GLOBAL const float2 *)ROW_OF(statistics, j, row);
+        rows.statistics[h] = *(GLOBAL const float2 *)ROW_OF(statistics, work, row);
 #endif
     }
     return rows;
 }
 
-/* Without an additive mask the scores stay unscaled, and weight_of() scales them at no cost. */
-FUNCTION void mask_scores(const arguments *args, const job *j, const row_pair *rows,
+/* Without an additive mask the scores stay unscaled, and exp_score() scales them at no cost. */
+FUNCTION void mask_scores(const arguments *args, const work_tile *work, const row_pair *rows,
                           line_index first, float *scores)
 {
     if (!HAS_MASK &&
@@ -73,23 +73,23 @@ FUNCTION void mask_scores(const arguments *args, const job *j, const row_pair *r
         const span seen = rows->seen[HALF_OF(i)];
         const bool is_seen = (COLUMN_OF(i) >= seen.begin - own) & (COLUMN_OF(i) < seen.end - own);
         if (HAS_MASK) {
-            const line_index row = find_row(args, j, rows->in_tile + 8 * HALF_OF(i));
+            const line_index row = find_row(args, work, rows->in_tile + 8 * HALF_OF(i));
             const int position = own + COLUMN_OF(i);
             const line_index column = {first.head, column_exists(args, position) ? position : 0};
-            scores[i] = score_of(args, j, row, column, scores[i]);
+            scores[i] = score_of(args, work, row, column, scores[i]);
         }
         scores[i] = is_seen ? scores[i] : -INFINITY;
     }
 }
 
-FUNCTION float weight_of(const arguments *args, float score, float base)
+FUNCTION float exp_score(const arguments *args, float score, float base)
 {
     return power_of_two(HAS_MASK ? (score - base) * LOG2_E
                                  : fma(score, args->scale[0] * LOG2_E, base * -LOG2_E));
 }
 
-/* Turns scores into weights. Earlier sums must shrink by `decay`. */
-FUNCTION void weigh_scores(const arguments *args, row_pair *rows, float *scores, float decay[2])
+/* Turns S into unnormalised P. Earlier accumulators must be multiplied by `rescale`. */
+FUNCTION void online_softmax(const arguments *args, row_pair *rows, float *scores, float rescale[2])
 {
     float peaks[4], base[2];
     UNROLL
@@ -100,32 +100,32 @@ FUNCTION void weigh_scores(const arguments *args, row_pair *rows, float *scores,
         float peak = fmax(peaks[2 * h], peaks[2 * h + 1]) * (HAS_MASK ? 1 : args->scale[0]);
         peak = fmax(peak, swap_float(peak, 1));
         peak = fmax(peak, swap_float(peak, 2));
-        const bool rises = peak > rows->largest[h] + HEADROOM;
-        decay[h] = rises ? power_of_two((rows->largest[h] - peak) * LOG2_E) : 1;
-        rows->largest[h] = rises ? peak : rows->largest[h];
-        rows->total[h] *= decay[h];
-        base[h] = base_of(rows->largest[h]);
+        const bool rises = peak > rows->row_max[h] + HEADROOM;
+        rescale[h] = rises ? power_of_two((rows->row_max[h] - peak) * LOG2_E) : 1;
+        rows->row_max[h] = rises ? peak : rows->row_max[h];
+        rows->total[h] *= rescale[h];
+        base[h] = base_of(rows->row_max[h]);
     }
     UNROLL
     for (int i = 0; i < SCORES; i++) {
-        scores[i] = weight_of(args, scores[i], base[HALF_OF(i)]);
+        scores[i] = exp_score(args, scores[i], base[HALF_OF(i)]);
         rows->total[HALF_OF(i)] += scores[i];
     }
 }
 
-FUNCTION void shrink_sums(float *sums, const float decay[2])
+FUNCTION void rescale_sums(float *sums, const float rescale[2])
 {
-    if (in_any_lane(decay[0] != 1 || decay[1] != 1)) {
+    if (in_any_lane(rescale[0] != 1 || rescale[1] != 1)) {
         UNROLL
         for (int i = 0; i < SUMS; i++)
-            sums[i] *= decay[HALF_OF(i)];
+            sums[i] *= rescale[HALF_OF(i)];
     }
 }
 
-/* The second level of long sums, measured from its own maxima. It is volatile to keep it out of the
- * registers. */
+/* The second-level accumulators of long sums, with their own row maxima. They are volatile to keep
+ * them out of registers. */
 typedef volatile struct {
-    float sums[SUMS], largest[2], total[2];
+    float sums[SUMS], row_max[2], total[2];
 } flushed_sums;
 
 FUNCTION void clear_flushed(flushed_sums *flushed)
@@ -133,58 +133,58 @@ FUNCTION void clear_flushed(flushed_sums *flushed)
     NO_UNROLL
     for (int i = 0; HAS_LONG_SUMS && i < SUMS; i++) {
         flushed->sums[i] = flushed->total[i % 2] = 0;
-        flushed->largest[i % 2] = -INFINITY;
+        flushed->row_max[i % 2] = -INFINITY;
     }
 }
 
-/* Moves the sums to the second level, or at the end of a job, brings that back. */
+/* Moves the sums to the second level, or at the end of a work tile, brings that back. */
 FUNCTION void flush_sums(flushed_sums *flushed, row_pair *rows, float *sums, bool is_end)
 {
     if (!HAS_LONG_SUMS)
         return;
     UNROLL
     for (int h = 0; h < 2; h++) {
-        const float decay =
-            IS_FORWARD ? power_of_two((flushed->largest[h] - base_of(rows->largest[h])) * LOG2_E)
+        const float rescale =
+            IS_FORWARD ? power_of_two((flushed->row_max[h] - base_of(rows->row_max[h])) * LOG2_E)
                        : 1;
-        const float total = flushed->total[h] * decay + rows->total[h];
-        flushed->largest[h] = rows->largest[h];
+        const float total = flushed->total[h] * rescale + rows->total[h];
+        flushed->row_max[h] = rows->row_max[h];
         flushed->total[h] = total;
         rows->total[h] = is_end ? total : 0;
         UNROLL
         for (int i = 0; i < SUMS; i++)
             if (HALF_OF(i) == h) {
-                const float sum = flushed->sums[i] * decay + sums[i];
+                const float sum = flushed->sums[i] * rescale + sums[i];
                 flushed->sums[i] = sum;
                 sums[i] = is_end ? sum : 0;
             }
     }
 }
 
-/* Going backward, the weights are known from the statistics, which `of_columns` has if the columns
- * are the queries. */
+/* The backward pass recomputes P from the saved statistics, which are in `of_columns` if the
+ * columns are the queries. */
 #define STATISTICS_OF(i) \
     (ROWS_ARE_KEYS ? of_columns[OWN_COLUMN + COLUMN_OF(i)] : rows->statistics[HALF_OF(i)])
 
-FUNCTION void recall_weights(const arguments *args, const row_pair *rows,
-                             LOCAL const float2 *of_columns, float *scores)
+FUNCTION void recompute_p(const arguments *args, const row_pair *rows,
+                          LOCAL const float2 *of_columns, float *scores)
 {
     UNROLL
     for (int i = 0; i < SCORES; i++)
-        scores[i] = weight_of(args, scores[i], STATISTICS_OF(i).x);
+        scores[i] = exp_score(args, scores[i], STATISTICS_OF(i).x);
 }
 
-FUNCTION void find_slopes(const row_pair *rows, LOCAL const float2 *of_columns,
-                          const float *weights, float *changes)
+FUNCTION void compute_ds(const row_pair *rows, LOCAL const float2 *of_columns, const float *p,
+                         float *dp)
 {
     UNROLL
     for (int i = 0; i < SCORES; i++)
-        changes[i] = weights[i] * (changes[i] - STATISTICS_OF(i).y);
+        dp[i] = p[i] * (dp[i] - STATISTICS_OF(i).y);
 }
 
 /* Stores the first `size` elements of one of a thread's rows. The four threads of the row first
  * trade pairs, so that each has 16 neighbouring bytes. False if one was not finite. */
-FUNCTION bool store_row(GLOBAL element *to, int size, const float *sums, int h, float factor,
+FUNCTION bool store_row(GLOBAL element *to, int size, const float *sums, int h, float normalizer,
                         bool is_zero)
 {
     unsigned zeros = 0;
@@ -194,7 +194,7 @@ FUNCTION bool store_row(GLOBAL element *to, int size, const float *sums, int h, 
         UNROLL
         for (int i = 0; i < 4; i++) {
             const float *own = sums + first / 2 + 4 * i + 2 * h;
-            pairs[i] = is_zero ? 0 : pack_pair(own[0] * factor, own[1] * factor);
+            pairs[i] = is_zero ? 0 : pack_pair(own[0] * normalizer, own[1] * normalizer);
             asm("fma.rn." ELEMENT_NAME "x2 %0, %1, %2, %0;" : "+r"(zeros) : "r"(pairs[i]), "r"(0));
         }
         UNROLL
@@ -214,32 +214,34 @@ FUNCTION bool store_row(GLOBAL element *to, int size, const float *sums, int h, 
 }
 
 /* For a warp whose finish_rows() gave false in any thread. */
-FUNCTION void recompute_rows(const arguments *args, const job *j, int first_in_tile, int count)
+FUNCTION void recompute_rows(const arguments *args, const work_tile *work, int first_in_tile,
+                             int count)
 {
 #if !IS_SPLIT
     warp_barrier();
     NO_UNROLL
-    for (int r = first_in_tile; r < MIN(first_in_tile + count, args->rows - j->first_row); r++)
-        recompute_row(args, j, find_row(args, j, r), j->part * WIDTH + item_id() % 32);
+    for (int r = first_in_tile; r < MIN(first_in_tile + count, args->rows - work->first_row); r++)
+        recompute_row(args, work, find_row(args, work, r), work->split * WIDTH + item_id() % 32);
 #endif
 }
 
 #if IS_FORWARD
 /* False if a result was not finite. */
-FUNCTION bool finish_rows(const arguments *args, const job *j, const row_pair *rows,
+FUNCTION bool finish_rows(const arguments *args, const work_tile *work, const row_pair *rows,
                           const float *sums)
 {
     bool is_finite = true;
     UNROLL
     for (int h = 0; h < 2; h++) {
-        const line_index row = find_row(args, j, rows->in_tile + 8 * h);
-        const int size = j->first_row + rows->in_tile + 8 * h < args->rows ? args->sizes[1] : 0;
+        const line_index row = find_row(args, work, rows->in_tile + 8 * h);
+        const int size = work->first_row + rows->in_tile + 8 * h < args->rows ? args->sizes[1] : 0;
         float total = rows->total[h] + swap_float(rows->total[h], 1);
         total += swap_float(total, 2);
-        const float factor =
-            finish_softmax(args, j, row, rows->largest[h], total, size && OWN_COLUMN == 0);
+        const float normalizer =
+            finish_softmax(args, work, row, rows->row_max[h], total, size && OWN_COLUMN == 0);
 #if IS_SPLIT
-        GLOBAL float *to = ROW_OF(result_1, j, row) + j->part * args->part_size + OWN_COLUMN;
+        GLOBAL float *to =
+            ROW_OF(result_1, work, row) + work->split * args->split_size + OWN_COLUMN;
         UNROLL
         for (int i = 2 * h; i < SUMS; i += 4) {
             float2 pair;
@@ -248,28 +250,28 @@ FUNCTION bool finish_rows(const arguments *args, const job *j, const row_pair *r
                 *(GLOBAL float2 *)(to + COLUMN_OF(i)) = pair;
         }
 #else
-        is_finite &= store_row(ROW_OF(result_1, j, row), size, sums, h, factor, false);
+        is_finite &= store_row(ROW_OF(result_1, work, row), size, sums, h, normalizer, false);
 #endif
     }
     return is_finite;
 }
 #else
-/* Each part of a job has WIDTH elements of the results. */
-FUNCTION bool finish_rows(const arguments *args, const job *j, const row_pair *rows,
+/* Each split of a work tile has WIDTH elements of the results. */
+FUNCTION bool finish_rows(const arguments *args, const work_tile *work, const row_pair *rows,
                           const float *sums_0, const float *sums_1)
 {
     bool is_finite = true;
     UNROLL
     for (int h = 0; h < 2; h++) {
-        const line_index row = find_row(args, j, rows->in_tile + 8 * h);
-        const bool exists = j->first_row + rows->in_tile + 8 * h < args->rows;
-        const bool is_zero = ROWS_ARE_KEYS && row.position >= j->length;
-        const int skipped = j->part * WIDTH;
+        const line_index row = find_row(args, work, rows->in_tile + 8 * h);
+        const bool exists = work->first_row + rows->in_tile + 8 * h < args->rows;
+        const bool is_zero = ROWS_ARE_KEYS && row.position >= work->length;
+        const int skipped = work->split * WIDTH;
         is_finite &=
-            store_row(ROW_OF(result_0, j, row) + skipped, exists ? args->sizes[0] - skipped : 0,
+            store_row(ROW_OF(result_0, work, row) + skipped, exists ? args->sizes[0] - skipped : 0,
                       sums_0, h, args->scale[0], is_zero);
 #if ROWS_ARE_KEYS
-        is_finite &= store_row(ROW_OF(result_1, j, row) + skipped,
+        is_finite &= store_row(ROW_OF(result_1, work, row) + skipped,
                                exists ? args->sizes[1] - skipped : 0, sums_1, h, 1, is_zero);
 #endif
     }

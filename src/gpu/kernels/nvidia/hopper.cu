@@ -3,19 +3,19 @@
 
 #define PTX(...) asm volatile(__VA_ARGS__ : "memory")
 
-FUNCTION void barrier_init(unsigned barrier, int arrivals)
+FUNCTION void mbarrier_init(unsigned barrier, int arrivals)
 {
     PTX("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals));
 }
 
 /* Arrives, and has the phase also wait for `bytes` of copies. */
-FUNCTION void barrier_expect(unsigned barrier, int bytes)
+FUNCTION void mbarrier_expect_tx(unsigned barrier, int bytes)
 {
     PTX("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes));
 }
 
-/* Arrives at the barrier's twin in group `rank` of the cluster. */
-FUNCTION void barrier_arrive(unsigned barrier, int rank)
+/* Arrives at the same barrier in group `rank` of the cluster. */
+FUNCTION void mbarrier_arrive(unsigned barrier, int rank)
 {
 #if CLUSTER_SIZE > 1
     asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(barrier) : "r"(rank));
@@ -25,7 +25,7 @@ FUNCTION void barrier_arrive(unsigned barrier, int rank)
 #endif
 }
 
-FUNCTION void barrier_wait(unsigned barrier, unsigned parity)
+FUNCTION void mbarrier_wait(unsigned barrier, unsigned parity)
 {
     PTX("{ .reg .pred done;\n"
         "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
@@ -33,7 +33,7 @@ FUNCTION void barrier_wait(unsigned barrier, unsigned parity)
         "r"(parity));
 }
 
-/* Makes new barriers known to the copy engine, and to every thread of the cluster. */
+/* Makes new barriers known to TMA, and to every thread of the cluster. */
 FUNCTION void publish_barriers(void)
 {
     PTX("fence.mbarrier_init.release.cluster;\n fence.proxy.async.shared::cta;" ::);
@@ -66,7 +66,7 @@ struct ring_position {
     }
 };
 
-FUNCTION void prefetch_map(const tensor_map *map)
+FUNCTION void prefetch_tensor_map(const tensor_map *map)
 {
     PTX("prefetch.tensormap [%0];" ::"l"(map));
 }
@@ -77,28 +77,28 @@ struct box_corner {
 
 #define LOAD_TENSOR(form) \
     "cp.async.bulk.tensor." form ".shared::cluster.global.mbarrier::complete_tx::bytes"
-#define TO_CLUSTER ".multicast::cluster"
+#define MULTICAST ".multicast::cluster"
 #define WHOLE_CLUSTER "h"((unsigned short)((1 << CLUSTER_SIZE) - 1))
 
-/* A shared box lands at the same offset in every group of the cluster. */
-FUNCTION void load_box(unsigned to, const tensor_map *map, unsigned barrier, box_corner at,
-                       bool is_shared)
+/* A multicast box lands at the same offset in every group of the cluster. */
+FUNCTION void tma_load(unsigned to, const tensor_map *map, unsigned barrier, box_corner at,
+                       bool multicasts)
 {
 #define BOX " [%0], [%1, {%3, %4, %5, %6}], [%2]"
 #define VALUES \
     "r"(to), "l"(map), "r"(barrier), "r"(at.x[0]), "r"(at.x[1]), "r"(at.x[2]), "r"(at.x[3])
-    if (is_shared)
-        PTX(LOAD_TENSOR("4d") TO_CLUSTER BOX ", %7;" ::VALUES, WHOLE_CLUSTER);
+    if (multicasts)
+        PTX(LOAD_TENSOR("4d") MULTICAST BOX ", %7;" ::VALUES, WHOLE_CLUSTER);
     else
         PTX(LOAD_TENSOR("4d") BOX ";" ::VALUES);
 #undef BOX
 #undef VALUES
 }
 
-/* Gathers consecutive output pixels' view of one tap. `pixel` and `shift` are innermost first, and
- * the image comes after the spatial axes. */
-FUNCTION void load_pixels(unsigned to, const tensor_map *map, unsigned barrier, int channel,
-                          const int pixel[4], const unsigned short shift[3], bool is_shared)
+/* An im2col load: the source under one tap, for consecutive output pixels. `pixel` and `shift` are
+ * innermost first, and the image comes after the spatial axes. */
+FUNCTION void tma_load_im2col(unsigned to, const tensor_map *map, unsigned barrier, int channel,
+                              const int pixel[4], const unsigned short shift[3], bool multicasts)
 {
 #if WINDOW_RANK == 1
 #define FORM "3d.im2col"
@@ -113,8 +113,8 @@ FUNCTION void load_pixels(unsigned to, const tensor_map *map, unsigned barrier, 
 #define VALUES                                                                                  \
     "r"(to), "l"(map), "r"(barrier), "r"(channel), "r"(pixel[0]), "r"(pixel[1]), "r"(pixel[2]), \
         "r"(pixel[3]), "h"(shift[0]), "h"(shift[1]), "h"(shift[2])
-    if (is_shared)
-        PTX(LOAD_TENSOR(FORM) TO_CLUSTER BOX ", %11;" ::VALUES, WHOLE_CLUSTER);
+    if (multicasts)
+        PTX(LOAD_TENSOR(FORM) MULTICAST BOX ", %11;" ::VALUES, WHOLE_CLUSTER);
     else
         PTX(LOAD_TENSOR(FORM) BOX ";" ::VALUES);
 #undef FORM
@@ -122,13 +122,13 @@ FUNCTION void load_pixels(unsigned to, const tensor_map *map, unsigned barrier, 
 #undef VALUES
 }
 
-/* Lets the copy engine see what this thread has written to shared memory. */
-FUNCTION void fence_for_copy_engine(void)
+/* Lets TMA see what this thread has written to shared memory. */
+FUNCTION void fence_proxy_async(void)
 {
     PTX("fence.proxy.async.shared::cta;" ::);
 }
 
-FUNCTION void store_box(unsigned from, const tensor_map *map, box_corner at)
+FUNCTION void tma_store(unsigned from, const tensor_map *map, box_corner at)
 {
     PTX("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];\n"
         "cp.async.bulk.commit_group;" ::"r"(from),
@@ -136,12 +136,12 @@ FUNCTION void store_box(unsigned from, const tensor_map *map, box_corner at)
 }
 
 /* Waits until all but this thread's last `pending` stores have read their shared memory. */
-template <int pending> FUNCTION void wait_for_stores(void)
+template <int pending> FUNCTION void tma_store_wait(void)
 {
     PTX("cp.async.bulk.wait_group.read %0;" ::"n"(pending));
 }
 
-/* Where the copy engine puts the byte at `offset` of a box with lines of `line_bytes`. */
+/* Where TMA puts the byte at `offset` of a box with lines of `line_bytes`. */
 FUNCTION unsigned swizzled(unsigned offset, int line_bytes)
 {
     return offset ^ (offset >> 3 & (line_bytes - 16));
@@ -155,17 +155,17 @@ FUNCTION uint64 matrix_descriptor(unsigned address, int line_bytes, int panel_by
            (uint64)(8 * line_bytes / 16) << 32 | swizzle << 62;
 }
 
-FUNCTION void begin_products(void)
+FUNCTION void wgmma_fence(void)
 {
     PTX("wgmma.fence.sync.aligned;" ::);
 }
 
-FUNCTION void end_products(void)
+FUNCTION void wgmma_commit(void)
 {
     PTX("wgmma.commit_group.sync.aligned;" ::);
 }
 
-template <int pending> FUNCTION void wait_for_products(void)
+template <int pending> FUNCTION void wgmma_wait(void)
 {
     PTX("wgmma.wait_group.sync.aligned %0;" ::"n"(pending));
 }

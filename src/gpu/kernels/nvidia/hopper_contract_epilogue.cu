@@ -5,8 +5,8 @@ FUNCTION unsigned staged_offset(int line, int column)
     return swizzled(line * PIECE_LINE_BYTES + column * sizeof(output_type), PIECE_LINE_BYTES);
 }
 
-/* One warp's part of a tile. A thread has two columns in every eight, of two rows in every 16. */
-struct warp_part {
+/* One warp's rows of a tile. A thread has two columns in every eight, of two rows in every 16. */
+struct warp_tile {
     const arguments *args;
     shared_memory *shared;
     tile t;
@@ -25,7 +25,7 @@ struct warp_part {
     {
         return first_column + piece % PIECES_ACROSS * PIECE_N + pair * 8 + item_id() % 4 * 2;
     }
-    /* Past the edge this is the last place, so that loads need no conditions. */
+    /* Clamped to the tensor, so that loads need no predicates. */
     __device__ place place_of(int piece, int half, int pair) const
     {
         return moved(args, row_place(args, &t, MIN(row(piece, half), args->m - 1)), LANE_AXIS,
@@ -45,7 +45,7 @@ struct warp_part {
             load_operands(args, place_of(piece, i % 2, i / 2), ORDINARY, &in->of[i % 2][i / 2]);
     }
 
-    /* For contiguous rows that no map describes. They leave in runs of COPIED_WIDTH elements. */
+    /* For contiguous rows that TMA cannot store. Threads copy COPIED_WIDTH elements at a time. */
     __device__ __forceinline__ void copy_out(int piece, const char *staging) const
     {
         struct alignas(COPIED_WIDTH * sizeof(output_type)) run {
@@ -70,17 +70,16 @@ struct warp_part {
     }
 
 #if PREFETCHES
-    /* The operand arrives during the products, in the very bytes where the output will be staged.
-     */
+    /* TMA loads the operand during the main loop, into the output's staging buffer. */
     __device__ __forceinline__ void prefetch(void) const
     {
         const unsigned barrier = shared_address(&shared->prefetched[warp]);
         if (is_elected()) {
-            wait_for_stores<0>();
-            barrier_expect(barrier, sizeof shared->pieces[0]);
+            tma_store_wait<0>();
+            mbarrier_expect_tx(barrier, sizeof shared->pieces[0]);
             UNROLL
             for (int piece = 0; piece < PIECES; piece++)
-                load_box(shared_address(shared->pieces[warp][piece]), args->prefetched_map, barrier,
+                tma_load(shared_address(shared->pieces[warp][piece]), args->prefetched_map, barrier,
                          corner_of(piece, args->prefetched_moves), false);
         }
         __syncwarp();
@@ -93,7 +92,7 @@ struct warp_part {
 #if STAGED_PIECES
         char *staging = shared->pieces[warp][piece % STAGED_PIECES];
         if (!PREFETCHES) {
-            wait_for_stores<STAGED_PIECES - 1>();
+            tma_store_wait<STAGED_PIECES - 1>();
             __syncwarp();
         }
         char *staged[PIECE_N / 4];
@@ -125,10 +124,10 @@ struct warp_part {
         __syncwarp();
         copy_out(piece, staging);
 #elif STAGED_PIECES
-        fence_for_copy_engine();
+        fence_proxy_async();
         __syncwarp();
         if (is_elected())
-            store_box(shared_address(staging), args->output_map,
+            tma_store(shared_address(staging), args->output_map,
                       corner_of(piece, args->output_moves));
 #endif
     }

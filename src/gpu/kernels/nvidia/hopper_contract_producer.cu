@@ -1,8 +1,8 @@
-/* The thread that has the copy engine fill the ring. */
+/* The producer: one thread that issues the TMA loads. */
 
-/* The rows of a, or columns of b, that this group fetches of a tile. The copy engine is several
- * times slower on lines outside the tensor, so the last share has a map with a shorter box. What it
- * leaves stale only reaches sums that are dropped. */
+/* The rows of a, or columns of b, that this group loads of a tile. TMA is several times slower on
+ * lines outside the tensor, so the last share uses a map with a shorter box. The stale shared
+ * memory after it only affects accumulators that are never stored. */
 struct share {
     const tensor_map *map; /* null if the share is empty */
     int skipped;           /* lines that belong to the other group */
@@ -17,7 +17,7 @@ struct share {
     }
 };
 
-/* `at` is the depth, the line and the batch. Groups share a transposed operand along the depth. */
+/* `at` is K, the line and the batch. A cluster splits a transposed operand along K. */
 FUNCTION void load_matrix(unsigned to, share own, unsigned barrier, box_corner at, int lines,
                           bool is_transposed, int sharers)
 {
@@ -25,11 +25,11 @@ FUNCTION void load_matrix(unsigned to, share own, unsigned barrier, box_corner a
         const int skipped = sharers > 1 ? cluster_rank() * (64 / sharers) : 0;
         UNROLL
         for (int panel = 0; panel < lines / 64; panel++)
-            load_box(to + panel * PANEL_BYTES + skipped * LINE_BYTES, own.map, barrier,
+            tma_load(to + panel * PANEL_BYTES + skipped * LINE_BYTES, own.map, barrier,
                      {{at.x[1] + panel * 64, at.x[0] + skipped, at.x[2], at.x[3]}}, sharers > 1);
     } else if (own.map) {
         at.x[1] += own.skipped;
-        load_box(to + own.skipped * LINE_BYTES, own.map, barrier, at, sharers > 1);
+        tma_load(to + own.skipped * LINE_BYTES, own.map, barrier, at, sharers > 1);
     }
 }
 
@@ -68,8 +68,8 @@ FUNCTION tap_shift shift_of_tap(const arguments *args, index_t tap, int *weights
 #endif
 
 #if SUMS_OVER_PIXELS
-/* For the gradient of a convolution's weights: the depth counts output pixels, and each panel of b
- * is 64 channels of what one tap sees from them. */
+/* For the gradient of a convolution's weights: K counts output pixels, and each panel of b is 64
+ * channels of the source under one tap. */
 FUNCTION void load_windows(const arguments *args, unsigned to, unsigned barrier, box_corner at)
 {
     const int skipped = CLUSTER_M > 1 ? cluster_rank() * (64 / CLUSTER_M) : 0;
@@ -79,8 +79,8 @@ FUNCTION void load_windows(const arguments *args, unsigned to, unsigned barrier,
         index_t tap = MIN(at.x[1] + panel * 64, args->lane_extent - 64);
         const int channel = take_digit(&tap, args->channels);
         int unused = 0;
-        load_pixels(to + panel * PANEL_BYTES + skipped * LINE_BYTES, args->b, barrier, channel,
-                    start.x, shift_of_tap(args, tap, &unused).x, CLUSTER_M > 1);
+        tma_load_im2col(to + panel * PANEL_BYTES + skipped * LINE_BYTES, args->b, barrier, channel,
+                        start.x, shift_of_tap(args, tap, &unused).x, CLUSTER_M > 1);
     }
 }
 #endif
@@ -116,14 +116,14 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
 #else
         a.x[0] = b.x[0] = step * TILE_K;
 #endif
-        barrier_wait(shared_address(&shared->empty[ring->stage]), ring->parity ^ 1);
-        /* If a tile's steps divide the ring, a stage that has been round holds the right b. */
+        mbarrier_wait(shared_address(&shared->empty[ring->stage]), ring->parity ^ 1);
+        /* STAGES is then a multiple of the K-blocks, so a stage that was filled once has its b. */
         const bool has_b = KEEPS_B && (*steps_with_this_b)++ >= STAGES;
-        barrier_expect(full, a_share.tile_bytes + (has_b ? 0 : b_share.tile_bytes));
+        mbarrier_expect_tx(full, a_share.tile_bytes + (has_b ? 0 : b_share.tile_bytes));
 #if SPATIAL_RANK
         if (a_share.map)
-            load_pixels(a_stage + a_share.skipped * LINE_BYTES, a_share.map, full, b.x[0] + a.x[3],
-                        start.x, shift.x, CLUSTER_N > 1);
+            tma_load_im2col(a_stage + a_share.skipped * LINE_BYTES, a_share.map, full,
+                            b.x[0] + a.x[3], start.x, shift.x, CLUSTER_N > 1);
 #else
         load_matrix(a_stage, a_share, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
 #endif
@@ -149,8 +149,8 @@ FUNCTION void produce(const arguments *args, shared_memory *shared)
         const tile t = own_tile(args, number);
         produce_tile(args, shared, &t, &ring, &steps_with_this_b);
     }
-    /* The group must outlive its neighbour's last arrivals. */
+    /* The group must not exit before its neighbour's last arrivals on its barriers. */
     if (CLUSTER_SIZE > 1)
         for (int i = 0; i < STAGES; i++, ring.advance())
-            barrier_wait(shared_address(&shared->empty[ring.stage]), ring.parity ^ 1);
+            mbarrier_wait(shared_address(&shared->empty[ring.stage]), ring.parity ^ 1);
 }

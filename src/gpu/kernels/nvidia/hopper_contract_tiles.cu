@@ -1,8 +1,8 @@
-/* What the parts of hopper_contract.cu share: its memory, and which tiles a group works on. */
+/* What the files of hopper_contract.cu share: shared memory, and the tiles of a group. */
 
-#define TEAM_WARPS (4 * TEAM_GROUPS)
-#define CONSUMER_WARPS (TEAMS * TEAM_WARPS)
-#define ROW_BLOCKS (TILE_M / 64 / TEAM_GROUPS) /* of 64 rows, to each warpgroup */
+#define WARPS_PER_CONSUMER (4 * WARPGROUPS)
+#define CONSUMER_WARPS (CONSUMERS * WARPS_PER_CONSUMER)
+#define ROW_BLOCKS (TILE_M / 64 / WARPGROUPS) /* of 64 rows, to each warpgroup */
 #define A_BYTES (A_LINES * LINE_BYTES) /* rows past A_LINES read other bytes, and are dropped */
 #define B_BYTES (TILE_N * LINE_BYTES)
 #define PANEL_BYTES (64 * 128) /* a transposed operand comes in panels of 64 x 64 */

@@ -29,7 +29,7 @@ FUNCTION void issue_mma(accumulator *sums, const unsigned *a, const unsigned *b)
 FUNCTION void multiply_16x8(accumulator *sums, const unsigned *a, const unsigned *b)
 {
 #ifdef A_F8
-    /* As f16, whose sums keep all their bits. Both operands get the same new order of terms. */
+    /* Converts to f16, which accumulates in full f32. K is permuted alike in both operands. */
     UNROLL
     for (int i = 0; i < 2; i++) {
         unsigned wide_a[4], wide_b[2];

@@ -29,15 +29,15 @@ FUNCTION void copy_elements(unsigned tile, int line, int chunk, GLOBAL const ele
                MAX(bytes, 0));
 }
 
-FUNCTION void fetch_rows(const arguments *args, LOCAL shared_memory *shared, const job *j)
+FUNCTION void fetch_rows(const arguments *args, LOCAL shared_memory *shared, const work_tile *work)
 {
     for (int i = item_id(); i < TILE_M * CHUNKS; i += GROUP_SIZE) {
-        const line_index row = find_row(args, j, i / CHUNKS);
+        const line_index row = find_row(args, work, i / CHUNKS);
         copy_elements(shared_address(shared->rows[0]), i / CHUNKS, i % CHUNKS,
-                      ROW_OF(row_0, j, row), args->sizes[0]);
+                      ROW_OF(row_0, work, row), args->sizes[0]);
 #if !IS_FORWARD
         copy_elements(shared_address(shared->rows[1]), i / CHUNKS, i % CHUNKS,
-                      ROW_OF(row_1, j, row), args->sizes[1]);
+                      ROW_OF(row_1, work, row), args->sizes[1]);
 #endif
     }
 }
@@ -59,36 +59,36 @@ FUNCTION void fetch_operand(const arguments *args, unsigned to, GLOBAL const ele
     }
 }
 
-FUNCTION void fetch_operands(const arguments *args, LOCAL stage *to, const job *j, line_index first,
-                             bool is_whole)
+FUNCTION void fetch_operands(const arguments *args, LOCAL stage *to, const work_tile *work,
+                             line_index first, bool is_whole)
 {
     const line_index head = {first.head, 0};
-    fetch_operand(args, shared_address(to->columns[0]), ROW_OF(column_0, j, head),
+    fetch_operand(args, shared_address(to->columns[0]), ROW_OF(column_0, work, head),
                   args->column_0_strides[2], args->sizes[0], first.position, is_whole);
-    fetch_operand(args, shared_address(to->columns[1]), ROW_OF(column_1, j, head),
+    fetch_operand(args, shared_address(to->columns[1]), ROW_OF(column_1, work, head),
                   args->column_1_strides[2], args->sizes[1], first.position, is_whole);
 }
 
 /* Always ends a group of copies, even an empty one, so that groups count steps. */
-FUNCTION void fetch_columns(const arguments *args, LOCAL shared_memory *shared, const job *j,
-                            int step, line_index *first)
+FUNCTION void fetch_columns(const arguments *args, LOCAL shared_memory *shared,
+                            const work_tile *work, int step, line_index *first)
 {
     LOCAL stage *to = &shared->stages[step % STAGES];
-    if (step < j->steps) {
+    if (step < work->steps) {
         if (column_exists(args, first->position) &&
             column_exists(args, first->position + TILE_N - 1))
-            fetch_operands(args, to, j, *first, true);
+            fetch_operands(args, to, work, *first, true);
         else
-            fetch_operands(args, to, j, *first, false);
+            fetch_operands(args, to, work, *first, false);
 #if ROWS_ARE_KEYS
         const int own = first->position + 2 * item_id();
         const int count = column_exists(args, own) + column_exists(args, own + 1);
         const line_index query = {first->head, count ? own : 0};
         if (2 * item_id() < TILE_N)
-            copy_chunk(shared_address(&to->statistics[2 * item_id()]), ROW_OF(statistics, j, query),
-                       8 * count);
+            copy_chunk(shared_address(&to->statistics[2 * item_id()]),
+                       ROW_OF(statistics, work, query), 8 * count);
 #endif
-        *first = next_columns(j, *first);
+        *first = next_columns(work, *first);
     }
     asm volatile("cp.async.commit_group;" ::: "memory");
 }
@@ -99,9 +99,9 @@ FUNCTION void fetch_columns(const arguments *args, LOCAL shared_memory *shared, 
                  : "r"(from)                                                                \
                  : "memory")
 
-/* The products of the warp's rows and the columns of operand `which`. */
-FUNCTION void multiply_across(LOCAL shared_memory *shared, LOCAL stage *s, int which,
-                              float products[BLOCKS][SCORES])
+/* rows x columns^T for operand `which`: S for 0, and dP for 1. */
+FUNCTION void multiply_qk(LOCAL shared_memory *shared, LOCAL stage *s, int which,
+                          float products[BLOCKS][SCORES])
 {
     const int lane = item_id() % 32;
     const unsigned rows =
@@ -113,7 +113,7 @@ FUNCTION void multiply_across(LOCAL shared_memory *shared, LOCAL stage *s, int w
     for (int i = 0; i < BLOCKS * SCORES; i++)
         products[i / SCORES][i % SCORES] = 0;
     UNROLL
-    for (int k = 0; k < DEPTH / 16; k++) {
+    for (int k = 0; k < HEAD_K / 16; k++) {
         unsigned a[BLOCKS][4], b[4];
         UNROLL
         for (int block = 0; block < BLOCKS; block++)
@@ -128,14 +128,13 @@ FUNCTION void multiply_across(LOCAL shared_memory *shared, LOCAL stage *s, int w
     }
 }
 
-/* Adds the columns, so weighted, to each row's sums. `columns` is where their elements start. */
-FUNCTION void multiply_along(float weights[BLOCKS][SCORES], unsigned columns,
-                             float sums[BLOCKS][SUMS])
+/* sums += p x columns. `columns` is their address in shared memory. */
+FUNCTION void multiply_pv(float p[BLOCKS][SCORES], unsigned columns, float sums[BLOCKS][SUMS])
 {
     unsigned a[BLOCKS][SCORES / 2], b[4];
     UNROLL
     for (int block = 0; block < BLOCKS; block++)
-        pack_scores(weights[block], a[block]);
+        pack_scores(p[block], a[block]);
     columns += (WARP_COLUMN + item_id() % 16) * LINE_BYTES + item_id() % 32 / 16 * 16;
     UNROLL
     for (int k = 0; k < WARP_N / 16; k++) {
@@ -150,36 +149,37 @@ FUNCTION void multiply_along(float weights[BLOCKS][SCORES], unsigned columns,
 }
 
 FUNCTION void take_step(const arguments *args, LOCAL shared_memory *shared, LOCAL stage *s,
-                        const job *j, line_index first, row_pair *rows,
+                        const work_tile *work, line_index first, row_pair *rows,
                         float sums[1 + ROWS_ARE_KEYS][BLOCKS][SUMS])
 {
     float scores[BLOCKS][SCORES];
     first.position += WARP_COLUMN;
-    multiply_across(shared, s, 0, scores);
+    multiply_qk(shared, s, 0, scores);
 #if IS_FORWARD
     UNROLL
     for (int block = 0; block < BLOCKS; block++) {
-        float decay[2];
-        mask_scores(args, j, &rows[block], first, scores[block]);
-        weigh_scores(args, &rows[block], scores[block], decay);
-        shrink_sums(sums[0][block], decay);
+        float rescale[2];
+        mask_scores(args, work, &rows[block], first, scores[block]);
+        online_softmax(args, &rows[block], scores[block], rescale);
+        rescale_sums(sums[0][block], rescale);
     }
-    multiply_along(scores, shared_address(s->columns[1]), sums[0]);
+    multiply_pv(scores, shared_address(s->columns[1]), sums[0]);
 #else
     LOCAL const float2 *of_columns = (LOCAL const float2 *)(s->columns + 2);
-    float slopes[BLOCKS][SCORES];
-    mask_scores(args, j, rows, first, scores[0]);
-    multiply_across(shared, s, 1, slopes);
-    recall_weights(args, rows, of_columns, scores[0]);
-    find_slopes(rows, of_columns, scores[0], slopes[0]);
+    float ds[BLOCKS][SCORES];
+    mask_scores(args, work, rows, first, scores[0]);
+    multiply_qk(shared, s, 1, ds);
+    recompute_p(args, rows, of_columns, scores[0]);
+    compute_ds(rows, of_columns, scores[0], ds[0]);
     UNROLL
     for (int i = 0; i <= ROWS_ARE_KEYS; i++)
-        multiply_along(i ? scores : slopes, shared_address(s->columns[i]) + 2 * j->part * WIDTH,
-                       sums[i]);
+        multiply_pv(i ? scores : ds, shared_address(s->columns[i]) + 2 * work->split * WIDTH,
+                    sums[i]);
 #endif
 }
 
-/* The first warp takes over what the others found of the same rows. The stages carry it. */
+/* Combines the warps' partial results for the same rows in the first warp. They pass through the
+ * stages' shared memory. */
 FUNCTION void merge_warps(LOCAL shared_memory *shared, row_pair *rows, float *sums)
 {
     LOCAL float(*found)[SUMS + 4][32] = (LOCAL float(*)[SUMS + 4][32]) shared->stages;
@@ -189,7 +189,7 @@ FUNCTION void merge_warps(LOCAL shared_memory *shared, row_pair *rows, float *su
     for (int i = 0; i < SUMS + 4; i++)
         found[warp][i][lane] = i < SUMS       ? sums[i]
                                : i < SUMS + 2 ? rows->total[i % 2]
-                                              : rows->largest[i % 2];
+                                              : rows->row_max[i % 2];
     group_barrier();
     if (warp > 0)
         return;
@@ -199,16 +199,16 @@ FUNCTION void merge_warps(LOCAL shared_memory *shared, row_pair *rows, float *su
         rows->total[h] = 0;
         UNROLL
         for (int w = 1; w < COLUMN_WARPS; w++)
-            rows->largest[h] = fmax(rows->largest[h], found[w][SUMS + 2 + h][lane]);
+            rows->row_max[h] = fmax(rows->row_max[h], found[w][SUMS + 2 + h][lane]);
         UNROLL
         for (int w = 0; w < COLUMN_WARPS; w++) {
-            const float decay =
-                power_of_two((found[w][SUMS + 2 + h][lane] - base_of(rows->largest[h])) * LOG2_E);
-            rows->total[h] += decay * found[w][SUMS + h][lane];
+            const float rescale =
+                power_of_two((found[w][SUMS + 2 + h][lane] - base_of(rows->row_max[h])) * LOG2_E);
+            rows->total[h] += rescale * found[w][SUMS + h][lane];
             UNROLL
             for (int i = 0; i < SUMS; i++)
                 if (HALF_OF(i) == h)
-                    sums[i] += decay * found[w][i][lane];
+                    sums[i] += rescale * found[w][i][lane];
         }
     }
 }
@@ -216,52 +216,52 @@ FUNCTION void merge_warps(LOCAL shared_memory *shared, row_pair *rows, float *su
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
     wait_for_previous_kernel();
-    const job j = numbered_job(args, group_id());
-    line_index first = j.first_column, ahead = first;
-    fetch_rows(args, shared, &j);
+    const work_tile work = numbered_work_tile(args, group_id());
+    line_index first = work.first_column, ahead = first;
+    fetch_rows(args, shared, &work);
     NO_UNROLL
     for (int step = 0; step < STAGES - 1; step++)
-        fetch_columns(args, shared, &j, step, &ahead);
+        fetch_columns(args, shared, &work, step, &ahead);
 
     row_pair rows[BLOCKS];
     float sums[1 + ROWS_ARE_KEYS][BLOCKS][SUMS] = {{{0}}};
     flushed_sums flushed[1 + ROWS_ARE_KEYS][BLOCKS];
     UNROLL
     for (int block = 0; block < BLOCKS; block++)
-        rows[block] = begin_rows(args, &j, WARP_ROW + block * 16);
+        rows[block] = begin_rows(args, &work, WARP_ROW + block * 16);
     UNROLL
     for (int i = 0; i < (1 + ROWS_ARE_KEYS) * BLOCKS; i++)
         clear_flushed(&flushed[i / BLOCKS][i % BLOCKS]);
     NO_UNROLL
-    for (int step = 0; step < j.steps; step++, first = next_columns(&j, first)) {
+    for (int step = 0; step < work.steps; step++, first = next_columns(&work, first)) {
         if (STAGES == 1) {
             group_barrier();
-            fetch_columns(args, shared, &j, step, &ahead);
+            fetch_columns(args, shared, &work, step, &ahead);
         }
         asm volatile("cp.async.wait_group %0;" ::"n"(MAX(STAGES - 2, 0)) : "memory");
         group_barrier();
         if (STAGES > 1)
-            fetch_columns(args, shared, &j, step + STAGES - 1, &ahead);
-        take_step(args, shared, &shared->stages[step % STAGES], &j, first, rows, sums);
-        if (is_time_to_flush(step) || (HAS_LONG_SUMS && step == j.steps - 1)) {
+            fetch_columns(args, shared, &work, step + STAGES - 1, &ahead);
+        take_step(args, shared, &shared->stages[step % STAGES], &work, first, rows, sums);
+        if (is_time_to_flush(step) || (HAS_LONG_SUMS && step == work.steps - 1)) {
             UNROLL
             for (int i = 0; i < (1 + ROWS_ARE_KEYS) * BLOCKS; i++)
                 flush_sums(&flushed[i / BLOCKS][i % BLOCKS], &rows[i % BLOCKS],
-                           sums[i / BLOCKS][i % BLOCKS], step == j.steps - 1);
+                           sums[i / BLOCKS][i % BLOCKS], step == work.steps - 1);
         }
     }
     bool is_finite = true;
 #if COLUMN_WARPS > 1
     merge_warps(shared, rows, sums[0][0]);
     if (item_id() < 32)
-        is_finite = finish_rows(args, &j, rows, sums[0][0]);
+        is_finite = finish_rows(args, &work, rows, sums[0][0]);
 #elif IS_FORWARD
     UNROLL
     for (int block = 0; block < BLOCKS; block++)
-        is_finite &= finish_rows(args, &j, &rows[block], sums[0][block]);
+        is_finite &= finish_rows(args, &work, &rows[block], sums[0][block]);
 #else
-    is_finite = finish_rows(args, &j, rows, sums[0][0], sums[ROWS_ARE_KEYS][0]);
+    is_finite = finish_rows(args, &work, rows, sums[0][0], sums[ROWS_ARE_KEYS][0]);
 #endif
     if (in_any_lane(!is_finite))
-        recompute_rows(args, &j, WARP_ROW, 16 * BLOCKS);
+        recompute_rows(args, &work, WARP_ROW, 16 * BLOCKS);
 }

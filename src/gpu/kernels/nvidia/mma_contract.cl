@@ -1,6 +1,6 @@
 /* A contraction on the tensor cores of sm_80 and later, under CUDA or OpenCL. Both operands are
- * contiguous along the depth. Asynchronous copies keep STAGES - 1 pairs of tiles in flight. Every
- * element type has the same layout in bytes, so only the instruction differs. */
+ * contiguous along K. Asynchronous copies keep STAGES - 1 pairs of tiles in flight. Every element
+ * type has the same layout in bytes, so only the instruction differs. */
 
 #define CHUNKS (ROW_BYTES / 16)
 #define CHUNK_ELEMENTS (16 / (int)sizeof(a_type))
@@ -13,7 +13,7 @@ typedef struct ALIGNED(128) {
     char stages[STAGES][STAGE_BYTES];
 } shared_memory;
 
-/* Chunks trade places within a line, so that eight lines of one chunk cover all the banks. */
+/* A swizzle, so that eight lines of one chunk cover all the banks. */
 FUNCTION unsigned chunk_offset(int line, int chunk)
 {
     return line * ROW_BYTES + (chunk ^ (line * CHUNKS / 8 % CHUNKS)) * 16;
@@ -50,7 +50,7 @@ FUNCTION void fetch(const arguments *args, const tile *t, const loader *l, index
 {
     const int line = item_id() / CHUNKS, chunk = item_id() % CHUNKS;
     const sum_term term = locate_term(args, step * TILE_K + chunk * CHUNK_ELEMENTS);
-    const int bytes = (int)MAX(MIN(term.depth_left, CHUNK_ELEMENTS), 0) * (int)sizeof(a_type);
+    const int bytes = (int)MAX(MIN(term.k_left, CHUNK_ELEMENTS), 0) * (int)sizeof(a_type);
     if (step < t->end_step) {
         UNROLL
         for (int i = 0; i < A_LOADS; i++) {

@@ -7,7 +7,7 @@
  * of four neighbouring threads. A unit is the columns that a warp computes at a time: those of one
  * group, or of several if a group has fewer than eight. */
 
-#define QUADS_PER_TAP (PADDED_DEPTH / 4)
+#define QUADS_PER_TAP (PADDED_CHANNELS / 4)
 #define QUADS (TAPS_H * TAPS_W * QUADS_PER_TAP)
 #define STEPS ((QUADS + 3) / 4)
 #define PATCH_H ((TILE_H - 1) * STRIDE_H + (TAPS_H - 1) * DILATION_H + 1)
@@ -46,7 +46,7 @@ FUNCTION quad read_quad(GLOBAL const unsigned short *from, index_t stride, int c
     quad q;
     UNROLL
     for (int i = 0; i < 4; i++)
-        q.lane[i] = exists && channel + i < DEPTH ? from[(channel + i) * stride] : 0;
+        q.lane[i] = exists && channel + i < CHANNELS ? from[(channel + i) * stride] : 0;
     return q;
 }
 

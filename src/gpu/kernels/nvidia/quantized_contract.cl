@@ -1,6 +1,6 @@
 /* A few rows times quantised weights, on the tensor cores of sm_80 and later, under CUDA or OpenCL.
  *
- * The weights are the instruction's operand of 16 lines. A span of the depth has one scale and one
+ * The weights are the instruction's operand of 16 lines. A span of K has one scale and one
  * zero point, and the order of its terms is free, as long as the source has the same. Warps take
  * turns at the spans, and wait for each other only at the end. */
 
@@ -17,7 +17,7 @@ enum { ONE = 0x3f80, SIXTEEN = 0x4180, NIBBLE_PLACE = 3 };
 enum { ONE = 0x3c00, SIXTEEN = 0x4c00, NIBBLE_PLACE = 6 };
 #define PACK "cvt.rn.f16x2.f32"
 #endif
-/* By how much weight_pair() is too large. It is taken off with the zero point. */
+/* The bias of weight_pair()'s result. It is subtracted with the zero point. */
 #define EXCESS (WEIGHT_BITS == 4 ? 16 + 8 * IS_SIGNED : 0)
 
 typedef union ALIGNED(128) {
@@ -111,8 +111,8 @@ FUNCTION void read_source(LOCAL span *from, source_span *s)
 
 /* Adds scale * (weights . source - point * sum of source) for two columns of a lane, which gets two
  * rows in every eight. */
-FUNCTION void multiply_part(const b_lanes pieces[2], const source_span *s,
-                            LOCAL const mapping *mappings, float sums[2][ROWS][2])
+FUNCTION void multiply_block(const b_lanes pieces[2], const source_span *s,
+                             LOCAL const mapping *mappings, float sums[2][ROWS][2])
 {
     float products[ROWS][4] = {{0}};
     UNROLL
@@ -178,7 +178,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         warp_barrier();
         decode_mappings(args, &t, number, stored, EXCESS, own);
         fetch_mappings(args, &t, number + WARPS, stored);
-        wait_for_oldest_part();
+        wait_for_oldest_copy_group();
         warp_barrier();
 
         source_span source = {{{0}}};
@@ -190,12 +190,12 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         UNROLL
         for (int j = 0; j < COLUMNS; j += 2) {
             b_lanes pieces[2];
-            wait_for_oldest_part();
+            wait_for_oldest_copy_group();
             UNROLL
             for (int c = 0; c < 2; c++)
                 pieces[c].chunks[0] = own->pieces[j + c][lane].chunks[0];
             fetch_pieces(&weights, j, own);
-            multiply_part(pieces, &source, &own->mappings[8 * j + lane / 4], &sums[j]);
+            multiply_block(pieces, &source, &own->mappings[8 * j + lane / 4], &sums[j]);
         }
     }
 

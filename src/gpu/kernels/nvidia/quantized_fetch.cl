@@ -1,11 +1,11 @@
-/* How quantized_contract.cl gets a span of the depth: the source, the weights, and the mapping of
- * each column's weights to their values. Four neighbouring lanes each take a piece of a column.
+/* How quantized_contract.cl loads a span of K: the source, the weights, and each column's scale and
+ * zero point. Four neighbouring lanes each take a piece of a column.
  *
- * Reading the weights is all that should take time. Each warp has room for one span, and refills a
- * part as soon as it has read it, so nearly a whole span is always on its way. */
+ * The kernel should be bound by reading the weights. Each warp has room for one span, and refills
+ * each group of copies as soon as it has read it, so nearly a whole span is always in flight. */
 
 #define WARPS (GROUP_SIZE / 32)
-#define PARTS (1 + TILE_N / 16) /* the source, then 16 columns at a time */
+#define COPY_GROUPS (1 + TILE_N / 16) /* the source, then 16 columns at a time */
 #define PIECE (SPAN / 4)
 #define PIECE_BYTES (PIECE * WEIGHT_BITS / 8)
 #define MAPPINGS ((TILE_N + 31) / 32) /* of a lane, 32 columns apart */
@@ -28,7 +28,7 @@ typedef struct {
     mapping mappings[TILE_N];
 } span;
 
-/* Chunks of eight terms trade places, so that eight lanes cover all the banks. Padding the rows
+/* A swizzle of chunks of eight terms, so that eight lanes cover all the banks. Padding the rows
  * would do that too, but copies that straddle 128 bytes are much slower. */
 FUNCTION LOCAL a_type *source_at(LOCAL span *s, int row, int term)
 {
@@ -36,10 +36,11 @@ FUNCTION LOCAL a_type *source_at(LOCAL span *s, int row, int term)
 }
 
 #define warp_barrier() asm volatile("bar.warp.sync -1;" ::: "memory")
-#define end_part() asm volatile("cp.async.commit_group;" ::: "memory")
-#define wait_for_oldest_part() asm volatile("cp.async.wait_group %0;" ::"n"(PARTS - 1) : "memory")
+#define commit_copy_group() asm volatile("cp.async.commit_group;" ::: "memory")
+#define wait_for_oldest_copy_group() \
+    asm volatile("cp.async.wait_group %0;" ::"n"(COPY_GROUPS - 1) : "memory")
 
-/* A lane's way across rows or columns. It takes three registers, where the compiler would keep one
+/* A lane's cursor over rows or columns. It takes three registers, where the compiler would keep one
  * for each line's offset. */
 typedef struct {
     GLOBAL const char *at;
@@ -74,7 +75,7 @@ FUNCTION void fetch_source(const arguments *args, const tile *t, index_t number,
     UNROLL
     for (int i = 0; i < TILE_M; i += LINES)
         COPY_AND_PASS("cg", source_at(s, row + i, term), &w, 16, LINES);
-    end_part();
+    commit_copy_group();
 }
 
 FUNCTION walk walk_weights(const arguments *args, const tile *t, index_t number)
@@ -92,7 +93,7 @@ FUNCTION void fetch_pieces(walk *w, int first, LOCAL span *s)
     UNROLL
     for (int j = first; j < first + 2; j++)
         COPY_AND_PASS(PIECE_CACHE, &s->pieces[j][lane_id()], w, PIECE_BYTES, 8);
-    end_part();
+    commit_copy_group();
 }
 
 /* Brings each warp's first span into the second-level cache. That is coherent, so this may precede
@@ -108,7 +109,7 @@ FUNCTION void prefetch_weights(const arguments *args, const tile *t)
 #endif
 }
 
-/* As in memory, so that nothing waits for a load until the span's turn comes. */
+/* Kept undecoded, so that nothing waits for the load until the span is used. */
 typedef struct {
 #if HAS_SCALES
     scales_type scale;
@@ -151,7 +152,7 @@ FUNCTION mapping decode_mapping(const arguments *args, index_t number, index_t c
     return m;
 }
 
-/* Past the edge, the last column stands in. */
+/* Clamped to the last column. */
 FUNCTION index_t mapped_column(const tile *t, int i)
 {
     return t->column + MIN(32 * i + lane_id(), t->columns - 1);

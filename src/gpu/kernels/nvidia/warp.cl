@@ -1,4 +1,4 @@
-/* What the threads of a warp tell one another. All 32 must take part. */
+/* Warp shuffles and votes. All 32 threads must take part. */
 
 FUNCTION bool in_any_lane(bool condition)
 {
@@ -21,7 +21,7 @@ FUNCTION float swap_float(float x, int lanes_apart)
     return float_of_bits(swap_bits(bits_of_float(x), lanes_apart));
 }
 
-/* Lets each see what the others have written. */
+/* Makes each thread's writes visible to the rest of the warp. */
 FUNCTION void warp_barrier(void)
 {
     asm volatile("bar.warp.sync -1;" ::: "memory");

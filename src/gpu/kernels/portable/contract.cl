@@ -53,7 +53,7 @@ FUNCTION void fetch(const arguments *args, loader *l, index_t step)
         const sum_term term = locate_term(args, step * TILE_K + B_SPOT(i).k);
         const b_lanes zeros = {{0}};
         l->b[i] = zeros;
-        if (term.depth_left > 0)
+        if (term.k_left > 0)
             l->b[i] = *(GLOBAL const b_lanes *)(args->b + (l->columns[i] + term.b_offset));
     }
 }
@@ -81,10 +81,10 @@ FUNCTION void deposit(const loader *l, LOCAL shared_memory *shared, int half_in_
 /* A work-item's share of one column of a and one row of b. */
 typedef struct {
     quad a[ITEM_M / 4], b[ITEM_N / 4];
-} factors;
+} fragments;
 
-FUNCTION void read_factors(LOCAL const shared_memory *shared, int half_in_use, int k, int down,
-                           int across, factors *f)
+FUNCTION void read_fragments(LOCAL const shared_memory *shared, int half_in_use, int k, int down,
+                             int across, fragments *f)
 {
     UNROLL
     for (int i = 0; i < ITEM_M / 4; i++)
@@ -94,8 +94,8 @@ FUNCTION void read_factors(LOCAL const shared_memory *shared, int half_in_use, i
         f->b[j] = shared->b[half_in_use][k][across + j * ITEMS_ACROSS];
 }
 
-/* Back and forth, so that each multiply-add shares an operand with the one before. */
-FUNCTION void multiply(const factors *f, accumulator sums[ITEM_M][ITEM_N])
+/* In snake order, so that each multiply-add shares an operand with the one before. */
+FUNCTION void multiply(const fragments *f, accumulator sums[ITEM_M][ITEM_N])
 {
     UNROLL
     for (int i = 0; i < ITEM_M; i++) {
@@ -108,7 +108,7 @@ FUNCTION void multiply(const factors *f, accumulator sums[ITEM_M][ITEM_N])
 }
 
 /* AMD's compiler would put the products off until after the next loads, and so keep a whole tile's
- * factors in registers. */
+ * operands in registers. */
 FUNCTION void finish_products(accumulator sums[ITEM_M][ITEM_N])
 {
 #ifdef __AMDGCN__
@@ -140,22 +140,22 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     deposit(&l, shared, half_in_use);
     fetch(args, &l, t.first_step + 1);
     group_barrier();
-    factors f[2];
-    read_factors(shared, half_in_use, 0, down, across, &f[0]);
+    fragments f[2];
+    read_fragments(shared, half_in_use, 0, down, across, &f[0]);
     for (index_t step = t.first_step; step < t.end_step; step++) {
         UNROLL
         for (int k = 1; k < TILE_K; k++) {
-            read_factors(shared, half_in_use, k, down, across, &f[k % 2]);
+            read_fragments(shared, half_in_use, k, down, across, &f[k % 2]);
             multiply(&f[(k - 1) % 2], sums);
         }
         finish_products(sums);
-        /* The last products hide the wait for the next tile's first factors. Loads that came after
-         * the barrier would be moved down to their use by the compiler. */
+        /* The last products hide the latency of the next tile's first fragments. The compiler would
+         * sink loads that came after the barrier down to their use. */
         half_in_use ^= 1;
         deposit(&l, shared, half_in_use);
         fetch(args, &l, step + 2);
         group_barrier();
-        read_factors(shared, half_in_use, 0, down, across, &f[0]);
+        read_fragments(shared, half_in_use, 0, down, across, &f[0]);
         multiply(&f[1], sums);
     }
 

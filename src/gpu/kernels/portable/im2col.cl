@@ -1,5 +1,5 @@
-/* Finding the elements of a contraction's operands. For a convolution, a row of the product is an
- * output pixel, and the sum runs over taps and then depth; no matrix is ever written out. */
+/* Implicit im2col addressing of a contraction's operands. For a convolution, a row of the product
+ * is an output pixel, and K runs over taps and then channels. No matrix is written out. */
 
 typedef struct {
     index_t offset;
@@ -9,7 +9,7 @@ typedef struct {
 typedef struct {
     index_t a_offset, b_offset;
     index_t shift[SPATIAL_RANK + 1];
-    index_t depth_left; /* 0 or less past the end */
+    index_t k_left; /* 0 or less past the end */
 } sum_term;
 
 /* Rows and columns past the edge repeat the last one; their products are never stored. */
@@ -44,10 +44,10 @@ FUNCTION sum_term locate_term(const arguments *args, index_t k)
 {
     sum_term term;
     index_t taps = k;
-    const index_t depth = SPATIAL_RANK > 0 ? take_digit(&taps, args->padded_depth) : k;
-    term.a_offset = depth * args->a_strides[LANE_AXIS];
-    term.b_offset = depth * args->b_strides[ROW_AXIS];
-    term.depth_left = SPATIAL_RANK == 0 || k < args->k ? args->depth - depth : 0;
+    const index_t in_tap = SPATIAL_RANK > 0 ? take_digit(&taps, args->padded_k) : k;
+    term.a_offset = in_tap * args->a_strides[LANE_AXIS];
+    term.b_offset = in_tap * args->b_strides[ROW_AXIS];
+    term.k_left = SPATIAL_RANK == 0 || k < args->k ? args->tap_k - in_tap : 0;
     UNROLL
     for (int i = SPATIAL_RANK - 1; i >= 0; i--) {
         const index_t tap = i == 0 ? taps : take_digit(&taps, args->taps[i]);
@@ -60,7 +60,7 @@ FUNCTION sum_term locate_term(const arguments *args, index_t k)
 
 FUNCTION bool is_inside(const arguments *args, const a_row *r, const sum_term *term)
 {
-    bool inside = term->depth_left > 0;
+    bool inside = term->k_left > 0;
     UNROLL
     for (int i = 0; i < SPATIAL_RANK; i++)
         inside &= (unsigned_index)(r->position[i] + term->shift[i]) <

@@ -1,4 +1,4 @@
-/* A contraction on AMD's or Intel's matrix units. Both operands are contiguous along the depth.
+/* A contraction on AMD's or Intel's matrix units. Both operands are contiguous along K.
  * A step brings four chunks of 16 bytes from each line, a row of a or a column of b, through
  * registers into local memory. Each sub-group owns DOWN x ACROSS fragments of the product.
  *
@@ -66,10 +66,10 @@ FUNCTION void fetch(const arguments *args, loader *l, index_t step)
     UNROLL
     for (int i = 0; i < A_LOADS; i++)
         l->a[i] = load_chunk(args->a + (l->rows[i].offset + term.a_offset),
-                             is_inside(args, &l->rows[i], &term) ? term.depth_left : 0);
+                             is_inside(args, &l->rows[i], &term) ? term.k_left : 0);
     UNROLL
     for (int i = 0; i < B_LOADS; i++)
-        l->b[i] = load_chunk(args->b + (l->columns[i] + term.b_offset), term.depth_left);
+        l->b[i] = load_chunk(args->b + (l->columns[i] + term.b_offset), term.k_left);
 }
 
 FUNCTION void deposit(const loader *l, LOCAL shared_memory *shared)

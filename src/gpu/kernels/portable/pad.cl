@@ -16,10 +16,10 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
     results out;
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
-        const index_t pixel = (index_t)((first + lane) / PADDED_DEPTH) - args->padding;
-        const int channel = (first + lane) % PADDED_DEPTH;
+        const index_t pixel = (index_t)((first + lane) / PADDED_CHANNELS) - args->padding;
+        const int channel = (first + lane) % PADDED_CHANNELS;
         in.source.lane[lane] = 0;
-        if (channel < DEPTH && pixel >= 0 && pixel < args->pixels)
+        if (channel < CHANNELS && pixel >= 0 && pixel < args->pixels)
             in.source.lane[lane] =
                 args->source[at.offsets[source_index] + pixel * args->pixel_stride +
                              channel * args->channel_stride];

@@ -43,9 +43,9 @@ typedef struct {
     int size;
 } line;
 
-#define FIND_LINE(name, index, which)                                            \
-    {                                                                            \
-        ROW_OF(name, j, index), args->name##_strides[3], (int)args->sizes[which] \
+#define FIND_LINE(name, index, which)                                               \
+    {                                                                               \
+        ROW_OF(name, work, index), args->name##_strides[3], (int)args->sizes[which] \
     }
 
 FUNCTION wide dot_product(line x, line y)
@@ -70,7 +70,7 @@ FUNCTION float own_element(line x, int first, int e)
     return decode_element(x.start[MIN(first + e * ELEMENT_STEP, x.size - 1) * x.stride]);
 }
 
-FUNCTION bool is_spoiled(line result, int first)
+FUNCTION bool has_non_finite(line result, int first)
 {
     bool found = false;
     NO_UNROLL
@@ -90,8 +90,9 @@ FUNCTION void store_line(line result, int first, const wide *sums, wide factor)
 }
 
 /* Adds the lanes' columns of operand `which`, from `column` on, each times its lane's weight. */
-FUNCTION void add_columns(const arguments *args, const job *j, int which, line_index column,
-                          int end, wide weight, bool is_hidden, int first, wide *sums)
+FUNCTION void add_columns(const arguments *args, const work_tile *work, int which,
+                          line_index column, int end, wide weight, bool is_hidden, int first,
+                          wide *sums)
 {
     const int start = column.position;
     _Pragma("unroll 2") for (int lane = 0; lane < ROW_LANES; lane++)
@@ -109,11 +110,11 @@ FUNCTION void add_columns(const arguments *args, const job *j, int which, line_i
 }
 
 /* False if the row does not see the column. */
-FUNCTION bool find_wide_score(const arguments *args, const job *j, line_index row,
+FUNCTION bool find_wide_score(const arguments *args, const work_tile *work, line_index row,
                               line_index column, int end, wide *score)
 {
     const float mask =
-        column.position < end ? mask_at(args, j, row, column.head, column.position) : -INFINITY;
+        column.position < end ? mask_at(args, work, row, column.head, column.position) : -INFINITY;
     *score = -INFINITY;
     if (mask == -INFINITY)
         return false;
@@ -138,35 +139,35 @@ FUNCTION void store_workspace(GLOBAL float *saved, wide row_max, wide total)
 }
 
 /* `first` is the item's first element. */
-FUNCTION void recompute_row(const arguments *args, const job *j, line_index row, int first)
+FUNCTION void recompute_row(const arguments *args, const work_tile *work, line_index row, int first)
 {
     const line result = FIND_LINE(result_1, row, 1);
-    if (!in_any_lane(is_spoiled(result, first)))
+    if (!in_any_lane(has_non_finite(result, first)))
         return;
-    const span seen = visible_columns(args, j, row.position);
+    const span seen = visible_columns(args, work, row.position);
     wide sums[LANE_ELEMENTS] = {0}, row_max = -INFINITY, total = 0;
-    line_index column = {j->first_column.head, seen.begin};
+    line_index column = {work->first_column.head, seen.begin};
     NO_UNROLL
     for (; column.position < seen.end && total == total; column.position += ROW_LANES) {
         const line_index own = {column.head, column.position + OWN_LANE};
         wide score;
-        const bool is_seen = find_wide_score(args, j, row, own, seen.end, &score);
+        const bool is_seen = find_wide_score(args, work, row, own, seen.end, &score);
         if (!in_any_lane(is_seen))
             continue;
-        wide raised = fmax(row_max, score);
+        wide new_max = fmax(row_max, score);
         for (int apart = 1; apart < ROW_LANES; apart *= 2)
-            raised = fmax(raised, from_lane(raised, OWN_LANE ^ apart));
-        const float decay = raised == row_max ? 1 : exp((float)(row_max - raised));
-        const wide weight = score == -INFINITY ? 0 : exp((float)(score - raised));
+            new_max = fmax(new_max, from_lane(new_max, OWN_LANE ^ apart));
+        const float rescale = new_max == row_max ? 1 : exp((float)(row_max - new_max));
+        const wide weight = score == -INFINITY ? 0 : exp((float)(score - new_max));
         wide added = weight;
         for (int apart = 1; apart < ROW_LANES; apart *= 2)
             added += from_lane(added, OWN_LANE ^ apart);
-        row_max = raised;
-        total = total * decay + added;
+        row_max = new_max;
+        total = total * rescale + added;
         UNROLL
         for (int e = 0; e < LANE_ELEMENTS; e++)
-            sums[e] = sums[e] * decay;
-        add_columns(args, j, 1, column, seen.end, weight, !is_seen, first, sums);
+            sums[e] = sums[e] * rescale;
+        add_columns(args, work, 1, column, seen.end, weight, !is_seen, first, sums);
     }
     UNROLL
     for (int e = 0; e < LANE_ELEMENTS; e++)
@@ -174,7 +175,7 @@ FUNCTION void recompute_row(const arguments *args, const job *j, line_index row,
     store_line(result, first, sums, total == 0 ? 0 : 1 / total);
 #if HAS_WORKSPACE
     if (first == 0)
-        store_workspace(ROW_OF(workspace, j, row), row_max, total);
+        store_workspace(ROW_OF(workspace, work, row), row_max, total);
 #endif
 }
 #else
@@ -188,7 +189,7 @@ FUNCTION float probability_of(GLOBAL const float *saved, wide score)
     return exp((float)(score - row_max.value - saved[AT_SHIFT]));
 }
 
-FUNCTION void recompute_row(const arguments *args, const job *j, line_index row, int first)
+FUNCTION void recompute_row(const arguments *args, const work_tile *work, line_index row, int first)
 {
     const line results[] = {
         FIND_LINE(result_0, row, 0),
@@ -196,30 +197,31 @@ FUNCTION void recompute_row(const arguments *args, const job *j, line_index row,
         FIND_LINE(result_1, row, 1),
 #endif
     };
-    if (!in_any_lane(is_spoiled(results[0], first) || is_spoiled(results[ROWS_ARE_KEYS], first)))
+    if (!in_any_lane(has_non_finite(results[0], first) ||
+                     has_non_finite(results[ROWS_ARE_KEYS], first)))
         return;
-    const span seen = visible_columns(args, j, row.position);
-    const int end_head = j->first_column.head + (ROWS_ARE_KEYS ? args->sharers.value : 1);
+    const span seen = visible_columns(args, work, row.position);
+    const int end_head = work->first_column.head + (ROWS_ARE_KEYS ? args->heads_per_kv.value : 1);
     wide sums[1 + ROWS_ARE_KEYS][LANE_ELEMENTS] = {{0}};
     NO_UNROLL
-    for (line_index column = j->first_column; column.head < end_head; column.head++) {
+    for (line_index column = work->first_column; column.head < end_head; column.head++) {
         NO_UNROLL
         for (column.position = seen.begin; column.position < seen.end;
              column.position += ROW_LANES) {
             const line_index own = {column.head, column.position + OWN_LANE};
             const line_index query = ROWS_ARE_KEYS ? own : row;
             wide score, p = 0, ds = 0;
-            const bool is_seen = find_wide_score(args, j, row, own, seen.end, &score);
+            const bool is_seen = find_wide_score(args, work, row, own, seen.end, &score);
             if (is_seen) {
                 const line x = FIND_LINE(row_1, row, 1), y = FIND_LINE(column_1, own, 1);
-                p = probability_of(ROW_OF(workspace, j, query), score);
-                ds = p * (dot_product(x, y) - ROW_OF(statistics, j, query)[1]);
+                p = probability_of(ROW_OF(workspace, work, query), score);
+                ds = p * (dot_product(x, y) - ROW_OF(statistics, work, query)[1]);
             }
             if (!in_any_lane(is_seen))
                 continue;
             UNROLL
             for (int i = 0; i <= ROWS_ARE_KEYS; i++)
-                add_columns(args, j, i, column, seen.end, i ? p : ds, !is_seen, first, sums[i]);
+                add_columns(args, work, i, column, seen.end, i ? p : ds, !is_seen, first, sums[i]);
             /* After a run has diverged, this spares most of the work. */
             if (in_any_lane(ROWS_ARE_KEYS ? p != p : ds != ds))
                 break;

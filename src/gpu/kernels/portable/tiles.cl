@@ -1,30 +1,30 @@
-/* The order of a contraction's tiles: down one band of columns after another, so that the tiles
- * that run at one time share their operands in the cache. If the sum is split, the first batch axis
- * counts the parts, from FIRST_SLICE on. */
+/* The tile scheduler. Tiles are numbered row by row within one raster group of columns after
+ * another, so that those that run together share their operands in the cache. With split-K, the
+ * first batch axis counts the slices, from FIRST_SLICE on. */
 
 #define ROW_AXIS BATCH_RANK
 
 typedef struct {
     index_t batch[BATCH_RANK + 1];
     index_t row, column;          /* in tiles */
-    index_t first_step, end_step; /* of TILE_K along the sum */
+    index_t first_step, end_step; /* K-blocks of TILE_K */
 } tile;
 
 FUNCTION tile numbered_tile(const arguments *args, index_t number)
 {
     tile t;
-    index_t band = number;
+    index_t raster_group = number;
     if (BATCH_RANK > 0)
-        band = take_digit(&number, args->tiles_per_batch);
-    t.row = take_digit(&band, args->tiles_per_band);
-    t.column =
-        band * args->band_width.value +
-        take_digit(&t.row, band == args->last_band ? args->last_band_width : args->band_width);
+        raster_group = take_digit(&number, args->tiles_per_batch);
+    t.row = take_digit(&raster_group, args->tiles_per_raster_group);
+    t.column = raster_group * args->raster_width.value +
+               take_digit(&t.row, raster_group == args->last_raster_group ? args->last_raster_width
+                                                                          : args->raster_width);
     UNROLL
     for (int axis = BATCH_RANK - 1; axis >= 0; axis--)
         t.batch[axis] = axis == 0 ? number : take_digit(&number, args->extents[axis]);
-    t.first_step = SPLITS_SUM ? (FIRST_SLICE + t.batch[0]) * args->steps_per_part : 0;
-    t.end_step = SPLITS_SUM ? MIN(t.first_step + args->steps_per_part, args->steps) : args->steps;
+    t.first_step = SPLIT_K ? (FIRST_SLICE + t.batch[0]) * args->steps_per_slice : 0;
+    t.end_step = SPLIT_K ? MIN(t.first_step + args->steps_per_slice, args->steps) : args->steps;
     return t;
 }
 

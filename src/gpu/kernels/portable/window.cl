@@ -1,6 +1,6 @@
-/* Each work-item folds the taps of RUN outputs along the last spatial axis, for WIDTH channels.
- * Taps outside the source read as PADDING, so that there are no branches and all loads can be in
- * flight at once. */
+/* Each work-item reduces the windows of RUN outputs along the last spatial axis, for WIDTH
+ * channels. Taps outside the source read as PADDING, so that there are no branches and all loads
+ * can be in flight at once. */
 
 #define LAST (SPATIAL_RANK - 1)
 #if UNROLLS_TAPS
@@ -32,8 +32,8 @@ typedef struct {
     unsigned pairs[(WIDTH + 1) / 2]; /* maxima of 16-bit floats, which need no decoding */
 } window_state;
 
-FUNCTION void fold_tap(window_state *w, source_lanes source, weights_lanes weights, index_t tap,
-                       bool is_inside)
+FUNCTION void reduce_tap(window_state *w, source_lanes source, weights_lanes weights, index_t tap,
+                         bool is_inside)
 {
 #ifdef PAIR_TYPE
     UNROLL
@@ -43,9 +43,9 @@ FUNCTION void fold_tap(window_state *w, source_lanes source, weights_lanes weigh
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
         const accumulator x = decode_source(source.lane[lane]), before = w->value[lane];
-        if (FOLD != FOLD_MAX) {
+        if (REDUCE_OP != OP_MAX) {
             ADD_TERM(w->value[lane], w->value_excess[lane],
-                     FOLD == FOLD_WEIGHTED_SUM ? x * decode_weights(weights.lane[lane]) : x);
+                     REDUCE_OP == OP_WEIGHTED_SUM ? x * decode_weights(weights.lane[lane]) : x);
             ADD_TERM(w->extra[lane], w->extra_excess[lane], is_inside);
         } else if (PADS_WITH_LOWEST) {
             w->value[lane] = formula_max(before, x);
@@ -57,7 +57,7 @@ FUNCTION void fold_tap(window_state *w, source_lanes source, weights_lanes weigh
 #endif
 }
 
-FUNCTION accumulator folded_value(const window_state *w, int lane)
+FUNCTION accumulator reduced_value(const window_state *w, int lane)
 {
 #ifdef PAIR_TYPE
     return decode_source((source_type)(w->pairs[lane / 2] >> lane % 2 * 16));
@@ -68,10 +68,10 @@ FUNCTION accumulator folded_value(const window_state *w, int lane)
 
 #if TRANSPOSED
 /* Adds what one position of the source gives to the output at `index`. */
-FUNCTION void fold_giver(const arguments *args, const index_t *index, const index_t *giver,
-                         int lanes, window_state *window)
+FUNCTION void reduce_source(const arguments *args, const index_t *index, const index_t *position,
+                            int lanes, window_state *window)
 {
-    const bool has_argmax = FOLD == FOLD_ARGMAX_SUM;
+    const bool has_argmax = REDUCE_OP == OP_ARGMAX_SUM;
     index_t source =
         index[0] * args->source_strides[0] + index[LANE_AXIS] * args->source_strides[LANE_AXIS];
     index_t weights =
@@ -80,50 +80,50 @@ FUNCTION void fold_giver(const arguments *args, const index_t *index, const inde
     UNROLL
     for (int axis = 0; axis <= LAST; axis++) {
         const index_t shift =
-            index[1 + axis] + args->paddings[axis] - giver[axis] * args->steps[axis];
+            index[1 + axis] + args->paddings[axis] - position[axis] * args->steps[axis];
         const index_t tap = shift / args->dilations[axis];
         if (tap * args->dilations[axis] != shift)
             return;
         number = number * args->taps[axis] + tap;
-        source += giver[axis] * args->source_strides[1 + axis];
-        weights += (has_argmax ? giver[axis] : tap) * args->weights_strides[1 + axis];
+        source += position[axis] * args->source_strides[1 + axis];
+        weights += (has_argmax ? position[axis] : tap) * args->weights_strides[1 + axis];
     }
     source_lanes x;
     weights_lanes weight = {{0}};
     LOAD_LANES(source_lanes, x, args->source + source, args->source_strides[LANE_AXIS], lanes,
                SOURCE_IS_VECTOR);
-    if (has_argmax || FOLD == FOLD_WEIGHTED_SUM)
+    if (has_argmax || REDUCE_OP == OP_WEIGHTED_SUM)
         LOAD_LANES(weights_lanes, weight, args->weights + weights, args->weights_strides[LANE_AXIS],
                    lanes, WEIGHTS_ARE_VECTORS);
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++)
         if (has_argmax && decode_weights(weight.lane[lane]) != number)
             x.lane[lane] = 0;
-    fold_tap(window, x, weight, number, true);
+    reduce_tap(window, x, weight, number, true);
 }
 
 /* Counts through the positions of the source whose windows span the output. */
-FUNCTION void fold_windows(const arguments *args, const index_t *index, int lanes,
-                           window_state *window)
+FUNCTION void reduce_windows(const arguments *args, const index_t *index, int lanes,
+                             window_state *window)
 {
-    index_t first[SPATIAL_RANK], last[SPATIAL_RANK], giver[SPATIAL_RANK];
+    index_t first[SPATIAL_RANK], last[SPATIAL_RANK], position[SPATIAL_RANK];
     bool has_more = true;
     UNROLL
     for (int axis = 0; axis <= LAST; axis++) {
         const index_t padded = index[1 + axis] + args->paddings[axis], step = args->steps[axis];
         const index_t span = (args->taps[axis] - 1) * args->dilations[axis];
-        giver[axis] = first[axis] = (MAX(padded - span, 0) + step - 1) / step;
+        position[axis] = first[axis] = (MAX(padded - span, 0) + step - 1) / step;
         last[axis] = MIN(padded / step, args->source_extents[axis] - 1);
         has_more &= first[axis] <= last[axis];
     }
     while (has_more) {
-        fold_giver(args, index, giver, lanes, window);
+        reduce_source(args, index, position, lanes, window);
         has_more = false;
         UNROLL
         for (int axis = LAST; axis >= 0; axis--)
             if (!has_more) {
-                has_more = giver[axis] < last[axis];
-                giver[axis] = has_more ? giver[axis] + 1 : first[axis];
+                has_more = position[axis] < last[axis];
+                position[axis] = has_more ? position[axis] + 1 : first[axis];
             }
     }
 }
@@ -140,8 +140,9 @@ FUNCTION bool is_in_source(const arguments *args, int axis, index_t position)
 }
 
 /* Neighbouring outputs overlap, so each element of a line is read once and offered to them all. */
-FUNCTION void fold_line(const arguments *args, index_t source, index_t weights, bool is_line_inside,
-                        index_t line, index_t first_output, int lanes, window_state *windows)
+FUNCTION void reduce_line(const arguments *args, index_t source, index_t weights,
+                          bool is_line_inside, index_t line, index_t first_output, int lanes,
+                          window_state *windows)
 {
     FOR_TAPS (index_t i = 0; i < LINE_SPAN; i++) {
         const index_t position = tap_position(args, LAST, first_output, i);
@@ -160,17 +161,17 @@ FUNCTION void fold_line(const arguments *args, index_t source, index_t weights, 
             if (RUN > 1 && (tap < 0 || tap >= args->taps[LAST]))
                 continue;
             weights_lanes weight = {{0}};
-            if (FOLD == FOLD_WEIGHTED_SUM)
+            if (REDUCE_OP == OP_WEIGHTED_SUM)
                 LOAD_LANES(weights_lanes, weight,
                            args->weights + (weights + tap * args->weights_strides[1 + LAST]),
                            args->weights_strides[LANE_AXIS], lanes, WEIGHTS_ARE_VECTORS);
-            fold_tap(&windows[r], x, weight, line * args->taps[LAST] + tap, is_inside);
+            reduce_tap(&windows[r], x, weight, line * args->taps[LAST] + tap, is_inside);
         }
     }
 }
 
-FUNCTION void fold_windows(const arguments *args, const index_t *index, int lanes,
-                           window_state *windows)
+FUNCTION void reduce_windows(const arguments *args, const index_t *index, int lanes,
+                             window_state *windows)
 {
     FOR_LINES (index_t line = 0; line < LINES; line++) {
         index_t source =
@@ -186,7 +187,7 @@ FUNCTION void fold_windows(const arguments *args, const index_t *index, int lane
             source += position * args->source_strides[1 + axis];
             weights += tap * args->weights_strides[1 + axis];
         }
-        fold_line(args, source, weights, is_line_inside, line, index[1 + LAST], lanes, windows);
+        reduce_line(args, source, weights, is_line_inside, line, index[1 + LAST], lanes, windows);
     }
 }
 #endif
@@ -214,14 +215,14 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
     window_state windows[RUN];
     UNROLL
     for (int i = 0; i < RUN * WIDTH; i++) {
-        windows[i / WIDTH].value[i % WIDTH] = FOLD == FOLD_MAX ? LOWEST : 0;
-        windows[i / WIDTH].extra[i % WIDTH] = FOLD == FOLD_MAX ? -1 : 0;
+        windows[i / WIDTH].value[i % WIDTH] = REDUCE_OP == OP_MAX ? LOWEST : 0;
+        windows[i / WIDTH].extra[i % WIDTH] = REDUCE_OP == OP_MAX ? -1 : 0;
         windows[i / WIDTH].value_excess[i % WIDTH] = windows[i / WIDTH].extra_excess[i % WIDTH] = 0;
 #ifdef PAIR_TYPE
         windows[i / WIDTH].pairs[i % WIDTH / 2] = PADDING * 0x10001U;
 #endif
     }
-    fold_windows(args, index, first.lanes, windows);
+    reduce_windows(args, index, first.lanes, windows);
 
     UNROLL
     for (int r = 0; r < RUN; r++) {
@@ -233,7 +234,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
         load_operands(args, at, ALL_OPERANDS, &in);
         UNROLL
         for (int lane = 0; lane < WIDTH; lane++) {
-            const accumulator inputs[2] = {folded_value(&windows[r], lane),
+            const accumulator inputs[2] = {reduced_value(&windows[r], lane),
                                            MAX(windows[r].extra[lane], 0)};
             evaluate(args, &in, lane, inputs, &out);
         }

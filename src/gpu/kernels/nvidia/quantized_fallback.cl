@@ -11,13 +11,13 @@ FUNCTION float sum_by_terms(const arguments *args, index_t row, index_t column)
         stored_mapping stored;
         load_mapping(args, number, column, &stored);
         const mapping m = decode_mapping(args, number, column, &stored, 0);
-        float part = 0;
+        float partial = 0;
         NO_UNROLL
         for (index_t k = number * SPAN; k < (number + 1) * SPAN; k++) {
             const b_type code = WEIGHT_BITS == 4 ? weights[k / 2] >> k % 2 * 4 & 15 : weights[k];
-            part += decode_a(source[k]) * ((decode_b(code) - m.point) * m.scale);
+            partial += decode_a(source[k]) * ((decode_b(code) - m.point) * m.scale);
         }
-        sum += part;
+        sum += partial;
     }
     return sum;
 }

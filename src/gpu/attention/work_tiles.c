@@ -1,4 +1,4 @@
-#include "gpu/attention/jobs.h"
+#include "gpu/attention/work_tiles.h"
 
 #include "core/integers.h"
 #include "kernel_sources.h"
@@ -20,44 +20,44 @@ int padded_head(const attention_step *a, int multiple)
     return (int)round_up(max64(a->key_size, a->value_size), multiple);
 }
 
-static bool folds_heads(const attention_step *a, const job_shape *shape)
+static bool packs_gqa(const attention_step *a, const work_shape *shape)
 {
-    return shape->folds_heads && shape->pass != PASS_KEY_GRADIENT && a->heads > a->key_heads;
+    return shape->packs_gqa && shape->pass != PASS_KEY_GRADIENT && a->heads > a->key_heads;
 }
 
-static int64_t count_heads(const attention_step *a, const job_shape *shape)
+static int64_t count_heads(const attention_step *a, const work_shape *shape)
 {
-    return folds_heads(a, shape) || shape->pass == PASS_KEY_GRADIENT ? a->key_heads : a->heads;
+    return packs_gqa(a, shape) || shape->pass == PASS_KEY_GRADIENT ? a->key_heads : a->heads;
 }
 
-int64_t count_rows(const attention_step *a, const job_shape *shape)
+int64_t count_rows(const attention_step *a, const work_shape *shape)
 {
     return shape->pass == PASS_KEY_GRADIENT ? a->keys
                                             : a->queries * a->heads / count_heads(a, shape);
 }
 
-int64_t count_jobs(const attention_step *a, const job_shape *shape)
+int64_t count_work_tiles(const attention_step *a, const work_shape *shape)
 {
     return a->batches * count_heads(a, shape) * ceil_div(count_rows(a, shape), shape->tile_m) *
-           max64(shape->parts, 1);
+           max64(shape->splits, 1);
 }
 
-/* Of the job that comes at `rank` among its head's. */
-static int64_t steps_at(const attention_step *a, const job_shape *shape, int64_t rank)
+/* The column tiles of the work tile that is scheduled at `rank` among its head's. */
+static int64_t steps_at(const attention_step *a, const work_shape *shape, int64_t rank)
 {
     const bool of_keys = shape->pass == PASS_KEY_GRADIENT;
-    const int64_t rows = count_rows(a, shape), fold = of_keys ? 1 : rows / a->queries;
+    const int64_t rows = count_rows(a, shape), packed_heads = of_keys ? 1 : rows / a->queries;
     const int64_t tile = of_keys ? rank : ceil_div(rows, shape->tile_m) - 1 - rank;
     const int64_t shift = of_keys ? a->queries - a->keys : a->keys - a->queries;
-    const int64_t first = tile * shape->tile_m / fold + shift;
-    const int64_t last = (min64((tile + 1) * shape->tile_m, rows) - 1) / fold + shift;
+    const int64_t first = tile * shape->tile_m / packed_heads + shift;
+    const int64_t last = (min64((tile + 1) * shape->tile_m, rows) - 1) / packed_heads + shift;
     const int64_t seen = of_keys
                              ? min64(last + a->before + 1, a->queries) - max64(first - a->after, 0)
                              : min64(last + a->after + 1, a->keys) - max64(first - a->before, 0);
     return max64(ceil_div(seen, shape->tile_n), 1);
 }
 
-double count_steps(const attention_step *a, const job_shape *shape)
+double count_steps(const attention_step *a, const work_shape *shape)
 {
     const int64_t tiles = ceil_div(count_rows(a, shape), shape->tile_m);
     int64_t steps = 0;
@@ -66,43 +66,47 @@ double count_steps(const attention_step *a, const job_shape *shape)
     return (double)steps / (double)tiles;
 }
 
-static bool is_split(const job_shape *shape)
+static bool is_split(const work_shape *shape)
 {
-    return shape->parts > 1 && shape->pass == PASS_FORWARD;
+    return shape->splits > 1 && shape->pass == PASS_FORWARD;
 }
 
-/* The most that a job adds to one sum. */
-static int64_t count_terms(const attention_step *a, const job_shape *shape)
+/* The most terms that a work tile adds to one accumulator. */
+static int64_t count_terms(const attention_step *a, const work_shape *shape)
 {
     const int64_t window = a->before + a->after + 1;
     if (shape->pass == PASS_KEY_GRADIENT)
         return min64(window, a->queries) * (a->heads / a->key_heads);
-    return ceil_div(min64(window, a->keys), is_split(shape) ? shape->parts : 1);
+    return ceil_div(min64(window, a->keys), is_split(shape) ? shape->splits : 1);
 }
 
-/* The steps of the busiest group, when the jobs are dealt back and forth. */
-static int64_t longest_hand(const attention_step *a, const job_shape *shape, int64_t section_heads)
+/* The steps of the busiest group, when work tiles are assigned in snake order. */
+static int64_t busiest_group_steps(const attention_step *a, const work_shape *shape,
+                                   int64_t section_heads)
 {
-    const int64_t heads = a->batches * count_heads(a, shape), jobs = count_jobs(a, shape);
-    const int64_t section_jobs = jobs / heads * section_heads, groups = shape->groups;
+    const int64_t heads = a->batches * count_heads(a, shape),
+                  work_tiles = count_work_tiles(a, shape);
+    const int64_t section_tiles = work_tiles / heads * section_heads, groups = shape->groups;
     int64_t longest = 0;
     for (int64_t group = 0; group < groups; group++) {
         int64_t steps = 0;
-        for (int64_t round = 0; round * groups < jobs; round++) {
-            const int64_t job = round * groups + (round % 2 ? groups - 1 - group : group);
+        for (int64_t round = 0; round * groups < work_tiles; round++) {
+            const int64_t number = round * groups + (round % 2 ? groups - 1 - group : group);
             const int64_t in_section =
-                min64(section_heads, heads - job / section_jobs * section_heads);
-            steps += job < jobs ? steps_at(a, shape, job % section_jobs / in_section) : 0;
+                min64(section_heads, heads - number / section_tiles * section_heads);
+            steps +=
+                number < work_tiles ? steps_at(a, shape, number % section_tiles / in_section) : 0;
         }
         longest = max64(longest, steps);
     }
     return longest;
 }
 
-/* As many heads as half the cache holds, or fewer if that deals the jobs more evenly. */
-static int64_t choose_section(const planner *p, const step *s, const job_shape *shape)
+/* The heads of a section: as many as half the cache holds, or fewer if that balances the groups
+ * better. */
+static int64_t choose_section(const planner *p, const step *s, const work_shape *shape)
 {
-    enum { MOST_TRIES = 12, MOST_JOBS_TRIED = 1 << 15 };
+    enum { MOST_TRIES = 12, MOST_TILES_TRIED = 1 << 15 };
     const attention_step *a = &s->attention;
     const int64_t heads = count_heads(a, shape),
                   tiles = ceil_div(count_rows(a, shape), shape->tile_m);
@@ -114,18 +118,18 @@ static int64_t choose_section(const planner *p, const step *s, const job_shape *
                           dtype_size(s->epilogue.views[ATTENTION_KEYS].type);
     const int64_t most =
         max64(1, min64(p->target.device->last_level_cache / 2 / bytes, a->batches * heads));
-    if (!shape->groups || count_jobs(a, shape) > MOST_JOBS_TRIED)
+    if (!shape->groups || count_work_tiles(a, shape) > MOST_TILES_TRIED)
         return most;
     int64_t best = most, shortest = INT64_MAX;
     for (int64_t section = most; section > 0; section -= ceil_div(most, MOST_TRIES)) {
-        const int64_t steps = longest_hand(a, shape, section);
+        const int64_t steps = busiest_group_steps(a, shape, section);
         best = steps < shortest ? section : best;
         shortest = min64(shortest, steps);
     }
     return best;
 }
 
-static void pass_jobs(builder *b, const step *s, const job_shape *shape)
+static void pass_work_tiles(builder *b, const step *s, const work_shape *shape)
 {
     const attention_step *a = &s->attention;
     const bool of_keys = shape->pass == PASS_KEY_GRADIENT;
@@ -137,14 +141,14 @@ static void pass_jobs(builder *b, const step *s, const job_shape *shape)
     pass_index(b, "after", of_keys ? a->before : a->after);
     pass_index(b, "rows", rows);
     pass_index(b, "row_tiles", row_tiles);
-    pass_index(b, "jobs", count_jobs(a, shape));
+    pass_index(b, "work_tiles", count_work_tiles(a, shape));
     pass_index(b, "all_heads", a->batches * count_heads(a, shape));
     pass_index(b, "section_heads", section_heads);
-    pass_index(b, "part_size", part_size(a));
-    pass_divisor(b, "section_jobs", section_heads * row_tiles);
+    pass_index(b, "split_size", split_size(a));
+    pass_divisor(b, "section_tiles", section_heads * row_tiles);
     pass_divisor(b, "heads", count_heads(a, shape));
-    pass_divisor(b, "sharers", a->heads / a->key_heads);
-    pass_divisor(b, "parts", max64(shape->parts, 1));
+    pass_divisor(b, "heads_per_kv", a->heads / a->key_heads);
+    pass_divisor(b, "splits", max64(shape->splits, 1));
     pass_constants(b, "sizes", (const int64_t[]){a->key_size, a->value_size}, 2);
     pass_floats(b, "scale", &a->scale, 1);
 }
@@ -156,22 +160,22 @@ static void pass_if_present(builder *b, const char *name, const char *flag, cons
         pass_view(b, name, v, ATTENTION_RANK, 1);
 }
 
-void begin_attention(builder *b, planner *p, const step *s, const job_shape *shape)
+void begin_attention(builder *b, planner *p, const step *s, const work_shape *shape)
 {
     const view *views = s->epilogue.views;
     const attention_pass pass = shape->pass;
     builder_init(b, p, s);
     define(b, "IS_FORWARD", pass == PASS_FORWARD);
     define(b, "ROWS_ARE_KEYS", pass == PASS_KEY_GRADIENT);
-    define(b, "FOLDS_HEADS", folds_heads(&s->attention, shape));
-    define(b, "HAS_PARTS", shape->parts > 1);
+    define(b, "PACKS_GQA", packs_gqa(&s->attention, shape));
+    define(b, "HAS_SPLITS", shape->splits > 1);
     define(b, "IS_SPLIT", is_split(shape));
     define(b, "TILE_M", shape->tile_m);
     define(b, "TILE_N", shape->tile_n);
     define(b, "FLUSHED_TERMS", FLUSHED_TERMS);
     define(b, "HAS_LONG_SUMS", count_terms(&s->attention, shape) > 2 * FLUSHED_TERMS);
     define(b, "OPERAND_WIDTH", shape->is_packed ? PACKED_WIDTH : 1);
-    pass_jobs(b, s, shape);
+    pass_work_tiles(b, s, shape);
 
     pass_operand operands[4];
     for (int i = pass_operands(pass, operands) - 1; i >= 0; i--)
@@ -192,7 +196,7 @@ void begin_attention(builder *b, planner *p, const step *s, const job_shape *sha
     include(b, source_attention_cl);
 }
 
-void include_recomputation(builder *b, const job_shape *shape, int lanes, int elements, int apart)
+void include_recomputation(builder *b, const work_shape *shape, int lanes, int elements, int apart)
 {
     define(b, "ROW_LANES", lanes);
     define(b, "LANE_ELEMENTS", elements);
