@@ -141,7 +141,7 @@ product_shape contract_shape(const step *s)
         .batches = product(e->dims, c->batch_rank),
         .m = product(e->dims + c->batch_rank, 1 + c->spatial_rank),
         .n = e->dims[e->rank - 1],
-        .k = c->depth * count_taps(c->spatial, c->spatial_rank),
+        .k = c->k * count_taps(c->spatial, c->spatial_rank),
     };
 }
 
@@ -150,14 +150,14 @@ void contract_operand_dims(const step *s, int64_t a_dims[MAX_RANK], int64_t b_di
     const contract_step *c = &s->contract;
     memcpy(a_dims, s->epilogue.dims, sizeof s->epilogue.dims);
     memcpy(b_dims, s->epilogue.dims, sizeof s->epilogue.dims);
-    a_dims[s->epilogue.rank - 1] = b_dims[c->batch_rank] = c->depth;
+    a_dims[s->epilogue.rank - 1] = b_dims[c->batch_rank] = c->k;
     for (int i = 0; i < c->spatial_rank; i++) {
         a_dims[c->batch_rank + 1 + i] = c->spatial[i].extent;
         b_dims[c->batch_rank + 1 + i] = c->spatial[i].taps;
     }
 }
 
-/* Removes a spatial axis whose work has moved to the row or the depth. */
+/* Removes a spatial axis whose work has moved to the row or K. */
 static void remove_spatial_axis(step *s, int i)
 {
     contract_step *c = &s->contract;
@@ -187,7 +187,7 @@ static bool merge_into_rows(step *s)
     return true;
 }
 
-/* A spatial axis with one output and no padding only has more depth. */
+/* A spatial axis with one output and no padding only makes K longer. */
 static bool merge_into_depth(step *s, int i)
 {
     contract_step *c = &s->contract;
@@ -196,19 +196,17 @@ static bool merge_into_depth(step *s, int i)
     if (s->epilogue.dims[at] != 1 || axis->padding != 0 ||
         (axis->taps - 1) * axis->dilation >= axis->extent)
         return false;
-    int64_t *a_depth = &c->a.strides[s->epilogue.rank - 1], *b_depth = &c->b.strides[c->batch_rank];
+    int64_t *a_k = &c->a.strides[s->epilogue.rank - 1], *b_k = &c->b.strides[c->batch_rank];
     const int64_t a_tap = c->a.strides[at] * axis->dilation, b_tap = c->b.strides[at];
-    const bool outside =
-        axis->taps == 1 || (a_tap == *a_depth * c->depth && b_tap == *b_depth * c->depth);
-    const bool inside =
-        c->depth == 1 || (*a_depth == a_tap * axis->taps && *b_depth == b_tap * axis->taps);
+    const bool outside = axis->taps == 1 || (a_tap == *a_k * c->k && b_tap == *b_k * c->k);
+    const bool inside = c->k == 1 || (*a_k == a_tap * axis->taps && *b_k == b_tap * axis->taps);
     if (!outside && !inside)
         return false;
     if (!outside) {
-        *a_depth = a_tap;
-        *b_depth = b_tap;
+        *a_k = a_tap;
+        *b_k = b_tap;
     }
-    c->depth *= axis->taps;
+    c->k *= axis->taps;
     remove_spatial_axis(s, i);
     return true;
 }

@@ -56,21 +56,21 @@ static inline bool window_resamples(const window_step *w)
     return w->op == WINDOW_NEAREST || w->op == WINDOW_LINEAR;
 }
 
-/* Scales or zero points, each for `depth` neighbours in a column of weights. */
+/* Scales or zero points, each for `k` neighbours in a column of weights. */
 typedef struct {
-    int64_t depth; /* 0 if there are none */
-    view values;   /* [group, column] */
+    int64_t k;   /* 0 if there are none */
+    view values; /* [group, column] */
 } weight_groups;
 
-/* Axes: [batch..., row, spatial..., column]. Input 0 is the sum of a * b over taps and depth.
+/* Axes: [batch..., row, spatial..., column]. Input 0 is the sum of a * b over taps and k.
  * With no spatial axes this is a matrix product; with them, a convolution, whose padding is zeros
  * that are multiplied like any other element. */
 typedef struct {
     int batch_rank, spatial_rank;
     sliding_axis spatial[MAX_SPATIAL_RANK];
-    int64_t depth;
-    view a; /* [batch..., row, position..., depth] */
-    view b; /* [batch..., depth, tap..., column] */
+    int64_t k; /* the terms of one tap: K, or a convolution's input channels */
+    view a;    /* [batch..., row, position..., k] */
+    view b;    /* [batch..., k, tap..., column] */
     /* Only for the CPU: unless `panel` is 0, b's columns lie in panels of so many, `panel_stride`
      * apart. The last panel is padded. */
     int64_t panel, panel_stride;

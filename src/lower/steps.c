@@ -185,7 +185,7 @@ status lower_window(stage_list *l, expression *e, const arrangement *axes, const
 
 status lower_contract(stage_list *l, expression *e, const arrangement *axes, const contract_step *c)
 {
-    if (c->depth == 0 || reads_nothing(c->spatial, c->spatial_rank))
+    if (c->k == 0 || reads_nothing(c->spatial, c->spatial_rank))
         return lower_without_terms(l, e, axes, 0);
     NEW(step, s);
     s->kind = c->is_quantized ? STEP_QUANTIZED_CONTRACT : STEP_CONTRACT;

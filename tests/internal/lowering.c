@@ -118,7 +118,7 @@ static void a_walk_may_skip_and_run_backwards(void **state)
     arrange(&column, 0, 1, 1);
     arrange_whole(&one, target.dims, 0, 2);
     const contract_step dot = {
-        .depth = 3, .a = operand_view(&source, &row), .b = operand_view(&source, &column)};
+        .k = 3, .a = operand_view(&source, &row), .b = operand_view(&source, &column)};
     expression e;
     expression_begin(&e, 2, target.dims);
     expression_store(&e, target, expression_input(&e, 0));

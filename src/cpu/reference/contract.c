@@ -78,9 +78,9 @@ static void pack_k_blocks(output_block *o, int64_t first, int k_size)
 {
     const contract_step *c = &o->step->contract;
     for (segment run = {.at = 0}; run.at < k_size; run.at += run.count) {
-        unravel_tap((first + run.at) / c->depth, c->spatial, c->spatial_rank, run.tap);
-        run.first = (first + run.at) % c->depth;
-        run.count = (int)min64(k_size - run.at, c->depth - run.first);
+        unravel_tap((first + run.at) / c->k, c->spatial, c->spatial_rank, run.tap);
+        run.first = (first + run.at) % c->k;
+        run.count = (int)min64(k_size - run.at, c->k - run.first);
         pack_a(o, &run);
         pack_b(o, &run);
     }

@@ -32,7 +32,7 @@ typedef struct {
 
 static inline bool is_contiguous_in_k(const contract_step *c)
 {
-    return c->a.strides[c->batch_rank + 1 + c->spatial_rank] == 1 || c->depth == 1;
+    return c->a.strides[c->batch_rank + 1 + c->spatial_rank] == 1 || c->k == 1;
 }
 
 static inline bool sums_integers(const contract_step *c)

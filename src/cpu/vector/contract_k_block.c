@@ -86,7 +86,7 @@ static void pack_words(const k_block *s, int64_t word, int column, extent size, 
             k->load(&from, size, out, width);
             return;
         }
-        size.rows -= element_of(t, word + size.rows - 1, place) >= t->product.depth;
+        size.rows -= element_of(t, word + size.rows - 1, place) >= t->product.k;
         k->load(&from, size, values, width);
         k->insert(t->format, place, values, size.rows * width, out);
     }

@@ -13,13 +13,12 @@ static void choose_method(contract_task *t)
 {
     const contract_step *c = &t->product;
     const int64_t *b_strides = c->b.strides + c->batch_rank;
-    if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || is_byte(c->b.type) ||
-        c->depth > INT32_MAX)
+    if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || is_byte(c->b.type) || c->k > INT32_MAX)
         t->method = IN_K_BLOCKS;
-    else if (b_strides[0] == 1 && c->depth >= LEAST_STREAMED)
+    else if (b_strides[0] == 1 && c->k >= LEAST_STREAMED)
         t->method = BY_DOTS;
     else if (b_strides[1] == 1 && t->columns >= LEAST_STREAMED &&
-             c->depth <= INT64_C(4) * LONGEST_F32_SUM) /* it adds eight terms at a time */
+             c->k <= INT64_C(4) * LONGEST_F32_SUM) /* it adds eight terms at a time */
         t->method = BY_SCALED_ROWS;
 }
 
@@ -32,12 +31,12 @@ static void choose_format(contract_task *t, const kernel_set *k)
                                                                                  : WORD_F32;
     t->format = sums_integers(c) ? WORD_2_S16 : WORD_F32;
     if (dense != WORD_F32 && k->multiply[dense] && t->method == IN_K_BLOCKS &&
-        is_contiguous_in_k(c) && c->depth % elements_per_word(dense) == 0)
+        is_contiguous_in_k(c) && c->k % elements_per_word(dense) == 0)
         t->format = dense;
-    t->words = ceil_div(c->depth, elements_per_word(t->format));
+    t->words = ceil_div(c->k, elements_per_word(t->format));
 
     t->packs = t->format != WORD_F32 || c->b.type != dnnl_f32 || c->panel != k->kernel_columns ||
-               (c->b.strides[c->batch_rank] != c->panel && c->depth > 1);
+               (c->b.strides[c->batch_rank] != c->panel && c->k > 1);
     for (int i = 0; i < c->spatial_rank; i++)
         t->packs |= c->b.strides[c->batch_rank + 1 + i] % k->kernel_columns != 0;
 }
@@ -64,7 +63,7 @@ static status plan_words(planner *p, step *copy, int64_t count, const view *low,
 
 static status plan_pairs(planner *p, contract_task *t, const int64_t *dims, int rank)
 {
-    const int64_t paired = t->product.depth / 2;
+    const int64_t paired = t->product.k / 2;
     NEW(step, copy);
     copy->kind = STEP_MAP;
     copy->epilogue.rank = rank;

@@ -115,7 +115,7 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
                                  config->tile.slices};
     const int64_t tiles = pass_tiles(&b, s, cluster_tile, hopper_count_steps(s, access.line_bytes));
     pass_index(&b, "tiles", tiles);
-    pass_divisor(&b, "steps_per_tap", ceil_div(c->depth, config->tile.k));
+    pass_divisor(&b, "steps_per_tap", ceil_div(c->k, config->tile.k));
     hopper_pass_maps(&b, s, &access, config);
     include(&b, source_hopper_cu);
     print_wgmma(&b, s, &access, config->tile.n);
@@ -139,7 +139,7 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
 static int choose_line_bytes(const step *s)
 {
     const contract_step *c = &s->contract;
-    const int64_t bytes = c->depth * dtype_size(c->a.type);
+    const int64_t bytes = c->k * dtype_size(c->a.type);
     const bool has_groups = c->spatial_rank > 0 && c->batch_rank > 0;
     for (int line = 128; line >= 32; line /= 2)
         if (has_groups ? bytes % line == 0
@@ -154,7 +154,7 @@ static status arrange_operands(planner *p, step *s, hopper_access *access)
 
     const bool has_groups = c->spatial_rank > 0 && c->batch_rank > 0;
     const bool can_transpose =
-        dtype_size(c->a.type) == 2 && (c->spatial_rank == 0 || c->depth % 64 == 0);
+        dtype_size(c->a.type) == 2 && (c->spatial_rank == 0 || c->k % 64 == 0);
     if (!is_k_major(p, s, OPERAND_A)) {
         access->a_is_transposed =
             can_transpose && c->spatial_rank == 0 && is_mn_major(p, s, OPERAND_A);
@@ -171,7 +171,7 @@ static status arrange_operands(planner *p, step *s, hopper_access *access)
     access->line_bytes =
         access->a_is_transposed || access->b_is_transposed ? 128 : choose_line_bytes(s);
     if (access->line_bytes == 0)
-        return decline("a group's %" PRId64 " channels do not fill whole lines", c->depth);
+        return decline("a group's %" PRId64 " channels do not fill whole lines", c->k);
     return dnnl_success;
 }
 

@@ -31,7 +31,7 @@ typedef struct {
 int64_t hopper_count_steps(const step *s, int line_bytes)
 {
     const contract_step *c = &s->contract;
-    return ceil_div(c->depth * dtype_size(c->a.type), line_bytes) *
+    return ceil_div(c->k * dtype_size(c->a.type), line_bytes) *
            count_taps(c->spatial, c->spatial_rank);
 }
 
@@ -152,7 +152,7 @@ static double step_cycles(const problem *p, const hopper_config *c)
     const double multiplying = m / 64 * line / 32 * fmax(n / 2, 0.28 * (64 + n)) * promoting + 49;
 
     /* TMA is slow on lines that it has to fill up with zeros. */
-    const bool is_ragged = p->s->contract.depth % c->tile.k != 0;
+    const bool is_ragged = p->s->contract.k % c->tile.k != 0;
     const double per_line = is_ragged ? 4 : line < 128 ? 2.4 : 0.5;
     const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * per_line +
                            (p->access->windows ? 3 * n : 0);

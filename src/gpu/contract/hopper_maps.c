@@ -83,8 +83,8 @@ static void forward_convolution(const step *s, step *forward)
     const contract_step *c = &s->contract;
     const int last = s->epilogue.rank - 1;
     step_copy(forward, s);
-    forward->contract.depth = s->epilogue.dims[0];
-    forward->epilogue.dims[0] = c->depth;
+    forward->contract.k = s->epilogue.dims[0];
+    forward->epilogue.dims[0] = c->k;
     forward->contract.a.strides[0] = c->a.strides[last];
     forward->contract.a.strides[last] = c->a.strides[0];
     for (int i = 0; i < c->spatial_rank; i++) {
@@ -112,7 +112,7 @@ bool hopper_sums_over_pixels(const planner *p, const step *s, step *product, ste
 
     /* [channel, tap..., column] becomes [column, tap and channel]. */
     step_copy(product, s);
-    product->contract = (contract_step){.depth = contract_shape(s).k, .a = c->b, .b = c->a};
+    product->contract = (contract_step){.k = contract_shape(s).k, .a = c->b, .b = c->a};
     int order[MAX_RANK];
     for (int axis = 0; axis <= last; axis++)
         order[axis] = axis == 0 ? last : axis == last ? 0 : axis;
@@ -182,7 +182,7 @@ static tensor_map_request pixel_map(builder *b, const char *moves_name, const st
     const int64_t moves[2] = {0, row > 0 ? c->a.strides[row - 1] : 0};
     const int64_t groups = moves[1] ? s->epilogue.dims[row - 1] : 1;
     tensor_map_request map = {.element_size = dtype_size(c->a.type), .rank = c->spatial_rank + 2};
-    set_axis(&map, 0, (groups - 1) * moves[1] + c->depth, 1);
+    set_axis(&map, 0, (groups - 1) * moves[1] + c->k, 1);
     for (int i = 0; i < c->spatial_rank; i++) {
         const sliding_axis *axis = &c->spatial[i];
         const int at = c->spatial_rank - i;
@@ -252,7 +252,7 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
     tensor_map_request map =
         c->spatial_rank
             ? pixel_map(b, "a_moves", s, tile.k, config->a_lines / config->cluster_n)
-            : operand_map(b, s, "a", &c->a, (matrix_side){c->depth, c->a.strides[last], tile.k},
+            : operand_map(b, s, "a", &c->a, (matrix_side){c->k, c->a.strides[last], tile.k},
                           (matrix_side){shape.m, c->a.strides[row], config->a_lines},
                           access->a_is_transposed, config->cluster_n);
     map.rounds_to_tf32 = c->a.type == dnnl_f32;
@@ -268,9 +268,9 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
     if (access->windows) {
         map = pixel_map(b, "b_moves", access->windows, 64, 64 / config->cluster_m);
         pass_constants(b, "tap_moves", (const int64_t[MAX_SPATIAL_RANK]){0}, MAX_SPATIAL_RANK);
-        pass_divisor(b, "channels", access->windows->contract.depth);
+        pass_divisor(b, "channels", access->windows->contract.k);
     } else {
-        map = operand_map(b, s, "b", &c->b, (matrix_side){c->depth, c->b.strides[row], tile.k},
+        map = operand_map(b, s, "b", &c->b, (matrix_side){c->k, c->b.strides[row], tile.k},
                           (matrix_side){shape.n, c->b.strides[last], tile.n},
                           access->b_is_transposed, config->cluster_m);
         if (c->spatial_rank)

@@ -83,7 +83,7 @@ static status plan_tile_config(planner *p, const step *s, const void *choice)
     define(&b, "A_IS_F16", type == dnnl_f16);
     define(&b, "A_IS_BF16", type == dnnl_bf16);
     define(&b, "A_IS_U8", type == dnnl_u8);
-    define(&b, "WHOLE_CHUNKS", s->contract.depth % chunk == 0);
+    define(&b, "WHOLE_CHUNKS", s->contract.k % chunk == 0);
     if (v->needs_large_registers)
         ask_for_large_registers(&b);
 

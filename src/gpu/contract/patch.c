@@ -24,7 +24,7 @@ typedef struct {
 
 static int quads_per_tap(const contract_step *c)
 {
-    return (int)ceil_div(c->depth, 4);
+    return (int)ceil_div(c->k, 4);
 }
 
 static int64_t count_steps(const contract_step *c)
@@ -110,10 +110,9 @@ static bool copies_chunks(const planner *p, const step *s, int groups)
     const contract_step *c = &s->contract;
     int64_t dims[MAX_RANK], b_dims[MAX_RANK];
     contract_operand_dims(s, dims, b_dims);
-    if (c->depth == 4 && c->a.strides[GROUP_AXIS] == 4 && dims[GROUP_AXIS] % 2 == 0 &&
-        groups % 2 == 0)
+    if (c->k == 4 && c->a.strides[GROUP_AXIS] == 4 && dims[GROUP_AXIS] % 2 == 0 && groups % 2 == 0)
         dims[GROUP_AXIS] = 1;
-    else if (c->depth % 8 != 0)
+    else if (c->k % 8 != 0)
         return false;
     return moves_as_vector(p, &c->a, dims, RANK, CHANNEL_AXIS, 8);
 }
@@ -127,8 +126,8 @@ static void define_shape(builder *b, const step *s, const patch_config *config)
         define(b, i ? "STRIDE_W" : "STRIDE_H", c->spatial[i].stride);
         define(b, i ? "DILATION_W" : "DILATION_H", c->spatial[i].dilation);
     }
-    define(b, "CHANNELS", c->depth);
-    define(b, "PADDED_CHANNELS", round_up(c->depth, 4));
+    define(b, "CHANNELS", c->k);
+    define(b, "PADDED_CHANNELS", round_up(c->k, 4));
     define(b, "GROUPS", config->groups);
     define(b, "COLUMNS", config->columns);
     define(b, "ROW_BLOCKS", config->row_blocks);
@@ -179,10 +178,10 @@ static status check_patch(const step *s, const device_info *device)
     TRY(check_tensor_core_work(s));
     if (dtype_size(c->a.type) != 2 || c->spatial_rank != 2 || c->batch_rank > 1)
         return decline("this is no 2D convolution of 16-bit floats");
-    if (c->depth > (c->batch_rank ? MAX_GROUP_CHANNELS : MAX_STEM_CHANNELS) ||
+    if (c->k > (c->batch_rank ? MAX_GROUP_CHANNELS : MAX_STEM_CHANNELS) ||
         count_steps(c) > MOST_STEPS)
-        return decline("%" PRId64 " channels by %" PRId64 " taps are too many for a patch",
-                       c->depth, count_taps(c->spatial, 2));
+        return decline("%" PRId64 " channels by %" PRId64 " taps are too many for a patch", c->k,
+                       count_taps(c->spatial, 2));
     return dnnl_success;
 }
 

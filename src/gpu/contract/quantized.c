@@ -61,7 +61,7 @@ static int choose_span(const contract_step *c)
 {
     for (int bits = LONGEST_SPAN_BITS; bits >= SHORTEST_SPAN_BITS; bits /= 2) {
         const int span = bits / dtype_bits(c->b.type);
-        if (c->depth % span == 0 && c->scales.depth % span == 0 && c->zero_points.depth % span == 0)
+        if (c->k % span == 0 && c->scales.k % span == 0 && c->zero_points.k % span == 0)
             return span;
     }
     return 0;
@@ -77,14 +77,14 @@ static view weight_bytes(const contract_step *c)
 
 static void pass_groups(builder *b, const char *name, const weight_groups *groups, int span)
 {
-    if (!groups->depth)
+    if (!groups->k)
         return;
     char spans[24];
     snprintf(spans, sizeof spans, "%s_spans", name);
     view values = groups->values;
     values.offset /= dtype_bits(values.type) == 4 ? 2 : 1;
     pass_view(b, name, &values, 2, 1);
-    pass_divisor(b, spans, groups->depth / span);
+    pass_divisor(b, spans, groups->k / span);
 }
 
 static status plan_tile_config(planner *p, const step *s, const tile_config *v)
@@ -105,11 +105,11 @@ static status plan_tile_config(planner *p, const step *s, const tile_config *v)
     define(&b, "WEIGHT_BITS", dtype_bits(c->b.type));
     define(&b, "IS_INTEGER", dtype_is_integer(c->b.type));
     define(&b, "IS_SIGNED", c->b.type == dnnl_s4 || c->b.type == dnnl_s8);
-    define(&b, "HAS_SCALES", c->scales.depth > 0);
-    define(&b, "HAS_POINTS", c->zero_points.depth > 0);
-    define(&b, "POINT_BITS", c->zero_points.depth ? dtype_bits(c->zero_points.values.type) : 0);
+    define(&b, "HAS_SCALES", c->scales.k > 0);
+    define(&b, "HAS_POINTS", c->zero_points.k > 0);
+    define(&b, "POINT_BITS", c->zero_points.k ? dtype_bits(c->zero_points.values.type) : 0);
     pass_index(&b, "m", shape.m);
-    pass_index(&b, "spans", c->depth / span);
+    pass_index(&b, "spans", c->k / span);
     pass_divisor(&b, "row_tiles", row_tiles);
     pass_view(&b, "a", &c->a, 2, span / 4);
     pass_view(&b, "b", &weights, 2, span / 4 * dtype_bits(c->b.type) / 8);
@@ -137,8 +137,8 @@ static status plan_quantized(planner *p, const step *s)
     const int span = choose_span(c), bits = dtype_bits(c->b.type);
     if (!span)
         return decline("K or a group is no multiple of %d", SHORTEST_SPAN_BITS / bits);
-    if (c->depth / span > LONGEST_F32_SUM)
-        return decline("a sum of %" PRId64 " terms is too long for f32", c->depth);
+    if (c->k / span > LONGEST_F32_SUM)
+        return decline("a sum of %" PRId64 " terms is too long for f32", c->k);
     const view weights = weight_bytes(c);
     if ((c->b.offset | c->b.strides[1]) * bits % 8 ||
         !moves_as_vector(p, &c->a, (int64_t[]){shape.m, shape.k}, 2, 1, 8) ||

@@ -92,10 +92,9 @@ status repack_as(planner *p, step *s, contract_operand which, dtype type)
 {
     const operand o = operand_of(s, which);
     const int grain = LINE_ALIGNMENT / dtype_size(type);
-    if (2 * s->contract.depth < grain)
-        return decline("a K of %" PRId64 " would more than double in a packed copy",
-                       s->contract.depth);
-    const view packed = reserve_lines(p, &o, type, round_up(s->contract.depth, grain));
+    if (2 * s->contract.k < grain)
+        return decline("a K of %" PRId64 " would more than double in a packed copy", s->contract.k);
+    const view packed = reserve_lines(p, &o, type, round_up(s->contract.k, grain));
     NEW(step, copy);
     step_set_copy(copy, &packed, &o.elements, o.dims, o.rank);
     *(which == OPERAND_A ? &s->contract.a : &s->contract.b) = packed;
@@ -151,7 +150,7 @@ status merge_taps_into_k(planner *p, step *s)
 {
     contract_step *c = &s->contract;
     const int size = dtype_size(c->a.type), pixel_axis = s->epilogue.rank - 2;
-    if (c->spatial_rank == 0 || c->batch_rank > 0 || c->depth * size >= SHORT_LINE_BYTES)
+    if (c->spatial_rank == 0 || c->batch_rank > 0 || c->k * size >= SHORT_LINE_BYTES)
         return dnnl_success;
     sliding_axis *axis = &c->spatial[c->spatial_rank - 1];
     const int64_t outputs = s->epilogue.dims[pixel_axis];
@@ -159,14 +158,14 @@ status merge_taps_into_k(planner *p, step *s)
     if (axis->taps == 1 || axis->dilation != 1 || pixels > INT32_MAX / SHORT_LINE_BYTES)
         return dnnl_success;
 
-    int64_t padded_k = c->depth;
+    int64_t padded_k = c->k;
     while (axis->stride * padded_k * size % LINE_ALIGNMENT != 0)
         padded_k++;
     const operand a = operand_of(s, OPERAND_A), b = operand_of(s, OPERAND_B);
     TRY(pad_lines(p, b, pixel_axis, 0, axis->taps, padded_k, &c->b));
     TRY(pad_lines(p, a, pixel_axis, axis->padding, pixels, padded_k, &c->a));
     c->a.strides[pixel_axis] = axis->stride * padded_k;
-    c->depth = axis->taps * padded_k;
+    c->k = axis->taps * padded_k;
     *axis = (sliding_axis){.extent = outputs, .taps = 1, .stride = 1, .dilation = 1};
     return dnnl_success;
 }

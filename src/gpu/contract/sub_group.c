@@ -64,9 +64,9 @@ static status plan_sub_groups(planner *p, const step *s)
     if (step_has_f64(s))
         return decline("the step computes in f64");
     TRY(check_narrow_sums(s));
-    if (c->a.strides[s->epilogue.rank - 1] != 1 || c->depth < SUB_GROUP_SIZE)
+    if (c->a.strides[s->epilogue.rank - 1] != 1 || c->k < SUB_GROUP_SIZE)
         return decline("the first operand has no long lines along K");
-    if (!has_contiguous_columns(s) && (c->depth % 4 != 0 || !is_k_major(p, s, OPERAND_B)))
+    if (!has_contiguous_columns(s) && (c->k % 4 != 0 || !is_k_major(p, s, OPERAND_B)))
         return decline("the second operand has neither contiguous rows nor aligned columns");
     TRY(selftest_admit(p, FAMILY_SUB_GROUP_CONTRACT));
 

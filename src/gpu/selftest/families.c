@@ -82,7 +82,7 @@ static void pose_contraction(const problem *wanted, step *out)
     out->kind = STEP_CONTRACT;
     set_box(&out->epilogue, IMAGES, PIXELS, COLUMNS);
     out->contract =
-        (contract_step){.spatial_rank = 1, .spatial = {{PIXELS, TAPS, 1, 1, 1}}, .depth = CHANNELS};
+        (contract_step){.spatial_rank = 1, .spatial = {{PIXELS, TAPS, 1, 1, 1}}, .k = CHANNELS};
     contract_step *c = &out->contract;
     c->a = lay_out_lines(1, wanted->a, (const int64_t[]){IMAGES, PIXELS, CHANNELS});
     c->b = lay_out_lines(2, wanted->b, (const int64_t[]){CHANNELS, TAPS, COLUMNS});

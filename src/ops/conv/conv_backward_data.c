@@ -17,7 +17,7 @@ typedef struct {
     arrangement inputs, outputs, taps;
 } phases;
 
-/* The walks of a spatial axis follow those of the group and of the row or depth. */
+/* The walks of a spatial axis follow those of the group and of the row or K. */
 enum { FIRST_SPATIAL_WALK = 2 };
 enum { MOST_PHASES = 1 << 14 };
 
@@ -55,7 +55,7 @@ static int64_t count_phases(const sliding_axis *axis)
 static status lower_phase(const phases *s, bool is_reached)
 {
     contract_step product = s->product;
-    product.depth *= is_reached;
+    product.k *= is_reached;
     product.a = operand_view(&s->output, &s->outputs);
     product.b = operand_view(&s->weights, &s->taps);
     apply_math_modes(s->convolution->op, &product);
@@ -83,7 +83,7 @@ status lower_to_input(stage_list *l, const convolution *c, expression *e)
                 e,
                 operand_of(c->op, c->output_key),
                 operand_of(c->op, c->weights_key),
-                .product = {.batch_rank = 1, .depth = c->outputs},
+                .product = {.batch_rank = 1, .k = c->outputs},
                 .inputs = arrange_images(c->input, c->groups),
                 .outputs = arrange_images(c->output, c->groups),
                 .taps = arrange_weights(c, c->outputs_axis, c->inputs_axis)};

@@ -1,5 +1,5 @@
 /* The gradient of a convolution's weights. It is a convolution too: the output slides over the
- * input as the kernel, the images are the depth, and stride and dilation trade places. */
+ * input as the kernel, the images are K, and stride and dilation trade places. */
 #include "core/integers.h"
 #include "ops/conv/conv_forward.h"
 #include "ops/conv/sliding.h"
@@ -28,7 +28,7 @@ static status lower_product(stage_list *l, const convolution *c, contract_step p
 
 static status lower_dense(stage_list *l, const convolution *c)
 {
-    contract_step product = {.batch_rank = 1, .depth = c->input->dims[0]};
+    contract_step product = {.batch_rank = 1, .k = c->input->dims[0]};
     product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, product.spatial);
     for (int i = 0; i < product.spatial_rank; i++) {
         const sliding_axis axis = product.spatial[i];
@@ -70,13 +70,13 @@ static status subsample_input(stage_list *l, const convolution *c, operand *o)
     return lower_copy(l, *o, samples);
 }
 
-/* With no window, the positions merge into the depth of a matrix product. The two factors are then
+/* With no window, the positions merge into the K of a matrix product. The two factors are then
  * alike, and the input can give the columns, along which `any` lays the weights out. */
 static status lower_pointwise(stage_list *l, const convolution *c)
 {
     contract_step product = {.batch_rank = 1,
                              .spatial_rank = c->output->rank - FIRST_SPATIAL_AXIS,
-                             .depth = c->output->dims[0]};
+                             .k = c->output->dims[0]};
     tensor samples = *c->output;
     samples.dims[1] = c->input->dims[1];
     for (int i = 0; i < product.spatial_rank; i++) {

@@ -61,7 +61,7 @@ status lower_to_output(stage_list *l, const convolution *c, expression *e)
 {
     if (is_depthwise(c))
         return lower_depthwise(l, c, e, false);
-    contract_step product = {.batch_rank = 1, .depth = c->inputs};
+    contract_step product = {.batch_rank = 1, .k = c->inputs};
     product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, product.spatial);
     const product_operands operands = {
         .a = operand_of(c->op, c->input_key),

@@ -66,7 +66,7 @@ static status lower(const operation *op, stage_list *l)
 
     arrangement axes;
     contract_step product = {.a = whole_view(op, GEMM_A, &axes)};
-    product.depth = op->settings.alpha == 0 ? 0 : axes.walks[COLUMN].length;
+    product.k = op->settings.alpha == 0 ? 0 : axes.walks[COLUMN].length;
     product.b = whole_view(op, GEMM_B, &axes);
     whole_view(op, GEMM_C, &axes);
     return lower_contract(l, e, &axes, &product);

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-/* With the summed axes of both in one order and innermost, they merge into one depth. */
+/* With the summed axes of both in one order and innermost, they merge into one K. */
 static void choose_matching(operation *op, int key, int model)
 {
     const operand like = operand_of(op, model);
@@ -48,9 +48,9 @@ static status lower(const operation *op, stage_list *l)
     NEW(expression, e);
     layer_epilogue(e, op);
 
-    contract_step product = {.spatial_rank = src->rank - FIRST_SPATIAL_AXIS, .depth = src->dims[1]};
+    contract_step product = {.spatial_rank = src->rank - FIRST_SPATIAL_AXIS, .k = src->dims[1]};
     arrangement images = arrange_images(src, NO_GROUPS), taps = {0}, dst = {0};
-    arrange(&taps, 1, product.depth, 1);
+    arrange(&taps, 1, product.k, 1);
     arrange(&dst, 0, e->dims[0], 1);
     for (int i = 0; i < product.spatial_rank; i++) {
         const int64_t length = src->dims[FIRST_SPATIAL_AXIS + i];

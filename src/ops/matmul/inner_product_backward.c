@@ -42,13 +42,13 @@ static status lower_product(const operation *op, stage_list *l, int result_key, 
     TRY(stage_output(l, operand_of(op, result_key), false, &result));
     const arrangement axes = arrange_features(&result.plain, &factor);
 
-    contract_step product = {.batch_rank = axes.rank - 2, .depth = factor.dims[0]};
+    contract_step product = {.batch_rank = axes.rank - 2, .k = factor.dims[0]};
     arrangement gradients = {0}, factors = axes;
     for (int i = 0; i < product.batch_rank; i++)
         arrange(&gradients, 0, 1, 0);
     arrange(&gradients, row_axis, result.plain.dims[0], 1);
-    arrange(&gradients, !row_axis, product.depth, 1);
-    factors.walks[product.batch_rank].length = product.depth;
+    arrange(&gradients, !row_axis, product.k, 1);
+    factors.walks[product.batch_rank].length = product.k;
     TRY(plain_view(l, operand_of(op, DNNL_ARG_DIFF_DST), &gradients, &product.a));
     product.b = operand_view(&factor, &factors);
     apply_math_modes(op, &product);

@@ -46,9 +46,9 @@ static status describe_groups(const operation *op, const factor *f, int key, wei
     const operand values = parameters_of(op, key, f->elements.rank);
     const int axis = f->summed_axis;
     const int64_t depth = f->elements.dims[axis];
-    out->depth = varies_along_sum(op, f, key) ? parameter_group(op, key, axis) : depth;
+    out->k = varies_along_sum(op, f, key) ? parameter_group(op, key, axis) : depth;
     arrangement axes = {0};
-    arrange(&axes, axis, depth / out->depth, out->depth);
+    arrange(&axes, axis, depth / out->k, out->k);
     arrange(&axes, axis + 1, f->elements.dims[axis + 1], 1);
     if (!operand_fits(&values, &axes))
         return decline("a group has several columns");

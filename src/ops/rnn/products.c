@@ -52,7 +52,7 @@ static status sum_columns(const rnn *r, matrix *m)
     return lower_reduce(r->stages, e, 1 << BATCH);
 }
 
-/* Matrix units want the depth contiguous, so weights with many `uses` are packed once for all. */
+/* Matrix units want K contiguous, so weights with many `uses` are packed once for all. */
 static status prepare_matrix(const rnn *r, int key, int64_t uses, operand scales, matrix *m)
 {
     const operand weights = layer_of(r, key);
@@ -120,7 +120,7 @@ status lower_product(const rnn *r, expression *e, operand a, const matrix *m)
     const arrangement a_axes = state_axes(a.dims), b_axes = state_axes(m->values.dims);
     const arrangement axes = state_axes(e->dims);
     contract_step product = {.batch_rank = BATCH,
-                             .depth = a.dims[CHANNEL],
+                             .k = a.dims[CHANNEL],
                              .a = operand_view(&a, &a_axes),
                              .b = operand_view(&m->values, &b_axes)};
     product.allows_tf32 = allows_tf32(r->op, &product.a, &product.b);

@@ -21,7 +21,7 @@ typedef struct {
     int64_t outputs; /* those of each later state: `hidden`, unless it is projected */
 } rnn_shape;
 
-/* One layer's weights: [direction, 1, depth, column]. */
+/* One layer's weights: [direction, 1, k, column]. */
 typedef struct {
     operand values;
     /* Of 8-bit weights: each column's sum and scale. */
