@@ -39,6 +39,10 @@ check_python_types() {
     files '*.py' ':!tests' | xargs -0r mypy --no-error-summary
 }
 
+check_links() {
+    files '*.md' | xargs -0r scripts/check_links.py
+}
+
 linters=$build/linters
 if ! cmp -s scripts/linters.txt "$linters/installed.txt"; then
     python3 -m venv --clear "$linters"
@@ -48,7 +52,7 @@ fi
 PATH=$(realpath "$linters")/bin:$PATH
 
 failed=()
-for check in check_format check_python_style check_python_types check_c; do
+for check in check_links check_format check_python_style check_python_types check_c; do
     echo "${check//_/ }"
     "$check" || failed+=("$check")
 done
