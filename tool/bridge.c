@@ -35,6 +35,7 @@ EXPORTED suite *bridge_open(dnnl_engine_t engine, int count, char *const *words)
         return NULL;
     }
     s->measurements = measurements_create(&s->request, engine);
+    wait_for_compiles();
     size_t size;
     FILE *out = allocated(open_memstream(&s->json, &size));
     const report listing = report_begin(out, FORMAT_JSON, &s->measurements, engine);

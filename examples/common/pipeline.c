@@ -7,6 +7,17 @@
 
 enum { SCRATCHPAD_SLOT = PIPELINE_SLOTS, NO_SLOT = -1 };
 
+/* The most host memory that constants take while they wait to be uploaded. */
+enum { MOST_PENDING_BYTES = 256 << 20 };
+
+/* A constant on its way to the device. */
+typedef struct upload {
+    struct upload *next;
+    dnnl_primitive_t reorder;
+    dnnl_memory_t from, to;
+    float values[];
+} upload;
+
 /* One thing that the pipeline owns. Exactly one of its handles is in use. */
 typedef struct item {
     struct item *next;
@@ -27,6 +38,8 @@ typedef struct item {
 struct pipeline {
     dnnl_engine_t engine, host; /* the same if the engine is the CPU */
     dnnl_stream_t loading_stream;
+    upload *pending;
+    size_t pending_bytes;
     item *first, **end;
     size_t slot_bytes[PIPELINE_SLOTS + 1], total_bytes;
 };
@@ -64,10 +77,23 @@ pipeline *pipeline_create(dnnl_engine_t engine)
     return NULL;
 }
 
+static void free_uploads(pipeline *line)
+{
+    for (upload *u = line->pending, *next; u; u = next) {
+        next = u->next;
+        dnnl_primitive_destroy(u->reorder);
+        dnnl_memory_destroy(u->from);
+        free(u);
+    }
+    line->pending = NULL;
+    line->pending_bytes = 0;
+}
+
 void pipeline_destroy(pipeline *line)
 {
     if (!line)
         return;
+    free_uploads(line);
     for (item *owned = line->first, *next; owned; owned = next) {
         next = owned->next;
         dnnl_primitive_destroy(owned->primitive);
@@ -163,10 +189,73 @@ dnnl_memory_t pipeline_buffer(pipeline *line, const_dnnl_memory_desc_t desc)
     return added->tensor;
 }
 
+/* Wraps row-major `values` as a host tensor with the shape of `like`. */
+static bool wrap(const pipeline *line, const_dnnl_memory_t like, float *values, dnnl_memory_t *out)
+{
+    const shape dims = shape_of(like);
+    dnnl_memory_desc_t desc = NULL;
+    const bool made =
+        OK(dnnl_memory_desc_create_with_strides(&desc, dims.rank, dims.dims, dnnl_f32, NULL)) &&
+        OK(dnnl_memory_create(out, desc, line->host, values));
+    dnnl_memory_desc_destroy(desc);
+    return made;
+}
+
+static bool create_reorder(const_dnnl_memory_t from, const_dnnl_memory_t to, dnnl_primitive_t *out)
+{
+    dnnl_engine_t from_engine, to_engine;
+    dnnl_primitive_desc_t desc = NULL;
+    const bool made = OK(dnnl_memory_get_engine(from, &from_engine)) &&
+                      OK(dnnl_memory_get_engine(to, &to_engine)) &&
+                      OK(dnnl_reorder_primitive_desc_create(&desc, desc_of(from), from_engine,
+                                                            desc_of(to), to_engine, NULL)) &&
+                      OK(dnnl_primitive_create(out, desc));
+    dnnl_primitive_desc_destroy(desc);
+    return made;
+}
+
+static bool run_reorder(const_dnnl_primitive_t reorder, dnnl_stream_t stream, dnnl_memory_t from,
+                        dnnl_memory_t to)
+{
+    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}};
+    return OK(dnnl_primitive_execute(reorder, stream, COUNT(arguments), arguments));
+}
+
+static bool run_uploads(pipeline *line)
+{
+    bool done = true;
+    for (const upload *u = line->pending; u && done; u = u->next)
+        done = run_reorder(u->reorder, line->loading_stream, u->from, u->to) &&
+               OK(dnnl_stream_wait(line->loading_stream));
+    free_uploads(line);
+    return done;
+}
+
+/* To run the reorder now would be to wait for its kernel. Left for later, it compiles alongside the
+ * kernels of the layers that follow. */
+static bool defer_upload(pipeline *line, dnnl_memory_t tensor, const float *values, size_t bytes)
+{
+    upload *u = allocate(1, sizeof *u + bytes);
+    TRY(u);
+    *u = (upload){line->pending, .to = tensor};
+    memcpy(u->values, values, bytes);
+    line->pending = u;
+    line->pending_bytes += bytes;
+    return wrap(line, tensor, u->values, &u->from) && create_reorder(u->from, tensor, &u->reorder);
+}
+
 dnnl_memory_t pipeline_constant(pipeline *line, const_dnnl_memory_desc_t desc, const float *values)
 {
     dnnl_memory_t tensor = pipeline_buffer(line, desc);
-    return tensor && pipeline_write(line, line->loading_stream, tensor, values) ? tensor : NULL;
+    if (!tensor)
+        return NULL;
+    const shape dims = shape_of(tensor);
+    const size_t bytes = shape_values(&dims) * sizeof *values;
+    const bool defers =
+        line->engine != line->host && line->pending_bytes + bytes <= MOST_PENDING_BYTES;
+    const bool done = defers ? defer_upload(line, tensor, values, bytes)
+                             : pipeline_write(line, line->loading_stream, tensor, values);
+    return done ? tensor : NULL;
 }
 
 dnnl_memory_t pipeline_flatten(pipeline *line, const_dnnl_memory_t tensor)
@@ -243,7 +332,7 @@ bool pipeline_finish(pipeline *line)
     for (int slot = 0; slot < COUNT(line->slot_bytes); slot++)
         if (line->slot_bytes[slot] > 0)
             TRY(allocate_slot(line, slot));
-    return true;
+    return run_uploads(line);
 }
 
 bool pipeline_run(const pipeline *line, dnnl_stream_t stream)
@@ -259,31 +348,10 @@ bool pipeline_run(const pipeline *line, dnnl_stream_t stream)
 
 bool queue_copy(dnnl_stream_t stream, dnnl_memory_t from, dnnl_memory_t to)
 {
-    dnnl_engine_t from_engine, to_engine;
-    dnnl_primitive_desc_t desc = NULL;
-    dnnl_primitive_t primitive = NULL;
-    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}};
-    const bool done = OK(dnnl_memory_get_engine(from, &from_engine)) &&
-                      OK(dnnl_memory_get_engine(to, &to_engine)) &&
-                      OK(dnnl_reorder_primitive_desc_create(&desc, desc_of(from), from_engine,
-                                                            desc_of(to), to_engine, NULL)) &&
-                      OK(dnnl_primitive_create(&primitive, desc)) &&
-                      OK(dnnl_primitive_execute(primitive, stream, COUNT(arguments), arguments));
-    dnnl_primitive_destroy(primitive);
-    dnnl_primitive_desc_destroy(desc);
+    dnnl_primitive_t reorder = NULL;
+    const bool done = create_reorder(from, to, &reorder) && run_reorder(reorder, stream, from, to);
+    dnnl_primitive_destroy(reorder);
     return done;
-}
-
-/* Wraps row-major `values` as a host tensor with the shape of `like`. */
-static bool wrap(const pipeline *line, const_dnnl_memory_t like, float *values, dnnl_memory_t *out)
-{
-    const shape dims = shape_of(like);
-    dnnl_memory_desc_t desc = NULL;
-    const bool made =
-        OK(dnnl_memory_desc_create_with_strides(&desc, dims.rank, dims.dims, dnnl_f32, NULL)) &&
-        OK(dnnl_memory_create(out, desc, line->host, values));
-    dnnl_memory_desc_destroy(desc);
-    return made;
 }
 
 bool pipeline_write(const pipeline *line, dnnl_stream_t stream, dnnl_memory_t tensor,

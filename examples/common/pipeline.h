@@ -43,7 +43,7 @@ dnnl_memory_t pipeline_buffer(pipeline *line, const_dnnl_memory_desc_t desc);
 /* The buffer of a dense f32 tensor, seen as a vector. */
 dnnl_memory_t pipeline_flatten(pipeline *line, const_dnnl_memory_t tensor);
 
-/* A tensor with a buffer of its own, filled from row-major `values`. */
+/* A tensor with a buffer of its own, which holds row-major `values` after pipeline_finish(). */
 dnnl_memory_t pipeline_constant(pipeline *line, const_dnnl_memory_desc_t desc, const float *values);
 
 /* Appends the primitive that `desc` describes. `arguments` ends with a zeroed entry, and those with
@@ -59,7 +59,7 @@ bool pipeline_prepend(pipeline *line, const_dnnl_primitive_desc_t desc,
 typedef bool pipeline_call(void *context, dnnl_stream_t stream);
 bool pipeline_append_call(pipeline *line, pipeline_call *call, void *context);
 
-/* Allocates the slots. Call it once, after the last tensor and primitive. */
+/* Allocates the slots and uploads the constants. Call it once, after the last primitive. */
 bool pipeline_finish(pipeline *line);
 
 /* Running */

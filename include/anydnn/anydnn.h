@@ -60,7 +60,7 @@ DNNL_API dnnl_status_t anydnn_driver_describe(size_t index, const char **name,
 
 /// Describes the cache of compiled kernels on disk: its @p folder, which is "" if the cache is off
 /// and lasts until the thread asks again, its number of @p entries, their @p bytes, and the @p
-/// limit on those. Any of the four may be NULL.
+/// limit on those. Any of the four may be NULL. It first waits for the kernels that are compiling.
 DNNL_API dnnl_status_t anydnn_disk_cache_describe(const char **folder, size_t *entries,
                                                   size_t *bytes, size_t *limit);
 

@@ -20,6 +20,7 @@ static int measure_all(const request *r, dnnl_engine_t engine, dnnl_stream_t str
 {
     show_progress("compiling", 0, r->problem_count);
     measurement_list measurements = measurements_create(r, engine);
+    wait_for_compiles();
     show_progress(NULL, 0, 0);
     const report results = report_begin(stdout, r->format, &measurements, engine);
     inputs in = {0};

@@ -1,48 +1,9 @@
 #include "measure/measurement.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
+#include "anydnn/anydnn.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-enum { MAX_THREADS = 64 };
-
-typedef struct creation {
-    const request *request;
-    dnnl_engine_t engine;
-    measurement_list *by_problem;
-    measurement_list all;
-
-    void (*task)(struct creation *c, int index);
-    int task_count;
-    atomic_int next_task;
-} creation;
-
-static void *run_tasks(void *context)
-{
-    creation *c = context;
-    for (int index; (index = c->next_task++) < c->task_count;)
-        c->task(c, index);
-    return NULL;
-}
-
-/* Plain threads, because a CPU primitive made inside an OpenMP team may plan for one core. */
-static void in_parallel(creation *c, void (*task)(creation *, int), int count)
-{
-    c->task = task;
-    c->task_count = count;
-    c->next_task = 0;
-    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    pthread_t threads[MAX_THREADS];
-    int started = 0;
-    while (started < MAX_THREADS && started + 1 < cores && started + 1 < count &&
-           !pthread_create(&threads[started], NULL, run_tasks, c))
-        started++;
-    run_tasks(c);
-    while (started)
-        pthread_join(threads[--started], NULL);
-}
 
 static measurement *append(measurement_list *list, measurement t)
 {
@@ -76,18 +37,18 @@ static bool describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc
     return p->refusal ? fail_with("%s", p->refusal) : succeeded(problem_describe(p, engine, out));
 }
 
-static void list_implementations(creation *c, int index)
+static void list_implementations(const request *r, const problem *p, dnnl_engine_t engine,
+                                 measurement_list *list)
 {
-    const problem *p = &c->request->problems[index];
-    measurement_list *list = &c->by_problem[index];
+    const int first = list->count;
     dnnl_primitive_desc_t cursor;
-    if (!describe(p, c->engine, &cursor)) {
+    if (!describe(p, engine, &cursor)) {
         measurement_fail(append(list, (measurement){p, .implementation = ""}));
         return;
     }
     int rank = 0;
     do {
-        if (is_chosen(c->request, implementation_name(cursor))) {
+        if (is_chosen(r, implementation_name(cursor))) {
             measurement *t = append(list, (measurement){p, rank, ""});
             if (succeeded(dnnl_primitive_desc_clone(&t->description, cursor)))
                 t->implementation = implementation_name(t->description);
@@ -95,35 +56,33 @@ static void list_implementations(creation *c, int index)
                 measurement_fail(t);
         }
         rank++;
-    } while (list->count < c->request->most_implementations &&
+    } while (list->count - first < r->most_implementations &&
              dnnl_primitive_desc_next_impl(cursor) == dnnl_success);
     dnnl_primitive_desc_destroy(cursor);
-    if (!list->count) {
+    if (list->count == first) {
         error_set("--impl and --skip-impl leave none of its %d implementations", rank);
         measurement_fail(append(list, (measurement){p, .implementation = ""}));
     }
 }
 
-static void create_primitive(creation *c, int index)
-{
-    measurement *t = &c->all.at[index];
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an empty list has no tasks.
-    if (!t->error && !succeeded(dnnl_primitive_create(&t->primitive, t->description)))
-        measurement_fail(t);
-}
-
 measurement_list measurements_create(const request *r, dnnl_engine_t engine)
 {
-    creation c = {r, engine, allocated(calloc(r->problem_count, sizeof *c.by_problem))};
-    in_parallel(&c, list_implementations, r->problem_count);
-    for (int i = 0; i < r->problem_count; i++) {
-        for (int j = 0; j < c.by_problem[i].count; j++)
-            append(&c.all, c.by_problem[i].at[j]);
-        free(c.by_problem[i].at);
+    measurement_list list = {0};
+    for (int i = 0, created = 0; i < r->problem_count; i++) {
+        list_implementations(r, &r->problems[i], engine, &list);
+        for (; created < list.count; created++) {
+            measurement *t = &list.at[created];
+            if (!t->error && !succeeded(dnnl_primitive_create(&t->primitive, t->description)))
+                measurement_fail(t);
+        }
     }
-    free(c.by_problem);
-    in_parallel(&c, create_primitive, c.all.count);
-    return c.all;
+    return list;
+}
+
+/* This query waits for the kernels that are compiling, even if the disk cache is off. */
+void wait_for_compiles(void)
+{
+    anydnn_disk_cache_describe(NULL, NULL, NULL, NULL);
 }
 
 bool measurement_create_reference(const problem *p, dnnl_engine_t cpu, measurement_list *out)

@@ -21,10 +21,13 @@ typedef struct {
     int count;
 } measurement_list;
 
-/* Creates the primitives on all cores, since each may compile a kernel. Every problem gets at
- * least one measurement, which may hold only an error. */
+/* Creates the primitives, whose kernels then compile on all cores. Every problem gets at least one
+ * measurement, which may hold only an error. */
 measurement_list measurements_create(const request *r, dnnl_engine_t engine);
 void measurements_free(measurement_list *list);
+
+/* Call this before timing: a compile in the background takes cores from what is timed. */
+void wait_for_compiles(void);
 
 /* The CPU's last implementation, which is the plain one. Its list must be freed even on failure. */
 bool measurement_create_reference(const problem *p, dnnl_engine_t cpu, measurement_list *out);
