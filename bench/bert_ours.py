@@ -12,7 +12,7 @@ from network import SharedNetwork, Weights, draw, network_type, save_safetensors
 
 
 class Config(NamedTuple):
-    """Named as in config.json. Neither side's lookup of tokens is timed, so the words are few."""
+    """Named as in config.json. The vocabulary is small, since neither side's lookup is timed."""
 
     num_hidden_layers: int
     num_attention_heads: int

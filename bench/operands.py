@@ -120,7 +120,7 @@ class Operands:
 
     def draw_sets(self, operand: Operand) -> list[Tensor]:
         if operand["role"] == self.result and not self.accumulates:
-            # The peers' allocator also hands out one destination again and again.
+            # All sets share one destination, as they do under PyTorch's allocator.
             return [self.allocate(operand)] * INPUT_SETS
         return [self.draw(operand) for _ in range(INPUT_SETS)]
 

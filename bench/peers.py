@@ -46,7 +46,7 @@ def with_post_ops(compute: Compute, measurement: Measurement, data: Operands) ->
 
 
 def dequantised_weights(data: Operands, i: int) -> Tensor:
-    """In the source's type and the weights' layout. Groups lie along the sum."""
+    """In the source's type and the weights' layout. Groups lie along K."""
     stored = data.one("wei")[i]
     depth, columns = stored.shape
 
@@ -173,7 +173,7 @@ def memory_bound_result(measurement: Measurement, data: Operands, i: int) -> Ten
 
 
 def memory_bound(measurement: Measurement, data: Operands) -> Peers:
-    """The yardstick reads half of the problem's bytes and writes the other half."""
+    """The peer is a copy, which reads half of the problem's bytes and writes the other half."""
     words = -(-measurement["bytes"] // 8)
     *sources, target = (data.device.normal([words]) for _ in range(INPUT_SETS + 1))
     rivals: dict[str, Run] = {

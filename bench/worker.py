@@ -1,4 +1,4 @@
-"""The process that touches the device. It tells its parent of each step before it takes it."""
+"""The process that uses the device. It reports each step to its parent beforehand."""
 
 import os
 import re

@@ -128,7 +128,7 @@ static bool classify(job *work)
            (!asked->time || print_speed(work));
 }
 
-static int complain(int exit_status)
+static int report_failure(int exit_status)
 {
     fprintf(stderr, "classify: %s\n", failure_message());
     return exit_status;
@@ -138,14 +138,14 @@ int main(int count, char **words)
 {
     job work = {0};
     if (!options_parse(&work.asked, count, words))
-        return complain(EXIT_USAGE);
+        return report_failure(EXIT_USAGE);
     if (work.asked.help) {
         fputs(options_usage, stdout);
         return EXIT_SUCCESS;
     }
 
     setlinebuf(stdout);
-    const int exit_status = classify(&work) ? EXIT_SUCCESS : complain(EXIT_FAILURE);
+    const int exit_status = classify(&work) ? EXIT_SUCCESS : report_failure(EXIT_FAILURE);
     resnet50_destroy(work.network);
     device_close(&work.device);
     labels_close(work.names);

@@ -353,24 +353,24 @@ int main(void)
     static const struct {
         const char *subject;
         int (*check)(const sweep *c, problem *p, findings *found);
-    } trials[] = {
+    } checks[] = {
         {"values", check_against_onednn},
         {"queries", check_queries},
         {"mistakes", check_mistakes},
     };
     int failures = 0;
-    for (int t = 0; t < LENGTH(trials); t++) {
+    for (int t = 0; t < LENGTH(checks); t++) {
         sweep_test sweeps[FAMILY_COUNT];
         struct CMUnitTest tests[FAMILY_COUNT];
         int count = 0;
         for (int i = 0; i < FAMILY_COUNT; i++)
             if (!families[i]->needs_matrix_units && !families[i]->is_addition) {
                 const sweep c = {&s,  families[i],    &ours, onednn ? &theirs : NULL,
-                                 112, trials[t].check};
+                                 112, checks[t].check};
                 if (sweep_has_cases(&c))
-                    tests[count++] = sweep_as_test(&sweeps[i], trials[t].subject, c);
+                    tests[count++] = sweep_as_test(&sweeps[i], checks[t].subject, c);
             }
-        failures += _cmocka_run_group_tests(trials[t].subject, tests, count, NULL, NULL);
+        failures += _cmocka_run_group_tests(checks[t].subject, tests, count, NULL, NULL);
     }
     device_close(&ours);
     if (onednn)

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-static rng dice_for(const problem *p)
+static rng rng_for(const problem *p)
 {
     return rng_branch((rng){~p->seed}, p->number);
 }
@@ -54,7 +54,7 @@ static int plant(const sweep *c, problem *p, double value, findings *found)
     if (element_is_integer(data->type) || element_size(data->type) == 1 || data->is_output ||
         operand_elements(data) == 0)
         return 0;
-    rng r = dice_for(p);
+    rng r = rng_for(p);
     const int64_t last = operand_elements(data) - 1, any = rng_between(&r, 0, last);
     const int64_t place = ONE_OF(&r, 0, last, any, any);
 
@@ -132,7 +132,7 @@ static int with_aliasing(const sweep *c, problem *p, findings *found)
 /* Gives an operand with a descriptor of its own plain strides, and picks one of its longer axes. */
 static operand *pick_axis(problem *p, bool may_be_output, int64_t longest, int *axis)
 {
-    rng r = dice_for(p);
+    rng r = rng_for(p);
     share_no_memory(p);
     for (int tries = 0; tries < 32; tries++) {
         operand *o = &p->operands[rng_between(&r, 0, p->operand_count - 1)];
@@ -203,7 +203,7 @@ static int with_far_elements(const sweep *c, problem *p, findings *found)
     if (!has_room(c->tested, stride * o->dims[axis] * element_size(o->type)))
         return 0;
     o->layout.strides[axis] = stride;
-    o->layout.sprawls = true;
+    o->layout.is_far_apart = true;
     return check_values(c, p, found);
 }
 
@@ -226,7 +226,7 @@ static bool has_nan(const problem *p, const contents *outputs)
 /* Axes that must agree have one length, so emptying a length everywhere often keeps them so. */
 static int with_empty_axis(const sweep *c, problem *p, findings *found)
 {
-    rng r = dice_for(p);
+    rng r = rng_for(p);
     const operand *model = &p->operands[rng_between(&r, 0, p->operand_count - 1)];
     solution s = {.tolerance = problem_accuracy(p)};
     const int64_t length = model->dims[rng_between(&r, 0, model->rank - 1)];
@@ -251,10 +251,10 @@ static int with_empty_axis(const sweep *c, problem *p, findings *found)
     return checks;
 }
 
-static const struct hardship {
+static const struct edge_case {
     const char *name;
     int (*check)(const sweep *c, problem *p, findings *found);
-} hardships[] = {
+} edge_cases[] = {
     {"NaN", with_nan},
     {"infinity", with_infinity},
     {"a post-op that reads the destination", with_aliasing},
@@ -265,10 +265,10 @@ static const struct hardship {
 };
 
 /* A form costs a GPU engine two or three compiles, which is nearly all of its time. */
-static double count_forms(const settings *s, int hardship, int number, const device *d)
+static double count_forms(const settings *s, int edge_case, int number, const device *d)
 {
     const family *f = families[number];
-    if (hardships[hardship].check == with_misalignment && !d->handles_are_addresses)
+    if (edge_cases[edge_case].check == with_misalignment && !d->handles_are_addresses)
         return 0;
     if (f->needs_matrix_units)
         return d->has_matrix_units ? 1 : 0;
@@ -276,8 +276,8 @@ static double count_forms(const settings *s, int hardship, int number, const dev
         return 4;
     if (s->only_family)
         return 1;
-    /* Each family gets one hardship, and another with another seed. */
-    const bool has_turn = (number + s->seed) % LENGTH(hardships) == (unsigned)hardship;
+    /* Each family gets one edge case, and another with another seed. */
+    const bool has_turn = (number + s->seed) % LENGTH(edge_cases) == (unsigned)edge_case;
     return !has_turn ? 0 : !d->is_processor ? 1 : is_slow(d) ? 0 : ONE_PROBLEM / 4;
 }
 
@@ -285,7 +285,7 @@ typedef struct {
     sweep *first, *end;
 } sweep_range;
 
-static void every_family_bears(void **state)
+static void every_family_passes(void **state)
 {
     const sweep_range *range = *state;
     int checks = 0, cases = 0, failures = 0;
@@ -313,27 +313,27 @@ static int report_crashed_cases(void **state)
 
 static int test_device(device *tested, const device *cpu, const void *context)
 {
-    static sweep sweeps[LENGTH(hardships) * FAMILY_COUNT];
+    static sweep sweeps[LENGTH(edge_cases) * FAMILY_COUNT];
     const settings *s = context;
     for (int i = 0; i < LENGTH(sweeps); i++) {
         const int h = i / FAMILY_COUNT, f = i % FAMILY_COUNT;
         sweeps[i] =
-            (sweep){s, families[f], tested, cpu, count_forms(s, h, f, tested), hardships[h].check};
+            (sweep){s, families[f], tested, cpu, count_forms(s, h, f, tested), edge_cases[h].check};
     }
-    /* A shard has too few problems of each hardship to judge it by itself. */
+    /* A shard has too few problems of each edge case to judge it by itself. */
     const bool is_whole = s->shard_count == 1;
     const int size = is_whole ? FAMILY_COUNT : LENGTH(sweeps);
-    sweep_range ranges[LENGTH(hardships)];
-    struct CMUnitTest tests[LENGTH(hardships)];
+    sweep_range ranges[LENGTH(edge_cases)];
+    struct CMUnitTest tests[LENGTH(edge_cases)];
     int count = 0;
     for (int first = 0; first < LENGTH(sweeps); first += size) {
         bool has_cases = false;
         for (int i = first; i < first + size; i++)
             has_cases |= sweep_has_cases(&sweeps[i]);
         ranges[count] = (sweep_range){&sweeps[first], &sweeps[first + size]};
-        tests[count] =
-            (struct CMUnitTest){is_whole ? hardships[first / FAMILY_COUNT].name : "every hardship",
-                                every_family_bears, NULL, report_crashed_cases, &ranges[count]};
+        tests[count] = (struct CMUnitTest){
+            is_whole ? edge_cases[first / FAMILY_COUNT].name : "every edge case",
+            every_family_passes, NULL, report_crashed_cases, &ranges[count]};
         count += has_cases;
     }
     return _cmocka_run_group_tests(tested->name, tests, count, NULL, NULL);

@@ -414,7 +414,7 @@ static void few_rows(void **state)
         invocation c = {0};
         draw_few_rows(&r, &c, types[number % LENGTH(types)]);
         assert_true(unpacks_weights(&c, d) || !d->has_matrix_units || !strstr(d->name, "NVIDIA"));
-        c.passed_over = number % 9; /* the last is the way through scratch memory */
+        c.skipped_implementations = number % 9; /* the last is the way through scratch memory */
         if (judge(&c, d) != RIGHT) {
             printf("Case %d. %s\n", number, anydnn_last_error());
             call_print(&c);

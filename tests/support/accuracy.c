@@ -68,7 +68,7 @@ accuracy accuracy_of_products_of(const problem *p, int first, int second, int64_
     accuracy sum = {6 * sqrt(terms) * root_mean_square(src) * root_mean_square(weights)};
     if (p->dyadic || element_is_integer(src->type))
         return sum;
-    /* Rounding errors walk at random too. Matrix units truncate instead, and those errors add. */
+    /* Rounding errors are a random walk too. Matrix units truncate, so theirs add up. */
     const bool strict_f32 = src->type == dnnl_f32 && p->fpmath == dnnl_fpmath_mode_strict;
     sum.absolute = sum.magnitude * 0x1p-24 * (4 + sqrt(terms) + (strict_f32 ? 0 : terms / 8));
     if (src->type == dnnl_f32 && !strict_f32)

@@ -1,4 +1,4 @@
-/* How far a correct implementation, computing in f32, may stray from the exact result. */
+/* How far a correct implementation, computing in f32, may differ from the exact result. */
 #pragma once
 
 #include "support/problem.h"
@@ -16,7 +16,7 @@ accuracy accuracy_of_input(const problem *p, int key);
 accuracy accuracy_after_eltwise(const problem *p, accuracy in, const post_op *function);
 accuracy accuracy_after_binary(const problem *p, accuracy in, dnnl_alg_kind_t algorithm,
                                const operand *other);
-/* Of a sum of `depth` products of the source and the weights. */
+/* Of a sum of `depth` (K) products of the source and the weights. */
 accuracy accuracy_of_products(const problem *p, int64_t depth);
 /* The same for any two operands, of which the second has mean zero. */
 accuracy accuracy_of_products_of(const problem *p, int first, int second, int64_t depth);

@@ -177,7 +177,7 @@ dnnl_status_t call_describe(const invocation *c, const device *d, dnnl_primitive
     dnnl_primitive_attr_t attr;
     PASS(d->lib->primitive_attr_create(&attr));
     const dnnl_status_t status = describe(c, d, md, attr, out);
-    for (int i = 0; !status && i < c->passed_over; i++)
+    for (int i = 0; !status && i < c->skipped_implementations; i++)
         d->lib->primitive_desc_next_impl(*out);
     for (int role = 0; role < ROLES; role++)
         d->lib->memory_desc_destroy(md[role]);

@@ -16,7 +16,7 @@ typedef struct {
     dnnl_dims_t dims;
     double *values; /* row-major; an output's are replaced */
     bool is_output, on_host, is_transposed;
-    int run_time_axes; /* a mask of those that its descriptor leaves open */
+    int run_time_axes; /* a mask of those that are DNNL_RUNTIME_DIM_VAL */
     dnnl_sparse_encoding_t encoding;
     /* Of scales, zero points and reductions: */
     int mask;
@@ -31,8 +31,8 @@ typedef struct {
     int64_t stride, padding; /* of a convolution along one axis */
     dnnl_fpmath_mode_t fpmath;
     dnnl_accumulation_mode_t accumulation;
-    int passed_over; /* implementations before the one that runs */
-    int rounded_key; /* what is rounded stochastically, or 0 */
+    int skipped_implementations; /* implementations before the one that runs */
+    int rounded_key;             /* what is rounded stochastically, or 0 */
     struct {
         float scale; /* 0 without the post-op */
         int zero_point;

@@ -81,7 +81,7 @@ static int64_t count_entries(const array *a)
     return count;
 }
 
-dnnl_status_t array_describe(const array *a, const library *lib, bool is_open,
+dnnl_status_t array_describe(const array *a, const library *lib, bool has_dynamic_shape,
                              dnnl_memory_desc_t *out)
 {
     static const dnnl_format_tag_t tags[][2] = {
@@ -101,7 +101,8 @@ dnnl_status_t array_describe(const array *a, const library *lib, bool is_open,
                                                 dnnl_a);
     dnnl_dims_t dims;
     for (int axis = 0; axis < a->rank; axis++)
-        dims[axis] = is_open && a->run_time_axes >> axis & 1 ? DNNL_RUNTIME_DIM_VAL : a->dims[axis];
+        dims[axis] = has_dynamic_shape && a->run_time_axes >> axis & 1 ? DNNL_RUNTIME_DIM_VAL
+                                                                       : a->dims[axis];
     return lib->memory_desc_create_with_tag(out, a->rank, dims, a->type,
                                             tags[a->rank - 1][a->is_transposed]);
 }

@@ -1,4 +1,4 @@
-/* Holds an implementation's results against the right ones. */
+/* Compares an implementation's results with the reference's. */
 #pragma once
 
 #include "support/accuracy.h"

@@ -1,7 +1,7 @@
 #include "support/draw.h"
 #include "support/elements.h"
 
-dnnl_data_type_t draw_float_type(dice *d)
+dnnl_data_type_t draw_float_type(generator *d)
 {
     return ONE_OF(&d->form, dnnl_f32, dnnl_f32, dnnl_f16, dnnl_bf16);
 }
@@ -13,7 +13,7 @@ operand *add_operand(problem *p, int key, dnnl_data_type_t type, int rank, const
     return o;
 }
 
-void draw_dst_like(problem *p, dice *d, operand *src)
+void draw_dst_like(problem *p, generator *d, operand *src)
 {
     operand *dst = add_operand(p, DNNL_ARG_DST, src->type, src->rank, src->dims);
     dst->layout = src->layout;
@@ -25,7 +25,7 @@ void draw_dst_like(problem *p, dice *d, operand *src)
     }
 }
 
-void draw_gradients_like(problem *p, dice *d, const operand *like)
+void draw_gradients_like(problem *p, generator *d, const operand *like)
 {
     operand *from = add_operand(p, DNNL_ARG_DIFF_DST, like->type, like->rank, like->dims);
     operand *to = add_operand(p, DNNL_ARG_DIFF_SRC, like->type, like->rank, like->dims);
@@ -39,7 +39,7 @@ void draw_gradients_like(problem *p, dice *d, const operand *like)
     }
 }
 
-void draw_binary_operands(problem *p, dice *d, dnnl_alg_kind_t algorithm, int post_op_arg,
+void draw_binary_operands(problem *p, generator *d, dnnl_alg_kind_t algorithm, int post_op_arg,
                           const operand *like)
 {
     dnnl_dims_t dims;
@@ -72,14 +72,14 @@ void add_scales(problem *p, int key, int mask, double typical)
         scales->values = (value_range){typical * 2, typical * 4, typical * 2};
 }
 
-dnnl_data_type_t draw_product_src_type(dice *d)
+dnnl_data_type_t draw_product_src_type(generator *d)
 {
     if (rng_percent(&d->form, 75))
         return draw_float_type(d);
     return ONE_OF(&d->form, dnnl_s8, dnnl_s8, dnnl_u8, dnnl_u8, dnnl_f8_e4m3, dnnl_f8_e5m2);
 }
 
-dnnl_data_type_t draw_matrix_unit_type(dice *d)
+dnnl_data_type_t draw_matrix_unit_type(generator *d)
 {
     if (rng_percent(&d->form, 65))
         return ONE_OF(&d->form, dnnl_f16, dnnl_bf16);
@@ -87,7 +87,7 @@ dnnl_data_type_t draw_matrix_unit_type(dice *d)
                   dnnl_f8_e5m2);
 }
 
-product_types draw_product_types(problem *p, dice *d, dnnl_data_type_t src)
+product_types draw_product_types(problem *p, generator *d, dnnl_data_type_t src)
 {
     product_types types = {src, src, ONE_OF(&d->form, src, dnnl_f32),
                            ONE_OF(&d->form, src, src, dnnl_f32)};
@@ -108,7 +108,7 @@ product_types draw_product_types(problem *p, dice *d, dnnl_data_type_t src)
     return types;
 }
 
-void draw_quantization(problem *p, dice *d, int channel_mask)
+void draw_quantization(problem *p, generator *d, int channel_mask)
 {
     operand *src = problem_operand(p, DNNL_ARG_SRC);
     operand *weights = problem_operand(p, DNNL_ARG_WEIGHTS);
@@ -130,7 +130,7 @@ void draw_quantization(problem *p, dice *d, int channel_mask)
         add_scales(p, DNNL_ARG_DST, 0, 1);
 }
 
-void draw_layer_gradient(problem *p, dice *d)
+void draw_layer_gradient(problem *p, generator *d)
 {
     const bool of_weights = (d->turn + d->turn / 4) % 2;
     const problem forward = *p;

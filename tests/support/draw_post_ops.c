@@ -3,12 +3,12 @@
 
 #include <math.h>
 
-static float draw_quarters(dice *d, int low, int high)
+static float draw_quarters(generator *d, int low, int high)
 {
     return (float)rng_between(&d->form, low, high) / 4;
 }
 
-post_op draw_eltwise_function(dice *d, uint64_t turn)
+post_op draw_eltwise_function(generator *d, uint64_t turn)
 {
     enum {
         PLAIN = dnnl_eltwise_hardswish - dnnl_eltwise_relu + 1,
@@ -60,7 +60,7 @@ static void append(problem *p, post_op entry)
     p->post_ops[p->post_op_count++] = entry;
 }
 
-static void append_prelu(problem *p, dice *d, const operand *dst)
+static void append_prelu(problem *p, generator *d, const operand *dst)
 {
     const int mask = draw_broadcast_mask(d, dst->rank);
     dnnl_dims_t dims;
@@ -73,7 +73,7 @@ static void append_prelu(problem *p, dice *d, const operand *dst)
     append(p, (post_op){dnnl_prelu});
 }
 
-static void append_binary(problem *p, dice *d, const operand *dst, bool exact)
+static void append_binary(problem *p, generator *d, const operand *dst, bool exact)
 {
     dnnl_alg_kind_t algorithm = rng_between(&d->form, dnnl_binary_add, dnnl_binary_select);
     const bool compares = algorithm >= dnnl_binary_ge && algorithm <= dnnl_binary_ne;
@@ -83,7 +83,7 @@ static void append_binary(problem *p, dice *d, const operand *dst, bool exact)
     append(p, (post_op){dnnl_binary, algorithm});
 }
 
-void draw_post_ops(problem *p, dice *d, post_op_kinds kinds)
+void draw_post_ops(problem *p, generator *d, post_op_kinds kinds)
 {
     const operand *dst = problem_operand(p, DNNL_ARG_DST);
     const bool may_sum = kinds >= UP_TO_SUM && !problem_operand(p, DNNL_ARG_SRC)->in_place;
@@ -109,7 +109,7 @@ void draw_post_ops(problem *p, dice *d, post_op_kinds kinds)
     }
 }
 
-void draw_network_post_ops(problem *p, dice *d)
+void draw_network_post_ops(problem *p, generator *d)
 {
     if (rng_percent(&d->form, 15)) {
         draw_post_ops(p, d, UP_TO_PRELU);

@@ -1,6 +1,6 @@
 #include "support/draw.h"
 
-int64_t draw_length(dice *d, int64_t limit)
+int64_t draw_length(generator *d, int64_t limit)
 {
     int64_t length = rng_between(&d->size, 1, limit);
     if (rng_percent(&d->size, 20))
@@ -13,7 +13,7 @@ int64_t draw_length(dice *d, int64_t limit)
     return length < 1 ? 1 : length > limit ? limit : length;
 }
 
-void draw_dims(dice *d, int rank, int64_t elements, int64_t *dims)
+void draw_dims(generator *d, int rank, int64_t elements, int64_t *dims)
 {
     /* The axis drawn last takes the room that the others left. */
     const int64_t first = rng_between(&d->size, 0, rank - 1);
@@ -33,7 +33,7 @@ void masked_dims(const operand *like, int mask, int64_t *dims)
         dims[axis] = mask >> axis & 1 ? like->dims[axis] : 1;
 }
 
-int draw_broadcast_mask(dice *d, int rank)
+int draw_broadcast_mask(generator *d, int rank)
 {
     const int all = (1 << rank) - 1, some = rng_between(&d->form, 0, all);
     return all & ONE_OF(&d->form, all, all, 0, 1 << 1, 1 << (rank - 1), some, some);
@@ -59,7 +59,7 @@ static dnnl_format_tag_t draw_blocked_tag(rng *r, int rank)
 }
 
 /* The axes, outermost first. */
-static void draw_order(dice *d, layout_kind kind, int rank, int *order)
+static void draw_order(generator *d, layout_kind kind, int rank, int *order)
 {
     const bool shuffled = kind == PERMUTED || (kind > PERMUTED && rng_percent(&d->form, 30));
     if (kind > PERMUTED)
@@ -74,7 +74,7 @@ static void draw_order(dice *d, layout_kind kind, int rank, int *order)
     }
 }
 
-void lay_out(dice *d, operand *o, layout_kind kind)
+void lay_out(generator *d, operand *o, layout_kind kind)
 {
     layout *l = &o->layout;
     *l = (layout){.tag = kind == BLOCKED ? draw_blocked_tag(&d->form, o->rank) : 0};
@@ -96,13 +96,13 @@ void lay_out(dice *d, operand *o, layout_kind kind)
     }
 }
 
-void draw_layout(dice *d, operand *o)
+void draw_layout(generator *d, operand *o)
 {
     const bool unusual = rng_percent(&d->form, d->unusual_percent);
     lay_out(d, o, unusual ? rng_between(&d->form, ROW_MAJOR, BLOCKED) : d->usual_layout);
 }
 
-void draw_layout_or_any(dice *d, operand *o)
+void draw_layout_or_any(generator *d, operand *o)
 {
     if (rng_percent(&d->form, 15))
         o->layout = (layout){.tag = dnnl_format_tag_any};
@@ -121,7 +121,7 @@ int64_t window_positions(const sliding_window *w, int axis, int64_t src_length)
     return (padded - window_extent(w, axis)) / w->strides[axis] + 1;
 }
 
-void draw_window(dice *d, sliding_window *w, int64_t *src_lengths, int64_t *dst_lengths)
+void draw_window(generator *d, sliding_window *w, int64_t *src_lengths, int64_t *dst_lengths)
 {
     w->rank = ONE_OF(&d->form, 1, 2, 2, 2, 3);
     const bool dilated = rng_percent(&d->form, 30), padded = rng_percent(&d->form, 75);

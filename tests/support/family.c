@@ -53,7 +53,7 @@ problem family_problem(const family *f, uint64_t seed, int number)
     for (const char *letter = f->name; *letter; letter++)
         root = rng_branch(root, *letter);
     const int form = number / SIZES_PER_FORM;
-    dice d = {.form = rng_branch(root, form), .turn = seed % 1000 + form};
+    generator d = {.form = rng_branch(root, form), .turn = seed % 1000 + form};
     d.size = rng_branch(d.form, number);
 
     problem p = {.family = f, .seed = seed, .number = number};
@@ -69,7 +69,7 @@ problem family_problem(const family *f, uint64_t seed, int number)
     return p;
 }
 
-void draw_as(const family *other, problem *p, dice *d)
+void draw_as(const family *other, problem *p, generator *d)
 {
     const family *own = p->family;
     p->family = other;

@@ -8,7 +8,7 @@
 
 typedef struct family {
     const char *name;
-    void (*draw)(problem *p, dice *d);
+    void (*draw)(problem *p, generator *d);
     dnnl_status_t (*create)(const request *r, dnnl_primitive_desc_t *pd);
     /* Of the primitive itself, before scales, bias and post-ops. */
     accuracy (*accuracy)(const problem *p);
@@ -42,7 +42,7 @@ enum { SIZES_PER_FORM = 4 };
 
 problem family_problem(const family *f, uint64_t seed, int number);
 /* Draws a problem of another family, to make one's own from. */
-void draw_as(const family *other, problem *p, dice *d);
+void draw_as(const family *other, problem *p, generator *d);
 
 enum { FAMILY_COUNT = 38 };
 extern const family *const families[FAMILY_COUNT];

@@ -17,7 +17,8 @@ typedef struct {
     dnnl_format_tag_t tag; /* where undefined, the strides; where those are all 0, row-major */
     dnnl_dims_t strides;
     dnnl_dims_t before, after; /* a sub-memory's margins within its parent */
-    bool sprawls; /* over gigabytes, so reorders fill it from guarded memory, and read it */
+    bool
+        is_far_apart; /* its elements span gigabytes; reorders copy it from and to guarded memory */
 } layout;
 
 typedef struct {
@@ -82,7 +83,7 @@ typedef struct {
 operand *problem_operand(const problem *p, int key);
 /* The first output, in whose memory an input may live. */
 operand *problem_result(const problem *p);
-/* Adds a row-major operand. The destination is an output, and so is every gradient but its. */
+/* Adds a row-major operand. The destination is an output, and so is every gradient but DIFF_DST. */
 operand *problem_add(problem *p, int key, dnnl_data_type_t type, int rank, const int64_t *dims);
 bool problem_is_backward(const problem *p);
 bool problem_has_sum(const problem *p);

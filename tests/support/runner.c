@@ -15,7 +15,7 @@ typedef struct {
     dnnl_primitive_desc_t pd;
     dnnl_primitive_t primitive;
     guarded tensors[MAX_TENSORS];
-    dnnl_memory_t sprawling[MAX_TENSORS]; /* copies, which the primitive gets instead */
+    dnnl_memory_t far_apart[MAX_TENSORS]; /* copies, which the primitive gets instead */
 } run;
 
 static dnnl_status_t place_operand(run *r, int index, const contents *inputs)
@@ -33,7 +33,7 @@ static dnnl_status_t place_operand(run *r, int index, const contents *inputs)
             g, r->device, o, r->lib->primitive_desc_query_md(r->pd, dnnl_query_exec_arg_md, o->key),
             values);
     operand guardable = *o;
-    if (o->layout.sprawls)
+    if (o->layout.is_far_apart)
         guardable.layout = (layout){0};
     dnnl_memory_desc_t desc;
     RETURN_UNLESS_OK(operand_describe(&guardable, r->lib, &desc));
@@ -67,33 +67,33 @@ static dnnl_status_t spread_out(run *r, int index)
     dnnl_memory_desc_t desc;
     RETURN_UNLESS_OK(operand_describe(o, r->lib, &desc));
     const dnnl_status_t status =
-        r->lib->memory_create(&r->sprawling[index], desc, operand_engine(o, r->device),
+        r->lib->memory_create(&r->far_apart[index], desc, operand_engine(o, r->device),
                               DNNL_MEMORY_ALLOCATE); // NOLINT(performance-no-int-to-ptr)
     r->lib->memory_desc_destroy(desc);
     RETURN_UNLESS_OK(status);
-    return device_copy(r->device, r->sprawling[index], r->tensors[index].memory);
+    return device_copy(r->device, r->far_apart[index], r->tensors[index].memory);
 }
 
 static dnnl_status_t execute(run *r)
 {
     const problem *p = r->problem;
     for (int i = 0; i < p->operand_count; i++)
-        if (p->operands[i].layout.sprawls)
+        if (p->operands[i].layout.is_far_apart)
             RETURN_UNLESS_OK(spread_out(r, i));
     dnnl_exec_arg_t args[MAX_TENSORS];
     int count = 0;
     for (int i = 0; i < MAX_TENSORS; i++)
         if (r->tensors[i].memory)
             args[count++] = (dnnl_exec_arg_t){
-                r->tensors[i].key, r->sprawling[i] ? r->sprawling[i] : r->tensors[i].memory};
+                r->tensors[i].key, r->far_apart[i] ? r->far_apart[i] : r->tensors[i].memory};
         else if (i < p->operand_count) {
             const guarded *dst = &r->tensors[problem_result(p) - p->operands];
             args[count++] = (dnnl_exec_arg_t){p->operands[i].key, dst->memory};
         }
     RETURN_UNLESS_OK(r->lib->primitive_execute(r->primitive, r->device->stream, count, args));
     for (int i = 0; i < p->operand_count; i++)
-        if (r->sprawling[i] && p->operands[i].is_output)
-            RETURN_UNLESS_OK(device_copy(r->device, r->tensors[i].memory, r->sprawling[i]));
+        if (r->far_apart[i] && p->operands[i].is_output)
+            RETURN_UNLESS_OK(device_copy(r->device, r->tensors[i].memory, r->far_apart[i]));
     return r->lib->stream_wait(r->device->stream);
 }
 
@@ -101,8 +101,8 @@ static void finish(run *r)
 {
     for (int i = 0; i < MAX_TENSORS; i++) {
         guarded_destroy(&r->tensors[i]);
-        if (r->sprawling[i])
-            r->lib->memory_destroy(r->sprawling[i]);
+        if (r->far_apart[i])
+            r->lib->memory_destroy(r->far_apart[i]);
     }
     if (r->primitive)
         r->lib->primitive_destroy(r->primitive);

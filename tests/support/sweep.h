@@ -35,7 +35,7 @@ typedef struct sweep {
     problem running; /* has a family only during a check, to be printed after a crash */
 } sweep;
 
-/* One that has none, in this shard and on this device, is left out of the tests. */
+/* A sweep with no cases, in this shard and on this device, is left out of the tests. */
 bool sweep_has_cases(const sweep *c);
 void sweep_run(sweep *c);
 void sweep_print_case(const problem *p, const char *verdict);

@@ -63,7 +63,7 @@ static inline void set_square_window(example *e, int64_t kernel)
     e->problem.window = (sliding_window){2, {kernel, kernel}, {1, 1}};
 }
 
-/* An OpenCL device need not. */
+/* An OpenCL device may lack f64. */
 static inline bool has_f64(const device *d)
 {
     problem copy = example_of(&reorder_family, 0).problem;

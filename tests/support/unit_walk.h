@@ -16,7 +16,7 @@ static inline label implementation_name(const_dnnl_primitive_desc_t pd)
     return copy;
 }
 
-/* Passes over other tiles of the same kernel, unless ANYDNN_TEST_IMPLEMENTATIONS is set. Returns
+/* Skips other tiles of the same kernel, unless ANYDNN_TEST_IMPLEMENTATIONS is set. Returns
  * how far it went, or 0 at the end. */
 static inline int next_kernel(dnnl_primitive_desc_t pd)
 {

@@ -61,7 +61,7 @@ static bool transfer(const side *sides, int which, int index, direction way, dou
     return ok;
 }
 
-/* 0 for a workspace, whose contents are the implementation's own business. */
+/* 0 for a workspace, whose contents are private to the implementation. */
 static size_t value_count(const operand *o)
 {
     return o->layout && o->argument != DNNL_ARG_WORKSPACE ? (size_t)shape_volume(&o->shape) : 0;

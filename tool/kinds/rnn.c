@@ -79,7 +79,7 @@ static bool add_tensor(problem *p, const rnn_tensor *t)
            add_operand(p, t->argument + GRADIENT, t->gradient_role, t->shape, dnnl_f32, tag);
 }
 
-/* Makes integers stand for the values that floats would have. */
+/* Quantises so that the integers cover the range of the float problem. */
 static bool quantize(problem *p, dnnl_data_type_t source, const sizes *n, bool projects)
 {
     const float scale = 127 * sqrtf((float)n->inputs);

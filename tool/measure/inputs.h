@@ -1,4 +1,5 @@
-/* Random operands on the device. Several sets take turns, so that caches do not flatter a time. */
+/* Random operands on the device. Several sets take turns, so that the data does not stay in a
+ * cache. */
 #pragma once
 
 #include "measure/measurement.h"

@@ -14,19 +14,19 @@ static double rate(double amount, const measurement *t)
     return amount / t->seconds * 1e-9;
 }
 
-/* Of the device's limit, or 0 if that is unknown. */
+/* The share of the device's limit, or 0 if that is unknown. */
 static double share(const measurement *t)
 {
     return t->error || !t->seconds ? 0 : t->peak_seconds / t->seconds;
 }
 
-/* Of one call. */
+/* The logged time of one call. */
 static double logged_microseconds(const problem *p)
 {
     return p->logged_calls ? p->logged_seconds * 1e6 / (double)p->logged_calls : 0;
 }
 
-/* The library's first choice stands for a problem. */
+/* A problem counts with the library's first choice only. */
 static void table_totals(const report *r)
 {
     int64_t calls = 0, replayed = 0;

@@ -21,7 +21,7 @@ typedef struct {
     int without_shares;
 } request;
 
-/* Reads every word before anything runs, so that a mistake in the last costs no waiting. The
+/* Reads every word before anything runs, so that any mistake is reported at once. The
  * request must be freed even on failure. */
 bool request_parse(int count, char *const *words, request *out);
 void request_free(request *r);

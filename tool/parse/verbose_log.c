@@ -28,7 +28,7 @@ typedef struct {
     request *request;
     const char *path;
     int64_t line_number;
-    void *seen; /* a search tree of sightings */
+    void *seen; /* a search tree of the distinct lines */
 } reader;
 
 typedef struct {

@@ -7,7 +7,7 @@ typedef struct {
     int64_t batch, key_heads, sharers, queries, keys, key_size, value_size;
 } attention_size;
 
-static void draw_masks(problem *p, dice *d, attention_size size)
+static void draw_masks(problem *p, generator *d, attention_size size)
 {
     const int limits = ONE_OF(&d->size, 0, 0, 1, 1, 1, 2, 3);
     p->window = (sliding_window){1};
@@ -27,7 +27,7 @@ static void draw_masks(problem *p, dice *d, attention_size size)
 }
 
 /* Often with the heads side by side, as a fused projection leaves them. */
-static void add_heads(problem *p, dice *d, int key, dnnl_data_type_t type, const int64_t *dims)
+static void add_heads(problem *p, generator *d, int key, dnnl_data_type_t type, const int64_t *dims)
 {
     operand *o = add_operand(p, key, type, 4, dims);
     const int64_t token = 3 * dims[1] * dims[3];
@@ -37,7 +37,7 @@ static void add_heads(problem *p, dice *d, int key, dnnl_data_type_t type, const
         draw_layout_or_any(d, o);
 }
 
-static void add_attention(problem *p, dice *d, dnnl_data_type_t type, attention_size size)
+static void add_attention(problem *p, generator *d, dnnl_data_type_t type, attention_size size)
 {
     const int64_t heads = size.key_heads * size.sharers;
     p->propagation =
@@ -54,7 +54,7 @@ static void add_attention(problem *p, dice *d, dnnl_data_type_t type, attention_
     draw_masks(p, d, size);
 }
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     attention_size size = {.sharers = ONE_OF(&d->form, 1, 1, 2, 3)};
     size.key_size = ONE_OF(&d->form, 1, 5, 8, 16, 20, 32, 33, 64, 130);
@@ -67,7 +67,7 @@ static void draw(problem *p, dice *d)
     add_attention(p, d, draw_float_type(d), size);
 }
 
-static void draw_tiled(problem *p, dice *d)
+static void draw_tiled(problem *p, generator *d)
 {
     static const int64_t head_sizes[] = {128, 64, 256, 80, 128, 64, 32, 192, 96, 44};
     attention_size size = {.sharers = ONE_OF(&d->form, 1, 1, 2, 4)};
@@ -80,7 +80,8 @@ static void draw_tiled(problem *p, dice *d)
     if (rng_percent(&d->size, 25)) { /* decoding */
         size.queries = draw_length(d, 5);
         size.keys = rng_between(&d->size, 300, 3000);
-    } else if (rng_percent(&d->size, 30) && size.key_size <= 128) { /* several jobs to a group */
+    } else if (rng_percent(&d->size, 30) &&
+               size.key_size <= 128) { /* several work tiles to a group */
         size.batch = 3;
         size.key_heads = 96 / size.sharers;
         size.queries = rng_between(&d->size, 33, 36);
@@ -102,8 +103,8 @@ static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
         r->attr);
 }
 
-/* Of one weight. Matrix units take weights in the operands' type; in f32, the scores' error
- * counts. */
+/* The error of one element of P. Matrix units take P in the operands' type; in f32, the scores'
+ * error counts. */
 static double weight_error(const problem *p)
 {
     const dnnl_data_type_t type = problem_operand(p, ANYDNN_ARG_QUERIES)->type;
@@ -119,7 +120,7 @@ static accuracy bound(const problem *p)
 const family attention_family = {"attention", draw, create, bound, .is_addition = true};
 const family tiled_attention_family = {"tiled_attention", draw_tiled, create, bound, true};
 
-static void add_gradients(problem *p, dice *d)
+static void add_gradients(problem *p, generator *d)
 {
     p->propagation = dnnl_backward_data;
     problem_operand(p, DNNL_ARG_DST)->is_output = false;
@@ -130,13 +131,13 @@ static void add_gradients(problem *p, dice *d)
     }
 }
 
-static void draw_backward(problem *p, dice *d)
+static void draw_backward(problem *p, generator *d)
 {
     draw(p, d);
     add_gradients(p, d);
 }
 
-static void draw_tiled_backward(problem *p, dice *d)
+static void draw_tiled_backward(problem *p, generator *d)
 {
     draw_tiled(p, d);
     add_gradients(p, d);
@@ -159,8 +160,8 @@ static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd
         request_desc(r, DNNL_ARG_DIFF_SRC_2), request_desc(r, DNNL_ARG_DIFF_DST), r->hint, r->attr);
 }
 
-/* Errors walk at random over the elements of a value, and over the queries, all of which may give
- * their whole weight to one key. */
+/* Errors are a random walk over the elements of a value, and over the queries, all of which may
+ * give their whole weight to one key. */
 static accuracy bound_backward(const problem *p)
 {
     const operand *dst = problem_operand(p, DNNL_ARG_DST);

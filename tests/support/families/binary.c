@@ -1,6 +1,6 @@
 #include "support/family.h"
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     p->algorithm = dnnl_binary_add + d->turn % (dnnl_binary_select - dnnl_binary_add + 1);
     const int rank = rng_between(&d->form, 1, 5);

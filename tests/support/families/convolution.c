@@ -4,13 +4,13 @@
 
 typedef struct {
     bool transposed; /* a deconvolution, whose source has the `dst_lengths` */
-    bool grouped;    /* the weights have a group axis, be it of length 1 */
+    bool grouped;    /* the weights have a group axis, even if its length is 1 */
     int64_t batch, groups;
     int64_t inputs, outputs; /* channels in each group */
     int64_t src_lengths[MAX_SPATIAL], dst_lengths[MAX_SPATIAL];
 } convolution_size;
 
-static void add_tensors(problem *p, dice *d, product_types types, const convolution_size *size)
+static void add_tensors(problem *p, generator *d, product_types types, const convolution_size *size)
 {
     const int rank = 2 + p->window.rank;
     dnnl_dims_t src = {size->batch, size->groups * size->inputs};
@@ -44,7 +44,7 @@ static void make_pointwise(sliding_window *w, convolution_size *size)
     }
 }
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     const product_types types = draw_product_types(p, d, draw_product_src_type(d));
     convolution_size size = {is_transposed(p), .grouped = d->turn % 4 >= 2};
@@ -89,7 +89,7 @@ static double products(const problem *p, const convolution_size *size)
     return count;
 }
 
-static void draw_tiled_channels(dice *d, convolution_size *size, int64_t fixed_inputs)
+static void draw_tiled_channels(generator *d, convolution_size *size, int64_t fixed_inputs)
 {
     const int64_t odd = rng_percent(&d->form, 10) ? 3 : 0;
     size->groups = 1;
@@ -108,7 +108,7 @@ static void draw_tiled_channels(dice *d, convolution_size *size, int64_t fixed_i
     }
 }
 
-static void draw_tiled(problem *p, dice *d)
+static void draw_tiled(problem *p, generator *d)
 {
     const product_types types = draw_product_types(p, d, draw_matrix_unit_type(d));
     const __typeof__(*layers) *layer = &layers[d->turn % LENGTH(layers)];
@@ -138,7 +138,7 @@ static void draw_tiled(problem *p, dice *d)
         size.inputs = layer->inputs ? layer->inputs : layer->kernel == 1 ? 144 : 32;
         size.outputs = 64;
     }
-    /* For the reference's sake. */
+    /* Small enough for the reference to be quick. */
     while (products(p, &size) > 6e8 && size.outputs > 16)
         size.outputs = (size.outputs / 2 + 7) / 8 * 8;
     while (products(p, &size) > 6e8 && size.batch > 1)
@@ -181,7 +181,7 @@ const family convolution_family = {"convolution", draw, create, bound};
 const family tiled_convolution_family = {"tiled_convolution", draw_tiled, create, bound, true};
 const family deconvolution_family = {"deconvolution", draw, create, bound};
 
-static void draw_backward(problem *p, dice *d)
+static void draw_backward(problem *p, generator *d)
 {
     draw_as(p->family->needs_matrix_units ? &tiled_convolution_family
             : is_transposed(p)            ? &deconvolution_family

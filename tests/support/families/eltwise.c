@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     const post_op function = draw_eltwise_function(d, d->turn);
     p->propagation = ONE_OF(&d->form, dnnl_forward_inference, dnnl_forward_training);
@@ -40,7 +40,7 @@ static accuracy bound(const problem *p)
 
 const family eltwise_family = {"eltwise", draw, create, bound};
 
-static void draw_backward(problem *p, dice *d)
+static void draw_backward(problem *p, generator *d)
 {
     draw_as(&eltwise_family, p, d);
     if (p->algorithm == dnnl_eltwise_round)

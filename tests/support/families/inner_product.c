@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     p->propagation = ONE_OF(&d->form, dnnl_forward_inference, dnnl_forward_training);
     const product_types types = draw_product_types(p, d, draw_product_src_type(d));
@@ -40,7 +40,7 @@ static accuracy bound(const problem *p)
 
 const family inner_product_family = {"inner_product", draw, create, bound};
 
-static void draw_backward(problem *p, dice *d)
+static void draw_backward(problem *p, generator *d)
 {
     draw_as(&inner_product_family, p, d);
     draw_layer_gradient(p, d);

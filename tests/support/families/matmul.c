@@ -17,7 +17,7 @@ static void add_matrices(problem *p, product_types types, int rank, matmul_size 
     add_operand(p, DNNL_ARG_DST, types.dst, rank, dims);
 }
 
-static void draw_batch_axis(problem *p, dice *d, int axis, int64_t length)
+static void draw_batch_axis(problem *p, generator *d, int axis, int64_t length)
 {
     const int64_t broadcast = ONE_OF(&d->form, 0, 0, 0, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS);
     for (int i = 0; i < p->operand_count; i++)
@@ -45,7 +45,7 @@ static void lay_out_matrices(operand *o, bool transposed, int64_t slack)
         strides[axis] = stride;
 }
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     const product_types types = draw_product_types(p, d, draw_product_src_type(d));
     const int rank = ONE_OF(&d->form, 2, 2, 2, 3, 3, 4, 5);
@@ -74,15 +74,15 @@ static void draw(problem *p, dice *d)
 }
 
 /* At or around the edge of a tile. */
-static int64_t draw_edge(dice *d, int64_t multiple)
+static int64_t draw_edge(generator *d, int64_t multiple)
 {
     const int64_t edge = ONE_OF(&d->size, 1, 8, 16, 40, 56, 63, 64, 65, 120, 127, 128, 129, 136,
                                 192, 248, 255, 256, 257, 264, 384, 520);
     return (edge + multiple - 1) / multiple * multiple;
 }
 
-/* Keeps to about half a billion products, for the reference's sake. */
-static matmul_size draw_tiled_size(dice *d, bool batched, int64_t multiple, bool m_is_leading)
+/* Keeps to about half a billion products, so that the reference is quick. */
+static matmul_size draw_tiled_size(generator *d, bool batched, int64_t multiple, bool m_is_leading)
 {
     matmul_size size = {batched ? draw_length(d, 3) : 1};
     size.m = draw_edge(d, m_is_leading ? multiple : 1);
@@ -115,7 +115,7 @@ static matmul_size draw_tiled_size(dice *d, bool batched, int64_t multiple, bool
     return size;
 }
 
-static void draw_tiled(problem *p, dice *d)
+static void draw_tiled(problem *p, generator *d)
 {
     const product_types types = draw_product_types(p, d, draw_matrix_unit_type(d));
     const bool src_transposed = d->turn & 1, weights_transposed = d->turn & 2;

@@ -13,7 +13,7 @@ static row_kind kind_of(const problem *p)
                                                                                        : GROUP;
 }
 
-static operand *draw_source(problem *p, dice *d)
+static operand *draw_source(problem *p, generator *d)
 {
     const row_kind kind = kind_of(p);
     const int rank = rng_between(&d->form, kind == GROUP ? 3 : 2, 5);
@@ -46,7 +46,7 @@ static operand *draw_source(problem *p, dice *d)
     return src;
 }
 
-static void add_statistics(problem *p, dice *d, bool are_outputs)
+static void add_statistics(problem *p, generator *d, bool are_outputs)
 {
     const operand *src = problem_operand(p, DNNL_ARG_SRC);
     const row_kind kind = kind_of(p);
@@ -76,7 +76,7 @@ static void add_parameter(problem *p, unsigned flag, int key, dnnl_data_type_t t
             ->layout_is_fixed = true;
 }
 
-static dnnl_data_type_t draw_parameter_type(const problem *p, dice *d)
+static dnnl_data_type_t draw_parameter_type(const problem *p, generator *d)
 {
     return kind_of(p) == LAYER ? draw_float_type(d) : dnnl_f32;
 }
@@ -92,7 +92,7 @@ static void add_twin(problem *p, int key, int model_key, bool is_output)
     twin->is_output = is_output;
 }
 
-static void draw_forward(problem *p, dice *d)
+static void draw_forward(problem *p, generator *d)
 {
     p->propagation = d->turn % 2 ? dnnl_forward_training : dnnl_forward_inference;
     draw_dst_like(p, d, draw_source(p, d));
@@ -117,7 +117,7 @@ static void draw_forward(problem *p, dice *d)
     }
 }
 
-static void draw_backward(problem *p, dice *d)
+static void draw_backward(problem *p, generator *d)
 {
     p->propagation = d->turn % 4 ? dnnl_backward : dnnl_backward_data;
     draw_gradients_like(p, d, draw_source(p, d));

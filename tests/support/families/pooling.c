@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     static const dnnl_alg_kind_t algorithms[] = {dnnl_pooling_max, dnnl_pooling_avg_include_padding,
                                                  dnnl_pooling_avg_exclude_padding};
@@ -66,7 +66,7 @@ static accuracy bound(const problem *p)
 const family pooling_family = {"pooling", draw, create, bound};
 
 /* The source stays, for the forward pass that fills the workspace. */
-static void draw_backward(problem *p, dice *d)
+static void draw_backward(problem *p, generator *d)
 {
     draw_as(&pooling_family, p, d);
     const operand *src = &p->operands[0], dst = p->operands[1];

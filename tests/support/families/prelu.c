@@ -1,6 +1,6 @@
 #include "support/family.h"
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     const int rank = rng_between(&d->form, 1, 5);
     dnnl_dims_t dims;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     p->algorithm = dnnl_reduction_max + d->turn % 9;
     p->alpha = ONE_OF(&d->form, 2, 3, 4, 6) / 2.0f;

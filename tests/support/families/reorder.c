@@ -1,14 +1,14 @@
 #include "support/elements.h"
 #include "support/family.h"
 
-static dnnl_data_type_t draw_type(dice *d)
+static dnnl_data_type_t draw_type(generator *d)
 {
     if (rng_percent(&d->form, 60))
         return draw_float_type(d);
     return ONE_OF(&d->form, dnnl_s32, dnnl_s8, dnnl_u8, dnnl_f8_e4m3, dnnl_f8_e5m2);
 }
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     const int rank = ONE_OF(&d->form, 1, 2, 2, 3, 4, 4, 4, 5, 6);
     dnnl_dims_t dims;

@@ -1,6 +1,6 @@
 #include "support/family.h"
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     const bool is_backward = d->turn / 2 % 2;
     p->propagation = is_backward ? dnnl_backward_data : dnnl_forward_inference;

@@ -24,7 +24,7 @@ static bool is_result(int key)
     return key >= DNNL_ARG_DST && key <= DNNL_ARG_DST_2;
 }
 
-static shape draw_shape(const problem *p, dice *d, bool is_projected)
+static shape draw_shape(const problem *p, generator *d, bool is_projected)
 {
     shape s = {
         .layers = has_attention(p) ? 1 : ONE_OF(&d->size, 1, 1, 2, 3),
@@ -50,7 +50,7 @@ static shape draw_shape(const problem *p, dice *d, bool is_projected)
     return s;
 }
 
-static operand *add(problem *p, dice *d, int key, dnnl_data_type_t type, int rank,
+static operand *add(problem *p, generator *d, int key, dnnl_data_type_t type, int rank,
                     const int64_t *dims)
 {
     operand *o = problem_add(p, key, type, rank, dims);
@@ -61,7 +61,7 @@ static operand *add(problem *p, dice *d, int key, dnnl_data_type_t type, int ran
 }
 
 /* Their sums are about as large as their inputs, so errors neither grow nor fade. */
-static void add_weights(problem *p, dice *d, int key, dnnl_data_type_t type, int rank,
+static void add_weights(problem *p, generator *d, int key, dnnl_data_type_t type, int rank,
                         const int64_t *dims)
 {
     operand *o = add(p, d, key, type, rank, dims);
@@ -70,7 +70,7 @@ static void add_weights(problem *p, dice *d, int key, dnnl_data_type_t type, int
         o->plainest_tag = rank == 5 ? dnnl_ldgoi : dnnl_ldoi;
 }
 
-static void add_states(problem *p, dice *d, const shape *s, int key, dnnl_data_type_t type)
+static void add_states(problem *p, generator *d, const shape *s, int key, dnnl_data_type_t type)
 {
     if (rng_percent(&d->form, 15))
         return;
@@ -81,7 +81,7 @@ static void add_states(problem *p, dice *d, const shape *s, int key, dnnl_data_t
             (dnnl_dims_t){s->layers, s->directions, s->batch, s->hidden});
 }
 
-static void draw_pass(problem *p, dice *d)
+static void draw_pass(problem *p, generator *d)
 {
     static const dnnl_alg_kind_t cells[] = {
         dnnl_vanilla_lstm, dnnl_vanilla_gru,   dnnl_vanilla_rnn, dnnl_lbr_gru,
@@ -129,13 +129,13 @@ static void draw_pass(problem *p, dice *d)
             ->values.low = 0;
 }
 
-static void draw_forward(problem *p, dice *d)
+static void draw_forward(problem *p, generator *d)
 {
     p->propagation = ONE_OF(&d->form, dnnl_forward_inference, dnnl_forward_training);
     draw_pass(p, d);
 }
 
-static void draw_backward(problem *p, dice *d)
+static void draw_backward(problem *p, generator *d)
 {
     p->propagation = dnnl_backward;
     p->flags = ONE_OF(&d->form, 0, dnnl_rnn_flags_diff_weights_overwrite);

@@ -10,7 +10,7 @@ static void add_open(problem *p, int key, dnnl_data_type_t type, int rank, const
     o->layout_is_fixed = true;
 }
 
-static void draw_entries(problem *p, dice *d, const int64_t *dims)
+static void draw_entries(problem *p, generator *d, const int64_t *dims)
 {
     if (rng_percent(&d->form, 50))
         p->post_ops[p->post_op_count++] = (post_op){dnnl_eltwise, dnnl_eltwise_relu};
@@ -21,7 +21,7 @@ static void draw_entries(problem *p, dice *d, const int64_t *dims)
     }
 }
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     const bool is_integer = d->turn % 3 == 2;
     const dnnl_data_type_t data = is_integer ? dnnl_u8 : dnnl_f32;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static void draw(problem *p, dice *d)
+static void draw(problem *p, generator *d)
 {
     p->propagation = ONE_OF(&d->form, dnnl_forward_inference, dnnl_forward_training);
     p->algorithm = d->turn % 2 ? dnnl_softmax_log : dnnl_softmax_accurate;
@@ -53,7 +53,7 @@ static accuracy bound(const problem *p)
 
 const family softmax_family = {"softmax", draw, create, bound};
 
-static void draw_backward(problem *p, dice *d)
+static void draw_backward(problem *p, generator *d)
 {
     draw_as(&softmax_family, p, d);
     p->propagation = dnnl_backward_data;

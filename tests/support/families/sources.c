@@ -1,7 +1,7 @@
 /* Sum and concat. */
 #include "support/family.h"
 
-static dnnl_data_type_t draw_type(dice *d)
+static dnnl_data_type_t draw_type(generator *d)
 {
     return rng_percent(&d->form, 75) ? draw_float_type(d) : ONE_OF(&d->form, dnnl_s8, dnnl_s32);
 }
@@ -17,7 +17,7 @@ static int list_sources(const request *r, const_dnnl_memory_desc_t *sources)
     return count;
 }
 
-static void draw_sum(problem *p, dice *d)
+static void draw_sum(problem *p, generator *d)
 {
     const int rank = rng_between(&d->form, 1, 5), count = ONE_OF(&d->form, 1, 2, 2, 3, 4, 14);
     p->alpha = ONE_OF(&d->form, 2, 2, -1) / 2.0f;
@@ -47,7 +47,7 @@ static accuracy bound_sum(const problem *p)
 
 const family sum_family = {"sum", draw_sum, create_sum, bound_sum};
 
-static void draw_concat(problem *p, dice *d)
+static void draw_concat(problem *p, generator *d)
 {
     const int rank = rng_between(&d->form, 1, 5), count = rng_between(&d->form, 1, 4);
     const dnnl_data_type_t type = draw_type(d);
