@@ -39,7 +39,8 @@ operand operand_constant(stage_list *l, const float *values, int64_t count)
 
 operand operand_in_loop(stage_list *l, operand o, int axis, bool is_reversed)
 {
-    const int64_t stride = o.strides[axis] * dtype_size(o.type);
+    const int64_t apart = operand_axis_offset(&o, axis, 1) - operand_axis_offset(&o, axis, 0);
+    const int64_t stride = apart * dtype_size(o.type);
     if (o.dims[axis] > 1)
         o.slot = stages_slice(l, o.slot, is_reversed ? -stride : stride);
     return operand_part(o, axis, 0, 1);

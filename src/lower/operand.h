@@ -32,8 +32,8 @@ operand operand_temporary_like(stage_list *l, dtype type, const operand *model);
 
 /* A vector that holds `values`, which must outlast the plan. */
 operand operand_constant(stage_list *l, const float *values, int64_t count);
-/* In a loop over `axis`: the part that each iteration has, going backward if `is_reversed`. `o` has
- * no blocks on that axis. */
+/* In a loop over `axis`: the part that each iteration has, going backward if `is_reversed`. `o` is
+ * plain, though it may lie within one block. */
 operand operand_in_loop(stage_list *l, operand o, int axis, bool is_reversed);
 
 /* The `length` elements from `start` along `axis`. */
