@@ -27,7 +27,10 @@ for package in *.deb; do
 done
 cc -D_GNU_SOURCE -I"$root/tests" -I"$root/src" -I"$root/include" -isystem rocm5/usr/include \
     "$root/tests/hip/prototypes.c" -lcmocka -o prototypes
-"$root/tests/verdict.sh" ./prototypes
+# This package has neither rocBLAS nor MIOpen, whose two tests skip.
+./prototypes | tee prototypes.log
+grep --quiet --fixed-strings 'OK ] HIP' prototypes.log
+grep --quiet --fixed-strings 'OK ] hiprtc' prototypes.log
 
 libraries=$work/rocm5/usr/lib/x86_64-linux-gnu
 export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} ROCM_PATH=$work/rocm5
