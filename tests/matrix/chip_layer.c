@@ -100,6 +100,17 @@ static cl_int get_device_info(cl_device_id device, cl_device_info what, size_t c
     }
 }
 
+/* An embedded file's name stands for a line that includes it, but the compiler needs its text. */
+static const char *text_of(const char *source)
+{
+    if (!*source)
+        return source;
+    const embedded_file *file = embedded_files;
+    while (file->line != source)
+        file++;
+    return file->text;
+}
+
 /* The library passes one string, ended by a zero. */
 static cl_program create_program(cl_context context, cl_uint count, const char **strings,
                                  const size_t *lengths, cl_int *code)
@@ -112,9 +123,10 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
     snprintf(settings, sizeof settings,
              "#define MOCK_LANES %zu\n#define MOCK_%s 1\n#define MOCK_WRONG_LAYOUT %d\n",
              claimed->lanes, claimed->name, strcmp(fault, "layout") == 0);
-    const char *parts[] = {settings, emulates ? source_sub_group_emulation_cl : "",
-                           emulates ? claimed->emulation : "",
-                           strcmp(fault, "blocks") == 0 ? source_wrong_blocks_cl : "", *strings};
+    const char *parts[] = {settings, text_of(emulates ? source_sub_group_emulation_cl : ""),
+                           text_of(emulates ? claimed->emulation : ""),
+                           text_of(strcmp(fault, "blocks") == 0 ? source_wrong_blocks_cl : ""),
+                           *strings};
     return real.clCreateProgramWithSource(context, LENGTH(parts), parts, NULL, code);
 }
 
