@@ -23,7 +23,11 @@ set_target_properties(anydnn_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                 C_VISIBILITY_PRESET hidden)
 target_include_directories(anydnn_objects PUBLIC include src ${generated})
 target_compile_definitions(anydnn_objects PRIVATE ANYDNN_VERSION="${PROJECT_VERSION}")
-target_compile_options(anydnn_objects PRIVATE -fno-math-errno)
+target_compile_options(anydnn_objects PRIVATE -fno-math-errno -fstack-clash-protection)
+# Every call must fit a stack of 64 KB. Sanitizers and unoptimised builds have larger frames.
+if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+    target_compile_options(anydnn_objects PRIVATE $<$<CONFIG:Release>:-Wframe-larger-than=16384>)
+endif()
 # The API's parameters have the names of our types: engine, stream, memory.
 file(GLOB_RECURSE api_sources src/api/*.c)
 set_source_files_properties(${api_sources} PROPERTIES COMPILE_OPTIONS -Wno-shadow)

@@ -10,6 +10,16 @@
     if (!(name))                                                                           \
     return out_of_memory()
 
+/* The same for an uninitialised array. Up to ON_STACK elements take no allocation. */
+#define NEW_ARRAY(type, name, count)                                       \
+    type name##_few[ON_STACK];                                             \
+    __attribute__((cleanup(heap_release))) type *const name##_many =       \
+        (count) > ON_STACK ? heap_allocate((count) * sizeof(type)) : NULL; \
+    type *const name = (count) > ON_STACK ? name##_many : name##_few;      \
+    if (!(name))                                                           \
+    return out_of_memory()
+enum { ON_STACK = 80 };
+
 void *heap_allocate(size_t size);
 /* Frees the pointer at `address`. */
 void heap_release(const void *address);

@@ -1,9 +1,17 @@
-/* The OpenMP threads that share a task. */
+/* Shares the independent pieces of a task among the threads of an OpenMP team. */
 #pragma once
 
-#include <stdbool.h>
+#include "plan/plan.h"
 
-/* Whether an OpenMP team can be started here. If not, run a plain loop. */
-bool may_lead_team(void);
-/* Calls `work` on each thread of a team, in the default floating-point environment. */
-void run_on_team(void (*work)(const void *job), const void *job);
+/* The first member of every CPU task. */
+typedef struct {
+    task base;
+    /* Runs in the default floating-point environment, on a thread that has a workspace. */
+    void (*run_piece)(const void *self, const bindings *buffers, int64_t piece);
+    int64_t piece_count;
+    bool is_worth_threads;
+} cpu_task;
+
+/* The `run` method of every CPU task. It can fail only in a thread's first task, and then before
+ * any piece has run. */
+status run_pieces(const task *self, const queue *q, const bindings *buffers);

@@ -43,7 +43,9 @@ status plan_primitive(const operation *op, plan_target target, plan *out)
 {
     const bool has_halves = op->type == &convolution_with_depthwise;
     const tensor middle = has_halves ? depthwise_source(op) : no_tensor;
-    operation halves[2] = {0};
+    typedef operation pair[2];
+    NEW(pair, parts);
+    operation *const halves = *parts;
     graph g = {0};
     status result = add_arguments(&g, op);
     if (result == dnnl_success)

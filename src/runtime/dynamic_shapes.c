@@ -1,5 +1,6 @@
 #include "runtime/dynamic_shapes.h"
 
+#include "core/heap.h"
 #include "ops/checks.h"
 #include "runtime/execution.h"
 
@@ -46,7 +47,7 @@ status executable_for_memory(const executable *open, const dnnl_exec_arg_t *args
                              executable **out)
 {
     const operation *op = open->op;
-    requested_argument arguments[op->requested_count];
+    NEW_ARRAY(requested_argument, arguments, op->requested_count);
     attributes attr = op->attributes;
     attr.modes.scratchpad = dnnl_scratchpad_mode_library; /* the user could not know its size */
     TRY(error_about(op->type->name, close_request(op, args, count, arguments, &attr)));

@@ -1,7 +1,8 @@
-/* All checks come before the first write. Nothing here allocates, except for new shapes and
- * recordings. */
+/* All checks come before the first write. Nothing here allocates, except for new shapes,
+ * recordings, very many arguments, and a thread's first work on the CPU. */
 #include "runtime/execution.h"
 
+#include "core/heap.h"
 #include "ops/checks.h"
 #include "runtime/dynamic_shapes.h"
 #include "runtime/recording.h"
@@ -114,7 +115,7 @@ static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t
     if (r->is_between_engines)
         return execute_between_engines(pd, s, args, count);
 
-    buffer buffers[1 + r->op->argument_count];
+    NEW_ARRAY(buffer, buffers, 1 + r->op->argument_count);
     const memory *m = NULL;
     if (r->scratchpad.rank) {
         TRY(find_given(DNNL_ARG_SCRATCHPAD, args, count, &m));

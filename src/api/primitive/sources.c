@@ -2,6 +2,7 @@
 #include "ops/elementwise/sources.h"
 
 #include "api/primitive/request.h"
+#include "core/heap.h"
 
 extern const operation_type concat_operation, sum_operation;
 
@@ -11,7 +12,7 @@ static status create(dnnl_primitive_desc_t *out, dnnl_engine_t engine, request r
 {
     if (count < 1 || count > MAX_SOURCES)
         return invalid("%s: it takes 1 to %d sources, not %d", r.type->name, MAX_SOURCES, count);
-    requested_argument arguments[count + 1];
+    NEW_ARRAY(requested_argument, arguments, count + 1);
     for (int i = 0; i < count; i++)
         arguments[i] = (requested_argument){source_key(i), ARGUMENT_INPUT, sources[i],
                                             weights ? weights[i] : 0};

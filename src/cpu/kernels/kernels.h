@@ -136,7 +136,7 @@ typedef struct {
     void (*load)(const patch *from, extent size, float *out, int64_t pitch);
     void (*store)(const patch *to, extent size, const tile_ref *values);
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
-    /* `streams` asks for non-temporal stores, after which the thread must call end_streaming(). */
+    /* `streams` asks for non-temporal stores, which run_pieces() fences. */
     void (*run_fused)(const fused_ops *c, extent size, float *out, int64_t pitch, bool streams);
     /* Reduce row i into totals[i * spacing], or column i into totals[i]. */
     void (*reduce_rows)(ir_op op, const fused_ops *c, extent size, double *totals, int spacing);
@@ -161,13 +161,6 @@ kernel_set choose_kernels(void);
 static inline void prefetch(uintptr_t address)
 {
     __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
-}
-
-static inline void end_streaming(void)
-{
-#ifdef __x86_64__
-    __builtin_ia32_sfence();
-#endif
 }
 
 /* Whether `load` and `store` know the type. */

@@ -3,6 +3,7 @@
 #include "core/integers.h"
 #include "cpu/reference/interpreter.h"
 #include "cpu/reference/plain.h"
+#include "cpu/workspace.h"
 
 #include <string.h>
 
@@ -155,24 +156,24 @@ static void compute_block(const step *s, const bindings *buffers, int64_t piece)
     unravel(piece, counts, 3, which);
     const int64_t first_row = which[2] * BLOCK_ROWS;
 
-    output_block o; /* too large to clear whole */
-    o.step = s;
-    o.buffers = buffers;
-    o.first_column = which[1] * TILE;
-    o.columns = (int)min64(TILE, shape.n - o.first_column);
-    o.rows = (int)min64(BLOCK_ROWS, shape.m - first_row);
-    unravel(which[0], s->epilogue.dims, c->batch_rank, o.batch);
-    for (int row = 0; row < o.rows; row++)
+    PIECE_STATE(output_block, o);
+    o->step = s;
+    o->buffers = buffers;
+    o->first_column = which[1] * TILE;
+    o->columns = (int)min64(TILE, shape.n - o->first_column);
+    o->rows = (int)min64(BLOCK_ROWS, shape.m - first_row);
+    unravel(which[0], s->epilogue.dims, c->batch_rank, o->batch);
+    for (int row = 0; row < o->rows; row++)
         unravel(first_row + row, s->epilogue.dims + c->batch_rank, 1 + c->spatial_rank,
-                o.places[row]);
+                o->places[row]);
 
-    clear_block(&o, (int)min64(BLOCK_K, shape.k));
+    clear_block(o, (int)min64(BLOCK_K, shape.k));
     for (int64_t first = 0; first < shape.k; first += BLOCK_K) {
         const int k_size = (int)min64(BLOCK_K, shape.k - first);
-        pack_k_blocks(&o, first, k_size);
-        multiply_k_blocks(&o, k_size);
+        pack_k_blocks(o, first, k_size);
+        multiply_k_blocks(o, k_size);
     }
-    finish_block(&o);
+    finish_block(o);
 }
 
 static status plan_contract(planner *p, const step *s)

@@ -10,39 +10,15 @@
 enum { SMALL_WORK = 1 << 15 };
 
 typedef struct {
-    task base;
+    cpu_task base;
     piece_function *run;
-    int64_t count;
-    bool threaded;
     _Alignas(step) char step[]; /* cut short after its last view */
-} piecewise_task;
+} plain_task;
 
-typedef struct {
-    const piecewise_task *task;
-    const step *step;
-    const bindings *buffers;
-} team_job;
-
-static void run_share(const void *job)
+static void run_piece(const void *self, const bindings *buffers, int64_t piece)
 {
-    const team_job *j = job;
-#pragma omp for schedule(static) nowait
-    for (int64_t piece = 0; piece < j->task->count; piece++)
-        j->task->run(j->step, j->buffers, piece);
-}
-
-static status run_pieces(const task *self, const queue *q, const bindings *buffers)
-{
-    (void)q;
-    const piecewise_task *t = (const piecewise_task *)self;
-    const step *s = (const step *)t->step;
-    if (!t->threaded || !may_lead_team()) {
-        for (int64_t piece = 0; piece < t->count; piece++)
-            t->run(s, buffers, piece);
-        return dnnl_success;
-    }
-    run_on_team(run_share, &(team_job){t, s, buffers});
-    return dnnl_success;
+    const plain_task *t = self;
+    t->run((const step *)t->step, buffers, piece);
 }
 
 static void destroy(task *self)
@@ -55,13 +31,13 @@ status plan_pieces(planner *p, const step *s, piece_function *run, int64_t count
     static const task_methods methods = {.run = run_pieces, .destroy = destroy};
     if (!plan_offer(p, "f64"))
         return passed_over();
-    const size_t size = sizeof(piecewise_task) + step_size(s);
-    piecewise_task *t = malloc(size);
+    const size_t size = sizeof(plain_task) + step_size(s);
+    plain_task *t = malloc(size);
     if (!t)
         return out_of_memory();
-    *t = (piecewise_task){{&methods}, run, count, count > 1 && cost > SMALL_WORK / count};
+    *t = (plain_task){{{&methods}, run_piece, count, count > 1 && cost > SMALL_WORK / count}, run};
     memcpy(t->step, s, step_size(s));
-    plan_add_task(p, &t->base, size);
+    plan_add_task(p, &t->base.base, size);
     return dnnl_success;
 }
 

@@ -109,11 +109,10 @@ static void add_mask(const kernel_set *k, float *scores, extent size, tile_ref m
 }
 
 void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
-                 float *scores)
+                 float *scores, float *spare)
 {
     const kernel_set *k = &p->task->kernels;
     if (p->task->views[ATTENTION_MASK].type) {
-        _Alignas(CACHE_LINE) float spare[SCORE_ROWS * MOST_OTHERS];
         const patch whole = attention_rows(p, ATTENTION_MASK, head, 0);
         const patch mask =
             patch_from(p->owns_keys ? transposed(whole) : whole, p->first + row, first_other);
@@ -145,9 +144,10 @@ static void take_heads_as_rows(attention_task *t)
 
 static status plan_attention(planner *p, const step *s)
 {
-    attention_task t = {{.run_piece = s->attention.is_backward ? differentiate_attention : attend},
-                        choose_kernels(),
-                        s->attention};
+    attention_task t = {
+        {.cpu.run_piece = s->attention.is_backward ? differentiate_attention : attend},
+        choose_kernels(),
+        s->attention};
     const attention_step *a = &t.attention;
     t.given = s->attention;
     memcpy(t.views, s->epilogue.views, sizeof t.views);
@@ -172,7 +172,7 @@ static status plan_attention(planner *p, const step *s)
         return decline("a sum of %" PRId64 " terms is too long for f32", most_terms);
     t.query_blocks = ceil_div(a->queries, t.own_rows);
     t.key_blocks = a->is_backward ? ceil_div(a->keys, t.own_rows) : 0;
-    t.base.piece_count = a->batches * (a->heads * t.query_blocks + a->key_heads * t.key_blocks);
+    t.base.cpu.piece_count = a->batches * (a->heads * t.query_blocks + a->key_heads * t.key_blocks);
     t.base.cost = (double)(a->batches * a->heads) * (double)(a->queries + KERNEL_ROWS) *
                   (double)a->keys * t.pitch / 2;
     return add_vector_task(p, &t.base, sizeof t, offer_vectors(p));

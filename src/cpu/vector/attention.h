@@ -58,12 +58,13 @@ operand_b prepare_others(const attention_piece *p, patch source, extent size, fl
 bool is_finite_row(const float *row, int columns);
 /* The others that any of `count` rows from `row` on see, within `limits`. */
 span seen_by(const attention_piece *p, int row, int count, span limits);
-/* Adds the mask of a query's head to the scores, and hides those that their rows do not see. */
+/* Adds the mask of a query's head to the scores, and hides those that their rows do not see.
+ * `spare` is as large as the scores. */
 void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
-                 float *scores);
+                 float *scores, float *spare);
 
-void attend(const vector_task *self, const bindings *buffers, int64_t number);
-void differentiate_attention(const vector_task *self, const bindings *buffers, int64_t number);
+void attend(const void *self, const bindings *buffers, int64_t number);
+void differentiate_attention(const void *self, const bindings *buffers, int64_t number);
 
 /* One scalar for each row, as a splat tile. */
 typedef struct {

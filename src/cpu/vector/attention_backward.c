@@ -13,7 +13,7 @@ static const attention_view by_key[SIDES] = {ATTENTION_KEYS, ATTENTION_VALUES};
 typedef struct {
     _Alignas(CACHE_LINE) float own[SIDES][OWN_ROOM / 2], gradients[SIDES][OWN_ROOM / 2];
     float transposed_others[SIDES][OTHERS_ROOM], others[SIDES][OTHERS_ROOM];
-    float products[SIDES][SCORE_ROWS * MOST_OTHERS];
+    float products[SIDES][SCORE_ROWS * MOST_OTHERS], spare[SCORE_ROWS * MOST_OTHERS];
     attention_piece piece;
     int sizes[SIDES];
 } own_block;
@@ -36,9 +36,9 @@ static void differentiate_softmax(own_block *b, int64_t head, int row, extent si
     const attention_piece *p = &b->piece;
     const kernel_set *k = &p->task->kernels;
     const int64_t query = p->owns_keys ? first_other : p->first + row;
-    _Alignas(CACHE_LINE) float spare[SCORE_ROWS * MAX_LANES + MOST_OTHERS];
+    float *const spare = b->spare;
     float *const probabilities = b->products[QK], *const ds = b->products[DP];
-    mask_scores(p, head, row, size, first_other, probabilities);
+    mask_scores(p, head, row, size, first_other, probabilities, spare);
     if (p->task->views[ATTENTION_MASK].type)
         update_tile(k, probabilities, MOST_OTHERS, size, UOP_SUB,
                     fetch_by_query(p, ATTENTION_WORKSPACE, AT_SHIFT, head, query, size, spare));
@@ -100,36 +100,36 @@ static void store_gradient(own_block *b, int side, attention_view which, int row
                            &(tile_ref){b->gradients[side], p->task->pitch});
 }
 
-void differentiate_attention(const vector_task *self, const bindings *buffers, int64_t number)
+void differentiate_attention(const void *self, const bindings *buffers, int64_t number)
 {
-    const attention_task *t = (const attention_task *)self;
+    const attention_task *t = self;
     const attention_step *a = &t->attention;
-    own_block b; /* too large to clear whole */
-    const attention_piece *p = &b.piece;
-    b.piece = place_attention_piece(t, buffers, number);
+    PIECE_STATE(own_block, b);
+    const attention_piece *p = &b->piece;
+    b->piece = place_attention_piece(t, buffers, number);
     const int stored_rows =
         (int)min64(t->own_rows, (p->owns_keys ? a->keys : a->queries) - p->first);
     for (int side = 0; side < SIDES; side++) {
-        b.sizes[side] = (int)(side == QK ? a->key_size : a->value_size);
-        load_own_rows(p, (p->owns_keys ? by_key : by_query)[side], b.sizes[side], b.own[side]);
-        memset(b.gradients[side], 0, sizeof(float) * stored_rows * t->pitch);
+        b->sizes[side] = (int)(side == QK ? a->key_size : a->value_size);
+        load_own_rows(p, (p->owns_keys ? by_key : by_query)[side], b->sizes[side], b->own[side]);
+        memset(b->gradients[side], 0, sizeof(float) * stored_rows * t->pitch);
     }
     if (!p->owns_keys)
-        scale_rows(t, b.own[QK], t->pitch, (extent){p->rows, b.sizes[QK]});
+        scale_rows(t, b->own[QK], t->pitch, (extent){p->rows, b->sizes[QK]});
 
     const int64_t heads = p->owns_keys ? a->heads / a->key_heads : 1;
     const span others = seen_by(p, 0, p->rows, (span){0, p->rows ? p->end : 0});
     for (int64_t head = p->head * heads; head < (p->head + 1) * heads; head++)
         for (int64_t first = others.first; first < others.end; first += t->others)
-            accumulate_block(&b, head, (span){first, min64(first + t->others, others.end)});
+            accumulate_block(b, head, (span){first, min64(first + t->others, others.end)});
 
-    store_gradient(&b, QK, p->owns_keys ? ATTENTION_KEY_GRADIENT : ATTENTION_QUERY_GRADIENT,
+    store_gradient(b, QK, p->owns_keys ? ATTENTION_KEY_GRADIENT : ATTENTION_QUERY_GRADIENT,
                    stored_rows);
     if (p->owns_keys)
-        store_gradient(&b, DP, ATTENTION_VALUE_GRADIENT, stored_rows);
+        store_gradient(b, DP, ATTENTION_VALUE_GRADIENT, stored_rows);
     for (int row = 0; row < p->rows; row++)
-        if (!is_finite_row(b.gradients[QK] + row * t->pitch, b.sizes[QK]) ||
-            !is_finite_row(b.gradients[DP] + row * t->pitch, b.sizes[DP]))
+        if (!is_finite_row(b->gradients[QK] + row * t->pitch, b->sizes[QK]) ||
+            !is_finite_row(b->gradients[DP] + row * t->pitch, b->sizes[DP]))
             (p->owns_keys ? differentiate_key : differentiate_query)(&p->sequence, p->head,
                                                                      p->first + row);
 }

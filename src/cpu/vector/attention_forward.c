@@ -6,7 +6,8 @@
 
 typedef struct {
     _Alignas(CACHE_LINE) float queries[OWN_ROOM], sums[OWN_ROOM];
-    float keys[OTHERS_ROOM], values[OTHERS_ROOM], scores[SCORE_ROWS * MOST_OTHERS];
+    float keys[OTHERS_ROOM], values[OTHERS_ROOM], scores[SCORE_ROWS * MOST_OTHERS],
+        spare[SCORE_ROWS * MOST_OTHERS];
     double largest[MOST_OWN_ROWS], totals[MOST_OWN_ROWS];
     attention_piece piece;
 } query_block;
@@ -58,7 +59,7 @@ static void attend_to_block(query_block *b, span block)
         keys.size.columns = values.size.rows = size.columns;
         tile_product((tile_ref){b->queries + row * t->pitch, t->pitch}, rows, &keys, false,
                      b->scores, MOST_OTHERS);
-        mask_scores(p, p->head, row, size, block.first, b->scores);
+        mask_scores(p, p->head, row, size, block.first, b->scores, b->spare);
         online_softmax(b, row, size);
         tile_product((tile_ref){b->scores, MOST_OTHERS}, rows, &values, true,
                      b->sums + row * t->pitch, t->pitch);
@@ -104,23 +105,23 @@ static void finish_query(const query_block *b, int row)
     }
 }
 
-void attend(const vector_task *self, const bindings *buffers, int64_t number)
+void attend(const void *self, const bindings *buffers, int64_t number)
 {
-    const attention_task *t = (const attention_task *)self;
-    query_block b; /* too large to clear whole */
-    const attention_piece *p = &b.piece;
-    b.piece = place_attention_piece(t, buffers, number);
-    load_own_rows(p, ATTENTION_QUERIES, (int)t->attention.key_size, b.queries);
-    scale_rows(t, b.queries, t->pitch, (extent){p->rows, (int)t->attention.key_size});
-    memset(b.sums, 0, sizeof *b.sums * p->rows * t->pitch);
+    const attention_task *t = self;
+    PIECE_STATE(query_block, b);
+    const attention_piece *p = &b->piece;
+    b->piece = place_attention_piece(t, buffers, number);
+    load_own_rows(p, ATTENTION_QUERIES, (int)t->attention.key_size, b->queries);
+    scale_rows(t, b->queries, t->pitch, (extent){p->rows, (int)t->attention.key_size});
+    memset(b->sums, 0, sizeof *b->sums * p->rows * t->pitch);
     for (int row = 0; row < p->rows; row++) {
-        b.largest[row] = -INFINITY;
-        b.totals[row] = 0;
+        b->largest[row] = -INFINITY;
+        b->totals[row] = 0;
     }
     const span keys = seen_by(p, 0, p->rows, (span){0, p->end});
     for (int64_t first = keys.first; first < keys.end; first += t->others)
-        attend_to_block(&b, (span){first, min64(first + t->others, keys.end)});
-    store_results(&b);
+        attend_to_block(b, (span){first, min64(first + t->others, keys.end)});
+    store_results(b);
     for (int row = 0; row < p->rows; row++)
-        finish_query(&b, row);
+        finish_query(b, row);
 }

@@ -7,6 +7,7 @@ enum {
     MAX_BLOCK_ROWS = 48 * KERNEL_ROWS,
     BLOCK_COLUMNS = 64,                 /* where sums wait in memory, unless the rows are few */
     K_BLOCK_SIZE = 512 * BLOCK_COLUMNS, /* the most words of B; they stay in the L2 cache */
+    PACKED_ROWS = 32,                   /* at a time, into words of several elements */
     MAX_SEGMENTS = 64,
     MAX_K_BLOCK_COLUMNS = 512,
     K_BLOCKS_PER_SUM = 4096, /* after so many, partial sums move to a second accumulator */
@@ -45,7 +46,7 @@ static inline bool sums_integers(const contract_step *c)
 status plan_product(planner *p, const step *s, bool keeps_bits);
 
 /* Computes one block of the output. */
-void contract_block(const vector_task *self, const bindings *buffers, int64_t piece);
+void contract_block(const void *self, const bindings *buffers, int64_t piece);
 
 /* Rows of a block that have the same taps in the padding. */
 typedef struct {
@@ -77,6 +78,7 @@ void prefetch_some(prefetch_list *l);
 /* A range of K, for the columns of one block. */
 typedef struct {
     _Alignas(CACHE_LINE) float packed[K_BLOCK_SIZE];
+    float unpacked[PACKED_ROWS * WIDEST_PANEL]; /* elements on their way into words */
     const contract_task *task;
     const bindings *buffers;
     int64_t b_offset, first_column; /* the offset is the batch's */

@@ -245,21 +245,21 @@ static void begin_block(block *o, int64_t piece)
     k_block_begin(&o->b, t, o->buffers, index, o->size.columns);
 }
 
-void contract_block(const vector_task *self, const bindings *buffers, int64_t piece)
+void contract_block(const void *self, const bindings *buffers, int64_t piece)
 {
-    block o; /* too large to clear whole */
-    o.task = (const contract_task *)self;
-    o.epilogue = self->programs[0];
-    o.buffers = buffers;
-    o.multiplies_padding = false;
-    begin_block(&o, piece);
-    if (o.task->method == BY_DOTS) {
-        take_dots(&o);
-    } else if (o.task->method == BY_SCALED_ROWS) {
-        add_scaled_rows(&o);
-    } else if (!multiply_k_blocks(&o)) {
-        o.multiplies_padding = true;
-        begin_block(&o, piece);
-        multiply_k_blocks(&o);
+    PIECE_STATE(block, o);
+    o->task = self;
+    o->epilogue = o->task->base.programs[0];
+    o->buffers = buffers;
+    o->multiplies_padding = false;
+    begin_block(o, piece);
+    if (o->task->method == BY_DOTS) {
+        take_dots(o);
+    } else if (o->task->method == BY_SCALED_ROWS) {
+        add_scaled_rows(o);
+    } else if (!multiply_k_blocks(o)) {
+        o->multiplies_padding = true;
+        begin_block(o, piece);
+        multiply_k_blocks(o);
     }
 }

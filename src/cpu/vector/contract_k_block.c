@@ -4,9 +4,8 @@
 
 #include <string.h>
 
-/* Rows of b are packed a few at a time, which is as many streams as processors prefetch. Words of
- * several elements take longer to make than to fetch. */
-enum { STREAMED_ROWS = 8, PACKED_ROWS = 32 };
+/* Rows of B are packed a few at a time, which is as many streams as processors prefetch. */
+enum { STREAMED_ROWS = 8 };
 
 prefetch_list list_prefetches(patch p, extent size, int calls)
 {
@@ -74,21 +73,20 @@ patch k_block_upcoming(const k_block *s)
     return weights_at(s, s->word, 0, s->taps_left ? 0 : s->columns);
 }
 
-static void pack_words(const k_block *s, int64_t word, int column, extent size, float *out)
+static void pack_words(k_block *s, int64_t word, int column, extent size, float *out)
 {
     const contract_task *t = s->task;
     const kernel_set *k = &t->base.programs[0]->kernels;
     const int width = k->kernel_columns;
     for (int place = 0; place < elements_per_word(t->format); place++) {
-        _Alignas(CACHE_LINE) float values[PACKED_ROWS * WIDEST_PANEL];
         const patch from = weights_at(s, word, place, column);
         if (t->format == WORD_F32) {
             k->load(&from, size, out, width);
             return;
         }
         size.rows -= element_of(t, word + size.rows - 1, place) >= t->product.k;
-        k->load(&from, size, values, width);
-        k->insert(t->format, place, values, size.rows * width, out);
+        k->load(&from, size, s->unpacked, width);
+        k->insert(t->format, place, s->unpacked, size.rows * width, out);
     }
 }
 

@@ -148,7 +148,7 @@ static void cut_blocks(contract_task *t, const step *s)
         down = round_up(down, threads / gcd64(threads, others));
     t->block.rows = (int)round_up(ceil_div(shape.m, down), KERNEL_ROWS);
     t->counts[1] = ceil_div(shape.m, t->block.rows);
-    t->base.piece_count = product(t->counts, COUNT(t->counts));
+    t->base.cpu.piece_count = product(t->counts, COUNT(t->counts));
     t->base.cost = (double)(shape.batches * shape.n) * (double)(shape.m + KERNEL_ROWS) *
                    ((double)shape.k / 4 + s->epilogue.program.node_count);
 }
@@ -170,7 +170,7 @@ status plan_product(planner *p, const step *s, bool keeps_bits)
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     const kernel_set kernels = choose_kernels();
-    contract_task t = {{.run_piece = contract_block}, *c, .rows = shape.m, shape.n};
+    contract_task t = {{.cpu.run_piece = contract_block}, *c, .rows = shape.m, shape.n};
     memcpy(t.row_dims, s->epilogue.dims + c->batch_rank, (1 + c->spatial_rank) * sizeof(int64_t));
     t.has_integers = sums_integers(c) && !keeps_bits;
     choose_method(&t);

@@ -63,25 +63,25 @@ static void add_lines(interpolation *x, int i, int64_t offset, float weight)
                   weight * tap_weight(t->axes[i], x->tile.index[1 + i], tap));
 }
 
-static void interpolate(const vector_task *self, const bindings *buffers, int64_t piece)
+static void interpolate(const void *self, const bindings *buffers, int64_t piece)
 {
-    const interpolation_task *t = (const interpolation_task *)self;
-    const tile_program *r = self->programs[0];
-    interpolation x; /* too large to clear whole */
-    x.task = t;
-    x.buffers = buffers;
+    const interpolation_task *t = self;
+    const tile_program *r = t->base.programs[0];
+    PIECE_STATE(interpolation, x);
+    x->task = t;
+    x->buffers = buffers;
     int64_t which[MAX_RANK];
     unravel(piece, t->counts, r->rank, which);
-    place_tile(r, t->tile, which, &x.tile);
+    place_tile(r, t->tile, which, &x->tile);
 
-    const int64_t *index = x.tile.index;
-    const int pitch = pitch_of(x.tile.size.columns);
-    memset(x.sums, 0, sizeof *x.sums * x.tile.size.rows * pitch);
-    for (int row = 0; row < x.tile.size.rows; row++)
-        x.taps[row] = find_taps(t->axes[t->spatial_rank - 1], index[r->row_axis] + row);
-    add_lines(&x, 0, t->source.offset + index[0] * t->source.strides[0] + index[r->column_axis], 1);
-    x.tile.inputs[0] = (tile_ref){x.sums, pitch};
-    tile_program_run(r, buffers, &x.tile);
+    const int64_t *index = x->tile.index;
+    const int pitch = pitch_of(x->tile.size.columns);
+    memset(x->sums, 0, sizeof *x->sums * x->tile.size.rows * pitch);
+    for (int row = 0; row < x->tile.size.rows; row++)
+        x->taps[row] = find_taps(t->axes[t->spatial_rank - 1], index[r->row_axis] + row);
+    add_lines(x, 0, t->source.offset + index[0] * t->source.strides[0] + index[r->column_axis], 1);
+    x->tile.inputs[0] = (tile_ref){x->sums, pitch};
+    tile_program_run(r, buffers, &x->tile);
 }
 
 static status plan_source(planner *p, interpolation_task *t, const step *s)
@@ -106,7 +106,7 @@ static status plan_interpolation(planner *p, const step *s)
     TRY(check_short_sums(s));
     TRY(check_fits_f32(e, 0));
 
-    interpolation_task t = {{.run_piece = interpolate}, w->source, w->spatial_rank};
+    interpolation_task t = {{.cpu.run_piece = interpolate}, w->source, w->spatial_rank};
     for (int i = 0; i < w->spatial_rank; i++)
         t.axes[i] = resampled(w->spatial[i].extent, e->dims[1 + i], w->op == WINDOW_LINEAR,
                               w->is_transposed);
@@ -116,7 +116,7 @@ static status plan_interpolation(planner *p, const step *s)
     const tile_request request = {channel - 1, channel, NULL, cache_size_of(p)};
     TRY(tile_program_create(e, request, &t.base.programs[0]));
     count_vector_tiles(t.base.programs[0], t.tile, t.counts);
-    t.base.piece_count = product(t.counts, e->rank);
+    t.base.cpu.piece_count = product(t.counts, e->rank);
     t.base.cost =
         (double)product(e->dims, e->rank) * ((1 << w->spatial_rank) + e->program.node_count);
     const status result = plan_source(p, &t, s);

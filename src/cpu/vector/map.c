@@ -12,10 +12,10 @@ typedef struct {
     int64_t counts[MAX_RANK];
 } map_task;
 
-static void map_tile(const vector_task *self, const bindings *buffers, int64_t piece)
+static void map_tile(const void *self, const bindings *buffers, int64_t piece)
 {
-    const map_task *m = (const map_task *)self;
-    const tile_program *r = self->programs[0];
+    const map_task *m = self;
+    const tile_program *r = m->base.programs[0];
     int64_t which[MAX_RANK];
     unravel(piece, m->counts, r->rank, which);
     vector_tile t;
@@ -49,7 +49,7 @@ static status plan_map(planner *p, const step *s)
         request.row_axis = last;
         request.column_axis = crossing;
     }
-    map_task m = {{.run_piece = map_tile}};
+    map_task m = {{.cpu.run_piece = map_tile}};
     TRY(tile_program_create(e, request, &m.base.programs[0]));
     const int64_t rows = e->dims[request.row_axis], columns = e->dims[request.column_axis];
     m.tile = fit_tile(rows, columns,
@@ -61,7 +61,7 @@ static status plan_map(planner *p, const step *s)
     if (m.tile.rows > MAX_LANES && m.tile.rows < rows)
         m.tile.rows -= m.tile.rows % MAX_LANES;
     count_vector_tiles(m.base.programs[0], m.tile, m.counts);
-    m.base.piece_count = product(m.counts, e->rank);
+    m.base.cpu.piece_count = product(m.counts, e->rank);
     m.base.cost = (double)product(e->dims, e->rank) * e->program.node_count;
     return add_vector_task(p, &m.base, sizeof m, offer_vectors(p));
 }

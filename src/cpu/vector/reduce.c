@@ -9,8 +9,6 @@
 #include "ir/integer_sum.h"
 #include "ir/range_check.h"
 
-enum { LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
-
 /* The passes after those of the phases. Only ELEMENT_STORE_PASS takes more than one tile. */
 enum { CHECK_PASS, ELEMENT_STORE_PASS, ROW_STORE_PASS, LAST_PASSES };
 
@@ -87,16 +85,16 @@ static bool run_schedule(const reduce_task *t, const schedule *s, const bindings
                          int64_t piece)
 {
     const int kept = t->kept_rank, reduced = t->base.programs[0]->rank - kept;
-    reduction x; /* too large to clear whole */
-    x.task = t;
-    x.schedule = s;
-    x.tile.accumulate = accumulate;
-    x.tile.state = &x;
+    PIECE_STATE(reduction, x);
+    x->task = t;
+    x->schedule = s;
+    x->tile.accumulate = accumulate;
+    x->tile.state = x;
     for (int index = 0; index < s->reduction_count; index++) {
         const double identity = ir_identity(t->reductions[index].op);
-        x.tile.reductions[index] = (tile_ref){0};
+        x->tile.reductions[index] = (tile_ref){0};
         for (int i = 0; i < count_totals(t); i++)
-            x.totals[index][i] = identity;
+            x->totals[index][i] = identity;
     }
 
     int64_t which[MAX_RANK];
@@ -107,20 +105,20 @@ static bool run_schedule(const reduce_task *t, const schedule *s, const bindings
         const int64_t tiles = covers_row ? product(s->counts + kept, reduced) : 1;
         for (int64_t i = 0; i < tiles && r->length; i++) {
             unravel(i, s->counts + kept, reduced, which + kept);
-            place_tile(r, s->tile, which, &x.tile);
-            if (!tile_program_run(r, buffers, &x.tile))
+            place_tile(r, s->tile, which, &x->tile);
+            if (!tile_program_run(r, buffers, &x->tile))
                 return false;
         }
         for (int index = 0; index < s->reduction_count; index++)
             if (pass < s->phases && t->reductions[index].phase == pass)
-                publish(&x, index);
+                publish(x, index);
     }
     return true;
 }
 
-static void reduce_piece(const vector_task *self, const bindings *buffers, int64_t piece)
+static void reduce_piece(const void *self, const bindings *buffers, int64_t piece)
 {
-    const reduce_task *t = (const reduce_task *)self;
+    const reduce_task *t = self;
     if (!run_schedule(t, &t->common, buffers, piece))
         run_schedule(t, &t->fallback, buffers, piece);
 }
@@ -236,7 +234,7 @@ static void cut_pieces(reduce_task *t)
     if (s->is_one_pass || t->totals != TOTAL_PER_ROW)
         s->tile.rows = rows;
     count_vector_tiles(t->base.programs[0], s->tile, s->counts);
-    t->base.piece_count = product(s->counts, t->kept_rank);
+    t->base.cpu.piece_count = product(s->counts, t->kept_rank);
 }
 
 /* The fallback needs more registers, so its tiles are shorter along a reduced axis. */
@@ -285,7 +283,7 @@ static status plan_reduce(planner *p, const step *s)
     TRY(check_fits_f32(e, is_exact ? ALLOWS_S32_STORES : 0));
     if (e->rank == MAX_RANK)
         return decline("the step has %d axes", e->rank);
-    reduce_task t = {{.run_piece = reduce_piece}, .kept_rank = s->reduce.kept_rank};
+    reduce_task t = {{.cpu.run_piece = reduce_piece}, .kept_rank = s->reduce.kept_rank};
     if (t.kept_rank == 0)
         epilogue_insert_axis(e, t.kept_rank++);
     if (t.kept_rank == e->rank)

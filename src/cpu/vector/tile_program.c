@@ -1,6 +1,7 @@
 #include "cpu/vector/tile_program.h"
 
 #include "core/integers.h"
+#include "cpu/workspace.h"
 
 #include <float.h>
 #include <math.h>
@@ -13,8 +14,8 @@ extent fit_tile(int64_t rows, int64_t columns, int widest)
 
 extent lengthen_tile(const tile_program *r, extent tile)
 {
-    enum { LONG_TILE = 4 * TILE_SIZE, STACK_SIZE = 24 * TILE_SIZE };
-    const int64_t rows = min64(LONG_TILE, STACK_SIZE / r->register_count) / tile.columns;
+    enum { LONG_TILE = 4 * TILE_SIZE, ALL_REGISTERS = 24 * TILE_SIZE };
+    const int64_t rows = min64(LONG_TILE, ALL_REGISTERS / r->register_count) / tile.columns;
     if (!r->fills_registers && r->dims[r->column_axis] % r->kernels.lanes == 0)
         tile.rows = (int)min64(min64(max64(rows, tile.rows), MAX_TILE_ROWS), r->dims[r->row_axis]);
     return tile;
@@ -184,13 +185,13 @@ static bool is_in_range(const tile_ref *values, float least, extent size)
 
 bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t)
 {
-    _Alignas(
-        CACHE_LINE) float registers[r->register_count][t->size.rows * pitch_of(t->size.columns)];
-    tile_ref values[r->length];
+    float *const registers = (float *)thread_workspace()->registers;
+    const int register_size = t->size.rows * pitch_of(t->size.columns);
+    tile_ref values[IR_MAX_NODES];
     const frame f = {r, buffers, t, values};
     for (int n = 0; n < r->length; n++) {
         const instruction *i = &r->code[n];
-        float *const home = registers[i->home];
+        float *const home = registers + i->home * register_size;
         patch memory;
         fused_ops operand;
         switch (i->op) {

@@ -7,7 +7,7 @@
 #include "driver/driver.h"
 #include "plan/planner.h"
 
-enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES };
+enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES, LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
 
 /* An instruction is a leaf, a formula, fused micro-ops, or a range check that is a goal. Fused
  * micro-ops end in a register, a reduction or a store. */
@@ -42,7 +42,7 @@ typedef struct {
 } tile_program;
 
 /* Its rows, each rounded up to MAX_LANES, have at most TILE_SIZE elements together, unless it is
- * one row or lengthen_tile() has made it. */
+ * one row of up to LONGEST_WHOLE_ROW or lengthen_tile() has made it. */
 typedef struct {
     int64_t index[MAX_RANK]; /* of its first element */
     extent size;

@@ -2,12 +2,13 @@
  * into micro-ops, and allocates registers. */
 #include "core/integers.h"
 #include "cpu/vector/tile_program.h"
+#include "cpu/workspace.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Registers are tiles on the stack. */
-enum { MAX_REGISTERS = 16 };
+/* Registers are tiles in the thread's workspace. */
+enum { MAX_REGISTERS = REGISTERS_SIZE / sizeof(float[LONGEST_WHOLE_ROW]) };
 
 status check_fits_f32(const epilogue *e, unsigned allowances)
 {

@@ -2,7 +2,9 @@
  * The order of every sum follows from the step alone, so threads do not change a result. */
 #pragma once
 
+#include "cpu/team.h"
 #include "cpu/vector/tile_program.h"
+#include "cpu/workspace.h"
 
 extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,
     vector_interpolation, vector_contract, vector_attention;
@@ -12,14 +14,11 @@ extern const implementation vector_map, vector_split_reduce, vector_reduce, vect
 enum { MAX_PASSES = IR_MAX_REDUCTIONS + 3, MAX_PROGRAMS = 2 * MAX_PASSES };
 
 /* The first member of every vector implementation's task. */
-typedef struct vector_task vector_task;
-struct vector_task {
-    task base;
-    void (*run_piece)(const vector_task *self, const bindings *buffers, int64_t piece);
-    int64_t piece_count;
+typedef struct {
+    cpu_task cpu;
     double cost; /* of all pieces, in about the time that adding two elements takes */
     tile_program *programs[MAX_PROGRAMS];
-};
+} vector_task;
 
 static inline bool is_byte(dtype type)
 {

@@ -187,10 +187,14 @@ static void reduce_tile(const window_task *job, const bindings *buffers, const v
         multiply_padding(job, buffers, t, out, fullest_row, most_taps);
 }
 
-static void window_piece(const vector_task *self, const bindings *buffers, int64_t piece)
+typedef struct {
+    _Alignas(CACHE_LINE) float reduced[TILE_SIZE + MAX_LANES], second[TILE_SIZE];
+} window_inputs;
+
+static void window_piece(const void *self, const bindings *buffers, int64_t piece)
 {
-    const window_task *job = (const window_task *)self;
-    const tile_program *r = self->programs[0];
+    const window_task *job = self;
+    const tile_program *r = job->base.programs[0];
     int64_t which[MAX_RANK];
     unravel(piece, job->counts, r->rank, which);
     vector_tile t;
@@ -201,7 +205,8 @@ static void window_piece(const vector_task *self, const bindings *buffers, int64
         reduce_tile(job, buffers, &t, (window_results){output.start, NULL, output.down});
         return;
     }
-    _Alignas(CACHE_LINE) float reduced[TILE_SIZE + MAX_LANES], second[TILE_SIZE];
+    PIECE_STATE(window_inputs, inputs);
+    float *const reduced = inputs->reduced, *const second = inputs->second;
     const int pitch = pitch_of(t.size.columns);
     reduce_tile(job, buffers, &t,
                 (window_results){reduced, job->has_second_input ? second : NULL,
@@ -265,7 +270,7 @@ static status plan_window(planner *p, const step *s)
 {
     const window_step *w = &s->window;
     const epilogue *e = &s->epilogue;
-    window_task t = {{.run_piece = window_piece}, *w, ir_has(&e->program, IR_INPUT, 1)};
+    window_task t = {{.cpu.run_piece = window_piece}, *w, ir_has(&e->program, IR_INPUT, 1)};
     const bool uses_numbers =
         w->op == WINDOW_ARGMAX_SUM || (w->op == WINDOW_MAX && t.has_second_input);
     TRY(check_window(w, uses_numbers));
@@ -293,7 +298,7 @@ static status plan_window(planner *p, const step *s)
     t.tile = t.has_one_channel ? fit_tile(1, e->dims[channel - 1], TILE_SIZE)
                                : cut_tile(e, t.only_stores);
     count_vector_tiles(r, t.tile, t.counts);
-    t.base.piece_count = product(t.counts, e->rank);
+    t.base.cpu.piece_count = product(t.counts, e->rank);
     t.base.cost = (double)product(e->dims, e->rank) * (double)(t.taps + e->program.node_count);
     const status result = plan_operands(p, s, &t.window, uses_numbers);
     return add_vector_task(p, &t.base, sizeof t, result);

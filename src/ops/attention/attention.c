@@ -138,7 +138,8 @@ static status lower_attention(const operation *op, stage_list *l, step *s,
                               const int keys[ATTENTION_VIEWS])
 {
     const bool is_empty = !s->attention.keys || !s->attention.queries || !s->attention.heads;
-    staged_output staged[ATTENTION_VIEWS];
+    typedef staged_output staged_views[ATTENTION_VIEWS];
+    NEW(staged_views, staged);
     bool is_output[ATTENTION_VIEWS] = {0};
     s->epilogue.view_count = ATTENTION_VIEWS;
     for (int i = 0; i < ATTENTION_VIEWS; i++) {
@@ -146,16 +147,16 @@ static status lower_attention(const operation *op, stage_list *l, step *s,
         if (!a)
             continue;
         is_output[i] = a->flags & ARGUMENT_OUTPUT;
-        TRY(stage_output(l, operand_of(op, keys[i]), !is_output[i], &staged[i]));
-        s->epilogue.views[i] = whole_view(staged[i].plain);
+        TRY(stage_output(l, operand_of(op, keys[i]), !is_output[i], &(*staged)[i]));
+        s->epilogue.views[i] = whole_view((*staged)[i].plain);
         if (is_empty && is_output[i])
-            TRY(lower_fill(l, staged[i].plain, i == ATTENTION_WORKSPACE ? INFINITY : 0));
+            TRY(lower_fill(l, (*staged)[i].plain, i == ATTENTION_WORKSPACE ? INFINITY : 0));
     }
     if (!is_empty)
         TRY(stages_add(l, s, true));
     for (int i = 0; i < ATTENTION_VIEWS; i++)
         if (is_output[i])
-            TRY(unstage_output(l, &staged[i]));
+            TRY(unstage_output(l, &(*staged)[i]));
     return dnnl_success;
 }
 
