@@ -2,7 +2,7 @@
 #
 #   make        the library, its drop-in copy and the tool
 #   make run    classify a photograph; takes PHOTO=FILE, and ARGS=OPTIONS for build/classify
-#   make test   ONEDNN_ROOT=PREFIX adds the comparison with oneDNN
+#   make test   the quick tests; ONEDNN_ROOT=PREFIX adds the comparison with oneDNN
 #   make lint   formatting and static checks
 #   make bench  the comparison with the vendors' libraries
 #   make asan, tsan, oclgrind, fuzz, soak   the checks of docs/reliability.md
@@ -39,7 +39,9 @@ test:
 	scripts/setup.sh examples tests
 	$(configure) $(with_tests)
 	$(compile)
-	cd "$(BUILD)" && OMP_WAIT_POLICY=passive ctest -j2 --output-on-failure --no-tests=error
+	cd "$(BUILD)" && OMP_WAIT_POLICY=passive ctest -j2 --output-on-failure --no-tests=error \
+		--label-exclude long
+	echo "docs/testing.md lists the longer runs, which this leaves out."
 
 lint:
 	scripts/setup.sh examples tests lint

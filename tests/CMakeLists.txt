@@ -123,3 +123,5 @@ endif()
 foreach(name forking thread_state)
     target_link_libraries(test_${name} PRIVATE OpenMP::OpenMP_C)
 endforeach()
+
+include("${CMAKE_CURRENT_SOURCE_DIR}/long.cmake")

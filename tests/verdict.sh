@@ -1,7 +1,11 @@
 #!/usr/bin/env bash
 # Runs a cmocka program for ctest. cmocka exits with 0 however many tests it skipped. Unless more
 # passed than were skipped, this exits with 77, which ctest reports as a skip.
-export ANYDNN_DEVICES=${ANYDNN_DEVICES-cuda,hip,opencl,opencl-cpu}
+devices=cuda,hip,opencl
+if [[ -z ${IS_SLOW_ON_POCL-} || -n ${ANYDNN_TEST_SCALE-} ]]; then
+    devices+=,opencl-cpu
+fi
+export ANYDNN_DEVICES=${ANYDNN_DEVICES-$devices}
 
 # A group's summary counts its skipped tests, and lists them again.
 "$@" 2>&1 | awk '
