@@ -6,7 +6,7 @@ include(cmake/format_tags.cmake)
 # Kernel sources become string constants: src/gpu/kernels/portable/map.cl is source_map_cl.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/gpu/kernels/*)
-foreach(name conversions formulas derivatives interpolation logsumexp rng)
+foreach(name conversions formulas derivatives integer_formulas interpolation logsumexp rng)
     list(APPEND kernels ${PROJECT_SOURCE_DIR}/src/ir/${name}.h)
 endforeach()
 add_custom_command(

@@ -33,6 +33,7 @@ static const struct {
     {"warn", LOG_ERROR},
     {"check", LOG_ERROR | LOG_CHECK},
     {"dispatch", LOG_ERROR | LOG_DISPATCH},
+    {"plan", LOG_ERROR | LOG_PLAN},
     {"profile", LEVEL_2},
     {"profile_create", LOG_ERROR | LOG_CREATE},
     {"profile_exec", LEVEL_1},

@@ -9,6 +9,7 @@ typedef enum {
     LOG_DISPATCH = 1 << 2, /* an implementation declined */
     LOG_CREATE = 1 << 3,
     LOG_EXECUTE = 1 << 4,
+    LOG_PLAN = 1 << 5, /* the steps and buffers of each plan */
 } log_topic;
 
 bool log_is_on(log_topic topic);

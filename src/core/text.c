@@ -64,6 +64,12 @@ void text_take(text *t, text *tail)
     text_free(tail);
 }
 
+void text_truncate(text *t, size_t length)
+{
+    if (t->chars)
+        t->chars[t->length = length] = '\0';
+}
+
 void text_free(text *t)
 {
     free(t->chars);

@@ -18,4 +18,5 @@ void text_append(text *t, const char *chars);
 void text_separate(text *t, size_t start, const char *separator);
 /* Appends `tail`, and frees it. */
 void text_take(text *t, text *tail);
+void text_truncate(text *t, size_t length);
 void text_free(text *t);

@@ -16,8 +16,6 @@ static const implementation *const implementations[] = {
     &plain_window,
     &plain_interpolation,
     &plain_contract,
-    &plain_deposit,
-    &plain_rng,
     &plain_sparse,
     &plain_attention,
     NULL,

@@ -2,10 +2,15 @@
 #pragma once
 
 #include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 #define FUNCTION static inline
 #define HAS_F64 1
+
+typedef int64_t int64;
+typedef uint64_t uint64;
 
 FUNCTION unsigned bits_of_float(float x)
 {

@@ -18,8 +18,6 @@ static const implementation *const implementations[] = {
     &gpu_serial_contract,
     &gpu_fma_contract,
     &gpu_quantized_contract,
-    &gpu_deposit,
-    &gpu_rng,
     &gpu_sparse,
     &gpu_hopper_attention,
     &gpu_mma_attention,

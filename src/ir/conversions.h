@@ -1,6 +1,6 @@
 /* How each element type is stored, decoded and encoded, for the host and for devices. Encoding
  * rounds to nearest even; integers saturate, and NaN becomes integer zero.
- * The includer defines `real`, HAS_F64, FUNCTION, bits_of_float() and float_of_bits(). */
+ * The includer defines `real`, HAS_F64, FUNCTION, int64, bits_of_float() and float_of_bits(). */
 
 typedef float stored_f32;
 typedef unsigned short stored_f16;
@@ -9,6 +9,7 @@ typedef unsigned char stored_f8_e5m2;
 typedef unsigned char stored_f8_e4m3;
 typedef unsigned char stored_e8m0;
 typedef unsigned char stored_f4_e2m1;
+typedef int64 stored_s64;
 typedef int stored_s32;
 typedef signed char stored_s8;
 typedef unsigned char stored_u8;
@@ -28,6 +29,26 @@ FUNCTION stored_f64 encode_f64(real x)
     return x;
 }
 #endif
+
+/* These two round to odd: what they drop sets the last bit. A narrower type is then rounded to as
+ * if from the number itself. */
+FUNCTION float odd_float_of(real x)
+{
+    const float nearest = (float)x;
+    if (sizeof x == sizeof nearest || nearest == x || x != x)
+        return nearest;
+    return float_of_bits((bits_of_float(nearest) - (x < 0 ? nearest < x : nearest > x)) | 1);
+}
+
+FUNCTION float odd_float_of_integer(int64 x)
+{
+    const float nearest = (float)x;
+    const bool is_too_far =
+        nearest >= 9223372036854775808.0F || (x < 0 ? (int64)nearest < x : (int64)nearest > x);
+    if (!is_too_far && (int64)nearest == x)
+        return nearest;
+    return float_of_bits((bits_of_float(nearest) - is_too_far) | 1);
+}
 
 /* The finite value of a small float's code, without its sign. */
 FUNCTION float small_float_value(unsigned code, int mantissa_bits, int bias)
@@ -81,7 +102,7 @@ FUNCTION stored_f16 encode_f16(real x)
 #ifdef NATIVE_ENCODE_F16
     return NATIVE_ENCODE_F16(x);
 #else
-    const unsigned code = small_float_code((float)x, 10, 15);
+    const unsigned code = small_float_code(odd_float_of(x), 10, 15);
     return (bits_of_float((float)x) >> 31 << 15) | (x != x          ? 0x7e00
                                                     : code > 0x7c00 ? 0x7c00
                                                                     : code);
@@ -98,7 +119,7 @@ FUNCTION stored_bf16 encode_bf16(real x)
 #ifdef NATIVE_ENCODE_BF16
     return NATIVE_ENCODE_BF16(x);
 #else
-    const unsigned bits = bits_of_float((float)x);
+    const unsigned bits = bits_of_float(odd_float_of(x));
     return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 #endif
 }
@@ -110,7 +131,7 @@ FUNCTION float decode_f8_e5m2(stored_f8_e5m2 x)
 
 FUNCTION stored_f8_e5m2 encode_f8_e5m2(real x)
 {
-    const unsigned code = small_float_code((float)x, 2, 15);
+    const unsigned code = small_float_code(odd_float_of(x), 2, 15);
     return (bits_of_float((float)x) >> 31 << 7) | (x != x ? 0x7e : code > 0x7c ? 0x7c : code);
 }
 
@@ -124,7 +145,7 @@ FUNCTION float decode_f8_e4m3(stored_f8_e4m3 x)
 /* The type has no infinity: what overflows is NaN. */
 FUNCTION stored_f8_e4m3 encode_f8_e4m3(real x)
 {
-    const unsigned code = small_float_code((float)x, 3, 7);
+    const unsigned code = small_float_code(odd_float_of(x), 3, 7);
     return (bits_of_float((float)x) >> 31 << 7) | (code > 0x7f ? 0x7f : code);
 }
 
@@ -136,7 +157,7 @@ FUNCTION float decode_e8m0(stored_e8m0 x)
 /* The exponent alone, so this one rounds towards zero. */
 FUNCTION stored_e8m0 encode_e8m0(real x)
 {
-    return bits_of_float((float)x) >> 23 & 0xff;
+    return bits_of_float(odd_float_of(x)) >> 23 & 0xff;
 }
 
 FUNCTION float decode_f4_e2m1(stored_f4_e2m1 x)
@@ -147,13 +168,27 @@ FUNCTION float decode_f4_e2m1(stored_f4_e2m1 x)
 /* The type has neither infinity nor NaN: both become its largest value. */
 FUNCTION stored_f4_e2m1 encode_f4_e2m1(real x)
 {
-    const unsigned code = small_float_code((float)x, 1, 1);
+    const unsigned code = small_float_code(odd_float_of(x), 1, 1);
     return x != x ? 7 : (bits_of_float((float)x) >> 31 << 3) | (code > 7 ? 7 : code);
 }
 
 FUNCTION int saturate(real x, int low, int high)
 {
     return x != x ? 0 : x <= (real)low ? low : x >= (real)high ? high : (int)rint(x);
+}
+
+FUNCTION int64 decode_s64(stored_s64 x)
+{
+    return x;
+}
+
+FUNCTION stored_s64 encode_s64(real x)
+{
+    const int64 largest = 0x7fffffffffffffff;
+    return x != x                ? 0
+           : x >= (real)largest  ? largest
+           : x <= -(real)largest ? -largest - 1
+                                 : (int64)rint(x);
 }
 
 FUNCTION int decode_s32(stored_s32 x)

@@ -77,7 +77,7 @@ int epilogue_add_view(epilogue *e, const view *v)
 const view *epilogue_output(const epilogue *e)
 {
     const ir_node *node = e->program.nodes;
-    while (node->op != IR_STORE)
+    while (!ir_writes(node->op))
         node++;
     return &e->views[node->index];
 }

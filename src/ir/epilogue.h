@@ -1,7 +1,7 @@
 /* A program, the box of indices that it runs over, and the memory that it sees from there. */
 #pragma once
 
-#include "ir/program.h"
+#include "ir/rewrites.h"
 
 /* Blocked layouts add axes to a tensor's twelve. */
 enum { MAX_RANK = 24, MAX_VIEWS = 72 };
@@ -30,7 +30,7 @@ typedef struct {
 void epilogue_copy(epilogue *to, const epilogue *from);
 /* Adds a view and returns its index. */
 int epilogue_add_view(epilogue *e, const view *v);
-/* The view that the program's first store writes. */
+/* The view that the program's first store or scatter writes. */
 const view *epilogue_output(const epilogue *e);
 /* Whether the view has one element for all of the axes from `first` on. */
 bool is_constant_from(const epilogue *e, const view *v, int first);

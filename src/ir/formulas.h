@@ -46,7 +46,7 @@ FUNCTION real formula_div(real x, real y)
     return x / y;
 }
 
-/* Of three integers, a device computes this one as an integer, and so exactly. */
+/* As a correction for zero points, this is done in integers even if it is then scaled. */
 FUNCTION real formula_less_product(real x, real y, real z)
 {
     return x - y * z;

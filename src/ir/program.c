@@ -4,30 +4,57 @@
 
 #include <math.h>
 
+enum { REALS = 1, INTEGERS = 2, CHEAP = 1, COSTLY = 5 };
+
+#define EITHER(name, operands) [IR_##name] = {#name, operands, CHEAP, REALS | INTEGERS},
+#define CHEAP_REAL(name, operands) [IR_##name] = {#name, operands, CHEAP, REALS},
+#define COSTLY_REAL(name, operands) [IR_##name] = {#name, operands, COSTLY, REALS},
+#define CHEAP_INTEGER(name, operands) [IR_##name] = {#name, operands, CHEAP, INTEGERS},
+#define COSTLY_INTEGER(name, operands) [IR_##name] = {#name, operands, COSTLY, INTEGERS},
+
+/* clang-format off */
 static const struct {
     const char *name;
-    int operand_count;
-} ops[] = {[IR_STORE] = {"store", 1},
-           [IR_REDUCE] = {"reduce", 1},
-#define X(name, operands) [IR_##name] = {#name, operands},
-           IR_FORMULAS(X)
-#undef X
+    int operand_count, cost, takes;
+} ops[] = {
+    [IR_INPUT] = {"input"}, [IR_SCALAR] = {"scalar"}, [IR_LOAD] = {"load"}, [IR_INDEX] = {"index"},
+    [IR_GATHER] = {"gather", 2}, [IR_SCATTER] = {"scatter", 3}, [IR_STORE] = {"store", 1},
+    [IR_REDUCE] = {"reduce", 1}, [IR_CAST] = {"cast", 1, CHEAP, REALS | INTEGERS},
+    IR_REAL_OR_INTEGER_FORMULAS(EITHER)
+    IR_CHEAP_REAL_FORMULAS(CHEAP_REAL) IR_COSTLY_REAL_FORMULAS(COSTLY_REAL)
+    IR_CHEAP_INTEGER_FORMULAS(CHEAP_INTEGER) IR_COSTLY_INTEGER_FORMULAS(COSTLY_INTEGER)
 };
+/* clang-format on */
 
 int ir_operand_count(ir_op op)
 {
     return ops[op].operand_count;
 }
 
-const char *ir_formula_name(ir_op op)
+const char *ir_op_name(ir_op op)
 {
     return ops[op].name;
+}
+
+int ir_cost(ir_op op)
+{
+    return ops[op].cost;
+}
+
+bool ir_takes_reals(ir_op op)
+{
+    return ops[op].takes & REALS;
+}
+
+bool ir_takes_integers(ir_op op)
+{
+    return ops[op].takes & INTEGERS;
 }
 
 bool ir_supports(dtype type)
 {
 #define X(name) || type == dnnl_##name
-    return false IR_TYPES(X);
+    return type != dnnl_s64 && (false IR_TYPES(X));
 #undef X
 }
 
@@ -45,7 +72,7 @@ static ir_value overflow(ir_program *p)
     return 0;
 }
 
-static ir_value append(ir_program *p, ir_node node)
+ir_value ir_append(ir_program *p, ir_node node)
 {
     if (p->node_count == IR_MAX_NODES)
         return overflow(p);
@@ -55,30 +82,30 @@ static ir_value append(ir_program *p, ir_node node)
 
 ir_value ir_input(ir_program *p, int index)
 {
-    return append(p, (ir_node){IR_INPUT, index});
+    return ir_append(p, (ir_node){IR_INPUT, index});
 }
 
-ir_value ir_scalar(ir_program *p, float value)
+ir_value ir_scalar(ir_program *p, double value)
 {
     if (p->scalar_count == IR_MAX_SCALARS)
         return overflow(p);
     p->scalars[p->scalar_count] = value;
-    return append(p, (ir_node){IR_SCALAR, p->scalar_count++});
+    return ir_append(p, (ir_node){IR_SCALAR, p->scalar_count++});
 }
 
 ir_value ir_load(ir_program *p, int view)
 {
-    return append(p, (ir_node){IR_LOAD, view});
+    return ir_append(p, (ir_node){IR_LOAD, view});
 }
 
 void ir_store(ir_program *p, int view, ir_value value)
 {
-    append(p, (ir_node){IR_STORE, view, {value}});
+    ir_append(p, (ir_node){IR_STORE, view, {value}});
 }
 
 ir_value ir_formula(ir_program *p, ir_op op, const ir_value operands[3])
 {
-    return append(p, (ir_node){op, 0, {operands[0], operands[1], operands[2]}});
+    return ir_append(p, (ir_node){op, 0, {operands[0], operands[1], operands[2]}});
 }
 
 ir_value ir_reduce(ir_program *p, ir_op reduce_op, ir_value value)
@@ -96,7 +123,7 @@ ir_value ir_reduce(ir_program *p, ir_op reduce_op, ir_value value)
     p->reductions[p->reduction_count].op = reduce_op;
     p->reductions[p->reduction_count].phase =
         (int)max64(known_after[value], p->first_fallback_phase);
-    return append(p, (ir_node){IR_REDUCE, p->reduction_count++, {value}});
+    return ir_append(p, (ir_node){IR_REDUCE, p->reduction_count++, {value}});
 }
 
 bool ir_has(const ir_program *p, ir_op op, int index)
@@ -107,51 +134,10 @@ bool ir_has(const ir_program *p, ir_op op, int index)
     return false;
 }
 
-void ir_replace(ir_program *p, ir_op op, int index, ir_op new_op, int new_index)
-{
-    for (int i = 0; i < p->node_count; i++)
-        if (p->nodes[i].op == op && p->nodes[i].index == index)
-            p->nodes[i] = (ir_node){new_op, new_index};
-}
-
-void ir_drop(ir_program *p, int node)
-{
-    p->nodes[node] = (ir_node){IR_SCALAR};
-    if (node == p->range_check)
-        p->first_fallback_phase = p->range_check = 0;
-}
-
-void ir_prune(ir_program *p)
-{
-    bool needed[IR_MAX_NODES] = {0};
-    for (int i = p->node_count - 1; i >= 0; i--) {
-        const ir_node *node = &p->nodes[i];
-        if (!needed[i] && node->op != IR_STORE)
-            ir_drop(p, i);
-        for (int j = 0; j < ir_operand_count(node->op); j++)
-            needed[node->operands[j]] = true;
-    }
-}
-
 int ir_phase_count(const ir_program *p)
 {
     int count = 0;
     for (int r = 0; r < p->reduction_count; r++)
         count = (int)max64(count, p->reductions[r].phase + 1);
     return count;
-}
-
-void ir_mark_phase(const ir_program *p, int phase, bool needed[IR_MAX_NODES])
-{
-    const bool storing = phase == ir_phase_count(p);
-    for (int i = 0; i < p->node_count; i++)
-        needed[i] = false;
-    for (int i = p->node_count - 1; i >= 0; i--) {
-        const ir_node *node = &p->nodes[i];
-        const bool folding = node->op == IR_REDUCE && p->reductions[node->index].phase == phase;
-        needed[i] |= folding || (storing && node->op == IR_STORE);
-        if (needed[i] && (folding || node->op != IR_REDUCE))
-            for (int j = 0; j < ir_operand_count(node->op); j++)
-                needed[node->operands[j]] = true;
-    }
 }

@@ -25,11 +25,7 @@ void ir_mark_range_check(const ir_program *p, bool needed[IR_MAX_NODES])
 {
     for (int i = 0; i < p->node_count; i++)
         needed[i] = i == p->range_check;
-    for (int i = p->range_check; i >= 0; i--) {
-        const ir_node *node = &p->nodes[i];
-        for (int j = 0; needed[i] && node->op != IR_REDUCE && j < ir_operand_count(node->op); j++)
-            needed[node->operands[j]] = true;
-    }
+    ir_mark_operands(p, IR_NO_PHASE, needed);
 }
 
 static bool is_one(const ir_program *p, ir_value value)

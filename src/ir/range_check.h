@@ -6,7 +6,7 @@
  * the rows that pass. */
 #pragma once
 
-#include "ir/program.h"
+#include "ir/rewrites.h"
 
 /* A row fails if |value| is under `least`, over the largest f32, or NaN. `value` is the same all
  * along the row. A program has at most one check. */

@@ -2,8 +2,8 @@
  * Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011).
  * The includer defines FUNCTION and `uint64`. */
 
-/* Number `position` of a sequence that is even in [0, 1). */
-FUNCTION float uniform_at(uint64 seed, unsigned sequence, uint64 position)
+/* Word `position` of a sequence. */
+FUNCTION unsigned philox(uint64 seed, unsigned sequence, uint64 position)
 {
     unsigned a = (unsigned)position, b = (unsigned)(position >> 32), c = sequence, d = 0;
     for (unsigned i = 0; i < 10; i++) {
@@ -13,5 +13,5 @@ FUNCTION float uniform_at(uint64 seed, unsigned sequence, uint64 position)
         c = (unsigned)(first >> 32) ^ d ^ ((unsigned)(seed >> 32) + i * 0xbb67ae85U);
         d = (unsigned)first;
     }
-    return (float)(a >> 8) / (1 << 24);
+    return a;
 }

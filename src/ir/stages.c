@@ -3,7 +3,6 @@
 #include "core/heap.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static int add_buffer(stage_list *l, virtual_buffer b)
 {
@@ -57,15 +56,42 @@ int stages_slice(stage_list *l, int whole, int64_t stride)
     return add_buffer(l, (virtual_buffer){BUFFER_SLICE, .whole = whole, first, stride});
 }
 
+static status add_copy(stage_list *l, const view *to, const view *from)
+{
+    NEW(step, copy);
+    step_set_copy(copy, to, from, &(int64_t){1}, 1);
+    return stages_add(l, copy, false);
+}
+
+/* Only programs read parameters. Any other reader gets a copy in memory. */
+static status materialize_parameters(stage_list *l, step *s)
+{
+    view_use uses[MAX_VIEW_USES];
+    for (int n = step_views(s, uses) - 1; n >= 0; n--) {
+        view *v = (view *)uses[n].view;
+        if (uses[n].is_in_program || l->buffers[v->slot].kind != BUFFER_PARAMETER)
+            continue;
+        /* All eight bytes, whatever the type. */
+        const view in_memory = stages_temporary(l, dnnl_s64, 1);
+        TRY(add_copy(l, &in_memory, &(view){v->slot, dnnl_s64}));
+        v->slot = in_memory.slot;
+    }
+    return dnnl_success;
+}
+
 status stages_add(stage_list *l, const step *s, bool is_main)
 {
     step *copy = l->is_out_of_memory ? NULL : malloc(step_size(s));
-    stage *added = copy ? APPEND(l->stages, l->stage_count) : NULL;
+    if (copy)
+        step_copy(copy, s);
+    stage *added = copy && materialize_parameters(l, copy) == dnnl_success
+                       ? APPEND(l->stages, l->stage_count)
+                       : NULL;
     if (!added) {
         free(copy);
         return out_of_memory();
     }
-    *added = (stage){memcpy(copy, s, step_size(s)), is_main && !l->adds_helpers};
+    *added = (stage){copy, is_main && !l->adds_helpers};
     return dnnl_success;
 }
 

@@ -6,6 +6,7 @@
 
 typedef enum {
     BUFFER_ARGUMENT,  /* each execution supplies it */
+    BUFFER_PARAMETER, /* likewise, but as one value on the host, whose bits are the handle */
     BUFFER_TEMPORARY, /* the planner places it */
     BUFFER_CONSTANT,  /* likewise, and fills it once from the host */
     BUFFER_SLICE,     /* a part of another, which moves with a loop's iteration */

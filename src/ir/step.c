@@ -43,11 +43,6 @@ static view_use *use_operands(const step *s, view_use *next)
         /* fall through */
     case STEP_CONTRACT:
         return use(use(next, &s->contract.a, true, false), &s->contract.b, true, false);
-    case STEP_DEPOSIT:
-        return use(next, &s->deposit.words, true, true);
-    case STEP_RNG:
-        next = use(use(next, &s->rng.seed, true, false), &s->rng.position, true, false);
-        return use(next, &s->rng.numbers, false, true);
     case STEP_SPARSE:
         next = use(use(next, &s->sparse.values, true, false), &s->sparse.dense, true, false);
         next = use(next, &s->sparse.row_indices, true, false);
@@ -61,13 +56,19 @@ static view_use *use_operands(const step *s, view_use *next)
 int step_views(const step *s, view_use uses[MAX_VIEW_USES])
 {
     const epilogue *e = &s->epilogue;
-    view_use *next = uses;
+    view_use in_program[MAX_VIEWS] = {0}, *next = uses;
+    for (const ir_node *node = e->program.nodes; node < e->program.nodes + e->program.node_count;
+         node++)
+        if (ir_has_view(node->op) && node->op != IR_INDEX)
+            *(ir_writes(node->op) ? &in_program[node->index].is_written
+                                  : &in_program[node->index].is_read) = true;
     for (int v = 0; v < e->view_count; v++) {
-        const bool is_attention = s->kind == STEP_ATTENTION;
-        const bool is_written =
-            is_attention ? attention_writes(&s->attention, v) : ir_has(&e->program, IR_STORE, v);
-        next = use(next, &e->views[v], is_attention ? !is_written : ir_has(&e->program, IR_LOAD, v),
-                   is_written);
+        const bool is_written = s->kind == STEP_ATTENTION && attention_writes(&s->attention, v);
+        if (s->kind == STEP_ATTENTION)
+            next = use(next, &e->views[v], !is_written, is_written);
+        else if (in_program[v].is_read || in_program[v].is_written)
+            *next++ =
+                (view_use){&e->views[v], in_program[v].is_read, in_program[v].is_written, true};
     }
     return (int)(use_operands(s, next) - uses);
 }
@@ -113,11 +114,11 @@ int64_t sum_length(const step *s)
     return terms;
 }
 
-static double largest_integer(dtype type)
+double largest_integer(dtype type)
 {
     if (!dtype_is_integer(type))
         return 0;
-    const double half = (double)(INT64_C(1) << (dtype_bits(type) - 1));
+    const double half = (double)(UINT64_C(1) << (dtype_bits(type) - 1));
     return type == dnnl_u8 || type == dnnl_u4 ? 2 * half - 1 : half;
 }
 
@@ -241,9 +242,36 @@ static void simplify_contract(step *s)
         merge_batch_axis(s, axis);
 }
 
+/* The first view that a reduction reads and that varies along the row, or else 0. */
+static int find_source(const step *s)
+{
+    const epilogue *e = &s->epilogue;
+    const ir_node *nodes = e->program.nodes;
+    bool is_reduced[IR_MAX_NODES];
+    for (int i = 0; i < e->program.node_count; i++)
+        is_reduced[i] = nodes[i].op == IR_REDUCE;
+    ir_mark_operands(&e->program, IR_EVERY_PHASE, is_reduced);
+    for (int i = 0; i < e->program.node_count; i++)
+        if (is_reduced[i] && nodes[i].op == IR_LOAD &&
+            !is_constant_from(e, &e->views[nodes[i].index], s->reduce.kept_rank))
+            return nodes[i].index;
+    return 0;
+}
+
+static void move_view_to_front(epilogue *e, int index)
+{
+    const view first = e->views[0];
+    e->views[0] = e->views[index];
+    e->views[index] = first;
+    for (ir_node *node = e->program.nodes; node < e->program.nodes + e->program.node_count; node++)
+        if (ir_has_view(node->op) && (node->index == 0 || node->index == index))
+            node->index = index - node->index;
+}
+
 static void simplify_reduce(step *s)
 {
     epilogue *e = &s->epilogue;
+    move_view_to_front(e, find_source(s));
     const int kept = s->reduce.kept_rank;
     epilogue_sort_range(e, kept, e->rank, &e->views[0]);
     epilogue_merge_range(e, kept, e->rank);
@@ -254,6 +282,7 @@ static void simplify_reduce(step *s)
 void step_simplify(step *s)
 {
     epilogue *e = &s->epilogue;
+    ir_simplify(&e->program);
     switch (s->kind) {
     case STEP_MAP:
         epilogue_sort_range(e, 0, e->rank, epilogue_output(e));

@@ -12,9 +12,7 @@ typedef enum {
     STEP_WINDOW,
     STEP_CONTRACT,
     STEP_QUANTIZED_CONTRACT, /* a device need not have it */
-    /* These have no epilogue, and prepare scratch memory for the others. */
-    STEP_DEPOSIT,
-    STEP_RNG,
+    /* These have no epilogue. */
     STEP_SPARSE,
     STEP_ATTENTION
 } step_kind;
@@ -25,7 +23,8 @@ typedef struct {
     int64_t taps, stride, dilation, padding;
 } sliding_axis;
 
-/* Axes: [kept..., reduced...]. The program's reductions run over the reduced ones. */
+/* Axes: [kept..., reduced...]. The program's reductions run over the reduced ones. Once the
+ * step is simplified, view 0 is one that they read, if any is. */
 typedef struct {
     int kept_rank;
 } reduce_step;
@@ -91,24 +90,6 @@ static inline int64_t column_offset(const contract_step *c, int64_t column)
     return column * c->b.strides[c->batch_rank + 1 + c->spatial_rank];
 }
 
-enum { MAX_DEPOSITS = 16 };
-
-/* Writes host scalars to memory. A host scalar's slot holds its bits in place of a handle. */
-typedef struct {
-    int count;
-    int slots[MAX_DEPOSITS];
-    view words; /* s32, two for each scalar */
-} deposit_step;
-
-/* Writes `count` numbers of ir/rng.h. The seed and the first position are in memory, as s32
- * words, the low one first. */
-typedef struct {
-    int64_t count;
-    unsigned sequence;
-    int seed_words, position_words; /* words that are absent are zero */
-    view seed, position, numbers;
-} rng_step;
-
 /* Adds the product of a sparse matrix, or of its transpose, and a dense one to `sums`. Entries are
  * sorted by row. One that lies outside the matrix counts for nothing. */
 typedef struct {
@@ -130,8 +111,6 @@ typedef struct {
         window_step window;
         contract_step contract;
         attention_step attention;
-        deposit_step deposit;
-        rng_step rng;
         sparse_step sparse;
     };
     epilogue epilogue; /* last, so that a stored step can end with the views that it has */
@@ -145,6 +124,7 @@ void step_set_copy(step *s, const view *to, const view *from, const int64_t *dim
 typedef struct {
     const view *view;
     bool is_read, is_written;
+    bool is_in_program; /* else the step's own kernel accesses it */
 } view_use;
 
 enum { MAX_VIEW_USES = MAX_VIEWS + 6 };
@@ -157,7 +137,8 @@ typedef struct {
     int weight_panel; /* weights in panels of so many columns, unless 0 */
 } layout_preferences;
 
-/* Rewrites a step with as few axes as it can have, in the order that memory has them. */
+/* Rewrites a step with as few axes as it can have, in the order that memory has them, and
+ * with no more nodes than it needs. */
 void step_simplify(step *s);
 
 /* Whether it touches f64, and so computes in it. */
@@ -171,6 +152,8 @@ enum { LONGEST_F32_SUM = 1 << 15 };
 
 /* At most how many terms one result of a window or contract step adds. 0 for any other step. */
 int64_t sum_length(const step *s);
+/* The largest magnitude of a type, or 0 if it is not of integers. */
+double largest_integer(dtype type);
 /* The largest magnitude that such a sum can have, if its terms are integers. Else 0. */
 double largest_integer_sum(const step *s);
 

@@ -129,7 +129,7 @@ status lower_copy(stage_list *l, operand to, operand from)
     return lower_map(l, e);
 }
 
-status lower_fill(stage_list *l, operand to, float value)
+status lower_fill(stage_list *l, operand to, double value)
 {
     NEW(expression, e);
     begin_helper(e, &to);

@@ -39,9 +39,49 @@ void expression_store(expression *e, operand o, ir_value value)
     ir_store(&e->program, index_of(e, &o), value);
 }
 
-ir_value expression_constant(expression *e, float value)
+ir_value expression_constant(expression *e, double value)
 {
     return ir_scalar(&e->program, value);
+}
+
+ir_value expression_index(expression *e, const int64_t *strides)
+{
+    operand o = {NO_SLOT, dnnl_s32, e->rank};
+    memcpy(o.dims, e->dims, sizeof o.dims);
+    memcpy(o.strides, strides, e->rank * sizeof *strides);
+    return ir_append(&e->program, (ir_node){IR_INDEX, index_of(e, &o)});
+}
+
+ir_value expression_position(expression *e)
+{
+    return expression_index(e, operand_spread((operand){0}, e->rank, e->dims, ~0).strides);
+}
+
+/* Every index of the box sees the vector's start. */
+static int index_of_start(expression *e, const operand *vector)
+{
+    operand start = operand_spread(*vector, e->rank, e->dims, 0);
+    start.offset += operand_axis_offset(vector, 0, 0);
+    return index_of(e, &start);
+}
+
+ir_value expression_gather(expression *e, operand vector, ir_value offset)
+{
+    const ir_value count = expression_constant(e, (double)vector.dims[0]);
+    return ir_append(&e->program,
+                     (ir_node){IR_GATHER, index_of_start(e, &vector), {offset, count}});
+}
+
+void expression_scatter(expression *e, operand vector, ir_value offset, ir_value value)
+{
+    const ir_value count = expression_constant(e, (double)vector.dims[0]);
+    ir_append(&e->program,
+              (ir_node){IR_SCATTER, index_of_start(e, &vector), {value, offset, count}});
+}
+
+ir_value expression_cast(expression *e, ir_value value, dtype type)
+{
+    return ir_append(&e->program, (ir_node){IR_CAST, type, {value}});
 }
 
 ir_value expression_input(expression *e, int index)
@@ -54,24 +94,24 @@ ir_value expression_reduce(expression *e, ir_op reduce_op, ir_value value)
     return ir_reduce(&e->program, reduce_op, value);
 }
 
-ir_value expression_times(expression *e, ir_value value, float factor)
+ir_value expression_times(expression *e, ir_value value, double factor)
 {
     return factor == 1 ? value : expression_apply(e, IR_mul, value, expression_constant(e, factor));
 }
 
-ir_value expression_plus(expression *e, ir_value value, float term)
+ir_value expression_plus(expression *e, ir_value value, double term)
 {
     return term == 0 ? value : expression_apply(e, IR_add, value, expression_constant(e, term));
 }
 
-ir_value expression_power(expression *e, ir_value base, float exponent)
+ir_value expression_power(expression *e, ir_value base, double exponent)
 {
     if (exponent == 1)
         return base;
-    if (exponent == 2 || exponent == 0.5F)
+    if (exponent == 2 || exponent == 0.5)
         return expression_apply(e, exponent == 2 ? IR_square : IR_sqrt, base);
     const ir_value one = expression_constant(e, 1);
-    if (exponent == -0.75F) {
+    if (exponent == -0.75) {
         const ir_value root = expression_apply(e, IR_sqrt, base);
         const ir_value fourth_root = expression_apply(e, IR_sqrt, root);
         return expression_apply(e, IR_div, one, expression_apply(e, IR_mul, root, fourth_root));
@@ -114,18 +154,28 @@ static ir_op eltwise_formula(dnnl_alg_kind_t algorithm, float alpha)
     return formulas[algorithm] == IR_leaky_relu && alpha == 0 ? IR_relu : formulas[algorithm];
 }
 
-ir_value expression_parametric(expression *e, ir_op formula, ir_value x, float alpha, float beta)
+static ir_value parametric(ir_program *p, ir_op formula, ir_value x, float alpha, float beta)
 {
     ir_value operands[3] = {x};
     for (int i = 1; i < ir_operand_count(formula); i++)
-        operands[i] = expression_constant(e, i == 1 ? alpha : beta);
-    return ir_formula(&e->program, formula, operands);
+        operands[i] = ir_scalar(p, i == 1 ? alpha : beta);
+    return ir_formula(p, formula, operands);
+}
+
+ir_value expression_parametric(expression *e, ir_op formula, ir_value x, float alpha, float beta)
+{
+    return parametric(&e->program, formula, x, alpha, beta);
+}
+
+ir_value ir_eltwise(ir_program *p, dnnl_alg_kind_t algorithm, ir_value x, float alpha, float beta)
+{
+    return parametric(p, eltwise_formula(algorithm, alpha), x, alpha, beta);
 }
 
 ir_value expression_eltwise(expression *e, dnnl_alg_kind_t algorithm, ir_value x, float alpha,
                             float beta)
 {
-    return expression_parametric(e, eltwise_formula(algorithm, alpha), x, alpha, beta);
+    return ir_eltwise(&e->program, algorithm, x, alpha, beta);
 }
 
 ir_op binary_formula(dnnl_alg_kind_t algorithm)

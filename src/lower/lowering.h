@@ -6,14 +6,14 @@
 status lower_map(stage_list *l, const expression *e);
 /* Helper maps, over the dimensions of `to`. */
 status lower_copy(stage_list *l, operand to, operand from);
-status lower_fill(stage_list *l, operand to, float value);
+status lower_fill(stage_list *l, operand to, double value);
 /* Zeroes what lies between a tensor's dimensions and its padded ones. */
 status lower_padding(stage_list *l, int slot, const tensor *t);
 
 /* The functions below change `e`, which cannot be lowered again. */
 
-/* The reductions of `e` run over the axes in `mask`. Its first load should be the source. An
- * operand of length 1 on all those axes is stored once for each row. */
+/* The reductions of `e` run over the axes in `mask`. An operand of length 1 on all those axes is
+ * stored once for each row. */
 status lower_reduce(stage_list *l, expression *e, int mask);
 /* The same, with the first `kept_rank` walks kept and the rest reduced. */
 status lower_reduce_arranged(stage_list *l, expression *e, const arrangement *axes, int kept_rank);

@@ -95,7 +95,7 @@ static status lower_arranged_map(stage_list *l, expression *e, const arrangement
     return lower_step(l, e, axes, s);
 }
 
-static void replace_by_constant(expression *e, ir_op op, int index, float value)
+static void replace_by_constant(expression *e, ir_op op, int index, double value)
 {
     ir_program *program = &e->program;
     if (!ir_has(program, op, index))
@@ -106,7 +106,7 @@ static void replace_by_constant(expression *e, ir_op op, int index, float value)
 
 /* With nothing to fold, what is left is a map. */
 static status lower_without_terms(stage_list *l, expression *e, const arrangement *axes,
-                                  float identity)
+                                  double identity)
 {
     replace_by_constant(e, IR_INPUT, 0, identity);
     replace_by_constant(e, IR_INPUT, 1, 0);

@@ -42,8 +42,8 @@ static status fill_arena(const inventory *all, arena_kind arena, plan *out, size
     }
     TRY(pack_arena(all->blocks, count, size));
     for (const arena_block *b = all->blocks; b < all->blocks + count; b++)
-        out->placements[b->owner] =
-            (placement){arena == CONSTANTS_ARENA ? CONSTANTS_ROOT : SCRATCH_ROOT, b->offset};
+        out->placements[b->owner] = (placement){
+            arena == CONSTANTS_ARENA ? CONSTANTS_ROOT : SCRATCH_ROOT, .offset = b->offset};
     return dnnl_success;
 }
 
@@ -58,10 +58,11 @@ static status place_all(const inventory *all, plan *out)
     for (int slot = 0; slot < out->slot_count; slot++) {
         const virtual_buffer *b = &all->stages->buffers[slot];
         const placement whole = out->placements[b->whole];
-        if (b->kind == BUFFER_ARGUMENT)
-            out->placements[slot] = (placement){slot};
+        if (b->kind == BUFFER_ARGUMENT || b->kind == BUFFER_PARAMETER)
+            out->placements[slot] = (placement){slot, b->kind == BUFFER_PARAMETER};
         if (b->kind == BUFFER_SLICE)
-            out->placements[slot] = (placement){whole.root, whole.offset + b->first, b->stride};
+            out->placements[slot] =
+                (placement){whole.root, false, whole.offset + b->first, b->stride};
         if (b->kind != BUFFER_CONSTANT || arena_of(all, slot) == NO_ARENA)
             continue;
         constant_upload *upload = APPEND(out->uploads, out->upload_count);
@@ -86,4 +87,25 @@ status place_buffers(const stage_list *l, const lifetime *lifetimes, plan *out)
     free(all.runs_before);
     free(all.blocks);
     return result;
+}
+
+void list_memory(text *out, const stage_list *l, const lifetime *lifetimes, const plan *placed)
+{
+    int number = 0;
+    for (const task *t = placed->tasks; t; t = t->next, number++)
+        if (t->repeats || t->runs_once)
+            text_print(out, "tasks %d to %d run %" PRId64 " time%s\n", number,
+                       number + (t->repeats ? t->loop_length - 1 : 0), t->repeats ? t->repeats : 1,
+                       t->repeats ? "s" : ", when the plan is prepared");
+    for (int slot = 0; slot < l->buffer_count; slot++) {
+        const virtual_buffer *b = &l->buffers[slot];
+        const placement *at = &placed->placements[slot];
+        if (b->kind == BUFFER_SLICE)
+            text_print(out, "@%d: @%d + %" PRId64 " + %" PRId64 " bytes for each iteration\n", slot,
+                       b->whole, b->first, b->stride);
+        else if (b->size && lifetimes[slot].last >= lifetimes[slot].first)
+            text_print(out, "@%d: %" PRId64 " bytes at %s + %" PRId64 " for tasks %d to %d\n", slot,
+                       b->size, at->root == CONSTANTS_ROOT ? "constants" : "scratch", at->offset,
+                       lifetimes[slot].first, lifetimes[slot].last);
+    }
 }

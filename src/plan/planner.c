@@ -1,5 +1,7 @@
 #include "plan/planner.h"
 
+#include "ir/print.h"
+#include "ir/types.h"
 #include "plan/constants.h"
 #include "plan/memory.h"
 
@@ -38,7 +40,12 @@ bool is_slot_aligned(const planner *p, int slot)
 
 bool has_binding_offset(const planner *p, int slot)
 {
-    return p->stages->buffers[slot].kind != BUFFER_ARGUMENT;
+    return p->stages->buffers[slot].kind != BUFFER_ARGUMENT && !is_parameter(p, slot);
+}
+
+bool is_parameter(const planner *p, int slot)
+{
+    return p->stages->buffers[slot].kind == BUFFER_PARAMETER;
 }
 
 /* A candidate that declines leaves no task and no buffer. The ways that it passed over stay
@@ -47,6 +54,12 @@ static status ask(planner *p, const implementation *candidate, const step *s)
 {
     task **const last = p->last;
     const int tasks = p->task_count, slots = p->stages->buffer_count;
+    text *const listing = p->target.listing;
+    const size_t listed = listing ? listing->length : 0;
+    if (listing) {
+        text_print(listing, "task %d by %s: ", tasks, candidate->name);
+        print_step(listing, s);
+    }
     p->candidate = candidate->name;
     const status result = candidate->plan(p, s);
     if (p->stages->is_out_of_memory)
@@ -58,6 +71,8 @@ static status ask(planner *p, const implementation *candidate, const step *s)
         return result;
     if (p->target.on_decline)
         p->target.on_decline(p->target.listener, candidate->name);
+    if (listing)
+        text_truncate(listing, listed);
     destroy_tasks(p->last = last);
     p->task_count = tasks;
     p->lifetime_count = p->stages->buffer_count = slots;
@@ -70,6 +85,7 @@ static status ask_in_order(planner *p, const step *unsimplified)
         return decline("the fused program is too long");
     COPY_STEP(s, unsimplified);
     step_simplify(s);
+    infer_types(s);
     status result = dnnl_unimplemented;
     for (const implementation *const *next = p->target.implementations;
          *next && result == dnnl_unimplemented; next++)
@@ -154,7 +170,10 @@ static status plan_in_order(planner *p, const bool *runs_once)
     }
     if (!p->is_first_choice && p->phase != MAIN_PLANNED)
         return decline("there is one way to do nothing");
-    return place_buffers(l, p->lifetimes, p->plan);
+    TRY(place_buffers(l, p->lifetimes, p->plan));
+    if (p->target.listing)
+        list_memory(p->target.listing, l, p->lifetimes, p->plan);
+    return dnnl_success;
 }
 
 status plan_stages(stage_list *l, plan_target *target, plan *out)
@@ -170,5 +189,7 @@ status plan_stages(stage_list *l, plan_target *target, plan *out)
     target->choice = p.target.choice;
     if (result != dnnl_success)
         plan_free(out);
+    if (result != dnnl_success && target->listing)
+        text_truncate(target->listing, 0);
     return result;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/heap.h"
+#include "core/text.h"
 #include "ir/stages.h"
 #include "plan/backend.h"
 #include "plan/plan.h"
@@ -17,6 +18,7 @@ typedef struct {
     const void *listener;
     context *context; /* whose device it is, to try kernels on; may be null */
     bool must_repeat; /* results must be the same, bit for bit, from run to run */
+    text *listing;    /* unless null, gets the steps, their implementations and the buffers */
 } plan_target;
 
 /* Fails with dnnl_unimplemented when target->choice is past the last way, and takes the ways that
@@ -66,3 +68,4 @@ view plan_scratch(planner *p, dtype type, int64_t elements);
 bool is_slot_aligned(const planner *p, int slot);
 /* Whether it may start anywhere but at the start of a real buffer. */
 bool has_binding_offset(const planner *p, int slot);
+bool is_parameter(const planner *p, int slot);

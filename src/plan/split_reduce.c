@@ -1,8 +1,10 @@
 #include "plan/split_reduce.h"
 
 #include "core/integers.h"
-#include "ir/integer_sum.h"
 #include "ir/range_check.h"
+#include "ir/types.h"
+
+#include <math.h>
 
 /* `parts` stretches of `length` along the first reduced axis, from `start`, as a new first axis. */
 static status plan_stretches(planner *p, const step *original, int first_partial, int64_t start,
@@ -29,9 +31,24 @@ static dtype real_type(const step *s)
     return step_has_f64(s) ? dnnl_f64 : dnnl_f32;
 }
 
-static bool has_long_sum_of_bytes(const step *s)
+/* A bound on what a part of `length` gives, or 0 if the step does not reduce integers. */
+static double bound_of_part(const step *s, int64_t length)
 {
-    return has_long_integer_sum(s) && integer_term_bound(s) == BYTE_TERM_BOUND;
+    const ir_node *reduction = find_integer_reduction(&s->epilogue.program);
+    const int first = s->reduce.kept_rank + 1;
+    if (!reduction)
+        return 0;
+    if (s->epilogue.program.reductions[reduction->index].op != IR_add)
+        return INFINITY;
+    double bounds[IR_MAX_NODES];
+    find_integer_bounds(s, bounds);
+    return bounds[reduction->operands[0]] *
+           (double)(length * product(s->epilogue.dims + first, s->epilogue.rank - first));
+}
+
+bool has_exact_f32_parts(const step *s)
+{
+    return bound_of_part(s, 1) <= EXACT_IN_F32;
 }
 
 /* A value for each row, in so many copies along the first reduced axis. */
@@ -51,8 +68,9 @@ static status plan_phase(planner *p, step *s, int phase, int64_t length, part_la
 {
     const int kept = s->reduce.kept_rank, first_partial = s->epilogue.view_count;
     const int64_t extent = s->epilogue.dims[kept], whole = extent / length;
-    const dtype partial_type = has_long_sum_of_bytes(s) ? dnnl_s32 : real_type(s);
-    const dtype total_type = stores_reductions_as_s32(&s->epilogue) ? partial_type : real_type(s);
+    const double bound = bound_of_part(s, length);
+    const dtype total_type = bound > 0 ? dnnl_s64 : real_type(s);
+    const dtype partial_type = bound > 0 && bound <= INT32_MAX ? dnnl_s32 : total_type;
     COPY_STEP(parts, s);
     NEW(step, sum);
     sum->kind = STEP_REDUCE;
@@ -114,10 +132,11 @@ static void mark_row_values(const step *s, bool is_row_value[IR_MAX_NODES])
     const epilogue *e = &s->epilogue;
     for (int i = 0; i < e->program.node_count; i++) {
         const ir_node *node = &e->program.nodes[i];
-        const bool is_memory = node->op == IR_LOAD || node->op == IR_STORE;
+        const bool is_memory = ir_has_view(node->op);
         is_row_value[i] =
             !is_memory || is_constant_from(e, &e->views[node->index], s->reduce.kept_rank);
-        for (int j = 0; node->op > IR_REDUCE && j < ir_operand_count(node->op); j++)
+        for (int j = 0;
+             node->op != IR_REDUCE && !ir_writes(node->op) && j < ir_operand_count(node->op); j++)
             is_row_value[i] &= is_row_value[node->operands[j]];
     }
 }
@@ -176,14 +195,9 @@ static status plan_fallback(planner *p, step *s, int first_total, part_layout la
 status plan_split_reduce(planner *p, const step *s, int64_t length, part_layout layout)
 {
     const epilogue *e = &s->epilogue;
-    if (has_long_sum_of_bytes(s)) {
-        /* f32 is enough for parts that are short, and s32 holds their sums. */
-        const int first = s->reduce.kept_rank + 1;
-        const int64_t bound = product(e->dims + first, e->rank - first) * BYTE_TERM_BOUND;
-        if (bound > INT32_MAX)
-            return decline("the sum of a part might not fit in s32");
-        length = min64(length, max64(1, EXACT_IN_F32 / bound));
-    }
+    /* f32 is enough for parts of an integer sum that are short. */
+    if (bound_of_part(s, 1) > 0 && has_exact_f32_parts(s))
+        length = min64(length, (int64_t)(EXACT_IN_F32 / bound_of_part(s, 1)));
     COPY_STEP(rest, s);
     for (int phase = 0; phase < ir_common_phase_count(&e->program); phase++)
         TRY(plan_phase(p, rest, phase, length, layout));

@@ -14,3 +14,5 @@ typedef enum {
 /* Cuts the first reduced axis into parts of at most `length`. The step must have room for one more
  * axis, and a phase outside its fallback. */
 status plan_split_reduce(planner *p, const step *s, int64_t length, part_layout layout);
+/* Whether no part needs more than f32, since it is real, or can be made a short sum of integers. */
+bool has_exact_f32_parts(const step *s);

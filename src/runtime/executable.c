@@ -84,6 +84,7 @@ static void destroy_executable(void *self)
 
 static status plan_specialization(const executable *r, specialization *v, int choice)
 {
+    __attribute__((cleanup(text_free))) text listing = {0};
     const plan_target target = {
         .implementations = backend_of(r->context)->implementations,
         .device = &r->context->device,
@@ -93,6 +94,7 @@ static status plan_specialization(const executable *r, specialization *v, int ch
         .listener = r,
         .context = r->context,
         .must_repeat = r->op->attributes.modes.deterministic,
+        .listing = verbose_wants(LOG_PLAN, r) ? &listing : NULL,
     };
     if (r->op->has_dynamic_shape)
         v->plan = (plan){.name = "run_time_dims"};
@@ -100,6 +102,8 @@ static status plan_specialization(const executable *r, specialization *v, int ch
         v->plan = (plan){.name = "copy:direct"};
     else
         TRY(plan_primitive(r->op, target, &v->plan));
+    if (target.listing)
+        verbose_plan(r, &listing);
     v->is_planned = true;
     return dnnl_success;
 }

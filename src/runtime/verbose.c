@@ -9,6 +9,7 @@
 
 #include <omp.h>
 #include <stdio.h>
+#include <string.h>
 
 static void print_header(void)
 {
@@ -82,6 +83,13 @@ void verbose_decline(const void *listener, const char *name)
     introduce(r->context);
     print_event(event, r, r->context->driver == &host_driver ? "cpu" : "gpu", name, reason);
     error_set("%s", reason);
+}
+
+void verbose_plan(const executable *r, text *listing)
+{
+    introduce(r->context);
+    for (char *line, *rest = listing->chars; rest && (line = strtok_r(rest, "\n", &rest));)
+        log_line("primitive,plan,%s,%s", name_of(r->op->type), line);
 }
 
 status verbose_failure(const char *action, const operation_type *type, status result)

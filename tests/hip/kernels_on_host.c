@@ -4,10 +4,8 @@
 #include "gpu/implementations.h"
 
 static const implementation *const implementations[] = {
-    &gpu_rocblas_contract, &gpu_miopen_contract, &plain_map,
-    &plain_reduce,         &plain_window,        &plain_interpolation,
-    &plain_contract,       &plain_deposit,       &plain_rng,
-    &plain_sparse,         &plain_attention,     NULL,
+    &gpu_rocblas_contract, &gpu_miopen_contract, &plain_map,    &plain_reduce,    &plain_window,
+    &plain_interpolation,  &plain_contract,      &plain_sparse, &plain_attention, NULL,
 };
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name

@@ -34,7 +34,7 @@ INTERLEAVING static void apply_runs(ir_op op, const float *x, const float *y, co
             }                                                                           \
         }                                                                               \
         break;
-        IR_FORMULAS(X) // NOLINT(bugprone-branch-clone): it does not see into OpenMP loops
+        IR_REAL_FORMULAS(X) // NOLINT(bugprone-branch-clone): it does not see into OpenMP loops
 #undef X
     default:
         __builtin_unreachable();

@@ -8,6 +8,12 @@ typedef double real;
 
 enum { TILE = 64 };
 
+/* A node's value. Those of f32 are doubles too, and those of any integer type have 64 bits. */
+typedef union {
+    double real;
+    int64_t integer;
+} node_value;
+
 typedef struct {
     int64_t index[MAX_RANK]; /* of its first element */
     int count;
@@ -24,9 +30,12 @@ typedef struct {
     const ir_program *program; /* the step's, with its fallback or without */
     int phase;
     bool needed[IR_MAX_NODES]; /* a store that is not needed is skipped */
-    real totals[IR_MAX_REDUCTIONS];
+    node_value totals[IR_MAX_REDUCTIONS];
     bool is_out_of_range; /* set by a pass that needs the range check */
 } row_pass;
+
+/* Sets the totals to what the reductions start from. */
+void begin_row(const ir_program *program, row_pass *pass);
 
 /* `pass` is null outside a reduce step. */
 void interpret(const epilogue *e, const bindings *buffers, const tile *t, row_pass *pass);

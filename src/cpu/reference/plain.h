@@ -6,7 +6,7 @@
 #include "plan/planner.h"
 
 extern const implementation plain_map, plain_reduce, plain_window, plain_interpolation,
-    plain_contract, plain_attention, plain_deposit, plain_rng, plain_sparse;
+    plain_contract, plain_attention, plain_sparse;
 
 /* Does one of the independent pieces of a step. */
 typedef void piece_function(const step *s, const bindings *buffers, int64_t piece);

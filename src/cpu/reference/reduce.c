@@ -1,39 +1,48 @@
-/* One thread takes a whole row: a pass for each phase of reductions, then one that stores. */
+/* One thread takes a whole row: a pass for each phase of reductions, then the stores. */
 #include "core/integers.h"
 #include "cpu/reference/interpreter.h"
 #include "cpu/reference/plain.h"
 #include "ir/range_check.h"
+#include "ir/rewrites.h"
 
-/* Drops the stores that happen once for a row. Returns whether any other is left. */
-static bool drop_row_stores(const step *s, row_pass *pass)
+static void run_tiles(const step *s, const bindings *buffers, tile *t, row_pass *pass)
 {
-    const epilogue *e = &s->epilogue;
-    const ir_program *program = pass->program;
-    bool any_left = false;
-    for (int n = 0; n < program->node_count; n++)
-        if (program->nodes[n].op == IR_STORE) {
-            pass->needed[n] =
-                !is_constant_from(e, &e->views[program->nodes[n].index], s->reduce.kept_rank);
-            any_left |= pass->needed[n];
-        }
-    return any_left;
+    const int64_t tiles = count_tiles(&s->epilogue, s->reduce.kept_rank);
+    for (int64_t i = 0; i < tiles; i++) {
+        find_tile(&s->epilogue, s->reduce.kept_rank, i, t);
+        interpret(&s->epilogue, buffers, t, pass);
+    }
+}
+
+static void run_once(const step *s, const bindings *buffers, tile *t, row_pass *pass)
+{
+    find_tile(&s->epilogue, s->reduce.kept_rank, 0, t);
+    t->count = 1;
+    interpret(&s->epilogue, buffers, t, pass);
 }
 
 /* Goes on from the pass's phase to before `end`. */
 static void run_phases(const step *s, const bindings *buffers, tile *t, row_pass *pass, int end)
 {
-    const epilogue *e = &s->epilogue;
-    const int kept = s->reduce.kept_rank, storing = ir_phase_count(pass->program);
-    const int64_t tiles = count_tiles(e, kept);
     for (; pass->phase < end; pass->phase++) {
         ir_mark_phase(pass->program, pass->phase, pass->needed);
-        for (int64_t i = 0; i < tiles; i++) {
-            if (i == 1 && pass->phase == storing && !drop_row_stores(s, pass))
-                break;
-            find_tile(e, kept, i, t);
-            interpret(e, buffers, t, pass);
-        }
+        run_tiles(s, buffers, t, pass);
     }
+}
+
+/* Marks the stores that happen once for a row, or the others. Returns whether there is one. */
+static bool mark_stores(const step *s, row_pass *pass, bool once)
+{
+    const epilogue *e = &s->epilogue;
+    bool has_any = false;
+    for (int n = 0; n < pass->program->node_count; n++) {
+        const ir_node *node = &pass->program->nodes[n];
+        pass->needed[n] = node->op == IR_STORE &&
+                          is_constant_from(e, &e->views[node->index], s->reduce.kept_rank) == once;
+        has_any |= pass->needed[n];
+    }
+    ir_mark_operands(pass->program, IR_NO_PHASE, pass->needed);
+    return has_any;
 }
 
 static void reduce_row(const step *s, const bindings *buffers, int64_t row)
@@ -44,17 +53,19 @@ static void reduce_row(const step *s, const bindings *buffers, int64_t row)
     ir_program common = e->program;
     ir_drop_fallback(&common);
     row_pass pass = {&common};
-    for (int r = 0; r < e->program.reduction_count; r++)
-        pass.totals[r] = ir_identity(e->program.reductions[r].op);
+    begin_row(&e->program, &pass);
     run_phases(s, buffers, &t, &pass, ir_common_phase_count(&common));
     if (common.range_check) {
         ir_mark_range_check(&common, pass.needed);
-        find_tile(e, s->reduce.kept_rank, 0, &t);
-        interpret(e, buffers, &t, &pass);
+        run_once(s, buffers, &t, &pass);
     }
     if (pass.is_out_of_range)
         pass.program = &e->program;
-    run_phases(s, buffers, &t, &pass, ir_phase_count(pass.program) + 1);
+    run_phases(s, buffers, &t, &pass, ir_phase_count(pass.program));
+    if (mark_stores(s, &pass, false))
+        run_tiles(s, buffers, &t, &pass);
+    if (mark_stores(s, &pass, true))
+        run_once(s, buffers, &t, &pass);
 }
 
 static status plan_reduce(planner *p, const step *s)

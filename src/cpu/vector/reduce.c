@@ -6,7 +6,6 @@
 
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
-#include "ir/integer_sum.h"
 #include "ir/range_check.h"
 
 /* The passes after those of the phases. Only ELEMENT_STORE_PASS takes more than one tile. */
@@ -278,9 +277,7 @@ static status plan_reduce(planner *p, const step *s)
 {
     NEW(epilogue, e);
     epilogue_copy(e, &s->epilogue);
-    const bool is_exact =
-        integer_term_bound(s) && !has_long_integer_sum(s) && stores_reductions_as_s32(e);
-    TRY(check_fits_f32(e, is_exact ? ALLOWS_S32_STORES : 0));
+    TRY(check_fits_f32(e, ALLOWS_S32_STORES));
     if (e->rank == MAX_RANK)
         return decline("the step has %d axes", e->rank);
     reduce_task t = {{.cpu.run_piece = reduce_piece}, .kept_rank = s->reduce.kept_rank};

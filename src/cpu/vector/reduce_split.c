@@ -2,8 +2,8 @@
  * too short. The split does not depend on the thread count, so results repeat bit for bit. */
 #include "core/integers.h"
 #include "cpu/vector/reduce.h"
-#include "ir/integer_sum.h"
 #include "ir/range_check.h"
+#include "ir/types.h"
 #include "plan/split_reduce.h"
 
 enum { FEW_PIECES = 8, FEW_PIECES_OF_COLUMNS = 32, MOST_PIECES = 64, SMALLEST_PIECE = 1 << 15 };
@@ -45,8 +45,10 @@ static status plan_split(planner *p, const step *s)
 {
     const epilogue *e = &s->epilogue;
     const int kept = s->reduce.kept_rank;
-    const bool is_exact = integer_term_bound(s) && stores_reductions_as_s32(e);
-    TRY(check_fits_f32(e, is_exact ? ALLOWS_S32_STORES : 0));
+    if (!has_exact_f32_parts(s))
+        return decline("f32 would round the integers of a part");
+    if (!find_integer_reduction(&e->program))
+        TRY(check_fits_f32(e, ALLOWS_S32_STORES));
     if (ir_reduces_only_in_fallback(&e->program))
         return decline("the step seldom reduces");
     if (kept == e->rank || e->rank >= MAX_RANK - 1)

@@ -14,8 +14,13 @@ status check_fits_f32(const epilogue *e, unsigned allowances)
 {
     for (int n = 0; n < e->program.node_count; n++) {
         const ir_node *node = &e->program.nodes[n];
-        if (node->op == IR_less_product && !(allowances & ALLOWS_CORRECTION))
-            return decline("f32 would round the integers of a correction for zero points");
+        if (node->op == IR_INDEX || node->op == IR_GATHER || node->op == IR_SCATTER ||
+            node->op == IR_CAST)
+            return decline("the step has a node `%s`", ir_op_name(node->op));
+        const bool is_correction = node->op == IR_less_product && (allowances & ALLOWS_CORRECTION);
+        const bool computes = node->op == IR_REDUCE || ir_is_formula(node->op);
+        if (computes && !is_correction && (node->type != IR_F32 || node->op == IR_less_product))
+            return decline("f32 would round the result of `%s`", ir_op_name(node->op));
         if (node->op != IR_LOAD && node->op != IR_STORE)
             continue;
         const dtype type = e->views[node->index].type;
@@ -24,11 +29,6 @@ status check_fits_f32(const epilogue *e, unsigned allowances)
             return decline("the step has %s elements", dtype_name(type));
     }
     return dnnl_success;
-}
-
-static bool is_formula(int op)
-{
-    return op > IR_REDUCE;
 }
 
 enum { ALONG_ROWS = 1 << 0, ALONG_COLUMNS = 1 << 1 };
@@ -210,7 +210,7 @@ static void append(translation *t, int n, tile_program *r)
     if (node->op == IR_LOAD || node->op == IR_STORE)
         added->view = e->views[node->index];
     for (int i = 0; i < MAX_LANES && node->op == IR_SCALAR; i++)
-        added->lanes[i] = e->program.scalars[node->index];
+        added->lanes[i] = (float)e->program.scalars[node->index];
 }
 
 /* A result never shares a register with its operands, whose rows may have another pitch. */
@@ -222,7 +222,8 @@ static void assign_registers(tile_program *r)
             last_use[r->code[n].operands[j]] = n;
     for (int n = 0; n < r->length; n++) {
         instruction *i = &r->code[n];
-        if (i->op != IR_LOAD && !is_formula(i->op) && (i->op != IR_STORE || i->operand_count == 1))
+        if (i->op != IR_LOAD && !ir_is_formula(i->op) &&
+            (i->op != IR_STORE || i->operand_count == 1))
             continue;
         while (busy_until[i->home] > n)
             i->home++;
@@ -237,7 +238,7 @@ static void plan_stores(tile_program *r, int first)
     for (int i = first + 1; i < r->length; i++)
         r->code[r->code[i].operands[0]].must_copy = true;
     r->ends_in_place = first == r->length - 1 && last->operand_count == 1 &&
-                       last->operands[0] == first - 1 && is_formula(last[-1].op) &&
+                       last->operands[0] == first - 1 && ir_is_formula(last[-1].op) &&
                        last[-1].op != OP_FUSED;
 }
 

@@ -150,7 +150,7 @@ static void pass_work_tiles(builder *b, const step *s, const work_shape *shape)
     pass_divisor(b, "heads_per_kv", a->heads / a->key_heads);
     pass_divisor(b, "splits", max64(shape->splits, 1));
     pass_constants(b, "sizes", (const int64_t[]){a->key_size, a->value_size}, 2);
-    pass_floats(b, "scale", &a->scale, 1);
+    pass_reals(b, "scale", &(double){a->scale}, 1);
 }
 
 static void pass_if_present(builder *b, const char *name, const char *flag, const view *v)

@@ -1,6 +1,7 @@
 #include "gpu/codegen/builder.h"
 
 #include "core/integers.h"
+#include "ir/types.h"
 #include "kernel_sources.h"
 
 #include <stdio.h>
@@ -58,10 +59,6 @@ static int64_t largest_index(const step *s)
         largest = max64(largest, view_reach(&c->b, b_dims, e->rank));
         largest = max64(largest, contract_shape(s).k);
     }
-    if (s->kind == STEP_RNG)
-        largest = s->rng.numbers.offset + s->rng.count;
-    if (s->kind == STEP_DEPOSIT)
-        largest = s->deposit.words.offset;
     if (s->kind == STEP_SPARSE) {
         const sparse_step *m = &s->sparse;
         const int64_t dims[] = {max64(m->rows, m->columns), m->lanes};
@@ -77,7 +74,8 @@ void builder_init(builder *b, planner *p, const step *s)
     /* Products of s32 can pass even 64 bits, where rounding is better than wrapping. */
     const double largest_sum = largest_integer_sum(s);
     const bool has_f64 = step_has_f64(s) || (largest_sum >= 0x1p63 && p->target.device->has_f64);
-    *b = (builder){p, largest_index(s) > narrow_index_limit, has_f64, largest_sum > INT32_MAX,
+    *b = (builder){p, largest_index(s) > narrow_index_limit, has_f64,
+                   largest_sum > INT32_MAX || find_integer_reduction(&s->epilogue.program),
                    .call.options = ""};
     define(b, "HAS_F64", b->has_f64);
     define(b, "WIDE_INDEX", b->has_wide_index);
@@ -111,7 +109,7 @@ static void print_word(builder *b, uint32_t value)
     b->call.words[b->call.word_count++] = value;
 }
 
-static void print_integer(builder *b, int64_t value, bool is_wide)
+static void print_bits(builder *b, int64_t value, bool is_wide)
 {
     text_print(&b->unpacking, is_wide ? "join_words(" : "(int)(");
     print_word(b, (uint32_t)value);
@@ -119,7 +117,13 @@ static void print_integer(builder *b, int64_t value, bool is_wide)
         text_print(&b->unpacking, ", ");
         print_word(b, (uint32_t)((uint64_t)value >> 32));
     }
-    text_print(&b->unpacking, ");\n");
+    text_append(&b->unpacking, ")");
+}
+
+static void print_integer(builder *b, int64_t value, bool is_wide)
+{
+    print_bits(b, value, is_wide);
+    text_append(&b->unpacking, ";\n");
 }
 
 static void print_index(builder *b, int64_t value, bool is_constant)
@@ -196,15 +200,26 @@ void pass_divisors(builder *b, const char *name, const int64_t *values, int coun
     }
 }
 
-void pass_floats(builder *b, const char *name, const float *values, int count)
+void pass_integers(builder *b, const char *name, const int64_t *values, int count)
 {
-    declare_array(b, "float", name, count);
+    declare_array(b, "int64", name, count);
     for (int i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, &values[i], sizeof bits);
-        text_print(&b->unpacking, "    args.%s[%d] = float_of_bits(", name, i);
-        print_word(b, bits);
-        text_print(&b->unpacking, ");\n");
+        text_print(&b->unpacking, "    args.%s[%d] = ", name, i);
+        print_integer(b, values[i], true);
+    }
+}
+
+void pass_reals(builder *b, const char *name, const double *values, int count)
+{
+    declare_array(b, "real", name, count);
+    for (int i = 0; i < count; i++) {
+        const float narrow = (float)values[i];
+        int64_t bits = 0;
+        memcpy(&bits, b->has_f64 ? (const void *)&values[i] : &narrow,
+               b->has_f64 ? sizeof *values : sizeof narrow);
+        text_print(&b->unpacking, "    args.%s[%d] = real_of_bits(", name, i);
+        print_bits(b, bits, b->has_f64);
+        text_append(&b->unpacking, ");\n");
     }
 }
 
@@ -237,8 +252,14 @@ void pass_pointer(builder *b, const char *name, const view *v, int width)
     text_print(&b->defines, "#define %s_lanes lanes_%s_%d\n", name, type, width);
     text_print(&b->defines, "#define decode_%s decode_%s\n", name, type);
     declare_lanes(b, v->type, width);
-    text_print(&b->fields, "    GLOBAL %s_type *%s;\n", name, name);
     const int number = buffer_number(&b->call, v->slot);
+    if (is_parameter(b->planner, v->slot)) {
+        b->call.passing[number] = PASS_BY_VALUE;
+        text_print(&b->fields, "    uint64 %s;\n", name);
+        text_print(&b->unpacking, "    args.%s = buffer%d;\n", name, number);
+        return;
+    }
+    text_print(&b->fields, "    GLOBAL %s_type *%s;\n", name, name);
     if (b->planner->target.device->language == LANGUAGE_OPENCL &&
         has_binding_offset(b->planner, v->slot))
         b->call.passing[number] = PASS_WITH_OFFSET;
@@ -253,16 +274,6 @@ void pass_view(builder *b, const char *name, const view *v, int rank, int width)
     pass_pointer(b, name, v, width);
     declare_array(b, "index_t", strides, rank);
     unpack_array(b, strides, v->strides, rank, BAKE_ZERO_AND_ONE);
-}
-
-void pass_host_scalars(builder *b, const char *name, const int *slots, int count)
-{
-    declare_array(b, "uint64", name, count);
-    for (int i = 0; i < count; i++) {
-        const int number = buffer_number(&b->call, slots[i]);
-        b->call.passing[number] = PASS_BY_VALUE;
-        text_print(&b->unpacking, "    args.%s[%d] = buffer%d;\n", name, i, number);
-    }
 }
 
 void pass_stride_table(builder *b, const char *name, const view *views, int count, int rank)

@@ -37,14 +37,13 @@ void pass_indices(builder *b, const char *name, const int64_t *values, int count
 void pass_constants(builder *b, const char *name, const int64_t *values, int count);
 void pass_divisor(builder *b, const char *name, int64_t value);
 void pass_divisors(builder *b, const char *name, const int64_t *values, int count);
-void pass_floats(builder *b, const char *name, const float *values, int count);
+void pass_integers(builder *b, const char *name, const int64_t *values, int count);
+void pass_reals(builder *b, const char *name, const double *values, int count);
 /* Adds the pointer `name`, and defines NAME_type, NAME_lanes of `width` elements, and decode_NAME.
- */
+ * For a parameter, it adds the bits in place of a pointer. */
 void pass_pointer(builder *b, const char *name, const view *v, int width);
 /* The same, with NAME_strides. Strides of 0 and 1 are structure, and become constants. */
 void pass_view(builder *b, const char *name, const view *v, int rank, int width);
-/* Adds an array with the bits of the host scalars in `slots`. */
-void pass_host_scalars(builder *b, const char *name, const int *slots, int count);
 /* Adds the strides of several views as a table. */
 void pass_stride_table(builder *b, const char *name, const view *views, int count, int rank);
 /* Adds a pointer to a tensor map that starts where `v` does. */

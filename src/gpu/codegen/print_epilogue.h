@@ -7,8 +7,7 @@ typedef struct {
     int axis, width; /* a work-item handles `width` neighbours along `axis` at once */
     bool has_integer_inputs;
     bool reduces;
-    bool sums_integers; /* in 64 bits; input 1 then is what rounding took from input 0 */
-    int kept_rank;      /* the axes from here on are the reduced ones */
+    int kept_rank; /* the axes from here on are the reduced ones */
     /* The views that the kernel loads apart from the others, or in its own way. */
     bool is_special[MAX_VIEWS];
     /* Unless 0, sub-groups of this size share each pack of lanes, and move it as one block. */
@@ -23,6 +22,8 @@ void print_epilogue(builder *b, const epilogue *e, const epilogue_style *style);
 
 /* The lanes that fill 16 bytes of the largest type that is read or written at every index. */
 int natural_width(const epilogue *e);
+/* Whether load_operands() fills in anything for the view. */
+bool is_read_in_lanes(const epilogue *e, int index);
 /* Whether the view has an element of its own for every index. */
 bool is_full_size(const epilogue *e, const view *v);
 /* Defines NAME as the view's member of `operands` and `results`, with NAME_lanes and NAME_index. */

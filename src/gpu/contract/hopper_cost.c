@@ -282,7 +282,7 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node *node = &s->epilogue.program.nodes[i];
         p.operand_count += node->op == IR_LOAD && node->index != access->prefetched;
-        p.formula_count += node->op > IR_leaky_relu ? 5 : node->op > IR_REDUCE;
+        p.formula_count += ir_cost(node->op);
     }
 
     int count = 0;

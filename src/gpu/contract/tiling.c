@@ -5,6 +5,7 @@
 #include "kernel_sources.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MAX_SLICES = 256, MOST_PARTIAL_BYTES = 24 << 20 };
 enum { MOST_PASS_BYTES = 64 << 20, MOST_PASSES = 64 };
@@ -79,8 +80,8 @@ static status plan_sum_of_slices(planner *p, const epilogue *original, view part
     sum->kind = STEP_REDUCE;
     sum->reduce.kept_rank = original->rank;
     epilogue *e = &sum->epilogue;
-    *e = *original;
-    e->view_count = e->program.node_count = 0;
+    e->rank = original->rank;
+    memcpy(e->dims, original->dims, sizeof e->dims);
     e->dims[e->rank++] = slices;
     const ir_value total =
         ir_reduce(&e->program, IR_add, ir_load(&e->program, epilogue_add_view(e, &partial)));
@@ -88,16 +89,7 @@ static status plan_sum_of_slices(planner *p, const epilogue *original, view part
         epilogue_add_view(e, &original->views[v]);
         e->views[v + 1].strides[original->rank] = 0;
     }
-    ir_value renamed[IR_MAX_NODES] = {0};
-    for (int i = 0; i < original->program.node_count; i++) {
-        ir_node node = original->program.nodes[i];
-        node.index += node.op == IR_LOAD || node.op == IR_STORE;
-        for (int j = 0; j < ir_operand_count(node.op); j++)
-            node.operands[j] = renamed[node.operands[j]];
-        renamed[i] = node.op == IR_INPUT ? total : (ir_value)e->program.node_count;
-        if (node.op != IR_INPUT)
-            e->program.nodes[e->program.node_count++] = node;
-    }
+    ir_inline(&e->program, &original->program, 1, &total);
     return plan_step(p, sum);
 }
 

@@ -5,8 +5,8 @@
 #include "gpu/codegen/print_epilogue.h"
 #include "gpu/reduce/reduce.h"
 #include "gpu/selftest/selftest.h"
-#include "ir/integer_sum.h"
 #include "ir/range_check.h"
+#include "ir/types.h"
 #include "kernel_sources.h"
 
 #include <math.h>
@@ -33,7 +33,8 @@ static int mark_folded_operands(const epilogue *e, bool is_special[MAX_VIEWS])
         ir_mark_phase(&e->program, phase, needed);
         for (int i = 0; i < e->program.node_count; i++) {
             const ir_node *node = &e->program.nodes[i];
-            if (needed[i] && node->op == IR_LOAD && !is_special[node->index]) {
+            if (needed[i] && (node->op == IR_LOAD || node->op == IR_INDEX) &&
+                !is_special[node->index]) {
                 is_special[node->index] = true;
                 count += is_full_size(e, &e->views[node->index]);
             }
@@ -96,7 +97,7 @@ static reduce_layout lay_out_lanes(const step *s, int sub_group_size)
         .is_across = reduces_across(s),
         .style = {.reduces = true, .kept_rank = kept, .sub_group_size = sub_group_size},
         .fewest_teams = 1};
-    l.style.sums_integers = has_long_integer_sum(s) && !step_has_f64(s);
+    l.style.has_integer_inputs = find_integer_reduction(&e->program);
     l.style.axis = lane_axis(s);
     const int64_t extent = e->dims[l.style.axis];
     l.style.width =
@@ -156,7 +157,7 @@ static reduce_layout hold_rows(const step *s, const device_info *device, reduce_
     if (2 * held * l.group_size * pack_bytes > room && !l.is_across)
         form_teams(&stashing, device, LARGEST_STASHING_GROUP);
     const int64_t turns = ceil_div(l.packs, stashing.team_size);
-    const int64_t term_bytes = step_has_f64(s) || l.style.sums_integers ? 8 : 4;
+    const int64_t term_bytes = step_has_f64(s) || l.style.has_integer_inputs ? 8 : 4;
     const int64_t bytes =
         (turns * pack_bytes + term_bytes * (l.is_across ? l.style.width : 1)) * stashing.group_size;
     const bool reads_once = ir_common_phase_count(&e->program) <= 1 && stores_only_totals(s);
@@ -181,25 +182,29 @@ static reduce_layout lay_out(const step *s, const device_info *device, int sub_g
     return hold_rows(s, device, lanes);
 }
 
-static void print_folds(builder *b, const ir_program *program, bool sums_integers)
+static void print_reductions(text *code, const ir_program *program)
 {
-    text *code = &b->code;
-    text_print(code, "FUNCTION term fold(int r, term x, term y) { return ");
-    for (int r = 0; r < program->reduction_count && !sums_integers; r++)
-        text_print(code, "r == %d ? formula_%s(x, y) : ", r,
-                   ir_formula_name(program->reductions[r].op));
-    text_print(code, "x + y; }\nFUNCTION real identity(int r) { return ");
+    const ir_node *integer = find_integer_reduction(program);
+    text_append(code,
+                "FUNCTION accumulator combine(int r, accumulator x, accumulator y) { return ");
+    for (int r = 0; r < program->reduction_count; r++)
+        text_print(
+            code,
+            integer ? "r == %d ? integer_%s(x, y, 0, %d) : " : "r == %d ? formula_%s(x, y) : ", r,
+            ir_op_name(program->reductions[r].op), integer && integer->saturates);
+    text_append(code, "0; }\nFUNCTION accumulator identity(int r) { return ");
     for (int r = 0; r < program->reduction_count; r++) {
         const float identity = ir_identity(program->reductions[r].op);
-        text_print(code, "r == %d ? %s%s : ", r, identity < 0 ? "-" : "",
+        text_print(code, "r == %d ? %s(%s%s) : ", r, integer ? "encode_s64" : "",
+                   identity < 0 ? "-" : "",
                    isinf(identity) ? "INFINITY"
                    : identity == 0 ? "0"
                                    : "1");
     }
-    text_print(code, "0; }\nFUNCTION int phase_of(int r) { return ");
+    text_append(code, "0; }\nFUNCTION int phase_of(int r) { return ");
     for (int r = 0; r < program->reduction_count; r++)
         text_print(code, "r == %d ? %d : ", r, program->reductions[r].phase);
-    text_print(code, "0; }\n");
+    text_append(code, "0; }\n");
 }
 
 /* Whether the operands that are not reduced are the same for all of a work-item's packs. */
@@ -210,7 +215,7 @@ static bool others_stay_put(const step *s, const reduce_layout *l)
         l->team_size % ceil_div(e->dims[l->style.axis], pack_length(&l->style)) == 0;
     for (int v = 0; v < e->view_count; v++)
         for (int axis = s->reduce.kept_rank; axis < e->rank; axis++)
-            if (ir_has(&e->program, IR_LOAD, v) && !l->style.is_special[v] &&
+            if (is_read_in_lanes(e, v) && !l->style.is_special[v] &&
                 e->views[v].strides[axis] != 0 && !(axis == l->style.axis && keeps_lanes))
                 return false;
     return true;
@@ -229,7 +234,7 @@ static int count_turns_per_carry(const reduce_layout *l)
 {
     const int terms_per_turn = l->is_across ? 1 : l->style.width;
     const int64_t terms = ceil_div(l->packs, l->team_size) * terms_per_turn;
-    return terms > MOST_UNCARRIED_TERMS && !l->style.sums_integers
+    return terms > MOST_UNCARRIED_TERMS && !l->style.has_integer_inputs
                ? TERMS_PER_CARRY / terms_per_turn
                : 0;
 }
@@ -262,13 +267,12 @@ static status plan_teams(planner *p, const step *original, int sub_group_size)
     define(&b, "REDUCTIONS", max64(1, e->program.reduction_count));
     define(&b, "PHASES", ir_phase_count(&e->program));
     define(&b, "COMMON_PHASES", ir_common_phase_count(&e->program));
-    define(&b, "SUMS_INTEGERS", l.style.sums_integers);
     define(&b, "TURNS_PER_CARRY", count_turns_per_carry(&l));
     define(&b, "STORES_ONLY_TOTALS", stores_only_totals(s));
     pass_index(&b, "rows", l.rows);
     pass_index(&b, "packs", l.packs);
     print_epilogue(&b, e, &l.style);
-    print_folds(&b, &e->program, l.style.sums_integers);
+    print_reductions(&b.code, &e->program);
     include(&b, source_reduce_cl);
     const int64_t groups =
         ceil_div(l.rows, max64(1, l.group_size / count_sharers(&l.style) / l.team_size));
@@ -288,8 +292,8 @@ static status plan_sub_groups(planner *p, const step *s)
         return decline("the device has no block reads");
     if (step_has_f64(s))
         return decline("the step computes in f64");
-    if (has_long_integer_sum(s))
-        return decline("the step adds in 64 bits");
+    if (find_integer_reduction(&e->program))
+        return decline("the step reduces integers of 64 bits");
     if (s->reduce.kept_rank == e->rank || e->dims[lane_axis(s)] < 2 * size ||
         !moves_as_vector(p, &e->views[0], e->dims, e->rank, lane_axis(s), 2 * size))
         return decline("the source has no long aligned lines");

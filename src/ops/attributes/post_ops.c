@@ -104,7 +104,7 @@ static ir_value fuse_sum(expression *e, const operation *op, const post_op *entr
     operand dst = operand_of(op, DNNL_ARG_DST);
     if (entry->type && !is_stored_late(op, DNNL_ARG_DST))
         dst.type = entry->type;
-    const ir_value old = expression_plus(e, expression_load(e, dst), -(float)entry->zero_point);
+    const ir_value old = expression_plus(e, expression_load(e, dst), -(double)entry->zero_point);
     return expression_apply(e, IR_add, value, expression_times(e, old, entry->scale));
 }
 

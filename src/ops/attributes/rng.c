@@ -36,29 +36,32 @@ status resolve_dropout(operation *op)
     return dnnl_success;
 }
 
-/* Returns how many there are: none if the argument is absent. */
-static int view_words(const operation *op, int key, view *out)
+static ir_value load_scalar(expression *e, const operation *op, int key)
 {
-    const argument *a = operation_argument(op, key);
-    const int words = a ? dtype_bits(a->tensor.type) / 32 : 0;
-    if (a)
-        *out = (view){a->slot, dnnl_s32, a->tensor.offset * words};
-    return words;
+    return expression_load(e, operand_along(operand_of(op, key), e->rank, 0));
 }
 
-/* A number for each element of argument `key`, from the sequence that `seed_key` and `key` name. */
+/* A number in [0, 1) for each element of argument `key`, from the sequence that `seed_key` and
+ * `key` name. */
 static status draw(const operation *op, stage_list *l, int key, int seed_key, int position_key,
                    operand *out)
 {
     const tensor *t = operation_tensor(op, key);
     *out = operand_temporary(l, dnnl_f32, t->rank, t->dims);
-    NEW(step, s);
-    s->kind = STEP_RNG;
-    s->rng = (rng_step){tensor_elements(t), seed_key == DNNL_ARG_ATTR_DROPOUT_SEED ? 0 : key};
-    s->rng.numbers = (view){out->slot, out->type, out->offset};
-    s->rng.seed_words = view_words(op, seed_key, &s->rng.seed);
-    s->rng.position_words = view_words(op, position_key, &s->rng.position);
-    return s->rng.count ? stages_add(l, s, false) : dnnl_success;
+    NEW(expression, e);
+    expression_begin(e, t->rank, t->dims);
+    e->is_helper = true;
+    ir_value seed = load_scalar(e, op, seed_key), position = expression_position(e);
+    if (operation_tensor(op, seed_key)->type == dnnl_s32)
+        seed = expression_apply(e, IR_bit_and, seed, expression_constant(e, UINT32_MAX));
+    if (operation_argument(op, position_key))
+        position = expression_apply(e, IR_add, position, load_scalar(e, op, position_key));
+    const ir_value sequence =
+        expression_constant(e, seed_key == DNNL_ARG_ATTR_DROPOUT_SEED ? 0 : key);
+    const ir_value bits = expression_apply(e, IR_random_bits, seed, sequence, position);
+    const ir_value high = expression_apply(e, IR_shift_right, bits, expression_constant(e, 8));
+    expression_store(e, *out, expression_times(e, high, 0x1p-24));
+    return lower_map(l, e);
 }
 
 status draw_dropout_uniforms(operation *op, stage_list *l)
@@ -74,8 +77,7 @@ status draw_dropout_uniforms(operation *op, stage_list *l)
 ir_value fuse_dropout(expression *e, const operation *op, ir_value value, ir_value *is_kept)
 {
     const ir_value uniform = expression_load(e, operand_of(op, ARG_DROPOUT_UNIFORMS));
-    const ir_value chance = expression_load(
-        e, operand_along(operand_of(op, DNNL_ARG_ATTR_DROPOUT_PROBABILITY), e->rank, 0));
+    const ir_value chance = load_scalar(e, op, DNNL_ARG_ATTR_DROPOUT_PROBABILITY);
     const ir_value share = expression_apply(e, IR_sub, expression_constant(e, 1), chance);
     *is_kept = expression_apply(e, IR_ge, uniform, chance);
     return expression_apply(e, IR_select, expression_apply(e, IR_div, value, share),

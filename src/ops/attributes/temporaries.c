@@ -88,32 +88,21 @@ static status lower_attributes(const operation *op, operation *copy, stage_list 
     return dnnl_success;
 }
 
-static status deposit_host_scalars(operation *op, stage_list *l)
+static status make_parameters(operation *op, stage_list *l)
 {
-    NEW(step, s);
-    s->kind = STEP_DEPOSIT;
-    deposit_step *d = &s->deposit;
     for (int i = 0; i < op->argument_count; i++) {
-        argument *a = op->arguments[i];
+        const argument *a = op->arguments[i];
         if (a->tensor.format != dnnl_format_kind_host_scalar)
             continue;
-        if (d->count == MAX_DEPOSITS)
-            return decline("there are more than %d host scalars", MAX_DEPOSITS);
-        if (d->count == 0)
-            d->words = stages_temporary(l, dnnl_s32, INT64_C(2) * MAX_DEPOSITS);
-        const int64_t first_bit = (d->words.offset + INT64_C(2) * d->count) * 32;
-        const dtype type = a->tensor.type;
-        d->slots[d->count++] = a->slot;
-        TRY(substitute(op, a->key,
-                       (operand){d->words.slot, type, 1, .offset = first_bit / dtype_bits(type),
-                                 .dims = {1}}));
+        l->buffers[a->slot].kind = BUFFER_PARAMETER;
+        TRY(substitute(op, a->key, (operand){a->slot, a->tensor.type, 1, .dims = {1}}));
     }
-    return d->count ? stages_add(l, s, false) : dnnl_success;
+    return dnnl_success;
 }
 
 static status lower_storage(const operation *op, operation *copy, stage_list *l)
 {
-    TRY(deposit_host_scalars(copy, l));
+    TRY(make_parameters(copy, l));
     for (int i = 0; i < op->argument_count; i++)
         TRY(unpack_nibbles(l, copy->arguments[i]));
     TRY(lower_on_copy(copy, l, lower_attributes));

@@ -3,6 +3,8 @@
 #include "ops/checks.h"
 #include "ops/lowering.h"
 
+#include <string.h>
+
 enum { FIRST_SRC = DNNL_ARG_MULTIPLE_SRC, FIRST_DST = DNNL_ARG_MULTIPLE_DST };
 
 static status resolve(operation *op)
@@ -25,37 +27,17 @@ static status resolve(operation *op)
 
 static status lower(const operation *op, stage_list *l)
 {
-    const term *terms = op->details;
-    ir_value values[MAX_TERMS] = {0};
     NEW(expression, e);
     expression_begin_over(e, op, FIRST_DST);
-    for (size_t i = 0; i < op->details_size / sizeof *terms; i++) {
-        const term *t = &terms[i];
-        const ir_value x[] = {values[t->operands[0]], values[t->operands[1]],
-                              values[t->operands[2]]};
-        switch (t->kind) {
-        case TERM_LOAD:
-            values[i] = expression_load(e, operand_of(op, t->key));
-            break;
-        case TERM_CONSTANT:
-            values[i] = expression_constant(e, t->alpha);
-            break;
-        case TERM_ELTWISE:
-            values[i] = expression_eltwise(e, t->algorithm, x[0], t->alpha, t->beta);
-            break;
-        case TERM_BINARY:
-            values[i] = ir_formula(&e->program, binary_formula(t->algorithm), x);
-            break;
-        case TERM_STORE:
-            expression_store(e, operand_of(op, t->key), x[0]);
-        }
-    }
+    memcpy(&e->program, op->details, sizeof e->program);
+    for (int i = 0; i < op->requested_count; i++)
+        e->operands[e->operand_count++] = operand_of(op, op->arguments[i]->key);
     return lower_map(l, e);
 }
 
 static int key_of(const operation *op, dnnl_query_t what, int index)
 {
-    const bool is_listed = index >= 0 && index < MAX_TERM_TENSORS;
+    const bool is_listed = index >= 0 && index < MAX_EXPRESSION_TENSORS;
     return is_listed && what == dnnl_query_src_md   ? FIRST_SRC + index
            : is_listed && what == dnnl_query_dst_md ? FIRST_DST + index
                                                     : usual_key(op, what, index);

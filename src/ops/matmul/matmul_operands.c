@@ -106,12 +106,9 @@ static status correct_for(const operation *op, stage_list *l, const factor *f, c
 
     ir_value total = expression_load(e, totals);
     if (other->key == DNNL_ARG_SRC && zero_points(op, other)) {
-        /* In memory, since a program's constants are not integers. */
-        const operand depths = operand_temporary(l, dnnl_s32, shape.rank, shape.dims);
-        const float depth = (float)other->elements.dims[other->summed_axis];
-        expression_store(line, depths, expression_constant(line, depth));
-        const ir_value own_point = load_zero_point(op, other, e);
-        total = expression_apply(e, IR_less_product, total, own_point, expression_load(e, depths));
+        const ir_value terms =
+            expression_constant(e, (double)other->elements.dims[other->summed_axis]);
+        total = expression_apply(e, IR_less_product, total, load_zero_point(op, other, e), terms);
     }
     *sum = expression_apply(e, IR_less_product, *sum, load_zero_point(op, f, e), total);
     return lower_reduce(l, line, 1 << other->summed_axis);

@@ -49,11 +49,11 @@ static neighbourhood neighbourhood_of(const operation *op)
 }
 
 /* Alpha, over the size of a whole neighbourhood. */
-static float term_weight(const operation *op)
+static double term_weight(const operation *op)
 {
     const int axes =
         is_across(op) ? 1 : operation_tensor(op, DNNL_ARG_SRC)->rank - FIRST_SPATIAL_AXIS;
-    return (float)(op->settings.alpha / pow((double)op->settings.local_size, axes));
+    return op->settings.alpha / pow((double)op->settings.local_size, axes);
 }
 
 static status copy_source(const operation *op, stage_list *l, const neighbourhood *n, operand *copy)
@@ -135,7 +135,7 @@ static normalized begin_normalized(expression *e, const operation *op, const nei
 /* Multiplies by the rest of w^-beta a value that has been multiplied by r. */
 static ir_value finish_power(expression *e, const operation *op, ir_value value, ir_value r)
 {
-    const float rest = 2 * op->settings.beta - 1;
+    const double rest = 2.0 * op->settings.beta - 1;
     return rest == 0 ? value : times(e, value, expression_power(e, r, rest));
 }
 

@@ -90,6 +90,6 @@ ir_value apply_per_channel(expression *e, const operation *op, ir_op formula, ir
 
 ir_value row_average(expression *e, const operation *op, ir_value total)
 {
-    const float share = 1 / (float)max64(1, row_length(op));
-    return expression_apply(e, IR_mul, total, expression_constant(e, share));
+    return expression_apply(e, IR_div, total,
+                            expression_constant(e, (double)max64(1, row_length(op))));
 }

@@ -23,12 +23,6 @@ static ir_value average(expression *e, const operation *op, ir_value x)
     return row_average(e, op, expression_reduce(e, IR_add, x));
 }
 
-static ir_value rough_mean(expression *e, const operation *op, ir_value x)
-{
-    const ir_value length = expression_constant(e, (float)max64(1, row_length(op)));
-    return expression_apply(e, IR_div, expression_reduce(e, IR_add, x), length);
-}
-
 /* The deviations from a rough mean give the variance, and also that mean's rounding error. Without
  * the latter, a constant row would be normalised to the error's sign instead of to zero. */
 static moments measure(expression *e, const operation *op, ir_value x, ir_value rough,
@@ -70,7 +64,7 @@ static moments measure_rescaled(expression *e, const operation *op, ir_value x)
         unit_for(e, op, expression_apply(e, IR_max, high, expression_times(e, low, -1)));
     const ir_value scaled = expression_apply(e, IR_mul, x, unit);
     /* The clipping gives a constant row a variance of exactly zero. */
-    const ir_value rough = has_mean(op) ? expression_apply(e, IR_clip, rough_mean(e, op, scaled),
+    const ir_value rough = has_mean(op) ? expression_apply(e, IR_clip, average(e, op, scaled),
                                                            expression_apply(e, IR_mul, low, unit),
                                                            expression_apply(e, IR_mul, high, unit))
                                         : 0;
@@ -131,7 +125,7 @@ normalizer measure_rows(expression *e, const operation *op, ir_value x)
 {
     const bool saves = operation_argument(op, DNNL_ARG_VARIANCE);
     ir_value squares;
-    moments m = measure(e, op, x, has_mean(op) ? rough_mean(e, op, x) : 0, &squares);
+    moments m = measure(e, op, x, has_mean(op) ? average(e, op, x) : 0, &squares);
     if (!has_wide_source(op)) {
         if (saves)
             store_statistics(e, op, m);

@@ -65,7 +65,7 @@ static ir_value relative_power(expression *e, ir_value magnitude, ir_value peak,
 /* In units of the largest magnitude, among which the root of epsilon counts. */
 static ir_value rescaled_norm(expression *e, const operation_settings *s, ir_value magnitude)
 {
-    const ir_value root = expression_constant(e, (float)pow(fabsf(s->epsilon), 1.0 / s->p));
+    const ir_value root = expression_constant(e, pow(fabsf(s->epsilon), 1.0 / s->p));
     const ir_value peak =
         expression_apply(e, IR_max, expression_reduce(e, IR_max, magnitude), root);
     ir_value sum = expression_reduce(e, IR_add, relative_power(e, magnitude, peak, s->p));
@@ -73,7 +73,7 @@ static ir_value rescaled_norm(expression *e, const operation_settings *s, ir_val
         sum = with_epsilon(
             e, s, sum,
             expression_times(e, relative_power(e, root, peak, s->p), copysignf(1, s->epsilon)));
-    return expression_apply(e, IR_mul, peak, expression_power(e, sum, 1 / s->p));
+    return expression_apply(e, IR_mul, peak, expression_power(e, sum, 1.0 / s->p));
 }
 
 static ir_value norm(expression *e, const operation_settings *s, ir_value x, dtype type,
@@ -87,7 +87,7 @@ static ir_value norm(expression *e, const operation_settings *s, ir_value x, dty
     const ir_value total = with_epsilon(e, s, sum, expression_constant(e, s->epsilon));
     if (!takes_root || s->p == 1)
         return total;
-    const ir_value root = expression_power(e, total, 1 / s->p);
+    const ir_value root = expression_power(e, total, 1.0 / s->p);
     if (s->p <= 2 && !has_wide_range(type))
         return root;
     ir_check_range(&e->program, total, LEAST_SAFE_MEAN * (float)terms);
@@ -107,6 +107,10 @@ static ir_value reduce(expression *e, const operation *op)
     case dnnl_reduction_sum:
         return safe_sum(e, x, src.type);
     case dnnl_reduction_mul:
+        /* Integers saturate. */
+        if (dtype_is_integer(src.type) && dtype_is_integer(dst.type) &&
+            !op->attributes.post_ops.count)
+            return expression_reduce(e, IR_mul, x);
         return safe_product(e, x);
     case dnnl_reduction_mean:
         return safe_mean(e, x, src.type, terms);

@@ -32,7 +32,7 @@ ir_value safe_sum(expression *e, ir_value x, dtype type)
 
 ir_value safe_mean(expression *e, ir_value x, dtype type, int64_t terms)
 {
-    const ir_value count = expression_constant(e, (float)terms);
+    const ir_value count = expression_constant(e, (double)terms);
     const ir_value sum = expression_reduce(e, IR_add, x);
     const ir_value mean = expression_apply(e, IR_div, sum, count);
     if (!has_wide_range(type))

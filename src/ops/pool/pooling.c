@@ -184,7 +184,7 @@ static status lower(const operation *op, stage_list *l)
     NEW(expression, e);
     expression_begin_over(e, op, DNNL_ARG_DST);
     ir_value value = expression_input(e, 0);
-    const float taps = (float)count_taps(w.spatial, w.spatial_rank);
+    const double taps = (double)count_taps(w.spatial, w.spatial_rank);
     if (algorithm == dnnl_pooling_avg_exclude_padding)
         value = expression_apply(e, IR_div, value, expression_input(e, 1));
     else if (algorithm == dnnl_pooling_avg_include_padding)
@@ -261,7 +261,7 @@ static status lower_backward(const operation *op, stage_list *l)
         TRY(share_among_taps(op, l, &gradient));
     else
         sum = expression_apply(
-            e, IR_div, sum, expression_constant(e, (float)count_taps(w.spatial, w.spatial_rank)));
+            e, IR_div, sum, expression_constant(e, (double)count_taps(w.spatial, w.spatial_rank)));
     TRY(plain_view(l, gradient, &dst, &w.source));
     expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC), sum);
     return lower_window(l, e, &src, &w);

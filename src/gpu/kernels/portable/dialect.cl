@@ -74,9 +74,15 @@ struct __align__(64) tensor_map
 #endif
 typedef double real;
 #define REAL(literal) literal
+#ifdef __OPENCL_VERSION__
+#define real_of_bits as_double
+#else
+#define real_of_bits __longlong_as_double
+#endif
 #else
 typedef float real;
 #define REAL(literal) literal##f
+#define real_of_bits float_of_bits
 #endif
 
 /* Every kernel calls this before it touches global memory. Until then it may overlap the kernel

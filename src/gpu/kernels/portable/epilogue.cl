@@ -5,7 +5,7 @@
  *   evaluate(args, &operands, lane, inputs, &results)
  *   store_results(args, place, starts_row, &results)
  *
- * In a reduce step, `inputs` are the finished reductions, and this finds what each of them folds,
+ * In a reduce step, `inputs` are the finished reductions, and this finds the terms of each,
  * from the SPECIAL operands alone:
  *
  *   find_terms(args, &operands, lane, inputs, terms)
@@ -24,6 +24,35 @@ typedef real accumulator;
 
 #define clamp_to_s32(x) \
     (sizeof(x) == sizeof(int) ? (int)(x) : (int)MAX(MIN(x, 2147483647), -2147483647 - 1))
+
+FUNCTION int64 checked_offset(int64 offset, int64 count)
+{
+    return offset >= 0 && offset < count ? offset : -1;
+}
+
+#define GATHER(view, offset) ((offset) < 0 ? 0 : decode_##view(args->view[offset]))
+
+#define SCATTER_LANES(to, offsets, from, count) \
+    UNROLL                                      \
+    for (int i_ = 0; i_ < WIDTH; i_++)          \
+        if (i_ < (count) && (offsets)[i_] >= 0) \
+    (to)[(offsets)[i_]] = (from).lane[i_]
+
+#define LOAD_INDICES(to, first, stride) \
+    UNROLL                              \
+    for (int i_ = 0; i_ < WIDTH; i_++)  \
+    (to)[i_] = (first) + place_in_pack(i_) * (stride)
+
+#define LOAD_PARAMETER(type, to, given)    \
+    do {                                   \
+        union {                            \
+            uint64 bits;                   \
+            type value;                    \
+        } both_ = {given};                 \
+        UNROLL                             \
+        for (int i_ = 0; i_ < WIDTH; i_++) \
+            (to).lane[i_] = both_.value;   \
+    } while (0)
 
 /* A pack is the lanes of one work-item, or else of all that share it; see intel/blocks.cl. */
 #define PACK_LENGTH (WIDTH * SHARERS)

@@ -11,7 +11,7 @@
 #define MEMBER_DISTANCE ((INTERLEAVED ? TEAMS : 1) * SHARERS)
 #define ROW_LANES (ACROSS ? WIDTH : 1)
 
-#define SHUFFLES (PTX_ARCHITECTURE && !HAS_F64 && !SUMS_INTEGERS)
+#define SHUFFLES (PTX_ARCHITECTURE && !HAS_F64 && !INTEGER_INPUTS)
 
 /* This many members meet in the first round of a fold: by shuffles, or else in local memory. */
 #if SHUFFLES
@@ -24,7 +24,7 @@ typedef struct {
 #if STASHED_PACKS
     stashed_lanes stash[STASHED_PACKS][GROUP_SIZE];
 #endif
-    term values[ROW_LANES][GROUP_SIZE];
+    accumulator values[ROW_LANES][GROUP_SIZE];
 } shared_memory;
 
 #if SHARERS > 1
@@ -41,7 +41,7 @@ FUNCTION int own_member(void)
 /* Folds the values of `count` members, from member `first` on, that lie `apart` from one another.
  */
 FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int first, int count, int apart,
-                             term *values)
+                             accumulator *values)
 {
     const int start = item_id() + (first - own_member()) * MEMBER_DISTANCE;
     group_barrier();
@@ -54,11 +54,11 @@ FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int first, int 
         values[lane] = shared->values[lane][start];
         for (int i = 1; i < count; i++)
             values[lane] =
-                fold(r, values[lane], shared->values[lane][start + i * apart * MEMBER_DISTANCE]);
+                combine(r, values[lane], shared->values[lane][start + i * apart * MEMBER_DISTANCE]);
     }
 }
 
-FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, term *values)
+FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, accumulator *values)
 {
 #if SHUFFLES
     UNROLL
@@ -69,7 +69,7 @@ FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, term *values
             asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;"
                          : "=f"(other)
                          : "f"(values[lane]), "r"(apart * MEMBER_DISTANCE));
-            values[lane] = fold(r, values[lane], other);
+            values[lane] = combine(r, values[lane], other);
         }
     }
 #elif NEAR_MEMBERS > 1
@@ -78,13 +78,13 @@ FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, term *values
 }
 
 /* Every member gets the same bits. */
-FUNCTION void fold_team(LOCAL shared_memory *shared, int r, term *values)
+FUNCTION void fold_team(LOCAL shared_memory *shared, int r, accumulator *values)
 {
     const int circles = TEAM_SIZE / NEAR_MEMBERS, share = circles / NEAR_MEMBERS;
 #if SHARERS > 1 && !ACROSS
     UNROLL
     for (int apart = 1; apart < SHARERS; apart *= 2)
-        values[0] = fold(r, values[0], intel_sub_group_shuffle_xor(values[0], apart));
+        values[0] = combine(r, values[0], intel_sub_group_shuffle_xor(values[0], apart));
 #endif
     fold_near_members(shared, r, values);
     if (SHUFFLES && share > 0 && NEAR_MEMBERS > 1) {
@@ -99,10 +99,10 @@ FUNCTION void fold_team(LOCAL shared_memory *shared, int r, term *values)
 }
 
 typedef struct {
-    real of[ROW_LANES][ROW_VALUES];
+    accumulator of[ROW_LANES][ROW_VALUES];
 } totals;
 
-FUNCTION void start_folds(term partial[REDUCTIONS][ROW_LANES])
+FUNCTION void start_folds(accumulator partial[REDUCTIONS][ROW_LANES])
 {
     UNROLL
     for (int r = 0; r < REDUCTIONS; r++) {
@@ -113,31 +113,31 @@ FUNCTION void start_folds(term partial[REDUCTIONS][ROW_LANES])
 }
 
 FUNCTION void fold_pack(const arguments *args, const operands *in, int lanes, int phase,
-                        const totals *known, term partial[REDUCTIONS][ROW_LANES])
+                        const totals *known, accumulator partial[REDUCTIONS][ROW_LANES])
 {
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
-        term terms[REDUCTIONS];
+        accumulator terms[REDUCTIONS];
         find_terms(args, in, lane, known->of[lane % ROW_LANES], terms);
         UNROLL
         for (int r = 0; r < REDUCTIONS; r++)
             if (phase_of(r) == phase && (ACROSS || place_in_pack(lane) < lanes))
-                partial[r][lane % ROW_LANES] = fold(r, partial[r][lane % ROW_LANES], terms[r]);
+                partial[r][lane % ROW_LANES] = combine(r, partial[r][lane % ROW_LANES], terms[r]);
     }
 }
 
 /* Moves as much of each partial sum as it can to the carried one. What rounding leaves over stays
  * behind, so the error does not grow with the number of terms. */
-FUNCTION void carry_sums(int phase, term partial[REDUCTIONS][ROW_LANES],
-                         term carried[REDUCTIONS][ROW_LANES])
+FUNCTION void carry_sums(int phase, accumulator partial[REDUCTIONS][ROW_LANES],
+                         accumulator carried[REDUCTIONS][ROW_LANES])
 {
     UNROLL
     for (int r = 0; r < REDUCTIONS; r++) {
         UNROLL
         for (int lane = 0; lane < ROW_LANES; lane++)
             if (phase_of(r) == phase && identity(r) == 0) {
-                const term sum = carried[r][lane] + partial[r][lane];
-                const term rest = partial[r][lane] - (sum - carried[r][lane]);
+                const accumulator sum = carried[r][lane] + partial[r][lane];
+                const accumulator rest = partial[r][lane] - (sum - carried[r][lane]);
                 partial[r][lane] = sum - sum == 0 ? rest : 0;
                 carried[r][lane] = sum;
             }
@@ -234,11 +234,11 @@ FUNCTION void load_folded(const arguments *args, LOCAL shared_memory *shared, pl
 /* Folds this member's packs, loading one at a time. */
 FUNCTION void fold_in_turns(const arguments *args, LOCAL shared_memory *shared, place row,
                             index_t packs, int phase, const totals *known,
-                            term partial[REDUCTIONS][ROW_LANES])
+                            accumulator partial[REDUCTIONS][ROW_LANES])
 {
     const int member = own_member();
     const index_t turns = (packs - member + TEAM_SIZE - 1) / TEAM_SIZE;
-    term carried[REDUCTIONS][ROW_LANES];
+    accumulator carried[REDUCTIONS][ROW_LANES];
     start_folds(carried);
     index_t turn = 0;
     do {
@@ -265,25 +265,21 @@ FUNCTION void fold_in_turns(const arguments *args, LOCAL shared_memory *shared, 
     for (int r = 0; r < REDUCTIONS && TURNS_PER_CARRY; r++) {
         UNROLL
         for (int lane = 0; lane < ROW_LANES; lane++)
-            partial[r][lane] = fold(r, carried[r][lane], partial[r][lane]);
+            partial[r][lane] = combine(r, carried[r][lane], partial[r][lane]);
     }
 }
 
 /* Folds the members' partial results, and adds them and what follows from them to `known`. */
 FUNCTION void finish_phase(const arguments *args, LOCAL shared_memory *shared, int phase,
-                           term partial[REDUCTIONS][ROW_LANES], totals *known)
+                           accumulator partial[REDUCTIONS][ROW_LANES], totals *known)
 {
     ALWAYS_UNROLL
     for (int r = 0; r < REDUCTIONS; r++)
         if (phase_of(r) == phase) {
             fold_team(shared, r, partial[r]);
             UNROLL
-            for (int lane = 0; lane < ROW_LANES; lane++) {
-                known->of[lane][r] = (real)partial[r][lane];
-#if SUMS_INTEGERS
-                known->of[lane][1] = (real)(partial[r][lane] - (term)known->of[lane][0]);
-#endif
-            }
+            for (int lane = 0; lane < ROW_LANES; lane++)
+                known->of[lane][r] = partial[r][lane];
         }
     UNROLL
     for (int lane = 0; lane < ROW_LANES; lane++)
@@ -314,7 +310,7 @@ FUNCTION void fall_back(const arguments *args, LOCAL shared_memory *shared, plac
 {
     ALWAYS_UNROLL
     for (int phase = COMMON_PHASES; phase < PHASES; phase++) {
-        term partial[REDUCTIONS][ROW_LANES];
+        accumulator partial[REDUCTIONS][ROW_LANES];
         start_folds(partial);
         fold_in_turns(args, shared, row, packs, phase, known, partial);
         finish_phase(args, shared, phase, partial, known);
@@ -353,7 +349,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 
     ALWAYS_UNROLL
     for (int phase = 0; phase < COMMON_PHASES; phase++) {
-        term partial[REDUCTIONS][ROW_LANES];
+        accumulator partial[REDUCTIONS][ROW_LANES];
         start_folds(partial);
 #if HELD_PACKS
         UNROLL
