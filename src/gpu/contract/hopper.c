@@ -230,7 +230,8 @@ static status plan_hopper(planner *p, const step *original)
     choose_staging(p, s, &choice.access);
 
     hopper_config ranking[HOPPER_CHOICES];
-    const int count = hopper_rank(s, &choice.access, p->target.device, ranking);
+    const int wanted = (int)min64(p->target.choice + INT64_C(1), HOPPER_CHOICES);
+    const int count = hopper_rank(s, &choice.access, p->target.device, wanted, ranking);
     for (const hopper_config *c = ranking; c < ranking + count; c++)
         if (plan_offer(p, "%dx%d_g%dx%d_c%dx%d_s%d_p%d", c->tile.m, c->tile.n, c->consumers,
                        c->warpgroups, c->cluster_m, c->cluster_n, c->stages, c->tile.slices)) {

@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     double cycles;
+    int64_t cluster_tiles, rounds; /* in all, and of the busiest cluster */
     tiling tile;
     int warpgroups, consumers; /* warpgroups per consumer; two consumers ping-pong */
     int cluster_m, cluster_n;  /* tiles to a cluster; at most two in all */
@@ -29,9 +30,9 @@ typedef struct {
 
 enum { HOPPER_CHOICES = 32 };
 
-/* Writes the best configurations, best first, and returns how many there are. */
-int hopper_rank(const step *s, const hopper_access *access, const device_info *device,
-                hopper_config best[HOPPER_CHOICES]);
+/* Writes up to `wanted` configurations, best first, and returns how many. Few are found faster. */
+int hopper_rank(const step *s, const hopper_access *access, const device_info *device, int wanted,
+                hopper_config *best);
 int64_t hopper_count_steps(const step *s, int line_bytes);
 
 /* Declines what no tensor map can describe, even after repacking. */

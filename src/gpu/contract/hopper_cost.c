@@ -11,6 +11,8 @@ enum { MOST_STAGES = 12, AMPLE_STAGES = 6, BARRIER_BYTES = 1024 };
 
 enum { MEMORY_BYTES_PER_CYCLE = 1790, L2_BYTES_PER_CYCLE = 4450, STORED_BYTES_PER_CYCLE = 22 };
 
+#define IDLE_CLOCK_FACTOR 0.83
+
 static const struct {
     int tile_m, warpgroups, consumers;
 } schedules[] = {{64, 1, 1},  {64, 1, 2},  {128, 2, 1}, {128, 1, 2},
@@ -35,17 +37,14 @@ int64_t hopper_count_steps(const step *s, int line_bytes)
            count_taps(c->spatial, c->spatial_rank);
 }
 
-static int64_t count_cluster_tiles(const problem *p, const hopper_config *c)
+static void set_slices(const problem *p, hopper_config *c, int slices)
 {
-    return p->shape.batches * c->tile.slices *
-           ceil_div(p->shape.m, (int64_t)c->tile.m * c->cluster_m) *
-           ceil_div(p->shape.n, (int64_t)c->tile.n * c->cluster_n);
-}
-
-static int64_t count_rounds(const problem *p, const hopper_config *c)
-{
-    return ceil_div(count_cluster_tiles(p, c),
-                    p->device->compute_units / (c->cluster_m * c->cluster_n));
+    c->tile.slices = slices;
+    c->cluster_tiles = p->shape.batches * slices *
+                       ceil_div(p->shape.m, (int64_t)c->tile.m * c->cluster_m) *
+                       ceil_div(p->shape.n, (int64_t)c->tile.n * c->cluster_n);
+    c->rounds =
+        ceil_div(c->cluster_tiles, p->device->compute_units / (c->cluster_m * c->cluster_n));
 }
 
 static bool promotes_each_step(const problem *p)
@@ -84,7 +83,7 @@ static bool stays_in_column(const problem *p, const hopper_config *c)
     const int64_t tile_n = (int64_t)c->tile.n * c->cluster_n,
                   columns = ceil_div(p->shape.n, tile_n);
     const int clusters = p->device->compute_units / (c->cluster_m * c->cluster_n);
-    return p->shape.batches == 1 && c->tile.slices == 1 && count_rounds(p, c) > 2 &&
+    return p->shape.batches == 1 && c->tile.slices == 1 && c->rounds > 2 &&
            columns * tile_n <= RASTER_GROUP_COLUMNS && clusters % columns == 0;
 }
 
@@ -104,7 +103,7 @@ static bool fit_shared_memory(const problem *p, hopper_config *c)
     c->a_lines =
         p->shape.m < 64 && !p->access->a_is_transposed ? (int)round_up(p->shape.m, 16) : c->tile.m;
     const int stage_bytes = (c->a_lines + c->tile.n) * p->access->line_bytes;
-    const int64_t all_steps = count_rounds(p, c) * ceil_div(p->steps, c->tile.slices);
+    const int64_t all_steps = c->rounds * ceil_div(p->steps, c->tile.slices);
     const int64_t useful_stages = min64(MOST_STAGES, max64(2, power_of_two_at_least(all_steps)));
     c->stages = 0;
     for (int staged = is_staged ? pieces : 0; staged >= (prefetches ? pieces : is_staged);
@@ -142,14 +141,20 @@ static double l2_load_share(double readers, int sharers)
     return sharers > 1 ? 0.43 : pow(fmax(1, readers), -0.31);
 }
 
+/* For one K-block. */
+static double wgmma_cycles(const problem *p, const hopper_config *c)
+{
+    const double line = p->access->line_bytes, m = c->tile.m, n = c->tile.n;
+    const double promoting = !promotes_each_step(p) ? 1 : c->warpgroups > 1 ? 1.26 : 1.9;
+    return m / 64 * line / 32 * fmax(n / 2, 0.28 * (64 + n)) * promoting + 49;
+}
+
 static double step_cycles(const problem *p, const hopper_config *c)
 {
     const product_shape shape = p->shape;
     const double line = p->access->line_bytes, m = c->tile.m, n = c->tile.n;
     const double rows = fmin(m, (double)shape.m),
                  columns = c->keeps_b ? 0 : fmin(n, (double)shape.n);
-    const double promoting = !promotes_each_step(p) ? 1 : c->warpgroups > 1 ? 1.26 : 1.9;
-    const double multiplying = m / 64 * line / 32 * fmax(n / 2, 0.28 * (64 + n)) * promoting + 49;
 
     /* TMA is slow on lines that it has to fill up with zeros. */
     const bool is_ragged = p->s->contract.k % c->tile.k != 0;
@@ -157,15 +162,15 @@ static double step_cycles(const problem *p, const hopper_config *c)
     const double issuing = (rows / c->cluster_n + columns / c->cluster_m) * per_line +
                            (p->access->windows ? 3 * n : 0);
 
-    const double groups = (double)min64(count_cluster_tiles(p, c) * c->cluster_m * c->cluster_n,
-                                        p->device->compute_units);
+    const double groups =
+        (double)min64(c->cluster_tiles * c->cluster_m * c->cluster_n, p->device->compute_units);
     const double a_readers =
         (double)min64(ceil_div(shape.n, c->tile.n), RASTER_GROUP_COLUMNS / c->tile.n);
     const double b_readers = fmin((double)ceil_div(shape.m, c->tile.m), groups / a_readers);
     const double lines = rows * l2_load_share(a_readers, c->cluster_n) +
                          columns * l2_load_share(b_readers, c->cluster_m);
     const double fetching = lines * line * groups / L2_BYTES_PER_CYCLE;
-    return bottleneck(bottleneck(multiplying, issuing),
+    return bottleneck(bottleneck(wgmma_cycles(p, c), issuing),
                       bottleneck(fetching, 400.0 / (c->stages - 1)));
 }
 
@@ -182,25 +187,27 @@ static double epilogue_cycles(const problem *p, const hopper_config *c)
     return fmax(computing + 246.0 * count_pieces(c), bytes / STORED_BYTES_PER_CYCLE);
 }
 
-static double predict(const problem *p, const hopper_config *c)
+/* The card runs at its power limit, so idle multiprocessors let the others clock higher. */
+static double clock_factor(const problem *p, const hopper_config *c)
 {
-    const int64_t rounds = count_rounds(p, c), steps = ceil_div(p->steps, c->tile.slices);
-    const double products = (double)steps * step_cycles(p, c), finishing = epilogue_cycles(p, c);
-    const double turns = (double)ceil_div(rounds, c->consumers) * (products + finishing);
-    double tiles = c->consumers == 1 ? turns
-                                     : fmax((double)rounds * products + finishing,
-                                            turns + (rounds % 2 ? 0 : products));
-
-    /* The card runs at its power limit, so idle multiprocessors let the others clock higher. */
     const double useful =
         (double)p->shape.batches * (double)p->shape.m * (double)p->shape.n * c->tile.slices;
-    tiles *=
-        0.83 + 0.17 * useful / ((double)rounds * c->tile.m * c->tile.n * p->device->compute_units);
+    return IDLE_CLOCK_FACTOR +
+           0.17 * useful / ((double)c->rounds * c->tile.m * c->tile.n * p->device->compute_units);
+}
 
+static double predict(const problem *p, const hopper_config *c)
+{
+    const int64_t rounds = c->rounds, steps = ceil_div(p->steps, c->tile.slices);
+    const double products = (double)steps * step_cycles(p, c), finishing = epilogue_cycles(p, c);
+    const double turns = (double)ceil_div(rounds, c->consumers) * (products + finishing);
+    const double tiles = c->consumers == 1 ? turns
+                                           : fmax((double)rounds * products + finishing,
+                                                  turns + (rounds % 2 ? 0 : products));
     const double starting = (c->a_lines + c->tile.n) * p->access->line_bytes / 57.0 +
                             (c->cluster_m * c->cluster_n > 1 ? 280 : 0);
-    return starting + bottleneck(tiles, p->memory_cycles) +
-           split_k_cycles(p->s, p->device, c->tile.slices);
+    return starting + bottleneck(tiles * clock_factor(p, c), p->memory_cycles) +
+           split_k_cycles(p->shape, p->device, c->tile.slices);
 }
 
 static double count_memory_bytes(const step *s, const step *windows)
@@ -228,7 +235,7 @@ static double count_memory_bytes(const step *s, const step *windows)
 
 static bool is_sensible(const problem *p, const hopper_config *c)
 {
-    const int64_t rounds = count_rounds(p, c);
+    const int64_t rounds = c->rounds;
     const int batch_axes = p->s->contract.batch_rank + (c->tile.slices > 1);
     const bool is_forced = c->tile.slices == p->min_slices;
     if (c->tile.slices > 1 && (c->consumers > 1 || (rounds > 1 && !is_forced) || batch_axes > 2))
@@ -240,37 +247,76 @@ static bool is_sensible(const problem *p, const hopper_config *c)
            can_split(p->s, p->steps, c->tile.slices);
 }
 
-/* Keeps the ranking sorted and short. */
-static int consider(const problem *p, hopper_config c, hopper_config best[HOPPER_CHOICES],
-                    int count)
+/* The fastest configurations so far, in order. */
+typedef struct {
+    hopper_config *configs;
+    int count, room;
+    double limit; /* no slower configuration can be among the fastest */
+} ranking;
+
+static void consider(const problem *p, hopper_config c, ranking *best)
 {
     if (!is_sensible(p, &c) || !fit_shared_memory(p, &c) || !fit_registers(p, &c))
-        return count;
+        return;
     c.cycles = predict(p, &c);
-    int at = count;
-    for (; at > 0 && best[at - 1].cycles > c.cycles; at--)
-        if (at < HOPPER_CHOICES)
-            best[at] = best[at - 1];
-    if (at < HOPPER_CHOICES)
-        best[at] = c;
-    return count + (count < HOPPER_CHOICES);
+    int at = best->count;
+    for (; at > 0 && best->configs[at - 1].cycles > c.cycles; at--)
+        if (at < best->room)
+            best->configs[at] = best->configs[at - 1];
+    if (at < best->room)
+        best->configs[at] = c;
+    best->count += best->count < best->room;
+    if (best->count == best->room)
+        best->limit = fmin(best->limit, best->configs[best->count - 1].cycles);
 }
 
 /* Tries split-K from the number of slices that just fills the device down to the minimum. */
-static int consider_splits(const problem *p, hopper_config c, hopper_config best[HOPPER_CHOICES],
-                           int count)
+static void consider_splits(const problem *p, hopper_config *c, double per_step, ranking *best)
 {
-    const int64_t groups = count_cluster_tiles(p, &c) * c.cluster_m * c.cluster_n;
-    for (int64_t slices = p->device->compute_units / groups;; slices = c.tile.slices * 3 / 4) {
-        c.tile.slices = (int)ceil_div(p->steps, ceil_div(p->steps, max64(slices, p->min_slices)));
-        count = consider(p, c, best, count);
-        if (c.tile.slices <= p->min_slices)
-            return count;
+    set_slices(p, c, 1);
+    int64_t slices = p->device->compute_units / (c->cluster_tiles * c->cluster_m * c->cluster_n);
+    do {
+        slices = max64(slices, p->min_slices);
+        if (slices != c->tile.slices)
+            set_slices(p, c, (int)ceil_div(p->steps, ceil_div(p->steps, slices)));
+        /* predict() is never below these bounds, and fewer slices only multiply for longer. */
+        const double multiplying =
+            (double)(c->rounds * ceil_div(p->steps, c->tile.slices)) * per_step;
+        if (multiplying * IDLE_CLOCK_FACTOR > best->limit)
+            return;
+        const double room = best->limit - split_k_cycles(p->shape, p->device, c->tile.slices);
+        if (p->memory_cycles <= room && multiplying * clock_factor(p, c) <= room)
+            consider(p, *c, best);
+        slices = c->tile.slices * 3 / 4;
+    } while (c->tile.slices > p->min_slices);
+}
+
+/* A coarse search takes no clusters, and only widths that are powers of two. */
+static void search(const problem *p, bool is_coarse, ranking *best)
+{
+    hopper_config c = {.tile.k = p->access->line_bytes / dtype_size(p->s->contract.a.type)};
+    for (const int *width = widths; width < widths + COUNT(widths); width++) {
+        if (p->access->b_is_transposed && *width % 64 != 0)
+            continue;
+        for (int i = 0; i < COUNT(schedules) && !(is_coarse && *width & (*width - 1)); i++) {
+            c.tile.m = schedules[i].tile_m;
+            c.tile.n = *width;
+            c.warpgroups = schedules[i].warpgroups;
+            c.consumers = schedules[i].consumers;
+            const double per_step = wgmma_cycles(p, &c);
+            for (int cluster = 0; cluster < (is_coarse ? 1 : 3); cluster++) {
+                c.cluster_m = 1 + (cluster == 1);
+                c.cluster_n = 1 + (cluster == 2);
+                consider_splits(p, &c, per_step, best);
+            }
+        }
+        if (*width >= p->shape.n && *width % 32 == 0)
+            break;
     }
 }
 
-int hopper_rank(const step *s, const hopper_access *access, const device_info *device,
-                hopper_config best[HOPPER_CHOICES])
+int hopper_rank(const step *s, const hopper_access *access, const device_info *device, int wanted,
+                hopper_config *best)
 {
     problem p = {s,
                  access,
@@ -285,24 +331,10 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
         p.formula_count += ir_cost(node->op);
     }
 
-    int count = 0;
-    for (int w = 0; w < COUNT(widths); w++) {
-        if (access->b_is_transposed && widths[w] % 64 != 0)
-            continue;
-        for (int schedule = 0; schedule < COUNT(schedules); schedule++)
-            for (int cluster = 0; cluster < 3; cluster++) {
-                const hopper_config c = {
-                    .tile = {schedules[schedule].tile_m, widths[w],
-                             access->line_bytes / dtype_size(s->contract.a.type), 1},
-                    .warpgroups = schedules[schedule].warpgroups,
-                    .consumers = schedules[schedule].consumers,
-                    .cluster_m = 1 + (cluster == 1),
-                    .cluster_n = 1 + (cluster == 2),
-                };
-                count = consider_splits(&p, c, best, count);
-            }
-        if (widths[w] >= p.shape.n && widths[w] % 32 == 0)
-            break;
-    }
-    return count;
+    /* The coarse search only sets the limit, with which the full one skips most predictions. */
+    ranking fastest = {best, 0, wanted, INFINITY};
+    search(&p, true, &fastest);
+    fastest.count = 0;
+    search(&p, false, &fastest);
+    return fastest.count;
 }

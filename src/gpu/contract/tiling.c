@@ -15,9 +15,8 @@ bool sums_integers(const step *s)
     return dtype_is_integer(s->contract.a.type) && dtype_is_integer(s->contract.b.type);
 }
 
-static double partial_bytes(const step *s, int slices)
+static double partial_bytes(product_shape shape, int slices)
 {
-    const product_shape shape = contract_shape(s);
     return 4.0 * slices * (double)shape.batches * (double)shape.m * (double)round_up(shape.n, 4);
 }
 
@@ -34,8 +33,9 @@ int min_slices(const step *s, int64_t steps)
     if (terms <= LONGEST_F32_SUM || sums_integers(s) || step_has_f64(s))
         return 1;
     /* Where memory allows, shorter slices leave room for the error of adding many of them. */
-    const int64_t ample = min64(ceil_div(terms, LONGEST_F32_SUM / 2),
-                                (int64_t)(MOST_PARTIAL_BYTES / partial_bytes(s, 1)));
+    const int64_t ample =
+        min64(ceil_div(terms, LONGEST_F32_SUM / 2),
+              (int64_t)(MOST_PARTIAL_BYTES / partial_bytes(contract_shape(s), 1)));
     const int64_t slices = max64(ceil_div(terms, LONGEST_F32_SUM), ample);
     return (int)ceil_div(steps, ceil_div(steps, slices));
 }
@@ -49,13 +49,13 @@ bool can_split(const step *s, int64_t steps, int slices)
     return (has_no_empty_slice && !sums_integers(s) && !step_has_f64(s) &&
             s->epilogue.rank < MAX_RANK && s->epilogue.view_count < MAX_VIEWS &&
             s->epilogue.program.node_count + 2 <= IR_MAX_NODES &&
-            partial_bytes(s, slices) <= MOST_PARTIAL_BYTES);
+            partial_bytes(contract_shape(s), slices) <= MOST_PARTIAL_BYTES);
 }
 
-double split_k_cycles(const step *s, const device_info *device, int slices)
+double split_k_cycles(product_shape shape, const device_info *device, int slices)
 {
     const double launch = 1280, bytes_per_cycle = 24.0 * device->compute_units;
-    return slices == 1 ? 0 : launch + partial_bytes(s, slices) / bytes_per_cycle;
+    return slices == 1 ? 0 : launch + partial_bytes(shape, slices) / bytes_per_cycle;
 }
 
 void insert_batch_axis(step *s, int64_t extent)
@@ -96,7 +96,7 @@ static status plan_sum_of_slices(planner *p, const epilogue *original, view part
 /* Each pass after the first keeps the running total in the place of one slice. */
 static int count_slices_in_memory(const step *s, int slices)
 {
-    const int64_t affordable = (int64_t)(MOST_PASS_BYTES / partial_bytes(s, 1));
+    const int64_t affordable = (int64_t)(MOST_PASS_BYTES / partial_bytes(contract_shape(s), 1));
     return (int)min64(slices, max64(affordable, 1 + ceil_div(slices, MOST_PASSES)));
 }
 
@@ -212,7 +212,7 @@ ranked_tile rank_tile(const step *s, const device_info *device, int config, tile
             (double)rounds * (own_steps * area * tile.k / speed.products_per_cycle + area / 8);
         const double waiting =
             (double)ceil_div(rounds, speed.resident_groups) * (own_steps + 2) * speed.step_latency;
-        const double cycles = hypot(busy, waiting) + split_k_cycles(s, device, slices);
+        const double cycles = hypot(busy, waiting) + split_k_cycles(shape, device, slices);
         if (cycles < best.cycles)
             best = (ranked_tile){cycles, config, slices};
     }

@@ -26,7 +26,7 @@ int min_slices(const step *s, int64_t steps);
 /* Whether K can be split into so many slices. It always can into min_slices(). */
 bool can_split(const step *s, int64_t steps, int slices);
 /* The cycles of the kernel that adds the slices. */
-double split_k_cycles(const step *s, const device_info *device, int slices);
+double split_k_cycles(product_shape shape, const device_info *device, int slices);
 
 typedef status contract_kernel(planner *p, const step *s, const void *choice);
 /* Calls `plan_product`. With split-K, the kernel gets a step with the slices as its first batch
