@@ -75,7 +75,8 @@ typedef struct {
     int64_t panel, panel_stride;
     bool allows_tf32;       /* f32 operands may be rounded to ten bits of mantissa */
     bool allows_short_sums; /* partial sums of f8 products may have fewer bits than f32 */
-    int first_slice;        /* where the first batch axis counts a GPU's split-K slices */
+    bool sizes_vary; /* other calls are likely to have other numbers of rows, such as tokens */
+    int first_slice; /* where the first batch axis counts a GPU's split-K slices */
     /* In a quantised step, b stands for scale * (b - zero point), and all batches share it. Its
      * 4-bit weights and zero points are two to a byte. */
     bool is_quantized;

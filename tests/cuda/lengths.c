@@ -1,5 +1,6 @@
 /* Lengths that change at every execution, on the mock of libcuda. After a warm-up, a thousand new
- * ones must load no kernel, and so compile none, and must take no more memory. */
+ * ones must load no kernel, and so compile none, and must take no more memory. All lengths of a
+ * transformer's products must share a few kernels. */
 #include "anydnn/anydnn_attention.h"
 #include "mock/mock.h"
 #include "support/unit_devices.h"
@@ -20,11 +21,11 @@ typedef struct {
 
 typedef void execution(const workload *w, int64_t length);
 
-static dnnl_memory_desc_t matrix(int64_t rows, dnnl_format_tag_t layout)
+static dnnl_memory_desc_t matrix(int64_t rows, int64_t columns, dnnl_format_tag_t layout)
 {
     dnnl_memory_desc_t desc;
     assert_ok(
-        dnnl_memory_desc_create_with_tag(&desc, 2, (dnnl_dims_t){rows, WIDTH}, dnnl_f16, layout));
+        dnnl_memory_desc_create_with_tag(&desc, 2, (dnnl_dims_t){rows, columns}, dnnl_f16, layout));
     return desc;
 }
 
@@ -57,8 +58,8 @@ static void execute(const workload *w, dnnl_primitive_t primitive, int count, co
 static void multiply(const workload *w, int64_t rows)
 {
     execute(w, w->primitive, 3, (int[]){DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST},
-            (dnnl_memory_desc_t[]){matrix(rows, dnnl_ab), matrix(WIDTH, dnnl_ba),
-                                   matrix(rows, dnnl_ab)});
+            (dnnl_memory_desc_t[]){matrix(rows, WIDTH, dnnl_ab), matrix(WIDTH, WIDTH, dnnl_ba),
+                                   matrix(rows, WIDTH, dnnl_ab)});
 }
 
 /* The hard way: the length is in the descriptors, and each has a primitive of its own. */
@@ -106,8 +107,8 @@ static void assert_steady(workload *w, execution *run)
 static void rows_of_a_matmul(void **state)
 {
     workload w = {*state};
-    dnnl_memory_desc_t open = matrix(DNNL_RUNTIME_DIM_VAL, dnnl_ab),
-                       weights = matrix(WIDTH, dnnl_ba);
+    dnnl_memory_desc_t open = matrix(DNNL_RUNTIME_DIM_VAL, WIDTH, dnnl_ab),
+                       weights = matrix(WIDTH, WIDTH, dnnl_ba);
     dnnl_primitive_desc_t pd;
     assert_ok(dnnl_matmul_primitive_desc_create(&pd, w.d->engine, open, weights, NULL, open, NULL));
     w.primitive = primitive_from(pd);
@@ -115,6 +116,37 @@ static void rows_of_a_matmul(void **state)
     dnnl_primitive_destroy(w.primitive);
     dnnl_memory_desc_destroy(open);
     dnnl_memory_desc_destroy(weights);
+}
+
+static void multiply_once(const workload *w, int64_t m, int64_t k, int64_t n)
+{
+    dnnl_memory_desc_t descs[] = {matrix(m, k, dnnl_ab), matrix(k, n, dnnl_ba),
+                                  matrix(m, n, dnnl_ab)};
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_matmul_primitive_desc_create(&pd, w->d->engine, descs[0], descs[1], NULL,
+                                                descs[2], NULL));
+    dnnl_primitive_t primitive = primitive_from(pd);
+    execute(w, primitive, 3, (int[]){DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST}, descs);
+    dnnl_primitive_destroy(primitive);
+}
+
+/* BERT-base's four products. The count includes the kernels that the test above has loaded, since
+ * it has one of the same products. */
+static void products_of_an_encoder(void **state)
+{
+    enum { MOST_TOKENS = 4096, QKV = 3 * WIDTH, HIDDEN = 4 * WIDTH };
+    workload w = {*state};
+    for (int i = 0; i < OPERANDS; i++)
+        w.operands[i] = vector_memory(w.d->engine, MOST_TOKENS * HIDDEN, ALLOCATE);
+    for (int tokens = 1; tokens <= MOST_TOKENS; tokens++) {
+        multiply_once(&w, tokens, WIDTH, QKV);
+        multiply_once(&w, tokens, WIDTH, WIDTH);
+        multiply_once(&w, tokens, WIDTH, HIDDEN);
+        multiply_once(&w, tokens, HIDDEN, WIDTH);
+    }
+    assert_in_range(mock_module_count(), 1, MOST_KERNELS);
+    for (int i = 0; i < OPERANDS; i++)
+        dnnl_memory_destroy(w.operands[i]);
 }
 
 static void keys_of_an_attention(void **state)
@@ -127,6 +159,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
     (void)cpu, (void)context;
     struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_of_a_matmul),
+        cmocka_unit_test(products_of_an_encoder),
         cmocka_unit_test(keys_of_an_attention),
     };
     return run_tests_on(tested, tests);

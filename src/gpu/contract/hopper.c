@@ -195,6 +195,16 @@ static void make_output_row_major(step *s)
     epilogue_permute(&s->epilogue, order);
 }
 
+/* The output of one row has a row stride of 0, which would be compiled in. Any other is as right,
+ * and lets it share the kernels of several rows. */
+static void give_single_row_a_stride(step *s)
+{
+    epilogue *e = &s->epilogue;
+    const int row = s->contract.batch_rank;
+    if (s->contract.spatial_rank == 0 && e->dims[row] == 1)
+        e->views[epilogue_output(e) - e->views].strides[row] = e->dims[row + 1];
+}
+
 /* wgmma accumulates f8 products with only 14 bits, and f16 products in full f32. */
 static status widen_f8(planner *p, step *s)
 {
@@ -223,6 +233,7 @@ static status plan_hopper(planner *p, const step *original)
         step_copy(s, original);
         TRY(widen_f8(p, s));
         make_output_row_major(s);
+        give_single_row_a_stride(s);
         TRY(merge_taps_into_k(p, s));
         TRY(hopper_check_geometry(s));
         TRY(arrange_operands(p, s, &choice.access));

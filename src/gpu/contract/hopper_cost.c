@@ -6,6 +6,7 @@
 #include "core/integers.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_STAGES = 12, AMPLE_STAGES = 6, BARRIER_BYTES = 1024 };
 
@@ -18,6 +19,23 @@ static const struct {
 } schedules[] = {{64, 1, 1},  {64, 1, 2},  {128, 2, 1}, {128, 1, 2},
                  {192, 3, 1}, {192, 1, 2}, {256, 2, 1}, {256, 1, 2}};
 static const int widths[] = {16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 192, 208, 224, 256};
+
+/* Each configuration is a kernel to compile. Where sizes vary, a short product therefore takes one
+ * of these common ones, unless that is much slower than the best. They were chosen for the least
+ * predicted loss on transformers of widths 512 to 2048 and on the benchmark suites. Only one number
+ * of slices is among them, because each needs another kernel to add the slices. */
+#define SHORT_PRODUCT_CYCLES 50000
+#define COMMON_CONFIG_SLOWDOWN 1.35
+
+static const struct {
+    int a_lines, tile_m, tile_n, consumers, warpgroups, cluster_m, cluster_n, slices;
+} common_configs[] = {
+    {16, 64, 16, 1, 1, 1, 1, 1},    {64, 64, 16, 1, 1, 1, 1, 1},    {64, 64, 32, 1, 1, 1, 1, 1},
+    {64, 64, 64, 1, 1, 1, 1, 1},    {64, 64, 64, 1, 1, 1, 1, 4},    {64, 64, 128, 1, 1, 1, 1, 1},
+    {64, 64, 128, 1, 1, 2, 1, 1},   {128, 128, 80, 1, 2, 1, 2, 1},  {64, 64, 192, 1, 1, 1, 1, 1},
+    {128, 128, 128, 1, 2, 1, 1, 1}, {128, 128, 128, 2, 1, 2, 1, 1}, {192, 192, 96, 2, 1, 1, 1, 1},
+    {128, 128, 160, 1, 2, 2, 1, 1}, {128, 128, 192, 1, 2, 1, 2, 1}, {128, 128, 192, 1, 2, 2, 1, 1},
+};
 
 typedef struct {
     const step *s;
@@ -100,8 +118,6 @@ static bool fit_shared_memory(const problem *p, hopper_config *c)
 
     const int pieces = count_pieces(c);
     const int piece_bytes = c->consumers * c->warpgroups * 64 * c->piece_n * size;
-    c->a_lines =
-        p->shape.m < 64 && !p->access->a_is_transposed ? (int)round_up(p->shape.m, 16) : c->tile.m;
     const int stage_bytes = (c->a_lines + c->tile.n) * p->access->line_bytes;
     const int64_t all_steps = c->rounds * ceil_div(p->steps, c->tile.slices);
     const int64_t useful_stages = min64(MOST_STAGES, max64(2, power_of_two_at_least(all_steps)));
@@ -291,16 +307,33 @@ static void consider_splits(const problem *p, hopper_config *c, double per_step,
     } while (c->tile.slices > p->min_slices);
 }
 
+static int tile_k(const problem *p)
+{
+    return p->access->line_bytes / dtype_size(p->s->contract.a.type);
+}
+
+/* A transposed operand is loaded in panels of 64 lines. */
+static bool can_load_b(const problem *p, int tile_n)
+{
+    return !p->access->b_is_transposed || tile_n % 64 == 0;
+}
+
+static int count_a_lines(const problem *p, int tile_m)
+{
+    return p->shape.m < 64 && !p->access->a_is_transposed ? (int)round_up(p->shape.m, 16) : tile_m;
+}
+
 /* A coarse search takes no clusters, and only widths that are powers of two. */
 static void search(const problem *p, bool is_coarse, ranking *best)
 {
-    hopper_config c = {.tile.k = p->access->line_bytes / dtype_size(p->s->contract.a.type)};
+    hopper_config c = {.tile.k = tile_k(p)};
     for (const int *width = widths; width < widths + COUNT(widths); width++) {
-        if (p->access->b_is_transposed && *width % 64 != 0)
+        if (!can_load_b(p, *width))
             continue;
         for (int i = 0; i < COUNT(schedules) && !(is_coarse && *width & (*width - 1)); i++) {
             c.tile.m = schedules[i].tile_m;
             c.tile.n = *width;
+            c.a_lines = count_a_lines(p, c.tile.m);
             c.warpgroups = schedules[i].warpgroups;
             c.consumers = schedules[i].consumers;
             const double per_step = wgmma_cycles(p, &c);
@@ -313,6 +346,52 @@ static void search(const problem *p, bool is_coarse, ranking *best)
         if (*width >= p->shape.n && *width % 32 == 0)
             break;
     }
+}
+
+/* Its cycles are infinite if none fits. */
+static hopper_config best_common_config(const problem *p)
+{
+    hopper_config found = {INFINITY};
+    ranking best = {&found, 0, 1, INFINITY};
+    for (int i = 0; i < COUNT(common_configs); i++) {
+        hopper_config c = {
+            .tile = {common_configs[i].tile_m, common_configs[i].tile_n, tile_k(p)},
+            .a_lines = common_configs[i].a_lines,
+            .consumers = common_configs[i].consumers,
+            .warpgroups = common_configs[i].warpgroups,
+            .cluster_m = common_configs[i].cluster_m,
+            .cluster_n = common_configs[i].cluster_n,
+        };
+        set_slices(p, &c, common_configs[i].slices);
+        if (c.a_lines >= count_a_lines(p, c.tile.m) && can_load_b(p, c.tile.n))
+            consider(p, c, &best);
+    }
+    return found;
+}
+
+static bool is_same_tiling(const hopper_config *x, const hopper_config *y)
+{
+    return x->tile.m == y->tile.m && x->tile.n == y->tile.n && x->tile.slices == y->tile.slices &&
+           x->consumers == y->consumers && x->cluster_m == y->cluster_m &&
+           x->cluster_n == y->cluster_n;
+}
+
+static void prefer_common_config(const problem *p, ranking *best)
+{
+    const double fastest = best->configs[0].cycles;
+    if (fastest > SHORT_PRODUCT_CYCLES)
+        return;
+    const hopper_config common = best_common_config(p);
+    if (common.cycles > COMMON_CONFIG_SLOWDOWN * fastest)
+        return;
+    int at = 0;
+    while (at < best->count && !is_same_tiling(&best->configs[at], &common))
+        at++;
+    if (at == best->room)
+        at--;
+    best->count += at == best->count;
+    memmove(best->configs + 1, best->configs, at * sizeof common);
+    best->configs[0] = common;
 }
 
 int hopper_rank(const step *s, const hopper_access *access, const device_info *device, int wanted,
@@ -336,5 +415,7 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
     search(&p, true, &fastest);
     fastest.count = 0;
     search(&p, false, &fastest);
+    if (s->contract.sizes_vary && fastest.count > 0)
+        prefer_common_config(&p, &fastest);
     return fastest.count;
 }

@@ -49,6 +49,7 @@ static status lower(const operation *op, stage_list *l)
     layer_epilogue(e, op);
 
     contract_step product = {.spatial_rank = src->rank - FIRST_SPATIAL_AXIS, .k = src->dims[1]};
+    product.sizes_vary = true;
     arrangement images = arrange_images(src, NO_GROUPS), taps = {0}, dst = {0};
     arrange(&taps, 1, product.k, 1);
     arrange(&dst, 0, e->dims[0], 1);

@@ -71,6 +71,7 @@ static status lower_dense(const operation *op, stage_list *l, const factor f[2],
     const operand *src = &f[0].elements, *weights = &f[1].elements;
     product.batch_rank = e->rank - 2;
     product.k = src->dims[e->rank - 1];
+    product.sizes_vary = true;
     const product_operands operands = {*src, *weights, as_given(src), as_given(weights),
                                        as_given(&result)};
     return lower_layer_product(op, l, e, product, operands);
