@@ -9,7 +9,7 @@ typedef struct {
     uint64_t low, high;
 } digest;
 
-/* Folds bytes into a digest, which starts as zeros. */
+/* Adds bytes to a digest, which starts as zeros. */
 void digest_add(digest *sum, const void *bytes, size_t size);
 void digest_add_text(digest *sum, const char *chars);
 

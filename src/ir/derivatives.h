@@ -1,5 +1,5 @@
-/* The derivatives of the formulas of ir/formulas.h, which comes first. A slope "at result" takes
- * the function's value in place of its argument. */
+/* The derivatives of the formulas of ir/formulas.h, which comes first. A derivative "at result"
+ * takes the function's value in place of its argument. */
 
 FUNCTION real formula_linear_derivative(real x, real alpha)
 {
@@ -83,7 +83,7 @@ FUNCTION real formula_logistic_derivative_at_result(real y)
     return y * (1 - y);
 }
 
-/* The slope is even, and on the negative side 1 - y does not cancel. */
+/* The derivative is even, and on the negative side 1 - y does not cancel. */
 FUNCTION real formula_logistic_derivative(real x)
 {
     return formula_logistic_derivative_at_result(formula_logistic(-fabs(x)));
@@ -109,7 +109,7 @@ FUNCTION real formula_hardsigmoid_derivative(real x, real alpha, real beta)
     return alpha * formula_clip_v2_derivative(alpha * x + beta, 0, 1);
 }
 
-/* The rest are x times a gate, whose slope is the gate plus x times the gate's slope. */
+/* The rest are x times a gate, whose derivative is the gate plus x times the gate's derivative. */
 
 FUNCTION real formula_hardswish_derivative(real x, real alpha, real beta)
 {

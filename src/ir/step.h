@@ -38,7 +38,7 @@ typedef enum {
     WINDOW_LINEAR,
 } window_op;
 
-/* Axes: [image, spatial..., channel]. Input 0 is the fold of one channel's taps. */
+/* Axes: [image, spatial..., channel]. Input 0 is the reduction of one channel's taps. */
 typedef struct {
     window_op op;
     int spatial_rank;

@@ -104,7 +104,7 @@ static void replace_by_constant(expression *e, ir_op op, int index, double value
     ir_replace(program, op, index, IR_SCALAR, constant.index);
 }
 
-/* With nothing to fold, what is left is a map. */
+/* With no terms, what is left is a map. */
 static status lower_without_terms(stage_list *l, expression *e, const arrangement *axes,
                                   double identity)
 {

@@ -62,7 +62,7 @@ enum {
     ARGUMENT_UNUSED = 1 << 7,    /* only answers queries */
     ARGUMENT_WAS_ANY = 1 << 8,   /* its layout was left to the library */
     ARGUMENT_SUBTRACTED = 1 << 9, /* zero points that lower() need not know of */
-    ARGUMENT_PACKED = 1 << 10,    /* no stand-in: the main step is to read it as it is stored */
+    ARGUMENT_PACKED = 1 << 10,    /* no temporary: the main step is to read it as it is stored */
 };
 
 typedef struct {

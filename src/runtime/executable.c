@@ -53,79 +53,80 @@ static const backend *backend_of(const context *c)
 }
 
 /* Freeing waits for the device, so shapes that only pass through the cache leave a small arena. */
-static void give_up_scratch(const executable *r)
+static void give_up_scratch(const executable *exe)
 {
-    const int64_t size = max64(r->scratch_size, r->unaligned.plan.scratch_size);
+    const int64_t size = max64(exe->scratch_size, exe->unaligned.plan.scratch_size);
     if (size == 0)
         return;
     if (size <= SMALL_SCRATCH && executable_cache_capacity() > 0)
-        scratch_disown(r);
-    scratch_forget(r);
+        scratch_disown(exe);
+    scratch_forget(exe);
 }
 
 static void destroy_executable(void *self)
 {
-    executable *r = self;
-    give_up_scratch(r);
-    while (r->kept) {
-        kept_executable *kept = r->kept;
-        r->kept = kept->next;
+    executable *exe = self;
+    give_up_scratch(exe);
+    while (exe->kept) {
+        kept_executable *kept = exe->kept;
+        exe->kept = kept->next;
         release(kept->executable);
         free(kept);
     }
-    plan_free(&r->aligned.plan);
-    plan_free(&r->unaligned.plan);
-    operation_free(&r->own);
-    pthread_mutex_destroy(&r->lock);
-    release(r->first);
-    release(r->context);
-    free(r);
+    plan_free(&exe->aligned.plan);
+    plan_free(&exe->unaligned.plan);
+    operation_free(&exe->own);
+    pthread_mutex_destroy(&exe->lock);
+    release(exe->first);
+    release(exe->context);
+    free(exe);
 }
 
-static status plan_specialization(const executable *r, specialization *v, int choice)
+static status plan_specialization(const executable *exe, specialization *v, int choice)
 {
     __attribute__((cleanup(text_free))) text listing = {0};
     const plan_target target = {
-        .implementations = backend_of(r->context)->implementations,
-        .device = &r->context->device,
-        .arguments_aligned = v == &r->aligned,
+        .implementations = backend_of(exe->context)->implementations,
+        .device = &exe->context->device,
+        .arguments_aligned = v == &exe->aligned,
         .choice = choice,
         .on_decline = verbose_decline,
-        .listener = r,
-        .context = r->context,
-        .must_repeat = r->op->attributes.modes.deterministic,
-        .listing = verbose_wants(LOG_PLAN, r) ? &listing : NULL,
+        .listener = exe,
+        .context = exe->context,
+        .must_repeat = exe->op->attributes.modes.deterministic,
+        .listing = verbose_wants(LOG_PLAN, exe) ? &listing : NULL,
     };
-    if (r->op->has_dynamic_shape)
+    if (exe->op->has_dynamic_shape)
         v->plan = (plan){.name = "run_time_dims"};
-    else if (r->is_plain_copy)
+    else if (exe->is_plain_copy)
         v->plan = (plan){.name = "copy:direct"};
     else
-        TRY(plan_primitive(r->op, target, &v->plan));
+        TRY(plan_primitive(exe->op, target, &v->plan));
     if (target.listing)
-        verbose_plan(r, &listing);
+        verbose_plan(exe, &listing);
     v->is_planned = true;
     return dnnl_success;
 }
 
-static status fill(executable *r)
+static status fill(executable *exe)
 {
-    for (int i = 0; i < r->op->argument_count; i++)
-        if (!(r->op->arguments[i]->flags & ARGUMENT_UNUSED))
-            r->reaches[i] = tensor_reach(&r->op->arguments[i]->tensor);
-    r->is_plain_copy = r->is_between_engines && !r->op->has_dynamic_shape && is_plain_copy(r->op);
-    if ((r->is_plain_copy || r->op->has_dynamic_shape) && r->choice > 0)
+    for (int i = 0; i < exe->op->argument_count; i++)
+        if (!(exe->op->arguments[i]->flags & ARGUMENT_UNUSED))
+            exe->reaches[i] = tensor_reach(&exe->op->arguments[i]->tensor);
+    exe->is_plain_copy =
+        exe->is_between_engines && !exe->op->has_dynamic_shape && is_plain_copy(exe->op);
+    if ((exe->is_plain_copy || exe->op->has_dynamic_shape) && exe->choice > 0)
         return decline("there are no steps to choose among");
-    TRY(plan_specialization(r, &r->aligned, r->choice));
-    memcpy(r->name, r->aligned.plan.name, sizeof r->name);
-    r->scratch_size = r->aligned.plan.scratch_size;
+    TRY(plan_specialization(exe, &exe->aligned, exe->choice));
+    memcpy(exe->name, exe->aligned.plan.name, sizeof exe->name);
+    exe->scratch_size = exe->aligned.plan.scratch_size;
 
-    r->id = device_digest(&r->context->device);
-    digest_add(&r->id, &r->request, sizeof r->request);
-    digest_add(&r->id, &r->choice, sizeof r->choice);
-    if (r->op->attributes.modes.scratchpad != dnnl_scratchpad_mode_user || r->scratch_size == 0)
+    exe->id = device_digest(&exe->context->device);
+    digest_add(&exe->id, &exe->request, sizeof exe->request);
+    digest_add(&exe->id, &exe->choice, sizeof exe->choice);
+    if (exe->op->attributes.modes.scratchpad != dnnl_scratchpad_mode_user || exe->scratch_size == 0)
         return dnnl_success;
-    return tensor_from_tag(&r->scratchpad, 1, &(int64_t){r->scratch_size}, dnnl_u8, dnnl_a);
+    return tensor_from_tag(&exe->scratchpad, 1, &(int64_t){exe->scratch_size}, dnnl_u8, dnnl_a);
 }
 
 static digest key_of(const context *c, digest asked, int choice)
@@ -137,20 +138,21 @@ static digest key_of(const context *c, digest asked, int choice)
 static executable *new_executable(context *c, digest asked, bool is_between_engines,
                                   int argument_count)
 {
-    executable *r = calloc(1, sizeof *r + argument_count * sizeof *r->reaches);
-    if (!r)
+    executable *exe = calloc(1, sizeof *exe + argument_count * sizeof *exe->reaches);
+    if (!exe)
         return NULL;
-    shared_init(&r->counted, destroy_executable);
-    pthread_mutex_init(&r->lock, NULL);
-    r->context = retain(c);
-    r->request = asked;
-    r->is_between_engines = is_between_engines;
-    return r;
+    shared_init(&exe->counted, destroy_executable);
+    pthread_mutex_init(&exe->lock, NULL);
+    exe->context = retain(c);
+    exe->request = asked;
+    exe->is_between_engines = is_between_engines;
+    return exe;
 }
 
-static size_t footprint_of(const executable *r)
+static size_t footprint_of(const executable *exe)
 {
-    return sizeof *r + r->op->argument_count * sizeof(argument) + plan_footprint(&r->aligned.plan);
+    return sizeof *exe + exe->op->argument_count * sizeof(argument) +
+           plan_footprint(&exe->aligned.plan);
 }
 
 /* Consumes `fresh`. */
@@ -203,60 +205,60 @@ status executable_next(executable *current, executable **out)
     return finish(fresh, out);
 }
 
-status executable_keep(executable *r, executable *other)
+status executable_keep(executable *exe, executable *other)
 {
     brief_lock();
-    kept_executable *kept = r->kept;
+    kept_executable *kept = exe->kept;
     while (kept && kept->executable != other)
         kept = kept->next;
     if (!kept && (kept = malloc(sizeof *kept))) {
-        *kept = (kept_executable){r->kept, retain(other)};
-        r->kept = kept;
+        *kept = (kept_executable){exe->kept, retain(other)};
+        exe->kept = kept;
     }
     brief_unlock();
     return kept ? dnnl_success : out_of_memory();
 }
 
-static status compile(executable *r, specialization *v)
+static status compile(executable *exe, specialization *v)
 {
     /* Fewer ways serve unaligned buffers, so there the choice may not exist. */
-    const status planned = v->is_planned ? dnnl_success : plan_specialization(r, v, r->choice);
-    TRY(planned == dnnl_unimplemented ? plan_specialization(r, v, 0) : planned);
-    TRY(plan_prepare(&v->plan, r->context));
+    const status planned = v->is_planned ? dnnl_success : plan_specialization(exe, v, exe->choice);
+    TRY(planned == dnnl_unimplemented ? plan_specialization(exe, v, 0) : planned);
+    TRY(plan_prepare(&v->plan, exe->context));
     v->is_started = v->is_ready = true;
     return dnnl_success;
 }
 
-status executable_ready(executable *r, bool buffers_aligned, const plan **out)
+status executable_ready(executable *exe, bool buffers_aligned, const plan **out)
 {
-    specialization *v = buffers_aligned ? &r->aligned : &r->unaligned;
+    specialization *v = buffers_aligned ? &exe->aligned : &exe->unaligned;
     *out = &v->plan;
-    const bool compiles = backend_of(r->context)->compiles;
+    const bool compiles = backend_of(exe->context)->compiles;
     if (compiles)
         TRY(check_gpus_usable());
     if (v->is_ready)
         return dnnl_success;
     /* The CPU must go on working after a fork. */
-    compiles ? (void)pthread_mutex_lock(&r->lock) : brief_lock();
-    const status result = v->is_ready ? dnnl_success : compile(r, v);
-    compiles ? (void)pthread_mutex_unlock(&r->lock) : brief_unlock();
+    compiles ? (void)pthread_mutex_lock(&exe->lock) : brief_lock();
+    const status result = v->is_ready ? dnnl_success : compile(exe, v);
+    compiles ? (void)pthread_mutex_unlock(&exe->lock) : brief_unlock();
     return result;
 }
 
-status executable_start(executable *r)
+status executable_start(executable *exe)
 {
-    specialization *v = &r->aligned;
+    specialization *v = &exe->aligned;
     /* Constants take device memory and a wait, which a first execution may not be able to afford.
      */
-    if (!backend_of(r->context)->compiles || v->plan.upload_count)
-        return executable_ready(r, true, &(const plan *){NULL});
+    if (!backend_of(exe->context)->compiles || v->plan.upload_count)
+        return executable_ready(exe, true, &(const plan *){NULL});
     TRY(check_gpus_usable());
     if (v->is_started)
         return dnnl_success;
-    pthread_mutex_lock(&r->lock);
-    const status result = v->is_started ? dnnl_success : plan_start(&v->plan, r->context);
+    pthread_mutex_lock(&exe->lock);
+    const status result = v->is_started ? dnnl_success : plan_start(&v->plan, exe->context);
     v->is_started = result == dnnl_success;
-    pthread_mutex_unlock(&r->lock);
+    pthread_mutex_unlock(&exe->lock);
     return result;
 }
 
@@ -273,9 +275,9 @@ void executable_cache_set_capacity(int capacity)
         scratch_trim();
 }
 
-static bool is_on(const void *r, const void *c)
+static bool is_on(const void *exe, const void *c)
 {
-    return ((const executable *)r)->context == c;
+    return ((const executable *)exe)->context == c;
 }
 
 void executable_cache_forget(const context *c)

@@ -45,13 +45,13 @@ status executable_find(context *c, const request *r, const attributes *attr,
 /* Fails with dnnl_unimplemented past the last choice. */
 status executable_next(executable *current, executable **out);
 
-/* `other` then lives at least as long as `r`. */
-status executable_keep(executable *r, executable *other);
+/* `other` then lives at least as long as `exe`. */
+status executable_keep(executable *exe, executable *other);
 
 /* Starts to compile for aligned buffers, and returns without waiting if it can. */
-status executable_start(executable *r);
+status executable_start(executable *exe);
 /* Plans and compiles, unless that is done, and waits. */
-status executable_ready(executable *r, bool buffers_aligned, const plan **out);
+status executable_ready(executable *exe, bool buffers_aligned, const plan **out);
 
 int executable_cache_capacity(void);
 void executable_cache_set_capacity(int capacity);

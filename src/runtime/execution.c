@@ -92,43 +92,43 @@ static status run_plan(const work *self, const queue *q, buffer arena)
     return plan_run(self->code, q, buffers);
 }
 
-status run_executable(executable *r, stream *s, buffer *buffers)
+status run_executable(executable *exe, stream *s, buffer *buffers)
 {
-    const int slots = 1 + r->op->argument_count;
+    const int slots = 1 + exe->op->argument_count;
     bool aligned = true;
     for (int slot = 1; slot < slots; slot++)
         aligned &= is_aligned(buffers[slot], BUFFER_ALIGNMENT);
     const plan *p;
-    TRY(executable_ready(r, aligned, &p));
+    TRY(executable_ready(exe, aligned, &p));
     const buffer given = buffers[SCRATCH_ROOT];
     const bool suffices =
-        given.handle && is_aligned(given, BUFFER_ALIGNMENT) && p->scratch_size <= r->scratch_size;
-    return stream_submit(s, &(work){run_plan, r, p, buffers, slots * sizeof *buffers,
+        given.handle && is_aligned(given, BUFFER_ALIGNMENT) && p->scratch_size <= exe->scratch_size;
+    return stream_submit(s, &(work){run_plan, exe, p, buffers, slots * sizeof *buffers,
                                     suffices ? 0 : p->scratch_size});
 }
 
 static status execute(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args, int count)
 {
-    executable *r = pd->executable;
+    executable *exe = pd->executable;
     if (!engines_agree(s->engine, pd->src_engine) && !engines_agree(s->engine, pd->dst_engine))
         return invalid("the stream is on another engine than the primitive");
-    if (r->is_between_engines)
+    if (exe->is_between_engines)
         return execute_between_engines(pd, s, args, count);
 
-    NEW_ARRAY(buffer, buffers, 1 + r->op->argument_count);
+    NEW_ARRAY(buffer, buffers, 1 + exe->op->argument_count);
     const memory *m = NULL;
-    if (r->scratchpad.rank) {
+    if (exe->scratchpad.rank) {
         TRY(find_given(DNNL_ARG_SCRATCHPAD, args, count, &m));
-        TRY(check_buffer(pd, DNNL_ARG_SCRATCHPAD, r->scratch_size, m));
+        TRY(check_buffer(pd, DNNL_ARG_SCRATCHPAD, exe->scratch_size, m));
         TRY(recording_keep_buffer(s, m));
     }
     buffers[SCRATCH_ROOT] = m ? m->buffer : (buffer){0};
-    for (int i = 0; i < r->op->argument_count; i++) {
+    for (int i = 0; i < exe->op->argument_count; i++) {
         TRY(find_argument(pd, i, args, count, &m));
         TRY(recording_keep_buffer(s, m));
         buffers[1 + i] = m ? m->buffer : (buffer){0};
     }
-    return run_executable(r, s, buffers);
+    return run_executable(exe, s, buffers);
 }
 
 static status execute_timed(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args,
@@ -161,11 +161,11 @@ static status execute_open(const primitive_desc *pd, stream *s, const dnnl_exec_
 
 status primitive_execute(const primitive *p, stream *s, const dnnl_exec_arg_t *args, int count)
 {
-    const executable *r = p->desc.executable;
-    if (r->op->has_dynamic_shape)
+    const executable *exe = p->desc.executable;
+    if (exe->op->has_dynamic_shape)
         return execute_open(&p->desc, s, args, count);
-    const status result = verbose_wants(LOG_EXECUTE, r) && stream_is_running(s)
+    const status result = verbose_wants(LOG_EXECUTE, exe) && stream_is_running(s)
                               ? execute_timed(&p->desc, s, args, count)
                               : execute(&p->desc, s, args, count);
-    return verbose_failure("exec", r->op->type, error_about(r->op->type->name, result));
+    return verbose_failure("exec", exe->op->type, error_about(exe->op->type->name, result));
 }

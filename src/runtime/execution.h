@@ -10,4 +10,4 @@ status find_given(int key, const dnnl_exec_arg_t *args, int count, const memory 
 status find_argument(const primitive_desc *pd, int index, const dnnl_exec_arg_t *args, int count,
                      const memory **out);
 /* `buffers` is indexed by slot. The stream finds the scratch memory unless that slot has some. */
-status run_executable(executable *r, stream *s, buffer *buffers);
+status run_executable(executable *exe, stream *s, buffer *buffers);

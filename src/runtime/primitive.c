@@ -37,15 +37,15 @@ static const char *origin_of(const plan *ready, bool was_started, bool has_blob)
 
 static status prepare(const primitive_desc *pd, const uint8_t *blob, size_t size)
 {
-    executable *r = pd->executable;
+    executable *exe = pd->executable;
     const double start = milliseconds_now();
-    const bool was_started = r->aligned.is_started, is_timed = verbose_wants(LOG_CREATE, r);
+    const bool was_started = exe->aligned.is_started, is_timed = verbose_wants(LOG_CREATE, exe);
     if (blob)
         TRY(read_blob(pd, blob, size));
     if (!blob && !is_timed && !dump_is_enabled())
-        return executable_start(r);
+        return executable_start(exe);
     const plan *ready;
-    TRY(executable_ready(r, true, &ready));
+    TRY(executable_ready(exe, true, &ready));
     if (is_timed)
         verbose_timing(origin_of(ready, was_started, blob), pd, milliseconds_now() - start);
     return dnnl_success;
@@ -74,14 +74,14 @@ status primitive_get_blob(const primitive *p, size_t *size, uint8_t *blob)
 {
     TRY(check_has_blob(&p->desc));
     IN_DEFAULT_THREAD_STATE;
-    executable *r = p->desc.executable;
+    executable *exe = p->desc.executable;
     const plan *ready;
-    TRY(error_about(r->op->type->name, executable_ready(r, true, &ready)));
+    TRY(error_about(exe->op->type->name, executable_ready(exe, true, &ready)));
     const size_t needed = BLOB_HEADER_SIZE + plan_write_programs(ready, NULL);
     TRY(blob_make_room(blob, size, needed));
     if (blob) {
         plan_write_programs(ready, blob + BLOB_HEADER_SIZE);
-        blob_seal(blob, needed, BLOB_PRIMITIVE, r->id);
+        blob_seal(blob, needed, BLOB_PRIMITIVE, exe->id);
     }
     return dnnl_success;
 }

@@ -71,44 +71,44 @@ status primitive_desc_next(primitive_desc *pd)
 
 #define ANSWER(type, value) (*(type *)result = (value), dnnl_success)
 
-static status query_tensor(const executable *r, dnnl_query_t what, int index, void *result)
+static status query_tensor(const executable *exe, dnnl_query_t what, int index, void *result)
 {
     if (what == dnnl_query_scratchpad_md)
-        return ANSWER(const tensor *, index == 0 ? &r->scratchpad : &no_tensor);
+        return ANSWER(const tensor *, index == 0 ? &exe->scratchpad : &no_tensor);
     if (what == dnnl_query_exec_arg_md && index == DNNL_ARG_SCRATCHPAD)
-        return ANSWER(const tensor *, &r->scratchpad);
-    const tensor *t = operation_query_tensor(r->op, what, index);
+        return ANSWER(const tensor *, &exe->scratchpad);
+    const tensor *t = operation_query_tensor(exe->op, what, index);
     if (!t)
-        return fail(dnnl_not_required, "%s: query %d has no tensor at index %d", r->op->type->name,
-                    (int)what, index);
+        return fail(dnnl_not_required, "%s: query %d has no tensor at index %d",
+                    exe->op->type->name, (int)what, index);
     return ANSWER(const tensor *, t);
 }
 
 status primitive_desc_query(const primitive_desc *pd, dnnl_query_t what, int index, void *result)
 {
-    const executable *r = pd->executable;
+    const executable *exe = pd->executable;
     const bool has_blob = pd->engine->kind == dnnl_gpu;
     if ((what > dnnl_query_some_md && what <= dnnl_query_scratchpad_md) ||
         what == dnnl_query_exec_arg_md)
-        return query_tensor(r, what, index, result);
+        return query_tensor(exe, what, index, result);
     switch (what) {
     case dnnl_query_engine:
         return ANSWER(engine *, pd->engine);
     case dnnl_query_reorder_src_engine:
     case dnnl_query_reorder_dst_engine:
-        if (r->op->type->kind != dnnl_reorder)
-            return decline("%s: only a reorder has two engines", r->op->type->name);
+        if (exe->op->type->kind != dnnl_reorder)
+            return decline("%s: only a reorder has two engines", exe->op->type->name);
         return ANSWER(engine *,
                       what == dnnl_query_reorder_src_engine ? pd->src_engine : pd->dst_engine);
     case dnnl_query_impl_info_str:
-        return ANSWER(const char *, r->name);
+        return ANSWER(const char *, exe->name);
     case dnnl_query_memory_consumption_s64:
-        return ANSWER(int64_t, r->scratchpad.rank ? 0 : r->scratch_size);
+        return ANSWER(int64_t, exe->scratchpad.rank ? 0 : exe->scratch_size);
     case dnnl_query_cache_blob_id_size_s64:
-        return ANSWER(int64_t, has_blob ? sizeof r->id : 0);
+        return ANSWER(int64_t, has_blob ? sizeof exe->id : 0);
     case dnnl_query_cache_blob_id:
-        return ANSWER(const void *, has_blob ? &r->id : NULL);
+        return ANSWER(const void *, has_blob ? &exe->id : NULL);
     default:
-        return operation_query(r->op, what, result);
+        return operation_query(exe->op, what, result);
     }
 }

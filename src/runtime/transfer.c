@@ -97,17 +97,17 @@ static status scatter_to_host(void *to, place from, const tensor *t)
     return result;
 }
 
-static status stage_and_run(executable *r, stream *s, const memory *const *memories,
+static status stage_and_run(executable *exe, stream *s, const memory *const *memories,
                             buffer *buffers)
 {
-    const operation *op = r->op;
+    const operation *op = exe->op;
     for (int i = 0; i < op->argument_count; i++) {
         const argument *a = op->arguments[i];
         if (!is_foreign(memories[i], s)) {
             buffers[a->slot] = memories[i] ? memories[i]->buffer : (buffer){0};
             continue;
         }
-        TRY(r->context->driver->allocate(r->context, r->reaches[i], &buffers[a->slot]));
+        TRY(exe->context->driver->allocate(exe->context, exe->reaches[i], &buffers[a->slot]));
         /* Nibbles are written by reading whole bytes first. */
         const bool is_overwritten = a->flags & ARGUMENT_OUTPUT && dtype_bits(a->tensor.type) > 4 &&
                                     op->attributes.post_ops.count == 0;
@@ -115,7 +115,7 @@ static status stage_and_run(executable *r, stream *s, const memory *const *memor
             TRY(copy((place){&s->queue, buffers[a->slot]}, place_of(memories[i], s),
                      span_of(&a->tensor)));
     }
-    TRY(run_executable(r, s, buffers));
+    TRY(run_executable(exe, s, buffers));
     for (int i = 0; i < op->argument_count; i++) {
         const argument *a = op->arguments[i];
         if (!is_foreign(memories[i], s) || !(a->flags & ARGUMENT_OUTPUT))
@@ -129,16 +129,16 @@ static status stage_and_run(executable *r, stream *s, const memory *const *memor
 }
 
 /* `s` is on the executable's device. */
-static status run_staged(executable *r, stream *s, const memory *const *memories)
+static status run_staged(executable *exe, stream *s, const memory *const *memories)
 {
-    const int count = r->op->argument_count;
+    const int count = exe->op->argument_count;
     buffer *buffers = calloc(1 + count, sizeof *buffers);
     if (!buffers)
         return out_of_memory();
-    const status result = stage_and_run(r, s, memories, buffers);
+    const status result = stage_and_run(exe, s, memories, buffers);
     for (int i = 0; i < count; i++)
         if (is_foreign(memories[i], s) && buffers[1 + i].handle)
-            r->context->driver->free(r->context, buffers[1 + i]);
+            exe->context->driver->free(exe->context, buffers[1 + i]);
     free(buffers);
     return result;
 }
@@ -146,26 +146,26 @@ static status run_staged(executable *r, stream *s, const memory *const *memories
 status execute_between_engines(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args,
                                int count)
 {
-    executable *r = pd->executable;
-    const memory *memories[r->op->argument_count];
-    for (int i = 0; i < r->op->argument_count; i++)
+    executable *exe = pd->executable;
+    const memory *memories[exe->op->argument_count];
+    for (int i = 0; i < exe->op->argument_count; i++)
         TRY(find_argument(pd, i, args, count, &memories[i]));
     TRY(stream_check_running(s, "copy between engines"));
     if (!engines_agree(s->engine, pd->engine))
         TRY(stream_wait(s));
 
-    if (r->is_plain_copy) {
-        const argument *src = operation_argument(r->op, DNNL_ARG_SRC);
+    if (exe->is_plain_copy) {
+        const argument *src = operation_argument(exe->op, DNNL_ARG_SRC);
         const memory *from = memories[src->slot - 1];
-        const memory *to = memories[operation_argument(r->op, DNNL_ARG_DST)->slot - 1];
+        const memory *to = memories[operation_argument(exe->op, DNNL_ARG_DST)->slot - 1];
         return from ? copy(place_of(to, s), place_of(from, s), span_of(&src->tensor))
                     : dnnl_success;
     }
     if (engines_agree(s->engine, pd->engine))
-        return run_staged(r, s, memories);
+        return run_staged(exe, s, memories);
     stream *own;
     TRY(stream_create(&own, pd->engine));
-    const status result = run_staged(r, own, memories);
+    const status result = run_staged(exe, own, memories);
     stream_destroy(own);
     return result;
 }

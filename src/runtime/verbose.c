@@ -46,18 +46,18 @@ static bool wants(log_topic topic, const operation_type *type)
     return log_is_on(topic) && log_admits(name_of(type));
 }
 
-bool verbose_wants(log_topic topic, const executable *r)
+bool verbose_wants(log_topic topic, const executable *exe)
 {
-    return wants(topic, r->op->type);
+    return wants(topic, exe->op->type);
 }
 
-static void print_event(const char *event, const executable *r, const char *engines,
+static void print_event(const char *event, const executable *exe, const char *engines,
                         const char *name, const char *last)
 {
     text columns = {0};
-    format_operation(&columns, r->op);
+    format_operation(&columns, exe->op);
     if (!columns.failed)
-        log_line("primitive,%s,%s,%s,%s,%s,%s", event, engines, name_of(r->op->type), name,
+        log_line("primitive,%s,%s,%s,%s,%s,%s", event, engines, name_of(exe->op->type), name,
                  columns.chars, last);
     text_free(&columns);
 }
@@ -74,22 +74,22 @@ void verbose_timing(const char *event, const primitive_desc *pd, double millisec
 
 void verbose_decline(const void *listener, const char *name)
 {
-    const executable *r = listener;
-    if (!verbose_wants(LOG_DISPATCH, r))
+    const executable *exe = listener;
+    if (!verbose_wants(LOG_DISPATCH, exe))
         return;
     char event[64], reason[256];
-    snprintf(event, sizeof event, "create:dispatch,%s", name_of(r->op->type));
+    snprintf(event, sizeof event, "create:dispatch,%s", name_of(exe->op->type));
     snprintf(reason, sizeof reason, "%.255s", error_message());
-    introduce(r->context);
-    print_event(event, r, r->context->driver == &host_driver ? "cpu" : "gpu", name, reason);
+    introduce(exe->context);
+    print_event(event, exe, exe->context->driver == &host_driver ? "cpu" : "gpu", name, reason);
     error_set("%s", reason);
 }
 
-void verbose_plan(const executable *r, text *listing)
+void verbose_plan(const executable *exe, text *listing)
 {
-    introduce(r->context);
+    introduce(exe->context);
     for (char *line, *rest = listing->chars; rest && (line = strtok_r(rest, "\n", &rest));)
-        log_line("primitive,plan,%s,%s", name_of(r->op->type), line);
+        log_line("primitive,plan,%s,%s", name_of(exe->op->type), line);
 }
 
 status verbose_failure(const char *action, const operation_type *type, status result)

@@ -5,14 +5,14 @@
 #include "core/text.h"
 #include "runtime/primitive_desc.h"
 
-bool verbose_wants(log_topic topic, const struct executable *r);
+bool verbose_wants(log_topic topic, const struct executable *exe);
 
 /* `event` is "exec" or "create:cache_hit". */
 void verbose_timing(const char *event, const primitive_desc *pd, double milliseconds);
 /* For plan_target.on_decline, with the executable as its listener. */
 void verbose_decline(const void *listener, const char *name);
 /* Prints a plan_target.listing, which it overwrites. */
-void verbose_plan(const struct executable *r, text *listing);
+void verbose_plan(const struct executable *exe, text *listing);
 /* Logs the last error if `result` is a failure, and passes it through. `action` is "create" or
  * "exec". */
 status verbose_failure(const char *action, const operation_type *type, status result);

@@ -1,4 +1,4 @@
-/* How a dnnl_*_primitive_desc_create() function spells its request. */
+/* How a dnnl_*_primitive_desc_create() function states its request. */
 #pragma once
 
 #include "oneapi/dnnl/dnnl.h"

@@ -294,7 +294,7 @@ void pass_tensor_map(builder *b, const char *name, const view *v, const tensor_m
         (mapped_tensor){*shape, v->slot, v->offset * dtype_size(v->type)};
 }
 
-static void print_entry(builder *b, const char *entry, bool is_folded, text *source)
+static void print_entry(builder *b, const char *entry, bool has_spare_groups, text *source)
 {
     text_print(source, "#line 1 \"entry\"\ntypedef struct { unsigned words[%d]; } parameters;\n",
                b->call.word_count);
@@ -316,7 +316,7 @@ static void print_entry(builder *b, const char *entry, bool is_folded, text *sou
         if (b->call.passing[i] == PASS_WITH_OFFSET)
             text_print(source, "    buffer%d += offsets.bytes[%d];\n", i, next++);
     text_take(source, &b->unpacking);
-    if (is_folded)
+    if (has_spare_groups)
         text_print(source, "    if (group_id() < args.group_count)\n    ");
     text_print(source, "    run(&args, shared);\n}\n");
 }

@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-enum { GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_STASHING_GROUP = 1024 };
+enum { GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_CACHING_GROUP = 1024 };
 enum { USUAL_PACKS = 4, MOST_HELD_PACKS = 8, MOST_HELD_VALUES = 64, SECTOR_BYTES = 32 };
 /* A work-item that adds more terms than the first number carries its sum after every second. */
 enum { MOST_UNCARRIED_TERMS = 1024, TERMS_PER_CARRY = 256 };
@@ -20,12 +20,12 @@ typedef struct {
     epilogue_style style;
     bool is_across;
     int64_t rows, packs; /* one of the two counts groups of lanes */
-    int fewest_teams;    /* over 1 if teams are interleaved */
-    int group_size, team_size, held_packs, stashed_packs, shared_bytes;
+    int fewest_rows;     /* to a group; over 1 if they are interleaved */
+    int group_size, threads_per_row, held_packs, cached_packs, shared_bytes;
 } reduce_layout;
 
 /* Marks as special the operands of reductions: those are worth keeping in registers. */
-static int mark_folded_operands(const epilogue *e, bool is_special[MAX_VIEWS])
+static int mark_reduced_operands(const epilogue *e, bool is_special[MAX_VIEWS])
 {
     int count = 0;
     for (int phase = 0; phase < ir_phase_count(&e->program); phase++) {
@@ -87,7 +87,7 @@ static int choose_block_width(const epilogue *e, int64_t extent, int sub_group_s
     return width;
 }
 
-/* Enough teams share a group to use all of the sectors that they read. */
+/* Enough rows share a group to use all of the sectors that they read. */
 static reduce_layout lay_out_lanes(const step *s, int sub_group_size)
 {
     const epilogue *e = &s->epilogue;
@@ -96,7 +96,7 @@ static reduce_layout lay_out_lanes(const step *s, int sub_group_size)
     reduce_layout l = {
         .is_across = reduces_across(s),
         .style = {.reduces = true, .kept_rank = kept, .sub_group_size = sub_group_size},
-        .fewest_teams = 1};
+        .fewest_rows = 1};
     l.style.has_integer_inputs = find_integer_reduction(&e->program);
     l.style.axis = lane_axis(s);
     const int64_t extent = e->dims[l.style.axis];
@@ -110,73 +110,72 @@ static reduce_layout lay_out_lanes(const step *s, int sub_group_size)
     l.packs = product(e->dims + kept, e->rank - kept);
     if (l.is_across) {
         l.rows = l.rows / extent * lane_packs;
-        l.fewest_teams = sub_group_size ? 1 : (int)min64(8, power_of_two_at_least(lane_packs));
+        l.fewest_rows = sub_group_size ? 1 : (int)min64(8, power_of_two_at_least(lane_packs));
     } else {
         l.packs = l.packs / extent * lane_packs;
         if (kept > 0 && l.packs > lane_packs && lane_packs == 1 &&
             source->strides[kept - 1] == extent)
-            l.fewest_teams =
+            l.fewest_rows =
                 (int)power_of_two_at_least(SECTOR_BYTES / (extent * dtype_size(source->type)));
     }
     return l;
 }
 
-static void form_teams(reduce_layout *l, const device_info *device, int64_t largest_group)
+static void assign_threads(reduce_layout *l, const device_info *device, int64_t largest_group)
 {
     largest_group = min64(largest_group, power_of_two_at_least(device->max_group_size + 1) / 2);
-    const int64_t fewest_items =
-        (int64_t)l->fewest_teams * count_sharers(&l->style); /* to a member */
-    l->team_size = (int)min64(power_of_two_at_least(ceil_div(l->packs, USUAL_PACKS)),
-                              max64(1, largest_group / fewest_items));
-    l->group_size = (int)max64(l->team_size * fewest_items, l->is_across ? GROUP_SIZE : 128);
+    const int64_t fewest_items = (int64_t)l->fewest_rows * count_sharers(&l->style);
+    l->threads_per_row = (int)min64(power_of_two_at_least(ceil_div(l->packs, USUAL_PACKS)),
+                                    max64(1, largest_group / fewest_items));
+    l->group_size = (int)max64(l->threads_per_row * fewest_items, l->is_across ? GROUP_SIZE : 128);
     l->group_size = (int)min64(l->group_size, largest_group);
 }
 
 static reduce_layout hold_rows(const step *s, const device_info *device, reduce_layout l)
 {
     const epilogue *e = &s->epilogue;
-    const int64_t operands = max64(1, mark_folded_operands(e, l.style.is_special));
-    form_teams(&l, device, l.is_across ? GROUP_SIZE : LARGEST_GROUP);
+    const int64_t operands = max64(1, mark_reduced_operands(e, l.style.is_special));
+    assign_threads(&l, device, l.is_across ? GROUP_SIZE : LARGEST_GROUP);
     if (ir_reduces_only_in_fallback(&e->program)) {
         /* Most groups only check their rows, and should all be resident at once. */
         const int64_t items = (int64_t)device->compute_units * GROUP_SIZE;
-        const int64_t members = ceil_div(items, l.rows * count_sharers(&l.style));
-        l.team_size = (int)min64(l.team_size, power_of_two_at_least(members));
+        const int64_t threads = ceil_div(items, l.rows * count_sharers(&l.style));
+        l.threads_per_row = (int)min64(l.threads_per_row, power_of_two_at_least(threads));
         return l;
     }
-    const int64_t held = ceil_div(l.packs, l.team_size);
+    const int64_t held = ceil_div(l.packs, l.threads_per_row);
     if (held <= MOST_HELD_PACKS && held * l.style.width * operands <= MOST_HELD_VALUES) {
         l.held_packs = (int)held;
         return l;
     }
 
     /* A group that is alone on its compute unit needs more items to keep loads in flight. */
-    reduce_layout stashing = l;
+    reduce_layout caching = l;
     const int64_t pack_bytes = (int64_t)l.style.width * dtype_size(e->views[0].type);
     const int64_t room = local_memory_room(device);
     if (2 * held * l.group_size * pack_bytes > room && !l.is_across)
-        form_teams(&stashing, device, LARGEST_STASHING_GROUP);
-    const int64_t turns = ceil_div(l.packs, stashing.team_size);
+        assign_threads(&caching, device, LARGEST_CACHING_GROUP);
+    const int64_t turns = ceil_div(l.packs, caching.threads_per_row);
     const int64_t term_bytes = step_has_f64(s) || l.style.has_integer_inputs ? 8 : 4;
     const int64_t bytes =
-        (turns * pack_bytes + term_bytes * (l.is_across ? l.style.width : 1)) * stashing.group_size;
+        (turns * pack_bytes + term_bytes * (l.is_across ? l.style.width : 1)) * caching.group_size;
     const bool reads_once = ir_common_phase_count(&e->program) <= 1 && stores_only_totals(s);
     if (bytes > room || reads_once || !l.style.is_special[0])
         return l;
-    stashing.stashed_packs = (int)turns;
-    stashing.shared_bytes = device->dynamic_local_memory ? (int)bytes : 0;
-    return stashing;
+    caching.cached_packs = (int)turns;
+    caching.shared_bytes = device->dynamic_local_memory ? (int)bytes : 0;
+    return caching;
 }
 
 static reduce_layout lay_out(const step *s, const device_info *device, int sub_group_size)
 {
     const reduce_layout lanes = lay_out_lanes(s, sub_group_size);
     /* Two sectors at a time are faster than one, if the rows still fit. */
-    if (!lanes.is_across && lanes.fewest_teams == 2) {
+    if (!lanes.is_across && lanes.fewest_rows == 2) {
         reduce_layout wider = lanes;
-        wider.fewest_teams = 4;
+        wider.fewest_rows = 4;
         wider = hold_rows(s, device, wider);
-        if (wider.held_packs || wider.stashed_packs)
+        if (wider.held_packs || wider.cached_packs)
             return wider;
     }
     return hold_rows(s, device, lanes);
@@ -212,7 +211,7 @@ static bool others_stay_put(const step *s, const reduce_layout *l)
 {
     const epilogue *e = &s->epilogue;
     const bool keeps_lanes =
-        l->team_size % ceil_div(e->dims[l->style.axis], pack_length(&l->style)) == 0;
+        l->threads_per_row % ceil_div(e->dims[l->style.axis], pack_length(&l->style)) == 0;
     for (int v = 0; v < e->view_count; v++)
         for (int axis = s->reduce.kept_rank; axis < e->rank; axis++)
             if (is_read_in_lanes(e, v) && !l->style.is_special[v] &&
@@ -233,13 +232,13 @@ static bool copies_asynchronously(const planner *p, const epilogue *e, const epi
 static int count_turns_per_carry(const reduce_layout *l)
 {
     const int terms_per_turn = l->is_across ? 1 : l->style.width;
-    const int64_t terms = ceil_div(l->packs, l->team_size) * terms_per_turn;
+    const int64_t terms = ceil_div(l->packs, l->threads_per_row) * terms_per_turn;
     return terms > MOST_UNCARRIED_TERMS && !l->style.has_integer_inputs
                ? TERMS_PER_CARRY / terms_per_turn
                : 0;
 }
 
-static status plan_teams(planner *p, const step *original, int sub_group_size)
+static status plan_rows(planner *p, const step *original, int sub_group_size)
 {
     COPY_STEP(s, original);
     epilogue *e = &s->epilogue;
@@ -247,22 +246,22 @@ static status plan_teams(planner *p, const step *original, int sub_group_size)
         epilogue_insert_axis(e, e->rank);
     const reduce_layout l = lay_out(s, p->target.device, sub_group_size);
     if (!plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
-                    l.held_packs      ? "held"
-                    : l.stashed_packs ? "stashed"
-                                      : "streamed"))
+                    l.held_packs     ? "held"
+                    : l.cached_packs ? "cached"
+                                     : "streamed"))
         return passed_over();
 
     builder b;
     builder_init(&b, p, s);
     define(&b, "KEPT_RANK", s->reduce.kept_rank);
     define(&b, "ACROSS", l.is_across);
-    define(&b, "TEAM_SIZE", l.team_size);
-    define(&b, "INTERLEAVED", l.is_across || l.fewest_teams > 1);
-    define(&b, "STASHED_PACKS", l.stashed_packs);
-    define(&b, "RESIDENT_GROUPS", l.stashed_packs && l.group_size == LARGEST_GROUP ? 2 : 1);
-    define(&b, "COPIES_TO_STASH", l.stashed_packs && copies_asynchronously(p, e, &l.style));
+    define(&b, "THREADS_PER_ROW", l.threads_per_row);
+    define(&b, "INTERLEAVED", l.is_across || l.fewest_rows > 1);
+    define(&b, "CACHED_PACKS", l.cached_packs);
+    define(&b, "RESIDENT_GROUPS", l.cached_packs && l.group_size == LARGEST_GROUP ? 2 : 1);
+    define(&b, "COPIES_TO_CACHE", l.cached_packs && copies_asynchronously(p, e, &l.style));
     define(&b, "LOADS_OTHERS_ONCE", !l.held_packs && others_stay_put(s, &l));
-    name_view(&b, "stashed", 0);
+    name_view(&b, "cached", 0);
     define(&b, "HELD_PACKS", l.held_packs);
     define(&b, "REDUCTIONS", max64(1, e->program.reduction_count));
     define(&b, "PHASES", ir_phase_count(&e->program));
@@ -275,13 +274,13 @@ static status plan_teams(planner *p, const step *original, int sub_group_size)
     print_reductions(&b.code, &e->program);
     include(&b, source_reduce_cl);
     const int64_t groups =
-        ceil_div(l.rows, max64(1, l.group_size / count_sharers(&l.style) / l.team_size));
+        ceil_div(l.rows, max64(1, l.group_size / count_sharers(&l.style) / l.threads_per_row));
     return builder_finish(&b, "reduce", (launch_shape){{groups}, {l.group_size}, l.shared_bytes});
 }
 
 static status plan_reduce(planner *p, const step *s)
 {
-    return plan_teams(p, s, 0);
+    return plan_rows(p, s, 0);
 }
 
 static status plan_sub_groups(planner *p, const step *s)
@@ -298,7 +297,7 @@ static status plan_sub_groups(planner *p, const step *s)
         !moves_as_vector(p, &e->views[0], e->dims, e->rank, lane_axis(s), 2 * size))
         return decline("the source has no long aligned lines");
     TRY(selftest_admit(p, FAMILY_SUB_GROUP_REDUCE));
-    return plan_teams(p, s, size);
+    return plan_rows(p, s, size);
 }
 
 const implementation gpu_sub_group_reduce = {STEP_REDUCE, "sub_group_reduce", plan_sub_groups};

@@ -8,7 +8,7 @@
 status resolve_dropout(operation *op);
 status resolve_rounding(operation *op);
 
-/* Gives `op` the stand-in that fuse_dropout() reads, if it has dropout. */
+/* Gives `op` the temporary that fuse_dropout() reads, if it has dropout. */
 status draw_dropout_uniforms(operation *op, stage_list *l);
 ir_value fuse_dropout(expression *e, const operation *op, ir_value value, ir_value *is_kept);
 

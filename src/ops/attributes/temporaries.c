@@ -37,7 +37,7 @@ static status lower_on_copy(const operation *op, stage_list *l, lowering_pass *l
 
 bool is_stored_late(const operation *op, int key)
 {
-    /* The seed tells, since the stand-in is of a type that needs no rounding. */
+    /* The seed tells, since the temporary is of a type that needs no rounding. */
     const bool is_rounded =
         operation_argument(op, DNNL_ARG_ATTR_ROUNDING_SEED) &&
         attributes_rounding(&op->attributes, key) == dnnl_rounding_mode_stochastic;

@@ -8,7 +8,7 @@
 /* Lowers an operation with all that comes before and after its own lower(), padding included. */
 status lower_with_temporaries(const operation *op, stage_list *l);
 
-/* Keys that only stand-ins have. */
+/* Keys that only temporaries have. */
 enum { ARG_DROPOUT_UNIFORMS = -1, ARG_WEIGHT_SUMS = -2 };
 
 /* Makes argument `key` mean `o`, which has no blocks, and adds the argument if need be. */

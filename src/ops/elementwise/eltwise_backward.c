@@ -59,10 +59,11 @@ static status lower(const operation *op, stage_list *l)
     NEW(expression, e);
     expression_begin_over(e, op, DNNL_ARG_DIFF_SRC);
     const ir_value data = expression_load(e, operand_of(op, data_key(op)));
-    const ir_value slope =
+    const ir_value derivative =
         expression_parametric(e, derivative_formula(s->algorithm), data, s->alpha, s->beta);
     const ir_value dy = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
-    expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC), expression_apply(e, IR_mul, dy, slope));
+    expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC),
+                     expression_apply(e, IR_mul, dy, derivative));
     return lower_map(l, e);
 }
 

@@ -64,8 +64,8 @@ static arrangement as_given(const operand *o)
     return axes;
 }
 
-static status lower_dense(const operation *op, stage_list *l, const factor f[2], expression *e,
-                          contract_step product)
+static status lower_dense(const operation *op, stage_list *l, const matmul_operand f[2],
+                          expression *e, contract_step product)
 {
     const operand result = operand_of(op, DNNL_ARG_DST);
     const operand *src = &f[0].elements, *weights = &f[1].elements;
@@ -80,7 +80,8 @@ static status lower_dense(const operation *op, stage_list *l, const factor f[2],
 static status lower(const operation *op, stage_list *l)
 {
     const bool is_sparse = has_sparse_factor(op);
-    factor f[2] = {factor_of(op, DNNL_ARG_SRC), factor_of(op, DNNL_ARG_WEIGHTS)};
+    matmul_operand f[2] = {matmul_operand_of(op, DNNL_ARG_SRC),
+                           matmul_operand_of(op, DNNL_ARG_WEIGHTS)};
     NEW(expression, e);
     expression_begin_over(e, op, DNNL_ARG_DST);
     contract_step product = {0};
@@ -93,7 +94,7 @@ static status lower(const operation *op, stage_list *l)
         value = expression_input(e, 0);
     } else {
         TRY(is_sparse ? lower_sparse_product(op, l, e, &value)
-                      : prepare_factors(op, l, f, e, &value));
+                      : prepare_operands(op, l, f, e, &value));
     }
     for (int i = 0; i < 2; i++)
         if (!f[i].is_scaled)

@@ -8,31 +8,32 @@ enum {
     FEW_ROWS = 16, /* with no more, the product takes no longer than a conversion would */
 };
 
-factor factor_of(const operation *op, int key)
+matmul_operand matmul_operand_of(const operation *op, int key)
 {
     const operand elements = operand_of(op, key);
-    return (factor){key, elements.rank - (key == DNNL_ARG_SRC ? 1 : 2), elements};
+    return (matmul_operand){key, elements.rank - (key == DNNL_ARG_SRC ? 1 : 2), elements};
 }
 
-bool varies_along_sum(const operation *op, const factor *f, int key)
+bool varies_along_sum(const operation *op, const matmul_operand *f, int key)
 {
     return operation_argument(op, key) &&
            parameters_of(op, key, f->elements.rank).dims[f->summed_axis] != 1;
 }
 
-static const argument *zero_points(const operation *op, const factor *f)
+static const argument *zero_points(const operation *op, const matmul_operand *f)
 {
     return operation_argument(op, ZERO_POINTS_OF(f->key));
 }
 
-static bool is_f8(const factor *f)
+static bool is_f8(const matmul_operand *f)
 {
     return f->elements.type == dnnl_f8_e5m2 || f->elements.type == dnnl_f8_e4m3;
 }
 
 bool takes_packed_weights(const operation *op)
 {
-    const factor src = factor_of(op, DNNL_ARG_SRC), weights = factor_of(op, DNNL_ARG_WEIGHTS);
+    const matmul_operand src = matmul_operand_of(op, DNNL_ARG_SRC),
+                         weights = matmul_operand_of(op, DNNL_ARG_WEIGHTS);
     const operand *w = &weights.elements;
     const int64_t depth = w->dims[weights.summed_axis];
     return (src.elements.type == dnnl_f16 || src.elements.type == dnnl_bf16) &&
@@ -41,7 +42,8 @@ bool takes_packed_weights(const operation *op)
            depth > 0 && operand_is_plain(w) && operand_elements(w) == depth * w->dims[w->rank - 1];
 }
 
-static status describe_groups(const operation *op, const factor *f, int key, weight_groups *out)
+static status describe_groups(const operation *op, const matmul_operand *f, int key,
+                              weight_groups *out)
 {
     const operand values = parameters_of(op, key, f->elements.rank);
     const int axis = f->summed_axis;
@@ -56,7 +58,7 @@ static status describe_groups(const operation *op, const factor *f, int key, wei
     return dnnl_success;
 }
 
-status describe_packed_weights(const operation *op, factor *weights, contract_step *product)
+status describe_packed_weights(const operation *op, matmul_operand *weights, contract_step *product)
 {
     product->is_quantized = true;
     weights->is_scaled = varies_along_sum(op, weights, SCALES_OF(weights->key));
@@ -69,14 +71,14 @@ status describe_packed_weights(const operation *op, factor *weights, contract_st
     return dnnl_success;
 }
 
-static ir_value begin_with_elements(expression *e, const factor *f)
+static ir_value begin_with_elements(expression *e, const matmul_operand *f)
 {
     expression_begin(e, f->elements.rank, f->elements.dims);
     e->is_helper = true;
     return expression_load(e, f->elements);
 }
 
-static status dequantize(const operation *op, stage_list *l, factor *f, dtype type)
+static status dequantize(const operation *op, stage_list *l, matmul_operand *f, dtype type)
 {
     NEW(expression, e);
     ir_value value = begin_with_elements(e, f);
@@ -88,15 +90,15 @@ static status dequantize(const operation *op, stage_list *l, factor *f, dtype ty
     return lower_map(l, e);
 }
 
-static ir_value load_zero_point(const operation *op, const factor *f, expression *e)
+static ir_value load_zero_point(const operation *op, const matmul_operand *f, expression *e)
 {
     return expression_load(e, parameters_of(op, ZERO_POINTS_OF(f->key), e->rank));
 }
 
 /* (a - x)(b - y) sums to ab less x times the sum of b, less y times the sum of a - x. Only bytes
  * are summed, since a large x would take that sum past what f32 or s32 holds. */
-static status correct_for(const operation *op, stage_list *l, const factor *f, const factor *other,
-                          expression *e, ir_value *sum)
+static status correct_for(const operation *op, stage_list *l, const matmul_operand *f,
+                          const matmul_operand *other, expression *e, ir_value *sum)
 {
     NEW(expression, line);
     const ir_value term = begin_with_elements(line, other);
@@ -115,8 +117,8 @@ static status correct_for(const operation *op, stage_list *l, const factor *f, c
 }
 
 /* The product stays one of integers, and exact. */
-static status prepare_integers(const operation *op, stage_list *l, factor f[2], expression *e,
-                               ir_value *sum)
+static status prepare_integers(const operation *op, stage_list *l, matmul_operand f[2],
+                               expression *e, ir_value *sum)
 {
     bool can_correct = f[0].elements.dims[f[0].summed_axis] <= LONGEST_EXACT_SUM;
     for (int i = 0; i < 2; i++)
@@ -145,7 +147,7 @@ static int significant_bits(dtype type)
     return dtype_is_integer(type) || dtype_bits(type) > 16 ? dtype_bits(type) : bits[type];
 }
 
-static bool fits_exactly(const operation *op, const factor *f, dtype type)
+static bool fits_exactly(const operation *op, const matmul_operand *f, dtype type)
 {
     int bits = significant_bits(f->elements.type);
     if (zero_points(op, f)) {
@@ -162,7 +164,7 @@ static bool fits_exactly(const operation *op, const factor *f, dtype type)
     return has_range && bits <= significant_bits(type);
 }
 
-static bool may_round(const operation *op, const factor *f, dtype type)
+static bool may_round(const operation *op, const matmul_operand *f, dtype type)
 {
     const dnnl_fpmath_mode_t mode = op->attributes.modes.fpmath;
     return (mode == dnnl_fpmath_mode_any ||
@@ -171,7 +173,7 @@ static bool may_round(const operation *op, const factor *f, dtype type)
 }
 
 /* The narrowest type that holds both factors, or to which the fpmath mode lets them be rounded. */
-static dtype common_type(const operation *op, const factor f[2])
+static dtype common_type(const operation *op, const matmul_operand f[2])
 {
     const dtype a = f[0].elements.type, b = f[1].elements.type;
     const dtype widest = dtype_bits(a) >= dtype_bits(b) ? a : b;
@@ -186,7 +188,7 @@ static dtype common_type(const operation *op, const factor f[2])
     return type;
 }
 
-static status prepare_reals(const operation *op, stage_list *l, factor f[2])
+static status prepare_reals(const operation *op, stage_list *l, matmul_operand f[2])
 {
     const dtype type = common_type(op, f);
     const bool must[] = {f[0].is_scaled || zero_points(op, &f[0]),
@@ -206,8 +208,8 @@ static status prepare_reals(const operation *op, stage_list *l, factor f[2])
     return dnnl_success;
 }
 
-status prepare_factors(const operation *op, stage_list *l, factor f[2], expression *e,
-                       ir_value *sum)
+status prepare_operands(const operation *op, stage_list *l, matmul_operand f[2], expression *e,
+                        ir_value *sum)
 {
     bool are_integers = true;
     for (int i = 0; i < 2; i++) {

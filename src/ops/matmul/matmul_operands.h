@@ -8,19 +8,20 @@ typedef struct {
     int summed_axis;
     operand elements;
     bool is_scaled; /* its scales are in the elements already */
-} factor;
+} matmul_operand;
 
-factor factor_of(const operation *op, int key);
+matmul_operand matmul_operand_of(const operation *op, int key);
 /* Whether argument `key`, its scales or zero points, varies along the sum. */
-bool varies_along_sum(const operation *op, const factor *f, int key);
+bool varies_along_sum(const operation *op, const matmul_operand *f, int key);
 
 /* Whether only the weights are quantised, and in a way that a quantised contract step describes. */
 bool takes_packed_weights(const operation *op);
 /* Leaves to `product` the weights' zero points, and the scales that vary along the sum. */
-status describe_packed_weights(const operation *op, factor *weights, contract_step *product);
+status describe_packed_weights(const operation *op, matmul_operand *weights,
+                               contract_step *product);
 
 /* Dequantises into scratch memory what cannot wait until after the sum, and gives both factors one
  * type where that pays. `sum` is then the product of the elements less their zero points, in `e`.
  */
-status prepare_factors(const operation *op, stage_list *l, factor f[2], expression *e,
-                       ir_value *sum);
+status prepare_operands(const operation *op, stage_list *l, matmul_operand f[2], expression *e,
+                        ir_value *sum);

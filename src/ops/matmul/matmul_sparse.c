@@ -18,7 +18,7 @@ bool has_sparse_factor(const operation *op)
 
 static status check_factor(const operation *op, int key)
 {
-    const factor f = factor_of(op, key);
+    const matmul_operand f = matmul_operand_of(op, key);
     if (dtype_is_integer(f.elements.type) || dtype_bits(f.elements.type) % 16 ||
         f.elements.type == dnnl_f64)
         return decline("%s is %s, and a sparse product takes f32, f16 or bf16", role_of(key).text,

@@ -1,4 +1,4 @@
-/* Folds the axes that have length 1 in the destination. */
+/* Reduces the axes that have length 1 in the destination. */
 #include "core/integers.h"
 #include "ir/range_check.h"
 #include "ops/attributes/post_ops.h"

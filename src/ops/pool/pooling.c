@@ -153,7 +153,7 @@ static bool is_reduction(const operation *op)
         if (positions[i] != 1 || axes[i].taps != axes[i].extent || axes[i].padding != 0 ||
             axes[i].dilation != 1)
             return false;
-    /* Only a window names its winner, and keeps every bit of an s32. */
+    /* Only a window step gives the argmax, and keeps every bit of an s32. */
     return count_taps(axes, rank) > MOST_TAPS_OF_ONE_THREAD && src->type != dnnl_s32 &&
            !operation_argument(op, DNNL_ARG_WORKSPACE);
 }

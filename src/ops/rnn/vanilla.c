@@ -18,7 +18,7 @@ static status forward(const rnn *r)
     return lower_product(r, e, before, &r->state_weights);
 }
 
-static ir_value slope(expression *e, const rnn *r, ir_value x)
+static ir_value derivative(expression *e, const rnn *r, ir_value x)
 {
     const operation_settings *s = &r->op->settings;
     if (s->activation == dnnl_eltwise_relu)
@@ -33,7 +33,7 @@ static status backward(const rnn *r)
     NEW(expression, e);
     begin_like(e, diff_gate);
     const ir_value diff_h = state_gradient(e, r);
-    STORE(diff_gate, MUL(diff_h, slope(e, r, LOAD(now(r, r->gates)))));
+    STORE(diff_gate, MUL(diff_h, derivative(e, r, LOAD(now(r, r->gates)))));
     TRY(lower_map(r->stages, e));
     return multiply(r, r->diff_state, diff_gate, &r->state_weights);
 }

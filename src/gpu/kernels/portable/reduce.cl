@@ -1,49 +1,51 @@
-/* A team of work-items folds each row, once per phase, and then stores.
+/* Some threads of a work-group reduce each row, once for each phase, and then store.
  *
- * Lanes run along the row, or else ACROSS rows, each lane being a row of its own. Neighbouring
- * items are members of one team, unless teams are INTERLEAVED as their rows are in memory. So that
- * memory is read once, the row stays in registers (HELD_PACKS) or in local memory (STASHED_PACKS)
- * if it fits. Where a sub-group of SHARERS moves each pack as a block, it is one member.
+ * A thread's vector lanes run along the row, or else ACROSS rows, each lane being a row of its own.
+ * Neighbouring threads share a row, unless the rows are INTERLEAVED as they are in memory. So that
+ * global memory is read once, the row stays in registers (HELD_PACKS) or in shared memory
+ * (CACHED_PACKS) if it fits. A sub-group of SHARERS that moves each pack as a block counts as one
+ * thread.
  *
  * The phases after the COMMON_PHASES are the fallback, for rows that fail the range check. */
 
-#define TEAMS (GROUP_SIZE / SHARERS / TEAM_SIZE)
-#define MEMBER_DISTANCE ((INTERLEAVED ? TEAMS : 1) * SHARERS)
+#define ROWS_PER_GROUP (GROUP_SIZE / SHARERS / THREADS_PER_ROW)
+#define THREAD_DISTANCE ((INTERLEAVED ? ROWS_PER_GROUP : 1) * SHARERS)
 #define ROW_LANES (ACROSS ? WIDTH : 1)
 
 #define SHUFFLES (PTX_ARCHITECTURE && !HAS_F64 && !INTEGER_INPUTS)
 
-/* This many members meet in the first round of a fold: by shuffles, or else in local memory. */
+/* This many threads meet in the first round of a reduction: by shuffles, or else in local memory.
+ */
 #if SHUFFLES
-#define NEAR_MEMBERS MIN(TEAM_SIZE, MAX(32 / MEMBER_DISTANCE, 1))
+#define NEAR_THREADS MIN(THREADS_PER_ROW, MAX(32 / THREAD_DISTANCE, 1))
 #else
-#define NEAR_MEMBERS MIN(TEAM_SIZE, 16)
+#define NEAR_THREADS MIN(THREADS_PER_ROW, 16)
 #endif
 
 typedef struct {
-#if STASHED_PACKS
-    stashed_lanes stash[STASHED_PACKS][GROUP_SIZE];
+#if CACHED_PACKS
+    cached_lanes cache[CACHED_PACKS][GROUP_SIZE];
 #endif
     accumulator values[ROW_LANES][GROUP_SIZE];
 } shared_memory;
 
 #if SHARERS > 1
-#define member_in_group() sub_group_id()
+#define thread_in_group() sub_group_id()
 #else
-#define member_in_group() item_id()
+#define thread_in_group() item_id()
 #endif
 
-FUNCTION int own_member(void)
+FUNCTION int thread_in_row(void)
 {
-    return member_in_group() / (INTERLEAVED ? TEAMS : 1) % TEAM_SIZE;
+    return thread_in_group() / (INTERLEAVED ? ROWS_PER_GROUP : 1) % THREADS_PER_ROW;
 }
 
-/* Folds the values of `count` members, from member `first` on, that lie `apart` from one another.
+/* Reduces the values of `count` threads, from thread `first` on, that lie `apart` from one another.
  */
-FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int first, int count, int apart,
-                             accumulator *values)
+FUNCTION void reduce_in_memory(LOCAL shared_memory *shared, int r, int first, int count, int apart,
+                               accumulator *values)
 {
-    const int start = item_id() + (first - own_member()) * MEMBER_DISTANCE;
+    const int start = item_id() + (first - thread_in_row()) * THREAD_DISTANCE;
     group_barrier();
     UNROLL
     for (int lane = 0; lane < ROW_LANES; lane++)
@@ -54,47 +56,49 @@ FUNCTION void fold_in_memory(LOCAL shared_memory *shared, int r, int first, int 
         values[lane] = shared->values[lane][start];
         for (int i = 1; i < count; i++)
             values[lane] =
-                combine(r, values[lane], shared->values[lane][start + i * apart * MEMBER_DISTANCE]);
+                combine(r, values[lane], shared->values[lane][start + i * apart * THREAD_DISTANCE]);
     }
 }
 
-FUNCTION void fold_near_members(LOCAL shared_memory *shared, int r, accumulator *values)
+FUNCTION void reduce_near_threads(LOCAL shared_memory *shared, int r, accumulator *values)
 {
 #if SHUFFLES
     UNROLL
-    for (int apart = 1; apart < NEAR_MEMBERS; apart *= 2) {
+    for (int apart = 1; apart < NEAR_THREADS; apart *= 2) {
         UNROLL
         for (int lane = 0; lane < ROW_LANES; lane++) {
             real other;
             asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;"
                          : "=f"(other)
-                         : "f"(values[lane]), "r"(apart * MEMBER_DISTANCE));
+                         : "f"(values[lane]), "r"(apart * THREAD_DISTANCE));
             values[lane] = combine(r, values[lane], other);
         }
     }
-#elif NEAR_MEMBERS > 1
-    fold_in_memory(shared, r, own_member() / NEAR_MEMBERS * NEAR_MEMBERS, NEAR_MEMBERS, 1, values);
+#elif NEAR_THREADS > 1
+    reduce_in_memory(shared, r, thread_in_row() / NEAR_THREADS * NEAR_THREADS, NEAR_THREADS, 1,
+                     values);
 #endif
 }
 
-/* Every member gets the same bits. */
-FUNCTION void fold_team(LOCAL shared_memory *shared, int r, accumulator *values)
+/* Every thread gets the same bits. */
+FUNCTION void reduce_across_threads(LOCAL shared_memory *shared, int r, accumulator *values)
 {
-    const int circles = TEAM_SIZE / NEAR_MEMBERS, share = circles / NEAR_MEMBERS;
+    const int clusters = THREADS_PER_ROW / NEAR_THREADS, share = clusters / NEAR_THREADS;
 #if SHARERS > 1 && !ACROSS
     UNROLL
     for (int apart = 1; apart < SHARERS; apart *= 2)
         values[0] = combine(r, values[0], intel_sub_group_shuffle_xor(values[0], apart));
 #endif
-    fold_near_members(shared, r, values);
-    if (SHUFFLES && share > 0 && NEAR_MEMBERS > 1) {
-        /* Near members share out the many results. Each reads its own copy, in a bank of its own.
+    reduce_near_threads(shared, r, values);
+    if (SHUFFLES && share > 0 && NEAR_THREADS > 1) {
+        /* Near threads divide the many results among them. Each reads its own copy, in a bank of
+         * its own.
          */
-        fold_in_memory(shared, r, own_member() % NEAR_MEMBERS * (NEAR_MEMBERS * share + 1), share,
-                       NEAR_MEMBERS, values);
-        fold_near_members(shared, r, values);
-    } else if (circles > 1) {
-        fold_in_memory(shared, r, 0, circles, NEAR_MEMBERS, values);
+        reduce_in_memory(shared, r, thread_in_row() % NEAR_THREADS * (NEAR_THREADS * share + 1),
+                         share, NEAR_THREADS, values);
+        reduce_near_threads(shared, r, values);
+    } else if (clusters > 1) {
+        reduce_in_memory(shared, r, 0, clusters, NEAR_THREADS, values);
     }
 }
 
@@ -102,7 +106,7 @@ typedef struct {
     accumulator of[ROW_LANES][ROW_VALUES];
 } totals;
 
-FUNCTION void start_folds(accumulator partial[REDUCTIONS][ROW_LANES])
+FUNCTION void start_reductions(accumulator partial[REDUCTIONS][ROW_LANES])
 {
     UNROLL
     for (int r = 0; r < REDUCTIONS; r++) {
@@ -112,8 +116,8 @@ FUNCTION void start_folds(accumulator partial[REDUCTIONS][ROW_LANES])
     }
 }
 
-FUNCTION void fold_pack(const arguments *args, const operands *in, int lanes, int phase,
-                        const totals *known, accumulator partial[REDUCTIONS][ROW_LANES])
+FUNCTION void reduce_pack(const arguments *args, const operands *in, int lanes, int phase,
+                          const totals *known, accumulator partial[REDUCTIONS][ROW_LANES])
 {
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++) {
@@ -145,13 +149,13 @@ FUNCTION void carry_sums(int phase, accumulator partial[REDUCTIONS][ROW_LANES],
 }
 
 #if COMMON_PHASES < PHASES
-/* Whether `mine` holds for any of the items that meet in this one's folds. */
+/* Whether `mine` holds for any of the threads that synchronise with this one. */
 FUNCTION bool holds_for_any(LOCAL shared_memory *shared, bool mine)
 {
     int any = mine;
-#if TEAMS == 1 && !ACROSS
+#if ROWS_PER_GROUP == 1 && !ACROSS
     (void)shared;
-#elif SHUFFLES && NEAR_MEMBERS == TEAM_SIZE
+#elif SHUFFLES && NEAR_THREADS == THREADS_PER_ROW
     asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; vote.sync.any.pred p, p, -1;"
                  "selp.s32 %0, 1, 0, p; }"
                  : "+r"(any));
@@ -198,48 +202,49 @@ FUNCTION void store_pack(const arguments *args, place row, index_t pack, operand
     store_results(args, at, pack == 0, &out);
 }
 
-#if COPIES_TO_STASH
-/* Ordinary loads in flight need room in the L1 cache, of which the stash leaves little. The rest of
- * each cache line belongs to groups that run at the same time. */
+#if COPIES_TO_CACHE
+/* Ordinary loads in flight need room in the L1 cache, of which shared memory leaves little. The
+ * rest of each cache line belongs to groups that run at the same time. */
 #define COPIES_IN_FLIGHT 6
 FUNCTION void start_copy(const arguments *args, LOCAL shared_memory *shared, place row, int turn,
                          index_t packs)
 {
-    const index_t pack = own_member() + turn * TEAM_SIZE;
+    const index_t pack = thread_in_row() + turn * THREADS_PER_ROW;
     const place at = moved_over(args, row, KEPT_RANK, RANK, pack);
     if (pack < packs)
         asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(
-                         shared_address(&shared->stash[turn][item_id()])),
-                     "l"(args->stashed + at.offsets[stashed_index])
+                         shared_address(&shared->cache[turn][item_id()])),
+                     "l"(args->cached + at.offsets[cached_index])
                      : "memory");
     asm volatile("cp.async.commit_group;\n cp.async.wait_group %0;" ::"n"(COPIES_IN_FLIGHT)
                  : "memory");
 }
 #endif
 
-/* Gets the operands that are reduced: from global memory the first time, and then from the stash.
+/* Gets the operands that are reduced: from global memory the first time, and then from shared
+ * memory.
  */
-FUNCTION void load_folded(const arguments *args, LOCAL shared_memory *shared, place at, int turn,
-                          int phase, operands *in)
+FUNCTION void load_reduced(const arguments *args, LOCAL shared_memory *shared, place at, int turn,
+                           int phase, operands *in)
 {
     load_operands(args, at, SPECIAL, in);
-#if STASHED_PACKS
-    if (phase == 0 && !COPIES_TO_STASH)
-        shared->stash[turn][item_id()] = in->stashed;
+#if CACHED_PACKS
+    if (phase == 0 && !COPIES_TO_CACHE)
+        shared->cache[turn][item_id()] = in->cached;
     else
-        in->stashed = shared->stash[turn][item_id()];
+        in->cached = shared->cache[turn][item_id()];
 #endif
 }
 
-/* Folds this member's packs, loading one at a time. */
-FUNCTION void fold_in_turns(const arguments *args, LOCAL shared_memory *shared, place row,
-                            index_t packs, int phase, const totals *known,
-                            accumulator partial[REDUCTIONS][ROW_LANES])
+/* Reduces this thread's packs, loading one at a time. */
+FUNCTION void reduce_in_turns(const arguments *args, LOCAL shared_memory *shared, place row,
+                              index_t packs, int phase, const totals *known,
+                              accumulator partial[REDUCTIONS][ROW_LANES])
 {
-    const int member = own_member();
-    const index_t turns = (packs - member + TEAM_SIZE - 1) / TEAM_SIZE;
+    const int thread = thread_in_row();
+    const index_t turns = (packs - thread + THREADS_PER_ROW - 1) / THREADS_PER_ROW;
     accumulator carried[REDUCTIONS][ROW_LANES];
-    start_folds(carried);
+    start_reductions(carried);
     index_t turn = 0;
     do {
         const index_t end = TURNS_PER_CARRY ? MIN(turn + TURNS_PER_CARRY, turns) : turns;
@@ -249,14 +254,15 @@ FUNCTION void fold_in_turns(const arguments *args, LOCAL shared_memory *shared, 
 #pragma unroll 4
 #endif
         for (; turn < end; turn++) {
-            const place at = moved_over(args, row, KEPT_RANK, RANK, member + turn * TEAM_SIZE);
+            const place at =
+                moved_over(args, row, KEPT_RANK, RANK, thread + turn * THREADS_PER_ROW);
             operands in;
-#if COPIES_TO_STASH
+#if COPIES_TO_CACHE
             if (phase == 0)
                 start_copy(args, shared, row, turn + COPIES_IN_FLIGHT, packs);
 #endif
-            load_folded(args, shared, at, turn, phase, &in);
-            fold_pack(args, &in, at.lanes, phase, known, partial);
+            load_reduced(args, shared, at, turn, phase, &in);
+            reduce_pack(args, &in, at.lanes, phase, known, partial);
         }
         if (TURNS_PER_CARRY)
             carry_sums(phase, partial, carried);
@@ -269,14 +275,14 @@ FUNCTION void fold_in_turns(const arguments *args, LOCAL shared_memory *shared, 
     }
 }
 
-/* Folds the members' partial results, and adds them and what follows from them to `known`. */
+/* Reduces the threads' partial results, and adds them and what follows from them to `known`. */
 FUNCTION void finish_phase(const arguments *args, LOCAL shared_memory *shared, int phase,
                            accumulator partial[REDUCTIONS][ROW_LANES], totals *known)
 {
     ALWAYS_UNROLL
     for (int r = 0; r < REDUCTIONS; r++)
         if (phase_of(r) == phase) {
-            fold_team(shared, r, partial[r]);
+            reduce_across_threads(shared, r, partial[r]);
             UNROLL
             for (int lane = 0; lane < ROW_LANES; lane++)
                 known->of[lane][r] = partial[r][lane];
@@ -289,18 +295,18 @@ FUNCTION void finish_phase(const arguments *args, LOCAL shared_memory *shared, i
 FUNCTION void store_in_turns(const arguments *args, LOCAL shared_memory *shared, place row,
                              index_t packs, const totals *known)
 {
-    const int member = own_member();
+    const int thread = thread_in_row();
     operands in;
-    if (LOADS_OTHERS_ONCE && member < packs)
-        load_operands(args, moved_over(args, row, KEPT_RANK, RANK, member), ORDINARY, &in);
+    if (LOADS_OTHERS_ONCE && thread < packs)
+        load_operands(args, moved_over(args, row, KEPT_RANK, RANK, thread), ORDINARY, &in);
 #if HELD_PACKS
     NO_UNROLL
 #elif !IS_PROCESSOR
 #pragma unroll 2
 #endif
-    for (index_t turn = 0; member + turn * TEAM_SIZE < packs; turn++) {
-        const index_t pack = member + turn * TEAM_SIZE;
-        load_folded(args, shared, moved_over(args, row, KEPT_RANK, RANK, pack), turn, PHASES, &in);
+    for (index_t turn = 0; thread + turn * THREADS_PER_ROW < packs; turn++) {
+        const index_t pack = thread + turn * THREADS_PER_ROW;
+        load_reduced(args, shared, moved_over(args, row, KEPT_RANK, RANK, pack), turn, PHASES, &in);
         store_pack(args, row, pack, &in, known);
     }
 }
@@ -311,17 +317,18 @@ FUNCTION void fall_back(const arguments *args, LOCAL shared_memory *shared, plac
     ALWAYS_UNROLL
     for (int phase = COMMON_PHASES; phase < PHASES; phase++) {
         accumulator partial[REDUCTIONS][ROW_LANES];
-        start_folds(partial);
-        fold_in_turns(args, shared, row, packs, phase, known, partial);
+        start_reductions(partial);
+        reduce_in_turns(args, shared, row, packs, phase, known, partial);
         finish_phase(args, shared, phase, partial, known);
     }
 }
 
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
-    const int member = own_member();
-    const index_t number = group_id() * TEAMS + (INTERLEAVED ? member_in_group() % TEAMS
-                                                             : member_in_group() / TEAM_SIZE);
+    const int thread = thread_in_row();
+    const index_t number =
+        group_id() * ROWS_PER_GROUP +
+        (INTERLEAVED ? thread_in_group() % ROWS_PER_GROUP : thread_in_group() / THREADS_PER_ROW);
     const place row = moved_over(args, origin(), 0, KEPT_RANK, number);
     const index_t packs = number < args->rows ? args->packs : 0;
     const index_t stored_packs = STORES_ONLY_TOTALS ? MIN(packs, 1) : packs;
@@ -331,7 +338,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         derive(args, false, known.of[lane]);
     wait_for_previous_kernel();
 
-#if COPIES_TO_STASH
+#if COPIES_TO_CACHE
     for (int turn = 0; turn < COPIES_IN_FLIGHT; turn++)
         start_copy(args, shared, row, turn, packs);
 #endif
@@ -340,9 +347,9 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     int lanes[HELD_PACKS];
     UNROLL
     for (int i = 0; i < HELD_PACKS; i++) {
-        const place at = moved_over(args, row, KEPT_RANK, RANK, member + i * TEAM_SIZE);
+        const place at = moved_over(args, row, KEPT_RANK, RANK, thread + i * THREADS_PER_ROW);
         lanes[i] = at.lanes;
-        if (member + i * TEAM_SIZE < packs)
+        if (thread + i * THREADS_PER_ROW < packs)
             load_operands(args, at, SPECIAL, &held[i]);
     }
 #endif
@@ -350,14 +357,14 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     ALWAYS_UNROLL
     for (int phase = 0; phase < COMMON_PHASES; phase++) {
         accumulator partial[REDUCTIONS][ROW_LANES];
-        start_folds(partial);
+        start_reductions(partial);
 #if HELD_PACKS
         UNROLL
         for (int i = 0; i < HELD_PACKS; i++)
-            if (member + i * TEAM_SIZE < packs)
-                fold_pack(args, &held[i], lanes[i], phase, &known, partial);
+            if (thread + i * THREADS_PER_ROW < packs)
+                reduce_pack(args, &held[i], lanes[i], phase, &known, partial);
 #else
-        fold_in_turns(args, shared, row, packs, phase, &known, partial);
+        reduce_in_turns(args, shared, row, packs, phase, &known, partial);
 #endif
         finish_phase(args, shared, phase, partial, &known);
     }
@@ -380,8 +387,8 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 #if HELD_PACKS
     UNROLL
     for (int i = 0; i < HELD_PACKS; i++)
-        if (member + i * TEAM_SIZE < stored_packs)
-            store_pack(args, row, member + i * TEAM_SIZE, &held[i], &known);
+        if (thread + i * THREADS_PER_ROW < stored_packs)
+            store_pack(args, row, thread + i * THREADS_PER_ROW, &held[i], &known);
 #else
     store_in_turns(args, shared, row, stored_packs, &known);
 #endif
