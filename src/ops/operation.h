@@ -6,7 +6,8 @@
 
 typedef struct operation operation;
 
-/* Unused fields are zero and the struct has no holes, so its bytes can be hashed. */
+/* What oneDNN's queries can ask of a primitive. Unused fields are zero and the struct has no holes,
+ * so its bytes can be hashed. */
 typedef struct {
     dnnl_prop_kind_t propagation;
     dnnl_alg_kind_t algorithm, activation;
@@ -16,8 +17,8 @@ typedef struct {
     float alpha, beta, epsilon, k, p;
     float factors[MAX_SPATIAL_RANK];
     dtype parameter_type, gradient_type; /* of a normalisation's scale and shift */
-    int64_t group_size,
-        local_size; /* group normalisation keeps its number of groups as the first */
+    int64_t group_size; /* for group normalisation, oneDNN means the number of groups by it */
+    int64_t local_size;
     dnnl_dims_t kernel, strides, dilations, padding_l, padding_r;
 } operation_settings;
 
@@ -78,7 +79,7 @@ typedef struct {
     operation_settings settings;
     const requested_argument *arguments;
     int argument_count;
-    /* What the settings cannot hold, as bytes with no holes. Only the type knows their meaning. */
+    /* The operation's own parameter struct, if it has one. It must have no holes. */
     const void *details;
     size_t details_size;
 } request;

@@ -1,8 +1,7 @@
+#include "ops/attention/attention.h"
 #include "anydnn/anydnn_attention.h"
 #include "api/primitive/request.h"
 #include "runtime/executable.h"
-
-extern const operation_type attention_forward, attention_backward;
 
 dnnl_status_t anydnn_attention_forward_primitive_desc_create(
     dnnl_primitive_desc_t *out, dnnl_engine_t engine, dnnl_prop_kind_t prop_kind,
@@ -13,13 +12,12 @@ dnnl_status_t anydnn_attention_forward_primitive_desc_create(
 {
     const request r = {
         &attention_forward,
-        {.propagation = prop_kind,
-         .alpha = scale,
-         .padding_l = {keys_before},
-         .padding_r = {keys_after}},
+        {.propagation = prop_kind},
         ARGUMENTS(INPUT(SRC_0, queries_desc), INPUT(SRC_1, keys_desc), INPUT(SRC_2, values_desc),
                   {ANYDNN_ARG_MASK, ARGUMENT_OPTIONAL, mask_desc},
                   {ANYDNN_ARG_KEY_LENGTHS, ARGUMENT_OPTIONAL, lengths_desc}, OUTPUT(DST, dst_desc)),
+        .details = &(attention_parameters){scale, keys_before, keys_after},
+        .details_size = sizeof(attention_parameters),
     };
     return primitive_desc_create(out, engine, &r, attr);
 }
@@ -33,9 +31,9 @@ dnnl_status_t anydnn_attention_backward_primitive_desc_create(
     const operation *op = forward ? forward->executable->op : NULL;
     if (!op || op->type != &attention_forward || op->settings.propagation != dnnl_forward_training)
         return invalid("attention backward: `forward` is not an attention made for training");
-    request r = {
+    const request r = {
         &attention_backward,
-        op->settings,
+        {.propagation = dnnl_backward_data},
         ARGUMENTS(
             INPUT(SRC_0, hinted(forward, DNNL_ARG_SRC_0)),
             INPUT(SRC_1, hinted(forward, DNNL_ARG_SRC_1)),
@@ -46,7 +44,8 @@ dnnl_status_t anydnn_attention_backward_primitive_desc_create(
             INPUT(WORKSPACE, hinted(forward, DNNL_ARG_WORKSPACE)), INPUT(DIFF_DST, diff_dst_desc),
             OUTPUT(DIFF_SRC_0, diff_queries_desc), OUTPUT(DIFF_SRC_1, diff_keys_desc),
             OUTPUT(DIFF_SRC_2, diff_values_desc)),
+        .details = op->details,
+        .details_size = op->details_size,
     };
-    r.settings.propagation = dnnl_backward_data;
     return primitive_desc_create(out, engine, &r, attr);
 }

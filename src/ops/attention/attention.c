@@ -1,5 +1,5 @@
-/* Fused attention and its gradients. The scale is the setting alpha, and the window around a query
- * is the padding. */
+#include "ops/attention/attention.h"
+
 #include "anydnn/anydnn_attention.h"
 #include "core/integers.h"
 #include "ops/checks.h"
@@ -11,7 +11,8 @@ static attention_step shape_of(const operation *op)
 {
     const int64_t *queries = operation_tensor(op, ANYDNN_ARG_QUERIES)->dims;
     const int64_t *keys = operation_tensor(op, ANYDNN_ARG_KEYS)->dims;
-    const int64_t before = op->settings.padding_l[0], after = op->settings.padding_r[0];
+    const attention_parameters *given = op->details;
+    const int64_t before = given->keys_before, after = given->keys_after;
     return (attention_step){
         .batches = queries[0],
         .heads = queries[1],
@@ -22,18 +23,18 @@ static attention_step shape_of(const operation *op)
         .value_size = operation_tensor(op, ANYDNN_ARG_VALUES)->dims[3],
         .before = before == ANYDNN_ALL_KEYS ? keys[2] : min64(before, keys[2]),
         .after = after == ANYDNN_ALL_KEYS ? queries[2] : min64(after, queries[2]),
-        .scale = op->settings.alpha,
+        .scale = (float)given->scale,
         .is_backward = op->settings.propagation == dnnl_backward_data,
     };
 }
 
-static status check_settings(const operation_settings *s)
+static status check_parameters(const attention_parameters *s)
 {
-    if (!(s->alpha > 0) || isinf(s->alpha))
-        return invalid("the scale %g is not positive and finite", s->alpha);
-    if (min64(s->padding_l[0], s->padding_r[0]) < ANYDNN_ALL_KEYS)
+    if (!(s->scale > 0) || isinf(s->scale))
+        return invalid("the scale %g is not positive and finite", s->scale);
+    if (min64(s->keys_before, s->keys_after) < ANYDNN_ALL_KEYS)
         return invalid("a query cannot see %" PRId64 " keys before it and %" PRId64 " after",
-                       s->padding_l[0], s->padding_r[0]);
+                       s->keys_before, s->keys_after);
     return dnnl_success;
 }
 
@@ -98,7 +99,7 @@ static status resolve_masks(operation *op, const attention_step *a)
 static status resolve(operation *op)
 {
     TRY(check_forward(op));
-    TRY(check_settings(&op->settings));
+    TRY(check_parameters(op->details));
     for (int key = ANYDNN_ARG_QUERIES; key <= ANYDNN_ARG_VALUES; key++)
         TRY(check_rank(op, key, ATTENTION_RANK, ATTENTION_RANK));
     const attention_step a = shape_of(op);

@@ -2,6 +2,7 @@
 
 #include "anydnn/anydnn_attention.h"
 #include "core/names.h"
+#include "ops/attention/attention.h"
 #include "ops/conv/depthwise_post_op.h"
 #include "ops/rnn/rnn.h"
 
@@ -134,8 +135,9 @@ static void format_tensors(text *out, const operation *op)
     }
 }
 
-static void format_keys_seen(text *out, int64_t before, int64_t after)
+static void format_keys_seen(text *out, const attention_parameters *a)
 {
+    const int64_t before = a->keys_before, after = a->keys_after;
     if (before == ANYDNN_ALL_KEYS && (after == ANYDNN_ALL_KEYS || after == 0))
         text_print(out, "alg:%s", after ? "full" : "causal");
     else
@@ -164,7 +166,7 @@ static void format_settings(text *out, const operation *op)
                    rnn_direction_name(s->direction), algorithm_name(s->activation),
                    s->flags & dnnl_rnn_flags_diff_weights_overwrite ? "O" : "");
     if (op->type->kind == ANYDNN_ATTENTION)
-        format_keys_seen(out, s->padding_l[0], s->padding_r[0]);
+        format_keys_seen(out, op->details);
     if (answers & ANSWERS(flags)) {
         static const named_value letters[] = {
             {dnnl_use_global_stats, "G"}, {dnnl_use_scale, "C"},          {dnnl_use_shift, "H"},
