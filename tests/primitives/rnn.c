@@ -364,12 +364,13 @@ static dnnl_memory_desc_t f32_desc(int rank, const int64_t *dims)
     return desc;
 }
 
-static dnnl_status_t describe_small(dnnl_primitive_desc_t *pd, const device *d, int64_t steps)
+static dnnl_status_t describe_deep(dnnl_primitive_desc_t *pd, const device *d, int64_t layers,
+                                   int64_t steps)
 {
     enum { WIDTH = VECTOR_LENGTH };
     dnnl_memory_desc_t sequence = f32_desc(3, (dnnl_dims_t){steps, 1, WIDTH});
-    dnnl_memory_desc_t state = f32_desc(4, (dnnl_dims_t){1, 1, 1, WIDTH});
-    dnnl_memory_desc_t weights = f32_desc(5, (dnnl_dims_t){1, 1, WIDTH, 1, WIDTH});
+    dnnl_memory_desc_t state = f32_desc(4, (dnnl_dims_t){layers, 1, 1, WIDTH});
+    dnnl_memory_desc_t weights = f32_desc(5, (dnnl_dims_t){layers, 1, WIDTH, 1, WIDTH});
     const dnnl_status_t status = dnnl_vanilla_rnn_forward_primitive_desc_create(
         pd, d->engine, dnnl_forward_inference, dnnl_eltwise_relu, dnnl_unidirectional_left2right,
         sequence, state, weights, weights, NULL, sequence, state, 0, 0, 0, NULL);
@@ -377,6 +378,11 @@ static dnnl_status_t describe_small(dnnl_primitive_desc_t *pd, const device *d, 
     assert_ok(dnnl_memory_desc_destroy(state));
     assert_ok(dnnl_memory_desc_destroy(weights));
     return status;
+}
+
+static dnnl_status_t describe_small(dnnl_primitive_desc_t *pd, const device *d, int64_t steps)
+{
+    return describe_deep(pd, d, 1, steps);
 }
 
 /* Every `period`th element is 1, and the others are 0. */
@@ -437,14 +443,20 @@ static void time_steps_share_their_kernels(void **state)
     assert_int_equal(blob_size(*state, 1000), blob_size(*state, 1001));
 }
 
-static size_t heap_for(const device *d, int64_t steps)
+static ptrdiff_t heap_bytes(void)
 {
-    const struct mallinfo2 before = mallinfo2();
+    const struct mallinfo2 heap = mallinfo2();
+    return (ptrdiff_t)(heap.uordblks + heap.hblkhd);
+}
+
+static ptrdiff_t heap_for(const device *d, int64_t steps)
+{
+    const ptrdiff_t before = heap_bytes();
     dnnl_primitive_desc_t pd;
     assert_ok(describe_small(&pd, d, steps));
-    const struct mallinfo2 after = mallinfo2();
+    const ptrdiff_t after = heap_bytes();
     assert_ok(dnnl_primitive_desc_destroy(pd));
-    return after.uordblks + after.hblkhd - before.uordblks - before.hblkhd;
+    return after - before;
 }
 
 static void a_plan_does_not_grow_with_the_steps(void **state)
@@ -452,7 +464,22 @@ static void a_plan_does_not_grow_with_the_steps(void **state)
     enum { SMALL_PLAN = 200000 };
     heap_for(*state, 3);
     /* What else the allocator does meanwhile may make the difference negative. */
-    assert_true((ptrdiff_t)heap_for(*state, 1 << 30) < SMALL_PLAN);
+    assert_true(heap_for(*state, 1 << 30) < SMALL_PLAN);
+}
+
+static void the_cache_of_large_plans_is_bounded_in_bytes(void **state)
+{
+    const ptrdiff_t limit = 64 << 20, before = heap_bytes();
+    ptrdiff_t made = 0, each = 0;
+    for (int64_t steps = 2; made < 2 * limit; steps++) {
+        dnnl_primitive_desc_t pd;
+        assert_ok(describe_deep(&pd, *state, 1000, steps));
+        if (steps == 2 && (each = heap_bytes() - before) == 0)
+            skip(); /* a sanitizer has a heap of its own */
+        made += each;
+        assert_ok(dnnl_primitive_desc_destroy(pd));
+    }
+    assert_true(heap_bytes() - before < limit + limit / 4);
 }
 
 static int test_device(device *tested, const device *cpu, const void *context)
@@ -464,7 +491,8 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(an_empty_sequence_passes_its_state_on),
         cmocka_unit_test(a_plan_does_not_grow_with_the_steps),
     };
-    struct CMUnitTest on_cpu[] = {cmocka_unit_test(quantized_results_are_onednns),
+    struct CMUnitTest on_cpu[] = {cmocka_unit_test(the_cache_of_large_plans_is_bounded_in_bytes),
+                                  cmocka_unit_test(quantized_results_are_onednns),
                                   cmocka_unit_test(gradients_are_difference_quotients),
                                   cmocka_unit_test(an_empty_batch_adds_nothing_to_the_gradients)};
     struct CMUnitTest on_gpus[] = {cmocka_unit_test(time_steps_share_their_kernels)};

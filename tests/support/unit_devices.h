@@ -9,7 +9,7 @@
 #include <strings.h>
 
 /* Returns the number of failures. */
-typedef int device_group(device *tested, const device *cpu, const void *settings);
+typedef int device_group(device *tested, const device *cpu, const void *data);
 
 static inline void gpu_engines(void **state)
 {
@@ -26,21 +26,21 @@ static inline bool open_device(device *d, int index)
     return false;
 }
 
-static inline int test_gpus(device_group *group, const device *cpu, const void *settings)
+static inline int test_gpus(device_group *group, const device *cpu, const void *data)
 {
     const struct CMUnitTest absent[] = {cmocka_unit_test(gpu_engines)};
     const int count = device_count(cpu->lib);
     int failures = count > 1 ? 0 : cmocka_run_group_tests(absent, NULL, NULL);
     for (int i = 1; i < count; i++) {
         device gpu;
-        failures += open_device(&gpu, i) ? group(&gpu, cpu, settings) : 1;
+        failures += open_device(&gpu, i) ? group(&gpu, cpu, data) : 1;
         device_close(&gpu);
     }
     return failures;
 }
 
 /* Returns the program's exit status. ANYDNN_TEST_ENGINES=cpu or gpu leaves out the other kind. */
-static inline int test_every_device(device_group *group, const void *settings)
+static inline int test_every_device(device_group *group, const void *data)
 {
     const char *only = getenv("ANYDNN_TEST_ENGINES");
     const bool on_cpu = !only || !*only || !strcasecmp(only, "cpu");
@@ -54,8 +54,8 @@ static inline int test_every_device(device_group *group, const void *settings)
     device cpu;
     if (!open_device(&cpu, 0))
         return EXIT_FAILURE;
-    int failures = on_cpu ? group(&cpu, &cpu, settings) : 0;
-    failures += on_gpus ? test_gpus(group, &cpu, settings) : 0;
+    int failures = on_cpu ? group(&cpu, &cpu, data) : 0;
+    failures += on_gpus ? test_gpus(group, &cpu, data) : 0;
     device_close(&cpu);
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
