@@ -65,7 +65,7 @@ expect_excerpt() {
 # Any other must quote an example or a test, but for the outlines of the library's own code.
 check_manual() {
     local file page number
-    flatten "$root"/{examples,tests}/{,*/}*.c >sources
+    flatten "$root"/examples/*.c "$root"/{examples,tests}/*/*.c >sources
     for file in "$root"/docs/*.md; do
         page=$(basename "$file" .md)
         [[ $page != architecture && $page != adding-a-* ]] || continue
