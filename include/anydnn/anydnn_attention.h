@@ -15,8 +15,8 @@
 /// A sequence has only its first `length` keys, and the memory of the others may hold anything.
 /// Lengths are read at execution, and clamped between 0 and `keys`. The queries are the sequence's
 /// last: query i stands at key `length - queries + i`, and sees from `keys_before` keys before that
-/// one to `keys_after` keys after it. A query that sees no key gives zeros. A position that a limit,
-/// a length or a mask of -infinity hides has no effect on any result or gradient.
+/// one to `keys_after` keys after it. A query that sees no key gives zeros. A position that a
+/// limit, a length or a mask of -infinity hides has no effect on any result or gradient.
 
 #ifndef ANYDNN_ANYDNN_ATTENTION_H
 #define ANYDNN_ANYDNN_ATTENTION_H

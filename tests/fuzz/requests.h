@@ -7,13 +7,13 @@
 enum { MOST_DESCRIBED = 4 };
 
 /* `option` names the file to the tool. The library gets the first of its problems. */
-static inline void parse_as(const char *option, const uint8_t *data, size_t size)
+static inline void parse_as(const char *flag, const uint8_t *data, size_t size)
 {
     static dnnl_engine_t cpu;
     EXPECT(cpu || dnnl_engine_create(&cpu, dnnl_cpu, 0) == dnnl_success);
     dnnl_set_primitive_cache_capacity(0);
     char word[64];
-    snprintf(word, sizeof word, "--%s=%s", option, as_file(data, size));
+    snprintf(word, sizeof word, "--%s=%s", flag, as_file(data, size));
     request r;
     const bool is_read = request_parse(1, &(char *){word}, &r);
     EXPECT(is_read || *last_error());
