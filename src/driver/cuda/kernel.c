@@ -1,4 +1,5 @@
 /* Loading and launching. */
+#include "driver/kernel.h"
 #include "driver/cuda/internal.h"
 #include "driver/fork.h"
 
@@ -23,8 +24,9 @@ static void destroy_kernel(void *self)
     free(k);
 }
 
-static status load_function(cuda_kernel *k, binary code, const char *entry)
+static status load_function(void *self, binary code, const char *entry)
 {
+    cuda_kernel *k = self;
     const context *c = k->base.context;
     IN_CONTEXT_BESIDE_CAPTURES(c);
     TRY(cuda_status("cuCtxPushCurrent", scope.entering));
@@ -47,35 +49,20 @@ static status load_function(cuda_kernel *k, binary code, const char *entry)
 
 status cuda_load_kernel(context *c, binary code, const char *entry, kernel **out)
 {
-    cuda_kernel *k = calloc(1, sizeof *k);
-    if (!k)
-        return out_of_memory();
-    shared_init(&k->base.counted, destroy_kernel);
-    k->base.context = retain(c);
-    const status result = load_function(k, code, entry);
-    if (result == dnnl_success)
-        *out = &k->base;
-    else
-        release(k);
-    return result;
+    static const kernel_class class = {sizeof(cuda_kernel), load_function, destroy_kernel};
+    return load_kernel(&class, c, code, entry, out);
 }
 
-/* A launch gives CUDA bare pointers, so wrong sizes would have it read past them. The parameters
- * can only be counted by asking for one too many, which debuggers report as an error. */
+/* The parameters can only be counted by asking for one too many, which debuggers report as an
+ * error. */
 static status check_arguments(const cuda_kernel *k, const kernel_argument *arguments, int count)
 {
-    int taken = 0;
+    int sizes[MAX_KERNEL_ARGUMENTS], taken = 0;
     for (size_t offset, size;
-         cuda.cuFuncGetParamInfo(k->function, taken, &offset, &size) == CUDA_SUCCESS; taken++) {
-        const size_t given = taken >= count            ? size
-                             : arguments[taken].buffer ? sizeof(void *)
-                                                       : arguments[taken].size;
-        if (given != size)
-            return invalid("argument %d has %zu bytes, and the kernel takes %zu", taken, given,
-                           size);
-    }
-    return taken == count ? dnnl_success
-                          : invalid("the kernel takes %d arguments, not %d", taken, count);
+         cuda.cuFuncGetParamInfo(k->function, taken, &offset, &size) == CUDA_SUCCESS; taken++)
+        if (taken < count)
+            sizes[taken] = (int)size;
+    return check_argument_sizes(arguments, count, sizes, taken);
 }
 
 status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
@@ -83,9 +70,7 @@ status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
 {
     const cuda_kernel *loaded = (const cuda_kernel *)k;
     void *pointers[MAX_KERNEL_ARGUMENTS];
-    for (int i = 0; i < count; i++)
-        pointers[i] =
-            (void *)(arguments[i].buffer ? &arguments[i].buffer->handle : arguments[i].bytes);
+    point_to_arguments(arguments, count, pointers);
 
     cuda_launch_attribute attributes[2];
     cuda_launch_config config = {

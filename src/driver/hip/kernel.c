@@ -1,4 +1,5 @@
 /* Loading and launching. */
+#include "driver/kernel.h"
 #include "driver/fork.h"
 #include "driver/hip/code_object.h"
 #include "driver/hip/internal.h"
@@ -24,8 +25,9 @@ static void destroy_kernel(void *self)
     free(k);
 }
 
-static status load_function(hip_kernel *k, binary code, const char *entry)
+static status load_function(void *self, binary code, const char *entry)
 {
+    hip_kernel *k = self;
     /* HIP is not told the size, and reads as far as the header says. */
     if (is_cut_short(code))
         return fail(dnnl_runtime_error, "%zu bytes are no whole code object", code.size);
@@ -45,32 +47,8 @@ static status load_function(hip_kernel *k, binary code, const char *entry)
 
 status hip_load_kernel(context *c, binary code, const char *entry, kernel **out)
 {
-    hip_kernel *k = calloc(1, sizeof *k);
-    if (!k)
-        return out_of_memory();
-    shared_init(&k->base.counted, destroy_kernel);
-    k->base.context = retain(c);
-    const status result = load_function(k, code, entry);
-    if (result == dnnl_success)
-        *out = &k->base;
-    else
-        release(k);
-    return result;
-}
-
-/* A launch gives HIP bare pointers, so wrong sizes would have it read past them. */
-static status check_arguments(const kernel_description *d, const kernel_argument *arguments,
-                              int count)
-{
-    if (count != d->parameter_count)
-        return invalid("the kernel takes %d arguments, not %d", d->parameter_count, count);
-    for (int i = 0; i < count; i++) {
-        const size_t given = arguments[i].buffer ? sizeof(void *) : arguments[i].size;
-        if (given != (size_t)d->parameter_sizes[i])
-            return invalid("argument %d has %zu bytes, and the kernel takes %d", i, given,
-                           d->parameter_sizes[i]);
-    }
-    return dnnl_success;
+    static const kernel_class class = {sizeof(hip_kernel), load_function, destroy_kernel};
+    return load_kernel(&class, c, code, entry, out);
 }
 
 status hip_launch(const queue *q, const kernel *k, const launch_shape *shape,
@@ -80,16 +58,15 @@ status hip_launch(const queue *q, const kernel *k, const launch_shape *shape,
     const int64_t *groups = shape->groups;
     const int *size = shape->group_size;
     if (!shape->has_generated_arguments && loaded->is_described)
-        TRY(check_arguments(&loaded->description, arguments, count));
+        TRY(check_argument_sizes(arguments, count, loaded->description.parameter_sizes,
+                                 loaded->description.parameter_count));
     /* The hardware counts work-items, not groups, and in 32 bits. */
     for (int axis = 0; axis < 3; axis++)
         if (groups[axis] > INT32_MAX || groups[axis] * size[axis] > UINT32_MAX)
             return invalid("%" PRId64 " groups of %d are too many work-items for one axis",
                            groups[axis], size[axis]);
     void *pointers[MAX_KERNEL_ARGUMENTS] = {0};
-    for (int i = 0; i < count; i++)
-        pointers[i] =
-            (void *)(arguments[i].buffer ? &arguments[i].buffer->handle : arguments[i].bytes);
+    point_to_arguments(arguments, count, pointers);
 
     ON_DEVICE(q->context);
     const status result =

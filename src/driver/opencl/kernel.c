@@ -1,4 +1,5 @@
 /* Compiling, loading and launching. */
+#include "driver/kernel.h"
 #include "core/text.h"
 #include "driver/fork.h"
 #include "driver/opencl/internal.h"
@@ -144,25 +145,23 @@ static status find_entry(opencl_kernel *k, cl_program program, const char *entry
                   &k->parameter_count, NULL);
 }
 
-status opencl_load_kernel(context *c, binary code, const char *entry, kernel **out)
+static status load_function(void *self, binary code, const char *entry)
 {
-    opencl_kernel *k = calloc(1, sizeof *k);
-    if (!k)
-        return out_of_memory();
-    shared_init(&k->base.counted, destroy_kernel);
-    k->base.context = retain(c);
+    opencl_kernel *k = self;
     pthread_mutex_init(&k->arguments, NULL);
     cl_program program = NULL;
-    status result = build_binary(c, code, &program);
+    status result = build_binary(k->base.context, code, &program);
     if (result == dnnl_success)
         result = find_entry(k, program, entry);
     if (program)
         opencl.clReleaseProgram(program);
-    if (result == dnnl_success)
-        *out = &k->base;
-    else
-        release(k);
     return result;
+}
+
+status opencl_load_kernel(context *c, binary code, const char *entry, kernel **out)
+{
+    static const kernel_class class = {sizeof(opencl_kernel), load_function, destroy_kernel};
+    return load_kernel(&class, c, code, entry, out);
 }
 
 static status set_argument(const opencl_kernel *k, int index, const kernel_argument *a)
