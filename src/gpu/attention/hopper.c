@@ -3,6 +3,7 @@
 
 #include "core/integers.h"
 #include "gpu/attention/work_tiles.h"
+#include "gpu/contract/mma.h"
 #include "kernel_sources.h"
 
 #include <stdio.h>
@@ -25,34 +26,6 @@ static const struct {
 static int consumer_registers(const work_shape *shape)
 {
     return shape->tile_m == 128 ? 240 : shape->tile_m == 192 ? 160 : 112;
-}
-
-/* wgmma lists every accumulator as an operand, so it is printed for its width. Operand A is in
- * registers if B is transposed. */
-static void print_wgmma(builder *b, int n, bool from_registers)
-{
-    const int sums = n / 2;
-    text *code = &b->code;
-    text_print(code, "FUNCTION void wgmma_%s)\n{\n",
-               from_registers ? "registers(float *s, const unsigned *a, uint64 b, int adds = 1"
-                              : "shared(float *s, uint64 a, uint64 b, int adds");
-    text_print(code,
-               "    asm volatile(\"{ .reg .pred adds; setp.ne.b32 adds, %%%d, 0;\"\n"
-               "        \"wgmma.mma_async.sync.aligned.m64n%dk16.f32.\" ELEMENT_NAME \".\" "
-               "ELEMENT_NAME \" {",
-               sums, n);
-    for (int i = 0; i < sums; i++)
-        text_print(code, "%s%%%d", i ? ", " : "", i);
-    if (from_registers)
-        text_print(code, "}, {%%%d, %%%d, %%%d, %%%d}, %%%d, adds, 1, 1, 1", sums + 2, sums + 3,
-                   sums + 4, sums + 5, sums + 1);
-    else
-        text_print(code, "}, %%%d, %%%d, adds, 1, 1, 0, 0", sums + 2, sums + 1);
-    text_print(code, "; }\"\n        : ");
-    for (int i = 0; i < sums; i++)
-        text_print(code, "%s\"+f\"(s[%d])", i ? ", " : "", i);
-    text_print(code, "\n        : \"r\"(adds), \"l\"(b), %s);\n}\n",
-               from_registers ? "\"r\"(a[0]), \"r\"(a[1]), \"r\"(a[2]), \"r\"(a[3])" : "\"l\"(a)");
 }
 
 /* `dims` are the view's. An axis of one element still needs a stride that is valid. */
@@ -106,8 +79,10 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     pass_maps(&b, s, &c->shape);
     include_rows(&b, s, &c->shape, head, head);
     include(&b, source_hopper_cu);
-    print_wgmma(&b, c->shape.tile_n, false);
-    print_wgmma(&b, head, true);
+    const dtype type = s->epilogue.views[ATTENTION_QUERIES].type;
+    print_wgmma(&b, (wgmma_form){c->shape.tile_n, type, type});
+    print_wgmma(&b,
+                (wgmma_form){head, type, type, .b_is_transposed = true, .a_is_in_registers = true});
     include(&b, source_hopper_attention_cu);
     return builder_finish(
         &b, "hopper_attention",

@@ -12,30 +12,6 @@ typedef struct {
     hopper_config config;
 } hopper_choice;
 
-/* wgmma lists every accumulator as an operand, so it is printed for the tile's width. */
-static void print_wgmma(builder *b, const step *s, const hopper_access *access, int n)
-{
-    const contract_step *c = &s->contract;
-    const bool is_integer = sums_integers(s);
-    const int sums = n / 2, size = dtype_size(c->a.type);
-    text *code = &b->code;
-    text_print(code,
-               "FUNCTION void wgmma_64xN(accumulator *s, uint64 a, uint64 b, int adds)\n{\n"
-               "    asm volatile(\"{ .reg .pred adds; setp.ne.b32 adds, %%%d, 0;\"\n"
-               "        \"wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s {",
-               sums + 2, n, 32 / size, is_integer ? "s32" : "f32", ptx_type(c->a.type),
-               ptx_type(c->b.type));
-    for (int i = 0; i < sums; i++)
-        text_print(code, "%s%%%d", i ? ", " : "", i);
-    text_print(code, "}, %%%d, %%%d, adds%s", sums, sums + 1, is_integer ? "" : ", 1, 1");
-    if (size == 2)
-        text_print(code, ", %d, %d", access->a_is_transposed, access->b_is_transposed);
-    text_print(code, "; }\"\n        : ");
-    for (int i = 0; i < sums; i++)
-        text_print(code, "%s\"+%c\"(s[%d])", i ? ", " : "", is_integer ? 'r' : 'f', i);
-    text_print(code, "\n        : \"l\"(a), \"l\"(b), \"r\"(adds));\n}\n");
-}
-
 static void define_config(builder *b, const hopper_config *c)
 {
     define(b, "TILE_M", c->tile.m);
@@ -118,7 +94,8 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     pass_divisor(&b, "steps_per_tap", ceil_div(c->k, config->tile.k));
     hopper_pass_maps(&b, s, &access, config);
     include(&b, source_hopper_cu);
-    print_wgmma(&b, s, &access, config->tile.n);
+    print_wgmma(&b, (wgmma_form){config->tile.n, c->a.type, c->b.type, access.a_is_transposed,
+                                 access.b_is_transposed});
     include(&b, source_hopper_contract_tiles_cu);
     include(&b, source_hopper_contract_producer_cu);
     include(&b, source_hopper_contract_epilogue_cu);

@@ -34,7 +34,8 @@ status check_mma(const device_info *device)
                                           : decline("the device is not NVIDIA's sm_80 or later");
 }
 
-const char *ptx_type(dtype type)
+/* The type's name in PTX's matrix instructions, which take f32 as tf32. */
+static const char *ptx_type(dtype type)
 {
     return type == dnnl_f32       ? "tf32"
            : type == dnnl_f8_e4m3 ? "e4m3"
@@ -55,6 +56,37 @@ void include_mma(builder *b, const contract_step *c)
                    ptx_type(c->b.type));
     define(b, "ROUNDS_TO_TF32", c->a.type == dnnl_f32);
     include(b, source_mma_cl);
+}
+
+void print_wgmma(builder *b, wgmma_form form)
+{
+    const bool is_integer = dtype_is_integer(form.a);
+    const int sums = form.n / 2, size = dtype_size(form.a), a = sums + 2;
+    text *code = &b->code;
+    text_print(code,
+               "FUNCTION void wgmma(accumulator *s, %sa, uint64 b, int adds = 1)\n{\n"
+               "    asm volatile(\"{ .reg .pred adds; setp.ne.b32 adds, %%%d, 0;\"\n"
+               "        \"wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s {",
+               form.a_is_in_registers ? "const unsigned *" : "uint64 ", sums, form.n, 32 / size,
+               is_integer ? "s32" : "f32", ptx_type(form.a), ptx_type(form.b));
+    for (int i = 0; i < sums; i += 4)
+        text_print(code, "%s%%%d, %%%d, %%%d, %%%d", i ? ", " : "", i, i + 1, i + 2, i + 3);
+    if (form.a_is_in_registers)
+        text_print(code, "}, {%%%d, %%%d, %%%d, %%%d}", a, a + 1, a + 2, a + 3);
+    else
+        text_print(code, "}, %%%d", a);
+    text_print(code, ", %%%d, adds%s", sums + 1, is_integer ? "" : ", 1, 1");
+    if (size == 2 && !form.a_is_in_registers)
+        text_print(code, ", %d", form.a_is_transposed);
+    if (size == 2)
+        text_print(code, ", %d", form.b_is_transposed);
+    text_append(code, "; }\"\n        : ");
+    for (int i = 0; i < sums; i += 8)
+        text_print(code, "EIGHT_OPERANDS(\"+%c\", s + %d)%s", is_integer ? 'r' : 'f', i,
+                   i + 8 < sums ? ", " : "");
+    text_print(code, "\n        : \"r\"(adds), \"l\"(b), %s);\n}\n",
+               form.a_is_in_registers ? "\"r\"(a[0]), \"r\"(a[1]), \"r\"(a[2]), \"r\"(a[3])"
+                                      : "\"l\"(a)");
 }
 
 static status plan_tile_config(planner *p, const step *s, const void *choice)

@@ -4,8 +4,16 @@
 
 /* Declines a device that has no mma.sync with asynchronous copies. */
 status check_mma(const device_info *device);
-/* The type's name in PTX's matrix instructions, which take f32 as tf32. */
-const char *ptx_type(dtype type);
 
 /* Includes kernels/nvidia/mma.cl, for the types of `c`. It needs the epilogue before it. */
 void include_mma(builder *b, const contract_step *c);
+
+typedef struct {
+    int n; /* the instruction makes 64 x n sums */
+    dtype a, b;
+    bool a_is_transposed, b_is_transposed, a_is_in_registers;
+} wgmma_form;
+
+/* Prints an overload of wgmma(sums, a, b, adds). The instruction lists every accumulator as an
+ * operand, so no template can serve all widths. */
+void print_wgmma(builder *b, wgmma_form form);

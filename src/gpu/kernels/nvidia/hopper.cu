@@ -155,6 +155,11 @@ FUNCTION uint64 matrix_descriptor(unsigned address, int line_bytes, int panel_by
            (uint64)(8 * line_bytes / 16) << 32 | swizzle << 62;
 }
 
+/* For the wgmma() that the planner prints. */
+#define EIGHT_OPERANDS(kind, s)                                                         \
+    kind((s)[0]), kind((s)[1]), kind((s)[2]), kind((s)[3]), kind((s)[4]), kind((s)[5]), \
+        kind((s)[6]), kind((s)[7])
+
 FUNCTION void wgmma_fence(void)
 {
     PTX("wgmma.fence.sync.aligned;" ::);

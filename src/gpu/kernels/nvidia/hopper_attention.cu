@@ -145,8 +145,8 @@ struct consumer {
         wgmma_fence();
         UNROLL
         for (int k = 0; k < HEAD_K / 16; k++)
-            wgmma_shared(products, advanced(a, k / 4 * TILE_M * 128 + k % 4 * 32),
-                         advanced(b, k / 4 * TILE_N * 128 + k % 4 * 32), k > 0);
+            wgmma(products, advanced(a, k / 4 * TILE_M * 128 + k % 4 * 32),
+                  advanced(b, k / 4 * TILE_N * 128 + k % 4 * 32), k > 0);
         wgmma_commit();
     }
 
@@ -159,7 +159,7 @@ struct consumer {
         wgmma_fence();
         UNROLL
         for (int k = 0; k < TILE_N / 16; k++)
-            wgmma_registers(sums, p + 4 * k, advanced(b, k * 16 * 128));
+            wgmma(sums, p + 4 * k, advanced(b, k * 16 * 128));
         wgmma_commit();
     }
 

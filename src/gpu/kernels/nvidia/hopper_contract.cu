@@ -16,8 +16,8 @@ FUNCTION void multiply_block(shared_memory *shared, int stage, int block, block_
                                        B_IS_TRANSPOSED ? PANEL_BYTES : 16);
     UNROLL
     for (int k = 0; k < LINE_BYTES / 32; k++)
-        wgmma_64xN(sums, a + k * (A_IS_TRANSPOSED ? 128 : 2), b + k * (B_IS_TRANSPOSED ? 128 : 2),
-                   adds || k > 0);
+        wgmma(sums, a + k * (A_IS_TRANSPOSED ? 128 : 2), b + k * (B_IS_TRANSPOSED ? 128 : 2),
+              adds || k > 0);
 }
 
 FUNCTION void pin(block_sums &sums)
