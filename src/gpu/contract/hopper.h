@@ -17,8 +17,6 @@ typedef struct {
 } hopper_access;
 
 typedef struct {
-    double cycles;
-    int64_t cluster_tiles, rounds; /* in all, and of the busiest cluster */
     tiling tile;
     int warpgroups, consumers; /* warpgroups per consumer; two consumers ping-pong */
     int cluster_m, cluster_n;  /* tiles to a cluster; at most two in all */
@@ -26,6 +24,8 @@ typedef struct {
     int stages, piece_n, staged_pieces, shared_bytes;
     bool keeps_b;           /* all of a group's tiles use one tile of b, loaded only once */
     int consumer_registers; /* after setmaxnreg; 0 if the kernel does not use it */
+    double cycles;
+    int64_t cluster_tiles, rounds; /* in all, and of the busiest cluster */
 } hopper_config;
 
 enum { HOPPER_CHOICES = 32 };

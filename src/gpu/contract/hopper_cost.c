@@ -27,14 +27,15 @@ static const int widths[] = {16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 192, 20
 #define SHORT_PRODUCT_CYCLES 50000
 #define COMMON_CONFIG_SLOWDOWN 1.35
 
-static const struct {
-    int a_lines, tile_m, tile_n, consumers, warpgroups, cluster_m, cluster_n, slices;
-} common_configs[] = {
-    {16, 64, 16, 1, 1, 1, 1, 1},    {64, 64, 16, 1, 1, 1, 1, 1},    {64, 64, 32, 1, 1, 1, 1, 1},
-    {64, 64, 64, 1, 1, 1, 1, 1},    {64, 64, 64, 1, 1, 1, 1, 4},    {64, 64, 128, 1, 1, 1, 1, 1},
-    {64, 64, 128, 1, 1, 2, 1, 1},   {128, 128, 80, 1, 2, 1, 2, 1},  {64, 64, 192, 1, 1, 1, 1, 1},
-    {128, 128, 128, 1, 2, 1, 1, 1}, {128, 128, 128, 2, 1, 2, 1, 1}, {192, 192, 96, 2, 1, 1, 1, 1},
-    {128, 128, 160, 1, 2, 2, 1, 1}, {128, 128, 192, 1, 2, 1, 2, 1}, {128, 128, 192, 1, 2, 2, 1, 1},
+static const hopper_config common_configs[] = {
+    {{64, 16, 0, 1}, 1, 1, 1, 1, 16},    {{64, 16, 0, 1}, 1, 1, 1, 1, 64},
+    {{64, 32, 0, 1}, 1, 1, 1, 1, 64},    {{64, 64, 0, 1}, 1, 1, 1, 1, 64},
+    {{64, 64, 0, 4}, 1, 1, 1, 1, 64},    {{64, 128, 0, 1}, 1, 1, 1, 1, 64},
+    {{64, 128, 0, 1}, 1, 1, 2, 1, 64},   {{128, 80, 0, 1}, 2, 1, 1, 2, 128},
+    {{64, 192, 0, 1}, 1, 1, 1, 1, 64},   {{128, 128, 0, 1}, 2, 1, 1, 1, 128},
+    {{128, 128, 0, 1}, 1, 2, 2, 1, 128}, {{192, 96, 0, 1}, 1, 2, 1, 1, 192},
+    {{128, 160, 0, 1}, 2, 1, 2, 1, 128}, {{128, 192, 0, 1}, 2, 1, 1, 2, 128},
+    {{128, 192, 0, 1}, 2, 1, 2, 1, 128},
 };
 
 typedef struct {
@@ -351,18 +352,12 @@ static void search(const problem *p, bool is_coarse, ranking *best)
 /* Its cycles are infinite if none fits. */
 static hopper_config best_common_config(const problem *p)
 {
-    hopper_config found = {INFINITY};
+    hopper_config found = {.cycles = INFINITY};
     ranking best = {&found, 0, 1, INFINITY};
     for (int i = 0; i < COUNT(common_configs); i++) {
-        hopper_config c = {
-            .tile = {common_configs[i].tile_m, common_configs[i].tile_n, tile_k(p)},
-            .a_lines = common_configs[i].a_lines,
-            .consumers = common_configs[i].consumers,
-            .warpgroups = common_configs[i].warpgroups,
-            .cluster_m = common_configs[i].cluster_m,
-            .cluster_n = common_configs[i].cluster_n,
-        };
-        set_slices(p, &c, common_configs[i].slices);
+        hopper_config c = common_configs[i];
+        c.tile.k = tile_k(p);
+        set_slices(p, &c, c.tile.slices);
         if (c.a_lines >= count_a_lines(p, c.tile.m) && can_load_b(p, c.tile.n))
             consider(p, c, &best);
     }
