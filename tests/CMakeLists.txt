@@ -81,6 +81,7 @@ foreach(source IN LISTS test_sources)
     add_test_program("${source}")
 endforeach()
 set_tests_properties(onednn_primitives PROPERTIES COST 2)
+set_property(TEST small_stack_cpu APPEND PROPERTY ENVIRONMENT OMP_STACKSIZE=64K)
 set_tests_properties(harness PROPERTIES ENVIRONMENT "VERDICT=${CMAKE_CURRENT_SOURCE_DIR}/verdict.sh")
 
 function(register_cpu_paths name)

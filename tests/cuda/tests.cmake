@@ -13,6 +13,8 @@ endforeach()
 register_test(cuda_on_mock_sm_80 test_cuda_on_mock ANYDNN_MOCK_CARD=sm_80)
 register_test(scratch_cuda_mock test_scratch ANYDNN_TEST_ENGINES=gpu ANYDNN_DEVICES=cuda
               "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:mock_cuda>:$ENV{LD_LIBRARY_PATH}")
+register_test(small_stack_cuda_mock test_small_stack ANYDNN_TEST_ENGINES=gpu ANYDNN_DEVICES=cuda
+              "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:mock_cuda>:$ENV{LD_LIBRARY_PATH}")
 
 find_path(CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 find_library(CUDA_RUNTIME cudart HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES lib64)
