@@ -12,14 +12,26 @@ enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
 #define INTERLEAVING __attribute__((optimize("schedule-insns", "sched-pressure")))
 #endif
 
-INTERLEAVING static void apply_runs(ir_op op, const float *x, const float *y, const float *z,
-                                    int64_t runs, const int64_t steps[3], float *to,
-                                    lookahead ahead)
-{
-    switch (op) {
 #define OPERANDS_1(i) x[i]
 #define OPERANDS_2(i) x[i], y[i]
 #define OPERANDS_3(i) x[i], y[i], z[i]
+
+/* The long formulas in which networks spend their time. */
+#define INTERLEAVED_FORMULAS(X) \
+    X(exp, 1) X(tanh, 1) X(logistic, 1) X(swish, 2) X(mish, 1) X(gelu_tanh, 1) X(gelu_erf, 1)
+
+INLINE bool is_interleaved(ir_op op)
+{
+#define X(name, operands) op == IR_##name ||
+    return INTERLEAVED_FORMULAS(X) false;
+#undef X
+}
+
+INTERLEAVING static void apply_interleaved(ir_op op, const float *x, const float *y, const float *z,
+                                           int64_t runs, const int64_t steps[3], float *to,
+                                           lookahead ahead)
+{
+    switch (op) {
 #define X(name, operands)                                                               \
     case IR_##name:                                                                     \
         for (; runs--; to += RUN, x += steps[0], y += steps[1], z += steps[2]) {        \
@@ -34,12 +46,37 @@ INTERLEAVING static void apply_runs(ir_op op, const float *x, const float *y, co
             }                                                                           \
         }                                                                               \
         break;
-        IR_REAL_FORMULAS(X) // NOLINT(bugprone-branch-clone): it does not see into OpenMP loops
+        INTERLEAVED_FORMULAS(X) // NOLINT(bugprone-branch-clone): it does not see into OpenMP loops
 #undef X
     default:
         __builtin_unreachable();
     }
 }
+
+static void apply_singly(ir_op op, const float *x, const float *y, const float *z, int64_t runs,
+                         const int64_t steps[3], float *to, lookahead ahead)
+{
+    const int64_t dx = steps[0] / INTERLEAVED, dy = steps[1] / INTERLEAVED,
+                  dz = steps[2] / INTERLEAVED;
+    const float *const end = to + runs * RUN;
+    switch (op) {
+#define X(name, operands)                                                                         \
+    case IR_##name:                                                                               \
+        for (; !is_interleaved(IR_##name) && to != end; to += LANES, x += dx, y += dy, z += dz) { \
+            prefetch(ahead.start);                                                                \
+            ahead.start += ahead.step;                                                            \
+            _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++) to[lane] =               \
+                formula_##name(OPERANDS_##operands(lane));                                        \
+        }                                                                                         \
+        break;
+        IR_REAL_FORMULAS(X) // NOLINT(bugprone-branch-clone)
+#undef X
+    default:
+        __builtin_unreachable();
+    }
+}
+
+#define apply_runs(op, ...) (is_interleaved(op) ? apply_interleaved : apply_singly)(op, __VA_ARGS__)
 
 /* The odd vectors at the ends of rows, collected until they make a run. */
 typedef struct {
@@ -51,7 +88,7 @@ typedef struct {
 static void apply_leftovers(ir_op op, leftovers *l)
 {
     apply_runs(op, (float *)l->operands[0], (float *)l->operands[1], (float *)l->operands[2], 1,
-               (const int64_t[3]){0}, (float *)l->results, (lookahead){(uintptr_t)l});
+               (const int64_t[3]){RUN, RUN, RUN}, (float *)l->results, (lookahead){(uintptr_t)l});
     for (int i = 0; i < l->count; i++)
         *(floats *)l->homes[i] = l->results[i];
     l->count = 0;

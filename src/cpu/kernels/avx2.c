@@ -112,6 +112,7 @@ INLINE void write_part(void *to, const floats *from, int bytes)
         memcpy(to, from, bytes);
 }
 
+#define FINISH_TILE avx2_finish_tile
 #define KERNEL_SET avx2_kernels
 #define KERNEL_SET_NAME "avx2"
 #include "cpu/kernels/set.h"

@@ -2,6 +2,21 @@
 #ifdef __x86_64__
 #include "cpu/kernels/avx512.h"
 
+INLINE floats at_least(floats x, floats low)
+{
+    return _mm512_max_ps(low, x);
+}
+
+INLINE floats at_most(floats x, floats high)
+{
+    return _mm512_min_ps(high, x);
+}
+
+INLINE void stream(float *to, floats x)
+{
+    _mm512_stream_ps(to, x);
+}
+
 /* With intrinsics, GCC moves the sums of an unrolled loop between registers, and spills one. */
 INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 {

@@ -24,6 +24,15 @@ INLINE void dot_as(dtype type, const float *a, patch b, extent size, float *sums
     }
 }
 
+OUT_OF_LINE floats sum_last_columns(int rows, const float *a, const char *b, dtype type,
+                                    int64_t pitch, int count)
+{
+    floats sum = splat(0);
+    for (int k = 0; k < rows; k++)
+        sum += splat(a[k]) * gather(type, b + k * pitch * size_of(type), 1, count);
+    return sum;
+}
+
 INLINE void add_rows(dtype type, int rows, const float *a, patch b, int columns, float *sums)
 {
     floats scales[SCALED_ROWS];
@@ -38,11 +47,9 @@ INLINE void add_rows(dtype type, int rows, const float *a, patch b, int columns,
             sum += scales[k] * decode(type, element_at(type, &b, k, column));
         *(floats *)(sums + column) += sum;
     }
-    floats rest = splat(0);
-    for (int k = 0; k < rows && column < columns; k++)
-        rest += splat(a[k]) * gather(type, element_at(type, &b, k, column), 1, columns - column);
     if (column < columns)
-        *(floats *)(sums + column) += rest;
+        *(floats *)(sums + column) += sum_last_columns(rows, a, element_at(type, &b, 0, column),
+                                                       type, b.down, columns - column);
 }
 
 INLINE void add_scaled_rows_as(dtype type, const float *a, patch b, extent size, float *sums)

@@ -75,13 +75,14 @@ INLINE void run_fused_block(const local_ops *c, int row, int column, extent size
     floats x[FUSED_VECTORS];
     fused_values(c, row, column, size, x);
     out += row * pitch + column;
-    UNROLL
-    for (int i = 0; i < size.rows * size.columns; i++) {
-        float *to = out + i / size.columns * pitch + i % size.columns * LANES;
-        if (streams)
-            stream(to, x[i]);
-        else
-            *(floats *)to = x[i];
+    if (streams) {
+        UNROLL
+        for (int i = 0; i < size.rows * size.columns; i++)
+            stream(out + i / size.columns * pitch + i % size.columns * LANES, x[i]);
+    } else {
+        UNROLL
+        for (int i = 0; i < size.rows * size.columns; i++)
+            ((floats *)(out + i / size.columns * pitch))[i % size.columns] = x[i];
     }
 }
 
@@ -90,10 +91,7 @@ INLINE void run_fused_wide(local_ops c, extent size, float *out, int64_t pitch, 
     const extent wide = {1, FUSED_VECTORS};
     for (int row = 0; row < size.rows; row++)
         for (int column = 0; column < size.columns; column += FUSED_VECTORS * LANES)
-            if (streams)
-                run_fused_block(&c, row, column, wide, out, pitch, true);
-            else
-                run_fused_block(&c, row, column, wide, out, pitch, false);
+            run_fused_block(&c, row, column, wide, out, pitch, streams);
 }
 
 INLINE void run_fused_narrow(local_ops c, extent size, int first, float *out, int64_t pitch)

@@ -9,6 +9,7 @@
 #else
 #define INLINE static inline
 #endif
+#define OUT_OF_LINE static __attribute__((noinline))
 #define UNROLL _Pragma("GCC unroll 32")
 
 #define VECTOR __attribute__((vector_size(4 * LANES), aligned(4), may_alias))

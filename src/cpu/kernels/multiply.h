@@ -1,35 +1,33 @@
-/* The batch-reduce microkernel. The includer defines KERNEL_VECTORS, splat_word() and
+/* The batch-reduce microkernel. The includer defines KERNEL_VECTORS, FINISH_TILE, splat_word() and
  * add_products(). */
-#include "cpu/kernels/micro_ops.h"
 
 enum { PANEL = KERNEL_VECTORS * LANES, UNROLLED_K = 4 };
 /* A single row takes several panels at once, to hide the latency of FMA and of memory. */
 enum { LONE_ROW = 4 * PANEL < WIDEST_PANEL ? 4 * PANEL : WIDEST_PANEL };
 
+/* Fewer sums than this wait for the latency of FMA, so a tile with fewer would be no faster. */
+enum { FEWEST_SUMS = 8 };
+
+/* The last row repeats up to KERNEL_ROWS, so a taller kernel may stand in for a shorter one. */
 typedef struct {
     const char *a[KERNEL_ROWS];
     float *out[KERNEL_ROWS];
+    int numbers[KERNEL_ROWS], count;
 } tile_rows;
 
+/* `size` counts vectors. The sums are one row, or KERNEL_ROWS of KERNEL_VECTORS each. */
+void FINISH_TILE(const fused_ops *ops, const tile_rows *tile, extent size, int column,
+                 const floats *sums);
+
 /* Adds the products of the words that lie `offset` bytes into the rows with one row of b. */
-INLINE void multiply_word(word_format format, block_place at, const char *const *a, int64_t offset,
+INLINE void multiply_word(word_format format, extent size, const char *const *a, int64_t offset,
                           const float *b, int64_t panel_stride, floats *sums)
 {
     UNROLL
-    for (int i = 0; i < at.rows * at.vectors; i++) {
-        const int column = i % at.vectors * LANES;
-        sums[i] = add_products(format, sums[i], splat_word(a[i / at.vectors] + offset),
+    for (int i = 0; i < size.rows * size.columns; i++) {
+        const int column = i % size.columns * LANES;
+        sums[i] = add_products(format, sums[i], splat_word(a[i / size.columns] + offset),
                                floats_at(b + column / PANEL * panel_stride + column % PANEL));
-    }
-}
-
-/* Stops the epilogue's many branches from spoiling the register allocation of the K loop. */
-INLINE void pass_through_memory(floats *sums, int count)
-{
-    UNROLL
-    for (int i = 0; i < count; i++) {
-        volatile floats spilled = sums[i];
-        sums[i] = spilled;
     }
 }
 
@@ -37,7 +35,7 @@ INLINE void pass_through_memory(floats *sums, int count)
 INLINE void microkernel(word_format format, int rows, int vectors, const brgemm_args *p,
                         const tile_rows *tile, unsigned column)
 {
-    const block_place at = {rows, vectors, p->rows, (int)column};
+    const extent size = {rows, vectors};
     floats sums[KERNEL_ROWS * KERNEL_VECTORS];
     UNROLL
     for (int i = 0; i < rows * vectors; i++) {
@@ -50,7 +48,7 @@ INLINE void microkernel(word_format format, int rows, int vectors, const brgemm_
     uintptr_t ahead = p->ahead.start + column / PANEL * p->ahead.pitch;
     const int64_t ahead_step = p->ahead.step;
     /* Each panel fetches two of the next tile's rows. */
-    const int64_t *coming = p->row_offsets + rows + column / PANEL % (KERNEL_ROWS / 2) * 2;
+    const int64_t *coming = p->row_offsets + tile->count + column / PANEL % (KERNEL_ROWS / 2) * 2;
     const uintptr_t next_a[2] = {(uintptr_t)p->a + coming[0], (uintptr_t)p->a + coming[1]};
     for (const segment *run = p->segments; run < p->segments + p->segment_count; run++) {
         const float *b = panel + run->b * PANEL;
@@ -64,61 +62,64 @@ INLINE void microkernel(word_format format, int rows, int vectors, const brgemm_
             ahead += 2 * ahead_step;
             UNROLL
             for (int k = 0; k < UNROLLED_K; k++)
-                multiply_word(format, at, tile->a, offset + k * 4, b + k * PANEL, p->panel_stride,
+                multiply_word(format, size, tile->a, offset + k * 4, b + k * PANEL, p->panel_stride,
                               sums);
         }
         for (; offset != run->a + run->k_size * 4; offset += 4, b += PANEL)
-            multiply_word(format, at, tile->a, offset, b, p->panel_stride, sums);
+            multiply_word(format, size, tile->a, offset, b, p->panel_stride, sums);
     }
 
-    pass_through_memory(sums, rows * vectors);
-    run_uops(p->epilogue, 0, at, sums);
+    floats spilled[KERNEL_ROWS * KERNEL_VECTORS];
+    const int count = (rows == 1 ? 1 : KERNEL_ROWS) * vectors;
     UNROLL
-    for (int i = 0; i < rows * vectors; i++)
-        ((floats *)(tile->out[i / vectors] + column))[i % vectors] = sums[i];
+    for (int i = 0; i < count; i++) {
+        const int row = i / vectors, last = row < rows ? row : rows - 1;
+        spilled[row * KERNEL_VECTORS + i % vectors] = sums[last * vectors + i % vectors];
+    }
+    FINISH_TILE(p->epilogue, tile, size, (int)column, spilled);
 }
 
-/* Within a panel, a tile has 1, 2 or KERNEL_VECTORS vectors to a row. */
-INLINE void multiply_rows(word_format format, int rows, const brgemm_args *p, int columns)
+/* Runs tiles of one shape for as long as they fit, and returns the column after the last. */
+INLINE int run_tiles(word_format format, int rows, int vectors, const brgemm_args *p,
+                     const tile_rows *tile, int column, int columns)
 {
-    tile_rows tile;
-    UNROLL
-    for (int i = 0; i < rows; i++) {
-        tile.a[i] = p->a + p->row_offsets[i];
-        tile.out[i] = p->out + p->rows[i] * p->pitch;
-    }
-    int column = 0;
-    for (; rows == 1 && (int)PANEL < LONE_ROW && columns - column >= LONE_ROW; column += LONE_ROW)
-        microkernel(format, 1, LONE_ROW / LANES, p, &tile, column);
-    for (; columns - column > PANEL - LANES; column += PANEL)
-        microkernel(format, rows, KERNEL_VECTORS, p, &tile, column);
-    if (KERNEL_VECTORS > 2 && columns - column > LANES) {
-        microkernel(format, rows, 2, p, &tile, column);
-        column += 2 * LANES;
-    }
-    if (column < columns)
-        microkernel(format, rows, 1, p, &tile, column);
+    for (; columns - column > (vectors - 1) * LANES; column += vectors * LANES)
+        microkernel(format, rows, vectors, p, tile, column);
+    return column;
 }
 
+/* The same, with the shortest kernel that covers the rows and is worth having. */
+INLINE int run_width(word_format format, int vectors, const brgemm_args *p, const tile_rows *tile,
+                     int column, int columns)
+{
+#define TRY_HEIGHT(rows)                                        \
+    if ((rows)*vectors >= FEWEST_SUMS && tile->count <= (rows)) \
+    return run_tiles(format, rows, vectors, p, tile, column, columns)
+    TRY_HEIGHT(2);
+    TRY_HEIGHT(3);
+    TRY_HEIGHT(4);
+    TRY_HEIGHT(5);
+#undef TRY_HEIGHT
+    return run_tiles(format, KERNEL_ROWS, vectors, p, tile, column, columns);
+}
+
+/* Within a panel, a tile has KERNEL_VECTORS, 2 or 1 vectors to a row. */
 INLINE void multiply(word_format format, const brgemm_args *p, extent size)
 {
-    switch (size.rows) {
-    case 1:
-        multiply_rows(format, 1, p, size.columns);
-        break;
-    case 2:
-        multiply_rows(format, 2, p, size.columns);
-        break;
-    case 3:
-        multiply_rows(format, 3, p, size.columns);
-        break;
-    case 4:
-        multiply_rows(format, 4, p, size.columns);
-        break;
-    case 5:
-        multiply_rows(format, 5, p, size.columns);
-        break;
-    default:
-        multiply_rows(format, KERNEL_ROWS, p, size.columns);
+    tile_rows tile;
+    tile.count = size.rows;
+    UNROLL
+    for (int i = 0; i < KERNEL_ROWS; i++) {
+        const int row = i < size.rows ? i : size.rows - 1;
+        tile.a[i] = p->a + p->row_offsets[row];
+        tile.numbers[i] = p->rows[row];
+        tile.out[i] = p->out + p->rows[row] * p->pitch;
     }
+    int column = 0;
+    if (size.rows == 1)
+        column = run_tiles(format, 1, LONE_ROW / LANES, p, &tile, 0, size.columns);
+    column = run_width(format, KERNEL_VECTORS, p, &tile, column, size.columns);
+    if (KERNEL_VECTORS > 2)
+        column = run_width(format, 2, p, &tile, column, size.columns);
+    run_tiles(format, KERNEL_ROWS, 1, p, &tile, column, size.columns);
 }

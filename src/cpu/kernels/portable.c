@@ -1,4 +1,8 @@
 /* The kernels for any processor, in vectors of 16 bytes. */
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum { LANES = 4, KERNEL_VECTORS = 2 };
 #include "cpu/kernels/lanes.h"
 
@@ -34,8 +38,12 @@ INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 {
     if (format == WORD_F32)
         return sum + a * b;
+#ifdef __SSE2__
+    return (floats)((words)sum + (words)_mm_madd_epi16((__m128i)a, (__m128i)b));
+#else
     const integers low = ((integers)((words)a << 16) >> 16) * ((integers)((words)b << 16) >> 16);
     return (floats)((integers)sum + low + ((integers)a >> 16) * ((integers)b >> 16));
+#endif
 }
 
 INLINE floats zip_low(floats a, floats b)
@@ -55,7 +63,7 @@ INLINE integers nearest_integers(floats x)
     return __builtin_convertvector(blend(x / large < 1, x + large - large, x), integers);
 }
 
-INLINE floats widen_f16(const void *p)
+OUT_OF_LINE floats widen_f16(const void *p)
 {
     uint16_t x[LANES];
     memcpy(x, p, sizeof x);
@@ -83,7 +91,7 @@ INLINE integers widen_u8(const void *p)
     return (integers){x[0], x[1], x[2], x[3]};
 }
 
-INLINE void narrow_f16(void *p, floats x)
+OUT_OF_LINE void narrow_f16(void *p, floats x)
 {
     const uint16_t narrowed[LANES] = {encode_f16(x[0]), encode_f16(x[1]), encode_f16(x[2]),
                                       encode_f16(x[3])};
@@ -104,6 +112,7 @@ INLINE void narrow_8(void *p, integers x)
 
 #define read_part memcpy
 #define write_part memcpy
+#define FINISH_TILE portable_finish_tile
 #define KERNEL_SET portable_kernels
 #define KERNEL_SET_NAME "portable"
 #include "cpu/kernels/set.h"

@@ -31,15 +31,23 @@ INLINE float reduce_lanes(ir_op op, floats x)
     return x[0];
 }
 
+INLINE void combine_block(ir_op op, const floats *x, int count, floats *partials)
+{
+    UNROLL
+    for (int i = 0; i < count; i++)
+        partials[i % ACCUMULATORS] = combine(op, partials[i % ACCUMULATORS], x[i]);
+}
+
 /* Adds a block of results to the partial results, round robin. */
 INLINE void reduce_block(ir_op op, const local_ops *c, int row, int column, extent size,
                          floats *partials)
 {
     floats x[FUSED_VECTORS];
     fused_values(c, row, column, size, x);
-    UNROLL
-    for (int i = 0; i < size.rows * size.columns; i++)
-        partials[i % ACCUMULATORS] = combine(op, partials[i % ACCUMULATORS], x[i]);
+    if (op == IR_add)
+        combine_block(IR_add, x, size.rows * size.columns, partials);
+    else
+        combine_block(op, x, size.rows * size.columns, partials);
 }
 
 INLINE void reduce_each_row(ir_op op, local_ops c, extent size, double *totals, int spacing)
@@ -68,6 +76,19 @@ INLINE void reduce_each_row(ir_op op, local_ops c, extent size, double *totals, 
     }
 }
 
+INLINE void add_to_totals(ir_op op, floats partial, double *totals)
+{
+    if (op == IR_add) {
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++)
+            totals[lane] += partial[lane];
+        return;
+    }
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++)
+        totals[lane] = combine_totals(op, totals[lane], partial[lane]);
+}
+
 /* `vectors` is 1 or STRANDS. */
 INLINE void reduce_down(ir_op op, const local_ops *c, int rows, int column, int vectors,
                         double *totals)
@@ -84,20 +105,18 @@ INLINE void reduce_down(ir_op op, const local_ops *c, int rows, int column, int 
     for (int i = vectors; i < ACCUMULATORS; i++)
         partials[0] = combine(op, partials[0], partials[i]);
     UNROLL
-    for (int i = 0; i < vectors; i++) {
-        const floats reduced = partials[i];
-        double *const total = totals + column + i * LANES;
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++)
-            total[lane] = combine_totals(op, total[lane], reduced[lane]);
-    }
+    for (int i = 0; i < vectors; i++)
+        add_to_totals(op, partials[i], totals + column + i * LANES);
 }
 
 INLINE void reduce_each_column(ir_op op, local_ops c, extent size, double *totals)
 {
     int column = 0;
     for (; column + ACCUMULATORS * LANES <= size.columns; column += ACCUMULATORS * LANES)
-        reduce_down(op, &c, size.rows, column, ACCUMULATORS, totals);
+        if (op == IR_add)
+            reduce_down(IR_add, &c, size.rows, column, ACCUMULATORS, totals);
+        else
+            reduce_down(op, &c, size.rows, column, ACCUMULATORS, totals);
     for (; column < size.columns; column += LANES)
         reduce_down(op, &c, size.rows, column, 1, totals);
 }
@@ -111,8 +130,6 @@ static void reduce_rows(ir_op op, const fused_ops *c, extent size, double *total
         reduce_each_row(IR_add, localize(DEVIATION, c), size, totals, spacing);
     else if (op == IR_add && signature == SQUARED_DEVIATION)
         reduce_each_row(IR_add, localize(SQUARED_DEVIATION, c), size, totals, spacing);
-    else if (op == IR_add)
-        reduce_each_row(IR_add, localize(ANY_OPS, c), size, totals, spacing);
     else if (op == IR_max && signature == LOAD_ONLY)
         reduce_each_row(IR_max, localize(LOAD_ONLY, c), size, totals, spacing);
     else
@@ -121,8 +138,5 @@ static void reduce_rows(ir_op op, const fused_ops *c, extent size, double *total
 
 static void reduce_columns(ir_op op, const fused_ops *c, extent size, double *totals)
 {
-    if (op == IR_add)
-        reduce_each_column(IR_add, localize(ANY_OPS, c), size, totals);
-    else
-        reduce_each_column(op, localize(ANY_OPS, c), size, totals);
+    reduce_each_column(op, localize(ANY_OPS, c), size, totals);
 }

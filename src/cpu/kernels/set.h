@@ -9,6 +9,7 @@
 
 /* These use all of the above. */
 #include "cpu/kernels/few_rows.h"
+#include "cpu/kernels/finish_tile.h"
 #include "cpu/kernels/windows.h"
 
 static void multiply_f32(const brgemm_args *p, extent size)

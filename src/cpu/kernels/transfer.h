@@ -54,8 +54,8 @@ INLINE void encode(dtype type, void *p, floats x)
 }
 // NOLINTEND(misc-redundant-expression)
 
-/* These two take the first `count` lanes, or all, from elements that are `stride` apart. */
-INLINE floats gather(dtype type, const char *p, int64_t stride, int count)
+/* These take the first `count` lanes, or all, from elements that are `stride` apart. */
+INLINE floats gather_as(dtype type, const char *p, int64_t stride, int count)
 {
     const int size = size_of(type);
     floats staged = {0};
@@ -79,6 +79,25 @@ INLINE void scatter(dtype type, char *p, int64_t stride, int count, floats x)
     else
         for (int i = 0; i < count; i++)
             memcpy(p + i * stride * size, (const char *)&staged + i * size, size);
+}
+
+#define CONVERTED_TYPES(X) X(f32) X(f16) X(bf16) X(s32) X(s8) X(u8)
+
+/* One copy serves all loops. Only the commonest case is inlined. */
+OUT_OF_LINE floats gather_any(dtype type, const char *p, int64_t stride, int count)
+{
+#define X(name)              \
+    if (type == dnnl_##name) \
+        return gather_as(dnnl_##name, p, stride, count);
+    CONVERTED_TYPES(X)
+#undef X
+    __builtin_unreachable();
+}
+
+INLINE floats gather(dtype type, const char *p, int64_t stride, int count)
+{
+    return type == dnnl_f32 && stride == 1 ? gather_as(dnnl_f32, p, 1, count)
+                                           : gather_any(type, p, stride, count);
 }
 
 /* A perfect shuffle rotates an element's index by one bit, so log2(LANES) of them transpose. */
@@ -110,18 +129,27 @@ INLINE int rows_in_squares(const patch *p, extent size)
     return p->down == 1 && p->across != 1 && size.columns > 1 ? size.rows / LANES * LANES : 0;
 }
 
+/* Column `i` of a square. Past the tile's edge, its first column stands in. */
+INLINE floats load_column(dtype type, const patch *from, extent size, int row, int column, int i)
+{
+    const char *p = element_at(type, from, row, column + i < size.columns ? column + i : column);
+    prefetch((uintptr_t)p + size.rows * size_of(type));
+    return decode(type, p);
+}
+
 INLINE void load_as(dtype type, patch from, extent size, float *out, int64_t pitch)
 {
     const int squared = rows_in_squares(&from, size);
     for (int column = 0; column < size.columns && squared; column += LANES)
         for (int row = 0; row < squared; row += LANES) {
             floats square[LANES];
-            UNROLL
-            for (int i = 0; i < LANES; i++) {
-                const char *p =
-                    element_at(type, &from, row, column + i < size.columns ? column + i : column);
-                square[i] = decode(type, p);
-                prefetch((uintptr_t)p + size.rows * size_of(type));
+            if (type == dnnl_f32) {
+                UNROLL
+                for (int i = 0; i < LANES; i++)
+                    square[i] = load_column(type, &from, size, row, column, i);
+            } else {
+                for (int i = 0; i < LANES; i++)
+                    square[i] = load_column(type, &from, size, row, column, i);
             }
             transpose(square, out + row * pitch + column, pitch);
         }
@@ -164,8 +192,6 @@ INLINE void store_as(dtype type, patch to, extent size, tile_ref values)
                     floats_at(tile_at(&values, row, column)));
     }
 }
-
-#define CONVERTED_TYPES(X) X(f32) X(f16) X(bf16) X(s32) X(s8) X(u8)
 
 static void load(const patch *from, extent size, float *out, int64_t pitch)
 {

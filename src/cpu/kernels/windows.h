@@ -2,11 +2,12 @@
 
 enum { WINDOW_ROWS = 4, WINDOW_VECTORS = 2, VECTORS_OF_ONE_ROW = 4 };
 
-/* The constants of a loop. `lanes` is less than LANES only in a block of one vector. */
+/* The shape of a block, and what it computes. `lanes` is less than LANES only in a block of one
+ * vector. */
 typedef struct {
     window_op op;
     bool finds_argmax;
-    dtype type;
+    bool is_f32;
     int rows, vectors, lanes;
 } window_form;
 
@@ -20,29 +21,62 @@ INLINE floats window_operand(window_form form, dtype type, const patch *p, int64
     return form.lanes == LANES ? decode(type, at) : gather(type, at, 1, form.lanes);
 }
 
+INLINE void load_tap_as(window_form form, dtype type, const patch *p, int64_t offset, floats *x)
+{
+    UNROLL
+    for (int i = 0; i < form.rows * form.vectors; i++)
+        x[i] = window_operand(form, type, p, offset + i / form.vectors * p->down, i);
+}
+
+INLINE void load_tap(window_form form, const patch *p, int64_t offset, floats *x)
+{
+    if (form.is_f32)
+        load_tap_as(form, dnnl_f32, p, offset, x);
+    else if (form.lanes != LANES)
+        x[0] = gather_any(p->type, (char *)p->start + offset * size_of(p->type), 1, form.lanes);
+    else if (p->type == dnnl_u8)
+        load_tap_as(form, dnnl_u8, p, offset, x);
+    else if (p->type == dnnl_s8)
+        load_tap_as(form, dnnl_s8, p, offset, x);
+    else if (p->type == dnnl_bf16)
+        load_tap_as(form, dnnl_bf16, p, offset, x);
+    else
+        load_tap_as(form, dnnl_f16, p, offset, x);
+}
+
 // NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself.
 INLINE void accumulate_tap(window_form form, const window_rows *w, tap_run at, window_block *b)
 {
     const floats number = splat((float)at.number);
-    UNROLL
-    for (int i = 0; i < form.rows * form.vectors; i++) {
-        const int row = i / form.vectors;
-        const floats x =
-            window_operand(form, form.type, &w->source, at.source + row * w->source.down, i);
-        floats *reduced = &b->reduced[i];
-        if (form.finds_argmax) {
-            const integers is_greater = (x > *reduced) | ((x != x) & (*reduced == *reduced));
-            *reduced = blend(is_greater, x, *reduced);
+    const int count = form.rows * form.vectors;
+    floats x[WINDOW_ROWS * WINDOW_VECTORS];
+    load_tap(form, &w->source, at.source, x);
+    if (form.op == WINDOW_WEIGHTED_SUM) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            b->reduced[i] += x[i] * window_operand(form, dnnl_f32, &w->weights, at.weights, i);
+    } else if (form.op == WINDOW_SUM) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            b->reduced[i] += x[i];
+    } else if (form.op == WINDOW_ARGMAX_SUM) {
+        floats argmax[WINDOW_ROWS * WINDOW_VECTORS];
+        load_tap_as(form, dnnl_f32, &w->weights, at.weights, argmax);
+        UNROLL
+        for (int i = 0; i < count; i++)
+            b->reduced[i] += blend(argmax[i] == number, x[i], splat(0));
+    } else if (form.finds_argmax) {
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            const floats most = b->reduced[i];
+            const integers is_greater = (x[i] > most) | ((x[i] != x[i]) & (most == most));
+            b->reduced[i] = blend(is_greater, x[i], most);
             b->argmax[i] = blend(is_greater, number, b->argmax[i]);
-        } else if (form.op == WINDOW_WEIGHTED_SUM) {
-            *reduced += x * window_operand(form, dnnl_f32, &w->weights, at.weights, i);
-        } else if (form.op == WINDOW_ARGMAX_SUM) {
-            const floats argmax =
-                window_operand(form, dnnl_f32, &w->weights, at.weights + row * w->weights.down, i);
-            *reduced += blend(argmax == number, x, splat(0));
-        } else {
-            *reduced = combine(form.op == WINDOW_MAX ? IR_max : IR_add, *reduced, x);
         }
+    } else {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            b->reduced[i] = combine(IR_max, b->reduced[i], x[i]);
     }
 }
 // NOLINTEND(misc-redundant-expression)
@@ -78,7 +112,7 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
     }
     const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
                            w->first_number};
-    const int size = size_of(form.type);
+    const int size = form.is_f32 ? 4 : size_of(w->source.type);
     for (int i = 0; i < w->fresh_count; i++)
         prefetch_block(form, (uintptr_t)w->source.start + (first.source + w->fresh[i]) * size,
                        w->source.down, size);
@@ -97,55 +131,62 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
     }
 }
 
-/* Takes the columns that fill whole vectors. */
-INLINE void reduce_window_rows(window_form form, const window_rows *w, int row, int columns,
-                               float *out, int64_t pitch)
+/* The rest of a row, a vector at a time. One copy serves every op and type. */
+OUT_OF_LINE void reduce_rest_of_row(const window_rows *w, int row, int column, int columns,
+                                    float *out, int64_t pitch)
 {
-    int column = 0;
-    form.vectors = form.rows == 1 ? VECTORS_OF_ONE_ROW : WINDOW_VECTORS;
-    for (; column + form.vectors * LANES <= columns; column += form.vectors * LANES)
+    window_form form = {w->op, w->argmax != NULL, w->source.type == dnnl_f32, 1, 1};
+    for (; column < columns; column += LANES) {
+        form.lanes = columns - column < LANES ? columns - column : LANES;
         reduce_window_block(form, w, row, column, out, pitch);
-    for (form.vectors = 1; column + LANES <= columns; column += LANES)
-        reduce_window_block(form, w, row, column, out, pitch);
+    }
 }
 
-INLINE void reduce_windows_as(window_form form, const window_rows *w, extent size, float *out,
-                              int64_t pitch)
+/* Takes the columns from `column` on that fill whole blocks, and returns the one after them. */
+INLINE int reduce_blocks(window_form form, int vectors, const window_rows *w, int row, int column,
+                         int columns, float *out, int64_t pitch)
 {
+    form.vectors = vectors;
+    for (; column + vectors * LANES <= columns; column += vectors * LANES)
+        reduce_window_block(form, w, row, column, out, pitch);
+    return column;
+}
+
+INLINE void reduce_windows_as(window_op op, bool finds_argmax, const window_rows *w, extent size,
+                              float *out, int64_t pitch)
+{
+    const bool has_argmax = finds_argmax || op == WINDOW_ARGMAX_SUM;
+    const bool is_f32 = has_argmax || w->source.type == dnnl_f32;
+    const window_form tall = {op, finds_argmax, true, finds_argmax ? 2 : WINDOW_ROWS,
+                              .lanes = LANES};
+    const window_form one_row = {op, finds_argmax, is_f32, 1, .lanes = LANES};
     int row = 0;
-    form.lanes = LANES;
-    form.rows = form.finds_argmax ? 2 : WINDOW_ROWS;
-    for (; form.type == dnnl_f32 && row + form.rows <= size.rows; row += form.rows)
-        reduce_window_rows(form, w, row, size.columns, out, pitch);
-    for (form.rows = 1; row < size.rows; row++)
-        reduce_window_rows(form, w, row, size.columns, out, pitch);
-    form.vectors = 1;
-    form.lanes = size.columns % LANES;
-    for (row = 0; row < size.rows && form.lanes; row++)
-        reduce_window_block(form, w, row, size.columns - form.lanes, out, pitch);
-}
-
-INLINE void reduce_windows_of(dtype type, const window_rows *w, extent size, float *out,
-                              int64_t pitch)
-{
-    if (w->op == WINDOW_WEIGHTED_SUM)
-        reduce_windows_as((window_form){WINDOW_WEIGHTED_SUM, false, type}, w, size, out, pitch);
-    else if (w->op == WINDOW_SUM)
-        reduce_windows_as((window_form){WINDOW_SUM, false, type}, w, size, out, pitch);
-    else if (w->op == WINDOW_MAX && !w->argmax)
-        reduce_windows_as((window_form){WINDOW_MAX, false, type}, w, size, out, pitch);
-    else if (type == dnnl_f32 && w->op == WINDOW_MAX)
-        reduce_windows_as((window_form){WINDOW_MAX, true, type}, w, size, out, pitch);
-    else if (type == dnnl_f32)
-        reduce_windows_as((window_form){WINDOW_ARGMAX_SUM, false, type}, w, size, out, pitch);
+    for (; is_f32 && row + tall.rows <= size.rows; row += tall.rows) {
+        int column = reduce_blocks(tall, WINDOW_VECTORS, w, row, 0, size.columns, out, pitch);
+        if (!has_argmax)
+            column = reduce_blocks(tall, 1, w, row, column, size.columns, out, pitch);
+        for (int i = 0; i < tall.rows && column < size.columns; i++)
+            reduce_rest_of_row(w, row + i, column, size.columns, out, pitch);
+    }
+    for (; row < size.rows; row++) {
+        const int column =
+            reduce_blocks(one_row, VECTORS_OF_ONE_ROW, w, row, 0, size.columns, out, pitch);
+        if (column < size.columns)
+            reduce_rest_of_row(w, row, column, size.columns, out, pitch);
+    }
 }
 
 /* Where argmax are found or used, the source must be f32. */
 static void reduce_windows(const window_rows *w, extent size, float *out, int64_t pitch)
 {
-#define X(name)                        \
-    if (w->source.type == dnnl_##name) \
-        reduce_windows_of(dnnl_##name, w, size, out, pitch);
-    X(f32) X(f16) X(bf16) X(s8) X(u8)
-#undef X
+    if (w->op == WINDOW_WEIGHTED_SUM)
+        reduce_windows_as(WINDOW_WEIGHTED_SUM, false, w, size, out, pitch);
+    else if (w->op == WINDOW_SUM)
+        reduce_windows_as(WINDOW_SUM, false, w, size, out, pitch);
+    else if (w->op == WINDOW_ARGMAX_SUM)
+        reduce_windows_as(WINDOW_ARGMAX_SUM, false, w, size, out, pitch);
+    else if (w->argmax)
+        reduce_windows_as(WINDOW_MAX, true, w, size, out, pitch);
+    else
+        reduce_windows_as(WINDOW_MAX, false, w, size, out, pitch);
 }
