@@ -65,12 +65,14 @@ static status lower_phase(const phases *s, bool is_reached)
 }
 
 /* A phase that nothing reaches takes the later axes whole. */
-static status lower_phases(phases s, int i)
+static status lower_phases(const phases *outer, int i)
 {
-    if (i == s.product.spatial_rank)
-        return lower_phase(&s, true);
-    for (int64_t phase = 0; phase < count_phases(&s.window[i]); phase++)
-        TRY(settle_phase(&s, i, phase) ? lower_phases(s, i + 1) : lower_phase(&s, false));
+    if (i == outer->product.spatial_rank)
+        return lower_phase(outer, true);
+    NEW(phases, s);
+    *s = *outer;
+    for (int64_t phase = 0; phase < count_phases(&s->window[i]); phase++)
+        TRY(settle_phase(s, i, phase) ? lower_phases(s, i + 1) : lower_phase(s, false));
     return dnnl_success;
 }
 
@@ -98,5 +100,5 @@ status lower_to_input(stage_list *l, const convolution *c, expression *e)
     /* Every phase sees the same plain copy of an operand. */
     staged_operands staged;
     const status result = stage_operands(l, e, NULL, &staged);
-    return finish_staging(l, &staged, result == dnnl_success ? lower_phases(s, 0) : result);
+    return finish_staging(l, &staged, result == dnnl_success ? lower_phases(&s, 0) : result);
 }
