@@ -20,7 +20,7 @@ enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
 #define INTERLEAVED_FORMULAS(X) \
     X(exp, 1) X(tanh, 1) X(logistic, 1) X(swish, 2) X(mish, 1) X(gelu_tanh, 1) X(gelu_erf, 1)
 
-INLINE bool is_interleaved(ir_op op)
+INLINE bool is_interleaved(int op)
 {
 #define X(name, operands) op == IR_##name ||
     return INTERLEAVED_FORMULAS(X) false;
@@ -31,7 +31,7 @@ INTERLEAVING static void apply_interleaved(ir_op op, const float *x, const float
                                            int64_t runs, const int64_t steps[3], float *to,
                                            lookahead ahead)
 {
-    switch (op) {
+    switch ((int)op) {
 #define X(name, operands)                                                               \
     case IR_##name:                                                                     \
         for (; runs--; to += RUN, x += steps[0], y += steps[1], z += steps[2]) {        \
@@ -59,7 +59,7 @@ static void apply_singly(ir_op op, const float *x, const float *y, const float *
     const int64_t dx = steps[0] / INTERLEAVED, dy = steps[1] / INTERLEAVED,
                   dz = steps[2] / INTERLEAVED;
     const float *const end = to + runs * RUN;
-    switch (op) {
+    switch ((int)op) {
 #define X(name, operands)                                                                         \
     case IR_##name:                                                                               \
         for (; !is_interleaved(IR_##name) && to != end; to += LANES, x += dx, y += dy, z += dz) { \
@@ -69,6 +69,7 @@ static void apply_singly(ir_op op, const float *x, const float *y, const float *
                 formula_##name(OPERANDS_##operands(lane));                                        \
         }                                                                                         \
         break;
+        X(correct_sums, 3)
         IR_REAL_FORMULAS(X) // NOLINT(bugprone-branch-clone)
 #undef X
     default:

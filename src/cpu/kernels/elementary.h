@@ -116,10 +116,7 @@ INLINE float rough_exp2(float x)
 
 #include "ir/derivatives.h"
 
-/* Here the operands are the bits of integers, which f32 would round. The result is a float, and may
- * lie past 32 bits. */
-INLINE float less_product_of_bits(float x, float y, float z)
+INLINE float formula_correct_sums(float x, float y, float z)
 {
     return (float)((int)bits_of_float(x) - (double)(int)bits_of_float(y) * (int)bits_of_float(z));
 }
-#define formula_less_product less_product_of_bits

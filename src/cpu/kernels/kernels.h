@@ -70,6 +70,10 @@ typedef struct {
     bool may_fuse;
 } fused_ops;
 
+/* A formula besides the IR's: IR_less_product of the bits of 32-bit integers, which f32 would
+ * round. The result is a float, and may lie past 32 bits. */
+enum { IR_correct_sums = UINT8_MAX - 3 };
+
 /* One formula over a tile. */
 typedef struct {
     const tile_ref *operands[3];

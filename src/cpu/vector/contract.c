@@ -2,6 +2,7 @@
 #include "cpu/vector/contract.h"
 
 #include "core/integers.h"
+#include "ir/types.h"
 
 static status check_operands(const step *s)
 {
@@ -46,12 +47,21 @@ static void transpose_product(step *s)
     }
 }
 
-/* An epilogue that only stores integer sums, or corrects them once for a zero point, can do so on
- * their bits. If it is one, the views that it reads or writes that way become f32. */
+static bool needs_exact_integer(const epilogue *e, const ir_node *user)
+{
+    if (user->op != IR_STORE)
+        return user->op == IR_CAST || ir_is_integer(user->type);
+    const dtype type = e->views[user->index].type;
+    return type == dnnl_s32 || type == dnnl_s64;
+}
+
+/* An epilogue that only stores integer sums, or corrects them once for a zero point and goes on in
+ * f32, is faster on their bits in the f32 kernels. If it is one, those nodes and views become f32.
+ */
 static bool work_on_bits(epilogue *e)
 {
-    const ir_node *nodes = e->program.nodes, *user = NULL;
-    for (const ir_node *node = nodes; node < nodes + e->program.node_count; node++)
+    ir_node *nodes = e->program.nodes, *user = NULL;
+    for (ir_node *node = nodes; node < nodes + e->program.node_count; node++)
         for (int i = 0; i < ir_operand_count(node->op); i++)
             if (nodes[node->operands[i]].op == IR_INPUT ||
                 (i == 0 && node->op == IR_less_product)) {
@@ -62,54 +72,43 @@ static bool work_on_bits(epilogue *e)
     if (!user || (user->op != IR_STORE && user->op != IR_less_product))
         return false;
     const bool stores = user->op == IR_STORE;
-    const ir_node *moves[2] = {stores ? user : &nodes[user->operands[1]],
-                               stores ? user : &nodes[user->operands[2]]};
+    if (nodes[user->operands[0]].op != IR_INPUT)
+        return false;
+    ir_node *moves[2] = {stores ? user : &nodes[user->operands[1]],
+                         stores ? user : &nodes[user->operands[2]]};
     for (int i = 0; i < 2; i++)
         if ((!stores && moves[i]->op != IR_LOAD) || e->views[moves[i]->index].type != dnnl_s32)
             return false;
+    for (const ir_node *node = nodes; node < nodes + e->program.node_count; node++)
+        for (int i = 0; node != user && i < ir_operand_count(node->op); i++) {
+            const ir_node *operand = &nodes[node->operands[i]];
+            if (operand == moves[0] || operand == moves[1] ||
+                (operand == user && needs_exact_integer(e, node)))
+                return false;
+        }
     e->views[moves[0]->index].type = e->views[moves[1]->index].type = dnnl_f32;
+    user->type = moves[0]->type = moves[1]->type = nodes[user->operands[0]].type = IR_F32;
     return true;
 }
 
-/* An epilogue that f32 does not serve runs afterwards, as a map step over the bare sums. */
-static status plan_in_two_steps(planner *p, step *s)
+static bool takes_integers(const ir_program *p)
 {
-    epilogue *e = &s->epilogue;
-    view sums = {0};
-    view_lay_out(&sums, e->dims, e->rank);
-    TRY(check_copy_size(&sums, e->dims, e->rank));
-    sums =
-        reserve_copy(p, sums_integers(&s->contract) ? dnnl_s32 : dnnl_f32, &sums, e->dims, e->rank);
-    NEW(step, rest);
-    rest->kind = STEP_MAP;
-    epilogue_copy(&rest->epilogue, e);
-    ir_replace(&rest->epilogue.program, IR_INPUT, 0, IR_LOAD,
-               epilogue_add_view(&rest->epilogue, &sums));
-
-    e->program = (ir_program){0};
-    e->view_count = 0;
-    sums.type = dnnl_f32;
-    ir_store(&e->program, epilogue_add_view(e, &sums), ir_input(&e->program, 0));
-    TRY(plan_product(p, s, true));
-    return plan_step(p, rest);
+    for (const ir_node *node = p->nodes; node < p->nodes + p->node_count; node++)
+        if (node->op == IR_INPUT)
+            return ir_is_integer(node->type);
+    return false;
 }
 
 static status plan_contract(planner *p, const step *given)
 {
     TRY(check_operands(given));
+    TRY(check_vector_types(&given->epilogue));
     COPY_STEP(s, given);
     if (prefers_transpose(s))
         transpose_product(s);
-    const bool is_integer = sums_integers(&s->contract);
-    COPY_STEP(fused, s);
-    const bool keeps_bits = is_integer && work_on_bits(&fused->epilogue);
-    const unsigned allowances = ALLOWS_S32_LOADS | (is_integer ? 0 : ALLOWS_S32_STORES) |
-                                (keeps_bits ? ALLOWS_CORRECTION : 0);
-    if (check_fits_f32(&fused->epilogue, allowances) == dnnl_success)
-        return plan_product(p, fused, keeps_bits);
-    if (step_has_f64(s) && !is_integer)
-        return decline("the step has f64 elements");
-    return plan_in_two_steps(p, s);
+    return plan_product(p, s,
+                        sums_integers(&s->contract) &&
+                            (work_on_bits(&s->epilogue) || takes_integers(&s->epilogue.program)));
 }
 
 const implementation vector_contract = {STEP_CONTRACT, "vector_contract", plan_contract};

@@ -41,7 +41,7 @@ static inline bool sums_integers(const contract_step *c)
     return is_byte(c->a.type) && is_byte(c->b.type);
 }
 
-/* For a step whose operands the kernels know, and whose epilogue f32 serves. If it `keeps_bits`,
+/* For a step whose types the vector implementations take. If it `keeps_bits`,
  * the epilogue gets integer sums unconverted. */
 status plan_product(planner *p, const step *s, bool keeps_bits);
 

@@ -153,14 +153,16 @@ static void cut_blocks(contract_task *t, const step *s)
                    ((double)shape.k / 4 + s->epilogue.program.node_count);
 }
 
-static status create_epilogue(contract_task *t, const step *s)
+static status create_epilogue(contract_task *t, const step *s, bool keeps_bits)
 {
     NEW(epilogue, e);
     epilogue_copy(e, &s->epilogue);
     const int first = s->contract.batch_rank;
     if (epilogue_merge_range(e, first, e->rank - 1) == first)
         epilogue_insert_axis(e, first);
-    TRY(tile_program_create(e, (tile_request){e->rank - 2, e->rank - 1}, &t->base.programs[0]));
+    TRY(tile_program_create(
+        e, (tile_request){e->rank - 2, e->rank - 1, .has_integer_input = keeps_bits},
+        &t->base.programs[0]));
     t->ends_in_kernel = e->rank == first + 2 && fits_in_microkernel(t->base.programs[0]);
     return dnnl_success;
 }
@@ -175,7 +177,7 @@ status plan_product(planner *p, const step *s, bool keeps_bits)
     t.has_integers = sums_integers(c) && !keeps_bits;
     choose_method(&t);
     choose_format(&t, &kernels);
-    TRY(create_epilogue(&t, s));
+    TRY(create_epilogue(&t, s, keeps_bits));
     cut_blocks(&t, s);
     const status result = plan_source(p, &t, s);
     return add_vector_task(p, &t.base, sizeof t, result);

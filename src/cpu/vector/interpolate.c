@@ -104,7 +104,7 @@ static status plan_interpolation(planner *p, const step *s)
     if (!is_exact_in_f32(&w->source))
         return decline("the source is %s", dtype_name(w->source.type));
     TRY(check_short_sums(s));
-    TRY(check_fits_f32(e, 0));
+    TRY(check_vector_types(e));
 
     interpolation_task t = {{.cpu.run_piece = interpolate}, w->source, w->spatial_rank};
     for (int i = 0; i < w->spatial_rank; i++)

@@ -37,7 +37,7 @@ static status plan_map(planner *p, const step *s)
 {
     NEW(epilogue, e);
     epilogue_copy(e, &s->epilogue);
-    TRY(check_fits_f32(e, ALLOWS_S32_STORES));
+    TRY(check_vector_types(e));
     if (e->rank == 1)
         epilogue_insert_axis(e, 0);
     const int crossing = find_crossing_axis(e), last = e->rank - 1;

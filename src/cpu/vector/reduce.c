@@ -189,7 +189,7 @@ static int find_saved_exp(const reduce_task *t, const schedule *s, const epilogu
         const ir_node *node = &program->nodes[n];
         if (pass_of(t, s, e, n) == s->phases - 1 && program->nodes[node->operands[0]].op == IR_exp)
             reads_source[saved = node->operands[0]] = false;
-        reads_source[n] = node->op == IR_LOAD;
+        reads_source[n] = node->op == IR_LOAD || node->op == IR_GATHER;
         for (int i = 0; node->op != IR_REDUCE && i < ir_operand_count(node->op); i++)
             reads_source[n] |= reads_source[node->operands[i]];
         if (node->op == IR_STORE && reads_source[n])
@@ -277,7 +277,7 @@ static status plan_reduce(planner *p, const step *s)
 {
     NEW(epilogue, e);
     epilogue_copy(e, &s->epilogue);
-    TRY(check_fits_f32(e, ALLOWS_S32_STORES));
+    TRY(check_vector_types(e));
     if (e->rank == MAX_RANK)
         return decline("the step has %d axes", e->rank);
     reduce_task t = {{.cpu.run_piece = reduce_piece}, .kept_rank = s->reduce.kept_rank};

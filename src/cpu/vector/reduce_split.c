@@ -48,7 +48,7 @@ static status plan_split(planner *p, const step *s)
     if (!has_exact_f32_parts(s))
         return decline("f32 would round the integers of a part");
     if (!find_integer_reduction(&e->program))
-        TRY(check_fits_f32(e, ALLOWS_S32_STORES));
+        TRY(check_vector_types(e));
     if (ir_reduces_only_in_fallback(&e->program))
         return decline("the step seldom reduces");
     if (kept == e->rank || e->rank >= MAX_RANK - 1)

@@ -57,12 +57,6 @@ patch tile_program_output(const tile_program *r, const bindings *buffers, const 
     return patch_under(r, &r->code[r->length - 1].view, buffers, t);
 }
 
-/* The part of a tile to compute, given whether its rows and its columns differ. */
-static extent distinct(extent size, bool rows_differ, bool columns_differ)
-{
-    return (extent){rows_differ ? size.rows : 1, columns_differ ? size.columns : 1};
-}
-
 static tile_ref convert(const kernel_set *k, const patch *from, extent size, float *out)
 {
     size = distinct(size, from->down, from->across);
@@ -76,14 +70,6 @@ tile_ref fetch(const kernel_set *k, const patch *from, extent size, float *spare
     return is_in_vectors(k, from, size) ? (tile_ref){from->start, from->down}
                                         : convert(k, from, size, spare);
 }
-
-/* One run of a tile program. */
-typedef struct {
-    const tile_program *program;
-    const bindings *buffers;
-    const vector_tile *tile;
-    tile_ref *values; /* of each instruction */
-} frame;
 
 static lookahead aim(const frame *f, const instruction *i)
 {
@@ -99,8 +85,7 @@ static lookahead aim(const frame *f, const instruction *i)
                        size * now.down, stride};
 }
 
-/* The register for what an instruction computes from its operands, and how much of it to fill. */
-static tile_ref shape_result(const frame *f, const instruction *i, const float *home, extent *size)
+tile_ref shape_result(const frame *f, const instruction *i, const float *home, extent *size)
 {
     bool rows_differ = false, columns_differ = false;
     for (int j = 0; j < i->operand_count; j++) {
@@ -186,12 +171,16 @@ static bool is_in_range(const tile_ref *values, float least, extent size)
 bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t)
 {
     float *const registers = (float *)thread_workspace()->registers;
-    const int register_size = t->size.rows * pitch_of(t->size.columns);
+    const int register_size = t->size.rows * pitch_of(t->size.columns) * r->words;
     tile_ref values[IR_MAX_NODES];
     const frame f = {r, buffers, t, values};
     for (int n = 0; n < r->length; n++) {
         const instruction *i = &r->code[n];
         float *const home = registers + i->home * register_size;
+        if (i->is_typed) {
+            values[n] = run_typed(&f, i, home);
+            continue;
+        }
         patch memory;
         fused_ops operand;
         switch (i->op) {
@@ -245,7 +234,8 @@ bool fits_in_microkernel(const tile_program *r)
         if (j == 0 ? !is_input || operand->index != 0 : is_input && store->uops[j] < UOP_RELU)
             return false;
     }
-    return store->view.type == dnnl_f32 && store->view.strides[r->column_axis] == 1;
+    return !store->is_typed && store->view.type == dnnl_f32 &&
+           store->view.strides[r->column_axis] == 1;
 }
 
 void append_epilogue(const tile_program *r, const bindings *buffers, const vector_tile *t,

@@ -1,4 +1,4 @@
-/* A tile program: an epilogue's program, compiled to run in f32 over tiles of two of its axes. Each
+/* A tile program: an epilogue's program, compiled to run over tiles of two of its axes. Each
  * instruction is one call of a kernel. A value that is constant along an axis of the tile is
  * computed once for that axis. */
 #pragma once
@@ -9,12 +9,15 @@
 
 enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES, LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
 
-/* An instruction is a leaf, a formula, fused micro-ops, or a range check that is a goal. Fused
- * micro-ops end in a register, a reduction or a store. */
-enum { OP_CHECK = UINT8_MAX - 1, OP_FUSED };
+/* An instruction is a leaf, a formula, a conversion, fused micro-ops, or a range check that is a
+ * goal. Fused micro-ops end in a register, a reduction or a store. */
+enum { OP_CONVERT = UINT8_MAX - 2, OP_CHECK, OP_FUSED };
 
 typedef struct {
     uint8_t op, index;
+    /* Of its result. Integers are computed as IR_I64, and only a product's sums are IR_I32. */
+    uint8_t type;
+    bool is_typed, saturates;                  /* run_typed() runs it, and not the f32 kernels */
     uint8_t operand_count, operands[MAX_UOPS]; /* of a formula, or of each micro-op */
     uint8_t uops[MAX_UOPS];
     uint8_t home;   /* the register that holds the result */
@@ -26,6 +29,7 @@ typedef struct {
     union {
         view view;
         float lanes[MAX_LANES]; /* of a scalar */
+        int64_t integer;
     };
 } instruction;
 
@@ -34,6 +38,7 @@ typedef struct {
     int rank, row_axis, column_axis;
     int64_t dims[MAX_RANK];
     int length, register_count;
+    int words;            /* of the widest value */
     bool reduces;         /* it is a pass of a reduce step */
     bool ends_in_place;   /* the last formula may write straight to the only store's memory */
     bool fills_registers; /* some instruction keeps a whole tile in a register */
@@ -53,9 +58,8 @@ typedef struct {
     void *state;
 } vector_tile;
 
-/* Declines a program that f32 does not serve. s32 is refused unless it is allowed by name. */
-enum { ALLOWS_S32_LOADS = 1 << 0, ALLOWS_S32_STORES = 1 << 1, ALLOWS_CORRECTION = 1 << 2 };
-status check_fits_f32(const epilogue *e, unsigned allowances);
+/* Declines f64, and reductions of integers that f32 would round. */
+status check_vector_types(const epilogue *e);
 
 typedef struct {
     int row_axis, column_axis;
@@ -64,6 +68,9 @@ typedef struct {
     const bool *goals;
     /* Unless 0, the bytes of cache. A program that touches more streams its results. */
     size_t cache_size;
+    /* Input 0 holds the bits of 32-bit integers. Its node is an integer, or else its one user
+     * takes the bits as they are: a store, or IR_less_product. */
+    bool has_integer_input;
 } tile_request;
 
 /* Free the result with free(). */
@@ -99,6 +106,30 @@ patch patch_of(const view *v, const bindings *buffers, int64_t offset, int64_t d
 /* The elements as floats: in place if they are f32 in whole vectors, and else converted into
  * `spare`. */
 tile_ref fetch(const kernel_set *k, const patch *from, extent size, float *spare);
+
+/* One run of a tile program. */
+typedef struct {
+    const tile_program *program;
+    const bindings *buffers;
+    const vector_tile *tile;
+    tile_ref *values; /* of each instruction */
+} frame;
+
+/* The register for what an instruction computes from its operands, and how much of it to fill. */
+tile_ref shape_result(const frame *f, const instruction *i, const float *home, extent *size);
+tile_ref run_typed(const frame *f, const instruction *code, float *home);
+
+/* The part of a tile to compute, given whether its rows and its columns differ. */
+static inline extent distinct(extent size, bool rows_differ, bool columns_differ)
+{
+    return (extent){rows_differ ? size.rows : 1, columns_differ ? size.columns : 1};
+}
+
+/* How many floats' room a value takes. */
+static inline int words_of(ir_type type)
+{
+    return type == IR_I64 || type == IR_BOOL ? 2 : 1;
+}
 
 static inline bool is_in_vectors(const kernel_set *k, const patch *p, extent size)
 {

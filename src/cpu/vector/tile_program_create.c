@@ -3,30 +3,23 @@
 #include "core/integers.h"
 #include "cpu/vector/tile_program.h"
 #include "cpu/workspace.h"
+#include "ir/types.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* Registers are tiles in the thread's workspace. */
-enum { MAX_REGISTERS = REGISTERS_SIZE / sizeof(float[LONGEST_WHOLE_ROW]) };
+enum { MAX_REGISTERS = REGISTERS_SIZE / sizeof(int64_t[LONGEST_WHOLE_ROW]) };
 
-status check_fits_f32(const epilogue *e, unsigned allowances)
+status check_vector_types(const epilogue *e)
 {
     for (int n = 0; n < e->program.node_count; n++) {
         const ir_node *node = &e->program.nodes[n];
-        if (node->op == IR_INDEX || node->op == IR_GATHER || node->op == IR_SCATTER ||
-            node->op == IR_CAST)
-            return decline("the step has a node `%s`", ir_op_name(node->op));
-        const bool is_correction = node->op == IR_less_product && (allowances & ALLOWS_CORRECTION);
-        const bool computes = node->op == IR_REDUCE || ir_is_formula(node->op);
-        if (computes && !is_correction && (node->type != IR_F32 || node->op == IR_less_product))
-            return decline("f32 would round the result of `%s`", ir_op_name(node->op));
-        if (node->op != IR_LOAD && node->op != IR_STORE)
-            continue;
-        const dtype type = e->views[node->index].type;
-        const unsigned needed = node->op == IR_LOAD ? ALLOWS_S32_LOADS : ALLOWS_S32_STORES;
-        if (!kernels_convert(type) || (type == dnnl_s32 && !(allowances & needed)))
-            return decline("the step has %s elements", dtype_name(type));
+        if (node->type == IR_F64 ||
+            (ir_has_view(node->op) && e->views[node->index].type == dnnl_f64))
+            return decline("the step has f64 elements");
+        if (node->op == IR_REDUCE && ir_is_integer(node->type))
+            return decline("f32 would round a reduction of integers");
     }
     return dnnl_success;
 }
@@ -41,12 +34,14 @@ typedef struct {
     uint8_t users, fusing_users;
     bool is_inlined; /* each of its users recomputes it as micro-ops */
     uint8_t uop_count, place;
+    uint8_t converted[IR_I64 + 1]; /* unless 0, the place of its value in each type */
 } node_facts;
 
 typedef struct {
     const epilogue *epilogue;
     tile_request request;
     node_facts nodes[IR_MAX_NODES];
+    bool is_too_long;
 } translation;
 
 /* The micro-ops for a formula. Each that has an operand takes the formula's next one. */
@@ -55,9 +50,22 @@ typedef struct {
     uop_kind ops[2];
 } uop_list;
 
-static uop_list uops_of(ir_op op)
+/* Whether the f32 kernels cannot do a node. */
+static bool is_typed(const epilogue *e, const ir_node *node)
 {
-    switch (op) {
+    if (node->op == IR_INPUT || node->op == IR_SCALAR)
+        return false;
+    const ir_type type = node->op == IR_STORE ? ir_operand_type(&e->program, node, 0) : node->type;
+    if (node->op == IR_LOAD || node->op == IR_STORE)
+        return type != IR_F32 || !kernels_convert(e->views[node->index].type);
+    return type != IR_F32 || ir_has_view(node->op) || node->op == IR_CAST;
+}
+
+static uop_list uops_of(const ir_node *node)
+{
+    if (node->type != IR_F32)
+        return (uop_list){0};
+    switch (node->op) {
     case IR_add:
         return (uop_list){1, {UOP_ADD}};
     case IR_sub:
@@ -90,7 +98,7 @@ static int mark_needed(translation *t)
     int count = 0;
     for (int n = program->node_count - 1; n >= 0; n--) {
         node_facts *facts = &t->nodes[n];
-        facts->is_goal = t->request.goals ? t->request.goals[n] : program->nodes[n].op == IR_STORE;
+        facts->is_goal = t->request.goals ? t->request.goals[n] : ir_writes(program->nodes[n].op);
         facts->is_needed |= facts->is_goal;
         count += facts->is_needed;
         for (int i = 0; facts->is_needed && i < count_operands(t, n); i++)
@@ -103,7 +111,7 @@ static int find_variation(const translation *t, int n)
 {
     const ir_node *node = &t->epilogue->program.nodes[n];
     int varies = node->op == IR_INPUT ? ALONG_ROWS | ALONG_COLUMNS : 0;
-    if (node->op == IR_LOAD) {
+    if (node->op == IR_LOAD || node->op == IR_INDEX) {
         const int64_t *strides = t->epilogue->views[node->index].strides;
         varies = (strides[t->request.row_axis] ? ALONG_ROWS : 0) |
                  (strides[t->request.column_axis] ? ALONG_COLUMNS : 0);
@@ -137,14 +145,15 @@ static void count_users(translation *t)
             continue;
         facts->varies = find_variation(t, n);
         facts->carried_operand = choose_carried(t, node);
-        const bool ends_fusion = node->op == IR_REDUCE || (node->op == IR_STORE && !has_stored);
-        has_stored |= node->op == IR_STORE;
+        const bool ends_fusion = node->op == IR_REDUCE || (node->op == IR_STORE && !has_stored &&
+                                                           !is_typed(t->epilogue, node));
+        has_stored |= ir_writes(node->op);
         for (int i = 0; i < count_operands(t, n); i++) {
             node_facts *operand = &t->nodes[node->operands[i]];
             operand->users = min64(operand->users + 1, UINT8_MAX);
             operand->fusing_users +=
                 i == facts->carried_operand &&
-                (ends_fusion || (uops_of(node->op).count && operand->varies == facts->varies));
+                (ends_fusion || (uops_of(node).count && operand->varies == facts->varies));
         }
     }
 }
@@ -155,7 +164,7 @@ static void choose_inlined(translation *t)
     const ir_node *nodes = t->epilogue->program.nodes;
     for (int n = 0; n < t->epilogue->program.node_count; n++) {
         node_facts *facts = &t->nodes[n];
-        const int uops = uops_of(nodes[n].op).count,
+        const int uops = uops_of(&nodes[n]).count,
                   carried_operand = nodes[n].operands[facts->carried_operand];
         if (!facts->is_needed || !uops)
             continue;
@@ -173,44 +182,87 @@ static void add_uop(instruction *i, uop_kind op, int operand)
     i->operands[i->operand_count++] = operand;
 }
 
+/* Returns the instruction's place. */
+static int emit(translation *t, tile_program *r, const instruction *i)
+{
+    t->is_too_long |= r->length == IR_MAX_NODES;
+    if (t->is_too_long)
+        return 0;
+    r->code[r->length] = *i;
+    r->words = (int)max64(r->words, words_of(i->type));
+    return r->length++;
+}
+
+/* The place of an operand's value in the type that `node` takes. Converts it if it must. */
+static int place_operand(translation *t, tile_program *r, const ir_node *node, int operand)
+{
+    node_facts *facts = &t->nodes[node->operands[operand]];
+    const ir_type given = r->code[facts->place].type;
+    ir_type wanted = ir_operand_type(&t->epilogue->program, node, operand);
+    if (wanted == IR_I32 || (wanted == IR_BOOL && given != IR_F32))
+        wanted = IR_I64;
+    if (wanted != given && !facts->converted[wanted])
+        facts->converted[wanted] = emit(
+            t, r,
+            &(instruction){
+                OP_CONVERT, .type = wanted, .is_typed = true, .operand_count = 1, {facts->place}});
+    return wanted == given ? facts->place : facts->converted[wanted];
+}
+
 /* Adds the micro-ops that end with node `n`. */
-static void add_uops(const translation *t, int n, instruction *i)
+static void add_uops(translation *t, tile_program *r, int n, instruction *i)
 {
     const ir_node *node = &t->epilogue->program.nodes[n];
-    const int carried_operand = t->nodes[n].carried_operand;
-    const node_facts *carried = &t->nodes[node->operands[carried_operand]];
-    if (carried->is_inlined)
-        add_uops(t, node->operands[carried_operand], i);
+    const int carried = t->nodes[n].carried_operand;
+    if (t->nodes[node->operands[carried]].is_inlined)
+        add_uops(t, r, node->operands[carried], i);
     else
-        add_uop(i, UOP_LOAD, carried->place);
-    const uop_list list = uops_of(node->op);
+        add_uop(i, UOP_LOAD, place_operand(t, r, node, carried));
+    const uop_list list = uops_of(node);
     for (int j = 0; j < list.count; j++)
         add_uop(i, list.ops[j],
-                list.ops[j] < UOP_RELU ? t->nodes[node->operands[1 + j - carried_operand]].place
+                list.ops[j] < UOP_RELU ? place_operand(t, r, node, 1 + j - carried)
                                        : i->operands[0]);
+}
+
+static ir_type register_type(const translation *t, const ir_node *node)
+{
+    if (node->type == IR_F32)
+        return IR_F32;
+    if (node->op == IR_INPUT)
+        return t->request.has_integer_input ? IR_I32 : IR_F32;
+    return IR_I64;
 }
 
 static void append(translation *t, int n, tile_program *r)
 {
     const epilogue *e = t->epilogue;
     const ir_node *node = &e->program.nodes[n];
-    instruction *added = &r->code[t->nodes[n].place = r->length++];
-    *added = (instruction){uops_of(node->op).count ? OP_FUSED : node->op, node->index};
+    instruction added = {uops_of(node).count ? OP_FUSED : node->op, node->index,
+                         register_type(t, node), is_typed(e, node), node->saturates};
+    const ir_node *first = &e->program.nodes[node->operands[0]];
     const int count = count_operands(t, n);
     if (node->op == IR_REDUCE && !count)
-        *added = (instruction){IR_INPUT, IR_MAX_INPUTS + node->index};
-    else if (added->op == OP_FUSED || node->op == IR_REDUCE || node->op == IR_STORE)
-        add_uops(t, n, added);
+        added = (instruction){IR_INPUT, IR_MAX_INPUTS + node->index};
+    else if (!added.is_typed &&
+             (added.op == OP_FUSED || node->op == IR_REDUCE || node->op == IR_STORE))
+        add_uops(t, r, n, &added);
     else
-        for (; count && added->operand_count < 3; added->operand_count++)
-            added->operands[added->operand_count] =
-                t->nodes[node->operands[added->operand_count % count]].place;
+        for (; count && added.operand_count < (added.is_typed ? count : 3); added.operand_count++)
+            added.operands[added.operand_count] =
+                place_operand(t, r, node, added.operand_count % count);
     if (node->op == IR_out_of_range && t->nodes[n].is_goal)
-        added->op = OP_CHECK;
-    if (node->op == IR_LOAD || node->op == IR_STORE)
-        added->view = e->views[node->index];
+        added.op = OP_CHECK;
+    if (node->op == IR_less_product && !added.is_typed && t->request.has_integer_input &&
+        first->op == IR_INPUT && first->type == IR_F32)
+        added.op = IR_correct_sums;
+    if (ir_has_view(node->op))
+        added.view = e->views[node->index];
     for (int i = 0; i < MAX_LANES && node->op == IR_SCALAR; i++)
-        added->lanes[i] = (float)e->program.scalars[node->index];
+        added.lanes[i] = (float)e->program.scalars[node->index];
+    if (node->op == IR_SCALAR && added.type == IR_I64)
+        added.integer = (int64_t)e->program.scalars[node->index];
+    t->nodes[n].place = emit(t, r, &added);
 }
 
 /* A result never shares a register with its operands, whose rows may have another pitch. */
@@ -222,8 +274,8 @@ static void assign_registers(tile_program *r)
             last_use[r->code[n].operands[j]] = n;
     for (int n = 0; n < r->length; n++) {
         instruction *i = &r->code[n];
-        if (i->op != IR_LOAD && !ir_is_formula(i->op) &&
-            (i->op != IR_STORE || i->operand_count == 1))
+        if (i->op == IR_INPUT || i->op == IR_SCALAR || i->op == IR_REDUCE || i->op == IR_SCATTER ||
+            (i->op == IR_STORE && i->operand_count == 1))
             continue;
         while (busy_until[i->home] > n)
             i->home++;
@@ -232,43 +284,56 @@ static void assign_registers(tile_program *r)
     }
 }
 
-static void plan_stores(tile_program *r, int first)
+static void plan_stores(tile_program *r)
 {
+    int first = 0;
+    while (first < r->length && !ir_writes(r->code[first].op))
+        first++;
+    if (first == r->length)
+        return;
     const instruction *last = &r->code[r->length - 1];
     for (int i = first + 1; i < r->length; i++)
-        r->code[r->code[i].operands[0]].must_copy = true;
+        for (int j = 0; j < r->code[i].operand_count; j++)
+            r->code[r->code[i].operands[j]].must_copy = true;
     r->ends_in_place = first == r->length - 1 && last->operand_count == 1 &&
                        last->operands[0] == first - 1 && ir_is_formula(last[-1].op) &&
-                       last[-1].op != OP_FUSED;
+                       last[-1].op != OP_FUSED && !last[-1].is_typed && !last->is_typed;
 }
 
 status tile_program_create(const epilogue *e, tile_request request, tile_program **out)
 {
     translation t = {e, request};
-    tile_program *r = *out = malloc(sizeof *r + mark_needed(&t) * sizeof *r->code);
+    int capacity = mark_needed(&t);
+    /* An integer may be converted, and so may each operand of a node that takes integers. */
+    for (const ir_node *node = e->program.nodes; node < e->program.nodes + e->program.node_count;
+         node++)
+        capacity += node->type != IR_F32 || is_typed(e, node) ? 2 + ir_operand_count(node->op) : 0;
+    tile_program *r = *out = malloc(sizeof *r + capacity * sizeof *r->code);
     if (!r)
         return out_of_memory();
-    *r = (tile_program){choose_kernels(),    e->rank,
-                        request.row_axis,    request.column_axis,
-                        .register_count = 1, .reduces = e->program.reduction_count > 0};
+    *r = (tile_program){choose_kernels(),
+                        e->rank,
+                        request.row_axis,
+                        request.column_axis,
+                        .register_count = 1,
+                        .words = 1,
+                        .reduces = e->program.reduction_count > 0};
     memcpy(r->dims, e->dims, sizeof r->dims);
     count_users(&t);
     choose_inlined(&t);
 
     for (int n = 0; n < e->program.node_count; n++)
-        if (t.nodes[n].is_needed && !t.nodes[n].is_inlined && e->program.nodes[n].op != IR_STORE)
+        if (t.nodes[n].is_needed && !t.nodes[n].is_inlined && !ir_writes(e->program.nodes[n].op))
             append(&t, n, r);
-    const int first_store = r->length;
     for (int n = 0; n < e->program.node_count; n++)
-        if (t.nodes[n].is_needed && e->program.nodes[n].op == IR_STORE)
+        if (t.nodes[n].is_needed && ir_writes(e->program.nodes[n].op))
             append(&t, n, r);
-    if (first_store < r->length)
-        plan_stores(r, first_store);
+    plan_stores(r);
     assign_registers(r);
     plan_memory(r, e, request.cache_size);
-    if (r->register_count <= MAX_REGISTERS)
+    if (r->register_count <= MAX_REGISTERS && !t.is_too_long)
         return dnnl_success;
     free(r);
     *out = NULL;
-    return decline("the program holds more than %d values at once", MAX_REGISTERS);
+    return decline("the program is too long, or holds more than %d values at once", MAX_REGISTERS);
 }

@@ -56,12 +56,13 @@ void plan_memory(tile_program *r, const epilogue *e, size_t cache_size)
         const bool is_in_place = r->ends_in_place && n >= r->length - 2;
         for (int j = 0; j < i->operand_count; j++)
             fills_tile[n] |= fills_tile[i->operands[j]];
-        if (fills_tile[n] && (i->op != IR_STORE || (is_direct && !is_in_place)))
+        if (fills_tile[n] && !i->is_typed && (i->op != IR_STORE || (is_direct && !is_in_place)))
             passes[pass_count++] = n;
         if (i->op == IR_LOAD)
             fills_tile[n] = i->view.strides[r->column_axis] &&
                             (i->view.strides[r->row_axis] || r->dims[r->row_axis] == 1);
         fills_tile[n] &= i->op != IR_REDUCE;
+        r->fills_registers |= i->is_typed;
         r->fills_registers |= fills_tile[n] && !is_direct && (is_memory || !is_in_place);
     }
     const double bytes = count_bytes(e);

@@ -1,5 +1,6 @@
-/* The vector implementations. They compute in f32, and leave to the plain ones what needs more.
- * The order of every sum follows from the step alone, so threads do not change a result. */
+/* The vector implementations. They compute in f32 and in integers, and leave to the plain ones what
+ * needs more. The order of every sum follows from the step alone, so threads do not change a
+ * result. */
 #pragma once
 
 #include "cpu/team.h"

@@ -275,7 +275,7 @@ static status plan_window(planner *p, const step *s)
         w->op == WINDOW_ARGMAX_SUM || (w->op == WINDOW_MAX && t.has_second_input);
     TRY(check_window(w, uses_numbers));
     TRY(check_short_sums(s));
-    TRY(check_fits_f32(e, ALLOWS_S32_LOADS));
+    TRY(check_vector_types(e));
     for (int i = 0; i < w->spatial_rank; i++) {
         const sliding_axis *a = &w->spatial[i];
         const int64_t common = gcd64(a->stride, a->dilation);

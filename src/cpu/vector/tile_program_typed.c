@@ -1,0 +1,224 @@
+/* The instructions that the f32 kernels lack: integers, casts, computed offsets, and the rarer
+ * element types. They are plain loops over a row, compiled once for all instruction sets. */
+#include "core/integers.h"
+#include "cpu/scalars.h"
+#include "cpu/vector/tile_program.h"
+
+typedef float real;
+#define rint rintf
+#include "ir/conversions.h"
+#include "ir/rng.h"
+
+#include "ir/integer_formulas.h"
+
+#define EACH _Pragma("omp simd") for (int i = 0; i < count; i++)
+
+enum { CHUNK = 128 };
+
+typedef union {
+    float reals[CHUNK];
+    int64 integers[CHUNK];
+} chunk;
+
+static void decode(dtype type, const void *from, int64_t stride, int count, ir_type as, void *out)
+{
+    if (as == IR_I64 && type == dnnl_s32 && stride == 1) {
+        EACH ((int64 *)out)
+            [i] = ((const int32_t *)from)[i];
+        return;
+    }
+#define X(name)                                                                           \
+    for (int i = 0; i < count && type == dnnl_##name; i++)                                \
+        if (as == IR_I64)                                                                 \
+            ((int64 *)out)[i] = decode_##name(((const stored_##name *)from)[i * stride]); \
+        else                                                                              \
+            ((float *)out)[i] = decode_##name(((const stored_##name *)from)[i * stride]);
+    IR_TYPES(X)
+#undef X
+}
+
+static void encode_reals(dtype type, void *to, int64_t stride, int count, const float *x)
+{
+#define X(name)                                            \
+    for (int i = 0; i < count && type == dnnl_##name; i++) \
+        ((stored_##name *)to)[i * stride] = encode_##name(x[i]);
+    IR_TYPES(X)
+#undef X
+}
+
+static void encode(dtype type, void *to, int64_t stride, int count, ir_type of, const void *values)
+{
+    const int64 *x = values;
+    if (of == IR_F32) {
+        encode_reals(type, to, stride, count, values);
+    } else if (type == dnnl_s32) {
+        for (int i = 0; i < count; i++)
+            ((int32_t *)to)[i * stride] = (int32_t)min64(max64(x[i], INT32_MIN), INT32_MAX);
+    } else if (type == dnnl_s64) {
+        for (int i = 0; i < count; i++)
+            ((int64 *)to)[i * stride] = x[i];
+    } else {
+        float near[CHUNK];
+        for (int i = 0; i < count; i++)
+            near[i] = type == dnnl_f32 ? (float)x[i] : odd_float_of_integer(x[i]);
+        encode_reals(type, to, stride, count, near);
+    }
+}
+
+static void convert(ir_type from, ir_type to, const void *x, int count, void *out)
+{
+    if (from == IR_I32)
+        decode(dnnl_s32, x, 1, count, to, out);
+    else if (from != IR_F32)
+        EACH ((float *)out)
+            [i] = (float)((const int64 *)x)[i];
+    else if (to == IR_BOOL)
+        EACH ((int64 *)out)
+            [i] = ((const float *)x)[i] != 0;
+    else
+        encode_reals(dnnl_s64, out, 1, count, x);
+}
+
+static void apply(ir_op op, bool saturates, const int64 *x, const int64 *y, const int64 *z,
+                  int count, int64 *out)
+{
+    switch (op) {
+#define X(name, operands)                                         \
+    case IR_##name:                                               \
+        if (saturates && IR_##name != IR_random_bits)             \
+            for (int i = 0; i < count; i++)                       \
+                out[i] = integer_##name(x[i], y[i], z[i], true);  \
+        else                                                      \
+            EACH                                                  \
+                out[i] = integer_##name(x[i], y[i], z[i], false); \
+        break;
+        IR_INTEGER_FORMULAS(X) // NOLINT(bugprone-branch-clone): it does not see into OpenMP loops
+#undef X
+    default:
+        __builtin_unreachable();
+    }
+}
+
+/* `count` elements of a row. An instruction with a view starts at `offset` in it. */
+typedef struct {
+    const void *operands[3];
+    int64_t offset, stride;
+    int count;
+} row_part;
+
+static char *element_at(const frame *f, const view *v, int64_t offset)
+{
+    return (char *)address_of(f->buffers, v->slot) + offset * dtype_size(v->type);
+}
+
+static void gather_or_scatter(const frame *f, const instruction *code, const row_part *p,
+                              ir_type type, char *values)
+{
+    const view *v = &code->view;
+    const bool scatters = code->op == IR_SCATTER;
+    const int64 *offsets = p->operands[scatters], *limits = p->operands[scatters + 1];
+    const size_t size = sizeof(float) * words_of(type);
+    for (int i = 0; i < p->count; i++, values += size) {
+        const bool is_inside = offsets[i] >= 0 && offsets[i] < limits[i];
+        if (is_inside && scatters)
+            encode(v->type, element_at(f, v, v->offset + offsets[i]), 0, 1, type, values);
+        else if (is_inside)
+            decode(v->type, element_at(f, v, v->offset + offsets[i]), 0, 1, type, values);
+        else if (!scatters)
+            memset(values, 0, size);
+    }
+}
+
+static void run_part(const frame *f, const instruction *code, const row_part *p, void *out)
+{
+    const void *const *x = p->operands;
+    const view *v = &code->view;
+    const ir_type given = f->program->code[code->operands[0]].type;
+    const int count = p->count;
+    chunk stored;
+    switch (code->op) {
+    case OP_CONVERT:
+        convert(given, code->type, x[0], count, out);
+        break;
+    case IR_CAST:
+        encode(code->index, &stored, 1, count, given, x[0]);
+        decode(code->index, &stored, 1, count, code->type, out);
+        break;
+    case IR_INDEX:
+        EACH ((int64 *)out)
+            [i] = p->offset + i * p->stride;
+        break;
+    case IR_LOAD:
+        decode(v->type, element_at(f, v, p->offset), p->stride, count, code->type, out);
+        break;
+    case IR_STORE:
+        encode(v->type, element_at(f, v, p->offset), p->stride, count, given, x[0]);
+        break;
+    case IR_GATHER:
+        gather_or_scatter(f, code, p, code->type, out);
+        break;
+    case IR_SCATTER:
+        gather_or_scatter(f, code, p, given, (char *)x[0]);
+        break;
+    default:
+        apply(code->op, code->saturates, x[0], x[1], x[2], count, out);
+    }
+}
+
+static void repeat_first(ir_type type, const void *first, int count, void *out)
+{
+    int64 integer;
+    float value;
+    if (words_of(type) == 2) {
+        memcpy(&integer, first, sizeof integer);
+        EACH ((int64 *)out)
+            [i] = integer;
+    } else {
+        memcpy(&value, first, sizeof value);
+        EACH ((float *)out)
+            [i] = value;
+    }
+}
+
+/* A splat is spread out in `room`, where it stays for the next row if that is the same. */
+static const void *operand_at(const frame *f, int n, int row, int column, int count, chunk *room)
+{
+    const tile_ref *x = &f->values[n];
+    const ir_type type = f->program->code[n].type;
+    if (!x->is_splat)
+        return x->at + row * x->pitch + column * words_of(type);
+    if (row == 0 || x->pitch)
+        repeat_first(type, x->at + row * x->pitch, count, room);
+    return room;
+}
+
+tile_ref run_typed(const frame *f, const instruction *code, float *home)
+{
+    const tile_program *r = f->program;
+    const bool walks_view = code->op == IR_LOAD || code->op == IR_STORE || code->op == IR_INDEX;
+    const int64_t start = walks_view ? view_offset_at(&code->view, f->tile->index, r->rank) : 0;
+    const int64_t down = walks_view ? code->view.strides[r->row_axis] : 0;
+    const int64_t across = walks_view ? code->view.strides[r->column_axis] : 0;
+    extent size = distinct(f->tile->size, down, across);
+    tile_ref result = walks_view ? (tile_ref){home, down ? pitch_of(size.columns) : 0, !across}
+                                 : shape_result(f, code, home, &size);
+    const int words = words_of(code->type);
+    result.pitch *= words;
+    chunk room[3];
+    for (int column = 0; column < size.columns; column += CHUNK)
+        for (int row = 0; row < size.rows; row++) {
+            row_part p = {.offset = start + row * down + column * across,
+                          across,
+                          (int)min64(CHUNK, size.columns - column)};
+            for (int j = 0; j < 3; j++)
+                p.operands[j] = j < code->operand_count ? operand_at(f, code->operands[j], row,
+                                                                     column, p.count, &room[j])
+                                                        : p.operands[0];
+            float *out = home + row * result.pitch + column * words;
+            run_part(f, code, &p, out);
+            /* The f32 kernels read whole vectors. */
+            if (code->type == IR_F32 && !ir_writes(code->op) && p.count % MAX_LANES)
+                repeat_first(IR_F32, out, pitch_of(p.count) - p.count, out + p.count);
+        }
+    return result;
+}
