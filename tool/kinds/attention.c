@@ -13,9 +13,8 @@ static bool add_gradients(problem *p, const char *tag)
         if (!add_operand(p, i < 3 ? DNNL_ARG_DIFF_SRC_0 + i : DNNL_ARG_DIFF_DST, roles[i],
                          p->operands[i].shape, p->operands[i].type, tag))
             return false;
-    shape rows = p->operands[0].shape;
-    rows.dims[3] = 4; /* ir/logsumexp.h */
-    return add_operand(p, DNNL_ARG_WORKSPACE, "workspace", rows, dnnl_f32, "abx");
+    add_workspace(p);
+    return true;
 }
 
 /* The descriptor has the queries, and the keys, whose shape the values share. */
