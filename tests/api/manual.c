@@ -86,7 +86,7 @@ static void attention_decodes_one_step(void **state)
     assert_ok(dnnl_memory_desc_create_with_tag(&lengths, 1, (dnnl_dims_t){4}, dnnl_s32, dnnl_a));
     dnnl_primitive_desc_t pd;
 
-    /* One step of decoding, against a cache with room for 512 keys. */
+    /* One step of decoding, against a KV cache with room for 512 keys. */
     anydnn_attention_forward_primitive_desc_create(
         &pd, engine, dnnl_forward_inference, queries, /* 4 x 32 x 1 x 128 */
         keys, values,                                 /* 4 x 8 x 512 x 128: four heads share each */
