@@ -2,8 +2,8 @@
 
 # These compile many kernels, at about a second each on PoCL. They run on every card, and on PoCL
 # only if ANYDNN_TEST_SCALE or ANYDNN_DEVICES asks for it.
-foreach(name attention_extremes cases extreme_terms extreme_values finite_differences gaps
-             long_reductions long_sums normalization_cases quantization)
+foreach(name attention_extremes cases exact_arithmetic extreme_terms extreme_values
+             finite_differences gaps long_reductions long_sums normalization_cases quantization)
     set_property(TEST ${name}_gpu APPEND PROPERTY ENVIRONMENT IS_SLOW_ON_POCL=1)
 endforeach()
 
