@@ -241,6 +241,51 @@ static void few_rows_meet_weights_stored_by_columns(void **state)
     job_free(&j);
 }
 
+/* f32 would round both the sums and what they are added to. Half of the results saturate. */
+static void integer_epilogues_are_exact(void **state)
+{
+    (void)state;
+    enum { M = 7, K = 1025, N = 141 };
+    dnnl_post_ops_t post_ops;
+    dnnl_primitive_attr_t attributes;
+    assert_ok(dnnl_post_ops_create(&post_ops));
+    assert_ok(dnnl_post_ops_append_sum(post_ops, 1, 0, dnnl_data_type_undef));
+    assert_ok(dnnl_primitive_attr_create(&attributes));
+    assert_ok(dnnl_primitive_attr_set_post_ops(attributes, post_ops));
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_matmul_primitive_desc_create(&pd, engine, DESC(u8, ab, M, K), DESC(s8, ab, K, N),
+                                                NULL, DESC(s32, ab, M, N), attributes));
+    dnnl_primitive_attr_destroy(attributes);
+    dnnl_post_ops_destroy(post_ops);
+    job j = job_from(pd, "vector_contract");
+    memset(j.data[SRC], 255, j.sizes[SRC]);
+    memset(j.data[WEIGHTS], 127, j.sizes[WEIGHTS]);
+    const int64_t sum = 255 * 127 * K, first = INT32_MAX - sum - M * N / 2;
+    int32_t *result = j.data[DST];
+    for (int i = 0; i < M * N; i++)
+        result[i] = (int32_t)(first + i);
+    assert_ok(job_run(&j));
+    for (int i = 0; i < M * N; i++)
+        assert_int_equal(result[i], first + i + sum < INT32_MAX ? first + i + sum : INT32_MAX);
+    job_free(&j);
+}
+
+static void s32_elements_are_exact(void **state)
+{
+    (void)state;
+    enum { ROWS = 19, COLUMNS = 301, FIRST = 1700000001 };
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_reorder_primitive_desc_create(&pd, DESC(s32, ab, ROWS, COLUMNS), engine,
+                                                 DESC(s32, ba, ROWS, COLUMNS), engine, NULL));
+    job j = job_from(pd, "vector_map");
+    for (int i = 0; i < ROWS * COLUMNS; i++)
+        ((int32_t *)j.data[SRC])[i] = FIRST + i;
+    assert_ok(job_run(&j));
+    for (int i = 0; i < ROWS * COLUMNS; i++)
+        assert_int_equal(((int32_t *)j.data[DST])[i % COLUMNS * ROWS + i / COLUMNS], FIRST + i);
+    job_free(&j);
+}
+
 int main(void)
 {
     if (dnnl_engine_create(&engine, dnnl_cpu, 0) ||
@@ -249,6 +294,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_are_as_accurate_as_stated),
         cmocka_unit_test(integer_products_are_exact),
+        cmocka_unit_test(integer_epilogues_are_exact),
+        cmocka_unit_test(s32_elements_are_exact),
         cmocka_unit_test(few_rows_meet_weights_stored_by_columns),
         cmocka_unit_test(threads_change_no_bit),
     };

@@ -17,8 +17,10 @@ enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
 #define OPERANDS_3(i) x[i], y[i], z[i]
 
 /* The long formulas in which networks spend their time. */
-#define INTERLEAVED_FORMULAS(X) \
-    X(exp, 1) X(tanh, 1) X(logistic, 1) X(swish, 2) X(mish, 1) X(gelu_tanh, 1) X(gelu_erf, 1)
+#define INTERLEAVED_FORMULAS(X)                                                     \
+    X(exp, 1)                                                                       \
+    X(tanh, 1) X(logistic, 1) X(swish, 2) X(mish, 1) X(gelu_tanh, 1) X(gelu_erf, 1) \
+        X(correct_sums, 3)
 
 INLINE bool is_interleaved(int op)
 {
@@ -69,7 +71,6 @@ static void apply_singly(ir_op op, const float *x, const float *y, const float *
                 formula_##name(OPERANDS_##operands(lane));                                        \
         }                                                                                         \
         break;
-        X(correct_sums, 3)
         IR_REAL_FORMULAS(X) // NOLINT(bugprone-branch-clone)
 #undef X
     default:

@@ -50,6 +50,17 @@ INLINE void accumulate_tap(window_form form, const window_rows *w, tap_run at, w
     const floats number = splat((float)at.number);
     const int count = form.rows * form.vectors;
     floats x[WINDOW_ROWS * WINDOW_VECTORS];
+    /* Quantised networks pool bytes, which are never NaN. */
+    if (form.op == WINDOW_MAX && !form.is_f32 && count > 1 && size_of(w->source.type) == 1) {
+        if (w->source.type == dnnl_u8)
+            load_tap_as(form, dnnl_u8, &w->source, at.source, x);
+        else
+            load_tap_as(form, dnnl_s8, &w->source, at.source, x);
+        UNROLL
+        for (int i = 0; i < count; i++)
+            b->reduced[i] = at_least(b->reduced[i], x[i]);
+        return;
+    }
     load_tap(form, &w->source, at.source, x);
     if (form.op == WINDOW_WEIGHTED_SUM) {
         UNROLL

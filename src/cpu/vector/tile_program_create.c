@@ -55,10 +55,15 @@ static bool is_typed(const epilogue *e, const ir_node *node)
 {
     if (node->op == IR_INPUT || node->op == IR_SCALAR)
         return false;
-    const ir_type type = node->op == IR_STORE ? ir_operand_type(&e->program, node, 0) : node->type;
-    if (node->op == IR_LOAD || node->op == IR_STORE)
-        return type != IR_F32 || !kernels_convert(e->views[node->index].type);
-    return type != IR_F32 || ir_has_view(node->op) || node->op == IR_CAST;
+    if (node->op != IR_LOAD && node->op != IR_STORE)
+        return node->type != IR_F32 || ir_has_view(node->op) || node->op == IR_CAST;
+    const dtype stored = e->views[node->index].type;
+    if (node->op == IR_LOAD)
+        return node->type != IR_F32 || !kernels_convert(stored);
+    /* Rounding an integer to f32 first changes nothing for these. */
+    if (stored == dnnl_f32 || stored == dnnl_s8 || stored == dnnl_u8)
+        return false;
+    return ir_operand_type(&e->program, node, 0) != IR_F32 || !kernels_convert(stored);
 }
 
 static uop_list uops_of(const ir_node *node)
@@ -199,6 +204,8 @@ static int place_operand(translation *t, tile_program *r, const ir_node *node, i
     node_facts *facts = &t->nodes[node->operands[operand]];
     const ir_type given = r->code[facts->place].type;
     ir_type wanted = ir_operand_type(&t->epilogue->program, node, operand);
+    if (node->op == IR_STORE && !is_typed(t->epilogue, node))
+        wanted = IR_F32;
     if (wanted == IR_I32 || (wanted == IR_BOOL && given != IR_F32))
         wanted = IR_I64;
     if (wanted != given && !facts->converted[wanted])

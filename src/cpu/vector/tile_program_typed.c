@@ -53,7 +53,9 @@ static void encode(dtype type, void *to, int64_t stride, int count, ir_type of, 
         encode_reals(type, to, stride, count, values);
     } else if (type == dnnl_s32) {
         for (int i = 0; i < count; i++)
-            ((int32_t *)to)[i * stride] = (int32_t)min64(max64(x[i], INT32_MIN), INT32_MAX);
+            ((int32_t *)to)[i * stride] = __builtin_expect(x[i] == (int32_t)x[i], 1) ? (int32_t)x[i]
+                                          : x[i] < 0                                 ? INT32_MIN
+                                                                                     : INT32_MAX;
     } else if (type == dnnl_s64) {
         for (int i = 0; i < count; i++)
             ((int64 *)to)[i * stride] = x[i];
