@@ -7,8 +7,8 @@ foreach(name attention_extremes cases exact_arithmetic extreme_terms extreme_val
     set_property(TEST ${name}_gpu APPEND PROPERTY ENVIRONMENT IS_SLOW_ON_POCL=1)
 endforeach()
 
-# These repeat another test, for an older card or instruction set.
-set_property(TEST cuda_on_mock_sm_80 PROPERTY LABELS long)
+# These repeat another test, on the mock of CUDA or under an older instruction set.
+set_property(TEST cuda_on_mock_sm_80 small_stack_cuda_mock PROPERTY LABELS long)
 if(TEST engines_cpu_avx2)
     set_property(TEST engines_cpu_avx2 engines_cpu_sse41 PROPERTY LABELS long)
 endif()
