@@ -270,6 +270,28 @@ static void integer_epilogues_are_exact(void **state)
     job_free(&j);
 }
 
+/* K takes two blocks, and the middle sum has the bits of a signalling NaN. */
+static void negative_integer_sums_are_not_taken_for_nan(void **state)
+{
+    (void)state;
+    enum { CHANNELS = 128, OUTPUTS = 64, SIDE = 3, WEIGHT = -20 };
+    const dnnl_dims_t ones = {1, 1}, none = {0};
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_convolution_forward_primitive_desc_create(
+        &pd, engine, dnnl_forward_inference, dnnl_convolution_direct,
+        DESC(u8, nhwc, 1, CHANNELS, SIDE, SIDE), DESC(s8, hwio, OUTPUTS, CHANNELS, 3, 3), NULL,
+        DESC(s32, nhwc, 1, OUTPUTS, SIDE, SIDE), ones, none, ones, ones, NULL));
+    job j = job_from(pd, "vector_contract");
+    memset(j.data[SRC], 255, j.sizes[SRC]);
+    memset(j.data[WEIGHTS], WEIGHT, j.sizes[WEIGHTS]);
+    assert_ok(job_run(&j));
+    for (int i = 0; i < SIDE * SIDE * OUTPUTS; i++) {
+        const int taps = (2 + (i / OUTPUTS / SIDE == 1)) * (2 + (i / OUTPUTS % SIDE == 1));
+        assert_int_equal(((int32_t *)j.data[DST])[i], taps * CHANNELS * 255 * WEIGHT);
+    }
+    job_free(&j);
+}
+
 static void s32_elements_are_exact(void **state)
 {
     (void)state;
@@ -296,6 +318,7 @@ int main(void)
         cmocka_unit_test(integer_products_are_exact),
         cmocka_unit_test(integer_epilogues_are_exact),
         cmocka_unit_test(s32_elements_are_exact),
+        cmocka_unit_test(negative_integer_sums_are_not_taken_for_nan),
         cmocka_unit_test(few_rows_meet_weights_stored_by_columns),
         cmocka_unit_test(threads_change_no_bit),
     };

@@ -158,7 +158,7 @@ static bool change_levels(block *o, int64_t number)
 static bool may_skip_padding(block *o, bool is_first)
 {
     const int row = o->rows.unpadded;
-    if (!o->rows.meets_padding || sums_integers(&o->task->product) || (row >= 0 && o->b.taps_left))
+    if (!o->rows.meets_padding || o->task->format >= WORD_2_S16 || (row >= 0 && o->b.taps_left))
         return true;
     k_block_multiply_padding(&o->b, NULL, o->padding_sums);
     return has_finite_sum(o->padding_sums, o->size.columns) &&
