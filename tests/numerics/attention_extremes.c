@@ -168,7 +168,7 @@ static contents central_differences(const head *h, shape s)
 }
 
 #define EACH_TYPE(type, d) \
-    for (int i_ = 0, type; i_ < types_of(d).count && (type = (int)types_of(d).at[i_]); i_++)
+    for (int i_ = 0, type; i_ < types_of(d).count && ((type) = (int)types_of(d).at[i_]); i_++)
 
 /* The masks leave a row to the fast kernels, and have two recomputed. */
 static void gradients_match_central_differences(void **state)

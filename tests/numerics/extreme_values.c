@@ -419,7 +419,7 @@ static void long_rows_of_any_magnitude_have_a_norm_and_a_mean(void **state)
     const float powers[] = {0, 2, 7.5f};
     for (int form = 0; form < LENGTH(forms); form++)
         for (int t = 0; t < count_types(state, 1); t++)
-            for (int i = 0; i < LENGTH(powers) - is_slow(*state); i++)
+            for (int i = 0; i < (is_slow(*state) ? 2 : LENGTH(powers)); i++)
                 check_reduction(state, &forms[form], wide_types[t], powers[i]);
 }
 
