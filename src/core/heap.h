@@ -5,18 +5,19 @@
 
 /* Declares `name`, a pointer to a zeroed `type` that lasts until the end of the block. If there is
  * no memory, the enclosing function returns that status. */
-#define NEW(type, name)                                                                    \
-    __attribute__((cleanup(heap_release))) type *const name = heap_allocate(sizeof(type)); \
-    if (!(name))                                                                           \
+#define NEW(type, name)                                                   \
+    __attribute__((cleanup(heap_release))) __typeof__(type) *const name = \
+        heap_allocate(sizeof(type));                                      \
+    if (!(name))                                                          \
     return out_of_memory()
 
 /* The same for an uninitialised array. Up to ON_STACK elements take no allocation. */
-#define NEW_ARRAY(type, name, count)                                       \
-    type name##_few[ON_STACK];                                             \
-    __attribute__((cleanup(heap_release))) type *const name##_many =       \
-        (count) > ON_STACK ? heap_allocate((count) * sizeof(type)) : NULL; \
-    type *const name = (count) > ON_STACK ? name##_many : name##_few;      \
-    if (!(name))                                                           \
+#define NEW_ARRAY(type, name, count)                                              \
+    __typeof__(type) name##_few[ON_STACK];                                        \
+    __attribute__((cleanup(heap_release))) __typeof__(type) *const name##_many =  \
+        (count) > ON_STACK ? heap_allocate((count) * sizeof(type)) : NULL;        \
+    __typeof__(type) *const name = (count) > ON_STACK ? name##_many : name##_few; \
+    if (!(name))                                                                  \
     return out_of_memory()
 enum { ON_STACK = 80 };
 

@@ -27,4 +27,4 @@ workspace *thread_workspace(void);
  * has one at a time. */
 #define PIECE_STATE(type, name)                                              \
     _Static_assert(sizeof(type) <= PIECE_STATE_SIZE, #type " is too large"); \
-    type *const name = (type *)thread_workspace()->piece_state
+    __typeof__(type) *const name = (void *)thread_workspace()->piece_state

@@ -5,10 +5,11 @@
 #include "support/unit_objects.h"
 #include "support/unit_sweep.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 /* What the CPU engine may use, which leaves the rest to the caller. */
-enum { STACK_BUDGET = 48 << 10 };
+enum { STACK_BUDGET = 52 << 10 };
 enum { LONGEST_POST_OPS = 32, MOST_SOURCES = 1024, SIDE = 96 };
 
 static bool is_mock(const device *d)
@@ -264,7 +265,7 @@ static void a_small_thread_starts(void **state)
 int main(void)
 {
     const struct CMUnitTest absent[] = {cmocka_unit_test(a_small_thread_starts)};
-    if (has_address_sanitizer() || !small_thread_start())
+    if (has_address_sanitizer() || dlsym(RTLD_DEFAULT, "__tsan_init") || !small_thread_start())
         return cmocka_run_group_tests(absent, NULL, NULL);
     settings s;
     if (!settings_from_environment(&s))

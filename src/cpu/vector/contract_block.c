@@ -13,7 +13,6 @@ typedef struct {
     k_block b;
     _Alignas(CACHE_LINE) float sums[MAX_BLOCK_ROWS * BLOCK_COLUMNS];
     float padding_sums[MAX_K_BLOCK_COLUMNS];
-    bool multiplies_padding;
     float splat_operands[MAX_UOPS][MAX_LANES];
     const contract_task *task;
     const tile_program *epilogue;
@@ -24,6 +23,7 @@ typedef struct {
     int pitch;        /* of the sums */
     vector_tile tile; /* starts at the first row that is not finished */
     int finished_rows;
+    bool multiplies_padding;
     prefetch_list next_b, next_output;
 } block;
 

@@ -67,6 +67,7 @@ static void encode(dtype type, void *to, int64_t stride, int count, ir_type of, 
     }
 }
 
+// NOLINTBEGIN(bugprone-branch-clone): it does not see into OpenMP loops
 static void convert(ir_type from, ir_type to, const void *x, int count, void *out)
 {
     if (from == IR_I32)
@@ -94,12 +95,13 @@ static void apply(ir_op op, bool saturates, const int64 *x, const int64 *y, cons
             EACH                                                  \
                 out[i] = integer_##name(x[i], y[i], z[i], false); \
         break;
-        IR_INTEGER_FORMULAS(X) // NOLINT(bugprone-branch-clone): it does not see into OpenMP loops
+        IR_INTEGER_FORMULAS(X)
 #undef X
     default:
         __builtin_unreachable();
     }
 }
+// NOLINTEND(bugprone-branch-clone)
 
 /* `count` elements of a row. An instruction with a view starts at `offset` in it. */
 typedef struct {
@@ -183,8 +185,12 @@ static void repeat_first(ir_type type, const void *first, int count, void *out)
 }
 
 /* A splat is spread out in `room`, where it stays for the next row if that is the same. */
-static const void *operand_at(const frame *f, int n, int row, int column, int count, chunk *room)
+static const void *operand_at(const frame *f, const instruction *code, int operand, int row,
+                              int column, int count, chunk *room)
 {
+    if (operand >= code->operand_count)
+        return room; /* unused */
+    const int n = code->operands[operand];
     const tile_ref *x = &f->values[n];
     const ir_type type = f->program->code[n].type;
     if (!x->is_splat)
@@ -213,9 +219,7 @@ tile_ref run_typed(const frame *f, const instruction *code, float *home)
                           across,
                           (int)min64(CHUNK, size.columns - column)};
             for (int j = 0; j < 3; j++)
-                p.operands[j] = j < code->operand_count ? operand_at(f, code->operands[j], row,
-                                                                     column, p.count, &room[j])
-                                                        : p.operands[0];
+                p.operands[j] = operand_at(f, code, j, row, column, p.count, &room[j]);
             float *out = home + row * result.pitch + column * words;
             run_part(f, code, &p, out);
             /* The f32 kernels read whole vectors. */
