@@ -3,6 +3,8 @@
 
 #include "core/error.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in them.
+
 /* Declares `name`, a pointer to a zeroed `type` that lasts until the end of the block. If there is
  * no memory, the enclosing function returns that status. */
 #define NEW(type, name)                                                   \
@@ -20,6 +22,7 @@
     if (!(name))                                                                  \
     return out_of_memory()
 enum { ON_STACK = 80 };
+// NOLINTEND(bugprone-macro-parentheses)
 
 void *heap_allocate(size_t size);
 /* Frees the pointer at `address`. */

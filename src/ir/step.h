@@ -38,6 +38,10 @@ typedef enum {
     WINDOW_LINEAR,
 } window_op;
 
+/* If the program of a WINDOW_SUM reads input 2, a sum that is not finite is taken again, with each
+ * term times this. Input 2 is then this factor, and else 1. */
+#define WINDOW_SHRINK 0x1p-48F
+
 /* Axes: [image, spatial..., channel]. Input 0 is the reduction of one channel's taps. */
 typedef struct {
     window_op op;

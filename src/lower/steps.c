@@ -110,6 +110,7 @@ static status lower_without_terms(stage_list *l, expression *e, const arrangemen
 {
     replace_by_constant(e, IR_INPUT, 0, identity);
     replace_by_constant(e, IR_INPUT, 1, 0);
+    replace_by_constant(e, IR_INPUT, 2, 1);
     return lower_arranged_map(l, e, axes);
 }
 

@@ -22,6 +22,46 @@ static void the_maximum_of_padding_is_the_destinations_lowest_value(void **state
     }
 }
 
+/* The second channel's tiny values must not suffer from the first's. */
+static void assert_mean_is_finite(void **state, dnnl_alg_kind_t algorithm, dnnl_data_type_t type,
+                                  dnnl_format_tag_t tag, double huge)
+{
+    const int64_t padding = algorithm == dnnl_pooling_avg_exclude_padding;
+    const int64_t side = 18 + 2 * padding;
+    example e = example_of(&pooling_family, algorithm);
+    e.problem.window =
+        (sliding_window){2, {3, 3}, {1, 1}, {0}, {padding, padding}, {padding, padding}};
+    e.solution.tolerance = (accuracy){.relative = 1e-6};
+    add(&e, DNNL_ARG_SRC, type, LIST(1, 2, 20, 20), LIST(0x1p-120))->layout.tag = tag;
+    add(&e, DNNL_ARG_DST, type, LIST(1, 2, side, side), LIST(0x1p-120))->layout.tag = tag;
+    for (int i = 0; i < 20 * 20; i++)
+        e.solution.inputs.of[0][i] = huge;
+    for (int i = 0; i < side * side; i++)
+        e.solution.outputs.of[1][i] = huge;
+    assert_true(holds(state, &e));
+}
+
+static void a_mean_of_huge_values_is_finite(void **state)
+{
+    assert_mean_is_finite(state, dnnl_pooling_avg_include_padding, dnnl_f32, dnnl_nchw, FLT_MAX);
+    assert_mean_is_finite(state, dnnl_pooling_avg_exclude_padding, dnnl_bf16, dnnl_nhwc,
+                          -0x1.8p127);
+    if (has_f64(*state))
+        assert_mean_is_finite(state, dnnl_pooling_avg_include_padding, dnnl_f64, dnnl_nhwc, 1e308);
+}
+
+static void a_bias_gradient_survives_huge_partial_sums(void **state)
+{
+    example e = example_of(&inner_product_backward_family, 0);
+    e.problem.propagation = dnnl_backward_weights;
+    add(&e, DNNL_ARG_SRC, dnnl_f32, LIST(5, 1), LIST(0));
+    add(&e, DNNL_ARG_DIFF_DST, dnnl_f32, LIST(5, 1),
+        LIST(0x1p127, 0x1p127, 0x1p127, -0x1p127, -0x1p127));
+    add(&e, DNNL_ARG_DIFF_WEIGHTS, dnnl_f32, LIST(1, 1), LIST(0));
+    add(&e, DNNL_ARG_DIFF_BIAS, dnnl_f32, LIST(1), LIST(0x1p127));
+    assert_true(holds(state, &e));
+}
+
 typedef struct {
     dnnl_data_type_t type;
     double groups, channels, size, padding; /* each group has so many channels, in and out */
@@ -157,6 +197,8 @@ static int test_device(device *tested, const device *cpu, const void *context)
     (void)cpu, (void)context;
     struct CMUnitTest tests[] = {
         cmocka_unit_test(the_maximum_of_padding_is_the_destinations_lowest_value),
+        cmocka_unit_test(a_mean_of_huge_values_is_finite),
+        cmocka_unit_test(a_bias_gradient_survives_huge_partial_sums),
         cmocka_unit_test(padding_is_zeros_that_are_multiplied),
         cmocka_unit_test(infinite_sources_meet_quantized_weights),
         cmocka_unit_test(sums_of_f8_products_have_the_bits_of_f32),

@@ -23,43 +23,78 @@ static void keep_maxima(real *maxima, real *argmax, const real *values, int coun
         }
 }
 
-static void reduce_window(const step *s, const bindings *buffers, int64_t piece)
+/* The inputs of the program. In a plain sum, the last multiplies each term. */
+typedef struct {
+    real reduced[TILE], second[TILE], weights[TILE];
+} window_inputs;
+
+static void reduce_taps(const step *s, const bindings *buffers, const tile *t, window_inputs *in)
 {
     const window_step *w = &s->window;
     const int rank = s->epilogue.rank;
-    real reduced[TILE], second[TILE] = {0}, values[TILE], weights[TILE];
-    tile t = {.inputs = {reduced, second}};
-    find_tile(&s->epilogue, 0, piece, &t);
-    for (int i = 0; i < t.count; i++) {
-        reduced[i] = w->op == WINDOW_MAX ? -INFINITY : 0;
-        weights[i] = 1;
-    }
+    real values[TILE];
+    for (int i = 0; i < t->count; i++)
+        in->reduced[i] = w->op == WINDOW_MAX ? -INFINITY : 0;
 
-    int64_t source[MAX_SPATIAL_RANK + 2] = {t.index[0]}, tap[MAX_SPATIAL_RANK + 2] = {0};
-    source[rank - 1] = tap[rank - 1] = t.index[rank - 1];
+    int64_t source[MAX_SPATIAL_RANK + 2] = {t->index[0]}, tap[MAX_SPATIAL_RANK + 2] = {0};
+    source[rank - 1] = tap[rank - 1] = t->index[rank - 1];
     const int64_t taps = count_taps(w->spatial, w->spatial_rank);
     for (int64_t flat = 0, inside = 0; flat < taps; flat++) {
         unravel_tap(flat, w->spatial, w->spatial_rank, tap + 1);
-        if (locate_tap(w->spatial, w->spatial_rank, t.index + 1, tap + 1, source + 1)) {
+        if (locate_tap(w->spatial, w->spatial_rank, t->index + 1, tap + 1, source + 1)) {
             inside++;
-            load_channels(&w->source, buffers, source, rank, t.count, values);
+            load_channels(&w->source, buffers, source, rank, t->count, values);
         } else if (w->op == WINDOW_WEIGHTED_SUM) {
-            memset(values, 0, t.count * sizeof *values);
+            memset(values, 0, t->count * sizeof *values);
         } else {
             continue;
         }
         if (w->op == WINDOW_MAX) {
-            keep_maxima(reduced, second, values, t.count, (real)flat, inside == 1);
+            keep_maxima(in->reduced, in->second, values, t->count, (real)flat, inside == 1);
             continue;
         }
         if (w->op == WINDOW_WEIGHTED_SUM)
-            load_channels(&w->weights, buffers, tap, rank, t.count, weights);
-        for (int i = 0; i < t.count; i++) {
-            reduced[i] += values[i] * weights[i];
-            second[i] = (real)inside;
+            load_channels(&w->weights, buffers, tap, rank, t->count, in->weights);
+        for (int i = 0; i < t->count; i++) {
+            in->reduced[i] += values[i] * in->weights[i];
+            in->second[i] = (real)inside;
         }
     }
+}
+
+static void reduce_window(const step *s, const bindings *buffers, int64_t piece)
+{
+    window_inputs in = {0};
+    tile t = {.inputs = {in.reduced, in.second, in.weights}};
+    find_tile(&s->epilogue, 0, piece, &t);
+    for (int i = 0; i < t.count; i++)
+        in.weights[i] = 1;
+    reduce_taps(s, buffers, &t, &in);
+    bool shrinks = false;
+    for (int i = 0; i < t.count; i++)
+        if (!isfinite(in.reduced[i]) && ir_has(&s->epilogue.program, IR_INPUT, 2)) {
+            in.weights[i] = WINDOW_SHRINK;
+            shrinks = true;
+        }
+    if (shrinks)
+        reduce_taps(s, buffers, &t, &in);
     interpret(&s->epilogue, buffers, &t, NULL);
+}
+
+double plain_window_sum(const window_step *w, const bindings *buffers, const int64_t *index)
+{
+    const int rank = w->spatial_rank + 2;
+    int64_t source[MAX_SPATIAL_RANK + 2] = {index[0]}, tap[MAX_SPATIAL_RANK];
+    source[rank - 1] = index[rank - 1];
+    real sum = 0;
+    for (int64_t flat = 0; flat < count_taps(w->spatial, w->spatial_rank); flat++) {
+        real term = 0;
+        unravel_tap(flat, w->spatial, w->spatial_rank, tap);
+        if (locate_tap(w->spatial, w->spatial_rank, index + 1, tap, source + 1))
+            load_channels(&w->source, buffers, source, rank, 1, &term);
+        sum += term;
+    }
+    return sum;
 }
 
 /* The positions of the source whose windows span an output. */

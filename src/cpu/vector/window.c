@@ -4,6 +4,7 @@
 #include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64 };
@@ -11,7 +12,7 @@ enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64 };
 typedef struct {
     vector_task base;
     window_step window;
-    bool has_second_input, only_stores;
+    bool has_second_input, may_shrink, only_stores;
     bool has_one_channel; /* then the lanes hold neighbouring windows */
     /* Along each axis, from one tap that counts to the next. */
     struct {
@@ -188,8 +189,36 @@ static void reduce_tile(const window_task *job, const bindings *buffers, const v
 }
 
 typedef struct {
-    _Alignas(CACHE_LINE) float reduced[TILE_SIZE + MAX_LANES], second[TILE_SIZE];
+    _Alignas(CACHE_LINE) float reduced[TILE_SIZE + MAX_LANES], second[TILE_SIZE],
+        shrinks[TILE_SIZE + MAX_LANES];
 } window_inputs;
+
+/* Takes again each sum that is not finite, and returns input 2. */
+static tile_ref shrink_sums(const window_task *job, const bindings *buffers, const vector_tile *t,
+                            window_inputs *in)
+{
+    const tile_program *r = job->base.programs[0];
+    const int pitch = pitch_of(t->size.columns);
+    bool is_finite = true;
+    for (int64_t row = 0; row < t->size.rows && is_finite; row++)
+        is_finite = has_finite_sum(in->reduced + row * pitch, t->size.columns);
+    for (int i = 0; i < (is_finite ? MAX_LANES : t->size.rows * pitch); i++)
+        in->shrinks[i] = 1;
+    if (is_finite)
+        return (tile_ref){in->shrinks, .is_splat = true};
+
+    for (int i = 0; i < t->size.rows * pitch; i++) {
+        if (i % pitch >= t->size.columns || isfinite(in->reduced[i]))
+            continue;
+        int64_t index[MAX_RANK];
+        memcpy(index, t->index, sizeof index);
+        index[r->row_axis] += i / pitch;
+        index[r->column_axis] += i % pitch;
+        in->reduced[i] = (float)(plain_window_sum(&job->window, buffers, index) * WINDOW_SHRINK);
+        in->shrinks[i] = WINDOW_SHRINK;
+    }
+    return (tile_ref){in->shrinks, pitch};
+}
 
 static void window_piece(const void *self, const bindings *buffers, int64_t piece)
 {
@@ -211,6 +240,8 @@ static void window_piece(const void *self, const bindings *buffers, int64_t piec
     reduce_tile(job, buffers, &t,
                 (window_results){reduced, job->has_second_input ? second : NULL,
                                  job->has_one_channel ? 1 : pitch});
+    if (job->may_shrink)
+        t.inputs[2] = shrink_sums(job, buffers, &t, inputs);
     t.inputs[0] = (tile_ref){reduced, pitch};
     t.inputs[1] = job->window.op == WINDOW_MAX ? (tile_ref){second, pitch}
                                                : (tile_ref){second, MAX_LANES, true};
@@ -270,7 +301,10 @@ static status plan_window(planner *p, const step *s)
 {
     const window_step *w = &s->window;
     const epilogue *e = &s->epilogue;
-    window_task t = {{.cpu.run_piece = window_piece}, *w, ir_has(&e->program, IR_INPUT, 1)};
+    window_task t = {{.cpu.run_piece = window_piece},
+                     *w,
+                     ir_has(&e->program, IR_INPUT, 1),
+                     ir_has(&e->program, IR_INPUT, 2)};
     const bool uses_numbers =
         w->op == WINDOW_ARGMAX_SUM || (w->op == WINDOW_MAX && t.has_second_input);
     TRY(check_window(w, uses_numbers));

@@ -110,6 +110,9 @@ static status plan_window(planner *p, const step *s)
     define(&b, "OP_MAX", WINDOW_MAX);
     define(&b, "OP_WEIGHTED_SUM", WINDOW_WEIGHTED_SUM);
     define(&b, "OP_ARGMAX_SUM", WINDOW_ARGMAX_SUM);
+    define(&b, "MAY_SHRINK", ir_has(&e->program, IR_INPUT, 2));
+    text_print(&b.defines, "#define WINDOW_SHRINK (1.0f / %" PRId64 ".0f)\n",
+               (int64_t)(1 / WINDOW_SHRINK));
     define(&b, "TRANSPOSED", w->is_transposed);
     define_maximum(&b, s, width);
     define(&b, "PLANAR", is_planar);

@@ -4,6 +4,7 @@
 #include "ops/checks.h"
 #include "ops/conv/layer_zero_points.h"
 #include "ops/lowering.h"
+#include "ops/norm/rescaling.h"
 
 enum { WEIGHT_SCALES = DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS };
 
@@ -71,6 +72,6 @@ status lower_bias_gradient(const operation *op, stage_list *l)
     expression_begin_over(e, op, DNNL_ARG_DIFF_DST);
     const ir_value gradient = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
     expression_store(e, operand_along(operand_of(op, DNNL_ARG_DIFF_BIAS), e->rank, 1),
-                     expression_reduce(e, IR_add, gradient));
+                     safe_sum(e, gradient, operation_tensor(op, DNNL_ARG_DIFF_DST)->type));
     return lower_reduce(l, e, ~(1 << 1));
 }

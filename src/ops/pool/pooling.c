@@ -170,6 +170,18 @@ static status lower_as_reduction(const operation *op, stage_list *l)
     return lower_reduce(l, e, (1 << e->rank) - (1 << FIRST_SPATIAL_AXIS));
 }
 
+/* A sum may overflow where the mean does not. The step then shrinks it, and the divisor follows. */
+static ir_value divisor_of_mean(expression *e, dnnl_alg_kind_t algorithm, const window_step *w)
+{
+    const ir_value taps =
+        algorithm == dnnl_pooling_avg_exclude_padding
+            ? expression_input(e, 1)
+            : expression_constant(e, (double)count_taps(w->spatial, w->spatial_rank));
+    return has_wide_range(w->source.type)
+               ? expression_apply(e, IR_mul, taps, expression_input(e, 2))
+               : taps;
+}
+
 static status lower(const operation *op, stage_list *l)
 {
     if (is_reduction(op))
@@ -184,11 +196,8 @@ static status lower(const operation *op, stage_list *l)
     NEW(expression, e);
     expression_begin_over(e, op, DNNL_ARG_DST);
     ir_value value = expression_input(e, 0);
-    const double taps = (double)count_taps(w.spatial, w.spatial_rank);
-    if (algorithm == dnnl_pooling_avg_exclude_padding)
-        value = expression_apply(e, IR_div, value, expression_input(e, 1));
-    else if (algorithm == dnnl_pooling_avg_include_padding)
-        value = expression_apply(e, IR_div, value, expression_constant(e, taps));
+    if (algorithm != dnnl_pooling_max)
+        value = expression_apply(e, IR_div, value, divisor_of_mean(e, algorithm, &w));
     else if (may_miss_source(&w, e->dims + FIRST_SPATIAL_AXIS))
         TRY(floor_empty_windows(op, l, e, w, &value));
     fuse_store(e, op, value);

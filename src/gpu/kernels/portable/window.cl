@@ -27,7 +27,7 @@
 typedef char shared_memory;
 
 typedef struct {
-    accumulator value[WIDTH], extra[WIDTH]; /* the two inputs of the epilogue */
+    accumulator value[WIDTH], extra[WIDTH], shrink[WIDTH]; /* the inputs of the epilogue */
     accumulator value_excess[WIDTH], extra_excess[WIDTH];
     unsigned pairs[(WIDTH + 1) / 2]; /* maxima of 16-bit floats, which need no decoding */
 } window_state;
@@ -45,7 +45,8 @@ FUNCTION void reduce_tap(window_state *w, source_lanes source, weights_lanes wei
         const accumulator x = decode_source(source.lane[lane]), before = w->value[lane];
         if (REDUCE_OP != OP_MAX) {
             ADD_TERM(w->value[lane], w->value_excess[lane],
-                     REDUCE_OP == OP_WEIGHTED_SUM ? x * decode_weights(weights.lane[lane]) : x);
+                     REDUCE_OP == OP_WEIGHTED_SUM ? x * decode_weights(weights.lane[lane])
+                                                  : x * w->shrink[lane]);
             ADD_TERM(w->extra[lane], w->extra_excess[lane], is_inside);
         } else if (PADS_WITH_LOWEST) {
             w->value[lane] = formula_max(before, x);
@@ -192,6 +193,32 @@ FUNCTION void reduce_windows(const arguments *args, const index_t *index, int la
 }
 #endif
 
+FUNCTION void start_windows(window_state *windows)
+{
+    UNROLL
+    for (int i = 0; i < RUN * WIDTH; i++) {
+        windows[i / WIDTH].value[i % WIDTH] = REDUCE_OP == OP_MAX ? LOWEST : 0;
+        windows[i / WIDTH].extra[i % WIDTH] = REDUCE_OP == OP_MAX ? -1 : 0;
+        windows[i / WIDTH].value_excess[i % WIDTH] = windows[i / WIDTH].extra_excess[i % WIDTH] = 0;
+#ifdef PAIR_TYPE
+        windows[i / WIDTH].pairs[i % WIDTH / 2] = PADDING * 0x10001U;
+#endif
+    }
+}
+
+/* Returns whether any sum has to be taken again. */
+FUNCTION bool shrink_unless_finite(window_state *windows)
+{
+    bool shrinks = false;
+    UNROLL
+    for (int i = 0; i < RUN * WIDTH; i++) {
+        const accumulator sum = windows[i / WIDTH].value[i % WIDTH];
+        shrinks |= sum - sum != 0;
+        windows[i / WIDTH].shrink[i % WIDTH] = sum - sum != 0 ? WINDOW_SHRINK : 1;
+    }
+    return shrinks;
+}
+
 FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
 {
     index_t number = group_id() * GROUP_SIZE + item_id(), index[RANK];
@@ -214,15 +241,15 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
 
     window_state windows[RUN];
     UNROLL
-    for (int i = 0; i < RUN * WIDTH; i++) {
-        windows[i / WIDTH].value[i % WIDTH] = REDUCE_OP == OP_MAX ? LOWEST : 0;
-        windows[i / WIDTH].extra[i % WIDTH] = REDUCE_OP == OP_MAX ? -1 : 0;
-        windows[i / WIDTH].value_excess[i % WIDTH] = windows[i / WIDTH].extra_excess[i % WIDTH] = 0;
-#ifdef PAIR_TYPE
-        windows[i / WIDTH].pairs[i % WIDTH / 2] = PADDING * 0x10001U;
-#endif
+    for (int i = 0; i < RUN * WIDTH; i++)
+        windows[i / WIDTH].shrink[i % WIDTH] = 1;
+    NO_UNROLL
+    for (int tries = 1;; tries++) {
+        start_windows(windows);
+        reduce_windows(args, index, first.lanes, windows);
+        if (!MAY_SHRINK || tries == 2 || !shrink_unless_finite(windows))
+            break;
     }
-    reduce_windows(args, index, first.lanes, windows);
 
     UNROLL
     for (int r = 0; r < RUN; r++) {
@@ -234,8 +261,8 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
         load_operands(args, at, ALL_OPERANDS, &in);
         UNROLL
         for (int lane = 0; lane < WIDTH; lane++) {
-            const accumulator inputs[2] = {reduced_value(&windows[r], lane),
-                                           MAX(windows[r].extra[lane], 0)};
+            const accumulator inputs[3] = {reduced_value(&windows[r], lane),
+                                           MAX(windows[r].extra[lane], 0), windows[r].shrink[lane]};
             evaluate(args, &in, lane, inputs, &out);
         }
         store_results(args, at, true, &out);
