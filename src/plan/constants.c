@@ -26,9 +26,9 @@ static bool makes_constants(const stage_list *l, const slot_facts *facts, const 
 
 static void count_writers(const stage_list *l, slot_facts *facts)
 {
-    for (const stage *s = l->stages; s < l->stages + l->stage_count; s++) {
+    for (int i = 0; i < l->stage_count; i++) {
         view_use uses[MAX_VIEW_USES];
-        for (int n = step_views(s->step, uses) - 1; n >= 0; n--)
+        for (int n = step_views(l->stages[i].step, uses) - 1; n >= 0; n--)
             facts[whole_slot(l, uses[n].view->slot)].writers += uses[n].is_written;
     }
 }

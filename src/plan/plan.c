@@ -46,8 +46,10 @@ static status run_setup(const plan *self, const queue *q, buffer scratch)
 {
     const driver *d = q->context->driver;
     const bindings b = {self->placements, &scratch, self->constants};
-    for (const constant_upload *u = self->uploads; u < self->uploads + self->upload_count; u++)
+    for (int i = 0; i < self->upload_count; i++) {
+        const constant_upload *u = &self->uploads[i];
         TRY(d->upload(q, *root_of(&b, u->slot), offset_in_root(&b, u->slot), u->values, u->size));
+    }
     TRY(run_tasks(self, q, &scratch, true));
     return d->wait(q);
 }
