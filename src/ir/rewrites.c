@@ -47,7 +47,7 @@ void ir_drop(ir_program *p, int node)
 
 void ir_prune(ir_program *p)
 {
-    bool is_live[IR_MAX_NODES];
+    bool is_live[IR_MAX_NODES] = {0};
     mark_live(p, is_live);
     for (int i = 0; i < p->node_count; i++)
         if (!is_live[i])
@@ -64,7 +64,7 @@ static ir_node renumbered(ir_node node, const ir_value *numbers)
 
 void ir_simplify(ir_program *p)
 {
-    bool is_live[IR_MAX_NODES];
+    bool is_live[IR_MAX_NODES] = {0};
     ir_value numbers[IR_MAX_NODES] = {0};
     mark_live(p, is_live);
     int count = 0;

@@ -226,8 +226,8 @@ static void evaluate(const frame *f, int n)
     const ir_program *program = f->program;
     const ir_node *node = &program->nodes[n];
     /* A reduction gathers in its own phase, and is a known value in later ones. */
-    const bool is_known =
-        node->op == IR_REDUCE && program->reductions[node->index].phase != f->pass->phase;
+    const bool is_known = node->op == IR_REDUCE && f->pass &&
+                          program->reductions[node->index].phase != f->pass->phase;
     const int operands = is_known ? 0 : ir_operand_count(node->op);
     node_value *out = f->values + n * f->count, room[3][TILE];
     const node_value *x[3];
