@@ -149,6 +149,26 @@ static void products_of_an_encoder(void **state)
         dnnl_memory_destroy(w.operands[i]);
 }
 
+static void rows_of_a_softmax(void **state)
+{
+    enum { ROWS = 96, LONGEST_ROW = 4096 };
+    workload w = {*state};
+    w.operands[0] = w.operands[1] = vector_memory(w.d->engine, ROWS * LONGEST_ROW, ALLOCATE);
+    const long before = mock_module_count();
+    for (int length = 2; length <= LONGEST_ROW; length++) {
+        dnnl_memory_desc_t descs[] = {matrix(ROWS, length, dnnl_ab), matrix(ROWS, length, dnnl_ab)};
+        dnnl_primitive_desc_t pd;
+        assert_ok(dnnl_softmax_forward_primitive_desc_create(
+            &pd, w.d->engine, dnnl_forward_inference, dnnl_softmax_accurate, descs[0], descs[1], 1,
+            NULL));
+        dnnl_primitive_t primitive = primitive_from(pd);
+        execute(&w, primitive, 2, (int[]){DNNL_ARG_SRC, DNNL_ARG_DST}, descs);
+        dnnl_primitive_destroy(primitive);
+    }
+    assert_in_range(mock_module_count() - before, 1, 4);
+    dnnl_memory_destroy(w.operands[0]);
+}
+
 static void keys_of_an_attention(void **state)
 {
     assert_steady(&(workload){*state}, attend);
@@ -160,6 +180,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
     struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_of_a_matmul),
         cmocka_unit_test(products_of_an_encoder),
+        cmocka_unit_test(rows_of_a_softmax),
         cmocka_unit_test(keys_of_an_attention),
     };
     return run_tests_on(tested, tests);

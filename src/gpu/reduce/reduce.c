@@ -11,7 +11,8 @@
 
 #include <math.h>
 
-enum { GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_CACHING_GROUP = 1024 };
+enum { WARP_SIZE = 32, RESIDENT_THREADS = 1024, LONGEST_COMMON_ROW = 4096 };
+enum { SMALLEST_GROUP = 128, GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_CACHING_GROUP = 1024 };
 enum { USUAL_PACKS = 4, MOST_HELD_PACKS = 8, MOST_HELD_VALUES = 64, SECTOR_BYTES = 32 };
 /* A work-item that adds more terms than the first number carries its sum after every second. */
 enum { MOST_UNCARRIED_TERMS = 1024, TERMS_PER_CARRY = 256 };
@@ -127,7 +128,8 @@ static void assign_threads(reduce_layout *l, const device_info *device, int64_t 
     const int64_t fewest_items = (int64_t)l->fewest_rows * count_sharers(&l->style);
     l->threads_per_row = (int)min64(power_of_two_at_least(ceil_div(l->packs, USUAL_PACKS)),
                                     max64(1, largest_group / fewest_items));
-    l->group_size = (int)max64(l->threads_per_row * fewest_items, l->is_across ? GROUP_SIZE : 128);
+    l->group_size =
+        (int)max64(l->threads_per_row * fewest_items, l->is_across ? GROUP_SIZE : SMALLEST_GROUP);
     l->group_size = (int)min64(l->group_size, largest_group);
 }
 
@@ -165,6 +167,37 @@ static reduce_layout hold_rows(const step *s, const device_info *device, reduce_
     caching.cached_packs = (int)turns;
     caching.shared_bytes = device->dynamic_local_memory ? (int)bytes : 0;
     return caching;
+}
+
+/* Rows of any length up to LONGEST_COMMON_ROW fit one of two layouts, so new lengths need no new
+ * kernel. Its idle threads cost little if all rows are resident at once, or if they are few. */
+static bool take_common_layout(planner *p, const step *s, reduce_layout *l)
+{
+    const device_info *device = p->target.device;
+    const epilogue *e = &s->epilogue;
+    const int64_t length = e->dims[e->rank - 1];
+    if (device->is_cpu || l->is_across || l->style.sub_group_size ||
+        s->reduce.kept_rank != e->rank - 1 || length > LONGEST_COMMON_ROW ||
+        ir_reduces_only_in_fallback(&e->program))
+        return false;
+    reduce_layout common = lay_out_lanes(s, 0);
+    const int width = common.style.width = (int)min64(natural_width(e), 8);
+    const int64_t operands = mark_reduced_operands(e, common.style.is_special);
+    common.packs = ceil_div(length, width);
+    common.held_packs = USUAL_PACKS;
+    common.threads_per_row = common.packs <= WARP_SIZE * USUAL_PACKS
+                                 ? WARP_SIZE
+                                 : LONGEST_COMMON_ROW / USUAL_PACKS / width;
+    common.group_size = (int)max64(common.threads_per_row, SMALLEST_GROUP);
+    const bool is_resident =
+        common.rows * common.threads_per_row <= (int64_t)device->compute_units * RESIDENT_THREADS;
+    const bool is_half_busy = 2 * common.packs > (int64_t)common.threads_per_row * USUAL_PACKS;
+    if (common.group_size > device->max_group_size ||
+        operands * USUAL_PACKS * width > MOST_HELD_VALUES || !(is_resident || is_half_busy) ||
+        !plan_offer(p, "rows_common"))
+        return false;
+    *l = common;
+    return true;
 }
 
 static reduce_layout lay_out(const step *s, const device_info *device, int sub_group_size)
@@ -244,11 +277,11 @@ static status plan_rows(planner *p, const step *original, int sub_group_size)
     epilogue *e = &s->epilogue;
     if (s->reduce.kept_rank == e->rank)
         epilogue_insert_axis(e, e->rank);
-    const reduce_layout l = lay_out(s, p->target.device, sub_group_size);
-    if (!plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
-                    l.held_packs     ? "held"
-                    : l.cached_packs ? "cached"
-                                     : "streamed"))
+    reduce_layout l = lay_out(s, p->target.device, sub_group_size);
+    if (!take_common_layout(p, s, &l) && !plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
+                                                     l.held_packs     ? "held"
+                                                     : l.cached_packs ? "cached"
+                                                                      : "streamed"))
         return passed_over();
 
     builder b;
