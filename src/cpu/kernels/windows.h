@@ -9,6 +9,7 @@ typedef struct {
     bool finds_argmax;
     bool is_f32;
     int rows, vectors, lanes;
+    bool is_u8; /* if false, the type may still be u8 */
 } window_form;
 
 typedef struct {
@@ -32,6 +33,8 @@ INLINE void load_tap(window_form form, const patch *p, int64_t offset, floats *x
 {
     if (form.is_f32)
         load_tap_as(form, dnnl_f32, p, offset, x);
+    else if (form.is_u8)
+        load_tap_as(form, dnnl_u8, p, offset, x);
     else if (form.lanes != LANES)
         x[0] = gather_any(p->type, (char *)p->start + offset * size_of(p->type), 1, form.lanes);
     else if (p->type == dnnl_u8)
@@ -50,17 +53,6 @@ INLINE void accumulate_tap(window_form form, const window_rows *w, tap_run at, w
     const floats number = splat((float)at.number);
     const int count = form.rows * form.vectors;
     floats x[WINDOW_ROWS * WINDOW_VECTORS];
-    /* Quantised networks pool bytes, which are never NaN. */
-    if (form.op == WINDOW_MAX && !form.is_f32 && count > 1 && size_of(w->source.type) == 1) {
-        if (w->source.type == dnnl_u8)
-            load_tap_as(form, dnnl_u8, &w->source, at.source, x);
-        else
-            load_tap_as(form, dnnl_s8, &w->source, at.source, x);
-        UNROLL
-        for (int i = 0; i < count; i++)
-            b->reduced[i] = at_least(b->reduced[i], x[i]);
-        return;
-    }
     load_tap(form, &w->source, at.source, x);
     if (form.op == WINDOW_WEIGHTED_SUM) {
         UNROLL
@@ -87,7 +79,8 @@ INLINE void accumulate_tap(window_form form, const window_rows *w, tap_run at, w
     } else {
         UNROLL
         for (int i = 0; i < count; i++)
-            b->reduced[i] = combine(IR_max, b->reduced[i], x[i]);
+            b->reduced[i] =
+                form.is_u8 ? at_least(b->reduced[i], x[i]) : combine(IR_max, b->reduced[i], x[i]);
     }
 }
 // NOLINTEND(misc-redundant-expression)
@@ -123,7 +116,7 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
     }
     const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
                            w->first_number};
-    const int size = form.is_f32 ? 4 : size_of(w->source.type);
+    const int size = form.is_f32 ? 4 : form.is_u8 ? 1 : size_of(w->source.type);
     for (int i = 0; i < w->fresh_count; i++)
         prefetch_block(form, (uintptr_t)w->source.start + (first.source + w->fresh[i]) * size,
                        w->source.down, size);
@@ -180,8 +173,12 @@ INLINE void reduce_windows_as(window_op op, bool finds_argmax, const window_rows
             reduce_rest_of_row(w, row + i, column, size.columns, out, pitch);
     }
     for (; row < size.rows; row++) {
+        /* Quantised networks pool u8, which is never NaN. */
+        const window_form of_u8 = {op, .rows = 1, .lanes = LANES, .is_u8 = true};
         const int column =
-            reduce_blocks(one_row, VECTORS_OF_ONE_ROW, w, row, 0, size.columns, out, pitch);
+            op == WINDOW_MAX && !has_argmax && w->source.type == dnnl_u8
+                ? reduce_blocks(of_u8, VECTORS_OF_ONE_ROW, w, row, 0, size.columns, out, pitch)
+                : reduce_blocks(one_row, VECTORS_OF_ONE_ROW, w, row, 0, size.columns, out, pitch);
         if (column < size.columns)
             reduce_rest_of_row(w, row, column, size.columns, out, pitch);
     }
