@@ -48,10 +48,12 @@ tsan() {
 }
 
 # Oclgrind exits with 0 whatever it finds, so its log must stay empty.
+# It crashes if two threads compile at once, so each run gets one core, and with it one such thread.
 simulate() {
-    local log
+    local log core
     log=$(mktemp)
-    if ! OCLGRIND_LOG=$log "$@" 2>&1 | grep -v ' generated\.$' | tail -n 1 || [[ -s $log ]]; then
+    core=$(python3 -c "import os; cores = sorted(os.sched_getaffinity(0)); print(cores[$SLOT % len(cores)])")
+    if ! OCLGRIND_LOG=$log taskset --cpu-list "$core" "$@" 2>&1 | grep -v ' generated\.$' | tail -n 1 || [[ -s $log ]]; then
         echo "Failed: $*" >&2
         head -n 40 "$log" >&2
         rm "$log"
@@ -71,7 +73,8 @@ oclgrind() {
     export OCLGRIND_BUILD_OPTIONS="-cl-opt-disable -Dalways_inline=noinline"
     export -f simulate
     sed -n "${QUICKLY:+/# slow/d;} s/ *#.*//; /^--/p" tests/safety/small_kernels.batch |
-        xargs -L1 -P "$jobs" bash -o pipefail -c 'simulate "$@"' - "$build/anydnn" check --engine=gpu
+        xargs -L1 -P "$jobs" --process-slot-var=SLOT bash -o pipefail -c 'simulate "$@"' - \
+            "$build/anydnn" check --engine=gpu
 }
 
 seed_fuzzers() {
