@@ -214,17 +214,32 @@ static reduce_layout lay_out(const step *s, const device_info *device, int sub_g
     return hold_rows(s, device, lanes);
 }
 
-static void print_reductions(text *code, const ir_program *program)
+/* It tests bits, since a chain of comparisons becomes a switch. Intel's compiler for processors
+ * then fails to vectorise the kernel, and silently runs it without sub-groups. */
+static void print_combine(text *code, const ir_program *program)
 {
+    static const ir_op ops[] = {IR_add, IR_mul, IR_max, IR_min};
     const ir_node *integer = find_integer_reduction(program);
     text_append(code,
                 "FUNCTION accumulator combine(int r, accumulator x, accumulator y) { return ");
-    for (int r = 0; r < program->reduction_count; r++)
-        text_print(
-            code,
-            integer ? "r == %d ? integer_%s(x, y, 0, %d) : " : "r == %d ? formula_%s(x, y) : ", r,
-            ir_op_name(program->reductions[r].op), integer && integer->saturates);
-    text_append(code, "0; }\nFUNCTION accumulator identity(int r) { return ");
+    for (int i = 0; i < COUNT(ops); i++) {
+        int mask = 0;
+        for (int r = 0; r < program->reduction_count; r++)
+            mask |= (program->reductions[r].op == ops[i]) << r;
+        if (mask)
+            text_print(code,
+                       integer ? "%d >> r & 1 ? integer_%s(x, y, 0, %d) : "
+                               : "%d >> r & 1 ? formula_%s(x, y) : ",
+                       mask, ir_op_name(ops[i]), integer && integer->saturates);
+    }
+    text_append(code, "0; }\n");
+}
+
+static void print_reductions(text *code, const ir_program *program)
+{
+    const bool integer = find_integer_reduction(program);
+    print_combine(code, program);
+    text_append(code, "FUNCTION accumulator identity(int r) { return ");
     for (int r = 0; r < program->reduction_count; r++) {
         const float identity = ir_identity(program->reductions[r].op);
         text_print(code, "r == %d ? %s(%s%s) : ", r, integer ? "encode_s64" : "",
@@ -319,7 +334,9 @@ static status plan_reduce(planner *p, const step *s)
 static status plan_sub_groups(planner *p, const step *s)
 {
     const epilogue *e = &s->epilogue;
-    const int sizes = p->target.device->block_read_sizes, size = sizes & 32 ? 32 : sizes & 16;
+    /* Intel's runtime for processors lacks ilogb() and ldexp() for sub-groups of 32. */
+    const int sizes = p->target.device->block_read_sizes;
+    const int size = sizes & 32 && !p->target.device->is_cpu ? 32 : sizes & 16;
     if (!size || p->target.device->max_group_size < size)
         return decline("the device has no block reads");
     if (step_has_f64(s))

@@ -372,8 +372,9 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 #if COMMON_PHASES < PHASES
     const bool fails = packs > 0 && fails_range_check(args, row, &known);
 #if IS_PROCESSOR
-    /* Compilers for processors handle conditional barriers badly. */
-    fall_back(args, shared, row, fails ? packs : 0, &known);
+    /* Compilers for processors handle conditional barriers badly. A sub-group loads together. */
+    const bool falls_back = SHARERS > 1 ? holds_for_any(shared, fails) : fails;
+    fall_back(args, shared, row, falls_back ? packs : 0, &known);
 #else
     /* It uses no held pack and has its own stores, so it costs the other rows no register. */
     if (holds_for_any(shared, fails)) {
