@@ -64,7 +64,7 @@ static int64_t find_gap(arena_block *blocks, int index, const interference *grap
                         arena_block **placed)
 {
     int count = 0;
-    for (int e = graph->heads[index]; e != NO_EDGE; e = graph->edges[e].next)
+    for (int e = graph->heads[index]; graph->edges && e != NO_EDGE; e = graph->edges[e].next)
         if (blocks[graph->edges[e].other].offset != UNPLACED)
             placed[count++] = &blocks[graph->edges[e].other];
     qsort((void *)placed, count, sizeof(arena_block *), by_offset);

@@ -28,7 +28,7 @@ static status begin_value(const_anydnn_expression_t e, const anydnn_value_t *res
 {
     if (!e || !result)
         return invalid("expression: %s is null", e ? "the result" : "the handle");
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count && i < 3; i++)
         TRY(find_node(e, operands[i], &nodes[i]));
     if (e->value_count == MAX_EXPRESSION_VALUES)
         return invalid("expression: it has at most %d values", MAX_EXPRESSION_VALUES);

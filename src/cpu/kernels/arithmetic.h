@@ -17,10 +17,11 @@ enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
 #define OPERANDS_3(i) x[i], y[i], z[i]
 
 /* The long formulas in which networks spend their time. */
-#define INTERLEAVED_FORMULAS(X)                                                     \
-    X(exp, 1)                                                                       \
-    X(tanh, 1) X(logistic, 1) X(swish, 2) X(mish, 1) X(gelu_tanh, 1) X(gelu_erf, 1) \
-        X(correct_sums, 3)
+/* clang-format off */
+#define INTERLEAVED_FORMULAS(X)                                                    \
+    X(exp, 1) X(tanh, 1) X(logistic, 1) X(swish, 2) X(mish, 1) X(gelu_tanh, 1)     \
+    X(gelu_erf, 1) X(correct_sums, 3)
+/* clang-format on */
 
 INLINE bool is_interleaved(int op)
 {

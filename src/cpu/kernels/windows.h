@@ -33,12 +33,10 @@ INLINE void load_tap(window_form form, const patch *p, int64_t offset, floats *x
 {
     if (form.is_f32)
         load_tap_as(form, dnnl_f32, p, offset, x);
-    else if (form.is_u8)
+    else if (form.is_u8 || (form.lanes == LANES && p->type == dnnl_u8))
         load_tap_as(form, dnnl_u8, p, offset, x);
     else if (form.lanes != LANES)
         x[0] = gather_any(p->type, (char *)p->start + offset * size_of(p->type), 1, form.lanes);
-    else if (p->type == dnnl_u8)
-        load_tap_as(form, dnnl_u8, p, offset, x);
     else if (p->type == dnnl_s8)
         load_tap_as(form, dnnl_s8, p, offset, x);
     else if (p->type == dnnl_bf16)
