@@ -51,8 +51,9 @@ def parse_options() -> argparse.Namespace:
     )
     add("--match", default="", type=pattern, metavar="REGEX", help="only these cases")
     add("--impls", default="1", type=implementation_count, metavar="all[:N]", help="default: 1")
-    add("--impl", default="", metavar="TEXT,...", help="only implementations named so")
-    add("--skip-impl", default="", metavar="TEXT,...", help="none of those")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--impl", default="", metavar="TEXT,...", help="only implementations named so")
+    either("--skip-impl", default="", metavar="TEXT,...", help="none of those")
     add("--peers", action=switch, default=True, help="autotune and time the peers")
     add("--compile", action=switch, default=True, help="time the networks under torch.compile")
     add("--warm-compile", action="store_true", help="only fill torch.compile's cache")

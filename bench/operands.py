@@ -48,7 +48,8 @@ def post_ops(measurement: Measurement) -> list[str]:
 
 
 def result_role(measurement: Measurement) -> str:
-    return {"bwd_d": "diff_src", "bwd_w": "diff_wei"}.get(option(measurement, "dir"), "dst")
+    results = {"bwd_d": "diff_src", "bwd_w": "diff_wei", "bwd_wb": "diff_wei"}
+    return results.get(option(measurement, "dir"), "dst")
 
 
 def relative_error(found: Tensor, expected: Tensor) -> float:
@@ -105,7 +106,7 @@ class Operands:
 
     def draw(self, operand: Operand) -> Tensor:
         dtype, values = DTYPES[operand["type"]], self.device.normal(operand["dims"])
-        if operand["constant"]:
+        if operand["constant"] is not None:
             values.fill_(operand["constant"])
         elif operand["type"] in NIBBLE_RANGES:
             low, high = NIBBLE_RANGES[operand["type"]]

@@ -12,7 +12,6 @@ from torch import Tensor
 
 Compute = Callable[[int], Tensor]
 
-EPSILON = 1e-5
 ELTWISE: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
     "gelu_erf": F.gelu,
@@ -141,7 +140,7 @@ def conv(measurement: Measurement, data: Operands) -> Peers:
 def memory_bound_result(measurement: Measurement, data: Operands, i: int) -> Tensor:
     """Computed in f32. It is never timed."""
     sources = [sets[i].float() for sets in data.all("src") + data.all("src1")]
-    x = sources[0]
+    x, epsilon = sources[0], measurement["epsilon"]
     scale, shift, mean, variance = (
         sets[i] if (sets := data.one(role)) else None
         for role in ("scale", "shift", "mean", "variance")
@@ -164,11 +163,11 @@ def memory_bound_result(measurement: Measurement, data: Operands, i: int) -> Ten
                 x, measurement["kernel"], measurement["strides"], measurement["padding_before"]
             )
         case "lnorm", _:
-            return F.layer_norm(x, x.shape[-1:], scale, shift, EPSILON)
+            return F.layer_norm(x, x.shape[-1:], scale, shift, epsilon)
         case "bnorm", _:
-            return F.batch_norm(x, mean, variance, scale, shift, mean is None, eps=EPSILON)
+            return F.batch_norm(x, mean, variance, scale, shift, mean is None, eps=epsilon)
         case "gnorm", _:
-            return F.group_norm(x, measurement["groups"], scale, shift, EPSILON)
+            return F.group_norm(x, measurement["groups"], scale, shift, epsilon)
     raise Failure(f"no peer computes {measurement['setup']}")
 
 

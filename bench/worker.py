@@ -52,8 +52,9 @@ class Worker:
 
     def compile(self) -> Problems:
         start, suites = time.monotonic(), self.job.suites
-        words = [f"--impls={self.options.impls}", f"--impl={self.options.impl}"]
-        words.append(f"--skip-impl={self.options.skip_impl}")
+        wanted, skipped = self.options.impl, self.options.skip_impl
+        chosen = f"--global-impl={wanted}" if wanted else f"--global-skip-impl={skipped}"
+        words = [f"--impls={self.options.impls}", chosen]
         problems = self.library.compile(words, [suite_file(name) for name in suites])
         with ThreadPoolExecutor() as pool:
             for name in NETWORKS.keys() & suites:

@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-file(GLOB shared CONFIGURE_DEPENDS kinds/*.c measure/*.c parse/*.c)
+file(GLOB shared CONFIGURE_DEPENDS kinds/*.c log/*.c measure/*.c parse/*.c)
 add_library(anydnn_problems OBJECT error.c problem.c ${shared})
 target_include_directories(anydnn_problems PUBLIC .)
 target_link_libraries(anydnn_problems PUBLIC anydnn Threads::Threads m)

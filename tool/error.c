@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static _Thread_local char message[4096];
+static _Thread_local char message[8192];
+static _Thread_local error_kind current_kind;
 
 void error_set(const char *format, ...)
 {
@@ -25,6 +26,16 @@ const char *last_error(void)
     return message;
 }
 
+void error_set_kind(error_kind kind)
+{
+    current_kind = kind;
+}
+
+error_kind last_error_kind(void)
+{
+    return current_kind;
+}
+
 int give_up(int exit_code)
 {
     fprintf(stderr, "anydnn: %s\n", message);
@@ -33,7 +44,7 @@ int give_up(int exit_code)
 
 bool succeeded(dnnl_status_t status)
 {
-    return status == dnnl_success || fail_with("%s", anydnn_last_error());
+    return status == dnnl_success || refuse_with("%s", anydnn_last_error());
 }
 
 void *allocated(void *pointer)

@@ -9,18 +9,18 @@ DUMPING = {"ONEDNN_JIT_DUMP": "1", "ANYDNN_VENDOR_KERNELS": "trust"}
 
 # Every tile in the loop that needs the most registers, and the largest tile in the other types.
 MATRIX_PROBLEMS = (
-    "--conv --stag=axb --dtag=axb --dt=u8:s8:u8 --bia-dt=f32 --attr-post-ops=sum+gelu_erf "
-    "mb2ic44ih5oc50kh3ph1",
+    "--conv --dir=FWD_I --stag=axb --dtag=axb --dt=u8:s8:u8 --bia-dt=f32 "
+    "--attr-post-ops=sum+gelu_erf mb2ic44ih5oc50kh3ph1",
     "--impl=_128x --matmul --wtag=ba --dt=f16,bf16,s8:s8:s32 40x96:96x48",
 )
 # The commoner portable kernels, and on Intel those for sub-groups.
 OTHER_PROBLEMS = (
     "--matmul 40x96:96x48 --attr-dropout=0.5 --stag=ba 40x9:9x48 "
-    "--reset --conv --dt=f16 --stag=axb --dtag=axb mb1ic3ih9oc8kh3 "
+    "--reset --conv --dir=FWD_I --dt=f16 --stag=axb --dtag=axb mb1ic3ih9oc8kh3 "
     "--reset --softmax --sdt=f16 9x200 9x33 "
     "--reset --bnorm --dir=FWD_D --tag=nhwc mb3ic144ih5 "
-    "--reset --pool --tag=nhwc mb2ic8ih6kh3 "
-    "--reset --resampling --alg=linear mb1ic8ih4oh7 "
+    "--reset --pool --dir=FWD_I --tag=nhwc mb2ic8ih6kh3 "
+    "--reset --resampling --dir=FWD_I --alg=linear mb1ic8ih4oh7 "
     "--reset --eltwise --alg=gelu_erf 16x40 "
     "--reset --reorder --ddt=bf16 --stag=ab --dtag=ba 70x70 "
     "--reset --attention --dt=f16 1x1x4x16:1x1x2000x16"

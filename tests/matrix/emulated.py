@@ -5,8 +5,8 @@ from chips import INTEL_RUNTIME, ChipTest, emulated, main, needs_tools
 # Each ends within a tile in every direction. The first has a ragged depth, and the second taps.
 PRODUCT = "--reset --matmul --wtag=ba --dt={} 131x76:76x70"
 CONVOLUTION = (
-    "--reset --conv --stag=axb --dtag=axb --dt=bf16 --bia-dt=f32 --attr-post-ops=sum+relu "
-    "mb2ic72ih5oc40kh3sh2ph1"
+    "--reset --conv --dir=FWD_I --stag=axb --dtag=axb --dt=bf16 --bia-dt=f32 "
+    "--attr-post-ops=sum+relu mb2ic72ih5oc40kh3sh2ph1"
 )
 TYPES = "f16,s8:s8:s32,u8:s8:f32"
 
@@ -14,7 +14,7 @@ TYPES = "f16,s8:s8:s32,u8:s8:f32"
 BLOCKS = (
     "--matmul --dt=f32,u8:s8:u8 --attr-post-ops=sum 35x48:48x80 "
     "--reset --matmul --wtag=ba --dt=f16 9x1000:1000x33 "
-    "--reset --conv --stag=axb --dtag=axb mb2ic20ih5oc40kh3ph1 "
+    "--reset --conv --dir=FWD_I --stag=axb --dtag=axb mb2ic20ih5oc40kh3ph1 "
     "--reset --softmax --sdt=f16 9x200 9x30000 --sdt=f32 9x30000 "
     "--reset --bnorm --dir=FWD_D --flags=CH --tag=nhwc mb3ic144ih5"
 )

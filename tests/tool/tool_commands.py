@@ -52,7 +52,7 @@ class Commands(unittest.TestCase):
         self.assertTrue(all(m["implementation"] and m["time_us"] > 0 for m in measurements))
 
     def test_shares_are_of_one_limit_for_each_kind_of_work(self):
-        problems = "--matmul", "1x64x64:1x64x64", "3x64x64:3x64x64", "--eltwise", "64x64", "8x64"
+        problems = "--matmul", "1x64x64:1x64x64", "3x64x64:3x64x64", "--softmax", "64x64", "8x64"
         measurements = self.measurements("--shares=on", *problems)
         for pair, work in (measurements[:2], "flops"), (measurements[2:], "bytes"):
             first, second = (t[work] / t["time_us"] / t["share"] for t in pair)
@@ -61,7 +61,7 @@ class Commands(unittest.TestCase):
         self.assertEqual(self.measurements(*problems[3:])[0]["share"], 0)
 
     def test_a_convolution_is_completed_from_its_descriptor(self):
-        (m,) = self.measurements("--conv", "g2mb3ic4ih9oc6kh3sh2ph1")
+        (m,) = self.measurements("--conv", "--dir=FWD_I", "g2mb3ic4ih9oc6kh3sh2ph1")
         dims = {operand["role"]: operand["dims"] for operand in m["operands"]}
         self.assertEqual(dims, {"src": [3, 4, 9, 9], "wei": [2, 3, 2, 3, 3], "dst": [3, 6, 5, 5]})
         self.assertEqual(m["flops"], 2 * (3 * 6 * 5 * 5) * (2 * 3 * 3))
@@ -110,9 +110,16 @@ class Commands(unittest.TestCase):
             (["--matmul", "4x5:5x7", "--dt=f16"], "--dt=f16 comes after the last problem"),
             (["--conv", "g0ic4ih8oc4kh1"], "g must be at least 1"),
             (["--lnorm", "--flags=CX", "4x5"], "unknown flag 'X'"),
-            (["--concat", "--axis=2", "4x5:4x5"], "'2' is not a whole number from 0 to 1"),
-            (["--softmax", "--dir=BWD_W", "4x5"], "--softmax does not take --dir=BWD_W"),
-            (["--conv", "--dir=BWD_W", "--attr-post-ops=relu", "ic4ih8oc4kh1"], "no post-ops"),
+            (["--softmax", "--wtag=ab", "4x5"], "--softmax does not take --wtag"),
+            (["--reorder", "--stag=abb", "4x5"], "'abb' is not a format tag"),
+            (["--conv", "--cfg=u8s9", "ic4ih8oc4kh1"], "--cfg=u8s9 is not"),
+            (["--matmul", "--strides=5x1:", "4x5:5x7"], "has 2 parts between ':', for 3"),
+            (["--conv", "--attr-post-ops=dw:k3s0p1", "ic4ih6oc4kh1"], "k3s0p1"),
+            (["--matmul", "--attr-dropout=2", "4x5:5x7"], "probability"),
+            (["--matmul", "--match=(", "4x5:5x7"], "--match=(: "),
+            (["--matmul", "--match=9", "4x5:5x7"], "--match leaves no problem"),
+            (["--buffer-prefix=a", "--sum", "4"], "--buffer-prefix is not supported"),
+            (["--zeropad", "4x5"], "--zeropad is not supported"),
             (["4x5"], "name a primitive"),
         ]:
             self.assert_refused(["bench", *words], message)

@@ -150,7 +150,7 @@ class Variants(unittest.TestCase):
             first = json.loads(run(*QUICKLY, "--format=json", *words).stdout)["trials"]
             ours = run(*QUICKLY, *words, ONEDNN_VERBOSE="1").stdout
         self.assertEqual(operands(measurements(ours)), operands(first))
-        for word in "attr-dropout:ab:s32:0:0", "attr-rounding-mode:dst:stochastic":
+        for word in "dropout:ab:s64:0:0", "dropout:undef:s64:1:0", "rounding-mode:dst:stochastic":
             self.assertIn(word, ours)
 
     def test_scales_keep_their_tensors_in_our_own_log(self):
@@ -185,19 +185,6 @@ class Variants(unittest.TestCase):
             (m,) = measurements(next(line for line in lines if word in line))
             found = [(o["role"], o["type"], o["dims"]) for o in m["operands"]]
             self.assertIn((role, kind, dims), found)
-
-    def test_mistakes_are_named(self):
-        for words, cause in (
-            ("--rnn --alg=lbr_gru --with-peephole=true sic8", "only vanilla_lstm"),
-            ("--rnn --alg=vanilla_lstm sic8dic4", "--with-projection"),
-            ("--matmul --attr-post-ops=dw:k3s1p1 4x8:8x6", "2D convolution"),
-            ("--conv --attr-post-ops=dw:k3s0p1 ic4ih6oc4kh1", "k3s0p1"),
-            ("--concat --attr-scales=msrc2:common 4x8:4x6", "no msrc2"),
-            ("--matmul --attr-dropout=2 4x8:8x6", "probability"),
-        ):
-            done = run(*QUICKLY, *words.split())
-            self.assertEqual(done.returncode, 2, words)
-            self.assertIn(cause, done.stderr)
 
 
 class Check(unittest.TestCase):

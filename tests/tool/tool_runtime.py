@@ -9,7 +9,7 @@ from pathlib import Path
 
 BUILD = Path(os.environ.get("ANYDNN_BUILD", Path(__file__).parents[2] / "build")).resolve()
 BENCH = BUILD / "anydnn", "bench", "--max-ms-per-prb=1", "--shares=off"
-RELU = "--eltwise", "--alg=relu", "8x64"
+RELU = "--eltwise", "--alg=relu", "--alpha=0", "8x64"
 MATMUL = "--matmul", "--wtag=ba", "--attr-post-ops=sum:2+relu", "4x5:5x6"
 
 # Keeps a primitive's blob in a file named by its id, or makes the primitive from that file.
@@ -115,8 +115,8 @@ class Process(unittest.TestCase):
         )
 
     def test_refusals_give_their_reasons(self):
-        refused = self.log("check", "--eltwise", "--alg=clip", "--alpha=2", "--beta=1", "8", code=1)
-        self.assertRegex(refused[0], r"^primitive,create:check,eltwise,.*clip")
+        refused = self.log("check", "--matmul", "4x5:6x7", code=1)
+        self.assertRegex(refused[0], r"^primitive,create:check,matmul,.*5 columns")
         self.use_mock_card()
         declined = self.log("dispatch,filter=matmul", *MATMUL)
         self.assertRegex(declined[0], r"^primitive,create:dispatch,matmul,gpu,matmul,.*,4x5:5x6,\w")

@@ -16,7 +16,7 @@ typedef struct {
     const measurement *measurement;
     dnnl_engine_t engine;
     dnnl_stream_t stream;
-    dnnl_exec_arg_t arguments[MAX_OPERANDS];
+    inputs inputs;
 } side;
 
 static bool reorder(const side *host, const_dnnl_memory_desc_t from, void *source,
@@ -46,7 +46,7 @@ static bool transfer(const side *sides, int which, int index, direction way, dou
 {
     const operand *o = &sides[which].measurement->problem->operands[index];
     const_dnnl_memory_desc_t layout = measurement_layout(sides[which].measurement, o);
-    dnnl_memory_t memory = sides[which].arguments[index].memory;
+    dnnl_memory_t memory = sides[which].inputs.set[0][index].memory;
     dnnl_memory_desc_t plain;
     void *data;
     if (!layout_create(&o->shape, dnnl_f64, "abx", &plain))
@@ -61,21 +61,19 @@ static bool transfer(const side *sides, int which, int index, direction way, dou
     return ok;
 }
 
-/* 0 for a workspace, whose contents are private to the implementation. */
+/* 0 for a workspace, whose contents are private to the implementation, and for the inputs that no
+ * reorder takes. Those have one layout, so both sides have drawn the same values. */
 static size_t value_count(const operand *o)
 {
-    return o->layout && o->argument != DNNL_ARG_WORKSPACE ? (size_t)shape_volume(&o->shape) : 0;
+    return o->layout && !layout_is_sparse(o->layout) && !layout_is_host_scalar(o->layout) &&
+                   o->type != dnnl_s64
+               ? (size_t)shape_volume(&o->shape)
+               : 0;
 }
 
 static bool prepare_operand(side *sides, int index)
 {
     const operand *o = &sides->measurement->problem->operands[index];
-    for (side *s = sides; s < sides + SIDES; s++) {
-        s->arguments[index].arg = o->argument;
-        if (!input_create(o, measurement_layout(s->measurement, o), s->engine, index,
-                          &s->arguments[index].memory))
-            return false;
-    }
     if (!value_count(o))
         return true;
     /* Writing both also clears the padding of blocked layouts. */
@@ -140,17 +138,18 @@ static bool run_and_compare(side *sides, measurement *t)
 {
     const int count = t->problem->operand_count;
     bool ok = true;
+    for (side *s = sides; ok && s < sides + SIDES; s++)
+        ok = inputs_add_set(&s->inputs, s->measurement, s->engine);
     for (int i = 0; ok && i < count; i++)
         ok = prepare_operand(sides, i);
     for (const side *s = sides; ok && s < sides + SIDES; s++)
         ok = succeeded(dnnl_primitive_execute(s->measurement->primitive, s->stream, count,
-                                              s->arguments)) &&
+                                              s->inputs.set[0])) &&
              succeeded(dnnl_stream_wait(s->stream));
     for (int i = 0; ok && i < count; i++)
         ok = compare_operand(sides, i, t);
-    for (const side *s = sides; s < sides + SIDES; s++)
-        for (int i = 0; i < count; i++)
-            dnnl_memory_destroy(s->arguments[i].memory);
+    for (side *s = sides; s < sides + SIDES; s++)
+        inputs_free(&s->inputs);
     return ok;
 }
 

@@ -7,21 +7,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* Between them, these reach every family of self-tested kernels, and the commonest portable ones.
  * Each # becomes a random size, and each % one that is a multiple of 16. A letter after either
  * names the size, so that it can appear again. */
 static const char problems[] =
     "--matmul --stag=ab --wtag=ab,ba --dtag=ab --dt=f32,f16,bf16,s8:s8:s32,u8:s8:f32 #mx%k:%kx%n "
-    "--reset --matmul --dt=f16 --bia-dt=f32 --attr-post-ops=sum+gelu_erf 3x#mx#k:3x#kx#n "
-    "--reset --conv --stag=axb --dtag=axb --dt=f32,bf16,u8:s8:f32 --attr-post-ops=relu "
+    "--reset --matmul --dt=f16 --bia-dt=f32 --bia_mask=4 --attr-post-ops=sum+gelu_erf "
+    "3x#mx#k:3x#kx#n "
+    "--reset --conv --dir=FWD_I --stag=axb --dtag=axb --dt=f32,bf16,u8:s8:f32 --attr-post-ops=relu "
     "mb2ic%cih7iw9oc#okh3kw3ph1pw1 "
     "--reset --conv --dt=bf16 --dir=BWD_D,BWD_W mb2ic#cih7iw9oc%okh3kw3sh2sw2ph1pw1 "
     "--reset --softmax --sdt=f32,f16 #rx%c "
-    "--reset --lnorm --dt=bf16 --flags=CH #rx%c "
+    "--reset --lnorm --dir=FWD_I --dt=bf16 --flags=CH #rx%c "
     "--reset --bnorm --dt=f32 --dir=FWD_D --tag=nhwc mb3ic%cih5 "
-    "--reset --pool --tag=nhwc mb2ic#cih12kh3sh2ph1 "
+    "--reset --pool --dir=FWD_I --tag=nhwc mb2ic#cih12kh3sh2ph1 "
     "--reset --eltwise --alg=gelu_erf #rx#c "
     "--reset --reorder --sdt=f32 --ddt=f16 --stag=ab --dtag=ba #rx#c";
 
@@ -48,16 +48,11 @@ static char *draw_problems(uint64_t seed)
     return drawn;
 }
 
-static const char *value_of(const char *word, const char *prefix)
-{
-    return strncasecmp(word, prefix, strlen(prefix)) == 0 ? word + strlen(prefix) : NULL;
-}
-
 bool asks_for_self_test(int count, char *const *words)
 {
     for (int i = 0; i < count; i++)
-        if (!value_of(words[i], "--engine=") && !value_of(words[i], "--seed=") &&
-            !value_of(words[i], "--impls="))
+        if (!after_prefix(words[i], "--engine=") && !after_prefix(words[i], "--seed=") &&
+            !after_prefix(words[i], "--impls="))
             return false;
     return true;
 }
@@ -80,7 +75,8 @@ int self_test_run(int count, char *const *words, measure_function *measure)
     int64_t seed = 1;
     const char *engine = "";
     for (int i = 0; i < count; i++) {
-        const char *number = value_of(words[i], "--seed="), *name = value_of(words[i], "--engine=");
+        const char *number = after_prefix(words[i], "--seed="),
+                   *name = after_prefix(words[i], "--engine=");
         if (number && !parse_integer(number, 0, UINT32_MAX, &seed))
             return give_up(EXIT_BAD_INPUT);
         engine = name ? name : engine;
@@ -90,7 +86,7 @@ int self_test_run(int count, char *const *words, measure_function *measure)
     char **all = allocated(calloc(count + sizeof problems, sizeof *all));
     int total = 0;
     for (int i = 0; i < count; i++)
-        if (!value_of(words[i], "--seed="))
+        if (!after_prefix(words[i], "--seed="))
             all[total++] = words[i];
     while ((all[total] = strsep(&rest, " ")))
         total++;

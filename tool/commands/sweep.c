@@ -31,7 +31,7 @@ static int measure_all(const request *r, dnnl_engine_t engine, dnnl_stream_t str
         show_progress("running", i, measurements.count);
         if (!t->error && !measure(t, &c))
             measurement_fail(t);
-        failures += t->error != NULL;
+        failures += t->error && !t->is_skipped;
         show_progress(NULL, 0, 0);
         report_measurement(&results, i);
     }
@@ -43,12 +43,20 @@ static int measure_all(const request *r, dnnl_engine_t engine, dnnl_stream_t str
     return failures ? EXIT_PROBLEM_FAILED : 0;
 }
 
+/* The result is a batch file. */
+static void list(const request *r)
+{
+    for (const problem *p = r->problems; p < r->problems + r->problem_count; p++)
+        if (p->refusal)
+            printf("# --%s %s: %s\n", p->setup, p->descriptor, p->refusal);
+        else
+            printf("--reset --%s %s\n", p->setup, p->descriptor);
+}
+
 static int serve(const request *r, measure_function *measure)
 {
     if (r->only_list) {
-        for (int i = 0; i < r->problem_count; i++)
-            printf("%s--%s %s\n", r->problems[i].refusal ? "# " : "", r->problems[i].setup,
-                   r->problems[i].descriptor);
+        list(r);
         return 0;
     }
     dnnl_engine_t engine;

@@ -1,4 +1,4 @@
-#include "problem.h"
+#include "parse/operands.h"
 
 /* A selection may leave out its condition's type, shape and tag. */
 static bool parse(const statement *s, problem *p)
@@ -14,13 +14,12 @@ static bool parse(const statement *s, problem *p)
     if (!parse_shape_list(s->descriptor, inputs, &count) ||
         !parse_shapes(s->descriptor, selects && count > 2 ? 3 : 2, inputs) ||
         !split(s->option[OPTION_SDT], ':', MAX_FIELDS, &names) ||
-        !parse_types(s->option[OPTION_SDT], selects && names.count > 2 ? 3 : 2, types) ||
+        !parse_types(s->option[OPTION_SDT], names.count > 2 ? 3 : 2, types) ||
         !parse_types(s->option[OPTION_DDT], 1, &result) ||
-        !split(option_or(s, OPTION_STAG, "abx"), ':', 2 + selects, &tags))
+        !split(option_or(s, OPTION_STAG, "abx:any"), ':', 3, &tags))
         return false;
     /* The second shape may leave out trailing dimensions of size 1. */
-    while (inputs[1].ndims < inputs[0].ndims)
-        inputs[1].dims[inputs[1].ndims++] = 1;
+    inputs[1] = extended_shape(inputs[1], inputs[0].ndims);
     shape destination = inputs[0];
     for (int d = 0; d < destination.ndims; d++)
         if (destination.dims[d] == 1)
@@ -43,7 +42,7 @@ static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primi
 
 const primitive_kind binary_kind = {
     .name = "binary",
-    .options = TAKES(SDT) | TAKES(DDT) | TAKES(STAG) | TAKES(DTAG) | TAKES(ALG) | TAKES_ATTRIBUTES,
+    .options = TAKES_CONVERSION | TAKES(STRIDES) | TAKES(INPLACE) | TAKES(ALG),
     .parse = parse,
     .describe = describe,
 };

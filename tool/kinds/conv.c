@@ -1,6 +1,6 @@
 /* Convolution and deconvolution. */
 
-#include "problem.h"
+#include "parse/operands.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,7 +19,10 @@ static const choice algorithms[] = {
 
 static const choice transposed_algorithms[] = {
     {"direct", dnnl_deconvolution_direct},
+    {"auto", dnnl_deconvolution_direct},
+    {"wino", dnnl_deconvolution_winograd},
     {"deconvolution_direct", dnnl_deconvolution_direct},
+    {"deconvolution_winograd", dnnl_deconvolution_winograd},
     {0},
 };
 
@@ -51,7 +54,6 @@ static bool parse(const statement *s, problem *p)
     if (l.names_groups) {
         memmove(weights.dims + 1, weights.dims, weights.ndims++ * sizeof *weights.dims);
         weights.dims[0] = groups;
-        p->weights_channel_mask = 1 << 0 | 1 << 1;
     }
     return add_weighted_operands(s, p, source, weights, (shape){1, {l.output_channels}},
                                  destination);
@@ -82,9 +84,10 @@ static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primi
         w->padding_before, w->padding_after, p->attributes);
 }
 
-#define TAKES_CONVOLUTION (TAKES_WEIGHTS | TAKES(DIR) | TAKES(MB) | TAKES(ALG))
+#define CONVOLUTION                                                                               \
+    .options = TAKES_WEIGHTS | TAKES(CFG) | TAKES(STRIDES) | TAKES(DIR) | TAKES(MB) | TAKES(ALG), \
+    .default_direction = "FWD_B", .goes_backward = BACKWARD_DATA | BACKWARD_WEIGHTS,              \
+    .parse = parse, .describe = describe
 
-const primitive_kind conv_kind = {"conv", TAKES_CONVOLUTION, parse, describe,
-                                  BACKWARD_DATA | BACKWARD_WEIGHTS};
-const primitive_kind deconv_kind = {"deconv", TAKES_CONVOLUTION, parse, describe,
-                                    BACKWARD_DATA | BACKWARD_WEIGHTS};
+const primitive_kind conv_kind = {.name = "conv", CONVOLUTION};
+const primitive_kind deconv_kind = {.name = "deconv", CONVOLUTION};

@@ -1,4 +1,4 @@
-#include "problem.h"
+#include "parse/operands.h"
 
 static bool parse(const statement *s, problem *p)
 {
@@ -30,7 +30,8 @@ static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primi
 
 const primitive_kind ip_kind = {
     .name = "ip",
-    .options = TAKES_WEIGHTS | TAKES(DIR) | TAKES(MB),
+    .options = TAKES_WEIGHTS | TAKES(CFG) | TAKES(DIR) | TAKES(MB),
+    .default_direction = "FWD_B",
     .parse = parse,
     .describe = describe,
     .goes_backward = BACKWARD_DATA | BACKWARD_WEIGHTS,

@@ -1,4 +1,4 @@
-#include "problem.h"
+#include "parse/operands.h"
 
 static const choice algorithms[] = {
     {"across", dnnl_lrn_across_channels},
@@ -8,7 +8,7 @@ static const choice algorithms[] = {
     {0},
 };
 
-/* A layer, and any of ls5, alpha0.0001, beta0.75 and k1, which are the defaults. */
+/* A layer, and any of ls, alpha, beta and k. */
 static bool parse(const statement *s, problem *p)
 {
     char text[MAX_WORD];
@@ -17,7 +17,7 @@ static bool parse(const statement *s, problem *p)
     if (size > INT32_MAX || size != (int32_t)size)
         return fail_with("ls is %g, which is no size of a window", size);
     p->window.kernel[0] = (int32_t)size;
-    p->alpha = (float)take_entry(text, "alpha", 1e-4);
+    p->alpha = (float)take_entry(text, "alpha", 1.0 / 8192);
     p->beta = (float)take_entry(text, "beta", 0.75);
     p->k = (float)take_entry(text, "k", 1);
     layer l;
@@ -52,6 +52,7 @@ static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
 const primitive_kind lrn_kind = {
     .name = "lrn",
     .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(MB) | TAKES(ALG),
+    .default_direction = "FWD_D",
     .parse = parse,
     .describe = describe,
     .goes_backward = BACKWARD_DATA,

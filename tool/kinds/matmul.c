@@ -1,12 +1,16 @@
-#include "problem.h"
+#include "parse/operands.h"
 
-/* [BATCHx]MxK:[BATCHx]KxN */
+/* [BATCHx]MxK:[BATCHx]KxN[:[BATCHx]MxN] */
 static bool parse(const statement *s, problem *p)
 {
-    shape inputs[2];
-    if (!parse_shapes(s->descriptor, 2, inputs))
+    shape shapes[MAX_FIELDS];
+    int count;
+    if (!parse_shape_list(s->descriptor, shapes, &count) ||
+        !parse_shapes(s->descriptor, count > 2 ? 3 : 2, shapes))
         return false;
-    const shape source = inputs[0], weights = inputs[1];
+    if (*s->option[OPTION_GROUPED])
+        return refuse_with("--grouped is not supported: the library has no grouped encoding");
+    const shape source = shapes[0], weights = shapes[1];
     if (source.ndims < 2 || source.ndims != weights.ndims)
         return fail_with("the shapes have %d and %d dimensions, and need as many, at least 2",
                          source.ndims, weights.ndims);
@@ -16,11 +20,12 @@ static bool parse(const statement *s, problem *p)
         if (source.dims[d] == 1)
             destination.dims[d] = weights.dims[d];
     destination.dims[last] = weights.dims[last];
+    if (count > 2)
+        destination = shapes[2];
 
     p->flops = 2 * shape_volume(&destination) * (double)source.dims[last];
-    p->channel_mask = p->weights_channel_mask = 1 << last;
-    int64_t bias_mask = p->channel_mask;
-    return parse_integer(s->option[OPTION_BIA_MASK], 0, (2 << last) - 1, &bias_mask) &&
+    int bias_mask = 1 << 1;
+    return parse_mask(s->option[OPTION_BIA_MASK], &bias_mask) &&
            add_weighted_operands(s, p, source, weights, masked_shape(destination, bias_mask),
                                  destination);
 }
@@ -34,7 +39,8 @@ static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primi
 
 const primitive_kind matmul_kind = {
     .name = "matmul",
-    .options = TAKES_WEIGHTS | TAKES(BIA_MASK),
+    .options = TAKES_WEIGHTS | TAKES(BIA_MASK) | TAKES(STRIDES) | TAKES(RUNTIME_MASKS) |
+               TAKES(ENCODING) | TAKES(GROUPED),
     .parse = parse,
     .describe = describe,
 };

@@ -1,10 +1,10 @@
 /* Layer, batch and group normalisation. */
 
-#include "problem.h"
+#include "parse/operands.h"
 
-#define TAKES_NORM (TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(FLAGS) | TAKES_ATTRIBUTES)
+#define TAKES_NORM (TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(FLAGS) | TAKES(INPLACE))
 
-static const float epsilon = 1e-5f;
+extern const primitive_kind bnorm_kind;
 
 static bool parse_flags(const char *letters, unsigned *out)
 {
@@ -17,6 +17,8 @@ static bool parse_flags(const char *letters, unsigned *out)
         {"A", dnnl_fuse_norm_add_relu},
         {0},
     };
+    if (same_word(letters, "none"))
+        return true;
     for (int flag; *letters; letters++) {
         if (!parse_choice((char[]){*letters, 0}, "flag", flags, &flag))
             return false;
@@ -25,13 +27,12 @@ static bool parse_flags(const char *letters, unsigned *out)
     return true;
 }
 
-static bool add_statistics(problem *p, shape statistics)
+static bool add_statistics(problem *p, shape statistics, const char *tag)
 {
-    if (!add_operand(p, DNNL_ARG_MEAN, "mean", statistics, dnnl_f32, "abx") ||
-        !add_operand(p, DNNL_ARG_VARIANCE, "variance", statistics, dnnl_f32, "abx"))
-        return false;
-    p->operands[p->operand_count - 1].constant = 2; /* random values might be negative */
-    return true;
+    /* A random variance might be negative. */
+    return add_operand(p, DNNL_ARG_MEAN, "mean", statistics, dnnl_f32, tag) &&
+           add_operand(p, DNNL_ARG_VARIANCE, "variance", statistics, dnnl_f32, tag) &&
+           fill_newest(p, 2);
 }
 
 static bool add_gradients(problem *p)
@@ -47,7 +48,7 @@ static bool add_operands(const statement *s, problem *p, shape data, int channel
                          shape statistics)
 {
     const shape channels = {1, {data.dims[channel_axis]}};
-    dnnl_data_type_t types[2];
+    dnnl_data_type_t types[2], factor_type;
     fields tags;
     if (!parse_flags(s->option[OPTION_FLAGS], &p->flags))
         return false;
@@ -55,17 +56,23 @@ static bool add_operands(const statement *s, problem *p, shape data, int channel
         add_workspace(p);
     const bool has_statistics =
         p->flags & dnnl_use_global_stats || p->forward == dnnl_forward_training;
+    if (!split(option_or(s, OPTION_TAG, "abx"), ':', 2, &tags))
+        return false;
+    const char *usual_dtag = p->kind == &bnorm_kind ? tags.at[0] : "any";
     return parse_types(s->option[OPTION_DT], 2, types) &&
-           split(option_or(s, OPTION_TAG, "abx"), ':', 2, &tags) &&
+           parse_types(s->option[OPTION_SS_DT], 1, &factor_type) &&
            add_operand(p, DNNL_ARG_SRC, "src", data, types[0], tags.at[0]) &&
-           add_operand(p, DNNL_ARG_DST, "dst", data, types[1], tags.at[tags.count - 1]) &&
+           add_operand(p, DNNL_ARG_DST, "dst", data, types[1],
+                       tags.count > 1 ? tags.at[1] : usual_dtag) &&
            (!(p->flags & dnnl_use_scale) ||
-            add_operand(p, DNNL_ARG_SCALE, "scale", channels, dnnl_f32, "a")) &&
+            add_operand(p, DNNL_ARG_SCALE, "scale", channels, factor_type, "a")) &&
            (!(p->flags & dnnl_use_shift) ||
-            add_operand(p, DNNL_ARG_SHIFT, "shift", channels, dnnl_f32, "a")) &&
+            add_operand(p, DNNL_ARG_SHIFT, "shift", channels, factor_type, "a")) &&
            (!(p->flags & dnnl_fuse_norm_add_relu) ||
             add_operand(p, DNNL_ARG_SRC_1, "src1", data, types[0], tags.at[0])) &&
-           (!has_statistics || add_statistics(p, statistics)) && add_gradients(p);
+           (!has_statistics ||
+            add_statistics(p, statistics, option_or(s, OPTION_STAT_TAG, "abx"))) &&
+           add_gradients(p);
 }
 
 static bool parse_lnorm(const statement *s, problem *p)
@@ -74,16 +81,26 @@ static bool parse_lnorm(const statement *s, problem *p)
     if (!parse_shapes(s->descriptor, 1, &data))
         return false;
     if (data.ndims < 2)
-        return fail_with("the shape needs at least 2 dimensions");
+        return refuse_with("the shape needs at least 2 dimensions");
+    p->epsilon = 1e-5f;
     shape rows = data;
     rows.ndims--;
     return add_operands(s, p, data, rows.ndims, rows);
 }
 
+/* A layer, and perhaps an entry such as eps0.001. */
+static bool parse_image(const statement *s, problem *p, unsigned entries, layer *out)
+{
+    char text[MAX_WORD];
+    without_name(s->descriptor, text);
+    p->epsilon = (float)take_entry(text, "eps", 1.0 / 16);
+    return parse_layer(text, entries, s->option[OPTION_MB], out);
+}
+
 static bool parse_bnorm(const statement *s, problem *p)
 {
     layer l;
-    return parse_layer(s->descriptor, 0, s->option[OPTION_MB], &l) &&
+    return parse_image(s, p, 0, &l) &&
            add_operands(s, p, layer_shape(&l, l.batch, l.input_channels, l.window.input), 1,
                         (shape){1, {l.input_channels}});
 }
@@ -91,19 +108,27 @@ static bool parse_bnorm(const statement *s, problem *p)
 static bool parse_gnorm(const statement *s, problem *p)
 {
     layer l;
-    if (!parse_layer(s->descriptor, LAYER_GROUPS, s->option[OPTION_MB], &l))
+    if (!parse_image(s, p, LAYER_GROUPS, &l))
         return false;
     p->groups = l.groups;
     return add_operands(s, p, layer_shape(&l, l.batch, l.input_channels, l.window.input), 1,
                         (shape){2, {l.batch, l.groups}});
 }
 
+static dnnl_data_type_t scale_and_shift_type(const problem *p)
+{
+    const operand *scale = problem_operand(p, DNNL_ARG_SCALE),
+                  *shift = problem_operand(p, DNNL_ARG_SHIFT);
+    return scale ? scale->type : shift ? shift->type : dnnl_f32;
+}
+
 static dnnl_status_t describe_lnorm(const problem *p, dnnl_engine_t engine,
                                     dnnl_primitive_desc_t *out)
 {
-    return dnnl_layer_normalization_forward_primitive_desc_create(
+    return dnnl_layer_normalization_forward_primitive_desc_create_v2(
         out, engine, p->forward, problem_layout(p, DNNL_ARG_SRC), problem_layout(p, DNNL_ARG_DST),
-        problem_layout(p, DNNL_ARG_MEAN), epsilon, p->flags, p->attributes);
+        problem_layout(p, DNNL_ARG_MEAN), scale_and_shift_type(p), p->epsilon, p->flags,
+        p->attributes);
 }
 
 static dnnl_status_t describe_bnorm(const problem *p, dnnl_engine_t engine,
@@ -111,7 +136,7 @@ static dnnl_status_t describe_bnorm(const problem *p, dnnl_engine_t engine,
 {
     return dnnl_batch_normalization_forward_primitive_desc_create(
         out, engine, p->forward, problem_layout(p, DNNL_ARG_SRC), problem_layout(p, DNNL_ARG_DST),
-        epsilon, p->flags, p->attributes);
+        p->epsilon, p->flags, p->attributes);
 }
 
 static dnnl_status_t describe_gnorm(const problem *p, dnnl_engine_t engine,
@@ -119,16 +144,17 @@ static dnnl_status_t describe_gnorm(const problem *p, dnnl_engine_t engine,
 {
     return dnnl_group_normalization_forward_primitive_desc_create(
         out, engine, p->forward, problem_layout(p, DNNL_ARG_SRC), problem_layout(p, DNNL_ARG_DST),
-        p->groups, epsilon, p->flags, p->attributes);
+        p->groups, p->epsilon, p->flags, p->attributes);
 }
 
 static dnnl_status_t lnorm_backward(const problem *p, dnnl_engine_t engine,
                                     const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
 {
-    return dnnl_layer_normalization_backward_primitive_desc_create(
+    return dnnl_layer_normalization_backward_primitive_desc_create_v2(
         out, engine, p->backward, problem_layout(p, DNNL_ARG_DIFF_SRC),
         problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC),
-        problem_layout(p, DNNL_ARG_MEAN), epsilon, p->flags, hint, p->attributes);
+        problem_layout(p, DNNL_ARG_MEAN), scale_and_shift_type(p), scale_and_shift_type(p),
+        p->epsilon, p->flags, hint, p->attributes);
 }
 
 static dnnl_status_t bnorm_backward(const problem *p, dnnl_engine_t engine,
@@ -136,7 +162,7 @@ static dnnl_status_t bnorm_backward(const problem *p, dnnl_engine_t engine,
 {
     return dnnl_batch_normalization_backward_primitive_desc_create(
         out, engine, p->backward, problem_layout(p, DNNL_ARG_DIFF_SRC),
-        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC), epsilon, p->flags,
+        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC), p->epsilon, p->flags,
         hint, p->attributes);
 }
 
@@ -145,15 +171,36 @@ static dnnl_status_t gnorm_backward(const problem *p, dnnl_engine_t engine,
 {
     return dnnl_group_normalization_backward_primitive_desc_create(
         out, engine, p->backward, problem_layout(p, DNNL_ARG_DIFF_SRC),
-        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC), p->groups, epsilon,
-        p->flags, hint, p->attributes);
+        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC), p->groups,
+        p->epsilon, p->flags, hint, p->attributes);
 }
 
-enum { DIRECTIONS = BACKWARD_DATA | BACKWARD_BOTH };
+const primitive_kind lnorm_kind = {
+    .name = "lnorm",
+    .options = TAKES_NORM | TAKES(STAT_TAG) | TAKES(SS_DT),
+    .default_direction = "FWD_D",
+    .goes_backward = BACKWARD_DATA | BACKWARD_BOTH,
+    .parse = parse_lnorm,
+    .describe = describe_lnorm,
+    .describe_backward = lnorm_backward,
+};
 
-const primitive_kind lnorm_kind = {"lnorm",        TAKES_NORM, parse_lnorm,
-                                   describe_lnorm, DIRECTIONS, lnorm_backward};
-const primitive_kind bnorm_kind = {"bnorm",    TAKES_NORM | TAKES(MB), parse_bnorm, describe_bnorm,
-                                   DIRECTIONS, bnorm_backward};
-const primitive_kind gnorm_kind = {"gnorm",    TAKES_NORM | TAKES(MB), parse_gnorm, describe_gnorm,
-                                   DIRECTIONS, gnorm_backward};
+const primitive_kind bnorm_kind = {
+    .name = "bnorm",
+    .options = TAKES_NORM | TAKES(MB) | TAKES(STRIDES),
+    .default_direction = "FWD_D",
+    .goes_backward = BACKWARD_DATA | BACKWARD_BOTH,
+    .parse = parse_bnorm,
+    .describe = describe_bnorm,
+    .describe_backward = bnorm_backward,
+};
+
+const primitive_kind gnorm_kind = {
+    .name = "gnorm",
+    .options = TAKES_NORM | TAKES(MB),
+    .default_direction = "FWD_D",
+    .goes_backward = BACKWARD_DATA | BACKWARD_BOTH,
+    .parse = parse_gnorm,
+    .describe = describe_gnorm,
+    .describe_backward = gnorm_backward,
+};

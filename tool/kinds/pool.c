@@ -1,4 +1,4 @@
-#include "problem.h"
+#include "parse/operands.h"
 
 static const choice algorithms[] = {
     {"max", dnnl_pooling_max},
@@ -44,7 +44,8 @@ static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
 
 const primitive_kind pool_kind = {
     .name = "pool",
-    .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(MB) | TAKES(ALG) | TAKES_ATTRIBUTES,
+    .options = TAKES(DIR) | TAKES(DT) | TAKES(CFG) | TAKES(TAG) | TAKES(MB) | TAKES(ALG),
+    .default_direction = "FWD_D",
     .parse = parse,
     .describe = describe,
     .goes_backward = BACKWARD_DATA,

@@ -1,4 +1,4 @@
-#include "problem.h"
+#include "parse/operands.h"
 
 /* The shapes, --sdt and --stag are those of the source and the slopes. */
 static bool parse(const statement *s, problem *p)
@@ -8,9 +8,10 @@ static bool parse(const statement *s, problem *p)
     fields tags;
     const bool ok =
         parse_shapes(s->descriptor, 2, shapes) && parse_types(s->option[OPTION_SDT], 2, types) &&
-        split(option_or(s, OPTION_STAG, "abx"), ':', 2, &tags) &&
+        split(option_or(s, OPTION_STAG, "abx:any"), ':', 2, &tags) &&
         add_operand(p, DNNL_ARG_SRC, "src", shapes[0], types[0], tags.at[0]) &&
-        add_operand(p, DNNL_ARG_WEIGHTS, "wei", shapes[1], types[1], tags.at[tags.count - 1]) &&
+        add_operand(p, DNNL_ARG_WEIGHTS, "wei", extended_shape(shapes[1], shapes[0].ndims),
+                    types[1], tags.at[tags.count - 1]) &&
         add_operand(p, DNNL_ARG_DST, "dst", shapes[0], types[0], tags.at[0]) &&
         add_gradient(p, DNNL_ARG_SRC) && add_gradient(p, DNNL_ARG_WEIGHTS);
     turn_into_gradient(p, DNNL_ARG_DST);
@@ -36,6 +37,7 @@ static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
 const primitive_kind prelu_kind = {
     .name = "prelu",
     .options = TAKES(DIR) | TAKES(SDT) | TAKES(STAG),
+    .default_direction = "FWD_D",
     .parse = parse,
     .describe = describe,
     .goes_backward = BACKWARD_BOTH,

@@ -1,4 +1,4 @@
-#include "problem.h"
+#include "parse/operands.h"
 
 /* The shapes are those of the source and the destination. */
 static bool parse(const statement *s, problem *p)

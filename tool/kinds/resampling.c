@@ -1,4 +1,4 @@
-#include "problem.h"
+#include "parse/operands.h"
 
 static bool parse(const statement *s, problem *p)
 {
@@ -30,7 +30,8 @@ static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
 
 const primitive_kind resampling_kind = {
     .name = "resampling",
-    .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(MB) | TAKES(ALG) | TAKES_ATTRIBUTES,
+    .options = TAKES(DIR) | TAKES(SDT) | TAKES(DDT) | TAKES(TAG) | TAKES(MB) | TAKES(ALG),
+    .default_direction = "FWD_D",
     .parse = parse,
     .describe = describe,
     .goes_backward = BACKWARD_DATA,

@@ -1,15 +1,11 @@
-#include "problem.h"
+#include "parse/operands.h"
 
 static bool parse(const statement *s, problem *p)
 {
     shape data;
-    int64_t axis = 1;
-    if (!parse_shapes(s->descriptor, 1, &data) ||
-        !parse_integer(s->option[OPTION_AXIS], 0, data.ndims - 1, &axis) ||
-        !parse_integer(option_or(s, OPTION_GROUP, "1"), 1, INT32_MAX, &p->groups))
-        return false;
-    p->axis = (int)axis;
-    return add_ends(s, p, data, data);
+    return parse_shapes(s->descriptor, 1, &data) &&
+           parse_integer(option_or(s, OPTION_GROUP, "1"), 1, INT32_MAX, &p->groups) &&
+           add_ends(s, p, data, data) && parse_axis(s, &data, p);
 }
 
 static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
@@ -30,6 +26,7 @@ static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
 const primitive_kind shuffle_kind = {
     .name = "shuffle",
     .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(AXIS) | TAKES(GROUP),
+    .default_direction = "FWD_D",
     .parse = parse,
     .describe = describe,
     .goes_backward = BACKWARD_DATA,

@@ -1,4 +1,6 @@
-#include "problem.h"
+#include "parse/operands.h"
+
+#include <string.h>
 
 static const choice algorithms[] = {
     {"softmax", dnnl_softmax_accurate},
@@ -10,13 +12,16 @@ static const choice algorithms[] = {
 
 static bool parse(const statement *s, problem *p)
 {
-    int64_t axis = 1;
-    if (!parse_choice(s->option[OPTION_ALG], "algorithm", algorithms, &p->algorithm) ||
-        !parse_integer(s->option[OPTION_AXIS], 0, DNNL_MAX_NDIMS - 1, &axis))
-        return false;
-    p->axis = (int)axis;
-    const char *dtag = p->backward ? option_or(s, OPTION_STAG, "abx") : "any";
-    const bool ok = add_converted_operands(s, p, dtag) && add_gradient(p, DNNL_ARG_DST);
+    if (strcasestr(s->option[OPTION_ALG], "inf_as_zero"))
+        return refuse_with("%s is not an algorithm of the API", s->option[OPTION_ALG]);
+    /* A backward pass reads the destination, so that cannot be left to it. */
+    statement given = *s;
+    if (p->backward && same_word(option_or(s, OPTION_DTAG, "any"), "any"))
+        given.option[OPTION_DTAG] = option_or(s, OPTION_STAG, "abx");
+    const bool ok = parse_choice(s->option[OPTION_ALG], "algorithm", algorithms, &p->algorithm) &&
+                    add_converted_operands(&given, p, "any") &&
+                    parse_axis(s, &problem_operand(p, DNNL_ARG_SRC)->shape, p) &&
+                    add_gradient(p, DNNL_ARG_DST);
     turn_into_gradient(p, DNNL_ARG_SRC);
     return ok;
 }
@@ -39,7 +44,9 @@ static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
 
 const primitive_kind softmax_kind = {
     .name = "softmax",
-    .options = TAKES(DIR) | TAKES_CONVERSION | TAKES(ALG) | TAKES(AXIS),
+    .options =
+        TAKES(DIR) | TAKES_CONVERSION | TAKES(ALG) | TAKES(AXIS) | TAKES(MB) | TAKES(INPLACE),
+    .default_direction = "FWD_D",
     .parse = parse,
     .describe = describe,
     .goes_backward = BACKWARD_DATA,

@@ -9,13 +9,13 @@ enum { INPUT_SETS = 4 };
 /* All sets share one destination. A zeroed struct holds nothing. */
 typedef struct {
     const problem *problem;
-    int count;
+    int count, set_count;
     dnnl_exec_arg_t set[INPUT_SETS][MAX_OPERANDS];
+    bool is_owned[INPUT_SETS][MAX_OPERANDS];
 } inputs;
 
-/* One operand's memory, which must be destroyed even on failure. */
-bool input_create(const operand *o, const_dnnl_memory_desc_t layout, dnnl_engine_t engine, int seed,
-                  dnnl_memory_t *out);
+/* A set with the same number gets the same values. `in` must be freed even on failure. */
+bool inputs_add_set(inputs *in, const measurement *t, dnnl_engine_t engine);
 
 /* Makes `in` fit the measurement. The data stays if it already does. */
 bool inputs_prepare(inputs *in, const measurement *t, dnnl_engine_t engine);

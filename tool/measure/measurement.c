@@ -19,17 +19,22 @@ static const char *implementation_name(const_dnnl_primitive_desc_t description)
     return name;
 }
 
-static bool has_any_part(const char *name, const fields *parts)
+static bool is_chosen(const name_filter *filter, const char *name)
 {
-    for (int i = 0; i < parts->count; i++)
-        if (*parts->at[i] && strcasestr(name, parts->at[i]))
-            return true;
-    return false;
+    if (!filter->parts)
+        return true;
+    char *copy = allocated(strdup(filter->parts)), *rest = copy;
+    bool is_named = false;
+    for (const char *part; (part = strsep(&rest, ","));)
+        is_named |= *part && strcasestr(name, part);
+    free(copy);
+    return is_named != filter->rejects;
 }
 
-static bool is_chosen(const request *r, const char *name)
+static void append_failure(measurement_list *list, const problem *p, bool is_skipped)
 {
-    return (!*r->wanted.text || has_any_part(name, &r->wanted)) && !has_any_part(name, &r->skipped);
+    measurement_fail(
+        append(list, (measurement){p, .implementation = "", .is_skipped = is_skipped}));
 }
 
 static bool describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
@@ -43,12 +48,12 @@ static void list_implementations(const request *r, const problem *p, dnnl_engine
     const int first = list->count;
     dnnl_primitive_desc_t cursor;
     if (!describe(p, engine, &cursor)) {
-        measurement_fail(append(list, (measurement){p, .implementation = ""}));
+        append_failure(list, p, p->is_skipped);
         return;
     }
     int rank = 0;
     do {
-        if (is_chosen(r, implementation_name(cursor))) {
+        if (is_chosen(r->filter.parts ? &r->filter : &p->filter, implementation_name(cursor))) {
             measurement *t = append(list, (measurement){p, rank, ""});
             if (succeeded(dnnl_primitive_desc_clone(&t->description, cursor)))
                 t->implementation = implementation_name(t->description);
@@ -61,7 +66,7 @@ static void list_implementations(const request *r, const problem *p, dnnl_engine
     dnnl_primitive_desc_destroy(cursor);
     if (list->count == first) {
         error_set("--impl and --skip-impl leave none of its %d implementations", rank);
-        measurement_fail(append(list, (measurement){p, .implementation = ""}));
+        append_failure(list, p, true);
     }
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     dnnl_primitive_desc_t description;
     dnnl_primitive_t primitive;
     char *error;         /* why it has no result, or NULL */
+    bool is_skipped;     /* the error is no failure */
     double seconds;      /* 0 until it is timed */
     double peak_seconds; /* its time at the device's limit, or 0 */
     const char *verdict; /* of its check, or NULL */

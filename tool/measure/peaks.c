@@ -49,9 +49,9 @@ static double measure_once(const sweep *c, const char *kind, const char *descrip
     while (i < MAX_PEAKS - 1 && *known[i].name && strcmp(known[i].name, name) != 0)
         i++;
     if (strcmp(known[i].name, name) != 0) {
-        statement s = {descriptor};
-        for (int which = 0; which < OPTION_COUNT; which++)
-            s.option[which] = which == OPTION_DT ? types : which == OPTION_FPMATH ? fpmath : "";
+        statement s = statement_of(descriptor);
+        s.option[OPTION_DT] = types;
+        s.option[OPTION_FPMATH] = fpmath;
         memcpy(known[i].name, name, sizeof name);
         known[i].rate = measure(c, kind, &s);
     }
@@ -74,8 +74,7 @@ static double flops_per_second(const problem *p, const sweep *c, int64_t units)
     char descriptor[MAX_NAME], types[MAX_NAME / 2];
     snprintf(descriptor, sizeof descriptor, "%dx%d:%dx%d", rows, rows, rows, rows);
 
-    const operand *source = problem_operand(p, DNNL_ARG_SRC);
-    const dnnl_data_type_t type = (source ? source : problem_operand(p, DNNL_ARG_DIFF_SRC))->type;
+    const dnnl_data_type_t type = problem_tensor(p, DNNL_ARG_SRC)->type;
     const char *name = dnnl_dt2str(type);
     snprintf(types, sizeof types, "%s:%s:%s", name, is_integer(type) ? "s8" : name,
              is_integer(type)                 ? "s32"

@@ -20,6 +20,11 @@ static double share(const measurement *t)
     return t->error || !t->seconds ? 0 : t->peak_seconds / t->seconds;
 }
 
+static const char *verdict(const measurement *t)
+{
+    return t->is_skipped ? "skipped" : t->verdict ? t->verdict : "";
+}
+
 /* The logged time of one call. */
 static double logged_microseconds(const problem *p)
 {
@@ -27,14 +32,14 @@ static double logged_microseconds(const problem *p)
 }
 
 /* A problem counts with the library's first choice only. */
-static void table_totals(const report *r)
+static void table_totals(const report *r, bool of_overlapping)
 {
     int64_t calls = 0, replayed = 0;
     double logged = 0, here = 0, left_out = 0;
     for (int i = 0; i < r->measurements->count; i++) {
         const measurement *t = &r->measurements->at[i];
         const problem *p = t->problem;
-        if (i && t[-1].problem == p)
+        if ((i && t[-1].problem == p) || p->overlaps_others != of_overlapping)
             continue;
         calls += p->logged_calls;
         *(t->error ? &left_out : &logged) += p->logged_seconds;
@@ -43,8 +48,12 @@ static void table_totals(const report *r)
             here += t->seconds * (double)p->logged_calls;
         }
     }
-    if (!here)
+    if (!calls || (replayed && !here))
         return;
+    if (of_overlapping)
+        fputs("\nGraph partitions and other libraries' kernels, whose time may overlap the "
+              "primitives':",
+              r->out);
     fprintf(r->out,
             "\n%" PRId64 " of %" PRId64 " calls replayed: %.3f ms in the log, %.3f ms here\n",
             replayed, calls, logged * 1e3, here * 1e3);
@@ -60,8 +69,11 @@ static void table_row(const report *r, const measurement *t, const measurement *
     fprintf(r->out, "  %-*s  %-*s  ", r->problem_width,
             previous && previous->problem == p ? "" : p->descriptor, r->implementation_width,
             t->implementation);
+    if (t->error && p->logged_calls)
+        fprintf(r->out, "%6" PRId64 " x %10.2f us logged, ", p->logged_calls,
+                logged_microseconds(p));
     if (t->error) {
-        fprintf(r->out, "failed: %s\n", t->error);
+        fprintf(r->out, "%s: %s\n", t->is_skipped ? "skipped" : "failed", t->error);
         return;
     }
     if (t->verdict) {
@@ -103,7 +115,7 @@ static void csv_row(FILE *out, const measurement *t)
                 rate(problem_bytes(t->problem), t), rate(t->problem->flops, t));
     csv_text(out, t->error ? t->error : "", ',');
     fprintf(out, "%" PRId64 ",%.6g,%s,%.3g,%.3g\n", t->problem->logged_calls,
-            logged_microseconds(t->problem), t->verdict ? t->verdict : "", t->deviation, share(t));
+            logged_microseconds(t->problem), verdict(t), t->deviation, share(t));
 }
 
 /* The members below each end in a comma, so every object closes with a number. */
@@ -132,8 +144,9 @@ static void json_operand(FILE *out, const measurement *t, const operand *o)
     json_text(out, "type", dnnl_dt2str(o->type));
     json_sizes(out, "dims", o->shape.dims, o->shape.ndims);
     json_sizes(out, "strides", strides, strides ? o->shape.ndims : 0);
-    fprintf(out, "\"bytes\":%zu,\"constant\":%.9g,\"argument\":%d}",
-            dnnl_memory_desc_get_size(layout), o->constant, o->argument);
+    fprintf(out, o->is_constant ? "\"constant\":%.17g," : "\"constant\":null,",
+            (double)o->constant);
+    fprintf(out, "\"bytes\":%zu,\"argument\":%d}", dnnl_memory_desc_get_size(layout), o->argument);
 }
 
 static void json_row(FILE *out, const measurement *t, const measurement *previous)
@@ -146,9 +159,10 @@ static void json_row(FILE *out, const measurement *t, const measurement *previou
     json_text(out, "descriptor", p->descriptor);
     json_text(out, "implementation", t->implementation);
     json_text(out, "error", t->error ? t->error : "");
-    json_text(out, "verdict", t->verdict ? t->verdict : "");
+    json_text(out, "verdict", verdict(t));
     fprintf(out, "\"deviation\":%.3g,\"logged_calls\":%" PRId64 ",\"logged_us\":%.6g,",
             t->deviation, p->logged_calls, logged_microseconds(p));
+    fprintf(out, "\"epsilon\":%.9g,", p->epsilon);
     fprintf(out, "\"share\":%.3g,", share(t));
     json_text(out, "algorithm", p->algorithm ? dnnl_alg_kind2str(p->algorithm) : "");
     json_sizes(out, "kernel", w->kernel, w->ndims);
@@ -208,8 +222,10 @@ void report_measurement(const report *r, int index)
 
 void report_end(const report *r)
 {
-    if (r->format == FORMAT_TABLE)
-        table_totals(r);
+    if (r->format == FORMAT_TABLE) {
+        table_totals(r, false);
+        table_totals(r, true);
+    }
     if (r->format == FORMAT_JSON)
         fputs("\n]}\n", r->out);
 }

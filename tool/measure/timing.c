@@ -76,6 +76,15 @@ static bool time_replays(measurement *t, const inputs *in, dnnl_stream_t stream,
     return ok;
 }
 
+/* Such a copy cannot be recorded. */
+static bool crosses_engines(const problem *p)
+{
+    for (int i = 0; i < p->operand_count; i++)
+        if (p->operands[i].is_on_host)
+            return true;
+    return false;
+}
+
 bool measurement_time(measurement *t, const inputs *in, dnnl_stream_t stream, double budget)
 {
     /* The first call warms up, and the next ones tell how many a replay needs. */
@@ -86,6 +95,9 @@ bool measurement_time(measurement *t, const inputs *in, dnnl_stream_t stream, do
         return false;
     if (t->seconds * INPUT_SETS > budget)
         return true;
+    double unused;
+    if (crosses_engines(t->problem))
+        return time_calls(t, in, stream, budget, &unused);
     if (!time_directly(t, in, stream, INPUT_SETS))
         return false;
     const double rounds = ceil(seconds_per_replay / (t->seconds * INPUT_SETS));

@@ -2,6 +2,7 @@
 
 #include "error.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -17,19 +18,22 @@ struct batch_file {
     struct stat identity;
 };
 
-/* An included file is looked for beside its parent first. */
-static FILE *open_file(const char *name, batch_file *file)
+/* An included file is looked for beside those that include it first. */
+static FILE *open_file(const char *name, const char *driver, batch_file *file)
 {
-    const char *slash = file->parent ? strrchr(file->parent->path, '/') : NULL;
-    if (slash && name[0] != '/') {
-        const char *folder = file->parent->path;
-        snprintf(file->path, sizeof file->path, "%.*s/%s", (int)(slash - folder), folder, name);
-        FILE *beside = fopen(file->path, "rb");
-        if (beside || errno != ENOENT)
-            return beside;
+    FILE *stream;
+    for (const batch_file *above = file->parent; above && name[0] != '/'; above = above->parent) {
+        const char *folder = above->path, *slash = strrchr(folder, '/');
+        snprintf(file->path, sizeof file->path, "%.*s%s", slash ? (int)(slash + 1 - folder) : 0,
+                 folder, name);
+        if ((stream = fopen(file->path, "rb")) || errno != ENOENT)
+            return stream;
     }
     snprintf(file->path, sizeof file->path, "%s", name);
-    return fopen(name, "rb");
+    if ((stream = fopen(file->path, "rb")) || errno != ENOENT)
+        return stream;
+    snprintf(file->path, sizeof file->path, "inputs/%s/%s", driver, name);
+    return fopen(file->path, "rb");
 }
 
 static bool check_ancestors(const batch_file *file)
@@ -62,27 +66,50 @@ static bool read_text(FILE *stream, batch_file *file, char **out)
     return true;
 }
 
+/* A # inside a quoted name starts no comment. */
+static void cut_comment(char *line)
+{
+    for (bool is_quoted = false; *line && (is_quoted || *line != '#'); line++)
+        is_quoted = *line == '"' ? !is_quoted : is_quoted && !isspace((unsigned char)*line);
+    *line = 0;
+}
+
 static bool take_lines(char *text, const batch_file *file, word_taker *take, void *context)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    for (int number = 1; *text; number++) {
+    char *unfinished = NULL; /* a word that ended in a backslash, without that */
+    int number = 0;
+    bool ok = true;
+    while (ok && *text) {
         char *line = text, *end = line + strcspn(line, "\r\n"), *rest;
         text = end + (*end != 0) + (end[0] == '\r' && end[1] == '\n');
         *end = 0;
-        *strchrnul(line, '#') = 0;
+        number++;
+        cut_comment(line);
         if (!strncmp(line, byte_order_mark, strlen(byte_order_mark)))
             line += strlen(byte_order_mark);
-        for (char *word; (word = strtok_r(line, " \t\f\v", &rest)); line = NULL)
-            if (strcmp(word, "\\") != 0 && !take(context, word, file))
-                return fail_with("%s:%d: %s", file->path, number, last_error());
+        for (char *word; ok && (word = strtok_r(line, " \t\f\v", &rest)); line = NULL) {
+            if (unfinished) {
+                memmove(strchr(unfinished, 0), word, strlen(word) + 1);
+                word = unfinished;
+            }
+            char *last = strchr(word, 0) - 1;
+            unfinished = *last == '\\' && last > word ? word : NULL;
+            if (*last == '\\')
+                *last = 0;
+            else
+                ok = take(context, word, file);
+        }
     }
-    return true;
+    return (ok && (!unfinished || take(context, unfinished, file))) ||
+           fail_with("%s:%d: %s", file->path, number, last_error());
 }
 
-bool batch_file_read(const char *name, const batch_file *parent, word_taker *take, void *context)
+bool batch_file_read(const char *name, const char *driver, const batch_file *parent,
+                     word_taker *take, void *context)
 {
     batch_file file = {parent};
-    FILE *stream = open_file(name, &file);
+    FILE *stream = open_file(name, driver, &file);
     if (!stream)
         return fail_with("cannot open %s: %s", name, strerror(errno));
     char *text;

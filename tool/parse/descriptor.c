@@ -132,9 +132,9 @@ static bool complete_axis(const int64_t *given, char axis, bool transposed, wind
     if (output == ABSENT) {
         before = before == ABSENT ? 0 : before;
         if (!transposed && input + 2 * before < extent)
-            return fail_with("the kernel spans %" PRId64
-                             " along %c, the padded input only %" PRId64,
-                             extent, axis, input + 2 * before);
+            return refuse_with("the kernel spans %" PRId64
+                               " along %c, the padded input only %" PRId64,
+                               extent, axis, input + 2 * before);
         output = transposed ? (input - 1) * stride + extent - 2 * before
                             : (input + 2 * before - extent) / stride + 1;
     }

@@ -3,8 +3,6 @@
 
 #include "problem.h"
 
-enum { MAX_PROBLEMS = 100000 };
-
 typedef enum { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON } format;
 
 typedef struct {
@@ -14,8 +12,8 @@ typedef struct {
     /* These hold for the whole run. */
     char engine[MAX_WORD];
     int64_t most_implementations;
-    fields wanted, skipped; /* parts of implementations' names */
-    int64_t milliseconds;   /* of timing, for each implementation */
+    name_filter filter;   /* it overrides those of the problems */
+    int64_t milliseconds; /* of timing, for each implementation */
     int format;
     int only_list;
     int without_shares;
@@ -25,3 +23,6 @@ typedef struct {
  * request must be freed even on failure. */
 bool request_parse(int count, char *const *words, request *out);
 void request_free(request *r);
+
+/* Takes the problem over, even if there is no room for it. */
+bool request_add(request *r, problem added);

@@ -2,6 +2,7 @@
 
 #include "oneapi/dnnl/dnnl_debug.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -30,6 +31,20 @@ bool same_word(const char *a, const char *b)
     return strcasecmp(a, b) == 0;
 }
 
+bool same_name(const char *a, const char *b)
+{
+    for (; *a && *b; a++, b++)
+        if (tolower((unsigned char)*a) != tolower((unsigned char)*b) &&
+            !(strchr("_-", *a) && strchr("_-", *b)))
+            return false;
+    return *a == *b;
+}
+
+const char *after_prefix(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
 bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out)
 {
     if (!*text)
@@ -42,6 +57,14 @@ bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out)
                          most);
     *out = value;
     return true;
+}
+
+bool parse_mask(const char *text, int *out)
+{
+    int64_t mask = *out;
+    const bool ok = parse_integer(text, 0, (1 << DNNL_MAX_NDIMS) - 1, &mask);
+    *out = (int)mask;
+    return ok;
 }
 
 bool parse_real(const char *text, float *out)
@@ -69,6 +92,8 @@ bool parse_type(const char *text, dnnl_data_type_t *out)
             *out = types[i];
             return true;
         }
+    if (same_word(text, "f4_e3m0"))
+        return refuse_with("the library has no tensors of f4_e3m0");
     return !*text || fail_with("unknown data type '%s': choose from f32, f16, bf16, f64, s32, s8, "
                                "u8, f8_e4m3, f8_e5m2, s4, u4, f4_e2m1, e8m0",
                                text);
@@ -93,9 +118,17 @@ dnnl_alg_kind_t find_algorithm(const char *name, dnnl_alg_kind_t first, dnnl_alg
 dnnl_alg_kind_t find_eltwise_algorithm(const char *name)
 {
     const dnnl_alg_kind_t found = find_algorithm(name, dnnl_eltwise_relu, dnnl_eltwise_hardswish);
-    return found ? found
-                 : find_algorithm(name, dnnl_eltwise_relu_use_dst_for_bwd,
-                                  dnnl_eltwise_clip_v2_use_dst_for_bwd);
+    if (found)
+        return found;
+    /* benchdnn writes relu_dst for relu_use_dst_for_bwd. */
+    char full[64];
+    const int stem = (int)strnlen(name, sizeof full) - (int)strlen("_dst");
+    if (stem > 0 && same_word(name + stem, "_dst")) {
+        snprintf(full, sizeof full, "%.*s_use_dst_for_bwd", stem < 32 ? stem : 32, name);
+        name = full;
+    }
+    return find_algorithm(name, dnnl_eltwise_relu_use_dst_for_bwd,
+                          dnnl_eltwise_clip_v2_use_dst_for_bwd);
 }
 
 dnnl_alg_kind_t find_binary_algorithm(const char *name)
@@ -118,6 +151,6 @@ bool parse_choice(const char *text, const char *what, const choice *choices, int
 
 bool parse_truth(const char *text, int *out)
 {
-    static const choice truths[] = {{"false", 0}, {"true", 1}, {0}};
+    static const choice truths[] = {{"false", 0}, {"true", 1}, {"0", 0}, {"1", 1}, {0}};
     return parse_choice(text, "truth value", truths, out);
 }

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-enum { MAX_WORD = 1024, MAX_FIELDS = 32 };
+enum { MAX_WORD = 4096, MAX_FIELDS = 128 };
 
 typedef struct {
     int count;
@@ -18,8 +18,15 @@ bool split(const char *text, char separator, int most, fields *out);
 
 bool same_word(const char *a, const char *b);
 
+/* For options' names, where '_' and '-' match too. */
+bool same_name(const char *a, const char *b);
+
+/* What follows `prefix` in `text`, or NULL if it starts otherwise. */
+const char *after_prefix(const char *text, const char *prefix);
+
 /* These leave `*out` as it is when `text` is empty. */
 bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out);
+bool parse_mask(const char *text, int *out); /* a bit for each dimension */
 bool parse_real(const char *text, float *out);
 bool parse_type(const char *text, dnnl_data_type_t *out);
 
