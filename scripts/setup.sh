@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that the library needs, and those of each group named.
+# Installs the Debian or Ubuntu packages that the library and its tool need, and those of each group named.
 # Usage: scripts/setup.sh [examples] [training] [download] [tests] [aarch64] [packaging] [lint] [sanitizers]
 set -euo pipefail
 
 declare -A groups=(
-    [library]="build-essential cmake python3 libxxhash-dev opencl-c-headers ocl-icd-libopencl1"
-    [examples]="pkg-config libcjson-dev libexif-dev libstb-dev zlib1g-dev"
+    [library]="build-essential cmake python3 libcjson-dev libxxhash-dev opencl-c-headers ocl-icd-libopencl1"
+    [examples]="pkg-config libexif-dev libstb-dev zlib1g-dev"
     [training]="dataset-fashion-mnist mpich libmpich-dev"
     [download]="curl ca-certificates"
     [tests]="libcmocka-dev locales pocl-opencl-icd"

@@ -17,7 +17,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::
 tests=(engines cases normalization_cases backward_cases gemm attention internal_vector)
 cmake -S . -B "$build" --log-level=WARNING -DANYDNN_BUILD_TESTS=ON -DANYDNN_WERROR=ON \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
-    -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DOPENCL_LIBRARY=unused \
+    -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DOPENCL_LIBRARY=unused -DCJSON_LIBRARY=unused \
     -DCMOCKA_LIBRARY="$build/apt/usr/lib/aarch64-linux-gnu/libcmocka.so.0"
 cmake --build "$build" --parallel "$(nproc)" --target "${tests[@]/#/test_}" >/dev/null
 

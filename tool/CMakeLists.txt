@@ -1,9 +1,21 @@
 find_package(Threads REQUIRED)
+find_path(CJSON_HEADERS cjson/cJSON.h)
+find_library(CJSON_LIBRARY cjson)
+if(NOT CJSON_HEADERS OR NOT CJSON_LIBRARY)
+    message(FATAL_ERROR "The tool needs cJSON (Debian's libcjson-dev). "
+                        "-DANYDNN_BUILD_TOOL=OFF builds the library without it.")
+endif()
+# The build folder gets a copy, so that it runs on a machine without cJSON.
+get_filename_component(cjson_file "${CJSON_LIBRARY}" REALPATH)
+if(cjson_file MATCHES "libcjson\\.so\\.1")
+    configure_file("${cjson_file}" "${PROJECT_BINARY_DIR}/cjson/libcjson.so.1" COPYONLY)
+    list(APPEND CMAKE_BUILD_RPATH "$ORIGIN/cjson")
+endif()
 
 file(GLOB shared CONFIGURE_DEPENDS kinds/*.c log/*.c measure/*.c parse/*.c)
 add_library(anydnn_problems OBJECT error.c problem.c ${shared})
-target_include_directories(anydnn_problems PUBLIC .)
-target_link_libraries(anydnn_problems PUBLIC anydnn Threads::Threads m)
+target_include_directories(anydnn_problems PUBLIC . PRIVATE "${CJSON_HEADERS}")
+target_link_libraries(anydnn_problems PUBLIC anydnn Threads::Threads "${CJSON_LIBRARY}" m)
 set_target_properties(anydnn_problems PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 

@@ -1,6 +1,6 @@
 /* The tool's problems for bench/library.py, which runs them on its own tensors. Not installed. */
 
-#include "measure/report.h"
+#include "measure/json.h"
 #include "measure/timing.h"
 
 #include <stdlib.h>
@@ -38,10 +38,7 @@ EXPORTED suite *bridge_open(dnnl_engine_t engine, int count, char *const *words)
     wait_for_compiles();
     size_t size;
     FILE *out = allocated(open_memstream(&s->json, &size));
-    const report listing = report_begin(out, FORMAT_JSON, &s->measurements, engine);
-    for (int i = 0; i < s->measurements.count; i++)
-        report_measurement(&listing, i);
-    report_end(&listing);
+    json_write(out, &s->measurements, engine);
     fclose(out);
     return s;
 }

@@ -145,6 +145,11 @@ double problem_bytes(const problem *p)
     return bytes;
 }
 
+double logged_microseconds(const problem *p)
+{
+    return p->logged_calls ? p->logged_seconds * 1e6 / (double)p->logged_calls : 0;
+}
+
 dnnl_status_t problem_describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
 {
     if (!p->backward || !p->kind->describe_backward)

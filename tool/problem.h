@@ -108,3 +108,6 @@ dnnl_engine_t operand_engine(const operand *o, dnnl_engine_t engine);
 
 /* The size of the operands, without padding. */
 double problem_bytes(const problem *p);
+
+/* The logged time of one call, or 0. */
+double logged_microseconds(const problem *p);

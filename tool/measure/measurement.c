@@ -124,3 +124,13 @@ const_dnnl_memory_desc_t measurement_layout(const measurement *t, const operand 
         return o->layout;
     return dnnl_primitive_desc_query_md(t->description, dnnl_query_exec_arg_md, o->argument);
 }
+
+const char *measurement_verdict(const measurement *t)
+{
+    return t->is_skipped ? "skipped" : t->verdict ? t->verdict : "";
+}
+
+double measurement_share(const measurement *t)
+{
+    return t->error || !t->seconds ? 0 : t->peak_seconds / t->seconds;
+}

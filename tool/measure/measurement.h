@@ -38,3 +38,9 @@ void measurement_fail(measurement *t);
 
 /* The operand's layout, with `any` resolved. */
 const_dnnl_memory_desc_t measurement_layout(const measurement *t, const operand *o);
+
+/* That of its check, "skipped", or "". */
+const char *measurement_verdict(const measurement *t);
+
+/* The share of the device's limit, or 0 if that is unknown. */
+double measurement_share(const measurement *t);

@@ -1,34 +1,14 @@
 #include "measure/report.h"
 
 #include "measure/engines.h"
-
-#include "oneapi/dnnl/dnnl_debug.h"
+#include "measure/json.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { JSON_VERSION = 1 };
-
 static double rate(double amount, const measurement *t)
 {
     return amount / t->seconds * 1e-9;
-}
-
-/* The share of the device's limit, or 0 if that is unknown. */
-static double share(const measurement *t)
-{
-    return t->error || !t->seconds ? 0 : t->peak_seconds / t->seconds;
-}
-
-static const char *verdict(const measurement *t)
-{
-    return t->is_skipped ? "skipped" : t->verdict ? t->verdict : "";
-}
-
-/* The logged time of one call. */
-static double logged_microseconds(const problem *p)
-{
-    return p->logged_calls ? p->logged_seconds * 1e6 / (double)p->logged_calls : 0;
 }
 
 /* A problem counts with the library's first choice only. */
@@ -86,8 +66,8 @@ static void table_row(const report *r, const measurement *t, const measurement *
     fprintf(r->out, "%10.2f us  %7.1f GB/s", t->seconds * 1e6, rate(problem_bytes(p), t));
     if (p->flops > 0)
         fprintf(r->out, "  %8.3f TFLOP/s", rate(p->flops, t) * 1e-3);
-    if (share(t) > 0)
-        fprintf(r->out, "  %3.0f%% of the limit", share(t) * 100);
+    if (measurement_share(t) > 0)
+        fprintf(r->out, "  %3.0f%% of the limit", measurement_share(t) * 100);
     fputc('\n', r->out);
 }
 
@@ -115,67 +95,8 @@ static void csv_row(FILE *out, const measurement *t)
                 rate(problem_bytes(t->problem), t), rate(t->problem->flops, t));
     csv_text(out, t->error ? t->error : "", ',');
     fprintf(out, "%" PRId64 ",%.6g,%s,%.3g,%.3g\n", t->problem->logged_calls,
-            logged_microseconds(t->problem), verdict(t), t->deviation, share(t));
-}
-
-/* The members below each end in a comma, so every object closes with a number. */
-static void json_text(FILE *out, const char *key, const char *text)
-{
-    fprintf(out, "\"%s\":\"", key);
-    for (; *text; text++)
-        fprintf(out, (unsigned char)*text < ' ' || strchr("\"\\", *text) ? "\\u%04x" : "%c", *text);
-    fputs("\",", out);
-}
-
-static void json_sizes(FILE *out, const char *key, const dnnl_dim_t *sizes, int count)
-{
-    fprintf(out, "\"%s\":[", key);
-    for (int i = 0; i < count; i++)
-        fprintf(out, "%s%" PRId64, i ? "," : "", sizes[i]);
-    fputs("],", out);
-}
-
-static void json_operand(FILE *out, const measurement *t, const operand *o)
-{
-    const_dnnl_memory_desc_t layout = measurement_layout(t, o);
-    const dnnl_dim_t *strides = layout_strides(layout);
-    fputs(o == t->problem->operands ? "{" : ",{", out);
-    json_text(out, "role", o->role);
-    json_text(out, "type", dnnl_dt2str(o->type));
-    json_sizes(out, "dims", o->shape.dims, o->shape.ndims);
-    json_sizes(out, "strides", strides, strides ? o->shape.ndims : 0);
-    fprintf(out, o->is_constant ? "\"constant\":%.17g," : "\"constant\":null,",
-            (double)o->constant);
-    fprintf(out, "\"bytes\":%zu,\"argument\":%d}", dnnl_memory_desc_get_size(layout), o->argument);
-}
-
-static void json_row(FILE *out, const measurement *t, const measurement *previous)
-{
-    const problem *p = t->problem;
-    const window *w = &p->window;
-    fputs(previous ? ",\n{" : "\n{", out);
-    json_text(out, "primitive", p->kind->name);
-    json_text(out, "setup", p->setup);
-    json_text(out, "descriptor", p->descriptor);
-    json_text(out, "implementation", t->implementation);
-    json_text(out, "error", t->error ? t->error : "");
-    json_text(out, "verdict", verdict(t));
-    fprintf(out, "\"deviation\":%.3g,\"logged_calls\":%" PRId64 ",\"logged_us\":%.6g,",
-            t->deviation, p->logged_calls, logged_microseconds(p));
-    fprintf(out, "\"epsilon\":%.9g,", p->epsilon);
-    fprintf(out, "\"share\":%.3g,", share(t));
-    json_text(out, "algorithm", p->algorithm ? dnnl_alg_kind2str(p->algorithm) : "");
-    json_sizes(out, "kernel", w->kernel, w->ndims);
-    json_sizes(out, "strides", w->strides, w->ndims);
-    json_sizes(out, "dilation", w->dilation, w->ndims);
-    json_sizes(out, "padding_before", w->padding_before, w->ndims);
-    json_sizes(out, "padding_after", w->padding_after, w->ndims);
-    fputs("\"operands\":[", out);
-    for (int i = 0; i < p->operand_count; i++)
-        json_operand(out, t, &p->operands[i]);
-    fprintf(out, "],\"origin\":%d,\"groups\":%" PRId64 ",", p->origin, p->groups);
-    fprintf(out, "\"axis\":%d,\"flops\":%.0f,\"bytes\":%.0f,\"rank\":%d,\"time_us\":%.6g}", p->axis,
-            p->flops, problem_bytes(p), t->rank, t->error ? 0 : t->seconds * 1e6);
+            logged_microseconds(t->problem), measurement_verdict(t), t->deviation,
+            measurement_share(t));
 }
 
 static void widen(int *width, const char *text)
@@ -186,7 +107,7 @@ static void widen(int *width, const char *text)
 
 report report_begin(FILE *out, format f, const measurement_list *measurements, dnnl_engine_t engine)
 {
-    report r = {out, f, measurements};
+    report r = {out, f, measurements, engine};
     for (int i = 0; i < measurements->count; i++) {
         widen(&r.problem_width, measurements->at[i].problem->descriptor);
         widen(&r.implementation_width, measurements->at[i].implementation);
@@ -199,11 +120,6 @@ report report_begin(FILE *out, format f, const measurement_list *measurements, d
         fputs("setup,descriptor,implementation,rank,time_us,gb_per_s,gflop_per_s,error,"
               "logged_calls,logged_us,verdict,deviation,share\n",
               out);
-    } else {
-        fprintf(out, "{\"version\":%d,", JSON_VERSION);
-        json_text(out, "device", device);
-        json_text(out, "driver", driver);
-        fputs("\"trials\":[", out);
     }
     return r;
 }
@@ -215,8 +131,6 @@ void report_measurement(const report *r, int index)
         table_row(r, t, previous);
     else if (r->format == FORMAT_CSV)
         csv_row(r->out, t);
-    else
-        json_row(r->out, t, previous);
     fflush(r->out);
 }
 
@@ -227,5 +141,5 @@ void report_end(const report *r)
         table_totals(r, true);
     }
     if (r->format == FORMAT_JSON)
-        fputs("\n]}\n", r->out);
+        json_write(r->out, r->measurements, r->engine);
 }

@@ -1,4 +1,5 @@
-/* Results as a table, CSV or JSON. Each measurement is written as it ends. */
+/* Results as a table, CSV or JSON. A row is written as its measurement ends, and JSON at the end.
+ */
 #pragma once
 
 #include "measure/measurement.h"
@@ -9,6 +10,7 @@ typedef struct {
     FILE *out;
     format format;
     const measurement_list *measurements;
+    dnnl_engine_t engine;
     int problem_width, implementation_width;
 } report;
 
