@@ -12,8 +12,8 @@ if(cjson_file MATCHES "libcjson\\.so\\.1")
     list(APPEND CMAKE_BUILD_RPATH "$ORIGIN/cjson")
 endif()
 
-file(GLOB shared CONFIGURE_DEPENDS kinds/*.c log/*.c measure/*.c parse/*.c)
-add_library(anydnn_problems OBJECT error.c problem.c ${shared})
+file(GLOB shared CONFIGURE_DEPENDS builder/*.c kinds/*.c log/*.c measure/*.c parse/*.c)
+add_library(anydnn_problems OBJECT describe.c error.c problem.c ${shared})
 target_include_directories(anydnn_problems PUBLIC . PRIVATE "${CJSON_HEADERS}")
 target_link_libraries(anydnn_problems PUBLIC anydnn Threads::Threads "${CJSON_LIBRARY}" m)
 set_target_properties(anydnn_problems PROPERTIES

@@ -149,16 +149,3 @@ double logged_microseconds(const problem *p)
 {
     return p->logged_calls ? p->logged_seconds * 1e6 / (double)p->logged_calls : 0;
 }
-
-dnnl_status_t problem_describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    if (!p->backward || !p->kind->describe_backward)
-        return p->kind->describe(p, engine, out);
-    dnnl_primitive_desc_t hint;
-    dnnl_status_t status = p->kind->describe(p, engine, &hint);
-    if (status != dnnl_success)
-        return status;
-    status = p->kind->describe_backward(p, engine, hint, out);
-    dnnl_primitive_desc_destroy(hint);
-    return status;
-}

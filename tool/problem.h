@@ -27,6 +27,7 @@ enum { BACKWARD_DATA = 1, BACKWARD_WEIGHTS = 2, BACKWARD_BOTH = 4 };
 
 typedef struct {
     const char *name;
+    dnnl_primitive_kind_t kind;
     uint64_t options;
     const char *default_direction; /* NULL for a primitive that has no directions */
     unsigned goes_backward;
@@ -34,11 +35,6 @@ typedef struct {
     bool (*is_left_out)(const statement *s);
     /* Adds the operands and sets the parameters. Attributes are read afterwards. */
     bool (*parse)(const statement *s, problem *p);
-    dnnl_status_t (*describe)(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out);
-    /* If there is one, `describe` always gives the forward pass, which is the hint here. */
-    dnnl_status_t (*describe_backward)(const problem *p, dnnl_engine_t engine,
-                                       const_dnnl_primitive_desc_t hint,
-                                       dnnl_primitive_desc_t *out);
 } primitive_kind;
 
 /* Its own; two for a post-op; scales, zero points and reductions; and a few scalars. */
@@ -72,13 +68,14 @@ struct problem {
     dnnl_prop_kind_t forward; /* the propagation kind of its forward pass */
     int backward;             /* the propagation kind, or 0 for a forward pass */
     bool implies_bias;        /* as FWD_B and BWD_WB do */
-    int algorithm;
-    int axis;
-    int64_t groups;
+
+    /* These mean what they do in a recipe. */
+    int algorithm, cell, direction, axis;
+    int64_t groups; /* its size */
     unsigned flags;
-    float alpha, beta, k, epsilon;
-    float *factors; /* of a sum's sources */
-    int direction, activation;
+    float alpha, beta, epsilon;
+    float *factors;
+    dnnl_data_type_t scale_type;
     window window;
 };
 

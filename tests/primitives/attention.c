@@ -159,7 +159,7 @@ static void bad_requests_name_their_cause(void **state)
     problem_add(&p, ANYDNN_ARG_MASK, dnnl_f32, 4, (int64_t[]){1, 1, 1, 3});
     assert_refused(&p, *state, dnnl_invalid_arguments, "the mask is 1x1x1x3");
     p = e.problem;
-    p.family = &(family){.create = attention_backward_family.create};
+    problem_add(&p, DNNL_ARG_DIFF_DST, dnnl_f32, 4, p.operands[0].dims);
     assert_refused(&p, *state, dnnl_invalid_arguments, "made for training");
 }
 

@@ -169,7 +169,7 @@ static dnnl_status_t run_case(const quantized_case *c, const problem *p, const d
     for (int i = 0; i < p->operand_count; i++)
         assert_ok(operand_describe(&p->operands[i], d->lib, &r.descs[i]));
     dnnl_primitive_desc_t pd;
-    const dnnl_status_t status = p->family->create(&r, &pd);
+    const dnnl_status_t status = request_create(&r, &pd);
     if (status == dnnl_success)
         execute(c, &r, pd, out);
     for (int i = 0; i < p->operand_count; i++)

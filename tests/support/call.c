@@ -103,6 +103,17 @@ static dnnl_status_t set_parameters(const library *lib, dnnl_primitive_attr_t at
 }
 
 enum { SRC, WEIGHTS, BIAS, DST, MASK, DIFF_SRC, DIFF_DST, TERM, ROLES };
+static const int keys[] = {
+    DNNL_ARG_SRC,      DNNL_ARG_WEIGHTS,  DNNL_ARG_BIAS, DNNL_ARG_DST, DNNL_ARG_ATTR_DROPOUT_MASK,
+    DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST, ADDED_TERM};
+
+static const_dnnl_memory_desc_t layout_of(const void *md, int key)
+{
+    for (int role = 0; role < ROLES; role++)
+        if (keys[role] == key)
+            return ((const dnnl_memory_desc_t *)md)[role];
+    return NULL;
+}
 
 static dnnl_status_t set_attributes(const invocation *c, const library *lib,
                                     dnnl_primitive_attr_t attr, const dnnl_memory_desc_t *md)
@@ -135,40 +146,30 @@ static dnnl_status_t set_attributes(const invocation *c, const library *lib,
 static dnnl_status_t describe(const invocation *c, const device *d, dnnl_memory_desc_t *md,
                               dnnl_primitive_attr_t attr, dnnl_primitive_desc_t *out)
 {
-    static const int keys[] = {DNNL_ARG_SRC,
-                               DNNL_ARG_WEIGHTS,
-                               DNNL_ARG_BIAS,
-                               DNNL_ARG_DST,
-                               DNNL_ARG_ATTR_DROPOUT_MASK,
-                               DNNL_ARG_DIFF_SRC,
-                               DNNL_ARG_DIFF_DST,
-                               ADDED_TERM};
     const library *lib = d->lib;
     for (int role = 0; role < ROLES; role++)
         PASS(array_describe(call_array(c, keys[role]), lib, true, &md[role]));
     PASS(set_attributes(c, lib, attr, md));
     const dnnl_dims_t stride = {c->stride}, padding = {c->padding}, dilation = {0};
-    switch (c->kind) {
-    case dnnl_reorder:
-        return lib->reorder_primitive_desc_create(out, md[SRC], d->engine, md[DST], d->engine,
-                                                  attr);
-    case dnnl_matmul:
-        return lib->matmul_primitive_desc_create(out, d->engine, md[SRC], md[WEIGHTS], md[BIAS],
-                                                 md[DST], attr);
-    case dnnl_softmax:
-        return lib->softmax_forward_primitive_desc_create(out, d->engine, dnnl_forward_training,
-                                                          dnnl_softmax_accurate, md[SRC], md[DST],
-                                                          1, attr);
-    case dnnl_inner_product:
-        return lib->inner_product_backward_data_primitive_desc_create(
-            out, d->engine, md[DIFF_SRC], md[WEIGHTS], md[DIFF_DST], NULL, attr);
-    default:
-        return (c->kind == dnnl_convolution ? lib->convolution_forward_primitive_desc_create
-                                            : lib->deconvolution_forward_primitive_desc_create)(
-            out, d->engine, dnnl_forward_inference,
-            c->kind == dnnl_convolution ? dnnl_convolution_direct : dnnl_deconvolution_direct,
-            md[SRC], md[WEIGHTS], md[BIAS], md[DST], stride, dilation, padding, padding, attr);
-    }
+    const recipe wanted = {
+        .kind = c->kind,
+        .is_backward = c->kind == dnnl_inner_product,
+        .propagation = c->kind == dnnl_inner_product ? dnnl_backward_data
+                       : c->kind == dnnl_softmax     ? dnnl_forward_training
+                                                     : dnnl_forward_inference,
+        .engine = d->engine,
+        .source_engine = d->engine,
+        .destination_engine = d->engine,
+        .layout = layout_of,
+        .owner = md,
+        .attributes = attr,
+        .algorithm = c->kind == dnnl_softmax       ? dnnl_softmax_accurate
+                     : c->kind == dnnl_convolution ? dnnl_convolution_direct
+                                                   : dnnl_deconvolution_direct,
+        .axis = 1,
+        .window = {NULL, stride, dilation, padding, padding},
+    };
+    return library_build(lib, &wanted, out);
 }
 
 dnnl_status_t call_describe(const invocation *c, const device *d, dnnl_primitive_desc_t *out)

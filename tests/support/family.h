@@ -1,5 +1,5 @@
-/* A family draws random problems of one primitive, asks a library for that primitive, and says
- * how accurate the answer must be. Each is one file in families/. */
+/* A family draws random problems of one primitive, and says how accurate the answer must be.
+ * Each is one file in families/. */
 #pragma once
 
 #include "support/accuracy.h"
@@ -9,7 +9,7 @@
 typedef struct family {
     const char *name;
     void (*draw)(problem *p, generator *d);
-    dnnl_status_t (*create)(const request *r, dnnl_primitive_desc_t *pd);
+    dnnl_primitive_kind_t kind;
     /* Of the primitive itself, before scales, bias and post-ops. */
     accuracy (*accuracy)(const problem *p);
     bool needs_matrix_units; /* it aims at their kernels, and is too large for other devices */
@@ -17,6 +17,8 @@ typedef struct family {
      * That one's inputs are this one's operands of the same keys. May be null. */
     problem (*forward)(const problem *p);
     bool is_addition; /* oneDNN lacks the primitive */
+    /* Null if the request's recipe says it all. */
+    dnnl_status_t (*create)(const request *r, dnnl_primitive_desc_t *pd);
 } family;
 
 extern const family reorder_family, eltwise_family, binary_family, softmax_family, pooling_family,

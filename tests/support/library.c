@@ -16,6 +16,14 @@ const library *library_anydnn(void)
     return &linked;
 }
 
+dnnl_status_t library_build(const library *lib, const recipe *r, dnnl_primitive_desc_t *out)
+{
+#define COPIED(function) .function = lib->function,
+    const creators api = {COPIED(attention_forward) COPIED(attention_backward)
+                              CREATOR_FUNCTIONS(COPIED)};
+    return build_primitive_desc(&api, r, out);
+}
+
 static const char *no_message(void)
 {
     return "";

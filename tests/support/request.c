@@ -2,8 +2,10 @@
 
 #include "support/family.h"
 
-const_dnnl_memory_desc_t request_desc(const request *r, int key)
+/* Null if the problem has no such operand. */
+static const_dnnl_memory_desc_t request_desc(const void *owner, int key)
 {
+    const request *r = owner;
     const operand *o = problem_operand(r->problem, key);
     return o ? r->descs[o - r->problem->operands] : NULL;
 }
@@ -102,6 +104,65 @@ static dnnl_status_t fill_request(request *r)
     return set_post_ops_of(r);
 }
 
+static dnnl_data_type_t type_of_either(const problem *p, int key, int other)
+{
+    const operand *o = problem_operand(p, problem_operand(p, key) ? key : other);
+    return o ? o->type : dnnl_f32;
+}
+
+static dnnl_engine_t engine_of(const request *r, int key)
+{
+    const operand *o = problem_operand(r->problem, key);
+    return o ? operand_engine(o, r->device) : r->engine;
+}
+
+recipe request_recipe(const request *r)
+{
+    const problem *p = r->problem;
+    const sliding_window *w = &p->window;
+    return (recipe){
+        .kind = p->family->kind,
+        .is_backward = problem_is_backward(p) || problem_operand(p, DNNL_ARG_DIFF_WEIGHTS),
+        .propagation = p->propagation,
+        .engine = r->engine,
+        .source_engine = engine_of(r, DNNL_ARG_SRC),
+        .destination_engine = engine_of(r, DNNL_ARG_DST),
+        .layout = request_desc,
+        .owner = r,
+        .attributes = r->attr,
+        .hint = r->hint,
+        .algorithm = p->algorithm,
+        .alpha = p->alpha,
+        .beta = p->beta,
+        .epsilon = p->epsilon,
+        .flags = p->flags,
+        .axis = p->axis,
+        .size = p->size,
+        .window = {w->kernel, w->strides, w->dilations, w->pad_before, w->pad_after},
+        .scale_type = type_of_either(p, DNNL_ARG_SCALE, DNNL_ARG_SHIFT),
+        .diff_scale_type = type_of_either(p, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT),
+        .cell = p->rnn.cell,
+        .direction = p->rnn.direction,
+    };
+}
+
+dnnl_status_t request_create(const request *r, dnnl_primitive_desc_t *pd)
+{
+    const problem *p = r->problem;
+    if (p->family->create)
+        return p->family->create(r, pd);
+    recipe wanted = request_recipe(r);
+    /* oneDNN would follow the null pointer. */
+    if (wanted.is_backward && wanted.kind == dnnl_pooling && p->algorithm == dnnl_pooling_max &&
+        !r->hint)
+        return dnnl_invalid_arguments;
+    float factors[MAX_OPERANDS];
+    for (int i = 0; i < MAX_OPERANDS; i++)
+        factors[i] = p->alpha + p->beta * i;
+    wanted.factors = factors;
+    return library_build(r->lib, &wanted, pd);
+}
+
 dnnl_status_t problem_describe(const problem *p, const device *d, dnnl_primitive_desc_t *pd)
 {
     request r = {p, d, d->lib, d->engine};
@@ -115,7 +176,7 @@ dnnl_status_t problem_describe(const problem *p, const device *d, dnnl_primitive
     }
     dnnl_status_t status = fill_request(&r);
     if (status == dnnl_success)
-        status = p->family->create(&r, pd);
+        status = request_create(&r, pd);
     for (int i = 0; i < p->operand_count; i++)
         if (r.descs[i])
             d->lib->memory_desc_destroy(r.descs[i]);

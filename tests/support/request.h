@@ -11,7 +11,7 @@
             return status_;                   \
     } while (0)
 
-/* What a family needs to call its dnnl_*_primitive_desc_create(). */
+/* A problem's objects in one library. */
 typedef struct {
     const problem *problem;
     const device *device;
@@ -22,8 +22,9 @@ typedef struct {
     dnnl_memory_desc_t descs[MAX_OPERANDS];
 } request;
 
-/* Null if the problem has no such operand. */
-const_dnnl_memory_desc_t request_desc(const request *r, int key);
+/* It points into the request. */
+recipe request_recipe(const request *r);
+dnnl_status_t request_create(const request *r, dnnl_primitive_desc_t *pd);
 
 dnnl_engine_t operand_engine(const operand *o, const device *d);
 dnnl_status_t operand_describe(const operand *o, const library *lib, dnnl_memory_desc_t *desc);

@@ -130,7 +130,7 @@ const library *library_on_small_thread(void)
 
 static const family *original;
 
-MOVE(create, original->create(c->r, c->pd), (const request *r, dnnl_primitive_desc_t *pd),
+MOVE(create, request_create(c->r, c->pd), (const request *r, dnnl_primitive_desc_t *pd),
      const request *r;
      dnnl_primitive_desc_t * pd, r, pd)
 

@@ -174,44 +174,24 @@ static bool parse_sdpa(const statement *s, problem *p)
            add_tensors(s, p, shapes, true) && parse_attention_mask(s, p) && finish(p);
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    return anydnn_attention_forward_primitive_desc_create(
-        out, engine, p->forward, problem_layout(p, ANYDNN_ARG_QUERIES),
-        problem_layout(p, ANYDNN_ARG_KEYS), problem_layout(p, ANYDNN_ARG_VALUES),
-        problem_layout(p, ANYDNN_ARG_MASK), problem_layout(p, ANYDNN_ARG_KEY_LENGTHS),
-        problem_layout(p, DNNL_ARG_DST), p->alpha, KEYS_BEFORE(p), KEYS_AFTER(p), p->attributes);
-}
-
-static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
-                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    return anydnn_attention_backward_primitive_desc_create(
-        out, engine, problem_layout(p, DNNL_ARG_DIFF_SRC_0), problem_layout(p, DNNL_ARG_DIFF_SRC_1),
-        problem_layout(p, DNNL_ARG_DIFF_SRC_2), problem_layout(p, DNNL_ARG_DIFF_DST), hint,
-        p->attributes);
-}
-
 #define TAKES_ATTENTION                                                               \
     (TAKES(DIR) | TAKES(DT) | TAKES(QTAG) | TAKES(KTAG) | TAKES(VTAG) | TAKES(DTAG) | \
      TAKES(MASK) | TAKES(MDT))
 
 const primitive_kind attention_kind = {
     .name = "attention",
+    .kind = ANYDNN_ATTENTION,
     .options = TAKES_ATTENTION | TAKES(TAG) | TAKES(ALG) | TAKES(WINDOW) | TAKES(KEY_LENGTHS),
     .default_direction = "FWD_I",
     .goes_backward = BACKWARD_DATA,
     .parse = parse_attention,
-    .describe = describe,
-    .describe_backward = describe_backward,
 };
 
 const primitive_kind sdpa_kind = {
     .name = "sdpa",
+    .kind = ANYDNN_ATTENTION,
     .options = TAKES_ATTENTION | TAKES(SCALE),
     .default_direction = "FWD_I",
     .goes_backward = BACKWARD_DATA,
     .parse = parse_sdpa,
-    .describe = describe,
-    .describe_backward = describe_backward,
 };

@@ -32,17 +32,9 @@ static bool parse(const statement *s, problem *p)
                        option_or(s, OPTION_DTAG, "any"));
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    return dnnl_binary_primitive_desc_create_v2(
-        out, engine, p->algorithm, problem_layout(p, DNNL_ARG_SRC_0),
-        problem_layout(p, DNNL_ARG_SRC_1), problem_layout(p, DNNL_ARG_SRC_2),
-        problem_layout(p, DNNL_ARG_DST), p->attributes);
-}
-
 const primitive_kind binary_kind = {
     .name = "binary",
+    .kind = dnnl_binary,
     .options = TAKES_CONVERSION | TAKES(STRIDES) | TAKES(INPLACE) | TAKES(ALG),
     .parse = parse,
-    .describe = describe,
 };

@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-extern const primitive_kind deconv_kind;
-
 static const choice algorithms[] = {
     {"direct", dnnl_convolution_direct},
     {"auto", dnnl_convolution_auto},
@@ -28,7 +26,7 @@ static const choice transposed_algorithms[] = {
 
 static bool parse(const statement *s, problem *p)
 {
-    const bool transposed = p->kind == &deconv_kind;
+    const bool transposed = p->kind->kind == dnnl_deconvolution;
     layer l;
     if (!parse_layer(s->descriptor,
                      LAYER_GROUPS | LAYER_OUTPUT_CHANNELS | LAYER_KERNEL |
@@ -59,35 +57,10 @@ static bool parse(const statement *s, problem *p)
                                  destination);
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    const bool transposed = p->kind == &deconv_kind;
-    const window *w = &p->window;
-    const_dnnl_memory_desc_t src = problem_layout(p, DNNL_ARG_SRC),
-                             weights = problem_layout(p, DNNL_ARG_WEIGHTS),
-                             bias = problem_layout(p, DNNL_ARG_BIAS),
-                             dst = p->before_depthwise ? p->before_depthwise
-                                                       : problem_layout(p, DNNL_ARG_DST);
-    if (p->backward == dnnl_backward_data)
-        return (transposed ? dnnl_deconvolution_backward_data_primitive_desc_create
-                           : dnnl_convolution_backward_data_primitive_desc_create)(
-            out, engine, p->algorithm, src, weights, dst, w->strides, w->dilation,
-            w->padding_before, w->padding_after, NULL, p->attributes);
-    if (p->backward == dnnl_backward_weights)
-        return (transposed ? dnnl_deconvolution_backward_weights_primitive_desc_create
-                           : dnnl_convolution_backward_weights_primitive_desc_create)(
-            out, engine, p->algorithm, src, weights, bias, dst, w->strides, w->dilation,
-            w->padding_before, w->padding_after, NULL, p->attributes);
-    return (transposed ? dnnl_deconvolution_forward_primitive_desc_create
-                       : dnnl_convolution_forward_primitive_desc_create)(
-        out, engine, p->forward, p->algorithm, src, weights, bias, dst, w->strides, w->dilation,
-        w->padding_before, w->padding_after, p->attributes);
-}
-
 #define CONVOLUTION                                                                               \
     .options = TAKES_WEIGHTS | TAKES(CFG) | TAKES(STRIDES) | TAKES(DIR) | TAKES(MB) | TAKES(ALG), \
     .default_direction = "FWD_B", .goes_backward = BACKWARD_DATA | BACKWARD_WEIGHTS,              \
-    .parse = parse, .describe = describe
+    .parse = parse
 
-const primitive_kind conv_kind = {.name = "conv", CONVOLUTION};
-const primitive_kind deconv_kind = {.name = "deconv", CONVOLUTION};
+const primitive_kind conv_kind = {.name = "conv", .kind = dnnl_convolution, CONVOLUTION};
+const primitive_kind deconv_kind = {.name = "deconv", .kind = dnnl_deconvolution, CONVOLUTION};

@@ -55,30 +55,13 @@ static bool parse(const statement *s, problem *p)
            add_gradient(p, DNNL_ARG_SRC) && add_gradient(p, DNNL_ARG_DST);
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    return dnnl_eltwise_forward_primitive_desc_create(
-        out, engine, p->forward, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
-        problem_layout(p, DNNL_ARG_DST), p->alpha, p->beta, p->attributes);
-}
-
-static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
-                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    return dnnl_eltwise_backward_primitive_desc_create(
-        out, engine, p->algorithm, problem_layout(p, DNNL_ARG_DIFF_SRC),
-        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC), p->alpha, p->beta,
-        hint, p->attributes);
-}
-
 const primitive_kind eltwise_kind = {
     .name = "eltwise",
+    .kind = dnnl_eltwise,
     .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(ALG) | TAKES(ALPHA) | TAKES(BETA) |
                TAKES(MB) | TAKES(INPLACE),
     .default_direction = "FWD_D",
     .is_left_out = is_left_out,
     .parse = parse,
-    .describe = describe,
     .goes_backward = BACKWARD_DATA,
-    .describe_backward = describe_backward,
 };

@@ -12,27 +12,11 @@ static bool parse(const statement *s, problem *p)
                                  (shape){2, {l.batch, l.output_channels}});
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    const_dnnl_memory_desc_t src = problem_layout(p, DNNL_ARG_SRC),
-                             weights = problem_layout(p, DNNL_ARG_WEIGHTS),
-                             bias = problem_layout(p, DNNL_ARG_BIAS),
-                             dst = problem_layout(p, DNNL_ARG_DST);
-    if (p->backward == dnnl_backward_data)
-        return dnnl_inner_product_backward_data_primitive_desc_create(out, engine, src, weights,
-                                                                      dst, NULL, p->attributes);
-    if (p->backward == dnnl_backward_weights)
-        return dnnl_inner_product_backward_weights_primitive_desc_create(
-            out, engine, src, weights, bias, dst, NULL, p->attributes);
-    return dnnl_inner_product_forward_primitive_desc_create(out, engine, p->forward, src, weights,
-                                                            bias, dst, p->attributes);
-}
-
 const primitive_kind ip_kind = {
     .name = "ip",
+    .kind = dnnl_inner_product,
     .options = TAKES_WEIGHTS | TAKES(CFG) | TAKES(DIR) | TAKES(MB),
     .default_direction = "FWD_B",
     .parse = parse,
-    .describe = describe,
     .goes_backward = BACKWARD_DATA | BACKWARD_WEIGHTS,
 };

@@ -16,10 +16,10 @@ static bool parse(const statement *s, problem *p)
     const double size = take_entry(text, "ls", 5);
     if (size > INT32_MAX || size != (int32_t)size)
         return fail_with("ls is %g, which is no size of a window", size);
-    p->window.kernel[0] = (int32_t)size;
+    p->groups = (int32_t)size;
     p->alpha = (float)take_entry(text, "alpha", 1.0 / 8192);
     p->beta = (float)take_entry(text, "beta", 0.75);
-    p->k = (float)take_entry(text, "k", 1);
+    p->epsilon = (float)take_entry(text, "k", 1);
     layer l;
     if (!parse_layer(text, 0, s->option[OPTION_MB], &l) ||
         !parse_choice(s->option[OPTION_ALG], "algorithm", algorithms, &p->algorithm))
@@ -32,29 +32,11 @@ static bool parse(const statement *s, problem *p)
                         option_or(s, OPTION_TAG, "abx")));
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    return dnnl_lrn_forward_primitive_desc_create(
-        out, engine, p->forward, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
-        problem_layout(p, DNNL_ARG_DST), p->window.kernel[0], p->alpha, p->beta, p->k,
-        p->attributes);
-}
-
-static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
-                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    return dnnl_lrn_backward_primitive_desc_create(
-        out, engine, p->algorithm, problem_layout(p, DNNL_ARG_DIFF_SRC),
-        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC), p->window.kernel[0],
-        p->alpha, p->beta, p->k, hint, p->attributes);
-}
-
 const primitive_kind lrn_kind = {
     .name = "lrn",
+    .kind = dnnl_lrn,
     .options = TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(MB) | TAKES(ALG),
     .default_direction = "FWD_D",
     .parse = parse,
-    .describe = describe,
     .goes_backward = BACKWARD_DATA,
-    .describe_backward = describe_backward,
 };

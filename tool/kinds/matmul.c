@@ -30,17 +30,10 @@ static bool parse(const statement *s, problem *p)
                                  destination);
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    return dnnl_matmul_primitive_desc_create(
-        out, engine, problem_layout(p, DNNL_ARG_SRC), problem_layout(p, DNNL_ARG_WEIGHTS),
-        problem_layout(p, DNNL_ARG_BIAS), problem_layout(p, DNNL_ARG_DST), p->attributes);
-}
-
 const primitive_kind matmul_kind = {
     .name = "matmul",
+    .kind = dnnl_matmul,
     .options = TAKES_WEIGHTS | TAKES(BIA_MASK) | TAKES(STRIDES) | TAKES(RUNTIME_MASKS) |
                TAKES(ENCODING) | TAKES(GROUPED),
     .parse = parse,
-    .describe = describe,
 };

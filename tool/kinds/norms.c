@@ -4,8 +4,6 @@
 
 #define TAKES_NORM (TAKES(DIR) | TAKES(DT) | TAKES(TAG) | TAKES(FLAGS) | TAKES(INPLACE))
 
-extern const primitive_kind bnorm_kind;
-
 static bool parse_flags(const char *letters, unsigned *out)
 {
     static const choice flags[] = {
@@ -48,7 +46,7 @@ static bool add_operands(const statement *s, problem *p, shape data, int channel
                          shape statistics)
 {
     const shape channels = {1, {data.dims[channel_axis]}};
-    dnnl_data_type_t types[2], factor_type;
+    dnnl_data_type_t types[2];
     fields tags;
     if (!parse_flags(s->option[OPTION_FLAGS], &p->flags))
         return false;
@@ -58,16 +56,16 @@ static bool add_operands(const statement *s, problem *p, shape data, int channel
         p->flags & dnnl_use_global_stats || p->forward == dnnl_forward_training;
     if (!split(option_or(s, OPTION_TAG, "abx"), ':', 2, &tags))
         return false;
-    const char *usual_dtag = p->kind == &bnorm_kind ? tags.at[0] : "any";
+    const char *usual_dtag = p->kind->kind == dnnl_batch_normalization ? tags.at[0] : "any";
     return parse_types(s->option[OPTION_DT], 2, types) &&
-           parse_types(s->option[OPTION_SS_DT], 1, &factor_type) &&
+           parse_types(s->option[OPTION_SS_DT], 1, &p->scale_type) &&
            add_operand(p, DNNL_ARG_SRC, "src", data, types[0], tags.at[0]) &&
            add_operand(p, DNNL_ARG_DST, "dst", data, types[1],
                        tags.count > 1 ? tags.at[1] : usual_dtag) &&
            (!(p->flags & dnnl_use_scale) ||
-            add_operand(p, DNNL_ARG_SCALE, "scale", channels, factor_type, "a")) &&
+            add_operand(p, DNNL_ARG_SCALE, "scale", channels, p->scale_type, "a")) &&
            (!(p->flags & dnnl_use_shift) ||
-            add_operand(p, DNNL_ARG_SHIFT, "shift", channels, factor_type, "a")) &&
+            add_operand(p, DNNL_ARG_SHIFT, "shift", channels, p->scale_type, "a")) &&
            (!(p->flags & dnnl_fuse_norm_add_relu) ||
             add_operand(p, DNNL_ARG_SRC_1, "src1", data, types[0], tags.at[0])) &&
            (!has_statistics ||
@@ -115,92 +113,29 @@ static bool parse_gnorm(const statement *s, problem *p)
                         (shape){2, {l.batch, l.groups}});
 }
 
-static dnnl_data_type_t scale_and_shift_type(const problem *p)
-{
-    const operand *scale = problem_operand(p, DNNL_ARG_SCALE),
-                  *shift = problem_operand(p, DNNL_ARG_SHIFT);
-    return scale ? scale->type : shift ? shift->type : dnnl_f32;
-}
-
-static dnnl_status_t describe_lnorm(const problem *p, dnnl_engine_t engine,
-                                    dnnl_primitive_desc_t *out)
-{
-    return dnnl_layer_normalization_forward_primitive_desc_create_v2(
-        out, engine, p->forward, problem_layout(p, DNNL_ARG_SRC), problem_layout(p, DNNL_ARG_DST),
-        problem_layout(p, DNNL_ARG_MEAN), scale_and_shift_type(p), p->epsilon, p->flags,
-        p->attributes);
-}
-
-static dnnl_status_t describe_bnorm(const problem *p, dnnl_engine_t engine,
-                                    dnnl_primitive_desc_t *out)
-{
-    return dnnl_batch_normalization_forward_primitive_desc_create(
-        out, engine, p->forward, problem_layout(p, DNNL_ARG_SRC), problem_layout(p, DNNL_ARG_DST),
-        p->epsilon, p->flags, p->attributes);
-}
-
-static dnnl_status_t describe_gnorm(const problem *p, dnnl_engine_t engine,
-                                    dnnl_primitive_desc_t *out)
-{
-    return dnnl_group_normalization_forward_primitive_desc_create(
-        out, engine, p->forward, problem_layout(p, DNNL_ARG_SRC), problem_layout(p, DNNL_ARG_DST),
-        p->groups, p->epsilon, p->flags, p->attributes);
-}
-
-static dnnl_status_t lnorm_backward(const problem *p, dnnl_engine_t engine,
-                                    const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    return dnnl_layer_normalization_backward_primitive_desc_create_v2(
-        out, engine, p->backward, problem_layout(p, DNNL_ARG_DIFF_SRC),
-        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC),
-        problem_layout(p, DNNL_ARG_MEAN), scale_and_shift_type(p), scale_and_shift_type(p),
-        p->epsilon, p->flags, hint, p->attributes);
-}
-
-static dnnl_status_t bnorm_backward(const problem *p, dnnl_engine_t engine,
-                                    const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    return dnnl_batch_normalization_backward_primitive_desc_create(
-        out, engine, p->backward, problem_layout(p, DNNL_ARG_DIFF_SRC),
-        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC), p->epsilon, p->flags,
-        hint, p->attributes);
-}
-
-static dnnl_status_t gnorm_backward(const problem *p, dnnl_engine_t engine,
-                                    const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    return dnnl_group_normalization_backward_primitive_desc_create(
-        out, engine, p->backward, problem_layout(p, DNNL_ARG_DIFF_SRC),
-        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_SRC), p->groups,
-        p->epsilon, p->flags, hint, p->attributes);
-}
-
 const primitive_kind lnorm_kind = {
     .name = "lnorm",
+    .kind = dnnl_layer_normalization,
     .options = TAKES_NORM | TAKES(STAT_TAG) | TAKES(SS_DT),
     .default_direction = "FWD_D",
     .goes_backward = BACKWARD_DATA | BACKWARD_BOTH,
     .parse = parse_lnorm,
-    .describe = describe_lnorm,
-    .describe_backward = lnorm_backward,
 };
 
 const primitive_kind bnorm_kind = {
     .name = "bnorm",
+    .kind = dnnl_batch_normalization,
     .options = TAKES_NORM | TAKES(MB) | TAKES(STRIDES),
     .default_direction = "FWD_D",
     .goes_backward = BACKWARD_DATA | BACKWARD_BOTH,
     .parse = parse_bnorm,
-    .describe = describe_bnorm,
-    .describe_backward = bnorm_backward,
 };
 
 const primitive_kind gnorm_kind = {
     .name = "gnorm",
+    .kind = dnnl_group_normalization,
     .options = TAKES_NORM | TAKES(MB),
     .default_direction = "FWD_D",
     .goes_backward = BACKWARD_DATA | BACKWARD_BOTH,
     .parse = parse_gnorm,
-    .describe = describe_gnorm,
-    .describe_backward = gnorm_backward,
 };

@@ -23,31 +23,11 @@ static bool parse(const statement *s, problem *p)
     return add_ends(s, p, source, destination);
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    const window *w = &p->window;
-    return dnnl_pooling_forward_primitive_desc_create(
-        out, engine, p->forward, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
-        problem_layout(p, DNNL_ARG_DST), w->strides, w->kernel, w->dilation, w->padding_before,
-        w->padding_after, p->attributes);
-}
-
-static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
-                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    const window *w = &p->window;
-    return dnnl_pooling_backward_primitive_desc_create(
-        out, engine, p->algorithm, problem_layout(p, DNNL_ARG_DIFF_SRC),
-        problem_layout(p, DNNL_ARG_DIFF_DST), w->strides, w->kernel, w->dilation, w->padding_before,
-        w->padding_after, hint, p->attributes);
-}
-
 const primitive_kind pool_kind = {
     .name = "pool",
+    .kind = dnnl_pooling,
     .options = TAKES(DIR) | TAKES(DT) | TAKES(CFG) | TAKES(TAG) | TAKES(MB) | TAKES(ALG),
     .default_direction = "FWD_D",
     .parse = parse,
-    .describe = describe,
     .goes_backward = BACKWARD_DATA,
-    .describe_backward = describe_backward,
 };

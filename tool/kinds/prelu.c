@@ -18,28 +18,11 @@ static bool parse(const statement *s, problem *p)
     return ok;
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    return dnnl_prelu_forward_primitive_desc_create(
-        out, engine, p->forward, problem_layout(p, DNNL_ARG_SRC),
-        problem_layout(p, DNNL_ARG_WEIGHTS), problem_layout(p, DNNL_ARG_DST), p->attributes);
-}
-
-static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
-                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    return dnnl_prelu_backward_primitive_desc_create(
-        out, engine, problem_layout(p, DNNL_ARG_SRC), problem_layout(p, DNNL_ARG_WEIGHTS),
-        problem_layout(p, DNNL_ARG_DIFF_SRC), problem_layout(p, DNNL_ARG_DIFF_WEIGHTS),
-        problem_layout(p, DNNL_ARG_DIFF_DST), hint, p->attributes);
-}
-
 const primitive_kind prelu_kind = {
     .name = "prelu",
+    .kind = dnnl_prelu,
     .options = TAKES(DIR) | TAKES(SDT) | TAKES(STAG),
     .default_direction = "FWD_D",
     .parse = parse,
-    .describe = describe,
     .goes_backward = BACKWARD_BOTH,
-    .describe_backward = describe_backward,
 };

@@ -11,23 +11,16 @@ static bool parse(const statement *s, problem *p)
     dnnl_data_type_t from, to;
     return parse_shapes(s->descriptor, 2, shapes) &&
            parse_real(option_or(s, OPTION_P, "1"), &p->alpha) &&
-           parse_real(s->option[OPTION_EPS], &p->beta) &&
+           parse_real(s->option[OPTION_EPS], &p->epsilon) &&
            parse_types(s->option[OPTION_SDT], 1, &from) &&
            parse_types(s->option[OPTION_DDT], 1, &to) &&
            add_operand(p, DNNL_ARG_SRC, "src", shapes[0], from, option_or(s, OPTION_STAG, "abx")) &&
            add_operand(p, DNNL_ARG_DST, "dst", shapes[1], to, option_or(s, OPTION_DTAG, "any"));
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    return dnnl_reduction_primitive_desc_create(
-        out, engine, p->algorithm, problem_layout(p, DNNL_ARG_SRC), problem_layout(p, DNNL_ARG_DST),
-        p->alpha, p->beta, p->attributes);
-}
-
 const primitive_kind reduction_kind = {
     .name = "reduction",
+    .kind = dnnl_reduction,
     .options = TAKES_CONVERSION | TAKES(ALG) | TAKES(P) | TAKES(EPS),
     .parse = parse,
-    .describe = describe,
 };

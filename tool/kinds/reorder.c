@@ -15,18 +15,10 @@ static bool parse(const statement *s, problem *p)
            refuse_with("--oflag is not supported: the library's weights carry no compensation");
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    return dnnl_reorder_primitive_desc_create(
-        out, problem_layout(p, DNNL_ARG_SRC),
-        operand_engine(problem_operand(p, DNNL_ARG_SRC), engine), problem_layout(p, DNNL_ARG_DST),
-        operand_engine(problem_operand(p, DNNL_ARG_DST), engine), p->attributes);
-}
-
 const primitive_kind reorder_kind = {
     .name = "reorder",
+    .kind = dnnl_reorder,
     .options = TAKES_CONVERSION | TAKES(STRIDES) | TAKES(RUNTIME_MASK) | TAKES(OFLAG) |
                TAKES(CROSS_ENGINE),
     .parse = parse,
-    .describe = describe,
 };

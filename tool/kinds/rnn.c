@@ -106,13 +106,13 @@ static bool spread(operand *o)
 static bool parse_cell(const statement *s, problem *p)
 {
     int chosen_flags;
-    if (!parse_choice(s->option[OPTION_ALG], "cell", cells, &p->algorithm) ||
+    if (!parse_choice(s->option[OPTION_ALG], "cell", cells, &p->cell) ||
         !parse_choice(s->option[OPTION_DIRECTION], "direction", directions, &p->direction) ||
         !parse_choice(s->option[OPTION_FLAGS], "flag", flags, &chosen_flags))
         return false;
     p->flags = chosen_flags;
-    p->activation = find_eltwise_algorithm(option_or(s, OPTION_ACTIVATION, "relu"));
-    return p->activation || p->algorithm != dnnl_vanilla_rnn ||
+    p->algorithm = find_eltwise_algorithm(option_or(s, OPTION_ACTIVATION, "relu"));
+    return p->algorithm || p->cell != dnnl_vanilla_rnn ||
            fail_with("unknown activation '%s'", s->option[OPTION_ACTIVATION]);
 }
 
@@ -136,9 +136,9 @@ static bool parse(const statement *s, problem *p)
         return refuse_with(
             "--skip-nonlinear is not supported: the API has no cells without activations");
 
-    const bool is_lstm = p->algorithm == dnnl_vanilla_lstm,
-               attends = p->algorithm == dnnl_vanilla_augru || p->algorithm == dnnl_lbr_augru,
-               resets_late = p->algorithm == dnnl_lbr_gru || p->algorithm == dnnl_lbr_augru,
+    const bool is_lstm = p->cell == dnnl_vanilla_lstm,
+               attends = p->cell == dnnl_vanilla_augru || p->cell == dnnl_lbr_augru,
+               resets_late = p->cell == dnnl_lbr_gru || p->cell == dnnl_lbr_augru,
                joins = p->direction == dnnl_bidirectional_concat;
     if ((peeps || projects) && !is_lstm)
         return skip_with("only vanilla_lstm has a peephole or a projection");
@@ -150,7 +150,7 @@ static bool parse(const statement *s, problem *p)
         return skip_with("slc and dic must be equal, unless l is 1");
 
     const int64_t ways = joins || p->direction == dnnl_bidirectional_sum ? 2 : 1;
-    const int64_t gates = is_lstm ? 4 : p->algorithm == dnnl_vanilla_rnn ? 1 : 3;
+    const int64_t gates = is_lstm ? 4 : p->cell == dnnl_vanilla_rnn ? 1 : 3;
     const shape source = {3, {n.steps, n.batch, n.inputs}};
     const shape attention = {3, {n.steps, n.batch, 1}};
     const shape destination = {3, {n.steps, n.batch, n.outputs * (1 + joins)}};
@@ -193,65 +193,14 @@ static bool parse(const statement *s, problem *p)
            quantize_rnn(s, p);
 }
 
-/* The descriptors of each cell, in the API's order. `offset` is 0 or GRADIENT. */
-#define AT(offset, name) problem_layout(p, (offset) + DNNL_ARG_##name)
-#define SOURCES(offset) AT(offset, SRC_LAYER), AT(offset, SRC_ITER)
-#define WEIGHTS(offset) AT(offset, WEIGHTS_LAYER), AT(offset, WEIGHTS_ITER)
-#define REST(offset) AT(offset, BIAS), AT(offset, DST_LAYER), AT(offset, DST_ITER)
-#define PLAIN(offset) SOURCES(offset), WEIGHTS(offset), REST(offset)
-#define AUGRU(offset) SOURCES(offset), AT(offset, AUGRU_ATTENTION), WEIGHTS(offset), REST(offset)
-#define LSTM(offset)                                                                        \
-    SOURCES(offset), AT(offset, SRC_ITER_C), WEIGHTS(offset), AT(offset, WEIGHTS_PEEPHOLE), \
-        AT(offset, WEIGHTS_PROJECTION), REST(offset), AT(offset, DST_ITER_C)
-
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    if (p->algorithm == dnnl_vanilla_rnn)
-        return dnnl_vanilla_rnn_forward_primitive_desc_create(
-            out, engine, p->forward, p->activation, p->direction, PLAIN(0), 0, 0, 0, p->attributes);
-    if (p->algorithm == dnnl_vanilla_lstm)
-        return dnnl_lstm_forward_primitive_desc_create(out, engine, p->forward, p->direction,
-                                                       LSTM(0), 0, p->attributes);
-    if (problem_operand(p, DNNL_ARG_AUGRU_ATTENTION))
-        return (p->algorithm == dnnl_lbr_augru ? dnnl_lbr_augru_forward_primitive_desc_create
-                                               : dnnl_augru_forward_primitive_desc_create)(
-            out, engine, p->forward, p->direction, AUGRU(0), 0, p->attributes);
-    return (p->algorithm == dnnl_lbr_gru ? dnnl_lbr_gru_forward_primitive_desc_create
-                                         : dnnl_gru_forward_primitive_desc_create)(
-        out, engine, p->forward, p->direction, PLAIN(0), 0, p->attributes);
-}
-
-static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
-                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    if (p->algorithm == dnnl_vanilla_rnn)
-        return dnnl_vanilla_rnn_backward_primitive_desc_create(
-            out, engine, dnnl_backward, p->activation, p->direction, PLAIN(0), PLAIN(GRADIENT),
-            p->flags, 0, 0, hint, p->attributes);
-    if (p->algorithm == dnnl_vanilla_lstm)
-        return dnnl_lstm_backward_primitive_desc_create(out, engine, dnnl_backward, p->direction,
-                                                        LSTM(0), LSTM(GRADIENT), p->flags, hint,
-                                                        p->attributes);
-    if (problem_operand(p, DNNL_ARG_AUGRU_ATTENTION))
-        return (p->algorithm == dnnl_lbr_augru ? dnnl_lbr_augru_backward_primitive_desc_create
-                                               : dnnl_augru_backward_primitive_desc_create)(
-            out, engine, dnnl_backward, p->direction, AUGRU(0), AUGRU(GRADIENT), p->flags, hint,
-            p->attributes);
-    return (p->algorithm == dnnl_lbr_gru ? dnnl_lbr_gru_backward_primitive_desc_create
-                                         : dnnl_gru_backward_primitive_desc_create)(
-        out, engine, dnnl_backward, p->direction, PLAIN(0), PLAIN(GRADIENT), p->flags, hint,
-        p->attributes);
-}
-
 const primitive_kind rnn_kind = {
     .name = "rnn",
+    .kind = dnnl_rnn,
     .options = TAKES(PROP) | TAKES(CFG) | TAKES(DT) | TAKES(ITER_DT) | TAKES(BIA_DT) | TAKES(TAG) |
                TAKES(TRIVIAL_STRIDES) | TAKES(L) | TAKES(T) | TAKES(MB) | TAKES(ALG) |
                TAKES(FLAGS) | TAKES(DIRECTION) | TAKES(ACTIVATION) | TAKES(PEEPHOLE) |
                TAKES(PROJECTION) | TAKES(SCALING) | TAKES(SCALING_PROJ) | TAKES(SKIP_NONLINEAR),
     .default_direction = "FWD_I",
     .parse = parse,
-    .describe = describe,
     .goes_backward = BACKWARD_BOTH,
-    .describe_backward = describe_backward,
 };

@@ -26,29 +26,12 @@ static bool parse(const statement *s, problem *p)
     return ok;
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    return dnnl_softmax_forward_primitive_desc_create(
-        out, engine, p->forward, p->algorithm, problem_layout(p, DNNL_ARG_SRC),
-        problem_layout(p, DNNL_ARG_DST), p->axis, p->attributes);
-}
-
-static dnnl_status_t describe_backward(const problem *p, dnnl_engine_t engine,
-                                       const_dnnl_primitive_desc_t hint, dnnl_primitive_desc_t *out)
-{
-    return dnnl_softmax_backward_primitive_desc_create(
-        out, engine, p->algorithm, problem_layout(p, DNNL_ARG_DIFF_SRC),
-        problem_layout(p, DNNL_ARG_DIFF_DST), problem_layout(p, DNNL_ARG_DST), p->axis, hint,
-        p->attributes);
-}
-
 const primitive_kind softmax_kind = {
     .name = "softmax",
+    .kind = dnnl_softmax,
     .options =
         TAKES(DIR) | TAKES_CONVERSION | TAKES(ALG) | TAKES(AXIS) | TAKES(MB) | TAKES(INPLACE),
     .default_direction = "FWD_D",
     .parse = parse,
-    .describe = describe,
     .goes_backward = BACKWARD_DATA,
-    .describe_backward = describe_backward,
 };

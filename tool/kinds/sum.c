@@ -31,17 +31,9 @@ static bool parse(const statement *s, problem *p)
            add_joined_operands(s, p, types.count, shapes, shapes[0]);
 }
 
-static dnnl_status_t describe(const problem *p, dnnl_engine_t engine, dnnl_primitive_desc_t *out)
-{
-    const_dnnl_memory_desc_t sources[MAX_FIELDS];
-    const int count = source_layouts(p, sources);
-    return dnnl_sum_primitive_desc_create(out, engine, problem_layout(p, DNNL_ARG_DST), count,
-                                          p->factors, sources, p->attributes);
-}
-
 const primitive_kind sum_kind = {
     .name = "sum",
+    .kind = dnnl_sum,
     .options = TAKES_CONVERSION | TAKES(SUM_SCALES) | TAKES(INPLACE),
     .parse = parse,
-    .describe = describe,
 };

@@ -51,7 +51,8 @@ static void add_problem(cJSON *object, const problem *p)
     add_text(object, "setup", p->setup);
     add_text(object, "descriptor", p->descriptor);
     add_number(object, "origin", p->origin);
-    add_text(object, "algorithm", p->algorithm ? dnnl_alg_kind2str(p->algorithm) : "");
+    const dnnl_alg_kind_t algorithm = p->cell ? p->cell : p->algorithm;
+    add_text(object, "algorithm", algorithm ? dnnl_alg_kind2str(algorithm) : "");
     add_sizes(object, "kernel", w->kernel, w->ndims);
     add_sizes(object, "strides", w->strides, w->ndims);
     add_sizes(object, "dilation", w->dilation, w->ndims);

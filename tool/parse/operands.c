@@ -259,14 +259,6 @@ bool add_joined_operands(const statement *s, problem *p, int count, const shape 
                        is_deduced ? "any" : tag);
 }
 
-int source_layouts(const problem *p, const_dnnl_memory_desc_t out[MAX_FIELDS])
-{
-    int count = 0;
-    for (; count < MAX_FIELDS && problem_operand(p, DNNL_ARG_MULTIPLE_SRC + count); count++)
-        out[count] = problem_layout(p, DNNL_ARG_MULTIPLE_SRC + count);
-    return count;
-}
-
 shape masked_shape(shape s, int64_t mask)
 {
     for (int d = 0; d < s.ndims; d++)

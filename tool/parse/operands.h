@@ -52,9 +52,6 @@ bool add_converted_operands(const statement *s, problem *p, const char *default_
 bool add_joined_operands(const statement *s, problem *p, int count, const shape *sources,
                          shape destination);
 
-/* Lists those sources' layouts, and returns how many there are. */
-int source_layouts(const problem *p, const_dnnl_memory_desc_t out[MAX_FIELDS]);
-
 /* `s` with size 1 wherever `mask` has no bit. */
 shape masked_shape(shape s, int64_t mask);
 

@@ -38,7 +38,7 @@ static const strided_tensor *strided_tensors(const primitive_kind *kind, int *co
                                              {DNNL_ARG_DST, OPTION_DTAG}},
                                 norm[] = {{DNNL_ARG_SRC, OPTION_TAG},
                                           {DNNL_ARG_DST, OPTION_TAG, 1}};
-    const bool is_binary = kind == find_kind("binary"), is_weighted = kind_takes(kind, OPTION_WTAG);
+    const bool is_binary = kind->kind == dnnl_binary, is_weighted = kind_takes(kind, OPTION_WTAG);
     *count = is_binary || is_weighted ? 3 : 2;
     return is_binary                      ? binary
            : is_weighted                  ? weighted

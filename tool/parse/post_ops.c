@@ -3,8 +3,6 @@
 #include "parse/operands.h"
 #include "parse/quantization.h"
 
-#include <string.h>
-
 /* In a post-op, per_oc is dimension 1 of every primitive, and one past the last counts for nothing.
  */
 static bool parse_broadcast(const char *text, const problem *p, int *mask)
@@ -119,7 +117,7 @@ static bool append_depthwise(const char *window_text, const char *type_name,
     int64_t sizes[3];
     dnnl_data_type_t type = dnnl_f32;
     operand *dst = problem_operand(p, DNNL_ARG_DST);
-    if (strcmp(p->kind->name, "conv") != 0 || dst->shape.ndims != 4 || p->before_depthwise)
+    if (p->kind->kind != dnnl_convolution || dst->shape.ndims != 4 || p->before_depthwise)
         return refuse_with("dw follows a 2D convolution, and only once");
     if (!parse_depthwise_window(window_text, sizes) || !parse_type(type_name, &type))
         return false;

@@ -89,7 +89,7 @@ static bool parse_origin_and_mask(const char *text, const problem *p, const oper
 
     const bool is_weights = (e->argument & ~DNNL_ARG_ATTR_POST_OP_DW) == DNNL_ARG_WEIGHTS;
     int per_oc = 1 << 1, per_ocic = 1 << 0 | 1 << 1;
-    if (p->kind == find_kind("matmul")) {
+    if (p->kind->kind == dnnl_matmul) {
         per_oc = is_weights ? 1 << (ndims - 1) : per_oc;
         per_ocic <<= ndims - 2;
     } else if (is_weights) {

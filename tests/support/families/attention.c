@@ -92,17 +92,6 @@ static void draw_tiled(problem *p, generator *d)
     add_attention(p, d, ONE_OF(&d->form, dnnl_f16, dnnl_bf16), size);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    return r->lib->attention_forward(
-        pd, r->engine, p->propagation, request_desc(r, ANYDNN_ARG_QUERIES),
-        request_desc(r, ANYDNN_ARG_KEYS), request_desc(r, ANYDNN_ARG_VALUES),
-        request_desc(r, ANYDNN_ARG_MASK), request_desc(r, ANYDNN_ARG_KEY_LENGTHS),
-        request_desc(r, DNNL_ARG_DST), p->alpha, p->window.pad_before[0], p->window.pad_after[0],
-        r->attr);
-}
-
 /* The error of one element of P. Matrix units take P in the operands' type; in f32, the scores'
  * error counts. */
 static double weight_error(const problem *p)
@@ -117,8 +106,9 @@ static accuracy bound(const problem *p)
     return (accuracy){value, value * weight_error(p)};
 }
 
-const family attention_family = {"attention", draw, create, bound, .is_addition = true};
-const family tiled_attention_family = {"tiled_attention", draw_tiled, create, bound, true};
+const family attention_family = {"attention", draw, ANYDNN_ATTENTION, bound, .is_addition = true};
+const family tiled_attention_family = {"tiled_attention", draw_tiled, ANYDNN_ATTENTION, bound,
+                                       true};
 
 static void add_gradients(problem *p, generator *d)
 {
@@ -153,13 +143,6 @@ static problem forward_of(const problem *p)
     return forward;
 }
 
-static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    return r->lib->attention_backward(
-        pd, r->engine, request_desc(r, DNNL_ARG_DIFF_SRC_0), request_desc(r, DNNL_ARG_DIFF_SRC_1),
-        request_desc(r, DNNL_ARG_DIFF_SRC_2), request_desc(r, DNNL_ARG_DIFF_DST), r->hint, r->attr);
-}
-
 /* Errors are a random walk over the elements of a value, and over the queries, all of which may
  * give their whole weight to one key. */
 static accuracy bound_backward(const problem *p)
@@ -172,11 +155,11 @@ static accuracy bound_backward(const problem *p)
 }
 
 const family attention_backward_family = {"attention_backward",  draw_backward,
-                                          create_backward,       bound_backward,
+                                          ANYDNN_ATTENTION,      bound_backward,
                                           .forward = forward_of, .is_addition = true};
 const family tiled_attention_backward_family = {"tiled_attention_backward",
                                                 draw_tiled_backward,
-                                                create_backward,
+                                                ANYDNN_ATTENTION,
                                                 bound_backward,
                                                 true,
                                                 forward_of};

@@ -25,23 +25,10 @@ static void draw(problem *p, generator *d)
     draw_post_ops(p, d, UP_TO_SUM);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const_dnnl_memory_desc_t src = request_desc(r, DNNL_ARG_SRC);
-    const_dnnl_memory_desc_t other = request_desc(r, DNNL_ARG_SRC_1);
-    const_dnnl_memory_desc_t condition = request_desc(r, DNNL_ARG_SRC_2);
-    const_dnnl_memory_desc_t dst = request_desc(r, DNNL_ARG_DST);
-    if (condition)
-        return r->lib->binary_primitive_desc_create_v2(pd, r->engine, r->problem->algorithm, src,
-                                                       other, condition, dst, r->attr);
-    return r->lib->binary_primitive_desc_create(pd, r->engine, r->problem->algorithm, src, other,
-                                                dst, r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     return accuracy_after_binary(p, accuracy_of_input(p, DNNL_ARG_SRC), p->algorithm,
                                  problem_operand(p, DNNL_ARG_SRC_1));
 }
 
-const family binary_family = {"binary", draw, create, bound};
+const family binary_family = {"binary", draw, dnnl_binary, bound};

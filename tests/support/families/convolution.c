@@ -159,27 +159,16 @@ static void draw_tiled(problem *p, generator *d)
     draw_network_post_ops(p, d);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    const sliding_window *w = &p->window;
-    return (is_transposed(p) ? r->lib->deconvolution_forward_primitive_desc_create
-                             : r->lib->convolution_forward_primitive_desc_create)(
-        pd, r->engine, p->propagation, p->algorithm, request_desc(r, DNNL_ARG_SRC),
-        request_desc(r, DNNL_ARG_WEIGHTS), request_desc(r, DNNL_ARG_BIAS),
-        request_desc(r, DNNL_ARG_DST), w->strides, w->dilations, w->pad_before, w->pad_after,
-        r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     return accuracy_of_products(p, operand_elements(problem_operand(p, DNNL_ARG_WEIGHTS)) /
                                        problem_operand(p, DNNL_ARG_DST)->dims[1]);
 }
 
-const family convolution_family = {"convolution", draw, create, bound};
-const family tiled_convolution_family = {"tiled_convolution", draw_tiled, create, bound, true};
-const family deconvolution_family = {"deconvolution", draw, create, bound};
+const family convolution_family = {"convolution", draw, dnnl_convolution, bound};
+const family tiled_convolution_family = {"tiled_convolution", draw_tiled, dnnl_convolution, bound,
+                                         true};
+const family deconvolution_family = {"deconvolution", draw, dnnl_deconvolution, bound};
 
 static void draw_backward(problem *p, generator *d)
 {
@@ -190,28 +179,10 @@ static void draw_backward(problem *p, generator *d)
     draw_layer_gradient(p, d);
 }
 
-static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    const sliding_window *w = &p->window;
-    if (p->propagation == dnnl_backward_weights)
-        return (is_transposed(p) ? r->lib->deconvolution_backward_weights_primitive_desc_create
-                                 : r->lib->convolution_backward_weights_primitive_desc_create)(
-            pd, r->engine, p->algorithm, request_desc(r, DNNL_ARG_SRC),
-            request_desc(r, DNNL_ARG_DIFF_WEIGHTS), request_desc(r, DNNL_ARG_DIFF_BIAS),
-            request_desc(r, DNNL_ARG_DIFF_DST), w->strides, w->dilations, w->pad_before,
-            w->pad_after, NULL, r->attr);
-    return (is_transposed(p) ? r->lib->deconvolution_backward_data_primitive_desc_create
-                             : r->lib->convolution_backward_data_primitive_desc_create)(
-        pd, r->engine, p->algorithm, request_desc(r, DNNL_ARG_DIFF_SRC),
-        request_desc(r, DNNL_ARG_WEIGHTS), request_desc(r, DNNL_ARG_DIFF_DST), w->strides,
-        w->dilations, w->pad_before, w->pad_after, NULL, r->attr);
-}
-
-const family convolution_backward_family = {"convolution_backward", draw_backward, create_backward,
+const family convolution_backward_family = {"convolution_backward", draw_backward, dnnl_convolution,
                                             accuracy_of_layer_gradients};
 const family tiled_convolution_backward_family = {"tiled_convolution_backward", draw_backward,
-                                                  create_backward, accuracy_of_layer_gradients,
+                                                  dnnl_convolution, accuracy_of_layer_gradients,
                                                   true};
 const family deconvolution_backward_family = {"deconvolution_backward", draw_backward,
-                                              create_backward, accuracy_of_layer_gradients};
+                                              dnnl_deconvolution, accuracy_of_layer_gradients};

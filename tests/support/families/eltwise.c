@@ -24,21 +24,13 @@ static void draw(problem *p, generator *d)
         draw_post_ops(p, d, UP_TO_BINARY);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    return r->lib->eltwise_forward_primitive_desc_create(
-        pd, r->engine, p->propagation, p->algorithm, request_desc(r, DNNL_ARG_SRC),
-        request_desc(r, DNNL_ARG_DST), p->alpha, p->beta, r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     const post_op function = {dnnl_eltwise, p->algorithm, p->alpha, p->beta};
     return accuracy_after_eltwise(p, accuracy_of_input(p, DNNL_ARG_SRC), &function);
 }
 
-const family eltwise_family = {"eltwise", draw, create, bound};
+const family eltwise_family = {"eltwise", draw, dnnl_eltwise, bound};
 
 static void draw_backward(problem *p, generator *d)
 {
@@ -61,16 +53,6 @@ static void draw_backward(problem *p, generator *d)
     draw_gradients_like(p, d, data);
 }
 
-static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    const_dnnl_memory_desc_t dst = request_desc(r, DNNL_ARG_DST);
-    return r->lib->eltwise_backward_primitive_desc_create(
-        pd, r->engine, p->algorithm, request_desc(r, DNNL_ARG_DIFF_SRC),
-        request_desc(r, DNNL_ARG_DIFF_DST), dst ? dst : request_desc(r, DNNL_ARG_SRC), p->alpha,
-        p->beta, NULL, r->attr);
-}
-
 /* The absolute part is for slopes that cancel, as 1 - tanh(x)^2 does in oneDNN. */
 static accuracy bound_backward(const problem *p)
 {
@@ -78,5 +60,5 @@ static accuracy bound_backward(const problem *p)
                       0x1p-18};
 }
 
-const family eltwise_backward_family = {"eltwise_backward", draw_backward, create_backward,
+const family eltwise_backward_family = {"eltwise_backward", draw_backward, dnnl_eltwise,
                                         bound_backward};

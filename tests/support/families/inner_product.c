@@ -24,21 +24,13 @@ static void draw(problem *p, generator *d)
     draw_post_ops(p, d, UP_TO_PRELU);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    return r->lib->inner_product_forward_primitive_desc_create(
-        pd, r->engine, r->problem->propagation, request_desc(r, DNNL_ARG_SRC),
-        request_desc(r, DNNL_ARG_WEIGHTS), request_desc(r, DNNL_ARG_BIAS),
-        request_desc(r, DNNL_ARG_DST), r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     const operand *weights = problem_operand(p, DNNL_ARG_WEIGHTS);
     return accuracy_of_products(p, operand_elements(weights) / weights->dims[0]);
 }
 
-const family inner_product_family = {"inner_product", draw, create, bound};
+const family inner_product_family = {"inner_product", draw, dnnl_inner_product, bound};
 
 static void draw_backward(problem *p, generator *d)
 {
@@ -46,16 +38,5 @@ static void draw_backward(problem *p, generator *d)
     draw_layer_gradient(p, d);
 }
 
-static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    if (r->problem->propagation == dnnl_backward_weights)
-        return r->lib->inner_product_backward_weights_primitive_desc_create(
-            pd, r->engine, request_desc(r, DNNL_ARG_SRC), request_desc(r, DNNL_ARG_DIFF_WEIGHTS),
-            request_desc(r, DNNL_ARG_DIFF_BIAS), request_desc(r, DNNL_ARG_DIFF_DST), NULL, r->attr);
-    return r->lib->inner_product_backward_data_primitive_desc_create(
-        pd, r->engine, request_desc(r, DNNL_ARG_DIFF_SRC), request_desc(r, DNNL_ARG_WEIGHTS),
-        request_desc(r, DNNL_ARG_DIFF_DST), NULL, r->attr);
-}
-
 const family inner_product_backward_family = {"inner_product_backward", draw_backward,
-                                              create_backward, accuracy_of_layer_gradients};
+                                              dnnl_inner_product, accuracy_of_layer_gradients};

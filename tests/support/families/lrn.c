@@ -20,24 +20,10 @@ static void draw(problem *p, generator *d)
         draw_dst_like(p, d, src);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    const_dnnl_memory_desc_t src = request_desc(r, DNNL_ARG_SRC);
-    if (problem_is_backward(p))
-        return r->lib->lrn_backward_primitive_desc_create(
-            pd, r->engine, p->algorithm, request_desc(r, DNNL_ARG_DIFF_SRC),
-            request_desc(r, DNNL_ARG_DIFF_DST), src, p->size, p->alpha, p->beta, p->epsilon,
-            r->hint, r->attr);
-    return r->lib->lrn_forward_primitive_desc_create(pd, r->engine, p->propagation, p->algorithm,
-                                                     src, request_desc(r, DNNL_ARG_DST), p->size,
-                                                     p->alpha, p->beta, p->epsilon, r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     (void)p;
     return (accuracy){8, 0x1p-18};
 }
 
-const family lrn_family = {"lrn", draw, create, bound};
+const family lrn_family = {"lrn", draw, dnnl_lrn, bound};

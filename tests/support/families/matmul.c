@@ -140,18 +140,11 @@ static void draw_tiled(problem *p, generator *d)
     draw_network_post_ops(p, d);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    return r->lib->matmul_primitive_desc_create(
-        pd, r->engine, request_desc(r, DNNL_ARG_SRC), request_desc(r, DNNL_ARG_WEIGHTS),
-        request_desc(r, DNNL_ARG_BIAS), request_desc(r, DNNL_ARG_DST), r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     const operand *src = problem_operand(p, DNNL_ARG_SRC);
     return accuracy_of_products(p, src->dims[src->rank - 1]);
 }
 
-const family matmul_family = {"matmul", draw, create, bound};
-const family tiled_matmul_family = {"tiled_matmul", draw_tiled, create, bound, true};
+const family matmul_family = {"matmul", draw, dnnl_matmul, bound};
+const family tiled_matmul_family = {"tiled_matmul", draw_tiled, dnnl_matmul, bound, true};

@@ -156,47 +156,6 @@ static problem forward_of(const problem *p)
     return forward;
 }
 
-static dnnl_data_type_t type_of_either(const problem *p, int key, int other)
-{
-    const operand *o = problem_operand(p, problem_operand(p, key) ? key : other);
-    return o ? o->type : dnnl_f32;
-}
-
-static dnnl_status_t create_forward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    const_dnnl_memory_desc_t src = request_desc(r, DNNL_ARG_SRC),
-                             dst = request_desc(r, DNNL_ARG_DST);
-    if (kind_of(p) == BATCH)
-        return r->lib->batch_normalization_forward_primitive_desc_create(
-            pd, r->engine, p->propagation, src, dst, p->epsilon, p->flags, r->attr);
-    if (kind_of(p) == GROUP)
-        return r->lib->group_normalization_forward_primitive_desc_create(
-            pd, r->engine, p->propagation, src, dst, p->size, p->epsilon, p->flags, r->attr);
-    return r->lib->layer_normalization_forward_primitive_desc_create_v2(
-        pd, r->engine, p->propagation, src, dst, request_desc(r, DNNL_ARG_VARIANCE),
-        type_of_either(p, DNNL_ARG_SCALE, DNNL_ARG_SHIFT), p->epsilon, p->flags, r->attr);
-}
-
-static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    const_dnnl_memory_desc_t src = request_desc(r, DNNL_ARG_SRC);
-    const_dnnl_memory_desc_t dx = request_desc(r, DNNL_ARG_DIFF_SRC),
-                             dy = request_desc(r, DNNL_ARG_DIFF_DST);
-    if (kind_of(p) == BATCH)
-        return r->lib->batch_normalization_backward_primitive_desc_create(
-            pd, r->engine, p->propagation, dx, dy, src, p->epsilon, p->flags, r->hint, r->attr);
-    if (kind_of(p) == GROUP)
-        return r->lib->group_normalization_backward_primitive_desc_create(
-            pd, r->engine, p->propagation, dx, dy, src, p->size, p->epsilon, p->flags, r->hint,
-            r->attr);
-    return r->lib->layer_normalization_backward_primitive_desc_create_v2(
-        pd, r->engine, p->propagation, dx, dy, src, request_desc(r, DNNL_ARG_VARIANCE),
-        type_of_either(p, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT),
-        type_of_either(p, DNNL_ARG_SCALE, DNNL_ARG_SHIFT), p->epsilon, p->flags, r->hint, r->attr);
-}
-
 static double elements_per_channel(const problem *p)
 {
     const operand *src = problem_operand(p, DNNL_ARG_SRC);
@@ -233,12 +192,18 @@ static accuracy bound_backward(const problem *p)
     return (accuracy){largest, largest * 0x1p-24 * (8 + sqrt(terms))};
 }
 
-#define FORWARD draw_forward, create_forward, bound_forward
-#define BACKWARD draw_backward, create_backward, bound_backward, .forward = forward_of
-
-const family batch_norm_family = {"batch_norm", FORWARD};
-const family layer_norm_family = {"layer_norm", FORWARD};
-const family group_norm_family = {"group_norm", FORWARD};
-const family batch_norm_backward_family = {"batch_norm_backward", BACKWARD};
-const family layer_norm_backward_family = {"layer_norm_backward", BACKWARD};
-const family group_norm_backward_family = {"group_norm_backward", BACKWARD};
+const family batch_norm_family = {"batch_norm", draw_forward, dnnl_batch_normalization,
+                                  bound_forward};
+const family layer_norm_family = {"layer_norm", draw_forward, dnnl_layer_normalization,
+                                  bound_forward};
+const family group_norm_family = {"group_norm", draw_forward, dnnl_group_normalization,
+                                  bound_forward};
+const family batch_norm_backward_family = {"batch_norm_backward", draw_backward,
+                                           dnnl_batch_normalization, bound_backward,
+                                           .forward = forward_of};
+const family layer_norm_backward_family = {"layer_norm_backward", draw_backward,
+                                           dnnl_layer_normalization, bound_backward,
+                                           .forward = forward_of};
+const family group_norm_backward_family = {"group_norm_backward", draw_backward,
+                                           dnnl_group_normalization, bound_backward,
+                                           .forward = forward_of};

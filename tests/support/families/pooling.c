@@ -37,16 +37,6 @@ static void draw(problem *p, generator *d)
         draw_post_ops(p, d, UP_TO_ELTWISE);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    const sliding_window *w = &p->window;
-    return r->lib->pooling_forward_primitive_desc_create(
-        pd, r->engine, p->propagation, p->algorithm, request_desc(r, DNNL_ARG_SRC),
-        request_desc(r, DNNL_ARG_DST), w->strides, w->kernel, w->dilations, w->pad_before,
-        w->pad_after, r->attr);
-}
-
 static double count_taps(const problem *p)
 {
     double taps = 1;
@@ -63,7 +53,7 @@ static accuracy bound(const problem *p)
     return a;
 }
 
-const family pooling_family = {"pooling", draw, create, bound};
+const family pooling_family = {"pooling", draw, dnnl_pooling, bound};
 
 /* The source stays, for the forward pass that fills the workspace. */
 static void draw_backward(problem *p, generator *d)
@@ -95,23 +85,11 @@ static problem forward_of(const problem *p)
     return forward;
 }
 
-static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const sliding_window *w = &r->problem->window;
-    /* oneDNN would follow the null pointer. */
-    if (!r->hint && r->problem->algorithm == dnnl_pooling_max)
-        return dnnl_invalid_arguments;
-    return r->lib->pooling_backward_primitive_desc_create(
-        pd, r->engine, r->problem->algorithm, request_desc(r, DNNL_ARG_DIFF_SRC),
-        request_desc(r, DNNL_ARG_DIFF_DST), w->strides, w->kernel, w->dilations, w->pad_before,
-        w->pad_after, r->hint, r->attr);
-}
-
 static accuracy bound_backward(const problem *p)
 {
     const double sum = accuracy_of_input(p, DNNL_ARG_DIFF_DST).magnitude * count_taps(p);
     return (accuracy){sum, p->algorithm == dnnl_pooling_max && p->dyadic ? 0 : sum * 0x1p-22};
 }
 
-const family pooling_backward_family = {"pooling_backward", draw_backward, create_backward,
+const family pooling_backward_family = {"pooling_backward", draw_backward, dnnl_pooling,
                                         bound_backward, .forward = forward_of};

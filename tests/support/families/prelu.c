@@ -23,19 +23,6 @@ static void draw(problem *p, generator *d)
     }
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const_dnnl_memory_desc_t src = request_desc(r, DNNL_ARG_SRC);
-    const_dnnl_memory_desc_t weights = request_desc(r, DNNL_ARG_WEIGHTS);
-    if (request_desc(r, DNNL_ARG_DST))
-        return r->lib->prelu_forward_primitive_desc_create(pd, r->engine, r->problem->propagation,
-                                                           src, weights,
-                                                           request_desc(r, DNNL_ARG_DST), r->attr);
-    return r->lib->prelu_backward_primitive_desc_create(
-        pd, r->engine, src, weights, request_desc(r, DNNL_ARG_DIFF_SRC),
-        request_desc(r, DNNL_ARG_DIFF_WEIGHTS), request_desc(r, DNNL_ARG_DIFF_DST), NULL, r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     const operand *src = problem_operand(p, DNNL_ARG_SRC);
@@ -47,4 +34,4 @@ static accuracy bound(const problem *p)
                                    operand_elements(src) / operand_elements(weights));
 }
 
-const family prelu_family = {"prelu", draw, create, bound};
+const family prelu_family = {"prelu", draw, dnnl_prelu, bound};

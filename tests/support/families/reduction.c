@@ -26,14 +26,6 @@ static void draw(problem *p, generator *d)
         draw_post_ops(p, d, UP_TO_SUM);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    return r->lib->reduction_primitive_desc_create(
-        pd, r->engine, p->algorithm, request_desc(r, DNNL_ARG_SRC), request_desc(r, DNNL_ARG_DST),
-        p->alpha, p->epsilon, r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     const double terms = fmax(1, operand_elements(problem_operand(p, DNNL_ARG_SRC)) /
@@ -55,4 +47,4 @@ static accuracy bound(const problem *p)
     }
 }
 
-const family reduction_family = {"reduction", draw, create, bound};
+const family reduction_family = {"reduction", draw, dnnl_reduction, bound};

@@ -51,22 +51,9 @@ static void draw(problem *p, generator *d)
     }
 }
 
-static dnnl_engine_t engine_of(const request *r, int key)
-{
-    const operand *o = problem_operand(r->problem, key);
-    return o ? operand_engine(o, r->device) : r->engine;
-}
-
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    return r->lib->reorder_primitive_desc_create(
-        pd, request_desc(r, DNNL_ARG_SRC), engine_of(r, DNNL_ARG_SRC),
-        request_desc(r, DNNL_ARG_DST), engine_of(r, DNNL_ARG_DST), r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     return accuracy_of_input(p, DNNL_ARG_SRC);
 }
 
-const family reorder_family = {"reorder", draw, create, bound};
+const family reorder_family = {"reorder", draw, dnnl_reorder, bound};

@@ -25,18 +25,6 @@ static void draw(problem *p, generator *d)
         draw_post_ops(p, d, UP_TO_SUM);
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    if (problem_is_backward(p))
-        return r->lib->resampling_backward_primitive_desc_create(
-            pd, r->engine, p->algorithm, NULL, request_desc(r, DNNL_ARG_DIFF_SRC),
-            request_desc(r, DNNL_ARG_DIFF_DST), r->hint, r->attr);
-    return r->lib->resampling_forward_primitive_desc_create(
-        pd, r->engine, p->propagation, p->algorithm, NULL, request_desc(r, DNNL_ARG_SRC),
-        request_desc(r, DNNL_ARG_DST), r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     /* oneDNN finds positions in f32, so its weights are off by as much as a position is. */
@@ -44,4 +32,4 @@ static accuracy bound(const problem *p)
     return problem_is_backward(p) ? (accuracy){60, 0x1p-16 + 2 * error} : (accuracy){2, error};
 }
 
-const family resampling_family = {"resampling", draw, create, bound};
+const family resampling_family = {"resampling", draw, dnnl_resampling, bound};

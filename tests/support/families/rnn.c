@@ -163,64 +163,6 @@ static problem forward_of(const problem *p)
     return forward;
 }
 
-#define DESC(name) request_desc(r, DNNL_ARG_##name)
-#define SOURCES(PREFIX) DESC(PREFIX##SRC_LAYER), DESC(PREFIX##SRC_ITER)
-#define WEIGHTS(PREFIX) DESC(PREFIX##WEIGHTS_LAYER), DESC(PREFIX##WEIGHTS_ITER)
-#define REST(PREFIX) DESC(PREFIX##BIAS), DESC(PREFIX##DST_LAYER), DESC(PREFIX##DST_ITER)
-/* The descriptors of each signature, with the prefix DIFF_ or none. */
-#define PLAIN(PREFIX) SOURCES(PREFIX), WEIGHTS(PREFIX), REST(PREFIX)
-#define ATTENTIVE(PREFIX) \
-    SOURCES(PREFIX), DESC(PREFIX##AUGRU_ATTENTION), WEIGHTS(PREFIX), REST(PREFIX)
-#define LSTM(PREFIX)                                                                            \
-    SOURCES(PREFIX), DESC(PREFIX##SRC_ITER_C), WEIGHTS(PREFIX), DESC(PREFIX##WEIGHTS_PEEPHOLE), \
-        DESC(PREFIX##WEIGHTS_PROJECTION), REST(PREFIX), DESC(PREFIX##DST_ITER_C)
-#define CREATE(name, ...) \
-    r->lib->name##_primitive_desc_create(pd, r->engine, p->propagation, __VA_ARGS__, r->attr)
-
-static dnnl_status_t create_forward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    const dnnl_rnn_direction_t direction = p->rnn.direction;
-    const unsigned flags = p->flags;
-    switch (p->rnn.cell) {
-    case dnnl_vanilla_rnn:
-        return CREATE(vanilla_rnn_forward, p->algorithm, direction, PLAIN(), flags, p->alpha,
-                      p->beta);
-    case dnnl_vanilla_lstm:
-        return CREATE(lstm_forward, direction, LSTM(), flags);
-    case dnnl_vanilla_gru:
-        return CREATE(gru_forward, direction, PLAIN(), flags);
-    case dnnl_lbr_gru:
-        return CREATE(lbr_gru_forward, direction, PLAIN(), flags);
-    case dnnl_vanilla_augru:
-        return CREATE(augru_forward, direction, ATTENTIVE(), flags);
-    default:
-        return CREATE(lbr_augru_forward, direction, ATTENTIVE(), flags);
-    }
-}
-
-static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    const dnnl_rnn_direction_t direction = p->rnn.direction;
-    const unsigned flags = p->flags;
-    switch (p->rnn.cell) {
-    case dnnl_vanilla_rnn:
-        return CREATE(vanilla_rnn_backward, p->algorithm, direction, PLAIN(), PLAIN(DIFF_), flags,
-                      p->alpha, p->beta, r->hint);
-    case dnnl_vanilla_lstm:
-        return CREATE(lstm_backward, direction, LSTM(), LSTM(DIFF_), flags, r->hint);
-    case dnnl_vanilla_gru:
-        return CREATE(gru_backward, direction, PLAIN(), PLAIN(DIFF_), flags, r->hint);
-    case dnnl_lbr_gru:
-        return CREATE(lbr_gru_backward, direction, PLAIN(), PLAIN(DIFF_), flags, r->hint);
-    case dnnl_vanilla_augru:
-        return CREATE(augru_backward, direction, ATTENTIVE(), ATTENTIVE(DIFF_), flags, r->hint);
-    default:
-        return CREATE(lbr_augru_backward, direction, ATTENTIVE(), ATTENTIVE(DIFF_), flags, r->hint);
-    }
-}
-
 /* Each step rounds its state to the source's type. The weights' gradients sum over the rows, and
  * the attention's over the channels. */
 static accuracy bound(const problem *p)
@@ -235,6 +177,6 @@ static accuracy bound(const problem *p)
     return (accuracy){4 * sqrt(terms), 4 * sqrt(terms) * rounding, 2 * rounding};
 }
 
-const family rnn_family = {"rnn", draw_forward, create_forward, bound};
-const family rnn_backward_family = {"rnn_backward", draw_backward, create_backward, bound,
+const family rnn_family = {"rnn", draw_forward, dnnl_rnn, bound};
+const family rnn_backward_family = {"rnn_backward", draw_backward, dnnl_rnn, bound,
                                     .forward = forward_of};

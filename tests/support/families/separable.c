@@ -68,11 +68,9 @@ static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
     middle.dims[1] = problem_operand(p, DEPTHWISE | DNNL_ARG_WEIGHTS)->dims[0];
     dnnl_memory_desc_t desc;
     RETURN_UNLESS_OK(operand_describe(&middle, r->lib, &desc));
-    const sliding_window *w = &p->window;
-    const dnnl_status_t status = r->lib->convolution_forward_primitive_desc_create(
-        pd, r->engine, p->propagation, p->algorithm, request_desc(r, DNNL_ARG_SRC),
-        request_desc(r, DNNL_ARG_WEIGHTS), request_desc(r, DNNL_ARG_BIAS), desc, w->strides,
-        w->dilations, w->pad_before, w->pad_after, r->attr);
+    recipe convolution = request_recipe(r);
+    convolution.before_depthwise = desc;
+    const dnnl_status_t status = library_build(r->lib, &convolution, pd);
     r->lib->memory_desc_destroy(desc);
     return status;
 }
@@ -82,4 +80,4 @@ static accuracy bound(const problem *p)
     return accuracy_of_products(p, problem_operand(p, DNNL_ARG_SRC)->dims[1]);
 }
 
-const family separable_family = {"separable", draw, create, bound};
+const family separable_family = {"separable", draw, dnnl_convolution, bound, .create = create};

@@ -17,22 +17,10 @@ static void draw(problem *p, generator *d)
         d, add_operand(p, is_backward ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST, from->type, rank, dims));
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    if (problem_is_backward(p))
-        return r->lib->shuffle_backward_primitive_desc_create(
-            pd, r->engine, request_desc(r, DNNL_ARG_DIFF_SRC), request_desc(r, DNNL_ARG_DIFF_DST),
-            p->axis, p->size, r->hint, r->attr);
-    return r->lib->shuffle_forward_primitive_desc_create(
-        pd, r->engine, p->propagation, request_desc(r, DNNL_ARG_SRC), request_desc(r, DNNL_ARG_DST),
-        p->axis, p->size, r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     (void)p;
     return (accuracy){2};
 }
 
-const family shuffle_family = {"shuffle", draw, create, bound};
+const family shuffle_family = {"shuffle", draw, dnnl_shuffle, bound};

@@ -30,14 +30,6 @@ static void draw(problem *p, generator *d)
     }
 }
 
-static dnnl_status_t create(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const problem *p = r->problem;
-    return r->lib->softmax_forward_primitive_desc_create(
-        pd, r->engine, p->propagation, p->algorithm, request_desc(r, DNNL_ARG_SRC),
-        request_desc(r, DNNL_ARG_DST), p->axis, r->attr);
-}
-
 static accuracy bound(const problem *p)
 {
     const operand *src = problem_operand(p, DNNL_ARG_SRC);
@@ -51,7 +43,7 @@ static accuracy bound(const problem *p)
     return (accuracy){1, 0, error};
 }
 
-const family softmax_family = {"softmax", draw, create, bound};
+const family softmax_family = {"softmax", draw, dnnl_softmax, bound};
 
 static void draw_backward(problem *p, generator *d)
 {
@@ -66,14 +58,6 @@ static void draw_backward(problem *p, generator *d)
     draw_gradients_like(p, d, dst);
 }
 
-static dnnl_status_t create_backward(const request *r, dnnl_primitive_desc_t *pd)
-{
-    return r->lib->softmax_backward_primitive_desc_create(
-        pd, r->engine, r->problem->algorithm, request_desc(r, DNNL_ARG_DIFF_SRC),
-        request_desc(r, DNNL_ARG_DIFF_DST), request_desc(r, DNNL_ARG_DST), r->problem->axis, NULL,
-        r->attr);
-}
-
 static accuracy bound_backward(const problem *p)
 {
     const double length = problem_result(p)->dims[p->axis];
@@ -81,5 +65,5 @@ static accuracy bound_backward(const problem *p)
     return (accuracy){sum, sum * 0x1p-24 * (8 + sqrt(length))};
 }
 
-const family softmax_backward_family = {"softmax_backward", draw_backward, create_backward,
+const family softmax_backward_family = {"softmax_backward", draw_backward, dnnl_softmax,
                                         bound_backward};

@@ -6,17 +6,6 @@ static dnnl_data_type_t draw_type(generator *d)
     return rng_percent(&d->form, 75) ? draw_float_type(d) : ONE_OF(&d->form, dnnl_s8, dnnl_s32);
 }
 
-/* Returns how many there are. */
-static int list_sources(const request *r, const_dnnl_memory_desc_t *sources)
-{
-    int count = 0;
-    for (int i = 0; i < MAX_OPERANDS; i++) {
-        sources[i] = request_desc(r, DNNL_ARG_MULTIPLE_SRC + i);
-        count += sources[i] != NULL && count == i;
-    }
-    return count;
-}
-
 static void draw_sum(problem *p, generator *d)
 {
     const int rank = rng_between(&d->form, 1, 5), count = ONE_OF(&d->form, 1, 2, 2, 3, 4, 14);
@@ -29,23 +18,13 @@ static void draw_sum(problem *p, generator *d)
     draw_dst_like(p, d, &p->operands[0]);
 }
 
-static dnnl_status_t create_sum(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const_dnnl_memory_desc_t sources[MAX_OPERANDS];
-    float weights[MAX_OPERANDS];
-    for (int i = 0; i < MAX_OPERANDS; i++)
-        weights[i] = r->problem->alpha + r->problem->beta * i;
-    return r->lib->sum_primitive_desc_create(pd, r->engine, request_desc(r, DNNL_ARG_DST),
-                                             list_sources(r, sources), weights, sources, r->attr);
-}
-
 static accuracy bound_sum(const problem *p)
 {
     const double largest = 2 * p->operand_count * (1 + p->beta * p->operand_count);
     return (accuracy){largest, p->dyadic ? 0 : largest * 0x1p-22};
 }
 
-const family sum_family = {"sum", draw_sum, create_sum, bound_sum};
+const family sum_family = {"sum", draw_sum, dnnl_sum, bound_sum};
 
 static void draw_concat(problem *p, generator *d)
 {
@@ -67,18 +46,10 @@ static void draw_concat(problem *p, generator *d)
                                       rng_percent(&d->form, 70) ? type : draw_type(d), rank, dims));
 }
 
-static dnnl_status_t create_concat(const request *r, dnnl_primitive_desc_t *pd)
-{
-    const_dnnl_memory_desc_t sources[MAX_OPERANDS];
-    return r->lib->concat_primitive_desc_create(pd, r->engine, request_desc(r, DNNL_ARG_DST),
-                                                list_sources(r, sources), r->problem->axis, sources,
-                                                r->attr);
-}
-
 static accuracy bound_concat(const problem *p)
 {
     const bool is_scaled = problem_operand(p, DNNL_ARG_ATTR_SCALES | DNNL_ARG_MULTIPLE_SRC);
     return (accuracy){4, 0, is_scaled ? 0x1p-23 : 0};
 }
 
-const family concat_family = {"concat", draw_concat, create_concat, bound_concat};
+const family concat_family = {"concat", draw_concat, dnnl_concat, bound_concat};
