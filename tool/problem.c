@@ -135,13 +135,15 @@ dnnl_engine_t operand_engine(const operand *o, dnnl_engine_t engine)
 double problem_bytes(const problem *p)
 {
     double bytes = 0;
-    for (const operand *o = p->operands; o < p->operands + p->operand_count; o++)
+    for (int i = 0; i < p->operand_count; i++) {
+        const operand *o = &p->operands[i];
         if (layout_is_sparse(o->layout))
             for (int buffer = 0; buffer < SPARSE_BUFFERS; buffer++)
                 bytes += (double)dnnl_memory_desc_get_size_v2(o->layout, buffer);
         else if (o->layout)
             bytes += shape_volume(&o->shape) * (double)dnnl_data_type_size(o->type) /
                      (o->type == dnnl_s4 || o->type == dnnl_u4 || o->type == dnnl_f4_e2m1 ? 2 : 1);
+    }
     return bytes;
 }
 

@@ -195,6 +195,7 @@ class Runs(unittest.TestCase):
             ("--reorder --oflag=s8s8_comp:1 4x4", "--oflag is not supported"),
             ("--rnn --skip-nonlinear=true sic4", "--skip-nonlinear is not supported"),
             ("--reorder --dtag=Ab3a 4x4", "Ab3a: the API cannot describe"),
+            ("--reorder --dtag=undef 4x4", "cannot be undef"),
             ("--reorder --dtag=nchw 4x4", "nchw has 4 dimensions"),
             ("--matmul --attr-post-ops=relu:0:0:2 3x4:4x5", "no scale for the post-op relu"),
             ("--matmul --stag=ab --strides=4x1:: 3x4:4x5", "both strides and the tag ab"),

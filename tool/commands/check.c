@@ -74,10 +74,11 @@ static size_t value_count(const operand *o)
 static bool prepare_operand(side *sides, int index)
 {
     const operand *o = &sides->measurement->problem->operands[index];
-    if (!value_count(o))
+    const size_t count = value_count(o);
+    if (!count)
         return true;
     /* Writing both also clears the padding of blocked layouts. */
-    double *values = allocated(calloc(value_count(o), sizeof *values));
+    double *values = allocated(calloc(count, sizeof *values));
     const bool ok = transfer(sides, REFERENCE, index, READ, values) &&
                     transfer(sides, REFERENCE, index, WRITE, values) &&
                     transfer(sides, TRIED, index, WRITE, values);

@@ -37,7 +37,7 @@ static bool parse(const statement *s, problem *p)
         return false;
     const int64_t groups = p->groups = l.groups;
     if (l.input_channels % groups || l.output_channels % groups)
-        return fail_with("%" PRId64 " groups do not divide ic and oc", groups);
+        return refuse_with("%" PRId64 " groups do not divide ic and oc", groups);
     p->window = l.window;
 
     const shape source = layer_shape(&l, l.batch, l.input_channels, l.window.input);

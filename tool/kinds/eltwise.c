@@ -31,8 +31,8 @@ static bool is_left_out(const statement *s)
 {
     const dnnl_alg_kind_t algorithm = find_eltwise_algorithm(option_or(s, OPTION_ALG, "relu"));
     float alpha = 0, beta = 0;
-    return algorithm && parse_real(s->option[OPTION_ALPHA], &alpha) &&
-           parse_real(s->option[OPTION_BETA], &beta) && misfit(algorithm, alpha, beta);
+    return algorithm && parse_extended_real(s->option[OPTION_ALPHA], &alpha) &&
+           parse_extended_real(s->option[OPTION_BETA], &beta) && misfit(algorithm, alpha, beta);
 }
 
 static bool parse(const statement *s, problem *p)
@@ -44,8 +44,8 @@ static bool parse(const statement *s, problem *p)
     dnnl_data_type_t type;
     const char *tag = option_or(s, OPTION_TAG, "abx");
     if (!parse_batched_shape(s, &data) || !parse_types(s->option[OPTION_DT], 1, &type) ||
-        !parse_real(s->option[OPTION_ALPHA], &p->alpha) ||
-        !parse_real(s->option[OPTION_BETA], &p->beta))
+        !parse_extended_real(s->option[OPTION_ALPHA], &p->alpha) ||
+        !parse_extended_real(s->option[OPTION_BETA], &p->beta))
         return false;
     const char *fault = misfit(p->algorithm, p->alpha, p->beta);
     if (fault && !s->has_run)

@@ -12,8 +12,8 @@ static bool parse(const statement *s, problem *p)
         return refuse_with("--grouped is not supported: the library has no grouped encoding");
     const shape source = shapes[0], weights = shapes[1];
     if (source.ndims < 2 || source.ndims != weights.ndims)
-        return fail_with("the shapes have %d and %d dimensions, and need as many, at least 2",
-                         source.ndims, weights.ndims);
+        return refuse_with("the shapes have %d and %d dimensions, and need as many, at least 2",
+                           source.ndims, weights.ndims);
     const int last = source.ndims - 1;
     shape destination = source;
     for (int d = 0; d < last - 1; d++)

@@ -27,6 +27,8 @@ static bool parse_flags(const char *letters, unsigned *out)
 
 static bool add_statistics(problem *p, shape statistics, const char *tag)
 {
+    if (same_word(tag, "undef"))
+        tag = "any"; /* which is what the primitive makes of no descriptor */
     /* A random variance might be negative. */
     return add_operand(p, DNNL_ARG_MEAN, "mean", statistics, dnnl_f32, tag) &&
            add_operand(p, DNNL_ARG_VARIANCE, "variance", statistics, dnnl_f32, tag) &&

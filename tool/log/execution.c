@@ -12,10 +12,12 @@ static bool read_time(const char *text, double *seconds)
 {
     char number[32], *end;
     const size_t whole = strspn(text, "0123456789");
+    if (!whole)
+        return false;
     *(char *)mempcpy(number, text, strnlen(text, sizeof number - 1)) = 0;
     if (whole < sizeof number - 1 && text[whole] == ',')
         number[whole] = '.';
-    const double milliseconds = whole ? strtod(number, &end) : NAN;
+    const double milliseconds = strtod(number, &end);
     if (!isfinite(milliseconds) || *end == 'x' || *end == ':' || text[whole] == 'x')
         return false;
     *seconds = milliseconds * 1e-3;

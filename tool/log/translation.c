@@ -17,17 +17,15 @@ void append_text(translation *t, option which, const char *format, ...)
 {
     if (!kind_takes(t->kind, which))
         return;
-    char *longer = NULL;
-    size_t size;
-    FILE *out = allocated(open_memstream(&longer, &size));
-    fputs(t->option[which] ? t->option[which] : "", out);
     va_list values;
     va_start(values, format);
-    vfprintf(out, format, values);
+    char *added = NULL, *longer = NULL;
+    added = allocated(vasprintf(&added, format, values) < 0 ? NULL : added);
     va_end(values);
-    fclose(out);
+    const int length = asprintf(&longer, "%s%s", t->option[which] ? t->option[which] : "", added);
+    free(added);
     free(t->option[which]);
-    t->option[which] = allocated(longer);
+    t->option[which] = allocated(length < 0 ? NULL : longer);
 }
 
 void append_value(translation *t, option which, const char *value)

@@ -8,9 +8,8 @@ static bool input_create(const measurement *t, const operand *o, dnnl_engine_t e
     const_dnnl_memory_desc_t layout = measurement_layout(t, o);
     if (layout_is_host_scalar(layout))
         return host_scalar_create(o, out);
-    // NOLINTNEXTLINE(*-int-to-ptr)
-    void *handles[SPARSE_BUFFERS] = {DNNL_MEMORY_ALLOCATE, DNNL_MEMORY_ALLOCATE,
-                                     DNNL_MEMORY_ALLOCATE};
+    void *fresh = DNNL_MEMORY_ALLOCATE; // NOLINT(*-int-to-ptr)
+    void *handles[SPARSE_BUFFERS] = {fresh, fresh, fresh};
     return succeeded(dnnl_memory_create_v2(out, layout, operand_engine(o, engine),
                                            layout_is_sparse(layout) ? SPARSE_BUFFERS : 1,
                                            handles)) &&

@@ -60,6 +60,8 @@ bool layout_create(const shape *s, dnnl_data_type_t type, const char *tag, dnnl_
             dnnl_memory_desc_create_with_tag(out, s->ndims, s->dims, type, dnnl_format_tag_any));
     if (isdigit((unsigned char)*tag))
         return create_with_strides(s, type, tag, out);
+    if (same_word(tag, "undef"))
+        return refuse_with("this tensor needs a descriptor, so its tag cannot be undef");
     blocking b;
     if (!parse_tag(tag, s->ndims, &b))
         return false;

@@ -29,7 +29,7 @@ static bool append_sum(const fields *f, dnnl_post_ops_t post_ops)
 static bool append_eltwise(const fields *f, dnnl_alg_kind_t algorithm, dnnl_post_ops_t post_ops)
 {
     float alpha = 0, beta = 0, scale = 1;
-    return parse_real(f->at[1], &alpha) && parse_real(f->at[2], &beta) &&
+    return parse_extended_real(f->at[1], &alpha) && parse_extended_real(f->at[2], &beta) &&
            parse_real(f->at[3], &scale) &&
            (scale == 1 || refuse_with("the API has no scale for the post-op %s", f->at[0])) &&
            succeeded(dnnl_post_ops_append_eltwise(post_ops, algorithm, alpha, beta));

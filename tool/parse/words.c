@@ -67,13 +67,19 @@ bool parse_mask(const char *text, int *out)
     return ok;
 }
 
-bool parse_real(const char *text, float *out)
+bool parse_extended_real(const char *text, float *out)
 {
     if (!*text)
         return true;
     char *end;
     *out = strtof(text, &end);
-    return (!*end && isfinite(*out)) || fail_with("'%s' is not a finite number", text);
+    return (!*end && !isnan(*out)) || fail_with("'%s' is not a number", text);
+}
+
+bool parse_real(const char *text, float *out)
+{
+    return parse_extended_real(text, out) &&
+           (!*text || isfinite(*out) || fail_with("'%s' is not a finite number", text));
 }
 
 bool parse_type(const char *text, dnnl_data_type_t *out)

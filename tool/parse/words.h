@@ -28,6 +28,7 @@ const char *after_prefix(const char *text, const char *prefix);
 bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out);
 bool parse_mask(const char *text, int *out); /* a bit for each dimension */
 bool parse_real(const char *text, float *out);
+bool parse_extended_real(const char *text, float *out); /* which may be infinite, as a bound is */
 bool parse_type(const char *text, dnnl_data_type_t *out);
 
 bool is_integer(dnnl_data_type_t type);
