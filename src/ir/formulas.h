@@ -4,6 +4,9 @@
 #ifndef EXPONENTIAL
 #define EXPONENTIAL exp
 #endif
+#ifndef ERROR_FUNCTION
+#define ERROR_FUNCTION erf
+#endif
 #ifndef RECIPROCAL /* of a number that is at least 1 */
 #define RECIPROCAL(x) (1 / (x))
 #endif
@@ -195,6 +198,32 @@ FUNCTION real formula_pow(real x, real alpha, real beta)
 FUNCTION real formula_round(real x)
 {
     return rint(x);
+}
+
+#define LIBRARY_FORMULA(name, function)  \
+    FUNCTION real formula_##name(real x) \
+    {                                    \
+        return function(x);              \
+    }
+LIBRARY_FORMULA(floor, floor)
+LIBRARY_FORMULA(ceil, ceil)
+LIBRARY_FORMULA(trunc, trunc)
+LIBRARY_FORMULA(erf, ERROR_FUNCTION)
+LIBRARY_FORMULA(sin, sin)
+LIBRARY_FORMULA(cos, cos)
+LIBRARY_FORMULA(tan, tan)
+LIBRARY_FORMULA(asin, asin)
+LIBRARY_FORMULA(acos, acos)
+LIBRARY_FORMULA(atan, atan)
+LIBRARY_FORMULA(sinh, sinh)
+LIBRARY_FORMULA(cosh, cosh)
+LIBRARY_FORMULA(asinh, asinh)
+LIBRARY_FORMULA(acosh, acosh)
+LIBRARY_FORMULA(atanh, atanh)
+
+FUNCTION real formula_fmod(real x, real y)
+{
+    return fmod(x, y);
 }
 
 FUNCTION real formula_logistic(real x)

@@ -19,11 +19,14 @@
     X(less_product, 3) X(linear, 3) X(clip, 3) X(relu, 1) X(leaky_relu, 2)                \
     X(square, 1) X(abs, 1) X(round, 1)
 #define IR_CHEAP_REAL_FORMULAS(X)                                                         \
-    X(binade, 1) X(dither, 3) X(out_of_range, 2) X(exponent, 1) X(ldexp, 2)
+    X(binade, 1) X(dither, 3) X(out_of_range, 2) X(exponent, 1) X(ldexp, 2)               \
+    X(floor, 1) X(ceil, 1) X(trunc, 1)
 #define IR_COSTLY_REAL_FORMULAS(X)                                                        \
     X(elu, 2) X(tanh, 1) X(sqrt, 1) X(exp, 1) X(log, 1) X(pow, 3) X(logistic, 1)          \
     X(hardsigmoid, 3) X(soft_relu, 2) X(swish, 2) X(hardswish, 3) X(mish, 1)              \
-    X(gelu_tanh, 1) X(gelu_erf, 1)                                                        \
+    X(gelu_tanh, 1) X(gelu_erf, 1) X(erf, 1) X(fmod, 2) X(sin, 1) X(cos, 1) X(tan, 1)     \
+    X(asin, 1) X(acos, 1) X(atan, 1) X(sinh, 1) X(cosh, 1) X(asinh, 1) X(acosh, 1)        \
+    X(atanh, 1)                                                                           \
     X(linear_derivative, 2) X(leaky_relu_derivative, 2) X(abs_derivative, 1)              \
     X(clip_derivative, 3) X(clip_v2_derivative, 3) X(square_derivative, 1)                \
     X(log_derivative, 1) X(pow_derivative, 3) X(sqrt_derivative, 1) X(elu_derivative, 2)  \

@@ -31,6 +31,11 @@ void stages_free(stage_list *l)
     *l = (stage_list){0};
 }
 
+int stages_argument(stage_list *l)
+{
+    return add_buffer(l, (virtual_buffer){BUFFER_ARGUMENT});
+}
+
 view stages_temporary(stage_list *l, dtype type, int64_t elements)
 {
     return (view){add_buffer(l, (virtual_buffer){BUFFER_TEMPORARY, elements * dtype_size(type)}),

@@ -45,6 +45,8 @@ typedef struct {
 status stages_init(stage_list *l, int arguments);
 void stages_free(stage_list *l);
 
+/* Adds an argument, and returns its slot. */
+int stages_argument(stage_list *l);
 /* These two give a view of the start of a new buffer, with strides left zero. */
 view stages_temporary(stage_list *l, dtype type, int64_t elements);
 view stages_constant(stage_list *l, dtype type, int64_t elements, const void *values);

@@ -40,7 +40,9 @@ bool is_slot_aligned(const planner *p, int slot)
 
 bool has_binding_offset(const planner *p, int slot)
 {
-    return p->stages->buffers[slot].kind != BUFFER_ARGUMENT && !is_parameter(p, slot);
+    if (p->stages->buffers[slot].kind == BUFFER_ARGUMENT)
+        return p->target.arguments_have_offsets;
+    return !is_parameter(p, slot);
 }
 
 bool is_parameter(const planner *p, int slot)

@@ -19,6 +19,7 @@ typedef struct {
     context *context; /* whose device it is, to try kernels on; may be null */
     bool must_repeat; /* results must be the same, bit for bit, from run to run */
     text *listing;    /* unless null, gets the steps, their implementations and the buffers */
+    bool arguments_have_offsets; /* each run may change those in the plan's placements */
 } plan_target;
 
 /* Fails with dnnl_unimplemented when target->choice is past the last way, and takes the ways that

@@ -47,7 +47,7 @@ static cache *executables(void)
     return &cached;
 }
 
-static const backend *backend_of(const context *c)
+const backend *backend_of(const context *c)
 {
     return c->device.language == LANGUAGE_NONE ? &cpu_backend : &gpu_backend;
 }

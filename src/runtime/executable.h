@@ -39,6 +39,8 @@ typedef struct executable {
     size_t reaches[]; /* of each argument, in bytes */
 } executable;
 
+const backend *backend_of(const context *c);
+
 /* These give a new reference. */
 status executable_find(context *c, const request *r, const attributes *attr,
                        bool is_between_engines, executable **out);

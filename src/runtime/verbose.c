@@ -85,11 +85,16 @@ void verbose_decline(const void *listener, const char *name)
     error_set("%s", reason);
 }
 
+void verbose_listing(const context *c, const char *component, const char *subject, text *listing)
+{
+    introduce(c);
+    for (char *line, *rest = listing->chars; rest && (line = strtok_r(rest, "\n", &rest));)
+        log_line("%s,plan,%s,%s", component, subject, line);
+}
+
 void verbose_plan(const executable *exe, text *listing)
 {
-    introduce(exe->context);
-    for (char *line, *rest = listing->chars; rest && (line = strtok_r(rest, "\n", &rest));)
-        log_line("primitive,plan,%s,%s", name_of(exe->op->type), line);
+    verbose_listing(exe->context, "primitive", name_of(exe->op->type), listing);
 }
 
 status verbose_failure(const char *action, const operation_type *type, status result)

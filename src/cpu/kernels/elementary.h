@@ -95,6 +95,10 @@ INLINE float rough_exp2(float x)
 
 #define NORMAL_TAIL(t) rough_exp2(normal_tail_exponent(t))
 #define erf(x) copysignf(1 - 2 * NORMAL_TAIL(nearer_zero(fabsf(x) * 1.41421356F, 64)), x)
+/* That one cancels near zero, where three terms of the series do. */
+#define ERROR_FUNCTION(x)                                                                          \
+    (fabsf(x) < 0.125F ? (x) * (1.12837917F + (x) * (x) * (0.112837917F * (x) * (x)-0.376126389F)) \
+                       : erf(x))
 #define exp lane_exp
 #define expm1 lane_expm1
 #define tanh lane_tanh
@@ -102,12 +106,17 @@ INLINE float rough_exp2(float x)
 #define log1p lane_log1p
 #define fmin nearer_zero /* the formulas take it of positive numbers alone */
 #define fabs fabsf
+#define ceil ceilf
+#define cos cosf
 #define floor floorf
+#define fmod fmodf
 #define ilogb ilogbf
 #define ldexp ldexpf
 #define pow powf
 #define rint rintf
+#define sin sinf
 #define sqrt sqrtf
+#define trunc truncf
 
 #undef FUNCTION
 #define FUNCTION INLINE

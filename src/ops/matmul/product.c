@@ -4,6 +4,11 @@
 #include "ops/attributes/post_ops.h"
 #include "ops/lowering.h"
 
+bool fills_panels(int64_t columns, int panel)
+{
+    return round_up(columns, panel) - columns <= columns / 3;
+}
+
 void choose_weight_panels(operation *op, int axis)
 {
     argument *weights = operation_argument(op, DNNL_ARG_WEIGHTS);
@@ -11,9 +16,7 @@ void choose_weight_panels(operation *op, int axis)
     if (!op->layouts.weight_panel || op->has_dynamic_shape ||
         !(weights->flags & ARGUMENT_WAS_ANY) || dtype_bits(model.type) < 8)
         return;
-    /* Padding may add a third. */
-    if (round_up(model.dims[axis], op->layouts.weight_panel) - model.dims[axis] >
-        model.dims[axis] / 3)
+    if (!fills_panels(model.dims[axis], op->layouts.weight_panel))
         return;
     model.block_count = 1;
     model.block_axes[0] = axis;

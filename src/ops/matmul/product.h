@@ -3,6 +3,8 @@
 
 #include "ops/lowering.h"
 
+/* Whether padding the last panel adds at most a third. */
+bool fills_panels(int64_t columns, int panel);
 /* For resolve(), once the weights have a layout. If that was left to the library and the engine
  * likes panels, it cuts `axis` of the weights into them. */
 void choose_weight_panels(operation *op, int axis);

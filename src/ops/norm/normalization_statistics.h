@@ -1,16 +1,10 @@
-/* The mean and the variance of a row, and the numbers that normalise it. */
+/* The statistics of the normalisation primitives: measured, given, or saved for the gradients. */
 #pragma once
 
+#include "ops/norm/moments.h"
 #include "ops/norm/normalization.h"
 
-/* A row is normalised as (x * unit - mean) * factor. The unit is a power of two that keeps all of
- * this in range, and the inverse deviation is factor * unit. RMS normalisation has no mean. */
-typedef struct {
-    float fixed_unit; /* 0 if rows differ in it */
-    ir_value unit, mean, factor;
-} normalizer;
-
-/* The same in scratch memory, so that no element needs a square root or a division. */
+/* A normalizer in scratch memory, so that no element needs a square root or a division. */
 typedef struct {
     float fixed_unit;
     operand unit, mean, factor;
@@ -24,7 +18,6 @@ normalizer take_statistics(expression *e, const operation *op);
  * again. */
 normalizer recover_statistics(expression *e, const operation *op, ir_value x);
 
-ir_value times_unit(expression *e, const normalizer *n, ir_value value);
 ir_value normalize(expression *e, const operation *op, const normalizer *n, ir_value x);
 
 normalizer load_normalizer(expression *e, const operation *op, const stored_normalizer *stored);

@@ -12,12 +12,12 @@ bool has_wide_range(dtype type)
 /* A tensor has at most 2^40 elements. */
 ir_value shrink(expression *e, ir_value x)
 {
-    return expression_times(e, x, 0x1p-48F);
+    return expression_times(e, x, WINDOW_SHRINK);
 }
 
 ir_value grow(expression *e, ir_value x)
 {
-    return expression_times(e, x, 0x1p48F);
+    return expression_times(e, x, 1 / WINDOW_SHRINK);
 }
 
 ir_value safe_sum(expression *e, ir_value x, dtype type)

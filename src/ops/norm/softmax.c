@@ -1,4 +1,6 @@
 /* Softmax and its logarithm, along one axis, and their gradients. */
+#include "ops/norm/softmax.h"
+
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
 #include "ops/lowering.h"
@@ -15,22 +17,24 @@ static status resolve(operation *op)
     return accept_scales(op, DNNL_ARG_DST, 0);
 }
 
+ir_value softmax_rows(expression *e, ir_value x, bool is_logarithm)
+{
+    const ir_value shifted = expression_apply(e, IR_sub, x, expression_reduce(e, IR_max, x));
+    const ir_value power = expression_apply(e, IR_exp, shifted);
+    const ir_value sum = expression_reduce(e, IR_add, power);
+    if (is_logarithm)
+        return expression_apply(e, IR_sub, shifted, expression_apply(e, IR_log, sum));
+    /* One division for the row, and not one for each element. */
+    const ir_value share = expression_apply(e, IR_div, expression_constant(e, 1), sum);
+    return expression_apply(e, IR_mul, power, share);
+}
+
 static status lower(const operation *op, stage_list *l)
 {
     NEW(expression, e);
     expression_begin_over(e, op, DNNL_ARG_DST);
     const ir_value x = expression_load(e, operand_of(op, DNNL_ARG_SRC));
-    const ir_value shifted = expression_apply(e, IR_sub, x, expression_reduce(e, IR_max, x));
-    const ir_value power = expression_apply(e, IR_exp, shifted);
-    const ir_value sum = expression_reduce(e, IR_add, power);
-    ir_value y;
-    if (op->settings.algorithm == dnnl_softmax_log) {
-        y = expression_apply(e, IR_sub, shifted, expression_apply(e, IR_log, sum));
-    } else {
-        /* One division for the row, and not one for each element. */
-        const ir_value share = expression_apply(e, IR_div, expression_constant(e, 1), sum);
-        y = expression_apply(e, IR_mul, power, share);
-    }
+    const ir_value y = softmax_rows(e, x, op->settings.algorithm == dnnl_softmax_log);
     /* As in oneDNN, the source's scale multiplies the result. */
     fuse_store(e, op, fuse_scales(e, op, DNNL_ARG_SRC, y));
     return lower_reduce(l, e, 1 << op->settings.axis);
