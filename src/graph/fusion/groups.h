@@ -1,0 +1,65 @@
+/* Fusion: which terms share a step, and which are stored.
+ *
+ * A group is a root, which is stored, and the views, formulas and gathers that only lead to it.
+ * It may have one anchor. What lies between the anchor and the root is the step's epilogue. A
+ * reduction or a scatter also takes in what leads to it, as its prologue. */
+#pragma once
+
+#include "graph/terms/term.h"
+
+typedef struct {
+    term *root;
+    term *anchor;       /* or null */
+    term *first_member; /* operands first, and the root last */
+    int nodes, loads;   /* about how many its program has */
+} group;
+
+/* Where a term's elements lie. With no slot they are not in memory, and each is its own offset. */
+typedef struct {
+    int slot;
+    dtype type;
+    index_map map;
+} location;
+
+typedef struct {
+    /* Null for a source, a concatenation, or a view that its users read through. */
+    group *group;
+    /* To its positions from those of the root, or in a prologue, of the anchor's operand. */
+    index_map access;
+    bool is_in_prologue;
+    term *next_member;
+
+    int users;
+    bool must_store;
+    bool is_shared; /* among groups, or among two accesses of one */
+    term *anchor;   /* in whose epilogue it would best lie */
+
+    /* If either is given, it is written straight to a result or to its part of a concatenation. */
+    int result_slot;
+    term *whole;
+    int64_t start;
+    int nesting; /* of concatenations round it */
+
+    bool is_in_place; /* a scatter whose base already lies in its result */
+    bool keeps_f32;
+    bool is_channels_last, feeds_window;
+
+    /* For lowering. */
+    location at; /* has no type until it is placed */
+    ir_value value;
+} term_use;
+
+static inline term_use *use_of(const term *t)
+{
+    return t->state;
+}
+
+typedef struct {
+    bool (*is_computed)(const term *t); /* else it is a source, which each run is given */
+    term **terms;                       /* operands first */
+    int count;
+} schedule;
+
+/* `slots` has one for each result, which is NO_SLOT if it must not be written there at once. */
+schedule schedule_terms(term_graph *g, term *const *results, const int *slots, int count,
+                        bool (*is_computed)(const term *t));

@@ -1,0 +1,284 @@
+/* The steps of products, windows, attention and recurrent layers. */
+#include "core/integers.h"
+#include "graph/fusion/lower_group.h"
+#include "graph/terms/formulas.h"
+#include "graph/terms/views.h"
+#include "ops/conv/sliding.h"
+#include "ops/matmul/product.h"
+
+#include <string.h>
+
+extern const operation_type rnn_forward;
+
+static bool is_packed_once(const term_lowering *l, const term *t)
+{
+    return t->is_constant && !l->request->computes_constants;
+}
+
+static term *in_type(term *t, dtype type)
+{
+    const element_type narrow = type == dnnl_f16 ? anydnn_f16 : anydnn_bf16;
+    return type == stored_type(t->type) ? t : term_cast(t, narrow);
+}
+
+/* Row-major, unless it varies and lies in strides already. The map is over its own axes. */
+static location locate_rows(term_lowering *l, term *t, int repeating)
+{
+    const dtype type = operand_type(l, t);
+    if (!is_packed_once(l, t))
+        return locate_strided(l, t, type, repeating, map_row_major(t->shape));
+    location at = supply(l, in_type(t, type));
+    at.map = map_row_major(t->shape);
+    return at;
+}
+
+/* As the device likes them. The axes after `columns` are summed over. */
+static location locate_weights(term_lowering *l, term *t, int columns, contract_step *c)
+{
+    const int panel = l->request->layouts.weight_panel, rank = t->shape.rank;
+    if (!is_packed_once(l, t) || !panel || !fills_panels(dim(t, columns), panel) ||
+        rank == MAX_AXES)
+        return locate_rows(l, t, columns);
+    const int64_t panels = ceil_div(dim(t, columns), panel);
+    term *packed = term_pad(t, columns, 0, panels * panel - dim(t, columns), term_number(t, 0));
+    packed = term_regroup(packed, columns, columns + 1, SHAPE(panels, panel));
+    location at = locate_rows(l, term_move_axis(packed, columns + 1, rank), 0);
+    c->panel = panel;
+    c->panel_stride = at.map.strides[columns];
+    at.map.strides[columns] = 1;
+    at.map.shape = t->shape;
+    return at;
+}
+
+/* An operand of a product over the result's axes. Its K is the last axis, and is left out. */
+static view view_in_product(location at, const term *t, int own_axis, const shape *box)
+{
+    const int rank = t->shape.rank, own_rank = at.map.shape.rank;
+    index_map m = {t->shape, at.map.offset};
+    for (int i = 3; i <= own_rank; i++)
+        m.strides[rank - i] =
+            at.map.shape.dims[own_rank - i] > 1 ? at.map.strides[own_rank - i] : 0;
+    m.strides[own_axis] = at.map.strides[own_rank - 2];
+    at.map = m;
+    return view_over(&at, box);
+}
+
+static weight_groups groups_of(term_lowering *l, term *values, int64_t k)
+{
+    const location at = locate_rows(l, values, 0);
+    return (weight_groups){
+        k / dim(values, 1),
+        {at.slot, at.type, at.map.offset, {at.map.strides[1], at.map.strides[0]}}};
+}
+
+static location locate_packed(term_lowering *l, const term *t, contract_step *c)
+{
+    location at = locate_rows(l, t->operands[2], 0);
+    at.type = dim(t->operands[2], 1) < c->k ? dnnl_u4 : dnnl_u8;
+    at.map = map_row_major(t->operands[1]->shape);
+    c->is_quantized = true;
+    c->scales = groups_of(l, t->operands[3], c->k);
+    c->zero_points = groups_of(l, t->operands[4], c->k);
+    return at;
+}
+
+static bool may_round(const term_lowering *l, const contract_step *c)
+{
+    return l->request->allows_tf32 && c->a.type == dnnl_f32 && c->b.type == dnnl_f32;
+}
+
+void lower_product_term(term_lowering *l, term *t, const shape *box)
+{
+    term *a = t->operands[0], *b = t->operands[1];
+    const int rank = t->shape.rank, b_rank = b->shape.rank;
+    contract_step c = {box->rank - 2, .k = dim(a, -1), .sizes_vary = true};
+    const location rows = locate_rows(l, a, a->shape.rank - 2);
+    const bool stays_packed =
+        t->operand_count > 2 && l->request->packs_weights && dtype_bits(rows.type) == 16;
+    const location columns =
+        stays_packed ? locate_packed(l, t, &c) : locate_weights(l, b, b_rank - 2, &c);
+    c.a = view_in_product(rows, t, rank - 2, box);
+    c.a.strides[box->rank - 1] = rows.map.strides[a->shape.rank - 1];
+    c.b = view_in_product(columns, t, rank - 1, box);
+    c.b.strides[box->rank - 2] = columns.map.strides[b_rank - 1];
+    c.allows_tf32 = may_round(l, &c);
+    arrangement axes = {0};
+    arrange_whole(&axes, box->dims, 0, box->rank);
+    must(l->graph, lower_contract(l->stages, l->expression, &axes, &c));
+}
+
+static arrangement arrange_term(const term *images, int64_t groups)
+{
+    tensor t = {images->shape.rank};
+    memcpy(t.dims, images->shape.dims, sizeof t.dims);
+    return arrange_images(&t, groups);
+}
+
+static view view_of_images(term_lowering *l, term *images, dtype type, int64_t groups)
+{
+    const location at = locate_strided(l, images, type, 0, channels_last(images->shape));
+    const operand o = operand_over(&at, &images->shape);
+    const arrangement axes = arrange_term(images, groups);
+    return operand_view(&o, &axes);
+}
+
+static void lower_window_term(term_lowering *l, const term *t, window_step *w, dtype type)
+{
+    w->spatial_rank = t->shape.rank - 2;
+    memcpy(w->spatial, t->p.window.axes, sizeof w->spatial);
+    w->source = view_of_images(l, t->operands[0], type, NO_GROUPS);
+    const arrangement axes = arrange_term(t, NO_GROUPS);
+    must(l->graph, lower_window(l->stages, l->expression, &axes, w));
+}
+
+void lower_pooling_term(term_lowering *l, term *t)
+{
+    const pooling op = t->p.window.op;
+    window_step w = {op == RESAMPLE_LINEAR ? WINDOW_LINEAR
+                     : op >= POOL_MEAN     ? WINDOW_SUM
+                                           : WINDOW_MAX};
+    const location at = locate(l, t->operands[0]);
+    lower_window_term(l, t, &w, at.slot ? at.type : dnnl_s64);
+}
+
+static void lower_depthwise_term(term_lowering *l, term *t)
+{
+    term *weights = t->operands[1];
+    const location at = locate_rows(l, weights, 0);
+    window_step w = {WINDOW_WEIGHTED_SUM, .weights = view_over(&at, &weights->shape)};
+    lower_window_term(l, t, &w, operand_type(l, t->operands[0]));
+}
+
+void lower_convolution_term(term_lowering *l, term *t)
+{
+    term *images = t->operands[0], *weights = t->operands[1];
+    const int64_t groups = t->p.window.groups;
+    const int rank = t->shape.rank;
+    if (weights->shape.rank == rank) {
+        lower_depthwise_term(l, t);
+        return;
+    }
+    contract_step c = {1, rank - 2, .k = dim(weights, -1)};
+    memcpy(c.spatial, t->p.window.axes, sizeof c.spatial);
+    c.a = view_of_images(l, images, operand_type(l, images), groups);
+    const location at = locate_weights(l, weights, 1, &c);
+    c.b = (view){at.slot, at.type, at.map.offset};
+    /* The step has the outputs and the inputs the other way round. */
+    for (int axis = 0; axis <= rank; axis++)
+        c.b.strides[axis] = at.map.strides[axis == 1 ? rank : axis == rank ? 1 : axis];
+    c.allows_tf32 = may_round(l, &c);
+    const arrangement axes = arrange_term(t, groups);
+    must(l->graph, lower_contract(l->stages, l->expression, &axes, &c));
+}
+
+void lower_attention_term(term_lowering *l, term *t)
+{
+    term *const *in = t->operands;
+    step *s = l->step ? l->step : (l->step = ALLOCATE(l->graph, step, 1));
+    s->kind = STEP_ATTENTION;
+    s->attention = (attention_step){dim(t, 0),
+                                    dim(t, 1),
+                                    dim(in[1], 1),
+                                    dim(t, 2),
+                                    dim(in[1], 2),
+                                    dim(in[1], 3),
+                                    dim(t, 3),
+                                    t->p.attention.before,
+                                    t->p.attention.after,
+                                    (float)t->p.attention.scale};
+    s->epilogue.view_count = ATTENTION_VIEWS;
+    view *views = memset(s->epilogue.views, 0, ATTENTION_VIEWS * sizeof *views);
+    for (int i = 0; i < t->operand_count; i++) {
+        static const attention_view roles[] = {ATTENTION_QUERIES, ATTENTION_KEYS, ATTENTION_VALUES,
+                                               ATTENTION_MASK, ATTENTION_LENGTHS};
+        if (!in[i])
+            continue;
+        const bool is_heads = roles[i] < ATTENTION_MASK;
+        const location at = is_heads ? locate_rows(l, in[i], 0)
+                                     : locate_strided(l, in[i], stored_type(in[i]->type), MAX_AXES,
+                                                      map_row_major(in[i]->shape));
+        views[roles[i]] = view_over(&at, &in[i]->shape);
+    }
+    /* The next product takes all heads of a position as one row. */
+    const index_map by_position = map_in_order(t->shape, (const int[MAX_AXES]){0, 2, 1, 3});
+    const location wanted = destination(l, t, by_position);
+    const dtype type = operand_type(l, t);
+    const location at = wanted.type == type ? wanted : temporary(l, type, by_position);
+    views[ATTENTION_RESULT] = view_over(&at, &t->shape);
+    must(l->graph, stages_add(l->stages, s, true));
+    if (at.slot != wanted.slot)
+        copy_location(l, wanted, at);
+}
+
+typedef struct {
+    tensor tensors[RNN_OPERANDS + 3];
+    requested_argument arguments[RNN_OPERANDS + 3];
+    int slots[RNN_OPERANDS + 3], count;
+} rnn_arguments;
+
+static void add_argument(term_lowering *l, rnn_arguments *all, int key, unsigned flags, location at)
+{
+    tensor *t = &all->tensors[all->count];
+    must(l->graph,
+         tensor_from_strides(t, at.map.shape.rank, at.map.shape.dims, at.type, at.map.strides));
+    t->offset = at.map.offset;
+    all->slots[all->count] = at.slot;
+    all->arguments[all->count++] = (requested_argument){key, flags, t};
+}
+
+static location locate_dense(term_lowering *l, term *t)
+{
+    location at = locate_rows(l, t, 0);
+    if (!map_is_identity(&at.map))
+        at = dense_copy(l, at);
+    at.map = map_row_major(t->shape);
+    return at;
+}
+
+void lower_rnn_term(term_lowering *l, term *t)
+{
+    static const int keys[] = {
+        DNNL_ARG_SRC_LAYER, DNNL_ARG_WEIGHTS_LAYER, DNNL_ARG_WEIGHTS_ITER,    DNNL_ARG_BIAS,
+        DNNL_ARG_SRC_ITER,  DNNL_ARG_SRC_ITER_C,    DNNL_ARG_WEIGHTS_PEEPHOLE};
+    rnn_arguments *all = ALLOCATE(l->graph, rnn_arguments, 1);
+    for (int i = 0; i < RNN_OPERANDS; i++) {
+        if (!t->operands[i])
+            continue;
+        location at = locate_dense(l, t->operands[i]);
+        const int64_t *d = t->operands[i]->shape.dims;
+        if (i == RNN_WEIGHTS || i == RNN_RECURRENT_WEIGHTS)
+            at.map = map_in_order(SHAPE(1, d[1], d[4], d[2], d[3]),
+                                  (const int[MAX_AXES]){0, 1, 3, 4, 2});
+        add_argument(l, all, keys[i], ARGUMENT_INPUT, at);
+    }
+    const term *sequence = t->operands[RNN_SEQUENCE];
+    const shape state = t->operands[RNN_STATE]->shape;
+    const location wanted = destination(l, t, map_row_major(t->shape));
+    const location whole =
+        map_is_identity(&wanted.map) ? wanted : temporary(l, wanted.type, map_row_major(t->shape));
+    location at = whole;
+    at.map =
+        map_row_major(SHAPE(dim(sequence, 0), dim(sequence, 1), state.dims[1] * state.dims[3]));
+    add_argument(l, all, DNNL_ARG_DST_LAYER, ARGUMENT_OUTPUT, at);
+    for (int i = 0; i < 1 + !!t->operands[RNN_CELL_STATE]; i++) {
+        const int64_t offset = at.map.offset + shape_count(&at.map.shape);
+        at.map = map_row_major(state);
+        at.map.offset = offset;
+        add_argument(l, all, i ? DNNL_ARG_DST_ITER_C : DNNL_ARG_DST_ITER, ARGUMENT_OUTPUT, at);
+    }
+    const request r = {
+        &rnn_forward,
+        {dnnl_forward_inference, t->p.rnn.cell, t->p.rnn.activation, t->p.rnn.direction},
+        all->arguments,
+        all->count};
+    const attributes defaults = attributes_default();
+    operation *op = ALLOCATE(l->graph, operation, 1);
+    must(l->graph, operation_create(op, &r, &defaults, (layout_preferences){0}));
+    for (int i = 0; i < all->count; i++)
+        op->arguments[i]->slot = all->slots[i];
+    const status result = operation_lower(op, false, l->stages);
+    operation_free(op);
+    must(l->graph, result);
+    if (whole.slot != wanted.slot)
+        copy_location(l, wanted, whole);
+}

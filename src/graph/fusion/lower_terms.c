@@ -1,0 +1,95 @@
+#include "graph/fusion/lower_group.h"
+#include "graph/terms/views.h"
+
+static bool varies(const term *t)
+{
+    return !term_is_leaf(t) && !t->is_constant;
+}
+
+static bool is_no_leaf(const term *t)
+{
+    return !term_is_leaf(t);
+}
+
+static void lower_concatenation(term_lowering *l, term *t)
+{
+    const location whole = destination(l, t, usual_layout(t));
+    int64_t start = 0;
+    for (int i = 0; i < t->operand_count; i++) {
+        term *part = t->operands[i];
+        if (!l->schedule.is_computed(part) || use_of(part)->whole != t ||
+            use_of(part)->start != start)
+            copy_term(l, part_of(whole, t, part, start), part);
+        start += dim(part, (int)t->p.concat_axis);
+    }
+}
+
+static void lower_term(term_lowering *l, term *t)
+{
+    const group *g = use_of(t)->group;
+    if (t->kind == TERM_CONCAT)
+        lower_concatenation(l, t);
+    else if (t->kind == TERM_ATTENTION)
+        lower_attention_term(l, t);
+    else if (t->kind == TERM_RNN)
+        lower_rnn_term(l, t);
+    else if (g && g->root == t)
+        lower_group(l, g);
+}
+
+/* A cache that is given as an input and as the output of its update is not copied. */
+static bool updates_in_place(const term_request *r, int index)
+{
+    const term *t = r->results[index], *base = t->kind == TERM_SCATTER ? t->operands[0] : NULL;
+    return base && base->kind == TERM_ARGUMENT && base->p.argument == r->aliases[index] &&
+           use_of(base)->users == 1;
+}
+
+static void lower_all(void *self)
+{
+    term_lowering *l = self;
+    const term_request *r = l->request;
+    l->expression = ALLOCATE(l->graph, expression, 1);
+    l->helper = ALLOCATE(l->graph, expression, 1);
+    int *slots = ALLOCATE(l->graph, int, r->count);
+    for (int i = 0; i < r->count; i++)
+        slots[i] = !r->aliases || r->aliases[i] == APART ? i + 1 : NO_SLOT;
+    l->schedule = schedule_terms(l->graph, r->results, slots, r->count,
+                                 r->computes_constants ? is_no_leaf : varies);
+    l->visit = l->graph->visits;
+    for (int i = 0; i < r->count; i++)
+        if (!slots[i] && !use_of(r->results[i])->result_slot && !use_of(r->results[i])->whole &&
+            updates_in_place(r, i)) {
+            use_of(r->results[i])->result_slot = i + 1;
+            use_of(r->results[i])->is_in_place = true;
+        }
+    for (int i = 0; i < l->schedule.count; i++)
+        if (l->schedule.is_computed(l->schedule.terms[i]))
+            lower_term(l, l->schedule.terms[i]);
+
+    /* A result that shares an argument's memory is written after all reading is done. */
+    location *from = ALLOCATE(l->graph, location, r->count);
+    for (int is_last = 0; is_last < 2; is_last++)
+        for (int i = 0; i < r->count; i++) {
+            term *t = r->results[i];
+            const location to = {i + 1, stored_type(t->type), map_row_major(t->shape)};
+            if (l->schedule.is_computed(t) && use_of(t)->result_slot == to.slot)
+                continue;
+            if (from[i].type)
+                copy_location(l, to, from[i]);
+            else if (is_last == !slots[i])
+                copy_term(l, to, t);
+            else if (!is_last && !t->is_constant &&
+                     l->stages->buffers[locate(l, t).slot].kind == BUFFER_ARGUMENT)
+                from[i] = dense_copy(l, locate(l, t));
+        }
+}
+
+status lower_terms(term_graph *g, const term_request *r, stage_list *l, term_source **sources)
+{
+    TRY(stages_init(l, r->count));
+    term_lowering lowering = {g, r, l};
+    TRY(terms_try(g, lower_all, &lowering));
+    *sources = lowering.sources;
+    return l->is_out_of_memory ? out_of_memory() : dnnl_success;
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "graph/onnx/call.h"
+
+void grid_sample(call *c);

@@ -1,0 +1,173 @@
+#include "graph/onnx/call.h"
+
+static float epsilon_of(const call *c, double otherwise)
+{
+    return (float)real_attribute(c, "epsilon", otherwise);
+}
+
+static term *affine(term *x, term *scale, term *shift)
+{
+    x = term_mul(x, term_broadcast(scale, x->shape));
+    return shift ? term_add(x, term_broadcast(shift, x->shape)) : x;
+}
+
+static term *variance_about(term *x, term *mean, int axes)
+{
+    return term_reduce(REDUCE_MEAN, term_unary(IR_square, mean ? term_sub(x, mean) : x), axes);
+}
+
+static void layer_norm(call *c)
+{
+    const bool has_mean = c->variant == STANDARDIZE;
+    const int axes = axes_from(c->in[0], axis_attribute(c, -1));
+    const float epsilon = epsilon_of(c, 1e-5);
+    c->out[0] = affine(term_normalize(c->variant, c->in[0], axes, epsilon), c->in[1], c->in[2]);
+    if (c->node->output_count == 1)
+        return;
+    term *x = term_widen(c->in[0]);
+    term *mean = c->out[1] = has_mean ? term_reduce(REDUCE_MEAN, x, axes) : NULL;
+    c->out[1 + has_mean] = term_inverse_root(term_plus(variance_about(x, mean, axes), epsilon));
+}
+
+static void skip_layer_norm(call *c)
+{
+    const bool has_mean = c->variant == STANDARDIZE;
+    term *x = c->in[0], *bias = c->in[3 + has_mean];
+    require_rank(x, "the input", 1, MAX_AXES);
+    c->out[3] = x = term_add(bias ? term_add(x, bias) : x, c->in[1]);
+    x = term_normalize(c->variant, x, axes_from(x, x->shape.rank - 1), epsilon_of(c, 1e-12));
+    c->out[0] = affine(x, c->in[2], has_mean ? c->in[3] : NULL);
+}
+
+static status check_no_statistics(const node *n)
+{
+    return node_has_output(n, 1) || node_has_output(n, 2)
+               ? decline("its statistics are not supported")
+               : dnnl_success;
+}
+
+/* Before opset 21, the scale and the shift have a value for each group. */
+static void group_norm(call *c)
+{
+    term *x = c->in[0];
+    require_rank(x, "the input", 2, MAX_AXES);
+    const int64_t groups = integer_attribute(c, "num_groups", dim(x, 1));
+    if (groups < 1 || dim(x, 1) % groups)
+        refuse(c->graph, "%" PRId64 " channels do not make %" PRId64 " groups", dim(x, 1), groups);
+    x = term_regroup(x, 1, 2, SHAPE(groups, dim(x, 1) / groups));
+    x = term_normalize(STANDARDIZE, x, axes_from(x, 2), epsilon_of(c, 1e-5));
+    if (c->opset >= 21)
+        x = term_reshape(x, c->in[0]->shape);
+    x = affine(x, per_axis(c->in[1], x, 1), per_axis(c->in[2], x, 1));
+    c->out[0] = term_reshape(x, c->in[0]->shape);
+}
+
+/* Takes a factor for each channel into the constant weights of the convolution that gives `x`, if
+ * one does, and that one's bias into `shift`. */
+static term *fold_into_convolution(term *x, term *factor, term **shift)
+{
+    const term *sum = x->kind == TERM_FORMULA ? term_as(x, IR_add) : NULL;
+    const term *old = sum ? sum->operands[0] : x;
+    if (old->kind != TERM_CONVOLUTION || !shape_equal(&old->shape, &x->shape) ||
+        !old->operands[1]->is_constant || (sum && !sum->operands[1]->is_constant))
+        return NULL;
+    if (sum)
+        *shift = term_add(*shift, term_mul(factor, term_reshape(sum->operands[1], x->shape)));
+    term *weights = old->operands[1];
+    shape each_output = weights->shape;
+    const bool is_depthwise = weights->shape.rank == x->shape.rank;
+    for (int axis = 0; axis < each_output.rank; axis++)
+        if (is_depthwise ? axis < each_output.rank - 1 : axis > 1)
+            each_output.dims[axis] = 1;
+    weights = term_mul(weights, term_reshape(factor, each_output));
+    return term_intern(x->graph, &(term){TERM_CONVOLUTION, old->type, old->shape,
+                                         OPERANDS(old->operands[0], weights), old->p});
+}
+
+static void batch_norm(call *c)
+{
+    term *x = c->in[0], *given[5];
+    require_rank(x, "the input", 1, MAX_AXES);
+    x = x->shape.rank == 1 ? term_along(x, 2, 0) : x;
+    for (int i = 1; i < 5; i++)
+        given[i] = term_widen(per_axis(c->in[i], x, 1));
+    term *mean = given[3], *variance = given[4];
+    if (integer_attribute(c, "training_mode", 0)) {
+        const int axes = axes_from(x, 0) & ~(1 << 1);
+        const double momentum = real_attribute(c, "momentum", 0.9);
+        mean = term_reduce(REDUCE_MEAN, term_widen(x), axes);
+        variance = variance_about(term_widen(x), mean, axes);
+        for (int i = 0; i < 2; i++)
+            c->out[1 + i] = term_along(term_add(term_times(given[3 + i], momentum),
+                                                term_times(i ? variance : mean, 1 - momentum)),
+                                       1, 0);
+    }
+    term *factor = term_mul(given[1], term_inverse_root(term_plus(variance, epsilon_of(c, 1e-5))));
+    term *shift = term_sub(given[2], term_mul(mean, factor));
+    const bool may_fold = c->is_only_user && shift->is_constant && term_count(factor) == dim(x, 1);
+    term *folded = may_fold ? fold_into_convolution(x, factor, &shift) : NULL;
+    x = folded ? term_add(folded, shift) : affine(term_sub(x, mean), factor, given[2]);
+    c->out[0] = term_reshape(x, c->in[0]->shape);
+}
+
+static status check_batch_norm(const node *n)
+{
+    return n->opset < 14 ? check_no_statistics(n) : dnnl_success;
+}
+
+static void lp_norm(call *c)
+{
+    const bool is_square = integer_attribute(c, "p", 2) == 2;
+    term *x = term_widen(c->in[0]);
+    term *norm = term_reduce(REDUCE_SUM, term_unary(is_square ? IR_square : IR_abs, x),
+                             1 << axis_attribute(c, -1));
+    norm = is_square ? term_unary(IR_sqrt, norm) : norm;
+    c->out[0] = term_select(term_is(IR_eq, norm, 0), term_number(x, 0), term_div(x, norm));
+}
+
+static void mean_variance_norm(call *c)
+{
+    term *x = term_widen(c->in[0]);
+    const integer_list given = integers_of(c, "axes", -1), usual = {3, (int64_t[]){0, 2, 3}};
+    const int axes = mask_of_axes(c, given.count ? given : usual, x->shape.rank);
+    term *mean = term_reduce(REDUCE_MEAN, x, axes);
+    term *deviation = term_unary(IR_sqrt, variance_about(x, mean, axes));
+    c->out[0] = term_div(term_sub(x, mean), term_plus(deviation, 1e-9));
+}
+
+static void response_norm(call *c)
+{
+    term *x = term_widen(c->in[0]);
+    require_rank(x, "the input", 2, MAX_AXES);
+    const int64_t size = integer_attribute(c, "size", 0);
+    const shape columns = SHAPE(dim(x, 0), dim(x, 1), shape_span(&x->shape, 2, x->shape.rank));
+    term *squares = term_move_axis(term_reshape(term_unary(IR_square, x), columns), 1, 2);
+    term *means =
+        term_pool(POOL_MEAN, squares, &(window_axis){size, 1, 1, (size - 1) / 2, size / 2});
+    term *base = term_parametric(IR_linear, term_reshape(term_move_axis(means, 2, 1), x->shape),
+                                 real_attribute(c, "alpha", 1e-4), real_attribute(c, "bias", 1));
+    c->out[0] = term_mul(x, term_parametric(IR_pow, base, 1, -real_attribute(c, "beta", 0.75)));
+}
+
+const onnx_operator norm_operators[] = {
+    {"LayerNormalization", 1, "FFf", 3, "axis epsilon stash_type", layer_norm, STANDARDIZE},
+    {"RMSNormalization", 23, "FF", 1, "axis epsilon stash_type", layer_norm, DIVIDE_BY_RMS},
+    {"SimplifiedLayerNormalization", 1, "FF", 2, "axis epsilon stash_type", layer_norm,
+     DIVIDE_BY_RMS},
+    {"InstanceNormalization", 6, "FFF", 1, "epsilon", group_norm},
+    {"GroupNormalization", 18, "FFF", 1, "epsilon num_groups stash_type", group_norm},
+    {"BatchNormalization", 7, "FFFFF", 3, "epsilon momentum spatial=1 training_mode", batch_norm, 0,
+     check_batch_norm},
+    {"LpNormalization", 1, "F", 1, "axis p=1|2", lp_norm},
+    {"MeanVarianceNormalization", 9, "F", 1, "axes", mean_variance_norm},
+    {"LRN", 1, "F", 1, "alpha beta bias size", response_norm},
+    {0},
+};
+
+const onnx_operator microsoft_norm_operators[] = {
+    {"SkipLayerNormalization", 1, "FFFff", 4, "epsilon", skip_layer_norm, STANDARDIZE,
+     check_no_statistics},
+    {"SkipSimplifiedLayerNormalization", 1, "FFFf", 4, "epsilon", skip_layer_norm, DIVIDE_BY_RMS,
+     check_no_statistics},
+    {0},
+};

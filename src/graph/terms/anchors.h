@@ -1,0 +1,45 @@
+/* Terms that combine many elements. */
+#pragma once
+
+#include "graph/terms/term.h"
+
+/* Over the axes in the mask, which stay, with length 1. */
+term *term_reduce(reduction op, term *x, int axes);
+term *term_normalize(row_normalization op, term *x, int axes, float epsilon);
+static inline int axes_from(const term *x, int first)
+{
+    return (1 << x->shape.rank) - (1 << first);
+}
+
+/* [..., M, K] by [..., K, N], whose batch axes broadcast. Bytes give s32. */
+term *term_product(term *a, term *b);
+
+typedef struct {
+    int64_t kernel, stride, dilation, before, after;
+} window_axis;
+
+/* How often the window fits. */
+int64_t window_positions(term_graph *g, const window_axis *w, int64_t length);
+/* The weights are [outputs, inputs / groups, tap...]. */
+term *term_convolution(term *images, term *weights, int64_t groups, const window_axis *window);
+term *term_pool(pooling op, term *images, const window_axis *window);
+/* Between the centres of elements. */
+term *term_resample(term *images, shape result);
+
+typedef struct {
+    term *queries, *keys, *values; /* [batch, head, position, element] */
+    term *mask;                    /* is added to the scores, or null */
+    term *lengths;                 /* s32 [batch], or null */
+    double scale;
+    int64_t before, after; /* as in ir/attention.h; negative for no limit */
+} attention_inputs;
+
+/* Whether an attention step takes these types and sizes. */
+bool attention_is_fused(const attention_inputs *a);
+term *term_attention(attention_inputs a);
+/* The same in pieces, [batch, head, query, key]: the scaled scores; those with all that hides keys;
+ * and the result from probabilities. */
+term *attention_scores(const attention_inputs *a);
+term *attention_masked(const attention_inputs *a, term *scores);
+term *attention_softmax(term *masked);
+term *attention_result(const attention_inputs *a, term *probabilities);

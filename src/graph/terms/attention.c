@@ -1,0 +1,105 @@
+/* Attention as one term, and in pieces for what the step does not take. */
+#include "core/integers.h"
+#include "graph/terms/anchors.h"
+#include "graph/terms/formulas.h"
+#include "graph/terms/patterns.h"
+#include "graph/terms/views.h"
+
+#include <float.h>
+#include <math.h>
+
+static shape shape_of_scores(const attention_inputs *a)
+{
+    return SHAPE(dim(a->queries, 0), dim(a->queries, 1), dim(a->queries, 2), dim(a->keys, 2));
+}
+
+static void check_heads(const attention_inputs *a)
+{
+    const term *q = a->queries, *k = a->keys, *v = a->values;
+    if (dim(q, 0) != dim(k, 0) || dim(k, 0) != dim(v, 0) || dim(k, 1) != dim(v, 1) ||
+        dim(k, 1) == 0 || dim(q, 1) % dim(k, 1) || dim(k, 2) != dim(v, 2) || dim(q, 3) != dim(k, 3))
+        refuse(q->graph, "queries of %s, keys of %s and values of %s do not go together",
+               shape_print(&q->shape).text, shape_print(&k->shape).text,
+               shape_print(&v->shape).text);
+}
+
+bool attention_is_fused(const attention_inputs *a)
+{
+    const element_type type = a->queries->type;
+    return (type == anydnn_f32 || type == anydnn_f16 || type == anydnn_bf16) &&
+           a->keys->type == type && a->values->type == type && a->scale >= FLT_MIN &&
+           a->scale <= FLT_MAX && term_count(a->keys) && term_count(a->values) &&
+           max64(dim(a->keys, 3), dim(a->values, 3)) <= MAX_HEAD_SIZE &&
+           dim(a->queries, 1) * max64(dim(a->queries, 2), dim(a->keys, 2)) <= MAX_SEQUENCE_LENGTH;
+}
+
+/* The queries of the heads that share a key head become one matrix. */
+static term *times_shared(term *x, term *shared)
+{
+    const int64_t rows = dim(x, 1) / dim(shared, 1) * dim(x, 2);
+    term *product = term_product(term_regroup(x, 1, 3, SHAPE(dim(shared, 1), rows)), shared);
+    return term_regroup(product, 1, 3, SHAPE(dim(x, 1), dim(x, 2)));
+}
+
+term *attention_scores(const attention_inputs *a)
+{
+    check_heads(a);
+    term *keys = term_move_axis(term_widen(a->keys), 3, 2);
+    return term_times(times_shared(term_widen(a->queries), keys), a->scale);
+}
+
+term *attention_masked(const attention_inputs *a, term *scores)
+{
+    term_graph *g = scores->graph;
+    const shape s = scores->shape;
+    if (a->mask)
+        scores = term_add(scores, term_broadcast(a->mask, s));
+    term *length = a->lengths ? term_along(term_widen(a->lengths), 4, 0)
+                              : term_fill(g, anydnn_s64, (shape){0}, (double)s.dims[3]);
+    term *key = term_indices(g, &s, 3), *hidden = term_number(scores, -INFINITY);
+    term *ahead =
+        term_sub(term_plus(key, (double)s.dims[2]), term_add(length, term_indices(g, &s, 2)));
+    if (a->lengths)
+        scores = term_select(term_compare(IR_lt, key, length), scores, hidden);
+    if (a->before >= 0)
+        scores = term_select(term_is(IR_ge, ahead, -(double)a->before), scores, hidden);
+    return a->after >= 0 ? term_select(term_is(IR_le, ahead, (double)a->after), scores, hidden)
+                         : scores;
+}
+
+/* A query that sees no key has no probabilities. */
+term *attention_softmax(term *masked)
+{
+    term *sees_any = term_is(IR_ne, term_reduce(REDUCE_MAX, masked, 1 << 3), -INFINITY);
+    return term_select(sees_any, term_normalize(SOFTMAX, masked, 1 << 3, 0),
+                       term_number(masked, 0));
+}
+
+term *attention_result(const attention_inputs *a, term *probabilities)
+{
+    term *values = term_cast(a->values, probabilities->type);
+    return term_narrow(times_shared(probabilities, values), a->queries->type);
+}
+
+term *term_attention(attention_inputs a)
+{
+    check_heads(&a);
+    if (!attention_is_fused(&a))
+        return attention_result(&a, attention_softmax(attention_masked(&a, attention_scores(&a))));
+    shape s = shape_of_scores(&a);
+    if (a.mask)
+        a.mask = term_unbroadcast(term_broadcast(a.mask, s));
+    if (a.mask && a.mask->type == anydnn_f64)
+        a.mask = term_cast(a.mask, anydnn_f32);
+    if (a.mask && term_is_number(a.mask, 0))
+        a.mask = NULL;
+    const int64_t before = a.before < 0 ? s.dims[3] : min64(a.before, s.dims[3]);
+    const int64_t after = a.after < 0 ? s.dims[2] : min64(a.after, s.dims[2]);
+    s.dims[3] = dim(a.values, 3);
+    term *heads[] = {a.queries, a.keys, a.values};
+    join_projections(heads);
+    return term_intern(a.queries->graph,
+                       &(term){TERM_ATTENTION, a.queries->type, s,
+                               OPERANDS(heads[0], heads[1], heads[2], a.mask, a.lengths),
+                               .p.attention = {before, after, a.scale}});
+}

@@ -1,0 +1,56 @@
+/* Terms that move elements by computed indices. */
+#include "graph/terms/evaluate.h"
+#include "graph/terms/views.h"
+
+term *term_gather_strided(term *x, term *indices, index_map start, int64_t length, int64_t stride)
+{
+    if (x->kind == TERM_FILL)
+        return term_fill(x->graph, x->type, indices->shape, x->p.fill);
+    return term_intern(x->graph, &(term){TERM_GATHER, x->type, indices->shape, OPERANDS(x, indices),
+                                         .map = map_simplify(&start), .indexed = {length, stride}});
+}
+
+/* Constant indices that lie evenly apart need no gather. */
+static term *take_as_slice(term *x, int axis, term *indices)
+{
+    const int64_t count = term_count(indices);
+    if (!indices->is_constant || count == 0)
+        return NULL;
+    const int64_t *at = term_integers(indices), spacing = count > 1 ? at[1] - at[0] : 0;
+    for (int64_t i = 0; i < count; i++)
+        if (at[i] < 0 || at[i] >= dim(x, axis) || (i && at[i] - at[i - 1] != spacing))
+            return NULL;
+    return term_slice(x, axis, at[0], count, spacing);
+}
+
+term *term_take(term *x, int axis, term *indices)
+{
+    term *taken = take_as_slice(x, axis, indices);
+    if (!taken) {
+        index_map start = map_row_major(x->shape);
+        const int64_t stride = start.strides[axis];
+        start.shape.dims[axis] = term_count(indices);
+        start.strides[axis] = 0;
+        term *spread = term_broadcast(term_along(indices, x->shape.rank, axis), start.shape);
+        taken = term_gather_strided(x, spread, start, dim(x, axis), stride);
+    }
+    return term_regroup(taken, axis, axis + 1, indices->shape);
+}
+
+term *term_take_along(term *x, int axis, term *indices)
+{
+    index_map start = map_row_major(x->shape);
+    const int64_t stride = start.strides[axis];
+    start.shape = indices->shape;
+    start.strides[axis] = 0;
+    return term_gather_strided(x, indices, start, dim(x, axis), stride);
+}
+
+term *term_scatter(term *base, term *updates, term *positions)
+{
+    if (term_count(updates) == 0)
+        return base;
+    positions = term_broadcast(positions, updates->shape);
+    return term_intern(base->graph, &(term){TERM_SCATTER, base->type, base->shape,
+                                            OPERANDS(base, updates, positions)});
+}

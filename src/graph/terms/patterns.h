@@ -1,0 +1,25 @@
+/* The few forms in which several operators add up to another algorithm. Constructors look for
+ * them, and each of these gives null if it finds none. The pieces stay valid, and are computed if
+ * something else uses them. */
+#pragma once
+
+#include "graph/terms/anchors.h"
+
+/* Layer and RMS normalisation, and GELU. The result may have any shape. */
+term *recognize_formula(term *t);
+/* softmax(scaled and masked scores) times values. */
+term *recognize_attention(term *probabilities, term *values, shape result);
+/* Makes the queries, keys and values parts of one product, where they project the same rows. */
+void join_projections(term *heads[3]);
+
+/* Between two operands that are each (integers - zero point) * scale. */
+term *recognize_integer_product(term *a, term *b);
+term *recognize_integer_convolution(term *images, term *weights, int64_t groups,
+                                    const window_axis *window);
+
+/* What those match. The scale and the zero point broadcast to the integers. */
+term *term_dequantize(term *integers, term *scale, term *zero_point);
+/* Exact, in s32. Zero points broadcast to their operands, and do not vary along a sum. */
+term *term_integer_product(term *a, term *a_zero, term *b, term *b_zero);
+term *term_integer_convolution(term *images, term *image_zero, term *weights, term *weight_zero,
+                               int64_t groups, const window_axis *window);

@@ -1,0 +1,41 @@
+/* The struct behind anydnn_model_t. */
+#pragma once
+
+#include "core/cache.h"
+#include "graph/onnx/model_graph.h"
+#include "runtime/memory.h"
+#include "runtime/stream.h"
+
+/* A constant on the device, in the form that some step reads. */
+typedef struct device_constant {
+    digest key;
+    allocation *allocation;
+    struct device_constant *next;
+} device_constant;
+
+typedef struct anydnn_model {
+    engine *engine;
+    anydnn_precision_t precision;
+    pthread_mutex_t lock; /* for the rest */
+    model_graph graph;
+    bool has_run;
+    uint64_t seed; /* its low half counts the runs */
+
+    cache programs; /* by the shapes of the inputs, and the values that have been read so far */
+    void *constant_tree;
+    device_constant *constants; /* the same, as a list */
+    int staging_count;
+    allocation **staging; /* a run takes these in turn, and waits before it ends if it took any */
+    queue capture_queue;  /* has no context until it is needed */
+} model;
+
+status model_create(model **out, engine *e, anydnn_precision_t precision);
+void model_destroy(model *m);
+
+/* Gives a new reference to the allocation that holds a constant term. */
+allocation *model_constant(model *m, term *t);
+/* Frees the constants that no program uses. */
+void model_trim(model *m);
+
+status model_run(model *m, stream *s, int count, const anydnn_tensor_t *inputs,
+                 anydnn_output_callback_t get_output, void *user_data);

@@ -1,0 +1,54 @@
+/* A model, or its first part, compiled for one set of shapes. Counted. */
+#pragma once
+
+#include "graph/fusion/lower_terms.h"
+#include "plan/plan.h"
+#include "runtime/model/model.h"
+
+/* Where a tensor of one run starts. Only an opaque buffer has an offset. */
+typedef struct {
+    buffer buffer;
+    int64_t offset;
+} tensor_place;
+
+typedef struct {
+    int slot, argument;
+    allocation *constant; /* or null, if it is the argument */
+} program_source;
+
+/* The launches of one run, captured for the buffers that it had. */
+typedef struct {
+    digest buffers;
+    void *graph; /* null until they come a second time */
+} replay;
+
+enum { MOST_REPLAYS = 8 };
+
+typedef struct {
+    shared counted;
+    context *context;
+    plan plan;
+    int source_count, result_count;
+    program_source *sources;
+    int64_t *result_sizes; /* in bytes */
+
+    /* A probe computes a value that later shapes depend on. Its other results are carried over:
+     * they become further arguments. It needs no plan if the value is an argument already. */
+    bool is_probe;
+    int probed_argument; /* or -1 */
+
+    /* Otherwise the results are the model's outputs, and then a byte for each check. */
+    shape *output_shapes;
+    int check_count;
+    char **check_messages;
+
+    replay replays[MOST_REPLAYS];
+    int next_replay;
+} program;
+
+program *program_create(term_graph *g, context *c);
+/* Fuses, plans and compiles. The request's target is filled in here. */
+void program_compile(program *p, model *m, term_graph *g, term_request wanted, bool is_aligned);
+/* Queues a run. The caller holds the model's lock. */
+status program_submit(program *p, model *m, stream *s, const tensor_place *arguments,
+                      const tensor_place *results);

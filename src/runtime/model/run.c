@@ -1,0 +1,232 @@
+/* Binds a caller's tensors to a run. */
+#include "runtime/model/run.h"
+
+#include "core/heap.h"
+#include "core/integers.h"
+#include "driver/fork.h"
+#include "runtime/recording.h"
+
+#include <stdlib.h>
+
+status run_borrow(run *r, int64_t size, tensor_place *out)
+{
+    model *m = r->model;
+    TRY(stream_check_running(r->stream, "wait for the CPU's memory or for a check of indices"));
+    if (r->staged == m->staging_count && !APPEND(m->staging, m->staging_count))
+        return out_of_memory();
+    allocation **a = &m->staging[r->staged++];
+    if (!*a || (int64_t)(*a)->size < size) {
+        const int64_t room =
+            max64(size, *a ? (int64_t)((*a)->size + (*a)->size / 2) : BUFFER_ALIGNMENT);
+        release(*a);
+        *a = NULL;
+        TRY(allocation_create(a, m->engine->context, room, false));
+    }
+    *out = (tensor_place){(*a)->buffer};
+    return dnnl_success;
+}
+
+status run_download(const run *r, void *to, tensor_place from, int64_t size)
+{
+    return r->model->engine->context->driver->download(&r->stream->queue, to, from.buffer,
+                                                       from.offset, size);
+}
+
+static status upload(run *r, const void *from, int64_t size, tensor_place *out)
+{
+    TRY(run_borrow(r, size, out));
+    return r->model->engine->context->driver->upload(&r->stream->queue, out->buffer, 0, from, size);
+}
+
+/* A caller's tensor. */
+typedef struct {
+    tensor_place place;
+    int64_t size;
+    bool is_staged; /* it is on the host, and the model is not */
+} given_tensor;
+
+static status take_memory(run *r, const memory *m, element_type type, const shape *s,
+                          given_tensor *out)
+{
+    *out = (given_tensor){.size = bytes_of(type, shape_count(s))};
+    if (out->size == 0)
+        return dnnl_success;
+    if (!m || !m->engine || !m->buffer.handle)
+        return invalid("it has no buffer");
+    const int64_t offset = m->tensor.offset * dtype_bits(m->tensor.type) / 8;
+    if ((int64_t)m->size - offset < out->size)
+        return invalid("%s of %s needs %" PRId64 " bytes, and its memory has %" PRId64,
+                       shape_print(s).text, facts_of(type)->name, out->size,
+                       (int64_t)m->size - offset);
+    out->is_staged = !engines_agree(m->engine, r->model->engine);
+    if (out->is_staged && m->engine->kind != dnnl_cpu)
+        return invalid("it is neither on the model's engine nor on the CPU's");
+    const bool is_address = m->buffer.is_address || m->engine->kind == dnnl_cpu;
+    out->place = is_address ? (tensor_place){{(char *)m->buffer.handle + offset, true}}
+                            : (tensor_place){m->buffer, offset};
+    if (out->is_staged)
+        return dnnl_success;
+    const uintptr_t start = is_address ? (uintptr_t)out->place.buffer.handle : (uintptr_t)offset;
+    if (!type_is_packed(type) && start % bytes_of(type, 1))
+        return invalid("it is not aligned for %s", facts_of(type)->name);
+    r->is_aligned &= start % BUFFER_ALIGNMENT == 0;
+    return recording_keep_buffer(r->stream, m);
+}
+
+static status about_value(const char *role, const model_value *v, status result)
+{
+    if (result != dnnl_success)
+        error_set("%s '%.80s': %s", role, v->name, error_message());
+    return result;
+}
+
+static status take_input(run *r, int index, const anydnn_tensor_t *input, given_tensor *given)
+{
+    const element_type type = r->model->graph.inputs[index]->type;
+    shape *s = &r->input_shapes[index];
+    TRY(describe_tensor(type, input->rank, input->dims, s));
+    digest_add(&r->key, &s->rank, sizeof s->rank);
+    digest_add(&r->key, s->dims, s->rank * sizeof *s->dims);
+    TRY(take_memory(r, input->memory, type, s, given));
+    r->arguments[index] = given->place;
+    r->on_host[index] =
+        given->size && input->memory->engine->kind == dnnl_cpu ? given->place.buffer.handle : NULL;
+    return given->is_staged ? upload(r, r->on_host[index], given->size, &r->arguments[index])
+                            : dnnl_success;
+}
+
+static status take_inputs(run *r, const anydnn_tensor_t *inputs, given_tensor *given)
+{
+    const model_graph *g = &r->model->graph;
+    while (r->argument_count <= g->input_count)
+        if (!APPEND(r->arguments, r->argument_count))
+            return out_of_memory();
+    for (int i = 0; i < g->input_count; i++)
+        TRY(about_value("input", g->inputs[i], take_input(r, i, &inputs[i], &given[i])));
+    digest_add(&r->key, &r->is_aligned, sizeof r->is_aligned);
+    if (!g->draws_random_numbers)
+        return dnnl_success;
+    r->model->seed++;
+    return upload(r, &r->model->seed, sizeof r->model->seed, &r->arguments[g->input_count]);
+}
+
+static int find_alias(const given_tensor *output, const given_tensor *inputs, int count)
+{
+    int alias = APART;
+    for (int i = 0; i < count && !output->is_staged; i++) {
+        const tensor_place *a = &output->place, *b = &inputs[i].place;
+        if (inputs[i].is_staged || a->buffer.is_address != b->buffer.is_address ||
+            (!a->buffer.is_address && a->buffer.handle != b->buffer.handle))
+            continue;
+        const intptr_t ahead =
+            (intptr_t)b->buffer.handle - (intptr_t)a->buffer.handle + b->offset - a->offset;
+        if (ahead < output->size && -ahead < inputs[i].size)
+            alias = alias == APART && ahead == 0 ? i : OVERLAPS;
+    }
+    return alias;
+}
+
+typedef struct {
+    anydnn_output_callback_t get;
+    void *user_data;
+    const given_tensor *inputs;
+    given_tensor *given;
+    tensor_place *results;
+    int *aliases;
+} outputs;
+
+static status take_output(run *r, const program *p, const outputs *out, int index)
+{
+    const shape *s = &p->output_shapes[index];
+    anydnn_tensor_t output = {s->rank, s->dims};
+    const status result = out->get(out->user_data, index, &output);
+    if (result != dnnl_success)
+        return fail(result, "the callback gave it no memory");
+    given_tensor *given = &out->given[index];
+    TRY(take_memory(r, output.memory, r->model->graph.outputs[index]->type, s, given));
+    out->aliases[index] = find_alias(given, out->inputs, r->model->graph.input_count);
+    out->results[index] = given->place;
+    return given->is_staged ? run_borrow(r, given->size, &out->results[index]) : dnnl_success;
+}
+
+static status report_checks(const run *r, const program *p, tensor_place flags)
+{
+    NEW_ARRAY(uint8_t, failed, p->check_count);
+    TRY(run_download(r, failed, flags, p->check_count));
+    for (int i = 0; i < p->check_count; i++)
+        if (failed[i])
+            return invalid("%s", p->check_messages[i]);
+    return dnnl_success;
+}
+
+static status compute_outputs(run *r, program **p, const outputs *out)
+{
+    const model_graph *g = &r->model->graph;
+    const bool was_aligned = r->is_aligned;
+    bool is_usual = true;
+    for (int i = 0; i < g->output_count; i++) {
+        TRY(about_value("output", g->outputs[i], take_output(r, *p, out, i)));
+        is_usual &= out->aliases[i] == APART;
+    }
+    if (!is_usual || r->is_aligned != was_aligned) {
+        out->aliases[g->output_count] = APART;
+        r->aliases = out->aliases;
+        digest_add(&r->key, r->aliases, g->output_count * sizeof *r->aliases);
+        digest_add(&r->key, &r->is_aligned, sizeof r->is_aligned);
+        release(*p);
+        TRY(run_to_last_program(r, p));
+    }
+    if ((*p)->check_count)
+        TRY(run_borrow(r, (*p)->check_count, &out->results[g->output_count]));
+    TRY(program_submit(*p, r->model, r->stream, r->arguments, out->results));
+    for (int i = 0; i < g->output_count; i++)
+        if (out->given[i].is_staged)
+            TRY(run_download(r, out->given[i].place.buffer.handle, out->results[i],
+                             out->given[i].size));
+    return (*p)->check_count ? report_checks(r, *p, out->results[g->output_count]) : dnnl_success;
+}
+
+static status run_locked(run *r, const anydnn_tensor_t *inputs, outputs out)
+{
+    const model_graph *g = &r->model->graph;
+    __attribute__((cleanup(heap_release))) shape *const shapes =
+        calloc(g->input_count + 1, sizeof(shape));
+    if (!shapes)
+        return out_of_memory();
+    NEW_ARRAY(const void *, on_host, g->input_count);
+    NEW_ARRAY(given_tensor, given, g->input_count + g->output_count);
+    NEW_ARRAY(tensor_place, results, g->output_count + 1);
+    NEW_ARRAY(int, aliases, g->output_count + 1);
+    r->input_shapes = shapes;
+    r->on_host = on_host;
+    out = (outputs){out.get, out.user_data, given, given + g->input_count, results, aliases};
+    TRY(take_inputs(r, inputs, given));
+    program *p;
+    TRY(run_to_last_program(r, &p));
+    const status result = compute_outputs(r, &p, &out);
+    release(p);
+    return result;
+}
+
+status model_run(model *m, stream *s, int count, const anydnn_tensor_t *inputs,
+                 anydnn_output_callback_t get_output, void *user_data)
+{
+    if (!engines_agree(s->engine, m->engine))
+        return invalid("the stream is on another engine than the model");
+    if (m->engine->kind == dnnl_gpu)
+        TRY(check_gpus_usable());
+    pthread_mutex_lock(&m->lock);
+    run r = {m, s, .is_aligned = true};
+    m->has_run = true;
+    status result = count == m->graph.input_count
+                        ? run_locked(&r, inputs, (outputs){get_output, user_data})
+                        : invalid("the model has %d inputs, not %d", m->graph.input_count, count);
+    /* The next run may take the staging buffers on another stream. */
+    const status waited = r.staged ? stream_wait(s) : dnnl_success;
+    pthread_mutex_unlock(&m->lock);
+    while (r.reading_count)
+        free(r.readings[--r.reading_count]);
+    free((void *)r.readings);
+    free(r.arguments);
+    return result != dnnl_success ? result : waited;
+}
