@@ -1,6 +1,6 @@
 # The everyday commands. CMake does the building, and scripts/ the rest.
 #
-#   make        the library, its drop-in copy and the tool
+#   make        the library, its drop-in copy, the plug-in for ONNX Runtime and the tool
 #   make run    classify a photograph; takes PHOTO=FILE, and ARGS=OPTIONS for build/classify
 #   make test   the quick tests; ONEDNN_ROOT=PREFIX adds the comparison with oneDNN
 #   make lint   formatting and static checks

@@ -43,6 +43,10 @@ write_basic_package_version_file(${staged}/dnnl-config-version.cmake VERSION ${o
 install(FILES cmake/dnnl-config.cmake ${staged}/dnnl-config-version.cmake DESTINATION ${dropin})
 anydnn_install_pkg_config(dnnl ${onednn_version} ${dropin} ${dropin})
 
+if(TARGET anydnn_ort)
+    install(TARGETS anydnn_ort DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 if(TARGET anydnn_tool)
     anydnn_install_path(to_library ${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_LIBDIR})
     set_target_properties(anydnn_tool PROPERTIES INSTALL_RPATH $ORIGIN/${to_library})
