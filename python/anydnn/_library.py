@@ -7,6 +7,8 @@ from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
 from typing import NamedTuple
 
+from . import _nvrtc
+
 CPU, GPU = 1, 2
 IN_ORDER = 1
 QUERY_NAME, QUERY_DRIVER, QUERY_ARCHITECTURE = 1, 2, 4
@@ -59,6 +61,7 @@ def _describe(kind: int, index: int) -> Device:
 
 def devices() -> list[Device]:
     """Lists the CPU, then the GPUs."""
+    _nvrtc.preload()
     return [
         _describe(kind, i) for kind in (CPU, GPU) for i in range(api.dnnl_engine_get_count(kind))
     ]
@@ -93,6 +96,7 @@ def engine(card: Card | None) -> Handle:
         return create("dnnl_engine_create", "engine", CPU, c_size_t(0))
     if card.driver == "hip":
         return create("anydnn_hip_engine_create", "engine", card.number)
+    _nvrtc.preload()
     return create("anydnn_cuda_engine_create", "engine", _cuda_context(card.number))
 
 
