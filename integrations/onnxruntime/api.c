@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 ort_functions ort;
+bool partition_names_clash;
 
 typedef void (*const slot)(void);
 
@@ -32,8 +34,10 @@ OrtStatus *load_api(const OrtApiBase *base)
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static const OrtApi *loaded;
     pthread_mutex_lock(&lock);
-    if (loaded != api)
+    if (loaded != api) {
         load_tables(api);
+        partition_names_clash = strverscmp(runtime->GetVersionString(), "1.24.4") < 0;
+    }
     loaded = api;
     pthread_mutex_unlock(&lock);
     return NULL;

@@ -101,6 +101,7 @@ typedef struct OrtValueInfo OrtValueInfo;
     X(337, OrtStatus *, Graph_GetOperatorSets, const OrtGraph *, const char **, int64_t *, size_t) \
     X(344, OrtStatus *, Graph_GetNumNodes, const OrtGraph *, size_t *)                             \
     X(345, OrtStatus *, Graph_GetNodes, const OrtGraph *, const OrtNode **, size_t)                \
+    X(346, OrtStatus *, Graph_GetParentNode, const OrtGraph *, const OrtNode **)                   \
     X(348, OrtStatus *, Node_GetId, const OrtNode *, size_t *)                                     \
     X(349, OrtStatus *, Node_GetName, const OrtNode *, const char **)                              \
     X(350, OrtStatus *, Node_GetOperatorType, const OrtNode *, const char **)                      \
@@ -149,5 +150,9 @@ enum { OLDEST_API = 24 };
 
 extern ort_functions ort;
 
-/* Fills `ort`. */
+/* Before release 1.24.4, partitions of different graphs in one model get the same name, which fails
+ * the session. */
+extern bool partition_names_clash;
+
+/* Fills those two. */
 OrtStatus *load_api(const OrtApiBase *base);

@@ -53,6 +53,10 @@ static OrtStatus *check_node(const OrtGraph *graph, const OrtNode *node)
     TRY(ort.Node_GetEpName(node, &owner));
     if (owner && *owner)
         return fail(ORT_NOT_IMPLEMENTED, "%s has it already", owner);
+    const OrtNode *parent;
+    TRY(ort.Graph_GetParentNode(graph, &parent));
+    if (parent && partition_names_clash)
+        return fail(ORT_NOT_IMPLEMENTED, "nested graphs need ONNX Runtime 1.24.4 or later");
     anydnn_node_t translated;
     OrtStatus *status = translate_node(graph, node, &translated);
     anydnn_node_destroy(translated);
