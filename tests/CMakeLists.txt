@@ -107,7 +107,7 @@ add_test(NAME exports COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/api/exports.sh" "$
          $<TARGET_FILE:anydnn> $<TARGET_FILE:anydnn_dropin>)
 
 include("${CMAKE_CURRENT_SOURCE_DIR}/onednn/clients.cmake")
-foreach(suite cuda hip matrix safety fuzz)
+foreach(suite cuda hip matrix onnxruntime safety fuzz)
     include("${CMAKE_CURRENT_SOURCE_DIR}/${suite}/tests.cmake")
 endforeach()
 

@@ -7,6 +7,7 @@ import re
 import tempfile
 import unittest
 
+import numpy as np
 import onnx.parser
 import onnxruntime
 import package  # noqa: F401
@@ -14,7 +15,10 @@ import package  # noqa: F401
 # isort: split
 import anydnn.onnxruntime
 
-VERSION = tuple(map(int, onnxruntime.__version__.split(".")[:2]))
+VERSION = tuple(map(int, onnxruntime.__version__.split(".")[:3]))
+
+# An operator that anydnn lacks and the CPU provider has. This one doubles its input.
+FOREIGN = "ai.onnx.ml.Scaler <offset = [0.0], scale = [2.0]>"
 
 
 def quiet_options():
@@ -40,7 +44,8 @@ def reference_session(model):
 
 def parse(graph, opset=18):
     """A model of a graph in ONNX's textual syntax."""
-    return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]> {graph}')
+    imports = f'"": {opset}, "ai.onnx.ml": 3, "local": 1'
+    return onnx.parser.parse_model(f"<ir_version: 10, opset_import: [{imports}]> {graph}")
 
 
 def serialized(graph, opset=18):
@@ -71,6 +76,10 @@ def logged_session(model, device):
     with provider_log() as lines:
         session = anydnn.onnxruntime.session(model, options, device=device)
     return session, lines
+
+
+def floats(*values):
+    return np.array(values, np.float32)
 
 
 def run_quietly(session, inputs):
