@@ -43,6 +43,10 @@ check_links() {
     files '*.md' | xargs -0r scripts/check_links.py
 }
 
+check_operator_list() {
+    scripts/list_operators.py --check "$build"
+}
+
 linters=$build/linters
 if ! cmp -s scripts/linters.txt "$linters/installed.txt"; then
     python3 -m venv --clear "$linters"
@@ -52,7 +56,7 @@ fi
 PATH=$(realpath "$linters")/bin:$PATH
 
 failed=()
-for check in check_links check_format check_python_style check_python_types check_c; do
+for check in check_links check_operator_list check_format check_python_style check_python_types check_c; do
     echo "${check//_/ }"
     "$check" || failed+=("$check")
 done

@@ -99,6 +99,7 @@ check_package() {
     if nm -g --defined-only "${library%.so}.a" | grep -E '^[0-9a-f]+ ' | grep -vE ' (any|)dnnl?_'; then
         fail "The static library exports inner names"
     fi
+    [[ $(ldd "${library%.so}_ort.so") == *"$library"* ]] || fail "The plug-in misses its library"
     quietly "$prefix/bin/anydnn" check --conv mb1ic4ih6oc4kh3
 
     # shellcheck disable=SC2046
@@ -143,10 +144,14 @@ check_log() {
 check_wheel() {
     python3 -m venv venv
     quietly venv/bin/pip wheel --config-settings=cmake.build-type=None "git+file://$root@$commit"
-    quietly venv/bin/pip install numpy anydnn-*.whl
+    (($(stat -c %s anydnn-*.whl) < 3000000)) || fail "The wheel is over 3 MB"
+    quietly venv/bin/pip install numpy "$(echo anydnn-*.whl)[onnxruntime]"
+    quietly venv/bin/python "$root/tests/python/on_onnxruntime.py"
     quietly venv/bin/python "$root/tests/python/on_numpy.py"
     sample python python 1 >sample.py
     [[ $(venv/bin/python sample.py) == "$(sed -n 's/.*# //p' sample.py)" ]] || fail "The Python sample is wrong"
+    sample onnxruntime python 1 >sample.py
+    [[ $(venv/bin/python sample.py) == "$(sed -n 's/.*# //p' sample.py)" ]] || fail "The ONNX sample is wrong"
 }
 
 sample install c 1 >first.c
