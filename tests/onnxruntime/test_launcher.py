@@ -51,9 +51,10 @@ show(session)
         self.assert_prints(self.launch(program, "--device=cpu", "app/main.py"), 4 * ON_ANYDNN)
 
     def test_the_program_has_its_arguments_and_its_folder(self):
-        program = "import sibling; print(__name__, sibling.name, sys.argv)"
-        arguments = ["app/main.py", "--", "--device", "a b", "-m", "--help"]
-        self.assert_prints(self.launch(program, *arguments), f"__main__ sibling {arguments}\n")
+        program = "import sibling; print(__name__, __file__[0], sibling.name, sys.argv[1:])"
+        arguments = ["--", "--device", "a b", "-m", "--help"]
+        result = self.launch(program, "app/main.py", *arguments)
+        self.assert_prints(result, f"__main__ / sibling {arguments}\n")
 
     def test_a_module_runs(self):
         program = "show(InferenceSession('model.onnx')); print(sys.argv[1:])"

@@ -68,7 +68,7 @@ def main() -> None:
         return
     if not getattr(sys.flags, "safe_path", sys.flags.isolated):
         sys.path[0] = os.path.dirname(os.path.realpath(program))
-    runpy.run_path(program, run_name="__main__")
+    runpy.run_path(os.path.abspath(program), run_name="__main__")
 
 
 if __name__ == "__main__":
