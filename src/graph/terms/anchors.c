@@ -135,6 +135,6 @@ term *term_resample(term *images, shape result)
 {
     term t = {TERM_WINDOW, images->type, result, OPERANDS(images), .p.window.op = RESAMPLE_LINEAR};
     for (int i = 0; i < result.rank - 2; i++)
-        t.p.window.axes[i].extent = dim(images, 2 + i);
+        t.p.window.axes[i] = (sliding_axis){dim(images, 2 + i), .taps = 1};
     return term_intern(images->graph, &t);
 }

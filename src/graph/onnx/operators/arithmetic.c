@@ -172,6 +172,15 @@ static void cast(call *c)
     c->out[0] = integer_attribute(c, "saturate", 1) ? term_within_f8(c->in[0], type) : c->in[0];
 }
 
+/* ONNX leaves open what becomes of a real number outside an integer type, and with 4 bits most
+ * numbers are. */
+static status check_cast(const node *n)
+{
+    const bool is_open = node_has_output(n, 0) && facts_of(n->outputs[0].type)->bits < 8 &&
+                         !type_is_whole(n->inputs[0].type);
+    return is_open ? decline("real numbers are not cast to 4 bits") : dnnl_success;
+}
+
 #define UNARY(name, formula)                     \
     {                                            \
         name, 1, "F", 1, "", unary, IR_##formula \
@@ -231,7 +240,7 @@ const onnx_operator arithmetic_operators[] = {
     {"IsNaN", 9, "T", 1, "", is_nan},
     {"IsInf", 10, "T", 1, "detect_negative detect_positive", is_infinite},
     {"Where", 9, "BTT", 1, "", where},
-    {"Cast", 6, "T", 1, "to saturate round_mode", cast},
-    {"CastLike", 15, "TT", 1, "saturate round_mode", cast},
+    {"Cast", 6, "T", 1, "to saturate round_mode", cast, 0, check_cast},
+    {"CastLike", 15, "TT", 1, "saturate round_mode", cast, 0, check_cast},
     {0},
 };

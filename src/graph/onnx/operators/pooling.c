@@ -74,6 +74,24 @@ static void average_pool(call *c)
     c->out[0] = y;
 }
 
+static bool has_more_than(const node *n, const char *name, int least)
+{
+    const attribute *a = node_attribute(n, name);
+    for (int64_t i = 0; a && a->type == anydnn_s64 && i < shape_count(&a->shape); i++)
+        if (((const int64_t *)a->elements)[i] > least)
+            return true;
+    return false;
+}
+
+static status check_average(const node *n)
+{
+    if (has_more_than(n, "ceil_mode", 0) && has_more_than(n, "count_include_pad", 0) &&
+        has_more_than(n, "dilations", 1))
+        return decline(
+            "ONNX's tests and ONNX Runtime differ on the size of a partial, dilated window");
+    return check_spatial_rank(n);
+}
+
 static void lp_pool(call *c)
 {
     const double p = (double)integer_attribute(c, "p", 2);
@@ -95,7 +113,7 @@ const onnx_operator pooling_operators[] = {
     {"MaxPool", 1, "N", 2, WINDOW_ATTRIBUTES " ceil_mode storage_order", max_pool, 0,
      check_spatial_rank},
     {"AveragePool", 1, "F", 1, WINDOW_ATTRIBUTES " ceil_mode count_include_pad", average_pool, 0,
-     check_spatial_rank},
+     check_average},
     {"LpPool", 2, "F", 1, WINDOW_ATTRIBUTES " ceil_mode p", lp_pool, false, check_spatial_rank},
     {"GlobalLpPool", 2, "F", 1, "p", lp_pool, true},
     {0},
