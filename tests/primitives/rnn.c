@@ -2,12 +2,12 @@
  */
 #include "support/elements.h"
 #include "support/family.h"
+#include "support/heap.h"
 #include "support/runner.h"
 #include "support/sweep.h"
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
-#include <malloc.h>
 #include <math.h>
 
 /* Quantisation */
@@ -441,12 +441,6 @@ static size_t blob_size(const device *d, int64_t steps)
 static void time_steps_share_their_kernels(void **state)
 {
     assert_int_equal(blob_size(*state, 1000), blob_size(*state, 1001));
-}
-
-static ptrdiff_t heap_bytes(void)
-{
-    const struct mallinfo2 heap = mallinfo2();
-    return (ptrdiff_t)(heap.uordblks + heap.hblkhd);
 }
 
 static ptrdiff_t heap_for(const device *d, int64_t steps)

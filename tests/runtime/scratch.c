@@ -1,8 +1,8 @@
 /* Scratch memory is given back while its stream lives, and never while something needs it. */
+#include "support/heap.h"
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -12,13 +12,6 @@ enum { USUAL_CAPACITY = 1024 };
 static bool is_mock(const device *d)
 {
     return strstr(d->name, "Mock");
-}
-
-/* The memory of PoCL and of the mocks is on the heap too. */
-static int64_t heap_bytes(void)
-{
-    const struct mallinfo2 heap = mallinfo2();
-    return (int64_t)(heap.uordblks + heap.hblkhd);
 }
 
 static bool is_measurable(const device *d)

@@ -1,0 +1,158 @@
+"""Fused graphs give what unfused ones do, in as few steps as they should take."""
+
+import os
+import re
+import subprocess
+import sys
+import unittest
+
+import numpy as np
+import onnx
+import onnxruntime
+import support
+from numpy.testing import assert_allclose
+from random_graphs import Graph
+from support import anydnn
+
+AS_WRITTEN = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+
+
+def run_as_written(model, feeds, device=None, **settings):
+    """On anydnn, or without a device, on the CPU provider."""
+    options = support.whole_options() if device else support.quiet_options()
+    options.graph_optimization_level = AS_WRITTEN
+    options.intra_op_num_threads = 1
+    if device:
+        session = anydnn.onnxruntime.session(
+            model.SerializeToString(), options, device=device, **settings
+        )
+    else:
+        session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
+    return session.run(None, feeds)
+
+
+class RandomGraphs:
+    def graphs(self, share=1):
+        for seed in range(
+            max(1, round(self.count * share * float(os.environ.get("ANYDNN_TEST_SCALE", 1))))
+        ):
+            yield seed, Graph(seed, 4 + seed % 20)
+
+    def assert_agree(self, seed, found, expected, tolerance):
+        for x, y in zip(found, expected, strict=True):
+            assert_allclose(x, y, tolerance, tolerance, strict=True, err_msg=f"seed {seed}")
+
+    def test_fused_and_unfused_agree_with_the_cpu_provider(self):
+        for seed, g in self.graphs():
+            # A value that is an output is stored, so nothing is fused across it.
+            for outputs in g.outputs, g.values[1:]:
+                model = g.model(outputs)
+                found = run_as_written(model, g.feeds, self.device)
+                self.assert_agree(seed, found, run_as_written(model, g.feeds), 1e-4)
+
+    def test_a_narrow_precision_stays_near(self):
+        for seed, g in self.graphs(0.25):
+            model = g.model(g.outputs)
+            found = run_as_written(model, g.feeds, self.device, precision="f16")
+            self.assert_agree(seed, found, run_as_written(model, g.feeds), 3e-2)
+
+
+class OnCpu(RandomGraphs, support.OnCpu):
+    count = 400
+
+
+class OnGpu(RandomGraphs, support.OnGpu):
+    count = 3
+
+
+BLOCK = """g (float[2, 64, 8, 8] x) => (float[2, 64, 1, 1] y) {
+    a = Conv(x, w_16_64_1_1)  b = BatchNormalization(a, g_16, h_16, i_16, j_16)  c = Relu(b)
+    d = Conv<pads = [1, 1, 1, 1]>(c, w_16_16_3_3, k_16)  e = Relu(d)
+    f = Conv(e, w_64_16_1_1, k_64)  g = Add(f, x)  h = Relu(g)  y = GlobalAveragePool(h) }"""
+
+
+def heads(name, order):
+    return f"""{name}0 = MatMul(x, {name}_32_32)  {name}1 = Add({name}_32, {name}0)
+    {name}2 = Reshape({name}1, split)  {name} = Transpose<perm = {order}>({name}2)"""
+
+
+def norm(x, y):
+    return f"""{y}0 = ReduceMean({x}, last)  {y}1 = Sub({x}, {y}0)  {y}2 = Pow({y}1, two)
+    {y}3 = ReduceMean({y}2, last)  {y}4 = Add({y}3, epsilon)  {y}5 = Sqrt({y}4)
+    {y}6 = Div({y}1, {y}5)  {y}7 = Mul({y}6, {y}scale_32)  {y} = Add({y}7, {y}shift_32)"""
+
+
+LAYER = f"""g (float[2, 6, 32] x, float[2, 1, 1, 6] mask) => (float[2, 6, 32] y)
+    <int64[4] split = {{0, 0, 4, 8}}, int64[3] join = {{0, 0, 32}}, int64[1] last = {{-1}},
+     float one = {{1}}, float two = {{2}}, float half = {{0.5}}, float root = {{1.4142135}},
+     float epsilon = {{0.00001}}> {{
+    {heads("q", [0, 2, 1, 3])}  {heads("k", [0, 2, 3, 1])}  {heads("v", [0, 2, 1, 3])}
+    s0 = MatMul(q, k)  s1 = Div(s0, two)  s2 = Add(s1, mask)  p = Softmax(s2)  a0 = MatMul(p, v)
+    a1 = Transpose<perm = [0, 2, 1, 3]>(a0)  a2 = Reshape(a1, join)  a3 = MatMul(a2, o_32_32)
+    a4 = Add(a3, o_32)  a5 = Add(a4, x)  {norm("a5", "n")}
+    f0 = MatMul(n, up_32_64)  f1 = Add(f0, up_64)  f2 = Div(f1, root)  f3 = Erf(f2)  f4 = Add(f3, one)
+    f5 = Mul(f1, f4)  f6 = Mul(f5, half)  f7 = MatMul(f6, down_64_32)  f8 = Add(f7, down_32)
+    f9 = Add(f8, n)  {norm("f9", "y")} }}"""
+
+BRANCHES = """g (float[1, 16, 4, 4] x) => (float[1, 16, 4, 4] y) {
+    a = Conv(x, a_16_16_1_1)  b = Sigmoid(a)  c = Mul(a, b)  d = Conv(x, d_16_16_1_1)
+    e = Concat<axis = 1>(c, d)  y = Conv(e, w_16_32_1_1) }"""
+
+QUANTISED = """g (uint8[5, 32] x) => (uint8[5, 16] y) <float s = {0.125}, uint8 z = {100}> {
+    a = DequantizeLinear(x, s, z)  q = Cast<to = 3>(w_32_16)  w = DequantizeLinear(q, s)
+    b = MatMul(a, w)  c = Relu(b)  y = QuantizeLinear(c, s, z) }"""
+
+RUN = """
+import sys, test_fusion
+test_fusion.run_as_written(*test_fusion.with_numbers(sys.argv[1]), "cpu")
+"""
+
+
+def with_numbers(graph):
+    """A model and its inputs. A name such as w_3_4 is a constant of that shape."""
+    model, rng = support.parse(graph), np.random.default_rng(1)
+    for name in sorted(set(re.findall(r"\b[a-z]+(?:_\d+)+", graph))):
+        dims = [int(n) for n in name.split("_")[1:]]
+        values = rng.uniform(0.5, 1, dims) if len(dims) == 1 else rng.normal(0, 0.6, dims)
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(values.astype(np.float32), name)
+        )
+    feeds = {}
+    for value in model.graph.input:
+        tensor = value.type.tensor_type
+        values = rng.uniform(0, 2, [d.dim_value for d in tensor.shape.dim])
+        feeds[value.name] = values.astype(onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+    return model, feeds
+
+
+class Steps(unittest.TestCase):
+    def plan_of(self, graph):
+        model, feeds = with_numbers(graph)
+        found, expected = run_as_written(model, feeds, "cpu"), run_as_written(model, feeds)
+        assert_allclose(found[0], expected[0], 1e-3, 1e-3)
+        environment = os.environ | {"ONEDNN_VERBOSE": "plan"}
+        command = [sys.executable, "-c", RUN, graph]
+        return subprocess.check_output(
+            command, env=environment, cwd=os.path.dirname(__file__), text=True
+        )
+
+    def steps_of(self, graph):
+        """But for the copies that the CPU's products make of their operands."""
+        steps = re.findall(r"task (\d+) by \w+: (\w+)", self.plan_of(graph))
+        return [kind for i, (task, kind) in enumerate(steps) if i == 0 or task != steps[i - 1][0]]
+
+    def test_a_residual_block_is_its_convolutions(self):
+        self.assertEqual(self.steps_of(BLOCK), [*3 * ["contract"], "reduce"])
+
+    def test_a_transformer_layer_is_seven_steps(self):
+        expected = ["contract", "attention", "contract", "reduce", "contract", "contract", "reduce"]
+        self.assertEqual(self.steps_of(LAYER), expected)
+
+    def test_the_parts_of_a_concatenation_are_written_in_place(self):
+        self.assertEqual(self.steps_of(BRANCHES), 3 * ["contract"])
+
+    def test_a_quantised_product_reads_bytes(self):
+        self.assertEqual(self.steps_of(QUANTISED), ["contract"])
+        self.assertRegex(self.plan_of(QUANTISED), r"reads @\d+:u8.*\n.*reads @\d+:s8")

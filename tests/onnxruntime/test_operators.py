@@ -1,0 +1,197 @@
+"""What ONNX's node tests leave out, against the CPU provider."""
+
+import itertools
+
+import numpy as np
+import support
+from numpy.testing import assert_allclose, assert_array_equal
+from onnx import helper, numpy_helper
+from test_fusion import run_as_written
+
+MICROSOFT = "com.microsoft"
+rng = np.random.default_rng(1)
+
+
+def reals(*dims, scale=1):
+    return rng.uniform(-scale, scale, dims).astype(np.float32)
+
+
+def integers(dtype, *dims):
+    return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, dims, dtype, endpoint=True)
+
+
+def model_of(op, inputs, types, constants=(), domain="", **attributes):
+    """A model of one node, and its feeds. `constants` has the numbers of inputs."""
+    names = ["" if x is None else f"x{i}" for i, x in enumerate(inputs)]
+    outputs = [f"y{i}" if dtype else "" for i, dtype in enumerate(types)]
+    given = {n: np.asarray(x) for n, x in zip(names, inputs, strict=True) if n}
+    fixed = [numpy_helper.from_array(given.pop(names[i]), names[i]) for i in constants if names[i]]
+
+    def describe(name, dtype, shape=None):
+        return helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape
+        )
+
+    graph = helper.make_graph(
+        [helper.make_node(op, names, outputs, domain=domain, **attributes)],
+        "g",
+        [describe(name, x.dtype, x.shape) for name, x in given.items()],
+        [describe(name, dtype) for name, dtype in zip(outputs, types, strict=True) if name],
+        fixed,
+    )
+    imports = [helper.make_opsetid("", 20), helper.make_opsetid(MICROSOFT, 1)]
+    return helper.make_model(graph, ir_version=10, opset_imports=imports), given
+
+
+class Operators:
+    def cases(self, *choices):
+        """A GPU, which compiles for each, takes the last."""
+        every = list(itertools.product(*choices))
+        return every if self.device == "cpu" else every[-1:]
+
+    def check(self, op, inputs, types="f", tolerance=1e-4, **settings):
+        model, feeds = model_of(op, inputs, types, **settings)
+        found, expected = run_as_written(model, feeds, self.device), run_as_written(model, feeds)
+        for x, y in zip(found, expected, strict=True):
+            assert_allclose(x, y, tolerance, tolerance, strict=True, err_msg=f"{op} {settings}")
+
+    def test_group_query_attention(self):
+        for (batch, past, new), is_packed, rotary, window in self.cases(
+            [(2, 0, 5), (1, 4, 3), (2, 6, 1)], [False, True], [None, 1, 0], [-1, 3]
+        ):
+            qkv = [reals(batch, new, 16 * heads) for heads in (4, 2, 2)]
+            inputs = [np.concatenate(qkv, 2), None, None] if is_packed else qkv
+            inputs += [reals(batch, 2, past, 16), reals(batch, 2, past, 16)]
+            inputs += [np.full(batch, past + new - 1, np.int32), np.int32(past + new)]
+            settings = {"num_heads": 4, "kv_num_heads": 2, "local_window_size": window}
+            if rotary is not None:
+                inputs += [reals(12, 8), reals(12, 8)]
+                settings |= {"do_rotary": 1, "rotary_interleaved": rotary}
+            self.check("GroupQueryAttention", inputs, "fff", domain=MICROSOFT, **settings)
+
+    def test_multi_head_attention(self):
+        masks = [None, np.array([5, 3], np.int32), np.array([[1] * 5, [1, 1, 1, 0, 0]], np.int32)]
+        for is_causal, mask, bias in self.cases([0, 1], masks, [None, reals(2, 2, 5, 5)]):
+            inputs = [*(reals(2, 5, 16) for _ in range(3)), reals(48), mask, bias]
+            self.check(
+                "MultiHeadAttention",
+                inputs,
+                domain=MICROSOFT,
+                num_heads=2,
+                unidirectional=is_causal,
+            )
+
+    def test_rotary_embedding(self):
+        for positions, interleaved in self.cases(
+            [np.array([2]), np.array([[0, 1, 2], [5, 3, 4]])], [1, 0]
+        ):
+            inputs = [reals(2, 3, 32), positions, reals(8, 4), reals(8, 4)]
+            self.check("RotaryEmbedding", inputs, domain=MICROSOFT, interleaved=interleaved)
+
+    def test_fused_norms_and_activations(self):
+        x, vectors = [reals(2, 3, 24), reals(2, 3, 24)], [reals(24) for _ in range(3)]
+        outputs = ["f", None, None, "f"]
+        self.check("SkipLayerNormalization", x + vectors, outputs, domain=MICROSOFT)
+        self.check("SkipSimplifiedLayerNormalization", x + vectors[:2], outputs, domain=MICROSOFT)
+        self.check("SimplifiedLayerNormalization", [x[0], vectors[0]])
+        for op, count in ("Gelu", 0), ("BiasGelu", 1), ("FastGelu", 1), ("QuickGelu", 0):
+            self.check(op, x[:1] + vectors[:count], domain=MICROSOFT)
+
+    def test_products_with_few_bits(self):
+        for bits, k, has_points, dtype in self.cases([8, 4], [80, 256], [False, True], "fe"):
+            blocks = -(-k // 32)
+            points = integers(np.uint8, 48, -(-blocks * bits // 8)) if has_points else None
+            scales = reals(48, blocks, scale=2.0**-bits).astype(dtype)
+            inputs = [
+                reals(2, 3, k).astype(dtype),
+                integers(np.uint8, 48, blocks, 4 * bits),
+                scales,
+                points,
+            ]
+            self.check(
+                "MatMulNBits",
+                inputs,
+                dtype,
+                1e-4 if dtype == "f" else 2e-2,
+                constants=[1, 2, 3],
+                domain=MICROSOFT,
+                K=k,
+                N=48,
+                bits=bits,
+                block_size=32,
+            )
+
+    def test_integer_convolutions_are_exact(self):
+        for groups, pad, weight_zero in self.cases([1, 2, 4], [0, 1], [0, 131]):
+            x, weights = integers(np.uint8, 2, 4, 6, 7), integers(np.uint8, 4, 4 // groups, 3, 3)
+            inputs = [x, weights, np.uint8(200), np.uint8(weight_zero)]
+            self.check(
+                "ConvInteger", inputs, "i", 0, constants=[1, 3], group=groups, pads=4 * [pad]
+            )
+
+    def test_recurrent_layers(self):
+        cells = [
+            ("RNN", 1, {}),
+            ("GRU", 3, {}),
+            ("GRU", 3, {"linear_before_reset": 1}),
+            ("LSTM", 4, {}),
+        ]
+        for (op, gates, settings), way in self.cases(
+            cells, ["forward", "reverse", "bidirectional"]
+        ):
+            d, states = 1 + (way == "bidirectional"), 1 + (op == "LSTM")
+            inputs = [
+                reals(5, 2, 3),
+                reals(d, gates * 6, 3),
+                reals(d, gates * 6, 6),
+                reals(d, gates * 12),
+                None,
+            ]
+            inputs += [reals(d, 2, 6) for _ in range(states)] + [reals(d, 18)] * (states - 1)
+            self.check(
+                op,
+                inputs,
+                "f" * (1 + states),
+                constants=[1, 2, 3],
+                hidden_size=6,
+                direction=way,
+                **settings,
+            )
+
+    def test_top_k_keeps_the_order_of_equal_elements(self):
+        for length, dtype, largest in self.cases([1, 100, 64, 3], "qf", [0, 1]):
+            x = rng.integers(-4, 4, (3, length, 2)).astype(dtype)
+            self.check("TopK", [x, [(length + 1) // 2]], [dtype, "q"], 0, axis=1, largest=largest)
+
+    def test_large_integers_stay_exact(self):
+        x, y = integers(np.int64, 9) >> 2, integers(np.int64, 9) >> 34
+        for op in "Add", "Sub", "Div", "Mod", "Max":
+            model, feeds = model_of(op, [x, y], "q")
+            assert_array_equal(
+                run_as_written(model, feeds, self.device)[0], run_as_written(model, feeds)[0]
+            )
+        self.check("Mul", [integers(np.int32, 9), integers(np.int32, 9)], "i", 0)
+
+    def test_einsum(self):
+        sizes = {"a": 2, "b": 3, "c": 4, "d": 5}
+        for (equation,) in self.cases(
+            ["ab,bc,cd->da", "aab,bc", "a,b->ba", "abc,abd->", "abcd,abc->bad"]
+        ):
+            inputs = [
+                reals(*map(sizes.get, labels)) for labels in equation.split("->")[0].split(",")
+            ]
+            self.check("Einsum", inputs, equation=equation)
+
+    def test_random_numbers_differ_from_run_to_run(self):
+        model, feeds = model_of("RandomNormalLike", [reals(40000)], "f", mean=3.0, scale=2.0)
+        session = support.whole_session(model.SerializeToString(), self.device)
+        a, b = (session.run(None, feeds)[0] for _ in range(2))
+        assert_allclose([a.mean(), a.std(), np.corrcoef(a, b)[0, 1]], [3, 2, 0], atol=0.08)
+
+
+class OnCpu(Operators, support.OnCpu):
+    pass
+
+
+class OnGpu(Operators, support.OnGpu):
+    pass
