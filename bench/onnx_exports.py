@@ -13,6 +13,7 @@ class Architecture(NamedTuple):
     build: Callable[[], nn.Module]
     draw: Callable[[int], Tensor]  # an input, for a batch
     batch: int
+    needs_dynamo: bool = False  # TorchScript cannot export it
 
 
 class FirstOutput(nn.Module):
@@ -86,7 +87,7 @@ ARCHITECTURES = {
     "bert": Architecture(bert, tokens(128), 32),
     "bert_1": Architecture(bert, tokens(128), 1),
     "whisper_encoder": Architecture(whisper_encoder, lambda batch: torch.randn(batch, 80, 3000), 1),
-    "llama_1b": Architecture(llama, tokens(512), 1),
+    "llama_1b": Architecture(llama, tokens(512), 1, needs_dynamo=True),
 }
 
 

@@ -92,7 +92,8 @@ def measure(name: str, options: argparse.Namespace) -> Callable[[], str]:
     model, x = prepare(name, options.device, dtype, options.batch)
     expected = model(x)
     with tempfile.TemporaryDirectory() as folder:
-        export(model, x, path := Path(folder, "model.onnx"), options.dynamo)
+        path = Path(folder, "model.onnx")
+        export(model, x, path, options.dynamo or ARCHITECTURES[name].needs_dynamo)
         start = time.perf_counter()
         run, fetch = bind(open_session(path, options.device), x, torch.zeros_like(expected))
         loaded = time.perf_counter()

@@ -161,18 +161,32 @@ static void place_in_group(const schedule *s, term *t)
     offer_operands(t);
 }
 
+/* What is summed after one of these soon leaves the range of f16. */
+static bool grows_fast(const term *t)
+{
+    const ir_op op = t->kind == TERM_FORMULA ? t->p.formula.op : IR_CAST;
+    return op == IR_square || op == IR_pow || op == IR_exp ||
+           (op == IR_mul && t->operands[0] == t->operands[1]);
+}
+
 static void tell_operands(const term *t)
 {
-    const bool sums = t->kind == TERM_REDUCE ||
-                      (t->kind == TERM_NORMALIZE && t->p.rows.op < STANDARDIZE) ||
-                      (t->kind == TERM_VIEW && use_of(t)->keeps_f32);
-    for (int i = 0; i < t->operand_count; i++)
-        if (t->operands[i]) {
-            term_use *u = use_of(t->operands[i]);
-            u->users++;
-            u->keeps_f32 |= sums;
-            u->feeds_window |= is_window(t) && i == 0;
-        }
+    term_use *own = use_of(t);
+    own->keeps_f32 |= grows_fast(t);
+    const bool is_view = t->kind == TERM_VIEW;
+    const bool takes_scores = t->kind == TERM_NORMALIZE && t->p.rows.op < STANDARDIZE;
+    for (int i = 0; i < t->operand_count; i++) {
+        if (!t->operands[i])
+            continue;
+        const bool is_mask = t->kind == TERM_ATTENTION && i > 2;
+        term_use *u = use_of(t->operands[i]);
+        u->users++;
+        u->multiplying_users += is_view
+                                    ? own->multiplying_users == own->users
+                                    : t->kind >= TERM_PRODUCT && t->kind != TERM_WINDOW && !is_mask;
+        u->keeps_f32 |= takes_scores || is_mask || (is_view && own->keeps_f32);
+        u->feeds_window |= is_window(t) && i == 0;
+    }
 }
 
 static void form_groups(const schedule *s)

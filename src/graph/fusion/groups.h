@@ -30,6 +30,7 @@ typedef struct {
     term *next_member;
 
     int users;
+    int multiplying_users; /* these would round it to a narrow precision anyway */
     bool must_store;
     bool is_shared; /* among groups, or among two accesses of one */
     term *anchor;   /* in whose epilogue it would best lie */

@@ -165,6 +165,6 @@ location destination(term_lowering *l, term *t, index_map preferred)
     if (u->whole)
         return u->at =
                    part_of(destination(l, u->whole, usual_layout(u->whole)), u->whole, t, u->start);
-    const bool narrows = t->is_activation && !u->keeps_f32;
+    const bool narrows = (t->is_activation && !u->keeps_f32) || u->multiplying_users == u->users;
     return u->at = temporary(l, narrows ? operand_type(l, t) : stored_type(t->type), preferred);
 }

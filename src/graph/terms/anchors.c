@@ -102,9 +102,37 @@ static void slide(term *t, const term *images, const window_axis *window)
     }
 }
 
+/* Windows that only tile an image of few channels are the rows of a matrix. */
+static term *embed_patches(term *images, term *weights, const window_axis *window)
+{
+    enum { MOST_CHANNELS = 4 };
+    const int rank = images->shape.rank - 2;
+    if (dim(images, 1) > MOST_CHANNELS || term_count(images) == 0)
+        return NULL;
+    for (int i = 0; i < rank; i++) {
+        const window_axis *w = &window[i];
+        if (w->kernel != w->stride || w->dilation != 1 || w->before || w->after ||
+            dim(images, 2 + i) % w->kernel)
+            return NULL;
+    }
+    term *x = images;
+    for (int i = 0; i < rank; i++) {
+        const int axis = 2 + 2 * i;
+        x = term_regroup(x, axis, axis + 1,
+                         SHAPE(dim(x, axis) / window[i].kernel, window[i].kernel));
+        x = term_move_axis(x, axis, 1 + i);
+    }
+    const int64_t k = shape_span(&weights->shape, 1, rank + 2);
+    x = term_regroup(x, 1 + rank, x->shape.rank, SHAPE(k));
+    weights = term_move_axis(term_reshape(weights, SHAPE(dim(weights, 0), k)), 0, 1);
+    return term_move_axis(term_product(x, weights), 1 + rank, 1);
+}
+
 term *term_convolution(term *images, term *weights, int64_t groups, const window_axis *window)
 {
     term *known = recognize_integer_convolution(images, weights, groups, window);
+    if (!known && groups == 1)
+        known = embed_patches(images, weights, window);
     if (known)
         return known;
     const int last = weights->shape.rank - 1;

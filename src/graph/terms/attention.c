@@ -1,6 +1,7 @@
 /* Attention as one term, and in pieces for what the step does not take. */
 #include "core/integers.h"
 #include "graph/terms/anchors.h"
+#include "graph/terms/evaluate.h"
 #include "graph/terms/formulas.h"
 #include "graph/terms/patterns.h"
 #include "graph/terms/views.h"
@@ -81,6 +82,39 @@ term *attention_result(const attention_inputs *a, term *probabilities)
     return term_narrow(times_shared(probabilities, values), a->queries->type);
 }
 
+/* Whether a constant mask is zero for the keys up to `after` past a query, and hides the rest. */
+static bool is_window(term *mask, const shape *scores, int64_t after)
+{
+    static const double LOWEST_F16 = -65504;
+    term_graph *g = mask->graph;
+    term *differs = term_is(IR_ne, mask, 0);
+    if (after >= 0) {
+        term *ahead = term_sub(term_indices(g, scores, 3), term_indices(g, scores, 2));
+        const int64_t past = scores->dims[3] - scores->dims[2];
+        differs = term_select(term_is(IR_le, ahead, (double)(past + after)), differs,
+                              term_is(IR_eq, term_is(IR_le, mask, LOWEST_F16), 0));
+    }
+    return term_integers(term_reduce(REDUCE_MAX, differs, axes_from(differs, 0)))[0] == 0;
+}
+
+/* Exporters spell out masks that are causal, or that hide nothing. */
+static void simplify_mask(attention_inputs *a, const shape *scores)
+{
+    a->mask = term_unbroadcast(term_broadcast(a->mask, *scores));
+    if (a->mask->type == anydnn_f64)
+        a->mask = term_cast(a->mask, anydnn_f32);
+    if (!a->mask->is_constant)
+        return;
+    const bool may_be_causal =
+        !a->lengths && dim(a->mask, 2) > 1 && scores->dims[2] <= scores->dims[3];
+    if (is_window(a->mask, scores, -1)) {
+        a->mask = NULL;
+    } else if (may_be_causal && is_window(a->mask, scores, 0)) {
+        a->mask = NULL;
+        a->after = 0;
+    }
+}
+
 term *term_attention(attention_inputs a)
 {
     check_heads(&a);
@@ -88,11 +122,7 @@ term *term_attention(attention_inputs a)
         return attention_result(&a, attention_softmax(attention_masked(&a, attention_scores(&a))));
     shape s = shape_of_scores(&a);
     if (a.mask)
-        a.mask = term_unbroadcast(term_broadcast(a.mask, s));
-    if (a.mask && a.mask->type == anydnn_f64)
-        a.mask = term_cast(a.mask, anydnn_f32);
-    if (a.mask && term_is_number(a.mask, 0))
-        a.mask = NULL;
+        simplify_mask(&a, &s);
     const int64_t before = a.before < 0 ? s.dims[3] : min64(a.before, s.dims[3]);
     const int64_t after = a.after < 0 ? s.dims[2] : min64(a.after, s.dims[2]);
     s.dims[3] = dim(a.values, 3);

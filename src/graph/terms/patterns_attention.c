@@ -170,7 +170,8 @@ void join_projections(term *heads[3])
     int count = 0;
     for (int i = 2; i >= 0; i--) {
         p[i] = projection_of(heads[i]);
-        if (!p[i].rows || p[i].rows != p[2].rows || dim(p[i].weights, 1) != dim(p[2].weights, 1))
+        if (!p[i].rows || p[i].rows != p[2].rows || dim(p[i].weights, 1) != dim(p[2].weights, 1) ||
+            (i < 2 && (p[i].weights == p[2].weights || p[i].weights == p[i + 1].weights)))
             break;
         weights[i] = p[i].weights;
         biases[i] = p[i].bias;
