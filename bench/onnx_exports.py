@@ -13,7 +13,6 @@ class Architecture(NamedTuple):
     build: Callable[[], nn.Module]
     draw: Callable[[int], Tensor]  # an input, for a batch
     batch: int
-    needs_dynamo: bool = False  # TorchScript cannot export it
 
 
 class FirstOutput(nn.Module):
@@ -87,7 +86,7 @@ ARCHITECTURES = {
     "bert": Architecture(bert, tokens(128), 32),
     "bert_1": Architecture(bert, tokens(128), 1),
     "whisper_encoder": Architecture(whisper_encoder, lambda batch: torch.randn(batch, 80, 3000), 1),
-    "llama_1b": Architecture(llama, tokens(512), 1, needs_dynamo=True),
+    "llama_1b": Architecture(llama, tokens(512), 1),
 }
 
 
@@ -101,23 +100,7 @@ def prepare(
     return model, x.to(dtype) if x.is_floating_point() else x
 
 
-def export(model: nn.Module, x: Tensor, path: Path, with_dynamo: bool) -> None:
-    """The TorchScript exporter leaves the batch open, as most published files do."""
+def export(model: nn.Module, x: Tensor, path: Path) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        if with_dynamo:
-            torch.onnx.export(
-                model, (x,), path, input_names=["x"], output_names=["y"], verbose=False
-            )
-            return
-        axes = {"x": {0: "batch"}, "y": {0: "batch"}}
-        torch.onnx.export(
-            model,
-            (x[:1],),
-            str(path),
-            input_names=["x"],
-            output_names=["y"],
-            dynamic_axes=axes,
-            opset_version=17,
-            dynamo=False,
-        )
+        torch.onnx.export(model, (x,), path, input_names=["x"], output_names=["y"], verbose=False)

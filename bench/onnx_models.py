@@ -29,11 +29,11 @@ def open_session(path: Path, device: str) -> onnxruntime.InferenceSession:
 
 
 def bind(
-    session: onnxruntime.InferenceSession, x: Tensor, y: Tensor
+    session: onnxruntime.InferenceSession, x: Tensor, y: Tensor, on_gpu: bool
 ) -> tuple[Run, Callable[[], Tensor]]:
     """Gives a run between tensors on the device, and a function that fetches its result."""
     values = hosted = [onnxruntime.OrtValue.ortvalue_from_numpy(t.cpu().numpy()) for t in (x, y)]
-    if x.is_cuda:
+    if on_gpu:
         vendor = next(
             d for d in onnxruntime.get_ep_devices() if d.ep_name == PROVIDER
         ).device.vendor_id
@@ -45,7 +45,7 @@ def bind(
     binding.bind_ortvalue_output("y", values[1])
 
     def fetch() -> Tensor:
-        if x.is_cuda:
+        if on_gpu:
             onnxruntime.copy_tensors(values[1:], hosted[1:])
         return torch.from_numpy(hosted[1].numpy())
 
@@ -93,9 +93,11 @@ def measure(name: str, options: argparse.Namespace) -> Callable[[], str]:
     expected = model(x)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
-        export(model, x, path, options.dynamo or ARCHITECTURES[name].needs_dynamo)
+        export(model, x, path)
         start = time.perf_counter()
-        run, fetch = bind(open_session(path, options.device), x, torch.zeros_like(expected))
+        run, fetch = bind(
+            open_session(path, options.device), x, torch.zeros_like(expected), x.is_cuda
+        )
         loaded = time.perf_counter()
         run()
         first = time.perf_counter() - loaded
@@ -120,7 +122,6 @@ def parse_options() -> argparse.Namespace:
     add("--device", default="cuda", choices=["cuda", "cpu"], help="f16 on a GPU, and else f32")
     add("--build", default=Path(__file__).parents[1] / "build", type=Path, metavar="FOLDER")
     add("--batch", type=int, metavar="N", help="default: each model's own")
-    add("--dynamo", action="store_true", help="export with torch.export, not TorchScript")
     add("--compile", action=argparse.BooleanOptionalAction, default=True, help="time the peer")
     options = parser.parse_args()
     for name in set(options.models) - set(ARCHITECTURES):
