@@ -51,7 +51,7 @@ location temporary(term_lowering *l, dtype type, index_map layout)
 /* Both maps fit the box. */
 static void copy_over(term_lowering *l, const location *to, const location *from, const shape *box)
 {
-    expression *e = l->helper;
+    expression *e = &l->helper;
     expression_begin(e, box->rank, box->dims);
     e->is_helper = true;
     const ir_value value = expression_load(e, operand_over(from, box));

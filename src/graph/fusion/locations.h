@@ -12,9 +12,10 @@ typedef struct {
     term_source *sources;
     schedule schedule;
     int visit;
-    expression *expression, *helper; /* a copy may be recorded while a group is built */
-    struct group_builder *builder;   /* these two are made once, when they are first needed */
-    step *step;
+    /* What is too large for the stack. A copy may be recorded while a group is built. */
+    expression expression, helper;
+    location views[MAX_VIEWS];
+    step step;
 } term_lowering;
 
 /* That of a stored term, or of a view of one. */

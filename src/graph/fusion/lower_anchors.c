@@ -104,7 +104,7 @@ void lower_product_term(term_lowering *l, term *t, const shape *box)
     c.allows_tf32 = may_round(l, &c);
     arrangement axes = {0};
     arrange_whole(&axes, box->dims, 0, box->rank);
-    must(l->graph, lower_contract(l->stages, l->expression, &axes, &c));
+    must(l->graph, lower_contract(l->stages, &l->expression, &axes, &c));
 }
 
 static arrangement arrange_term(const term *images, int64_t groups)
@@ -128,7 +128,7 @@ static void lower_window_term(term_lowering *l, const term *t, window_step *w, d
     memcpy(w->spatial, t->p.window.axes, sizeof w->spatial);
     w->source = view_of_images(l, t->operands[0], type, NO_GROUPS);
     const arrangement axes = arrange_term(t, NO_GROUPS);
-    must(l->graph, lower_window(l->stages, l->expression, &axes, w));
+    must(l->graph, lower_window(l->stages, &l->expression, &axes, w));
 }
 
 void lower_pooling_term(term_lowering *l, term *t)
@@ -168,13 +168,13 @@ void lower_convolution_term(term_lowering *l, term *t)
         c.b.strides[axis] = at.map.strides[axis == 1 ? rank : axis == rank ? 1 : axis];
     c.allows_tf32 = may_round(l, &c);
     const arrangement axes = arrange_term(t, groups);
-    must(l->graph, lower_contract(l->stages, l->expression, &axes, &c));
+    must(l->graph, lower_contract(l->stages, &l->expression, &axes, &c));
 }
 
 void lower_attention_term(term_lowering *l, term *t)
 {
     term *const *in = t->operands;
-    step *s = l->step ? l->step : (l->step = ALLOCATE(l->graph, step, 1));
+    step *s = &l->step;
     s->kind = STEP_ATTENTION;
     s->attention = (attention_step){dim(t, 0),
                                     dim(t, 1),

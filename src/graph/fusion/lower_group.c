@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-typedef struct group_builder {
+typedef struct {
     term_lowering *lowering;
     const group *group;
     expression *e;
@@ -16,7 +16,7 @@ typedef struct group_builder {
     int whole_axes;     /* how many of the last may not be split */
     int64_t row_length; /* of a reduction, whose epilogue has one position for each row; else 1 */
     index_map to_root;  /* from the anchor's positions */
-    location views[MAX_VIEWS];
+    location *views;
 } group_builder;
 
 static int add_view(group_builder *b, const location *at)
@@ -299,12 +299,7 @@ static void record(group_builder *b)
 
 void lower_group(term_lowering *l, const group *g)
 {
-    group_builder *b =
-        l->builder ? l->builder : (l->builder = ALLOCATE(l->graph, group_builder, 1));
-    memset(b, 0, offsetof(group_builder, views));
-    b->lowering = l;
-    b->group = g;
-    b->e = l->expression;
+    group_builder *b = &(group_builder){l, g, &l->expression, .views = l->views};
     begin(b);
     for (const term *t = g->first_member; t; t = use_of(t)->next_member)
         use_of(t)->value = evaluate(b, t);

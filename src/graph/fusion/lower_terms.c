@@ -49,8 +49,6 @@ static void lower_all(void *self)
 {
     term_lowering *l = self;
     const term_request *r = l->request;
-    l->expression = ALLOCATE(l->graph, expression, 1);
-    l->helper = ALLOCATE(l->graph, expression, 1);
     int *slots = ALLOCATE(l->graph, int, r->count);
     for (int i = 0; i < r->count; i++)
         slots[i] = !r->aliases || r->aliases[i] == APART ? i + 1 : NO_SLOT;
@@ -88,8 +86,11 @@ static void lower_all(void *self)
 status lower_terms(term_graph *g, const term_request *r, stage_list *l, term_source **sources)
 {
     TRY(stages_init(l, r->count));
-    term_lowering lowering = {g, r, l};
-    TRY(terms_try(g, lower_all, &lowering));
-    *sources = lowering.sources;
+    NEW(term_lowering, lowering);
+    lowering->graph = g;
+    lowering->request = r;
+    lowering->stages = l;
+    TRY(terms_try(g, lower_all, lowering));
+    *sources = lowering->sources;
     return l->is_out_of_memory ? out_of_memory() : dnnl_success;
 }

@@ -61,6 +61,14 @@ static bool holds(element_type type, element_type other)
     return other == anydnn_bool || facts_of(type)->bits >= 2 * facts_of(other)->bits;
 }
 
+/* A step has these exactly, and rounds them once when real arithmetic takes them. */
+static bool is_integer_sum(term *x)
+{
+    const term_kind kind = term_unshaped(x)->kind;
+    return x->type == anydnn_s32 &&
+           (kind == TERM_PRODUCT || kind == TERM_CONVOLUTION || term_as(x, IR_less_product));
+}
+
 term *term_cast(term *x, element_type type)
 {
     if (type == x->type)
@@ -71,7 +79,7 @@ term *term_cast(term *x, element_type type)
         x = term_round_to(term_unary(IR_trunc, x), type == anydnn_s32 ? type : anydnn_s64);
         return term_cast(x, type);
     }
-    if (x->type == anydnn_bool || holds(type, x->type))
+    if (x->type == anydnn_bool || holds(type, x->type) || (type == anydnn_f32 && is_integer_sum(x)))
         return term_retype(x, type);
     if (type_is_whole(type))
         return wrap_to(x, type);

@@ -108,7 +108,7 @@ static digest key_of(const term *t)
 
 static void link_term(term_graph *g, term *t)
 {
-    term **bucket = &g->buckets[t->key.low % g->bucket_count];
+    term **bucket = &g->buckets[t->description.low % g->bucket_count];
     t->next_in_bucket = *bucket;
     *bucket = t;
 }
@@ -150,7 +150,7 @@ term *term_intern(term_graph *g, const term *described)
         grow_table(g);
     const digest key = key_of(described);
     for (term *t = g->buckets[key.low % g->bucket_count]; t; t = t->next_in_bucket)
-        if (digest_equal(t->key, key))
+        if (digest_equal(t->description, key))
             return t;
 
     term *t = ALLOCATE(g, term, 1);
@@ -158,7 +158,7 @@ term *term_intern(term_graph *g, const term *described)
     t->operands = ALLOCATE(g, term *, t->operand_count);
     t->graph = g;
     t->id = g->count++;
-    t->key = key;
+    t->key = t->description = key;
     t->is_constant = t->kind != TERM_ARGUMENT;
     for (int i = 0; i < t->operand_count; i++)
         if ((t->operands[i] = described->operands[i]))

@@ -106,6 +106,7 @@ typedef struct term {
     digest key;         /* equal for equal constants, in all graphs of one model */
     bool is_constant;   /* it depends on no argument */
     bool is_activation; /* it follows from a product or a norm, so a precision may narrow it */
+    digest description; /* its first key, by which the graph still finds it once it is replaced */
     struct term *next_in_bucket;
 
     int visit;      /* the last walk that reached it, */

@@ -140,6 +140,8 @@ static void response_norm(call *c)
     term *x = term_widen(c->in[0]);
     require_rank(x, "the input", 2, MAX_AXES);
     const int64_t size = integer_attribute(c, "size", 0);
+    if (size < 1)
+        refuse(c->graph, "size cannot be %" PRId64, size);
     const shape columns = SHAPE(dim(x, 0), dim(x, 1), shape_span(&x->shape, 2, x->shape.rank));
     term *squares = term_move_axis(term_reshape(term_unary(IR_square, x), columns), 1, 2);
     term *means =
