@@ -74,9 +74,11 @@ def last_words(error):
 
 
 def explain_refusal(model, error, log):
+    # The log ends with the last node that was left out, if any was, and then a summary.
+    if len(log) > 1 and log[-2].startswith("anydnn leaves out"):
+        return "left", log[-2]
     if NO_FALLBACK in str(error) or NO_KERNEL in str(error):
-        reasons = [line for line in log if line.startswith("anydnn leaves out")]
-        return "left", reasons[-1] if reasons else last_words(error)
+        return "left", last_words(error)
     try:
         support.reference_session(model)
     except Exception as their_error:
