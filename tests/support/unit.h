@@ -13,12 +13,12 @@
 #define assert_status(call, expected) check_status((call), (expected), #call, __FILE__, __LINE__)
 #define assert_ok(call) assert_status(call, dnnl_success)
 
-static inline void check_status(dnnl_status_t got, dnnl_status_t expected, const char *text,
+static inline void check_status(dnnl_status_t got, dnnl_status_t expected, const char *written,
                                 const char *file, int line)
 {
     if (got == expected)
         return;
-    print_error("%s gave status %d, not %d. Last error: %s\n", text, got, expected,
+    print_error("%s gave status %d, not %d. Last error: %s\n", written, got, expected,
                 anydnn_last_error());
     _fail(file, line);
     __builtin_unreachable();
