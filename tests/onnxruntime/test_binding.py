@@ -1,9 +1,13 @@
 """I/O binding, and tensors that stay on a device."""
 
+import os
+import subprocess
+import sys
 import unittest
 
 import numpy as np
 import onnxruntime
+import package
 import support
 from numpy.testing import assert_array_equal
 from onnxruntime import OrtValue
@@ -120,3 +124,34 @@ class OnGpu(Binding, support.OnGpu):
         y = self.empty([2], 1)
         run_bound(session, {"x": self.place(floats(1, 2)), "s": self.place(floats(10, 20), 1)}, y)
         assert_array_equal(self.fetch(y), [11, 22])
+
+
+class OnCudaMock(unittest.TestCase):
+    """The mock runs no kernel, but it copies, and checks addresses."""
+
+    PROGRAM = f"""
+import anydnn.onnxruntime, numpy as np
+from onnxruntime import OrtValue
+
+if len(anydnn.devices()) == 1:
+    raise SystemExit(77)
+session = anydnn.onnxruntime.session({STEP!r})
+x = OrtValue.ortvalue_from_numpy(np.arange(8, dtype="f"), "cuda", 0)
+binding = session.io_binding()
+for name, offset in (("x", 0), ("s", 16)):
+    binding.bind_input(name, "cuda", 0, np.float32, [4], x.data_ptr() + offset)
+binding.bind_output("y", "cuda")
+session.run_with_iobinding(binding)
+[y] = binding.get_outputs()
+print(y.device_name(), y.shape(), x.numpy().sum())
+"""
+
+    @unittest.skipIf(support.VERSION < (1, 30), "this ONNX Runtime keeps the name for its own CUDA")
+    def test_tensors_go_by_the_name_cuda(self):
+        path = f"{package.BUILD}/tests/mock:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
+        variables = os.environ | {"ANYDNN_DEVICES": "cuda", "LD_LIBRARY_PATH": path}
+        command = [sys.executable, "-c", self.PROGRAM]
+        result = subprocess.run(command, env=variables, capture_output=True, text=True)
+        if result.returncode == 77:
+            self.skipTest("the mock is not built, or there is no NVRTC")
+        self.assertEqual(result.stdout, "cuda [4] 28.0\n", result.stderr)
