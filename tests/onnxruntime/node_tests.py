@@ -15,11 +15,15 @@ import sys
 import time
 import warnings
 
+import onnx
 import package  # noqa: F401
 from onnx.backend.test.loader import load_model_tests
 
 FAILURES = ("wrong", "failed", "crashed")
 SKIPPED = 77
+
+# ONNX 1.24 corrected what these expect, to what ONNX Runtime and anydnn give.
+CORRECTED = re.compile("test_resize_downsample_scales_(cubic|linear)_align_corners")
 
 
 def parse_arguments():
@@ -40,6 +44,8 @@ def select_cases(arguments):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cases = sorted(load_model_tests(kind="node"), key=lambda case: case.name)
+    if tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 24):
+        cases = [case for case in cases if not CORRECTED.fullmatch(case.name)]
     wanted = re.compile("|".join(arguments.patterns))
     return [case for case in cases if wanted.search(case.name)][:: arguments.every]
 
