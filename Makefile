@@ -54,6 +54,7 @@ bench:
 	$(configure) $(with_examples)
 	$(compile)
 	python3 bench/compare.py $(ARGS)
+	$(if $(ARGS),,python3 bench/onnx_models.py --build "$(BUILD)")
 
 asan tsan oclgrind fuzz:
 	scripts/setup.sh examples tests sanitizers

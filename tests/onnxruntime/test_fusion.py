@@ -92,7 +92,8 @@ LAYER = f"""g (float[2, 6, 32] x, float[2, 1, 1, 6] mask) => (float[2, 6, 32] y)
     s0 = MatMul(q, k)  s1 = Div(s0, two)  s2 = Add(s1, mask)  p = Softmax(s2)  a0 = MatMul(p, v)
     a1 = Transpose<perm = [0, 2, 1, 3]>(a0)  a2 = Reshape(a1, join)  a3 = MatMul(a2, o_32_32)
     a4 = Add(a3, o_32)  a5 = Add(a4, x)  {norm("a5", "n")}
-    f0 = MatMul(n, up_32_64)  f1 = Add(f0, up_64)  f2 = Div(f1, root)  f3 = Erf(f2)  f4 = Add(f3, one)
+    f0 = MatMul(n, up_32_64)  f1 = Add(f0, up_64)  f2 = Div(f1, root)  f3 = Erf(f2)
+    f4 = Add(f3, one)
     f5 = Mul(f1, f4)  f6 = Mul(f5, half)  f7 = MatMul(f6, down_64_32)  f8 = Add(f7, down_32)
     f9 = Add(f8, n)  {norm("f9", "y")} }}"""
 

@@ -139,13 +139,13 @@ term *per_axis(term *vector, const term *x, int axis)
 
 term *checked_indices(const call *c, term *indices, int64_t length, bool may_be_negative)
 {
-    enum { LONGEST_MESSAGE = 192 };
+    enum { LONGEST_MESSAGE = 448 };
     const int64_t lowest = may_be_negative ? -length : 0;
     char *message = ALLOCATE(c->graph, char, LONGEST_MESSAGE);
     const int subject = indices->is_constant
                             ? 0
                             : snprintf(message, LONGEST_MESSAGE,
-                                       "%s node '%.80s': ", c->node->op->name, c->node->name);
+                                       "%s node '%.300s': ", c->node->op->name, c->node->name);
     snprintf(message + subject, LONGEST_MESSAGE - subject,
              "an index is not from %" PRId64 " to %" PRId64, lowest, length - 1);
     indices = term_widen(indices);

@@ -62,7 +62,7 @@ status node_create(node **out, const char *name, const char *domain, const char 
 status about_node(const node *n, status result)
 {
     if (result != dnnl_success)
-        error_set("%s node '%.80s': %s", n->op->name, n->name, error_message());
+        error_set("%s node '%.300s': %s", n->op->name, n->name, error_message());
     return result;
 }
 

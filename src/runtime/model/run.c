@@ -76,7 +76,7 @@ static status take_memory(run *r, const memory *m, element_type type, const shap
 static status about_value(const char *role, const model_value *v, status result)
 {
     if (result != dnnl_success)
-        error_set("%s '%.80s': %s", role, v->name, error_message());
+        error_set("%s '%.300s': %s", role, v->name, error_message());
     return result;
 }
 
