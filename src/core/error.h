@@ -9,7 +9,7 @@
 typedef dnnl_status_t status;
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
-#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+#define COUNT(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
 /* Replaces this thread's message. An argument may be the old message. */
 PRINTF_LIKE(1) void error_set(const char *format, ...);

@@ -31,5 +31,5 @@ void heap_release(const void *address);
 /* Adds a zeroed element to an array that starts as null, and returns it, or null if there is no
  * memory. The count may be lowered at any time. */
 #define APPEND(array, count) \
-    ((__typeof__(array))heap_append((void **)&(array), &(count), sizeof *(array)))
+    ((__typeof__(array))heap_append((void **)&(array), &(count), sizeof(__typeof__(*(array)))))
 void *heap_append(void **array, int *count, size_t size);

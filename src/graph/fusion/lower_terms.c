@@ -41,8 +41,8 @@ static void lower_term(term_lowering *l, term *t)
 static bool updates_in_place(const term_request *r, int index)
 {
     const term *t = r->results[index], *base = t->kind == TERM_SCATTER ? t->operands[0] : NULL;
-    return base && base->kind == TERM_ARGUMENT && base->p.argument == r->aliases[index] &&
-           use_of(base)->users == 1;
+    return base && r->aliases && base->kind == TERM_ARGUMENT &&
+           base->p.argument == r->aliases[index] && use_of(base)->users == 1;
 }
 
 static void lower_all(void *self)

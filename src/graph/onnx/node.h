@@ -8,7 +8,7 @@
 typedef struct call call;
 typedef struct anydnn_node node;
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): the tables read in this order
     const char *name;
     int first_opset;
     /* A letter for each input's types, in lower case if it is optional; `*` repeats the last.

@@ -18,7 +18,7 @@ static term *apply(term described, term *operands[3])
         described.shape = broadcast_shapes(g, &described.shape, &(*x)->shape);
         is_constant &= (*x)->is_constant;
     }
-    for (int i = 0; i < described.operand_count; i++) {
+    for (int i = 0; i < 3 && operands[i]; i++) {
         /* One constant element becomes a fill, and so a scalar of the program. */
         if (!is_constant && operands[i]->is_constant && !term_is_leaf(operands[i]) &&
             term_count(operands[i]) == 1)

@@ -160,10 +160,11 @@ term *term_intern(term_graph *g, const term *described)
     t->id = g->count++;
     t->key = t->description = key;
     t->is_constant = t->kind != TERM_ARGUMENT;
-    for (int i = 0; i < t->operand_count; i++)
-        if ((t->operands[i] = described->operands[i]))
-            t->is_constant &= t->operands[i]->is_constant;
-    t->view_depth = t->kind == TERM_VIEW ? t->operands[0]->view_depth + 1 : 0;
+    for (int i = 0; i < t->operand_count && described->operands; i++) {
+        const term *x = t->operands[i] = described->operands[i];
+        t->is_constant &= !x || x->is_constant;
+        t->view_depth = x && t->kind == TERM_VIEW ? x->view_depth + 1 : 0;
+    }
     t->is_activation = follows_from_activations(t);
     link_term(g, t);
     return t;

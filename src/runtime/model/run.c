@@ -98,9 +98,6 @@ static status take_input(run *r, int index, const anydnn_tensor_t *input, given_
 static status take_inputs(run *r, const anydnn_tensor_t *inputs, given_tensor *given)
 {
     const model_graph *g = &r->model->graph;
-    while (r->argument_count <= g->input_count)
-        if (!APPEND(r->arguments, r->argument_count))
-            return out_of_memory();
     for (int i = 0; i < g->input_count; i++)
         TRY(about_value("input", g->inputs[i], take_input(r, i, &inputs[i], &given[i])));
     digest_add(&r->key, &r->is_aligned, sizeof r->is_aligned);
@@ -189,16 +186,15 @@ static status compute_outputs(run *r, program **p, const outputs *out)
 static status run_locked(run *r, const anydnn_tensor_t *inputs, outputs out)
 {
     const model_graph *g = &r->model->graph;
-    __attribute__((cleanup(heap_release))) shape *const shapes =
-        calloc(g->input_count + 1, sizeof(shape));
-    if (!shapes)
-        return out_of_memory();
-    NEW_ARRAY(const void *, on_host, g->input_count);
+    r->input_shapes = calloc(g->input_count + 1, sizeof *r->input_shapes);
+    r->on_host = calloc(g->input_count + 1, sizeof *r->on_host);
+    do
+        if (!r->input_shapes || !r->on_host || !APPEND(r->arguments, r->argument_count))
+            return out_of_memory();
+    while (r->argument_count <= g->input_count);
     NEW_ARRAY(given_tensor, given, g->input_count + g->output_count);
     NEW_ARRAY(tensor_place, results, g->output_count + 1);
     NEW_ARRAY(int, aliases, g->output_count + 1);
-    r->input_shapes = shapes;
-    r->on_host = on_host;
     out = (outputs){out.get, out.user_data, given, given + g->input_count, results, aliases};
     TRY(take_inputs(r, inputs, given));
     program *p;
@@ -228,5 +224,7 @@ status model_run(model *m, stream *s, int count, const anydnn_tensor_t *inputs,
         free(r.readings[--r.reading_count]);
     free((void *)r.readings);
     free(r.arguments);
+    free((void *)r.on_host);
+    free(r.input_shapes);
     return result != dnnl_success ? result : waited;
 }

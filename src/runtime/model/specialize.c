@@ -18,7 +18,8 @@ static status read_value(run *r, program *probe, void *value)
     if (argument >= 0)
         return run_download(r, value, r->arguments[argument], size);
     NEW_ARRAY(tensor_place, results, probe->result_count);
-    for (int i = 0; i < probe->result_count; i++)
+    TRY(run_borrow(r, size, &results[0]));
+    for (int i = 1; i < probe->result_count; i++)
         TRY(run_borrow(r, probe->result_sizes[i], &results[i]));
     TRY(program_submit(probe, r->model, r->stream, r->arguments, results));
     for (int i = 1; i < probe->result_count; i++) {

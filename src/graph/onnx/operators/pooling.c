@@ -45,7 +45,7 @@ static term *positions_of(const call *c, term *taps, const window_axis *window)
 
 static void max_pool(call *c)
 {
-    window_axis window[MAX_SPATIAL_RANK], extended[MAX_SPATIAL_RANK];
+    window_axis window[MAX_SPATIAL_RANK] = {0}, extended[MAX_SPATIAL_RANK] = {0};
     read_pooling(c, window, extended);
     c->out[0] = term_pool(POOL_MAX, c->in[0], extended);
     if (wants_output(c, 1))
@@ -54,7 +54,7 @@ static void max_pool(call *c)
 
 static void average_pool(call *c)
 {
-    window_axis window[MAX_SPATIAL_RANK], extended[MAX_SPATIAL_RANK];
+    window_axis window[MAX_SPATIAL_RANK] = {0}, extended[MAX_SPATIAL_RANK] = {0};
     read_pooling(c, window, extended);
     const bool counts_pads = integer_attribute(c, "count_include_pad", 0);
     term *y = term_pool(counts_pads ? POOL_MEAN : POOL_MEAN_INSIDE, c->in[0], extended);
@@ -100,7 +100,7 @@ static void lp_pool(call *c)
         require_rank(powers, "the input", 2, MAX_AXES);
         sums = term_reduce(REDUCE_SUM, powers, axes_from(powers, 2));
     } else {
-        window_axis window[MAX_SPATIAL_RANK], extended[MAX_SPATIAL_RANK];
+        window_axis window[MAX_SPATIAL_RANK] = {0}, extended[MAX_SPATIAL_RANK] = {0};
         read_pooling(c, window, extended);
         sums = term_pool(POOL_MEAN, powers, extended);
         for (int i = 0; i < powers->shape.rank - 2; i++)

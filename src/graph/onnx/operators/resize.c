@@ -101,7 +101,8 @@ static term *interpolate(const resize_rules *r, const resized_axis *a, term *x, 
     if (taps > MOST_UNROLLED) {
         x = term_take(x, axis, at);
         shares = term_regroup(term_along(shares, x->shape.rank - 1, axis), axis, axis + 1, s);
-        sum = term_reduce(REDUCE_SUM, term_mul(x, shares), 2 << axis);
+        sum = term_reduce(REDUCE_SUM, term_mul(x, shares),
+                          axes_from(x, axis + 1) ^ axes_from(x, axis + 2));
         return term_regroup(sum, axis + 1, axis + 2, (shape){0});
     }
     for (int64_t t = 0; t < taps; t++) {
@@ -185,7 +186,7 @@ static void resize(call *c)
         integer_attribute(c, "antialias", 0),
         integer_attribute(c, "exclude_outside", 0)};
     r.coordinates = c->opset < 11 ? ASYMMETRIC : r.coordinates;
-    resized_axis axes[MAX_AXES];
+    resized_axis axes[MAX_AXES] = {0};
     read_axes(c, r.coordinates == CROP, axes);
     term *x = c->in[0];
     shape s = x->shape;
@@ -197,7 +198,8 @@ static void resize(call *c)
     }
     if (r.mode != NEAREST && type_is_whole(x->type))
         x = term_cast(x, anydnn_f32);
-    for (int axis = s.rank - 1; axis >= 0; axis--) {
+    for (int i = 1; i <= s.rank; i++) {
+        const int axis = s.rank - i;
         const resized_axis *a = &axes[axis];
         if (c->opset < 11)
             r.rounding = a->scale < 1 ? CEIL : FLOOR;
