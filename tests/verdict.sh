@@ -6,6 +6,8 @@ if [[ -z ${IS_SLOW_ON_POCL-} || -n ${ANYDNN_TEST_SCALE-} ]]; then
     devices+=,opencl-cpu
 fi
 export ANYDNN_DEVICES=${ANYDNN_DEVICES-$devices}
+# A kernel that does not compile must fail its test.
+export ANYDNN_KERNEL_FALLBACK=off
 
 # A group's summary counts its skipped tests, and lists them again.
 "$@" 2>&1 | awk '

@@ -2,6 +2,7 @@
 #include "parse/words.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static const command *const commands[] = {&info_command, &bench_command, &check_command,
                                           &cache_command, NULL};
@@ -36,6 +37,8 @@ static int run_command(const command *c, int count, char *const *words)
 
 int main(int argc, char **argv)
 {
+    /* What is timed or checked must be the implementation that is named. */
+    setenv("ANYDNN_KERNEL_FALLBACK", "off", 0);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_BAD_INPUT;

@@ -89,11 +89,25 @@ static bool is_same(const listed_device *a, const driver *d, const found_device 
            memcmp(b->uuid, a->device.uuid, sizeof unknown) == 0;
 }
 
+/* AMD's OpenCL does not always heed the variable that hides cards from HIP. */
+static bool is_hidden_from_hip(const driver *d, const found_device *device)
+{
+    const char *visible = getenv("HIP_VISIBLE_DEVICES");
+    if (d != &opencl_driver || !is_amd_card(device) || !visible)
+        return false;
+    bool has_hip = false;
+    for (size_t i = 0; i < listed; i++)
+        has_hip |= gpus[i].driver == &hip_driver;
+    return has_hip || strcmp(visible, "-1") == 0;
+}
+
 static status list_device(const driver *d, const found_device *device)
 {
     for (size_t i = 0; i < listed; i++)
         if (is_same(&gpus[i], d, device))
             return decline("its devices are listed through %s", gpus[i].driver->name);
+    if (is_hidden_from_hip(d, device))
+        return decline("HIP_VISIBLE_DEVICES hides its devices");
     if (listed == MAX_DEVICES)
         return decline("%d devices are listed already", MAX_DEVICES);
     gpus[listed++] = (listed_device){d, *device, .opening = PTHREAD_MUTEX_INITIALIZER};
@@ -190,6 +204,19 @@ status open_gpu(size_t index, context **out)
         if (sources[i].is_selected && !sources[i].gives_devices)
             error_set("%s; %s: %s", error_message(), sources[i].name, sources[i].absence);
     return dnnl_invalid_arguments;
+}
+
+void close_gpu_if_unused(int index)
+{
+    if (index < 0 || gpus_are_abandoned())
+        return;
+    listed_device *d = &gpus[index];
+    pthread_mutex_lock(&d->opening);
+    if (d->context && d->context->counted.references == 1) {
+        release(d->context);
+        d->context = NULL;
+    }
+    pthread_mutex_unlock(&d->opening);
 }
 
 int gpu_index(const context *c)

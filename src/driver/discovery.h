@@ -3,9 +3,13 @@
 
 #include "driver/driver.h"
 
-/* Each device is opened once, and stays open. These give a new reference. */
+/* All who open a device share one context. These give a new reference. */
 status open_cpu(context **out);
 status open_gpu(size_t index, context **out);
+
+/* A context takes hundreds of megabytes of a card. This frees it unless anything holds it, such as
+ * a cached kernel. `index` may be -1. */
+void close_gpu_if_unused(int index);
 
 size_t gpu_count(void);
 /* -1 if the device is not listed. */

@@ -11,7 +11,9 @@ typedef struct driver driver;
 typedef struct context {
     shared counted;
     const driver *driver;
-    void *handle;   /* contexts with the same one can use each other's buffers */
+    /* Contexts that agree in these two can use each other's buffers and queues. The second is null
+     * where a handle has only one device. */
+    void *handle, *member;
     void *found_as; /* the handle under which find() gives the device, or the whole that it is part
                        of */
     device_info device;
@@ -27,8 +29,16 @@ typedef struct queue {
 
 typedef struct buffer {
     void *handle;
-    bool is_address; /* else it is opaque, as a cl_mem is, and aligned for any access */
+    bool is_address; /* else it is opaque, as a cl_mem is */
+    uint8_t
+        host_bits; /* of an opaque buffer over the caller's memory: the low ones of its address */
 } buffer;
+
+/* Has the low bits of where the buffer starts. */
+static inline uintptr_t start_bits(buffer b)
+{
+    return b.is_address ? (uintptr_t)b.handle : b.host_bits;
+}
 
 /* A loaded entry point. Counted; each driver extends it. Many threads may launch one at once. */
 typedef struct kernel {
@@ -76,6 +86,11 @@ static inline void identify_amd_card(found_device *card, int bus, int slot)
     *card = (found_device){card->handle, false, {'A', 'M', 'D', (uint8_t)bus, (uint8_t)slot}};
 }
 
+static inline bool is_amd_card(const found_device *card)
+{
+    return card->uuid[0] == 'A' && card->uuid[1] == 'M' && card->uuid[2] == 'D';
+}
+
 enum { MAX_DEVICES = 64 };
 
 typedef struct {
@@ -96,7 +111,7 @@ struct driver {
     status (*allocate)(context *c, size_t size, buffer *out);
     /* Checks a caller's opaque buffer and takes a reference, which free() drops. Null if the
      * driver has only addresses. */
-    status (*hold)(context *c, buffer b, size_t size);
+    status (*hold)(context *c, buffer *b, size_t size);
     /* Work in flight may still use the buffer. */
     void (*free)(context *c, buffer b);
     /* These two return when the host's bytes are free to use. */

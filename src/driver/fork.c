@@ -41,7 +41,7 @@ status check_gpus_usable(void)
 
 /* clang-format off */
 REFUSING(allocate, context *c, size_t size, buffer *out)
-REFUSING(hold, context *c, buffer b, size_t size)
+REFUSING(hold, context *c, buffer *b, size_t size)
 REFUSING(upload, const queue *q, buffer to, size_t offset, const void *from, size_t size)
 REFUSING(download, const queue *q, void *to, buffer from, size_t offset, size_t size)
 REFUSING(create_queue, context *c, queue *out)

@@ -79,6 +79,7 @@ status plan_prepare(plan *self, context *c)
     status result = dnnl_success;
     for (task *t = self->tasks; t; t = t->next) {
         const status own = t->methods->finish ? t->methods->finish(t, c) : dnnl_success;
+        t->has_failed = own == dnnl_runtime_error;
         result = own == dnnl_success ? result : own;
     }
     TRY(result);

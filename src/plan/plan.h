@@ -15,11 +15,18 @@ typedef struct {
     status (*finish)(task *self, context *c);
 } task_methods;
 
+typedef struct {
+    int stage;
+    const char *implementation;
+} task_origin;
+
 struct task {
     const task_methods *methods;
     task *next;
-    size_t size;    /* of all the host memory that it holds */
-    bool runs_once; /* it makes constants from constants */
+    size_t size; /* of all the host memory that it holds */
+    task_origin origin;
+    bool has_failed; /* its kernel did not compile or load, when the plan was last prepared */
+    bool runs_once;  /* it makes constants from constants */
     /* At the head of a loop: how many tasks it has, and how often they run. Else 0. */
     int loop_length;
     int64_t repeats;

@@ -13,7 +13,7 @@ enum { STILL_OPEN = -1 };
 
 void plan_add_task(planner *p, task *t, size_t size)
 {
-    *t = (task){t->methods, .size = size};
+    *t = (task){t->methods, .size = size, {p->stage, p->candidate}};
     *p->last = t;
     p->last = &t->next;
     p->task_count++;
@@ -50,6 +50,16 @@ bool is_parameter(const planner *p, int slot)
     return p->stages->buffers[slot].kind == BUFFER_PARAMETER;
 }
 
+static bool is_excluded(const planner *p, const implementation *candidate)
+{
+    const exclusion_list *list = p->target.excluded;
+    for (int i = 0; list && i < list->count; i++)
+        if (list->origins[i].stage == p->stage &&
+            list->origins[i].implementation == candidate->name)
+            return true;
+    return false;
+}
+
 /* A candidate that declines leaves no task and no buffer. The ways that it passed over stay
  * counted. */
 static status ask(planner *p, const implementation *candidate, const step *s)
@@ -63,7 +73,8 @@ static status ask(planner *p, const implementation *candidate, const step *s)
         print_step(listing, s);
     }
     p->candidate = candidate->name;
-    const status result = candidate->plan(p, s);
+    const status result =
+        is_excluded(p, candidate) ? decline("its kernel failed") : candidate->plan(p, s);
     if (p->stages->is_out_of_memory)
         return out_of_memory();
     for (int slot = slots; slot < p->lifetime_count; slot++)
@@ -125,6 +136,7 @@ bool plan_offer(planner *p, const char *format, ...)
 
 static status plan_stage(planner *p, const stage *s)
 {
+    p->stage = (int)(s - p->stages->stages);
     if (!s->is_main || p->phase == MAIN_PLANNED)
         return plan_step(p, s->step);
     p->phase = PLANNING_MAIN;

@@ -7,6 +7,11 @@
 #include "plan/backend.h"
 #include "plan/plan.h"
 
+typedef struct {
+    int count;
+    task_origin *origins;
+} exclusion_list;
+
 /* What a planner knows of where the plan will run. */
 typedef struct {
     const implementation *const *implementations;
@@ -19,7 +24,8 @@ typedef struct {
     context *context; /* whose device it is, to try kernels on; may be null */
     bool must_repeat; /* results must be the same, bit for bit, from run to run */
     text *listing;    /* unless null, gets the steps, their implementations and the buffers */
-    bool arguments_have_offsets; /* each run may change those in the plan's placements */
+    bool arguments_have_offsets;    /* each run may change those in the plan's placements */
+    const exclusion_list *excluded; /* unless null, who is not asked for which stage */
 } plan_target;
 
 /* Fails with dnnl_unimplemented when target->choice is past the last way, and takes the ways that
@@ -43,6 +49,7 @@ struct planner {
     int lifetime_count;
     enum { PLANNING_HELPER, PLANNING_MAIN, MAIN_PLANNED } phase;
     bool is_first_choice;
+    int stage;             /* the number of the one being planned */
     const char *candidate; /* the implementation now being asked */
 };
 

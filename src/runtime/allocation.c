@@ -69,7 +69,7 @@ status allocation_holding(allocation **out, context *c, buffer b)
 {
     /* The driver counts the references to an opaque buffer, whoever made it. */
     if (!b.is_address) {
-        TRY(c->driver->hold(c, b, 0));
+        TRY(c->driver->hold(c, &b, 0));
         return adopt(out, c, b, 0);
     }
     brief_lock();

@@ -22,8 +22,10 @@ static void destroy_engine(void *self)
         executable_cache_forget(e->context);
         program_cache_forget(e->context);
     }
+    const int index = e->kind == dnnl_gpu && !e->is_adopted ? gpu_index(e->context) : -1;
     release(e->context);
     free(e);
+    close_gpu_if_unused(index);
 }
 
 static status engine_create(engine **out, context *c, bool is_adopted)

@@ -18,5 +18,6 @@ status engine_adopt(engine **out, context *c);
 /* Whether memory and streams of one serve the other. */
 static inline bool engines_agree(const engine *a, const engine *b)
 {
-    return a->context->driver == b->context->driver && a->context->handle == b->context->handle;
+    return a->context->driver == b->context->driver && a->context->handle == b->context->handle &&
+           a->context->member == b->context->member;
 }

@@ -8,6 +8,7 @@
 #include "driver/fork.h"
 #include "gpu/implementations.h"
 #include "graph/primitive.h"
+#include "plan/fallback.h"
 #include "runtime/scratch.h"
 #include "runtime/transfer.h"
 #include "runtime/verbose.h"
@@ -55,7 +56,7 @@ const backend *backend_of(const context *c)
 /* Freeing waits for the device, so shapes that only pass through the cache leave a small arena. */
 static void give_up_scratch(const executable *exe)
 {
-    const int64_t size = max64(exe->scratch_size, exe->unaligned.plan.scratch_size);
+    const int64_t size = max64(exe->aligned.plan.scratch_size, exe->unaligned.plan.scratch_size);
     if (size == 0)
         return;
     if (size <= SMALL_SCRATCH && executable_cache_capacity() > 0)
@@ -82,14 +83,23 @@ static void destroy_executable(void *self)
     free(exe);
 }
 
-static status plan_specialization(const executable *exe, specialization *v, int choice)
+typedef struct {
+    const executable *executable;
+    bool is_aligned;
+    int choice;
+} plan_request;
+
+static status make_plan(void *self, const exclusion_list *excluded, plan *out)
 {
+    const plan_request *wanted = self;
+    const executable *exe = wanted->executable;
     __attribute__((cleanup(text_free))) text listing = {0};
     const plan_target target = {
         .implementations = backend_of(exe->context)->implementations,
         .device = &exe->context->device,
-        .arguments_aligned = v == &exe->aligned,
-        .choice = choice,
+        .arguments_aligned = wanted->is_aligned,
+        .choice = wanted->choice,
+        .excluded = excluded,
         .on_decline = verbose_decline,
         .listener = exe,
         .context = exe->context,
@@ -97,13 +107,19 @@ static status plan_specialization(const executable *exe, specialization *v, int 
         .listing = verbose_wants(LOG_PLAN, exe) ? &listing : NULL,
     };
     if (exe->op->has_dynamic_shape)
-        v->plan = (plan){.name = "run_time_dims"};
+        *out = (plan){.name = "run_time_dims"};
     else if (exe->is_plain_copy)
-        v->plan = (plan){.name = "copy:direct"};
+        *out = (plan){.name = "copy:direct"};
     else
-        TRY(plan_primitive(exe->op, target, &v->plan));
+        TRY(plan_primitive(exe->op, target, out));
     if (target.listing)
         verbose_plan(exe, &listing);
+    return dnnl_success;
+}
+
+static status plan_specialization(const executable *exe, specialization *v, int choice)
+{
+    TRY(make_plan(&(plan_request){exe, v == &exe->aligned, choice}, NULL, &v->plan));
     v->is_planned = true;
     return dnnl_success;
 }
@@ -120,6 +136,7 @@ static status fill(executable *exe)
     TRY(plan_specialization(exe, &exe->aligned, exe->choice));
     memcpy(exe->name, exe->aligned.plan.name, sizeof exe->name);
     exe->scratch_size = exe->aligned.plan.scratch_size;
+    exe->has_constants = exe->aligned.plan.upload_count > 0;
 
     exe->id = device_digest(&exe->context->device);
     digest_add(&exe->id, &exe->request, sizeof exe->request);
@@ -224,7 +241,8 @@ static status compile(executable *exe, specialization *v)
     /* Fewer ways serve unaligned buffers, so there the choice may not exist. */
     const status planned = v->is_planned ? dnnl_success : plan_specialization(exe, v, exe->choice);
     TRY(planned == dnnl_unimplemented ? plan_specialization(exe, v, 0) : planned);
-    TRY(plan_prepare(&v->plan, exe->context));
+    TRY(plan_prepare_or_replace(&v->plan, exe->context, make_plan,
+                                &(plan_request){exe, v == &exe->aligned}));
     v->is_started = v->is_ready = true;
     return dnnl_success;
 }
@@ -250,7 +268,7 @@ status executable_start(executable *exe)
     specialization *v = &exe->aligned;
     /* Constants take device memory and a wait, which a first execution may not be able to afford.
      */
-    if (!backend_of(exe->context)->compiles || v->plan.upload_count)
+    if (!backend_of(exe->context)->compiles || exe->has_constants)
         return executable_ready(exe, true, &(const plan *){NULL});
     TRY(check_gpus_usable());
     if (v->is_started)

@@ -26,6 +26,7 @@ typedef struct executable {
 
     char name[sizeof((plan *)0)->name];
     size_t scratch_size;
+    bool has_constants;
     tensor scratchpad; /* what the user must supply; absent in the library's mode */
     digest id;         /* the same in every process */
 

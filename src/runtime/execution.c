@@ -44,7 +44,7 @@ static status check_buffer(const primitive_desc *pd, int key, size_t needed, con
 
 static bool is_aligned(buffer b, int bytes)
 {
-    return !b.is_address || ((uintptr_t)b.handle & (bytes - 1)) == 0;
+    return (start_bits(b) & (bytes - 1)) == 0;
 }
 
 static status check_same_encoding(int key, const tensor *expected, const tensor *given)

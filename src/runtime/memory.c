@@ -22,10 +22,10 @@ status memory_set_handle(memory *m, void *handle)
     if (asks_to_allocate(handle))
         return invalid("only a new memory object can allocate its buffer");
     context *c = m->engine->context;
-    const buffer b = {handle, m->buffer.is_address};
+    buffer b = {handle, m->buffer.is_address};
     const bool is_held = handle && !b.is_address;
     if (is_held)
-        TRY(c->driver->hold(c, b, tensor_reach(&m->tensor)));
+        TRY(c->driver->hold(c, &b, tensor_reach(&m->tensor)));
     let_go(m);
     m->buffer = b;
     m->holds_buffer = is_held;

@@ -326,10 +326,63 @@ static void processors_and_outsiders_are_refused(void **state)
     assert_int_equal(how, REFUSED_RIGHTLY);
 }
 
+static void a_buffer_may_lie_over_any_element(void **state)
+{
+    program p = start(device_of(state), 0);
+    _Alignas(64) float values[1 + VECTOR_LENGTH] = {0};
+    cl_mem buffer = clCreateBuffer(p.context, CL_MEM_USE_HOST_PTR, sizeof values - sizeof *values,
+                                   values + 1, NULL);
+    dnnl_memory_t y;
+    assert_ok(new_memory(&y, p.engine, VECTOR_LENGTH, dnnl_ocl_interop_buffer, buffer));
+    dnnl_primitive_t adder = new_adder(p.engine, 5);
+    assert_ok(apply(adder, p.stream, p.x, y));
+    assert_ok(dnnl_stream_wait(p.stream));
+    assert_vector(y, 5);
+    dnnl_primitive_destroy(adder);
+    dnnl_memory_destroy(y);
+    clReleaseMemObject(buffer);
+    release_ours(&p);
+    release_theirs(&p);
+}
+
+static void two_devices_of_one_context_are_two_engines(void **state)
+{
+    cl_device_id parts[64];
+    cl_uint count = 0;
+    const cl_device_partition_property singly[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
+    if (clCreateSubDevices(device_of(state), singly, 64, parts, &count) != CL_SUCCESS || count < 2)
+        skip();
+    cl_context context = clCreateContext(NULL, 2, parts, NULL, NULL, NULL);
+    dnnl_engine_t engines[2];
+    dnnl_memory_t x[2];
+    dnnl_stream_t stream;
+    for (int i = 0; i < 2; i++) {
+        assert_ok(dnnl_ocl_interop_engine_create(&engines[i], parts[i], context));
+        x[i] = new_vector(engines[i], (float)i);
+    }
+    assert_ok(dnnl_stream_create(&stream, engines[1], dnnl_stream_in_order));
+    dnnl_primitive_t adder = new_adder(engines[0], 1), copier = new_copier(engines[0], engines[1]);
+    assert_status(apply(adder, stream, x[0], x[0]), dnnl_invalid_arguments);
+    assert_ok(apply(copier, stream, x[0], x[1]));
+    assert_vector(x[1], 0);
+    dnnl_primitive_destroy(adder);
+    dnnl_primitive_destroy(copier);
+    dnnl_stream_destroy(stream);
+    for (int i = 0; i < 2; i++) {
+        dnnl_memory_destroy(x[i]);
+        dnnl_engine_destroy(engines[i]);
+    }
+    clReleaseContext(context);
+    while (count)
+        clReleaseDevice(parts[--count]);
+}
+
 static int test_device(device *tested, const device *cpu, const void *context)
 {
     (void)cpu, (void)context;
     struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_buffer_may_lie_over_any_element),
+        cmocka_unit_test(two_devices_of_one_context_are_two_engines),
         cmocka_unit_test(objects_come_back_and_are_held),
         cmocka_unit_test(nothing_stays_retained),
         cmocka_unit_test(events_order_the_work),

@@ -27,6 +27,7 @@ static void declarations_agree(void **state)
     CUDA_FUNCTIONS(CHECK_FUNCTION)
     CUDA_OPTIONAL_FUNCTIONS(CHECK_FUNCTION)
     NVRTC_FUNCTIONS(CHECK_FUNCTION)
+    NVRTC_PTX_FUNCTIONS(CHECK_FUNCTION)
 
     assert_int_equal(sizeof(CUuuid), 16);
     assert_int_equal(sizeof(tensor_map), sizeof(CUtensorMap));

@@ -6,7 +6,7 @@ function(link_mock target)
     target_link_options(${target} PRIVATE LINKER:--disable-new-dtags) # before LD_LIBRARY_PATH
 endfunction()
 
-foreach(name lengths on_mock)
+foreach(name fallback lengths on_mock)
     add_test_program(cuda/${name}.c)
     link_mock(test_cuda_${name})
 endforeach()

@@ -9,6 +9,12 @@ static const card cards[] = {
     {80, "Mock A100", 108, 163 << 10, 40, 80},
     {86, "Mock RTX 3090", 82, 99 << 10, 6, 24},
     {89, "Mock RTX 4090", 128, 99 << 10, 72, 24},
+    {61, "Mock GTX 1080", 20, 48 << 10, 2, 8},
+    {70, "Mock V100", 80, 96 << 10, 6, 16},
+    {75, "Mock T4", 40, 64 << 10, 4, 16},
+    {100, "Mock B200", 148, 227 << 10, 126, 180},
+    {120, "Mock RTX 5090", 170, 99 << 10, 96, 32},
+    {990, "Mock card that no NVRTC knows", 170, 99 << 10, 96, 32},
 };
 static const card *chosen;
 
@@ -43,7 +49,8 @@ cuda_result cuInit(unsigned flags)
 
 cuda_result cuDriverGetVersion(int *version)
 {
-    *version = 13000;
+    const char *given = getenv("ANYDNN_MOCK_VERSION");
+    *version = given ? (int)strtol(given, NULL, 10) : 13000;
     return CUDA_SUCCESS;
 }
 
@@ -111,12 +118,13 @@ cuda_result cuDevicePrimaryCtxRetain(cuda_context_handle *context, int device)
     MAY_FAIL();
     NEED(device == 0);
     *context = &primary;
+    mock_context_references++;
     return CUDA_SUCCESS;
 }
 
 cuda_result cuDevicePrimaryCtxRelease_v2(int device)
 {
-    NEED(device == 0);
+    NEED(device == 0 && mock_context_references-- > 0);
     return CUDA_SUCCESS;
 }
 

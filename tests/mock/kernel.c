@@ -90,20 +90,44 @@ long mock_module_count(void)
     return modules;
 }
 
+static cuda_module new_module(void)
+{
+    cuda_module m = calloc(1, sizeof *m);
+    modules += m != NULL;
+    mock_objects += m != NULL;
+    return m;
+}
+
+/* PTX has no registers yet, so this takes only the kernels' names. */
+static cuda_result load_ptx(cuda_module *module, const char *ptx)
+{
+    int target;
+    NEED_OR(INVALID_IMAGE, strstr(ptx, ".target") &&
+                               sscanf(strstr(ptx, ".target"), ".target sm_%d", &target) == 1);
+    NEED_OR(INVALID_IMAGE, target <= mock_card()->architecture);
+    cuda_module m = *module = new_module();
+    while (m && m->count < MAX_FUNCTIONS && (ptx = strstr(ptx + 1, ".entry "))) {
+        cuda_function f = &m->functions[m->count++];
+        *f = (struct CUfunc_st){.max_threads = 1024, .max_dynamic_shared = DEFAULT_SHARED};
+        sscanf(ptx, ".entry %127[^(]", f->name);
+    }
+    return m ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
 cuda_result cuModuleLoadData(cuda_module *module, const void *image)
 {
     MAY_FAIL();
     NEED_TO_BLOCK();
+    if (strncmp(image, "//", 2) == 0)
+        return load_ptx(module, image);
     NEED_OR(INVALID_IMAGE, strncmp(image, ELFMAG, SELFMAG) == 0);
     cubin c = {image, image};
     c.sections = (const Elf64_Shdr *)(c.bytes + c.header->e_shoff);
     const Elf64_Shdr *table = section(c, ".symtab", "");
     NEED_OR(INVALID_IMAGE, table);
-    cuda_module m = *module = calloc(1, sizeof *m);
+    cuda_module m = *module = new_module();
     if (!m)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    modules++;
-    mock_objects++;
     const Elf64_Sym *symbols = (const Elf64_Sym *)(c.bytes + table->sh_offset);
     for (uint32_t i = 0; i < table->sh_size / sizeof *symbols && m->count < MAX_FUNCTIONS; i++)
         if (symbols[i].st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC))
@@ -123,6 +147,9 @@ cuda_result cuModuleUnload(cuda_module module)
 cuda_result cuModuleGetFunction(cuda_function *function, cuda_module module, const char *name)
 {
     MAY_FAIL();
+    const char *refused = mock_refused_kernels;
+    if (refused && strncmp(name, refused, strlen(refused)) == 0)
+        return INVALID_IMAGE;
     for (int i = 0; i < module->count; i++) {
         *function = &module->functions[i];
         if (strcmp((*function)->name, name) == 0)

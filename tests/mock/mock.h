@@ -3,7 +3,8 @@
  *
  *     LD_LIBRARY_PATH=build/tests/mock ANYDNN_MOCK_CARD=sm_80 PROGRAM
  *
- * The card is sm_90 (the default), sm_80, sm_86 or sm_89. ANYDNN_MOCK_TRACE=1 prints each launch.
+ * The cards are in device.c, and sm_90 is the default. ANYDNN_MOCK_VERSION=12020 is an older
+ * driver, which takes an older NVRTC. ANYDNN_MOCK_TRACE=1 prints each launch.
  */
 #pragma once
 
@@ -43,6 +44,9 @@ extern atomic_long mock_objects, mock_calls_until_fault;
 extern cuda_result mock_fault;
 /* For tests: the error of a kernel, which each later wait gives. */
 extern cuda_result mock_device_error;
+/* For tests: unless null, the kernels whose names start so do not load. */
+extern const char *_Atomic mock_refused_kernels;
+extern atomic_long mock_context_references;
 bool mock_fails_now(void);
 
 #define MAY_FAIL()             \

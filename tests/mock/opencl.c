@@ -230,6 +230,7 @@ cl_int clGetMemObjectInfo(cl_mem buffer, cl_mem_info what, QUERY)
     switch (what) {
         VALUE(CL_MEM_CONTEXT, cl_context, ((object *)buffer)->context);
         VALUE(CL_MEM_SIZE, size_t, ((object *)buffer)->size);
+        VALUE(CL_MEM_HOST_PTR, void *, NULL);
     default:
         return CL_INVALID_VALUE;
     }
@@ -327,6 +328,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id id, cl_kernel_wor
     switch (what) {
         VALUE(CL_KERNEL_WORK_GROUP_SIZE, size_t, MOST_ITEMS);
         VALUE(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, size_t, 0, 0, 0);
+        VALUE(CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong, 0);
     default:
         return CL_INVALID_VALUE;
     }

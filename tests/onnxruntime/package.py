@@ -27,3 +27,4 @@ def assemble():
 
 assemble()
 os.environ.setdefault("ANYDNN_DEVICES", "cuda,hip,opencl,opencl-cpu")
+os.environ["ANYDNN_KERNEL_FALLBACK"] = "off"

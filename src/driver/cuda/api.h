@@ -126,6 +126,11 @@ typedef struct {
     X(nvrtcGetCUBINSize, , nvrtc_program, size_t *)                                                \
     X(nvrtcGetCUBIN, , nvrtc_program, char *)                                                      \
     X(nvrtcDestroyProgram, , nvrtc_program *)
+#define NVRTC_PTX_FUNCTIONS(X)                                                                     \
+    X(nvrtcGetPTXSize, , nvrtc_program, size_t *)                                                  \
+    X(nvrtcGetPTX, , nvrtc_program, char *)                                                        \
+    X(nvrtcGetNumSupportedArchs, , int *)                                                          \
+    X(nvrtcGetSupportedArchs, , int *)
 /* clang-format on */
 
 #define CUDA_POINTER(name, suffix, ...) cuda_result (*(name))(__VA_ARGS__);

@@ -98,10 +98,8 @@ status cuda_find(found_devices *out)
             10 * attribute(&asked, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
             attribute(&asked, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
         TRY(asked.result);
-        if (architecture < nvrtc_oldest_architecture()) {
-            error_set("this NVRTC does not compile for sm_%d", architecture);
+        if (nvrtc_identity(architecture, &(const char *){NULL}) != dnnl_success)
             continue;
-        }
         found_device *found = &out->devices[out->count++];
         *found = (found_device){handle_of(device)};
         TRY(CUDA(cuDeviceGetUuid, (struct CUuuid_st *)found->uuid, device));
@@ -118,7 +116,6 @@ static status read_facts(int device, device_info *d)
     strcpy(d->vendor, "NVIDIA Corporation");
     snprintf(d->driver_version, sizeof d->driver_version, "CUDA %d.%d", cuda.version / 1000,
              cuda.version % 1000 / 10);
-    snprintf(d->compiler, sizeof d->compiler, "%s", nvrtc_identity());
     describe_nvidia(d, attribute(&asked, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                     attribute(&asked, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
     d->language = LANGUAGE_CUDA;
@@ -135,7 +132,11 @@ static status read_facts(int device, device_info *d)
     d->reaches_system_memory = attribute(&asked, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
     d->has_f64 = true;
     d->accumulates_in_f16 = d->ptx_architecture >= 53;
-    return asked.result;
+    TRY(asked.result);
+    const char *compiler;
+    TRY(nvrtc_identity(d->ptx_architecture, &compiler));
+    snprintf(d->compiler, sizeof d->compiler, "%s", compiler);
+    return dnnl_success;
 }
 
 static status new_context(int device, void *handle, void (*destroy)(void *), context **out)

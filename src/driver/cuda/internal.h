@@ -45,8 +45,8 @@ status cuda_open(void *device, context **out);
 
 /* Looks for an NVRTC whose code the driver can run. Loading it waits for the first compile. */
 status nvrtc_find(void);
-const char *nvrtc_identity(void);
-int nvrtc_oldest_architecture(void);
+/* Of the one that serves a card, such as 90. Declines if none does. */
+status nvrtc_identity(int architecture, const char **out);
 status cuda_compile(context *c, const char *source, const char *options, binary *out);
 
 status cuda_load_kernel(context *c, binary code, const char *entry, kernel **out);

@@ -97,7 +97,8 @@ static bool is_usable(cl_device_id device)
     int major = 0, minor = 0;
     opencl.clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
     sscanf(version, "OpenCL %d.%d", &major, &minor);
-    return 10 * major + minor >= 12 && opencl_number(device, CL_DEVICE_AVAILABLE) &&
+    return opencl_number(device, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU) &&
+           10 * major + minor >= 12 && opencl_number(device, CL_DEVICE_AVAILABLE) &&
            opencl_number(device, CL_DEVICE_COMPILER_AVAILABLE);
 }
 
@@ -181,7 +182,7 @@ static status fill_context(opencl_context *c, cl_device_id device, cl_context ha
     TRY(OPENCL(clRetainContext, handle));
     c->base.handle = handle;
     TRY(OPENCL(clRetainDevice, device));
-    c->device = device;
+    c->base.member = c->device = device;
     opencl_begin_queries();
     c->base.found_as = opencl_root(device);
     if (facts)

@@ -21,19 +21,22 @@ static status opencl_allocate(context *c, size_t size, buffer *out)
     return dnnl_success;
 }
 
-static status opencl_hold(context *c, buffer b, size_t size)
+static status opencl_hold(context *c, buffer *b, size_t size)
 {
     cl_context owner;
     size_t capacity;
     TRY(opencl_blame_caller(
-        OPENCL(clGetMemObjectInfo, b.handle, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL),
+        OPENCL(clGetMemObjectInfo, b->handle, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL),
         "the handle is no OpenCL buffer"));
-    TRY(OPENCL(clGetMemObjectInfo, b.handle, CL_MEM_SIZE, sizeof capacity, &capacity, NULL));
+    TRY(OPENCL(clGetMemObjectInfo, b->handle, CL_MEM_SIZE, sizeof capacity, &capacity, NULL));
     if (owner != c->handle)
         return invalid("the OpenCL buffer belongs to another context than the engine's");
     if (capacity < size)
         return invalid("the OpenCL buffer has %zu bytes, and the tensor needs %zu", capacity, size);
-    return OPENCL(clRetainMemObject, b.handle);
+    void *on_host = NULL;
+    TRY(OPENCL(clGetMemObjectInfo, b->handle, CL_MEM_HOST_PTR, sizeof on_host, &on_host, NULL));
+    b->host_bits = (uint8_t)(uintptr_t)on_host;
+    return OPENCL(clRetainMemObject, b->handle);
 }
 
 static void opencl_free(context *c, buffer b)

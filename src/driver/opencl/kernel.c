@@ -126,6 +126,27 @@ static void destroy_kernel(void *self)
     free(k);
 }
 
+/* A launch would fail on these. NVIDIA's driver states less than it takes, and its compiler has
+ * refused what does not fit. */
+static status check_limits(const opencl_kernel *k, size_t largest_group)
+{
+    const device_info *d = &k->base.context->device;
+    if (d->ptx_architecture)
+        return dnnl_success;
+    cl_ulong local_memory = 0;
+    TRY(OPENCL(clGetKernelWorkGroupInfo, k->handle, opencl_device_of(k->base.context),
+               CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_memory, &local_memory, NULL));
+    if (local_memory > (cl_ulong)d->local_memory)
+        return fail(dnnl_runtime_error,
+                    "the kernel needs %" PRIu64 " bytes of local memory, and the device has %d",
+                    (uint64_t)local_memory, d->local_memory);
+    if ((size_t)k->base.max_group_size > largest_group)
+        return fail(dnnl_runtime_error,
+                    "the kernel needs groups of %d, and the device runs it in at most %zu",
+                    k->base.max_group_size, largest_group);
+    return dnnl_success;
+}
+
 static status find_entry(opencl_kernel *k, cl_program program, const char *entry)
 {
     cl_device_id device = opencl_device_of(k->base.context);
@@ -141,6 +162,7 @@ static status find_entry(opencl_kernel *k, cl_program program, const char *entry
     TRY(OPENCL(clGetKernelWorkGroupInfo, k->handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
                sizeof required, required, NULL));
     k->base.max_group_size = (int)(required[0] ? required[0] * required[1] * required[2] : largest);
+    TRY(check_limits(k, largest));
     return OPENCL(clGetKernelInfo, k->handle, CL_KERNEL_NUM_ARGS, sizeof k->parameter_count,
                   &k->parameter_count, NULL);
 }

@@ -66,7 +66,7 @@ static status take_memory(run *r, const memory *m, element_type type, const shap
                             : (tensor_place){m->buffer, offset};
     if (out->is_staged)
         return dnnl_success;
-    const uintptr_t start = is_address ? (uintptr_t)out->place.buffer.handle : (uintptr_t)offset;
+    const uintptr_t start = start_bits(out->place.buffer) + out->place.offset;
     if (!type_is_packed(type) && start % bytes_of(type, 1))
         return invalid("it is not aligned for %s", facts_of(type)->name);
     r->is_aligned &= start % BUFFER_ALIGNMENT == 0;

@@ -27,11 +27,9 @@ FUNCTION float native_reciprocal(float x)
 
 #define NORMAL_TAIL(t) power_of_two(normal_tail_exponent(t))
 
-#if PTX_ARCHITECTURE >= 80
+#if PTX_ARCHITECTURE
 #define NATIVE_DECODE_F16 native_decode_f16
 #define NATIVE_ENCODE_F16 native_encode_f16
-#define NATIVE_ENCODE_BF16 native_encode_bf16
-#define MAX_KEEPING_NAN native_max
 
 FUNCTION float native_decode_f16(unsigned short x)
 {
@@ -47,6 +45,10 @@ FUNCTION unsigned short native_encode_f16(float x)
     return y;
 }
 
+#if PTX_ARCHITECTURE >= 80
+#define NATIVE_ENCODE_BF16 native_encode_bf16
+#define MAX_KEEPING_NAN native_max
+
 FUNCTION unsigned short native_encode_bf16(float x)
 {
     unsigned short y;
@@ -59,10 +61,11 @@ FUNCTION float native_max(float x, float y)
     asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
     return x;
 }
+#endif
 #elif defined __HIP__
 #define NATIVE_DECODE_F16(x) ((float)__builtin_bit_cast(_Float16, x))
 #define NATIVE_ENCODE_F16(x) __builtin_bit_cast(unsigned short, (_Float16)(x))
-#elif defined cl_khr_fp16 && !IS_PROCESSOR && !PTX_ARCHITECTURE
+#elif defined cl_khr_fp16 && !IS_PROCESSOR
 #define NATIVE_DECODE_F16 native_decode_f16
 #define NATIVE_ENCODE_F16 native_encode_f16
 

@@ -61,7 +61,7 @@ static void average_pool(call *c)
     /* Taps past the given padding never count. Only the last position can have any. */
     for (int axis = 2; axis < y->shape.rank && counts_pads; axis++) {
         const window_axis *w = &extended[axis - 2];
-        const int64_t past = ceil_div(w->after - window[axis - 2].after, w->dilation);
+        const int64_t past = ceil_div(w->after - window[axis - 2].after, max64(w->dilation, 1));
         if (past <= 0)
             continue;
         term *is_last =

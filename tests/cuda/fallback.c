@@ -1,0 +1,84 @@
+/* A kernel that the driver refuses costs only speed. And an engine that did nothing leaves no
+ * context behind. Both on the mock of libcuda. */
+#include "mock/mock.h"
+#include "support/unit_devices.h"
+#include "support/unit_objects.h"
+
+enum { SIDE = 256 };
+
+static dnnl_primitive_t new_product(const device *d, dnnl_data_type_t type)
+{
+    dnnl_memory_desc_t matrix;
+    dnnl_primitive_desc_t pd;
+    assert_ok(
+        dnnl_memory_desc_create_with_tag(&matrix, 2, (dnnl_dims_t){SIDE, SIDE}, type, dnnl_ab));
+    assert_ok(
+        dnnl_matmul_primitive_desc_create(&pd, d->engine, matrix, matrix, NULL, matrix, NULL));
+    assert_ok(dnnl_memory_desc_destroy(matrix));
+    return primitive_from(pd);
+}
+
+static dnnl_status_t multiply(const device *d, dnnl_primitive_t product)
+{
+    dnnl_memory_t x = vector_memory(d->engine, (int64_t)SIDE * SIDE, ALLOCATE);
+    const dnnl_exec_arg_t args[] = {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, x}, {DNNL_ARG_DST, x}};
+    const dnnl_status_t result = dnnl_primitive_execute(product, d->stream, 3, args);
+    assert_ok(dnnl_memory_destroy(x));
+    return result;
+}
+
+static void the_next_implementation_takes_over(void **state)
+{
+    mock_refused_kernels = "hopper_";
+    dnnl_primitive_t product = new_product(*state, dnnl_f16);
+    setenv("ANYDNN_KERNEL_FALLBACK", "off", 1);
+    assert_status(multiply(*state, product), dnnl_runtime_error);
+    unsetenv("ANYDNN_KERNEL_FALLBACK");
+    const long before = mock_launch_count();
+    assert_ok(multiply(*state, product));
+    assert_true(mock_launch_count() > before);
+    assert_ok(dnnl_primitive_destroy(product));
+}
+
+static void with_none_left_the_first_failure_is_told(void **state)
+{
+    mock_refused_kernels = "";
+    unsetenv("ANYDNN_KERNEL_FALLBACK");
+    dnnl_primitive_t product = new_product(*state, dnnl_bf16);
+    assert_status(multiply(*state, product), dnnl_runtime_error);
+    assert_error_mentions("cuModuleGetFunction");
+    mock_refused_kernels = NULL;
+    assert_ok(multiply(*state, product));
+    assert_ok(dnnl_primitive_destroy(product));
+}
+
+static int test_device(device *tested, const device *cpu, const void *context)
+{
+    (void)cpu, (void)context;
+    struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_next_implementation_takes_over),
+        cmocka_unit_test(with_none_left_the_first_failure_is_told),
+    };
+    return run_tests_on(tested, tests);
+}
+
+static void an_idle_engine_leaves_no_context(void **state)
+{
+    (void)state;
+    if (dnnl_engine_get_count(dnnl_gpu) == 0)
+        skip();
+    dnnl_engine_t engine;
+    assert_ok(dnnl_engine_create(&engine, dnnl_gpu, 0));
+    assert_int_equal(mock_context_references, 1);
+    assert_ok(dnnl_engine_destroy(engine));
+    assert_int_equal(mock_context_references, 0);
+}
+
+int main(void)
+{
+    setenv("ANYDNN_DEVICES", "cuda", 1);
+    const struct CMUnitTest first[] = {cmocka_unit_test(an_idle_engine_leaves_no_context)};
+    const int failures = cmocka_run_group_tests(first, NULL, NULL);
+    return failures + test_gpus(test_device, &(device){library_anydnn()}, NULL) ? EXIT_FAILURE
+                                                                                : EXIT_SUCCESS;
+}
