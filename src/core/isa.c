@@ -8,6 +8,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #endif
 
 enum { UNSET = -1 };
@@ -31,12 +33,35 @@ static const struct {
     /* clang-format on */
 };
 
-/* The bits of all sets that the processor has. Those that only add AMX are never reported. */
+#ifdef __x86_64__
+enum { ARCH_GET_XCOMP_SUPP = 0x1021, ARCH_REQ_XCOMP_PERM = 0x1023, TILE_DATA = 18 };
+
+static bool system_has_amx(void)
+{
+    uint64_t states = 0;
+    return syscall(SYS_arch_prctl, ARCH_GET_XCOMP_SUPP, &states) == 0 && states >> TILE_DATA & 1;
+}
+
+bool may_use_amx(void)
+{
+    static atomic_int permitted = UNSET;
+    if (permitted == UNSET)
+        permitted = syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, TILE_DATA) == 0;
+    return permitted;
+}
+#endif
+
+/* The bits of all sets that the processor has. */
 static unsigned detect(void)
 {
     unsigned sets = 0;
 #ifdef __x86_64__
-    enum { HAS_AVX_VNNI = 1 << 4, HAS_BF16 = 1 << 5, HAS_FP16 = 1 << 23 };
+    enum {
+        HAS_AVX_VNNI = 1 << 4,
+        HAS_BF16 = 1 << 5,
+        HAS_FP16 = 1 << 23,
+        HAS_AMX = 1 << 22 | 3 << 24
+    };
     unsigned ignored, more_eax = 0, edx = 0;
     __get_cpuid_count(7, 0, &ignored, &ignored, &ignored, &edx);
     __get_cpuid_count(7, 1, &more_eax, &ignored, &ignored, &ignored);
@@ -53,6 +78,9 @@ static unsigned detect(void)
     sets |= vnni ? dnnl_cpu_isa_avx512_core_vnni : 0;
     sets |= bf16 ? dnnl_cpu_isa_avx512_core_bf16 : 0;
     sets |= bf16 && more_eax & HAS_AVX_VNNI && edx & HAS_FP16 ? dnnl_cpu_isa_avx10_1_512 : 0;
+    if (isa_contains(sets, dnnl_cpu_isa_avx10_1_512) && (edx & HAS_AMX) == HAS_AMX &&
+        system_has_amx())
+        sets |= dnnl_cpu_isa_avx10_1_512_amx;
 #endif
     return sets;
 }

@@ -7,6 +7,10 @@
 dnnl_cpu_isa_t cpu_isa(void);
 status cpu_isa_set_limit(dnnl_cpu_isa_t limit);
 
+/* Asks Linux, on x86-64. Its leave makes signal frames larger, so only a product that needs it
+ * asks. */
+bool may_use_amx(void);
+
 /* Likewise fixed once read. */
 dnnl_cpu_isa_hints_t cpu_isa_hints(void);
 status cpu_isa_set_hints(dnnl_cpu_isa_hints_t hints);

@@ -1,7 +1,7 @@
 #include "cpu/implementations.h"
 
 #include "cpu/reference/plain.h"
-#include "cpu/vector/vector.h"
+#include "cpu/vector/contract.h"
 
 static const implementation *const implementations[] = {
     &vector_map,
@@ -21,9 +21,14 @@ static const implementation *const implementations[] = {
     NULL,
 };
 
+static int weight_word(dtype a, dtype b)
+{
+    return elements_per_word(native_format(a, b)) > 1 ? elements_per_word(native_format(a, b)) : 0;
+}
+
 static layout_preferences preferred_layouts(void)
 {
-    return (layout_preferences){.weight_panel = choose_kernels().kernel_columns};
+    return (layout_preferences){choose_kernels().kernel_columns, weight_word};
 }
 
 const backend cpu_backend = {implementations, preferred_layouts};

@@ -75,8 +75,10 @@ typedef struct {
     view a;    /* [batch..., row, position..., k] */
     view b;    /* [batch..., k, tap..., column] */
     /* Only for the CPU: unless `panel` is 0, b's columns lie in panels of so many, `panel_stride`
-     * apart. The last panel is padded. */
+     * apart. The last panel is padded. Unless `word` is 0, so many neighbours along k lie together
+     * in each column, which is then that wide; b's stride along k is right for whole words. */
     int64_t panel, panel_stride;
+    int word;
     bool allows_tf32;       /* f32 operands may be rounded to ten bits of mantissa */
     bool allows_short_sums; /* partial sums of f8 products may have fewer bits than f32 */
     bool sizes_vary; /* other calls are likely to have other numbers of rows, such as tokens */
@@ -91,8 +93,15 @@ typedef struct {
 static inline int64_t column_offset(const contract_step *c, int64_t column)
 {
     if (c->panel)
-        return column / c->panel * c->panel_stride + column % c->panel;
+        return column / c->panel * c->panel_stride + column % c->panel * (c->word ? c->word : 1);
     return column * c->b.strides[c->batch_rank + 1 + c->spatial_rank];
+}
+
+/* What an index along k adds. */
+static inline int64_t depth_offset(const contract_step *c, int64_t k)
+{
+    const int64_t within_word = c->word ? k % c->word : 0;
+    return (k - within_word) * c->b.strides[c->batch_rank] + within_word;
 }
 
 /* Adds the product of a sparse matrix, or of its transpose, and a dense one to `sums`. Entries are
@@ -140,6 +149,8 @@ int step_views(const step *s, view_use uses[MAX_VIEW_USES]);
 /* How a device likes its operands to lie, where an operation may choose. */
 typedef struct {
     int weight_panel; /* weights in panels of so many columns, unless 0 */
+    /* With panels: how many neighbours along k one instruction takes of such operands, or 0. */
+    int (*weight_word)(dtype a, dtype b);
 } layout_preferences;
 
 /* Rewrites a step with as few axes as it can have, in the order that memory has them, and

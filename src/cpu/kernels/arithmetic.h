@@ -20,7 +20,8 @@ enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
 /* clang-format off */
 #define INTERLEAVED_FORMULAS(X)                                                    \
     X(exp, 1) X(tanh, 1) X(logistic, 1) X(swish, 2) X(mish, 1) X(gelu_tanh, 1)     \
-    X(gelu_erf, 1) X(correct_sums, 3)
+    X(gelu_erf, 1) X(less_product_bbb, 3) X(less_product_bfb, 3)                   \
+    X(less_product_fbb, 3) X(less_product_ffb, 3)
 /* clang-format on */
 
 INLINE bool is_interleaved(int op)

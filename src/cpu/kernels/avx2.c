@@ -1,9 +1,6 @@
-/* The kernels for AVX2 with FMA and F16C, with 12 of its 16 registers for sums. */
+/* The kernels for AVX2 with FMA and F16C. */
 #ifdef __x86_64__
-#include <immintrin.h>
-
-enum { LANES = 8, KERNEL_VECTORS = 2 };
-#include "cpu/kernels/lanes.h"
+#include "cpu/kernels/avx2.h"
 
 INLINE floats at_least(floats x, floats low)
 {
@@ -18,11 +15,6 @@ INLINE floats at_most(floats x, floats high)
 INLINE void stream(float *to, floats x)
 {
     _mm256_stream_ps(to, x);
-}
-
-INLINE floats splat_word(const char *p)
-{
-    return _mm256_set1_ps(*(const loose_float *)p);
 }
 
 /* With intrinsics, GCC moves the sums of an unrolled loop between registers, and spills one. */
@@ -112,7 +104,6 @@ INLINE void write_part(void *to, const floats *from, int bytes)
         memcpy(to, from, bytes);
 }
 
-#define FINISH_TILE avx2_finish_tile
 #define KERNEL_SET avx2_kernels
 #define KERNEL_SET_NAME "avx2"
 #include "cpu/kernels/set.h"

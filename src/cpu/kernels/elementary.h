@@ -125,7 +125,14 @@ INLINE float rough_exp2(float x)
 
 #include "ir/derivatives.h"
 
-INLINE float formula_correct_sums(float x, float y, float z)
-{
-    return (float)((int)bits_of_float(x) - (double)(int)bits_of_float(y) * (int)bits_of_float(z));
-}
+#define AS_b(x) (double)(int)bits_of_float(x)
+#define AS_f(x) (double)(x)
+#define WIDE_LESS_PRODUCT(first, second)                                            \
+    INLINE float formula_less_product_##first##second##b(float x, float y, float z) \
+    {                                                                               \
+        return (float)(AS_##first(x) - AS_##second(y) * AS_b(z));                   \
+    }
+WIDE_LESS_PRODUCT(b, b)
+WIDE_LESS_PRODUCT(b, f)
+WIDE_LESS_PRODUCT(f, b)
+WIDE_LESS_PRODUCT(f, f)

@@ -16,8 +16,23 @@ kernel_set choose_kernels(void)
             set.multiply[WORD_2_BF16] = avx512_multiply_bf16;
         return set;
     }
-    if (isa_contains(isa, dnnl_cpu_isa_avx2))
-        return avx2_kernels;
+    if (isa_contains(isa, dnnl_cpu_isa_avx2)) {
+        kernel_set set = avx2_kernels;
+        if (isa_contains(isa, dnnl_cpu_isa_avx2_vnni)) {
+            set.multiply[WORD_2_S16] = avx2_vnni_multiply_s16;
+            set.multiply[WORD_4_BYTES] = avx2_vnni_multiply_bytes;
+        }
+        return set;
+    }
 #endif
     return portable_kernels;
+}
+
+const amx_kernel_set *choose_amx_kernels(void)
+{
+#ifdef __x86_64__
+    if (isa_contains(cpu_isa(), dnnl_cpu_isa_avx10_1_512_amx) && may_use_amx())
+        return &amx_kernels;
+#endif
+    return NULL;
 }

@@ -70,9 +70,14 @@ typedef struct {
     bool may_fuse;
 } fused_ops;
 
-/* A formula besides the IR's: IR_less_product of the bits of 32-bit integers, which f32 would
- * round. The result is a float, and may lie past 32 bits. */
-enum { IR_correct_sums = UINT8_MAX - 3 };
+/* Formulas besides the IR's: IR_less_product where f32 would round. In their names, each operand is
+ * b for the bits of a 32-bit integer, or f for a float. The result is a float. */
+enum {
+    IR_less_product_bbb = UINT8_MAX - 6,
+    IR_less_product_bfb,
+    IR_less_product_fbb,
+    IR_less_product_ffb
+};
 
 /* One formula over a tile. */
 typedef struct {
@@ -103,7 +108,7 @@ typedef enum {
     WORD_F32,
     WORD_2_BF16,
     WORD_2_S16,
-    WORD_4_BYTES, /* u8 in a, and s8 in b */
+    WORD_4_BYTES, /* u8 in a, or on AMX also s8; s8 in b */
     WORD_FORMATS
 } word_format;
 
@@ -133,6 +138,18 @@ typedef struct {
 /* For at most KERNEL_ROWS rows. */
 typedef void multiply_function(const brgemm_args *p, extent size);
 
+enum { AMX_ROWS = 32 };
+typedef enum { AMX_BF16, AMX_U8_S8, AMX_S8_S8, AMX_PRODUCTS } amx_product;
+
+typedef struct {
+    /* A thread has the tiles between these two. */
+    void (*begin)(void);
+    void (*end)(void);
+    /* For at most AMX_ROWS rows and one segment. They read 16 or 32 rows, as far apart as the first
+     * two, and the segment up to a multiple of 16 words, which must be zeros. */
+    multiply_function *multiply[AMX_PRODUCTS];
+} amx_kernel_set;
+
 /* Kernels that write floats fill each row up to a whole vector. */
 typedef struct {
     const char *name;
@@ -156,10 +173,14 @@ typedef struct {
 } kernel_set;
 
 extern const kernel_set portable_kernels, avx2_kernels, avx512_kernels;
+extern const amx_kernel_set amx_kernels;
 multiply_function vnni_multiply_s16, vnni_multiply_bytes, avx512_multiply_bf16;
+multiply_function avx2_vnni_multiply_s16, avx2_vnni_multiply_bytes;
 
 /* The best that cpu_isa() allows. */
 kernel_set choose_kernels(void);
+/* Null unless the process may use AMX. The first call asks the system. */
+const amx_kernel_set *choose_amx_kernels(void);
 
 /* Into the second level of cache. The address need not be valid. */
 static inline void prefetch(uintptr_t address)

@@ -1,23 +1,14 @@
 /* The batch-reduce microkernel. The includer defines KERNEL_VECTORS, FINISH_TILE, splat_word() and
  * add_products(). */
 
+#include "cpu/kernels/tile_rows.h"
+
 enum { PANEL = KERNEL_VECTORS * LANES, UNROLLED_K = 4 };
 /* A single row takes several panels at once, to hide the latency of FMA and of memory. */
 enum { LONE_ROW = 4 * PANEL < WIDEST_PANEL ? 4 * PANEL : WIDEST_PANEL };
 
 /* Fewer sums than this wait for the latency of FMA, so a tile with fewer would be no faster. */
 enum { FEWEST_SUMS = 8 };
-
-/* The last row repeats up to KERNEL_ROWS, so a taller kernel may stand in for a shorter one. */
-typedef struct {
-    const char *a[KERNEL_ROWS];
-    float *out[KERNEL_ROWS];
-    int numbers[KERNEL_ROWS], count;
-} tile_rows;
-
-/* `size` counts vectors. The sums are one row, or KERNEL_ROWS of KERNEL_VECTORS each. */
-void FINISH_TILE(const fused_ops *ops, const tile_rows *tile, extent size, int column,
-                 const floats *sums);
 
 /* Adds the products of the words that lie `offset` bytes into the rows with one row of b. */
 INLINE void multiply_word(word_format format, extent size, const char *const *a, int64_t offset,

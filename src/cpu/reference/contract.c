@@ -57,12 +57,13 @@ static void pack_b(output_block *o, const segment *run)
     const contract_step *c = &o->step->contract;
     const int64_t *strides = c->b.strides + c->batch_rank;
     const int64_t down = strides[0], across = strides[1 + c->spatial_rank];
-    int64_t start = view_offset_at(&c->b, o->batch, c->batch_rank) + run->first * down;
+    int64_t start = view_offset_at(&c->b, o->batch, c->batch_rank);
     for (int i = 0; i < c->spatial_rank; i++)
         start += run->tap[i] * strides[1 + i];
     if (down < across && run->count >= KERNEL_COLUMNS) {
         for (int j = 0; j < o->columns; j++)
-            load_elements(&c->b, o->buffers, start + column_offset(c, o->first_column + j), down,
+            load_elements(&c->b, o->buffers,
+                          start + run->first * down + column_offset(c, o->first_column + j), down,
                           run->count, &o->b[run->at][j], B_PITCH);
         return;
     }
@@ -70,8 +71,9 @@ static void pack_b(output_block *o, const segment *run)
         const int64_t column = o->first_column + j;
         count = (int)min64(o->columns - j, c->panel ? c->panel - column % c->panel : TILE);
         for (int k = 0; k < run->count; k++)
-            load_elements(&c->b, o->buffers, start + column_offset(c, column) + k * down, across,
-                          count, &o->b[run->at + k][j], 1);
+            load_elements(&c->b, o->buffers,
+                          start + column_offset(c, column) + depth_offset(c, run->first + k),
+                          across, count, &o->b[run->at + k][j], 1);
     }
 }
 

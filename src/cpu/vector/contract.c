@@ -47,50 +47,6 @@ static void transpose_product(step *s)
     }
 }
 
-static bool needs_exact_integer(const epilogue *e, const ir_node *user)
-{
-    if (user->op != IR_STORE)
-        return user->op == IR_CAST || ir_is_integer(user->type);
-    const dtype type = e->views[user->index].type;
-    return type == dnnl_s32 || type == dnnl_s64;
-}
-
-/* An epilogue that only stores integer sums, or corrects them once for a zero point and goes on in
- * f32, is faster on their bits in the f32 kernels. If it is one, those nodes and views become f32.
- */
-static bool work_on_bits(epilogue *e)
-{
-    ir_node *nodes = e->program.nodes, *user = NULL;
-    for (ir_node *node = nodes; node < nodes + e->program.node_count; node++)
-        for (int i = 0; i < ir_operand_count(node->op); i++)
-            if (nodes[node->operands[i]].op == IR_INPUT ||
-                (i == 0 && node->op == IR_less_product)) {
-                if (user)
-                    return false;
-                user = node;
-            }
-    if (!user || (user->op != IR_STORE && user->op != IR_less_product))
-        return false;
-    const bool stores = user->op == IR_STORE;
-    if (nodes[user->operands[0]].op != IR_INPUT)
-        return false;
-    ir_node *moves[2] = {stores ? user : &nodes[user->operands[1]],
-                         stores ? user : &nodes[user->operands[2]]};
-    for (int i = 0; i < 2; i++)
-        if ((!stores && moves[i]->op != IR_LOAD) || e->views[moves[i]->index].type != dnnl_s32)
-            return false;
-    for (const ir_node *node = nodes; node < nodes + e->program.node_count; node++)
-        for (int i = 0; node != user && i < ir_operand_count(node->op); i++) {
-            const ir_node *operand = &nodes[node->operands[i]];
-            if (operand == moves[0] || operand == moves[1] ||
-                (operand == user && needs_exact_integer(e, node)))
-                return false;
-        }
-    e->views[moves[0]->index].type = e->views[moves[1]->index].type = dnnl_f32;
-    user->type = moves[0]->type = moves[1]->type = nodes[user->operands[0]].type = IR_F32;
-    return true;
-}
-
 static bool takes_integers(const ir_program *p)
 {
     for (const ir_node *node = p->nodes; node < p->nodes + p->node_count; node++)
@@ -108,7 +64,7 @@ static status plan_contract(planner *p, const step *given)
         transpose_product(s);
     return plan_product(p, s,
                         sums_integers(&s->contract) &&
-                            (work_on_bits(&s->epilogue) || takes_integers(&s->epilogue.program)));
+                            (work_on_bits(s, true) || takes_integers(&s->epilogue.program)));
 }
 
 const implementation vector_contract = {STEP_CONTRACT, "vector_contract", plan_contract};

@@ -17,6 +17,8 @@ typedef struct {
     vector_task base;
     contract_step product; /* here `a` is contiguous along K */
     word_format format;
+    const amx_kernel_set *amx; /* null unless it runs there */
+    multiply_function *multiply;
     /* For each tap. Of WORD_2_S16, word i holds elements i and i + words; else neighbours. */
     int64_t words;
     enum { IN_K_BLOCKS, BY_DOTS, BY_SCALED_ROWS } method;
@@ -40,6 +42,9 @@ static inline bool sums_integers(const contract_step *c)
 {
     return is_byte(c->a.type) && is_byte(c->b.type);
 }
+
+/* The format in which an instruction takes such operands as they are, or else WORD_F32. */
+word_format native_format(dtype a, dtype b);
 
 /* For a step whose types the vector implementations take. If it `keeps_bits`,
  * the epilogue gets integer sums unconverted. */
@@ -104,3 +109,13 @@ int k_block_segments(const k_block *s, const row_class *rows, segment *out);
 void k_block_multiply_padding(const k_block *s, const row_class *rows, float *out);
 /* The weights from the next K-block's start on. */
 patch k_block_upcoming(const k_block *s);
+
+typedef struct {
+    _Alignas(CACHE_LINE) char packed[AMX_ROWS * (K_BLOCK_SIZE / BLOCK_COLUMNS * 4 + CACHE_LINE)];
+    int64_t offsets[2];
+    segment all;
+} amx_rows;
+
+/* Points `p` to `count` of the sorted rows, for the whole K-block. It may pack them into `room`. */
+void amx_take_rows(const k_block *b, const block_rows *rows, int first, int count, const char *a,
+                   amx_rows *room, brgemm_args *p);

@@ -12,6 +12,7 @@ enum { FEW_TILES = 4 };
 typedef struct {
     k_block b;
     _Alignas(CACHE_LINE) float sums[MAX_BLOCK_ROWS * BLOCK_COLUMNS];
+    amx_rows amx;
     float padding_sums[MAX_K_BLOCK_COLUMNS];
     float splat_operands[MAX_UOPS][MAX_LANES];
     const contract_task *task;
@@ -26,6 +27,11 @@ typedef struct {
     bool multiplies_padding;
     prefetch_list next_b, next_output;
 } block;
+
+static int kernel_rows(const contract_task *t)
+{
+    return t->amx ? AMX_ROWS : KERNEL_ROWS;
+}
 
 static int rows_per_tile(const block *o)
 {
@@ -51,12 +57,13 @@ static void finish(block *o, int end)
 static void finish_some(block *o, int whole_rows)
 {
     const int group = rows_per_tile(o);
-    if (whole_rows && whole_rows + KERNEL_ROWS - o->finished_rows <= group)
+    const int height = kernel_rows(o->task);
+    if (whole_rows && whole_rows + height - o->finished_rows <= group)
         return;
     finish(o, whole_rows);
     o->next_output =
         list_prefetches(tile_program_output(o->epilogue, o->buffers, &o->tile),
-                        (extent){group, o->size.columns}, (int)max64(group / KERNEL_ROWS, 1));
+                        (extent){group, o->size.columns}, (int)max64(group / height, 1));
 }
 
 /* Returns whether the kernel writes the output itself. */
@@ -102,17 +109,18 @@ static lookahead look_at_next_k_block(block *o, int tiles)
     return (lookahead){(uintptr_t)o};
 }
 
-static void multiply_k_block(block *o, bool is_first)
+static void multiply_rows(block *o, brgemm_args *p, int height)
 {
-    multiply_function *multiply = o->epilogue->kernels.multiply[o->task->format];
+    prefetch_some(&o->next_output);
+    prefetch_some(&o->next_b);
+    o->task->multiply(p, (extent){height, o->size.columns});
+    p->ahead.start += p->ahead.step * o->b.k_size / 2;
+}
+
+static void multiply_by_class(block *o, brgemm_args p, bool keeps_up)
+{
     segment segments[MAX_SEGMENTS];
-    fused_ops ops;
-    brgemm_args p = {o->a, .b = o->b.panels, o->b.panel_stride, segments, .epilogue = &ops};
-    const bool finishes = !choose_epilogue(o, is_first, &ops, &p) && !o->b.taps_left;
-    const bool keeps_up = finishes && o->rows.class_count == 1;
-    p.ahead = look_at_next_k_block(o, (int)ceil_div(o->size.rows, KERNEL_ROWS));
-    if (keeps_up)
-        finish_some(o, 0);
+    p.segments = segments;
     for (const row_class *c = o->rows.classes; c < o->rows.classes + o->rows.class_count; c++) {
         p.segment_count = k_block_segments(&o->b, c, segments);
         if (o->multiplies_padding)
@@ -120,18 +128,38 @@ static void multiply_k_block(block *o, bool is_first)
         /* Tiles have equal heights, since one with few rows is bound by the latency of FMA. */
         int row = c->first;
         for (int tiles = (c->count + KERNEL_ROWS - 1) / KERNEL_ROWS; tiles; tiles--) {
-            prefetch_some(&o->next_output);
-            prefetch_some(&o->next_b);
             const int height = (c->first + c->count - row) / tiles;
             p.rows = o->rows.numbers + row;
             p.row_offsets = o->rows.offsets + row;
-            multiply(&p, (extent){height, o->size.columns});
-            p.ahead.start += p.ahead.step * o->b.k_size / 2;
+            multiply_rows(o, &p, height);
             row += height;
             if (keeps_up)
                 finish_some(o, row);
         }
     }
+}
+
+static void multiply_on_amx(block *o, brgemm_args p, bool keeps_up)
+{
+    for (int row = 0; row < o->size.rows; row += AMX_ROWS) {
+        const int height = (int)min64(AMX_ROWS, o->size.rows - row);
+        amx_take_rows(&o->b, &o->rows, row, height, o->a, &o->amx, &p);
+        multiply_rows(o, &p, height);
+        if (keeps_up)
+            finish_some(o, row + height);
+    }
+}
+
+static void multiply_k_block(block *o, bool is_first)
+{
+    fused_ops ops;
+    brgemm_args p = {o->a, .b = o->b.panels, o->b.panel_stride, .epilogue = &ops};
+    const bool finishes = !choose_epilogue(o, is_first, &ops, &p) && !o->b.taps_left;
+    const bool keeps_up = finishes && o->rows.class_count == 1;
+    p.ahead = look_at_next_k_block(o, (int)ceil_div(o->size.rows, kernel_rows(o->task)));
+    if (keeps_up)
+        finish_some(o, 0);
+    (o->task->amx ? multiply_on_amx : multiply_by_class)(o, p, keeps_up);
     if (finishes)
         finish(o, o->size.rows);
 }
@@ -158,7 +186,8 @@ static bool change_levels(block *o, int64_t number)
 static bool may_skip_padding(block *o, bool is_first)
 {
     const int row = o->rows.unpadded;
-    if (!o->rows.meets_padding || o->task->format >= WORD_2_S16 || (row >= 0 && o->b.taps_left))
+    if (!o->rows.meets_padding || o->task->amx || o->task->format >= WORD_2_S16 ||
+        (row >= 0 && o->b.taps_left))
         return true;
     k_block_multiply_padding(&o->b, NULL, o->padding_sums);
     return has_finite_sum(o->padding_sums, o->size.columns) &&
@@ -257,6 +286,10 @@ void contract_block(const void *self, const bindings *buffers, int64_t piece)
         take_dots(o);
     } else if (o->task->method == BY_SCALED_ROWS) {
         add_scaled_rows(o);
+    } else if (o->task->amx) {
+        o->task->amx->begin();
+        multiply_k_blocks(o);
+        o->task->amx->end();
     } else if (!multiply_k_blocks(o)) {
         o->multiplies_padding = true;
         begin_block(o, piece);

@@ -50,7 +50,7 @@ static int64_t offset_in_panel(const k_block *s, int64_t word, int place)
 {
     const contract_step *c = &s->task->product;
     const int64_t *strides = c->b.strides + c->batch_rank;
-    int64_t offset = element_of(s->task, word, place) * strides[0];
+    int64_t offset = depth_offset(c, element_of(s->task, word, place));
     for (int i = 0; i < c->spatial_rank; i++)
         offset += s->tap[i] * strides[1 + i];
     return offset;
@@ -121,15 +121,18 @@ void k_block_advance(k_block *s)
     const contract_task *t = s->task;
     const contract_step *c = &t->product;
     const int width = t->base.programs[0]->kernels.kernel_columns, size = dtype_size(c->a.type);
-    s->panel_stride = t->packs ? width * t->block_k : c->panel_stride;
+    const int elements = elements_per_word(t->format);
+    s->panel_stride = t->packs ? width * t->block_k : c->panel_stride / elements;
     s->panels = t->packs ? s->packed
-                         : (float *)address_of(s->buffers, c->b.slot) + s->b_offset +
-                               column_offset(c, s->first_column);
+                         : patch_of(&c->b, s->buffers,
+                                    s->b_offset + column_offset(c, s->first_column), 0, 0)
+                               .start;
     s->k_size = s->segment_count = 0;
     while (s->taps_left && s->k_size < t->block_k && s->segment_count < MAX_SEGMENTS) {
         int64_t *shifts = s->shifts[s->segment_count];
         segment *run = &s->segments[s->segment_count++];
-        *run = (segment){s->word * 4, t->packs ? s->k_size : offset_in_panel(s, s->word, 0) / width,
+        *run = (segment){s->word * 4,
+                         t->packs ? s->k_size : offset_in_panel(s, s->word, 0) / (width * elements),
                          min64(t->block_k - s->k_size, t->words - s->word)};
         for (int i = 0; i < c->spatial_rank; i++) {
             shifts[i] = s->tap[i] * c->spatial[i].dilation;

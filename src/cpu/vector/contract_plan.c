@@ -22,23 +22,57 @@ static void choose_method(contract_task *t)
         t->method = BY_SCALED_ROWS;
 }
 
+word_format native_format(dtype a, dtype b)
+{
+    const word_format format = is_byte(a) && b == dnnl_s8         ? WORD_4_BYTES
+                               : a == dnnl_bf16 && b == dnnl_bf16 ? WORD_2_BF16
+                                                                  : WORD_F32;
+    return choose_kernels().multiply[format] &&
+                   (a != dnnl_s8 || format == WORD_F32 || choose_amx_kernels())
+               ? format
+               : WORD_F32;
+}
+
 /* Formats that pack neighbours in K read A in place. The others copy it, so any layout will do. */
-static void choose_format(contract_task *t, const kernel_set *k)
+static void choose_format(contract_task *t)
 {
     const contract_step *c = &t->product;
-    const word_format dense = c->a.type == dnnl_u8 && c->b.type == dnnl_s8       ? WORD_4_BYTES
-                              : c->a.type == dnnl_bf16 && c->b.type == dnnl_bf16 ? WORD_2_BF16
-                                                                                 : WORD_F32;
+    const word_format native = native_format(c->a.type, c->b.type);
     t->format = sums_integers(c) ? WORD_2_S16 : WORD_F32;
-    if (dense != WORD_F32 && k->multiply[dense] && t->method == IN_K_BLOCKS &&
-        is_contiguous_in_k(c) && c->k % elements_per_word(dense) == 0)
-        t->format = dense;
+    if (native != WORD_F32 && t->method == IN_K_BLOCKS && (is_contiguous_in_k(c) || c->word) &&
+        c->k % elements_per_word(native) == 0)
+        t->format = native;
     t->words = ceil_div(c->k, elements_per_word(t->format));
+}
 
-    t->packs = t->format != WORD_F32 || c->b.type != dnnl_f32 || c->panel != k->kernel_columns ||
-               (c->b.strides[c->batch_rank] != c->panel && c->k > 1);
-    for (int i = 0; i < c->spatial_rank; i++)
-        t->packs |= c->b.strides[c->batch_rank + 1 + i] % k->kernel_columns != 0;
+/* AMX pays once its tiles are half full. Only it takes s8 by s8 in fours. */
+static void choose_kernel(contract_task *t, const kernel_set *k)
+{
+    const contract_step *c = &t->product;
+    const bool fills_tiles = t->rows > FEW_ROWS && t->columns >= 8 &&
+                             t->words * count_taps(c->spatial, c->spatial_rank) >= 8;
+    if ((t->format == WORD_2_BF16 || t->format == WORD_4_BYTES) &&
+        (fills_tiles || c->a.type == dnnl_s8))
+        t->amx = choose_amx_kernels();
+    const amx_product kind = c->a.type == dnnl_bf16 ? AMX_BF16
+                             : c->a.type == dnnl_u8 ? AMX_U8_S8
+                                                    : AMX_S8_S8;
+    t->multiply = t->amx ? t->amx->multiply[kind] : k->multiply[t->format];
+}
+
+static bool must_pack(const contract_task *t, const kernel_set *k)
+{
+    const contract_step *c = &t->product;
+    const int64_t *strides = c->b.strides + c->batch_rank;
+    const bool has_words = c->word || (t->format == WORD_F32 && c->b.type == dnnl_f32);
+    bool packs =
+        !has_words || c->panel != k->kernel_columns || (strides[0] != c->panel && c->k > 1);
+    /* AMX takes all taps as one run. */
+    int64_t run = c->k * c->panel;
+    for (int i = c->spatial_rank - 1; i >= 0; run *= c->spatial[i--].taps)
+        packs |= t->amx ? strides[1 + i] != run && c->spatial[i].taps > 1
+                        : strides[1 + i] % (k->kernel_columns * elements_per_word(t->format)) != 0;
+    return packs;
 }
 
 /* Stores `count` words along K. `high` is null where there is no second element. */
@@ -81,18 +115,17 @@ static status plan_source(planner *p, contract_task *t, const step *s)
 {
     contract_step *c = &t->product;
     const int rank = s->epilogue.rank;
-    const bool copies =
-        t->format == WORD_2_S16 ||
-        (t->format == WORD_F32 && (c->a.type != dnnl_f32 || !is_contiguous_in_k(c)));
+    const dtype type = t->format == WORD_F32 ? dnnl_f32 : c->a.type;
+    const bool copies = t->format == WORD_2_S16 || c->a.type != type || !is_contiguous_in_k(c);
     if (!copies)
         return offer_vectors(p);
     int64_t dims[MAX_RANK], b_dims[MAX_RANK];
     contract_operand_dims(s, dims, b_dims);
-    dims[rank - 1] = t->words;
+    dims[rank - 1] = t->format == WORD_2_S16 ? t->words : c->k;
     TRY(check_copy_size(&c->a, dims, rank));
     TRY(offer_vectors(p));
     return t->format == WORD_2_S16 ? plan_pairs(p, t, dims, rank)
-                                   : plan_f32_copy(p, &c->a, dims, rank);
+                                   : plan_copy_as(p, type, &c->a, dims, rank);
 }
 
 /* Sets a K-block's length, from the shapes alone, and returns the most columns of a block. */
@@ -112,7 +145,8 @@ static int64_t shape_k_blocks(contract_task *t)
     while (lies_by_rows && columns < min64(t->columns, MAX_K_BLOCK_COLUMNS) &&
            2 * columns * t->rows <= room)
         columns *= 2;
-    t->block_k = (int)round_up(ceil_div(k_size, ceil_div(k_size, K_BLOCK_SIZE / columns)), 8);
+    t->block_k =
+        (int)round_up(ceil_div(k_size, ceil_div(k_size, K_BLOCK_SIZE / columns)), t->amx ? 16 : 8);
 
     /* A single K-block keeps no sums in memory, so it can be wide too, and write the output in long
      * runs. */
@@ -135,7 +169,7 @@ static void cut_blocks(contract_task *t, const step *s)
     t->counts[0] = shape.batches / t->counts[2];
 
     const int64_t threads = omp_get_max_threads();
-    const bool has_fixed_costs = t->packs || c->spatial_rank;
+    const bool has_fixed_costs = t->packs || c->spatial_rank || t->amx;
     int64_t across = ceil_div(shape.n, shape_k_blocks(t));
     const bool is_tall = has_fixed_costs && !t->has_two_levels;
     int64_t down = ceil_div(shape.m, is_tall ? MAX_BLOCK_ROWS : MAX_BLOCK_ROWS / 2);
@@ -146,11 +180,12 @@ static void cut_blocks(contract_task *t, const step *s)
     const int64_t others = shape.batches * t->counts[3];
     if (down * others < 8 * threads)
         down = round_up(down, threads / gcd64(threads, others));
-    t->block.rows = (int)round_up(ceil_div(shape.m, down), KERNEL_ROWS);
+    t->block.rows =
+        (int)round_up(ceil_div(shape.m, down), t->amx && is_tall ? AMX_ROWS : KERNEL_ROWS);
     t->counts[1] = ceil_div(shape.m, t->block.rows);
     t->base.cpu.piece_count = product(t->counts, COUNT(t->counts));
     t->base.cost = (double)(shape.batches * shape.n) * (double)(shape.m + KERNEL_ROWS) *
-                   ((double)shape.k / 4 + s->epilogue.program.node_count);
+                   ((double)shape.k / (t->amx ? 32 : 4) + s->epilogue.program.node_count);
 }
 
 static status create_epilogue(contract_task *t, const step *s, bool keeps_bits)
@@ -176,7 +211,9 @@ status plan_product(planner *p, const step *s, bool keeps_bits)
     memcpy(t.row_dims, s->epilogue.dims + c->batch_rank, (1 + c->spatial_rank) * sizeof(int64_t));
     t.has_integers = sums_integers(c) && !keeps_bits;
     choose_method(&t);
-    choose_format(&t, &kernels);
+    choose_format(&t);
+    choose_kernel(&t, &kernels);
+    t.packs = must_pack(&t, &kernels);
     TRY(create_epilogue(&t, s, keeps_bits));
     cut_blocks(&t, s);
     const status result = plan_source(p, &t, s);

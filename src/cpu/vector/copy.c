@@ -26,11 +26,11 @@ view reserve_copy(planner *p, dtype type, const view *v, const int64_t *dims, in
     return copy;
 }
 
-status plan_f32_copy(planner *p, view *v, const int64_t *dims, int rank)
+status plan_copy_as(planner *p, dtype type, view *v, const int64_t *dims, int rank)
 {
     NEW(step, copy);
     const view given = *v;
-    *v = reserve_copy(p, dnnl_f32, &given, dims, rank);
+    *v = reserve_copy(p, type, &given, dims, rank);
     step_set_copy(copy, v, &given, dims, rank);
     return plan_step(p, copy);
 }
@@ -40,5 +40,5 @@ status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_
     if ((v->type == dnnl_f32 || !needs_f32) && (v->strides[rank - 1] == 1 || dims[rank - 1] == 1))
         return dnnl_success;
     TRY(check_copy_size(v, dims, rank));
-    return plan_f32_copy(p, v, dims, rank);
+    return plan_copy_as(p, dnnl_f32, v, dims, rank);
 }

@@ -247,7 +247,6 @@ static void append(translation *t, int n, tile_program *r)
     const ir_node *node = &e->program.nodes[n];
     instruction added = {uops_of(node).count ? OP_FUSED : node->op, node->index,
                          register_type(t, node), is_typed(e, node), node->saturates};
-    const ir_node *first = &e->program.nodes[node->operands[0]];
     const int count = count_operands(t, n);
     if (node->op == IR_REDUCE && !count)
         added = (instruction){IR_INPUT, IR_MAX_INPUTS + node->index};
@@ -260,9 +259,8 @@ static void append(translation *t, int n, tile_program *r)
                 place_operand(t, r, node, added.operand_count % count);
     if (node->op == IR_out_of_range && t->nodes[n].is_goal)
         added.op = OP_CHECK;
-    if (node->op == IR_less_product && !added.is_typed && t->request.has_integer_input &&
-        first->op == IR_INPUT && first->type == IR_F32)
-        added.op = IR_correct_sums;
+    if (node->op == IR_less_product && node->index) /* see work_on_bits() */
+        added.op = node->index;
     if (ir_has_view(node->op))
         added.view = e->views[node->index];
     for (int i = 0; i < MAX_LANES && node->op == IR_SCALAR; i++)

@@ -49,7 +49,12 @@ status add_vector_task(planner *p, vector_task *t, size_t size, status so_far);
  * axes along which it repeats, the last excepted. */
 status check_copy_size(const view *v, int64_t *dims, int rank);
 view reserve_copy(planner *p, dtype type, const view *v, const int64_t *dims, int rank);
-/* Replaces `v` by a row-major copy in f32. */
-status plan_f32_copy(planner *p, view *v, const int64_t *dims, int rank);
+/* Replaces `v` by a row-major copy. */
+status plan_copy_as(planner *p, dtype type, view *v, const int64_t *dims, int rank);
 /* The same, unless its last axis is contiguous and its type will do. */
 status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_f32);
+
+/* If the epilogue only stores its integer sums, or corrects them once for a zero point and goes on
+ * in reals, this makes those nodes and views f32, which then carry the integers' bits. The
+ * correction's index names the formula for that. Without `input_has_bits`, the sums are floats. */
+bool work_on_bits(step *s, bool input_has_bits);

@@ -297,8 +297,9 @@ static extent cut_tile(const epilogue *e, bool needs_no_room)
     return tile;
 }
 
-static status plan_window(planner *p, const step *s)
+static status plan_window(planner *p, const step *given)
 {
+    COPY_STEP(s, given);
     const window_step *w = &s->window;
     const epilogue *e = &s->epilogue;
     window_task t = {{.cpu.run_piece = window_piece},
@@ -310,6 +311,8 @@ static status plan_window(planner *p, const step *s)
     TRY(check_window(w, uses_numbers));
     TRY(check_short_sums(s));
     TRY(check_vector_types(e));
+    if (largest_integer_sum(s) > 0)
+        work_on_bits(s, false);
     for (int i = 0; i < w->spatial_rank; i++) {
         const sliding_axis *a = &w->spatial[i];
         const int64_t common = gcd64(a->stride, a->dilation);

@@ -33,19 +33,24 @@ static location locate_rows(term_lowering *l, term *t, int repeating)
 }
 
 /* As the device likes them. The axes after `columns` are summed over. */
-static location locate_weights(term_lowering *l, term *t, int columns, contract_step *c)
+static location locate_weights(term_lowering *l, term *t, int columns, dtype other,
+                               contract_step *c)
 {
     const int panel = l->request->layouts.weight_panel, rank = t->shape.rank;
     if (!is_packed_once(l, t) || !panel || !fills_panels(dim(t, columns), panel) ||
-        rank == MAX_AXES)
+        rank + 2 > MAX_AXES)
         return locate_rows(l, t, columns);
     const int64_t panels = ceil_div(dim(t, columns), panel);
     term *packed = term_pad(t, columns, 0, panels * panel - dim(t, columns), term_number(t, 0));
     packed = term_regroup(packed, columns, columns + 1, SHAPE(panels, panel));
+    c->word = weight_word_for(&l->request->layouts, other, operand_type(l, t), c->k);
+    const int word = c->word ? c->word : 1;
+    packed = term_regroup(packed, rank, rank + 1, SHAPE(c->k / word, word));
     location at = locate_rows(l, term_move_axis(packed, columns + 1, rank), 0);
     c->panel = panel;
     c->panel_stride = at.map.strides[columns];
-    at.map.strides[columns] = 1;
+    at.map.strides[columns] = word;
+    at.map.strides[rank - 1] = panel;
     at.map.shape = t->shape;
     return at;
 }
@@ -96,7 +101,7 @@ void lower_product_term(term_lowering *l, term *t, const shape *box)
     const bool stays_packed =
         t->operand_count > 2 && l->request->packs_weights && dtype_bits(rows.type) == 16;
     const location columns =
-        stays_packed ? locate_packed(l, t, &c) : locate_weights(l, b, b_rank - 2, &c);
+        stays_packed ? locate_packed(l, t, &c) : locate_weights(l, b, b_rank - 2, rows.type, &c);
     c.a = view_in_product(rows, t, rank - 2, box);
     c.a.strides[box->rank - 1] = rows.map.strides[a->shape.rank - 1];
     c.b = view_in_product(columns, t, rank - 1, box);
@@ -161,7 +166,7 @@ void lower_convolution_term(term_lowering *l, term *t)
     contract_step c = {1, rank - 2, .k = dim(weights, -1)};
     memcpy(c.spatial, t->p.window.axes, sizeof c.spatial);
     c.a = view_of_images(l, images, operand_type(l, images), groups);
-    const location at = locate_weights(l, weights, 1, &c);
+    const location at = locate_weights(l, weights, 1, c.a.type, &c);
     c.b = (view){at.slot, at.type, at.map.offset};
     /* The step has the outputs and the inputs the other way round. */
     for (int axis = 0; axis <= rank; axis++)

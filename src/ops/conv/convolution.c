@@ -52,7 +52,7 @@ static status resolve(operation *op)
     choose_innermost(op, c.output_key, 1);
     choose_innermost(op, c.weights_key, is_depthwise(&c) ? 0 : c.grouped + 1);
     if (op->type->kind == dnnl_convolution && op->settings.propagation == dnnl_forward_inference)
-        choose_weight_panels(op, c.outputs_axis);
+        choose_weight_panels(op, c.outputs_axis, c.inputs_axis);
     return resolve_algorithm(op);
 }
 

@@ -33,7 +33,8 @@ static operand one_image_like(const operation *op, stage_list *l, int key, dtype
 /* The bare layer on an image of ones gives the sum of the weights that meet no padding. */
 static status lower_weight_sums(const operation *op, operation *bare, stage_list *l, operand sums)
 {
-    const operand ones = one_image_like(op, l, DNNL_ARG_SRC, dnnl_s8);
+    const dtype type = operation_tensor(op, DNNL_ARG_SRC)->type;
+    const operand ones = one_image_like(op, l, DNNL_ARG_SRC, type == dnnl_u8 ? type : dnnl_s8);
     TRY(lower_fill(l, ones, 1));
     TRY(substitute(bare, DNNL_ARG_SRC, ones));
     TRY(operation_add(bare, DNNL_ARG_DST, ARGUMENT_OUTPUT, &no_tensor));
@@ -79,5 +80,5 @@ ir_value corrected_sum(expression *e, const operation *op)
         return sum;
     const operand zero_point = parameters_of(op, ZERO_POINTS_OF(DNNL_ARG_SRC), e->rank);
     const ir_value weights = expression_load(e, operand_of(op, ARG_WEIGHT_SUMS));
-    return expression_apply(e, IR_less_product, sum, weights, expression_load(e, zero_point));
+    return expression_apply(e, IR_less_product, sum, expression_load(e, zero_point), weights);
 }

@@ -37,7 +37,7 @@ status resolve_inner_product(operation *op)
     choose_matching(op, keys.weights, keys.src);
     choose_matching(op, keys.src, keys.weights);
     if (op->settings.propagation == dnnl_forward_inference)
-        choose_weight_panels(op, 0);
+        choose_weight_panels(op, 0, 1);
     choose_row_major(op, keys.dst);
     return resolve_layer(op, 1);
 }

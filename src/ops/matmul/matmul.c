@@ -42,11 +42,12 @@ static status resolve(operation *op)
 {
     static const int quantized[] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
     TRY(check_shapes(op));
+    const int rank = operation_tensor(op, DNNL_ARG_SRC)->rank;
     TRY(unpack_weights(op));
     choose_row_major(op, DNNL_ARG_SRC);
-    choose_innermost(op, DNNL_ARG_WEIGHTS, operation_tensor(op, DNNL_ARG_SRC)->rank - 2);
+    choose_innermost(op, DNNL_ARG_WEIGHTS, rank - 2);
     if (!has_sparse_factor(op))
-        choose_weight_panels(op, operation_tensor(op, DNNL_ARG_SRC)->rank - 1);
+        choose_weight_panels(op, rank - 1, rank - 2);
     choose_row_major(op, DNNL_ARG_BIAS);
     choose_row_major(op, DNNL_ARG_DST);
     for (int i = 0; i < COUNT(quantized); i++) {

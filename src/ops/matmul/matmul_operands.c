@@ -2,6 +2,7 @@
 
 #include "ops/attributes/quantization.h"
 #include "ops/lowering.h"
+#include "ops/matmul/product.h"
 
 enum {
     LONGEST_EXACT_SUM = (1 << 24) / 256, /* of bytes, in f32 */
@@ -95,16 +96,37 @@ static ir_value load_zero_point(const operation *op, const matmul_operand *f, ex
     return expression_load(e, parameters_of(op, ZERO_POINTS_OF(f->key), e->rank));
 }
 
+/* A reduction would first copy weights that lie in panels. A product with a row of ones does not.
+ */
+static status sum_lines(const operation *op, stage_list *l, const matmul_operand *f, dtype other,
+                        operand totals)
+{
+    NEW(expression, line);
+    const int rank = totals.rank;
+    product_operands o = {{.type = other}, f->elements};
+    arrange_whole(&o.b_axes, o.b.dims, 0, rank);
+    if (f->key == DNNL_ARG_SRC || !lies_in_panels(op, &o, rank - 2)) {
+        const ir_value term = begin_with_elements(line, f);
+        expression_store(line, totals, expression_reduce(line, IR_add, term));
+        return lower_reduce(l, line, 1 << f->summed_axis);
+    }
+    const int64_t k = o.b.dims[f->summed_axis];
+    o.a = operand_along(operand_temporary(l, other, 1, &k), rank, rank - 1);
+    TRY(lower_fill(l, o.a, 1));
+    arrange_whole(&o.a_axes, o.a.dims, 0, rank);
+    arrange_whole(&o.result_axes, totals.dims, 0, rank);
+    expression_begin_storing(line, totals);
+    line->is_helper = true;
+    return lower_layer_product(op, l, line, (contract_step){rank - 2, .k = k}, o);
+}
+
 /* (a - x)(b - y) sums to ab less x times the sum of b, less y times the sum of a - x. Only bytes
  * are summed, since a large x would take that sum past what f32 or s32 holds. */
 static status correct_for(const operation *op, stage_list *l, const matmul_operand *f,
                           const matmul_operand *other, expression *e, ir_value *sum)
 {
-    NEW(expression, line);
-    const ir_value term = begin_with_elements(line, other);
     const operand shape = operand_part(other->elements, other->summed_axis, 0, 1);
     const operand totals = operand_temporary(l, dnnl_s32, shape.rank, shape.dims);
-    expression_store(line, totals, expression_reduce(line, IR_add, term));
 
     ir_value total = expression_load(e, totals);
     if (other->key == DNNL_ARG_SRC && zero_points(op, other)) {
@@ -113,7 +135,7 @@ static status correct_for(const operation *op, stage_list *l, const matmul_opera
         total = expression_apply(e, IR_less_product, total, load_zero_point(op, other, e), terms);
     }
     *sum = expression_apply(e, IR_less_product, *sum, load_zero_point(op, f, e), total);
-    return lower_reduce(l, line, 1 << other->summed_axis);
+    return sum_lines(op, l, other, f->elements.type, totals);
 }
 
 /* The product stays one of integers, and exact. */

@@ -9,7 +9,13 @@ bool fills_panels(int64_t columns, int panel)
     return round_up(columns, panel) - columns <= columns / 3;
 }
 
-void choose_weight_panels(operation *op, int axis)
+int weight_word_for(const layout_preferences *layouts, dtype a, dtype b, int64_t k)
+{
+    const int word = layouts->weight_panel ? layouts->weight_word(a, b) : 0;
+    return word && k && k % word == 0 ? word : 0;
+}
+
+void choose_weight_panels(operation *op, int axis, int depth_axis)
 {
     argument *weights = operation_argument(op, DNNL_ARG_WEIGHTS);
     tensor model = weights->tensor;
@@ -18,16 +24,30 @@ void choose_weight_panels(operation *op, int axis)
         return;
     if (!fills_panels(model.dims[axis], op->layouts.weight_panel))
         return;
-    model.block_count = 1;
+    const int word = weight_word_for(&op->layouts, operation_tensor(op, DNNL_ARG_SRC)->type,
+                                     model.type, model.dims[depth_axis]);
+    model.block_count = word ? 2 : 1;
+    model.block_axes[1] = word ? depth_axis : 0;
+    model.block_sizes[1] = word;
     model.block_axes[0] = axis;
     model.block_sizes[0] = op->layouts.weight_panel;
     tensor_lay_out_like(&weights->tensor, &model);
 }
 
-static bool lies_in_panels(const operation *op, const operand *b, int axis)
+bool lies_in_panels(const operation *op, const product_operands *o, int batch_rank)
 {
-    return b->block_count == 1 && b->blocks[0].axis == axis &&
-           b->blocks[0].size == op->layouts.weight_panel && b->origin[axis] == 0;
+    const operand *b = &o->b;
+    const int depth = o->b_axes.walks[batch_rank].axis,
+              columns = o->b_axes.walks[o->b_axes.rank - 1].axis;
+    if (b->block_count == 0 || b->block_count > 2 || b->origin[columns] != 0)
+        return false;
+    const block *panel = &b->blocks[b->block_count - 1], *word = b->blocks;
+    if (panel->axis != columns || panel->size != op->layouts.weight_panel)
+        return false;
+    return word == panel ||
+           (word->axis == depth && b->origin[depth] == 0 &&
+            b->strides[depth] == panel->size * word->size &&
+            word->size == weight_word_for(&op->layouts, o->a.type, b->type, b->dims[depth]));
 }
 
 void apply_math_modes(const operation *op, contract_step *product)
@@ -44,13 +64,16 @@ status lower_layer_product(const operation *op, stage_list *l, expression *e, co
 {
     const int columns = o.b_axes.walks[o.b_axes.rank - 1].axis;
     TRY(plain_view(l, o.a, &o.a_axes, &product.a));
-    if (lies_in_panels(op, &o.b, columns)) {
+    if (lies_in_panels(op, &o, product.batch_rank)) {
+        product.word = o.b.block_count == 2 ? (int)o.b.blocks[0].size : 0;
         product.panel = op->layouts.weight_panel;
         product.panel_stride = o.b.strides[columns];
     } else {
         TRY(make_plain(l, &o.b));
     }
     product.b = operand_view(&o.b, &o.b_axes);
+    if (product.word)
+        product.b.strides[product.batch_rank] = product.panel;
     apply_math_modes(op, &product);
     return lower_contract(l, e, &o.result_axes, &product);
 }

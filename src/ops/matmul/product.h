@@ -5,15 +5,20 @@
 
 /* Whether padding the last panel adds at most a third. */
 bool fills_panels(int64_t columns, int panel);
+/* The contract_step.word that a device likes for a sum of `k` terms. */
+int weight_word_for(const layout_preferences *layouts, dtype a, dtype b, int64_t k);
 /* For resolve(), once the weights have a layout. If that was left to the library and the engine
- * likes panels, it cuts `axis` of the weights into them. */
-void choose_weight_panels(operation *op, int axis);
+ * likes panels, it cuts `axis` of the weights into them, and `depth_axis` into words. */
+void choose_weight_panels(operation *op, int axis, int depth_axis);
 
 /* The operands of a contract step, each with the axes that ir/step.h lists for it. */
 typedef struct {
     operand a, b;
     arrangement a_axes, b_axes, result_axes;
 } product_operands;
+
+/* Whether the step can read b in the panels that it has. */
+bool lies_in_panels(const operation *op, const product_operands *o, int batch_rank);
 
 /* Tells a product that has its views what the fpmath and accumulation modes allow. */
 void apply_math_modes(const operation *op, contract_step *product);

@@ -1,6 +1,6 @@
 #include "runtime/model/program.h"
 
-#include "plan/planner.h"
+#include "plan/fallback.h"
 #include "runtime/executable.h"
 #include "runtime/verbose.h"
 
@@ -38,22 +38,32 @@ program *program_create(term_graph *g, context *c)
     return p;
 }
 
-static status lower_and_plan(program *p, term_graph *g, const term_request *wanted, bool is_aligned,
-                             term_source **sources)
+typedef struct {
+    const program *program;
+    term_graph *graph;
+    const term_request *wanted;
+    bool is_aligned;
+    term_source *sources; /* the same for every plan of one request */
+} compilation;
+
+static status lower_and_plan(void *self, const exclusion_list *excluded, plan *out)
 {
+    compilation *job = self;
+    const program *p = job->program;
     __attribute__((cleanup(text_free))) text listing = {0};
     plan_target target = {
         .implementations = backend_of(p->context)->implementations,
         .device = &p->context->device,
-        .arguments_aligned = is_aligned,
+        .arguments_aligned = job->is_aligned,
+        .excluded = excluded,
         .context = p->context,
         .listing = log_is_on(LOG_PLAN) && log_admits("model") ? &listing : NULL,
         .arguments_have_offsets = p->context->device.language == LANGUAGE_OPENCL,
     };
     stage_list l;
-    status result = lower_terms(g, wanted, &l, sources);
+    status result = lower_terms(job->graph, job->wanted, &l, &job->sources);
     if (result == dnnl_success)
-        result = plan_stages(&l, &target, &p->plan);
+        result = plan_stages(&l, &target, out);
     stages_free(&l);
     if (result == dnnl_success && target.listing)
         verbose_listing(p->context, "model", p->is_probe ? "probe" : "outputs", &listing);
@@ -69,16 +79,16 @@ void program_compile(program *p, model *m, term_graph *g, term_request wanted, b
     wanted.allows_tf32 = m->precision != anydnn_precision_model;
     wanted.layouts = b->preferred_layouts ? b->preferred_layouts() : (layout_preferences){0};
     wanted.packs_weights = b->compiles;
-    term_source *sources;
-    status result = lower_and_plan(p, g, &wanted, is_aligned, &sources);
+    compilation job = {p, g, &wanted, is_aligned};
+    status result = lower_and_plan(&job, NULL, &p->plan);
     if (result == dnnl_unimplemented && wanted.packs_weights) {
         wanted.packs_weights = false;
-        result = lower_and_plan(p, g, &wanted, is_aligned, &sources);
+        result = lower_and_plan(&job, NULL, &p->plan);
     }
     must(g, result);
     /* The kernels compile while the constants are made. */
     must(g, plan_start(&p->plan, p->context));
-    for (const term_source *s = sources; s; s = s->next) {
+    for (const term_source *s = job.sources; s; s = s->next) {
         program_source *added = APPEND(p->sources, p->source_count);
         if (!added)
             terms_fail(g, out_of_memory());
@@ -86,7 +96,7 @@ void program_compile(program *p, model *m, term_graph *g, term_request wanted, b
         if (s->term->is_constant)
             added->constant = model_constant(m, s->term);
     }
-    must(g, plan_prepare(&p->plan, p->context));
+    must(g, plan_prepare_or_replace(&p->plan, p->context, lower_and_plan, &job));
 }
 
 /* What one run binds. The plan's placements follow the buffers if any has an offset. */
