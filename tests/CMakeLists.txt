@@ -93,7 +93,9 @@ register_cpu_paths(cpu_paths)
 
 # The CPU's lesser kernel sets. Under the limit SSE41, x86 runs the portable one.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+    register_cpu_paths(cpu_paths_without_amx ONEDNN_MAX_CPU_ISA=AVX512_CORE_BF16)
     register_cpu_paths(cpu_paths_without_vnni ONEDNN_MAX_CPU_ISA=AVX512_CORE)
+    register_cpu_paths(cpu_paths_avx2_vnni ONEDNN_MAX_CPU_ISA=AVX2_VNNI)
     foreach(isa AVX2 SSE41)
         string(TOLOWER ${isa} suffix)
         register_test(engines_cpu_${suffix} test_engines ANYDNN_TEST_ENGINES=cpu

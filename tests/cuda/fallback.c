@@ -1,5 +1,6 @@
 /* A kernel that the driver refuses costs only speed. And an engine that did nothing leaves no
  * context behind. Both on the mock of libcuda. */
+#include "anydnn/anydnn_model.h"
 #include "mock/mock.h"
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
@@ -40,6 +41,41 @@ static void the_next_implementation_takes_over(void **state)
     assert_ok(dnnl_primitive_destroy(product));
 }
 
+static dnnl_status_t give_output(void *memory, int index, anydnn_tensor_t *output)
+{
+    (void)index;
+    output->memory = memory;
+    return dnnl_success;
+}
+
+static void it_takes_over_in_a_model_too(void **state)
+{
+    const device *d = *state;
+    anydnn_model_t model;
+    anydnn_node_t node;
+    assert_ok(anydnn_model_create(&model, d->engine, anydnn_precision_model));
+    assert_ok(anydnn_model_add_input(model, "x", anydnn_f16));
+    assert_ok(anydnn_node_create(&node, "square", "", "MatMul", 13));
+    assert_ok(anydnn_node_add_input(node, "x", anydnn_f16));
+    assert_ok(anydnn_node_add_input(node, "x", anydnn_f16));
+    assert_ok(anydnn_node_add_output(node, "y", anydnn_f16));
+    assert_ok(anydnn_model_add_node(model, node));
+    assert_ok(anydnn_model_add_output(model, "y"));
+    dnnl_memory_t x = vector_memory(d->engine, (int64_t)SIDE * SIDE, ALLOCATE),
+                  y = vector_memory(d->engine, (int64_t)SIDE * SIDE, ALLOCATE);
+    const anydnn_tensor_t input = {2, (int64_t[]){SIDE, SIDE}, x};
+    mock_refused_kernels = "hopper_";
+    setenv("ANYDNN_KERNEL_FALLBACK", "off", 1);
+    assert_status(anydnn_model_run(model, d->stream, 1, &input, give_output, y),
+                  dnnl_runtime_error);
+    unsetenv("ANYDNN_KERNEL_FALLBACK");
+    assert_ok(anydnn_model_run(model, d->stream, 1, &input, give_output, y));
+    assert_ok(dnnl_memory_destroy(x));
+    assert_ok(dnnl_memory_destroy(y));
+    assert_ok(anydnn_node_destroy(node));
+    assert_ok(anydnn_model_destroy(model));
+}
+
 static void with_none_left_the_first_failure_is_told(void **state)
 {
     mock_refused_kernels = "";
@@ -57,6 +93,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
     (void)cpu, (void)context;
     struct CMUnitTest tests[] = {
         cmocka_unit_test(the_next_implementation_takes_over),
+        cmocka_unit_test(it_takes_over_in_a_model_too),
         cmocka_unit_test(with_none_left_the_first_failure_is_told),
     };
     return run_tests_on(tested, tests);

@@ -3,6 +3,8 @@
 #include "core/integers.h"
 #include "ops/attributes/quantization.h"
 #include "ops/attributes/temporaries.h"
+#include "ops/conv/conv_forward.h"
+#include "ops/conv/sliding.h"
 #include "ops/lowering.h"
 
 static bool is_subtracted(const operation *op, int key)
@@ -24,17 +26,30 @@ static status subtract(operation *op, stage_list *l, int key)
     return substitute(op, key, shifted);
 }
 
-static operand one_image_like(const operation *op, stage_list *l, int key, dtype type)
+/* Along an axis without padding, every window has the same sum, so one stands for all. */
+static void keep_one_window(const operation *op, operation_settings *bare, operand *src,
+                            operand *dst)
 {
-    const operand image = operand_part(operand_of(op, key), 0, 0, 1);
-    return operand_temporary_like(l, type, &image);
+    const convolution c = convolution_of(op);
+    for (int i = 0, axis = FIRST_SPATIAL_AXIS; axis < dst->rank; i++, axis++) {
+        if (bare->padding_l[i] > 0 || bare->padding_r[i] > 0 || dst->dims[axis] < 2 ||
+            c.kernel[i] == 0)
+            continue;
+        bare->padding_l[i] = bare->padding_r[i] = 0;
+        *src = operand_part(*src, axis, 0, (c.kernel[i] - 1) * (bare->dilations[i] + 1) + 1);
+        *dst = operand_part(*dst, axis, 0, 1);
+    }
 }
 
 /* The bare layer on an image of ones gives the sum of the weights that meet no padding. */
-static status lower_weight_sums(const operation *op, operation *bare, stage_list *l, operand sums)
+static status lower_weight_sums(const operation *op, operation *bare, stage_list *l, operand *out)
 {
-    const dtype type = operation_tensor(op, DNNL_ARG_SRC)->type;
-    const operand ones = one_image_like(op, l, DNNL_ARG_SRC, type == dnnl_u8 ? type : dnnl_s8);
+    operand src = operand_part(operand_of(op, DNNL_ARG_SRC), 0, 0, 1),
+            dst = operand_part(operand_of(op, DNNL_ARG_DST), 0, 0, 1);
+    if (op->type->kind == dnnl_convolution)
+        keep_one_window(op, &bare->settings, &src, &dst);
+    const operand sums = *out = operand_temporary_like(l, dnnl_s32, &dst);
+    const operand ones = operand_temporary_like(l, src.type == dnnl_u8 ? dnnl_u8 : dnnl_s8, &src);
     TRY(lower_fill(l, ones, 1));
     TRY(substitute(bare, DNNL_ARG_SRC, ones));
     TRY(operation_add(bare, DNNL_ARG_DST, ARGUMENT_OUTPUT, &no_tensor));
@@ -65,9 +80,9 @@ status subtract_zero_points(operation *op, stage_list *l)
     if (tensor_elements(operation_tensor(op, ZERO_POINTS_OF(DNNL_ARG_SRC))) != 1 ||
         !dtype_is_integer(operation_tensor(op, DNNL_ARG_SRC)->type) || !has_small_weight_sums(op))
         return subtract(op, l, DNNL_ARG_SRC);
-    const operand sums = one_image_like(op, l, DNNL_ARG_DST, dnnl_s32);
-    operation bare = {op->type, op->settings};
-    const status result = lower_weight_sums(op, &bare, l, sums);
+    operand sums;
+    operation bare = {op->type, op->settings, .layouts = op->layouts};
+    const status result = lower_weight_sums(op, &bare, l, &sums);
     free_arguments(&bare);
     TRY(result);
     return substitute(op, ARG_WEIGHT_SUMS, sums);
