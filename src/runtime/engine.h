@@ -3,12 +3,19 @@
 
 #include "driver/driver.h"
 
+/* A caller's functions for the scratch memory of partitions: both, or neither. */
+typedef struct dnnl_graph_allocator {
+    void *(*allocate)(size_t size, size_t alignment);
+    void (*free)(void *address);
+} host_allocator;
+
 typedef struct dnnl_engine {
     shared counted;
     dnnl_engine_kind_t kind;
     context *context;
     bool is_adopted; /* the context is the caller's, so no cache may hold it after the engine */
     queue service;   /* for copies that belong to no stream */
+    host_allocator allocator;
 } engine;
 
 status engine_open(engine **out, dnnl_engine_kind_t kind, size_t index);

@@ -7,6 +7,7 @@
 #include "builder/builder.h"
 #include "oneapi/dnnl/dnnl.h"
 #include "oneapi/dnnl/dnnl_debug.h"
+#include "oneapi/dnnl/dnnl_graph.h"
 
 #define LIBRARY_FUNCTIONS(X)                             \
     X(version)                                           \
@@ -135,6 +136,41 @@
     X(sgemm)                                             \
     X(gemm_u8s8s32)                                      \
     X(gemm_s8s8s32)                                      \
+    X(graph_logical_tensor_init)                         \
+    X(graph_logical_tensor_init_with_dims)               \
+    X(graph_logical_tensor_init_with_strides)            \
+    X(graph_logical_tensor_get_mem_size)                 \
+    X(graph_tensor_create)                               \
+    X(graph_tensor_create_scalar)                        \
+    X(graph_tensor_destroy)                              \
+    X(graph_op_create)                                   \
+    X(graph_op_destroy)                                  \
+    X(graph_op_add_input)                                \
+    X(graph_op_add_output)                               \
+    X(graph_op_set_attr_f32)                             \
+    X(graph_op_set_attr_s64)                             \
+    X(graph_op_set_attr_bool)                            \
+    X(graph_op_set_attr_str)                             \
+    X(graph_graph_create)                                \
+    X(graph_graph_destroy)                               \
+    X(graph_add_op)                                      \
+    X(graph_graph_finalize)                              \
+    X(graph_graph_filter)                                \
+    X(graph_graph_get_partition_num)                     \
+    X(graph_graph_get_partitions)                        \
+    X(graph_partition_destroy)                           \
+    X(graph_partition_is_supported)                      \
+    X(graph_partition_get_input_ports_num)               \
+    X(graph_partition_get_input_ports)                   \
+    X(graph_partition_get_output_ports_num)              \
+    X(graph_partition_get_output_ports)                  \
+    X(graph_partition_compile)                           \
+    X(graph_compiled_partition_create)                   \
+    X(graph_compiled_partition_destroy)                  \
+    X(graph_compiled_partition_query_logical_tensor)     \
+    X(graph_compiled_partition_execute)                  \
+    X(graph_get_constant_tensor_cache_capacity)          \
+    X(graph_get_compiled_partition_cache_capacity)       \
     CREATOR_FUNCTIONS(X)
 
 typedef struct {

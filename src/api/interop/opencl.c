@@ -1,5 +1,6 @@
 #include "driver/opencl/interop.h"
 
+#include "api/interop/opencl_events.h"
 #include "api/primitive/optional.h"
 #include "core/blob.h"
 #include "core/thread_state.h"
@@ -190,6 +191,27 @@ dnnl_status_t dnnl_ocl_interop_memory_set_mem_object(dnnl_memory_t memory, cl_me
     return memory_set_handle(memory, mem_object);
 }
 
+status events_before(stream *s, const cl_event *deps, int ndeps, cl_event *return_event)
+{
+    TRY(check_opencl(s->engine));
+    if (ndeps < 0)
+        return invalid("an execution cannot wait for %d events", ndeps);
+    GIVE(return_event, NULL);
+    const bool gives_event = return_event && s->is_out_of_order;
+    if (ndeps > 0 || gives_event)
+        TRY(stream_check_running(s, "take or give events"));
+    if (ndeps > 0) {
+        REQUIRE(deps);
+        TRY(opencl_await(&s->queue, deps, ndeps));
+    }
+    return dnnl_success;
+}
+
+status events_after(stream *s, cl_event *return_event)
+{
+    return return_event && s->is_out_of_order ? opencl_mark(&s->queue, return_event) : dnnl_success;
+}
+
 dnnl_status_t dnnl_ocl_interop_primitive_execute(const_dnnl_primitive_t primitive,
                                                  dnnl_stream_t stream, int nargs,
                                                  const dnnl_exec_arg_t *args, const cl_event *deps,
@@ -197,17 +219,7 @@ dnnl_status_t dnnl_ocl_interop_primitive_execute(const_dnnl_primitive_t primitiv
 {
     REQUIRE(primitive);
     REQUIRE(stream);
-    TRY(check_opencl(stream->engine));
-    if (ndeps < 0)
-        return invalid("an execution cannot wait for %d events", ndeps);
-    GIVE(return_event, NULL);
-    const bool gives_event = return_event && stream->is_out_of_order;
-    if (ndeps > 0 || gives_event)
-        TRY(stream_check_running(stream, "take or give events"));
-    if (ndeps > 0) {
-        REQUIRE(deps);
-        TRY(opencl_await(&stream->queue, deps, ndeps));
-    }
+    TRY(events_before(stream, deps, ndeps, return_event));
     TRY(dnnl_primitive_execute(primitive, stream, nargs, args));
-    return gives_event ? opencl_mark(&stream->queue, return_event) : dnnl_success;
+    return events_after(stream, return_event);
 }

@@ -108,6 +108,10 @@ location supply(term_lowering *l, term *t)
     term_source *source = ALLOCATE(l->graph, term_source, 1);
     *source = (term_source){t, stages_argument(l->stages), l->sources};
     l->sources = source;
+    const bool *by_value = l->request->by_value;
+    if (t->kind == TERM_ARGUMENT && by_value && by_value[t->p.argument] &&
+        !l->stages->is_out_of_memory)
+        l->stages->buffers[source->slot].kind = BUFFER_PARAMETER;
     return *at = (location){source->slot, stored_type(t->type), map_identity(term_count(t))};
 }
 
@@ -155,13 +159,19 @@ location part_of(location whole, const term *concatenation, const term *part, in
     return whole;
 }
 
+location result_location(const term_lowering *l, int slot, const term *t)
+{
+    const index_map *maps = l->request->result_maps;
+    return (location){slot, stored_type(t->type), maps ? maps[slot - 1] : map_row_major(t->shape)};
+}
+
 location destination(term_lowering *l, term *t, index_map preferred)
 {
     term_use *u = use_of(t);
     if (u->at.type)
         return u->at;
     if (u->result_slot)
-        return u->at = (location){u->result_slot, stored_type(t->type), map_row_major(t->shape)};
+        return u->at = result_location(l, u->result_slot, t);
     if (u->whole)
         return u->at =
                    part_of(destination(l, u->whole, usual_layout(u->whole)), u->whole, t, u->start);

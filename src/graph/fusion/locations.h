@@ -28,6 +28,7 @@ location read_through(term_lowering *l, location at, const index_map *access);
  * that takes a copy, it has the layout `preferred`. */
 location locate_strided(term_lowering *l, term *t, dtype type, int repeating, index_map preferred);
 
+location result_location(const term_lowering *l, int slot, const term *t);
 /* Where `t` is to be written: its place in a result or a concatenation, or else a new buffer. */
 location destination(term_lowering *l, term *t, index_map preferred);
 location temporary(term_lowering *l, dtype type, index_map layout);

@@ -1,4 +1,4 @@
-/* The steps of products, windows, attention and recurrent layers. */
+/* The steps of products, windows and attention. */
 #include "core/integers.h"
 #include "graph/fusion/lower_group.h"
 #include "graph/terms/formulas.h"
@@ -7,8 +7,6 @@
 #include "ops/matmul/product.h"
 
 #include <string.h>
-
-extern const operation_type rnn_forward;
 
 static bool is_packed_once(const term_lowering *l, const term *t)
 {
@@ -21,8 +19,7 @@ static term *in_type(term *t, dtype type)
     return type == stored_type(t->type) ? t : term_cast(t, narrow);
 }
 
-/* Row-major, unless it varies and lies in strides already. The map is over its own axes. */
-static location locate_rows(term_lowering *l, term *t, int repeating)
+location locate_rows(term_lowering *l, term *t, int repeating)
 {
     const dtype type = operand_type(l, t);
     if (!is_packed_once(l, t))
@@ -213,77 +210,4 @@ void lower_attention_term(term_lowering *l, term *t)
     must(l->graph, stages_add(l->stages, s, true));
     if (at.slot != wanted.slot)
         copy_location(l, wanted, at);
-}
-
-typedef struct {
-    tensor tensors[RNN_OPERANDS + 3];
-    requested_argument arguments[RNN_OPERANDS + 3];
-    int slots[RNN_OPERANDS + 3], count;
-} rnn_arguments;
-
-static void add_argument(term_lowering *l, rnn_arguments *all, int key, unsigned flags, location at)
-{
-    tensor *t = &all->tensors[all->count];
-    must(l->graph,
-         tensor_from_strides(t, at.map.shape.rank, at.map.shape.dims, at.type, at.map.strides));
-    t->offset = at.map.offset;
-    all->slots[all->count] = at.slot;
-    all->arguments[all->count++] = (requested_argument){key, flags, t};
-}
-
-static location locate_dense(term_lowering *l, term *t)
-{
-    location at = locate_rows(l, t, 0);
-    if (!map_is_identity(&at.map))
-        at = dense_copy(l, at);
-    at.map = map_row_major(t->shape);
-    return at;
-}
-
-void lower_rnn_term(term_lowering *l, term *t)
-{
-    static const int keys[] = {
-        DNNL_ARG_SRC_LAYER, DNNL_ARG_WEIGHTS_LAYER, DNNL_ARG_WEIGHTS_ITER,    DNNL_ARG_BIAS,
-        DNNL_ARG_SRC_ITER,  DNNL_ARG_SRC_ITER_C,    DNNL_ARG_WEIGHTS_PEEPHOLE};
-    rnn_arguments *all = ALLOCATE(l->graph, rnn_arguments, 1);
-    for (int i = 0; i < RNN_OPERANDS; i++) {
-        if (!t->operands[i])
-            continue;
-        location at = locate_dense(l, t->operands[i]);
-        const int64_t *d = t->operands[i]->shape.dims;
-        if (i == RNN_WEIGHTS || i == RNN_RECURRENT_WEIGHTS)
-            at.map = map_in_order(SHAPE(1, d[1], d[4], d[2], d[3]),
-                                  (const int[MAX_AXES]){0, 1, 3, 4, 2});
-        add_argument(l, all, keys[i], ARGUMENT_INPUT, at);
-    }
-    const term *sequence = t->operands[RNN_SEQUENCE];
-    const shape state = t->operands[RNN_STATE]->shape;
-    const location wanted = destination(l, t, map_row_major(t->shape));
-    const location whole =
-        map_is_identity(&wanted.map) ? wanted : temporary(l, wanted.type, map_row_major(t->shape));
-    location at = whole;
-    at.map =
-        map_row_major(SHAPE(dim(sequence, 0), dim(sequence, 1), state.dims[1] * state.dims[3]));
-    add_argument(l, all, DNNL_ARG_DST_LAYER, ARGUMENT_OUTPUT, at);
-    for (int i = 0; i < 1 + !!t->operands[RNN_CELL_STATE]; i++) {
-        const int64_t offset = at.map.offset + shape_count(&at.map.shape);
-        at.map = map_row_major(state);
-        at.map.offset = offset;
-        add_argument(l, all, i ? DNNL_ARG_DST_ITER_C : DNNL_ARG_DST_ITER, ARGUMENT_OUTPUT, at);
-    }
-    const request r = {
-        &rnn_forward,
-        {dnnl_forward_inference, t->p.rnn.cell, t->p.rnn.activation, t->p.rnn.direction},
-        all->arguments,
-        all->count};
-    const attributes defaults = attributes_default();
-    operation *op = ALLOCATE(l->graph, operation, 1);
-    must(l->graph, operation_create(op, &r, &defaults, (layout_preferences){0}));
-    for (int i = 0; i < all->count; i++)
-        op->arguments[i]->slot = all->slots[i];
-    const status result = operation_lower(op, false, l->stages);
-    operation_free(op);
-    must(l->graph, result);
-    if (whole.slot != wanted.slot)
-        copy_location(l, wanted, whole);
 }

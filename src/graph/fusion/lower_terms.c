@@ -33,6 +33,8 @@ static void lower_term(term_lowering *l, term *t)
         lower_attention_term(l, t);
     else if (t->kind == TERM_RNN)
         lower_rnn_term(l, t);
+    else if (t->kind == TERM_PRIMITIVE)
+        lower_primitive_term(l, t);
     else if (g && g->root == t)
         lower_group(l, g);
 }
@@ -70,7 +72,7 @@ static void lower_all(void *self)
     for (int is_last = 0; is_last < 2; is_last++)
         for (int i = 0; i < r->count; i++) {
             term *t = r->results[i];
-            const location to = {i + 1, stored_type(t->type), map_row_major(t->shape)};
+            const location to = result_location(l, i + 1, t);
             if (l->schedule.is_computed(t) && use_of(t)->result_slot == to.slot)
                 continue;
             if (from[i].type)

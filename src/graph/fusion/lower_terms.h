@@ -16,6 +16,8 @@ typedef struct {
     bool allows_tf32;
     bool packs_weights; /* as for operation_lower() */
     layout_preferences layouts;
+    const index_map *result_maps; /* where each result's elements go instead, if it is not null */
+    const bool *by_value; /* for each argument, whether it is a run-time parameter; may be null */
 } term_request;
 
 /* A slot that must be given the row-major elements of an argument or a constant. */

@@ -3,6 +3,8 @@
 #include "graph/terms/patterns.h"
 #include "graph/terms/views.h"
 
+#include <math.h>
+
 /* A score that is replaced by this or less might as well have it added. */
 static const double HIDES_ANY_SCORE = -1e9;
 enum { MOST_STEPS = 8 }; /* between the first product and the softmax */
@@ -24,6 +26,27 @@ static term *without_nan_guard(term *t)
                         is_nan->operands[0] == choice->operands[1] &&
                         is_nan->operands[1] == choice->operands[1];
     return guards ? choice->operands[1] : t;
+}
+
+/* The same where the row's largest score is tested. */
+static term *without_empty_row_guard(term *t)
+{
+    const term *choice = term_as(t, IR_select);
+    if (!choice || !term_is_number(choice->operands[0], 0))
+        return t;
+    term *softmax = choice->operands[1], *test = choice->operands[2];
+    if (softmax->kind != TERM_NORMALIZE)
+        return t;
+    const int64_t length = softmax->p.rows.length;
+    const index_map to_rows = map_to_rows(term_count(softmax) / length, length);
+    if (test->kind != TERM_VIEW || !map_equal(&test->map, &to_rows))
+        return t;
+    const term *is_empty = term_as(test->operands[0], IR_eq);
+    const term *largest = is_empty ? is_empty->operands[0] : NULL;
+    const bool guards = largest && term_is_number(is_empty->operands[1], -INFINITY) &&
+                        largest->kind == TERM_REDUCE && largest->p.rows.op == REDUCE_MAX &&
+                        largest->operands[0] == softmax->operands[0];
+    return guards ? softmax : t;
 }
 
 /* Takes a positive factor or divisor off `t`. */
@@ -116,7 +139,8 @@ static term *one_in(term *heads, int64_t repeats)
 
 term *recognize_attention(term *probabilities, term *values, shape result)
 {
-    const term *softmax = without_casts(without_nan_guard(without_casts(probabilities)));
+    const term *softmax =
+        without_casts(without_empty_row_guard(without_nan_guard(without_casts(probabilities))));
     const int rank = result.rank;
     const int64_t batch = rank > 3 ? result.dims[0] : 1;
     const shape scores = SHAPE(batch, shape_span(&result, 0, rank - 2) / batch,

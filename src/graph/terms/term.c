@@ -134,7 +134,7 @@ static bool follows_from_activations(const term *t)
         (t->kind == TERM_NORMALIZE && t->p.rows.op >= STANDARDIZE))
         return !t->is_constant;
     bool any = false, all = true;
-    for (int i = 0; i < t->operand_count && t->operands[i] && t->kind != TERM_RNN; i++) {
+    for (int i = 0; i < t->operand_count && t->operands[i] && t->kind < TERM_RNN; i++) {
         any |= t->operands[i]->is_activation;
         all &= t->operands[i]->is_activation || t->operands[i]->is_constant;
     }

@@ -36,6 +36,7 @@ typedef enum {
     TERM_WINDOW,    /* (images) */
     TERM_ATTENTION, /* (queries, keys, values, mask, lengths), as ir/attention.h has them */
     TERM_RNN,       /* see rnn_operand */
+    TERM_PRIMITIVE, /* (its inputs...), for what only a primitive's own lowering computes */
 } term_kind;
 
 typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_PRODUCT, REDUCE_MAX, REDUCE_MIN } reduction;
@@ -83,6 +84,7 @@ typedef union {
         dnnl_alg_kind_t cell, activation;
         dnnl_rnn_direction_t direction;
     } rnn;
+    const struct primitive_call *primitive; /* the term's key stands for it */
 } term_parameters;
 
 typedef struct term_graph term_graph;

@@ -155,7 +155,8 @@ static status run_work(const work *self, const queue *q, buffer arena)
 {
     program *p = (program *)self->owner;
     run_bindings *b = self->data;
-    bind(b, SCRATCH_ROOT, arena);
+    if (self->scratch_size)
+        bind(b, SCRATCH_ROOT, arena);
     if (b->capture_queue)
         return run_or_replay(p, q, b);
     plan placed = p->plan;
@@ -165,7 +166,7 @@ static status run_work(const work *self, const queue *q, buffer arena)
 }
 
 status program_submit(program *p, model *m, stream *s, const tensor_place *arguments,
-                      const tensor_place *results)
+                      const tensor_place *results, const buffer *arena)
 {
     const int slots = p->plan.slot_count;
     const bool has_offsets = p->context->device.language == LANGUAGE_OPENCL;
@@ -189,8 +190,10 @@ status program_submit(program *p, model *m, stream *s, const tensor_place *argum
         if (has_offsets)
             placements[slot].offset = at.offset;
     }
+    if (arena)
+        bind(b, SCRATCH_ROOT, *arena);
     const bool has_many_tasks = p->plan.tasks && p->plan.tasks->next;
     if (p->context->driver->begin_capture && has_many_tasks && stream_is_running(s))
         b->capture_queue = &m->capture_queue;
-    return stream_submit(s, &(work){run_work, p, NULL, b, size, p->plan.scratch_size});
+    return stream_submit(s, &(work){run_work, p, NULL, b, size, arena ? 0 : p->plan.scratch_size});
 }

@@ -175,7 +175,7 @@ static status compute_outputs(run *r, program **p, const outputs *out)
     }
     if ((*p)->check_count)
         TRY(run_borrow(r, (*p)->check_count, &out->results[g->output_count]));
-    TRY(program_submit(*p, r->model, r->stream, r->arguments, out->results));
+    TRY(program_submit(*p, r->model, r->stream, r->arguments, out->results, NULL));
     for (int i = 0; i < g->output_count; i++)
         if (out->given[i].is_staged)
             TRY(run_download(r, out->given[i].place.buffer.handle, out->results[i],

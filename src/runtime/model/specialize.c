@@ -21,7 +21,7 @@ static status read_value(run *r, program *probe, void *value)
     TRY(run_borrow(r, size, &results[0]));
     for (int i = 1; i < probe->result_count; i++)
         TRY(run_borrow(r, probe->result_sizes[i], &results[i]));
-    TRY(program_submit(probe, r->model, r->stream, r->arguments, results));
+    TRY(program_submit(probe, r->model, r->stream, r->arguments, results, NULL));
     for (int i = 1; i < probe->result_count; i++) {
         tensor_place *carried = APPEND(r->arguments, r->argument_count);
         if (!carried)

@@ -1,0 +1,69 @@
+/* Ops that compute nothing. */
+#include "graph/onednn/call.h"
+
+static void reorder(op_call *c)
+{
+    c->out[0] = c->in[0];
+}
+
+static void type_cast(op_call *c)
+{
+    c->out[0] = term_cast(c->in[0], element_type_of(c->op->outputs[0].data_type));
+}
+
+static void concat(op_call *c)
+{
+    const int axis = axis_within(c, attr_integer(c->op, ATTR(axis), 0), c->in[0]->shape.rank);
+    c->out[0] = term_concat(c->in, c->op->input_count, axis);
+}
+
+static void reshape(op_call *c)
+{
+    term *x = c->in[0];
+    shape s = attr_list(c, ATTR(shape));
+    int open = -1;
+    for (int axis = 0; axis < s.rank; axis++)
+        if (s.dims[axis] == 0 && attr_flag(c->op, ATTR(special_zero), false)) {
+            s.dims[axis] = dim(x, axis_within(c, axis, x->shape.rank));
+        } else if (s.dims[axis] == -1 && open < 0) {
+            open = axis;
+            s.dims[axis] = 1;
+        }
+    must(c->graph, shape_check(&s));
+    if (open >= 0 && shape_count(&s))
+        s.dims[open] = term_count(x) / shape_count(&s);
+    c->out[0] = term_reshape(x, s);
+}
+
+static void transpose(op_call *c)
+{
+    const shape given = attr_list(c, ATTR(order));
+    const int rank = c->in[0]->shape.rank;
+    int order[MAX_AXES] = {0}, seen = 0;
+    for (int axis = 0; axis < rank; axis++) {
+        order[axis] = given.rank ? axis_within(c, given.dims[axis], rank) : rank - 1 - axis;
+        seen |= 1 << order[axis];
+    }
+    if ((given.rank && given.rank != rank) || seen != axes_from(c->in[0], 0))
+        refuse(c->graph, "order does not name each of %d axes once", rank);
+    c->out[0] = term_transpose(c->in[0], order);
+}
+
+static void gen_index(op_call *c)
+{
+    const shape *s = &c->in[0]->shape;
+    const int axis = axis_within(c, attr_integer(c->op, ATTR(axis), 0), s->rank);
+    c->out[0] = term_broadcast(term_indices(c->graph, s, axis), *s);
+}
+
+const op_schema movement_schemas[] = {
+    {OP(reorder), "T", "T", "", reorder},
+    {OP(type_cast), "F", "F", "", type_cast},
+    {OP(concat), "T*", "T", "axis", concat},
+    {OP(static_reshape), "T", "T", "shape special_zero", reshape},
+    {OP(static_transpose), "T", "T", "order", transpose},
+    {OP(gen_index), "F", "I", "axis", gen_index},
+    {OP(end), "A", "", ""},
+    {OP(wildcard), "a*", "a*", ""},
+    {0},
+};
