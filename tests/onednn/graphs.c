@@ -3,6 +3,7 @@
 #include "support/unit.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { ROUNDS = 8 };
 
@@ -27,13 +28,14 @@ static void graphs_agree(void **state)
             f->draw(&a, number);
             f->draw(&b, number);
             sketch_run(&a, dnnl_graph_partition_policy_fusion);
-            sketch_run(&b, dnnl_graph_partition_policy_fusion);
+            /* oneDNN's fused sum after a matmul goes wrong with some broadcasts. */
+            const bool is_apart = strcmp(f->name, "matmul") == 0;
+            sketch_run(&b, is_apart ? dnnl_graph_partition_policy_debug
+                                    : dnnl_graph_partition_policy_fusion);
             /* oneDNN refuses some that its manual allows. */
             const bool is_compared = !b.status && !b.unsupported_count;
             compared += is_compared;
-            if (!is_compared)
-                fprintf(stderr, "SKIP %s %d (%d): %d %d\n", f->name, number, number % f->kinds,
-                        b.status, b.unsupported_count);
+
             if (a.status || (is_compared && !sketches_agree(&a, &b, f->tolerance))) {
                 fprintf(stderr, "That is %s %d. %s\n", f->name, number,
                         a.status ? anydnn_last_error() : "");

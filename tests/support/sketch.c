@@ -86,6 +86,13 @@ int sketch_output(sketch *s, dnnl_data_type_t type)
     return s->tensor_count++;
 }
 
+int sketch_shaped_output(sketch *s, numbers dims)
+{
+    const int number = sketch_input(s, dnnl_f32, dims, 0, 0);
+    CALL(s, graph_op_add_output, s->op, &s->tensors[number].description);
+    return number;
+}
+
 int sketch_op(sketch *s, dnnl_graph_op_kind_t kind, dnnl_data_type_t type, numbers inputs)
 {
     end_op(s);

@@ -42,11 +42,13 @@ void sketch_free(sketch *s);
 /* Its values are drawn from `low` to `high`. */
 int sketch_input(sketch *s, dnnl_data_type_t type, numbers dims, float low, float high);
 int sketch_host_scalar(sketch *s, dnnl_data_type_t type, float value);
-/* Begins an op, and returns its first output, whose shape is left open. */
+/* Begins an op, and returns its first output, whose shape is left open. With no `type`, it
+ * has none yet. */
 int sketch_op(sketch *s, dnnl_graph_op_kind_t kind, dnnl_data_type_t type, numbers inputs);
 
 /* These add to the latest op. */
 int sketch_output(sketch *s, dnnl_data_type_t type);
+int sketch_shaped_output(sketch *s, numbers dims);
 void sketch_reals(sketch *s, dnnl_graph_op_attr_t name, const float *values, int count);
 void sketch_real(sketch *s, dnnl_graph_op_attr_t name, float value);
 void sketch_integers(sketch *s, dnnl_graph_op_attr_t name, numbers values);

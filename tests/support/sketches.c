@@ -277,7 +277,8 @@ static void set_window(sketch *s, const window *w)
 static void convolution(sketch *s, int number)
 {
     const int which = number % 6;
-    const window w = draw_window(s, true);
+    /* oneDNN throws at a dilated gradient of a transposed one. */
+    const window w = draw_window(s, which < 4);
     const int64_t groups = BETWEEN(s, 1, 2);
     const bool taps_lead = BETWEEN(s, 0, 1);
     numbers filter = {w.kernel.count + 2};
@@ -291,14 +292,17 @@ static void convolution(sketch *s, int number)
     const int bias = reals(s, LIST((which ? 5 : 3) * groups));
     const numbers inputs[] = {LIST(x, weights, bias), LIST(y, weights), LIST(x, y),
                               LIST(y, weights, bias), LIST(x, weights), LIST(y, x)};
-    sketch_op(s, KIND(convolution) + which, dnnl_f32, inputs[which]);
+    if (which == 1) {
+        sketch_op(s, KIND(convolution_backward_data), dnnl_data_type_undef, inputs[which]);
+        sketch_shaped_output(s, images);
+    } else {
+        sketch_op(s, KIND(convolution) + which, dnnl_f32, inputs[which]);
+    }
     set_window(s, &w);
     sketch_integers(s, ATTR(dilations), w.dilations);
     sketch_integers(s, ATTR(groups), LIST(groups));
     if (!taps_lead)
         sketch_word(s, ATTR(weights_format), which < 3 ? "OIX" : "IOX");
-    if (which == 1)
-        sketch_integers(s, ATTR(dst_shape), images);
     if (which % 3 == 2)
         sketch_integers(s, ATTR(weights_shape), filter);
 }
@@ -319,6 +323,8 @@ static void pooling(sketch *s, int number)
         sketch_flag(s, ATTR(exclude_pad), BETWEEN(s, 0, 1));
     if (which < 2 && !w.padding && !w.after.at[0] && BETWEEN(s, 0, 1))
         sketch_word(s, ATTR(rounding_type), "ceil");
+    if (which % 2 == 0)
+        sketch_integers(s, ATTR(dilations), w.dilations);
     if (which == 3)
         sketch_integers(s, ATTR(src_shape), images);
 }
@@ -396,13 +402,10 @@ static void quantized_layer(sketch *s, int number)
 
 static void dynamic_quantization(sketch *s, int number)
 {
-    const int which = number % 3;
+    const int which = number % 4 < 2 ? number % 4 : 2;
+    const dnnl_data_type_t types[] = {dnnl_f32, dnnl_s8, dnnl_u4, dnnl_s4};
     const numbers dims = LIST(4, 64), each = which == 2 ? LIST(4, 2) : LIST(4);
-    const int x = sketch_input(s,
-                               which == 0   ? dnnl_f32
-                               : which == 1 ? dnnl_s8
-                                            : dnnl_u4,
-                               dims, 0, 15);
+    const int x = sketch_input(s, types[number % 4], dims, -8, 15);
     const int scales = positives(s, each);
     sketch_op(s, which ? KIND(dynamic_dequantize) : KIND(dynamic_quantize),
               which ? dnnl_f32 : dnnl_s8, LIST(x, scales));
@@ -470,7 +473,7 @@ const sketch_family sketch_families[] = {
     {"matmul", matmul, 4, true, 1e-5},
     {"gated MLP", gated_mlp, 2, true, 1e-5},
     {"quantised layer", quantized_layer, 2, true, 1e-5},
-    {"dynamic quantisation", dynamic_quantization, 3, true, 1e-5},
+    {"dynamic quantisation", dynamic_quantization, 4, true, 1e-5},
     {"attention", attention, 2 * MASK_KINDS, true, 1e-5},
     {0},
 };

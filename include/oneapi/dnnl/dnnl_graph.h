@@ -43,7 +43,8 @@ DNNL_API dnnl_status_t dnnl_graph_logical_tensor_init_with_strides(
     dnnl_graph_logical_tensor_t *logical_tensor, size_t tid, dnnl_data_type_t dtype, int32_t ndims,
     const dnnl_dims_t dims, const dnnl_dims_t strides, dnnl_graph_tensor_property_t ptype);
 
-/// Gives the bytes that a buffer needs. The shape and the strides must be known.
+/// Gives the bytes that a buffer needs: 0 if the shape or a stride is unknown, and SIZE_MAX unless
+/// the layout is strided.
 DNNL_API dnnl_status_t dnnl_graph_logical_tensor_get_mem_size(
     const dnnl_graph_logical_tensor_t *logical_tensor, size_t *size);
 
@@ -195,7 +196,7 @@ DNNL_API dnnl_status_t dnnl_graph_partition_get_engine_kind(const_dnnl_graph_par
 DNNL_API dnnl_status_t dnnl_graph_compiled_partition_create(
     dnnl_graph_compiled_partition_t *compiled_partition, dnnl_graph_partition_t partition);
 
-/// Compiles for these ports, which are found by their ids. Inputs need shapes and strides. The
+/// Compiles for these ports, which are found by their ids. Inputs need shapes. The
 /// shapes of outputs are inferred, and their layouts may be left open.
 DNNL_API dnnl_status_t dnnl_graph_partition_compile(
     dnnl_graph_partition_t partition, dnnl_graph_compiled_partition_t compiled_partition,
@@ -206,7 +207,7 @@ DNNL_API dnnl_status_t dnnl_graph_partition_compile(
 DNNL_API dnnl_status_t
 dnnl_graph_compiled_partition_destroy(dnnl_graph_compiled_partition_t compiled_partition);
 
-/// Gives the port @p tid as it was compiled, or zeros if there is none.
+/// Gives the port @p tid as it was compiled, or one of unknown rank if there is none.
 DNNL_API dnnl_status_t dnnl_graph_compiled_partition_query_logical_tensor(
     const_dnnl_graph_compiled_partition_t compiled_partition, size_t tid,
     dnnl_graph_logical_tensor_t *lt);

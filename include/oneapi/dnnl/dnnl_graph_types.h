@@ -20,7 +20,7 @@ extern "C" {
 /// How the elements of a logical tensor lie.
 typedef enum {
     dnnl_graph_layout_type_undef = 0,
-    dnnl_graph_layout_type_any = 1, ///< compilation chooses; for outputs
+    dnnl_graph_layout_type_any = 1, ///< compilation chooses
     dnnl_graph_layout_type_strided = 2,
     dnnl_graph_layout_type_opaque = 3, ///< anydnn never gives one, and so takes none
 } dnnl_graph_layout_type_t;

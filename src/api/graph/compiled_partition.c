@@ -94,7 +94,7 @@ dnnl_status_t dnnl_graph_compiled_partition_query_logical_tensor(
     const int output = logical_find(ports->outputs, ports->output_count, tid);
     *lt = output >= 0  ? ports->outputs[output]
           : input >= 0 ? ports->inputs[input]
-                       : (logical_tensor){0};
+                       : (logical_tensor){SIZE_MAX, DNNL_GRAPH_UNKNOWN_NDIMS};
     return dnnl_success;
 }
 

@@ -9,7 +9,7 @@ dnnl_status_t dnnl_graph_graph_create_with_fpmath_mode(dnnl_graph_graph_t *graph
                                                        dnnl_fpmath_mode_t mode)
 {
     REQUIRE(graph);
-    if (engine_kind != dnnl_cpu && engine_kind != dnnl_gpu)
+    if ((unsigned)engine_kind > dnnl_gpu)
         return invalid("%d is no kind of engine", (int)engine_kind);
     op_graph empty = {engine_kind};
     TRY(dnnl_graph_graph_set_fpmath_mode(&empty, mode, 0));
@@ -98,7 +98,9 @@ dnnl_status_t dnnl_graph_graph_get_partitions(dnnl_graph_graph_t graph, size_t n
                                               dnnl_graph_partition_t *partitions)
 {
     REQUIRE(graph);
-    REQUIRE(partitions || num == 0);
+    if (num == 0)
+        return fail(dnnl_invalid_graph, "no partition is asked for");
+    REQUIRE(partitions);
     if (num != (size_t)graph->partition_count)
         return invalid("the graph has %d partitions, not %zu", graph->partition_count, num);
     for (size_t i = 0; i < num; i++)

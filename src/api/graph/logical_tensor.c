@@ -57,7 +57,8 @@ dnnl_graph_logical_tensor_get_mem_size(const dnnl_graph_logical_tensor_t *logica
     REQUIRE(logical_tensor);
     REQUIRE(size);
     TRY(logical_check(logical_tensor));
-    return logical_size(logical_tensor, size);
+    *size = logical_tensor->layout_type == dnnl_graph_layout_type_strided ? 0 : SIZE_MAX;
+    return logical_has_strides(logical_tensor) ? logical_size(logical_tensor, size) : dnnl_success;
 }
 
 dnnl_status_t dnnl_graph_logical_tensor_is_equal(const dnnl_graph_logical_tensor_t *lt1,

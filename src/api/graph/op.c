@@ -8,7 +8,8 @@ dnnl_status_t dnnl_graph_op_create(dnnl_graph_op_t *op, size_t id, dnnl_graph_op
                                    const char *verbose_name)
 {
     REQUIRE(op);
-    return op_create(op, id, kind, verbose_name ? verbose_name : "");
+    REQUIRE(verbose_name);
+    return op_create(op, id, kind, verbose_name);
 }
 
 dnnl_status_t dnnl_graph_op_destroy(dnnl_graph_op_t op)

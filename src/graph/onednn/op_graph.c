@@ -26,55 +26,54 @@ status op_graph_add(op_graph *g, const graph_op *op)
     return dnnl_success;
 }
 
+/* One mention of a logical tensor. */
 typedef struct {
-    size_t id;
     const logical_tensor *tensor;
-    int node;
-} produced;
+    int node, input; /* -1 for an output */
+} mention;
 
+/* Outputs come first. */
 static int by_id(const void *a, const void *b)
 {
-    const size_t x = ((const produced *)a)->id, y = ((const produced *)b)->id;
-    return (x > y) - (x < y);
+    const mention *x = a, *y = b;
+    return x->tensor->id == y->tensor->id  ? x->input - y->input
+           : x->tensor->id < y->tensor->id ? -1
+                                           : 1;
 }
 
-static status check_edge(const logical_tensor *from, const logical_tensor *to)
+static bool describe_the_same(const logical_tensor *a, const logical_tensor *b)
 {
-    bool agree = from->data_type == to->data_type;
-    if (agree && logical_has_shape(from)) {
-        const shape s = logical_shape(from);
-        agree = logical_admits(to, &s);
-    }
-    return agree
-               ? dnnl_success
-               : fail(dnnl_invalid_graph,
-                      "logical tensor %zu is given with another type or shape than it is read with",
-                      to->id);
+    if (a->data_type != b->data_type || !logical_has_shape(a))
+        return a->data_type == b->data_type;
+    const shape s = logical_shape(a);
+    return logical_admits(b, &s);
 }
 
 static status connect_nodes(op_graph *g)
 {
     int count = 0;
     for (int i = 0; i < g->node_count; i++)
-        count += g->nodes[i].op->output_count;
-    NEW_ARRAY(produced, all, count);
-    for (int i = 0, next = 0; i < g->node_count; i++)
-        for (int k = 0; k < g->nodes[i].op->output_count; k++) {
-            const logical_tensor *t = &g->nodes[i].op->outputs[k];
-            all[next++] = (produced){t->id, t, i};
-        }
+        count += g->nodes[i].op->input_count + g->nodes[i].op->output_count;
+    NEW_ARRAY(mention, all, count);
+    count = 0;
+    for (int i = 0; i < g->node_count; i++) {
+        const graph_op *op = g->nodes[i].op;
+        for (int k = 0; k < op->input_count; k++)
+            all[count++] = (mention){&op->inputs[k], i, k};
+        for (int k = 0; k < op->output_count; k++)
+            all[count++] = (mention){&op->outputs[k], i, -1};
+    }
     qsort(all, count, sizeof *all, by_id);
-    for (int i = 1; i < count; i++)
-        if (by_id(&all[i - 1], &all[i]) == 0)
-            return fail(dnnl_invalid_graph, "logical tensor %zu is an output twice", all[i].id);
-    for (int i = 0; i < g->node_count; i++)
-        for (int k = 0; k < g->nodes[i].op->input_count; k++) {
-            const logical_tensor *t = &g->nodes[i].op->inputs[k];
-            const produced *from = bsearch(&(produced){t->id}, all, count, sizeof *all, by_id);
-            g->nodes[i].producers[k] = from ? from->node : -1;
-            if (from)
-                TRY(check_edge(from->tensor, t));
-        }
+    for (const mention *m = all, *first = all; m < all + count; m++) {
+        const size_t id = m->tensor->id;
+        first = first->tensor->id == id ? first : m;
+        if (!describe_the_same(first->tensor, m->tensor))
+            return fail(dnnl_invalid_graph, "logical tensor %zu has two types or shapes", id);
+        if (m->input >= 0)
+            g->nodes[m->node].producers[m->input] = first->input < 0 ? first->node : -1;
+        else if (m != first)
+            return fail(dnnl_invalid_graph, "logical tensor %zu is an output twice", id);
+    }
     return dnnl_success;
 }
 

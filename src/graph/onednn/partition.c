@@ -41,7 +41,7 @@ status partition_add_op(partition *p, graph_op *op)
     if (!added)
         return out_of_memory();
     *added = retain(op);
-    p->is_supported &= op_is_supported(op);
+    p->is_supported &= op_is_supported(op) || (op->kind == KIND(end) && p->op_count > 1);
     return dnnl_success;
 }
 
@@ -58,7 +58,7 @@ static bool leads_to_softmax(const partition *p, int start, size_t id, int steps
 {
     for (int i = first_reader(p, start, id); i >= 0 && steps; i = first_reader(p, i + 1, id)) {
         const dnnl_graph_op_kind_t kind = p->ops[i]->kind;
-        const size_t result = p->ops[i]->outputs[0].id;
+        const size_t result = kind == KIND(end) ? id : p->ops[i]->outputs[0].id;
         const bool passes = kind == KIND(multiply) || kind == KIND(divide) || kind == KIND(add) ||
                             kind == KIND(subtract) || kind == KIND(greater_equal) ||
                             kind == KIND(select);

@@ -100,6 +100,25 @@ static void join_along_edges(partitioner *p, bool dequantizing)
     }
 }
 
+/* In the backward pattern of attention, an End op asks for the gradient of the mask. */
+static void join_ends(partitioner *p)
+{
+    enum { PRODUCTS_OF_GRADIENTS = 4 };
+    const op_node *nodes = p->graph->nodes;
+    for (int i = 0; i < p->graph->node_count; i++) {
+        const int producer = nodes[i].op->kind == KIND(end) ? nodes[i].producers[0] : -1;
+        if (producer < 0 || nodes[producer].op->kind != KIND(multiply))
+            continue;
+        int products = 0, exponentials = 0;
+        for (int k = nodes[producer].cluster; k >= 0; k = nodes[k].next_in_cluster) {
+            products += nodes[k].op->kind == KIND(matmul);
+            exponentials += nodes[k].op->kind == KIND(exp);
+        }
+        if (products >= PRODUCTS_OF_GRADIENTS && exponentials)
+            join(p, nodes[producer].cluster, i);
+    }
+}
+
 static status form_clusters(op_graph *g)
 {
     NEW_ARRAY(node_facts, facts, g->node_count);
@@ -113,6 +132,7 @@ static status form_clusters(op_graph *g)
     partitioner p = {g, facts};
     join_along_edges(&p, false);
     join_along_edges(&p, true);
+    join_ends(&p);
     return dnnl_success;
 }
 
@@ -123,7 +143,8 @@ static bool is_port(const op_graph *g, int node, size_t id)
     for (int i = node + 1; i < g->node_count; i++)
         for (int k = 0; k < g->nodes[i].op->input_count; k++)
             if (g->nodes[i].producers[k] == node && g->nodes[i].op->inputs[k].id == id) {
-                if (g->nodes[i].cluster != g->nodes[node].cluster)
+                if (g->nodes[i].cluster != g->nodes[node].cluster ||
+                    g->nodes[i].op->kind == KIND(end))
                     return true;
                 is_read = true;
             }

@@ -59,8 +59,6 @@ static const char *words_for(const op_schema *s, dnnl_graph_op_attr_t name)
     return name == ATTR(mode) ? s->modes : words[name];
 }
 
-#define malformed(...) fail(dnnl_invalid_graph_op, __VA_ARGS__)
-
 static status check_attribute(const op_schema *s, const op_attribute *a)
 {
     static const char *const type_names[] = {"f32", "s64", "bool", "string"};
@@ -137,7 +135,7 @@ static status check_against(const graph_op *op, const op_schema *s)
         if (attribute_name(name) && has_word(s->required, attribute_name(name)) &&
             !op_find_attribute(op, name))
             return malformed("it needs the attribute %s", attribute_name(name));
-    return dnnl_success;
+    return s->check ? s->check(op) : dnnl_success;
 }
 
 status op_check(const graph_op *op)

@@ -15,10 +15,11 @@ typedef struct {
     dnnl_graph_op_kind_t kind;
     const char *name;
     const char *inputs, *outputs;
-    const char *required;      /* attributes */
-    void (*trace)(op_call *c); /* null if it only marks something */
-    int variant;               /* for a function that serves several kinds */
-    const char *modes;         /* the words that the attribute `mode` may be */
+    const char *required;                /* attributes */
+    void (*trace)(op_call *c);           /* null if it only marks something */
+    int variant;                         /* for a function that serves several kinds */
+    const char *modes;                   /* the words that the attribute `mode` may be */
+    status (*check)(const graph_op *op); /* what the letters cannot say; may be null */
 } op_schema;
 
 #define OP(name) KIND(name), #name
@@ -30,6 +31,8 @@ extern const op_schema convolution_schemas[], elementwise_schemas[], movement_sc
 /* Null for a number that names no kind. */
 const op_schema *schema_of(dnnl_graph_op_kind_t kind);
 const char *attribute_name(dnnl_graph_op_attr_t name);
+
+#define malformed(...) fail(dnnl_invalid_graph_op, __VA_ARGS__)
 
 status op_check(const graph_op *op);
 /* For one that has passed that. */

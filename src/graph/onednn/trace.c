@@ -42,6 +42,8 @@ void partition_trace(const partition *p, term_graph *g, const graph_op *ports, t
         table.values[table.count++] = (traced_value){ports->inputs[i].id, inputs[i]};
     for (int i = 0; i < p->op_count; i++) {
         const graph_op *op = p->ops[i];
+        if (op->kind == KIND(end))
+            continue;
         const int port = logical_find(ports->outputs, ports->output_count, op->outputs[0].id);
         op_call c = {g, op, schema_of(op->kind)->variant,
                      ALLOCATE(g, term *, op->input_count + MOST_FIXED_PORTS),

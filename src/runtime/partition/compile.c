@@ -20,9 +20,10 @@ void partition_cache_forget(const partition *p)
 static void destroy_compiled(void *self)
 {
     compiled_partition *c = self;
-    constant_cache_leave(c);
-    if (c->model)
+    if (c->model) {
+        constant_cache_leave(c);
         model_destroy(c->model);
+    }
     release(c->ports);
     release(c->partition);
     free(c->roles);
@@ -49,15 +50,19 @@ static status check_input(logical_tensor *t)
 {
     if (t->property == dnnl_graph_tensor_property_host_scalar && t->ndims != 0)
         return invalid("input %zu is a host scalar, and must have no axes", t->id);
-    if (t->ndims == 0)
-        t->layout_type = dnnl_graph_layout_type_strided;
+    if (!logical_has_shape(t))
+        return invalid("the shape of input %zu is not known", t->id);
+    const shape s = logical_shape(t);
+    TRY(shape_check(&s));
+    if (t->ndims == 0 || t->layout_type == dnnl_graph_layout_type_any) {
+        const index_map dense = map_row_major(s);
+        logical_lay_out(t, &dense);
+    }
     if (!element_type_of(t->data_type))
         return fail(dnnl_invalid_data_type, "input %zu cannot be %s", t->id,
                     dtype_name(t->data_type));
     size_t size;
-    TRY(logical_size(t, &size));
-    const shape s = logical_shape(t);
-    return shape_check(&s);
+    return logical_size(t, &size);
 }
 
 static status check_ports(const partition *p, graph_op *ports)
@@ -145,7 +150,7 @@ status partition_compile(compiled_partition **out, partition *p, graph_op *ports
 {
     if (!p->is_supported)
         return invalid("the partition is not supported");
-    if (e->kind != p->engine_kind)
+    if (p->engine_kind != dnnl_any_engine && e->kind != p->engine_kind)
         return invalid("the partition is for another kind of engine");
     TRY(check_ports(p, ports));
     digest key = {p->id, (uintptr_t)e};

@@ -36,14 +36,15 @@ void constant_cache_set_capacity(dnnl_engine_kind_t kind, size_t capacity)
 {
     brief_lock();
     budget *b = budget_of(kind);
-    *b = (budget){b->generation % INT32_MAX + 1, capacity};
+    *b = (budget){b->generation % INT32_MAX + 1,
+                  capacity < SIZE_MAX >> 20 ? capacity : SIZE_MAX >> 20};
     brief_unlock();
 }
 
 void constant_cache_reserve(compiled_partition *c)
 {
     brief_lock();
-    budget *b = budget_of(c->partition->engine_kind);
+    budget *b = budget_of(c->model->engine->kind);
     if (c->cache_generation != b->generation) {
         const bool fits = (b->used + c->constant_size - 1) >> 20 < b->capacity;
         b->used += fits ? c->constant_size : 0;
@@ -55,7 +56,7 @@ void constant_cache_reserve(compiled_partition *c)
 void constant_cache_leave(const compiled_partition *c)
 {
     brief_lock();
-    budget *b = budget_of(c->partition->engine_kind);
+    budget *b = budget_of(c->model->engine->kind);
     b->used -= c->cache_generation == b->generation ? c->constant_size : 0;
     brief_unlock();
 }

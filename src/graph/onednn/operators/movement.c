@@ -11,6 +11,13 @@ static void type_cast(op_call *c)
     c->out[0] = term_cast(c->in[0], element_type_of(c->op->outputs[0].data_type));
 }
 
+static status check_type_cast(const graph_op *op)
+{
+    return (op->inputs[0].data_type == dnnl_f32) == (op->outputs[0].data_type == dnnl_f32)
+               ? malformed("it must go from f32 to a narrower type, or back")
+               : dnnl_success;
+}
+
 static void concat(op_call *c)
 {
     const int axis = axis_within(c, attr_integer(c->op, ATTR(axis), 0), c->in[0]->shape.rank);
@@ -58,7 +65,7 @@ static void gen_index(op_call *c)
 
 const op_schema movement_schemas[] = {
     {OP(reorder), "T", "T", "", reorder},
-    {OP(type_cast), "F", "F", "", type_cast},
+    {OP(type_cast), "F", "F", "", type_cast, .check = check_type_cast},
     {OP(concat), "T*", "T", "axis", concat},
     {OP(static_reshape), "T", "T", "shape special_zero", reshape},
     {OP(static_transpose), "T", "T", "order", transpose},

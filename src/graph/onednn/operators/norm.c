@@ -173,14 +173,21 @@ static void layer_norm_backward(op_call *c)
     norm_gradients(c, moments, per_column(c, 4, first), axes, axes_from(x, 0) & ~axes);
 }
 
+static status check_statistics(const graph_op *op)
+{
+    return attr_flag(op, ATTR(keep_stats), true) && op->output_count != 3
+               ? malformed("keep_stats needs outputs for the mean and the variance")
+               : dnnl_success;
+}
+
 const op_schema norm_schemas[] = {
     {OP(softmax), "F", "Ff", "", softmax, SOFTMAX, "none inf_as_zero"},
     {OP(log_softmax), "T", "T", "", softmax, LOG_SOFTMAX},
     {OP(softmax_backward), "TT", "F", "", softmax_backward, SOFTMAX},
     {OP(log_softmax_backward), "TT", "T", "", softmax_backward, LOG_SOFTMAX},
-    {OP(layer_norm), "Tff", "Tff", "", layer_norm, STANDARDIZE},
+    {OP(layer_norm), "Tff", "Tff", "", layer_norm, STANDARDIZE, .check = check_statistics},
     {OP(rms_norm), "Tf", "T", "", layer_norm, DIVIDE_BY_RMS},
-    {OP(group_norm), "Tff", "Tff", "groups", group_norm},
+    {OP(group_norm), "Tff", "Tff", "groups", group_norm, .check = check_statistics},
     {OP(layer_norm_backward), "TTFFff", "Tff", "", layer_norm_backward},
     {OP(batch_norm_inference), "TFFFF", "T", "epsilon", batch_norm_inference},
     {OP(batch_norm_forward_training), "TFFff", "TFFFF", "epsilon", batch_norm_training},

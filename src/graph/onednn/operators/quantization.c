@@ -56,8 +56,11 @@ static term *parameter(const op_call *c, int which)
     if (!attr_is(c->op, ATTR(qtype), "per_channel"))
         refuse(c->graph, "per_tensor takes one scale and one zero point, not %" PRId64,
                term_count(values));
-    return vector_along(values, x,
-                        axis_within(c, attr_integer(c->op, ATTR(axis), 1), x->shape.rank));
+    const int axis = axis_within(c, attr_integer(c->op, ATTR(axis), 1), x->shape.rank);
+    /* oneDNN's own example leaves the axis at 1 for weights whose outputs come last. */
+    const bool means_last =
+        axis == 1 && dim(x, 1) != term_count(values) && c->op->kind == KIND(dequantize);
+    return vector_along(values, x, means_last ? x->shape.rank - 1 : axis);
 }
 
 static void quantize(op_call *c)

@@ -1,0 +1,287 @@
+/* The Graph API on every engine. tests/onednn/graphs.c holds the CPU's values against oneDNN's. */
+#include "support/sketches.h"
+#include "support/unit_devices.h"
+
+#include <math.h>
+#include <string.h>
+
+#define OP(s, kind, ...) sketch_op(s, KIND(kind), dnnl_f32, LIST(__VA_ARGS__))
+#define FUSION dnnl_graph_partition_policy_fusion
+#define DEBUG dnnl_graph_partition_policy_debug
+
+static sketch a, b;
+static const device *host;
+
+static int reals(sketch *s, numbers dims)
+{
+    return sketch_input(s, dnnl_f32, dims, -2, 2);
+}
+
+/* Each op alone on the CPU is the reference. */
+static void fused_graphs_equal_their_ops(void **state)
+{
+    const device *d = *state;
+    for (const sketch_family *f = sketch_families; f->name; f++)
+        for (int number = is_slow(d) ? f->kinds - 1 : 0; number < (is_slow(d) ? 1 : 4) * f->kinds;
+             number++) {
+            sketch_begin(&a, d, number);
+            sketch_begin(&b, host, number);
+            a.shuffles_layouts = number / f->kinds % 2;
+            f->draw(&a, number);
+            f->draw(&b, number);
+            sketch_run(&a, FUSION);
+            sketch_run(&b, DEBUG);
+            assert_ok(a.status);
+            assert_ok(b.status);
+            assert_true(a.partition_count == 1 || !f->is_pattern);
+            assert_int_equal(b.partition_count, b.op_count);
+            if (!sketches_agree(&a, &b, f->tolerance))
+                fail_msg("That is %s %d.", f->name, number);
+            sketch_free(&a);
+            sketch_free(&b);
+        }
+}
+
+static size_t allocated;
+static int allocations_held;
+
+static void *count_allocation(size_t size, size_t alignment)
+{
+    allocated += size;
+    allocations_held++;
+    return aligned_alloc(alignment, (size + alignment - 1) / alignment * alignment);
+}
+
+static void count_release(void *address)
+{
+    allocations_held--;
+    free(address);
+}
+
+/* The allocator sees all scratch memory, so it would see the scores. */
+static void attention_stores_no_scores(void **state)
+{
+    (void)state;
+    enum { KEYS = 128, SCORES = 8 * (KEYS - 2) * KEYS };
+    dnnl_graph_allocator_t allocator;
+    assert_ok(dnnl_graph_allocator_create(&allocator, count_allocation, count_release));
+    device d = *host;
+    assert_ok(dnnl_graph_make_engine_with_allocator(&d.engine, dnnl_cpu, 0, allocator));
+    assert_ok(dnnl_graph_allocator_destroy(allocator));
+    for (int number = 0; number < 4 * MASK_KINDS; number++) {
+        const dnnl_data_type_t type = number / MASK_KINDS < 2 ? dnnl_f32 : dnnl_bf16;
+        allocated = 0;
+        sketch_begin(&a, &d, number);
+        sketch_attention(&a, type, number % MASK_KINDS, number / MASK_KINDS % 2, KEYS);
+        sketch_run(&a, FUSION);
+        assert_ok(a.status);
+        assert_in_range(allocated, 0, SCORES);
+        sketch_free(&a);
+    }
+    sketch_begin(&a, &d, 0);
+    const int square = reals(&a, LIST(64, 64));
+    OP(&a, matmul, OP(&a, matmul, square, square), square);
+    allocated = 0;
+    sketch_run(&a, FUSION);
+    assert_ok(a.status);
+    assert_true(allocated >= sizeof(float[64][64]));
+    assert_int_equal(allocations_held, 0);
+    sketch_free(&a);
+    assert_ok(dnnl_engine_destroy(d.engine));
+}
+
+static int convolve(sketch *s, int x, numbers weights, int64_t groups)
+{
+    const int y = OP(s, convolution, x, reals(s, weights));
+    sketch_integers(s, ATTR(groups), LIST(groups));
+    sketch_integers(s, ATTR(strides), LIST(1, 1));
+    sketch_integers(s, ATTR(dilations), LIST(1, 1));
+    sketch_integers(s, ATTR(pads_begin), LIST(0, 0));
+    sketch_integers(s, ATTR(pads_end), LIST(0, 0));
+    return OP(s, relu, y);
+}
+
+static void assert_partitions(int count)
+{
+    sketch_finish(&a, FUSION);
+    assert_ok(a.status);
+    assert_int_equal(a.partition_count, count);
+    sketch_free(&a);
+    sketch_begin(&a, host, 0);
+}
+
+static void partitions_form_no_cycle(void **state)
+{
+    (void)state;
+    sketch_begin(&a, host, 0);
+    const int x = OP(&a, relu, reals(&a, LIST(4)));
+    OP(&a, add, x, OP(&a, wildcard, x));
+    assert_partitions(3);
+    convolve(&a, convolve(&a, reals(&a, LIST(1, 8, 8, 4)), LIST(1, 1, 4, 4), 1), LIST(3, 3, 4, 4),
+             1);
+    assert_partitions(2);
+    convolve(&a, convolve(&a, reals(&a, LIST(1, 8, 8, 4)), LIST(1, 1, 4, 4), 1), LIST(3, 3, 1, 4),
+             4);
+    assert_partitions(1);
+    const int inner = OP(&a, relu, reals(&a, LIST(4)));
+    OP(&a, exp, inner);
+    sketch_op(&a, KIND(end), dnnl_data_type_undef, LIST(inner));
+    sketch_run(&a, FUSION);
+    assert_int_equal(a.unsupported_count, 1);
+    assert_non_null(a.tensors[inner].values);
+    sketch_free(&a);
+}
+
+static void assert_refused(dnnl_status_t expected, const char *cause)
+{
+    sketch_run(&a, FUSION);
+    assert_status(a.status, expected);
+    assert_non_null(strstr(anydnn_last_error(), cause));
+    sketch_free(&a);
+    sketch_begin(&a, host, 0);
+}
+
+static void bad_graphs_are_refused_with_the_cause(void **state)
+{
+    (void)state;
+    sketch_begin(&a, host, 0);
+    OP(&a, elu, reals(&a, LIST(4)));
+    assert_refused(dnnl_invalid_graph_op, "needs the attribute alpha");
+    OP(&a, relu, sketch_input(&a, dnnl_f16, LIST(4), 0, 1));
+    assert_refused(dnnl_invalid_graph_op, "must be f16");
+    OP(&a, gelu, reals(&a, LIST(4)));
+    sketch_word(&a, ATTR(mode), "%n");
+    assert_refused(dnnl_invalid_graph_op, "gelu_erf gelu_tanh");
+    const int x = reals(&a, LIST(2, 3));
+    OP(&a, matmul, x, x);
+    assert_refused(dnnl_invalid_shape, "2x3 and 2x3 cannot be multiplied");
+    convolve(&a, reals(&a, LIST(1, 8, 8, 4)), LIST(1, 1, 3, 4), 1);
+    assert_refused(dnnl_invalid_shape, "do not fit");
+    const int looped = reals(&a, LIST(4));
+    OP(&a, relu, looped);
+    sketch_op(&a, KIND(relu), dnnl_data_type_undef, LIST(looped + 1));
+    assert_ok(dnnl_graph_op_add_output(a.op, &a.tensors[looped].description));
+    assert_refused(dnnl_invalid_graph, "its own output");
+    sketch_free(&a);
+}
+
+/* A partition of one op, compiled for the sketch's tensors. The last is its output. */
+static dnnl_graph_compiled_partition_t compile_op(void)
+{
+    dnnl_graph_partition_t p;
+    dnnl_graph_compiled_partition_t compiled;
+    const dnnl_graph_logical_tensor_t *ports[MOST_TENSORS];
+    for (int i = 0; i < a.tensor_count; i++)
+        ports[i] = &a.tensors[i].description;
+    assert_ok(dnnl_graph_partition_create_with_op(&p, a.op, dnnl_cpu));
+    assert_ok(dnnl_graph_compiled_partition_create(&compiled, p));
+    assert_ok(dnnl_graph_partition_compile(p, compiled, a.tensor_count - 1, ports, 1,
+                                           &ports[a.tensor_count - 1], host->engine));
+    assert_ok(dnnl_graph_partition_destroy(p));
+    return compiled;
+}
+
+static dnnl_status_t execute_op(dnnl_graph_compiled_partition_t compiled, void *const *buffers)
+{
+    dnnl_graph_tensor_t tensors[MOST_TENSORS];
+    for (int i = 0; i < a.tensor_count; i++)
+        assert_ok(dnnl_graph_tensor_create(&tensors[i], &a.tensors[i].description, host->engine,
+                                           buffers[i]));
+    const_dnnl_graph_tensor_t *all = (const_dnnl_graph_tensor_t *)tensors;
+    const dnnl_status_t result = dnnl_graph_compiled_partition_execute(
+        compiled, host->stream, a.tensor_count - 1, all, 1, &all[a.tensor_count - 1]);
+    for (int i = 0; i < a.tensor_count; i++)
+        assert_ok(dnnl_graph_tensor_destroy(tensors[i]));
+    return result;
+}
+
+static void outputs_may_overlap_inputs_and_have_gaps(void **state)
+{
+    (void)state;
+    sketch_begin(&a, host, 0);
+    const int x = reals(&a, LIST(2, 2)), y = OP(&a, matmul, x, x);
+    assert_ok(dnnl_graph_logical_tensor_init_with_strides(&a.tensors[y].description, y, dnnl_f32, 2,
+                                                          (dnnl_dims_t){2, 2}, (dnnl_dims_t){3, 1},
+                                                          dnnl_graph_tensor_property_undef));
+    dnnl_graph_compiled_partition_t compiled = compile_op();
+    float values[] = {0, 1, 2, 3, 4};
+    assert_status(execute_op(compiled, (void *[]){NULL, values}), dnnl_invalid_arguments);
+    assert_ok(execute_op(compiled, (void *[]){values + 1, values}));
+    assert_memory_equal(values, ((float[]){7, 10, 2, 15, 22}), sizeof values);
+    assert_ok(dnnl_graph_compiled_partition_destroy(compiled));
+    sketch_free(&a);
+}
+
+static void constants_are_kept_while_the_cache_has_room(void **state)
+{
+    (void)state;
+    sketch_begin(&a, host, 0);
+    const int x = reals(&a, LIST(1, 2)), w = reals(&a, LIST(2, 1));
+    a.tensors[w].description.property = dnnl_graph_tensor_property_constant;
+    OP(&a, matmul, x, w);
+    assert_ok(dnnl_graph_set_constant_tensor_cache_capacity(dnnl_cpu, 1));
+    dnnl_graph_compiled_partition_t compiled = compile_op();
+    float ones[] = {1, 1}, weights[] = {2, 3}, others[] = {4, 5}, sum;
+    assert_ok(execute_op(compiled, (void *[]){ones, weights, &sum}));
+    weights[0] = 10;
+    assert_ok(execute_op(compiled, (void *[]){ones, weights, &sum}));
+    assert_true(sum == 5);
+    assert_ok(execute_op(compiled, (void *[]){ones, others, &sum}));
+    assert_true(sum == 9);
+    assert_ok(dnnl_graph_set_constant_tensor_cache(0));
+    assert_ok(execute_op(compiled, (void *[]){ones, weights, &sum}));
+    assert_true(sum == 13);
+    assert_ok(dnnl_graph_compiled_partition_destroy(compiled));
+    sketch_free(&a);
+}
+
+static const float *drop_out(sketch *s, const device *d, float seed, float offset)
+{
+    sketch_begin(s, d, 0);
+    const int x = sketch_input(s, dnnl_f32, LIST(1000), 3, 3),
+              first = sketch_host_scalar(s, dnnl_s64, seed);
+    const int second = sketch_host_scalar(s, dnnl_s64, offset);
+    const int y = OP(s, dropout, x, first, second, sketch_host_scalar(s, dnnl_f32, 0.25F));
+    sketch_run(s, FUSION);
+    assert_ok(s->status);
+    return s->tensors[y].values;
+}
+
+static void dropout_follows_its_seed_and_offset(void **state)
+{
+    const float *values = drop_out(&a, *state, 7, 0);
+    int kept = 0;
+    for (int i = 0; i < 1000; i++) {
+        assert_true(values[i] == 0 || fabsf(values[i] - 4) < 1e-5);
+        kept += values[i] != 0;
+    }
+    assert_in_range(kept, 700, 800);
+    assert_memory_equal(values + 100, drop_out(&b, *state, 7, 100), sizeof(float[900]));
+    sketch_free(&b);
+    assert_memory_not_equal(values, drop_out(&b, *state, 8, 0), sizeof(float[1000]));
+    sketch_free(&b);
+    sketch_free(&a);
+}
+
+static int run_all(device *tested, const device *cpu, const void *data)
+{
+    (void)data;
+    host = cpu;
+    struct CMUnitTest everywhere[] = {
+        cmocka_unit_test(fused_graphs_equal_their_ops),
+        cmocka_unit_test(dropout_follows_its_seed_and_offset),
+    };
+    struct CMUnitTest on_cpu[] = {
+        cmocka_unit_test(attention_stores_no_scores),
+        cmocka_unit_test(partitions_form_no_cycle),
+        cmocka_unit_test(bad_graphs_are_refused_with_the_cause),
+        cmocka_unit_test(outputs_may_overlap_inputs_and_have_gaps),
+        cmocka_unit_test(constants_are_kept_while_the_cache_has_room),
+    };
+    return run_tests_on(tested, everywhere) + (tested == cpu ? run_tests_on(tested, on_cpu) : 0);
+}
+
+int main(void)
+{
+    return test_every_device(run_all, NULL);
+}
