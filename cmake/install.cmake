@@ -37,6 +37,7 @@ anydnn_install_pkg_config(anydnn ${PROJECT_VERSION} ${CMAKE_INSTALL_LIBDIR}/pkgc
 
 set(onednn_version 3.13.0)
 install(TARGETS anydnn_dropin EXPORT dnnl DESTINATION ${dropin} INCLUDES DESTINATION ${headers})
+install(FILES ${debian_link} DESTINATION ${dropin})
 install(EXPORT dnnl NAMESPACE DNNL:: FILE dnnl-targets.cmake DESTINATION ${dropin})
 write_basic_package_version_file(${staged}/dnnl-config-version.cmake VERSION ${onednn_version}
                                  COMPATIBILITY SameMajorVersion)

@@ -63,6 +63,14 @@ endfunction()
 anydnn_add_shared_library(anydnn LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 anydnn_add_shared_library(anydnn_dropin LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/dropin
                           OUTPUT_NAME dnnl EXPORT_NAME dnnl SOVERSION 3)
+# A wheel cannot hold links, so there the library has its plain name.
+if(NOT SKBUILD_PROJECT_NAME STREQUAL "anydnn")
+    set_target_properties(anydnn PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
+# Debian gives oneDNN a soname of its own.
+set(debian_link ${PROJECT_BINARY_DIR}/dropin/libdnnl.so.3.6)
+add_custom_command(TARGET anydnn_dropin POST_BUILD
+                   COMMAND ${CMAKE_COMMAND} -E create_symlink libdnnl.so.3 ${debian_link})
 
 # The archive holds one object whose inner names are local, so that none clashes with a program's.
 set(merged ${generated}/anydnn.o)

@@ -94,7 +94,7 @@ check_package() {
 
     local prefix=$work/deb/usr library
     library=$(find "$prefix" -name libanydnn.so)
-    (($(stat -c %s "$library") < 3000000)) || fail "The stripped library is over 3 MB"
+    (($(stat -Lc %s "$library") < 3000000)) || fail "The stripped library is over 3 MB"
     [[ -z $(find "$prefix" -name '*dnnl*' -not -path '*/anydnn/*') ]] || fail "oneDNN is shadowed"
     if nm -g --defined-only "${library%.so}.a" | grep -E '^[0-9a-f]+ ' | grep -vE ' (any|)dnnl?_'; then
         fail "The static library exports inner names"
@@ -125,6 +125,7 @@ check_dropin() {
         expect_product env "$swap" ./a.out
         [[ $(env "$swap" ldd a.out | grep libdnnl) == *"$dropin"* ]] || fail "$swap has no effect"
     done
+    [[ $dropin/libdnnl.so.3.6 -ef $dropin/libdnnl.so.3 ]] || fail "Debian's soname is missing"
 }
 
 check_subproject() {

@@ -138,8 +138,10 @@ static status execute_timed(const primitive_desc *pd, stream *s, const dnnl_exec
     const double start = milliseconds_now();
     TRY(execute(pd, s, args, count));
     TRY(stream_wait(s));
-    verbose_timing("exec", pd, milliseconds_now() - start);
-    return dnnl_success;
+    const double taken = milliseconds_now() - start;
+    if (verbose_wants(LOG_EXECUTE, pd->executable))
+        verbose_timing("exec", pd, taken);
+    return stream_add_timing(s, taken);
 }
 
 static status execute_open(const primitive_desc *pd, stream *s, const dnnl_exec_arg_t *args,
@@ -164,8 +166,9 @@ status primitive_execute(const primitive *p, stream *s, const dnnl_exec_arg_t *a
     const executable *exe = p->desc.executable;
     if (exe->op->has_dynamic_shape)
         return execute_open(&p->desc, s, args, count);
-    const status result = verbose_wants(LOG_EXECUTE, exe) && stream_is_running(s)
-                              ? execute_timed(&p->desc, s, args, count)
-                              : execute(&p->desc, s, args, count);
+    const status result =
+        (s->is_profiling || verbose_wants(LOG_EXECUTE, exe)) && stream_is_running(s)
+            ? execute_timed(&p->desc, s, args, count)
+            : execute(&p->desc, s, args, count);
     return verbose_failure("exec", exe->op->type, error_about(exe->op->type->name, result));
 }

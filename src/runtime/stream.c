@@ -1,5 +1,6 @@
 #include "runtime/stream.h"
 
+#include "core/heap.h"
 #include "core/thread_state.h"
 #include "runtime/recording.h"
 
@@ -13,6 +14,7 @@ static void destroy_stream(void *self)
         s->queue.context->driver->destroy_queue(&s->queue);
     pthread_mutex_destroy(&s->lock);
     release(s->engine);
+    free(s->timings);
     free(s);
 }
 
@@ -75,6 +77,18 @@ status stream_wait(stream *s)
     IN_DEFAULT_THREAD_STATE;
     TRY(stream_check_running(s, "be waited for"));
     return s->queue.context->driver->wait(&s->queue);
+}
+
+status stream_add_timing(stream *s, double milliseconds)
+{
+    if (!s->is_profiling)
+        return dnnl_success;
+    pthread_mutex_lock(&s->lock);
+    uint64_t *added = APPEND(s->timings, s->timing_count);
+    if (added)
+        *added = (uint64_t)(milliseconds * 1e6);
+    pthread_mutex_unlock(&s->lock);
+    return added ? dnnl_success : out_of_memory();
 }
 
 status stream_run(stream *s, const work *w)

@@ -14,9 +14,13 @@ typedef struct dnnl_stream {
     queue queue;
     bool owns_queue;
     bool is_out_of_order; /* as the caller sees it; our own work runs in order regardless */
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* for the next four */
     scratch scratch;
     recording *_Atomic recording;
+    int timing_count;
+    uint64_t *timings; /* of executions, in nanoseconds */
+    bool is_profiling;
+    void *threadpool; /* a caller's, only to give back */
 } stream;
 
 status stream_create(stream **out, engine *e);
@@ -29,6 +33,8 @@ void stream_destroy(stream *s);
 bool stream_is_running(const stream *s);
 status stream_check_running(const stream *s, const char *purpose);
 status stream_wait(stream *s);
+/* Keeps the time of an execution, if it is profiling. */
+status stream_add_timing(stream *s, double milliseconds);
 
 /* Something to run now, or to keep for replay. */
 typedef struct work work;

@@ -6,7 +6,7 @@ export LC_ALL=C
 
 # A declaration runs from DNNL_API to its first parenthesis, perhaps over two lines.
 declared=$(find "$1" -name '*.h' -exec grep -hv '^ *\(#\|//\)' {} + | tr '\n' ' ' |
-    grep -o 'DNNL_API[^(;]*(' | grep -o '[a-z0-9_]*($' | tr -d '(' | sort -u)
+    grep -o 'DNNL_API[^(;]*(' | grep -o '[A-Za-z0-9_]*($' | tr -d '(' | sort -u)
 shift
 echo "The headers declare $(echo "$declared" | wc -l) functions."
 

@@ -5,10 +5,20 @@ set -eu
 compiler=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-printf '#include <dnnl.h>\n#include <dnnl_debug.h>\n#define CL_TARGET_OPENCL_VERSION 120\n#include <dnnl_ocl.h>\n' >"$work/api.h"
+cat >"$work/api.h" <<'END'
+#define CL_TARGET_OPENCL_VERSION 120
+#define DNNL_EXPERIMENTAL_PROFILING
+#define DNNL_EXPERIMENTAL_UKERNEL
+#include <dnnl.h>
+#include <dnnl_debug.h>
+#include <dnnl_ocl.h>
+#include <dnnl_threadpool.h>
+#include <oneapi/dnnl/dnnl_graph_ocl.h>
+#include <oneapi/dnnl/dnnl_ukernel.h>
+END
 
 # These describe a build, not the API.
-build_macros='DNNL_(H|.*_H|API|DEPRECATED|HELPER_.*|GPU_RUNTIME|GPU_VENDOR|VERSION_PATCH)'
+build_macros='DNNL_(H|.*_H|API|DEPRECATED|HELPER_.*|GPU_RUNTIME|GPU_VENDOR|VERSION_PATCH|EXPERIMENTAL_(PROFILING|UKERNEL))'
 
 # Prints each name that the headers under $1 declare, with its mangled type and its value.
 describe() {
@@ -26,11 +36,15 @@ int main() {
     FIELD(dnnl_exec_arg_t, arg) FIELD(dnnl_exec_arg_t, memory)
     FIELD(dnnl_version_t, major) FIELD(dnnl_version_t, minor) FIELD(dnnl_version_t, patch)
     FIELD(dnnl_version_t, hash) FIELD(dnnl_version_t, cpu_runtime) FIELD(dnnl_version_t, gpu_runtime)
+    FIELD(dnnl_graph_logical_tensor_t, id) FIELD(dnnl_graph_logical_tensor_t, ndims)
+    FIELD(dnnl_graph_logical_tensor_t, dims) FIELD(dnnl_graph_logical_tensor_t, data_type)
+    FIELD(dnnl_graph_logical_tensor_t, property) FIELD(dnnl_graph_logical_tensor_t, layout_type)
+    VALUE(offsetof(dnnl_graph_logical_tensor_t, layout)) VALUE(dnnl_stream_profiling)
     VALUE(DNNL_ARG_ATTR_MULTIPLE_POST_OP(3)) VALUE(DNNL_RUNTIME_F32_VAL_REP.u)
 END
         sed -E 's/struct +dnnl_\w+//g' "$work/declarations" |
-            grep -oE '\b(const_)?dnnl_\w+\(?' |
-            sed -E 's/(.*)\($/FUNCTION(\1)/; t; s/.*_t$/TYPE(&)/; t; s/.*/VALUE(&)/' | sort -u
+            grep -oE '\b(const_)?dnnl_\w+\(?' | grep -vx dnnl_stream_profiling |
+            sed -E 's/(.*)\($/FUNCTION(\1)/; t; s/.*_[tf]$/TYPE(&)/; t; s/.*/VALUE(&)/' | sort -u
         "$compiler" -I"$1" -E -dM -x c++ "$work/api.h" |
             sed -nE 's/^#define (DNNL_\w+) .*/\1/p' | grep -vxE "$build_macros" |
             sed -E 's/.*_F32_VAL$/TYPE(&)/; t; s/.*/VALUE(&)/' | sort

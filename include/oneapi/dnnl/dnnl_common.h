@@ -37,6 +37,25 @@ DNNL_API dnnl_status_t dnnl_stream_wait(dnnl_stream_t stream);
 /// Frees @p stream.
 DNNL_API dnnl_status_t dnnl_stream_destroy(dnnl_stream_t stream);
 
+/// A flag of a stream that times each execution of a primitive or a partition. It waits for the
+/// device before and after each.
+#define dnnl_stream_profiling ((dnnl_stream_flags_t)0x4U)
+
+/// What a profiling stream can be asked for.
+typedef enum {
+    dnnl_profiling_data_kind_undef = 0,
+    dnnl_profiling_data_kind_time, ///< in nanoseconds
+    dnnl_profiling_data_max = 0x7fff,
+} dnnl_profiling_data_kind_t;
+
+/// Forgets the executions that a profiling @p stream has timed.
+DNNL_API dnnl_status_t dnnl_reset_profiling(dnnl_stream_t stream);
+
+/// Gives their number, and unless @p data is NULL, a value for each.
+DNNL_API dnnl_status_t dnnl_query_profiling_data(dnnl_stream_t stream,
+                                                 dnnl_profiling_data_kind_t data_kind,
+                                                 int *num_entries, uint64_t *data);
+
 /// Gives the floating-point mode that new attributes start with.
 DNNL_API dnnl_status_t dnnl_get_default_fpmath_mode(dnnl_fpmath_mode_t *mode);
 

@@ -49,6 +49,9 @@ int64_t port_reach(const logical_tensor *t);
 status partition_execute(compiled_partition *c, stream *s, const graph_tensor *const *inputs,
                          const graph_tensor *const *outputs, const graph_tensor *scratchpad);
 
+/* A line for ONEDNN_VERBOSE. */
+void log_partition(const compiled_partition *c, double milliseconds);
+
 /* Of compiled partitions. */
 extern cache partition_cache;
 void partition_cache_forget(const partition *p);

@@ -1,5 +1,6 @@
 /* Binds a caller's tensors to a compiled partition, and runs the program that suits them. */
 #include "core/heap.h"
+#include "core/log.h"
 #include "driver/fork.h"
 #include "runtime/partition/constant_cache.h"
 #include "runtime/recording.h"
@@ -150,6 +151,18 @@ static status submit(const execution *x, program *p, const memory *scratchpad)
     return result;
 }
 
+static status submit_timed(const execution *x, program *p, const memory *scratchpad)
+{
+    TRY(stream_wait(x->stream));
+    const double start = milliseconds_now();
+    TRY(submit(x, p, scratchpad));
+    TRY(stream_wait(x->stream));
+    const double taken = milliseconds_now() - start;
+    if (log_is_on(LOG_EXECUTE) && log_admits("graph"))
+        log_partition(x->compiled, taken);
+    return stream_add_timing(x->stream, taken);
+}
+
 static status check_scratchpad(const compiled_partition *c, const memory *m)
 {
     if (m && !engines_agree(m->engine, c->model->engine))
@@ -185,8 +198,9 @@ status partition_execute(compiled_partition *c, stream *s, const graph_tensor *c
     pthread_mutex_lock(&c->model->lock);
     program *p = NULL;
     status result = find_program(&x, &p);
+    const bool is_timed = (s->is_profiling || log_is_on(LOG_EXECUTE)) && stream_is_running(s);
     if (result == dnnl_success)
-        result = submit(&x, p, arena);
+        result = is_timed ? submit_timed(&x, p, arena) : submit(&x, p, arena);
     pthread_mutex_unlock(&c->model->lock);
     release(p);
     return result;
