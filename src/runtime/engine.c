@@ -30,7 +30,7 @@ static void destroy_engine(void *self)
 
 static status engine_create(engine **out, context *c, bool is_adopted)
 {
-    engine *e = malloc(sizeof *e);
+    engine *e = calloc(1, sizeof *e);
     const status result = e ? c->driver->create_queue(c, &e->service) : out_of_memory();
     if (result != dnnl_success) {
         release(c);
