@@ -5,6 +5,7 @@
 #   make test   the quick tests; ONEDNN_ROOT=PREFIX adds the comparison with oneDNN
 #   make lint   formatting and static checks
 #   make bench  the comparison with the vendors' libraries
+#   make programs   JAX, PyTorch and ONNX Runtime on the drop-in copy; downloads them
 #   make asan, tsan, oclgrind, fuzz, soak   the checks of docs/reliability.md
 #   make clean
 
@@ -19,7 +20,7 @@ compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 with_examples = -DANYDNN_BUILD_EXAMPLES=ON
 with_tests = $(with_examples) -DANYDNN_BUILD_TESTS=ON
 
-.PHONY: all run test lint bench asan tsan oclgrind fuzz soak clean
+.PHONY: all run test lint bench programs asan tsan oclgrind fuzz soak clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -55,6 +56,10 @@ bench:
 	$(compile)
 	python3 bench/compare.py $(ARGS)
 	$(if $(ARGS),,python3 bench/onnx_models.py --build "$(BUILD)")
+
+programs: all
+	tests/onednn/programs/run.sh "$(BUILD)" jax
+	tests/onednn/programs/run.sh "$(BUILD)" debian
 
 asan tsan oclgrind fuzz:
 	scripts/setup.sh examples tests sanitizers

@@ -165,6 +165,67 @@ static void bad_graphs_are_refused_with_the_cause(void **state)
     sketch_free(&a);
 }
 
+static numbers odd_numbers(rng *r, int count, int percent_odd)
+{
+    numbers list = {rng_percent(r, percent_odd) ? (int)rng_between(r, 0, 5) : count};
+    for (int i = 0; i < list.count; i++)
+        list.at[i] = rng_percent(r, percent_odd)
+                         ? ONE_OF(r, 0, 0, 1, 3, 4, -1, -2, INT32_MAX, INT64_MAX, INT64_MIN)
+                         : ONE_OF(r, 1, 2, 2, 2);
+    return list;
+}
+
+static void set_every_attribute(sketch *s, int rank)
+{
+    rng *r = &s->random;
+    for (dnnl_graph_op_attr_t name = ATTR(alpha); name <= ATTR(momentum); name++)
+        sketch_real(s, name, 0.5F);
+    sketch_reals(s, ATTR(scales), (const float[]){2, NAN}, (int)ONE_OF(r, 0, 1, 1, 2));
+    for (dnnl_graph_op_attr_t name = ATTR(axis); name <= ATTR(groups); name++)
+        sketch_integers(s, name, LIST(ONE_OF(r, 0, 1, 1, 1, 2, -1, -9, INT64_MIN)));
+    for (dnnl_graph_op_attr_t name = ATTR(axes); name <= ATTR(group_shape); name++) {
+        const bool is_shape =
+            name == ATTR(dst_shape) || name == ATTR(src_shape) || name == ATTR(weights_shape);
+        sketch_integers(s, name, odd_numbers(r, is_shape || rank < 3 ? rank : rank - 2, 10));
+    }
+    for (dnnl_graph_op_attr_t name = ATTR(exclude_pad); name <= ATTR(use_dst); name++)
+        sketch_flag(s, name, rng_percent(r, 50));
+    sketch_word(s, ATTR(qtype), rng_percent(r, 50) ? "per_channel" : "per_group");
+    sketch_word(s, ATTR(auto_pad), rng_percent(r, 70) ? "none" : "same_lower");
+    if (rng_percent(r, 30))
+        sketch_word(s, ATTR(mode), rng_percent(r, 50) ? "nearest" : "linear");
+}
+
+/* Scalars, empty tensors, shapes that do not fit and numbers at the ends of their range. */
+static void odd_ops_run_or_are_refused(void **state)
+{
+    (void)state;
+    int ran = 0, refused = 0;
+    for (int number = 0; number < 200 * KIND(last_symbol); number++) {
+        sketch_begin(&a, host, number);
+        rng *r = &a.random;
+        const int rank = (int)rng_between(r, 0, 4);
+        const dnnl_data_type_t type = ONE_OF(r, dnnl_f32, dnnl_f32, dnnl_bf16);
+        numbers inputs = {(int)ONE_OF(r, 1, 1, 2, 2, 3, 5)}, dims = {0};
+        for (int i = 0; i < inputs.count; i++) {
+            dims = i == 0 || rng_percent(r, 30) ? odd_numbers(r, rank, 10) : dims;
+            for (int axis = 0; axis < dims.count; axis++)
+                dims.at[axis] = dims.at[axis] == INT32_MAX ? 0 : dims.at[axis];
+            inputs.at[i] = sketch_input(&a, rng_percent(r, 5) ? dnnl_s8 : type, dims, -1, 1);
+        }
+        sketch_op(&a, number % KIND(last_symbol), rng_percent(r, 5) ? dnnl_u8 : type, inputs);
+        for (int64_t more = ONE_OF(r, 0, 0, 0, 0, 1, 2, 4); more; more--)
+            sketch_output(&a, type);
+        set_every_attribute(&a, rank);
+        sketch_run(&a, FUSION);
+        assert_int_not_equal(a.status, dnnl_runtime_error);
+        ran += !a.status && !a.unsupported_count;
+        refused += a.status == dnnl_invalid_shape;
+        sketch_free(&a);
+    }
+    assert_true(ran > 1000 && refused > 200);
+}
+
 /* A partition of one op, compiled for the sketch's tensors. The last is its output. */
 static dnnl_graph_compiled_partition_t compile_op(void)
 {
@@ -275,6 +336,7 @@ static int run_all(device *tested, const device *cpu, const void *data)
         cmocka_unit_test(attention_stores_no_scores),
         cmocka_unit_test(partitions_form_no_cycle),
         cmocka_unit_test(bad_graphs_are_refused_with_the_cause),
+        cmocka_unit_test(odd_ops_run_or_are_refused),
         cmocka_unit_test(outputs_may_overlap_inputs_and_have_gaps),
         cmocka_unit_test(constants_are_kept_while_the_cache_has_room),
     };

@@ -7,6 +7,8 @@
 
 typedef dnnl_graph_logical_tensor_t logical_tensor;
 
+enum { LARGEST = 1 << 20 }; /* elements of a tensor that is run */
+
 /* Nothing more is called after a failure. */
 #define CALL(s, function, ...) \
     ((s)->status = (s)->status ? (s)->status : (s)->device->lib->function(__VA_ARGS__))
@@ -158,7 +160,13 @@ static void allocate(sketch *s, sketched_tensor *t)
     const logical_tensor *d = &t->description;
     t->count = 1;
     for (int i = 0; i < d->ndims; i++)
-        t->count *= d->dims[i];
+        t->count = d->dims[i] < 0 || d->dims[i] > LARGEST || t->count > LARGEST
+                       ? LARGEST + 1
+                       : t->count * d->dims[i];
+    if (t->count > LARGEST) {
+        s->status = dnnl_out_of_memory;
+        t->count = 0;
+    }
     t->values = calloc(t->count + 1, sizeof *t->values);
     t->memory = new_memory(s, d, NULL);
     void *handle = NULL;

@@ -17,7 +17,7 @@ static void destroy_partition(void *self)
 
 status partition_create(partition **out, dnnl_engine_kind_t kind, dnnl_fpmath_mode_t mode)
 {
-    /* Callers keep ops and partitions in one table, by ids. */
+    /* oneDNN's start there too, away from the ids that callers give their ops. */
     static atomic_size_t next_id = 100000;
     partition *p = calloc(1, sizeof *p);
     if (!p)
