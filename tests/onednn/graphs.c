@@ -2,10 +2,55 @@
 #include "support/sketches.h"
 #include "support/unit.h"
 
-#include <stdio.h>
 #include <string.h>
 
-enum { ROUNDS = 8 };
+enum { ROUNDS = 8, FIRST_NARROW_ROUND = 6 };
+
+/* Where oneDNN's primitives lack bf16, its graphs throw through its C API. */
+static bool can_run(const sketch *s)
+{
+    bool has_bf16 = false;
+    for (int i = 0; i < s->tensor_count; i++)
+        has_bf16 |= s->tensors[i].description.data_type == dnnl_bf16;
+    const library *lib = s->device->lib;
+    dnnl_memory_desc_t md;
+    dnnl_primitive_desc_t pd = NULL;
+    assert_ok(lib->memory_desc_create_with_tag(&md, 2, (dnnl_dims_t){4, 4},
+                                               has_bf16 ? dnnl_bf16 : dnnl_f32, dnnl_ab));
+    const dnnl_status_t result =
+        lib->matmul_primitive_desc_create(&pd, s->device->engine, md, md, NULL, md, NULL);
+    lib->primitive_desc_destroy(pd);
+    lib->memory_desc_destroy(md);
+    return result == dnnl_success;
+}
+
+/* Returns whether oneDNN ran it too. It refuses some graphs that its manual allows. */
+static bool compare(const sketch_family *f, int number, const device *ours, const device *theirs)
+{
+    static sketch a, b;
+    sketch_begin(&a, ours, number);
+    sketch_begin(&b, theirs, number);
+    a.shuffles_layouts = number / f->kinds % 2;
+    /* A cast and a quantisation need f32, and a maximum's gradient needs no ties. */
+    const bool narrows = number / f->kinds >= FIRST_NARROW_ROUND && f->tolerance > 0 &&
+                         !strstr(f->name, "quantis") && !strstr(f->name, "pooling");
+    a.narrow_type = b.narrow_type = narrows ? dnnl_bf16 : dnnl_data_type_undef;
+    f->draw(&a, number);
+    f->draw(&b, number);
+    sketch_run(&a, dnnl_graph_partition_policy_fusion);
+    assert_ok(a.status);
+    /* Its fused sum after a matmul goes wrong with some broadcasts. */
+    const bool is_apart = strcmp(f->name, "matmul") == 0;
+    if (can_run(&b))
+        sketch_run(&b, is_apart ? dnnl_graph_partition_policy_debug
+                                : dnnl_graph_partition_policy_fusion);
+    const bool is_compared = b.partition_count && !b.status && !b.unsupported_count;
+    if (is_compared && !sketches_agree(&a, &b, narrows ? 0.04 : f->tolerance))
+        fail_msg("That is %s %d.", f->name, number);
+    sketch_free(&a);
+    sketch_free(&b);
+    return is_compared;
+}
 
 static void graphs_agree(void **state)
 {
@@ -17,38 +62,14 @@ static void graphs_agree(void **state)
     device ours, theirs;
     assert_ok(device_open(&ours, library_anydnn(), 0));
     assert_ok(device_open(&theirs, library_onednn(), 0));
-    static sketch a, b;
-    int differences = 0;
     for (const sketch_family *f = sketch_families; f->name; f++) {
         int compared = 0;
-        for (int number = 0; number < ROUNDS * f->kinds; number++) {
-            sketch_begin(&a, &ours, number);
-            sketch_begin(&b, &theirs, number);
-            a.shuffles_layouts = number / f->kinds % 2;
-            f->draw(&a, number);
-            f->draw(&b, number);
-            sketch_run(&a, dnnl_graph_partition_policy_fusion);
-            /* oneDNN's fused sum after a matmul goes wrong with some broadcasts. */
-            const bool is_apart = strcmp(f->name, "matmul") == 0;
-            sketch_run(&b, is_apart ? dnnl_graph_partition_policy_debug
-                                    : dnnl_graph_partition_policy_fusion);
-            /* oneDNN refuses some that its manual allows. */
-            const bool is_compared = !b.status && !b.unsupported_count;
-            compared += is_compared;
-
-            if (a.status || (is_compared && !sketches_agree(&a, &b, f->tolerance))) {
-                fprintf(stderr, "That is %s %d. %s\n", f->name, number,
-                        a.status ? anydnn_last_error() : "");
-                differences++;
-            }
-            sketch_free(&a);
-            sketch_free(&b);
-        }
-        differences += compared < ROUNDS * f->kinds / 2;
+        for (int number = 0; number < ROUNDS * f->kinds; number++)
+            compared += compare(f, number, &ours, &theirs);
+        assert_true(compared >= ROUNDS * f->kinds / 2);
     }
     device_close(&ours);
     device_close(&theirs);
-    assert_int_equal(differences, 0);
 }
 
 int main(void)

@@ -45,12 +45,18 @@ static void shuffle_layout(const sketch *s, logical_tensor *t)
         t->layout.strides[order[i]] = stride;
 }
 
+static dnnl_data_type_t narrowed(const sketch *s, dnnl_data_type_t type)
+{
+    return type == dnnl_f32 && s->narrow_type ? s->narrow_type : type;
+}
+
 int sketch_input(sketch *s, dnnl_data_type_t type, numbers dims, float low, float high)
 {
     sketched_tensor *t = &s->tensors[s->tensor_count];
     *t = (sketched_tensor){.low = low, .high = high};
-    CALL(s, graph_logical_tensor_init_with_dims, &t->description, s->tensor_count, type, dims.count,
-         dims.at, dnnl_graph_layout_type_strided, dnnl_graph_tensor_property_variable);
+    CALL(s, graph_logical_tensor_init_with_dims, &t->description, s->tensor_count,
+         narrowed(s, type), dims.count, dims.at, dnnl_graph_layout_type_strided,
+         dnnl_graph_tensor_property_variable);
     if (s->shuffles_layouts && type != dnnl_u4 && type != dnnl_s4)
         shuffle_layout(s, &t->description);
     return s->tensor_count++;
@@ -60,6 +66,7 @@ int sketch_host_scalar(sketch *s, dnnl_data_type_t type, float value)
 {
     const int number = sketch_input(s, type, (numbers){0}, value, value);
     sketched_tensor *t = &s->tensors[number];
+    t->description.data_type = type;
     t->description.property = dnnl_graph_tensor_property_host_scalar;
     union {
         float f32;
@@ -82,8 +89,9 @@ static void end_op(sketch *s)
 int sketch_output(sketch *s, dnnl_data_type_t type)
 {
     logical_tensor *t = &s->tensors[s->tensor_count].description;
-    CALL(s, graph_logical_tensor_init, t, s->tensor_count, type, DNNL_GRAPH_UNKNOWN_NDIMS,
-         dnnl_graph_layout_type_strided, dnnl_graph_tensor_property_undef);
+    CALL(s, graph_logical_tensor_init, t, s->tensor_count, narrowed(s, type),
+         DNNL_GRAPH_UNKNOWN_NDIMS, dnnl_graph_layout_type_strided,
+         dnnl_graph_tensor_property_undef);
     CALL(s, graph_op_add_output, s->op, t);
     return s->tensor_count++;
 }

@@ -29,7 +29,8 @@ typedef struct {
     const device *device;
     rng random;
     bool shuffles_layouts;
-    dnnl_status_t status; /* the first failure */
+    dnnl_data_type_t narrow_type; /* takes the place of f32, if it is given */
+    dnnl_status_t status;         /* the first failure */
     dnnl_graph_graph_t graph;
     dnnl_graph_op_t op; /* the latest, until the next begins */
     int op_count, tensor_count, partition_count, unsupported_count;

@@ -390,13 +390,17 @@ static void quantized_layer(sketch *s, int number)
     const int weights = OP(
         s, dequantize, sketch_input(s, dnnl_s8, convolves ? LIST(3, 3, 8, 4) : LIST(8, 4), -9, 9));
     set_quantization(s, BETWEEN(s, 0, 1) ? -1 : convolves ? 3 : 1, 0);
-    const int y = sketch_op(s, convolves ? KIND(convolution) : KIND(matmul), dnnl_f32,
-                            LIST(x, weights, reals(s, LIST(4))));
+    const dnnl_data_type_t type = number % 4 < 2 ? dnnl_f32 : dnnl_bf16;
+    numbers inputs = LIST(x, weights, sketch_input(s, type, LIST(4), -2, 2));
+    for (int i = 0; i < 2 && type == dnnl_bf16; i++)
+        inputs.at[i] = sketch_op(s, KIND(type_cast), type, LIST(inputs.at[i]));
+    int y = sketch_op(s, convolves ? KIND(convolution) : KIND(matmul), type, inputs);
     if (convolves) {
         set_window(s, &(window){.strides = LIST(1, 1), .before = LIST(1, 1), .after = LIST(1, 1)});
         sketch_integers(s, ATTR(dilations), LIST(1, 1));
     }
-    sketch_op(s, KIND(quantize), dnnl_u8, LIST(OP(s, relu, y)));
+    y = sketch_op(s, KIND(relu), type, LIST(y));
+    sketch_op(s, KIND(quantize), dnnl_u8, LIST(type == dnnl_f32 ? y : OP(s, type_cast, y)));
     set_quantization(s, -1, 3);
 }
 
@@ -472,7 +476,7 @@ const sketch_family sketch_families[] = {
     {"interpolation", interpolation, 4, true, 1e-5},
     {"matmul", matmul, 4, true, 1e-5},
     {"gated MLP", gated_mlp, 2, true, 1e-5},
-    {"quantised layer", quantized_layer, 2, true, 1e-5},
+    {"quantised layer", quantized_layer, 4, true, 1e-5},
     {"dynamic quantisation", dynamic_quantization, 4, true, 1e-5},
     {"attention", attention, 2 * MASK_KINDS, true, 1e-5},
     {0},

@@ -49,6 +49,7 @@ typedef struct {
 program *program_create(term_graph *g, context *c);
 /* Fuses, plans and compiles. The request's target is filled in here. */
 void program_compile(program *p, model *m, term_graph *g, term_request wanted, bool is_aligned);
-/* Queues a run. The caller holds the model's lock. With a null `arena`, the stream finds one. */
+/* Queues a run. The caller holds the model's lock, if the driver can capture. With a null `arena`,
+ * the stream finds one. */
 status program_submit(program *p, model *m, stream *s, const tensor_place *arguments,
                       const tensor_place *results, const buffer *arena);

@@ -163,6 +163,26 @@ static status submit_timed(const execution *x, program *p, const memory *scratch
     return stream_add_timing(x->stream, taken);
 }
 
+static status run_program(execution *x, const memory *scratchpad)
+{
+    stream *s = x->stream;
+    pthread_mutex_t *lock = &x->compiled->model->lock;
+    const bool is_timed = (s->is_profiling || log_is_on(LOG_EXECUTE)) && stream_is_running(s);
+    /* A run changes its program only where it may be replayed. Elsewhere threads run it at once. */
+    const bool may_replay = s->engine->context->driver->begin_capture;
+    program *p = NULL;
+    pthread_mutex_lock(lock);
+    status result = find_program(x, &p);
+    if (!may_replay)
+        pthread_mutex_unlock(lock);
+    if (result == dnnl_success)
+        result = is_timed ? submit_timed(x, p, scratchpad) : submit(x, p, scratchpad);
+    if (may_replay)
+        pthread_mutex_unlock(lock);
+    release(p);
+    return result;
+}
+
 static status check_scratchpad(const compiled_partition *c, const memory *m)
 {
     if (m && !engines_agree(m->engine, c->model->engine))
@@ -195,13 +215,5 @@ status partition_execute(compiled_partition *c, stream *s, const graph_tensor *c
         aliases[i] = overlaps_input(&x, i) ? OVERLAPS : APART;
         x.variant.aliases = aliases[i] == APART ? x.variant.aliases : aliases;
     }
-    pthread_mutex_lock(&c->model->lock);
-    program *p = NULL;
-    status result = find_program(&x, &p);
-    const bool is_timed = (s->is_profiling || log_is_on(LOG_EXECUTE)) && stream_is_running(s);
-    if (result == dnnl_success)
-        result = is_timed ? submit_timed(&x, p, arena) : submit(&x, p, arena);
-    pthread_mutex_unlock(&c->model->lock);
-    release(p);
-    return result;
+    return run_program(&x, arena);
 }

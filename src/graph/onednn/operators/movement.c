@@ -6,9 +6,19 @@ static void reorder(op_call *c)
     c->out[0] = c->in[0];
 }
 
+/* After a dequantisation it only changes that one's type, so that a product still finds the bytes.
+ */
 static void type_cast(op_call *c)
 {
-    c->out[0] = term_cast(c->in[0], element_type_of(c->op->outputs[0].data_type));
+    term *x = c->in[0];
+    const element_type type = element_type_of(c->op->outputs[0].data_type);
+    const term *scaled = term_as(x, IR_mul);
+    const term *difference = scaled ? term_as(scaled->operands[0], IR_sub) : NULL;
+    if (difference && type_is_whole(difference->operands[0]->type))
+        c->out[0] = term_formula(IR_mul, type, term_reshape(scaled->operands[0], x->shape),
+                                 term_reshape(scaled->operands[1], x->shape), NULL);
+    else
+        c->out[0] = term_cast(x, type);
 }
 
 static status check_type_cast(const graph_op *op)
