@@ -242,10 +242,13 @@ static dnnl_graph_compiled_partition_t compile_op(void)
     return compiled;
 }
 
-static dnnl_status_t execute_op(dnnl_graph_compiled_partition_t compiled, void *const *buffers)
+enum { MOST_BUFFERS = 3 };
+
+static dnnl_status_t execute_op(dnnl_graph_compiled_partition_t compiled,
+                                void *const buffers[MOST_BUFFERS])
 {
-    dnnl_graph_tensor_t tensors[MOST_TENSORS];
-    for (int i = 0; i < a.tensor_count; i++)
+    dnnl_graph_tensor_t tensors[MOST_BUFFERS] = {0};
+    for (int i = 0; i < a.tensor_count && i < MOST_BUFFERS; i++)
         assert_ok(dnnl_graph_tensor_create(&tensors[i], &a.tensors[i].description, host->engine,
                                            buffers[i]));
     const_dnnl_graph_tensor_t *all = (const_dnnl_graph_tensor_t *)tensors;
@@ -266,8 +269,9 @@ static void outputs_may_overlap_inputs_and_have_gaps(void **state)
                                                           dnnl_graph_tensor_property_undef));
     dnnl_graph_compiled_partition_t compiled = compile_op();
     float values[] = {0, 1, 2, 3, 4};
-    assert_status(execute_op(compiled, (void *[]){NULL, values}), dnnl_invalid_arguments);
-    assert_ok(execute_op(compiled, (void *[]){values + 1, values}));
+    assert_status(execute_op(compiled, (void *[MOST_BUFFERS]){NULL, values}),
+                  dnnl_invalid_arguments);
+    assert_ok(execute_op(compiled, (void *[MOST_BUFFERS]){values + 1, values}));
     assert_memory_equal(values, ((float[]){7, 10, 2, 15, 22}), sizeof values);
     assert_ok(dnnl_graph_compiled_partition_destroy(compiled));
     sketch_free(&a);
@@ -282,15 +286,15 @@ static void constants_are_kept_while_the_cache_has_room(void **state)
     OP(&a, matmul, x, w);
     assert_ok(dnnl_graph_set_constant_tensor_cache_capacity(dnnl_cpu, 1));
     dnnl_graph_compiled_partition_t compiled = compile_op();
-    float ones[] = {1, 1}, weights[] = {2, 3}, others[] = {4, 5}, sum;
-    assert_ok(execute_op(compiled, (void *[]){ones, weights, &sum}));
+    float ones[] = {1, 1}, weights[] = {2, 3}, others[] = {4, 5}, sum = 0;
+    assert_ok(execute_op(compiled, (void *[MOST_BUFFERS]){ones, weights, &sum}));
     weights[0] = 10;
-    assert_ok(execute_op(compiled, (void *[]){ones, weights, &sum}));
+    assert_ok(execute_op(compiled, (void *[MOST_BUFFERS]){ones, weights, &sum}));
     assert_true(sum == 5);
-    assert_ok(execute_op(compiled, (void *[]){ones, others, &sum}));
+    assert_ok(execute_op(compiled, (void *[MOST_BUFFERS]){ones, others, &sum}));
     assert_true(sum == 9);
     assert_ok(dnnl_graph_set_constant_tensor_cache(0));
-    assert_ok(execute_op(compiled, (void *[]){ones, weights, &sum}));
+    assert_ok(execute_op(compiled, (void *[MOST_BUFFERS]){ones, weights, &sum}));
     assert_true(sum == 13);
     assert_ok(dnnl_graph_compiled_partition_destroy(compiled));
     sketch_free(&a);

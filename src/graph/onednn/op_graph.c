@@ -93,10 +93,9 @@ typedef struct {
 
 status sort_clusters(const op_graph *g, int *order, int *count)
 {
-    __attribute__((cleanup(heap_release))) walk_frame *const frames =
-        calloc(g->node_count + 1, sizeof *frames);
-    if (!frames)
-        return out_of_memory();
+    NEW_ARRAY(walk_frame, frames, g->node_count);
+    for (int i = 0; i < g->node_count; i++)
+        frames[i] = (walk_frame){UNSEEN};
     *count = 0;
     for (int start = 0; start < g->node_count; start++) {
         if (g->nodes[start].cluster != start || frames[start].state != UNSEEN)

@@ -17,7 +17,7 @@ typedef struct {
     const char *inputs, *outputs;
     const char *required;                /* attributes */
     void (*trace)(op_call *c);           /* null if it only marks something */
-    int variant;                         /* for a function that serves several kinds */
+    int64_t variant;                     /* for a function that serves several kinds */
     const char *modes;                   /* the words that the attribute `mode` may be */
     status (*check)(const graph_op *op); /* what the letters cannot say; may be null */
 } op_schema;

@@ -45,7 +45,7 @@ void partition_trace(const partition *p, term_graph *g, const graph_op *ports, t
         if (op->kind == KIND(end))
             continue;
         const int port = logical_find(ports->outputs, ports->output_count, op->outputs[0].id);
-        op_call c = {g, op, schema_of(op->kind)->variant,
+        op_call c = {g, op, (int)schema_of(op->kind)->variant,
                      ALLOCATE(g, term *, op->input_count + MOST_FIXED_PORTS),
                      .result = port < 0 ? &op->outputs[0] : &ports->outputs[port]};
         for (int k = 0; k < op->input_count; k++)

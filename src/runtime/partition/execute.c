@@ -6,6 +6,7 @@
 #include "runtime/recording.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     compiled_partition *compiled;
@@ -21,7 +22,6 @@ static status bind_buffer(execution *x, const logical_tensor *lt, const graph_te
 {
     const memory *m = t->memory;
     const int64_t reach = port_reach(lt);
-    *out = (tensor_place){0};
     if (reach == 0)
         return dnnl_success;
     if (!m || !m->buffer.handle)
@@ -206,6 +206,7 @@ status partition_execute(compiled_partition *c, stream *s, const graph_tensor *c
     NEW_ARRAY(int64_t, values, ports->input_count);
     NEW_ARRAY(const void *, elements, ports->input_count);
     NEW_ARRAY(int, aliases, ports->output_count);
+    memset(places, 0, (ports->input_count + ports->output_count) * sizeof *places);
     execution x = {
         c, s, inputs, places, places + ports->input_count, values, {elements, NULL, true}};
     for (int i = 0; i < ports->input_count; i++)

@@ -17,7 +17,9 @@ graph = helper.make_graph(
 )
 model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
 result, expected = (
-    onnxruntime.InferenceSession(model.SerializeToString(), providers=[name]).run(None, {"x": images})
+    onnxruntime.InferenceSession(model.SerializeToString(), providers=[name]).run(
+        None, {"x": images}
+    )
     for name in ("DnnlExecutionProvider", "CPUExecutionProvider")
 )
 np.testing.assert_allclose(result, expected, atol=1e-4)
