@@ -1,5 +1,6 @@
 /* An OpenCL program that hands its own context, queues, buffers and events to the library. */
 #define CL_TARGET_OPENCL_VERSION 120
+#include "oneapi/dnnl/dnnl_graph_ocl.h"
 #include "oneapi/dnnl/dnnl_ocl.h"
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
@@ -377,6 +378,60 @@ static void two_devices_of_one_context_are_two_engines(void **state)
         clReleaseDevice(parts[--count]);
 }
 
+static void a_partition_waits_for_events(void **state)
+{
+    const program p = start(device_of(state), 0);
+    dnnl_graph_allocator_t allocator;
+    dnnl_engine_t engine;
+    assert_ok(dnnl_graph_ocl_interop_allocator_create(&allocator, NULL, NULL));
+    assert_ok(
+        dnnl_graph_ocl_interop_make_engine_with_allocator(&engine, p.device, p.context, allocator));
+    dnnl_graph_op_t op;
+    dnnl_graph_logical_tensor_t ports[2];
+    dnnl_graph_tensor_t tensors[2];
+    assert_ok(dnnl_graph_op_create(&op, 0, dnnl_graph_op_relu, "relu"));
+    for (int i = 0; i < 2; i++) {
+        assert_ok(dnnl_graph_logical_tensor_init_with_dims(
+            &ports[i], i, dnnl_f32, 1, (dnnl_dims_t){VECTOR_LENGTH}, dnnl_graph_layout_type_strided,
+            dnnl_graph_tensor_property_undef));
+        assert_ok((i ? dnnl_graph_op_add_output : dnnl_graph_op_add_input)(op, &ports[i]));
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        assert_ok(dnnl_graph_tensor_create(&tensors[i], &ports[i], engine, DNNL_MEMORY_ALLOCATE));
+    }
+    dnnl_graph_partition_t partition;
+    dnnl_graph_compiled_partition_t compiled;
+    const dnnl_graph_logical_tensor_t *described[] = {&ports[0], &ports[1]};
+    assert_ok(dnnl_graph_partition_create_with_op(&partition, op, dnnl_gpu));
+    assert_ok(dnnl_graph_compiled_partition_create(&compiled, partition));
+    assert_ok(
+        dnnl_graph_partition_compile(partition, compiled, 1, described, 1, described + 1, engine));
+
+    cl_event gate = clCreateUserEvent(p.context, NULL), after;
+    const_dnnl_graph_tensor_t given[] = {tensors[0], tensors[1]};
+    assert_ok(dnnl_graph_ocl_interop_compiled_partition_execute(compiled, p.stream, 1, given, 1,
+                                                                given + 1, &gate, 1, NULL));
+    assert_cl(clEnqueueMarkerWithWaitList(p.queue, 0, NULL, &after));
+    assert_cl(clFlush(p.queue));
+    usleep(20000);
+    cl_int progress;
+    assert_cl(
+        clGetEventInfo(after, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof progress, &progress, NULL));
+    assert_int_not_equal(progress, CL_COMPLETE);
+    assert_cl(clSetUserEventStatus(gate, CL_COMPLETE));
+    assert_cl(clWaitForEvents(1, &after));
+
+    assert_cl(clReleaseEvent(gate));
+    assert_cl(clReleaseEvent(after));
+    dnnl_engine_destroy(engine);
+    dnnl_graph_allocator_destroy(allocator);
+    dnnl_graph_op_destroy(op);
+    dnnl_graph_partition_destroy(partition);
+    dnnl_graph_compiled_partition_destroy(compiled);
+    dnnl_graph_tensor_destroy(tensors[0]);
+    dnnl_graph_tensor_destroy(tensors[1]);
+    finish(&p);
+}
+
 static int test_device(device *tested, const device *cpu, const void *context)
 {
     (void)cpu, (void)context;
@@ -386,6 +441,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(objects_come_back_and_are_held),
         cmocka_unit_test(nothing_stays_retained),
         cmocka_unit_test(events_order_the_work),
+        cmocka_unit_test(a_partition_waits_for_events),
         cmocka_unit_test(unified_memory_mixes_with_buffers),
         cmocka_unit_test(a_sub_device_has_its_roots_index),
         cmocka_unit_test(strangers_are_refused),
