@@ -2,11 +2,12 @@
 
 enum { LAST_OPSET = 28 };
 
-#define ONNX_FAMILIES(X)                                                             \
-    X(arithmetic)                                                                    \
-    X(activation)                                                                    \
-    X(shape) X(movement) X(indexing) X(scan) X(reduction) X(norm) X(loss) X(product) \
-        X(convolution) X(pooling) X(resize) X(quantization) X(attention) X(recurrent) X(random)
+#define ONNX_FAMILIES(X)                                                                   \
+    X(arithmetic)                                                                          \
+    X(activation)                                                                          \
+    X(shape)                                                                               \
+    X(movement) X(indexing) X(scan) X(reduction) X(norm) X(loss) X(product) X(convolution) \
+        X(pooling) X(resize) X(quantization) X(attention) X(recurrent) X(random)
 #define MICROSOFT_FAMILIES(X) X(activation) X(norm) X(quantization) X(attention)
 
 #define X(name) extern const onnx_operator name##_operators[];
@@ -15,10 +16,13 @@ ONNX_FAMILIES(X)
 #define X(name) extern const onnx_operator microsoft_##name##_operators[];
 MICROSOFT_FAMILIES(X)
 #undef X
+extern const onnx_operator unchecked_operators[];
 
 #define OF_ONNX(name) {"", LAST_OPSET, name##_operators},
 #define OF_MICROSOFT(name) {"com.microsoft", 1, microsoft_##name##_operators},
-static const operator_family families[] = {ONNX_FAMILIES(OF_ONNX) MICROSOFT_FAMILIES(OF_MICROSOFT)};
+#define OF_ANYDNN(name) {"anydnn", 1, name##_operators},
+static const operator_family families[] = {ONNX_FAMILIES(OF_ONNX) MICROSOFT_FAMILIES(OF_MICROSOFT)
+                                               OF_ANYDNN(unchecked)};
 
 const onnx_operator *operator_at(size_t index, const operator_family **family)
 {
