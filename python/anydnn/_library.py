@@ -10,7 +10,6 @@ from typing import NamedTuple
 from . import _nvrtc
 
 CPU, GPU = 1, 2
-IN_ORDER = 1
 QUERY_NAME, QUERY_DRIVER, QUERY_ARCHITECTURE = 1, 2, 4
 
 api = ctypes.CDLL(str(Path(__file__).with_name("libanydnn.so")))
@@ -35,7 +34,8 @@ class Handle(c_void_p):
 def create(function: str, kind: str, *arguments: object) -> Handle:
     handle = Handle()
     check(getattr(api, function)(byref(handle), *arguments))
-    destroy = weakref.finalize(handle, getattr(api, f"dnnl_{kind}_destroy"), c_void_p(handle.value))
+    destructor = getattr(api, f"{'anydnn' if kind in ('model', 'node') else 'dnnl'}_{kind}_destroy")
+    destroy = weakref.finalize(handle, destructor, c_void_p(handle.value))
     destroy.atexit = False  # a driver may be gone by then
     return handle
 
@@ -98,11 +98,3 @@ def engine(card: Card | None) -> Handle:
         return create("anydnn_hip_engine_create", "engine", card.number)
     _nvrtc.preload()
     return create("anydnn_cuda_engine_create", "engine", _cuda_context(card.number))
-
-
-@functools.cache
-def stream(card: Card | None, native_stream: int) -> Handle:
-    if card is None:
-        return create("dnnl_stream_create", "stream", engine(card), IN_ORDER)
-    function = f"anydnn_{card.driver}_stream_create"
-    return create(function, "stream", engine(card), c_void_p(native_stream))

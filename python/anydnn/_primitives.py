@@ -8,7 +8,8 @@ from ctypes import c_float, c_int, c_int64, c_void_p
 from typing import NamedTuple
 
 from ._arrays import Layout, Place, Shape, Tensor
-from ._library import Card, Error, Handle, api, check, create, engine, stream
+from ._library import Card, Error, Handle, api, check, create, engine
+from ._streams import stream
 
 KEPT_PRIMITIVES = 1024
 QUERY_ARGUMENT = 255

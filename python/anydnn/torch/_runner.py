@@ -1,0 +1,132 @@
+"""Builds a partition's model, and runs it on PyTorch's tensors."""
+
+import functools
+import threading
+from collections.abc import Sequence
+from ctypes import c_void_p
+
+import torch
+from torch import Tensor
+from torch.fx import Node
+
+from .._library import Card
+from .._model import U8, Arguments, Model
+from .._streams import keep_for_graph, stream
+from ._builder import Builder, Value
+from ._frozen import FrozenModels
+from ._layouts import Layout, Port
+from ._partition import Partition, Schedule
+from ._sizes import inverse
+
+KEPT_SHAPES = 64
+Binding = tuple[list[Layout], list[Layout], Arguments]
+
+
+def _card_of(device: torch.device) -> Card | None:
+    if device.type == "cpu":
+        return None
+    return Card("hip" if torch.version.hip else "cuda", device.index)
+
+
+class Runner:
+    def __init__(
+        self, partition: Partition, schedule: Schedule, frozen: set[Node], precision: str
+    ) -> None:
+        self.inputs = [node for node in partition.inputs if node not in frozen]
+        self.weights = [node for node in partition.inputs if node in frozen]
+        self._inputs, self._weights, self._outputs = (
+            [Port(node) for node in nodes]
+            for nodes in (self.inputs, self.weights, partition.outputs)
+        )
+        self._device, self._card = schedule.device, _card_of(schedule.device)
+        self._symbols, self._precision = schedule.symbols, precision
+        body = [schedule.translations[n] for n in partition.nodes if n in schedule.translations]
+        self._sizes = {name: size for g in body for name, size in g.sizes.items()}
+        checks = [check for g in body for check in g.checks]
+        self._verdict = Value("indices:valid", torch.bool) if checks else None
+        self._builders = [self._prologue(), *body, self._epilogue(checks)]
+        self._models = FrozenModels()
+        self._of_thread = threading.local()
+
+    def _prologue(self) -> Builder:
+        g = Builder("inputs")
+        for port in *self._inputs, *self._weights:
+            g.define([port.value], "Identity", g.transpose(port.stored, inverse(port.order)))
+        return g
+
+    def _epilogue(self, checks: Sequence[Value]) -> Builder:
+        g = Builder("outputs")
+        for port in self._outputs:
+            g.define([port.stored], "Identity", g.transpose(port.value, port.order))
+        if self._verdict:
+            g.define([self._verdict], "Not", g.cast(g.op("Max", *checks), torch.bool))
+        return g
+
+    def _build(self, weights: Sequence[Tensor]) -> Model:
+        model = Model(self._card, self._precision)
+        for port in self._inputs:
+            model.add_input(*port.stored.port)
+        for name in self._sizes:
+            model.add_input(name, U8)
+        for port, weight in zip(self._weights, weights, strict=True):
+            elements = port.dense(weight.detach()).cpu()
+            model.add_constant(*port.stored.port, elements.shape, c_void_p(elements.data_ptr()))
+        for g in self._builders:
+            for constant in g.constants:
+                model.add_constant(*constant)
+            for node in g.nodes:
+                model.add_node(node)
+        for port in self._outputs:
+            model.add_output(port.stored.name)
+        if self._verdict:
+            model.add_output(self._verdict.name)
+        return model
+
+    def _bind(self, symbols: tuple[int, ...]) -> Binding:
+        evaluate = functools.cache(lambda size: self._symbols.evaluate(size, symbols))
+        inputs = [Layout(port, evaluate) for port in self._inputs]
+        outputs = [Layout(port, evaluate) for port in self._outputs]
+        tensors = [(layout.stored_shape, layout.bytes) for layout in inputs]
+        tensors += [([0, max(n, 0), max(-n, 0)], 0) for n in map(evaluate, self._sizes.values())]
+        input_count = len(tensors)
+        tensors += [(layout.stored_shape, layout.bytes) for layout in outputs]
+        tensors += [([], 1)] if self._verdict else []
+        return inputs, outputs, Arguments(self._card, tensors, input_count)
+
+    def _binding(self, symbols: tuple[int, ...]) -> Binding:
+        bindings: dict[tuple[int, ...], Binding] = vars(self._of_thread).setdefault("bindings", {})
+        if symbols not in bindings:
+            if len(bindings) == KEPT_SHAPES:
+                del bindings[next(iter(bindings))]
+            bindings[symbols] = self._bind(symbols)
+        return bindings[symbols]
+
+    def run(
+        self, symbols: tuple[int, ...], given: list[Tensor], weights: list[Tensor]
+    ) -> list[Tensor]:
+        model = self._models.find(weights, self._build)
+        inputs, outputs, arguments = self._binding(symbols)
+        device = self._device
+        operands = [
+            x if x.stride() == layout.strides else layout.port.dense(x)
+            for x, layout in zip(given, inputs, strict=True)
+        ]
+        results = [
+            torch.empty_strided(y.shape, y.strides, dtype=y.dtype, device=device) for y in outputs
+        ]
+        if self._verdict:
+            results.append(torch.empty((), dtype=torch.bool, device=device))
+        address = Tensor.data_ptr
+        arguments.point_at(
+            [*map(address, operands), *[0] * len(self._sizes), *map(address, results)]
+        )
+
+        native_stream = torch.cuda.current_stream(device).cuda_stream if self._card else 0
+        if native_stream and torch.cuda.is_current_stream_capturing():
+            keep_for_graph(model)
+        model.run(stream(self._card, native_stream), arguments)
+
+        if self._verdict:
+            # As in eager mode, this raises on the CPU, and on a card is a device-side assertion.
+            torch._assert_async(results.pop(), "index out of range")
+        return [y.with_gaps(x) if y.has_gaps else x for x, y in zip(results, outputs, strict=True)]
