@@ -12,11 +12,15 @@ from ._functions import (
     softmax,
 )
 from ._library import Device, Error, devices
+from ._quantized import Quantized, quantize
+
+__version__ = "0.1.0"
 
 __all__ = [
     "Activation",
     "Device",
     "Error",
+    "Quantized",
     "attention",
     "batch_norm",
     "convolution",
@@ -24,6 +28,7 @@ __all__ = [
     "group_norm",
     "layer_norm",
     "matmul",
+    "quantize",
     "rms_norm",
     "softmax",
 ]

@@ -1,152 +1,182 @@
-"""Other libraries' arrays: reading them through DLPack, making results, and finding the stream."""
+"""What differs between array libraries: reading an array, making one, and the current stream."""
 
-import ctypes
+import functools
+import math
 import sys
-from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
-from typing import Any, NamedTuple
+from ctypes import c_size_t
+from typing import Any
 
+from . import _dlpack
+from ._layout import Layout, Shape
 from ._library import Card, Error
+from ._streams import torch_card, torch_stream
 
-Shape = tuple[int, ...]
+# A signature is cheap to make, and tells all about an array but its address.
+Signature = Any
+Reading = tuple[Signature, int, object]  # then the address, and what keeps the memory alive
 
-DRIVERS = {1: None, 2: "cuda", 3: None, 10: "hip", 11: None}  # by device type; 3 and 11 are pinned
-NO_SYNCHRONISATION = -1
-DEFAULT_STREAMS = {"cuda": 1, "hip": 0}  # as DLPack numbers them
-VERSIONED_HEADER_BYTES = 32
-F16, BF16, F32, S32, F64 = 1, 2, 3, 4, 7
-TYPES = {(2, 16): F16, (4, 16): BF16, (2, 32): F32, (0, 32): S32, (2, 64): F64}  # by code and bits
-
-_capsule_name = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(
-    ("PyCapsule_GetName", ctypes.pythonapi)
-)
-_capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
+OBJECT_HEADER_BYTES = object.__basicsize__
 
 
-class _DLTensor(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("device_type", c_int32),
-        ("device_id", c_int32),
-        ("ndim", c_int32),
-        ("code", c_uint8),
-        ("bits", c_uint8),
-        ("lanes", c_uint16),
-        ("shape", POINTER(c_int64)),
-        ("strides", POINTER(c_int64)),
-        ("byte_offset", c_uint64),
-    )
+class Library:
+    """Any that has DLPack and the array API, such as JAX."""
+
+    # Whether its arrays can be written, and its later work is ordered after ours.
+    is_known = False
+
+    def namespace(self, array: Any) -> Any:
+        if not hasattr(array, "__array_namespace__"):
+            raise Error(f"a {type(array).__name__} has no array API to make another with")
+        return array.__array_namespace__()
+
+    def card(self, array: Any) -> Card | None:
+        return _dlpack.card_of(array)
+
+    def stream(self, array: Any, card: Card) -> tuple[int, bool]:
+        """The current stream, and whether it is being captured."""
+        return 0, False
+
+    def read(self, array: Any, wanted_on: int | None) -> Reading:
+        """`wanted_on` is DLPack's number for a stream that must wait for the array."""
+        card = self.card(array)
+        stream = _dlpack.NO_SYNCHRONISATION if wanted_on is None else wanted_on
+        layout, address, capsule = _dlpack.export(array, stream if card else None)
+        return (card, layout), address, capsule
+
+    def layout(self, array: Any, signature: Signature) -> Layout:
+        layout: Layout = signature[1]
+        return layout
+
+    def empty(self, like: Any, shape: Shape) -> Any:
+        return self.namespace(like).empty(shape, dtype=like.dtype, device=like.device)
+
+    def convert(self, array: Any, type_: str | None) -> Any:
+        """A row-major copy, of the same type unless one is given."""
+        xp = self.namespace(array)
+        return xp.astype(array, getattr(xp, type_) if type_ else array.dtype, copy=True)
+
+    def additive(self, mask: Any) -> Any:
+        return self.convert(self.namespace(mask).where(mask, 0.0, -math.inf), "float32")
+
+    def will_write(self, array: Any) -> None:
+        if not self.is_known:
+            raise Error(f"a {type(array).__name__} cannot be written")
 
 
-class Layout(NamedTuple):
-    type: int
-    shape: Shape
-    strides: Shape | None  # None is row-major
+class NumPy(Library):
+    is_known = True
+
+    def __init__(self) -> None:
+        self.numpy = sys.modules["numpy"]
+
+    def namespace(self, array: Any) -> Any:
+        return self.numpy
+
+    def card(self, array: Any) -> None:
+        return None
+
+    def read(self, array: Any, wanted_on: int | None) -> Reading:
+        # NumPy's ABI puts the address right after the header. Its Python API takes 5 times as long.
+        address = c_size_t.from_address(id(array) + OBJECT_HEADER_BYTES).value
+        return (array.dtype, array.shape, array.strides, address % array.itemsize), address, None
+
+    def layout(self, array: Any, signature: Signature) -> Layout:
+        dtype, shape, strides, misalignment = signature
+        is_plain = dtype.isnative and not misalignment
+        # What strides cannot describe is given as negative ones, and so is copied.
+        steps = [
+            s // dtype.itemsize if is_plain and s % dtype.itemsize == 0 else -1 for s in strides
+        ]
+        if not is_plain and array.size == 1:
+            raise Error("it is misaligned, or has the other byte order")
+        return Layout(dtype.name, shape, tuple(steps))
+
+    def empty(self, like: Any, shape: Shape) -> Any:
+        return self.numpy.empty(shape, like.dtype)
+
+    def convert(self, array: Any, type_: str | None) -> Any:
+        return self.numpy.array(array, type_ or array.dtype.newbyteorder("="), order="C")
+
+    def will_write(self, array: Any) -> None:
+        if not array.flags.writeable:
+            raise Error("it is read-only")
 
 
-class Tensor(NamedTuple):
-    layout: Layout
-    address: int
-    capsule: object  # keeps the memory alive
+class CuPy(Library):
+    is_known = True
 
-    @property
-    def shape(self) -> Shape:
-        return self.layout.shape
+    def namespace(self, array: Any) -> Any:
+        return sys.modules["cupy"]
 
-    def with_rank(self, rank: int) -> "Tensor":
-        """Puts axes of size 1 in front, as broadcasting does."""
-        type_, shape, strides = self.layout
-        ones = (1,) * (rank - len(shape))
-        return self._replace(layout=Layout(type_, ones + shape, strides and ones + strides))
+    def stream(self, array: Any, card: Card) -> tuple[int, bool]:
+        with array.device:
+            current = self.namespace(array).cuda.get_current_stream()
+            return current.ptr, bool(current.ptr) and current.is_capturing()
 
-    def in_groups(self, groups: int) -> "Tensor":
-        """Splits the first axis in two."""
-        type_, shape, strides = self.layout
-        if groups < 1 or shape[0] % groups:
-            raise Error(f"{groups} groups do not divide {shape[0]} output channels")
-        size = shape[0] // groups
-        strides = strides and (strides[0] * size, *strides)
-        return self._replace(layout=Layout(type_, (groups, size, *shape[1:]), strides))
+    def empty(self, like: Any, shape: Shape) -> Any:
+        with like.device:
+            return self.namespace(like).empty(shape, like.dtype)
 
+    def convert(self, array: Any, type_: str | None) -> Any:
+        with array.device:
+            return array.astype(type_ or array.dtype, order="C")
 
-def _library_of(array: object) -> str | None:
-    for name, class_name in ("torch", "Tensor"), ("numpy", "ndarray"), ("cupy", "ndarray"):
-        if isinstance(array, getattr(sys.modules.get(name), class_name, ())):
-            return name
-    return None
+    def additive(self, mask: Any) -> Any:
+        with mask.device:
+            return super().additive(mask)
 
 
-def _card_of(array: Any) -> Card | None:
-    if not hasattr(array, "__dlpack_device__"):
-        raise TypeError(f"expected an array with DLPack, not {type(array).__name__}")
-    kind, number = array.__dlpack_device__()
-    if kind not in DRIVERS:
-        raise Error(f"an array is on DLPack's device type {int(kind)}, not the CPU, CUDA or ROCm")
-    driver = DRIVERS[kind]
-    return Card(driver, int(number)) if driver else None
+class PyTorch(Library):
+    is_known = True
+
+    def __init__(self) -> None:
+        self.torch = sys.modules["torch"]
+
+    def namespace(self, array: Any) -> Any:
+        return self.torch
+
+    def card(self, array: Any) -> Card | None:
+        return None if array.is_cpu else torch_card(array.device)
+
+    def stream(self, array: Any, card: Card) -> tuple[int, bool]:
+        return torch_stream(card.number)
+
+    def read(self, array: Any, wanted_on: int | None) -> Reading:
+        if array.requires_grad and self.torch.is_grad_enabled():
+            raise Error("it requires gradients: detach it, or use torch.compile")
+        if array.is_neg():
+            raise Error("it is a negated view: call resolve_neg()")
+        if wanted_on is not None and not array.is_cpu:
+            with self.torch.cuda.device(array.device):
+                _dlpack.export(array.detach(), wanted_on)
+        signature = array.dtype, array.shape, array.stride(), array.device
+        return signature, array.data_ptr(), None
+
+    def layout(self, array: Any, signature: Signature) -> Layout:
+        return Layout(str(array.dtype).removeprefix("torch."), tuple(array.shape), array.stride())
+
+    def empty(self, like: Any, shape: Shape) -> Any:
+        return like.new_empty(shape)
+
+    def convert(self, array: Any, type_: str | None) -> Any:
+        dtype = getattr(self.torch, type_) if type_ else array.dtype
+        return array.to(dtype, memory_format=self.torch.contiguous_format, copy=True)
+
+    def will_write(self, array: Any) -> None:
+        self.torch.autograd.graph.increment_version(array)
 
 
-class Place:
-    """Where a call runs: on the device and the current stream of its first array."""
+KNOWN = ("numpy", "ndarray", NumPy), ("torch", "Tensor", PyTorch), ("cupy", "ndarray", CuPy)
 
-    def __init__(self, first: Any) -> None:
-        self.first = first
-        self.card = _card_of(first)
-        self.library = _library_of(first)
-        self.native_stream = 0
-        self.is_capturing = False
-        if self.card is not None and self.library == "torch":
-            # PyTorch and CuPy keep CUDA's names on ROCm.
-            cuda = sys.modules["torch"].cuda
-            self.native_stream = cuda.current_stream(self.card.number).cuda_stream
-            self.is_capturing = bool(self.native_stream) and cuda.is_current_stream_capturing()
-        elif self.library == "cupy":
-            with first.device:
-                current = sys.modules["cupy"].cuda.get_current_stream()
-                self.native_stream = current.ptr
-                self.is_capturing = bool(current.ptr) and current.is_capturing()
 
-    def _export(self, array: Any) -> object:
-        stream = None
-        if self.card is not None:
-            is_ordered = self.library and _library_of(array) == self.library
-            ours = self.native_stream or DEFAULT_STREAMS[self.card.driver]
-            stream = NO_SYNCHRONISATION if is_ordered else ours
-        try:
-            return array.__dlpack__(stream=stream, max_version=(1, 0))
-        except TypeError:  # an exporter from before DLPack 1.0
-            return array.__dlpack__(stream=stream)
+@functools.cache
+def _instance(kind: type[Library]) -> Library:
+    return kind()
 
-    def read(self, array: Any) -> Tensor:
-        if (card := _card_of(array)) != self.card:
-            raise Error(f"the arrays are on {self.card or 'the CPU'} and on {card or 'the CPU'}")
-        capsule = self._export(array)
-        name = _capsule_name(capsule)
-        header = VERSIONED_HEADER_BYTES if name == b"dltensor_versioned" else 0
-        t = _DLTensor.from_address(_capsule_pointer(capsule, name) + header)
-        if (t.code, t.bits) not in TYPES or t.lanes != 1:
-            raise Error(f"an array of {array.dtype} is not of f16, bf16, f32, f64 or s32")
-        if t.ndim == 0:
-            raise Error("an array has no axes")
-        strides = tuple(t.strides[: t.ndim]) if t.strides else None
-        layout = Layout(TYPES[t.code, t.bits], tuple(t.shape[: t.ndim]), strides)
-        return Tensor(layout, (t.data or 0) + t.byte_offset, capsule)
 
-    def empty(self, shape: Shape) -> Any:
-        """A row-major array of the first one's library and type."""
-        first = self.first
-        if self.library == "torch":
-            return first.new_empty(shape)
-        if self.library == "numpy":
-            return sys.modules["numpy"].empty(shape, first.dtype)
-        if self.library == "cupy":
-            with first.device:
-                return sys.modules["cupy"].empty(shape, first.dtype)
-        return first.__array_namespace__().empty(shape, dtype=first.dtype, device=first.device)
-
-    def empty_channels_last(self, shape: Shape) -> Any:
-        if not self.library:  # whose arrays may have no views
-            return self.empty(shape)
-        array = self.empty((shape[0], *shape[2:], shape[1]))
-        return sys.modules[self.library].moveaxis(array, -1, 1)
+@functools.cache
+def library_of(array_type: type) -> Library:
+    for module, name, kind in KNOWN:
+        if issubclass(array_type, getattr(sys.modules.get(module), name, ())):
+            return _instance(kind)
+    return _instance(Library)

@@ -1,10 +1,12 @@
 """The library's streams. Each has scratch memory, and runs one call at a time."""
 
 import functools
+import sys
 import threading
 from ctypes import c_void_p
+from typing import Any
 
-from ._library import Card, Handle, create, engine
+from ._library import Card, Error, Handle, create, engine
 
 IN_ORDER = 1
 PER_THREAD = 2  # CUDA's and HIP's name for a stream that is another one in each thread
@@ -38,3 +40,24 @@ def stream(card: Card | None, native_stream: int) -> Handle:
 
 def keep_for_graph(*objects: object) -> None:
     captured.update((id(kept), kept) for kept in objects)
+
+
+@functools.cache
+def torch_card(device: Any) -> Card | None:
+    if device.type == "cpu":
+        return None
+    if device.type != "cuda":  # PyTorch keeps CUDA's names on ROCm
+        raise Error(f"it is on {device}, not the CPU, CUDA or ROCm")
+    return Card("hip" if sys.modules["torch"].version.hip else "cuda", device.index)
+
+
+def torch_stream(number: int) -> tuple[int, bool]:
+    """PyTorch's current stream on a card, and whether it is being captured."""
+    torch = sys.modules["torch"]
+    native_stream: int = torch._C._cuda_getCurrentRawStream(number)
+    if not native_stream:
+        return 0, False
+    if torch.cuda.current_device() == number:
+        return native_stream, torch.cuda.is_current_stream_capturing()
+    with torch.cuda.device(number):
+        return native_stream, torch.cuda.is_current_stream_capturing()

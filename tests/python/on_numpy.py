@@ -1,6 +1,10 @@
 """The Python package against NumPy's own arithmetic."""
 
+import importlib.metadata
+import importlib.util
 import math
+import multiprocessing
+import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
@@ -97,6 +101,94 @@ class Functions(unittest.TestCase):
         found = anydnn.batch_norm(x, shift, scale**2, epsilon=1, activation="relu")
         self.assert_close(found, np.maximum((x - shift) / np.sqrt(scale**2 + 1), 0))
 
+    def test_any_view(self):
+        x = random(4, 5)
+        packed = np.zeros(4, [("flag", "u1"), ("row", "f4", 5)])
+        packed["row"] = x
+        windows = sliding_window_view(x[0], 3)
+        for view in x[:, ::2], x[::-1], x[:1, ::-1], windows, packed["row"], x.astype(">f4"):
+            self.assert_close(anydnn.softmax(view), softmax(view))
+        self.assert_close(anydnn.softmax(np.broadcast_to(x[0], (3, 5))), softmax(x[[0, 0, 0]]))
+
+    def test_an_array_that_has_only_dlpack(self):
+        class Foreign:
+            __dlpack__ = staticmethod((b := random(5, 3).T).__dlpack__)
+            __dlpack_device__ = staticmethod(b.__dlpack_device__)
+
+        a = random(2, 3)
+        self.assert_close(anydnn.matmul(a, Foreign()), a @ Foreign.b)
+
+    def test_integers_are_taken_as_reals(self):
+        x = np.array([1, 2, 3], np.int32)
+        self.assert_close(anydnn.softmax(x), softmax(x))
+
+    @unittest.skipUnless(importlib.util.find_spec("ml_dtypes"), "needs ml_dtypes")
+    def test_bfloat16(self):
+        x = random(3, 4, dtype=importlib.import_module("ml_dtypes").bfloat16)
+        found = anydnn.softmax(x[::-1])
+        self.assertEqual(found.dtype, x.dtype)
+        self.assert_close(found.astype("f4"), softmax(x[::-1].astype("f4")), 1e-2)
+
+    def test_a_norm_takes_vectors_of_any_type_and_stride(self):
+        x, scale, shift = random(3, 6), random(6, dtype=np.float16), random(12)[::2]
+        self.assert_close(anydnn.layer_norm(x, scale, shift), standardize(x) * scale + shift)
+        self.assert_close(anydnn.group_norm(x, 1, scale), standardize(x) * scale)
+
+    def test_uneven_padding(self):
+        x, weights = random(1, 2, 5, 6), random(3, 2, 2, 3)
+        for padding, pads in ([(0, 2), 1], ((0, 2), (1, 1))), ("same", ((0, 1), (1, 1))):
+            expected = anydnn.convolution(np.pad(x, ((0, 0), (0, 0), *pads)), weights)
+            self.assert_close(anydnn.convolution(x, weights, padding=padding), expected)
+
+    def test_attention_with_all_that_hides_keys(self):
+        for dtype, tolerance in (np.float32, 1e-4), (np.float64, 1e-13):
+            q, k, v = (random(2, 2, n, 7, dtype=dtype) for n in (3, 6, 6))
+            mask, lengths = np.arange(6) != 1, np.array([5, 9])
+            last_seen = np.minimum(lengths, 6)[:, None, None, None] - 3 + np.arange(3)[:, None]
+            is_seen = mask & (np.arange(6) <= last_seen)
+            expected = softmax(np.where(is_seen, q @ k.swapaxes(2, 3) / 7**0.5, -np.inf)) @ v
+            found = anydnn.attention(q, k, v, mask, key_lengths=lengths, causal=True)
+            self.assert_close(found, expected, tolerance)
+
+    def test_quantised_weights(self):
+        x, weights, bias = random(2, 3, 64), random(64, 5), random(5)
+        for bits in 4, 8:
+            data, scales, zero_points, _ = quantized = anydnn.quantize(weights, bits, 32)
+            if bits == 4:
+                data = np.stack([data & 15, data >> 4], -1).reshape(5, 64)
+            steps = scales.repeat(32, 0)
+            rounded = (data.T.astype("f4") - zero_points.repeat(32, 0)) * steps
+            self.assertLess(np.abs((rounded - weights) / steps).max(), 0.501)
+            self.assert_close(anydnn.matmul(x, quantized, bias), x @ rounded + bias)
+
+    def test_out_may_be_a_view_or_an_operand(self):
+        a, b = random(40, 40), random(40, 40)
+        expected = a @ b
+        for out in random(40, 40), random(40, 40).T, random(40, 79)[::-1, ::2], a:
+            self.assertIs(anydnn.matmul(a, b, out=out), out)
+            self.assert_close(out, expected)
+
+    def test_the_version_is_that_of_the_distribution(self):
+        self.assertEqual(anydnn.__version__, importlib.metadata.version("anydnn"))
+
+    def test_a_child_works_though_another_thread_was_busy_at_the_fork(self):
+        x, has_started, must_stop = random(400, 400), threading.Event(), threading.Event()
+
+        def work():
+            while not must_stop.is_set():
+                anydnn.matmul(x, x)
+                has_started.set()
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(work)
+            has_started.wait(30)
+            child = multiprocessing.get_context("fork").Process(target=anydnn.matmul, args=(x, x))
+            child.start()
+            must_stop.set()
+        child.join(30)
+        child.kill()
+        self.assertEqual(child.exitcode, 0)
+
     def test_threads_share_a_primitive(self):
         inputs = [random(16, 16) for _ in range(64)]
         with ThreadPoolExecutor(4) as pool:
@@ -108,18 +200,20 @@ class Functions(unittest.TestCase):
             (lambda: anydnn.matmul(x, x), "6 columns, the weights 4 rows"),
             (lambda: anydnn.matmul(x, x[0]), "two axes"),
             (lambda: anydnn.matmul(x, x.T, activation="rleu"), "unknown activation 'rleu'"),
-            (lambda: anydnn.softmax(x.astype(np.int64)), "int64"),
-            (lambda: anydnn.softmax(x[::-1]), "stride"),
+            (lambda: anydnn.matmul(x, x.T.astype(np.int64)), "b is of int64"),
+            (lambda: anydnn.softmax(x, out=x.T), r"out is \(6, 4\)"),
+            (lambda: anydnn.softmax(x, out=np.broadcast_to(x, x.shape)), "out: it is read-only"),
+            (lambda: anydnn.quantize(x, group_size=3), "group_size is 3"),
+            (lambda: anydnn.convolution(image, image, padding=1.5), "padding takes integers"),
             (lambda: anydnn.softmax(x, 2), "no axis 2"),
             (lambda: anydnn.layer_norm(x, random(5)), "each channel"),
-            (lambda: anydnn.layer_norm(x, random(12)[::2]), "contiguous"),
-            (lambda: anydnn.group_norm(x, 2, random(6, dtype=np.float16)), "f32"),
+            (lambda: anydnn.layer_norm(x, epsilon="small"), "epsilon is 'small'"),
             (lambda: anydnn.convolution(image, image, stride=0), "stride is 0"),
             (lambda: anydnn.convolution(image, image, dilation=2), "does not fit"),
         ]:
             with self.subTest(message):
                 self.assertRaisesRegex(anydnn.Error, message, call)
-        self.assertRaisesRegex(TypeError, "not list", anydnn.softmax, [1.0])
+        self.assertRaisesRegex(TypeError, "x: .* not list", anydnn.softmax, [1.0])
 
 
 if __name__ == "__main__":

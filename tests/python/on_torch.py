@@ -1,4 +1,4 @@
-"""The Python package against PyTorch, on a CUDA card if there is one. Run by hand."""
+"""The Python package against PyTorch, on a CUDA card if there is one."""
 
 import unittest
 
@@ -42,6 +42,24 @@ class Values(unittest.TestCase):
         assert_close(anydnn.softmax(x), x.softmax(-1))
         assert_close(anydnn.layer_norm(x, scale), functional.layer_norm(x, (200,), scale))
 
+    def test_quantised_weights(self):
+        x, weights = random(2, 3, 128), random(128, 32)
+        assert_close(anydnn.matmul(x, anydnn.quantize(weights, 8, 64)), x @ weights)
+
+    def test_a_mask_of_bool_and_lengths_of_int64(self):
+        q, k, v = (random(1, 2, 6, 16) for _ in range(3))
+        mask, lengths = random(6, 6) > -1, torch.tensor([4], device=q.device)
+        expected = functional.scaled_dot_product_attention(q, k[:, :, :4], v[:, :, :4], mask[:, :4])
+        assert_close(anydnn.attention(q, k, v, mask, key_lengths=lengths), expected)
+
+    def test_gradients_are_not_lost_silently(self):
+        x, out = random(3, 4).requires_grad_(), random(3, 4)
+        self.assertRaisesRegex(anydnn.Error, "x: it requires gradients", anydnn.softmax, x)
+        product = (x * out).sum()
+        with torch.no_grad():
+            assert_close(anydnn.softmax(x, out=out), x.softmax(-1))
+        self.assertRaisesRegex(RuntimeError, "inplace", product.backward)
+
 
 @unittest.skipUnless(HAS_CUDA, "needs a CUDA card")
 class Streams(unittest.TestCase):
@@ -76,12 +94,17 @@ class Streams(unittest.TestCase):
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=self.side):
             found = anydnn.matmul(self.a, self.b)
-        anydnn._primitives._find_primitive.cache_clear()
+        anydnn._dispatch._of_thread.entries.clear()
         anydnn._library.api.dnnl_set_primitive_cache_capacity(0)
         anydnn._library.api.dnnl_set_primitive_cache_capacity(1024)
-        self.assertTrue(anydnn._primitives._captured)
+        self.assertTrue(anydnn._streams.captured)
         graph.replay()
         assert_close(found, self.a @ self.b)
+
+    @unittest.skipUnless(torch.cuda.device_count() > 1, "needs two cards")
+    def test_a_card_that_is_not_the_current_one(self):
+        a, b = self.a.to("cuda:1"), self.b.to("cuda:1")
+        assert_close(anydnn.matmul(a, b), a @ b)
 
     def test_two_devices_are_refused(self):
         self.assertRaisesRegex(anydnn.Error, "on the CPU", anydnn.matmul, self.a, self.b.cpu())

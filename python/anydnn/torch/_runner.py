@@ -9,9 +9,8 @@ import torch
 from torch import Tensor
 from torch.fx import Node
 
-from .._library import Card
 from .._model import U8, Arguments, Model
-from .._streams import keep_for_graph, stream
+from .._streams import keep_for_graph, stream, torch_card, torch_stream
 from ._builder import Builder, Value
 from ._frozen import FrozenModels
 from ._layouts import Layout, Port
@@ -20,12 +19,6 @@ from ._sizes import inverse
 
 KEPT_SHAPES = 64
 Binding = tuple[list[Layout], list[Layout], Arguments]
-
-
-def _card_of(device: torch.device) -> Card | None:
-    if device.type == "cpu":
-        return None
-    return Card("hip" if torch.version.hip else "cuda", device.index)
 
 
 class Runner:
@@ -38,7 +31,7 @@ class Runner:
             [Port(node) for node in nodes]
             for nodes in (self.inputs, self.weights, partition.outputs)
         )
-        self._device, self._card = schedule.device, _card_of(schedule.device)
+        self._device, self._card = schedule.device, torch_card(schedule.device)
         self._symbols, self._precision = schedule.symbols, precision
         body = [schedule.translations[n] for n in partition.nodes if n in schedule.translations]
         self._sizes = {name: size for g in body for name, size in g.sizes.items()}
@@ -121,10 +114,11 @@ class Runner:
             [*map(address, operands), *[0] * len(self._sizes), *map(address, results)]
         )
 
-        native_stream = torch.cuda.current_stream(device).cuda_stream if self._card else 0
-        if native_stream and torch.cuda.is_current_stream_capturing():
-            keep_for_graph(model)
-        model.run(stream(self._card, native_stream), arguments)
+        native_stream, is_capturing = torch_stream(self._card.number) if self._card else (0, False)
+        queue = stream(self._card, native_stream)
+        if is_capturing:
+            keep_for_graph(model, queue)
+        model.run(queue, arguments)
 
         if self._verdict:
             # As in eager mode, this raises on the CPU, and on a card is a device-side assertion.
