@@ -47,14 +47,14 @@ def _plan(
 ) -> _Entry | Convert:
     layouts = {}
     for (name, array), reading in zip(arrays.items(), readings, strict=True):
-        library = library_of(type(array))
+        library = library_of(array.__class__)
         try:
             if (own := library.card(array)) != card:
                 raise Error(f"it is on {own or 'the CPU'}, and the first on {card or 'the CPU'}")
             layouts[name] = library.layout(array, reading[0])
         except REFUSALS as refusal:
             raise _about(name, refusal) from None
-    has_views = library_of(type(next(iter(arrays.values())))).is_known
+    has_views = library_of(next(iter(arrays.values())).__class__).is_known
     try:
         plan = planner(Problem(card, layouts, has_views), *settings)
     except Convert as convert:

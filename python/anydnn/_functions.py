@@ -21,7 +21,7 @@ def _whole(name: str, value: Any) -> Hashable:
     """Integers, and sequences of them, as Python's own ints and tuples."""
     if type(value) is int or isinstance(value, str):
         return cast(Hashable, value)
-    if isinstance(value, Sequence) or getattr(value, "ndim", 0):
+    if isinstance(value, Sequence) or getattr(value, "ndim", False):
         return tuple([_whole(name, entry) for entry in value])
     try:
         return operator.index(value)

@@ -1,9 +1,12 @@
 """Small models from torchvision and transformers against eager mode."""
 
+import os
+import unittest
+
 import torch
 import torchvision
 import transformers
-from support import DEVICE, Case, integers, random
+from support import DEVICE, Case, compiled, integers, random
 
 SIZES = {
     "vocab_size": 50,
@@ -57,13 +60,43 @@ class Language(Case):
         model = transformers.BertModel(transformers.BertConfig(**SIZES))
         self.check_training(model, integers(50, 2, 6), mask)
 
+    def test_the_layers_of_torch_nn(self):
+        x, is_padding = random(2, 5, 16), torch.arange(10, device=DEVICE).view(2, 5) > 7
+        is_future = torch.ones(5, 5, dtype=torch.bool, device=DEVICE).triu(1)
+        settings = {"batch_first": True, "device": DEVICE}
+        post = torch.nn.TransformerEncoderLayer(16, 2, 8, **settings).eval()
+        pre = torch.nn.TransformerEncoderLayer(
+            16, 2, 8, 0, "gelu", norm_first=True, **settings
+        ).eval()
+
+        def f(x):
+            return (
+                post(x, src_key_padding_mask=is_padding),
+                pre(x, is_future),
+                post.self_attn(x, x, x, is_padding),
+                post.self_attn(x, x, x, need_weights=False),
+            )
+
+        with torch.inference_mode():
+            self.assert_same(compiled(f)(x), f(x), strides=False)
+
     def test_llama_training(self):
         model = llama()
         model.config.use_cache = False
         self.check_training(model, integers(50, 2, 6))
 
     def test_llama_generates_the_tokens_of_eager_mode(self):
-        model, prompt = llama().eval(), integers(50, 1, 5)
+        self.check_generation(llama().eval(), integers(50, 1, 5))
+
+    @unittest.skipUnless(os.environ.get("ANYDNN_TEST_DOWNLOADS"), "downloads 270 MB")
+    def test_smollm2_generates_the_tokens_of_eager_mode(self):
+        name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        prompt = tokenizer("The capital of France is", return_tensors="pt").input_ids
+        self.check_generation(model.to(DEVICE), prompt.to(DEVICE))
+
+    def check_generation(self, model, prompt):
         settings = {"min_new_tokens": 6, "max_new_tokens": 6, "do_sample": False}
         expected = model.generate(prompt, **settings)
         options = {"fallback": False, "freeze": True}

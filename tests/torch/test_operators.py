@@ -41,7 +41,14 @@ class Forward(Case):
                     (x * 9).to(torch.int8),
                 ),
                 *(F.gelu(x), F.silu(x), F.elu(x), F.hardsigmoid(x), F.leaky_relu(x), F.mish(x)),
-                *(x.bool(), x.double() * 0.1, x.masked_fill(b, -math.inf), x.tril(), x.erf()),
+                *(
+                    x.bool(),
+                    x.double() * 0.1,
+                    x.masked_fill(b, -math.inf),
+                    x.tril(),
+                    x.erf(),
+                    F.softplus(x, 2, 1),
+                ),
             )
 
         self.check(f, random(4, 3).T, integers(6, 3, 4), random(4).bfloat16(), tolerance=1e-5)
@@ -62,6 +69,7 @@ class Forward(Case):
             y = x.clone()
             y[:, 1:3] = 2 * x[:, :2]
             y[-1] = 7
+            y[0, :, 1::2] = x[1, :, :2]
             return (
                 *(y, x[1, ::2, -3:] + 1, x.flip(0, 2), x.repeat(2, 1, 1, 2), x.roll(1, 2)),
                 *(torch.cat([x, x.long(), x.new_empty(0)], 1), torch.stack(x.split(2, 1)[:2])),

@@ -30,6 +30,15 @@ class Fallback(Case):
     def test_shapes_that_depend_on_data(self):
         self.check(lambda x: (x + 1)[x > 0].sum() * x, random(9), fallback=True)
 
+    def test_an_operator_that_breaks_its_promise(self):
+        @torch.library.custom_op("tests::shorten", mutates_args=())
+        def shorten(x: torch.Tensor) -> torch.Tensor:
+            return x[:1].clone()
+
+        shorten.register_fake(torch.empty_like)
+        function = compiled(lambda x: shorten(x) + 1, fallback=True)
+        self.assertRaisesRegex(RuntimeError, r"was traced as \(9,\)", function, random(9))
+
     def test_an_unknown_option_is_named(self):
         self.assertRaisesRegex(Exception, "'frozen'", compiled(self.sorts, frozen=True), random(2))
 

@@ -1,6 +1,7 @@
 """What a translation works with: it makes the library's nodes for one of ATen's."""
 
 import ctypes
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -161,6 +162,10 @@ class Builder:
 
     def range(self, count: Size) -> Value:
         return self.op("Range", *(self.cast(n, torch.int64) for n in (0, count, 1)))
+
+    def positions(self, x: Value) -> Value:
+        """Each element's row-major position."""
+        return self.reshape(self.range(math.prod(x.shape)), x.shape)
 
     def reduce(self, operator: str, x: Value, axes: Sequence[int]) -> Value:
         """The axes stay, with length 1."""

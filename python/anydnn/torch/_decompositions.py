@@ -11,6 +11,7 @@ from torch._decomp import core_aten_decompositions, get_decompositions
 from ._gradients import GRADIENTS
 from ._operators import TRANSLATIONS
 from ._sizes import axis_order, inverse
+from ._transformer import FAST_PATHS
 
 aten = torch.ops.aten
 
@@ -52,4 +53,4 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
         for operator, pieces in table.items()
         if operator not in TRANSLATIONS and getattr(operator, "overloadpacket", None) not in whole
     }
-    return table | GRADIENTS | {aten.native_dropout.default: _dropout}
+    return table | GRADIENTS | FAST_PATHS | {aten.native_dropout.default: _dropout}

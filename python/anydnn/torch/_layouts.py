@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.fx import Node
 
+from .._library import Error
 from ._builder import Value
 from ._sizes import Size, axis_order, size_of
 
@@ -20,6 +21,7 @@ class Port:
         self.stored = Value(f"{node.name}:stored", example.dtype)
         self.strides = tuple(map(size_of, example.stride()))
         self.order = axis_order(example)
+        self.is_guarded = node.op == "placeholder"  # Dynamo has checked its type and shape
 
     def dense(self, tensor: Tensor) -> Tensor:
         return tensor.permute(self.order).contiguous()
@@ -41,6 +43,15 @@ class Layout:
                 strides[axis] = math.prod(self.stored_shape[place + 1 :])
         self.strides = tuple(strides)
         self.has_gaps = self.strides != self.eager_strides and 0 not in self.eager_strides
+
+    def accept(self, x: Tensor) -> Tensor:
+        """An operator in PyTorch may give another tensor than it promised while it was traced."""
+        if not self.port.is_guarded and (x.dtype != self.dtype or x.shape != self.shape):
+            raise Error(
+                f"{self.port.value.name} is {tuple(x.shape)} of {x.dtype}, "
+                f"but was traced as {self.shape} of {self.dtype}"
+            )
+        return x if x.stride() == self.strides else self.port.dense(x)
 
     def with_gaps(self, dense: Tensor) -> Tensor:
         spread = torch.empty_strided(

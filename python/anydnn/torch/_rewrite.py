@@ -15,7 +15,9 @@ from ._partition import Partition, Schedule
 from ._runner import Runner
 from ._sizes import size_of
 
-ARITHMETIC = {getattr(torch.ops.aten, name).Tensor for name in ("add", "sub", "mul", "div")}
+ARITHMETIC = {
+    getattr(torch.ops.aten, name).Tensor for name in ("add", "sub", "mul", "div", "true_divide")
+}
 
 
 def _named(name: str, function: Callable[..., Any]) -> Callable[..., Any]:

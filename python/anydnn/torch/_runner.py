@@ -100,10 +100,7 @@ class Runner:
         model = self._models.find(weights, self._build)
         inputs, outputs, arguments = self._binding(symbols)
         device = self._device
-        operands = [
-            x if x.stride() == layout.strides else layout.port.dense(x)
-            for x, layout in zip(given, inputs, strict=True)
-        ]
+        operands = list(map(Layout.accept, inputs, given))
         results = [
             torch.empty_strided(y.shape, y.strides, dtype=y.dtype, device=device) for y in outputs
         ]

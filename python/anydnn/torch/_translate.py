@@ -20,6 +20,7 @@ def _value(name: str, tensor: Any, device: torch.device, symbols: Symbols) -> Va
     require(tensor.dtype in TYPES, f"it has a tensor of {tensor.dtype}")
     require(tensor.device == device, f"it has a tensor on {tensor.device}")
     require(tensor.layout == torch.strided and not tensor.is_nested, "it has a sparse tensor")
+    require(not tensor.is_neg(), "it has a negated view")
     require(tensor.ndim <= MOST_AXES, f"it has a tensor of {tensor.ndim} axes")
     sizes = map(size_of, (*tensor.shape, *tensor.stride()))
     require(all(map(symbols.determine, sizes)), "it has a shape that depends on data")

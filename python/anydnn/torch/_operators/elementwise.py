@@ -8,8 +8,8 @@ import torch
 from .._builder import HALVES, Builder, Operand, Value, require, widened
 from .registry import translates
 
-UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Mish Neg Reciprocal Relu Sigmoid
-    Sin Sinh Sqrt Tan Tanh HardSwish"""
+UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Mish Neg Reciprocal Relu
+    Sigmoid Sin Sinh Sqrt Tan Tanh HardSwish"""
 COMPARISONS = {
     "eq": "Equal",
     "lt": "Less",
@@ -73,7 +73,7 @@ for name in "And", "Or", "Xor":
 for name in "And", "Or", "Xor", "Not":
     translates(f"logical_{name.lower()}")(partial(_logical, name))
 translates("mul.Tensor mul.Scalar")(partial(_binary, "Mul", "And"))
-translates("div.Tensor div.Scalar")(partial(_binary, "Div", "Div"))
+translates("div.Tensor div.Scalar true_divide.Tensor")(partial(_binary, "Div", "Div"))
 translates("maximum")(partial(_binary, "Max", "Or"))
 translates("minimum")(partial(_binary, "Min", "And"))
 
@@ -117,7 +117,10 @@ def _sign(g: Builder, x: Value) -> Value:
 
 def _whole_operands(g: Builder, x: Value, y: Operand) -> list[Value]:
     require(not g.result.dtype.is_floating_point, "it rounds a quotient of reals")
-    require(isinstance(y, int) and y != 0, "its divisor may be zero")
+    require(
+        y != 0 if isinstance(y, int) else getattr(y, "is_positive", False),
+        "its divisor may be zero",
+    )
     return _promoted(g, x, y)
 
 
@@ -175,6 +178,14 @@ def _gelu(g: Builder, x: Value, approximate: str) -> Value:
 @translates("silu")
 def _silu(g: Builder, x: Value) -> Value:
     return g.op("Swish", x)
+
+
+@translates("softplus")
+def _softplus(g: Builder, x: Value, beta: Operand, threshold: Operand) -> Value:
+    x = g.cast(x, widened(x.dtype))
+    scaled = g.apply("Mul", x, beta)
+    is_linear = g.test("Greater", scaled, g.cast(threshold, x.dtype))
+    return g.where(is_linear, x, g.apply("Div", g.op("Softplus", scaled), beta))
 
 
 @translates("hardsigmoid")

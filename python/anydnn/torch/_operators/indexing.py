@@ -1,4 +1,4 @@
-"""Gathers and scatters. ONNX's own would make a card wait for their checks, so these check apart."""
+"""Gathers and scatters. Indices are checked apart, since ONNX's checks wait for a card."""
 
 import math
 from collections.abc import Sequence
@@ -21,10 +21,6 @@ def _checked(g: Builder, indices: Value, length: Size, may_be_negative: bool = F
         is_outside = g.cast(g.op("Or", g.test("Less", indices, zero), is_past), torch.float32)
         g.checks.append(g.reshape(g.reduce("ReduceMax", is_outside, every_axis), []))
     return indices
-
-
-def _positions(g: Builder, x: Value) -> Value:
-    return g.reshape(g.range(math.prod(x.shape)), x.shape)
 
 
 @translates("embedding")
@@ -73,7 +69,7 @@ def _index_put(
     indexed = [index.rank for index in indices if index]
     rank = x.rank - len(indexed) + max(indexed)
     updates = g.reshape(updates, updates.shape[max(updates.rank - rank, 0) :])
-    return g.op("anydnn.Put", x, _index(g, _positions(g, x), indices), updates)
+    return g.op("anydnn.Put", x, _index(g, g.positions(x), indices), updates)
 
 
 @translates("scatter.src scatter.value")
@@ -86,4 +82,4 @@ def _scatter(g: Builder, x: Value, axis: int, indices: Value, source: Operand) -
     if indices.shape == (*x.shape[:axis], 1, *x.shape[axis + 1 :]):
         own = g.reshape(g.range(x.shape[axis]), [x.shape[axis], *[1] * (x.rank - axis - 1)])
         return g.where(g.test("Equal", own, _checked(g, indices, x.shape[axis])), updates, x)
-    return g.op("anydnn.Put", x, _gather(g, _positions(g, x), axis, indices), updates)
+    return g.op("anydnn.Put", x, _gather(g, g.positions(x), axis, indices), updates)

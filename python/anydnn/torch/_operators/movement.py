@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from .._builder import Builder, Operand, Value, require
+from .._builder import Builder, Operand, Value
 from .._sizes import Size
 from .registry import translates
 
@@ -78,9 +78,11 @@ def _pad(g: Builder, x: Value, amounts: Sequence[Size], value: Operand) -> Value
 def _slice_scatter(
     g: Builder, x: Value, part: Value, axis: int, start: Size, end: Size, step: Size
 ) -> Value:
-    require(step == 1, "it has a step")
     part = g.cast(part, x.dtype)
     start = 0 if start is None else start
+    if step != 1:
+        positions = _slice(g, g.positions(x), axis, start, end, step)
+        return g.op("anydnn.Put", x, positions, part)
     before, rest = g.slice(x, axis, 0, start), g.slice(x, axis, start, END)
     return g.op("Concat", before, part, g.slice(rest, axis, part.shape[axis], END), axis=axis)
 

@@ -15,7 +15,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {}
 
 
 def translates(names: str) -> Callable[[Translation], Translation]:
-    """Each name is as "relu", "add.Tensor" or "prims::iota". Those that PyTorch lacks are skipped."""
+    """A name is as "relu", "add.Tensor" or "prims::iota". One that PyTorch lacks is skipped."""
 
     def register(translation: Translation) -> Translation:
         for name in names.split():
