@@ -9,7 +9,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 def train(network, is_compiled):
     # Small buckets make Dynamo cut the graph, as it does for a large model.
-    parallel = DistributedDataParallel(network, bucket_cap_mb=1e-4)
+    parallel = DistributedDataParallel(network, bucket_cap_mb=1)
     if is_compiled:
         parallel = torch.compile(parallel, backend="anydnn", options={"fallback": False})
     optimizer = torch.optim.SGD(network.parameters(), lr=0.1)
@@ -23,7 +23,7 @@ def train(network, is_compiled):
 
 def main():
     distributed.init_process_group("gloo")
-    network = nn.Sequential(nn.Linear(8, 16), nn.GELU(), nn.Linear(16, 2))
+    network = nn.Sequential(nn.Linear(8, 600), nn.GELU(), nn.Linear(600, 600), nn.Linear(600, 2))
     expected = train(copy.deepcopy(network), False)
     found = train(network, True)
     torch.testing.assert_close(found, expected)
