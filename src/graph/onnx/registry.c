@@ -2,12 +2,24 @@
 
 enum { LAST_OPSET = 28 };
 
-#define ONNX_FAMILIES(X)                                                                   \
-    X(arithmetic)                                                                          \
-    X(activation)                                                                          \
-    X(shape)                                                                               \
-    X(movement) X(indexing) X(scan) X(reduction) X(norm) X(loss) X(product) X(convolution) \
-        X(pooling) X(resize) X(quantization) X(attention) X(recurrent) X(random)
+#define ONNX_FAMILIES(X) \
+    X(arithmetic)        \
+    X(activation)        \
+    X(shape)             \
+    X(movement)          \
+    X(indexing)          \
+    X(scan)              \
+    X(reduction)         \
+    X(norm)              \
+    X(loss)              \
+    X(product)           \
+    X(convolution)       \
+    X(pooling)           \
+    X(resize)            \
+    X(quantization)      \
+    X(attention)         \
+    X(recurrent)         \
+    X(random)
 #define MICROSOFT_FAMILIES(X) X(activation) X(norm) X(quantization) X(attention)
 
 #define X(name) extern const onnx_operator name##_operators[];
