@@ -91,6 +91,7 @@ INLINE void write_part(void *to, const floats *from, int bytes)
     _mm512_mask_storeu_epi8(to, UINT64_MAX >> (64 - bytes), (__m512i)*from);
 }
 
+#define look_up_16(table, indices) _mm512_permutexvar_ps((__m512i)(indices), table)
 #define KERNEL_SET avx512_kernels
 #define KERNEL_SET_NAME "avx512"
 #include "cpu/kernels/set.h"

@@ -9,6 +9,7 @@ enum {
     KERNEL_ROWS = 6,
     WIDEST_PANEL = 64,
     DOT_COLUMNS = 4,
+    QUANTIZED_ROWS = 8,
     MAX_UOPS = 12,
     MAX_FRESH_TAPS = 4,
     WINDOWS_AHEAD = 8,
@@ -25,6 +26,25 @@ typedef struct {
     dtype type;
     int64_t down, across;
 } patch;
+
+/* One float for each group of rows in each column. */
+typedef struct {
+    const float *at;
+    int64_t down, across;
+} group_values;
+
+/* Weights that stand for scale * (weight - point). Either DOT_COLUMNS columns, whose groups fill
+ * whole vectors of bytes; for nibbles, the other factor then has a vector of even terms and a
+ * vector of odd ones in turn. Or rows of whole vectors, whose groups are multiples of
+ * QUANTIZED_ROWS and whose values are contiguous. */
+typedef struct {
+    const char *start;
+    int64_t pitch; /* in bytes, between the contiguous columns or rows */
+    dtype type;
+    bool lies_by_columns;
+    int group;
+    group_values scales, points;
+} quantized_patch;
 
 /* A tile of floats that may be read in whole vectors. With a pitch of 0, all rows are the same. In
  * a splat, each row is one value, held as one vector of equal lanes. */
@@ -169,6 +189,7 @@ typedef struct {
      * columns or fewer, or else contiguous rows. `size` is that of b. */
     void (*dot)(const float *a, const patch *b, extent size, float *sums);
     void (*add_scaled_rows)(const float *a, const patch *b, extent size, float *sums);
+    void (*add_quantized)(const float *a, const quantized_patch *b, extent size, float *sums);
     multiply_function *multiply[WORD_FORMATS]; /* null if the set has no instruction for it */
 } kernel_set;
 

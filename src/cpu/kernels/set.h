@@ -10,6 +10,7 @@
 /* These use all of the above. */
 #include "cpu/kernels/few_rows.h"
 #include "cpu/kernels/finish_tile.h"
+#include "cpu/kernels/quantized.h"
 #include "cpu/kernels/windows.h"
 
 static void multiply_f32(const brgemm_args *p, extent size)
@@ -36,5 +37,6 @@ const kernel_set KERNEL_SET = {
     .insert = insert,
     .dot = dot,
     .add_scaled_rows = add_scaled_rows,
+    .add_quantized = add_quantized,
     .multiply = {[WORD_F32] = multiply_f32, [WORD_2_S16] = multiply_s16},
 };

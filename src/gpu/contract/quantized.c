@@ -132,8 +132,8 @@ static status plan_quantized(planner *p, const step *s)
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     TRY(check_mma(p->target.device));
-    if (c->batch_rank > 0 || shape.m > MOST_ROWS || step_has_f64(s))
-        return decline("it is not one product of at most %d rows, without f64", MOST_ROWS);
+    if (c->batch_rank > 0 || shape.m > MOST_ROWS || c->a.type == dnnl_f32 || step_has_f64(s))
+        return decline("it is not one product of at most %d rows of f16 or bf16", MOST_ROWS);
     const int span = choose_span(c), bits = dtype_bits(c->b.type);
     if (!span)
         return decline("K or a group is no multiple of %d", SHORTEST_SPAN_BITS / bits);

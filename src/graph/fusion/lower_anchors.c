@@ -96,7 +96,7 @@ void lower_product_term(term_lowering *l, term *t, const shape *box)
     contract_step c = {box->rank - 2, .k = dim(a, -1), .sizes_vary = true};
     const location rows = locate_rows(l, a, a->shape.rank - 2);
     const bool stays_packed =
-        t->operand_count > 2 && l->request->packs_weights && dtype_bits(rows.type) == 16;
+        t->operand_count > 2 && l->request->packs_weights && rows.type != dnnl_f64;
     const location columns =
         stays_packed ? locate_packed(l, t, &c) : locate_weights(l, b, b_rank - 2, rows.type, &c);
     c.a = view_in_product(rows, t, rank - 2, box);

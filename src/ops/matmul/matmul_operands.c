@@ -37,8 +37,9 @@ bool takes_packed_weights(const operation *op)
                          weights = matmul_operand_of(op, DNNL_ARG_WEIGHTS);
     const operand *w = &weights.elements;
     const int64_t depth = w->dims[weights.summed_axis];
-    return (src.elements.type == dnnl_f16 || src.elements.type == dnnl_bf16) &&
-           !zero_points(op, &src) && !varies_along_sum(op, &src, SCALES_OF(src.key)) &&
+    const dtype type = src.elements.type;
+    return (type == dnnl_f16 || type == dnnl_bf16 || type == dnnl_f32) && !zero_points(op, &src) &&
+           !varies_along_sum(op, &src, SCALES_OF(src.key)) &&
            (is_f8(&weights) || (dtype_is_integer(w->type) && dtype_bits(w->type) <= 8)) &&
            depth > 0 && operand_is_plain(w) && operand_elements(w) == depth * w->dims[w->rank - 1];
 }

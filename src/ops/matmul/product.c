@@ -22,10 +22,13 @@ void choose_weight_panels(operation *op, int axis, int depth_axis)
     if (!op->layouts.weight_panel || op->has_dynamic_shape ||
         !(weights->flags & ARGUMENT_WAS_ANY) || dtype_bits(model.type) < 8)
         return;
-    if (!fills_panels(model.dims[axis], op->layouts.weight_panel))
+    /* Integers that meet reals are dequantised, as they lie or into a temporary. */
+    const dtype source = operation_tensor(op, DNNL_ARG_SRC)->type;
+    if (!fills_panels(model.dims[axis], op->layouts.weight_panel) ||
+        (op->type->takes_packed_weights && dtype_is_integer(model.type) &&
+         !dtype_is_integer(source)))
         return;
-    const int word = weight_word_for(&op->layouts, operation_tensor(op, DNNL_ARG_SRC)->type,
-                                     model.type, model.dims[depth_axis]);
+    const int word = weight_word_for(&op->layouts, source, model.type, model.dims[depth_axis]);
     model.block_count = word ? 2 : 1;
     model.block_axes[1] = word ? depth_axis : 0;
     model.block_sizes[1] = word;

@@ -78,10 +78,10 @@ void program_compile(program *p, model *m, term_graph *g, term_request wanted, b
                                                                  : dnnl_data_type_undef;
     wanted.allows_tf32 = m->precision != anydnn_precision_model;
     wanted.layouts = b->preferred_layouts ? b->preferred_layouts() : (layout_preferences){0};
-    wanted.packs_weights = b->compiles;
+    wanted.packs_weights = true;
     compilation job = {p, g, &wanted, is_aligned};
     status result = lower_and_plan(&job, NULL, &p->plan);
-    if (result == dnnl_unimplemented && wanted.packs_weights) {
+    if (result == dnnl_unimplemented) {
         wanted.packs_weights = false;
         result = lower_and_plan(&job, NULL, &p->plan);
     }
