@@ -10,6 +10,7 @@ static const implementation *const implementations[] = {
     &vector_window,
     &vector_interpolation,
     &vector_contract,
+    &vector_widened_contract,
     &vector_quantized,
     &vector_attention,
     &plain_map,

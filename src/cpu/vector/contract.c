@@ -68,3 +68,44 @@ static status plan_contract(planner *p, const step *given)
 }
 
 const implementation vector_contract = {STEP_CONTRACT, "vector_contract", plan_contract};
+
+/* The narrowest type that the kernels read and that holds every value of this one. */
+static dtype readable_type(dtype type)
+{
+    if (kernels_convert(type) || type == dnnl_f64)
+        return type;
+    if (dtype_is_integer(type))
+        return dtype_bits(type) < 8 ? dnnl_s8 : type;
+    return type == dnnl_e8m0 ? dnnl_f32 : dnnl_bf16;
+}
+
+static status plan_widened(planner *p, const step *given)
+{
+    COPY_STEP(s, given);
+    view *const operands[] = {&s->contract.a, &s->contract.b};
+    const view stored[] = {*operands[0], *operands[1]};
+    int64_t dims[2][MAX_RANK];
+    contract_operand_dims(s, dims[0], dims[1]);
+    int widened = 0;
+    for (int i = 0; i < 2; i++) {
+        operands[i]->type = readable_type(stored[i].type);
+        if (operands[i]->type != stored[i].type) {
+            TRY(check_copy_size(operands[i], dims[i], s->epilogue.rank));
+            widened |= 1 << i;
+        }
+    }
+    if (!widened || (widened & 2 && s->contract.panel))
+        return decline("no operand needs widening, or the weights lie in panels");
+    TRY(check_operands(s));
+    TRY(check_vector_types(&s->epilogue));
+    TRY(offer_vectors(p));
+    for (int i = 0; i < 2; i++)
+        if (widened >> i & 1) {
+            *operands[i] = stored[i];
+            TRY(plan_copy_as(p, readable_type(stored[i].type), operands[i], dims[i],
+                             s->epilogue.rank));
+        }
+    return plan_step(p, s);
+}
+
+const implementation vector_widened_contract = {STEP_CONTRACT, "vector_widened", plan_widened};

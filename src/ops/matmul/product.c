@@ -20,7 +20,8 @@ void choose_weight_panels(operation *op, int axis, int depth_axis)
     argument *weights = operation_argument(op, DNNL_ARG_WEIGHTS);
     tensor model = weights->tensor;
     if (!op->layouts.weight_panel || op->has_dynamic_shape ||
-        !(weights->flags & ARGUMENT_WAS_ANY) || dtype_bits(model.type) < 8)
+        !(weights->flags & ARGUMENT_WAS_ANY) ||
+        dtype_bits(model.type) < (dtype_is_integer(model.type) ? 8 : 16))
         return;
     /* Integers that meet reals are dequantised, as they lie or into a temporary. */
     const dtype source = operation_tensor(op, DNNL_ARG_SRC)->type;
