@@ -169,6 +169,10 @@ ir_value expression_parametric(expression *e, ir_op formula, ir_value x, float a
 
 ir_value ir_eltwise(ir_program *p, dnnl_alg_kind_t algorithm, ir_value x, float alpha, float beta)
 {
+    if (algorithm == dnnl_eltwise_pow && (beta == 1 || beta == 2)) {
+        x = beta == 2 ? ir_formula(p, IR_square, (ir_value[3]){x}) : x;
+        return ir_formula(p, IR_mul, (ir_value[3]){x, ir_scalar(p, alpha)});
+    }
     return parametric(p, eltwise_formula(algorithm, alpha), x, alpha, beta);
 }
 

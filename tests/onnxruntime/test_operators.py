@@ -136,8 +136,10 @@ class Operators:
             ("GRU", 3, {"linear_before_reset": 1}),
             ("LSTM", 4, {}),
         ]
-        for (op, gates, settings), way in self.cases(
-            cells, ["forward", "reverse", "bidirectional"]
+        for (op, gates, settings), way, lengths in self.cases(
+            cells,
+            ["forward", "reverse", "bidirectional"],
+            [None, np.int32([0, 5]), np.int32([4, 2])],
         ):
             d, states = 1 + (way == "bidirectional"), 1 + (op == "LSTM")
             inputs = [
@@ -145,7 +147,7 @@ class Operators:
                 reals(d, gates * 6, 3),
                 reals(d, gates * 6, 6),
                 reals(d, gates * 12),
-                None,
+                lengths,
             ]
             inputs += [reals(d, 2, 6) for _ in range(states)] + [reals(d, 18)] * (states - 1)
             self.check(
@@ -157,6 +159,88 @@ class Operators:
                 direction=way,
                 **settings,
             )
+
+    def test_fourier_transforms(self):
+        for length, parts, inverse in self.cases([1, 20, 1024, 2 * 521, 523], [1, 2], [0, 1]):
+            x = reals(2, length, parts, scale=length**-0.5)
+            model, feeds = model_of("DFT", [x], "f", inverse=inverse)
+            [y] = run_as_written(model, feeds, self.device)
+            signal = x[..., 0] + 1j * x[..., -1] * (parts - 1)
+            expected = (
+                np.fft.ifft(signal, norm="forward") / length if inverse else np.fft.fft(signal)
+            )
+            assert_allclose(y[..., 0] + 1j * y[..., 1], expected, atol=1e-5 * abs(expected).max())
+        self.check("STFT", [reals(2, 90, 1), np.int64(5), reals(20), np.int64(20)])
+
+    def test_roi_align(self):
+        for mode, samples in self.cases(["output_half_pixel", "half_pixel"], [1, 2]):
+            corners = reals(6, 2, scale=14) + 10
+            boxes = np.hstack([corners, corners + abs(reals(6, 2, scale=12))])
+            self.check(
+                "RoiAlign",
+                [reals(2, 3, 9, 11), boxes, rng.integers(0, 2, 6)],
+                coordinate_transformation_mode=mode,
+                sampling_ratio=samples,
+                spatial_scale=0.5,
+                output_height=3,
+                output_width=4,
+            )
+
+    def test_layers_of_optimised_files(self):
+        masks = [
+            None,
+            np.int32([5, 3, 1, 0]),
+            np.int32([[1] * 5, [1, 1, 0, 0, 0]]),
+            np.int32([4, 2]),
+        ]
+        for mask, past, causal in self.cases(masks, [0, 2], [1, 0]):
+            inputs = [reals(2, 5 - past, 8), reals(8, 48), reals(48), mask]
+            inputs += [reals(2, 2, 2, past, 8)] if past else []
+            if not (causal and mask is masks[1]):
+                self.check(
+                    "Attention", inputs, "ff", domain=MICROSOFT, num_heads=2, unidirectional=causal
+                )
+        words = rng.integers(0, 2, (2, 5), np.int32)
+        inputs = [3 * words, words, reals(4, 8), reals(7, 8), reals(2, 8), reals(8), reals(8)]
+        self.check("EmbedLayerNormalization", [*inputs, masks[2]], "fi", domain=MICROSOFT)
+        for a, b, batch in self.cases([0, 1], [0, 1], [0, 1]):
+            self.check(
+                "FusedMatMul",
+                [reals(3, 3, 3), reals(3, 3, 3)],
+                domain=MICROSOFT,
+                alpha=0.5,
+                transA=a,
+                transB=b,
+                transBatchA=batch,
+            )
+
+    def test_layers_of_quantised_files(self):
+        def quantized(*dims, scale=0.03):
+            return [integers(np.uint8, *dims), np.float32(scale), np.uint8(120)]
+
+        x, result = quantized(2, 3, 8), [np.float32(0.05), np.uint8(100)]
+        weights = [integers(np.uint8, 8, 5), abs(reals(5, scale=0.01)), integers(np.uint8, 5)]
+        bias = rng.integers(-9999, 9999, 5, np.int32)
+        for op, inputs, settings in [
+            ("QLinearAdd", x + quantized(8) + result, {}),
+            ("QLinearMul", x + quantized(3, 1) + result, {}),
+            ("QLinearSigmoid", x + result, {}),
+            ("QLinearLeakyRelu", x + result, {"alpha": 0.2}),
+            ("QLinearGlobalAveragePool", x + result, {"channels_last": 0}),
+            ("QLinearGlobalAveragePool", x + result, {"channels_last": 1}),
+            ("QLinearConcat", result + x + quantized(2, 1, 8, scale=0.07), {"axis": 1}),
+            ("QGemm", [*quantized(3, 8), *weights, bias, *result], {}),
+        ]:
+            model, feeds = model_of(op, inputs, "B", domain=MICROSOFT, **settings)
+            [found], [expected] = (
+                run_as_written(model, feeds, self.device),
+                run_as_written(model, feeds),
+            )
+            # The two may round a tie differently.
+            assert_allclose(found.astype(int), expected.astype(int), 0, 1, strict=True, err_msg=op)
+        self.check("DynamicQuantizeMatMul", [reals(2, 3, 8), *weights, reals(5)], domain=MICROSOFT)
+        inputs = [value for pair in zip(x, weights, strict=True) for value in pair]
+        self.check("MatMulIntegerToFloat", inputs, domain=MICROSOFT)
 
     def test_top_k_keeps_the_order_of_equal_elements(self):
         for length, dtype, largest in self.cases([1, 100, 64, 3], "qf", [0, 1]):

@@ -16,11 +16,14 @@ enum { LAST_OPSET = 28 };
     X(convolution)       \
     X(pooling)           \
     X(resize)            \
+    X(roi)               \
+    X(fourier)           \
     X(quantization)      \
     X(attention)         \
     X(recurrent)         \
     X(random)
-#define MICROSOFT_FAMILIES(X) X(activation) X(norm) X(quantization) X(attention)
+#define MICROSOFT_FAMILIES(X) \
+    X(activation) X(norm) X(product) X(quantization) X(quantized_layer) X(attention)
 
 #define X(name) extern const onnx_operator name##_operators[];
 ONNX_FAMILIES(X)

@@ -161,15 +161,71 @@ static void attention(call *c)
     c->out[3] = stages[integer_attribute(c, "qk_matmul_output_mode", 0)];
 }
 
-/* Which keys a padding mask lets be seen: it has a length or a row for each sequence, or a matrix.
- */
-static term *padding_mask(const call *c, term *mask, int64_t keys)
+/* Which keys a padding mask lets be seen. It has a row for each sequence, or a matrix; or else the
+ * ends of all sequences, which their starts may follow. */
+static term *padding_mask(const call *c, term *mask, const term *keys)
 {
     require_rank(mask, "the padding mask", 1, 3);
-    if (mask->shape.rank == 1)
-        return term_compare(IR_lt, term_positions(c->graph, SHAPE(keys)), term_along(mask, 4, 0));
-    return term_regroup(term_is(IR_gt, mask, 0), 1, 1,
-                        mask->shape.rank == 2 ? SHAPE(1, 1) : SHAPE(1));
+    if (mask->shape.rank > 1)
+        return term_regroup(term_is(IR_gt, mask, 0), 1, 1,
+                            mask->shape.rank == 2 ? SHAPE(1, 1) : SHAPE(1));
+    const int64_t batch = dim(keys, 0);
+    term *at = term_positions(c->graph, SHAPE(dim(keys, 2)));
+    term *ends = term_part(mask, 0, 0, min64(batch, dim(mask, 0)));
+    term *is_seen = term_compare(IR_lt, at, term_along(ends, 4, 0));
+    if (dim(mask, 0) != 2 * batch)
+        return is_seen;
+    term *starts = term_part(mask, 0, batch, batch);
+    return term_and(is_seen, term_compare(IR_ge, at, term_along(starts, 4, 0)));
+}
+
+/* Sets output 0, and gives the keys and values with their past. Input 5 is a bias of the scores. */
+static attention_inputs attend_padded(call *c, term *heads[3], term *past[2], term *padding)
+{
+    attention_inputs a = {heads[0],
+                          after_past(past[0], heads[1]),
+                          after_past(past[1], heads[2]),
+                          c->in[5],
+                          .scale = scale_of(c, heads[0], true),
+                          -1,
+                          integer_attribute(c, "unidirectional", 0) ? 0 : -1};
+    const double hidden = real_attribute(c, "mask_filter_value", -10000);
+    if (padding)
+        a.mask = plus_mask(a.mask,
+                           term_select(padding_mask(c, padding, a.keys), term_number(a.queries, 0),
+                                       term_number(a.queries, hidden)));
+    align_window(&a, dim(a.keys, 2) - dim(heads[1], 2));
+    c->out[0] = join_heads(term_attention(a));
+    return a;
+}
+
+static void project_and_attend(call *c)
+{
+    require_rank(c->in[0], "the input", 3, 3);
+    require_rank(c->in[1], "the weights", 2, 2);
+    term *all = term_product(c->in[0], c->in[1]), *heads[3], *past[2] = {0};
+    all = c->in[2] ? term_add(all, per_axis(c->in[2], all, 2)) : all;
+    const integer_list widths = integers_of(c, "qkv_hidden_sizes", -1);
+    int64_t start = 0;
+    for (int i = 0; i < 3; i++) {
+        const int64_t width = widths.count == 3 ? widths.at[i] : dim(all, 2) / 3;
+        if (width < 1 || width > dim(all, 2) - start)
+            refuse(c->graph, "the weights do not hold queries, keys and values");
+        heads[i] =
+            split_heads(term_part(all, 2, start, width), integer_attribute(c, "num_heads", 0));
+        start += width;
+    }
+    for (int i = 0; i < 2 && c->in[4]; i++) {
+        require_rank(c->in[4], "the past", 5, 5);
+        if (dim(c->in[4], 0) != 2)
+            refuse(c->graph, "the past does not hold keys and values");
+        past[i] = term_regroup(term_part(c->in[4], 0, i, 1), 0, 1, (shape){0});
+    }
+    const attention_inputs a = attend_padded(c, heads, past, c->in[3]);
+    if (wants_output(c, 1))
+        c->out[1] = term_concat((term *[]){term_regroup(a.keys, 0, 0, SHAPE(1)),
+                                           term_regroup(a.values, 0, 0, SHAPE(1))},
+                                2, 0);
 }
 
 static void multi_head_attention(call *c)
@@ -186,19 +242,7 @@ static void multi_head_attention(call *c)
         x[i] = split_heads(x[i], integer_attribute(c, "num_heads", 0));
         start += width;
     }
-    attention_inputs a = {x[0],
-                          after_past(c->in[6], x[1]),
-                          after_past(c->in[7], x[2]),
-                          c->in[5],
-                          .scale = scale_of(c, x[0], true),
-                          -1,
-                          integer_attribute(c, "unidirectional", 0) ? 0 : -1};
-    if (c->in[4])
-        a.mask = plus_mask(
-            a.mask, term_select(padding_mask(c, c->in[4], dim(a.keys, 2)), term_number(x[0], 0),
-                                term_number(x[0], real_attribute(c, "mask_filter_value", -10000))));
-    align_window(&a, dim(a.keys, 2) - dim(x[1], 2));
-    c->out[0] = join_heads(term_attention(a));
+    const attention_inputs a = attend_padded(c, x, c->in + 6, c->in[4]);
     c->out[1] = a.keys;
     c->out[2] = a.values;
 }
@@ -275,6 +319,10 @@ const onnx_operator microsoft_attention_operators[] = {
     {"RotaryEmbedding", 1, "FIFF", 1,
      "interleaved is_packed_batching=0 num_heads rotary_embedding_dim scale=0|1", embed_rotary,
      true},
+    {"Attention", 1, "HHhihh", 2,
+     "do_rotary=0 mask_filter_value num_heads past_present_share_buffer=0 qkv_hidden_sizes "
+     "rotary_embedding_dim scale unidirectional",
+     project_and_attend},
     {"MultiHeadAttention", 1, "HHHhihhh", 3, "mask_filter_value num_heads scale unidirectional",
      multi_head_attention},
     {"GroupQueryAttention", 1, "HhhhhIIhhih", 3,

@@ -115,15 +115,20 @@ static void update_cache(call *c)
                            CHOICE(c, "mode", "linear", "circular"));
 }
 
+term *reverse_within(term *x, int axis, term *lengths)
+{
+    term *at = term_indices(x->graph, &x->shape, axis);
+    at = term_select(term_compare(IR_lt, at, lengths), term_plus(term_sub(lengths, at), -1), at);
+    return term_take_along(x, axis, term_broadcast(at, x->shape));
+}
+
 static void reverse_sequence(call *c)
 {
     term *x = c->in[0];
     const int time = checked_axis(c, integer_attribute(c, "time_axis", 0), x->shape.rank);
     const int batch = checked_axis(c, integer_attribute(c, "batch_axis", 1), x->shape.rank);
     term *lengths = per_axis(checked_indices(c, c->in[1], dim(x, time) + 1, false), x, batch);
-    term *at = term_indices(c->graph, &x->shape, time);
-    at = term_select(term_compare(IR_lt, at, lengths), term_plus(term_sub(lengths, at), -1), at);
-    c->out[0] = term_take_along(x, time, term_broadcast(at, x->shape));
+    c->out[0] = reverse_within(x, time, lengths);
 }
 
 const onnx_operator indexing_operators[] = {

@@ -39,6 +39,25 @@ static void skip_layer_norm(call *c)
     c->out[0] = affine(x, c->in[2], has_mean ? c->in[3] : NULL);
 }
 
+static term *embed(const call *c, term *table, term *indices)
+{
+    require_rank(table, "a table of embeddings", 2, 2);
+    return term_take(table, 0, checked_indices(c, indices, dim(table, 0), false));
+}
+
+static void embed_and_normalize(call *c)
+{
+    term *words = c->in[0], *mask = c->in[7];
+    require_rank(words, "the tokens", 2, 2);
+    term *positions = c->in[8] ? c->in[8] : term_positions(c->graph, SHAPE(dim(words, 1)));
+    term *x = term_add(embed(c, c->in[2], words), embed(c, c->in[3], positions));
+    c->out[2] = x = c->in[1] && c->in[4] ? term_add(x, embed(c, c->in[4], c->in[1])) : x;
+    x = term_normalize(STANDARDIZE, x, axes_from(x, x->shape.rank - 1), epsilon_of(c, 1e-12));
+    c->out[0] = affine(x, c->in[5], c->in[6]);
+    mask = term_broadcast(mask ? term_is(IR_eq, mask, 1) : term_number(words, 0), words->shape);
+    c->out[1] = term_along(term_reduce(REDUCE_SUM, term_retype(mask, anydnn_f32), 1 << 1), 1, 0);
+}
+
 static status check_no_statistics(const node *n)
 {
     return node_has_output(n, 1) || node_has_output(n, 2)
@@ -167,6 +186,7 @@ const onnx_operator norm_operators[] = {
 };
 
 const onnx_operator microsoft_norm_operators[] = {
+    {"EmbedLayerNormalization", 1, "IiHHhHHii", 3, "epsilon mask_index_type", embed_and_normalize},
     {"SkipLayerNormalization", 1, "FFFff", 4, "epsilon", skip_layer_norm, STANDARDIZE,
      check_no_statistics},
     {"SkipSimplifiedLayerNormalization", 1, "FFFf", 4, "epsilon", skip_layer_norm, DIVIDE_BY_RMS,

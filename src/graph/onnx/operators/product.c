@@ -20,6 +20,21 @@ static void matmul(call *c)
     c->out[0] = without_added_axes(product, c->in[0], c->in[1]);
 }
 
+static void fused_matmul(call *c)
+{
+    term *x[2];
+    for (int i = 0; i < 2; i++) {
+        x[i] = as_matrix(c->in[i], i);
+        const int last = x[i]->shape.rank - 1;
+        if (integer_attribute(c, i ? "transBatchB" : "transBatchA", 0))
+            x[i] = term_move_axis(x[i], 0, last - 1);
+        if (integer_attribute(c, i ? "transB" : "transA", 0) && c->in[i]->shape.rank > 1)
+            x[i] = term_move_axis(x[i], last - 1, last);
+    }
+    term *product = term_times(term_product(x[0], x[1]), real_attribute(c, "alpha", 1));
+    c->out[0] = without_added_axes(product, c->in[0], c->in[1]);
+}
+
 static void gemm(call *c)
 {
     term *x[2];
@@ -38,5 +53,10 @@ const onnx_operator product_operators[] = {
     {"MatMul", 1, "FF", 1, "", matmul},
     {"Gemm", 7, "FFf", 1, "alpha beta transA transB", gemm},
     {"Einsum", 12, "F*", 1, "equation", einsum},
+    {0},
+};
+
+const onnx_operator microsoft_product_operators[] = {
+    {"FusedMatMul", 1, "FF", 1, "alpha transA transB transBatchA transBatchB", fused_matmul},
     {0},
 };

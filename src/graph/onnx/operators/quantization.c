@@ -1,3 +1,5 @@
+#include "graph/onnx/operators/quantization.h"
+
 #include "core/integers.h"
 #include "graph/onnx/operators/product.h"
 #include "graph/onnx/operators/window.h"
@@ -33,7 +35,7 @@ static term *parameter(const call *c, term *values)
     return term_broadcast(repeat_in_blocks(values, axis, block, dim(x, axis)), x->shape);
 }
 
-static term *quantize(term *x, term *scale, term *zero_point, element_type type, bool saturates)
+term *quantize(term *x, term *scale, term *zero_point, element_type type, bool saturates)
 {
     x = term_div(x, scale);
     if (facts_of(x->type)->bits == 16)
@@ -58,21 +60,28 @@ static void dequantize_linear(call *c)
                                 c->in[2] ? parameter(c, c->in[2]) : term_number(c->in[0], 0));
 }
 
-static void quantize_dynamically(call *c)
+quantized_tensor quantize_by_range(term *x)
 {
-    term *x = c->in[0], *zero = term_number(x, 0);
+    term *zero = term_number(x, 0);
     term *low =
         term_binary(IR_min, only_element(term_reduce(REDUCE_MIN, x, axes_from(x, 0))), zero);
     term *high =
         term_binary(IR_max, only_element(term_reduce(REDUCE_MAX, x, axes_from(x, 0))), zero);
     term *scale = term_div(term_sub(high, low), term_number(x, UINT8_MAX));
-    c->out[1] = scale = term_select(term_is(IR_eq, scale, 0), term_number(x, 1), scale);
-    c->out[2] = term_round_to(term_div(term_times(low, -1), scale), anydnn_u8);
-    c->out[0] = quantize(x, scale, c->out[2], anydnn_u8, true);
+    scale = term_select(term_is(IR_eq, scale, 0), term_number(x, 1), scale);
+    term *point = term_round_to(term_div(term_times(low, -1), scale), anydnn_u8);
+    return (quantized_tensor){quantize(x, scale, point, anydnn_u8, true), scale, point};
 }
 
-/* A vector has one for each row of the first operand, or each column of the second. */
-static term *per_line(term *values, term *matrix, bool is_second)
+static void quantize_dynamically(call *c)
+{
+    const quantized_tensor y = quantize_by_range(c->in[0]);
+    c->out[0] = y.integers;
+    c->out[1] = y.scale;
+    c->out[2] = y.point;
+}
+
+term *per_line(term *values, term *matrix, bool is_second)
 {
     if (!values)
         return term_number(matrix, 0);
