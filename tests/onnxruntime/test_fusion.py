@@ -151,6 +151,15 @@ class Steps(unittest.TestCase):
         expected = ["contract", "attention", "contract", "reduce", "contract", "contract", "reduce"]
         self.assertEqual(self.steps_of(LAYER), expected)
 
+    def test_the_arena_is_within_a_tenth_of_what_is_alive_at_once(self):
+        pattern = r"outputs,@\d+: (\d+) bytes at scratch \+ (\d+) for tasks (\d+) to (\d+)"
+        for graph in BLOCK, LAYER:
+            found = np.array(re.findall(pattern, self.plan_of(graph)), int)
+            sizes, offsets, firsts, lasts = found.T
+            peak = max(sizes[(firsts <= task) & (task <= lasts)].sum() for task in firsts)
+            self.assertLess(peak, sizes.sum())
+            self.assertLessEqual(max(offsets + sizes), 1.1 * peak)
+
     def test_the_parts_of_a_concatenation_are_written_in_place(self):
         self.assertEqual(self.steps_of(BRANCHES), 3 * ["contract"])
 

@@ -161,7 +161,7 @@ class Operators:
             )
 
     def test_fourier_transforms(self):
-        for length, parts, inverse in self.cases([1, 20, 1024, 2 * 521, 523], [1, 2], [0, 1]):
+        for length, parts, inverse in self.cases([1, 1024, 2 * 521, 523, 20], [1, 2], [0, 1]):
             x = reals(2, length, parts, scale=length**-0.5)
             model, feeds = model_of("DFT", [x], "f", inverse=inverse)
             [y] = run_as_written(model, feeds, self.device)
@@ -221,7 +221,7 @@ class Operators:
         x, result = quantized(2, 3, 8), [np.float32(0.05), np.uint8(100)]
         weights = [integers(np.uint8, 8, 5), abs(reals(5, scale=0.01)), integers(np.uint8, 5)]
         bias = rng.integers(-9999, 9999, 5, np.int32)
-        for op, inputs, settings in [
+        layers = [
             ("QLinearAdd", x + quantized(8) + result, {}),
             ("QLinearMul", x + quantized(3, 1) + result, {}),
             ("QLinearSigmoid", x + result, {}),
@@ -230,7 +230,8 @@ class Operators:
             ("QLinearGlobalAveragePool", x + result, {"channels_last": 1}),
             ("QLinearConcat", result + x + quantized(2, 1, 8, scale=0.07), {"axis": 1}),
             ("QGemm", [*quantized(3, 8), *weights, bias, *result], {}),
-        ]:
+        ]
+        for [(op, inputs, settings)] in self.cases(layers):
             model, feeds = model_of(op, inputs, "B", domain=MICROSOFT, **settings)
             [found], [expected] = (
                 run_as_written(model, feeds, self.device),

@@ -145,6 +145,12 @@ static void run_part(const frame *f, const instruction *code, const row_part *p,
         convert(given, code->type, x[0], count, out);
         break;
     case IR_CAST:
+        if (given == IR_F32 && code->type == IR_F32 && kernels_convert(code->index)) {
+            const patch narrow = {&stored, code->index, 0, 1};
+            f->program->kernels.store(&narrow, (extent){1, count}, &(tile_ref){x[0]});
+            f->program->kernels.load(&narrow, (extent){1, count}, out, 0);
+            break;
+        }
         encode(code->index, &stored, 1, count, given, x[0]);
         decode(code->index, &stored, 1, count, code->type, out);
         break;
