@@ -39,7 +39,7 @@ class Array:
         self.values = (ctypes.c_float * math.prod(shape))(*values)
         extents = (ctypes.c_int64 * len(shape))(*shape)
         address = ctypes.addressof(self.values)
-        self.tensor = anydnn._arrays._DLTensor(address, *device, len(shape), 2, 32, 1, extents)
+        self.tensor = anydnn._dlpack._DLTensor(address, *device, len(shape), 2, 32, 1, extents)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.device
@@ -76,7 +76,7 @@ class RocmArrays(unittest.TestCase):
 
     def test_mistakes_are_named(self) -> None:
         first, second, absent = (Array((1, 1), (ROCM, number)) for number in range(3))
-        self.assertRaisesRegex(anydnn.Error, "on hip:0 and on hip:1", anydnn.matmul, first, second)
+        self.assertRaisesRegex(anydnn.Error, "b: .* hip:1, .* hip:0", anydnn.matmul, first, second)
         self.assertRaisesRegex(anydnn.Error, "none has the number 2", anydnn.softmax, absent)
 
 

@@ -31,7 +31,7 @@ add_test(NAME hip_real_runtime
          COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/verdict.sh" $<TARGET_FILE:test_hip_discovery> real)
 set_tests_properties(hip_real_runtime PROPERTIES SKIP_RETURN_CODE 77)
 
-anydnn_add_shared_library(anydnn_kernels_on_host C_VISIBILITY_PRESET hidden OUTPUT_NAME anydnn
+anydnn_add_shared_library(anydnn_kernels_on_host C_VISIBILITY_PRESET hidden OUTPUT_NAME anydnn SOVERSION 0
                           LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/hip/on_host")
 target_sources(anydnn_kernels_on_host PRIVATE hip/kernels_on_host.c)
 target_link_options(anydnn_kernels_on_host PRIVATE LINKER:--wrap=gpu_backend)

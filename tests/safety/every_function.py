@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 SUCCESS, INVALID_ARGUMENTS = 0, 2
 F32, S32, ANY, AB, CPU, GPU, INFERENCE, RELU = 3, 4, 1, 3, 1, 2, 96, 0x20
+GRAPH_ABS, STRIDED = 0, 2
 ALLOCATE, RUN_TIME = c_void_p(-1), -(2**63)
 
 # Nothing can tell that these are larger than the arrays that they count.
@@ -89,6 +90,57 @@ def relu() -> c_void_p:
     return made("dnnl_eltwise_forward_primitive_desc_create", engine(), *settings)
 
 
+def logical_tensor(number: int = 0) -> Any:
+    tensor = (c_int64 * 32)()
+    library.dnnl_graph_logical_tensor_init_with_dims(
+        tensor, c_int64(number), F32, 2, dims(2), STRIDED, 0
+    )
+    return tensor
+
+
+def graph_op() -> c_void_p:
+    op = made("dnnl_graph_op_create", c_int64(0), GRAPH_ABS, b"abs")
+    library.dnnl_graph_op_add_input(op, logical_tensor(0))
+    library.dnnl_graph_op_add_output(op, logical_tensor(1))
+    return op
+
+
+def graph() -> c_void_p:
+    handle = made("dnnl_graph_graph_create", CPU)
+    library.dnnl_graph_add_op(handle, graph_op())
+    library.dnnl_graph_graph_finalize(handle)
+    library.dnnl_graph_graph_filter(handle, 1)
+    return handle
+
+
+def partition() -> c_void_p:
+    return made("dnnl_graph_partition_create_with_op", graph_op(), CPU)
+
+
+def compiled_partition(is_compiled: bool = True) -> c_void_p:
+    source, tensors = partition(), [logical_tensor(0), logical_tensor(1)]
+    handle = made("dnnl_graph_compiled_partition_create", source)
+    ports = [x for t in tensors for x in (c_int64(1), byref(c_void_p(ctypes.addressof(t))))]
+    if is_compiled and library.dnnl_graph_partition_compile(source, handle, *ports, engine()):
+        raise RuntimeError(library.anydnn_last_error())
+    return handle
+
+
+def brgemm(is_generated: bool = True) -> c_void_p:
+    handle = made("dnnl_brgemm_create", *[c_int64(2)] * 7, F32, F32, F32)
+    if is_generated:
+        library.dnnl_brgemm_finalize(handle)
+        library.dnnl_brgemm_generate(handle)
+    return handle
+
+
+def transform() -> c_void_p:
+    two = c_int64(2)
+    handle = made("dnnl_transform_create", two, two, 1, two, c_int64(16), F32, F32)
+    library.dnnl_transform_generate(handle)
+    return handle
+
+
 def numbers(kind: Any, *values: float) -> list[Sample]:
     return [Sample(str(value), lambda value=value: kind(value)) for value in values]
 
@@ -119,6 +171,32 @@ OBJECTS = {
     "dnnl_primitive_t": [Sample("relu", lambda: made("dnnl_primitive_create", relu()))],
     "anydnn_source_t": [Sample("empty", lambda: made("anydnn_source_create", 1, b""))],
     "anydnn_expression_t": [Sample("empty", lambda: made("anydnn_expression_create"))],
+    "anydnn_node_t": [Sample("Relu", lambda: made("anydnn_node_create", b"", b"", b"Relu", 20))],
+    "anydnn_model_t": [Sample("empty", lambda: made("anydnn_model_create", engine(), 0))],
+    "dnnl_graph_allocator_t": [
+        Sample("the default", lambda: made("dnnl_graph_allocator_create", None, None))
+    ],
+    "dnnl_graph_tensor_t": [
+        Sample(
+            "a matrix",
+            lambda: made("dnnl_graph_tensor_create", logical_tensor(), engine(), ALLOCATE),
+        )
+    ],
+    "dnnl_graph_op_t": [Sample("Abs", graph_op)],
+    "dnnl_graph_graph_t": [
+        Sample("partitioned", graph),
+        Sample("empty", lambda: made("dnnl_graph_graph_create", CPU)),
+    ],
+    "dnnl_graph_partition_t": [Sample("Abs", partition)],
+    "dnnl_graph_compiled_partition_t": [
+        Sample("Abs", compiled_partition),
+        Sample("not compiled", lambda: compiled_partition(False)),
+    ],
+    "dnnl_ukernel_attr_params_t": [
+        Sample("empty", lambda: made("dnnl_ukernel_attr_params_create"))
+    ],
+    "dnnl_brgemm_t": [Sample("ready", brgemm), Sample("new", lambda: brgemm(False))],
+    "dnnl_transform_t": [Sample("ready", transform)],
     "anydnn_kernel_t": [],
     "anydnn_recording_t": [],
     "dnnl_dims_t": [Sample(str(n), lambda n=n: dims(n)) for n in (2, 0, -1, 2**62, 2**63 - 1)],
@@ -130,6 +208,8 @@ def samples(p: Parameter) -> list[Sample]:
     """The first is the usual one."""
     if p.type in OBJECTS:
         return [*OBJECTS[p.type], NULL]
+    if p.type.endswith(("_f", "_callback_t")):
+        return [NULL]
     if p.type.startswith(("cl_", "struct")) and not p.type.endswith("**"):
         return [NULL]
     if p.type.endswith("*"):
