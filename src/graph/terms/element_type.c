@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/integers.h"
 #include "cpu/scalars.h"
+#include "ir/program.h"
 
 typedef double real;
 #include "ir/conversions.h"
@@ -57,10 +58,9 @@ double stored_value(element_type type, const void *elements, int64_t index)
 #define X(name)       \
     case dnnl_##name: \
         return (double)decode_##name(((const stored_##name *)elements)[index]);
-        X(f64)
-        X(f32)
-        X(f16) X(bf16) X(f8_e5m2) X(f8_e4m3) X(s64) X(s32) X(s8)
+        IR_TYPES(X)
 #undef X
-            default : return ((const uint8_t *)elements)[index];
+    default:
+        __builtin_unreachable();
     }
 }
