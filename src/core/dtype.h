@@ -14,3 +14,8 @@ int dtype_size(dtype type);
 bool dtype_is_integer(dtype type);
 /* As oneDNN spells it: "f32", "f8_e4m3". */
 const char *dtype_name(dtype type);
+
+static inline bool dtype_is_byte(dtype type)
+{
+    return type == dnnl_s8 || type == dnnl_u8;
+}

@@ -4,23 +4,15 @@
 #include "cpu/vector/contract.h"
 
 static const implementation *const implementations[] = {
-    &vector_map,
-    &vector_split_reduce,
-    &vector_reduce,
-    &vector_window,
-    &vector_interpolation,
-    &vector_contract,
-    &vector_widened_contract,
-    &vector_quantized,
-    &vector_attention,
-    &plain_map,
-    &plain_reduce,
-    &plain_window,
-    &plain_interpolation,
-    &plain_contract,
-    &plain_sparse,
-    &plain_attention,
-    NULL,
+    &vector_map,       &vector_split_reduce,
+    &vector_reduce,    &vector_window,
+    &vector_resize,    &vector_interpolation,
+    &vector_contract,  &vector_widened_contract,
+    &vector_quantized, &vector_attention,
+    &plain_map,        &plain_reduce,
+    &plain_window,     &plain_interpolation,
+    &plain_contract,   &plain_sparse,
+    &plain_attention,  NULL,
 };
 
 static int weight_word(dtype a, dtype b)
@@ -30,7 +22,8 @@ static int weight_word(dtype a, dtype b)
 
 static layout_preferences preferred_layouts(void)
 {
-    return (layout_preferences){choose_kernels().kernel_columns, weight_word};
+    return (layout_preferences){choose_kernels().kernel_columns, weight_word,
+                                .takes_zero_points = true};
 }
 
 const backend cpu_backend = {implementations, preferred_layouts};

@@ -84,6 +84,12 @@ static void run_on_team(const cpu_task *t, const bindings *buffers, team_share *
     }
 }
 
+static bool meets_condition(const cpu_task *t, const bindings *buffers)
+{
+    const int64_t value = ((int32_t *)address_of(buffers, t->condition.slot))[t->condition.offset];
+    return (imaxabs(value) <= SMALL_ZERO_POINT) == t->condition.is_small;
+}
+
 status run_pieces(const task *self, const queue *q, const bindings *buffers)
 {
     (void)q;
@@ -91,6 +97,8 @@ status run_pieces(const task *self, const queue *q, const bindings *buffers)
     workspace *own = thread_workspace();
     if (!own)
         return out_of_memory();
+    if (t->condition.slot != NO_SLOT && !meets_condition(t, buffers))
+        return dnnl_success;
     if (t->piece_count > 1 && t->is_worth_threads && !omp_in_parallel() &&
         omp_get_max_threads() > 1) {
         run_on_team(t, buffers, own->shares);

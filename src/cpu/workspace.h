@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { PIECE_STATE_SIZE = 448 << 10, REGISTERS_SIZE = 512 << 10, MOST_SHARES = 256 };
+enum { PIECE_STATE_SIZE = 448 << 10, REGISTERS_SIZE = 4 << 20, MOST_SHARES = 256 };
 
 /* The pieces that one thread of a team starts with, in a cache line of their own. */
 typedef struct {

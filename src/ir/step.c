@@ -36,12 +36,14 @@ static view_use *use_operands(const step *s, view_use *next)
 {
     switch (s->kind) {
     case STEP_WINDOW:
+        next = use(next, &s->window.zero_point.value, true, false);
         return use(use(next, &s->window.source, true, false), &s->window.weights, true, false);
     case STEP_QUANTIZED_CONTRACT:
         next = use(next, &s->contract.scales.values, true, false);
         next = use(next, &s->contract.zero_points.values, true, false);
         /* fall through */
     case STEP_CONTRACT:
+        next = use(next, &s->contract.zero_point.value, true, false);
         return use(use(next, &s->contract.a, true, false), &s->contract.b, true, false);
     case STEP_SPARSE:
         next = use(use(next, &s->sparse.values, true, false), &s->sparse.dense, true, false);
@@ -127,9 +129,10 @@ double largest_integer_sum(const step *s)
     const window_step *w = &s->window;
     double term = 0;
     if (s->kind == STEP_CONTRACT)
-        term = largest_integer(s->contract.a.type) * largest_integer(s->contract.b.type);
+        term = (largest_integer(s->contract.a.type) + s->contract.zero_point.largest) *
+               largest_integer(s->contract.b.type);
     else if (s->kind == STEP_WINDOW && w->op != WINDOW_LINEAR)
-        term = largest_integer(w->source.type) *
+        term = (largest_integer(w->source.type) + w->zero_point.largest) *
                (w->op == WINDOW_WEIGHTED_SUM ? largest_integer(w->weights.type) : 1);
     return term * (double)sum_length(s);
 }

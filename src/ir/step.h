@@ -23,6 +23,13 @@ typedef struct {
     int64_t taps, stride, dilation, padding;
 } sliding_axis;
 
+/* One integer that is taken from each byte of a step's source, but not from its padding. Only a
+ * back end whose preferences say so takes it. */
+typedef struct {
+    view value;     /* has no type if there is none */
+    double largest; /* magnitude that it may have */
+} source_zero_point;
+
 /* Axes: [kept..., reduced...]. The program's reductions run over the reduced ones. Once the
  * step is simplified, view 0 is one that they read, if any is. */
 typedef struct {
@@ -52,6 +59,7 @@ typedef struct {
     /* Position i of the source gives by tap t to output i * stride + t * dilation - padding. Only
      * sums and resampling are transposed, and they have no input 1. */
     bool is_transposed;
+    source_zero_point zero_point; /* of a weighted sum that is not transposed */
 } window_step;
 
 static inline bool window_resamples(const window_step *w)
@@ -82,11 +90,12 @@ typedef struct {
     bool allows_tf32;       /* f32 operands may be rounded to ten bits of mantissa */
     bool allows_short_sums; /* partial sums of f8 products may have fewer bits than f32 */
     bool sizes_vary; /* other calls are likely to have other numbers of rows, such as tokens */
-    int first_slice; /* where the first batch axis counts a GPU's split-K slices */
+    int first_slice; /* where the first batch axis counts split-K slices */
     /* In a quantised step, b stands for scale * (b - zero point), and all batches share it. Its
      * 4-bit weights and zero points are two to a byte. */
     bool is_quantized;
     weight_groups scales, zero_points;
+    source_zero_point zero_point; /* of a */
 } contract_step;
 
 /* What a column adds to the offset in b. */
@@ -151,6 +160,7 @@ typedef struct {
     int weight_panel; /* weights in panels of so many columns, unless 0 */
     /* With panels: how many neighbours along k one instruction takes of such operands, or 0. */
     int (*weight_word)(dtype a, dtype b);
+    bool takes_zero_points; /* its steps may have a source_zero_point */
 } layout_preferences;
 
 /* Rewrites a step with as few axes as it can have, in the order that memory has them, and
@@ -168,6 +178,8 @@ enum { LONGEST_F32_SUM = 1 << 15 };
 
 /* At most how many terms one result of a window or contract step adds. 0 for any other step. */
 int64_t sum_length(const step *s);
+/* The most terms that a contract step, and a window step, with a source_zero_point may add. */
+enum { LONGEST_SHIFTED_PRODUCT = 1 << 14, LONGEST_SHIFTED_WINDOW = 1 << 7 };
 /* The largest magnitude of a type, or 0 if it is not of integers. */
 double largest_integer(dtype type);
 /* The largest magnitude that such a sum can have, if its terms are integers. Else 0. */

@@ -107,14 +107,19 @@ static status ask_in_order(planner *p, const step *unsimplified)
     return result;
 }
 
-status plan_step(planner *p, const step *s)
+status plan_step_by(planner *p, const step *s, const implementation *only)
 {
     const planner outer = *p;
     p->phase = PLANNING_HELPER;
-    const status result = ask_in_order(p, s);
+    const status result = only ? ask(p, only, s) : ask_in_order(p, s);
     p->phase = outer.phase;
     p->candidate = outer.candidate;
     return result;
+}
+
+status plan_step(planner *p, const step *s)
+{
+    return plan_step_by(p, s, NULL);
 }
 
 bool plan_offer(planner *p, const char *format, ...)

@@ -56,6 +56,9 @@ struct planner {
 /* Plans a step that helps the current one: a copy, a fill, a final sum. */
 status plan_step(planner *p, const step *s);
 
+/* The same by one implementation, for a step that the planner has given out already. */
+status plan_step_by(planner *p, const step *s, const implementation *only);
+
 /* Declares `name`, a copy of a step on the heap, as NEW() does. */
 #define COPY_STEP(name, original) \
     NEW(step, name);              \

@@ -31,7 +31,8 @@ static void finish_panel(const brgemm_args *p, extent size, int column, float (*
         tile_rows tile;
         for (int i = 0; i < KERNEL_ROWS; i++) {
             tile.numbers[i] = p->rows[first + i < size.rows ? first + i : size.rows - 1];
-            tile.out[i] = p->out + tile.numbers[i] * p->pitch;
+            tile.out[i] =
+                (char *)p->out + tile.numbers[i] * p->pitch * size_of(p->epilogue->converts_to);
         }
         FINISH_TILE(p->epilogue, &tile, (extent){KERNEL_ROWS, vectors}, column,
                     (const floats *)sums[first]);

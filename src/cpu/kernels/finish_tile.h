@@ -10,9 +10,7 @@ INLINE void finish_block(const fused_ops *ops, const tile_rows *tile, block_plac
     for (int i = 0; i < at.rows * at.vectors; i++)
         x[i] = sums[i / at.vectors * KERNEL_VECTORS + i % at.vectors];
     run_uops(ops, 0, at, x);
-    UNROLL
-    for (int i = 0; i < at.rows * at.vectors; i++)
-        ((floats *)(tile->out[i / at.vectors] + at.column))[i % at.vectors] = x[i];
+    store_block(ops->converts_to, tile->out, at, x);
 }
 
 void FINISH_TILE(const fused_ops *ops, const tile_rows *tile, extent size, int column,

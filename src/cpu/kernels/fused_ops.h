@@ -32,11 +32,12 @@ typedef struct {
     const fused_ops *whole;
     tile_ref operands[LONGEST_KNOWN];
     lookahead ahead;
+    dtype converts_to;
 } local_ops;
 
 INLINE local_ops localize(int signature, const fused_ops *c)
 {
-    local_ops local = {signature, c, .ahead = c->ahead};
+    local_ops local = {signature, c, .ahead = c->ahead, signature ? 0 : c->converts_to};
     UNROLL
     for (int i = 0; i < LONGEST_KNOWN; i++, signature /= UOP_RADIX)
         if (signature)
@@ -69,24 +70,26 @@ INLINE void fused_values(const local_ops *c, int row, int column, extent size, f
             run_uop_as((signature - 1) % SPLAT, (signature - 1) & SPLAT, &c->operands[i], at, x);
 }
 
-INLINE void run_fused_block(const local_ops *c, int row, int column, extent size, float *out,
+INLINE void run_fused_block(const local_ops *c, int row, int column, extent size, char *out,
                             int64_t pitch, bool streams)
 {
     floats x[FUSED_VECTORS];
+    char *rows[FUSED_VECTORS];
     fused_values(c, row, column, size, x);
-    out += row * pitch + column;
+    UNROLL
+    for (int i = 0; i < size.rows; i++)
+        rows[i] = out + (row + i) * pitch;
     if (streams) {
         UNROLL
         for (int i = 0; i < size.rows * size.columns; i++)
-            stream(out + i / size.columns * pitch + i % size.columns * LANES, x[i]);
+            stream((float *)rows[i / size.columns] + column + i % size.columns * LANES, x[i]);
     } else {
-        UNROLL
-        for (int i = 0; i < size.rows * size.columns; i++)
-            ((floats *)(out + i / size.columns * pitch))[i % size.columns] = x[i];
+        store_block(c->converts_to, rows, (block_place){size.rows, size.columns, .column = column},
+                    x);
     }
 }
 
-INLINE void run_fused_wide(local_ops c, extent size, float *out, int64_t pitch, bool streams)
+INLINE void run_fused_wide(local_ops c, extent size, char *out, int64_t pitch, bool streams)
 {
     const extent wide = {1, FUSED_VECTORS};
     for (int row = 0; row < size.rows; row++)
@@ -94,7 +97,7 @@ INLINE void run_fused_wide(local_ops c, extent size, float *out, int64_t pitch, 
             run_fused_block(&c, row, column, wide, out, pitch, streams);
 }
 
-INLINE void run_fused_narrow(local_ops c, extent size, int first, float *out, int64_t pitch)
+INLINE void run_fused_narrow(local_ops c, extent size, int first, char *out, int64_t pitch)
 {
     const extent tall = {FUSED_VECTORS, 1};
     int row = 0;
@@ -106,11 +109,12 @@ INLINE void run_fused_narrow(local_ops c, extent size, int first, float *out, in
             run_fused_block(&c, row, column, (extent){1, 1}, out, pitch, false);
 }
 
-static void run_fused(const fused_ops *c, extent size, float *out, int64_t pitch, bool streams)
+static void run_fused(const fused_ops *c, extent size, void *out, int64_t pitch, bool streams)
 {
     const extent wide = {size.rows, size.columns & -(FUSED_VECTORS * LANES)};
-    streams &= ((uintptr_t)out | pitch * sizeof *out) % CACHE_LINE == 0;
-    if (wide.columns && c->may_fuse && signature_of(c) == NORMALIZED)
+    pitch *= size_of(c->converts_to); /* in bytes from here on */
+    streams &= !c->converts_to && ((uintptr_t)out | pitch) % CACHE_LINE == 0;
+    if (wide.columns && c->may_fuse && !c->converts_to && signature_of(c) == NORMALIZED)
         run_fused_wide(localize(NORMALIZED, c), wide, out, pitch, streams);
     else if (wide.columns)
         run_fused_wide(localize(ANY_OPS, c), wide, out, pitch, streams);

@@ -66,11 +66,14 @@ typedef enum {
     UOP_ADD,
     UOP_SUB,
     UOP_MUL,
+    UOP_DIV,
     UOP_AT_LEAST,
     UOP_AT_MOST,
-    UOP_ADD_INTEGERS,
+    UOP_ADD_INTEGERS, /* of 32-bit integers, which wrap */
+    UOP_ADD_SATURATING,
     /* These have no operand. */
     UOP_RELU,
+    UOP_INTEGER_RELU,
     UOP_SQUARE,
     UOP_FROM_INTEGERS,
 } uop_kind;
@@ -88,6 +91,7 @@ typedef struct {
     lookahead ahead;
     /* Allows FMA in some columns. Set only if the number of threads cannot change which columns. */
     bool may_fuse;
+    dtype converts_to; /* unless 0, the results are stored as this type, and not as floats */
 } fused_ops;
 
 /* Formulas besides the IR's: IR_less_product where f32 would round. In their names, each operand is
@@ -120,8 +124,29 @@ typedef struct {
     /* Offsets from the first tap to prefetch: what a later window is the first to read. */
     int64_t fresh[MAX_FRESH_TAPS];
     int fresh_count;
-    float *argmax; /* unless null, gets the number of each maximum's tap */
+    float *argmax;          /* unless null, gets the number of each maximum's tap */
+    float zero_point;       /* of a source of bytes, in a weighted sum */
+    bool compares_integers; /* the source's floats, and so the maxima, are the bits of s32 */
 } window_rows;
+
+/* The one or two old elements that a resized one mixes, along one axis. */
+typedef struct {
+    int64_t offsets[2];
+    float weights[2];
+    int count;
+} resize_taps;
+
+enum { MOST_RESIZED_LINES = 1 << (MAX_SPATIAL_RANK - 1) };
+
+/* A stretch of a new line, whose positions are the rows of a tile. Channels are contiguous. An
+ * element that stands alone is copied, with all its bits. */
+typedef struct {
+    patch source;
+    int64_t offsets[MOST_RESIZED_LINES]; /* of the old lines */
+    float weights[MOST_RESIZED_LINES];
+    int count;
+    const resize_taps *positions;
+} resized_line;
 
 /* What the 32-bit words of a product's operands hold. Sums of integers have 32 bits too. */
 typedef enum {
@@ -148,7 +173,7 @@ typedef struct {
     const segment *segments;
     int segment_count;
     const fused_ops *epilogue;
-    float *out;
+    void *out;
     int64_t pitch;
     /* The first panel prefetches from `start`, advancing by `step` for every two words. Each later
      * panel starts `pitch` further on. */
@@ -178,18 +203,25 @@ typedef struct {
     void (*store)(const patch *to, extent size, const tile_ref *values);
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
     /* `streams` asks for non-temporal stores, which run_pieces() fences. */
-    void (*run_fused)(const fused_ops *c, extent size, float *out, int64_t pitch, bool streams);
+    void (*run_fused)(const fused_ops *c, extent size, void *out, int64_t pitch, bool streams);
     /* Reduce row i into totals[i * spacing], or column i into totals[i]. */
     void (*reduce_rows)(ir_op op, const fused_ops *c, extent size, double *totals, int spacing);
     void (*reduce_columns)(ir_op op, const fused_ops *c, extent size, double *totals);
     void (*reduce_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
     /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
     void (*insert)(word_format format, int place, const float *values, int count, float *out);
+    /* Makes words of whole vectors of columns. A word's elements lie `apart`, and from->down leads
+     * to the next word's. */
+    void (*interleave)(word_format format, const patch *from, int64_t apart, extent size,
+                       float *out);
     /* One row times floating-point weights that are read once and in order: DOT_COLUMNS contiguous
      * columns or fewer, or else contiguous rows. `size` is that of b. */
     void (*dot)(const float *a, const patch *b, extent size, float *sums);
     void (*add_scaled_rows)(const float *a, const patch *b, extent size, float *sums);
     void (*add_quantized)(const float *a, const quantized_patch *b, extent size, float *sums);
+    /* Rows of one group, into a panel. Weights that lie by columns come as rows of whole words. */
+    void (*dequantize)(const quantized_patch *b, extent size, float *out);
+    void (*resize)(const resized_line *line, extent size, float *out, int64_t pitch);
     multiply_function *multiply[WORD_FORMATS]; /* null if the set has no instruction for it */
 } kernel_set;
 
@@ -216,6 +248,12 @@ static inline bool kernels_convert(dtype type)
            type == dnnl_s8 || type == dnnl_u8;
 }
 
+/* Of a type that the kernels convert, or with 0 of a float. */
+static inline int size_of(dtype type)
+{
+    return type == dnnl_s8 || type == dnnl_u8 ? 1 : type == dnnl_f16 || type == dnnl_bf16 ? 2 : 4;
+}
+
 static inline int elements_per_word(word_format format)
 {
     return format == WORD_F32 ? 1 : format == WORD_4_BYTES ? 4 : 2;
@@ -232,6 +270,7 @@ static inline void fused_clear(fused_ops *c)
     c->count = 0;
     c->ahead = (lookahead){0};
     c->may_fuse = false;
+    c->converts_to = 0;
 }
 
 static inline void fused_begin(fused_ops *c, tile_ref first)

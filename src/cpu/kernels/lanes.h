@@ -18,6 +18,7 @@ typedef int32_t integers VECTOR;
 typedef uint32_t words VECTOR;
 /* A word of small elements, at any alignment. */
 typedef float loose_float __attribute__((aligned(1), may_alias));
+typedef float loose_floats __attribute__((vector_size(4 * LANES), aligned(1), may_alias));
 
 INLINE floats floats_at(const float *p)
 {

@@ -2,12 +2,20 @@
  * defines at_least() and at_most(), which propagate a NaN in `x`. */
 #pragma once
 
+#include "cpu/kernels/transfer.h"
+
 /* Where a block of registers lies in a tile. The counts are constants. */
 typedef struct {
     int rows, vectors;
     const int *row; /* of each */
     int column;
 } block_place;
+
+INLINE floats add_saturating(words x, words y)
+{
+    const words sum = x + y, limit = (x >> 31) + INT32_MAX;
+    return blend((integers)((x ^ sum) & (y ^ sum)) >> 31, (floats)limit, (floats)sum);
+}
 
 INLINE floats apply_uop(uop_kind op, floats x, floats y)
 {
@@ -20,14 +28,20 @@ INLINE floats apply_uop(uop_kind op, floats x, floats y)
         return x - y;
     case UOP_MUL:
         return x * y;
+    case UOP_DIV:
+        return x / y;
     case UOP_AT_LEAST:
         return at_least(x, y);
     case UOP_AT_MOST:
         return at_most(x, y);
     case UOP_ADD_INTEGERS:
         return (floats)((words)x + (words)y);
+    case UOP_ADD_SATURATING:
+        return add_saturating((words)x, (words)y);
     case UOP_RELU:
         return at_least(x, splat(0));
+    case UOP_INTEGER_RELU:
+        return (floats)((integers)x & ~((integers)x >> 31));
     case UOP_SQUARE:
         return x * x;
     default:
@@ -68,14 +82,42 @@ INLINE void run_uops(const fused_ops *c, int first, block_place at, floats *x)
             CASE(UOP_ADD);
             CASE(UOP_SUB);
             CASE(UOP_MUL);
+            CASE(UOP_DIV);
             CASE(UOP_AT_LEAST);
             CASE(UOP_AT_MOST);
             CASE(UOP_ADD_INTEGERS);
+            CASE(UOP_ADD_SATURATING);
             CASE(UOP_RELU);
+            CASE(UOP_INTEGER_RELU);
             CASE(UOP_SQUARE);
             CASE(UOP_FROM_INTEGERS);
 #undef CASE
         default:
             __builtin_unreachable();
         }
+}
+
+INLINE void store_block_as(dtype type, char *const *rows, block_place at, const floats *x)
+{
+    UNROLL
+    for (int i = 0; i < at.rows * at.vectors; i++)
+        encode(type, rows[i / at.vectors] + (at.column + i % at.vectors * LANES) * size_of(type),
+               x[i]);
+}
+
+/* `rows` point to column 0. A type of 0 is f32. */
+INLINE void store_block(dtype type, char *const *rows, block_place at, const floats *x)
+{
+    if (!type)
+        store_block_as(dnnl_f32, rows, at, x);
+    else if (type == dnnl_u8)
+        store_block_as(dnnl_u8, rows, at, x);
+    else if (type == dnnl_s8)
+        store_block_as(dnnl_s8, rows, at, x);
+    else if (type == dnnl_bf16)
+        store_block_as(dnnl_bf16, rows, at, x);
+    else if (type == dnnl_f16)
+        store_block_as(dnnl_f16, rows, at, x);
+    else
+        store_block_as(dnnl_s32, rows, at, x);
 }

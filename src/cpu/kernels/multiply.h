@@ -32,7 +32,8 @@ INLINE void microkernel(word_format format, int rows, int vectors, const brgemm_
     for (int i = 0; i < rows * vectors; i++) {
         sums[i] = splat(0);
         if (i % vectors % VECTORS_PER_LINE == 0)
-            __builtin_prefetch(tile->out[i / vectors] + column + i % vectors * LANES);
+            __builtin_prefetch(tile->out[i / vectors] +
+                               (column + i % vectors * LANES) * tile->out_size);
     }
 
     const float *panel = p->b + column / PANEL * p->panel_stride + column % PANEL;
@@ -99,12 +100,13 @@ INLINE void multiply(word_format format, const brgemm_args *p, extent size)
 {
     tile_rows tile;
     tile.count = size.rows;
+    tile.out_size = size_of(p->epilogue->converts_to);
     UNROLL
     for (int i = 0; i < KERNEL_ROWS; i++) {
         const int row = i < size.rows ? i : size.rows - 1;
         tile.a[i] = p->a + p->row_offsets[row];
         tile.numbers[i] = p->rows[row];
-        tile.out[i] = p->out + p->rows[row] * p->pitch;
+        tile.out[i] = (char *)p->out + p->rows[row] * p->pitch * tile.out_size;
     }
     int column = 0;
     if (size.rows == 1)

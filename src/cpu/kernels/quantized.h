@@ -1,4 +1,4 @@
-/* One row times weights of 4 or 8 bits, which are dequantised in registers. */
+/* Weights of 4 or 8 bits, which are dequantised in registers: for one row, or into a panel. */
 
 enum { QUANTIZED_AHEAD = 16 }; /* rows */
 
@@ -106,6 +106,45 @@ static void add_quantized(const float *a, const quantized_patch *b, extent size,
         quantized_dot_as(dnnl_##name, a, b, size, sums); \
     else if (b->type == dnnl_##name)                     \
         add_quantized_rows_as(dnnl_##name, a, b, size, sums);
+    X(u4) X(s4) X(u8) X(s8)
+#undef X
+}
+
+/* Element `place` of each word. */
+INLINE floats element_of_words(dtype type, const char *p, int place)
+{
+    const int rest = 32 - bits_of(type);
+    const words top = *(const words *)p << (rest - place * bits_of(type));
+    if (type == dnnl_s4 || type == dnnl_s8)
+        return __builtin_convertvector((integers)top >> rest, floats);
+    return __builtin_convertvector((integers)(top >> rest), floats);
+}
+
+INLINE void dequantize_as(dtype type, quantized_patch b, extent size, float *out)
+{
+    const int per_word = 32 / bits_of(type),
+              rows = b.lies_by_columns ? size.rows / per_word : size.rows;
+    for (int column = 0; column < size.columns; column += LANES) {
+        const floats scale = floats_at(b.scales.at + column),
+                     point = floats_at(b.points.at + column);
+        const char *at = b.start + column * (b.lies_by_columns ? 32 : bits_of(type)) / 8;
+        floats *to = (floats *)(out + column);
+        for (int row = 0; row < rows && !b.lies_by_columns;
+             row++, at += b.pitch, to += KERNEL_VECTORS)
+            *to = (decode_quantized(type, at) - point) * scale;
+        for (int row = 0; row < rows && b.lies_by_columns; row++, at += b.pitch) {
+            UNROLL
+            for (int place = 0; place < per_word; place++, to += KERNEL_VECTORS)
+                *to = (element_of_words(type, at, place) - point) * scale;
+        }
+    }
+}
+
+static void dequantize(const quantized_patch *b, extent size, float *out)
+{
+#define X(name)                 \
+    if (b->type == dnnl_##name) \
+        dequantize_as(dnnl_##name, *b, size, out);
     X(u4) X(s4) X(u8) X(s8)
 #undef X
 }

@@ -11,6 +11,7 @@
 #include "cpu/kernels/few_rows.h"
 #include "cpu/kernels/finish_tile.h"
 #include "cpu/kernels/quantized.h"
+#include "cpu/kernels/resize.h"
 #include "cpu/kernels/windows.h"
 
 static void multiply_f32(const brgemm_args *p, extent size)
@@ -35,8 +36,11 @@ const kernel_set KERNEL_SET = {
     .reduce_columns = reduce_columns,
     .reduce_windows = reduce_windows,
     .insert = insert,
+    .interleave = interleave,
     .dot = dot,
     .add_scaled_rows = add_scaled_rows,
     .add_quantized = add_quantized,
+    .dequantize = dequantize,
+    .resize = resize,
     .multiply = {[WORD_F32] = multiply_f32, [WORD_2_S16] = multiply_s16},
 };

@@ -3,8 +3,8 @@
 /* The last row repeats up to KERNEL_ROWS, so a taller kernel may stand in for a shorter one. */
 typedef struct {
     const char *a[KERNEL_ROWS];
-    float *out[KERNEL_ROWS];
-    int numbers[KERNEL_ROWS], count;
+    char *out[KERNEL_ROWS];
+    int numbers[KERNEL_ROWS], count, out_size;
 } tile_rows;
 
 /* `size` counts vectors. The sums are one row, or KERNEL_ROWS of KERNEL_VECTORS each. */

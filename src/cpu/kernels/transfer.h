@@ -1,10 +1,6 @@
 /* Between a tensor's elements and floats. The includer defines the widening and narrowing of one
  * vector, zip_low() and zip_high(), and read_part() and write_part() for less than a vector. */
-
-INLINE int size_of(dtype type)
-{
-    return type == dnnl_f32 || type == dnnl_s32 ? 4 : type == dnnl_s8 || type == dnnl_u8 ? 1 : 2;
-}
+#pragma once
 
 INLINE char *element_at(dtype type, const patch *p, int row, int column)
 {
@@ -15,7 +11,7 @@ INLINE floats decode(dtype type, const void *p)
 {
     switch (type) {
     case dnnl_f32:
-        return floats_at(p);
+        return *(const loose_floats *)p;
     case dnnl_f16:
         return widen_f16(p);
     case dnnl_bf16:
@@ -32,8 +28,9 @@ INLINE floats decode(dtype type, const void *p)
 // NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself.
 INLINE integers saturated(floats x, float low, float high)
 {
-    x = blend(x == x, x, splat(0));
-    return nearest_integers(at_most(at_least(x, splat(low)), splat(high)));
+    /* In this order, the comparison with 0 also drops NaN. */
+    x = low == 0 ? at_least(splat(0), x) : at_least(blend(x == x, x, splat(0)), splat(low));
+    return nearest_integers(at_most(x, splat(high)));
 }
 
 INLINE void encode(dtype type, void *p, floats x)
@@ -221,4 +218,44 @@ static void insert(word_format format, int place, const float *values, int count
         words *word = (words *)(out + i);
         *word = top >> (32 - bits - place * bits) | (place ? *word : (words){0});
     }
+}
+
+/* To 16 bits. */
+INLINE words widen_element(dtype type, const char *p)
+{
+    if (type == dnnl_bf16)
+        return widen_u16(p);
+    if (type == dnnl_u8)
+        return (words)widen_u8(p);
+    return (words)widen_s8(p) & 0xffff;
+}
+
+INLINE void interleave_as(dtype type, int elements, const patch *from, int64_t apart, extent size,
+                          float *out)
+{
+    const int bits = 32 / elements;
+    const patch p = {from->start, type, from->down, 1};
+    for (int row = 0; row < size.rows; row++, out += KERNEL_VECTORS * LANES)
+        for (int column = 0; column < size.columns; column += LANES) {
+            words word = {0};
+            UNROLL
+            for (int place = 0; place < elements; place++) {
+                const char *at = element_at(type, &p, row, column) + place * apart * size_of(type);
+                word |= widen_element(type, at) << place * bits;
+            }
+            *(words *)(out + column) = word;
+        }
+}
+
+static void interleave(word_format format, const patch *from, int64_t apart, extent size,
+                       float *out)
+{
+    if (format == WORD_4_BYTES)
+        interleave_as(dnnl_u8, 4, from, apart, size, out);
+    else if (format == WORD_2_BF16)
+        interleave_as(dnnl_bf16, 2, from, apart, size, out);
+    else if (from->type == dnnl_s8)
+        interleave_as(dnnl_s8, 2, from, apart, size, out);
+    else
+        interleave_as(dnnl_u8, 2, from, apart, size, out);
 }

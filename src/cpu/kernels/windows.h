@@ -10,6 +10,7 @@ typedef struct {
     bool is_f32;
     int rows, vectors, lanes;
     bool is_u8; /* if false, the type may still be u8 */
+    bool compares_integers;
 } window_form;
 
 typedef struct {
@@ -55,7 +56,8 @@ INLINE void accumulate_tap(window_form form, const window_rows *w, tap_run at, w
     if (form.op == WINDOW_WEIGHTED_SUM) {
         UNROLL
         for (int i = 0; i < count; i++)
-            b->reduced[i] += x[i] * window_operand(form, dnnl_f32, &w->weights, at.weights, i);
+            b->reduced[i] += (x[i] - (form.is_f32 ? 0 : w->zero_point)) *
+                             window_operand(form, dnnl_f32, &w->weights, at.weights, i);
     } else if (form.op == WINDOW_SUM) {
         UNROLL
         for (int i = 0; i < count; i++)
@@ -66,11 +68,13 @@ INLINE void accumulate_tap(window_form form, const window_rows *w, tap_run at, w
         UNROLL
         for (int i = 0; i < count; i++)
             b->reduced[i] += blend(argmax[i] == number, x[i], splat(0));
-    } else if (form.finds_argmax) {
+    } else if (form.finds_argmax || form.compares_integers) {
         UNROLL
         for (int i = 0; i < count; i++) {
             const floats most = b->reduced[i];
-            const integers is_greater = (x[i] > most) | ((x[i] != x[i]) & (most == most));
+            integers is_greater = (x[i] > most) | ((x[i] != x[i]) & (most == most));
+            if (form.compares_integers)
+                is_greater = (integers)x[i] > (integers)most;
             b->reduced[i] = blend(is_greater, x[i], most);
             b->argmax[i] = blend(is_greater, number, b->argmax[i]);
         }
@@ -110,6 +114,8 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
     UNROLL
     for (int i = 0; i < form.rows * form.vectors; i++) {
         b.reduced[i] = splat(form.op == WINDOW_MAX ? -INFINITY : 0);
+        if (form.compares_integers)
+            b.reduced[i] = (floats)(INT32_MIN + (integers){0});
         b.argmax[i] = splat((float)w->first_number);
     }
     const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
@@ -137,7 +143,12 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
 OUT_OF_LINE void reduce_rest_of_row(const window_rows *w, int row, int column, int columns,
                                     float *out, int64_t pitch)
 {
-    window_form form = {w->op, w->argmax != NULL, w->source.type == dnnl_f32, 1, 1};
+    window_form form = {w->op,
+                        w->argmax != NULL,
+                        w->source.type == dnnl_f32,
+                        1,
+                        1,
+                        .compares_integers = w->compares_integers};
     for (; column < columns; column += LANES) {
         form.lanes = columns - column < LANES ? columns - column : LANES;
         reduce_window_block(form, w, row, column, out, pitch);
@@ -154,32 +165,46 @@ INLINE int reduce_blocks(window_form form, int vectors, const window_rows *w, in
     return column;
 }
 
+/* Takes the rows from `row` on that fill whole blocks, and returns the one after them. */
+INLINE int reduce_rows_of_blocks(window_form form, int vectors, const window_rows *w, int row,
+                                 extent size, float *out, int64_t pitch)
+{
+    const bool has_argmax = form.finds_argmax || form.op == WINDOW_ARGMAX_SUM;
+    for (; row + form.rows <= size.rows; row += form.rows) {
+        int column = reduce_blocks(form, vectors, w, row, 0, size.columns, out, pitch);
+        if (form.rows > 1 && !has_argmax)
+            column = reduce_blocks(form, 1, w, row, column, size.columns, out, pitch);
+        for (int i = 0; i < form.rows && column < size.columns; i++)
+            reduce_rest_of_row(w, row + i, column, size.columns, out, pitch);
+    }
+    return row;
+}
+
 INLINE void reduce_windows_as(window_op op, bool finds_argmax, const window_rows *w, extent size,
                               float *out, int64_t pitch)
 {
-    const bool has_argmax = finds_argmax || op == WINDOW_ARGMAX_SUM;
-    const bool is_f32 = has_argmax || w->source.type == dnnl_f32;
-    const window_form tall = {op, finds_argmax, true, finds_argmax ? 2 : WINDOW_ROWS,
-                              .lanes = LANES};
-    const window_form one_row = {op, finds_argmax, is_f32, 1, .lanes = LANES};
+    const bool is_f32 = finds_argmax || op == WINDOW_ARGMAX_SUM || w->source.type == dnnl_f32;
+    const int height = finds_argmax ? 2 : WINDOW_ROWS;
+    const window_form tall = {op, finds_argmax, true, height, .lanes = LANES},
+                      tall_converted = {op, .rows = height, .lanes = LANES},
+                      one_row = {op, finds_argmax, is_f32, 1, .lanes = LANES};
+    /* Quantised networks pool u8, which is never NaN. */
+    const window_form of_u8 = {op, .rows = 1, .lanes = LANES, .is_u8 = true};
     int row = 0;
-    for (; is_f32 && row + tall.rows <= size.rows; row += tall.rows) {
-        int column = reduce_blocks(tall, WINDOW_VECTORS, w, row, 0, size.columns, out, pitch);
-        if (!has_argmax)
-            column = reduce_blocks(tall, 1, w, row, column, size.columns, out, pitch);
-        for (int i = 0; i < tall.rows && column < size.columns; i++)
-            reduce_rest_of_row(w, row + i, column, size.columns, out, pitch);
-    }
-    for (; row < size.rows; row++) {
-        /* Quantised networks pool u8, which is never NaN. */
-        const window_form of_u8 = {op, .rows = 1, .lanes = LANES, .is_u8 = true};
-        const int column =
-            op == WINDOW_MAX && !has_argmax && w->source.type == dnnl_u8
-                ? reduce_blocks(of_u8, VECTORS_OF_ONE_ROW, w, row, 0, size.columns, out, pitch)
-                : reduce_blocks(one_row, VECTORS_OF_ONE_ROW, w, row, 0, size.columns, out, pitch);
-        if (column < size.columns)
-            reduce_rest_of_row(w, row, column, size.columns, out, pitch);
-    }
+    if (is_f32)
+        row = reduce_rows_of_blocks(tall, WINDOW_VECTORS, w, 0, size, out, pitch);
+    else if (op == WINDOW_WEIGHTED_SUM)
+        row = reduce_rows_of_blocks(tall_converted, WINDOW_VECTORS, w, 0, size, out, pitch);
+    else if (op == WINDOW_MAX && w->source.type == dnnl_u8)
+        row = reduce_rows_of_blocks(of_u8, VECTORS_OF_ONE_ROW, w, 0, size, out, pitch);
+    reduce_rows_of_blocks(one_row, VECTORS_OF_ONE_ROW, w, row, size, out, pitch);
+}
+
+static void find_integer_maxima(const window_rows *w, extent size, float *out, int64_t pitch)
+{
+    const window_form form = {WINDOW_MAX, w->argmax != NULL, true,
+                              1,          .lanes = LANES,    .compares_integers = true};
+    reduce_rows_of_blocks(form, VECTORS_OF_ONE_ROW, w, 0, size, out, pitch);
 }
 
 /* Where argmax are found or used, the source must be f32. */
@@ -191,6 +216,8 @@ static void reduce_windows(const window_rows *w, extent size, float *out, int64_
         reduce_windows_as(WINDOW_SUM, false, w, size, out, pitch);
     else if (w->op == WINDOW_ARGMAX_SUM)
         reduce_windows_as(WINDOW_ARGMAX_SUM, false, w, size, out, pitch);
+    else if (w->compares_integers)
+        find_integer_maxima(w, size, out, pitch);
     else if (w->argmax)
         reduce_windows_as(WINDOW_MAX, true, w, size, out, pitch);
     else

@@ -1,6 +1,7 @@
 /* The task that all plain implementations share, and their index arithmetic. */
 #include "cpu/reference/plain.h"
 
+#include "cpu/reference/interpreter.h"
 #include "cpu/team.h"
 
 #include <stdlib.h>
@@ -70,4 +71,15 @@ void advance_index(int64_t *index, const int64_t *dims, int rank, int64_t distan
     int axis = rank - 1;
     for (index[axis] += distance; axis > 0 && index[axis] == dims[axis]; index[--axis]++)
         index[axis] = 0;
+}
+
+void subtract_zero_point(const source_zero_point *z, const bindings *buffers, double *values,
+                         int count)
+{
+    if (!z->value.type)
+        return;
+    real zero_point;
+    load_elements(&z->value, buffers, z->value.offset, 0, 1, &zero_point, 1);
+    for (int i = 0; i < count; i++)
+        values[i] -= zero_point;
 }

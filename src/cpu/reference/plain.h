@@ -23,5 +23,7 @@ void unravel_tap(int64_t flat, const sliding_axis *spatial, int rank, int64_t *t
 /* Where a tap reads the source for the output at `position`. False if it reads padding. */
 bool locate_tap(const sliding_axis *spatial, int rank, const int64_t *position, const int64_t *tap,
                 int64_t *source);
+void subtract_zero_point(const source_zero_point *z, const bindings *buffers, double *values,
+                         int count);
 /* The sum of the one window whose output is at `index`. */
 double plain_window_sum(const window_step *w, const bindings *buffers, const int64_t *index);

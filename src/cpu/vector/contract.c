@@ -2,14 +2,15 @@
 #include "cpu/vector/contract.h"
 
 #include "core/integers.h"
-#include "ir/types.h"
+#include "cpu/reference/plain.h"
+#include "plan/split_k.h"
 
 static status check_operands(const step *s)
 {
     const dtype a = s->contract.a.type, b = s->contract.b.type;
-    if (!is_exact_in_f32(&s->contract.a) || !is_exact_in_f32(&s->contract.b))
+    if (!kernels_convert(a) || !kernels_convert(b) || a == dnnl_s32 || b == dnnl_s32)
         return decline("the operands are %s and %s", dtype_name(a), dtype_name(b));
-    if (largest_integer_sum(s) > INT32_MAX)
+    if (s->contract.zero_point.largest <= SMALL_ZERO_POINT && largest_integer_sum(s) > INT32_MAX)
         return decline("a sum of %" PRId64 " products may not fit 32 bits", contract_shape(s).k);
     return dnnl_success;
 }
@@ -22,7 +23,7 @@ static bool prefers_transpose(const step *s)
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     const int64_t *output = epilogue_output(&s->epilogue)->strides + c->batch_rank;
-    if (c->spatial_rank || c->panel || is_byte(c->a.type) || is_byte(c->b.type) ||
+    if (c->spatial_rank || c->panel || dtype_is_byte(c->a.type) || dtype_is_byte(c->b.type) ||
         shape.m < MAX_LANES)
         return false;
     if (shape.n <= THIN || (output[0] == 1 && output[1] != 1))
@@ -47,24 +48,77 @@ static void transpose_product(step *s)
     }
 }
 
-static bool takes_integers(const ir_program *p)
+/* An axis along which to halve a product whose source may be copied and is huge, or -1. */
+static int find_axis_to_halve(const step *s)
 {
-    for (const ir_node *node = p->nodes; node < p->nodes + p->node_count; node++)
-        if (node->op == IR_INPUT)
-            return ir_is_integer(node->type);
-    return false;
+    enum { LARGEST_COPY = 1 << 26 }; /* elements */
+    const contract_step *c = &s->contract;
+    int64_t dims[MAX_RANK], b_dims[MAX_RANK];
+    contract_operand_dims(s, dims, b_dims);
+    drop_repeats(&c->a, dims, s->epilogue.rank);
+    if ((c->a.type == dnnl_f32 && is_contiguous_in_k(c)) ||
+        product(dims, s->epilogue.rank) <= LARGEST_COPY)
+        return -1;
+    for (int axis = 0; axis <= c->batch_rank; axis++)
+        if (dims[axis] > 1)
+            return axis;
+    return -1;
+}
+
+static status plan_halves(planner *p, step *s, int axis)
+{
+    contract_step *c = &s->contract;
+    epilogue *e = &s->epilogue;
+    const int64_t length = e->dims[axis], half = e->dims[axis] = length / 2;
+    TRY(offer_vectors(p));
+    TRY(plan_step(p, s));
+    e->dims[axis] = length - half;
+    for (view *v = e->views; v < e->views + e->view_count; v++)
+        v->offset += half * v->strides[axis];
+    c->a.offset += half * c->a.strides[axis];
+    c->b.offset += axis < c->batch_rank ? half * c->b.strides[axis] : 0;
+    return plan_step(p, s);
+}
+
+/* A result with few blocks would leave cores idle. The threads must not change a sum's order, so
+ * this goes by the shape alone. */
+static int count_slices(const step *s)
+{
+    enum { ENOUGH_PIECES = 32, SHORTEST_SLICE = 4096, LEAST_PRODUCTS = 1 << 21 };
+    const epilogue *e = &s->epilogue;
+    if (sums_integers(&s->contract) || e->rank == MAX_RANK || e->view_count == MAX_VIEWS ||
+        e->program.node_count + 2 > IR_MAX_NODES)
+        return 1;
+    const product_shape shape = contract_shape(s);
+    const int64_t blocks =
+        shape.batches * ceil_div(shape.m, MAX_BLOCK_ROWS / 2) * ceil_div(shape.n, BLOCK_COLUMNS);
+    if (blocks >= ENOUGH_PIECES)
+        return 1;
+    const int64_t results = shape.batches * (shape.m + KERNEL_ROWS) * round_up(shape.n, MAX_LANES);
+    const int64_t shortest = max64(SHORTEST_SLICE, LEAST_PRODUCTS / results);
+    return (int)max64(min64(ENOUGH_PIECES / blocks, shape.k / shortest), 1);
+}
+
+static status plan_slices(planner *p, const step *s, const void *slices)
+{
+    return plan_product(p, s, *(const int *)slices, false);
 }
 
 static status plan_contract(planner *p, const step *given)
 {
     TRY(check_operands(given));
     TRY(check_vector_types(&given->epilogue));
+    if (given->contract.zero_point.largest > SMALL_ZERO_POINT)
+        return plan_by_zero_point(p, given, &plain_contract);
     COPY_STEP(s, given);
     if (prefers_transpose(s))
         transpose_product(s);
-    return plan_product(p, s,
-                        sums_integers(&s->contract) &&
-                            (work_on_bits(s, true) || takes_integers(&s->epilogue.program)));
+    const int axis = find_axis_to_halve(s), slices = count_slices(s);
+    if (axis >= 0)
+        return plan_halves(p, s, axis);
+    if (slices > 1)
+        return plan_split_k(p, s, slices, plan_slices, &slices);
+    return plan_product(p, s, 1, sums_integers(&s->contract) && keeps_input_bits(s));
 }
 
 const implementation vector_contract = {STEP_CONTRACT, "vector_contract", plan_contract};
@@ -90,7 +144,7 @@ static status plan_widened(planner *p, const step *given)
     for (int i = 0; i < 2; i++) {
         operands[i]->type = readable_type(stored[i].type);
         if (operands[i]->type != stored[i].type) {
-            TRY(check_copy_size(operands[i], dims[i], s->epilogue.rank));
+            drop_repeats(operands[i], dims[i], s->epilogue.rank);
             widened |= 1 << i;
         }
     }

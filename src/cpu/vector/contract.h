@@ -7,7 +7,8 @@ enum {
     MAX_BLOCK_ROWS = 48 * KERNEL_ROWS,
     BLOCK_COLUMNS = 64,                 /* where sums wait in memory, unless the rows are few */
     K_BLOCK_SIZE = 512 * BLOCK_COLUMNS, /* the most words of B; they stay in the L2 cache */
-    PACKED_ROWS = 32,                   /* at a time, into words of several elements */
+    LONGEST_K_BLOCK = K_BLOCK_SIZE / BLOCK_COLUMNS,
+    PACKED_ROWS = 32, /* at a time, into words of several elements */
     MAX_SEGMENTS = 64,
     MAX_K_BLOCK_COLUMNS = 512,
     K_BLOCKS_PER_SUM = 4096, /* after so many, partial sums move to a second accumulator */
@@ -21,8 +22,11 @@ typedef struct {
     multiply_function *multiply;
     /* For each tap. Of WORD_2_S16, word i holds elements i and i + words; else neighbours. */
     int64_t words;
+    int64_t slice_words; /* of all taps together, in each split-K slice */
     enum { IN_K_BLOCKS, BY_DOTS, BY_SCALED_ROWS } method;
     int block_k;
+    int a_shift;         /* was added to `a`, to make it unsigned */
+    bool corrects;       /* the sums, for that and for the zero point */
     bool packs;          /* B is not in the kernel's layout */
     bool has_two_levels; /* two accumulators, each in half of the block's sums */
     bool has_integers;   /* the sums must become floats */
@@ -40,15 +44,15 @@ static inline bool is_contiguous_in_k(const contract_step *c)
 
 static inline bool sums_integers(const contract_step *c)
 {
-    return is_byte(c->a.type) && is_byte(c->b.type);
+    return dtype_is_byte(c->a.type) && dtype_is_byte(c->b.type);
 }
 
 /* The format in which an instruction takes such operands as they are, or else WORD_F32. */
 word_format native_format(dtype a, dtype b);
 
 /* For a step whose types the vector implementations take. If it `keeps_bits`,
- * the epilogue gets integer sums unconverted. */
-status plan_product(planner *p, const step *s, bool keeps_bits);
+ * the epilogue gets integer sums unconverted. Several `slices` lie along its first axis. */
+status plan_product(planner *p, const step *s, int slices, bool keeps_bits);
 
 /* Computes one block of the output. */
 void contract_block(const void *self, const bindings *buffers, int64_t piece);
@@ -96,7 +100,7 @@ typedef struct {
     int64_t shifts[MAX_SEGMENTS][MAX_SPATIAL_RANK]; /* of that tap from tap 0 */
 
     /* Where the next K-block starts. */
-    int64_t tap[MAX_SPATIAL_RANK], taps_left, word;
+    int64_t tap[MAX_SPATIAL_RANK], word, words_left;
 } k_block;
 
 void k_block_begin(k_block *s, const contract_task *t, const bindings *buffers,
@@ -107,11 +111,13 @@ int k_block_segments(const k_block *s, const row_class *rows, segment *out);
 /* One row of sums: zeros times the segments that rows of this class skip, or with null times all.
  * That is NaN where a weight is not finite, and else 0. */
 void k_block_multiply_padding(const k_block *s, const row_class *rows, float *out);
+/* One row of 32-bit integers: `factor` times the weights that rows of this class meet. */
+void k_block_sum_weights(const k_block *s, const row_class *rows, int factor, float *out);
 /* The weights from the next K-block's start on. */
 patch k_block_upcoming(const k_block *s);
 
 typedef struct {
-    _Alignas(CACHE_LINE) char packed[AMX_ROWS * (K_BLOCK_SIZE / BLOCK_COLUMNS * 4 + CACHE_LINE)];
+    _Alignas(CACHE_LINE) char packed[AMX_ROWS * (LONGEST_K_BLOCK * 4 + CACHE_LINE)];
     int64_t offsets[2];
     segment all;
 } amx_rows;

@@ -13,8 +13,9 @@ typedef struct {
     k_block b;
     _Alignas(CACHE_LINE) float sums[MAX_BLOCK_ROWS * BLOCK_COLUMNS];
     amx_rows amx;
-    float padding_sums[MAX_K_BLOCK_COLUMNS];
-    float splat_operands[MAX_UOPS][MAX_LANES];
+    float padding_sums[MAX_K_BLOCK_COLUMNS], corrections[MAX_K_BLOCK_COLUMNS];
+    float operands[MAX_UOPS * MAX_K_BLOCK_COLUMNS]; /* of the epilogue, as floats */
+    int excess; /* of each element of `a` over what it stands for */
     const contract_task *task;
     const tile_program *epilogue;
     const bindings *buffers;
@@ -78,13 +79,15 @@ static bool choose_epilogue(block *o, bool is_first, fused_ops *ops, brgemm_args
                      (tile_ref){o->sums, o->pitch});
     if (o->multiplies_padding)
         fused_append(ops, UOP_ADD, (tile_ref){o->padding_sums});
-    if (o->b.taps_left)
+    if (t->corrects && o->rows.class_count == 1)
+        fused_append(ops, UOP_ADD_INTEGERS, (tile_ref){o->corrections});
+    if (o->b.words_left)
         return false;
     if (t->has_integers)
         fused_append(ops, UOP_FROM_INTEGERS, (tile_ref){0});
     if (!t->ends_in_kernel || o->size.columns % o->epilogue->kernels.lanes)
         return false;
-    append_epilogue(o->epilogue, o->buffers, &o->tile, o->splat_operands, ops);
+    append_epilogue(o->epilogue, o->buffers, &o->tile, o->operands, ops);
     const patch output = tile_program_output(o->epilogue, o->buffers, &o->tile);
     p->out = output.start;
     p->pitch = output.down;
@@ -150,11 +153,31 @@ static void multiply_on_amx(block *o, brgemm_args p, bool keeps_up)
     }
 }
 
+/* Each class of rows has its own corrections. Those of several are added to the sums at once. */
+static void correct_sums(block *o, bool is_first)
+{
+    for (const row_class *c = o->rows.classes; c < o->rows.classes + o->rows.class_count; c++) {
+        k_block_sum_weights(&o->b, c, -o->excess, o->corrections);
+        for (int i = 0; i < c->count && o->rows.class_count > 1; i++) {
+            float *sums = o->sums + o->rows.numbers[c->first + i] * o->pitch;
+            fused_ops ops;
+            fused_begin(&ops, (tile_ref){o->corrections});
+            if (!is_first)
+                fused_append(&ops, UOP_ADD_INTEGERS, (tile_ref){sums});
+            o->epilogue->kernels.run_fused(&ops, (extent){1, o->size.columns}, sums, 0, false);
+        }
+    }
+}
+
 static void multiply_k_block(block *o, bool is_first)
 {
+    if (o->task->corrects) {
+        correct_sums(o, is_first);
+        is_first &= o->rows.class_count == 1;
+    }
     fused_ops ops;
     brgemm_args p = {o->a, .b = o->b.panels, o->b.panel_stride, .epilogue = &ops};
-    const bool finishes = !choose_epilogue(o, is_first, &ops, &p) && !o->b.taps_left;
+    const bool finishes = !choose_epilogue(o, is_first, &ops, &p) && !o->b.words_left;
     const bool keeps_up = finishes && o->rows.class_count == 1;
     p.ahead = look_at_next_k_block(o, (int)ceil_div(o->size.rows, kernel_rows(o->task)));
     if (keeps_up)
@@ -170,7 +193,7 @@ static bool change_levels(block *o, int64_t number)
 {
     const int count = o->size.rows * o->pitch;
     float *totals = o->sums + COUNT(o->sums) / 2;
-    const bool is_last = !o->b.taps_left;
+    const bool is_last = !o->b.words_left;
     if (number == 0) {
         memset(o->sums, 0, sizeof o->sums);
     } else if (is_last || number % K_BLOCKS_PER_SUM == 0) {
@@ -187,7 +210,7 @@ static bool may_skip_padding(block *o, bool is_first)
 {
     const int row = o->rows.unpadded;
     if (!o->rows.meets_padding || o->task->amx || o->task->format >= WORD_2_S16 ||
-        (row >= 0 && o->b.taps_left))
+        (row >= 0 && o->b.words_left))
         return true;
     k_block_multiply_padding(&o->b, NULL, o->padding_sums);
     return has_finite_sum(o->padding_sums, o->size.columns) &&
@@ -197,7 +220,7 @@ static bool may_skip_padding(block *o, bool is_first)
 /* Returns false, with no output written, if the block must be redone with its padding. */
 static bool multiply_k_blocks(block *o)
 {
-    for (int64_t number = 0; o->b.taps_left; number++) {
+    for (int64_t number = 0; o->b.words_left; number++) {
         k_block_advance(&o->b);
         const bool is_first = o->task->has_two_levels ? change_levels(o, number) : number == 0;
         if (!o->multiplies_padding && !may_skip_padding(o, is_first))
@@ -223,9 +246,9 @@ static void take_dots(block *o)
 {
     patch b = k_block_upcoming(&o->b);
     for (int column = 0; column < o->size.columns; column += DOT_COLUMNS) {
-        const extent size = {(int)o->task->words, o->size.columns - column};
+        const extent size = {(int)o->b.words_left, o->size.columns - column};
         for (int row = 0; row < o->size.rows; row++) {
-            const float *a = (float *)(o->a + o->rows.offsets[row]);
+            const float *a = (float *)(o->a + o->rows.offsets[row]) + o->b.word;
             float *sums = o->sums + row * o->pitch + column;
             if (size.rows > LONGEST_F32_SUM)
                 take_long_dot(o, a, b, size, sums);
@@ -242,8 +265,8 @@ static void add_scaled_rows(block *o)
     enum { SHARED_K = 8 }; /* stays in cache for the other rows */
     patch b = k_block_upcoming(&o->b);
     memset(o->sums, 0, sizeof *o->sums * o->size.rows * o->pitch);
-    for (int64_t k = 0; k < o->task->words; k += SHARED_K) {
-        const extent size = {(int)min64(SHARED_K, o->task->words - k), o->size.columns};
+    for (int64_t k = o->b.word, end = k + o->b.words_left; k < end; k += SHARED_K) {
+        const extent size = {(int)min64(SHARED_K, end - k), o->size.columns};
         for (int row = 0; row < o->size.rows; row++)
             o->epilogue->kernels.add_scaled_rows((float *)(o->a + o->rows.offsets[row]) + k, &b,
                                                  size, o->sums + row * o->pitch);
@@ -281,6 +304,7 @@ void contract_block(const void *self, const bindings *buffers, int64_t piece)
     o->epilogue = o->task->base.programs[0];
     o->buffers = buffers;
     o->multiplies_padding = false;
+    o->excess = o->task->a_shift + read_zero_point(&o->task->product.zero_point, buffers);
     begin_block(o, piece);
     if (o->task->method == BY_DOTS) {
         take_dots(o);

@@ -1,5 +1,6 @@
 /* Walks through a product's taps and K. Each K-block of B is packed, unless it already is. */
 #include "core/integers.h"
+#include "cpu/reference/plain.h"
 #include "cpu/vector/contract.h"
 
 #include <string.h>
@@ -34,9 +35,11 @@ void k_block_begin(k_block *s, const contract_task *t, const bindings *buffers,
     s->b_offset = view_offset_at(&c->b, index, c->batch_rank);
     s->first_column = index[t->base.programs[0]->column_axis];
     s->columns = columns;
-    memset(s->tap, 0, sizeof s->tap);
-    s->taps_left = count_taps(c->spatial, c->spatial_rank);
-    s->word = 0;
+    const int64_t words = t->words * count_taps(c->spatial, c->spatial_rank);
+    const int64_t first = t->slice_words < words ? index[0] * t->slice_words : 0;
+    unravel_tap(first / t->words, c->spatial, c->spatial_rank, s->tap);
+    s->word = first % t->words;
+    s->words_left = min64(t->slice_words, words - first);
 }
 
 /* Which element of K is at `place` in a word. */
@@ -70,24 +73,49 @@ static patch weights_at(const k_block *s, int64_t word, int place, int64_t colum
 patch k_block_upcoming(const k_block *s)
 {
     /* After the last K-block, the same thread most likely goes on to the next columns. */
-    return weights_at(s, s->word, 0, s->taps_left ? 0 : s->columns);
+    return weights_at(s, s->word, 0, s->words_left ? 0 : s->columns);
 }
 
-static void pack_words(k_block *s, int64_t word, int column, extent size, float *out)
+/* By way of floats, which takes any layout, and a last word that lacks elements. */
+static void pack_elements(k_block *s, int64_t word, int column, extent size, float *out)
 {
     const contract_task *t = s->task;
     const kernel_set *k = &t->base.programs[0]->kernels;
     const int width = k->kernel_columns;
     for (int place = 0; place < elements_per_word(t->format); place++) {
-        const patch from = weights_at(s, word, place, column);
-        if (t->format == WORD_F32) {
-            k->load(&from, size, out, width);
-            return;
-        }
         size.rows -= element_of(t, word + size.rows - 1, place) >= t->product.k;
+        if (!size.rows)
+            return;
+        const patch from = weights_at(s, word, place, column);
         k->load(&from, size, s->unpacked, width);
         k->insert(t->format, place, s->unpacked, size.rows * width, out);
     }
+}
+
+static void pack_words(k_block *s, int64_t word, int column, extent size, float *out)
+{
+    const contract_task *t = s->task;
+    const contract_step *c = &t->product;
+    const kernel_set *k = &t->base.programs[0]->kernels;
+    const int elements = elements_per_word(t->format);
+    const int64_t down = c->b.strides[c->batch_rank];
+    const patch from = weights_at(s, word, 0, column);
+    if (t->format == WORD_F32) {
+        k->load(&from, size, out, k->kernel_columns);
+        return;
+    }
+    extent whole = {size.rows - (element_of(t, word + size.rows - 1, elements - 1) >= c->k),
+                    size.columns};
+    if (down == 1 && t->format != WORD_2_S16 && from.across % elements == 0)
+        k->load(&(patch){from.start, dnnl_f32, 1, from.across / elements}, whole, out,
+                k->kernel_columns);
+    else if (!c->word && fills_vectors(k, &from, size))
+        k->interleave(t->format, &from, element_of(t, 0, 1) * down, whole, out);
+    else
+        whole.rows = 0;
+    if (whole.rows < size.rows)
+        pack_elements(s, word + whole.rows, column, (extent){size.rows - whole.rows, size.columns},
+                      out + whole.rows * k->kernel_columns);
 }
 
 /* Packs the next `k_size` words, after those that the K-block has. */
@@ -111,7 +139,7 @@ static void next_tap(k_block *s)
 {
     const contract_step *c = &s->task->product;
     s->word = 0;
-    s->taps_left--;
+
     for (int i = c->spatial_rank - 1; i >= 0 && ++s->tap[i] == c->spatial[i].taps; i--)
         s->tap[i] = 0;
 }
@@ -128,12 +156,12 @@ void k_block_advance(k_block *s)
                                     s->b_offset + column_offset(c, s->first_column), 0, 0)
                                .start;
     s->k_size = s->segment_count = 0;
-    while (s->taps_left && s->k_size < t->block_k && s->segment_count < MAX_SEGMENTS) {
+    while (s->words_left && s->k_size < t->block_k && s->segment_count < MAX_SEGMENTS) {
         int64_t *shifts = s->shifts[s->segment_count];
         segment *run = &s->segments[s->segment_count++];
         *run = (segment){s->word * 4,
                          t->packs ? s->k_size : offset_in_panel(s, s->word, 0) / (width * elements),
-                         min64(t->block_k - s->k_size, t->words - s->word)};
+                         min64(min64(t->block_k - s->k_size, s->words_left), t->words - s->word)};
         for (int i = 0; i < c->spatial_rank; i++) {
             shifts[i] = s->tap[i] * c->spatial[i].dilation;
             run->a += shifts[i] * c->a.strides[c->batch_rank + 1 + i] * size;
@@ -142,6 +170,7 @@ void k_block_advance(k_block *s)
             pack(s, (int)run->k_size);
         s->k_size += (int)run->k_size;
         s->word += run->k_size;
+        s->words_left -= run->k_size;
         if (s->word == t->words)
             next_tap(s);
     }
@@ -156,20 +185,42 @@ static bool is_inside(const k_block *s, int n, const row_class *rows)
     return inside;
 }
 
-void k_block_multiply_padding(const k_block *s, const row_class *rows, float *out)
+/* One row, whose words are all alike, times the segments. */
+static void multiply_one_row(const k_block *s, const void *row, segment *segments, int count,
+                             float *out)
 {
-    static const float zeros[K_BLOCK_SIZE / BLOCK_COLUMNS];
     static const int64_t offsets[1 + KERNEL_ROWS];
     static const fused_ops no_ops;
+    for (int n = 0; n < count; n++)
+        segments[n].a = 0;
+    const brgemm_args p = {row,      offsets, &(int){0}, s->panels, s->panel_stride,
+                           segments, count,   &no_ops,   out,       .ahead = {(uintptr_t)out}};
+    s->task->base.programs[0]->kernels.multiply[s->task->format](&p, (extent){1, s->columns});
+}
+
+void k_block_multiply_padding(const k_block *s, const row_class *rows, float *out)
+{
+    static const float zeros[LONGEST_K_BLOCK];
     segment skipped[MAX_SEGMENTS];
-    brgemm_args p = {(const char *)zeros, offsets, &(int){0}, s->panels, s->panel_stride, skipped};
-    p.epilogue = &no_ops;
-    p.out = out;
-    p.ahead.start = (uintptr_t)out;
+    int count = 0;
     for (int n = 0; n < s->segment_count; n++)
         if (!rows || !is_inside(s, n, rows))
-            skipped[p.segment_count++] = (segment){0, s->segments[n].b, s->segments[n].k_size};
-    s->task->base.programs[0]->kernels.multiply[s->task->format](&p, (extent){1, s->columns});
+            skipped[count++] = s->segments[n];
+    multiply_one_row(s, zeros, skipped, count, out);
+}
+
+void k_block_sum_weights(const k_block *s, const row_class *rows, int factor, float *out)
+{
+    typedef uint32_t word __attribute__((may_alias));
+    word ones[LONGEST_K_BLOCK], *const sums = (word *)out;
+#pragma omp simd
+    for (int i = 0; i < s->k_size; i++)
+        ones[i] = s->task->format == WORD_4_BYTES ? 0x01010101 : 0x00010001;
+    segment inside[MAX_SEGMENTS];
+    multiply_one_row(s, ones, inside, k_block_segments(s, rows, inside), out);
+#pragma omp simd
+    for (int i = 0; i < s->columns; i++)
+        sums[i] *= (word)factor;
 }
 
 int k_block_segments(const k_block *s, const row_class *rows, segment *out)

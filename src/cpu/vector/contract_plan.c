@@ -9,51 +9,50 @@
 enum { FEW_ROWS = 8, LEAST_STREAMED = 64, WIDEST_BLOCK = 256 };
 
 /* With few rows, reading the weights once in place is faster than packing them. */
-static void choose_method(contract_task *t)
+static void choose_method(contract_task *t, int slices)
 {
     const contract_step *c = &t->product;
     const int64_t *b_strides = c->b.strides + c->batch_rank;
-    if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || is_byte(c->b.type) || c->k > INT32_MAX)
+    if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || dtype_is_byte(c->b.type) ||
+        c->k > INT32_MAX)
         t->method = IN_K_BLOCKS;
     else if (b_strides[0] == 1 && c->k >= LEAST_STREAMED)
         t->method = BY_DOTS;
     else if (b_strides[1] == 1 && t->columns >= LEAST_STREAMED &&
-             c->k <= INT64_C(4) * LONGEST_F32_SUM) /* it adds eight terms at a time */
+             c->k / slices <= INT64_C(4) * LONGEST_F32_SUM) /* it adds eight terms at a time */
         t->method = BY_SCALED_ROWS;
 }
 
 word_format native_format(dtype a, dtype b)
 {
-    const word_format format = is_byte(a) && b == dnnl_s8         ? WORD_4_BYTES
+    const word_format format = dtype_is_byte(a) && b == dnnl_s8   ? WORD_4_BYTES
                                : a == dnnl_bf16 && b == dnnl_bf16 ? WORD_2_BF16
                                                                   : WORD_F32;
-    return choose_kernels().multiply[format] &&
-                   (a != dnnl_s8 || format == WORD_F32 || choose_amx_kernels())
-               ? format
-               : WORD_F32;
+    return choose_kernels().multiply[format] ? format : WORD_F32;
 }
 
-/* Formats that pack neighbours in K read A in place. The others copy it, so any layout will do. */
+/* Pairs of bf16 pay only if A can be read in place. A copy of bytes is cheap, and pads K. */
 static void choose_format(contract_task *t)
 {
     const contract_step *c = &t->product;
     const word_format native = native_format(c->a.type, c->b.type);
     t->format = sums_integers(c) ? WORD_2_S16 : WORD_F32;
-    if (native != WORD_F32 && t->method == IN_K_BLOCKS && (is_contiguous_in_k(c) || c->word) &&
-        c->k % elements_per_word(native) == 0)
+    if (native == WORD_4_BYTES || (native == WORD_2_BF16 && t->method == IN_K_BLOCKS &&
+                                   (is_contiguous_in_k(c) || c->word) && c->k % 2 == 0))
         t->format = native;
     t->words = ceil_div(c->k, elements_per_word(t->format));
 }
 
-/* AMX pays once its tiles are half full. Only it takes s8 by s8 in fours. */
+/* AMX pays once its tiles are half full. Only it takes s8 by s8 as they are. */
 static void choose_kernel(contract_task *t, const kernel_set *k)
 {
     const contract_step *c = &t->product;
     const bool fills_tiles = t->rows > FEW_ROWS && t->columns >= 8 &&
                              t->words * count_taps(c->spatial, c->spatial_rank) >= 8;
-    if ((t->format == WORD_2_BF16 || t->format == WORD_4_BYTES) &&
-        (fills_tiles || c->a.type == dnnl_s8))
+    if ((t->format == WORD_2_BF16 || t->format == WORD_4_BYTES) && fills_tiles)
         t->amx = choose_amx_kernels();
+    t->a_shift = t->format == WORD_4_BYTES && c->a.type == dnnl_s8 && !t->amx ? -INT8_MIN : 0;
+    t->corrects = t->a_shift || c->zero_point.value.type;
     const amx_product kind = c->a.type == dnnl_bf16 ? AMX_BF16
                              : c->a.type == dnnl_u8 ? AMX_U8_S8
                                                     : AMX_S8_S8;
@@ -111,21 +110,42 @@ static status plan_pairs(planner *p, contract_task *t, const int64_t *dims, int 
     return plan_words(p, copy, t->words - paired, &low, NULL, &to);
 }
 
+/* The weights have zeros for what pads the last word, so that is left unwritten. */
+static status plan_bytes(planner *p, contract_task *t, int64_t *dims, int rank)
+{
+    const view given = t->product.a;
+    dims[rank - 1] = 4 * t->words;
+    t->product.a = reserve_copy(p, t->a_shift ? dnnl_u8 : given.type, &given, dims, rank);
+    dims[rank - 1] = t->product.k;
+    NEW(step, copy);
+    epilogue *e = &copy->epilogue;
+    copy->kind = STEP_MAP;
+    e->rank = rank;
+    memcpy(e->dims, dims, rank * sizeof *dims);
+    ir_value value = ir_load(&e->program, epilogue_add_view(e, &given));
+    if (t->a_shift)
+        value = ir_apply(&e->program, IR_add, value, ir_scalar(&e->program, t->a_shift));
+    ir_store(&e->program, epilogue_add_view(e, &t->product.a), value);
+    return plan_step(p, copy);
+}
+
 static status plan_source(planner *p, contract_task *t, const step *s)
 {
     contract_step *c = &t->product;
     const int rank = s->epilogue.rank;
     const dtype type = t->format == WORD_F32 ? dnnl_f32 : c->a.type;
-    const bool copies = t->format == WORD_2_S16 || c->a.type != type || !is_contiguous_in_k(c);
-    if (!copies)
-        return offer_vectors(p);
     int64_t dims[MAX_RANK], b_dims[MAX_RANK];
     contract_operand_dims(s, dims, b_dims);
-    dims[rank - 1] = t->format == WORD_2_S16 ? t->words : c->k;
-    TRY(check_copy_size(&c->a, dims, rank));
+    drop_repeats(&c->a, dims, rank);
     TRY(offer_vectors(p));
-    return t->format == WORD_2_S16 ? plan_pairs(p, t, dims, rank)
-                                   : plan_copy_as(p, type, &c->a, dims, rank);
+    if (t->format == WORD_2_S16) {
+        dims[rank - 1] = t->words;
+        return plan_pairs(p, t, dims, rank);
+    }
+    if (t->format == WORD_4_BYTES && (t->a_shift || c->k % 4))
+        return plan_bytes(p, t, dims, rank);
+    return c->a.type == type && is_contiguous_in_k(c) ? dnnl_success
+                                                      : plan_copy_as(p, type, &c->a, dims, rank);
 }
 
 /* Sets a K-block's length, from the shapes alone, and returns the most columns of a block. */
@@ -134,7 +154,7 @@ static int64_t shape_k_blocks(contract_task *t)
     const contract_step *c = &t->product;
     if (t->method != IN_K_BLOCKS)
         return t->method == BY_SCALED_ROWS ? TILE_SIZE : BLOCK_COLUMNS;
-    const int64_t taps = count_taps(c->spatial, c->spatial_rank), k_size = t->words * taps;
+    const int64_t taps = count_taps(c->spatial, c->spatial_rank), k_size = t->slice_words;
     /* Any K-block but the last has a word for each of its segments, or more. */
     t->has_two_levels = !sums_integers(c) && k_size / MAX_SEGMENTS > K_BLOCKS_PER_SUM;
     const int64_t room = MAX_BLOCK_ROWS * BLOCK_COLUMNS / (1 + t->has_two_levels);
@@ -151,7 +171,7 @@ static int64_t shape_k_blocks(contract_task *t)
     /* A single K-block keeps no sums in memory, so it can be wide too, and write the output in long
      * runs. */
     if (t->ends_in_kernel && k_size <= t->block_k && taps <= MAX_SEGMENTS &&
-        t->columns % t->base.programs[0]->kernels.lanes == 0)
+        !(t->corrects && c->spatial_rank) && t->columns % t->base.programs[0]->kernels.lanes == 0)
         return min64(K_BLOCK_SIZE / t->block_k, WIDEST_BLOCK) / BLOCK_COLUMNS * BLOCK_COLUMNS;
     return columns;
 }
@@ -185,7 +205,8 @@ static void cut_blocks(contract_task *t, const step *s)
     t->counts[1] = ceil_div(shape.m, t->block.rows);
     t->base.cpu.piece_count = product(t->counts, COUNT(t->counts));
     t->base.cost = (double)(shape.batches * shape.n) * (double)(shape.m + KERNEL_ROWS) *
-                   ((double)shape.k / (t->amx ? 32 : 4) + s->epilogue.program.node_count);
+                   ((double)(t->slice_words * elements_per_word(t->format)) / (t->amx ? 32 : 4) +
+                    s->epilogue.program.node_count);
 }
 
 static status create_epilogue(contract_task *t, const step *s, bool keeps_bits)
@@ -202,7 +223,7 @@ static status create_epilogue(contract_task *t, const step *s, bool keeps_bits)
     return dnnl_success;
 }
 
-status plan_product(planner *p, const step *s, bool keeps_bits)
+status plan_product(planner *p, const step *s, int slices, bool keeps_bits)
 {
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
@@ -210,8 +231,10 @@ status plan_product(planner *p, const step *s, bool keeps_bits)
     contract_task t = {{.cpu.run_piece = contract_block}, *c, .rows = shape.m, shape.n};
     memcpy(t.row_dims, s->epilogue.dims + c->batch_rank, (1 + c->spatial_rank) * sizeof(int64_t));
     t.has_integers = sums_integers(c) && !keeps_bits;
-    choose_method(&t);
+    choose_method(&t, slices);
     choose_format(&t);
+    const int64_t words = t.words * count_taps(c->spatial, c->spatial_rank);
+    t.slice_words = min64(words, round_up(ceil_div(words, slices), MAX_LANES));
     choose_kernel(&t, &kernels);
     t.packs = must_pack(&t, &kernels);
     TRY(create_epilogue(&t, s, keeps_bits));

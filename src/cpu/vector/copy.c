@@ -4,16 +4,10 @@
 
 #include <string.h>
 
-enum { LARGEST_COPY = 1 << 28 }; /* in 32-bit words */
-
-status check_copy_size(const view *v, int64_t *dims, int rank)
+void drop_repeats(const view *v, int64_t *dims, int rank)
 {
     for (int axis = 0; axis < rank - 1; axis++)
         dims[axis] = v->strides[axis] ? dims[axis] : 1;
-    if (product(dims, rank) > LARGEST_COPY)
-        return decline("converting %" PRId64 " elements takes too much memory",
-                       product(dims, rank));
-    return dnnl_success;
 }
 
 view reserve_copy(planner *p, dtype type, const view *v, const int64_t *dims, int rank)
@@ -37,8 +31,9 @@ status plan_copy_as(planner *p, dtype type, view *v, const int64_t *dims, int ra
 
 status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_f32)
 {
-    if ((v->type == dnnl_f32 || !needs_f32) && (v->strides[rank - 1] == 1 || dims[rank - 1] == 1))
+    if ((needs_f32 ? v->type == dnnl_f32 : kernels_convert(v->type)) &&
+        (v->strides[rank - 1] == 1 || dims[rank - 1] == 1))
         return dnnl_success;
-    TRY(check_copy_size(v, dims, rank));
+    drop_repeats(v, dims, rank);
     return plan_copy_as(p, dnnl_f32, v, dims, rank);
 }

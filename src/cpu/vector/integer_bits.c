@@ -1,4 +1,5 @@
-/* Epilogues of integer sums, in the f32 kernels, which are several times as fast as typed loops. */
+/* Programs on 32-bit integers, in the f32 kernels, which are several times as fast as typed loops.
+ */
 #include "core/integers.h"
 #include "cpu/vector/vector.h"
 #include "ir/types.h"
@@ -64,20 +65,52 @@ static bool correct_in_floats(step *s, ir_node *correction, bool input_has_bits)
     return true;
 }
 
+/* After one sum, saturating at once gives what saturating at the end would. */
+static bool stays_in_s32(const epilogue *e, bool input_has_bits)
+{
+    int sums = 0;
+    for (const ir_node *node = e->program.nodes; node < e->program.nodes + e->program.node_count;
+         node++)
+        if (node->op == IR_INPUT ? !input_has_bits || node->index != 0
+            : node->op == IR_add ? ++sums > 1
+                                 : node->op != IR_relu && !moves_s32(e, node, IR_LOAD) &&
+                                       !moves_s32(e, node, IR_STORE))
+            return false;
+    return true;
+}
+
 bool work_on_bits(step *s, bool input_has_bits)
 {
     epilogue *e = &s->epilogue;
+    if (stays_in_s32(e, input_has_bits)) {
+        for (ir_node *node = e->program.nodes; node < e->program.nodes + e->program.node_count;
+             node++) {
+            node->type = IR_F32;
+            if (ir_is_formula(node->op))
+                node->index = ON_S32_BITS;
+            else if (node->op != IR_INPUT)
+                move_as_bits(e, node);
+        }
+        return true;
+    }
     ir_node *input = e->program.nodes, *const end = input + e->program.node_count;
     while (input < end && !(input->op == IR_INPUT && input->index == 0))
         input++;
     ir_node *user = input < end ? only_user(&e->program, input) : NULL;
-    if (!user || &e->program.nodes[user->operands[0]] != input)
-        return false;
-    if (input_has_bits && moves_s32(e, user, IR_STORE) &&
-        !ir_has(&e->program, IR_LOAD, user->index))
-        move_as_bits(e, user);
-    else if (user->op != IR_less_product || !correct_in_floats(s, user, input_has_bits))
+    if (!user || &e->program.nodes[user->operands[0]] != input || user->op != IR_less_product ||
+        !correct_in_floats(s, user, input_has_bits))
         return false;
     input->type = IR_F32;
     return true;
+}
+
+bool keeps_input_bits(step *s)
+{
+    if (work_on_bits(s, true))
+        return true;
+    const ir_program *p = &s->epilogue.program;
+    for (const ir_node *node = p->nodes; node < p->nodes + p->node_count; node++)
+        if (node->op == IR_INPUT && node->index == 0)
+            return ir_is_integer(node->type);
+    return false;
 }

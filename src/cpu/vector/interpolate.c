@@ -1,4 +1,4 @@
-/* Resampling, in both directions. A tile is a stretch of the last spatial axis, by channels. */
+/* The gradient of resampling. A tile is a stretch of the last spatial axis, by channels. */
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
@@ -92,15 +92,15 @@ static status plan_source(planner *p, interpolation_task *t, const step *s)
     for (int i = 0; i < t->spatial_rank; i++)
         dims[1 + i] = s->window.spatial[i].extent;
     TRY(offer_vectors(p));
-    return plan_contiguous(p, &t->source, dims, rank, is_byte(t->source.type));
+    return plan_contiguous(p, &t->source, dims, rank, dtype_is_byte(t->source.type));
 }
 
 static status plan_interpolation(planner *p, const step *s)
 {
     const window_step *w = &s->window;
     const epilogue *e = &s->epilogue;
-    if (!window_resamples(w) || w->spatial_rank == 0)
-        return decline("the step does not resample");
+    if (!window_resamples(w) || !w->is_transposed || w->spatial_rank == 0)
+        return decline("the step does not resample backward");
     if (!is_exact_in_f32(&w->source))
         return decline("the source is %s", dtype_name(w->source.type));
     TRY(check_short_sums(s));

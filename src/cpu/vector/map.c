@@ -33,11 +33,12 @@ static int find_crossing_axis(const epilogue *e)
     return -1;
 }
 
-static status plan_map(planner *p, const step *s)
+static status plan_map(planner *p, const step *given)
 {
-    NEW(epilogue, e);
-    epilogue_copy(e, &s->epilogue);
+    COPY_STEP(s, given);
+    epilogue *e = &s->epilogue;
     TRY(check_vector_types(e));
+    work_on_bits(s, false);
     if (e->rank == 1)
         epilogue_insert_axis(e, 0);
     const int crossing = find_crossing_axis(e), last = e->rank - 1;

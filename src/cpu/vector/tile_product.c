@@ -56,7 +56,7 @@ static void multiply_panels(tile_ref a, int rows, const operand_b *b, bool adds,
         p.out = out + row * pitch;
         fused_clear(&ops);
         if (adds)
-            fused_append(&ops, UOP_ADD, (tile_ref){p.out, pitch});
+            fused_append(&ops, UOP_ADD, (tile_ref){out + row * pitch, pitch});
         b->kernels->multiply[WORD_F32](&p, (extent){height, b->size.columns});
         row += height;
     }

@@ -103,6 +103,7 @@ static void bind_uops(const frame *f, const instruction *i, fused_ops *c)
         c->uops[j] = (micro_op){i->uops[j], f->values[i->operands[j]]};
     c->ahead = aim(f, i);
     c->may_fuse = f->program->reduces;
+    c->converts_to = 0;
 }
 
 static tile_ref run_to_register(const frame *f, const instruction *i, float *home)
@@ -120,9 +121,10 @@ static void run_store(const frame *f, const instruction *i, float *home)
     const tile_program *r = f->program;
     const patch to = patch_under(r, &i->view, f->buffers, f->tile);
     const extent size = distinct(f->tile->size, to.down, to.across);
-    if (is_in_vectors(&r->kernels, &to, size)) {
+    if (fills_vectors(&r->kernels, &to, size)) {
         fused_ops c;
         bind_uops(f, i, &c);
+        c.converts_to = to.type == dnnl_f32 ? 0 : to.type;
         r->kernels.run_fused(&c, size, to.start, to.down, r->streams);
     } else {
         const tile_ref values =
@@ -218,36 +220,47 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
     return true;
 }
 
+static bool is_at_hand(const tile_program *r, const instruction *i)
+{
+    if (i->op != IR_LOAD || i->is_typed)
+        return i->op == IR_INPUT || i->op == IR_SCALAR;
+    return i->view.strides[r->row_axis] == 0 ||
+           (i->view.type == dnnl_f32 && i->view.strides[r->column_axis] == 1);
+}
+
 bool fits_in_microkernel(const tile_program *r)
 {
     const instruction *store = &r->code[r->length - 1];
-    for (const instruction *i = r->code; i < store; i++) {
-        const bool is_plain_load = i->op == IR_LOAD && i->view.type == dnnl_f32;
-        const int64_t across = is_plain_load ? i->view.strides[r->column_axis] : -1;
-        if (i->op != IR_INPUT && i->op != IR_SCALAR && across != 1 &&
-            (across != 0 || i->view.strides[r->row_axis] != 0))
+    for (const instruction *i = r->code; i < store; i++)
+        if (!is_at_hand(r, i))
             return false;
-    }
     for (int j = 0; j < store->operand_count; j++) {
         const instruction *operand = &r->code[store->operands[j]];
         const bool is_input = operand->op == IR_INPUT;
         if (j == 0 ? !is_input || operand->index != 0 : is_input && store->uops[j] < UOP_RELU)
             return false;
     }
-    return !store->is_typed && store->view.type == dnnl_f32 &&
-           store->view.strides[r->column_axis] == 1;
+    return !store->is_typed && store->view.strides[r->column_axis] == 1;
+}
+
+bool only_stores_input(const tile_program *r)
+{
+    const instruction *store = &r->code[r->length - 1];
+    return fits_in_microkernel(r) && store->operand_count == 1 && store->view.type == dnnl_f32 &&
+           r->dims[r->column_axis] % r->kernels.lanes == 0;
 }
 
 void append_epilogue(const tile_program *r, const bindings *buffers, const vector_tile *t,
-                     float spare[MAX_UOPS][MAX_LANES], fused_ops *c)
+                     float *spare, fused_ops *c)
 {
     const instruction *store = &r->code[r->length - 1];
+    c->converts_to = store->view.type == dnnl_f32 ? 0 : store->view.type;
     for (int j = 1; j < store->operand_count; j++) {
         const instruction *i = &r->code[store->operands[j]];
         tile_ref operand = {i->lanes, .is_splat = true};
         if (i->op == IR_LOAD) {
             const patch memory = patch_under(r, &i->view, buffers, t);
-            operand = fetch(&r->kernels, &memory, t->size, spare[j]);
+            operand = fetch(&r->kernels, &memory, t->size, spare + j * pitch_of(t->size.columns));
         }
         fused_append(c, store->uops[j], operand);
     }

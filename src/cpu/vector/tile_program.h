@@ -58,6 +58,9 @@ typedef struct {
     void *state;
 } vector_tile;
 
+/* In a node's index: its operands and its result are the bits of s32. See work_on_bits(). */
+enum { ON_S32_BITS = 1 };
+
 /* Declines f64, and reductions of integers that f32 would round. */
 status check_vector_types(const epilogue *e);
 
@@ -85,12 +88,14 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
 patch tile_program_output(const tile_program *r, const bindings *buffers, const vector_tile *t);
 
 /* Whether the microkernel can run the program as its epilogue: it is only fused micro-ops from
- * input 0 to memory, and every operand is f32, and contiguous or a scalar. */
+ * input 0 to contiguous memory. Every operand is the same for all rows, or is contiguous f32. */
 bool fits_in_microkernel(const tile_program *r);
-/* Appends the micro-ops after the input, for a tile of any size whose columns fill whole vectors.
- */
+/* Whether it stores input 0 as it is, in whole vectors of floats, so that a kernel may do that. */
+bool only_stores_input(const tile_program *r);
+/* Appends the micro-ops after the input, for a tile whose columns fill whole vectors. `spare` has
+ * room for a row of it for each of MAX_UOPS. */
 void append_epilogue(const tile_program *r, const bindings *buffers, const vector_tile *t,
-                     float spare[MAX_UOPS][MAX_LANES], fused_ops *c);
+                     float *spare, fused_ops *c);
 
 /* The largest tile of at most `widest` columns, evened out over the extents that it must cover. */
 extent fit_tile(int64_t rows, int64_t columns, int widest);
@@ -131,9 +136,14 @@ static inline int words_of(ir_type type)
     return type == IR_I64 || type == IR_BOOL ? 2 : 1;
 }
 
+static inline bool fills_vectors(const kernel_set *k, const patch *p, extent size)
+{
+    return p->across == 1 && (size.columns & (k->lanes - 1)) == 0;
+}
+
 static inline bool is_in_vectors(const kernel_set *k, const patch *p, extent size)
 {
-    return p->type == dnnl_f32 && p->across == 1 && (size.columns & (k->lanes - 1)) == 0;
+    return p->type == dnnl_f32 && fills_vectors(k, p, size);
 }
 
 static inline int pitch_of(int columns)

@@ -72,13 +72,15 @@ static uop_list uops_of(const ir_node *node)
         return (uop_list){0};
     switch (node->op) {
     case IR_add:
-        return (uop_list){1, {UOP_ADD}};
+        return (uop_list){1, {node->index == ON_S32_BITS ? UOP_ADD_SATURATING : UOP_ADD}};
     case IR_sub:
         return (uop_list){1, {UOP_SUB}};
     case IR_mul:
         return (uop_list){1, {UOP_MUL}};
+    case IR_div:
+        return (uop_list){1, {UOP_DIV}};
     case IR_relu:
-        return (uop_list){1, {UOP_RELU}};
+        return (uop_list){1, {node->index == ON_S32_BITS ? UOP_INTEGER_RELU : UOP_RELU}};
     case IR_square:
         return (uop_list){1, {UOP_SQUARE}};
     case IR_linear:
@@ -237,7 +239,7 @@ static ir_type register_type(const translation *t, const ir_node *node)
     if (node->type == IR_F32)
         return IR_F32;
     if (node->op == IR_INPUT)
-        return t->request.has_integer_input ? IR_I32 : IR_F32;
+        return t->request.has_integer_input && node->index == 0 ? IR_I32 : IR_F32;
     return IR_I64;
 }
 

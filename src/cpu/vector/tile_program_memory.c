@@ -51,18 +51,20 @@ void plan_memory(tile_program *r, const epilogue *e, size_t cache_size)
     for (int n = 0; n < r->length; n++) {
         const instruction *i = &r->code[n];
         const bool is_memory = i->op == IR_LOAD || i->op == IR_STORE;
-        const bool is_direct = is_memory && i->view.type == dnnl_f32 && !i->must_copy &&
-                               i->view.strides[r->column_axis] == 1;
+        const bool is_direct = is_memory && (i->view.type == dnnl_f32 || i->op == IR_STORE) &&
+                               !i->must_copy && i->view.strides[r->column_axis] == 1;
         const bool is_in_place = r->ends_in_place && n >= r->length - 2;
         for (int j = 0; j < i->operand_count; j++)
             fills_tile[n] |= fills_tile[i->operands[j]];
-        if (fills_tile[n] && !i->is_typed && (i->op != IR_STORE || (is_direct && !is_in_place)))
+        if (fills_tile[n] && !i->is_typed &&
+            (i->op != IR_STORE || (is_direct && (!is_in_place || i->view.type != dnnl_f32))))
             passes[pass_count++] = n;
         if (i->op == IR_LOAD)
             fills_tile[n] = i->view.strides[r->column_axis] &&
                             (i->view.strides[r->row_axis] || r->dims[r->row_axis] == 1);
         fills_tile[n] &= i->op != IR_REDUCE;
-        r->fills_registers |= i->is_typed;
+        r->fills_registers |=
+            i->is_typed || (is_in_place && i->op == IR_STORE && i->view.type != dnnl_f32);
         r->fills_registers |= fills_tile[n] && !is_direct && (is_memory || !is_in_place);
     }
     const double bytes = count_bytes(e);

@@ -8,7 +8,7 @@
 #include "cpu/workspace.h"
 
 extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,
-    vector_interpolation, vector_contract, vector_widened_contract, vector_quantized,
+    vector_resize, vector_interpolation, vector_contract, vector_widened_contract, vector_quantized,
     vector_attention;
 
 /* A pass for each phase of reductions, one for the range check, and two that store. A reduce step
@@ -22,14 +22,9 @@ typedef struct {
     tile_program *programs[MAX_PROGRAMS];
 } vector_task;
 
-static inline bool is_byte(dtype type)
-{
-    return type == dnnl_s8 || type == dnnl_u8;
-}
-
 static inline bool is_exact_in_f32(const view *v)
 {
-    return kernels_convert(v->type) && v->type != dnnl_s32;
+    return dtype_bits(v->type) < 32 || v->type == dnnl_f32;
 }
 
 /* Declines a window step whose sums one f32 accumulator would get wrong. */
@@ -48,14 +43,24 @@ status add_vector_task(planner *p, vector_task *t, size_t size, status so_far);
 
 /* An operand that the kernels cannot read as it lies is copied to scratch memory. `dims` loses the
  * axes along which it repeats, the last excepted. */
-status check_copy_size(const view *v, int64_t *dims, int rank);
+void drop_repeats(const view *v, int64_t *dims, int rank);
 view reserve_copy(planner *p, dtype type, const view *v, const int64_t *dims, int rank);
 /* Replaces `v` by a row-major copy. */
 status plan_copy_as(planner *p, dtype type, view *v, const int64_t *dims, int rank);
 /* The same, unless its last axis is contiguous and its type will do. */
 status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_f32);
 
-/* If the epilogue only stores its integer sums, or corrects them once for a zero point and goes on
- * in reals, this makes those nodes and views f32, which then carry the integers' bits. The
- * correction's index names the formula for that. Without `input_has_bits`, the sums are floats. */
+/* If a program only moves s32, with one sum and ReLU at most, or corrects its integer sums once for
+ * a zero point and goes on in reals, this makes those nodes and views f32, which then carry the
+ * integers' bits. Their indices name the formulas for that. Without `input_has_bits`, input 0 is
+ * floats. */
 bool work_on_bits(step *s, bool input_has_bits);
+
+/* Whether the program takes input 0 as the bits of s32, as it is or after work_on_bits(). */
+bool keeps_input_bits(step *s);
+
+/* The kernels take a source's zero point of up to SMALL_ZERO_POINT. Where it may be larger, this
+ * plans the step for a small one, and by `plain` for the rest. Each run takes one of the two. */
+status plan_by_zero_point(planner *p, const step *s, const implementation *plain);
+/* 0 if there is none. */
+int32_t read_zero_point(const source_zero_point *z, const bindings *buffers);

@@ -13,7 +13,8 @@ typedef struct {
     vector_task base;
     window_step window;
     bool has_second_input, may_shrink, only_stores;
-    bool has_one_channel; /* then the lanes hold neighbouring windows */
+    bool compares_integers, converts_maxima; /* of s32, as bits; then to floats */
+    bool has_one_channel;                    /* then the lanes hold neighbouring windows */
     /* Along each axis, from one tap that counts to the next. */
     struct {
         int64_t tap, position;
@@ -147,7 +148,9 @@ static void reduce_tile(const window_task *job, const bindings *buffers, const v
     const int last = w->spatial_rank - 1, channel = last + 2;
     const bool has_argmax = w->op == WINDOW_ARGMAX_SUM;
     const int positions = job->has_one_channel ? t->size.columns : t->size.rows;
-    window_rows line = {w->op, .taps = {{1}, {1}, {1}}};
+    window_rows line = {w->op, .taps = {{1}, {1}, {1}},
+                        .zero_point = (float)read_zero_point(&w->zero_point, buffers),
+                        job->compares_integers};
     int64_t outer[2] = {w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
                         w->weights.offset + (has_argmax ? t->index[0] * w->weights.strides[0] : 0) +
                             t->index[channel]};
@@ -240,6 +243,8 @@ static void window_piece(const void *self, const bindings *buffers, int64_t piec
     reduce_tile(job, buffers, &t,
                 (window_results){reduced, job->has_second_input ? second : NULL,
                                  job->has_one_channel ? 1 : pitch});
+    if (job->converts_maxima)
+        r->kernels.load(&(patch){reduced, dnnl_s32, pitch, 1}, t.size, reduced, pitch);
     if (job->may_shrink)
         t.inputs[2] = shrink_sums(job, buffers, &t, inputs);
     t.inputs[0] = (tile_ref){reduced, pitch};
@@ -252,7 +257,7 @@ static status check_window(const window_step *w, bool uses_numbers)
 {
     if (window_resamples(w) || w->spatial_rank == 0)
         return decline("the window does not slide");
-    if (!is_exact_in_f32(&w->source))
+    if (!is_exact_in_f32(&w->source) && (w->op != WINDOW_MAX || w->source.type != dnnl_s32))
         return decline("the source is %s", dtype_name(w->source.type));
     if (w->op == WINDOW_WEIGHTED_SUM && !is_exact_in_f32(&w->weights))
         return decline("the weights are %s", dtype_name(w->weights.type));
@@ -271,6 +276,11 @@ static status plan_operand(planner *p, const step *s, view *v, bool is_source, b
     for (int i = 0; i < w->spatial_rank; i++)
         dims[1 + i] = has_positions ? w->spatial[i].extent : w->spatial[i].taps;
     dims[channel] = s->epilogue.dims[channel];
+    /* The kernel takes a zero point only from bytes. */
+    if (is_source && w->zero_point.value.type && v->strides[channel] != 1) {
+        drop_repeats(v, dims, channel + 1);
+        return plan_copy_as(p, v->type, v, dims, channel + 1);
+    }
     return plan_contiguous(p, v, dims, channel + 1, needs_f32);
 }
 
@@ -309,9 +319,16 @@ static status plan_window(planner *p, const step *given)
     const bool uses_numbers =
         w->op == WINDOW_ARGMAX_SUM || (w->op == WINDOW_MAX && t.has_second_input);
     TRY(check_window(w, uses_numbers));
-    TRY(check_short_sums(s));
     TRY(check_vector_types(e));
-    if (largest_integer_sum(s) > 0)
+    if (w->zero_point.largest > SMALL_ZERO_POINT)
+        return plan_by_zero_point(p, s, &plain_window);
+    TRY(check_short_sums(s));
+    t.compares_integers = w->source.type == dnnl_s32;
+    const bool keeps_bits = t.compares_integers && keeps_input_bits(s);
+    t.converts_maxima = t.compares_integers && !keeps_bits;
+    if (t.compares_integers)
+        t.window.source.type = dnnl_f32;
+    else if (largest_integer_sum(s) > 0)
         work_on_bits(s, false);
     for (int i = 0; i < w->spatial_rank; i++) {
         const sliding_axis *a = &w->spatial[i];
@@ -327,11 +344,12 @@ static status plan_window(planner *p, const step *given)
                         w->spatial[channel - 2].stride == 1 && !w->is_transposed &&
                         w->op != WINDOW_WEIGHTED_SUM && !t.has_second_input;
     const tile_request axes = {t.has_one_channel ? channel : channel - 1,
-                               t.has_one_channel ? channel - 1 : channel};
+                               t.has_one_channel ? channel - 1 : channel,
+                               .has_integer_input = keeps_bits};
     TRY(tile_program_create(e, axes, &t.base.programs[0]));
     const tile_program *r = t.base.programs[0];
-    t.only_stores = fits_in_microkernel(r) && r->code[r->length - 1].operand_count == 1 &&
-                    !t.has_second_input && e->dims[channel] % r->kernels.lanes == 0;
+    t.only_stores =
+        only_stores_input(r) && !t.has_one_channel && !t.has_second_input && !t.converts_maxima;
     t.tile = t.has_one_channel ? fit_tile(1, e->dims[channel - 1], TILE_SIZE)
                                : cut_tile(e, t.only_stores);
     count_vector_tiles(r, t.tile, t.counts);

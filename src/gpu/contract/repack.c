@@ -8,16 +8,11 @@
 
 enum { LINE_ALIGNMENT = 16, SHORT_LINE_BYTES = 32, SHORTEST_SUM = 8, GROUP_SIZE = 256 };
 
-static bool is_int8(dtype type)
-{
-    return type == dnnl_s8 || type == dnnl_u8;
-}
-
 status check_tensor_core_work(const step *s)
 {
     const contract_step *c = &s->contract;
     const dtype a = c->a.type, b = c->b.type;
-    const bool are_bytes = (is_int8(a) && is_int8(b)) || (is_f8(a) && is_f8(b));
+    const bool are_bytes = (dtype_is_byte(a) && dtype_is_byte(b)) || (is_f8(a) && is_f8(b));
     if (step_has_f64(s))
         return decline("the step computes in f64");
     if (!are_bytes && (a != b || a == dnnl_s32 || dtype_size(a) == 1))

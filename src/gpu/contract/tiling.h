@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/codegen/print_epilogue.h"
+#include "plan/split_k.h"
 
 /* Tiles are visited in raster groups of this many columns, for locality in the L2 cache. */
 enum { RASTER_GROUP_COLUMNS = 2048 };
@@ -14,9 +15,6 @@ typedef struct {
 /* Integers are summed exactly, as integers. */
 bool sums_integers(const step *s);
 
-/* Adds a first batch axis along which everything is broadcast. */
-void insert_batch_axis(step *s, int64_t extent);
-
 /* Declines integers whose sums may not fit in 32 bits. */
 status check_narrow_sums(const step *s);
 
@@ -27,13 +25,6 @@ int min_slices(const step *s, int64_t steps);
 bool can_split(const step *s, int64_t steps, int slices);
 /* The cycles of the kernel that adds the slices. */
 double split_k_cycles(product_shape shape, const device_info *device, int slices);
-
-typedef status contract_kernel(planner *p, const step *s, const void *choice);
-/* Calls `plan_product`. With split-K, the kernel gets a step with the slices as its first batch
- * axis and an epilogue that only stores; a reduce step then adds them in a fixed order. Slices that
- * would take much memory go in several such passes. */
-status plan_split_k(planner *p, const step *s, int slices, contract_kernel *plan_product,
-                    const void *choice);
 
 /* Gives kernels/portable/tiles.cl what it needs, and returns the number of tiles. */
 int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps);

@@ -1,6 +1,6 @@
 /* Steps cannot reach every argument: a host scalar, or half a byte. Nor can they store every result
  * at once. Scratch memory then stands in for the argument, in a copy of the operation, and lower()
- * is none the wiser. */
+ * sees only the temporaries. */
 #pragma once
 
 #include "ops/lowering.h"
@@ -9,7 +9,7 @@
 status lower_with_temporaries(const operation *op, stage_list *l);
 
 /* Keys that only temporaries have. */
-enum { ARG_DROPOUT_UNIFORMS = -1, ARG_WEIGHT_SUMS = -2 };
+enum { ARG_DROPOUT_UNIFORMS = -1, ARG_WEIGHT_SUMS = -2, ARG_STEP_ZERO_POINT = -3 };
 
 /* Makes argument `key` mean `o`, which has no blocks, and adds the argument if need be. */
 status substitute(operation *op, int key, operand o);

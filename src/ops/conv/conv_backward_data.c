@@ -76,6 +76,90 @@ static status lower_phases(const phases *outer, int i)
     return dnnl_success;
 }
 
+/* Whether the last axis has so many phases that one step should take them together. */
+static bool joins_phases(const phases *s, int64_t count)
+{
+    enum { FEW_PHASES = 4, FEW_COLUMNS = 64 };
+    const sliding_axis *axis = &s->window[s->product.spatial_rank - 1];
+    if (s->convolution->groups > 1 || axis->dilation > 1 || axis->stride > axis->extent ||
+        operand_elements(&s->weights) == 0)
+        return false;
+    return count > MOST_PHASES ||
+           (axis->stride > FEW_PHASES && s->convolution->inputs < FEW_COLUMNS);
+}
+
+/* A temporary like `model`, whose two innermost axes are its last and then `channel`. */
+static operand temporary_with_channels_last(stage_list *l, dtype type, const operand *model,
+                                            int channel)
+{
+    int order[MAX_OPERAND_RANK];
+    int64_t dims[MAX_OPERAND_RANK];
+    for (int i = 0; i < model->rank; i++) {
+        order[i] = i == model->rank - 1 ? channel : i + (i >= channel);
+        dims[i] = model->dims[order[i]];
+    }
+    return operand_place(operand_temporary(l, type, model->rank, dims), model->rank, order);
+}
+
+/* The phases from `first` to before `end` have equally many taps. With them among its channels, the
+ * last axis has a stride of 1. */
+static status lower_joined_run(const phases *all, operand sums, int64_t first, int64_t end)
+{
+    const convolution *c = all->convolution;
+    const int last = all->product.spatial_rank - 1, taps_axis = all->weights.rank - 1;
+    const sliding_axis axis = all->window[last];
+    const int64_t columns = (end - first) * c->inputs,
+                  taps = ceil_div(max64(axis.taps - first, 0), axis.stride);
+    NEW(phases, s);
+    NEW(expression, e);
+    *s = *all;
+    s->expression = e;
+    expression_begin_storing(e, operand_part(sums, 1, first * c->inputs, columns));
+    s->window[last] =
+        (sliding_axis){sums.dims[sums.rank - 1], taps, 1, 1, axis.padding / axis.stride};
+    s->weights.offset += first * c->inputs;
+    s->weights.dims[c->inputs_axis] = columns;
+    s->weights.dims[taps_axis] = taps;
+    s->weights.strides[taps_axis] *= axis.stride;
+    s->inputs.walks[FIRST_SPATIAL_WALK + last].length = s->window[last].extent;
+    s->inputs.walks[s->inputs.rank - 1].length = s->taps.walks[s->taps.rank - 1].length = columns;
+    return lower_phases(s, 0);
+}
+
+static dtype type_of_sums(const phases *s)
+{
+    if (!dtype_is_integer(s->output.type) || !dtype_is_integer(s->weights.type))
+        return working_type(s->convolution->op);
+    const double terms = (double)operand_elements(&s->weights) / (double)s->convolution->inputs;
+    return terms * largest_integer(s->output.type) * largest_integer(s->weights.type) <= INT32_MAX
+               ? dnnl_s32
+               : dnnl_s64;
+}
+
+/* The sums of whole strides go to a temporary. A map then crops them, and runs the epilogue. */
+static status lower_joined_phases(phases *s, expression *e)
+{
+    const convolution *c = s->convolution;
+    const sliding_axis axis = s->window[s->product.spatial_rank - 1];
+    const int last = e->rank - 1;
+    const int64_t cropped = axis.padding % axis.stride, longer = axis.taps % axis.stride;
+    const operand given = s->weights;
+    s->weights = temporary_with_channels_last(s->stages, given.type, &given, c->inputs_axis);
+    TRY(lower_copy(s->stages, s->weights, given));
+
+    operand sums = operand_of(c->op, c->input_key);
+    sums.dims[1] *= axis.stride;
+    sums.dims[last] = ceil_div(cropped + axis.extent, axis.stride);
+    sums = temporary_with_channels_last(s->stages, type_of_sums(s), &sums, 1);
+    TRY(lower_joined_run(s, sums, 0, longer));
+    TRY(lower_joined_run(s, sums, longer, axis.stride));
+
+    sums.dims[1] = sums.strides[last] = c->inputs;
+    const ir_value sum = expression_load(e, operand_part(sums, last, cropped, axis.extent));
+    ir_replace(&e->program, IR_INPUT, 0, IR_LOAD, e->program.nodes[sum].index);
+    return lower_map(s->stages, e);
+}
+
 status lower_to_input(stage_list *l, const convolution *c, expression *e)
 {
     if (is_depthwise(c))
@@ -93,9 +177,14 @@ status lower_to_input(stage_list *l, const convolution *c, expression *e)
     int64_t count = 1;
     for (int i = 0; i < s.product.spatial_rank; i++)
         count *= count_phases(&s.window[i]);
+    const bool joins = joins_phases(&s, count);
+    if (joins)
+        count /= count_phases(&s.window[s.product.spatial_rank - 1]);
     if (count > MOST_PHASES)
         return decline("the strides have %" PRId64 " phases, more than %d", count, MOST_PHASES);
     TRY(make_plain(l, &s.output));
+    if (joins)
+        return lower_joined_phases(&s, e);
     TRY(make_plain(l, &s.weights));
     /* Every phase sees the same plain copy of an operand. */
     staged_operands staged;

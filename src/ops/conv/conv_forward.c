@@ -1,6 +1,7 @@
 /* A convolution's output: a contract step whose batch is the groups, or a window step. */
 #include "ops/conv/conv_forward.h"
 
+#include "ops/attributes/temporaries.h"
 #include "ops/conv/layer.h"
 #include "ops/conv/sliding.h"
 #include "ops/lowering.h"
@@ -43,7 +44,8 @@ arrangement arrange_weights(const convolution *c, int first_axis, int last_axis)
 status lower_depthwise(stage_list *l, const convolution *c, expression *e, bool to_input)
 {
     const int from = to_input ? c->output_key : c->input_key;
-    window_step w = {WINDOW_WEIGHTED_SUM, .is_transposed = to_input};
+    window_step w = {WINDOW_WEIGHTED_SUM, .is_transposed = to_input,
+                     step_zero_point(c->op, ARG_STEP_ZERO_POINT)};
     w.spatial_rank = window_axes(c->op, from, c->kernel, w.spatial);
     arrangement taps = {0};
     arrange(&taps, 0, 1, 0);
@@ -61,7 +63,8 @@ status lower_to_output(stage_list *l, const convolution *c, expression *e)
 {
     if (is_depthwise(c))
         return lower_depthwise(l, c, e, false);
-    contract_step product = {.batch_rank = 1, .k = c->inputs};
+    contract_step product = {
+        .batch_rank = 1, .k = c->inputs, .zero_point = step_zero_point(c->op, ARG_STEP_ZERO_POINT)};
     product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, product.spatial);
     const product_operands operands = {
         .a = operand_of(c->op, c->input_key),

@@ -6,6 +6,7 @@
 #include "ops/conv/conv_forward.h"
 #include "ops/conv/sliding.h"
 #include "ops/lowering.h"
+#include "ops/matmul/product.h"
 
 static bool is_subtracted(const operation *op, int key)
 {
@@ -71,12 +72,28 @@ static bool has_small_weight_sums(const operation *op)
            tensor_elements(weights) / max64(channels, 1) <= INT32_MAX / UINT8_MAX;
 }
 
+static bool suits_step(const operation *op)
+{
+    const tensor *weights = operation_tensor(op, DNNL_ARG_WEIGHTS);
+    const int64_t terms =
+        tensor_elements(weights) / max64(operation_tensor(op, DNNL_ARG_DST)->dims[1], 1);
+    if (op->type->kind == dnnl_deconvolution ||
+        !step_takes_zero_point(op, operation_tensor(op, DNNL_ARG_SRC)->type, weights->type, terms))
+        return false;
+    if (op->type->kind != dnnl_convolution)
+        return true;
+    const convolution c = convolution_of(op);
+    return !is_depthwise(&c) || terms <= LONGEST_SHIFTED_WINDOW;
+}
+
 status subtract_zero_points(operation *op, stage_list *l)
 {
     if (is_subtracted(op, DNNL_ARG_WEIGHTS))
         TRY(subtract(op, l, DNNL_ARG_WEIGHTS));
     if (!is_subtracted(op, DNNL_ARG_SRC))
         return dnnl_success;
+    if (suits_step(op))
+        return substitute(op, ARG_STEP_ZERO_POINT, operand_of(op, ZERO_POINTS_OF(DNNL_ARG_SRC)));
     if (tensor_elements(operation_tensor(op, ZERO_POINTS_OF(DNNL_ARG_SRC))) != 1 ||
         !dtype_is_integer(operation_tensor(op, DNNL_ARG_SRC)->type) || !has_small_weight_sums(op))
         return subtract(op, l, DNNL_ARG_SRC);

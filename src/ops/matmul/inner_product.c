@@ -1,6 +1,7 @@
 /* Inner product: a convolution whose kernel covers the whole source. */
 #include "ops/matmul/inner_product.h"
 
+#include "ops/attributes/temporaries.h"
 #include "ops/checks.h"
 #include "ops/conv/layer.h"
 #include "ops/conv/sliding.h"
@@ -50,6 +51,7 @@ static status lower(const operation *op, stage_list *l)
 
     contract_step product = {.spatial_rank = src->rank - FIRST_SPATIAL_AXIS, .k = src->dims[1]};
     product.sizes_vary = true;
+    product.zero_point = step_zero_point(op, ARG_STEP_ZERO_POINT);
     arrangement images = arrange_images(src, NO_GROUPS), taps = {0}, dst = {0};
     arrange(&taps, 1, product.k, 1);
     arrange(&dst, 0, e->dims[0], 1);

@@ -95,7 +95,7 @@ static status lower(const operation *op, stage_list *l)
         value = expression_input(e, 0);
     } else {
         TRY(is_sparse ? lower_sparse_product(op, l, e, &value)
-                      : prepare_operands(op, l, f, e, &value));
+                      : prepare_operands(op, l, f, e, &value, &product.zero_point));
     }
     for (int i = 0; i < 2; i++)
         if (!f[i].is_scaled)

@@ -141,9 +141,10 @@ static status correct_for(const operation *op, stage_list *l, const matmul_opera
 
 /* The product stays one of integers, and exact. */
 static status prepare_integers(const operation *op, stage_list *l, matmul_operand f[2],
-                               expression *e, ir_value *sum)
+                               expression *e, ir_value *sum, source_zero_point *in_step)
 {
-    bool can_correct = f[0].elements.dims[f[0].summed_axis] <= LONGEST_EXACT_SUM;
+    const int64_t terms = f[0].elements.dims[f[0].summed_axis];
+    bool can_correct = terms <= LONGEST_EXACT_SUM;
     for (int i = 0; i < 2; i++)
         can_correct &= f[i].elements.type != dnnl_s32 &&
                        !varies_along_sum(op, &f[i], ZERO_POINTS_OF(f[i].key));
@@ -157,7 +158,9 @@ static status prepare_integers(const operation *op, stage_list *l, matmul_operan
             TRY(lower_copy(l, *elements, nibbles));
         }
     }
-    for (int i = 0; i < 2; i++)
+    if (can_correct && step_takes_zero_point(op, f[0].elements.type, f[1].elements.type, terms))
+        *in_step = step_zero_point(op, ZERO_POINTS_OF(DNNL_ARG_SRC));
+    for (int i = in_step->value.type ? 1 : 0; i < 2; i++)
         if (zero_points(op, &f[i]) && can_correct)
             TRY(correct_for(op, l, &f[i], &f[1 - i], e, sum));
     return dnnl_success;
@@ -232,7 +235,7 @@ static status prepare_reals(const operation *op, stage_list *l, matmul_operand f
 }
 
 status prepare_operands(const operation *op, stage_list *l, matmul_operand f[2], expression *e,
-                        ir_value *sum)
+                        ir_value *sum, source_zero_point *in_step)
 {
     bool are_integers = true;
     for (int i = 0; i < 2; i++) {
@@ -240,5 +243,5 @@ status prepare_operands(const operation *op, stage_list *l, matmul_operand f[2],
         are_integers &= dtype_is_integer(f[i].elements.type) && !f[i].is_scaled;
     }
     *sum = expression_input(e, 0);
-    return are_integers ? prepare_integers(op, l, f, e, sum) : prepare_reals(op, l, f);
+    return are_integers ? prepare_integers(op, l, f, e, sum, in_step) : prepare_reals(op, l, f);
 }

@@ -21,7 +21,7 @@ status describe_packed_weights(const operation *op, matmul_operand *weights,
                                contract_step *product);
 
 /* Dequantises into scratch memory what cannot wait until after the sum, and gives both factors one
- * type where that pays. `sum` is then the product of the elements less their zero points, in `e`.
- */
+ * type where that pays. `sum` is then the product of the elements less their zero points, in `e`,
+ * if the step has `in_step`. */
 status prepare_operands(const operation *op, stage_list *l, matmul_operand f[2], expression *e,
-                        ir_value *sum);
+                        ir_value *sum, source_zero_point *in_step);

@@ -2,6 +2,7 @@
 
 #include "core/integers.h"
 #include "ops/attributes/post_ops.h"
+#include "ops/attributes/quantization.h"
 #include "ops/lowering.h"
 
 bool fills_panels(int64_t columns, int panel)
@@ -52,6 +53,22 @@ bool lies_in_panels(const operation *op, const product_operands *o, int batch_ra
            (word->axis == depth && b->origin[depth] == 0 &&
             b->strides[depth] == panel->size * word->size &&
             word->size == weight_word_for(&op->layouts, o->a.type, b->type, b->dims[depth]));
+}
+
+bool step_takes_zero_point(const operation *op, dtype source, dtype weights, int64_t terms)
+{
+    const argument *zero_points = operation_argument(op, ZERO_POINTS_OF(DNNL_ARG_SRC));
+    return op->layouts.takes_zero_points && zero_points &&
+           tensor_elements(&zero_points->tensor) == 1 && dtype_is_byte(source) &&
+           dtype_is_byte(weights) && terms <= LONGEST_SHIFTED_PRODUCT;
+}
+
+source_zero_point step_zero_point(const operation *op, int key)
+{
+    const argument *a = operation_argument(op, key);
+    return a ? (source_zero_point){{a->slot, a->tensor.type, a->tensor.offset},
+                                   largest_integer(a->tensor.type)}
+             : (source_zero_point){0};
 }
 
 void apply_math_modes(const operation *op, contract_step *product)

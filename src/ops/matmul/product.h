@@ -26,3 +26,9 @@ void apply_math_modes(const operation *op, contract_step *product);
 /* Fills in the views of `product`, and lowers it with `e` as its epilogue. */
 status lower_layer_product(const operation *op, stage_list *l, expression *e, contract_step product,
                            product_operands o);
+
+/* Whether the device's steps subtract the source's zero point themselves, in a sum of so many
+ * terms. */
+bool step_takes_zero_point(const operation *op, dtype source, dtype weights, int64_t terms);
+/* Argument `key` as a step has it, or none. */
+source_zero_point step_zero_point(const operation *op, int key);

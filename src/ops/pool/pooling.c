@@ -5,6 +5,7 @@
 #include "ops/conv/sliding.h"
 #include "ops/lowering.h"
 #include "ops/norm/rescaling.h"
+#include "ops/pool/channel_blocks.h"
 
 #include <float.h>
 
@@ -141,21 +142,28 @@ static status floor_empty_windows(const operation *op, stage_list *l, expression
     return dnnl_success;
 }
 
-/* A reduction shares a long row among many threads, which is faster and rounds less. */
-static bool is_reduction(const operation *op)
+/* Whether one window covers each image exactly. */
+static bool is_global(const operation *op, int src_key, int dst_key)
 {
-    enum { MOST_TAPS_OF_ONE_THREAD = 1024 };
-    const tensor *src = operation_tensor(op, DNNL_ARG_SRC);
-    const int64_t *positions = operation_tensor(op, DNNL_ARG_DST)->dims + FIRST_SPATIAL_AXIS;
+    const int64_t *positions = operation_tensor(op, dst_key)->dims + FIRST_SPATIAL_AXIS;
     sliding_axis axes[MAX_SPATIAL_RANK];
-    const int rank = window_axes(op, DNNL_ARG_SRC, op->settings.kernel, axes);
+    const int rank = window_axes(op, src_key, op->settings.kernel, axes);
     for (int i = 0; i < rank; i++)
         if (positions[i] != 1 || axes[i].taps != axes[i].extent || axes[i].padding != 0 ||
             axes[i].dilation != 1)
             return false;
-    /* Only a window step gives the argmax, and keeps every bit of an s32. */
-    return count_taps(axes, rank) > MOST_TAPS_OF_ONE_THREAD && src->type != dnnl_s32 &&
-           !operation_argument(op, DNNL_ARG_WORKSPACE);
+    return true;
+}
+
+/* A reduction shares a long row among many threads, which is faster and rounds less. Only a window
+ * step gives the argmax, and keeps every bit of an s32. */
+static bool is_reduction(const operation *op)
+{
+    enum { MOST_TAPS_OF_ONE_THREAD = 1024 };
+    const tensor *src = operation_tensor(op, DNNL_ARG_SRC);
+    return is_global(op, DNNL_ARG_SRC, DNNL_ARG_DST) &&
+           product(op->settings.kernel, src->rank - FIRST_SPATIAL_AXIS) > MOST_TAPS_OF_ONE_THREAD &&
+           src->type != dnnl_s32 && !operation_argument(op, DNNL_ARG_WORKSPACE);
 }
 
 static status lower_as_reduction(const operation *op, stage_list *l)
@@ -182,7 +190,7 @@ static ir_value divisor_of_mean(expression *e, dnnl_alg_kind_t algorithm, const 
                : taps;
 }
 
-static status lower(const operation *op, stage_list *l)
+static status lower_forward_images(const operation *op, stage_list *l)
 {
     if (is_reduction(op))
         return lower_as_reduction(op, l);
@@ -204,6 +212,11 @@ static status lower(const operation *op, stage_list *l)
     if (operation_argument(op, DNNL_ARG_WORKSPACE))
         expression_store(e, operand_of(op, DNNL_ARG_WORKSPACE), expression_input(e, 1));
     return lower_window(l, e, &dst, &w);
+}
+
+static status lower(const operation *op, stage_list *l)
+{
+    return lower_by_channel_blocks(op, l, lower_forward_images);
 }
 
 const operation_type pooling_forward = {
@@ -252,9 +265,22 @@ static status share_among_taps(const operation *op, stage_list *l, operand *grad
     return lower_map(l, e);
 }
 
-static status lower_backward(const operation *op, stage_list *l)
+static status lower_global_mean_gradient(const operation *op, stage_list *l)
+{
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_DIFF_SRC);
+    const int64_t taps = product(op->settings.kernel, e->rank - FIRST_SPATIAL_AXIS);
+    const ir_value gradient = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
+    expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC),
+                     expression_apply(e, IR_div, gradient, expression_constant(e, (double)taps)));
+    return lower_map(l, e);
+}
+
+static status lower_backward_images(const operation *op, stage_list *l)
 {
     const bool is_max = op->settings.algorithm == dnnl_pooling_max;
+    if (!is_max && is_global(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST))
+        return lower_global_mean_gradient(op, l);
     const arrangement src = arrange_images(operation_tensor(op, DNNL_ARG_DIFF_SRC), NO_GROUPS);
     const arrangement dst = arrange_images(operation_tensor(op, DNNL_ARG_DIFF_DST), NO_GROUPS);
     window_step w = {is_max ? WINDOW_ARGMAX_SUM : WINDOW_SUM, .is_transposed = true};
@@ -274,6 +300,11 @@ static status lower_backward(const operation *op, stage_list *l)
     TRY(plain_view(l, gradient, &dst, &w.source));
     expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC), sum);
     return lower_window(l, e, &src, &w);
+}
+
+static status lower_backward(const operation *op, stage_list *l)
+{
+    return lower_by_channel_blocks(op, l, lower_backward_images);
 }
 
 const operation_type pooling_backward = {

@@ -3,6 +3,7 @@
 #include "ops/checks.h"
 #include "ops/conv/sliding.h"
 #include "ops/lowering.h"
+#include "ops/pool/channel_blocks.h"
 
 #include <string.h>
 
@@ -68,7 +69,7 @@ static status resolve_backward(operation *op)
     return dnnl_success;
 }
 
-static status lower(const operation *op, stage_list *l)
+static status lower_images(const operation *op, stage_list *l)
 {
     const bool is_backward = op->settings.propagation == dnnl_backward_data;
     const int input = is_backward ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC;
@@ -90,6 +91,11 @@ static status lower(const operation *op, stage_list *l)
     else
         fuse_store(e, op, expression_input(e, 0));
     return lower_window(l, e, &to, &w);
+}
+
+static status lower(const operation *op, stage_list *l)
+{
+    return lower_by_channel_blocks(op, l, lower_images);
 }
 
 #define RESAMPLING_ANSWERS (ANSWERS(prop_kind) | ANSWERS(alg_kind) | ANSWERS(factors))

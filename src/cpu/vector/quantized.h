@@ -1,0 +1,21 @@
+/* Reals times quantised weights, which are read as they are stored and never expanded whole. */
+#pragma once
+
+#include "cpu/vector/contract.h"
+
+enum {
+    FEW_QUANTIZED_ROWS = 8,
+    QUANTIZED_SUMS = FEW_QUANTIZED_ROWS * TILE_SIZE,
+    MOST_GROUP_VALUES = 8192, /* of scales, and of zero points, that are held as floats */
+};
+
+typedef struct {
+    vector_task base;
+    contract_step product;
+    extent size, block;
+    int group;
+    bool lies_by_columns;
+} quantized_task;
+
+/* Computes one block of the output. */
+void quantized_block_run(const void *self, const bindings *buffers, int64_t piece);

@@ -1,0 +1,17 @@
+/* Split-K: a product's sum in slices, which many cores can share. */
+#pragma once
+
+#include "plan/planner.h"
+
+/* Adds a first batch axis along which everything is broadcast. */
+void insert_batch_axis(step *s, int64_t extent);
+
+/* Of the sums of all slices. */
+double partial_bytes(product_shape shape, int slices);
+
+typedef status contract_kernel(planner *p, const step *s, const void *choice);
+/* Calls `plan_product`. With split-K, the kernel gets a step with the slices as its first batch
+ * axis and an epilogue that only stores; a reduce step then adds them in a fixed order. Slices that
+ * would take much memory go in several such passes. */
+status plan_split_k(planner *p, const step *s, int slices, contract_kernel *plan_product,
+                    const void *choice);
