@@ -157,6 +157,12 @@ typedef enum {
     WORD_FORMATS
 } word_format;
 
+/* How many elements a word gets, before zeros, and how far apart they lie. */
+typedef struct {
+    int count;
+    int64_t apart;
+} word_elements;
+
 /* A run of `k_size` words. It starts `a` bytes into a row of A, and `b` rows into B. */
 typedef struct {
     int64_t a, b, k_size;
@@ -210,9 +216,8 @@ typedef struct {
     void (*reduce_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
     /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
     void (*insert)(word_format format, int place, const float *values, int count, float *out);
-    /* Makes words of whole vectors of columns. A word's elements lie `apart`, and from->down leads
-     * to the next word's. */
-    void (*interleave)(word_format format, const patch *from, int64_t apart, extent size,
+    /* Makes words of whole vectors of columns. from->down leads from one word to the next. */
+    void (*interleave)(word_format format, const patch *from, word_elements of, extent size,
                        float *out);
     /* One row times floating-point weights that are read once and in order: DOT_COLUMNS contiguous
      * columns or fewer, or else contiguous rows. `size` is that of b. */

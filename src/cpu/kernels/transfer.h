@@ -65,13 +65,28 @@ INLINE floats gather_as(dtype type, const char *p, int64_t stride, int count)
     return decode(type, &staged);
 }
 
+/* Up to 32 bytes, as two moves that may overlap. A masked store would wait for them to pass through
+ * memory. */
+INLINE void write_short(char *to, const char *from, int bytes)
+{
+    UNROLL
+    for (int size = 16; size > 0; size /= 2)
+        if (bytes >= size) {
+            memcpy(to, from, size);
+            memcpy(to + bytes - size, from + bytes - size, size);
+            return;
+        }
+}
+
 INLINE void scatter(dtype type, char *p, int64_t stride, int count, floats x)
 {
     const int size = size_of(type);
-    floats staged = {0};
+    floats staged;
     encode(type, &staged, x);
     count = count < LANES ? count : LANES;
-    if (stride == 1)
+    if (stride == 1 && size < 4)
+        write_short(p, (const char *)&staged, count * size);
+    else if (stride == 1)
         write_part(p, &staged, count * size);
     else
         for (int i = 0; i < count; i++)
@@ -230,8 +245,8 @@ INLINE words widen_element(dtype type, const char *p)
     return (words)widen_s8(p) & 0xffff;
 }
 
-INLINE void interleave_as(dtype type, int elements, const patch *from, int64_t apart, extent size,
-                          float *out)
+INLINE void interleave_as(dtype type, int elements, const patch *from, word_elements of,
+                          extent size, float *out)
 {
     const int bits = 32 / elements;
     const patch p = {from->start, type, from->down, 1};
@@ -240,22 +255,24 @@ INLINE void interleave_as(dtype type, int elements, const patch *from, int64_t a
             words word = {0};
             UNROLL
             for (int place = 0; place < elements; place++) {
-                const char *at = element_at(type, &p, row, column) + place * apart * size_of(type);
-                word |= widen_element(type, at) << place * bits;
+                const char *at =
+                    element_at(type, &p, row, column) + place * of.apart * size_of(type);
+                if (place < of.count)
+                    word |= widen_element(type, at) << place * bits;
             }
             *(words *)(out + column) = word;
         }
 }
 
-static void interleave(word_format format, const patch *from, int64_t apart, extent size,
+static void interleave(word_format format, const patch *from, word_elements of, extent size,
                        float *out)
 {
     if (format == WORD_4_BYTES)
-        interleave_as(dnnl_u8, 4, from, apart, size, out);
+        interleave_as(dnnl_u8, 4, from, of, size, out);
     else if (format == WORD_2_BF16)
-        interleave_as(dnnl_bf16, 2, from, apart, size, out);
+        interleave_as(dnnl_bf16, 2, from, of, size, out);
     else if (from->type == dnnl_s8)
-        interleave_as(dnnl_s8, 2, from, apart, size, out);
+        interleave_as(dnnl_s8, 2, from, of, size, out);
     else
-        interleave_as(dnnl_u8, 2, from, apart, size, out);
+        interleave_as(dnnl_u8, 2, from, of, size, out);
 }

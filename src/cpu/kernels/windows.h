@@ -121,11 +121,14 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
     const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
                            w->first_number};
     const int size = form.is_f32 ? 4 : form.is_u8 ? 1 : size_of(w->source.type);
-    for (int i = 0; i < w->fresh_count; i++)
+    /* Bytes take longer to convert than to arrive. */
+    for (int i = 0; i < w->fresh_count && size > 1; i++)
         prefetch_block(form, (uintptr_t)w->source.start + (first.source + w->fresh[i]) * size,
                        w->source.down, size);
-    prefetch_block(form, (uintptr_t)out + ((row + WINDOWS_AHEAD) * pitch + column) * sizeof *out,
-                   pitch, sizeof *out);
+    if (size > 1)
+        prefetch_block(form,
+                       (uintptr_t)out + ((row + WINDOWS_AHEAD) * pitch + column) * sizeof *out,
+                       pitch, sizeof *out);
     for (tap_run z = first; z.count < w->taps[0].count; next_tap(&z, &w->taps[0]))
         for (tap_run y = restart(z); y.count < w->taps[1].count; next_tap(&y, &w->taps[1]))
             for (tap_run x = restart(y); x.count < w->taps[2].count; next_tap(&x, &w->taps[2]))
@@ -187,12 +190,15 @@ INLINE void reduce_windows_as(window_op op, bool finds_argmax, const window_rows
     const int height = finds_argmax ? 2 : WINDOW_ROWS;
     const window_form tall = {op, finds_argmax, true, height, .lanes = LANES},
                       tall_converted = {op, .rows = height, .lanes = LANES},
+                      tall_of_u8 = {op, .rows = height, .lanes = LANES, .is_u8 = true},
                       one_row = {op, finds_argmax, is_f32, 1, .lanes = LANES};
     /* Quantised networks pool u8, which is never NaN. */
     const window_form of_u8 = {op, .rows = 1, .lanes = LANES, .is_u8 = true};
     int row = 0;
     if (is_f32)
         row = reduce_rows_of_blocks(tall, WINDOW_VECTORS, w, 0, size, out, pitch);
+    else if (op == WINDOW_WEIGHTED_SUM && w->source.type == dnnl_u8)
+        row = reduce_rows_of_blocks(tall_of_u8, WINDOW_VECTORS, w, 0, size, out, pitch);
     else if (op == WINDOW_WEIGHTED_SUM)
         row = reduce_rows_of_blocks(tall_converted, WINDOW_VECTORS, w, 0, size, out, pitch);
     else if (op == WINDOW_MAX && w->source.type == dnnl_u8)

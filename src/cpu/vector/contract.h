@@ -54,6 +54,9 @@ word_format native_format(dtype a, dtype b);
  * the epilogue gets integer sums unconverted. Several `slices` lie along its first axis. */
 status plan_product(planner *p, const step *s, int slices, bool keeps_bits);
 
+/* Offers the implementation, and plans any copy of `a`. */
+status plan_product_source(planner *p, contract_task *t, const step *s);
+
 /* Computes one block of the output. */
 void contract_block(const void *self, const bindings *buffers, int64_t piece);
 

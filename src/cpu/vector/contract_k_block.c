@@ -104,18 +104,25 @@ static void pack_words(k_block *s, int64_t word, int column, extent size, float 
         k->load(&from, size, out, k->kernel_columns);
         return;
     }
-    extent whole = {size.rows - (element_of(t, word + size.rows - 1, elements - 1) >= c->k),
-                    size.columns};
-    if (down == 1 && t->format != WORD_2_S16 && from.across % elements == 0)
+    int last = elements; /* of the last word */
+    while (element_of(t, word + size.rows - 1, last - 1) >= c->k)
+        last--;
+    const extent whole = {size.rows - (last < elements), size.columns}, rest = {1, size.columns};
+    float *const end = out + whole.rows * k->kernel_columns;
+    if (down == 1 && t->format != WORD_2_S16 && from.across % elements == 0) {
         k->load(&(patch){from.start, dnnl_f32, 1, from.across / elements}, whole, out,
                 k->kernel_columns);
-    else if (!c->word && fills_vectors(k, &from, size))
-        k->interleave(t->format, &from, element_of(t, 0, 1) * down, whole, out);
-    else
-        whole.rows = 0;
-    if (whole.rows < size.rows)
-        pack_elements(s, word + whole.rows, column, (extent){size.rows - whole.rows, size.columns},
-                      out + whole.rows * k->kernel_columns);
+        if (last < elements)
+            pack_elements(s, word + whole.rows, column, rest, end);
+    } else if (!c->word && fills_vectors(k, &from, size)) {
+        const int64_t apart = element_of(t, 0, 1) * down;
+        const patch tail = patch_from(from, whole.rows, 0);
+        k->interleave(t->format, &from, (word_elements){elements, apart}, whole, out);
+        if (last < elements)
+            k->interleave(t->format, &tail, (word_elements){last, apart}, rest, end);
+    } else {
+        pack_elements(s, word, column, size, out);
+    }
 }
 
 /* Packs the next `k_size` words, after those that the K-block has. */

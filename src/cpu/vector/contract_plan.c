@@ -74,80 +74,6 @@ static bool must_pack(const contract_task *t, const kernel_set *k)
     return packs;
 }
 
-/* Stores `count` words along K. `high` is null where there is no second element. */
-static status plan_words(planner *p, step *copy, int64_t count, const view *low, const view *high,
-                         const view *to)
-{
-    epilogue *e = &copy->epilogue;
-    ir_program *program = &e->program;
-    *program = (ir_program){0};
-    e->view_count = 0;
-    e->dims[e->rank - 1] = count;
-    /* A pair of bytes is below 2^24, so floats compute its bits exactly. */
-    const ir_value lower = ir_load(program, epilogue_add_view(e, low));
-    ir_value upper = high ? ir_load(program, epilogue_add_view(e, high)) : ir_scalar(program, 0);
-    if (low->type == dnnl_s8)
-        upper = ir_apply(program, IR_add, upper,
-                         ir_apply(program, IR_lt, lower, ir_scalar(program, 0)));
-    ir_store(program, epilogue_add_view(e, to),
-             ir_apply(program, IR_linear, upper, ir_scalar(program, 1 << 16), lower));
-    return count ? plan_step(p, copy) : dnnl_success;
-}
-
-static status plan_pairs(planner *p, contract_task *t, const int64_t *dims, int rank)
-{
-    const int64_t paired = t->product.k / 2;
-    NEW(step, copy);
-    copy->kind = STEP_MAP;
-    copy->epilogue.rank = rank;
-    memcpy(copy->epilogue.dims, dims, rank * sizeof *dims);
-    view low = t->product.a, high = low;
-    view to = t->product.a = reserve_copy(p, dnnl_s32, &low, dims, rank);
-    high.offset += t->words * low.strides[rank - 1];
-    TRY(plan_words(p, copy, paired, &low, &high, &to));
-    low.offset += paired * low.strides[rank - 1];
-    to.offset += paired;
-    return plan_words(p, copy, t->words - paired, &low, NULL, &to);
-}
-
-/* The weights have zeros for what pads the last word, so that is left unwritten. */
-static status plan_bytes(planner *p, contract_task *t, int64_t *dims, int rank)
-{
-    const view given = t->product.a;
-    dims[rank - 1] = 4 * t->words;
-    t->product.a = reserve_copy(p, t->a_shift ? dnnl_u8 : given.type, &given, dims, rank);
-    dims[rank - 1] = t->product.k;
-    NEW(step, copy);
-    epilogue *e = &copy->epilogue;
-    copy->kind = STEP_MAP;
-    e->rank = rank;
-    memcpy(e->dims, dims, rank * sizeof *dims);
-    ir_value value = ir_load(&e->program, epilogue_add_view(e, &given));
-    if (t->a_shift)
-        value = ir_apply(&e->program, IR_add, value, ir_scalar(&e->program, t->a_shift));
-    ir_store(&e->program, epilogue_add_view(e, &t->product.a), value);
-    return plan_step(p, copy);
-}
-
-static status plan_source(planner *p, contract_task *t, const step *s)
-{
-    contract_step *c = &t->product;
-    const int rank = s->epilogue.rank;
-    const dtype type = t->format == WORD_F32 ? dnnl_f32 : c->a.type;
-    int64_t dims[MAX_RANK], b_dims[MAX_RANK];
-    contract_operand_dims(s, dims, b_dims);
-    drop_repeats(&c->a, dims, rank);
-    TRY(offer_vectors(p));
-    if (t->format == WORD_2_S16) {
-        dims[rank - 1] = t->words;
-        return plan_pairs(p, t, dims, rank);
-    }
-    if (t->format == WORD_4_BYTES && (t->a_shift || c->k % 4))
-        return plan_bytes(p, t, dims, rank);
-    return c->a.type == type && is_contiguous_in_k(c) ? dnnl_success
-                                                      : plan_copy_as(p, type, &c->a, dims, rank);
-}
-
 /* Sets a K-block's length, from the shapes alone, and returns the most columns of a block. */
 static int64_t shape_k_blocks(contract_task *t)
 {
@@ -239,6 +165,6 @@ status plan_product(planner *p, const step *s, int slices, bool keeps_bits)
     t.packs = must_pack(&t, &kernels);
     TRY(create_epilogue(&t, s, keeps_bits));
     cut_blocks(&t, s);
-    const status result = plan_source(p, &t, s);
+    const status result = plan_product_source(p, &t, s);
     return add_vector_task(p, &t.base, sizeof t, result);
 }

@@ -14,7 +14,7 @@ extent fit_tile(int64_t rows, int64_t columns, int widest)
 
 extent lengthen_tile(const tile_program *r, extent tile)
 {
-    enum { LONG_TILE = 4 * TILE_SIZE, ALL_REGISTERS = 24 * TILE_SIZE };
+    enum { ALL_REGISTERS = 24 * TILE_SIZE };
     const int64_t rows = min64(LONG_TILE, ALL_REGISTERS / r->register_count) / tile.columns;
     if (!r->fills_registers && r->dims[r->column_axis] % r->kernels.lanes == 0)
         tile.rows = (int)min64(min64(max64(rows, tile.rows), MAX_TILE_ROWS), r->dims[r->row_axis]);

@@ -7,7 +7,12 @@
 #include "driver/driver.h"
 #include "plan/planner.h"
 
-enum { TILE_SIZE = 2048, MAX_TILE_ROWS = TILE_SIZE / MAX_LANES, LONGEST_WHOLE_ROW = 2 * TILE_SIZE };
+enum {
+    TILE_SIZE = 2048,
+    MAX_TILE_ROWS = TILE_SIZE / MAX_LANES,
+    LONGEST_WHOLE_ROW = 2 * TILE_SIZE,
+    LONG_TILE = 4 * TILE_SIZE
+};
 
 /* An instruction is a leaf, a formula, a conversion, fused micro-ops, or a range check that is a
  * goal. Fused micro-ops end in a register, a reduction or a store. */

@@ -59,13 +59,16 @@ void plan_memory(tile_program *r, const epilogue *e, size_t cache_size)
         if (fills_tile[n] && !i->is_typed &&
             (i->op != IR_STORE || (is_direct && (!is_in_place || i->view.type != dnnl_f32))))
             passes[pass_count++] = n;
+        if (i->op == IR_INPUT && i->index < IR_MAX_INPUTS)
+            fills_tile[n] = true;
         if (i->op == IR_LOAD)
             fills_tile[n] = i->view.strides[r->column_axis] &&
                             (i->view.strides[r->row_axis] || r->dims[r->row_axis] == 1);
         fills_tile[n] &= i->op != IR_REDUCE;
         r->fills_registers |=
             i->is_typed || (is_in_place && i->op == IR_STORE && i->view.type != dnnl_f32);
-        r->fills_registers |= fills_tile[n] && !is_direct && (is_memory || !is_in_place);
+        r->fills_registers |=
+            fills_tile[n] && i->op != IR_INPUT && !is_direct && (is_memory || !is_in_place);
     }
     const double bytes = count_bytes(e);
     r->streams = cache_size && bytes > (double)cache_size && r->length &&

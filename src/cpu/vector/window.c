@@ -192,8 +192,8 @@ static void reduce_tile(const window_task *job, const bindings *buffers, const v
 }
 
 typedef struct {
-    _Alignas(CACHE_LINE) float reduced[TILE_SIZE + MAX_LANES], second[TILE_SIZE],
-        shrinks[TILE_SIZE + MAX_LANES];
+    _Alignas(CACHE_LINE) float reduced[LONG_TILE + MAX_LANES], second[LONG_TILE],
+        shrinks[LONG_TILE + MAX_LANES];
 } window_inputs;
 
 /* Takes again each sum that is not finite, and returns input 2. */
@@ -352,6 +352,8 @@ static status plan_window(planner *p, const step *given)
         only_stores_input(r) && !t.has_one_channel && !t.has_second_input && !t.converts_maxima;
     t.tile = t.has_one_channel ? fit_tile(1, e->dims[channel - 1], TILE_SIZE)
                                : cut_tile(e, t.only_stores);
+    if (!t.only_stores && !t.has_one_channel && !t.has_second_input)
+        t.tile = lengthen_tile(r, t.tile);
     count_vector_tiles(r, t.tile, t.counts);
     t.base.cpu.piece_count = product(t.counts, e->rank);
     t.base.cost = (double)product(e->dims, e->rank) * (double)(t.taps + e->program.node_count);
