@@ -18,6 +18,8 @@ static const implementation *const implementations[] = {
     &gpu_serial_contract,
     &gpu_fma_contract,
     &gpu_quantized_contract,
+    &gpu_quantized_serial,
+    &gpu_quantized_fma,
     &gpu_sparse,
     &gpu_hopper_attention,
     &gpu_mma_attention,

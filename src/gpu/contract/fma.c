@@ -2,15 +2,16 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/contract/tiling.h"
+#include "gpu/contract/weights.h"
 #include "kernel_sources.h"
 
 #include <stdlib.h>
 
-/* In the registers of one work-item. Intel's GPUs have 128 for a whole sub-group. */
-static int most_sum_bytes(const device_info *device)
+/* In the registers of one work-item. Intel's GPUs have 128 for a whole sub-group, and unpacking
+ * weights takes its share. */
+static int most_sum_bytes(const device_info *device, const step *s)
 {
-    return device->block_read_sizes && !device->is_cpu ? 128 : 512;
+    return device->block_read_sizes && !device->is_cpu ? 128 : s->contract.is_quantized ? 256 : 512;
 }
 
 typedef struct {
@@ -45,8 +46,9 @@ static loading choose_loading(const planner *p, const step *s, const view *v, co
         (dims[k_axis] > 1 && imaxabs(v->strides[k_axis]) <= imaxabs(v->strides[line_axis]));
     const int axis = is_along_k ? k_axis : line_axis;
     const bool crosses_pixels = !is_along_k && v == &s->contract.a && s->contract.spatial_rank > 0;
-    const bool is_vector = !crosses_pixels && elements_per_item % 4 == 0 && dims[axis] % 4 == 0 &&
-                           moves_as_vector(p, v, dims, rank, axis, 4);
+    const bool is_unpacked = v == &s->contract.b && s->contract.is_quantized;
+    const bool is_vector = !crosses_pixels && !is_unpacked && elements_per_item % 4 == 0 &&
+                           dims[axis] % 4 == 0 && moves_as_vector(p, v, dims, rank, axis, 4);
     return (loading){is_vector ? 4 : 1, is_along_k};
 }
 
@@ -78,7 +80,7 @@ static status plan_tile_config(planner *p, const step *s, const void *choice)
     define(&b, "B_ALONG_K", b_loading.is_along_k);
     print_epilogue(&b, &s->epilogue, &(epilogue_style){last, 4, sums_integers(s)});
     const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, 1));
-    pass_gathered_operands(&b, s, a.width, b_loading.width, 1);
+    pass_portable_operands(&b, s, a.width, b_loading.width);
     include(&b, source_contract_cl);
     return builder_finish(&b, "fma_contract", (launch_shape){{tiles}, {group_size}});
 }
@@ -92,7 +94,7 @@ static status plan_fma(planner *p, const step *s)
     for (int i = 0; i < COUNT(tile_configs); i++) {
         const tiling tile = tile_configs[i].speed.tile;
         if (group_size_of(&tile_configs[i]) <= device->max_group_size &&
-            size * tile_configs[i].item_m * tile_configs[i].item_n <= most_sum_bytes(device) &&
+            size * tile_configs[i].item_m * tile_configs[i].item_n <= most_sum_bytes(device, s) &&
             2 * size * tile.k * (tile.m + tile.n + 8) <= device->local_memory)
             ranking[count++] = rank_tile(s, device, i, tile_configs[i].speed, 1);
     }
@@ -108,3 +110,19 @@ static status plan_fma(planner *p, const step *s)
 }
 
 const implementation gpu_fma_contract = {STEP_CONTRACT, "fma", plan_fma};
+
+/* With many rows, a dequantised copy takes little of the time, and may reach matrix units. */
+static status plan_quantized(planner *p, const step *s)
+{
+    enum { FEW_ROWS = 16, SMALL_COPY = 8 << 20 /* elements */ };
+    const device_info *device = p->target.device;
+    const product_shape shape = contract_shape(s);
+    const bool reaches_units = (device->ptx_architecture >= 80 || device->matrix) &&
+                               (s->contract.a.type != dnnl_f32 || s->contract.allows_tf32);
+    if (shape.m > FEW_ROWS && (reaches_units || shape.n * shape.k <= SMALL_COPY))
+        return decline("with over %d rows, it is faster to dequantise first", FEW_ROWS);
+    TRY(check_quantized_step(p, s));
+    return plan_fma(p, s);
+}
+
+const implementation gpu_quantized_fma = {STEP_QUANTIZED_CONTRACT, "fma", plan_quantized};

@@ -90,7 +90,7 @@ static status plan_tile_config(planner *p, const step *s, const void *choice)
     print_epilogue(&b, &s->epilogue,
                    &(epilogue_style){s->epilogue.rank - 1, WIDTH, sums_integers(s)});
     const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, chunk));
-    pass_gathered_operands(&b, s, chunk, chunk, chunk);
+    pass_gathered_operands(&b, s, &s->contract.b, chunk, chunk, chunk);
     include(&b, set->sub_groups);
     include(&b, set->fragments);
     include(&b, source_matrix_contract_cl);

@@ -109,7 +109,7 @@ static status plan_tile_config(planner *p, const step *s, const void *choice)
 
     print_epilogue(&b, &s->epilogue, &(epilogue_style){s->epilogue.rank - 1, 8, sums_integers(s)});
     const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, chunk));
-    pass_gathered_operands(&b, s, chunk, chunk, chunk);
+    pass_gathered_operands(&b, s, &s->contract.b, chunk, chunk, chunk);
     include_mma(&b, &s->contract);
     include(&b, source_mma_contract_cl);
     return builder_finish(

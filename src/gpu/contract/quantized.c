@@ -4,6 +4,7 @@
 #include "core/integers.h"
 #include "gpu/codegen/print_epilogue.h"
 #include "gpu/contract/mma.h"
+#include "gpu/contract/weights.h"
 #include "kernel_sources.h"
 
 #include <stdio.h>
@@ -132,7 +133,8 @@ static status plan_quantized(planner *p, const step *s)
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     TRY(check_mma(p->target.device));
-    if (c->batch_rank > 0 || shape.m > MOST_ROWS || c->a.type == dnnl_f32 || step_has_f64(s))
+    TRY(check_quantized_step(p, s));
+    if (c->batch_rank > 0 || shape.m > MOST_ROWS || c->a.type == dnnl_f32)
         return decline("it is not one product of at most %d rows of f16 or bf16", MOST_ROWS);
     const int span = choose_span(c), bits = dtype_bits(c->b.type);
     if (!span)

@@ -47,7 +47,7 @@ static status plan_product(planner *p, const step *s, const void *choice)
                    &(epilogue_style){s->epilogue.rank - 1, WIDTH, sums_integers(s),
                                      .sub_group_size = SUB_GROUP_SIZE});
     const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, tile.k));
-    pass_gathered_operands(&b, s, WIDTH, is_b_along_k ? 4 : WIDTH, tile.k);
+    pass_gathered_operands(&b, s, &s->contract.b, WIDTH, is_b_along_k ? 4 : WIDTH, tile.k);
     include(&b, source_sub_group_contract_cl);
     return builder_finish(&b, "sub_group_contract",
                           (launch_shape){{tiles}, {group_size_of(p->target.device)}});

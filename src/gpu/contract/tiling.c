@@ -94,11 +94,12 @@ int64_t count_gathered_steps(const step *s, int tile_k, int k_grain)
     return ceil_div(round_up(c->k, k_grain) * count_taps(c->spatial, c->spatial_rank), tile_k);
 }
 
-void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width, int k_grain)
+void pass_gathered_operands(builder *b, const step *s, const view *weights, int a_width,
+                            int b_width, int k_grain)
 {
     const contract_step *c = &s->contract;
     pass_view(b, "a", &c->a, s->epilogue.rank, a_width);
-    pass_view(b, "b", &c->b, s->epilogue.rank, b_width);
+    pass_view(b, "b", weights, s->epilogue.rank, b_width);
     pass_window(b, c);
     pass_index(b, "tap_k", c->k);
     pass_index(b, "k", count_gathered_steps(s, 1, k_grain));

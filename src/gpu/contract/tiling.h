@@ -30,7 +30,8 @@ double split_k_cycles(product_shape shape, const device_info *device, int slices
 int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps);
 void pass_window(builder *b, const contract_step *c);
 /* Gives im2col.cl what it needs. Each tap's K is padded to a multiple of `k_grain`. */
-void pass_gathered_operands(builder *b, const step *s, int a_width, int b_width, int k_grain);
+void pass_gathered_operands(builder *b, const step *s, const view *weights, int a_width,
+                            int b_width, int k_grain);
 int64_t count_gathered_steps(const step *s, int tile_k, int k_grain);
 
 /* A kernel with one work-group to a tile, as the cost model sees it. */

@@ -54,7 +54,7 @@ FUNCTION void fetch(const arguments *args, loader *l, index_t step)
         const b_lanes zeros = {{0}};
         l->b[i] = zeros;
         if (term.k_left > 0)
-            l->b[i] = *(GLOBAL const b_lanes *)(args->b + (l->columns[i] + term.b_offset));
+            l->b[i] = load_b(args, l->columns[i], &term);
     }
 }
 

@@ -20,7 +20,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
         const sum_term term = locate_term(args, k);
         NO_UNROLL
         for (int j = 0; j < width; j++)
-            b[j] = decode_b(args->b[b_offset + term.b_offset + j * args->b_strides[LANE_AXIS]]);
+            b[j] = decode_b(load_b(args, b_offset + j * args->b_strides[LANE_AXIS], &term).lane[0]);
         NO_UNROLL
         for (int i = 0; i < height; i++) {
             const accumulator a = is_inside(args, &rows[i], &term)
