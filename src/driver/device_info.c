@@ -7,5 +7,6 @@ digest device_digest(const device_info *device)
     digest sum = {0};
     for (int i = 0; i < COUNT(parts); i++)
         digest_add_text(&sum, parts[i]);
+    digest_add(&sum, &device->needs_wide_addresses, sizeof device->needs_wide_addresses);
     return sum;
 }

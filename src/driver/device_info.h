@@ -42,6 +42,7 @@ typedef struct device_info {
                            */
     bool has_matrix_units, has_large_registers, has_non_uniform_groups;
     bool reaches_system_memory; /* kernels may use what malloc() gave */
+    bool needs_wide_addresses;  /* without an option, Intel's compiler ends buffers at 4 GB */
     bool has_f64;
     bool accumulates_in_f16; /* it has f16 arithmetic, and may sum in it */
     char extensions[8192];   /* OpenCL's, separated by spaces */

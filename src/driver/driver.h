@@ -112,6 +112,8 @@ struct driver {
     /* Checks a caller's opaque buffer and takes a reference, which free() drops. Null if the
      * driver has only addresses. */
     status (*hold)(context *c, buffer *b, size_t size);
+    /* Checks a caller's address. Null if the driver takes any. */
+    status (*check_address)(context *c, const void *address, size_t size);
     /* Work in flight may still use the buffer. */
     void (*free)(context *c, buffer b);
     /* These two return when the host's bytes are free to use. */

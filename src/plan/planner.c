@@ -60,6 +60,23 @@ static bool is_excluded(const planner *p, const implementation *candidate)
     return false;
 }
 
+/* Scratch memory is one allocation. The buffers from slot `first` on are a candidate's. */
+static status check_scratch(const planner *p, int first)
+{
+    const int64_t most = p->target.device->largest_allocation;
+    for (int slot = first; slot < p->lifetime_count && most; slot++) {
+        int64_t live = 0;
+        for (int other = first; other <= slot; other++)
+            if (p->lifetimes[other].last >= p->lifetimes[slot].first)
+                live += p->stages->buffers[other].size;
+        if (live > most)
+            return decline("it needs %" PRId64
+                           " bytes of scratch memory, and the device allocates at most %" PRId64,
+                           live, most);
+    }
+    return dnnl_success;
+}
+
 /* A candidate that declines leaves no task and no buffer. The ways that it passed over stay
  * counted. */
 static status ask(planner *p, const implementation *candidate, const step *s)
@@ -73,13 +90,15 @@ static status ask(planner *p, const implementation *candidate, const step *s)
         print_step(listing, s);
     }
     p->candidate = candidate->name;
-    const status result =
+    status result =
         is_excluded(p, candidate) ? decline("its kernel failed") : candidate->plan(p, s);
     if (p->stages->is_out_of_memory)
         return out_of_memory();
     for (int slot = slots; slot < p->lifetime_count; slot++)
         if (p->lifetimes[slot].last == STILL_OPEN)
             p->lifetimes[slot].last = p->task_count - 1;
+    if (result == dnnl_success)
+        result = check_scratch(p, slots);
     if (result != dnnl_unimplemented)
         return result;
     if (p->target.on_decline)

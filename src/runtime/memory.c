@@ -26,6 +26,8 @@ status memory_set_handle(memory *m, void *handle)
     const bool is_held = handle && !b.is_address;
     if (is_held)
         TRY(c->driver->hold(c, &b, tensor_reach(&m->tensor)));
+    else if (handle && c->driver->check_address)
+        TRY(c->driver->check_address(c, handle, tensor_reach(&m->tensor)));
     let_go(m);
     m->buffer = b;
     m->holds_buffer = is_held;

@@ -164,6 +164,9 @@ static void unified_memory_mixes_with_buffers(void **state)
     assert_ok(new_memory(&unified, p.engine, VECTOR_LENGTH, dnnl_ocl_interop_usm, ALLOCATE));
     assert_status(dnnl_ocl_interop_memory_set_mem_object(unified, p.buffer),
                   dnnl_invalid_arguments);
+    float *start;
+    assert_ok(dnnl_memory_get_data_handle(unified, (void **)&start));
+    assert_status(dnnl_memory_set_data_handle(unified, start + 1), dnnl_invalid_arguments);
     fill_vector(unified, 10);
     add_and_wait(&p, unified, p.x, 1);
     add_and_wait(&p, p.x, unified, 1);

@@ -9,6 +9,7 @@
 #include "support/unit.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { SOURCE = 1, TARGET, LENGTH_OF_ALL = 1024 };
 
@@ -171,6 +172,32 @@ static void a_loop_moves_its_slices(void **state)
     }
 }
 
+/* The vector implementation widens f16 into scratch memory. The plain one needs none. */
+static void too_much_scratch_takes_the_next_implementation(void **state)
+{
+    (void)state;
+    enum { SIDE = 64, WIDENED = SIDE * SIDE * sizeof(float) };
+    static device_info device;
+    static expression e;
+    const int64_t dims[] = {SIDE, SIDE};
+    const view factor = {SOURCE, dnnl_f16, .strides = {SIDE, 1}};
+    arrangement axes = {0};
+    arrange_whole(&axes, dims, 0, 2);
+    for (int lacking = 0; lacking < 2; lacking++) {
+        stage_list l;
+        plan p;
+        device.largest_allocation = WIDENED - lacking;
+        assert_ok(stages_init(&l, TARGET));
+        expression_begin_storing(&e, operand_spread(vector_in(TARGET), 2, dims, 3));
+        assert_ok(lower_contract(&l, &e, &axes, &(contract_step){.k = SIDE, factor, factor}));
+        assert_ok(plan_stages(&l, &(plan_target){cpu_backend.implementations, &device}, &p));
+        assert_int_equal(p.scratch_size, lacking ? 0 : WIDENED);
+        assert_non_null(strstr(p.name, lacking ? "plain_contract" : "vector_contract"));
+        plan_free(&p);
+        stages_free(&l);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +205,7 @@ int main(void)
         cmocka_unit_test(a_chain_needs_two_buffers),
         cmocka_unit_test(stages_of_constants_run_once),
         cmocka_unit_test(a_loop_moves_its_slices),
+        cmocka_unit_test(too_much_scratch_takes_the_next_implementation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

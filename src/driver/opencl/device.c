@@ -166,7 +166,7 @@ static void find_usm(opencl_context *c)
     cl_platform_id platform = opencl_platform(c->device);
 #define FIND(name) (c->name = opencl.clGetExtensionFunctionAddressForPlatform(platform, #name))
     if (!FIND(clMemBlockingFreeINTEL) || !FIND(clEnqueueMemcpyINTEL) ||
-        !FIND(clSetKernelArgMemPointerINTEL))
+        !FIND(clGetMemAllocInfoINTEL) || !FIND(clSetKernelArgMemPointerINTEL))
         return;
     FIND(clDeviceMemAllocINTEL);
 }

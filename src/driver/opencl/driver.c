@@ -39,6 +39,26 @@ static status opencl_hold(context *c, buffer *b, size_t size)
     return OPENCL(clRetainMemObject, b->handle);
 }
 
+static status opencl_check_address(context *c, const void *address, size_t size)
+{
+    const char *base = NULL;
+    size_t capacity = 0;
+    TRY(OPENCL_USM(c, clGetMemAllocInfoINTEL, c->handle, address, CL_MEM_ALLOC_BASE_PTR_INTEL,
+                   sizeof base, (void *)&base, NULL));
+    if (!base)
+        return c->device.reaches_system_memory || size == 0
+                   ? dnnl_success
+                   : invalid("%p is no unified shared memory of the engine's context", address);
+    TRY(OPENCL_USM(c, clGetMemAllocInfoINTEL, c->handle, address, CL_MEM_ALLOC_SIZE_INTEL,
+                   sizeof capacity, &capacity, NULL));
+    const size_t left = capacity - ((const char *)address - base);
+    if (left < size)
+        return invalid(
+            "the unified shared memory has %zu bytes from %p on, and the tensor needs %zu", left,
+            address, size);
+    return dnnl_success;
+}
+
 static void opencl_free(context *c, buffer b)
 {
     if (b.is_address)
@@ -102,6 +122,7 @@ driver opencl_driver = {
     .open = opencl_open,
     .allocate = opencl_allocate,
     .hold = opencl_hold,
+    .check_address = opencl_check_address,
     .free = opencl_free,
     .upload = opencl_upload,
     .download = opencl_download,

@@ -92,6 +92,7 @@ static void read_intel_facts(cl_device_id device, device_info *d)
 
     if (d->is_cpu || opencl_number(device, CL_DEVICE_VENDOR_ID) != INTEL_PCI_ID)
         return;
+    d->needs_wide_addresses = d->memory > INT64_C(1) << 32;
     d->has_matrix_units = opencl_has_extension(d, "cl_intel_subgroup_matrix_multiply_accumulate");
     describe_intel(d, opencl_number(device, CL_DEVICE_IP_VERSION_INTEL));
     /* The driver counts vector engines, but a work-group has a whole Xe-core of them. */

@@ -39,6 +39,7 @@ typedef struct {
     clDeviceMemAllocINTEL_fn clDeviceMemAllocINTEL;
     clMemBlockingFreeINTEL_fn clMemBlockingFreeINTEL;
     clEnqueueMemcpyINTEL_fn clEnqueueMemcpyINTEL;
+    clGetMemAllocInfoINTEL_fn clGetMemAllocInfoINTEL;
     clSetKernelArgMemPointerINTEL_fn clSetKernelArgMemPointerINTEL;
 } opencl_context;
 

@@ -103,7 +103,8 @@ status opencl_compile(context *c, const char *source, const char *options, binar
     TRY(opencl_check_queries());
     /* Without -w, some compilers count their warnings on the standard error. */
     text all = {0};
-    text_print(&all, "-w %s%s", rounds_correctly ? "-cl-fp32-correctly-rounded-divide-sqrt " : "",
+    text_print(&all, "-w %s%s%s", rounds_correctly ? "-cl-fp32-correctly-rounded-divide-sqrt " : "",
+               c->device.needs_wide_addresses ? "-cl-intel-greater-than-4GB-buffer-required " : "",
                options);
     cl_program program = NULL;
     status result = all.failed ? out_of_memory() : build_source(c, source, all.chars, &program);
