@@ -129,7 +129,7 @@ void draw_window(generator *d, sliding_window *w, int64_t *src_lengths, int64_t 
     for (int axis = 0; axis < w->rank; axis++) {
         w->kernel[axis] =
             w->rank == 3 ? rng_between(&d->size, 1, 3) : ONE_OF(&d->size, 1, 2, 3, 3, 4, 5, 7);
-        w->strides[axis] = ONE_OF(&d->size, 1, 1, 2, 2, 3);
+        w->strides[axis] = ONE_OF(&d->size, 1, 1, 1, 2, 2, 2, 3, 5);
         w->dilations[axis] = dilated ? rng_between(&d->size, 0, 2) : 0;
         const int64_t extent = window_extent(w, axis);
         if (padded) {

@@ -83,7 +83,7 @@ class Commands(unittest.TestCase):
         self.assertEqual((good["descriptor"], good["error"]), ('4x5:5x7_n"a,b"', ""))
 
     def test_too_many_phases_are_declined(self):
-        done = run(*QUICKLY, "--format=csv", "--conv", "--dir=BWD_D", "mb1ic1ih200oc1kh1sh200")
+        done = run(*QUICKLY, "--format=csv", "--conv", "--dir=BWD_D", "mb1ic1id200oc1kd1sd200")
         self.assertEqual(done.returncode, 1)
         self.assertIn("40000 phases, more than 16384", done.stdout)
 

@@ -19,6 +19,8 @@ status plan_by_zero_point(planner *p, const step *s, const implementation *plain
     TRY(plan_step(p, small));
     set_condition(*first, &z->value, true);
     first = p->last;
+    if (p->target.listing)
+        text_print(p->target.listing, "instead, if the zero point is past %d: ", SMALL_ZERO_POINT);
     TRY(plan_step_by(p, s, plain));
     set_condition(*first, &z->value, false);
     return dnnl_success;
