@@ -161,6 +161,13 @@ void contract_operand_dims(const step *s, int64_t a_dims[MAX_RANK], int64_t b_di
     }
 }
 
+void window_source_dims(const step *s, int64_t dims[MAX_RANK])
+{
+    memcpy(dims, s->epilogue.dims, sizeof s->epilogue.dims);
+    for (int i = 0; i < s->window.spatial_rank; i++)
+        dims[1 + i] = s->window.spatial[i].extent;
+}
+
 /* Removes a spatial axis whose work has moved to the row or K. */
 static void remove_spatial_axis(step *s, int i)
 {

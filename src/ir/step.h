@@ -192,3 +192,4 @@ typedef struct {
 product_shape contract_shape(const step *s);
 /* The extents along the axes of a and of b. */
 void contract_operand_dims(const step *s, int64_t a_dims[MAX_RANK], int64_t b_dims[MAX_RANK]);
+void window_source_dims(const step *s, int64_t dims[MAX_RANK]);

@@ -88,9 +88,7 @@ static status plan_source(planner *p, interpolation_task *t, const step *s)
 {
     const int rank = s->epilogue.rank;
     int64_t dims[MAX_RANK];
-    memcpy(dims, s->epilogue.dims, sizeof dims);
-    for (int i = 0; i < t->spatial_rank; i++)
-        dims[1 + i] = s->window.spatial[i].extent;
+    window_source_dims(s, dims);
     TRY(offer_vectors(p));
     return plan_contiguous(p, &t->source, dims, rank, dtype_is_byte(t->source.type));
 }

@@ -117,9 +117,7 @@ static status plan_source(planner *p, resize_task *t, const step *s)
 {
     const int rank = s->epilogue.rank;
     int64_t dims[MAX_RANK];
-    memcpy(dims, s->epilogue.dims, sizeof dims);
-    for (int i = 0; i < t->spatial_rank; i++)
-        dims[1 + i] = s->window.spatial[i].extent;
+    window_source_dims(s, dims);
     TRY(offer_vectors(p));
     if (t->has_few_channels && t->source.type == dnnl_f32)
         return dnnl_success;
