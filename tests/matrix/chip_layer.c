@@ -130,17 +130,24 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
     return real.clCreateProgramWithSource(context, LENGTH(parts), parts, NULL, code);
 }
 
+/* The real runtime refuses the options that only a GPU's compiler knows. */
+static void take_option(char *options, const char *option)
+{
+    char *found = strstr(options, option);
+    if (found)
+        memset(found, ' ', strlen(option));
+}
+
 /* A processor has no large registers, and refuses to be asked for them. To optimise an emulated
  * wave would take it a minute for each kernel. */
 static cl_int build_program(cl_program program, cl_uint count, const cl_device_id *devices,
                             const char *options, void (*notify)(cl_program, void *), void *data)
 {
-    static const char large[] = "-cl-intel-256-GRF-per-thread";
     char rest[1024];
     snprintf(rest, sizeof rest, "-cl-opt-disable %s", options ? options : "");
-    char *found = strstr(rest, large);
-    if (found && claimed->emulation == source_intel_instructions_cl)
-        memset(found, ' ', strlen(large));
+    if (claimed->emulation == source_intel_instructions_cl)
+        take_option(rest, "-cl-intel-256-GRF-per-thread");
+    take_option(rest, "-cl-intel-greater-than-4GB-buffer-required");
     return real.clBuildProgram(program, count, devices, rest, notify, data);
 }
 

@@ -86,7 +86,8 @@ class Compiled(ChipTest):
         found, large_kernels = set(), 0
         for path in self.folder.glob("dnnl_dump_*.cl"):
             is_large = "#define LARGE_REGISTERS 1" in path.read_text()
-            options = OCLOC_EXTENSIONS + " -cl-intel-256-GRF-per-thread" * is_large
+            options = OCLOC_EXTENSIONS + " -cl-intel-greater-than-4GB-buffer-required"
+            options += " -cl-intel-256-GRF-per-thread" * is_large
             output = "-output", path.stem, "-output_no_suffix"
             self.ocloc("compile", "-device", chip, "-file", path, *output, "-options", options)
             if not re.search("(matrix|sub_group)_contract", path.name):
