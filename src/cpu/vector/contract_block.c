@@ -10,12 +10,11 @@
 enum { FEW_TILES = 4 };
 
 typedef struct {
-    k_block b;
-    _Alignas(CACHE_LINE) float sums[MAX_BLOCK_ROWS * BLOCK_COLUMNS];
     amx_rows amx;
+    _Alignas(CACHE_LINE) float sums[MAX_BLOCK_ROWS * BLOCK_COLUMNS];
+    k_block b;
     float padding_sums[MAX_K_BLOCK_COLUMNS], corrections[MAX_K_BLOCK_COLUMNS];
     float operands[MAX_UOPS * MAX_K_BLOCK_COLUMNS]; /* of the epilogue, as floats */
-    int excess; /* of each element of `a` over what it stands for */
     const contract_task *task;
     const tile_program *epilogue;
     const bindings *buffers;
@@ -25,6 +24,7 @@ typedef struct {
     int pitch;        /* of the sums */
     vector_tile tile; /* starts at the first row that is not finished */
     int finished_rows;
+    int excess; /* of each element of `a` over what it stands for */
     bool multiplies_padding;
     prefetch_list next_b, next_output;
 } block;
