@@ -13,20 +13,20 @@ typedef struct {
     amx_rows amx;
     _Alignas(CACHE_LINE) float sums[MAX_BLOCK_ROWS * BLOCK_COLUMNS];
     k_block b;
-    float padding_sums[MAX_K_BLOCK_COLUMNS], corrections[MAX_K_BLOCK_COLUMNS];
-    float operands[MAX_UOPS * MAX_K_BLOCK_COLUMNS]; /* of the epilogue, as floats */
     const contract_task *task;
     const tile_program *epilogue;
     const bindings *buffers;
     const char *a;
-    block_rows rows;
-    extent size;
-    int pitch;        /* of the sums */
+    prefetch_list next_b, next_output;
     vector_tile tile; /* starts at the first row that is not finished */
+    block_rows rows;
+    int pitch; /* of the sums */
     int finished_rows;
     int excess; /* of each element of `a` over what it stands for */
+    extent size;
+    float padding_sums[MAX_K_BLOCK_COLUMNS], corrections[MAX_K_BLOCK_COLUMNS];
+    float operands[MAX_UOPS * MAX_K_BLOCK_COLUMNS]; /* of the epilogue, as floats */
     bool multiplies_padding;
-    prefetch_list next_b, next_output;
 } block;
 
 static int kernel_rows(const contract_task *t)
