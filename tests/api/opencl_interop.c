@@ -5,6 +5,7 @@
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
 
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -381,25 +382,17 @@ static void two_devices_of_one_context_are_two_engines(void **state)
         clReleaseDevice(parts[--count]);
 }
 
-static void a_partition_waits_for_events(void **state)
+/* A ReLU from the first port to the second. */
+static dnnl_graph_compiled_partition_t compile_relu(dnnl_engine_t engine,
+                                                    dnnl_graph_logical_tensor_t ports[2])
 {
-    const program p = start(device_of(state), 0);
-    dnnl_graph_allocator_t allocator;
-    dnnl_engine_t engine;
-    assert_ok(dnnl_graph_ocl_interop_allocator_create(&allocator, NULL, NULL));
-    assert_ok(
-        dnnl_graph_ocl_interop_make_engine_with_allocator(&engine, p.device, p.context, allocator));
     dnnl_graph_op_t op;
-    dnnl_graph_logical_tensor_t ports[2];
-    dnnl_graph_tensor_t tensors[2];
     assert_ok(dnnl_graph_op_create(&op, 0, dnnl_graph_op_relu, "relu"));
     for (int i = 0; i < 2; i++) {
         assert_ok(dnnl_graph_logical_tensor_init_with_dims(
             &ports[i], i, dnnl_f32, 1, (dnnl_dims_t){VECTOR_LENGTH}, dnnl_graph_layout_type_strided,
             dnnl_graph_tensor_property_undef));
         assert_ok((i ? dnnl_graph_op_add_output : dnnl_graph_op_add_input)(op, &ports[i]));
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        assert_ok(dnnl_graph_tensor_create(&tensors[i], &ports[i], engine, DNNL_MEMORY_ALLOCATE));
     }
     dnnl_graph_partition_t partition;
     dnnl_graph_compiled_partition_t compiled;
@@ -408,6 +401,54 @@ static void a_partition_waits_for_events(void **state)
     assert_ok(dnnl_graph_compiled_partition_create(&compiled, partition));
     assert_ok(
         dnnl_graph_partition_compile(partition, compiled, 1, described, 1, described + 1, engine));
+    dnnl_graph_op_destroy(op);
+    dnnl_graph_partition_destroy(partition);
+    return compiled;
+}
+
+static void a_partitions_buffer_may_lie_over_any_element(void **state)
+{
+    char extensions[8192] = "";
+    clGetDeviceInfo(device_of(state), CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL);
+    if (strstr(extensions, "cl_intel_unified_shared_memory"))
+        skip(); /* its tensors take pointers */
+    const program p = start(device_of(state), 0);
+    _Alignas(64) float values[1 + VECTOR_LENGTH] = {0};
+    cl_mem buffers[] = {p.buffer, clCreateBuffer(p.context, CL_MEM_USE_HOST_PTR,
+                                                 sizeof values - sizeof *values, values + 1, NULL)};
+    dnnl_graph_logical_tensor_t ports[2];
+    dnnl_graph_tensor_t tensors[2];
+    dnnl_graph_compiled_partition_t compiled = compile_relu(p.engine, ports);
+    for (int i = 0; i < 2; i++)
+        assert_ok(dnnl_graph_tensor_create(&tensors[i], &ports[i], p.engine, buffers[i]));
+    const_dnnl_graph_tensor_t given[] = {tensors[0], tensors[1]};
+    assert_ok(dnnl_graph_compiled_partition_execute(compiled, p.stream, 1, given, 1, given + 1));
+    assert_ok(dnnl_stream_wait(p.stream));
+    dnnl_memory_t y;
+    assert_ok(new_memory(&y, p.engine, VECTOR_LENGTH, dnnl_ocl_interop_buffer, buffers[1]));
+    assert_vector(y, 0);
+    dnnl_memory_destroy(y);
+    dnnl_graph_compiled_partition_destroy(compiled);
+    dnnl_graph_tensor_destroy(tensors[0]);
+    dnnl_graph_tensor_destroy(tensors[1]);
+    clReleaseMemObject(buffers[1]);
+    finish(&p);
+}
+
+static void a_partition_waits_for_events(void **state)
+{
+    const program p = start(device_of(state), 0);
+    dnnl_graph_allocator_t allocator;
+    dnnl_engine_t engine;
+    assert_ok(dnnl_graph_ocl_interop_allocator_create(&allocator, NULL, NULL));
+    assert_ok(
+        dnnl_graph_ocl_interop_make_engine_with_allocator(&engine, p.device, p.context, allocator));
+    dnnl_graph_logical_tensor_t ports[2];
+    dnnl_graph_tensor_t tensors[2];
+    dnnl_graph_compiled_partition_t compiled = compile_relu(engine, ports);
+    for (int i = 0; i < 2; i++)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        assert_ok(dnnl_graph_tensor_create(&tensors[i], &ports[i], engine, DNNL_MEMORY_ALLOCATE));
 
     cl_event gate = clCreateUserEvent(p.context, NULL), after;
     const_dnnl_graph_tensor_t given[] = {tensors[0], tensors[1]};
@@ -427,8 +468,6 @@ static void a_partition_waits_for_events(void **state)
     assert_cl(clReleaseEvent(after));
     dnnl_engine_destroy(engine);
     dnnl_graph_allocator_destroy(allocator);
-    dnnl_graph_op_destroy(op);
-    dnnl_graph_partition_destroy(partition);
     dnnl_graph_compiled_partition_destroy(compiled);
     dnnl_graph_tensor_destroy(tensors[0]);
     dnnl_graph_tensor_destroy(tensors[1]);
@@ -444,6 +483,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(objects_come_back_and_are_held),
         cmocka_unit_test(nothing_stays_retained),
         cmocka_unit_test(events_order_the_work),
+        cmocka_unit_test(a_partitions_buffer_may_lie_over_any_element),
         cmocka_unit_test(a_partition_waits_for_events),
         cmocka_unit_test(unified_memory_mixes_with_buffers),
         cmocka_unit_test(a_sub_device_has_its_roots_index),

@@ -31,7 +31,7 @@ static status bind_buffer(execution *x, const logical_tensor *lt, const graph_te
     if (m->size && (int64_t)m->size < reach)
         return invalid("tensor %zu was compiled for %" PRId64 " bytes, and has %zu", lt->id, reach,
                        m->size);
-    const uintptr_t start = m->buffer.is_address ? (uintptr_t)m->buffer.handle : 0;
+    const uintptr_t start = start_bits(m->buffer);
     if (start % dtype_size(lt->data_type))
         return invalid("tensor %zu is not aligned for %s", lt->id, dtype_name(lt->data_type));
     x->variant.is_aligned &= start % BUFFER_ALIGNMENT == 0;
@@ -135,8 +135,7 @@ static status submit(const execution *x, program *p, const memory *scratchpad)
     buffer arena = {NULL, true};
     void *allocated = NULL;
     if (scratchpad && scratchpad->size >= size &&
-        (!scratchpad->buffer.is_address ||
-         (uintptr_t)scratchpad->buffer.handle % BUFFER_ALIGNMENT == 0)) {
+        start_bits(scratchpad->buffer) % BUFFER_ALIGNMENT == 0) {
         TRY(recording_keep_buffer(x->stream, scratchpad));
         arena = scratchpad->buffer;
     } else if (size && e->allocator.allocate && stream_is_running(x->stream)) {
