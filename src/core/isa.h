@@ -7,7 +7,7 @@
 dnnl_cpu_isa_t cpu_isa(void);
 status cpu_isa_set_limit(dnnl_cpu_isa_t limit);
 
-/* Asks Linux, on x86-64. Its leave makes signal frames larger, so only a product that needs it
+/* Asks Linux, on x86-64. The permission makes signal frames larger, so only a product that needs it
  * asks. */
 bool may_use_amx(void);
 

@@ -1,7 +1,5 @@
 #include "graph/onednn/call.h"
 
-#include "core/integers.h"
-
 #include <string.h>
 #include <strings.h>
 
@@ -17,13 +15,6 @@ void expect_shape(const term *x, const char *role, const shape *s)
     if (!shape_equal(&x->shape, s))
         refuse(x->graph, "%s is %s, and must be %s", role, shape_print(&x->shape).text,
                shape_print(s).text);
-}
-
-int axis_within(const op_call *c, int64_t axis, int rank)
-{
-    if (axis < -rank || axis >= rank)
-        refuse(c->graph, "there is no axis %" PRId64 " among %d", axis, rank);
-    return (int)(axis < 0 ? axis + rank : axis);
 }
 
 shape attr_list(const op_call *c, dnnl_graph_op_attr_t name)
@@ -67,14 +58,6 @@ shape shape_channels_first(const op_call *c, shape s)
     return to_channels_first(c, term_fill(c->graph, anydnn_f32, s, 0))->shape;
 }
 
-term *vector_along(term *values, const term *x, int axis)
-{
-    if (term_count(values) != 1 && term_count(values) != dim(x, axis))
-        refuse(x->graph, "%s does not have a value for each index of %s along axis %d",
-               shape_print(&values->shape).text, shape_print(&x->shape).text, axis);
-    return term_along(values, x->shape.rank, axis);
-}
-
 static int64_t entry_of(const op_call *c, dnnl_graph_op_attr_t name, int index, int64_t least)
 {
     const shape list = attr_list(c, name);
@@ -104,11 +87,7 @@ void read_sliding(const op_call *c, const shape *images, const int64_t *kernel, 
             w->before = entry_of(c, ATTR(pads_begin), i, 0);
             w->after = entry_of(c, ATTR(pads_end), i, 0);
         } else if (strcasecmp(padding, "valid") != 0) {
-            const int64_t span = (w->kernel - 1) * w->dilation + 1;
-            const int64_t total =
-                max64((ceil_div(length, w->stride) - 1) * w->stride + span - length, 0);
-            w->before = (total + (strcasecmp(padding, "same_lower") == 0)) / 2;
-            w->after = total - w->before;
+            window_pad_same(w, length, strcasecmp(padding, "same_lower") == 0);
         }
     }
 }

@@ -19,8 +19,6 @@ struct op_call {
 
 void expect_rank(const term *x, const char *role, int least, int most);
 void expect_shape(const term *x, const char *role, const shape *s);
-/* A negative one counts from the end. */
-int axis_within(const op_call *c, int64_t axis, int rank);
 /* A list of integers, which has no entries if it is not set. */
 shape attr_list(const op_call *c, dnnl_graph_op_attr_t name);
 /* That list, or else the shape that the first output was described with. */
@@ -31,8 +29,6 @@ int axis_of_channels(const op_call *c, const term *x);
 term *to_channels_first(const op_call *c, term *x);
 term *from_channels_first(const op_call *c, term *x);
 shape shape_channels_first(const op_call *c, shape s);
-/* `values` has one element, or one for each index of `x` along `axis`. */
-term *vector_along(term *values, const term *x, int axis);
 
 /* The strides, dilations and pads for these lengths of a kernel, over images of this shape. */
 void read_sliding(const op_call *c, const shape *images, const int64_t *kernel, window_axis *out);

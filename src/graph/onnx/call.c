@@ -101,23 +101,16 @@ term *real_table(const term *like, shape s, const double *values)
     return term_data(like->graph, anydnn_f32, s, rounded, NULL);
 }
 
-int checked_axis(const call *c, int64_t axis, int rank)
-{
-    if (axis < -rank || axis >= rank)
-        refuse(c->graph, "there is no axis %" PRId64 " among %d", axis, rank);
-    return (int)(axis < 0 ? axis + rank : axis);
-}
-
 int axis_attribute(const call *c, int64_t otherwise)
 {
-    return checked_axis(c, integer_attribute(c, "axis", otherwise), c->in[0]->shape.rank);
+    return checked_axis(c->graph, integer_attribute(c, "axis", otherwise), c->in[0]->shape.rank);
 }
 
 int mask_of_axes(const call *c, integer_list axes, int rank)
 {
     int mask = 0;
     for (int64_t i = 0; i < axes.count; i++)
-        mask |= 1 << checked_axis(c, axes.at[i], rank);
+        mask |= 1 << checked_axis(c->graph, axes.at[i], rank);
     return mask;
 }
 
@@ -127,14 +120,6 @@ void require_rank(const term *t, const char *what, int least, int most)
         refuse(t->graph, "%s is %s, and must have %s %d axes", what, shape_print(&t->shape).text,
                t->shape.rank < least ? "at least" : "at most",
                t->shape.rank < least ? least : most);
-}
-
-term *per_axis(term *vector, const term *x, int axis)
-{
-    if (term_count(vector) != 1 && term_count(vector) != dim(x, axis))
-        refuse(x->graph, "%s does not have a value for each index along axis %d of %s",
-               shape_print(&vector->shape).text, axis, shape_print(&x->shape).text);
-    return term_along(vector, x->shape.rank, axis);
 }
 
 term *checked_indices(const call *c, term *indices, int64_t length, bool may_be_negative)

@@ -50,14 +50,11 @@ term *integer_vector(term_graph *g, const int64_t *values, int64_t count);
 /* f32, or f64 if `like` is. */
 term *real_table(const term *like, shape s, const double *values);
 
-/* These make an axis that may count from the end one that does not. */
-int checked_axis(const call *c, int64_t axis, int rank);
+/* Their axes go through checked_axis(). */
 int axis_attribute(const call *c, int64_t otherwise);
 int mask_of_axes(const call *c, integer_list axes, int rank);
 
 void require_rank(const term *t, const char *what, int least, int most);
-/* A vector with one element for each index along `axis` of `x`, or with one for all. */
-term *per_axis(term *vector, const term *x, int axis);
 /* Makes negative indices count from the end. One that is then outside `length` is an error. */
 term *checked_indices(const call *c, term *indices, int64_t length, bool may_be_negative);
 element_type output_type(const call *c, int index);

@@ -79,6 +79,14 @@ term *term_product(term *a, term *b)
     return term_intern(g, &(term){TERM_PRODUCT, type_of_sums(a), s, OPERANDS(a, b)});
 }
 
+void window_pad_same(window_axis *w, int64_t length, bool odd_goes_first)
+{
+    const int64_t total =
+        max64((ceil_div(length, w->stride) - 1) * w->stride + window_span(w) - length, 0);
+    w->before = (total + odd_goes_first) / 2;
+    w->after = total - w->before;
+}
+
 int64_t window_positions(term_graph *g, const window_axis *w, int64_t length)
 {
     const int64_t least = min64(min64(w->kernel, w->stride), w->dilation);
@@ -86,7 +94,7 @@ int64_t window_positions(term_graph *g, const window_axis *w, int64_t length)
                                max64(max64(w->before, w->after), -min64(w->before, w->after)));
     if (least < 1 || most > INT32_MAX)
         refuse(g, "a kernel, a stride, a dilation or a pad is not from 1 to 2^31 - 1");
-    const int64_t span = (w->kernel - 1) * w->dilation + 1, padded = w->before + length + w->after;
+    const int64_t span = window_span(w), padded = w->before + length + w->after;
     if (padded + w->stride < span)
         refuse(g, "a window of %" PRId64 " does not fit in %" PRId64, span, padded);
     return (padded + w->stride - span) / w->stride;

@@ -18,6 +18,14 @@ typedef struct {
     int64_t kernel, stride, dilation, before, after;
 } window_axis;
 
+/* From its first tap to past its last. */
+static inline int64_t window_span(const window_axis *w)
+{
+    return (w->kernel - 1) * w->dilation + 1;
+}
+
+/* SAME padding: one position for each stride in `length`. An odd pad goes last, or else first. */
+void window_pad_same(window_axis *w, int64_t length, bool odd_goes_first);
 /* How often the window fits. */
 int64_t window_positions(term_graph *g, const window_axis *w, int64_t length);
 /* The weights are [outputs, inputs / groups, tap...]. */

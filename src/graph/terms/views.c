@@ -8,6 +8,13 @@
 /* Lowering follows a chain of views by recursion. */
 enum { DEEPEST_VIEW = 6 };
 
+int checked_axis(term_graph *g, int64_t axis, int rank)
+{
+    if (axis < -rank || axis >= rank)
+        refuse(g, "there is no axis %" PRId64 " among %d", axis, rank);
+    return (int)(axis < 0 ? axis + rank : axis);
+}
+
 term *term_view(term *x, shape s, const index_map *m)
 {
     must(x->graph, shape_check(&s));
@@ -103,6 +110,14 @@ term *term_along(term *x, int rank, int axis)
     return term_reshape(x, s);
 }
 
+term *term_per_axis(term *vector, const term *x, int axis)
+{
+    if (term_count(vector) != 1 && term_count(vector) != dim(x, axis))
+        refuse(x->graph, "%s does not have a value for each index along axis %d of %s",
+               shape_print(&vector->shape).text, axis, shape_print(&x->shape).text);
+    return term_along(vector, x->shape.rank, axis);
+}
+
 term *term_indices(term_graph *g, const shape *s, int axis)
 {
     return term_along(term_positions(g, SHAPE(s->dims[axis])), s->rank, axis);
@@ -131,6 +146,15 @@ term *term_broadcast(term *x, shape s)
     for (int axis = 0; axis < x->shape.rank; axis++)
         m.strides[axis + s.rank - x->shape.rank] = dim(x, axis) == 1 ? 0 : own.strides[axis];
     return term_strided(x, m);
+}
+
+term *term_repeat(term *x, int axis, int64_t times)
+{
+    x = term_regroup(x, axis + 1, axis + 1, SHAPE(1));
+    shape s = x->shape;
+    s.dims[axis + 1] = times;
+    x = term_broadcast(x, s);
+    return term_regroup(x, axis, axis + 2, SHAPE(s.dims[axis] * times));
 }
 
 term *term_unbroadcast(term *x)

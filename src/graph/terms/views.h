@@ -3,6 +3,9 @@
 
 #include "graph/terms/term.h"
 
+/* From a caller's, which counts from the end if it is negative. */
+int checked_axis(term_graph *g, int64_t axis, int rank);
+
 /* `m` takes positions in `s` to positions of `x`. */
 term *term_view(term *x, shape s, const index_map *m);
 /* The same over the map's own shape. */
@@ -20,12 +23,16 @@ term *term_part(term *x, int axis, int64_t start, int64_t length);
 term *term_flip(term *x, int axis);
 /* A vector as axis `axis` of `rank`. */
 term *term_along(term *x, int rank, int axis);
+/* The same for one that has an element for each index of `x` along `axis`, or one for all. */
+term *term_per_axis(term *vector, const term *x, int axis);
 /* Each element's index along `axis` of `s`, with length 1 on the other axes. */
 term *term_indices(term_graph *g, const shape *s, int axis);
 
 /* Broadcasting follows NumPy's rules. */
 shape broadcast_shapes(term_graph *g, const shape *a, const shape *b);
 term *term_broadcast(term *x, shape s);
+/* Each element becomes so many neighbours along `axis`. */
+term *term_repeat(term *x, int axis, int64_t times);
 /* Cuts each axis along which `x` is only broadcast to length 1. */
 term *term_unbroadcast(term *x);
 

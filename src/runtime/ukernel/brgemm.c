@@ -11,7 +11,7 @@ enum { SCRATCHPAD_ALIGNMENT = 64 };
 
 dtype brgemm_sum_type(dtype a, dtype b)
 {
-    if ((a == dnnl_s8 || a == dnnl_u8) && (b == dnnl_s8 || b == dnnl_u8))
+    if (dtype_is_byte(a) && dtype_is_byte(b))
         return dnnl_s32;
     const bool is_real = a == dnnl_f32 || a == dnnl_bf16 || a == dnnl_f16;
     const bool are_f8 =

@@ -60,7 +60,7 @@ static void read_convolution_window(const op_call *c, const shape *images, const
 
 static void give_images(op_call *c, term *y)
 {
-    c->out[0] = from_channels_first(c, c->in[2] ? term_add(y, vector_along(c->in[2], y, 1)) : y);
+    c->out[0] = from_channels_first(c, c->in[2] ? term_add(y, term_per_axis(c->in[2], y, 1)) : y);
 }
 
 static void convolve(op_call *c)
@@ -84,7 +84,7 @@ static shape shape_before(const op_call *c, const term *y, const term *weights)
     s.dims[1] = dim(weights, 1) * groups_of(c, weights);
     for (int i = 0; i < s.rank - 2; i++) {
         const window_axis *w = &window[i];
-        const int64_t full = (dim(y, 2 + i) - 1) * w->stride + (w->kernel - 1) * w->dilation + 1;
+        const int64_t full = (dim(y, 2 + i) - 1) * w->stride + window_span(w);
         s.dims[2 + i] = keeps_size ? dim(y, 2 + i) * w->stride
                                    : full - w->before - w->after + output_padding(c, i);
     }

@@ -90,7 +90,8 @@ static void choose(op_call *c)
 
 static void bias_add(op_call *c)
 {
-    c->out[0] = term_add(c->in[0], vector_along(c->in[1], c->in[0], axis_of_channels(c, c->in[0])));
+    c->out[0] =
+        term_add(c->in[0], term_per_axis(c->in[1], c->in[0], axis_of_channels(c, c->in[0])));
 }
 
 static term *slopes_of(const op_call *c)
@@ -98,7 +99,7 @@ static term *slopes_of(const op_call *c)
     term *x = c->in[0], *slopes = c->in[1];
     if (slopes->shape.rank == 1 && x->shape.rank > 1 &&
         attr_flag(c->op, ATTR(per_channel_broadcast), true))
-        return vector_along(slopes, x, axis_of_channels(c, x));
+        return term_per_axis(slopes, x, axis_of_channels(c, x));
     term_broadcast(slopes, x->shape);
     while (slopes->shape.rank < x->shape.rank)
         slopes = term_regroup(slopes, 0, 0, SHAPE(1));

@@ -30,7 +30,8 @@ static status check_type_cast(const graph_op *op)
 
 static void concat(op_call *c)
 {
-    const int axis = axis_within(c, attr_integer(c->op, ATTR(axis), 0), c->in[0]->shape.rank);
+    const int axis =
+        checked_axis(c->graph, attr_integer(c->op, ATTR(axis), 0), c->in[0]->shape.rank);
     c->out[0] = term_concat(c->in, c->op->input_count, axis);
 }
 
@@ -41,7 +42,7 @@ static void reshape(op_call *c)
     int open = -1;
     for (int axis = 0; axis < s.rank; axis++)
         if (s.dims[axis] == 0 && attr_flag(c->op, ATTR(special_zero), false)) {
-            s.dims[axis] = dim(x, axis_within(c, axis, x->shape.rank));
+            s.dims[axis] = dim(x, checked_axis(c->graph, axis, x->shape.rank));
         } else if (s.dims[axis] == -1 && open < 0) {
             open = axis;
             s.dims[axis] = 1;
@@ -58,7 +59,7 @@ static void transpose(op_call *c)
     const int rank = c->in[0]->shape.rank;
     int order[MAX_AXES] = {0}, seen = 0;
     for (int axis = 0; axis < rank; axis++) {
-        order[axis] = given.rank ? axis_within(c, given.dims[axis], rank) : rank - 1 - axis;
+        order[axis] = given.rank ? checked_axis(c->graph, given.dims[axis], rank) : rank - 1 - axis;
         seen |= 1 << order[axis];
     }
     if ((given.rank && given.rank != rank) || seen != axes_from(c->in[0], 0))
@@ -69,7 +70,7 @@ static void transpose(op_call *c)
 static void gen_index(op_call *c)
 {
     const shape *s = &c->in[0]->shape;
-    const int axis = axis_within(c, attr_integer(c->op, ATTR(axis), 0), s->rank);
+    const int axis = checked_axis(c->graph, attr_integer(c->op, ATTR(axis), 0), s->rank);
     c->out[0] = term_broadcast(term_indices(c->graph, s, axis), *s);
 }
 

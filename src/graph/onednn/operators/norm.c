@@ -6,7 +6,7 @@
 static int softmax_axes(const op_call *c)
 {
     const int64_t axis = attr_integer(c->op, ATTR(axis), c->variant == SOFTMAX ? 1 : -1);
-    return 1 << axis_within(c, axis, c->in[0]->shape.rank);
+    return 1 << checked_axis(c->graph, axis, c->in[0]->shape.rank);
 }
 
 static void softmax(op_call *c)
@@ -61,7 +61,7 @@ static void find_moments(term *x, int axes, term *moments[2])
 static term *per_channel(const op_call *c, int index)
 {
     term *values = c->in[index];
-    return values ? vector_along(term_widen(values), c->in[0], axis_of_channels(c, c->in[0]))
+    return values ? term_per_axis(term_widen(values), c->in[0], axis_of_channels(c, c->in[0]))
                   : NULL;
 }
 
@@ -80,7 +80,8 @@ static term *per_column(const op_call *c, int index, int first)
 
 static int first_norm_axis(const op_call *c)
 {
-    return axis_within(c, attr_integer(c->op, ATTR(begin_norm_axis), -1), c->in[0]->shape.rank);
+    return checked_axis(c->graph, attr_integer(c->op, ATTR(begin_norm_axis), -1),
+                        c->in[0]->shape.rank);
 }
 
 static void layer_norm(op_call *c)

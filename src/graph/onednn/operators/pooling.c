@@ -10,8 +10,7 @@ static void read_pooling_window(const op_call *c, const shape *images, window_ax
     read_sliding(c, images, kernel.dims, window);
     for (int i = 0; i < images->rank - 2 && attr_is(c->op, ATTR(rounding_type), "ceil"); i++) {
         window_axis *w = &window[i];
-        const int64_t room =
-            w->before + images->dims[2 + i] + w->after - (w->kernel - 1) * w->dilation - 1;
+        const int64_t room = w->before + images->dims[2 + i] + w->after - window_span(w);
         w->after += room > 0 ? round_up(room, w->stride) - room : 0;
     }
 }

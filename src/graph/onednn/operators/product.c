@@ -34,7 +34,7 @@ static void reduce(op_call *c)
     const shape listed = attr_list(c, ATTR(axes));
     int axes = 0;
     for (int i = 0; i < listed.rank; i++)
-        axes |= 1 << axis_within(c, listed.dims[i], x->shape.rank);
+        axes |= 1 << checked_axis(c->graph, listed.dims[i], x->shape.rank);
     if (c->variant == REDUCE_L1)
         x = term_reduce(REDUCE_SUM, term_unary(IR_abs, x), axes);
     else if (c->variant == REDUCE_L2)

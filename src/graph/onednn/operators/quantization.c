@@ -15,13 +15,8 @@ static term *per_group(const op_call *c, term *values)
         counts.dims[axis] /= group.dims[axis];
     }
     values = term_reshape(values, counts);
-    for (int axis = 0; axis < s->rank; axis++) {
-        values = term_regroup(values, axis + 1, axis + 1, SHAPE(1));
-        shape repeated = values->shape;
-        repeated.dims[axis + 1] = group.dims[axis];
-        values =
-            term_regroup(term_broadcast(values, repeated), axis, axis + 2, SHAPE(s->dims[axis]));
-    }
+    for (int axis = 0; axis < s->rank; axis++)
+        values = term_repeat(values, axis, group.dims[axis]);
     return values;
 }
 
@@ -56,11 +51,11 @@ static term *parameter(const op_call *c, int which)
     if (!attr_is(c->op, ATTR(qtype), "per_channel"))
         refuse(c->graph, "per_tensor takes one scale and one zero point, not %" PRId64,
                term_count(values));
-    const int axis = axis_within(c, attr_integer(c->op, ATTR(axis), 1), x->shape.rank);
+    const int axis = checked_axis(c->graph, attr_integer(c->op, ATTR(axis), 1), x->shape.rank);
     /* oneDNN's own example leaves the axis at 1 for weights whose outputs come last. */
     const bool means_last =
         axis == 1 && dim(x, 1) != term_count(values) && c->op->kind == KIND(dequantize);
-    return vector_along(values, x, means_last ? x->shape.rank - 1 : axis);
+    return term_per_axis(values, x, means_last ? x->shape.rank - 1 : axis);
 }
 
 static void quantize(op_call *c)

@@ -204,7 +204,7 @@ static void project_and_attend(call *c)
     require_rank(c->in[0], "the input", 3, 3);
     require_rank(c->in[1], "the weights", 2, 2);
     term *all = term_product(c->in[0], c->in[1]), *heads[3], *past[2] = {0};
-    all = c->in[2] ? term_add(all, per_axis(c->in[2], all, 2)) : all;
+    all = c->in[2] ? term_add(all, term_per_axis(c->in[2], all, 2)) : all;
     const integer_list widths = integers_of(c, "qkv_hidden_sizes", -1);
     int64_t start = 0;
     for (int i = 0; i < 3; i++) {

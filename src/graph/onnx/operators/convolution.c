@@ -6,7 +6,7 @@ static void convolve(call *c)
     window_axis window[MAX_SPATIAL_RANK];
     const int64_t groups = read_convolution(c, c->in[0], c->in[1], window);
     term *y = term_convolution(c->in[0], c->in[1], groups, window);
-    c->out[0] = c->in[2] ? term_add(y, per_axis(c->in[2], y, 1)) : y;
+    c->out[0] = c->in[2] ? term_add(y, term_per_axis(c->in[2], y, 1)) : y;
 }
 
 /* Returns the result's length along spatial axis `i`, and sets how much is cut from its start. */
@@ -16,8 +16,8 @@ static int64_t transposed_length(const call *c, window_axis *w, int i)
     const int64_t inputs = dim(c->in[0], 2 + i);
     if (inputs > INT32_MAX)
         refuse(c->graph, "an axis of %" PRId64 " is too long", inputs);
-    const int64_t full = (inputs - 1) * w->stride + (w->kernel - 1) * w->dilation + 1 +
-                         listed(c, "output_padding", i, rank, 0);
+    const int64_t full =
+        (inputs - 1) * w->stride + window_span(w) + listed(c, "output_padding", i, rank, 0);
     const automatic_padding kind = padding_of(c);
     const int given = (int)min64(integers_of(c, "output_shape", -1).count, MAX_AXES);
     if (!given && kind != SAME_UPPER && kind != SAME_LOWER)

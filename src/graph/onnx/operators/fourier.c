@@ -130,7 +130,7 @@ static void dft(call *c)
     term *x = c->in[0], *given_axis = attribute_or_input(c, "axis", 2);
     require_rank(x, "the input", 2, MAX_AXES);
     const int time = x->shape.rank - 2;
-    const int axis = checked_axis(c,
+    const int axis = checked_axis(c->graph,
                                   given_axis      ? only_integer(given_axis)
                                   : c->opset < 20 ? 1
                                                   : time,

@@ -67,7 +67,7 @@ static int join_tuples(const call *c, int first, term **joined)
 static void gather_tuples(call *c)
 {
     const shape *s = &c->in[0]->shape;
-    const int batch = checked_axis(c, integer_attribute(c, "batch_dims", 0), s->rank);
+    const int batch = checked_axis(c->graph, integer_attribute(c, "batch_dims", 0), s->rank);
     term *indices;
     const int end = join_tuples(c, batch, &indices);
     shape result = indices->shape;
@@ -102,7 +102,7 @@ term *write_rows(const call *c, term *cache, term *update, int axis, term *start
                shape_print(&cache->shape).text);
     if (!wraps)
         starts = checked_indices(c, starts, dim(cache, axis) - s.dims[axis] + 1, false);
-    term *rows = term_add(term_indices(c->graph, &s, axis), per_axis(starts, cache, 0));
+    term *rows = term_add(term_indices(c->graph, &s, axis), term_per_axis(starts, cache, 0));
     if (wraps)
         rows = term_parametric(IR_remainder, rows, (double)dim(cache, axis), 0);
     return term_scatter(cache, update, positions_along(cache, s, axis, rows));
@@ -125,9 +125,9 @@ term *reverse_within(term *x, int axis, term *lengths)
 static void reverse_sequence(call *c)
 {
     term *x = c->in[0];
-    const int time = checked_axis(c, integer_attribute(c, "time_axis", 0), x->shape.rank);
-    const int batch = checked_axis(c, integer_attribute(c, "batch_axis", 1), x->shape.rank);
-    term *lengths = per_axis(checked_indices(c, c->in[1], dim(x, time) + 1, false), x, batch);
+    const int time = checked_axis(c->graph, integer_attribute(c, "time_axis", 0), x->shape.rank);
+    const int batch = checked_axis(c->graph, integer_attribute(c, "batch_axis", 1), x->shape.rank);
+    term *lengths = term_per_axis(checked_indices(c, c->in[1], dim(x, time) + 1, false), x, batch);
     c->out[0] = reverse_within(x, time, lengths);
 }
 

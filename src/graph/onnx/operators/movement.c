@@ -12,7 +12,7 @@ static void transpose(call *c)
         refuse(c->graph, "perm is no permutation of %d axes", rank);
     int order[MAX_AXES] = {0};
     for (int axis = 0; axis < rank; axis++)
-        order[axis] = given.count ? checked_axis(c, given.at[axis], rank) : rank - 1 - axis;
+        order[axis] = given.count ? checked_axis(c->graph, given.at[axis], rank) : rank - 1 - axis;
     c->out[0] = term_transpose(c->in[0], order);
 }
 
@@ -44,7 +44,7 @@ static int listed_axis(const call *c, integer_list axes, int64_t i)
 {
     if (axes.count && i >= axes.count)
         refuse(c->graph, "only %" PRId64 " axes are named", axes.count);
-    return checked_axis(c, axes.count ? axes.at[i] : i, c->in[0]->shape.rank);
+    return checked_axis(c->graph, axes.count ? axes.at[i] : i, c->in[0]->shape.rank);
 }
 
 static int64_t slice_bound(int64_t at, int64_t length, int64_t lowest, int64_t highest)

@@ -77,7 +77,7 @@ static void group_norm(call *c)
     x = term_normalize(STANDARDIZE, x, axes_from(x, 2), epsilon_of(c, 1e-5));
     if (c->opset >= 21)
         x = term_reshape(x, c->in[0]->shape);
-    x = affine(x, per_axis(c->in[1], x, 1), per_axis(c->in[2], x, 1));
+    x = affine(x, term_per_axis(c->in[1], x, 1), term_per_axis(c->in[2], x, 1));
     c->out[0] = term_reshape(x, c->in[0]->shape);
 }
 
@@ -109,7 +109,7 @@ static void batch_norm(call *c)
     require_rank(x, "the input", 1, MAX_AXES);
     x = x->shape.rank == 1 ? term_along(x, 2, 0) : x;
     for (int i = 1; i < 5; i++)
-        given[i] = term_widen(per_axis(c->in[i], x, 1));
+        given[i] = term_widen(term_per_axis(c->in[i], x, 1));
     term *mean = given[3], *variance = given[4];
     if (integer_attribute(c, "training_mode", 0)) {
         const int axes = axes_from(x, 0) & ~(1 << 1);

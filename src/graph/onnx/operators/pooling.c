@@ -11,7 +11,7 @@ static void read_pooling(const call *c, window_axis *window, window_axis *extend
     for (int i = 0; i < x->shape.rank - 2; i++) {
         window_axis *w = &extended[i];
         *w = window[i];
-        const int64_t inside = w->before + dim(x, 2 + i), span = (w->kernel - 1) * w->dilation + 1;
+        const int64_t inside = w->before + dim(x, 2 + i), span = window_span(w);
         const int64_t last = round_up(max64(inside + w->after - span, 0), w->stride);
         if (rounds_up && last < inside)
             w->after = last + span - inside;

@@ -13,12 +13,7 @@ static term *repeat_in_blocks(term *values, int axis, int64_t block, int64_t len
         refuse(values->graph,
                "%s does not have a value for each block of %" PRId64 " among %" PRId64,
                shape_print(&values->shape).text, block, length);
-    block = min64(block, length);
-    values = term_regroup(values, axis + 1, axis + 1, SHAPE(1));
-    shape s = values->shape;
-    s.dims[axis + 1] = block;
-    values = term_regroup(term_broadcast(values, s), axis, axis + 2, SHAPE(s.dims[axis] * block));
-    return term_part(values, axis, 0, length);
+    return term_part(term_repeat(values, axis, min64(block, length)), axis, 0, length);
 }
 
 /* A scale or a zero point, for the whole of input 0, along one axis, or in blocks. */
@@ -30,7 +25,7 @@ static term *parameter(const call *c, term *values)
         return only_element(values);
     const int axis = axis_attribute(c, 1);
     if (block == 0)
-        return per_axis(values, x, axis);
+        return term_per_axis(values, x, axis);
     require_rank(values, "a blocked parameter", x->shape.rank, x->shape.rank);
     return term_broadcast(repeat_in_blocks(values, axis, block, dim(x, axis)), x->shape);
 }
@@ -123,9 +118,10 @@ static term *convolve_integers(const call *c, term *x, term *x_zero, term *weigh
 {
     window_axis window[MAX_SPATIAL_RANK];
     const int64_t groups = read_convolution(c, x, weights, window);
-    return term_integer_convolution(
-        x, x_zero ? only_element(x_zero) : term_number(x, 0), weights,
-        weight_zero ? per_axis(weight_zero, weights, 0) : term_number(weights, 0), groups, window);
+    return term_integer_convolution(x, x_zero ? only_element(x_zero) : term_number(x, 0), weights,
+                                    weight_zero ? term_per_axis(weight_zero, weights, 0)
+                                                : term_number(weights, 0),
+                                    groups, window);
 }
 
 static void integer_convolution(call *c)
@@ -137,8 +133,8 @@ static void quantized_convolution(call *c)
 {
     term *sums = convolve_integers(c, c->in[0], c->in[2], c->in[3], c->in[5]);
     if (c->in[8])
-        sums = term_add(sums, per_axis(c->in[8], sums, 1));
-    c->out[0] = requantize(c, sums, only_element(c->in[1]), per_axis(c->in[4], sums, 1));
+        sums = term_add(sums, term_per_axis(c->in[8], sums, 1));
+    c->out[0] = requantize(c, sums, only_element(c->in[1]), term_per_axis(c->in[4], sums, 1));
 }
 
 /* The first `length` values of each of the rows that `bytes` holds. */
@@ -177,7 +173,7 @@ static void matmul_of_few_bits(call *c)
                                           OPERANDS(y->operands[0], y->operands[1],
                                                    term_reshape(c->in[1], SHAPE(n, k * bits / 8)),
                                                    scales, points)});
-    y = c->in[5] ? term_add(y, per_axis(c->in[5], y, y->shape.rank - 1)) : y;
+    y = c->in[5] ? term_add(y, term_per_axis(c->in[5], y, y->shape.rank - 1)) : y;
     c->out[0] = without_added_axes(y, c->in[0], weights);
 }
 

@@ -49,8 +49,9 @@ static void concat(call *c)
     term **parts = ALLOCATE(c->graph, term *, count);
     for (int i = 0; i < count; i++)
         parts[i] = quantized_output(c, dequantized_input(c, 2 + 3 * i), 0);
-    c->out[0] = term_concat(parts, count,
-                            checked_axis(c, integer_attribute(c, "axis", 0), parts[0]->shape.rank));
+    c->out[0] =
+        term_concat(parts, count,
+                    checked_axis(c->graph, integer_attribute(c, "axis", 0), parts[0]->shape.rank));
 }
 
 static term *scaled(term *sums, term *factor)

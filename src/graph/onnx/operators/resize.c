@@ -60,10 +60,7 @@ static term *resize_nearest(const resize_rules *r, const resized_axis *a, term *
     }
     if (!repeats || x->shape.rank == MAX_AXES)
         return term_take(x, axis, integer_vector(x->graph, indices, a->to));
-    x = term_regroup(x, axis + 1, axis + 1, SHAPE(1));
-    shape s = x->shape;
-    s.dims[axis + 1] = a->to / a->from;
-    return term_regroup(term_broadcast(x, s), axis, axis + 2, SHAPE(a->to));
+    return term_repeat(x, axis, a->to / a->from);
 }
 
 static double weight_at(const resize_rules *r, double distance)
@@ -142,7 +139,7 @@ static void read_axes(const call *c, bool crops, resized_axis *axes)
     double common = NAN;
     for (int i = 0; i < count; i++) {
         resized_axis *a = chosen[i] =
-            &axes[named.count ? checked_axis(c, named.at[i], s->rank) : i];
+            &axes[named.count ? checked_axis(c->graph, named.at[i], s->rank) : i];
         a->scale = sizes.count ? (double)sizes.at[i] / (double)a->from : term_reals(scales)[i];
         common = policy == 1 ? fmin(common, a->scale) : fmax(common, a->scale);
         a->start = crops ? term_reals(c->in[1])[i] : 0;

@@ -19,7 +19,7 @@ static term *scan(ir_op op, term *x, int axis)
 
 static void cumulate(call *c)
 {
-    const int axis = checked_axis(c, only_integer(c->in[1]), c->in[0]->shape.rank);
+    const int axis = checked_axis(c->graph, only_integer(c->in[1]), c->in[0]->shape.rank);
     const bool is_reversed = integer_attribute(c, "reverse", 0);
     term *x = term_widen(is_reversed ? term_flip(c->in[0], axis) : c->in[0]);
     if (integer_attribute(c, "exclusive", 0) && dim(x, axis))

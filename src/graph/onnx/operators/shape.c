@@ -36,7 +36,7 @@ static void reshape(call *c)
     int inferred = -1;
     for (int axis = 0; axis < s.rank; axis++) {
         if (s.dims[axis] == 0 && copies_zeros)
-            s.dims[axis] = dim(x, checked_axis(c, axis, x->shape.rank));
+            s.dims[axis] = dim(x, checked_axis(c->graph, axis, x->shape.rank));
         if (s.dims[axis] == -1 && inferred < 0)
             s.dims[inferred = axis] = 1;
     }
@@ -138,7 +138,8 @@ static void triangle(call *c)
 static void one_hot(call *c)
 {
     const int64_t depth = only_integer(c->in[1]);
-    const int axis = checked_axis(c, integer_attribute(c, "axis", -1), c->in[0]->shape.rank + 1);
+    const int axis =
+        checked_axis(c->graph, integer_attribute(c, "axis", -1), c->in[0]->shape.rank + 1);
     term *indices = term_regroup(term_cast(c->in[0], anydnn_s64), axis, axis, SHAPE(1));
     indices = term_select(term_is(IR_lt, indices, 0), term_plus(indices, (double)depth), indices);
     term *values = term_reshape(c->in[2], SHAPE(2));

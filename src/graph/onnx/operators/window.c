@@ -39,14 +39,8 @@ void read_window(const call *c, const term *images, const term *weights, window_
 void pad_automatically(const call *c, const term *images, window_axis *window)
 {
     const automatic_padding kind = padding_of(c);
-    for (int i = 0; i < images->shape.rank - 2 && (kind == SAME_UPPER || kind == SAME_LOWER); i++) {
-        window_axis *w = &window[i];
-        const int64_t length = dim(images, 2 + i), span = (w->kernel - 1) * w->dilation + 1;
-        const int64_t total =
-            max64((ceil_div(length, w->stride) - 1) * w->stride + span - length, 0);
-        w->before = (total + (kind == SAME_LOWER)) / 2;
-        w->after = total - w->before;
-    }
+    for (int i = 0; i < images->shape.rank - 2 && (kind == SAME_UPPER || kind == SAME_LOWER); i++)
+        window_pad_same(&window[i], dim(images, 2 + i), kind == SAME_LOWER);
 }
 
 int64_t read_convolution(const call *c, const term *images, const term *weights, window_axis *out)
