@@ -1,7 +1,7 @@
 #include "cpu/implementations.h"
 
 #include "cpu/reference/plain.h"
-#include "cpu/vector/contract.h"
+#include "cpu/vector/contract/contract.h"
 
 static const implementation *const implementations[] = {
     &vector_map,       &vector_split_reduce,

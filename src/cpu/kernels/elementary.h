@@ -1,6 +1,6 @@
 /* Elementary functions of a float without branches or tables, so that loops over them vectorise.
  * They take the place of libm's in ir/formulas.h. docs/cpu.md states their accuracy. */
-#include "cpu/scalars.h"
+#include "ir/host_scalars.h"
 
 #include <math.h>
 

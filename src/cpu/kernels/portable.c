@@ -7,7 +7,7 @@ enum { LANES = 4, KERNEL_VECTORS = 2 };
 #include "cpu/kernels/lanes.h"
 
 typedef float real;
-#include "cpu/scalars.h"
+#include "ir/host_scalars.h"
 
 #define rint rintf
 #include "ir/conversions.h"

@@ -4,7 +4,7 @@
 #include "core/integers.h"
 #include "cpu/reference/interpreter.h"
 #include "cpu/reference/plain.h"
-#include "cpu/scalars.h"
+#include "ir/host_scalars.h"
 #include "ir/logsumexp.h"
 
 typedef real line[MAX_HEAD_SIZE];

@@ -2,7 +2,7 @@
 
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
-#include "cpu/scalars.h"
+#include "ir/host_scalars.h"
 #include "ir/types.h"
 
 #define REAL(literal) literal

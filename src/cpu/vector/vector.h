@@ -4,7 +4,7 @@
 #pragma once
 
 #include "cpu/team.h"
-#include "cpu/vector/tile_program.h"
+#include "cpu/vector/tile/tile_program.h"
 #include "cpu/workspace.h"
 
 extern const implementation vector_map, vector_split_reduce, vector_reduce, vector_window,

@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/integers.h"
-#include "cpu/scalars.h"
+#include "ir/host_scalars.h"
 #include "ir/program.h"
 
 typedef double real;

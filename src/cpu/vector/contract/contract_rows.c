@@ -1,7 +1,7 @@
 /* Finds a block's rows in `a`, and sorts them so that the kernel can skip the padding. */
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
-#include "cpu/vector/contract.h"
+#include "cpu/vector/contract/contract.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Copies a product's `a` into the form that the kernel reads, unless it has that already. */
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
-#include "cpu/vector/contract.h"
+#include "cpu/vector/contract/contract.h"
 
 #include <string.h>
 

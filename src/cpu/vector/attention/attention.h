@@ -4,7 +4,7 @@
 #pragma once
 
 #include "cpu/reference/attention.h"
-#include "cpu/vector/tile_product.h"
+#include "cpu/vector/tile/tile_product.h"
 #include "cpu/vector/vector.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Attention going forward, with an online softmax over blocks of keys. */
 #include "core/integers.h"
-#include "cpu/scalars.h"
-#include "cpu/vector/attention.h"
+#include "cpu/vector/attention/attention.h"
+#include "ir/host_scalars.h"
 #include "ir/logsumexp.h"
 
 typedef struct {

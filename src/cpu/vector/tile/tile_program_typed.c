@@ -1,8 +1,8 @@
 /* The instructions that the f32 kernels lack: integers, casts, computed offsets, and the rarer
  * element types. They are plain loops over a row, compiled once for all instruction sets. */
 #include "core/integers.h"
-#include "cpu/scalars.h"
-#include "cpu/vector/tile_program.h"
+#include "cpu/vector/tile/tile_program.h"
+#include "ir/host_scalars.h"
 
 typedef float real;
 #define rint rintf

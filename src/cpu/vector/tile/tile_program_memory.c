@@ -1,6 +1,6 @@
 /* A tile program's use of memory: what it prefetches, and whether its stores are non-temporal. */
 #include "core/integers.h"
-#include "cpu/vector/tile_program.h"
+#include "cpu/vector/tile/tile_program.h"
 
 /* Data under a quarter of the cache is likely to be in it, so prefetching would only cost time. */
 enum { MOST_PARTS = 4, NEAR_SHARE = 4 };

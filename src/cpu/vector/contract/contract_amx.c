@@ -1,7 +1,7 @@
 /* Feeds AMX, whose tiles load rows that lie evenly apart. Other rows are first packed, with zeros
  * for their padding. */
 #include "core/integers.h"
-#include "cpu/vector/contract.h"
+#include "cpu/vector/contract/contract.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cpu/vector/tile_program.h"
+#include "cpu/vector/tile/tile_program.h"
 
 #include "core/integers.h"
 #include "cpu/workspace.h"

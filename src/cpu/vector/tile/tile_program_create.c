@@ -1,7 +1,7 @@
 /* Compiles an IR program to a tile program: drops what the goals do not need, fuses cheap formulas
  * into micro-ops, and allocates registers. */
 #include "core/integers.h"
-#include "cpu/vector/tile_program.h"
+#include "cpu/vector/tile/tile_program.h"
 #include "cpu/workspace.h"
 #include "ir/types.h"
 

@@ -1,5 +1,5 @@
 /* Plans a product: brings `a` into the kernel's form, and cuts the output into blocks. */
-#include "cpu/vector/contract.h"
+#include "cpu/vector/contract/contract.h"
 
 #include "core/integers.h"
 

@@ -1,8 +1,8 @@
 /* A few rows meet quantised weights in registers. For more, a K-block of the weights at a time is
  * dequantised into panels, which stay in the cache. */
 #include "core/integers.h"
-#include "cpu/vector/quantized.h"
-#include "cpu/vector/tile_product.h"
+#include "cpu/vector/contract/quantized.h"
+#include "cpu/vector/tile/tile_product.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Plans a product with quantised weights. */
-#include "cpu/vector/quantized.h"
+#include "cpu/vector/contract/quantized.h"
 
 #include "core/integers.h"
 

@@ -1,7 +1,7 @@
 /* Walks through a product's taps and K. Each K-block of B is packed, unless it already is. */
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
-#include "cpu/vector/contract.h"
+#include "cpu/vector/contract/contract.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Attention going backward. P is computed twice, once by the piece that owns the queries and once
  * by the one that owns the keys, so that each gradient has one writer. */
 #include "core/integers.h"
-#include "cpu/scalars.h"
-#include "cpu/vector/attention.h"
+#include "cpu/vector/attention/attention.h"
+#include "ir/host_scalars.h"
 #include "ir/logsumexp.h"
 
 /* The two products: S = Q K^T, and dP = dO V^T. */

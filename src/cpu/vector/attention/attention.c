@@ -1,8 +1,8 @@
 /* Plans attention, and has what its two directions share. */
-#include "cpu/vector/attention.h"
+#include "cpu/vector/attention/attention.h"
 
 #include "core/integers.h"
-#include "cpu/scalars.h"
+#include "ir/host_scalars.h"
 #include "ir/logsumexp.h"
 
 #include <float.h>

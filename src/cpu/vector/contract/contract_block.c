@@ -2,7 +2,7 @@
  * an offset for each row and tap. */
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
-#include "cpu/vector/contract.h"
+#include "cpu/vector/contract/contract.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cpu/vector/tile_product.h"
+#include "cpu/vector/tile/tile_product.h"
 
 #include "core/integers.h"
 

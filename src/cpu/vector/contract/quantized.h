@@ -1,7 +1,7 @@
 /* Reals times quantised weights, which are read as they are stored and never expanded whole. */
 #pragma once
 
-#include "cpu/vector/contract.h"
+#include "cpu/vector/contract/contract.h"
 
 enum {
     FEW_QUANTIZED_ROWS = 8,

@@ -1,5 +1,5 @@
 /* Brings a contract step into the form in which the kernels do it best. */
-#include "cpu/vector/contract.h"
+#include "cpu/vector/contract/contract.h"
 
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
