@@ -8,7 +8,10 @@ operand operand_of_tensor(int slot, const tensor *t)
 {
     operand o = {slot, t->type, t->rank, t->block_count, t->offset};
     memcpy(o.dims, t->dims, sizeof t->dims);
-    memcpy(o.strides, t->strides, sizeof t->strides);
+    /* A stride past any tensor's reach is never taken, but multiplying it could overflow. */
+    const int64_t past_reach = INT64_C(1) << 50;
+    for (int axis = 0; axis < COUNT(t->strides); axis++)
+        o.strides[axis] = min64(t->strides[axis], past_reach);
     int64_t stride = 1;
     for (int i = 0, from = t->block_count - 1; from >= 0; stride *= t->block_sizes[from--])
         o.blocks[i++] = (block){t->block_axes[from], t->block_sizes[from], stride};

@@ -79,6 +79,30 @@ static void the_limits_are_exact(void **state)
     assert_status(describe_relu(*state, 2, furthest + 1), dnnl_invalid_arguments);
 }
 
+static void a_stride_that_is_never_taken_may_be_enormous(void **state)
+{
+    const device *d = *state;
+    uint8_t from[] = {0x21, 0x43}, to[] = {0, 0};
+    dnnl_memory_desc_t desc;
+    dnnl_memory_t source, destination;
+    dnnl_primitive_desc_t pd;
+    dnnl_primitive_t reorder;
+    assert_ok(dnnl_memory_desc_create_with_strides(&desc, 2, (dnnl_dims_t){1, 4}, dnnl_u4,
+                                                   (dnnl_dims_t){INT64_MAX, 1}));
+    assert_ok(dnnl_memory_create(&source, desc, d->engine, from));
+    assert_ok(dnnl_memory_create(&destination, desc, d->engine, to));
+    assert_ok(dnnl_reorder_primitive_desc_create(&pd, desc, d->engine, desc, d->engine, NULL));
+    assert_ok(dnnl_primitive_create(&reorder, pd));
+    assert_ok(apply(reorder, d->stream, source, destination));
+    assert_ok(dnnl_stream_wait(d->stream));
+    assert_memory_equal(to, from, sizeof from);
+    dnnl_primitive_destroy(reorder);
+    dnnl_primitive_desc_destroy(pd);
+    dnnl_memory_destroy(source);
+    dnnl_memory_destroy(destination);
+    dnnl_memory_desc_destroy(desc);
+}
+
 static dnnl_status_t describe_empty(int64_t stride)
 {
     dnnl_memory_desc_t desc = NULL;
@@ -100,6 +124,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON(cpu, the_limits_are_exact),
+        ON(cpu, a_stride_that_is_never_taken_may_be_enormous),
         cmocka_unit_test(an_empty_tensors_strides_are_bounded_in_both_directions),
         ON(cpu, enormous_axes_are_planned_or_refused),
         ON(opencl, enormous_axes_are_planned_or_refused),
