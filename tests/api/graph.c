@@ -328,12 +328,42 @@ static void dropout_follows_its_seed_and_offset(void **state)
     sketch_free(&a);
 }
 
+/* The squares of these overflow. */
+static void norms_of_large_values_are_finite(void **state)
+{
+    sketch_begin(&a, *state, 0);
+    const int equal = sketch_input(&a, dnnl_f32, LIST(2, 16), 1e30F, 1e30F);
+    const int norm = OP(&a, reduce_l2, equal);
+    sketch_integers(&a, ATTR(axes), LIST(1));
+    const int spread = sketch_input(&a, dnnl_f32, LIST(64, 1), -2.5e19F, 2.5e19F);
+    const int y =
+        OP(&a, batch_norm_forward_training, spread, reals(&a, LIST(1)), reals(&a, LIST(1)));
+    sketch_real(&a, ATTR(epsilon), 1e-5F);
+    int variance = 0;
+    for (int i = 0; i < 4; i++)
+        variance = sketch_output(&a, dnnl_f32);
+    sketch_run(&a, FUSION);
+    assert_ok(a.status);
+    assert_true(fabs(a.tensors[norm].values[1] / 4e30 - 1) < 1e-6);
+    double mean = 0, squares = 0;
+    const float *x = a.tensors[spread].values;
+    for (int i = 0; i < 64; i++) {
+        mean += x[i] / 64.0;
+        squares += (double)x[i] * x[i] / 64;
+    }
+    const double expected = squares - mean * mean;
+    assert_true(fabs(a.tensors[variance].values[0] / expected - 1) < 1e-5);
+    assert_true(fabs(a.tensors[y].values[0] - (x[0] - mean) / sqrt(expected)) < 1e-5);
+    sketch_free(&a);
+}
+
 static int run_all(device *tested, const device *cpu, const void *data)
 {
     (void)data;
     host = cpu;
     struct CMUnitTest everywhere[] = {
         cmocka_unit_test(fused_graphs_equal_their_ops),
+        cmocka_unit_test(norms_of_large_values_are_finite),
         cmocka_unit_test(dropout_follows_its_seed_and_offset),
     };
     struct CMUnitTest on_cpu[] = {

@@ -267,6 +267,43 @@ class Operators:
             ]
             self.check("Einsum", inputs, equation=equation)
 
+    def test_norms_whose_squares_leave_the_range(self):
+        """Each image has another magnitude, and the truth is worked out in f64."""
+        magnitudes = np.array([1e-30, 1, 3e19, 1e30, 1e38]).reshape(5, 1, 1)
+        x = (reals(5, 3, 4) * magnitudes).astype(np.float32)
+        wide, ones = x.astype(np.float64), np.ones(4, np.float32)
+        norm, variance = np.linalg.norm(wide, axis=2, keepdims=True), wide.var(2, keepdims=True)
+        centred = wide - wide.mean(2, keepdims=True)
+        pairs = np.linalg.norm(wide.reshape(5, 3, 2, 2), 3, axis=3)
+        damped = wide / np.sqrt(1 + (wide**2).sum(1, keepdims=True) / 5)
+        for op, inputs, types, settings, expected in [
+            ("ReduceL2", [x, np.array([2])], "f", {}, norm),
+            ("GlobalLpPool", [x], "f", {}, norm),
+            ("LpPool", [x], "f", {"p": 3, "kernel_shape": [2], "strides": [2]}, pairs),
+            ("LpNormalization", [x], "f", {}, wide / norm),
+            ("LpNormalization", [x], "f", {"p": 1}, wide / abs(wide).sum(2, keepdims=True)),
+            ("LRN", [x], "f", {"size": 5, "alpha": 1.0, "beta": 0.5}, damped),
+            (
+                "MeanVarianceNormalization",
+                [x],
+                "f",
+                {"axes": [2]},
+                centred / (variance**0.5 + 1e-9),
+            ),
+            ("LayerNormalization", [x, ones], "fff", {}, (variance + 1e-5) ** -0.5),
+        ]:
+            model, feeds = model_of(op, inputs, types, **settings)
+            found = run_as_written(model, feeds, self.device)[-1]
+            assert_allclose(found, expected, 1e-4, err_msg=op)
+
+    def test_batch_statistics_whose_squares_overflow(self):
+        x, ones = np.zeros((100, 1), np.float32), np.ones(1, np.float32)
+        x[0] = 1e20
+        inputs = [x, ones, 0 * ones, ones, ones]
+        model, feeds = model_of("BatchNormalization", inputs, "fff", training_mode=1, momentum=0.0)
+        y, mean, variance = run_as_written(model, feeds, self.device)
+        assert_allclose([y[0, 0], mean[0], variance[0]], [99**0.5, 1e18, 9.9e37], 1e-5)
+
     def test_random_numbers_differ_from_run_to_run(self):
         model, feeds = model_of("RandomNormalLike", [reals(40000)], "f", mean=3.0, scale=2.0)
         session = support.whole_session(model.SerializeToString(), self.device)

@@ -121,6 +121,20 @@ static dtype range_of_rows(const group_builder *b, term *rows)
     return is_loaded ? locate(b->lowering, rows).type : stored_type(rows->type);
 }
 
+static row_facts facts_of_rows(const group_builder *b, const term *t, bool has_mean)
+{
+    return (row_facts){t->p.rows.length, t->p.rows.parameter, has_mean,
+                       has_wide_range(range_of_rows(b, t->operands[0])), t->type == anydnn_f64};
+}
+
+static ir_value measure_spread(group_builder *b, const term *t, ir_value x)
+{
+    const row_facts r = facts_of_rows(b, t, t->p.rows.op != REDUCE_INVERSE_RMS);
+    moments m;
+    const normalizer n = measure_moments(b->e, &r, x, &m);
+    return t->p.rows.op == REDUCE_VARIANCE ? m.variance : times_unit(b->e, &n, n.factor);
+}
+
 static ir_value reduce(group_builder *b, const term *t)
 {
     const ir_value x = operand_value(b, t, 0);
@@ -132,8 +146,17 @@ static ir_value reduce(group_builder *b, const term *t)
         return safe_mean(b->e, x, range, t->p.rows.length);
     case REDUCE_PRODUCT:
         return type_is_whole(t->type) ? expression_reduce(b->e, IR_mul, x) : safe_product(b->e, x);
+    case REDUCE_MAX:
+        return expression_reduce(b->e, IR_max, x);
+    case REDUCE_MIN:
+        return expression_reduce(b->e, IR_min, x);
+    case REDUCE_NORM: {
+        const operation_settings s = {.algorithm = dnnl_reduction_norm_lp_sum,
+                                      .p = t->p.rows.parameter};
+        return safe_norm(b->e, &s, x, range, t->p.rows.length);
+    }
     default:
-        return expression_reduce(b->e, t->p.rows.op == REDUCE_MAX ? IR_max : IR_min, x);
+        return measure_spread(b, t, x);
     }
 }
 
@@ -142,8 +165,7 @@ static ir_value normalize_rows(group_builder *b, const term *t)
     const ir_value x = operand_value(b, t, 0);
     if (t->p.rows.op < STANDARDIZE)
         return softmax_rows(b->e, x, t->p.rows.op == LOG_SOFTMAX);
-    const row_facts r = {t->p.rows.length, t->p.rows.epsilon, t->p.rows.op == STANDARDIZE,
-                         has_wide_range(range_of_rows(b, t->operands[0])), t->type == anydnn_f64};
+    const row_facts r = facts_of_rows(b, t, t->p.rows.op == STANDARDIZE);
     const normalizer n = measure_moments(b->e, &r, x, NULL);
     return apply_normalizer(b->e, &r, &n, x);
 }

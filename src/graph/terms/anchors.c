@@ -20,9 +20,9 @@ static int64_t order_rows(const term *x, int axes, int order[MAX_AXES])
     return length;
 }
 
-term *term_reduce(reduction op, term *x, int axes)
+term *term_reduce_with(reduction op, term *x, int axes, float parameter)
 {
-    static const double of_nothing[] = {0, NAN, 1, -INFINITY, INFINITY};
+    static const double of_nothing[REDUCTIONS] = {0, NAN, 1, -INFINITY, INFINITY, 0, NAN, NAN, NAN};
     int order[MAX_AXES] = {0};
     const int64_t length = order_rows(x, axes, order);
     shape s = x->shape;
@@ -30,11 +30,16 @@ term *term_reduce(reduction op, term *x, int axes)
         s.dims[axis] = axes >> axis & 1 ? 1 : s.dims[axis];
     if (length == 0)
         return term_round_to(term_fill(x->graph, anydnn_f32, s, of_nothing[op]), x->type);
-    if (length == 1)
-        return x;
+    if (length == 1 && op <= REDUCE_NORM)
+        return op == REDUCE_NORM ? term_unary(IR_abs, x) : x;
     term *rows = term_unshaped(term_transpose(x, order));
-    return term_intern(x->graph,
-                       &(term){TERM_REDUCE, x->type, s, OPERANDS(rows), .p.rows = {length, op}});
+    return term_intern(x->graph, &(term){TERM_REDUCE, x->type, s, OPERANDS(rows),
+                                         .p.rows = {length, op, parameter}});
+}
+
+term *term_reduce(reduction op, term *x, int axes)
+{
+    return term_reduce_with(op, x, axes, 0);
 }
 
 term *term_normalize(row_normalization op, term *x, int axes, float epsilon)
@@ -165,6 +170,27 @@ term *term_pool(pooling op, term *images, const window_axis *window)
     slide(&t, images, window);
     return term_count(images) ? term_intern(images->graph, &t)
                               : term_fill(images->graph, t.type, t.shape, 0);
+}
+
+term *term_unfold(term *images, const window_axis *window)
+{
+    const int rank = images->shape.rank;
+    int64_t positions[MAX_AXES] = {0};
+    term *padded = images;
+    for (int axis = 2; axis < rank; axis++) {
+        const window_axis *w = &window[axis - 2];
+        positions[axis] = window_positions(images->graph, w, dim(images, axis));
+        padded = term_pad(padded, axis, w->before, w->after, term_number(images, 0));
+    }
+    index_map m = map_row_major(padded->shape);
+    for (int axis = 2; axis < rank; axis++) {
+        const window_axis *w = &window[axis - 2];
+        m.strides[m.shape.rank] = m.strides[axis] * min64(w->dilation, dim(padded, axis));
+        shape_append(images->graph, &m.shape, w->kernel);
+        m.strides[axis] *= min64(w->stride, dim(padded, axis));
+        m.shape.dims[axis] = positions[axis];
+    }
+    return term_strided(padded, m);
 }
 
 term *term_resample(term *images, shape result)

@@ -5,6 +5,7 @@
 
 /* Over the axes in the mask, which stay, with length 1. */
 term *term_reduce(reduction op, term *x, int axes);
+term *term_reduce_with(reduction op, term *x, int axes, float parameter);
 term *term_normalize(row_normalization op, term *x, int axes, float epsilon);
 static inline int axes_from(const term *x, int first)
 {
@@ -31,6 +32,8 @@ int64_t window_positions(term_graph *g, const window_axis *w, int64_t length);
 /* The weights are [outputs, inputs / groups, tap...]. */
 term *term_convolution(term *images, term *weights, int64_t groups, const window_axis *window);
 term *term_pool(pooling op, term *images, const window_axis *window);
+/* [N, C, position..., tap...], with zeros for the padding. */
+term *term_unfold(term *images, const window_axis *window);
 /* Between the centres of elements. */
 term *term_resample(term *images, shape result);
 

@@ -39,7 +39,19 @@ typedef enum {
     TERM_PRIMITIVE, /* (its inputs...), for what only a primitive's own lowering computes */
 } term_kind;
 
-typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_PRODUCT, REDUCE_MAX, REDUCE_MIN } reduction;
+typedef enum {
+    REDUCE_SUM,
+    REDUCE_MEAN,
+    REDUCE_PRODUCT,
+    REDUCE_MAX,
+    REDUCE_MIN,
+    /* These are right wherever the result is finite, though the squares may not be. */
+    REDUCE_NORM,
+    REDUCE_VARIANCE,
+    REDUCE_INVERSE_DEVIATION,
+    REDUCE_INVERSE_RMS,
+    REDUCTIONS
+} reduction;
 typedef enum { SOFTMAX, LOG_SOFTMAX, STANDARDIZE, DIVIDE_BY_RMS } row_normalization;
 typedef enum { POOL_MAX, POOL_ARGMAX, POOL_MEAN, POOL_MEAN_INSIDE, RESAMPLE_LINEAR } pooling;
 
@@ -68,9 +80,9 @@ typedef union {
     } formula;
     int64_t concat_axis;
     struct {
-        int64_t length; /* of a row */
-        int op;         /* a reduction or a row_normalization */
-        float epsilon;
+        int64_t length;  /* of a row */
+        int op;          /* a reduction or a row_normalization */
+        float parameter; /* the p of REDUCE_NORM, or else epsilon */
     } rows;
     struct {
         sliding_axis axes[MAX_SPATIAL_RANK];

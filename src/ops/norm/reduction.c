@@ -1,6 +1,5 @@
 /* Reduces the axes that have length 1 in the destination. */
 #include "core/integers.h"
-#include "ir/range_check.h"
 #include "ops/attributes/post_ops.h"
 #include "ops/checks.h"
 #include "ops/lowering.h"
@@ -41,59 +40,6 @@ static status resolve(operation *op)
     return dnnl_success;
 }
 
-static bool floors(const operation_settings *s)
-{
-    return s->algorithm == dnnl_reduction_norm_lp_max ||
-           s->algorithm == dnnl_reduction_norm_lp_power_p_max;
-}
-
-static ir_value with_epsilon(expression *e, const operation_settings *s, ir_value sum,
-                             ir_value epsilon)
-{
-    return expression_apply(e, floors(s) ? IR_max : IR_add, sum, epsilon);
-}
-
-/* (magnitude / peak)^p. The peak's own is exactly 1, even if that is zero or infinite. */
-static ir_value relative_power(expression *e, ir_value magnitude, ir_value peak, float p)
-{
-    const ir_value ratio = expression_apply(e, IR_div, magnitude, peak);
-    const ir_value is_peak = expression_apply(e, IR_eq, magnitude, peak);
-    return expression_power(
-        e, expression_apply(e, IR_select, expression_constant(e, 1), ratio, is_peak), p);
-}
-
-/* In units of the largest magnitude, among which the root of epsilon counts. */
-static ir_value rescaled_norm(expression *e, const operation_settings *s, ir_value magnitude)
-{
-    const ir_value root = expression_constant(e, pow(fabsf(s->epsilon), 1.0 / s->p));
-    const ir_value peak =
-        expression_apply(e, IR_max, expression_reduce(e, IR_max, magnitude), root);
-    ir_value sum = expression_reduce(e, IR_add, relative_power(e, magnitude, peak, s->p));
-    if (s->epsilon != 0)
-        sum = with_epsilon(
-            e, s, sum,
-            expression_times(e, relative_power(e, root, peak, s->p), copysignf(1, s->epsilon)));
-    return expression_apply(e, IR_mul, peak, expression_power(e, sum, 1.0 / s->p));
-}
-
-static ir_value norm(expression *e, const operation_settings *s, ir_value x, dtype type,
-                     int64_t terms)
-{
-    const bool takes_root =
-        s->algorithm == dnnl_reduction_norm_lp_max || s->algorithm == dnnl_reduction_norm_lp_sum;
-    const ir_value magnitude = expression_apply(e, IR_abs, x);
-    const ir_value sum =
-        expression_reduce(e, IR_add, expression_power(e, s->p == 2 ? x : magnitude, s->p));
-    const ir_value total = with_epsilon(e, s, sum, expression_constant(e, s->epsilon));
-    if (!takes_root || s->p == 1)
-        return total;
-    const ir_value root = expression_power(e, total, 1.0 / s->p);
-    if (s->p <= 2 && !has_wide_range(type))
-        return root;
-    ir_check_range(&e->program, total, LEAST_SAFE_MEAN * (float)terms);
-    return ir_if_out_of_range(&e->program, rescaled_norm(e, s, magnitude), root);
-}
-
 static ir_value reduce(expression *e, const operation *op)
 {
     const operand src = operand_of(op, DNNL_ARG_SRC), dst = operand_of(op, DNNL_ARG_DST);
@@ -115,7 +61,7 @@ static ir_value reduce(expression *e, const operation *op)
     case dnnl_reduction_mean:
         return safe_mean(e, x, src.type, terms);
     default:
-        return norm(e, &op->settings, x, src.type, terms);
+        return safe_norm(e, &op->settings, x, src.type, terms);
     }
 }
 

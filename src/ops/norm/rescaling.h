@@ -14,6 +14,9 @@ bool has_wide_range(dtype type);
 ir_value safe_sum(expression *e, ir_value x, dtype type);
 ir_value safe_mean(expression *e, ir_value x, dtype type, int64_t terms);
 ir_value safe_product(expression *e, ir_value x);
+/* By the algorithm, p and epsilon of a reduction primitive. */
+ir_value safe_norm(expression *e, const operation_settings *s, ir_value x, dtype type,
+                   int64_t terms);
 
 /* No sum of values that were shrunk overflows. Growing undoes it. */
 ir_value shrink(expression *e, ir_value x);

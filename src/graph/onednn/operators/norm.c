@@ -53,7 +53,7 @@ static term *affine(term *x, term *scale, term *shift)
 static void find_moments(term *x, int axes, term *moments[2])
 {
     moments[0] = term_reduce(REDUCE_MEAN, x, axes);
-    moments[1] = term_reduce(REDUCE_MEAN, term_unary(IR_square, term_sub(x, moments[0])), axes);
+    moments[1] = term_reduce(REDUCE_VARIANCE, x, axes);
 }
 
 /* These two give null for an absent input. */
@@ -128,9 +128,10 @@ static int all_but_channels(const op_call *c)
 static void batch_norm_training(op_call *c)
 {
     term *x = term_widen(c->in[0]), *moments[2];
-    find_moments(x, all_but_channels(c), moments);
-    term *factor = affine(inverse_deviation(c, moments[1]), per_channel(c, 3), NULL);
-    c->out[0] = affine(term_sub(x, moments[0]), factor, per_channel(c, 4));
+    const int axes = all_but_channels(c);
+    find_moments(x, axes, moments);
+    c->out[0] = affine(term_normalize(STANDARDIZE, x, axes, epsilon_of(c)), per_channel(c, 3),
+                       per_channel(c, 4));
     const double momentum = attr_real(c->op, ATTR(momentum), 0.5);
     for (int i = 0; i < 2; i++) {
         term *old = term_times(per_channel(c, 1 + i), momentum);

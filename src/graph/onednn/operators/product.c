@@ -26,7 +26,7 @@ static void matmul(op_call *c)
     c->out[0] = c->in[2] ? term_add(y, term_broadcast(c->in[2], y->shape)) : y;
 }
 
-enum { REDUCE_L1 = REDUCE_MIN + 1, REDUCE_L2 };
+enum { REDUCE_L1 = REDUCTIONS, REDUCE_L2 };
 
 static void reduce(op_call *c)
 {
@@ -35,12 +35,9 @@ static void reduce(op_call *c)
     int axes = 0;
     for (int i = 0; i < listed.rank; i++)
         axes |= 1 << checked_axis(c->graph, listed.dims[i], x->shape.rank);
-    if (c->variant == REDUCE_L1)
-        x = term_reduce(REDUCE_SUM, term_unary(IR_abs, x), axes);
-    else if (c->variant == REDUCE_L2)
-        x = term_unary(IR_sqrt, term_reduce(REDUCE_SUM, term_unary(IR_square, x), axes));
-    else
-        x = term_reduce(c->variant, x, axes);
+    x = c->variant < REDUCE_L1
+            ? term_reduce(c->variant, x, axes)
+            : term_reduce_with(REDUCE_NORM, x, axes, c->variant == REDUCE_L1 ? 1 : 2);
     shape s = {0};
     for (int axis = 0; axis < x->shape.rank; axis++)
         if (!(axes >> axis & 1) || attr_flag(c->op, ATTR(keep_dims), false))

@@ -1,4 +1,10 @@
 #include "graph/onnx/call.h"
+#include "graph/terms/primitives.h"
+
+#include <float.h>
+#include <math.h>
+
+extern const operation_type lrn_forward;
 
 static float epsilon_of(const call *c, double otherwise)
 {
@@ -11,11 +17,6 @@ static term *affine(term *x, term *scale, term *shift)
     return shift ? term_add(x, term_broadcast(shift, x->shape)) : x;
 }
 
-static term *variance_about(term *x, term *mean, int axes)
-{
-    return term_reduce(REDUCE_MEAN, term_unary(IR_square, mean ? term_sub(x, mean) : x), axes);
-}
-
 static void layer_norm(call *c)
 {
     const bool has_mean = c->variant == STANDARDIZE;
@@ -25,8 +26,9 @@ static void layer_norm(call *c)
     if (c->node->output_count == 1)
         return;
     term *x = term_widen(c->in[0]);
-    term *mean = c->out[1] = has_mean ? term_reduce(REDUCE_MEAN, x, axes) : NULL;
-    c->out[1 + has_mean] = term_inverse_root(term_plus(variance_about(x, mean, axes), epsilon));
+    c->out[1] = term_reduce(REDUCE_MEAN, x, axes);
+    c->out[1 + has_mean] = term_reduce_with(
+        has_mean ? REDUCE_INVERSE_DEVIATION : REDUCE_INVERSE_RMS, x, axes, epsilon);
 }
 
 static void skip_layer_norm(call *c)
@@ -103,6 +105,35 @@ static term *fold_into_convolution(term *x, term *factor, term **shift)
                                          OPERANDS(old->operands[0], weights), old->p});
 }
 
+/* The inputs of BatchNormalization, with those for each channel along the second axis. */
+typedef struct {
+    term *x, *scale, *shift, *mean, *variance;
+    float epsilon;
+} batch_norm_inputs;
+
+static term *train_batch_norm(call *c, const batch_norm_inputs *in)
+{
+    term *x = term_widen(in->x);
+    const int axes = axes_from(x, 0) & ~(1 << 1);
+    const double momentum = real_attribute(c, "momentum", 0.9);
+    for (int i = 0; i < 2; i++) {
+        term *old = term_times(i ? in->variance : in->mean, momentum);
+        term *moment = term_reduce(i ? REDUCE_VARIANCE : REDUCE_MEAN, x, axes);
+        c->out[1 + i] = term_along(term_add(old, term_times(moment, 1 - momentum)), 1, 0);
+    }
+    return affine(term_normalize(STANDARDIZE, x, axes, in->epsilon), in->scale, in->shift);
+}
+
+static term *apply_batch_norm(const call *c, const batch_norm_inputs *in)
+{
+    term *factor = term_mul(in->scale, term_inverse_root(term_plus(in->variance, in->epsilon)));
+    term *shift = term_sub(in->shift, term_mul(in->mean, factor));
+    const bool may_fold =
+        c->is_only_user && shift->is_constant && term_count(factor) == dim(in->x, 1);
+    term *folded = may_fold ? fold_into_convolution(in->x, factor, &shift) : NULL;
+    return folded ? term_add(folded, shift) : affine(term_sub(in->x, in->mean), factor, in->shift);
+}
+
 static void batch_norm(call *c)
 {
     term *x = c->in[0], *given[5];
@@ -110,22 +141,9 @@ static void batch_norm(call *c)
     x = x->shape.rank == 1 ? term_along(x, 2, 0) : x;
     for (int i = 1; i < 5; i++)
         given[i] = term_widen(term_per_axis(c->in[i], x, 1));
-    term *mean = given[3], *variance = given[4];
-    if (integer_attribute(c, "training_mode", 0)) {
-        const int axes = axes_from(x, 0) & ~(1 << 1);
-        const double momentum = real_attribute(c, "momentum", 0.9);
-        mean = term_reduce(REDUCE_MEAN, term_widen(x), axes);
-        variance = variance_about(term_widen(x), mean, axes);
-        for (int i = 0; i < 2; i++)
-            c->out[1 + i] = term_along(term_add(term_times(given[3 + i], momentum),
-                                                term_times(i ? variance : mean, 1 - momentum)),
-                                       1, 0);
-    }
-    term *factor = term_mul(given[1], term_inverse_root(term_plus(variance, epsilon_of(c, 1e-5))));
-    term *shift = term_sub(given[2], term_mul(mean, factor));
-    const bool may_fold = c->is_only_user && shift->is_constant && term_count(factor) == dim(x, 1);
-    term *folded = may_fold ? fold_into_convolution(x, factor, &shift) : NULL;
-    x = folded ? term_add(folded, shift) : affine(term_sub(x, mean), factor, given[2]);
+    const batch_norm_inputs in = {x, given[1], given[2], given[3], given[4], epsilon_of(c, 1e-5)};
+    x = integer_attribute(c, "training_mode", 0) ? train_batch_norm(c, &in)
+                                                 : apply_batch_norm(c, &in);
     c->out[0] = term_reshape(x, c->in[0]->shape);
 }
 
@@ -134,40 +152,49 @@ static status check_batch_norm(const node *n)
     return n->opset < 14 ? check_no_statistics(n) : dnnl_success;
 }
 
+/* The norm is taken in units of the largest element, since it may overflow itself. */
 static void lp_norm(call *c)
 {
-    const bool is_square = integer_attribute(c, "p", 2) == 2;
+    const int axes = 1 << axis_attribute(c, -1);
     term *x = term_widen(c->in[0]);
-    term *norm = term_reduce(REDUCE_SUM, term_unary(is_square ? IR_square : IR_abs, x),
-                             1 << axis_attribute(c, -1));
-    norm = is_square ? term_unary(IR_sqrt, norm) : norm;
+    const bool is_f64 = x->type == anydnn_f64;
+    term *peak = term_reduce(REDUCE_MAX, term_unary(IR_abs, x), axes);
+    x = term_div(x, term_parametric(IR_clip, peak, is_f64 ? 0x1p-1000 : 0x1p-100,
+                                    is_f64 ? DBL_MAX : FLT_MAX));
+    term *norm = term_reduce_with(REDUCE_NORM, x, axes, (float)integer_attribute(c, "p", 2));
     c->out[0] = term_select(term_is(IR_eq, norm, 0), term_number(x, 0), term_div(x, norm));
 }
 
+/* (x - mean) / (deviation + 1e-9) */
 static void mean_variance_norm(call *c)
 {
     term *x = term_widen(c->in[0]);
     const integer_list given = integers_of(c, "axes", -1), usual = {3, (int64_t[]){0, 2, 3}};
     const int axes = mask_of_axes(c, given.count ? given : usual, x->shape.rank);
-    term *mean = term_reduce(REDUCE_MEAN, x, axes);
-    term *deviation = term_unary(IR_sqrt, variance_about(x, mean, axes));
-    c->out[0] = term_div(term_sub(x, mean), term_plus(deviation, 1e-9));
+    term *inverse = term_reduce(REDUCE_INVERSE_DEVIATION, x, axes);
+    term *y = term_div(term_normalize(STANDARDIZE, x, axes, 0),
+                       term_parametric(IR_linear, inverse, 1e-9, 1));
+    c->out[0] = term_select(term_is(IR_eq, inverse, INFINITY), term_number(x, 0), y);
 }
 
 static void response_norm(call *c)
 {
-    term *x = term_widen(c->in[0]);
+    term *x = c->in[0];
     require_rank(x, "the input", 2, MAX_AXES);
     const int64_t size = integer_attribute(c, "size", 0);
-    if (size < 1)
-        refuse(c->graph, "size cannot be %" PRId64, size);
-    const shape columns = SHAPE(dim(x, 0), dim(x, 1), shape_span(&x->shape, 2, x->shape.rank));
-    term *squares = term_move_axis(term_reshape(term_unary(IR_square, x), columns), 1, 2);
-    term *means =
-        term_pool(POOL_MEAN, squares, &(window_axis){size, 1, 1, (size - 1) / 2, size / 2});
-    term *base = term_parametric(IR_linear, term_reshape(term_move_axis(means, 2, 1), x->shape),
-                                 real_attribute(c, "alpha", 1e-4), real_attribute(c, "bias", 1));
-    c->out[0] = term_mul(x, term_parametric(IR_pow, base, 1, -real_attribute(c, "beta", 0.75)));
+    if (size < 1 || size % 2 == 0)
+        refuse(c->graph, "size is %" PRId64 ", not positive and odd", size);
+    const primitive_call lrn = {&lrn_forward,
+                                {dnnl_forward_inference, dnnl_lrn_across_channels,
+                                 .alpha = (float)real_attribute(c, "alpha", 1e-4),
+                                 .beta = (float)real_attribute(c, "beta", 0.75),
+                                 .k = (float)real_attribute(c, "bias", 1), .local_size = size},
+                                DNNL_ARG_DST,
+                                {DNNL_ARG_SRC}};
+    x = x->shape.rank > 2 + MAX_SPATIAL_RANK
+            ? term_regroup(x, 2, x->shape.rank, SHAPE(shape_span(&x->shape, 2, x->shape.rank)))
+            : x;
+    c->out[0] = term_reshape(term_primitive(&lrn, x->shape, x, NULL), c->in[0]->shape);
 }
 
 const onnx_operator norm_operators[] = {

@@ -94,19 +94,20 @@ static status check_average(const node *n)
 
 static void lp_pool(call *c)
 {
-    const double p = (double)integer_attribute(c, "p", 2);
-    term *powers = term_parametric(IR_pow, term_unary(IR_abs, term_widen(c->in[0])), 1, p), *sums;
+    const int64_t p = integer_attribute(c, "p", 2);
+    if (p < 1)
+        refuse(c->graph, "p cannot be %" PRId64, p);
+    term *x = term_widen(c->in[0]);
+    require_rank(x, "the input", 2, MAX_AXES);
     if (c->variant) {
-        require_rank(powers, "the input", 2, MAX_AXES);
-        sums = term_reduce(REDUCE_SUM, powers, axes_from(powers, 2));
-    } else {
-        window_axis window[MAX_SPATIAL_RANK] = {0}, extended[MAX_SPATIAL_RANK] = {0};
-        read_pooling(c, window, extended);
-        sums = term_pool(POOL_MEAN, powers, extended);
-        for (int i = 0; i < powers->shape.rank - 2; i++)
-            sums = term_times(sums, (double)window[i].kernel);
+        c->out[0] = term_reduce_with(REDUCE_NORM, x, axes_from(x, 2), (float)p);
+        return;
     }
-    c->out[0] = term_parametric(IR_pow, sums, 1, 1 / p);
+    window_axis window[MAX_SPATIAL_RANK] = {0}, extended[MAX_SPATIAL_RANK] = {0};
+    read_pooling(c, window, extended);
+    term *taps = term_unfold(x, extended);
+    term *norms = term_reduce_with(REDUCE_NORM, taps, axes_from(taps, x->shape.rank), (float)p);
+    c->out[0] = term_regroup(norms, x->shape.rank, taps->shape.rank, (shape){0});
 }
 
 const onnx_operator pooling_operators[] = {

@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-enum { L1 = REDUCE_MIN + 1, L2, SUM_OF_SQUARES, LOG_SUM, LOG_SUM_EXP };
+enum { L1 = REDUCTIONS, L2, SUM_OF_SQUARES, LOG_SUM, LOG_SUM_EXP };
 
 static term *sum_of(ir_op formula, term *x, int axes)
 {
@@ -27,7 +27,7 @@ static term *reduce_by(int variant, term *x, int axes)
     case L1:
         return sum_of(IR_abs, term_widen(x), axes);
     case L2:
-        return term_unary(IR_sqrt, sum_of(IR_square, as_reals(x), axes));
+        return term_reduce_with(REDUCE_NORM, as_reals(x), axes, 2);
     case SUM_OF_SQUARES:
         return sum_of(IR_square, term_widen(x), axes);
     case LOG_SUM:
