@@ -43,7 +43,8 @@ class Errors:
         session = self.session(
             "g (float[1] x, int64[2] s) => (float[A, B] y) { [grow] y = Expand(x, s) }"
         )
-        for side in (2**19, 2**40):
+        # A host that overcommits grants a terabyte, and then kills the process.
+        for side in (2**40,) if self.device == "cpu" else (2**19, 2**40):
             inputs = {"x": floats(1), "s": np.array([side, side])}
             self.assert_refused(session, inputs, "no room|allocat|memory|elements|large")
         assert_array_equal(session.run(None, {"x": floats(1), "s": np.array([1, 2])})[0], [[1, 1]])

@@ -124,7 +124,8 @@ class Forward(Case):
                 F.interpolate(x, (5, 9), mode="bilinear"),
             )
 
-        self.check(f, random(2, 3, 8, 7).contiguous(memory_format=torch.channels_last))
+        # With fewer channels on a card, PyTorch traces other strides than its eager mode gives.
+        self.check(f, random(2, 16, 8, 7).contiguous(memory_format=torch.channels_last))
 
 
 def leaf(*shape):

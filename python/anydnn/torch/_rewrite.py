@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.graph import _BoxedCodeGen
 
@@ -15,9 +16,9 @@ from ._partition import Partition, Schedule
 from ._runner import Runner
 from ._sizes import size_of
 
-ARITHMETIC = {
-    getattr(torch.ops.aten, name).Tensor for name in ("add", "sub", "mul", "div", "true_divide")
-}
+aten = torch.ops.aten
+
+ARITHMETIC = {getattr(aten, name).Tensor for name in ("add", "sub", "mul", "div", "true_divide")}
 
 
 def _named(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,8 +45,25 @@ def _box_reals(graph: Graph) -> None:
             node.update_arg(1, boxed)
 
 
+def _unbox_constants(module: GraphModule) -> None:
+    """The number of `y[0] = 7` is traced as a tensor on the CPU, wherever y lies."""
+    for node in module.graph.find_nodes(op="call_function", target=aten.lift_fresh_copy.default):
+        source, like = node.args[0], node.meta["val"]
+        results = [user.meta.get("val") for user in node.users]
+        devices = {x.device if isinstance(x, torch.Tensor) else None for x in results}
+        is_number = source.op == "get_attr" and like.ndim == 0 and like.device.type == "cpu"
+        if not is_number or len(devices) != 1 or None in devices:
+            continue
+        with unset_fake_temporarily():
+            number = operator.attrgetter(source.target)(module).item()
+        node.target, node.args = aten.scalar_tensor.default, (number,)
+        node.kwargs = {"dtype": like.dtype, "device": devices.pop()}
+        node.meta["val"] = like.new_empty((), **node.kwargs)
+
+
 def rewrite(module: GraphModule, options: Options, frozen_indices: set[int]) -> GraphModule:
     """The result takes one list of inputs."""
+    _unbox_constants(module)
     module.graph.eliminate_dead_code()
     _box_reals(module.graph)
     schedule = Schedule(module.graph, options.fallback)
