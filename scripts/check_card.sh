@@ -29,7 +29,7 @@ done
 sanitizer=(compute-sanitizer --error-exitcode 1 --tool)
 small_kernels=("$build/anydnn" check --engine=gpu --batch=tests/safety/small_kernels.batch)
 for tool in memcheck racecheck; do
-    start "$tool" "${sanitizer[@]}" "$tool" "${small_kernels[@]}"
+    start "$tool" "${sanitizer[@]}" "$tool" "${small_kernels[@]}" --batch=tests/cuda/sanitized.batch
 done
 # Mapping new memory copies bytes that nothing has written, so only the kernels' reads are checked.
 start initcheck "${sanitizer[@]}" initcheck --check-api-memory-access no "${small_kernels[@]}"

@@ -26,6 +26,7 @@ typedef struct device_info {
 
     int compute_units; /* each runs whole work-groups */
     int64_t memory, largest_allocation, last_level_cache;
+    double memory_bytes_per_cycle; /* at the peak clock; known only under CUDA */
     int max_group_size;
     int max_argument_bytes;
     int local_memory;         /* that one group may declare */

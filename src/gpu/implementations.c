@@ -6,6 +6,8 @@ static const implementation *const implementations[] = {
     &gpu_split_reduce,
     &gpu_sub_group_reduce,
     &gpu_reduce,
+    &gpu_depthwise,
+    &gpu_depthwise_gradient,
     &gpu_window,
     &gpu_interpolation,
     &gpu_rocblas_contract,
@@ -17,6 +19,7 @@ static const implementation *const implementations[] = {
     &gpu_sub_group_contract,
     &gpu_serial_contract,
     &gpu_fma_contract,
+    &gpu_hopper_quantized,
     &gpu_quantized_contract,
     &gpu_quantized_serial,
     &gpu_quantized_fma,
@@ -27,4 +30,9 @@ static const implementation *const implementations[] = {
     NULL,
 };
 
-const backend gpu_backend = {implementations, .compiles = true};
+static layout_preferences preferred_layouts(void)
+{
+    return (layout_preferences){.takes_weights_by_image = true};
+}
+
+const backend gpu_backend = {implementations, preferred_layouts, .compiles = true};

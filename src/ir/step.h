@@ -55,7 +55,7 @@ typedef struct {
     int spatial_rank;
     sliding_axis spatial[MAX_SPATIAL_RANK];
     view source;  /* [image, position..., channel] */
-    view weights; /* [unused, tap..., channel]; for argmax, as the source */
+    view weights; /* [image, tap..., channel]; for argmax, as the source */
     /* Position i of the source gives by tap t to output i * stride + t * dilation - padding. Only
      * sums and resampling are transposed, and they have no input 1. */
     bool is_transposed;
@@ -94,6 +94,7 @@ typedef struct {
     /* In a quantised step, b stands for scale * (b - zero point), and all batches share it. Its
      * 4-bit weights and zero points are two to a byte. */
     bool is_quantized;
+    bool allows_narrow_weights; /* those may be rounded to the type of a */
     weight_groups scales, zero_points;
     source_zero_point zero_point; /* of a */
 } contract_step;
@@ -160,7 +161,8 @@ typedef struct {
     int weight_panel; /* weights in panels of so many columns, unless 0 */
     /* With panels: how many neighbours along k one instruction takes of such operands, or 0. */
     int (*weight_word)(dtype a, dtype b);
-    bool takes_zero_points; /* its steps may have a source_zero_point */
+    bool takes_zero_points;      /* its steps may have a source_zero_point */
+    bool takes_weights_by_image; /* else all images of a weighted sum must share theirs */
 } layout_preferences;
 
 /* Rewrites a step with as few axes as it can have, in the order that memory has them, and

@@ -24,8 +24,7 @@ void insert_batch_axis(step *s, int64_t extent)
     s->epilogue.dims[0] = extent;
 }
 
-/* The original epilogue, with its input replaced by the sum of `partial` over a new last axis. */
-static status plan_sum_of_slices(planner *p, const epilogue *original, view partial, int slices)
+status plan_sum_of_slices(planner *p, const epilogue *original, view partial, int slices)
 {
     if (original->view_count == MAX_VIEWS || original->program.node_count + 2 > IR_MAX_NODES)
         return decline("the fused program is too long for a split sum");

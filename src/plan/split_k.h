@@ -9,6 +9,9 @@ void insert_batch_axis(step *s, int64_t extent);
 /* Of the sums of all slices. */
 double partial_bytes(product_shape shape, int slices);
 
+/* Runs `original`, with its input replaced by the sum of `partial` over a new last axis. */
+status plan_sum_of_slices(planner *p, const epilogue *original, view partial, int slices);
+
 typedef status contract_kernel(planner *p, const step *s, const void *choice);
 /* Calls `plan_product`. With split-K, the kernel gets a step with the slices as its first batch
  * axis and an epilogue that only stores; a reduce step then adds them in a fixed order. Slices that

@@ -63,8 +63,37 @@ static view reserve_rows(planner *p, const step *s, dtype type, int64_t copies, 
     return v;
 }
 
+static bool is_row_store(const step *s, const ir_node *node)
+{
+    return node->op == IR_STORE &&
+           is_constant_from(&s->epilogue, &s->epilogue.views[node->index], s->reduce.kept_rank);
+}
+
+/* Moves the stores that happen once a row from `s` to `sum`, which has the totals in `totals`.
+ * Those are the views of `s` from `first_total` on. */
+static status store_with_sum(step *sum, step *s, int first_total, const ir_value *totals)
+{
+    const int kept = s->reduce.kept_rank, first_view = sum->epilogue.view_count;
+    NEW(ir_program, rows);
+    *rows = s->epilogue.program;
+    for (int i = 0; i < rows->node_count; i++)
+        if (rows->nodes[i].op == IR_STORE)
+            ir_drop(is_row_store(s, &rows->nodes[i]) ? &s->epilogue.program : rows, i);
+    for (int v = 0; v < s->epilogue.view_count; v++) {
+        view *added =
+            &sum->epilogue.views[epilogue_add_view(&sum->epilogue, &s->epilogue.views[v])];
+        added->strides[kept] = 0;
+        if (v >= first_total)
+            ir_replace(rows, IR_LOAD, v, IR_INPUT, v - first_total);
+    }
+    ir_prune(rows);
+    ir_inline(&sum->epilogue.program, rows, first_view, totals);
+    return dnnl_success;
+}
+
 /* Computes the reductions of `phase`, and has `s` load them from then on. */
-static status plan_phase(planner *p, step *s, int phase, int64_t length, part_layout layout)
+static status plan_phase(planner *p, step *s, int phase, int64_t length, part_layout layout,
+                         bool is_last)
 {
     const int kept = s->reduce.kept_rank, first_partial = s->epilogue.view_count;
     const int64_t extent = s->epilogue.dims[kept], whole = extent / length;
@@ -80,6 +109,8 @@ static status plan_phase(planner *p, step *s, int phase, int64_t length, part_la
     for (int axis = 0; axis <= kept; axis++)
         sum->epilogue.dims[axis] = axis < kept ? s->epilogue.dims[axis] : ceil_div(extent, length);
 
+    ir_value totals[IR_MAX_REDUCTIONS];
+    int count = 0;
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node node = program->nodes[i];
         if (node.op == IR_STORE)
@@ -91,8 +122,8 @@ static status plan_phase(planner *p, step *s, int phase, int64_t length, part_la
             reserve_rows(p, s, total_type, layout == PARTS_APART ? 1 : extent, layout);
         ir_store(program, epilogue_add_view(&parts->epilogue, &partial), (ir_value)i);
         const ir_value term = ir_load(summing, epilogue_add_view(&sum->epilogue, &partial));
-        ir_store(summing, epilogue_add_view(&sum->epilogue, &total),
-                 ir_reduce(summing, program->reductions[node.index].op, term));
+        totals[count] = ir_reduce(summing, program->reductions[node.index].op, term);
+        ir_store(summing, epilogue_add_view(&sum->epilogue, &total), totals[count++]);
         ir_replace(&s->epilogue.program, IR_REDUCE, node.index, IR_LOAD,
                    epilogue_add_view(&s->epilogue, &total));
     }
@@ -102,6 +133,11 @@ static status plan_phase(planner *p, step *s, int phase, int64_t length, part_la
 
     TRY(plan_stretches(p, parts, first_partial, 0, whole, length, 0));
     TRY(plan_stretches(p, parts, first_partial, whole * length, 1, extent % length, whole));
+    const bool has_room = count <= IR_MAX_INPUTS &&
+                          sum->epilogue.view_count + s->epilogue.view_count <= MAX_VIEWS &&
+                          summing->node_count + s->epilogue.program.node_count <= IR_MAX_NODES;
+    if (is_last && has_room && layout == PARTS_APART && bound == 0)
+        TRY(store_with_sum(sum, s, first_partial, totals));
     return plan_step(p, sum);
 }
 
@@ -114,7 +150,7 @@ static status plan_stores(planner *p, const step *original, bool once_a_row)
     int stores = 0;
     for (int i = 0; i < e->program.node_count; i++) {
         const ir_node node = e->program.nodes[i];
-        if (node.op == IR_STORE && is_constant_from(e, &e->views[node.index], kept) != once_a_row)
+        if (node.op == IR_STORE && is_row_store(s, &node) != once_a_row)
             ir_drop(&e->program, i);
         stores += e->program.nodes[i].op == IR_STORE;
     }
@@ -200,7 +236,8 @@ status plan_split_reduce(planner *p, const step *s, int64_t length, part_layout 
         length = min64(length, (int64_t)(EXACT_IN_F32 / bound_of_part(s, 1)));
     COPY_STEP(rest, s);
     for (int phase = 0; phase < ir_common_phase_count(&e->program); phase++)
-        TRY(plan_phase(p, rest, phase, length, layout));
+        TRY(plan_phase(p, rest, phase, length, layout,
+                       phase == ir_phase_count(&e->program) - 1 && !e->program.range_check));
     if (e->program.range_check)
         TRY(plan_fallback(p, rest, e->view_count, layout));
     TRY(plan_stores(p, rest, false));

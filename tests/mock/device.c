@@ -95,6 +95,9 @@ cuda_result cuDeviceGetAttribute(int *value, cuda_enum which, int device)
         [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK] = 48 << 10,
         [CU_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
         [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = chosen->multiprocessors,
+        [CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1980000, /* these three are an H100's */
+        [CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = 2619000,
+        [CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = 5120,
         [CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE] = chosen->cache_megabytes << 20,
         [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = chosen->architecture / 10,
         [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = chosen->architecture % 10,

@@ -31,6 +31,28 @@ static void a_constant_is_normalised_to_zero(void **state)
     }
 }
 
+/* A large batch is measured about the mean of its first sixteenth, which here is all outliers. */
+static void the_first_images_may_be_unlike_the_rest(void **state)
+{
+    static const float levels[][2] = {{1000.1F, 0.3F}, {3e38F, -3e38F}, {1234.567F, 1234.567F}};
+    const list shape = LIST(16, 8, 128, 257);
+    for (int i = 0; i < (is_slow(*state) ? 1 : 2 * LENGTH(levels)); i++) {
+        const float first = levels[i / 2][0], rest = levels[i / 2][1];
+        const double outlier = first == rest ? 0 : sqrt(15);
+        example e = example_of(&batch_norm_family, 0);
+        e.problem.epsilon = 1e-5F;
+        e.solution.tolerance = (accuracy){.relative = 2e-4};
+        operand *x = add(&e, DNNL_ARG_SRC, dnnl_f32, shape, LIST(rest));
+        operand *y = add(&e, DNNL_ARG_DST, dnnl_f32, shape, LIST(-outlier / 15));
+        x->layout.tag = y->layout.tag = i % 2 ? dnnl_nchw : dnnl_nhwc;
+        for (int64_t at = 0; at < operand_elements(x) / 16; at++) {
+            e.solution.inputs.of[0][at] = first;
+            e.solution.outputs.of[1][at] = outlier;
+        }
+        assert_true(holds(state, &e));
+    }
+}
+
 static void groups_have_their_own_statistics(void **state)
 {
     example e = example_of(&group_norm_family, 0);
@@ -206,6 +228,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
     (void)cpu, (void)context;
     struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_is_normalised_to_zero),
+        cmocka_unit_test(the_first_images_may_be_unlike_the_rest),
         cmocka_unit_test(groups_have_their_own_statistics),
         cmocka_unit_test(batch_norm_exceeds_the_grid_limit),
         cmocka_unit_test(the_addition_precedes_the_relu),

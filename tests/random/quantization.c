@@ -173,15 +173,20 @@ static void draw_decompression(rng *r, invocation *c)
 }
 
 /* What the kernel for quantised weights takes, around the edges of its tiles and spans. */
-static void draw_few_rows(rng *r, invocation *c, dnnl_data_type_t weights)
+/* With `is_narrow`, the weights may be rounded to the source's type, which changes none of them. */
+static void draw_weight_only(rng *r, invocation *c, dnnl_data_type_t weights, bool is_narrow)
 {
     const dnnl_data_type_t src = ONE_OF(r, dnnl_f16, dnnl_bf16);
     const int64_t group = ONE_OF(r, 32, 64, 128, 128, 256), k = group * ONE_OF(r, 1, 3, 5, 9);
-    const int64_t m = ONE_OF(r, 1, 1, 7, 8, 9, 16, 17, 64), n = ONE_OF(r, 2, 15, 32, 33, 70);
+    const int64_t m =
+        is_narrow ? ONE_OF(r, 17, 33, 64, 90, 128, 300) : ONE_OF(r, 1, 1, 7, 8, 9, 16, 17, 64);
+    const int64_t n = is_narrow ? ONE_OF(r, 2, 33, 128, 130, 270) : ONE_OF(r, 2, 15, 32, 33, 70);
+    const int largest = (weights == dnnl_s8 || weights == dnnl_u8) ? (is_narrow ? 60 : 255) : 16;
+    if (is_narrow)
+        c->fpmath = src == dnnl_f16 ? dnnl_fpmath_mode_f16 : dnnl_fpmath_mode_bf16;
     c->kind = dnnl_matmul;
     fill(r, ADD(c, SRC, src, m, k), 3);
-    fill(r, ADD(c, WEIGHTS, weights, k, n), weights == dnnl_s8 || weights == dnnl_u8 ? 255 : 16)
-        ->is_transposed = true;
+    fill(r, ADD(c, WEIGHTS, weights, k, n), largest)->is_transposed = true;
     fill(r, ADD(c, DST, ONE_OF(r, dnnl_f32, dnnl_f32, dnnl_bf16), m, n), 200);
     if (rng_percent(r, 30))
         fill(r, ADD(c, BIAS, dnnl_f32, 1, n), 50);
@@ -398,11 +403,10 @@ static bool unpacks_weights(const invocation *c, const device *d)
     return unpacks;
 }
 
-static void few_rows(void **state)
+static void check_weight_only(const device *d, bool is_narrow)
 {
     static const dnnl_data_type_t types[] = {dnnl_u4, dnnl_s4, dnnl_s8,      dnnl_u8,
                                              dnnl_u4, dnnl_s4, dnnl_f8_e4m3, dnnl_f8_e5m2};
-    const device *d = *state;
     if (d->lib != library_anydnn() || is_slow(d))
         skip();
     settings s;
@@ -412,9 +416,11 @@ static void few_rows(void **state)
     for (int number = 0; number < rounds * LENGTH(types); number++) {
         rng r = rng_branch((rng){s.seed}, number);
         invocation c = {0};
-        draw_few_rows(&r, &c, types[number % LENGTH(types)]);
-        assert_true(unpacks_weights(&c, d) || !d->has_matrix_units || !strstr(d->name, "NVIDIA"));
-        c.skipped_implementations = number % 9; /* the last is the way through scratch memory */
+        draw_weight_only(&r, &c, types[number % LENGTH(types)], is_narrow);
+        assert_true(is_narrow || unpacks_weights(&c, d) || !d->has_matrix_units ||
+                    !strstr(d->name, "NVIDIA"));
+        c.skipped_implementations =
+            number % (is_narrow ? 3 : 9); /* the ninth goes through scratch memory */
         if (judge(&c, d) != RIGHT) {
             printf("Case %d. %s\n", number, anydnn_last_error());
             call_print(&c);
@@ -423,6 +429,16 @@ static void few_rows(void **state)
         call_free(&c);
     }
     assert_int_equal(failures, 0);
+}
+
+static void few_rows(void **state)
+{
+    check_weight_only(*state, false);
+}
+
+static void many_rows(void **state)
+{
+    check_weight_only(*state, true);
 }
 
 static void an_infinite_source_gives_infinities(void **state)
@@ -466,7 +482,7 @@ FORMS(DEFINE_TEST)
 static int run_on(device *tested, const device *cpu, const void *context)
 {
 #define LIST_TEST(form) cmocka_unit_test(form),
-    struct CMUnitTest tests[] = {cmocka_unit_test(few_rows),
+    struct CMUnitTest tests[] = {cmocka_unit_test(few_rows), cmocka_unit_test(many_rows),
                                  cmocka_unit_test(an_infinite_source_gives_infinities),
                                  FORMS(LIST_TEST)};
     int failures = run_tests_on(tested, tests);

@@ -13,6 +13,8 @@ const family *const families[] = {
     &tiled_convolution_family,
     &convolution_backward_family,
     &tiled_convolution_backward_family,
+    &depthwise_family,
+    &depthwise_backward_family,
     &deconvolution_family,
     &deconvolution_backward_family,
     &inner_product_backward_family,

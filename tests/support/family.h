@@ -23,11 +23,11 @@ typedef struct family {
 
 extern const family reorder_family, eltwise_family, binary_family, softmax_family, pooling_family,
     matmul_family, inner_product_family, convolution_family, tiled_matmul_family,
-    tiled_convolution_family;
+    tiled_convolution_family, depthwise_family;
 extern const family convolution_backward_family, tiled_convolution_backward_family,
-    deconvolution_family, deconvolution_backward_family, inner_product_backward_family,
-    pooling_backward_family, eltwise_backward_family, softmax_backward_family, prelu_family,
-    separable_family;
+    depthwise_backward_family, deconvolution_family, deconvolution_backward_family,
+    inner_product_backward_family, pooling_backward_family, eltwise_backward_family,
+    softmax_backward_family, prelu_family, separable_family;
 extern const family sum_family, concat_family, batch_norm_family, layer_norm_family,
     group_norm_family, batch_norm_backward_family, layer_norm_backward_family,
     group_norm_backward_family, reduction_family, shuffle_family, lrn_family, resampling_family;
@@ -46,5 +46,5 @@ problem family_problem(const family *f, uint64_t seed, int number);
 /* Draws a problem of another family, to make one's own from. */
 void draw_as(const family *other, problem *p, generator *d);
 
-enum { FAMILY_COUNT = 38 };
+enum { FAMILY_COUNT = 40 };
 extern const family *const families[FAMILY_COUNT];

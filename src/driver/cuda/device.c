@@ -122,6 +122,10 @@ static status read_facts(int device, device_info *d)
     d->compute_units = attribute(&asked, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     d->memory = d->largest_allocation = (int64_t)memory;
     d->last_level_cache = attribute(&asked, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    /* The bus, whose width is in bits, moves data twice in each of its cycles. */
+    d->memory_bytes_per_cycle = attribute(&asked, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) /
+                                4.0 * attribute(&asked, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) /
+                                attribute(&asked, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
     d->max_group_size = attribute(&asked, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     d->max_argument_bytes = MAX_PARAMETER_BYTES;
     d->local_memory = attribute(&asked, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);

@@ -2,6 +2,7 @@
 #include "gpu/attention/work_tiles.h"
 
 #include "core/integers.h"
+#include "gpu/contract/split_f32.h"
 #include "kernel_sources.h"
 
 status check_16_bits(const step *s)
@@ -60,11 +61,13 @@ status plan_packed(planner *p, const step *s, attention_planner *plan_inner, con
 
 void include_rows(builder *b, const step *s, const work_shape *shape, int head, int width)
 {
+    const dtype type = s->epilogue.views[ATTENTION_QUERIES].type;
+    define(b, "PARTS", type == dnnl_f32 ? F32_PARTS : 1);
     define(b, "HEAD", head);
     define(b, "HEAD_K", padded_head(&s->attention, 16));
     define(b, "WIDTH", width);
     text_print(&b->defines, "#define ELEMENT_NAME \"%s\"\n",
-               dtype_name(s->epilogue.views[ATTENTION_QUERIES].type));
+               dtype_name(type == dnnl_f32 ? dnnl_bf16 : type));
     include_recomputation(b, shape, WARP_SIZE, width / WARP_SIZE, WARP_SIZE);
     include(b, source_attention_rows_cl);
 }

@@ -49,6 +49,13 @@ static int64_t largest_index(const step *s)
             max64(largest, view_reach(&w->weights, e->dims, e->rank) +
                                window_reach(&w->weights, 1, w->spatial, w->spatial_rank, e->dims));
     }
+    if (s->kind == STEP_WINDOW && s->window.op == WINDOW_WEIGHTED_SUM) {
+        int64_t dims[MAX_RANK];
+        memcpy(dims, e->dims, sizeof dims);
+        for (int i = 0; i < s->window.spatial_rank; i++)
+            dims[1 + i] = s->window.spatial[i].taps;
+        largest = max64(largest, view_reach(&s->window.weights, dims, e->rank));
+    }
     if (s->kind == STEP_CONTRACT || s->kind == STEP_QUANTIZED_CONTRACT) {
         const contract_step *c = &s->contract;
         int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];

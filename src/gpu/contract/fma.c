@@ -5,6 +5,7 @@
 #include "gpu/contract/weights.h"
 #include "kernel_sources.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* In the registers of one work-item. Intel's GPUs have 128 for a whole sub-group, and unpacking
@@ -85,10 +86,9 @@ static status plan_tile_config(planner *p, const step *s, const void *choice)
     return builder_finish(&b, "fma_contract", (launch_shape){{tiles}, {group_size}});
 }
 
-static status plan_fma(planner *p, const step *s)
+/* Returns how many tiles fit the device. */
+static int rank_tiles(const step *s, const device_info *device, ranked_tile *ranking)
 {
-    const device_info *device = p->target.device;
-    ranked_tile ranking[COUNT(tile_configs)];
     const int size = step_has_f64(s) || largest_integer_sum(s) > INT32_MAX ? 8 : 4;
     int count = 0;
     for (int i = 0; i < COUNT(tile_configs); i++) {
@@ -98,9 +98,22 @@ static status plan_fma(planner *p, const step *s)
             2 * size * tile.k * (tile.m + tile.n + 8) <= device->local_memory)
             ranking[count++] = rank_tile(s, device, i, tile_configs[i].speed, 1);
     }
+    qsort(ranking, count, sizeof *ranking, compare_costs);
+    return count;
+}
+
+double fma_cycles(const step *s, const device_info *device)
+{
+    ranked_tile ranking[COUNT(tile_configs)];
+    return rank_tiles(s, device, ranking) ? ranking[0].cycles : INFINITY;
+}
+
+static status plan_fma(planner *p, const step *s)
+{
+    ranked_tile ranking[COUNT(tile_configs)];
+    const int count = rank_tiles(s, p->target.device, ranking);
     if (count == 0)
         return decline("the device's work-groups are too small");
-    qsort(ranking, count, sizeof *ranking, compare_costs);
     for (const ranked_tile *r = ranking; r < ranking + count; r++) {
         const tile_config *v = &tile_configs[r->config];
         if (plan_offer(p, "%dx%d_p%d", v->speed.tile.m, v->speed.tile.n, r->slices))

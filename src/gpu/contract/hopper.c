@@ -4,7 +4,7 @@
 #include "core/integers.h"
 #include "gpu/contract/hopper.h"
 #include "gpu/contract/mma.h"
-#include "gpu/contract/repack.h"
+#include "gpu/contract/split_f32.h"
 #include "kernel_sources.h"
 
 typedef struct {
@@ -22,7 +22,7 @@ static void define_config(builder *b, const hopper_config *c)
     define(b, "CLUSTER_M", c->cluster_m);
     define(b, "CLUSTER_N", c->cluster_n);
     define(b, "CLUSTER_SIZE", (int64_t)c->cluster_m * c->cluster_n);
-    define(b, "KEEPS_B", c->keeps_b);
+    define(b, "KEPT_STEPS", c->kept_steps);
     define(b, "STAGES", c->stages);
     define(b, "PIECE_N", c->piece_n);
     define(b, "STAGED_PIECES", c->staged_pieces);
@@ -46,17 +46,28 @@ static void choose_staging(const planner *p, const step *s, hopper_access *acces
     }
     access->is_staged = stores == 1 && output->strides[e->rank - 1] == 1;
     access->is_mapped = access->is_staged && hopper_can_map(p, s, output);
-    if (!access->is_mapped)
+    if (!access->is_mapped || access->unsplit)
         access->prefetched = -1;
 }
 
 static int copied_width(const planner *p, const epilogue *e)
 {
     const view *output = epilogue_output(e);
-    const int last = e->rank - 1, width = 16 / dtype_size(output->type);
-    return e->dims[last] % width == 0 && moves_as_vector(p, output, e->dims, e->rank, last, width)
-               ? width
-               : 1;
+    const int last = e->rank - 1;
+    int width = 16 / dtype_size(output->type);
+    while (width > 1 && (e->dims[last] % width != 0 ||
+                         !moves_as_vector(p, output, e->dims, e->rank, last, width)))
+        width /= 2;
+    return width;
+}
+
+/* `s` with the operands that were split. */
+static void restore_floats(step *floats, const step *s, const step *unsplit)
+{
+    step_copy(floats, unsplit);
+    if (s->contract.batch_rank > unsplit->contract.batch_rank)
+        insert_batch_axis(floats, 1);
+    epilogue_copy(&floats->epilogue, &s->epilogue);
 }
 
 static status plan_kernel_of(planner *p, const step *s, const void *chosen)
@@ -70,13 +81,18 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     const int cluster_size = config->cluster_m * config->cluster_n;
     epilogue_style style = {s->epilogue.rank - 1, 2, sums_integers(s)};
 
+    COPY_STEP(indexed, s); /* has the operands that threads read themselves, if any do */
+    if (access.unsplit)
+        restore_floats(indexed, s, access.unsplit);
+
     builder b;
-    builder_init(&b, p, s);
+    builder_init(&b, p, indexed);
     define_config(&b, config);
     define(&b, "LINE_BYTES", access.line_bytes);
     define(&b, "A_IS_TRANSPOSED", access.a_is_transposed);
     define(&b, "B_IS_TRANSPOSED", access.b_is_transposed);
-    define(&b, "PROMOTES_EACH_STEP", dtype_size(c->a.type) == 1 && !sums_integers(s));
+    define(&b, "PROMOTES_EACH_STEP", hopper_promotes(s, &access));
+    define(&b, "PARTS", hopper_count_parts(&access));
     define(&b, "STORES_BY_MAP", access.is_mapped);
     define(&b, "COPIED_WIDTH", copied_width(p, &s->epilogue));
     define(&b, "PREFETCHES", prefetches);
@@ -89,16 +105,23 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     const tiling cluster_tile = {config->tile.m * config->cluster_m,
                                  config->tile.n * config->cluster_n, config->tile.k,
                                  config->tile.slices};
-    const int64_t tiles = pass_tiles(&b, s, cluster_tile, hopper_count_steps(s, access.line_bytes));
+    const int64_t tiles = pass_tiles(&b, s, cluster_tile, hopper_count_steps(s, &access));
     pass_index(&b, "tiles", tiles);
     pass_divisor(&b, "steps_per_tap", ceil_div(c->k, config->tile.k));
     hopper_pass_maps(&b, s, &access, config);
+    if (access.unsplit)
+        pass_gathered_operands(&b, indexed, &indexed->contract.b, 1, 1, config->tile.k);
+    else
+        pass_window(&b, &(access.windows ? access.windows : s)->contract);
     include(&b, source_hopper_cu);
+    include(&b, source_split_f32_cu);
     print_wgmma(&b, (wgmma_form){config->tile.n, c->a.type, c->b.type, access.a_is_transposed,
                                  access.b_is_transposed});
     include(&b, source_hopper_contract_tiles_cu);
     include(&b, source_hopper_contract_producer_cu);
     include(&b, source_hopper_contract_epilogue_cu);
+    if (access.unsplit)
+        include(&b, source_hopper_contract_fallback_cu);
     include(&b, source_hopper_contract_cu);
 
     const int64_t clusters = min64(tiles, p->target.device->compute_units / cluster_size);
@@ -111,18 +134,15 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
                        cluster_size});
 }
 
-/* The longest K-block, in bytes, that wastes little on zero padding. In a grouped convolution it
- * must not reach into the next group, whose NaN would spread. */
-static int choose_line_bytes(const step *s)
+/* The longest K-block, in bytes, that wastes little on zero padding, or none if it must be whole.
+ */
+static int choose_line_bytes(int64_t bytes, bool must_be_whole)
 {
-    const contract_step *c = &s->contract;
-    const int64_t bytes = c->k * dtype_size(c->a.type);
-    const bool has_groups = c->spatial_rank > 0 && c->batch_rank > 0;
     for (int line = 128; line >= 32; line /= 2)
-        if (has_groups ? bytes % line == 0
-                       : 3 * round_up(bytes, line) <= 4 * round_up(bytes, line / 2))
+        if (must_be_whole ? bytes % line == 0
+                          : 3 * round_up(bytes, line) <= 4 * round_up(bytes, line / 2))
             return line;
-    return has_groups ? 0 : 32;
+    return must_be_whole ? 0 : 32;
 }
 
 static status arrange_operands(planner *p, step *s, hopper_access *access)
@@ -133,6 +153,8 @@ static status arrange_operands(planner *p, step *s, hopper_access *access)
     const bool can_transpose =
         dtype_size(c->a.type) == 2 && (c->spatial_rank == 0 || c->k % 64 == 0);
     if (!is_k_major(p, s, OPERAND_A)) {
+        if (is_read_in_words(p, s, OPERAND_A))
+            return decline("a copy of its unaligned source would take as long as the product");
         access->a_is_transposed =
             can_transpose && c->spatial_rank == 0 && is_mn_major(p, s, OPERAND_A);
         if (!access->a_is_transposed)
@@ -145,8 +167,11 @@ static status arrange_operands(planner *p, step *s, hopper_access *access)
         if (!access->b_is_transposed)
             TRY(repack(p, s, OPERAND_B));
     }
-    access->line_bytes =
-        access->a_is_transposed || access->b_is_transposed ? 128 : choose_line_bytes(s);
+    /* In 3D, a tensor map has no axis left to keep a K-block from the next group. */
+    access->line_bytes = access->a_is_transposed || access->b_is_transposed
+                             ? 128
+                             : choose_line_bytes(c->k * dtype_size(c->a.type),
+                                                 has_groups && c->spatial_rank == MAX_SPATIAL_RANK);
     if (access->line_bytes == 0)
         return decline("a group's %" PRId64 " channels do not fill whole lines", c->k);
     return dnnl_success;
@@ -195,16 +220,69 @@ static status widen_f8(planner *p, step *s)
     return repack_as(p, s, OPERAND_B, dnnl_f16);
 }
 
+/* For the passes that split the operands. */
+static double splitting_cycles(const step *s, const device_info *device)
+{
+    enum { LAUNCH = 2500, BYTES_MOVED = 4 + 2 * F32_PARTS };
+    double cycles = 0;
+    for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++) {
+        const operand_lines o = lines_of(s, which);
+        cycles +=
+            LAUNCH + BYTES_MOVED * (double)product(o.dims, o.rank) / device->memory_bytes_per_cycle;
+    }
+    return cycles;
+}
+
+/* Makes `s` the product of the parts of access->unsplit, if that beats multiply-adds. In a shorter
+ * sum, those are also more accurate. */
+static status split_operands(planner *p, step *s, hopper_access *access)
+{
+    enum { SHORTEST_SUM = 128, FEWEST_CHANNELS = 12 };
+    const step *floats = access->unsplit;
+    contract_step *c = &s->contract;
+    if (contract_shape(s).k < SHORTEST_SUM || c->k < FEWEST_CHANNELS)
+        return decline("the sum is too short to split its f32 terms");
+    access->line_bytes = choose_line_bytes(2 * c->k, false);
+    const int block = access->line_bytes / 2;
+    c->k = F32_PARTS * round_up(c->k, block);
+    for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++) {
+        const operand_lines o = lines_of(floats, which);
+        TRY(plan_split_f32(p, &o, block, which == OPERAND_A ? &c->a : &c->b));
+    }
+    TRY(hopper_check_geometry(s));
+    if (c->spatial_rank > 0 && c->batch_rank > 0 &&
+        c->a.strides[0] * s->epilogue.dims[0] > INT32_MAX / 2)
+        return decline("the groups lie too far apart for im2col copies");
+    choose_staging(p, s, access);
+    hopper_config best;
+    if (!hopper_rank(s, access, p->target.device, 1, &best) ||
+        best.cycles + splitting_cycles(floats, p->target.device) >
+            fma_cycles(floats, p->target.device))
+        return decline(
+            "the product is too small or too thin to pay for splitting its f32 operands");
+    return dnnl_success;
+}
+
 static status plan_hopper(planner *p, const step *original)
 {
     if (!p->target.device->has_tensor_maps)
         return decline("the device is not a Hopper under CUDA");
-    TRY(check_tensor_core_work(original));
+    const contract_step *given = &original->contract;
+    const bool splits = given->a.type == dnnl_f32 && given->b.type == dnnl_f32 &&
+                        !given->allows_tf32 && !step_has_f64(original);
+    if (!splits)
+        TRY(check_tensor_core_work(original));
     NEW(step, s);
-    NEW(step, windows);
+    NEW(step, other);
     hopper_choice choice = {0};
-    if (hopper_sums_over_pixels(p, original, s, windows)) {
-        choice.access = (hopper_access){128, true, true, windows};
+    if (splits) {
+        step_copy(other, original);
+        make_output_row_major(other);
+        step_copy(s, other);
+        choice.access.unsplit = other;
+        TRY(split_operands(p, s, &choice.access));
+    } else if (hopper_sums_over_pixels(p, original, s, other)) {
+        choice.access = (hopper_access){128, true, true, other};
         TRY(hopper_check_geometry(s));
     } else {
         step_copy(s, original);
@@ -215,6 +293,7 @@ static status plan_hopper(planner *p, const step *original)
         TRY(hopper_check_geometry(s));
         TRY(arrange_operands(p, s, &choice.access));
     }
+    choice.access.has_group_axis = hopper_has_group_axis(&s->contract);
     choose_staging(p, s, &choice.access);
 
     hopper_config ranking[HOPPER_CHOICES];

@@ -10,6 +10,10 @@ typedef struct {
     /* If not null, b is an im2col view of this convolution's source: K counts the output pixels,
      * and the columns count the taps and then the channels. */
     const step *windows;
+    /* If not null, the operands are the parts (split_f32.h) of this step's. A K-block then takes a
+     * stage for each part. */
+    const step *unsplit;
+    bool has_group_axis;
     int output;     /* the first view that is stored */
     bool is_staged; /* it is the only output, and goes through shared memory */
     bool is_mapped; /* TMA stores it from shared memory */
@@ -22,7 +26,7 @@ typedef struct {
     int cluster_m, cluster_n;  /* tiles to a cluster; at most two in all */
     int a_lines;               /* rows of a in a stage: fewer than tile.m if M is small */
     int stages, piece_n, staged_pieces, shared_bytes;
-    bool keeps_b;           /* all of a group's tiles use one tile of b, loaded only once */
+    int kept_steps; /* unless 0, all of a group's tiles use these K-blocks of b, loaded only once */
     int consumer_registers; /* after setmaxnreg; 0 if the kernel does not use it */
     double cycles;
     int64_t cluster_tiles, rounds; /* in all, and of the busiest cluster */
@@ -33,8 +37,16 @@ enum { HOPPER_CHOICES = 32 };
 /* Writes up to `wanted` configurations, best first, and returns how many. Few are found faster. */
 int hopper_rank(const step *s, const hopper_access *access, const device_info *device, int wanted,
                 hopper_config *best);
-int64_t hopper_count_steps(const step *s, int line_bytes);
+/* Of K, in K-blocks. */
+int64_t hopper_count_steps(const step *s, const hopper_access *access);
+int hopper_count_parts(const hopper_access *access);
+/* Whether the sums of each K-block are added outside the tensor cores, which truncate. */
+bool hopper_promotes(const step *s, const hopper_access *access);
 
+/* Groups usually lie side by side along a map's channels. If a K-block could reach into the next
+ * group, whose NaN would spread, they take the place of the images, and those become a spatial
+ * axis. */
+bool hopper_has_group_axis(const contract_step *c);
 /* Declines what no tensor map can describe, even after repacking. */
 status hopper_check_geometry(const step *s);
 /* Whether a map can describe a view of the epilogue as rows and columns. */

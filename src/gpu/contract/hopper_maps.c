@@ -16,11 +16,18 @@ static int64_t upper_corner(const sliding_axis *axis, int64_t outputs)
     return (outputs - 1) * axis->stride - axis->padding - (axis->extent - 1);
 }
 
+bool hopper_has_group_axis(const contract_step *c)
+{
+    return c->spatial_rank > 0 && c->batch_rank > 0 && c->k * dtype_size(c->a.type) % 128 != 0 &&
+           c->spatial_rank < MAX_SPATIAL_RANK;
+}
+
 static status check_window(const step *s, int i)
 {
     const contract_step *c = &s->contract;
     const sliding_axis *axis = &c->spatial[i];
-    const int64_t limit = c->spatial_rank == 1 ? 32768 : c->spatial_rank == 2 ? 128 : 16;
+    const int rank = c->spatial_rank + hopper_has_group_axis(c);
+    const int64_t limit = rank == 1 ? 32768 : rank == 2 ? 128 : 16;
     const int64_t upper = upper_corner(axis, s->epilogue.dims[c->batch_rank + 1 + i]);
     if (axis->stride > 8)
         return decline("im2col copies cannot take a stride of %" PRId64, axis->stride);
@@ -172,17 +179,21 @@ static tensor_map_request operand_map(builder *b, const step *s, const char *nam
     return matrix_map(b, s, name, v, is_transposed ? lines : k, outer);
 }
 
-/* An im2col map. A convolution's groups lie side by side along the channels, so a step along the
- * batch axis is counted in channels. */
+/* An im2col map. Without an axis for the groups, a step along the batch axis is counted in
+ * channels. */
 static tensor_map_request pixel_map(builder *b, const char *moves_name, const step *s, int channels,
-                                    int pixels)
+                                    int pixels, bool has_group_axis)
 {
     const contract_step *c = &s->contract;
     const int row = c->batch_rank;
-    const int64_t moves[2] = {0, row > 0 ? c->a.strides[row - 1] : 0};
-    const int64_t groups = moves[1] ? s->epilogue.dims[row - 1] : 1;
-    tensor_map_request map = {.element_size = dtype_size(c->a.type), .rank = c->spatial_rank + 2};
-    set_axis(&map, 0, (groups - 1) * moves[1] + c->k, 1);
+    const int64_t group_stride = row > 0 ? c->a.strides[row - 1] : 0;
+    const int64_t groups = group_stride ? s->epilogue.dims[row - 1] : 1;
+    const int64_t moves[2] = {0, has_group_axis ? group_stride != 0 : group_stride};
+    tensor_map_request map = {.element_size = dtype_size(c->a.type),
+                              .rank = c->spatial_rank + 2 + has_group_axis};
+    set_axis(&map, 0, (has_group_axis ? 0 : (groups - 1) * group_stride) + c->k, 1);
+    if (has_group_axis)
+        set_axis(&map, map.rank - 1, groups, group_stride);
     for (int i = 0; i < c->spatial_rank; i++) {
         const sliding_axis *axis = &c->spatial[i];
         const int at = c->spatial_rank - i;
@@ -191,13 +202,12 @@ static tensor_map_request pixel_map(builder *b, const char *moves_name, const st
         map.lower_corner[at - 1] = (int)-axis->padding;
         map.upper_corner[at - 1] = (int)upper_corner(axis, s->epilogue.dims[row + 1 + i]);
     }
-    set_axis(&map, map.rank - 1, s->epilogue.dims[row], c->a.strides[row]);
+    set_axis(&map, c->spatial_rank + 1, s->epilogue.dims[row], c->a.strides[row]);
     map.is_im2col = true;
     map.box[0] = channels;
     map.box[1] = pixels;
     map.swizzle_bytes = channels * map.element_size;
     pass_indices(b, moves_name, moves, 2);
-    pass_window(b, c);
     pass_divisors(b, "outputs", s->epilogue.dims + row + 1, c->spatial_rank);
     return map;
 }
@@ -251,22 +261,24 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
 
     tensor_map_request map =
         c->spatial_rank
-            ? pixel_map(b, "a_moves", s, tile.k, config->a_lines / config->cluster_n)
+            ? pixel_map(b, "a_moves", s, tile.k, config->a_lines / config->cluster_n,
+                        access->has_group_axis)
             : operand_map(b, s, "a", &c->a, (matrix_side){c->k, c->a.strides[last], tile.k},
                           (matrix_side){shape.m, c->a.strides[row], config->a_lines},
                           access->a_is_transposed, config->cluster_n);
     map.rounds_to_tf32 = c->a.type == dnnl_f32;
-    pass_tensor_map(b, "a", &c->a, &map);
+    pass_tensor_map(b, "a_map", &c->a, &map);
     if (!access->a_is_transposed)
         pass_edge_map(b, "a_edge", &c->a, map, shape.m);
 
     const bool has_whole_columns = shape.n % ((int64_t)tile.n * config->cluster_n) == 0;
     define(b, "WHOLE_COLUMNS", has_whole_columns);
     define(b, "WINDOW_RANK", (access->windows ? access->windows : s)->contract.spatial_rank);
+    define(b, "HAS_GROUP_AXIS", access->has_group_axis);
     define(b, "SUMS_OVER_PIXELS", access->windows != NULL);
     view start = c->b;
     if (access->windows) {
-        map = pixel_map(b, "b_moves", access->windows, 64, 64 / config->cluster_m);
+        map = pixel_map(b, "b_moves", access->windows, 64, 64 / config->cluster_m, false);
         pass_constants(b, "tap_moves", (const int64_t[MAX_SPATIAL_RANK]){0}, MAX_SPATIAL_RANK);
         pass_divisor(b, "channels", access->windows->contract.k);
     } else {
@@ -277,7 +289,7 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
             start.offset = map_taps(b, c, &map);
     }
     map.rounds_to_tf32 = c->b.type == dnnl_f32;
-    pass_tensor_map(b, "b", &start, &map);
+    pass_tensor_map(b, "b_map", &start, &map);
     if (!access->b_is_transposed && !has_whole_columns)
         pass_edge_map(b, "b_edge", &start, map, shape.n);
 

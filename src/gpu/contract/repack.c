@@ -24,19 +24,13 @@ status check_tensor_core_work(const step *s)
     return check_narrow_sums(s);
 }
 
-typedef struct {
-    view elements;
-    int64_t dims[MAX_RANK];
-    int rank, k_axis, line_axis;
-} operand;
-
-static operand operand_of(const step *s, contract_operand which)
+operand_lines lines_of(const step *s, contract_operand which)
 {
     const contract_step *c = &s->contract;
     const int last = s->epilogue.rank - 1;
     const bool is_a = which == OPERAND_A;
-    operand o = {is_a ? c->a : c->b, .rank = last + 1, .k_axis = is_a ? last : c->batch_rank,
-                 .line_axis = is_a ? c->batch_rank : last};
+    operand_lines o = {is_a ? c->a : c->b, .rank = last + 1, .k_axis = is_a ? last : c->batch_rank,
+                       .line_axis = is_a ? c->batch_rank : last};
     int64_t other[MAX_RANK];
     contract_operand_dims(s, is_a ? o.dims : other, is_a ? other : o.dims);
     for (int axis = 0; axis < c->batch_rank; axis++)
@@ -46,7 +40,7 @@ static operand operand_of(const step *s, contract_operand which)
 }
 
 /* Only taps, which lie between K and the columns of b, may run backwards. */
-static bool is_packed_along(const planner *p, const operand *o, int axis)
+static bool is_packed_along(const planner *p, const operand_lines *o, int axis)
 {
     for (int other = 0; other < o->rank; other++)
         if (o->dims[other] > 1 && o->elements.strides[other] <= 0 &&
@@ -58,18 +52,27 @@ static bool is_packed_along(const planner *p, const operand *o, int axis)
 
 bool is_k_major(const planner *p, const step *s, contract_operand which)
 {
-    const operand o = operand_of(s, which);
+    const operand_lines o = lines_of(s, which);
     return is_packed_along(p, &o, o.k_axis);
+}
+
+bool is_read_in_words(const planner *p, const step *s, contract_operand which)
+{
+    enum { MOST_WEIGHTS = 128 * 256 };
+    const product_shape shape = contract_shape(s);
+    const operand_lines o = lines_of(s, which);
+    const int size = dtype_size(o.elements.type);
+    return size < 4 && shape.n <= MOST_WEIGHTS / shape.k &&
+           moves_as_vector(p, &o.elements, o.dims, o.rank, o.k_axis, 4 / size);
 }
 
 bool is_mn_major(const planner *p, const step *s, contract_operand which)
 {
-    const operand o = operand_of(s, which);
+    const operand_lines o = lines_of(s, which);
     return is_packed_along(p, &o, o.line_axis);
 }
 
-/* Scratch memory for `o`, with K innermost in lines of `pitch` elements. */
-static view reserve_lines(planner *p, const operand *o, dtype type, int64_t pitch)
+view reserve_lines(planner *p, const operand_lines *o, dtype type, int64_t pitch)
 {
     int64_t strides[MAX_RANK] = {0}, size = pitch;
     for (int axis = o->rank - 1; axis >= 0; axis--)
@@ -85,7 +88,7 @@ static view reserve_lines(planner *p, const operand *o, dtype type, int64_t pitc
 
 status repack_as(planner *p, step *s, contract_operand which, dtype type)
 {
-    const operand o = operand_of(s, which);
+    const operand_lines o = lines_of(s, which);
     const int grain = LINE_ALIGNMENT / dtype_size(type);
     if (2 * s->contract.k < grain)
         return decline("a K of %" PRId64 " would more than double in a packed copy", s->contract.k);
@@ -98,15 +101,15 @@ status repack_as(planner *p, step *s, contract_operand which, dtype type)
 
 status repack(planner *p, step *s, contract_operand which)
 {
-    return repack_as(p, s, which, operand_of(s, which).elements.type);
+    return repack_as(p, s, which, lines_of(s, which).elements.type);
 }
 
 /* Copies each line of pixels along `pixel_axis` to `pixels` of `padded_k`, after `padding` pixels
  * of zeros. In the copy, the K axis runs over a whole line. */
-static status pad_lines(planner *p, operand o, int pixel_axis, int64_t padding, int64_t pixels,
-                        int64_t padded_k, view *out)
+static status pad_lines(planner *p, operand_lines o, int pixel_axis, int64_t padding,
+                        int64_t pixels, int64_t padded_k, view *out)
 {
-    const operand original = o;
+    const operand_lines original = o;
     const int width = LINE_ALIGNMENT / dtype_size(o.elements.type);
     o.dims[pixel_axis] = 1;
     o.dims[o.k_axis] = round_up(pixels * padded_k, width);
@@ -156,7 +159,7 @@ status merge_taps_into_k(planner *p, step *s)
     int64_t padded_k = c->k;
     while (axis->stride * padded_k * size % LINE_ALIGNMENT != 0)
         padded_k++;
-    const operand a = operand_of(s, OPERAND_A), b = operand_of(s, OPERAND_B);
+    const operand_lines a = lines_of(s, OPERAND_A), b = lines_of(s, OPERAND_B);
     TRY(pad_lines(p, b, pixel_axis, 0, axis->taps, padded_k, &c->b));
     TRY(pad_lines(p, a, pixel_axis, axis->padding, pixels, padded_k, &c->a));
     c->a.strides[pixel_axis] = axis->stride * padded_k;

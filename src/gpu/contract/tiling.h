@@ -51,5 +51,7 @@ typedef struct {
 /* Picks the cheapest split-K for the tile configuration with the index `config`. */
 ranked_tile rank_tile(const step *s, const device_info *device, int config, tile_speed speed,
                       int k_grain);
+/* What the portable kernel of multiply-adds would take. */
+double fma_cycles(const step *s, const device_info *device);
 /* For qsort() on structs that start with their cost as a double. */
 int compare_costs(const void *x, const void *y);

@@ -31,6 +31,16 @@ static void pass_groups(builder *b, const char *name, const char *length, const 
     }
 }
 
+void pass_weight_groups(builder *b, const contract_step *c)
+{
+    define(b, "WEIGHT_BITS", dtype_bits(c->b.type));
+    define(b, "POINT_BITS", c->zero_points.k ? dtype_bits(c->zero_points.values.type) : 0);
+    define(b, "HAS_SCALES", c->scales.k > 0);
+    pass_groups(b, "points", "points_k", &c->zero_points);
+    pass_groups(b, "scales", "scales_k", &c->scales);
+    include(b, source_weight_groups_cl);
+}
+
 void pass_portable_operands(builder *b, const step *s, int a_width, int b_width)
 {
     const contract_step *c = &s->contract;
@@ -38,13 +48,9 @@ void pass_portable_operands(builder *b, const step *s, int a_width, int b_width)
     define(b, "IS_QUANTIZED", c->is_quantized);
     if (c->is_quantized) {
         const int64_t *strides = c->b.strides + c->batch_rank;
-        define(b, "WEIGHT_BITS", dtype_bits(c->b.type));
-        define(b, "POINT_BITS", c->zero_points.k ? dtype_bits(c->zero_points.values.type) : 0);
-        define(b, "HAS_SCALES", c->scales.k > 0);
         pass_matrix(b, "weights",
                     (view){c->b.slot, c->b.type, c->b.offset, {strides[0], strides[1]}});
-        pass_groups(b, "points", "points_k", &c->zero_points);
-        pass_groups(b, "scales", "scales_k", &c->scales);
+        pass_weight_groups(b, c);
         seen = (view){c->b.slot, dnnl_f32};
         seen.strides[s->epilogue.rank - 1] = 1;
     }

@@ -7,6 +7,33 @@
 
 enum { GROUP_SIZE = 256, TRANSPOSE_TILE = 64, SHORTEST_TRANSPOSED_SIDE = 16 };
 
+/* Lanes that cannot move as a vector would each be an access that scatters the warp. */
+static int narrow_to_vectors(const planner *p, const epilogue *e, int width)
+{
+    const int last = e->rank - 1;
+    for (int i = 0; i < e->view_count && !p->target.device->is_cpu; i++) {
+        const view *v = &e->views[i];
+        const bool moves = ir_has(&e->program, IR_LOAD, i) || ir_has(&e->program, IR_STORE, i);
+        while (moves && width > 1 && v->strides[last] == 1 && is_full_size(e, v) &&
+               !moves_as_vector(p, v, e->dims, e->rank, last, width))
+            width /= 2;
+    }
+    return width;
+}
+
+/* Marks the vectors that are the same for all rows, such as a bias. Returns how many there are. */
+static int mark_row_vectors(const epilogue *e, bool is_marked[MAX_VIEWS])
+{
+    int count = 0;
+    for (int i = 0; i < e->view_count && e->rank > 1; i++) {
+        is_marked[i] = ir_has(&e->program, IR_LOAD, i) && e->views[i].strides[e->rank - 1] != 0;
+        for (int axis = 0; axis < e->rank - 1; axis++)
+            is_marked[i] &= e->views[i].strides[axis] == 0;
+        count += is_marked[i];
+    }
+    return count;
+}
+
 static status plan_streaming(planner *p, const step *s)
 {
     if (!plan_offer(p, "streaming"))
@@ -14,24 +41,29 @@ static status plan_streaming(planner *p, const step *s)
     const epilogue *e = &s->epilogue;
     const device_info *device = p->target.device;
     const int64_t columns = e->dims[e->rank - 1];
-    const epilogue_style style = {
-        .axis = e->rank - 1,
-        .width = (int)min64(natural_width(e), power_of_two_at_least(columns)),
-    };
+    const int widest = (int)min64(natural_width(e), power_of_two_at_least(columns));
+    epilogue_style style = {e->rank - 1, narrow_to_vectors(p, e, widest)};
     const int64_t packs = product(e->dims, e->rank - 1) * ceil_div(columns, style.width);
     const int group_size = (int)min64(GROUP_SIZE, device->max_group_size);
     const bool fills_device = packs >= (int64_t)device->compute_units * 32 * group_size;
-    const int packs_per_item = fills_device && e->view_count <= 6 ? 2 : 1;
+    const bool is_large = packs >= (int64_t)device->compute_units * 8 * group_size;
+    const int vectors = is_large && !device->is_cpu ? mark_row_vectors(e, style.is_special) : 0;
+    const int64_t wanted =
+        vectors > 1 ? 4 : max64(fills_device ? 2 : 1, min64(widest / style.width, 8));
+    const int packs_per_item = e->view_count - vectors > 6 ? 1 : (int)wanted;
+    const int64_t row_packs = ceil_div(columns, style.width);
+    const int64_t items = vectors > 1 ? ceil_div(packs / row_packs, packs_per_item) * row_packs
+                                      : ceil_div(packs, packs_per_item);
 
     builder b;
     builder_init(&b, p, s);
     define(&b, "PACKS", packs_per_item);
+    define(&b, "KEEPS_COLUMN", vectors > 1);
     pass_index(&b, "packs", packs);
+    pass_index(&b, "items", items);
     print_epilogue(&b, e, &style);
     include(&b, source_map_cl);
-    return builder_finish(
-        &b, "map",
-        (launch_shape){{ceil_div(packs, (int64_t)group_size * packs_per_item)}, {group_size}});
+    return builder_finish(&b, "map", (launch_shape){{ceil_div(items, group_size)}, {group_size}});
 }
 
 /* Finds a full-size operand that is contiguous along another axis than the output. */

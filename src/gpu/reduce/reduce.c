@@ -14,6 +14,7 @@
 enum { WARP_SIZE = 32, RESIDENT_THREADS = 1024, LONGEST_COMMON_ROW = 4096 };
 enum { SMALLEST_GROUP = 128, GROUP_SIZE = 256, LARGEST_GROUP = 512, LARGEST_CACHING_GROUP = 1024 };
 enum { USUAL_PACKS = 4, MOST_HELD_PACKS = 8, MOST_HELD_VALUES = 64, SECTOR_BYTES = 32 };
+enum { LONG_ROW_ACROSS = 256 };
 /* A work-item that adds more terms than the first number carries its sum after every second. */
 enum { MOST_UNCARRIED_TERMS = 1024, TERMS_PER_CARRY = 256 };
 
@@ -88,8 +89,26 @@ static int choose_block_width(const epilogue *e, int64_t extent, int sub_group_s
     return width;
 }
 
+/* Lanes that cannot move as a vector would each be a load that scatters the warp. */
+static int narrow_to_vectors(const planner *p, const epilogue *e, int axis, int width)
+{
+    while (e->views[0].strides[axis] == 1 && width > 1 &&
+           !moves_as_vector(p, &e->views[0], e->dims, e->rank, axis, width))
+        width /= 2;
+    return width;
+}
+
+/* Whether rows that lie across memory are long, and too few to give each compute unit a group. */
+static bool leaves_units_idle(const step *s, const device_info *device, int width)
+{
+    const epilogue *e = &s->epilogue;
+    const int kept = s->reduce.kept_rank;
+    return !device->is_cpu && product(e->dims + kept, e->rank - kept) >= LONG_ROW_ACROSS &&
+           product(e->dims, kept) / width < INT64_C(8) * device->compute_units;
+}
+
 /* Enough rows share a group to use all of the sectors that they read. */
-static reduce_layout lay_out_lanes(const step *s, int sub_group_size)
+static reduce_layout lay_out_lanes(const planner *p, const step *s, int sub_group_size)
 {
     const epilogue *e = &s->epilogue;
     const view *source = &e->views[0];
@@ -103,6 +122,11 @@ static reduce_layout lay_out_lanes(const step *s, int sub_group_size)
     const int64_t extent = e->dims[l.style.axis];
     l.style.width =
         sub_group_size ? choose_block_width(e, extent, sub_group_size) : choose_width(e, extent);
+    if (!sub_group_size && !p->target.device->is_cpu)
+        l.style.width = narrow_to_vectors(p, e, l.style.axis, l.style.width);
+    while (l.is_across && !sub_group_size && l.style.width > 2 &&
+           leaves_units_idle(s, p->target.device, l.style.width))
+        l.style.width /= 2;
     /* A step that mostly checks its rows has little to load, and a long fallback for each lane. */
     if (l.is_across && !sub_group_size && ir_reduces_only_in_fallback(&e->program))
         l.style.width = 1;
@@ -126,8 +150,10 @@ static void assign_threads(reduce_layout *l, const device_info *device, int64_t 
 {
     largest_group = min64(largest_group, power_of_two_at_least(device->max_group_size + 1) / 2);
     const int64_t fewest_items = (int64_t)l->fewest_rows * count_sharers(&l->style);
-    l->threads_per_row = (int)min64(power_of_two_at_least(ceil_div(l->packs, USUAL_PACKS)),
-                                    max64(1, largest_group / fewest_items));
+    l->threads_per_row =
+        (int)min64(power_of_two_at_least(ceil_div(
+                       l->packs, pack_length(&l->style) == 1 ? MOST_HELD_PACKS : USUAL_PACKS)),
+                   max64(1, largest_group / fewest_items));
     l->group_size =
         (int)max64(l->threads_per_row * fewest_items, l->is_across ? GROUP_SIZE : SMALLEST_GROUP);
     l->group_size = (int)min64(l->group_size, largest_group);
@@ -137,7 +163,9 @@ static reduce_layout hold_rows(const step *s, const device_info *device, reduce_
 {
     const epilogue *e = &s->epilogue;
     const int64_t operands = max64(1, mark_reduced_operands(e, l.style.is_special));
-    assign_threads(&l, device, l.is_across ? GROUP_SIZE : LARGEST_GROUP);
+    assign_threads(&l, device,
+                   l.is_across && !leaves_units_idle(s, device, l.style.width) ? GROUP_SIZE
+                                                                               : LARGEST_GROUP);
     if (ir_reduces_only_in_fallback(&e->program)) {
         /* Most groups only check their rows, and should all be resident at once. */
         const int64_t items = (int64_t)device->compute_units * GROUP_SIZE;
@@ -180,7 +208,8 @@ static bool take_common_layout(planner *p, const step *s, reduce_layout *l)
         s->reduce.kept_rank != e->rank - 1 || length > LONGEST_COMMON_ROW ||
         ir_reduces_only_in_fallback(&e->program))
         return false;
-    reduce_layout common = lay_out_lanes(s, 0);
+    reduce_layout common = lay_out_lanes(p, s, 0);
+    const bool has_vectors = common.style.width >= min64(natural_width(e), 8);
     const int width = common.style.width = (int)min64(natural_width(e), 8);
     const int64_t operands = mark_reduced_operands(e, common.style.is_special);
     common.packs = ceil_div(length, width);
@@ -193,16 +222,17 @@ static bool take_common_layout(planner *p, const step *s, reduce_layout *l)
         common.rows * common.threads_per_row <= (int64_t)device->compute_units * RESIDENT_THREADS;
     const bool is_half_busy = 2 * common.packs > (int64_t)common.threads_per_row * USUAL_PACKS;
     if (common.group_size > device->max_group_size ||
-        operands * USUAL_PACKS * width > MOST_HELD_VALUES || !(is_resident || is_half_busy) ||
-        !plan_offer(p, "rows_common"))
+        operands * USUAL_PACKS * width > MOST_HELD_VALUES ||
+        !(is_resident || (is_half_busy && has_vectors)) || !plan_offer(p, "rows_common"))
         return false;
     *l = common;
     return true;
 }
 
-static reduce_layout lay_out(const step *s, const device_info *device, int sub_group_size)
+static reduce_layout lay_out(const planner *p, const step *s, int sub_group_size)
 {
-    const reduce_layout lanes = lay_out_lanes(s, sub_group_size);
+    const device_info *device = p->target.device;
+    const reduce_layout lanes = lay_out_lanes(p, s, sub_group_size);
     /* Two sectors at a time are faster than one, if the rows still fit. */
     if (!lanes.is_across && lanes.fewest_rows == 2) {
         reduce_layout wider = lanes;
@@ -292,7 +322,7 @@ static status plan_rows(planner *p, const step *original, int sub_group_size)
     epilogue *e = &s->epilogue;
     if (s->reduce.kept_rank == e->rank)
         epilogue_insert_axis(e, e->rank);
-    reduce_layout l = lay_out(s, p->target.device, sub_group_size);
+    reduce_layout l = lay_out(p, s, sub_group_size);
     if (!take_common_layout(p, s, &l) && !plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
                                                      l.held_packs     ? "held"
                                                      : l.cached_packs ? "cached"

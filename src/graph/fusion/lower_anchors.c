@@ -78,7 +78,7 @@ static location locate_packed(term_lowering *l, const term *t, contract_step *c)
     location at = locate_rows(l, t->operands[2], 0);
     at.type = dim(t->operands[2], 1) < c->k ? dnnl_u4 : dnnl_u8;
     at.map = map_row_major(t->operands[1]->shape);
-    c->is_quantized = true;
+    c->is_quantized = c->allows_narrow_weights = true;
     c->scales = groups_of(l, t->operands[3], c->k);
     c->zero_points = groups_of(l, t->operands[4], c->k);
     return at;

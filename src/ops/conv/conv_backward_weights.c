@@ -26,16 +26,19 @@ static status lower_product(stage_list *l, const convolution *c, contract_step p
     return lower_contract(l, e, &weights, &product);
 }
 
+static int exchanged_axes(const convolution *c, sliding_axis *axes)
+{
+    const int rank = window_axes(c->op, c->input_key, c->kernel, axes);
+    for (int i = 0; i < rank; i++)
+        axes[i] = (sliding_axis){axes[i].extent, c->output->dims[FIRST_SPATIAL_AXIS + i],
+                                 axes[i].dilation, axes[i].stride, axes[i].padding};
+    return rank;
+}
+
 static status lower_dense(stage_list *l, const convolution *c)
 {
     contract_step product = {.batch_rank = 1, .k = c->input->dims[0]};
-    product.spatial_rank = window_axes(c->op, c->input_key, c->kernel, product.spatial);
-    for (int i = 0; i < product.spatial_rank; i++) {
-        const sliding_axis axis = product.spatial[i];
-        product.spatial[i].taps = c->output->dims[FIRST_SPATIAL_AXIS + i];
-        product.spatial[i].stride = axis.dilation;
-        product.spatial[i].dilation = axis.stride;
-    }
+    product.spatial_rank = exchanged_axes(c, product.spatial);
     const arrangement input = arrange_by_channel(c->input, c->groups);
     const arrangement output = arrange_images(c->output, c->groups);
     TRY(plain_view(l, operand_of(c->op, c->input_key), &input, &product.a));
@@ -155,9 +158,57 @@ static status lower_per_channel(stage_list *l, const convolution *c)
     return unstage_output(l, &weights);
 }
 
+/* Small kernels over several images with their channels last. */
+static bool goes_by_image(const convolution *c)
+{
+    enum { MOST_TAPS = 81 };
+    const int rank = c->input->rank - FIRST_SPATIAL_AXIS;
+    const operand input = operand_of(c->op, c->input_key),
+                  output = operand_of(c->op, c->output_key);
+    return c->op->layouts.takes_weights_by_image && rank <= 2 && working_type(c->op) == dnnl_f32 &&
+           product(c->kernel, rank) <= MOST_TAPS && operand_elements(&output) > 0 &&
+           operand_is_plain(&input) && operand_is_plain(&output) && input.strides[1] == 1 &&
+           output.strides[1] == 1;
+}
+
+/* Each image's gradient is a depthwise convolution, which needs no padded copy. Then they are
+ * added. */
+static status lower_by_image(stage_list *l, const convolution *c)
+{
+    window_step w = {WINDOW_WEIGHTED_SUM};
+    w.spatial_rank = exchanged_axes(c, w.spatial);
+    const arrangement input = arrange_images(c->input, NO_GROUPS),
+                      output = arrange_images(c->output, NO_GROUPS);
+    TRY(plain_view(l, operand_of(c->op, c->input_key), &input, &w.source));
+    TRY(plain_view(l, operand_of(c->op, c->output_key), &output, &w.weights));
+    if (c->input->dims[0] == 1)
+        w.weights.strides[0] = 1; /* implementations tell this kind of step by it */
+
+    staged_output weights;
+    TRY(stage_output(l, operand_of(c->op, c->weights_key), false, &weights));
+    arrangement taps = {0}, whole = {0};
+    arrange(&taps, 0, 1, 0);
+    arrange_whole(&taps, c->weights->dims, 1 + FIRST_SPATIAL_AXIS, c->weights->rank);
+    arrange(&taps, 0, c->groups, 1);
+    const operand total = operand_arranged(&weights.plain, &taps);
+    operand parts = total;
+    parts.dims[0] = c->input->dims[0];
+    parts = operand_temporary(l, dnnl_f32, parts.rank, parts.dims);
+    arrange_whole(&whole, parts.dims, 0, parts.rank);
+    NEW(expression, e);
+    expression_begin_storing(e, parts);
+    TRY(lower_window(l, e, &whole, &w));
+
+    expression_begin(e, parts.rank, parts.dims);
+    e->is_helper = true;
+    expression_store(e, total, expression_reduce(e, IR_add, expression_load(e, parts)));
+    TRY(lower_reduce(l, e, 1));
+    return unstage_output(l, &weights);
+}
+
 status lower_to_weights(stage_list *l, const convolution *c)
 {
     if (is_depthwise(c))
-        return lower_per_channel(l, c);
+        return goes_by_image(c) ? lower_by_image(l, c) : lower_per_channel(l, c);
     return is_pointwise(c) ? lower_pointwise(l, c) : lower_dense(l, c);
 }

@@ -44,35 +44,6 @@ bool takes_packed_weights(const operation *op)
            depth > 0 && operand_is_plain(w) && operand_elements(w) == depth * w->dims[w->rank - 1];
 }
 
-static status describe_groups(const operation *op, const matmul_operand *f, int key,
-                              weight_groups *out)
-{
-    const operand values = parameters_of(op, key, f->elements.rank);
-    const int axis = f->summed_axis;
-    const int64_t depth = f->elements.dims[axis];
-    out->k = varies_along_sum(op, f, key) ? parameter_group(op, key, axis) : depth;
-    arrangement axes = {0};
-    arrange(&axes, axis, depth / out->k, out->k);
-    arrange(&axes, axis + 1, f->elements.dims[axis + 1], 1);
-    if (!operand_fits(&values, &axes))
-        return decline("a group has several columns");
-    out->values = operand_view(&values, &axes);
-    return dnnl_success;
-}
-
-status describe_packed_weights(const operation *op, matmul_operand *weights, contract_step *product)
-{
-    product->is_quantized = true;
-    weights->is_scaled = varies_along_sum(op, weights, SCALES_OF(weights->key));
-    if (weights->is_scaled)
-        TRY(describe_groups(op, weights, SCALES_OF(weights->key), &product->scales));
-    if (weights->is_scaled && dtype_bits(product->scales.values.type) < 8)
-        return decline("the scales have less than a byte each");
-    if (zero_points(op, weights))
-        TRY(describe_groups(op, weights, ZERO_POINTS_OF(weights->key), &product->zero_points));
-    return dnnl_success;
-}
-
 static ir_value begin_with_elements(expression *e, const matmul_operand *f)
 {
     expression_begin(e, f->elements.rank, f->elements.dims);
@@ -196,6 +167,39 @@ static bool may_round(const operation *op, const matmul_operand *f, dtype type)
     return (mode == dnnl_fpmath_mode_any ||
             mode == (type == dnnl_f16 ? dnnl_fpmath_mode_f16 : dnnl_fpmath_mode_bf16)) &&
            (op->attributes.modes.fpmath_applies_to_integers || !dtype_is_integer(f->elements.type));
+}
+
+static status describe_groups(const operation *op, const matmul_operand *f, int key,
+                              weight_groups *out)
+{
+    const operand values = parameters_of(op, key, f->elements.rank);
+    const int axis = f->summed_axis;
+    const int64_t depth = f->elements.dims[axis];
+    out->k = varies_along_sum(op, f, key) ? parameter_group(op, key, axis) : depth;
+    arrangement axes = {0};
+    arrange(&axes, axis, depth / out->k, out->k);
+    arrange(&axes, axis + 1, f->elements.dims[axis + 1], 1);
+    if (!operand_fits(&values, &axes))
+        return decline("a group has several columns");
+    out->values = operand_view(&values, &axes);
+    return dnnl_success;
+}
+
+status describe_packed_weights(const operation *op, matmul_operand *weights, contract_step *product)
+{
+    product->is_quantized = true;
+    weights->is_scaled = varies_along_sum(op, weights, SCALES_OF(weights->key));
+    const dtype narrow = operation_tensor(op, DNNL_ARG_SRC)->type;
+    product->allows_narrow_weights =
+        dtype_bits(narrow) == 16 &&
+        (fits_exactly(op, weights, narrow) || may_round(op, weights, narrow));
+    if (weights->is_scaled)
+        TRY(describe_groups(op, weights, SCALES_OF(weights->key), &product->scales));
+    if (weights->is_scaled && dtype_bits(product->scales.values.type) < 8)
+        return decline("the scales have less than a byte each");
+    if (zero_points(op, weights))
+        TRY(describe_groups(op, weights, ZERO_POINTS_OF(weights->key), &product->zero_points));
+    return dnnl_success;
 }
 
 /* The narrowest type that holds both factors, or to which the fpmath mode lets them be rounded. */

@@ -97,8 +97,14 @@ normalizer choose_normalizer(expression *e, const row_facts *r, moments rescaled
 
 normalizer measure_moments(expression *e, const row_facts *r, ir_value x, moments *statistics)
 {
+    return measure_moments_about(e, r, x, r->has_mean ? average(e, r, x) : 0, statistics);
+}
+
+normalizer measure_moments_about(expression *e, const row_facts *r, ir_value x, ir_value rough,
+                                 moments *statistics)
+{
     ir_value squares;
-    const moments m = measure(e, r, x, r->has_mean ? average(e, r, x) : 0, &squares);
+    const moments m = measure(e, r, x, rough, &squares);
     if (statistics)
         *statistics = m;
     if (!r->is_wide)

@@ -25,6 +25,9 @@ typedef struct {
 
 /* Reduces the rows of `x`. Unless it is null, `statistics` gets the moments of `x` itself. */
 normalizer measure_moments(expression *e, const row_facts *r, ir_value x, moments *statistics);
+/* The same in one pass, from a `rough` mean that is within a few deviations of the true one. */
+normalizer measure_moments_about(expression *e, const row_facts *r, ir_value x, ir_value rough,
+                                 moments *statistics);
 /* The fallback of a range check: those of a row that is first brought near 1. */
 moments measure_rescaled(expression *e, const row_facts *r, ir_value x);
 

@@ -38,14 +38,15 @@ status lower_normalization(const operation *op, stage_list *l)
         row_length(op) <= LONGEST_FUSED_ROW)
         return lower_in_one_step(op, l);
     stored_normalizer rows, stored;
+    const bool rows_are_channels = op->type->kind == dnnl_batch_normalization;
     if (measures)
-        TRY(lower_row_normalizers(op, l, measure_rows, false, &rows));
+        TRY(lower_measured_normalizers(op, l, rows_are_channels, &rows));
     if (row_length(op) == 0)
         return dnnl_success;
     /* In layer normalisation, a factor for each channel of each row would be one for each element.
      */
     const bool joins_scale = op->type->kind != dnnl_layer_normalization;
-    if (measures && !joins_scale)
+    if (measures && (!joins_scale || rows_are_channels))
         stored = rows;
     else
         TRY(lower_channel_normalizers(op, l, measures ? &rows : NULL, joins_scale, &stored));

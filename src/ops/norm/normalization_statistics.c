@@ -1,5 +1,6 @@
 #include "ops/norm/normalization_statistics.h"
 
+#include "core/integers.h"
 #include "ir/range_check.h"
 #include "ops/lowering.h"
 
@@ -35,15 +36,24 @@ static moments load_statistics(expression *e, const operation *op)
                      .variance = expression_load(e, statistic(op, DNNL_ARG_VARIANCE))};
 }
 
-normalizer measure_rows(expression *e, const operation *op, ir_value x)
+/* `rough` may be null. */
+static normalizer measure_rows_about(expression *e, const operation *op, ir_value x,
+                                     const operand *rough)
 {
     const bool saves = operation_argument(op, DNNL_ARG_VARIANCE);
     const row_facts r = rows_of(op);
     moments m;
-    const normalizer n = measure_moments(e, &r, x, saves ? &m : NULL);
+    const normalizer n =
+        rough ? measure_moments_about(e, &r, x, expression_load(e, *rough), saves ? &m : NULL)
+              : measure_moments(e, &r, x, saves ? &m : NULL);
     if (saves)
         store_statistics(e, op, m);
     return n;
+}
+
+normalizer measure_rows(expression *e, const operation *op, ir_value x)
+{
+    return measure_rows_about(e, op, x, NULL);
 }
 
 normalizer take_statistics(expression *e, const operation *op)
@@ -122,6 +132,48 @@ status lower_row_normalizers(const operation *op, stage_list *l, row_function *f
     expression_begin_over(e, op, DNNL_ARG_SRC);
     e->is_helper = is_helper;
     const normalizer n = find(e, op, expression_load(e, operand_of(op, DNNL_ARG_SRC)));
+    store_normalizer(e, op, l, true, &n, out);
+    return lower_rows(op, l, e);
+}
+
+/* The mean of a sixteenth of a row is within four deviations of the whole row's, whatever it holds.
+ * So it can stand in for the first of two passes. `rough` gets no type where that does not pay. */
+static status lower_rough_means(const operation *op, stage_list *l, operand *rough)
+{
+    enum {
+        SHARE = 16,
+        FEWEST_SAMPLED = 1 << 22 /* elements, which no cache keeps between passes */
+    };
+    const operand source = operand_of(op, DNNL_ARG_SRC);
+    int axis = op->type->kind == dnnl_batch_normalization ? 0 : 2;
+    while (axis < source.rank && (axis == 1 || source.dims[axis] < SHARE / 2))
+        axis++;
+    if (op->type->kind == dnnl_layer_normalization || axis >= source.rank ||
+        operand_elements(&source) < FEWEST_SAMPLED)
+        return dnnl_success;
+
+    const operand sample = operand_part(source, axis, 0, ceil_div(source.dims[axis], SHARE));
+    const int64_t terms = row_length(op) / source.dims[axis] * sample.dims[axis];
+    NEW(expression, e);
+    expression_begin(e, sample.rank, sample.dims);
+    e->is_helper = true;
+    const ir_value sum = expression_reduce(e, IR_add, expression_load(e, sample));
+    *rough = keep(e, op, l, true,
+                  expression_apply(e, IR_div, sum, expression_constant(e, (double)terms)));
+    return lower_rows(op, l, e);
+}
+
+status lower_measured_normalizers(const operation *op, stage_list *l, bool scaled,
+                                  stored_normalizer *out)
+{
+    operand rough = {0};
+    TRY(lower_rough_means(op, l, &rough));
+    NEW(expression, e);
+    expression_begin_over(e, op, DNNL_ARG_SRC);
+    const ir_value x = expression_load(e, operand_of(op, DNNL_ARG_SRC));
+    normalizer n = measure_rows_about(e, op, x, rough.type ? &rough : NULL);
+    if (scaled)
+        n.factor = apply_per_channel(e, op, IR_mul, n.factor, DNNL_ARG_SCALE);
     store_normalizer(e, op, l, true, &n, out);
     return lower_rows(op, l, e);
 }

@@ -30,3 +30,7 @@ status lower_row_normalizers(const operation *op, stage_list *l, row_function *f
  * that are inputs. With `scaled`, the factor is times the scale. */
 status lower_channel_normalizers(const operation *op, stage_list *l, const stored_normalizer *rows,
                                  bool scaled, stored_normalizer *out);
+/* As lower_row_normalizers() with measure_rows(), but a large source is read only once. If rows are
+ * channels, the factors may be `scaled`. */
+status lower_measured_normalizers(const operation *op, stage_list *l, bool scaled,
+                                  stored_normalizer *out);

@@ -89,7 +89,7 @@ static void draw_tiled(problem *p, generator *d)
     }
     d->usual_layout = ROW_MAJOR;
     d->unusual_percent = ONE_OF(&d->form, 0, 0, 0, 30);
-    add_attention(p, d, ONE_OF(&d->form, dnnl_f16, dnnl_bf16), size);
+    add_attention(p, d, ONE_OF(&d->form, dnnl_f16, dnnl_bf16, dnnl_f16, dnnl_bf16, dnnl_f32), size);
 }
 
 /* The error of one element of P. Matrix units take P in the operands' type; in f32, the scores'

@@ -159,6 +159,37 @@ static void draw_tiled(problem *p, generator *d)
     draw_network_post_ops(p, d);
 }
 
+/* With channels last, and mostly the square windows of real networks. */
+static void draw_depthwise(problem *p, generator *d)
+{
+    const dnnl_data_type_t type =
+        ONE_OF(&d->form, dnnl_f16, dnnl_f16, dnnl_bf16, dnnl_f32, dnnl_f32, dnnl_u8);
+    const product_types types = draw_product_types(p, d, type);
+    convolution_size size = {.grouped = true, .inputs = 1, .outputs = 1};
+    sliding_window *w = &p->window;
+    draw_window(d, w, size.src_lengths, size.dst_lengths);
+    if (d->turn % 3 || w->rank == 3) {
+        const int64_t kernel = ONE_OF(&d->form, 3, 3, 4, 5, 7), stride = ONE_OF(&d->form, 1, 1, 2);
+        const int64_t gap = ONE_OF(&d->form, 0, 0, 0, 1), padding = kernel / 2 * (gap + 1);
+        *w = (sliding_window){2,          {kernel, kernel},   {stride, stride},
+                              {gap, gap}, {padding, padding}, {padding, padding}};
+        for (int axis = 0; axis < 2; axis++) {
+            size.src_lengths[axis] = draw_length(d, 30);
+            size.dst_lengths[axis] = window_positions(w, axis, size.src_lengths[axis]);
+        }
+        size.src_lengths[2] = size.dst_lengths[2] = 0;
+    }
+    size.batch = draw_length(d, 5);
+    size.groups = ONE_OF(&d->form, 1, 2, 8, 8) * (1 + draw_length(d, 20));
+    add_tensors(p, d, types, &size);
+    lay_out(d, problem_operand(p, DNNL_ARG_SRC), CHANNELS_LAST);
+    lay_out(d, problem_operand(p, DNNL_ARG_DST), CHANNELS_LAST);
+    if (rng_percent(&d->form, 70))
+        problem_operand(p, DNNL_ARG_WEIGHTS)->layout.tag = dnnl_format_tag_any;
+    d->usual_layout = CHANNELS_LAST;
+    draw_network_post_ops(p, d);
+}
+
 static accuracy bound(const problem *p)
 {
     return accuracy_of_products(p, operand_elements(problem_operand(p, DNNL_ARG_WEIGHTS)) /
@@ -168,13 +199,15 @@ static accuracy bound(const problem *p)
 const family convolution_family = {"convolution", draw, dnnl_convolution, bound};
 const family tiled_convolution_family = {"tiled_convolution", draw_tiled, dnnl_convolution, bound,
                                          true};
+const family depthwise_family = {"depthwise", draw_depthwise, dnnl_convolution, bound};
 const family deconvolution_family = {"deconvolution", draw, dnnl_deconvolution, bound};
 
 static void draw_backward(problem *p, generator *d)
 {
-    draw_as(p->family->needs_matrix_units ? &tiled_convolution_family
-            : is_transposed(p)            ? &deconvolution_family
-                                          : &convolution_family,
+    draw_as(p->family->needs_matrix_units             ? &tiled_convolution_family
+            : p->family == &depthwise_backward_family ? &depthwise_family
+            : is_transposed(p)                        ? &deconvolution_family
+                                                      : &convolution_family,
             p, d);
     draw_layer_gradient(p, d);
 }
@@ -184,5 +217,7 @@ const family convolution_backward_family = {"convolution_backward", draw_backwar
 const family tiled_convolution_backward_family = {"tiled_convolution_backward", draw_backward,
                                                   dnnl_convolution, accuracy_of_layer_gradients,
                                                   true};
+const family depthwise_backward_family = {"depthwise_backward", draw_backward, dnnl_convolution,
+                                          accuracy_of_layer_gradients};
 const family deconvolution_backward_family = {"deconvolution_backward", draw_backward,
                                               dnnl_deconvolution, accuracy_of_layer_gradients};

@@ -84,8 +84,9 @@ FUNCTION void mask_scores(const arguments *args, const work_tile *work, const ro
 
 FUNCTION float exp_score(const arguments *args, float score, float base)
 {
-    return power_of_two(HAS_MASK ? (score - base) * LOG2_E
-                                 : fma(score, args->scale[0] * LOG2_E, base * -LOG2_E));
+    return power_of_two(HAS_MASK    ? (score - base) * LOG2_E
+                        : PARTS > 1 ? fma(score, args->scale[0], -base) * LOG2_E
+                                    : fma(score, args->scale[0] * LOG2_E, base * -LOG2_E));
 }
 
 /* Turns S into unnormalised P. Earlier accumulators must be multiplied by `rescale`. */
@@ -106,11 +107,16 @@ FUNCTION void online_softmax(const arguments *args, row_pair *rows, float *score
         rows->total[h] *= rescale[h];
         base[h] = base_of(rows->row_max[h]);
     }
+    /* For the accuracy of f32, a tile's terms are added up first. */
+    float totals[2] = {PARTS > 1 ? 0 : rows->total[0], PARTS > 1 ? 0 : rows->total[1]};
     UNROLL
     for (int i = 0; i < SCORES; i++) {
         scores[i] = exp_score(args, scores[i], base[HALF_OF(i)]);
-        rows->total[HALF_OF(i)] += scores[i];
+        totals[HALF_OF(i)] += scores[i];
     }
+    UNROLL
+    for (int h = 0; h < 2; h++)
+        rows->total[h] = PARTS > 1 ? rows->total[h] + totals[h] : totals[h];
 }
 
 FUNCTION void rescale_sums(float *sums, const float rescale[2])
@@ -182,6 +188,22 @@ FUNCTION void compute_ds(const row_pair *rows, LOCAL const float2 *of_columns, c
         dp[i] = p[i] * (dp[i] - STATISTICS_OF(i).y);
 }
 
+#if PARTS > 1
+FUNCTION bool store_row(GLOBAL element *to, int size, const float *sums, int h, float normalizer,
+                        bool is_zero)
+{
+    float zero = 0;
+    UNROLL
+    for (int i = 2 * h; i < SUMS; i += 4) {
+        const float2 pair = {sums[i] * normalizer / PART_SCALE,
+                             sums[i + 1] * normalizer / PART_SCALE};
+        zero += pair.x * 0 + pair.y * 0;
+        if (OWN_COLUMN + COLUMN_OF(i) < size)
+            *(GLOBAL float2 *)(to + OWN_COLUMN + COLUMN_OF(i)) = pair;
+    }
+    return zero == 0;
+}
+#else
 /* Stores the first `size` elements of one of a thread's rows. The four threads of the row first
  * trade pairs, so that each has 16 neighbouring bytes. False if one was not finite. */
 FUNCTION bool store_row(GLOBAL element *to, int size, const float *sums, int h, float normalizer,
@@ -212,6 +234,7 @@ FUNCTION bool store_row(GLOBAL element *to, int size, const float *sums, int h, 
     }
     return zeros == 0;
 }
+#endif
 
 /* For a warp whose finish_rows() gave false in any thread. */
 FUNCTION void recompute_rows(const arguments *args, const work_tile *work, int first_in_tile,

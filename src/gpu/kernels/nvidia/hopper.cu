@@ -95,15 +95,22 @@ FUNCTION void tma_load(unsigned to, const tensor_map *map, unsigned barrier, box
 #undef VALUES
 }
 
+/* Brings a box into the L2 cache. */
+FUNCTION void tma_prefetch(const tensor_map *map, box_corner at)
+{
+    PTX("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(map),
+        "r"(at.x[0]), "r"(at.x[1]), "r"(at.x[2]), "r"(at.x[3]));
+}
+
 /* An im2col load: the source under one tap, for consecutive output pixels. `pixel` and `shift` are
  * innermost first, and the image comes after the spatial axes. */
 FUNCTION void tma_load_im2col(unsigned to, const tensor_map *map, unsigned barrier, int channel,
                               const int pixel[4], const unsigned short shift[3], bool multicasts)
 {
-#if WINDOW_RANK == 1
+#if WINDOW_RANK + HAS_GROUP_AXIS == 1
 #define FORM "3d.im2col"
 #define BOX " [%0], [%1, {%3, %4, %5}], [%2], {%8}"
-#elif WINDOW_RANK == 2
+#elif WINDOW_RANK + HAS_GROUP_AXIS == 2
 #define FORM "4d.im2col"
 #define BOX " [%0], [%1, {%3, %4, %5, %6}], [%2], {%8, %9}"
 #else

@@ -27,8 +27,8 @@ struct channel {
 };
 
 struct shared_memory {
-    char rows[ROW_STAGES][ROW_OPERANDS][TILE_M * HEAD * 2];
-    char columns[2][STAGES][TILE_N * HEAD * 2];
+    char rows[ROW_STAGES][ROW_OPERANDS][TILE_M * PARTS * HEAD * 2];
+    char columns[2][STAGES][TILE_N * PARTS * HEAD * 2];
     float2 statistics[STAGES][ROWS_ARE_KEYS ? TILE_N : 1];
     channel of_rows[ROW_STAGES], of_columns[2][STAGES];
 };
@@ -43,7 +43,7 @@ FUNCTION void load_lines(const char *to, const tensor_map *map, unsigned barrier
                          line_index first, int lines)
 {
     UNROLL
-    for (int panel = 0; panel < HEAD / 64; panel++)
+    for (int panel = 0; panel < PARTS * HEAD / 64; panel++)
         tma_load(shared_address(to) + panel * lines * 128, map, barrier,
                  {{panel * 64, first.position, first.head, batch}}, false);
 }
@@ -323,6 +323,10 @@ struct consumer {
 #endif
 };
 
+#if PARTS > 1
+FUNCTION void attend_in_parts(consumer c);
+#endif
+
 FUNCTION void run(const arguments *args, shared_memory *shared)
 {
     static_assert(sizeof(shared_memory) <= SHARED_BYTES, "the planner's sum is too small");
@@ -349,6 +353,10 @@ FUNCTION void run(const arguments *args, shared_memory *shared)
             produce(args, shared);
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMER_REGISTERS));
+#if PARTS > 1
+        attend_in_parts({args, shared, warp});
+#else
         consumer{args, shared, warp}.run();
+#endif
     }
 }

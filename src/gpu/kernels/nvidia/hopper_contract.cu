@@ -6,13 +6,13 @@
  * of a cluster work on neighbouring tiles, and each multicasts half of the operand that they
  * share. */
 
-/* Issues the wgmmas of one stage for one block of 64 rows. */
-FUNCTION void multiply_block(shared_memory *shared, int stage, int block, block_sums &sums,
-                             bool adds)
+/* Issues the wgmmas of one K-block for one block of 64 rows. */
+FUNCTION void multiply_block(shared_memory *shared, int a_stage, int b_stage, int block,
+                             block_sums &sums, bool adds)
 {
-    const uint64 a = matrix_descriptor(shared_address(shared->a[stage]) + block * 64 * LINE_BYTES,
+    const uint64 a = matrix_descriptor(shared_address(shared->a[a_stage]) + block * 64 * LINE_BYTES,
                                        LINE_BYTES, A_IS_TRANSPOSED ? PANEL_BYTES : 16);
-    const uint64 b = matrix_descriptor(shared_address(shared->b[stage]), LINE_BYTES,
+    const uint64 b = matrix_descriptor(shared_address(shared->b[b_stage]), LINE_BYTES,
                                        B_IS_TRANSPOSED ? PANEL_BYTES : 16);
     UNROLL
     for (int k = 0; k < LINE_BYTES / 32; k++)
@@ -51,23 +51,33 @@ FUNCTION void multiply_tile(shared_memory *shared, ring_position *ring, int step
                             block_sums *sums, action on_last_step)
 {
 #if PROMOTES_EACH_STEP
-    /* wgmma accumulates f8 with only 14 bits, so each K-block's sum is promoted to f32. */
+    /* For the parts of f32, and for f8, which wgmma accumulates with only 14 bits. */
     UNROLL
     for (int i = 0; i < ROW_BLOCKS * TILE_N / 2; i++)
         sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0;
     NO_UNROLL
-    for (int step = 0; step < steps; step++, ring->advance()) {
-        mbarrier_wait(shared_address(&shared->full[ring->stage]), ring->parity);
+    for (int step = 0; step < steps; step++) {
+        int stages[PARTS];
+        UNROLL
+        for (int part = 0; part < PARTS; part++, ring->advance()) {
+            mbarrier_wait(shared_address(&shared->full[ring->stage]), ring->parity);
+            stages[part] = ring->stage;
+        }
         UNROLL
         for (int block = 0; block < ROW_BLOCKS; block++) {
             block_sums partial;
             wgmma_fence();
-            multiply_block(shared, ring->stage, first_block + block, partial, false);
+            UNROLL
+            for (int i = 0; i < PART_PRODUCTS; i++)
+                multiply_block(shared, stages[part_of_a(i)],
+                               KEPT_STEPS ? step : stages[part_of_b(i)], first_block + block,
+                               partial, i > 0);
             wgmma_commit();
             wgmma_wait<0>();
             pin(partial);
-            if (block == ROW_BLOCKS - 1)
-                release_stage(shared, ring->stage);
+            UNROLL
+            for (int part = 0; part < PARTS && block == ROW_BLOCKS - 1; part++)
+                release_stage(shared, stages[part]);
             UNROLL
             for (int i = 0; i < TILE_N / 2; i++)
                 sums[block][i] += partial[i];
@@ -82,7 +92,8 @@ FUNCTION void multiply_tile(shared_memory *shared, ring_position *ring, int step
         wgmma_fence();
         UNROLL
         for (int block = 0; block < ROW_BLOCKS; block++)
-            multiply_block(shared, ring->stage, first_block + block, sums[block], step > 0);
+            multiply_block(shared, ring->stage, KEPT_STEPS ? step : ring->stage,
+                           first_block + block, sums[block], step > 0);
         wgmma_commit();
         wgmma_wait<1>();
         if (step > 0)
@@ -105,7 +116,7 @@ FUNCTION void consume(const arguments *args, shared_memory *shared, int warp)
     const int clusters = gridDim.x / CLUSTER_SIZE;
     ring_position ring = {};
     unsigned tiles_done = 0;
-    ring.skip(consumer * args->steps);
+    ring.skip(consumer * PARTS * args->steps);
     wait_for_previous_kernel();
     for (int number = blockIdx.x / CLUSTER_SIZE + consumer * clusters; number < args->tiles;
          number += CONSUMERS * clusters, tiles_done++) {
@@ -129,7 +140,12 @@ FUNCTION void consume(const arguments *args, shared_memory *shared, int warp)
                 pass_turn(consumer);
         });
         if (CONSUMERS > 1)
-            ring.skip(args->steps);
+            ring.skip(PARTS * args->steps);
+#if PARTS > 1
+        UNROLL
+        for (int block = 0; block < ROW_BLOCKS; block++)
+            unscale_or_redo(&own, block, sums[block]);
+#endif
 
         if (PREFETCHES)
             mbarrier_wait(shared_address(&shared->prefetched[warp]), tiles_done & 1);
@@ -157,8 +173,8 @@ FUNCTION void run(const arguments *args, shared_memory *shared)
     if (PREFETCHES && warp < CONSUMER_WARPS && is_elected())
         mbarrier_init(shared_address(&shared->prefetched[warp]), 1);
     if (warp == CONSUMER_WARPS && is_elected()) {
-        prefetch_tensor_map(args->a);
-        prefetch_tensor_map(args->b);
+        prefetch_tensor_map(args->a_map);
+        prefetch_tensor_map(args->b_map);
 #if !A_IS_TRANSPOSED
         prefetch_tensor_map(args->a_edge);
 #endif

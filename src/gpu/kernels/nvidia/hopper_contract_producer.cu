@@ -79,33 +79,35 @@ FUNCTION void load_windows(const arguments *args, unsigned to, unsigned barrier,
         index_t tap = MIN(at.x[1] + panel * 64, args->lane_extent - 64);
         const int channel = take_digit(&tap, args->channels);
         int unused = 0;
-        tma_load_im2col(to + panel * PANEL_BYTES + skipped * LINE_BYTES, args->b, barrier, channel,
-                        start.x, shift_of_tap(args, tap, &unused).x, CLUSTER_M > 1);
+        tma_load_im2col(to + panel * PANEL_BYTES + skipped * LINE_BYTES, args->b_map, barrier,
+                        channel, start.x, shift_of_tap(args, tap, &unused).x, CLUSTER_M > 1);
     }
 }
 #endif
 
 FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const tile *t,
-                           ring_position *ring, int *steps_with_this_b)
+                           ring_position *ring, bool has_b)
 {
     box_corner a = corner_in_batch(t, args->a_moves, 0, t->row * TILE_M);
     box_corner b = corner_in_batch(t, args->b_moves, 0, t->column * TILE_N);
 #if A_IS_TRANSPOSED
-    const share a_share(args->a, 0, A_LINES, A_LINES, CLUSTER_N);
+    const share a_share(args->a_map, 0, A_LINES, A_LINES, CLUSTER_N);
 #else
-    const share a_share(args->a, args->a_edge, args->m - a.x[1], A_LINES, CLUSTER_N);
+    const share a_share(args->a_map, args->a_edge, args->m - a.x[1], A_LINES, CLUSTER_N);
 #endif
 #if B_IS_TRANSPOSED || WHOLE_COLUMNS
-    const share b_share(args->b, 0, TILE_N, TILE_N, CLUSTER_M);
+    const share b_share(args->b_map, 0, TILE_N, TILE_N, CLUSTER_M);
 #else
-    const share b_share(args->b, args->b_edge, args->lane_extent - b.x[1], TILE_N, CLUSTER_M);
+    const share b_share(args->b_map, args->b_edge, args->lane_extent - b.x[1], TILE_N, CLUSTER_M);
 #endif
 #if SPATIAL_RANK
-    const window_start start = start_of_pixel(args, a.x[1] + a_share.skipped);
+    window_start start = start_of_pixel(args, a.x[1] + a_share.skipped);
+    if (HAS_GROUP_AXIS)
+        start.x[MIN(WINDOW_RANK + 1, 3)] = a.x[3];
 #endif
 
     NO_UNROLL
-    for (int step = t->first_step; step < t->end_step; step++) {
+    for (int step = PARTS * t->first_step; step < PARTS * t->end_step; step++) {
         const unsigned full = shared_address(&shared->full[ring->stage]);
         const unsigned a_stage = shared_address(shared->a[ring->stage]);
 #if SPATIAL_RANK
@@ -117,17 +119,16 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
         a.x[0] = b.x[0] = step * TILE_K;
 #endif
         mbarrier_wait(shared_address(&shared->empty[ring->stage]), ring->parity ^ 1);
-        /* STAGES is then a multiple of the K-blocks, so a stage that was filled once has its b. */
-        const bool has_b = KEEPS_B && (*steps_with_this_b)++ >= STAGES;
         mbarrier_expect_tx(full, a_share.tile_bytes + (has_b ? 0 : b_share.tile_bytes));
 #if SPATIAL_RANK
         if (a_share.map)
             tma_load_im2col(a_stage + a_share.skipped * LINE_BYTES, a_share.map, full,
-                            b.x[0] + a.x[3], start.x, shift.x, CLUSTER_N > 1);
+                            b.x[0] + (HAS_GROUP_AXIS ? 0 : a.x[3]), start.x, shift.x,
+                            CLUSTER_N > 1);
 #else
         load_matrix(a_stage, a_share, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
 #endif
-        const unsigned b_stage = shared_address(shared->b[ring->stage]);
+        const unsigned b_stage = shared_address(shared->b[KEPT_STEPS ? step : ring->stage]);
         if (!has_b)
 #if SUMS_OVER_PIXELS
             load_windows(args, b_stage, full, b);
@@ -142,12 +143,11 @@ FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const t
 FUNCTION void produce(const arguments *args, shared_memory *shared)
 {
     ring_position ring = {};
-    int steps_with_this_b = 0;
     wait_for_previous_kernel();
     for (int number = blockIdx.x / CLUSTER_SIZE; number < args->tiles;
          number += gridDim.x / CLUSTER_SIZE) {
         const tile t = own_tile(args, number);
-        produce_tile(args, shared, &t, &ring, &steps_with_this_b);
+        produce_tile(args, shared, &t, &ring, KEPT_STEPS && number >= gridDim.x / CLUSTER_SIZE);
     }
     /* The group must not exit before its neighbour's last arrivals on its barriers. */
     if (CLUSTER_SIZE > 1)

@@ -14,7 +14,7 @@
 
 struct shared_memory {
     char a[STAGES][A_BYTES];
-    char b[STAGES][B_BYTES];
+    char b[KEPT_STEPS ? KEPT_STEPS : STAGES][B_BYTES];
 #if STAGED_PIECES
     alignas(1024) char pieces[CONSUMER_WARPS][STAGED_PIECES][16 * PIECE_LINE_BYTES];
 #endif

@@ -7,6 +7,14 @@ FUNCTION void copy_chunk(unsigned to, GLOBAL const void *from, int bytes)
                  : "memory");
 }
 
+#if HAS_F64
+FUNCTION void multiply_16x8(double *sums, const double *a, const double *b)
+{
+    asm(INSTRUCTION " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+}
+#else
 #if INTEGER_INPUTS
 #define SUM "+r"
 #else
@@ -42,3 +50,4 @@ FUNCTION void multiply_16x8(accumulator *sums, const unsigned *a, const unsigned
     issue_mma(sums, a, b);
 #endif
 }
+#endif

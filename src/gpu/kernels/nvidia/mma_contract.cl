@@ -20,10 +20,10 @@ FUNCTION unsigned chunk_offset(int line, int chunk)
 }
 
 /* The instruction gives a thread two columns in eight. With the columns shuffled like this on the
- * way in, four instructions give it eight neighbours, which it can store at once. */
+ * way in, four instructions give it eight neighbours, if it can store so many at once. */
 FUNCTION int column_in_line(int line)
 {
-    return line / 32 * 32 + line % 8 / 2 * 8 + line % 32 / 8 * 2 + line % 2;
+    return WIDTH == 2 ? line : line / 32 * 32 + line % 8 / 2 * 8 + line % 32 / 8 * 2 + line % 2;
 }
 
 FUNCTION void load_matrices(unsigned from, unsigned *to)
@@ -42,7 +42,43 @@ FUNCTION void load_matrices(unsigned from, unsigned *to)
 typedef struct {
     a_row rows[A_LOADS];
     index_t columns[B_LOADS];
+    /* Lines past the edge are not read. As copies of the last, they would all wait for one cache
+     * line. */
+    bool has_row[A_LOADS], has_column[B_LOADS];
 } loader;
+
+FUNCTION void copy_line_chunk(unsigned to, GLOBAL const void *from, int bytes, bool is_aligned)
+{
+    if (is_aligned)
+        copy_chunk(to, from, bytes);
+    UNROLL
+    for (int at = 0; at < 16 && !is_aligned; at += 4)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to + at),
+                     "l"((GLOBAL const char *)from + (at < bytes ? at : 0)),
+                     "r"(MAX(MIN(bytes - at, 4), 0))
+                     : "memory");
+}
+
+/* A transposed tile of b has a line for each of its 16 terms. */
+FUNCTION unsigned transposed_offset(int k, int column)
+{
+    return TILE_M * ROW_BYTES + k * TILE_N * 8 + (column ^ (k % 2 + k / 8 * 2) * 4) * 8;
+}
+
+FUNCTION void fetch_transposed_b(const arguments *args, const tile *t, index_t step, unsigned stage)
+{
+    const int own = item_id() % (TILE_N / 2) * 2;
+    const index_t column = t->column * TILE_N + own;
+    GLOBAL const b_type *first = args->b + locate_column(args, t, 0, 1);
+    UNROLL
+    for (int i = 0; i < B_LOADS; i++) {
+        const int in_tile = (item_id() + i * GROUP_SIZE) / (TILE_N / 2);
+        const index_t k = step * TILE_K + in_tile;
+        const int bytes = k < args->tap_k ? 8 * (int)MAX(MIN(args->lane_extent - column, 2), 0) : 0;
+        copy_chunk(stage + transposed_offset(in_tile, own),
+                   first + (bytes ? k * args->b_strides[ROW_AXIS] + column : 0), bytes);
+    }
+}
 
 /* Always ends a group of copies, even an empty one, so that groups count steps. */
 FUNCTION void fetch(const arguments *args, const tile *t, const loader *l, index_t step,
@@ -54,20 +90,62 @@ FUNCTION void fetch(const arguments *args, const tile *t, const loader *l, index
     if (step < t->end_step) {
         UNROLL
         for (int i = 0; i < A_LOADS; i++) {
-            const bool inside = is_inside(args, &l->rows[i], &term);
-            copy_chunk(stage + chunk_offset(line, chunk) + i * LINES_PER_PASS * ROW_BYTES,
-                       args->a + (inside ? l->rows[i].offset + term.a_offset : 0),
-                       inside ? bytes : 0);
+            const bool inside = l->has_row[i] && is_inside(args, &l->rows[i], &term);
+            copy_line_chunk(stage + chunk_offset(line, chunk) + i * LINES_PER_PASS * ROW_BYTES,
+                            args->a + (inside ? l->rows[i].offset + term.a_offset : 0),
+                            inside ? bytes : 0, A_IS_ALIGNED);
         }
+        if (B_IS_TRANSPOSED)
+            fetch_transposed_b(args, t, step, stage);
         UNROLL
-        for (int i = 0; i < B_LOADS; i++)
-            copy_chunk(stage + chunk_offset(line, chunk) +
-                           (TILE_M + i * LINES_PER_PASS) * ROW_BYTES,
-                       args->b + (l->columns[i] + (bytes ? term.b_offset : 0)), bytes);
+        for (int i = 0; i < B_LOADS && !B_IS_TRANSPOSED; i++)
+            copy_line_chunk(stage + chunk_offset(line, chunk) +
+                                (TILE_M + i * LINES_PER_PASS) * ROW_BYTES,
+                            args->b + (l->columns[i] + (bytes ? term.b_offset : 0)),
+                            l->has_column[i] ? bytes : 0, B_IS_ALIGNED);
     }
     asm volatile("cp.async.commit_group;" ::: "memory");
 }
 
+#if HAS_F64
+/* ldmatrix cannot move f64. K is permuted alike in both operands, so that loads cover all the
+ * banks. */
+FUNCTION double load_element(unsigned lines, int line, int lane, int term, bool is_transposed)
+{
+    const int chunk = term + lane % 4 / 2 * 4;
+    const unsigned offset = is_transposed ? transposed_offset(2 * chunk + lane % 2, line + lane / 4)
+                                          : chunk_offset(line + lane / 4, chunk) + lane % 2 * 8;
+    double x;
+    asm volatile("ld.shared.f64 %0, [%1];" : "=d"(x) : "r"(lines + offset) : "memory");
+    return x;
+}
+
+FUNCTION void multiply(unsigned stage, int first_row, int first_column, int lane,
+                       accumulator sums[WARP_M / 16][WARP_N / 8][4])
+{
+    UNROLL
+    for (int term = 0; term < 4; term += 2) {
+        double a[4], b[WARP_N / 8][2];
+        UNROLL
+        for (int j = 0; j < WARP_N / 4; j++)
+            b[j / 2][j % 2] =
+                B_IS_TRANSPOSED
+                    ? load_element(stage, first_column + j / 2 * 8, lane, term + j % 2, true)
+                    : load_element(stage + j / 2 * 8 * ROW_BYTES, TILE_M + first_column, lane,
+                                   term + j % 2, false);
+        UNROLL
+        for (int i = 0; i < WARP_M / 16; i++) {
+            UNROLL
+            for (int r = 0; r < 4; r++)
+                a[r] = load_element(stage + (16 * i + r % 2 * 8) * ROW_BYTES, first_row, lane,
+                                    term + r / 2, false);
+            UNROLL
+            for (int j = 0; j < WARP_N / 8; j++)
+                multiply_16x8(sums[i][j], a, b[j]);
+        }
+    }
+}
+#else
 FUNCTION void multiply(unsigned stage, int first_row, int first_column, int lane,
                        accumulator sums[WARP_M / 16][WARP_N / 8][4])
 {
@@ -92,6 +170,7 @@ FUNCTION void multiply(unsigned stage, int first_row, int first_column, int lane
         }
     }
 }
+#endif
 
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
@@ -102,14 +181,18 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     const tile t = numbered_tile(args, group_id());
     loader l;
     UNROLL
-    for (int i = 0; i < A_LOADS; i++)
-        l.rows[i] =
-            locate_row(args, &t, t.row * TILE_M + item_id() / CHUNKS + i * LINES_PER_PASS, 1);
+    for (int i = 0; i < A_LOADS; i++) {
+        const index_t row = t.row * TILE_M + item_id() / CHUNKS + i * LINES_PER_PASS;
+        l.rows[i] = locate_row(args, &t, row, 1);
+        l.has_row[i] = row < args->m;
+    }
     UNROLL
-    for (int i = 0; i < B_LOADS; i++)
-        l.columns[i] = locate_column(
-            args, &t, t.column * TILE_N + column_in_line(item_id() / CHUNKS + i * LINES_PER_PASS),
-            1);
+    for (int i = 0; i < B_LOADS; i++) {
+        const index_t column =
+            t.column * TILE_N + column_in_line(item_id() / CHUNKS + i * LINES_PER_PASS);
+        l.columns[i] = locate_column(args, &t, column, 1);
+        l.has_column[i] = column < args->lane_extent;
+    }
 
     accumulator sums[WARP_M / 16][WARP_N / 8][4] = {{{0}}};
     wait_for_previous_kernel();
@@ -133,12 +216,12 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
             continue;
         const place at = row_place(args, &t, row);
         UNROLL
-        for (int j = 0; j < WARP_N / 32; j++) {
-            accumulator neighbours[8];
+        for (int j = 0; j < WARP_N / 4 / WIDTH; j++) {
+            accumulator neighbours[WIDTH];
             UNROLL
-            for (int c = 0; c < 8; c++)
-                neighbours[c] = sums[i / 2][j * 4 + c / 2][i % 2 * 2 + c % 2];
-            finish_sums(args, at, t.column * TILE_N + first_column + j * 32 + lane % 4 * 8,
+            for (int c = 0; c < WIDTH; c++)
+                neighbours[c] = sums[i / 2][j * WIDTH / 2 + c / 2][i % 2 * 2 + c % 2];
+            finish_sums(args, at, t.column * TILE_N + first_column + (j * 4 + lane % 4) * WIDTH,
                         neighbours);
         }
     }

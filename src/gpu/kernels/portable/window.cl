@@ -177,7 +177,9 @@ FUNCTION void reduce_windows(const arguments *args, const index_t *index, int la
     FOR_LINES (index_t line = 0; line < LINES; line++) {
         index_t source =
             index[0] * args->source_strides[0] + index[LANE_AXIS] * args->source_strides[LANE_AXIS];
-        index_t weights = index[LANE_AXIS] * args->weights_strides[LANE_AXIS], rest = line;
+        index_t weights = index[0] * args->weights_strides[0] +
+                          index[LANE_AXIS] * args->weights_strides[LANE_AXIS],
+                rest = line;
         bool is_line_inside = true;
         UNROLL
         for (int axis = LAST - 1; axis >= 0; axis--) {
