@@ -1,4 +1,4 @@
-"""The peers of attention: PyTorch's cuDNN and FlashAttention-2 back ends."""
+"""The peers of attention: PyTorch's back ends, of which cuDNN is one."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ BACKENDS = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FlashAttention-2": SDPBackend.
 
 
 def gradient_peers(data: Operands, causal: bool) -> tuple[Callable[[int], Tensor], dict[str, Run]]:
-    """The peer is FlashAttention-2, whose forward pass also gives the library what it reads."""
+    """FlashAttention-2's forward pass also gives the library what it reads."""
     q, k, v, dy = (data.one(role) for role in ("src", "keys", "values", "diff_dst"))
     aten = torch.ops.aten
     saved = [
@@ -24,7 +24,7 @@ def gradient_peers(data: Operands, causal: bool) -> tuple[Callable[[int], Tensor
     for y, workspace, forward in zip(data.one("dst"), data.one("workspace"), saved, strict=True):
         y.copy_(forward[0])
         workspace.zero_()
-        workspace[..., 0] = forward[1]  # the logsumexp
+        workspace.view(*forward[1].shape, -1)[..., 0] = forward[1]  # the logsumexp
 
     def gradient(i: int) -> Tensor:
         gradients: tuple[Tensor, ...] = aten._scaled_dot_product_flash_attention_backward(
@@ -32,7 +32,18 @@ def gradient_peers(data: Operands, causal: bool) -> tuple[Callable[[int], Tensor
         )
         return gradients[0]
 
-    return gradient, {"FlashAttention-2": gradient}
+    cudnn_saved = [
+        aten._scaled_dot_product_cudnn_attention(*inputs, None, True, 0.0, causal)
+        for inputs in zip(q, k, v, strict=True)
+    ]
+
+    def cudnn_gradient(i: int) -> object:
+        y, logsumexp, *lengths, seed, offset, _ = cudnn_saved[i]
+        return aten._scaled_dot_product_cudnn_attention_backward(
+            dy[i], q[i], k[i], v[i], y, logsumexp, seed, offset, None, *lengths, 0.0, causal
+        )
+
+    return gradient, {"cuDNN": cudnn_gradient, "FlashAttention-2": gradient}
 
 
 def attention_peers(
@@ -57,6 +68,9 @@ def attention_peers(
 
         return attend
 
+    if q[0].is_cuda and q[0].dtype == torch.float32:
+        efficient = by(SDPBackend.EFFICIENT_ATTENTION)
+        return efficient, {"memory-efficient": efficient}
     rivals: dict[str, Run] = {name: by(backend) for name, backend in BACKENDS.items()}
     flash = by(SDPBackend.FLASH_ATTENTION)
     return flash, rivals if q[0].is_cuda else {"flash": flash}

@@ -14,9 +14,10 @@ from worker import Job, suite_file
 
 PRIMITIVE_SUITES = [
     *("matmul", "unaligned", "types", "quantised", "conv", "memory", "host"),
-    *("heldout_matmul", "heldout_conv", "layers64", "layers1"),
+    *("fitted_matmul", "fitted_conv", "fitted_epilogues", "layers64", "layers1"),
+    *("depthwise", "narrow", "rows", "f32", "fitted_layers", "unseen_layers"),
     *("backward_data", "backward_weights"),
-    *("attention", "attention_backward", "heldout_attention"),
+    *("attention", "attention_backward", "fitted_attention"),
 ]
 ALL_SUITES = [*PRIMITIVE_SUITES, *NETWORKS, "opencl"]
 
@@ -55,7 +56,7 @@ def parse_options() -> argparse.Namespace:
     either("--impl", default="", metavar="TEXT,...", help="only implementations named so")
     either("--skip-impl", default="", metavar="TEXT,...", help="none of those")
     add("--peers", action=switch, default=True, help="autotune and time the peers")
-    add("--compile", action=switch, default=True, help="time the networks under torch.compile")
+    add("--compile", action=switch, default=True, help="time torch.compile too")
     add("--warm-compile", action="store_true", help="only fill torch.compile's cache")
     add("--hang-seconds", default=20, type=float, metavar="S", help="patience with a kernel")
     add("--restarts", default=3, type=int, metavar="N", help="after a kernel faults or hangs")

@@ -11,6 +11,7 @@ from torch_device import TorchDevice
 Operand = dict[str, Any]
 
 DTYPES = {
+    "f64": torch.float64,
     "f32": torch.float32,
     "f16": torch.float16,
     "bf16": torch.bfloat16,
@@ -29,6 +30,7 @@ NIBBLE_RANGES = {"s4": (-8, 7), "u4": (0, 15)}
 # The largest error, as a share of the expected value plus the expected tensor's root mean square.
 # The peer that gives those values rounds too.
 TOLERANCES = {
+    "f64": 1e-6,
     "f32": 2e-4,
     "tf32": 1e-2,
     "f16": 1e-2,
@@ -120,6 +122,8 @@ class Operands:
         return self.allocate(operand).copy_(values) if operand["strides"] else values.to(dtype)
 
     def draw_sets(self, operand: Operand) -> list[Tensor]:
+        if operand["role"] == "workspace":
+            return [self.device.normal([operand["bytes"] // 4]) for _ in range(INPUT_SETS)]
         if operand["role"] == self.result and not self.accumulates:
             # All sets share one destination, as they do under PyTorch's allocator.
             return [self.allocate(operand)] * INPUT_SETS
@@ -144,6 +148,8 @@ class Operands:
             packed = [pack_nibbles(tensor, operand["bytes"]) for tensor in sets]
             self.copies += packed
             return packed
+        if operand["role"] == "workspace":
+            return sets
         if operand["strides"] and operand == self.measurement["operands"][index]:
             return sets
         if operand["role"] == self.result:

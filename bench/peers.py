@@ -1,6 +1,7 @@
 """What PyTorch computes for each kind of problem, and the rivals that are timed."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -137,14 +138,28 @@ def conv(measurement: Measurement, data: Operands) -> Peers:
     return Peers(plain, rivals)
 
 
-def memory_bound_result(measurement: Measurement, data: Operands, i: int) -> Tensor:
-    """Computed in f32. It is never timed."""
-    sources = [sets[i].float() for sets in data.all("src") + data.all("src1")]
-    x, epsilon = sources[0], measurement["epsilon"]
-    scale, shift, mean, variance = (
-        sets[i] if (sets := data.one(role)) else None
+def memory_bound_inputs(
+    measurement: Measurement, data: Operands, i: int, dtype: torch.dtype
+) -> tuple[list[Tensor], list[Tensor | None]]:
+    """The sources, and a normalisation's vectors. Only a batch norm takes those in f32."""
+    sources = [sets[i].to(dtype) for sets in data.all("src") + data.all("src1")]
+    vector_type = torch.float32 if measurement["primitive"] == "bnorm" else dtype
+    given = [
+        "scale",
+        "shift",
+        *(["mean", "variance"] if "g" in option(measurement, "flags") else []),
+    ]
+    return sources, [
+        sets[i].to(vector_type) if role in given and (sets := data.one(role)) else None
         for role in ("scale", "shift", "mean", "variance")
-    )
+    ]
+
+
+def memory_bound_result(
+    measurement: Measurement, sources: list[Tensor], vectors: list[Tensor | None]
+) -> Tensor:
+    x, epsilon = sources[0], measurement["epsilon"]
+    scale, shift, mean, variance = vectors
     match measurement["primitive"], measurement["algorithm"]:
         case "reorder", _:
             return x
@@ -171,25 +186,44 @@ def memory_bound_result(measurement: Measurement, data: Operands, i: int) -> Ten
     raise Failure(f"no peer computes {measurement['setup']}")
 
 
-def memory_bound(measurement: Measurement, data: Operands) -> Peers:
-    """The peer is a copy, which reads half of the problem's bytes and writes the other half."""
+def copies(measurement: Measurement, data: Operands) -> dict[str, Run]:
+    """Each reads half of the problem's bytes, and writes the other half."""
     words = -(-measurement["bytes"] // 8)
     *sources, target = (data.device.normal([words]) for _ in range(INPUT_SETS + 1))
-    rivals: dict[str, Run] = {
+    return {
         "memcpy": lambda i: target.copy_(sources[i]),
         "copy kernel": lambda i: torch.neg(sources[i], out=target),
     }
-    return Peers(
-        with_post_ops(lambda i: memory_bound_result(measurement, data, i), measurement, data),
-        rivals,
-    )
 
 
-def find_peers(measurement: Measurement, data: Operands) -> Peers:
+def operators(measurement: Measurement, data: Operands, with_compile: bool) -> dict[str, Run]:
+    dtype = data.one("src")[0].dtype
+    inputs = [memory_bound_inputs(measurement, data, i, dtype) for i in range(INPUT_SETS)]
+    eager = partial(memory_bound_result, measurement)
+    rivals: dict[str, Run] = {"eager": lambda i: eager(*inputs[i])}
+    if with_compile:
+        torch.compiler.reset()
+        compiled = torch.compile(eager, dynamic=False)
+        rivals["torch.compile"] = lambda i: compiled(*inputs[i])
+    return rivals
+
+
+def memory_bound(measurement: Measurement, data: Operands, rivals: dict[str, Run]) -> Peers:
+    def in_f32(i: int) -> Tensor:
+        return memory_bound_result(
+            measurement, *memory_bound_inputs(measurement, data, i, torch.float32)
+        )
+
+    return Peers(with_post_ops(in_f32, measurement, data), rivals)
+
+
+def find_peers(measurement: Measurement, data: Operands, suite: str, with_compile: bool) -> Peers:
     tf32 = option(measurement, "attr-fpmath") == "tf32"
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
     if measurement["primitive"] == "attention":
         return Peers(*attention_peers(measurement, data))
-    return {"matmul": matmul, "conv": conv}.get(measurement["primitive"], memory_bound)(
-        measurement, data
-    )
+    if product := {"matmul": matmul, "conv": conv}.get(measurement["primitive"]):
+        return product(measurement, data)
+    if suite in ("memory", "host"):
+        return memory_bound(measurement, data, copies(measurement, data))
+    return memory_bound(measurement, data, operators(measurement, data, with_compile))

@@ -1,5 +1,7 @@
 """One primitive beside PyTorch."""
 
+from argparse import Namespace
+
 from comparison import Comparison, Result
 from library import Measurement, Run
 from operands import Operands, check
@@ -11,12 +13,12 @@ def compare(
     device: TorchDevice,
     comparison: Comparison,
     measurements: list[Measurement],
-    with_peers: bool,
-    with_host: bool,
+    suite: str,
+    options: Namespace,
 ) -> Result:
     library = device.library
     data = Operands(device, measurements[0])
-    peers = find_peers(measurements[0], data)
+    peers = find_peers(measurements[0], data, suite, options.compile)
     expected = peers.reference(0)
 
     def checked_run(measurement: Measurement) -> Run:
@@ -28,11 +30,11 @@ def compare(
 
     for measurement in measurements:
         comparison.enter(measurement, checked_run)
-    if with_peers and comparison.racing:
+    if options.peers and comparison.racing:
         for name, run in peers.rivals.items():
             comparison.enter_peer(name, run)
     result = comparison.finish()
-    if with_host and "us" in result:
+    if suite == "host" and "us" in result:
         result["host_us"] = library.host_microseconds(
             measurements[0], data.bind(measurements[0])[0]
         )

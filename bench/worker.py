@@ -94,9 +94,7 @@ class Worker:
             return clblast.compare(device, comparison, measurements, with_peers)
         import primitives
 
-        return primitives.compare(
-            device, comparison, measurements, with_peers, with_host=suite == "host"
-        )
+        return primitives.compare(device, comparison, measurements, suite, self.options)
 
     def run_case(self, device: Any, case: Result, measurements: list[Measurement]) -> None:
         if case_key(case) in self.job.done or not re.search(self.options.match, case_key(case)):

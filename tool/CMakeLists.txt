@@ -34,6 +34,15 @@ target_link_libraries(cpu_timer PRIVATE anydnn_problems)
 set_target_properties(cpu_timer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 if(ANYDNN_BUILD_TESTS)
+    # The fit calls a copy of the library whose cost model it can change.
+    anydnn_add_shared_library(anydnn_tunable OUTPUT_NAME anydnn_tunable)
+    target_sources(anydnn_tunable PRIVATE ../bench/fit_constants.c)
+    target_include_directories(anydnn_tunable PRIVATE "${PROJECT_SOURCE_DIR}/src")
+    add_executable(fit_costs ../bench/fit_costs.c ../bench/fit_cases.c)
+    target_include_directories(fit_costs PRIVATE "${CJSON_HEADERS}")
+    target_link_libraries(fit_costs PRIVATE anydnn_tunable anydnn_problems)
+    set_target_properties(fit_costs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
     enable_testing()
     find_package(Python3 REQUIRED COMPONENTS Interpreter)
     file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/tool/tool_*.py)
