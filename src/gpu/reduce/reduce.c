@@ -156,6 +156,11 @@ static void assign_threads(reduce_layout *l, const device_info *device, int64_t 
                    max64(1, largest_group / fewest_items));
     l->group_size =
         (int)max64(l->threads_per_row * fewest_items, l->is_across ? GROUP_SIZE : SMALLEST_GROUP);
+    /* Fewer threads would read a short row in runs of a sector or less. */
+    if (fewest_items == 1 && !l->is_across && !device->is_cpu && l->threads_per_row <= 2 && l->packs > 2) {
+        l->threads_per_row *= 2;
+        l->group_size *= 2;
+    }
     l->group_size = (int)min64(l->group_size, largest_group);
 }
 
