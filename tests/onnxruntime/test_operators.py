@@ -98,13 +98,15 @@ class Operators:
             self.check(op, x[:1] + vectors[:count], domain=MICROSOFT)
 
     def test_products_with_few_bits(self):
-        for bits, k, has_points, dtype in self.cases([8, 4], [80, 256], [False, True], "fe"):
-            blocks = -(-k // 32)
-            points = integers(np.uint8, 48, -(-blocks * bits // 8)) if has_points else None
-            scales = reals(48, blocks, scale=2.0**-bits).astype(dtype)
+        sizes = [(3, 80, 48, 32), (3, 256, 48, 32), (20, 512, 192, 128)]
+        for bits, size, has_points, dtype in self.cases([8, 4], sizes, [False, True], "fe"):
+            m, k, n, block = size
+            blocks = -(-k // block)
+            points = integers(np.uint8, n, -(-blocks * bits // 8)) if has_points else None
+            scales = reals(n, blocks, scale=2.0**-bits).astype(dtype)
             inputs = [
-                reals(2, 3, k).astype(dtype),
-                integers(np.uint8, 48, blocks, 4 * bits),
+                reals(2, m, k).astype(dtype),
+                integers(np.uint8, n, blocks, block * bits // 8),
                 scales,
                 points,
             ]
@@ -116,9 +118,9 @@ class Operators:
                 constants=[1, 2, 3],
                 domain=MICROSOFT,
                 K=k,
-                N=48,
+                N=n,
                 bits=bits,
-                block_size=32,
+                block_size=block,
             )
 
     def test_integer_convolutions_are_exact(self):

@@ -69,8 +69,8 @@ static weight_groups groups_of(term_lowering *l, term *values, int64_t k)
 {
     const location at = locate_rows(l, values, 0);
     return (weight_groups){
-        k / dim(values, 1),
-        {at.slot, at.type, at.map.offset, {at.map.strides[1], at.map.strides[0]}}};
+        k / dim(values, 0),
+        {at.slot, at.type, at.map.offset, {at.map.strides[0], at.map.strides[1]}}};
 }
 
 static location locate_packed(term_lowering *l, const term *t, contract_step *c)

@@ -29,7 +29,8 @@ typedef enum {
     TERM_REDUCE,    /* (rows) */
     TERM_NORMALIZE, /* (rows) */
     TERM_SCATTER,   /* (base, updates, their positions) */
-    TERM_PRODUCT,   /* (a [..., M, K], b [..., N, K], packed b, its scales, its zero points) */
+    TERM_PRODUCT, /* (a [..., M, K], b [..., N, K], packed b, its scales and zero points [group, N])
+                   */
     /* (images [N, C, ...], weights [group, output, tap..., input]), or if it is depthwise,
      * (images, weights [1, tap..., C]) */
     TERM_CONVOLUTION,

@@ -172,7 +172,8 @@ static void matmul_of_few_bits(call *c)
         y = term_intern(c->graph, &(term){TERM_PRODUCT, y->type, y->shape,
                                           OPERANDS(y->operands[0], y->operands[1],
                                                    term_reshape(c->in[1], SHAPE(n, k * bits / 8)),
-                                                   scales, points)});
+                                                   term_move_axis(scales, 1, 0),
+                                                   term_move_axis(points, 1, 0))});
     y = c->in[5] ? term_add(y, term_per_axis(c->in[5], y, y->shape.rank - 1)) : y;
     c->out[0] = without_added_axes(y, c->in[0], weights);
 }
