@@ -8,6 +8,7 @@
 #include "gpu/cache/disk_cache.h"
 #include "gpu/cache/dump.h"
 #include "oneapi/dnnl/dnnl.h"
+#include "runtime/engine.h"
 #include "runtime/executable.h"
 
 const dnnl_version_t *dnnl_version(void)
@@ -35,6 +36,8 @@ dnnl_status_t dnnl_set_primitive_cache_capacity(int capacity)
     if (capacity < 0)
         return invalid("the primitive cache cannot hold %d entries", capacity);
     executable_cache_set_capacity(capacity);
+    if (capacity == 0)
+        release_idle_gpus();
     return dnnl_success;
 }
 

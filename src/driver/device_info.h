@@ -6,6 +6,9 @@
 
 typedef enum { LANGUAGE_NONE, LANGUAGE_OPENCL, LANGUAGE_CUDA, LANGUAGE_HIP } kernel_language;
 
+/* The first architecture of each of NVIDIA's generations. */
+enum { TURING = 75, AMPERE = 80, ADA = 89, HOPPER = 90 };
+
 /* AMD's and Intel's matrix instructions, by how they spread a matrix over a sub-group. */
 typedef enum {
     MATRIX_NONE,

@@ -39,7 +39,7 @@ typedef struct {
 
 static listed_device cpu = {&host_driver};
 static listed_device gpus[MAX_DEVICES];
-static size_t listed;
+static atomic_size_t listed;
 static char selection_error[320]; /* about ANYDNN_DEVICES */
 static pthread_once_t discovered = PTHREAD_ONCE_INIT;
 
@@ -110,7 +110,8 @@ static status list_device(const driver *d, const found_device *device)
         return decline("HIP_VISIBLE_DEVICES hides its devices");
     if (listed == MAX_DEVICES)
         return decline("%d devices are listed already", MAX_DEVICES);
-    gpus[listed++] = (listed_device){d, *device, .opening = PTHREAD_MUTEX_INITIALIZER};
+    gpus[listed] = (listed_device){d, *device, .opening = PTHREAD_MUTEX_INITIALIZER};
+    listed++;
     return dnnl_success;
 }
 
@@ -199,7 +200,7 @@ status open_gpu(size_t index, context **out)
     }
     if (selection_error[0])
         return invalid("%s", selection_error);
-    error_set("there are %zu GPU engines, so none has the index %zu", listed, index);
+    error_set("there are %zu GPU engines, so none has the index %zu", gpu_count(), index);
     for (int i = 0; i < COUNT(sources); i++)
         if (sources[i].is_selected && !sources[i].gives_devices)
             error_set("%s; %s: %s", error_message(), sources[i].name, sources[i].absence);
@@ -214,6 +215,27 @@ void close_gpu_if_unused(int index)
     pthread_mutex_lock(&d->opening);
     if (d->context && d->context->counted.references == 1) {
         release(d->context);
+        d->context = NULL;
+    }
+    pthread_mutex_unlock(&d->opening);
+}
+
+context *gpu_if_open(int index)
+{
+    if (index >= (int)listed || gpus_are_abandoned())
+        return NULL;
+    pthread_mutex_lock(&gpus[index].opening);
+    context *c = gpus[index].context ? retain(gpus[index].context) : NULL;
+    pthread_mutex_unlock(&gpus[index].opening);
+    return c;
+}
+
+void unlist_context(context *c)
+{
+    listed_device *d = &gpus[gpu_index(c)];
+    pthread_mutex_lock(&d->opening);
+    if (d->context == c) {
+        release(c);
         d->context = NULL;
     }
     pthread_mutex_unlock(&d->opening);

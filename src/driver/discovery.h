@@ -10,6 +10,10 @@ status open_gpu(size_t index, context **out);
 /* A context takes hundreds of megabytes of a card. This frees it unless anything holds it, such as
  * a cached kernel. `index` may be -1. */
 void close_gpu_if_unused(int index);
+/* A new reference, or null. It lists no devices. */
+context *gpu_if_open(int index);
+/* Makes the next open_gpu() of its device open that anew. */
+void unlist_context(context *c);
 
 size_t gpu_count(void);
 /* -1 if the device is not listed. */

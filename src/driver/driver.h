@@ -106,6 +106,8 @@ struct driver {
     status (*open)(void *device, context **out);
     /* Called when the last engine on `c` is destroyed. May be null. */
     void (*rest)(context *c);
+    /* Whether the program has reset the device since `c` was opened. May be null. */
+    bool (*was_reset)(const context *c);
 
     /* A driver with both kinds of buffer makes the kind that `out->is_address` names. */
     status (*allocate)(context *c, size_t size, buffer *out);
@@ -120,6 +122,7 @@ struct driver {
     status (*upload)(const queue *q, buffer to, size_t offset, const void *from, size_t size);
     status (*download)(const queue *q, void *to, buffer from, size_t offset, size_t size);
 
+    /* Where the API has a default stream, the queue's work is in order with that one's. */
     status (*create_queue)(context *c, queue *out);
     void (*destroy_queue)(queue *q);
     status (*wait)(const queue *q);
@@ -137,6 +140,8 @@ struct driver {
 
     /* Null where the driver cannot turn a run of launches into one. */
     bool (*is_capturing)(const queue *q); /* for us or for the queue's owner */
+    /* A capture on one of create_queue()'s would keep every thread from the default stream. */
+    status (*create_capture_queue)(context *c, queue *out);
     status (*begin_capture)(const queue *q);
     status (*end_capture)(const queue *q, void **graph);
     status (*launch_graph)(const queue *q, void *graph);

@@ -71,6 +71,7 @@ static void abandon(driver *d)
         .wait = refuse_queue,
         .launch = refuse_launch,
         .aim_tensor = refuse_aim_tensor,
+        .create_capture_queue = refuse_create_queue,
         .begin_capture = refuse_queue,
         .end_capture = refuse_end_capture,
         .launch_graph = refuse_launch_graph,

@@ -21,6 +21,8 @@ static const implementation *const implementations[] = {
     &gpu_fma_contract,
     &gpu_hopper_quantized,
     &gpu_quantized_contract,
+    &gpu_quantized_mma,
+    &gpu_quantized_matrix,
     &gpu_quantized_serial,
     &gpu_quantized_fma,
     &gpu_sparse,

@@ -10,7 +10,7 @@ extern const implementation gpu_transposing_map, gpu_map, gpu_split_reduce, gpu_
     gpu_reduce, gpu_depthwise, gpu_depthwise_gradient, gpu_window, gpu_interpolation,
     gpu_patch_contract, gpu_hopper_contract, gpu_mma_contract, gpu_matrix_contract,
     gpu_sub_group_contract, gpu_serial_contract, gpu_fma_contract, gpu_hopper_quantized,
-    gpu_quantized_contract, gpu_quantized_serial, gpu_quantized_fma, gpu_sparse,
-    gpu_hopper_attention, gpu_mma_attention, gpu_fma_attention;
+    gpu_quantized_contract, gpu_quantized_mma, gpu_quantized_matrix, gpu_quantized_serial,
+    gpu_quantized_fma, gpu_sparse, gpu_hopper_attention, gpu_mma_attention, gpu_fma_attention;
 /* Through AMD's libraries, on request. */
 extern const implementation gpu_rocblas_contract, gpu_miopen_contract;

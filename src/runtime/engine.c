@@ -9,6 +9,17 @@
 
 #include <stdlib.h>
 
+static bool was_reset(const context *c)
+{
+    return c->driver->was_reset && c->driver->was_reset(c);
+}
+
+static void forget(const context *c)
+{
+    executable_cache_forget(c);
+    program_cache_forget(c);
+}
+
 static void destroy_engine(void *self)
 {
     engine *e = self;
@@ -18,10 +29,9 @@ static void destroy_engine(void *self)
         compile_pool_drain();
     if (is_last && e->context->driver->rest)
         e->context->driver->rest(e->context);
-    if (e->is_adopted) {
-        executable_cache_forget(e->context);
-        program_cache_forget(e->context);
-    }
+    const bool is_uncached = is_last && e->kind == dnnl_gpu && executable_cache_capacity() == 0;
+    if (e->is_adopted || is_uncached || was_reset(e->context))
+        forget(e->context);
     const int index = e->kind == dnnl_gpu && !e->is_adopted ? gpu_index(e->context) : -1;
     release(e->context);
     free(e);
@@ -55,7 +65,26 @@ status engine_open(engine **out, dnnl_engine_kind_t kind, size_t index)
         return invalid("there is one CPU engine, so none has the index %zu", index);
     context *c;
     TRY(kind == dnnl_cpu ? open_cpu(&c) : open_gpu(index, &c));
+    if (was_reset(c)) {
+        unlist_context(c);
+        forget(c);
+        release(c);
+        TRY(open_gpu(index, &c));
+    }
     return engine_create(out, c, false);
+}
+
+void release_idle_gpus(void)
+{
+    IN_DEFAULT_THREAD_STATE;
+    for (int index = 0; index < MAX_DEVICES; index++) {
+        context *c = gpu_if_open(index);
+        if (c && c->engines == 0)
+            forget(c);
+        release(c);
+        if (c)
+            close_gpu_if_unused(index);
+    }
 }
 
 status engine_adopt(engine **out, context *c)

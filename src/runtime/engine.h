@@ -28,3 +28,5 @@ static inline bool engines_agree(const engine *a, const engine *b)
     return a->context->driver == b->context->driver && a->context->handle == b->context->handle &&
            a->context->member == b->context->member;
 }
+/* Unloads the kernels of each GPU that has no engine, and closes it. */
+void release_idle_gpus(void);

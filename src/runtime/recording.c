@@ -30,12 +30,15 @@ static const driver *driver_of(const stream *s)
 static status begin(stream *s)
 {
     TRY(stream_check_running(s, "begin a recording"));
+    const driver *d = driver_of(s);
+    if (d->begin_capture && s->owns_queue && !s->capture_queue.context)
+        TRY(d->create_capture_queue(s->queue.context, &s->capture_queue));
     recording *r = malloc(sizeof *r);
     if (!r)
         return out_of_memory();
     *r = (recording){retain(s), .last = &r->first};
     const status result =
-        driver_of(s)->begin_capture ? driver_of(s)->begin_capture(&s->queue) : dnnl_success;
+        d->begin_capture ? d->begin_capture(stream_capture_queue(s)) : dnnl_success;
     if (result == dnnl_success)
         s->recording = r;
     else
@@ -99,7 +102,7 @@ status recording_end(stream *s, recording **out)
     recording *r = atomic_exchange(&s->recording, NULL);
     const status result = !r ? invalid("the stream is not recording")
                           : driver_of(s)->end_capture
-                              ? driver_of(s)->end_capture(&s->queue, &r->graph)
+                              ? driver_of(s)->end_capture(stream_capture_queue(s), &r->graph)
                               : dnnl_success;
     pthread_mutex_unlock(&s->lock);
     if (result == dnnl_success)

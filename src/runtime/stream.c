@@ -12,6 +12,8 @@ static void destroy_stream(void *self)
     scratch_free(&s->scratch);
     if (s->owns_queue)
         s->queue.context->driver->destroy_queue(&s->queue);
+    if (s->capture_queue.context)
+        s->queue.context->driver->destroy_queue(&s->capture_queue);
     pthread_mutex_destroy(&s->lock);
     release(s->engine);
     free(s->timings);
@@ -53,15 +55,20 @@ void stream_destroy(stream *s)
     release(s);
 }
 
-static bool is_capturing(const stream *s)
+const queue *stream_capture_queue(const stream *s)
 {
-    const driver *d = s->queue.context->driver;
-    return d->is_capturing && d->is_capturing(&s->queue);
+    return s->capture_queue.context ? &s->capture_queue : &s->queue;
+}
+
+static bool is_capturing(const queue *q)
+{
+    const driver *d = q->context->driver;
+    return d->is_capturing && d->is_capturing(q);
 }
 
 bool stream_is_running(const stream *s)
 {
-    return !s->recording && !is_capturing(s);
+    return !s->recording && !is_capturing(&s->queue);
 }
 
 status stream_check_running(const stream *s, const char *purpose)
@@ -93,13 +100,14 @@ status stream_add_timing(stream *s, double milliseconds)
 
 status stream_run(stream *s, const work *w)
 {
+    const queue *q = s->recording ? stream_capture_queue(s) : &s->queue;
     if (w->scratch_size == 0)
-        return w->run(w, &s->queue, (buffer){0});
+        return w->run(w, q, (buffer){0});
     /* The caller's own graph is valid for as long as its primitives live. */
-    const void *graph_owner = !is_capturing(s) ? NULL : s->recording ? s->recording : w->owner;
+    const void *graph_owner = !is_capturing(q) ? NULL : s->recording ? s->recording : w->owner;
     allocation *arena;
     TRY(scratch_borrow(&s->scratch, w->scratch_size, w->owner, graph_owner, &arena));
-    const status result = w->run(w, &s->queue, arena->buffer);
+    const status result = w->run(w, q, arena->buffer);
     scratch_return(&s->scratch, arena);
     return result;
 }

@@ -14,9 +14,10 @@ typedef struct dnnl_stream {
     queue queue;
     bool owns_queue;
     bool is_out_of_order; /* as the caller sees it; our own work runs in order regardless */
-    pthread_mutex_t lock; /* for the next four */
+    pthread_mutex_t lock; /* for the next five */
     scratch scratch;
     recording *_Atomic recording;
+    queue capture_queue; /* where a stream of our own records; made when first needed */
     int timing_count;
     uint64_t *timings; /* of executions, in nanoseconds */
     bool is_profiling;
@@ -29,6 +30,8 @@ status stream_from_queue(stream **out, engine *e, queue q, bool owns_queue);
 /* Gives up the caller's reference. */
 void stream_destroy(stream *s);
 
+/* Where a recording's graph is captured. */
+const queue *stream_capture_queue(const stream *s);
 /* False while its work is being recorded or captured, and so cannot be waited for. */
 bool stream_is_running(const stream *s);
 status stream_check_running(const stream *s, const char *purpose);

@@ -11,6 +11,7 @@ python3 -m venv "$work/venv"
 "$work/venv/bin/pip" install --quiet --target "$work" 'nvidia-cuda-nvrtc-cu12==12.2.*'
 export LD_LIBRARY_PATH=$build/tests/mock:$work/nvidia/cuda_nvrtc/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export ANYDNN_DEVICES=cuda ANYDNN_CACHE_DIR=$work/cache ANYDNN_MOCK_TRACE=1
+export ANYDNN_VENDOR_KERNELS=trust # the mock computes nothing, so no self-test could pass
 
 # Usage: try CARD DRIVER_VERSION
 try() {

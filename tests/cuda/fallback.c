@@ -1,5 +1,4 @@
-/* A kernel that the driver refuses costs only speed. And an engine that did nothing leaves no
- * context behind. Both on the mock of libcuda. */
+/* A kernel that the driver refuses costs only speed. On the mock of libcuda. */
 #include "anydnn/anydnn_model.h"
 #include "mock/mock.h"
 #include "support/unit_devices.h"
@@ -99,23 +98,8 @@ static int test_device(device *tested, const device *cpu, const void *context)
     return run_tests_on(tested, tests);
 }
 
-static void an_idle_engine_leaves_no_context(void **state)
-{
-    (void)state;
-    if (dnnl_engine_get_count(dnnl_gpu) == 0)
-        skip();
-    dnnl_engine_t engine;
-    assert_ok(dnnl_engine_create(&engine, dnnl_gpu, 0));
-    assert_int_equal(mock_context_references, 1);
-    assert_ok(dnnl_engine_destroy(engine));
-    assert_int_equal(mock_context_references, 0);
-}
-
 int main(void)
 {
     setenv("ANYDNN_DEVICES", "cuda", 1);
-    const struct CMUnitTest first[] = {cmocka_unit_test(an_idle_engine_leaves_no_context)};
-    const int failures = cmocka_run_group_tests(first, NULL, NULL);
-    return failures + test_gpus(test_device, &(device){library_anydnn()}, NULL) ? EXIT_FAILURE
-                                                                                : EXIT_SUCCESS;
+    return test_gpus(test_device, &(device){library_anydnn()}, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

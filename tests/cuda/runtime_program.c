@@ -116,12 +116,50 @@ static void the_cache_is_emptied_during_a_capture(void **state)
     finish(&p, 0);
 }
 
+/* A fill of a gigabyte is still running when the primitive is queued. */
+static void fill_and_add(void)
+{
+    enum { FILLED = 1 << 30 };
+    char *pointer;
+    dnnl_engine_t engine;
+    dnnl_stream_t stream;
+    assert_cuda(cudaMalloc((void **)&pointer, FILLED));
+    assert_ok(dnnl_engine_create(&engine, dnnl_gpu, 0));
+    assert_ok(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags));
+    dnnl_memory_t x = vector_memory(engine, VECTOR_LENGTH, pointer + FILLED - BYTES);
+    dnnl_primitive_t add = new_adder(engine, 3);
+    assert_ok(apply(add, stream, x, x));
+    assert_ok(dnnl_stream_wait(stream));
+    assert_cuda(cudaMemset(pointer, 0, FILLED));
+    assert_ok(apply(add, stream, x, x));
+    float last;
+    assert_cuda(
+        cudaMemcpy(&last, pointer + FILLED - sizeof last, sizeof last, cudaMemcpyDeviceToHost));
+    assert_float_equal(last, 3, 0);
+    dnnl_primitive_destroy(add);
+    dnnl_memory_destroy(x);
+    dnnl_stream_destroy(stream);
+    dnnl_engine_destroy(engine);
+    assert_cuda(cudaFree(pointer));
+}
+
+static void our_streams_follow_the_default_one_also_after_a_reset(void **state)
+{
+    (void)state;
+    const program p = start();
+    finish(&p, 0);
+    fill_and_add();
+    assert_cuda(cudaDeviceReset());
+    fill_and_add();
+}
+
 int main(void)
 {
     setenv("ANYDNN_DEVICES", "cuda", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(primitives_run_in_the_programs_stream),
         cmocka_unit_test(primitives_are_made_and_run_during_a_capture),
+        cmocka_unit_test(our_streams_follow_the_default_one_also_after_a_reset),
         cmocka_unit_test(the_cache_is_emptied_during_a_capture),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

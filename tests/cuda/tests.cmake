@@ -6,11 +6,12 @@ function(link_mock target)
     target_link_options(${target} PRIVATE LINKER:--disable-new-dtags) # before LD_LIBRARY_PATH
 endfunction()
 
-foreach(name fallback lengths on_mock)
+foreach(name contexts fallback lengths on_mock)
     add_test_program(cuda/${name}.c)
     link_mock(test_cuda_${name})
 endforeach()
-register_test(cuda_on_mock_sm_80 test_cuda_on_mock ANYDNN_MOCK_CARD=sm_80)
+register_test(cuda_on_mock_sm_80 test_cuda_on_mock ANYDNN_MOCK_CARD=sm_80
+              ANYDNN_VENDOR_KERNELS=trust)
 register_test(scratch_cuda_mock test_scratch ANYDNN_TEST_ENGINES=gpu ANYDNN_DEVICES=cuda
               "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:mock_cuda>:$ENV{LD_LIBRARY_PATH}")
 register_test(small_stack_cuda_mock test_small_stack ANYDNN_TEST_ENGINES=gpu ANYDNN_DEVICES=cuda
@@ -28,3 +29,7 @@ if(CUDA_INCLUDE_DIR AND CUDA_RUNTIME)
     target_link_libraries(test_cuda_runtime_program PRIVATE "${CUDA_RUNTIME}")
     target_compile_definitions(test_cuda_runtime_program PRIVATE HAS_CUDA_RUNTIME)
 endif()
+
+add_library(as_older_card MODULE cuda/as_older_card.c)
+target_include_directories(as_older_card PRIVATE "${PROJECT_SOURCE_DIR}/src")
+set_target_properties(as_older_card PROPERTIES C_VISIBILITY_PRESET default)

@@ -137,6 +137,15 @@ cuda_result cuCtxGetCurrent(cuda_context_handle *context)
     return CUDA_SUCCESS;
 }
 
+atomic_long mock_resets;
+
+cuda_result cuCtxGetId(cuda_context_handle context, unsigned long long *id)
+{
+    NEED(context == &primary);
+    *id = 1 + mock_resets;
+    return CUDA_SUCCESS;
+}
+
 cuda_result cuCtxGetDevice(int *device)
 {
     MAY_FAIL();

@@ -19,6 +19,7 @@ enum { SIZED = 4, MAX_THREADS = 0x05, FRAME_BYTES = 0x11, PARAMETER = 0x17, REGI
 struct CUfunc_st {
     char name[128];
     int max_threads, registers, frame_bytes, static_shared, max_dynamic_shared;
+    long resets; /* when it was loaded */
     size_t parameter_count, offsets[MAX_PARAMETERS], sizes[MAX_PARAMETERS];
 };
 
@@ -69,7 +70,7 @@ static void read_notes(cubin c, const Elf64_Shdr *notes, uint32_t symbol, cuda_f
 
 static void read_function(cubin c, uint32_t symbol, const char *name, cuda_function f)
 {
-    *f = (struct CUfunc_st){.max_threads = 1024, .registers = 1};
+    *f = (struct CUfunc_st){.max_threads = 1024, .registers = 1, .resets = mock_resets};
     snprintf(f->name, sizeof f->name, "%s", name);
     read_notes(c, section(c, ".nv.info", ""), symbol, f);
     read_notes(c, section(c, ".nv.info.", name), symbol, f);
@@ -108,7 +109,8 @@ static cuda_result load_ptx(cuda_module *module, const char *ptx)
     cuda_module m = *module = new_module();
     while (m && m->count < MAX_FUNCTIONS && (ptx = strstr(ptx + 1, ".entry "))) {
         cuda_function f = &m->functions[m->count++];
-        *f = (struct CUfunc_st){.max_threads = 1024, .max_dynamic_shared = DEFAULT_SHARED};
+        *f = (struct CUfunc_st){
+            .max_threads = 1024, .max_dynamic_shared = DEFAULT_SHARED, .resets = mock_resets};
         sscanf(ptx, ".entry %127[^(]", f->name);
     }
     return m ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
@@ -139,6 +141,7 @@ cuda_result cuModuleLoadData(cuda_module *module, const void *image)
 cuda_result cuModuleUnload(cuda_module module)
 {
     NEED_TO_BLOCK();
+    NEED(module->count == 0 || module->functions[0].resets == mock_resets);
     mock_objects--;
     free(module);
     return CUDA_SUCCESS;
@@ -209,7 +212,7 @@ cuda_result cuLaunchKernelEx(const struct CUlaunchConfig_st *opaque, cuda_functi
                 f->name, grid[0], grid[1], grid[2], block[0], block[1], block[2], f->static_shared,
                 config->shared_bytes, f->registers, f->frame_bytes);
     NEED_CONTEXT();
-    NEED(!extra);
+    NEED(!extra && f->resets == mock_resets);
     NEED(grid[0] > 0 && grid[1] > 0 && grid[2] > 0);
     NEED(grid[0] <= INT32_MAX && grid[1] <= UINT16_MAX && grid[2] <= UINT16_MAX);
     NEED(block[0] > 0 && block[1] > 0 && block[2] > 0 && block[2] <= 64);

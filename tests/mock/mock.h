@@ -47,6 +47,11 @@ extern cuda_result mock_device_error;
 /* For tests: unless null, the kernels whose names start so do not load. */
 extern const char *_Atomic mock_refused_kernels;
 extern atomic_long mock_context_references;
+/* For tests: adding 1 resets the device, after which older modules may not be touched. */
+extern atomic_long mock_resets;
+/* For tests: whether the stream is in order with the default one, and whether that may be used. */
+bool mock_is_blocking(cuda_stream stream);
+bool mock_default_stream_is_usable(void);
 bool mock_fails_now(void);
 
 #define MAY_FAIL()             \

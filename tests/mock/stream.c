@@ -12,17 +12,28 @@ struct CUgraph_st {
 struct CUstream_st {
     cuda_context_handle context;
     cuda_graph capture;
+    bool is_blocking;
     bool is_strict; /* its capture forbids every thread to block */
 };
 
 static atomic_long launches;
 static atomic_size_t allocated_bytes;
-static atomic_int strict_captures;
+static atomic_int strict_captures, blocking_captures;
 static _Thread_local cuda_enum capture_mode;
 
 bool mock_may_block(void)
 {
     return strict_captures == 0 || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED;
+}
+
+bool mock_is_blocking(cuda_stream stream)
+{
+    return stream->is_blocking;
+}
+
+bool mock_default_stream_is_usable(void)
+{
+    return blocking_captures == 0;
 }
 
 void mock_enqueue(cuda_stream stream)
@@ -89,8 +100,11 @@ cuda_result cuStreamCreate(cuda_stream *stream, unsigned flags)
     NEED_CONTEXT();
     NEED(flags <= CU_STREAM_NON_BLOCKING);
     *stream = calloc(1, sizeof **stream);
+    if (!*stream)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     mock_objects++;
-    return *stream ? cuCtxGetCurrent(&(*stream)->context) : CUDA_ERROR_OUT_OF_MEMORY;
+    (*stream)->is_blocking = flags == CU_STREAM_DEFAULT;
+    return cuCtxGetCurrent(&(*stream)->context);
 }
 
 cuda_result cuStreamDestroy_v2(cuda_stream stream)
@@ -131,6 +145,7 @@ cuda_result cuStreamBeginCapture_v2(cuda_stream stream, cuda_enum mode)
     mock_objects++;
     stream->is_strict = mode != CU_STREAM_CAPTURE_MODE_RELAXED;
     strict_captures += stream->is_strict;
+    blocking_captures += stream->is_blocking;
     return CUDA_SUCCESS;
 }
 
@@ -140,6 +155,7 @@ cuda_result cuStreamEndCapture(cuda_stream stream, cuda_graph *graph)
     *graph = stream->capture;
     stream->capture = NULL;
     strict_captures -= stream->is_strict;
+    blocking_captures -= stream->is_blocking;
     return CUDA_SUCCESS;
 }
 

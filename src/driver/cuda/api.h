@@ -39,10 +39,10 @@ typedef struct {
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)              \
     X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)        \
     X(CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10)                         \
-    X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13) \
-    X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
-    X(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36) \
-    X(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37) \
+    X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13)                        \
+    X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)              \
+    X(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36)                 \
+    X(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37)           \
     X(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 38)                     \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)          \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)          \
@@ -53,6 +53,7 @@ typedef struct {
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)        \
     X(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4)                  \
     X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)  \
+    X(CU_STREAM_DEFAULT, 0)                                      \
     X(CU_STREAM_NON_BLOCKING, 1)                                 \
     X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                         \
     X(CU_STREAM_CAPTURE_STATUS_NONE, 0)                          \
@@ -82,6 +83,7 @@ typedef struct {
     X(cuDevicePrimaryCtxRetain, , cuda_context_handle *, int)                                      \
     X(cuDevicePrimaryCtxRelease, _v2, int)                                                         \
     X(cuCtxGetCurrent, , cuda_context_handle *)                                                    \
+    X(cuCtxGetId, , cuda_context_handle, unsigned long long *)                                     \
     X(cuCtxGetDevice, , int *)                                                                     \
     X(cuCtxPushCurrent, _v2, cuda_context_handle)                                                  \
     X(cuCtxPopCurrent, _v2, cuda_context_handle *)                                                 \

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PARAMETER_BYTES = 4096, HOPPER = 90 };
+enum { MAX_PARAMETER_BYTES = 4096 };
 
 cuda_library cuda;
 
@@ -143,21 +143,42 @@ static status read_facts(int device, device_info *d)
     return dnnl_success;
 }
 
+typedef struct {
+    context base;
+    unsigned long long id; /* a reset keeps the handle, and changes this */
+} cuda_context;
+
 static status new_context(int device, void *handle, void (*destroy)(void *), context **out)
 {
-    context *c = calloc(1, sizeof *c);
-    if (!c)
+    cuda_context *own = calloc(1, sizeof *own);
+    if (!own)
         return out_of_memory();
+    context *c = &own->base;
     shared_init(&c->counted, destroy);
     c->driver = &cuda_driver;
     c->handle = handle;
     c->found_as = handle_of(device);
-    const status result = read_facts(device, &c->device);
+    status result = CUDA(cuCtxGetId, handle, &own->id);
+    if (result == dnnl_success)
+        result = read_facts(device, &c->device);
     if (result == dnnl_success)
         *out = c;
     else
-        free(c);
+        free(own);
     return result;
+}
+
+bool cuda_was_reset(const context *c)
+{
+    unsigned long long id;
+    return cuda.cuCtxGetId(c->handle, &id) != CUDA_SUCCESS || id != ((const cuda_context *)c)->id;
+}
+
+status cuda_check_not_reset(const context *c)
+{
+    if (cuda_was_reset(c))
+        return fail(dnnl_runtime_error, "the device was reset after the engine was made");
+    return dnnl_success;
 }
 
 static void destroy_primary(void *self)

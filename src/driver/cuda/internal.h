@@ -42,6 +42,9 @@ void cuda_leave(cuda_scope *scope);
 
 status cuda_find(found_devices *out);
 status cuda_open(void *device, context **out);
+/* A reset frees all that the context had, and its handles may then name new objects. */
+bool cuda_was_reset(const context *c);
+status cuda_check_not_reset(const context *c);
 
 /* Looks for an NVRTC whose code the driver can run. Loading it waits for the first compile. */
 status nvrtc_find(void);

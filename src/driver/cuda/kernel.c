@@ -16,7 +16,7 @@ typedef struct {
 static void destroy_kernel(void *self)
 {
     cuda_kernel *k = self;
-    if (k->module && !gpus_are_abandoned()) {
+    if (k->module && !gpus_are_abandoned() && !cuda_was_reset(k->base.context)) {
         IN_CONTEXT_BESIDE_CAPTURES(k->base.context);
         cuda.cuModuleUnload(k->module);
     }
@@ -28,6 +28,7 @@ static status load_function(void *self, binary code, const char *entry)
 {
     cuda_kernel *k = self;
     const context *c = k->base.context;
+    TRY(cuda_check_not_reset(c));
     IN_CONTEXT_BESIDE_CAPTURES(c);
     TRY(cuda_status("cuCtxPushCurrent", scope.entering));
     cuda_module module;
@@ -68,6 +69,7 @@ static status check_arguments(const cuda_kernel *k, const kernel_argument *argum
 status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
                    const kernel_argument *arguments, int count)
 {
+    TRY(cuda_check_not_reset(k->context));
     const cuda_kernel *loaded = (const cuda_kernel *)k;
     void *pointers[MAX_KERNEL_ARGUMENTS];
     point_to_arguments(arguments, count, pointers);

@@ -52,13 +52,23 @@ static status hip_download(const queue *q, void *to, buffer from, size_t offset,
     return copy(q, to, (const char *)from.handle + offset, size, hipMemcpyDeviceToHost);
 }
 
-static status hip_create_queue(context *c, queue *out)
+static status create_stream(context *c, unsigned flags, queue *out)
 {
     ON_DEVICE_BESIDE_CAPTURES(c);
     hip_stream stream;
-    TRY(HIP(hipStreamCreateWithFlags, &stream, HIP_STREAM_NON_BLOCKING));
+    TRY(HIP(hipStreamCreateWithFlags, &stream, flags));
     *out = (queue){c, stream};
     return dnnl_success;
+}
+
+static status hip_create_queue(context *c, queue *out)
+{
+    return create_stream(c, 0, out);
+}
+
+static status hip_create_capture_queue(context *c, queue *out)
+{
+    return create_stream(c, HIP_STREAM_NON_BLOCKING, out);
 }
 
 static void hip_destroy_queue(queue *q)
@@ -129,6 +139,7 @@ driver hip_driver = {
     .load = hip_load_kernel,
     .launch = hip_launch,
     .is_capturing = hip_is_capturing,
+    .create_capture_queue = hip_create_capture_queue,
     .begin_capture = hip_begin_capture,
     .end_capture = hip_end_capture,
     .launch_graph = hip_launch_graph,

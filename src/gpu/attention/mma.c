@@ -1,12 +1,13 @@
-/* Attention on the tensor cores of NVIDIA's sm_80 and later, by mma.sync. */
+/* Attention on the tensor cores of NVIDIA's Turing and later, by mma.sync. */
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
 #include "gpu/attention/work_tiles.h"
 #include "gpu/contract/mma.h"
+#include "gpu/selftest/selftest.h"
 #include "kernel_sources.h"
 
-enum { SMALLEST_UNIT_BYTES = 100 << 10, MOST_SUMS = 192, MOST_OFFERS = 3 };
+enum { MOST_SUMS = 192, MOST_OFFERS = 3 };
 
 typedef struct {
     int tile_m, tile_n, warps, stages;
@@ -97,20 +98,21 @@ static status plan_passes(planner *p, const step *s, const void *choice)
     return dnnl_success;
 }
 
-/* Without dynamic shared memory a device does not tell how much a multiprocessor has. */
 static int count_resident(const attention_step *a, const tile_config *v, const device_info *device)
 {
-    const int64_t room =
-        max64(device->dynamic_local_memory + RESERVED_LOCAL_BYTES, SMALLEST_UNIT_BYTES);
-    return (int)min64(room / (shared_bytes(a, v) + RESERVED_LOCAL_BYTES), 12 / v->warps);
+    return (int)min64(unit_local_memory(device) / (shared_bytes(a, v) + RESERVED_LOCAL_BYTES),
+                      12 / v->warps);
 }
 
 static status plan_mma(planner *p, const step *s)
 {
     const attention_step *a = &s->attention;
     const device_info *device = p->target.device;
-    TRY(check_mma(device));
     TRY(check_16_bits(s));
+    TRY(check_mma(device, s->epilogue.views[ATTENTION_QUERIES].type));
+    if (device->ptx_architecture < AMPERE && (a->key_size % 4 || a->value_size % 4))
+        return decline("Turing copies heads only in pieces of 8 bytes");
+    TRY(selftest_admit(p, FAMILY_MMA_ATTENTION));
     int offers = 0;
     for (const tile_config *v = tile_configs;
          v < tile_configs + COUNT(tile_configs) && offers < MOST_OFFERS; v++) {

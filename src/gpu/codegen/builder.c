@@ -373,6 +373,24 @@ int64_t local_memory_room(const device_info *device)
     return max64(device->local_memory - RESERVED_LOCAL_BYTES, device->dynamic_local_memory);
 }
 
+bool has_large_units(const device_info *device)
+{
+    const int architecture = device->ptx_architecture;
+    return architecture == AMPERE || (architecture >= HOPPER && architecture < 110);
+}
+
+int unit_local_memory(const device_info *device)
+{
+    if (device->dynamic_local_memory)
+        return device->dynamic_local_memory + RESERVED_LOCAL_BYTES;
+    const int architecture = device->ptx_architecture;
+    return (architecture < AMPERE      ? 64
+            : !has_large_units(device) ? 100
+            : architecture == AMPERE   ? 164
+                                       : 228)
+           << 10;
+}
+
 bool moves_as_vector(const planner *p, const view *v, const int64_t *dims, int rank, int axis,
                      int width)
 {

@@ -53,6 +53,10 @@ void pass_tensor_map(builder *b, const char *name, const view *v, const tensor_m
 enum { RESERVED_LOCAL_BYTES = 1024 };
 /* The most local memory that one group can have, declared or asked for at launch. */
 int64_t local_memory_room(const device_info *device);
+/* Whether it is one of NVIDIA's cards for data centres, from the A100 on. */
+bool has_large_units(const device_info *device);
+/* What the groups on one of NVIDIA's multiprocessors share. */
+int unit_local_memory(const device_info *device);
 
 /* Whether `width` elements along `axis` can move as one aligned vector, anywhere in the box. */
 bool moves_as_vector(const planner *p, const view *v, const int64_t *dims, int rank, int axis,

@@ -2,6 +2,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
+#include "gpu/contract/mma.h"
 #include "gpu/contract/weights.h"
 #include "kernel_sources.h"
 
@@ -130,8 +131,10 @@ static status plan_quantized(planner *p, const step *s)
     enum { FEW_ROWS = 16, SMALL_COPY = 8 << 20 /* elements */ };
     const device_info *device = p->target.device;
     const product_shape shape = contract_shape(s);
-    const bool reaches_units = (device->ptx_architecture >= 80 || device->matrix) &&
-                               (s->contract.a.type != dnnl_f32 || s->contract.allows_tf32);
+    const contract_step *c = &s->contract;
+    const bool is_narrow = c->a.type == dnnl_f32 ? c->allows_tf32 : c->allows_narrow_weights;
+    const bool has_units = device->matrix || check_mma(device, c->a.type) == dnnl_success;
+    const bool reaches_units = device->has_tensor_maps || (is_narrow && has_units);
     if (shape.m > FEW_ROWS && (reaches_units || shape.n * shape.k <= SMALL_COPY))
         return decline("with over %d rows, it is faster to dequantise first", FEW_ROWS);
     TRY(check_quantized_step(p, s));

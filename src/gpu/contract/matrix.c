@@ -3,13 +3,13 @@
 
 #include "core/integers.h"
 #include "gpu/contract/repack.h"
-#include "gpu/contract/tiling.h"
+#include "gpu/contract/weights.h"
 #include "gpu/selftest/selftest.h"
 #include "kernel_sources.h"
 
 #include <stdlib.h>
 
-enum { LINE_BYTES = 64, CHUNK_BYTES = 16, WIDTH = 4, TILE_CONFIGS = 3 };
+enum { LINE_BYTES = 64, WIDTH = 4, TILE_CONFIGS = 3 };
 
 typedef struct {
     int tile_m, tile_n;
@@ -83,14 +83,13 @@ static status plan_tile_config(planner *p, const step *s, const void *choice)
     define(&b, "A_IS_F16", type == dnnl_f16);
     define(&b, "A_IS_BF16", type == dnnl_bf16);
     define(&b, "A_IS_U8", type == dnnl_u8);
-    define(&b, "WHOLE_CHUNKS", s->contract.k % chunk == 0);
     if (v->needs_large_registers)
         ask_for_large_registers(&b);
 
     print_epilogue(&b, &s->epilogue,
                    &(epilogue_style){s->epilogue.rank - 1, WIDTH, sums_integers(s)});
     const int64_t tiles = pass_tiles(&b, s, tile, count_gathered_steps(s, tile.k, chunk));
-    pass_gathered_operands(&b, s, &s->contract.b, chunk, chunk, chunk);
+    pass_chunked_operands(&b, s);
     include(&b, set->sub_groups);
     include(&b, set->fragments);
     include(&b, source_matrix_contract_cl);
@@ -99,7 +98,7 @@ static status plan_tile_config(planner *p, const step *s, const void *choice)
 
 static status find_family(const step *s, const instruction_set *set, kernel_family *out)
 {
-    const dtype a = s->contract.a.type, b = s->contract.b.type;
+    const dtype a = s->contract.a.type, b = s->contract.is_quantized ? a : s->contract.b.type;
     if (step_has_f64(s))
         return decline("the step computes in f64");
     if (a == b && a == dnnl_f32 && set->fragments == source_mfma_cl)
@@ -144,6 +143,8 @@ static status plan_matrix(planner *p, const step *original)
         return decline("the device has none of AMD's or Intel's matrix instructions");
     const instruction_set *set = &instruction_sets[device->matrix];
     kernel_family family;
+    if (original->contract.is_quantized)
+        TRY(check_weight_chunks(p, original));
     TRY(find_family(original, set, &family));
     TRY(check_narrow_sums(original));
     if (contract_shape(original).k * dtype_size(original->contract.a.type) < CHUNK_BYTES)
@@ -151,9 +152,10 @@ static status plan_matrix(planner *p, const step *original)
 
     COPY_STEP(s, original);
     TRY(merge_taps_into_k(p, s));
-    for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++)
-        if (!is_k_major(p, s, which))
-            TRY(repack(p, s, which));
+    if (!is_k_major(p, s, OPERAND_A))
+        TRY(repack(p, s, OPERAND_A));
+    if (!s->contract.is_quantized && !is_k_major(p, s, OPERAND_B))
+        TRY(repack(p, s, OPERAND_B));
 
     ranked_tile ranking[TILE_CONFIGS];
     const int count = rank_tile_configs(s, device, ranking);
@@ -169,3 +171,4 @@ static status plan_matrix(planner *p, const step *original)
 }
 
 const implementation gpu_matrix_contract = {STEP_CONTRACT, "matrix", plan_matrix};
+const implementation gpu_quantized_matrix = {STEP_QUANTIZED_CONTRACT, "matrix", plan_matrix};

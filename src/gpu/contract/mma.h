@@ -2,8 +2,10 @@
 
 #include "gpu/codegen/builder.h"
 
-/* Declines a device that has no mma.sync with asynchronous copies. */
-status check_mma(const device_info *device);
+/* Declines a device that has no mma.sync for this type. */
+status check_mma(const device_info *device, dtype type);
+/* Whether f8 is multiplied as f16, whose sums keep all the bits of f32. */
+bool widens_f8(const device_info *device, const contract_step *c);
 
 /* Includes kernels/nvidia/mma.cl, for the types of `c`. It needs the epilogue before it. */
 void include_mma(builder *b, const contract_step *c);

@@ -1,11 +1,11 @@
-/* Convolutions with few channels to a group, on the tensor cores of sm_80 and later. */
+/* Convolutions with few channels to a group, on the tensor cores of Turing and later. */
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
 #include "gpu/contract/mma.h"
 #include "gpu/contract/repack.h"
 #include "gpu/contract/tiling.h"
-
+#include "gpu/selftest/selftest.h"
 #include "kernel_sources.h"
 
 #include <math.h>
@@ -174,7 +174,7 @@ static status plan_config(planner *p, const step *s, const patch_config *config)
 static status check_patch(const step *s, const device_info *device)
 {
     const contract_step *c = &s->contract;
-    TRY(check_mma(device));
+    TRY(check_mma(device, c->a.type));
     TRY(check_tensor_core_work(s));
     if (dtype_size(c->a.type) != 2 || c->spatial_rank != 2 || c->batch_rank > 1)
         return decline("this is no 2D convolution of 16-bit floats");
@@ -192,6 +192,7 @@ static status plan_patch(planner *p, const step *original)
     } tile_configs[] = {{8, 2, 16}, {4, 2, 16}, {2, 2, 16}, {8, 2, 8},
                         {4, 2, 8},  {4, 1, 8},  {8, 1, 8}};
     TRY(check_patch(original, p->target.device));
+    TRY(selftest_admit(p, FAMILY_MMA_PATCH));
     COPY_STEP(s, original);
     if (s->contract.batch_rank == 0)
         insert_batch_axis(s, 1);

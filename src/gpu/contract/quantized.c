@@ -5,6 +5,7 @@
 #include "gpu/codegen/print_epilogue.h"
 #include "gpu/contract/mma.h"
 #include "gpu/contract/weights.h"
+#include "gpu/selftest/selftest.h"
 #include "kernel_sources.h"
 
 #include <stdio.h>
@@ -132,7 +133,8 @@ static status plan_quantized(planner *p, const step *s)
 {
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
-    TRY(check_mma(p->target.device));
+    if (p->target.device->ptx_architecture < AMPERE)
+        return decline("the device has no asynchronous copies");
     TRY(check_quantized_step(p, s));
     if (c->batch_rank > 0 || shape.m > MOST_ROWS || c->a.type == dnnl_f32)
         return decline("it is not one product of at most %d rows of f16 or bf16", MOST_ROWS);
@@ -147,6 +149,7 @@ static status plan_quantized(planner *p, const step *s)
         !moves_as_vector(p, &weights, (int64_t[]){shape.k, shape.n}, 2, 0, span / 4 * bits / 8))
         return decline("an operand is not contiguous and aligned along K");
 
+    TRY(selftest_admit(p, FAMILY_MMA_QUANTIZED));
     const int tile_m = shape.m <= 8 ? 8 : 16;
     const int first = preferred_blocks(shape, tile_m, p->target.device);
     for (int i = 0; i < MAX_BLOCKS; i++) {

@@ -157,7 +157,8 @@ static void assign_threads(reduce_layout *l, const device_info *device, int64_t 
     l->group_size =
         (int)max64(l->threads_per_row * fewest_items, l->is_across ? GROUP_SIZE : SMALLEST_GROUP);
     /* Fewer threads would read a short row in runs of a sector or less. */
-    if (fewest_items == 1 && !l->is_across && !device->is_cpu && l->threads_per_row <= 2 && l->packs > 2) {
+    if (fewest_items == 1 && !l->is_across && !device->is_cpu && l->threads_per_row <= 2 &&
+        l->packs > 2) {
         l->threads_per_row *= 2;
         l->group_size *= 2;
     }
@@ -305,7 +306,7 @@ static bool others_stay_put(const step *s, const reduce_layout *l)
 
 static bool copies_asynchronously(const planner *p, const epilogue *e, const epilogue_style *style)
 {
-    return p->target.device->ptx_architecture >= 80 &&
+    return p->target.device->ptx_architecture >= AMPERE &&
            style->width * dtype_size(e->views[0].type) == 16 &&
            e->dims[style->axis] % style->width == 0 &&
            moves_as_vector(p, &e->views[0], e->dims, e->rank, style->axis, style->width);

@@ -7,8 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Of the largest result. Another order of adding loses far less, and a misplaced term far more. */
-static const float tolerance = 0x1p-16f;
+typedef double real;
+#include "ir/host_scalars.h"
+
+#include "ir/conversions.h"
 
 typedef struct {
     dtype type;
@@ -19,6 +21,7 @@ typedef struct {
 
 typedef struct {
     queue queue;
+    float tolerance;
     tensor_copies tensors[PROBLEM_SLOTS];
     buffer buffers[PROBLEM_SLOTS];
 } bench;
@@ -30,10 +33,12 @@ static void fill(tensor_copies *t, uint64_t state)
     for (size_t at = 0; at < t->size; at += size) {
         state = state * 6364136223846793005U + 1442695040888963407U;
         const uint32_t random = state >> 32;
-        const uint32_t bits = t->type == dnnl_f32    ? 0x3f000000 | (random & 0x80ffffff)
-                              : t->type == dnnl_f16  ? 0x3800 | (random & 0x87ff)
-                              : t->type == dnnl_bf16 ? 0x3f00 | (random & 0x80ff)
-                                                     : random;
+        const uint32_t bits = t->type == dnnl_f32       ? 0x3f000000 | (random & 0x80ffffff)
+                              : t->type == dnnl_f16     ? 0x3800 | (random & 0x87ff)
+                              : t->type == dnnl_bf16    ? 0x3f00 | (random & 0x80ff)
+                              : t->type == dnnl_f8_e4m3 ? 0x30 | (random & 0x8f)
+                              : t->type == dnnl_f8_e5m2 ? 0x38 | (random & 0x87)
+                                                        : random;
         memcpy(t->first + at, &bits, size);
     }
 }
@@ -53,14 +58,24 @@ static status add_tensor(bench *b, const view *v, const int64_t *dims, int rank,
 static status add_tensors(bench *b, const step *s)
 {
     const epilogue *e = &s->epilogue;
+    const contract_step *c = &s->contract;
+    int64_t dims[MAX_RANK], b_dims[MAX_RANK];
+    if (s->kind == STEP_ATTENTION) {
+        for (attention_view v = ATTENTION_QUERIES; v <= ATTENTION_RESULT; v++) {
+            attention_dims(&s->attention, v, dims);
+            TRY(add_tensor(b, &e->views[v], dims, ATTENTION_RANK, v == ATTENTION_RESULT));
+        }
+        return dnnl_success;
+    }
     for (int v = 0; v < e->view_count; v++)
         TRY(add_tensor(b, &e->views[v], e->dims, e->rank, ir_has(&e->program, IR_STORE, v)));
-    if (s->kind != STEP_CONTRACT)
+    if (s->kind == STEP_REDUCE)
         return dnnl_success;
-    int64_t a_dims[MAX_RANK], b_dims[MAX_RANK];
-    contract_operand_dims(s, a_dims, b_dims);
-    TRY(add_tensor(b, &s->contract.a, a_dims, e->rank, false));
-    return add_tensor(b, &s->contract.b, b_dims, e->rank, false);
+    contract_operand_dims(s, dims, b_dims);
+    if (c->scales.k)
+        TRY(add_tensor(b, &c->scales.values, (int64_t[]){c->k / c->scales.k, b_dims[1]}, 2, false));
+    TRY(add_tensor(b, &c->a, dims, e->rank, false));
+    return add_tensor(b, &c->b, b_dims, e->rank, false);
 }
 
 static void free_slot(bench *b, int slot)
@@ -99,26 +114,32 @@ static status run(bench *b, plan *p, problem_side side)
     return dnnl_success;
 }
 
-/* The problems only copy to tensors that are not f32. The gaps between lines count too. */
-static size_t count_differences(const tensor_copies *t)
+/* Results are of f32, f16 or u8. */
+static float element_at(dtype type, const void *elements, size_t i)
 {
-    const size_t size = dtype_size(t->type), count = t->size / size;
-    const float *expected = (const float *)t->expected, *found = (const float *)t->found;
+    return type == dnnl_f32   ? ((const float *)elements)[i]
+           : type == dnnl_f16 ? decode_f16(((const stored_f16 *)elements)[i])
+                              : ((const uint8_t *)elements)[i];
+}
+
+/* The gaps between lines count too. */
+static size_t count_differences(const tensor_copies *t, float tolerance)
+{
+    const size_t count = t->size / dtype_size(t->type);
     float largest = 0;
-    for (size_t i = 0; t->type == dnnl_f32 && i < count; i++)
-        largest = fmaxf(largest, fabsf(expected[i]));
+    for (size_t i = 0; i < count; i++)
+        largest = fmaxf(largest, fabsf(element_at(t->type, t->expected, i)));
     size_t differences = 0;
     for (size_t i = 0; i < count; i++)
-        differences += t->type == dnnl_f32
-                           ? !(fabsf(found[i] - expected[i]) <= tolerance * largest)
-                           : memcmp(t->found + i * size, t->expected + i * size, size) != 0;
+        differences += !(fabsf(element_at(t->type, t->found, i) -
+                               element_at(t->type, t->expected, i)) <= tolerance * largest);
     return differences;
 }
 
 static status compare(const bench *b)
 {
     for (const tensor_copies *t = b->tensors; t < b->tensors + PROBLEM_SLOTS; t++) {
-        const size_t differences = t->is_output ? count_differences(t) : 0;
+        const size_t differences = t->is_output ? count_differences(t, b->tolerance) : 0;
         if (differences)
             return fail(dnnl_runtime_error, "%zu of %zu results differ from the portable kernel's",
                         differences, t->size / dtype_size(t->type));
@@ -172,7 +193,7 @@ status probe_family(context *c, kernel_family family, probe_verdict *out)
 {
     *out = (probe_verdict){""};
     NEW(step, s);
-    bench b = {0};
+    bench b = {.tolerance = family_tolerance(family)};
     TRY(c->driver->create_queue(c, &b.queue));
     status result = dnnl_success;
     for (int i = 0; result == dnnl_success && !out->fault[0] && pose_problem(family, i, s); i++) {

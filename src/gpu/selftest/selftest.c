@@ -98,7 +98,8 @@ static status find_verdict(context *c, kernel_family family, probe_verdict *out)
 
 status selftest_admit(const planner *p, kernel_family family)
 {
-    if (!p->target.context) /* the plan is the probe's own */
+    /* Without a context, the plan is the probe's own. */
+    if (!p->target.context || family_is_proven(family, p->target.device))
         return dnnl_success;
     policy wanted;
     TRY(read_policy(&wanted));

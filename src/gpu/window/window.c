@@ -64,7 +64,8 @@ static void define_maximum(builder *b, const step *s, int width)
         lowest && s->window.op == WINDOW_MAX && !ir_has(&s->epilogue.program, IR_INPUT, 1);
     define(b, "PADS_WITH_LOWEST", pads);
     text_print(&b->defines, "#define PADDING %s\n", pads ? lowest : "0");
-    if (pads && type != dnnl_f32 && width > 1 && b->planner->target.device->ptx_architecture >= 80)
+    if (pads && type != dnnl_f32 && width > 1 &&
+        b->planner->target.device->ptx_architecture >= AMPERE)
         text_print(&b->defines, "#define PAIR_TYPE \"%sx2\"\n", dtype_name(type));
 }
 

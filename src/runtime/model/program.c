@@ -112,7 +112,7 @@ static status capture(const program *p, const run_bindings *b, void **graph)
     queue *q = b->capture_queue;
     if (!q->context) {
         queue fresh;
-        TRY(d->create_queue(p->context, &fresh));
+        TRY(d->create_capture_queue(p->context, &fresh));
         *q = fresh;
     }
     TRY(d->begin_capture(q));

@@ -16,9 +16,13 @@ typedef float accumulator;
 
 FUNCTION unsigned pack_pair(float low, float high)
 {
+#if PTX_ARCHITECTURE >= 80
     unsigned pair;
     asm volatile("cvt.rn." ELEMENT_NAME "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
     return pair;
+#else
+    return native_encode_f16(low) | (unsigned)native_encode_f16(high) << 16;
+#endif
 }
 
 FUNCTION void pack_scores(const float *scores, unsigned *pairs)

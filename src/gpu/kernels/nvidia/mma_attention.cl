@@ -1,4 +1,4 @@
-/* Attention on the tensor cores of sm_80 and later, under CUDA or OpenCL. Each warp has BLOCKS
+/* Attention on the tensor cores of Turing and later, under CUDA or OpenCL. Each warp has BLOCKS
  * blocks of 16 rows. If the tile has only one block, as in decoding, the warps share out its
  * columns instead. Asynchronous copies keep STAGES - 1 tiles of columns in flight. */
 
@@ -90,7 +90,7 @@ FUNCTION void fetch_columns(const arguments *args, LOCAL shared_memory *shared,
 #endif
         *first = next_columns(work, *first);
     }
-    asm volatile("cp.async.commit_group;" ::: "memory");
+    commit_copies();
 }
 
 #define LOAD_MATRICES(form, from, to)                                                       \
@@ -238,7 +238,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
             group_barrier();
             fetch_columns(args, shared, &work, step, &ahead);
         }
-        asm volatile("cp.async.wait_group %0;" ::"n"(MAX(STAGES - 2, 0)) : "memory");
+        wait_for_copies(MAX(STAGES - 2, 0));
         group_barrier();
         if (STAGES > 1)
             fetch_columns(args, shared, &work, step + STAGES - 1, &ahead);

@@ -92,8 +92,10 @@ FUNCTION void fetch_patch(const arguments *args, LOCAL shared_memory *shared, co
             *to = read_quad(args->a + offset, args->a_strides[LANE_AXIS],
                             number % QUADS_PER_TAP * 4, exists);
     }
-    if (FETCHED_QUADS == 2)
-        asm volatile("cp.async.wait_all;" ::: "memory");
+    if (FETCHED_QUADS == 2) {
+        commit_copies();
+        wait_for_copies(0);
+    }
 }
 
 /* Where in the patch a thread finds its pixels, and from each of those its quad of each step. */

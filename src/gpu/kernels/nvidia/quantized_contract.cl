@@ -178,7 +178,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         warp_barrier();
         decode_mappings(args, &t, number, stored, EXCESS, own);
         fetch_mappings(args, &t, number + WARPS, stored);
-        wait_for_oldest_copy_group();
+        wait_for_copies(COPY_GROUPS - 1);
         warp_barrier();
 
         source_span source = {{{0}}};
@@ -190,7 +190,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         UNROLL
         for (int j = 0; j < COLUMNS; j += 2) {
             b_lanes pieces[2];
-            wait_for_oldest_copy_group();
+            wait_for_copies(COPY_GROUPS - 1);
             UNROLL
             for (int c = 0; c < 2; c++)
                 pieces[c].chunks[0] = own->pieces[j + c][lane].chunks[0];

@@ -36,9 +36,6 @@ FUNCTION LOCAL a_type *source_at(LOCAL span *s, int row, int term)
 }
 
 #define warp_barrier() asm volatile("bar.warp.sync -1;" ::: "memory")
-#define commit_copy_group() asm volatile("cp.async.commit_group;" ::: "memory")
-#define wait_for_oldest_copy_group() \
-    asm volatile("cp.async.wait_group %0;" ::"n"(COPY_GROUPS - 1) : "memory")
 
 /* A lane's cursor over rows or columns. It takes three registers, where the compiler would keep one
  * for each line's offset. */
@@ -75,7 +72,7 @@ FUNCTION void fetch_source(const arguments *args, const tile *t, index_t number,
     UNROLL
     for (int i = 0; i < TILE_M; i += LINES)
         COPY_AND_PASS("cg", source_at(s, row + i, term), &w, 16, LINES);
-    commit_copy_group();
+    commit_copies();
 }
 
 FUNCTION walk walk_weights(const arguments *args, const tile *t, index_t number)
@@ -93,7 +90,7 @@ FUNCTION void fetch_pieces(walk *w, int first, LOCAL span *s)
     UNROLL
     for (int j = first; j < first + 2; j++)
         COPY_AND_PASS(PIECE_CACHE, &s->pieces[j][lane_id()], w, PIECE_BYTES, 8);
-    commit_copy_group();
+    commit_copies();
 }
 
 /* Brings each warp's first span into the second-level cache. That is coherent, so this may precede

@@ -65,11 +65,11 @@ FUNCTION float native_max(float x, float y)
 #elif defined __HIP__
 #define NATIVE_DECODE_F16(x) ((float)__builtin_bit_cast(_Float16, x))
 #define NATIVE_ENCODE_F16(x) __builtin_bit_cast(unsigned short, (_Float16)(x))
-#elif defined cl_khr_fp16 && !IS_PROCESSOR
+#elif defined __OPENCL_VERSION__ && !IS_PROCESSOR
 #define NATIVE_DECODE_F16 native_decode_f16
 #define NATIVE_ENCODE_F16 native_encode_f16
 
-/* Unlike a cast, these keep subnormal numbers on every device. */
+/* Unlike a cast, these need no extension, and keep subnormal numbers on every device. */
 FUNCTION float native_decode_f16(unsigned short x)
 {
     return vload_half(0, (const half *)&x);

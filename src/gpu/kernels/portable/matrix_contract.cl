@@ -57,7 +57,13 @@ FUNCTION uint4 load_chunk(GLOBAL const void *from, index_t count)
 typedef struct {
     a_row rows[A_LOADS];
     index_t columns[B_LOADS];
-    uint4 a[A_LOADS], b[B_LOADS];
+    uint4 a[A_LOADS];
+#if IS_QUANTIZED
+    packed_chunk b[B_LOADS];
+    bool has_terms;
+#else
+    uint4 b[B_LOADS];
+#endif
 } loader;
 
 FUNCTION void fetch(const arguments *args, loader *l, index_t step)
@@ -68,8 +74,14 @@ FUNCTION void fetch(const arguments *args, loader *l, index_t step)
         l->a[i] = load_chunk(args->a + (l->rows[i].offset + term.a_offset),
                              is_inside(args, &l->rows[i], &term) ? term.k_left : 0);
     UNROLL
-    for (int i = 0; i < B_LOADS; i++)
+    for (int i = 0; i < B_LOADS; i++) {
+#if IS_QUANTIZED
+        l->b[i] = load_packed_chunk(args, l->columns[i], &term);
+        l->has_terms = term.k_left > 0;
+#else
         l->b[i] = load_chunk(args->b + (l->columns[i] + term.b_offset), term.k_left);
+#endif
+    }
 }
 
 FUNCTION void deposit(const loader *l, LOCAL shared_memory *shared)
@@ -78,8 +90,14 @@ FUNCTION void deposit(const loader *l, LOCAL shared_memory *shared)
     for (int i = 0; i < A_LOADS; i++)
         shared->tiles.a[a_place(loaded_line(i), loaded_chunk())] = l->a[i];
     UNROLL
-    for (int i = 0; i < B_LOADS; i++)
-        shared->tiles.b[b_place(loaded_line(i), loaded_chunk())] = l->b[i];
+    for (int i = 0; i < B_LOADS; i++) {
+#if IS_QUANTIZED
+        const uint4 chunk = unpack_chunk(&l->b[i], l->has_terms);
+#else
+        const uint4 chunk = l->b[i];
+#endif
+        shared->tiles.b[b_place(loaded_line(i), loaded_chunk())] = chunk;
+    }
 }
 
 FUNCTION void multiply_tiles(LOCAL const shared_memory *shared, int first_row, int first_column,
