@@ -52,6 +52,22 @@ if(ANYDNN_BUILD_TESTS)
         set_tests_properties(${name} PROPERTIES
             ENVIRONMENT ANYDNN_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77)
     endforeach()
+
+    add_executable(test_scratch_bound ../tests/tool/scratch_bound.c)
+    target_link_libraries(test_scratch_bound PRIVATE anydnn_problems)
+    file(GLOB suites LIST_DIRECTORIES false CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/suites/*)
+    list(TRANSFORM suites PREPEND --batch=)
+    foreach(card 75 86 90)
+        add_test(NAME scratch_bound_sm_${card} COMMAND test_scratch_bound --engine=gpu ${suites})
+        set(variables ANYDNN_DEVICES=cuda ANYDNN_MOCK_CARD=sm_${card} ANYDNN_VENDOR_KERNELS=trust
+                      "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/mock:$ENV{LD_LIBRARY_PATH}")
+        set_tests_properties(scratch_bound_sm_${card} PROPERTIES
+            ENVIRONMENT "${variables}" SKIP_RETURN_CODE 77)
+    endforeach()
+    file(GLOB suites CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/suites/cpu/*)
+    list(TRANSFORM suites PREPEND --batch=)
+    add_test(NAME scratch_bound_cpu COMMAND test_scratch_bound --engine=cpu ${suites})
+
     # Python cannot load a library that was built with a sanitizer.
     set_tests_properties(tool_runtime PROPERTIES LABELS unsanitized)
 endif()

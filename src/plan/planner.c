@@ -1,8 +1,10 @@
 #include "plan/planner.h"
 
+#include "core/integers.h"
 #include "ir/print.h"
 #include "ir/types.h"
 #include "plan/constants.h"
+#include "plan/halves.h"
 #include "plan/memory.h"
 
 #include <stdarg.h>
@@ -60,54 +62,100 @@ static bool is_excluded(const planner *p, const implementation *candidate)
     return false;
 }
 
-/* Scratch memory is one allocation. The buffers from slot `first` on are a candidate's. */
-static status check_scratch(const planner *p, int first)
+/* The most that is alive at once, of the buffers from slot `first` on. */
+static int64_t peak_scratch(const planner *p, int first)
 {
-    const int64_t most = p->target.device->largest_allocation;
-    for (int slot = first; slot < p->lifetime_count && most; slot++) {
+    int64_t peak = 0;
+    for (int slot = first; slot < p->lifetime_count; slot++) {
         int64_t live = 0;
         for (int other = first; other <= slot; other++)
             if (p->lifetimes[other].last >= p->lifetimes[slot].first)
                 live += p->stages->buffers[other].size;
-        if (live > most)
-            return decline("it needs %" PRId64
-                           " bytes of scratch memory, and the device allocates at most %" PRId64,
-                           live, most);
+        peak = max64(peak, live);
     }
+    return peak;
+}
+
+/* How far a plan had got before a candidate was asked. */
+typedef struct {
+    task **last;
+    int tasks, slots, choice;
+    size_t listed;
+} checkpoint;
+
+static checkpoint checkpoint_of(const planner *p)
+{
+    return (checkpoint){p->last, p->task_count, p->stages->buffer_count, p->target.choice,
+                        p->target.listing ? p->target.listing->length : 0};
+}
+
+/* The ways that were passed over stay counted. */
+static void go_back(planner *p, checkpoint to)
+{
+    if (p->target.listing)
+        text_truncate(p->target.listing, to.listed);
+    destroy_tasks(p->last = to.last);
+    p->task_count = to.tasks;
+    p->lifetime_count = p->stages->buffer_count = to.slots;
+}
+
+/* Plans the step anew from `start`, and gives the scratch memory that it then needs. */
+static status attempt(planner *p, const implementation *candidate, const step *s, bool in_halves,
+                      checkpoint start, int64_t *scratch)
+{
+    go_back(p, start);
+    p->target.choice = start.choice;
+    if (p->target.listing) {
+        text_print(p->target.listing, "task %d by %s%s: ", start.tasks, candidate->name,
+                   in_halves ? ", in halves" : "");
+        print_step(p->target.listing, s);
+    }
+    p->candidate = candidate->name;
+    p->is_in_halves |= in_halves;
+    const status result = in_halves ? plan_halves(p, s, candidate) : candidate->plan(p, s);
+    p->is_in_halves &= !in_halves;
+    if (p->stages->is_out_of_memory)
+        return out_of_memory();
+    for (int slot = start.slots; slot < p->lifetime_count; slot++)
+        if (p->lifetimes[slot].last == STILL_OPEN)
+            p->lifetimes[slot].last = p->task_count - 1;
+    *scratch = peak_scratch(p, start.slots);
+    return result;
+}
+
+static status plan_by(planner *p, const implementation *candidate, const step *s, checkpoint start)
+{
+    int64_t whole, scratch;
+    TRY(attempt(p, candidate, s, false, start, &whole));
+    scratch = whole;
+    const bool has_kernels = p->target.device->language != LANGUAGE_NONE;
+    if (has_kernels && !p->is_in_halves && whole > 0 && whole > scratch_allowance(s)) {
+        const status halved = attempt(p, candidate, s, true, start, &scratch);
+        if (halved == dnnl_unimplemented || (halved == dnnl_success && scratch >= whole))
+            TRY(attempt(p, candidate, s, false, start, &scratch));
+        else
+            TRY(halved);
+    }
+    /* Scratch memory is one allocation. */
+    const int64_t most = p->target.device->largest_allocation;
+    if (most && scratch > most)
+        return decline("it needs %" PRId64
+                       " bytes of scratch memory, and the device allocates at most %" PRId64,
+                       scratch, most);
     return dnnl_success;
 }
 
-/* A candidate that declines leaves no task and no buffer. The ways that it passed over stay
- * counted. */
+/* A candidate that declines leaves no task and no buffer. */
 static status ask(planner *p, const implementation *candidate, const step *s)
 {
-    task **const last = p->last;
-    const int tasks = p->task_count, slots = p->stages->buffer_count;
-    text *const listing = p->target.listing;
-    const size_t listed = listing ? listing->length : 0;
-    if (listing) {
-        text_print(listing, "task %d by %s: ", tasks, candidate->name);
-        print_step(listing, s);
-    }
-    p->candidate = candidate->name;
-    status result =
-        is_excluded(p, candidate) ? decline("its kernel failed") : candidate->plan(p, s);
-    if (p->stages->is_out_of_memory)
-        return out_of_memory();
-    for (int slot = slots; slot < p->lifetime_count; slot++)
-        if (p->lifetimes[slot].last == STILL_OPEN)
-            p->lifetimes[slot].last = p->task_count - 1;
-    if (result == dnnl_success)
-        result = check_scratch(p, slots);
+    const checkpoint start = checkpoint_of(p);
+    const status result =
+        is_excluded(p, candidate) ? decline("its kernel failed") : plan_by(p, candidate, s, start);
     if (result != dnnl_unimplemented)
         return result;
     if (p->target.on_decline)
         p->target.on_decline(p->target.listener, candidate->name);
-    if (listing)
-        text_truncate(listing, listed);
-    destroy_tasks(p->last = last);
-    p->task_count = tasks;
-    p->lifetime_count = p->stages->buffer_count = slots;
+    go_back(p, start);
     return result;
 }
 

@@ -48,7 +48,7 @@ struct planner {
     lifetime *lifetimes; /* by slot */
     int lifetime_count;
     enum { PLANNING_HELPER, PLANNING_MAIN, MAIN_PLANNED } phase;
-    bool is_first_choice;
+    bool is_first_choice, is_in_halves;
     int stage;             /* the number of the one being planned */
     const char *candidate; /* the implementation now being asked */
 };

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Compiles a sample of every family of kernels for each generation of NVIDIA's cards, and launches it
-# on the mock. Needs NVRTC 13, and installs an NVRTC 12.2.
+# Compiles a sample of every family of kernels for each generation of NVIDIA's cards, under the
+# oldest and the newest NVRTC that serve it, and launches it on the mock. It installs those releases.
 # Usage: tests/cuda/cards.sh BUILD_FOLDER
 set -euo pipefail
 
@@ -8,16 +8,22 @@ build=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 python3 -m venv "$work/venv"
-"$work/venv/bin/pip" install --quiet --target "$work" 'nvidia-cuda-nvrtc-cu12==12.2.*'
-export LD_LIBRARY_PATH=$build/tests/mock:$work/nvidia/cuda_nvrtc/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+for wanted in -cu12==12.0 -cu12==12.8 -cu12==12.9 ==13.5; do
+    "$work/venv/bin/pip" install --quiet --target "$work/${wanted#*==}" "nvidia-cuda-nvrtc$wanted.*"
+done
 export ANYDNN_DEVICES=cuda ANYDNN_CACHE_DIR=$work/cache ANYDNN_MOCK_TRACE=1
 export ANYDNN_VENDOR_KERNELS=trust # the mock computes nothing, so no self-test could pass
 
-# Usage: try CARD DRIVER_VERSION
+# Usage: try CARD NVRTC... The driver is as new as the last of those.
 try() {
-    echo "sm_$1, with a driver of version $2"
-    ANYDNN_MOCK_CARD=sm_$1 ANYDNN_MOCK_VERSION=$2 "$build/anydnn" bench --engine=gpu --shares=off \
-        --max-ms-per-prb=10 --batch="$(dirname "$0")/cards.batch" >"$work/results" 2>"$work/launches" ||
+    echo "sm_$1 with NVRTC ${*:2}"
+    local path=$build/tests/mock release
+    for release in "${@:2}"; do
+        path+=:$(echo "$work/$release"/nvidia/*/lib)
+    done
+    LD_LIBRARY_PATH=$path ANYDNN_MOCK_CARD=sm_$1 ANYDNN_MOCK_VERSION=${release%.*}000 \
+        "$build/anydnn" bench --engine=gpu --shares=off --max-ms-per-prb=10 \
+        --batch="$(dirname "$0")/cards.batch" >"$work/results" 2>"$work/launches" ||
         { grep -hv ' groups of ' "$work/results" "$work/launches" && return 1; }
     if sort -u "$work/launches" | grep -E ' [1-9][0-9]* on stack'; then
         echo "Those kernels spill" >&2
@@ -25,9 +31,20 @@ try() {
     fi
 }
 
-# The first two take NVRTC 12 though 13 is there.
-for card in 61 70 75 86 100 120; do
-    try "$card" 13000
+for card in 61 70 75 80 86; do
+    try "$card" 12.0
 done
-try 120 12020 # as PTX
-ANYDNN_KERNEL_FALLBACK=on try 90 12020 # whose wgmma lacks u8 by s8
+for card in 61 70; do
+    try "$card" 12.9 13.5 # which has dropped them
+done
+for card in 100 120; do
+    try "$card" 12.8
+done
+for card in 75 80 86 89 90 100 120; do
+    try "$card" 13.5
+done
+try 120 12.0 # as PTX
+# This release lacks f8 on Ada, and u8 by s8 on Hopper.
+for card in 89 90; do
+    ANYDNN_KERNEL_FALLBACK=on try "$card" 12.0
+done

@@ -8,6 +8,10 @@ CONVOLUTION = (
     "--reset --conv --dir=FWD_I --stag=axb --dtag=axb --dt=bf16 --bia-dt=f32 "
     "--attr-post-ops=sum+relu mb2ic72ih5oc40kh3sh2ph1"
 )
+QUANTISED = (
+    "--reset --matmul --wtag=ba --dt=f16:u4:f16,bf16:s8:f32 --attr-fpmath=any:true "
+    "--attr-scales=wei:per_ocic:f16:8x1 --attr-zero-points=wei:per_ocic:u8:24x1 37x72:72x70"
+)
 TYPES = "f16,s8:s8:s32,u8:s8:f32"
 
 # Blocks of each size, whole and partial; rows in registers, in shared memory and streamed; columns.
@@ -47,6 +51,12 @@ class Emulated(ChipTest):
 
     def test_pvc(self) -> None:
         self.assert_multiplies("pvc", "dpas")
+
+    def test_weights_are_unpacked_in_the_kernel(self) -> None:
+        for chip in "gfx1100", "pvc":
+            settings = emulated(chip) | {"ANYDNN_VENDOR_KERNELS": "trust"}
+            plans = self.tool(f"check {QUANTISED}", settings | {"ONEDNN_VERBOSE": "plan"})
+            self.assertEqual(plans.count("task 0 by matrix: quantised"), 2)
 
     def assert_moves_blocks(self, settings: dict[str, str]) -> None:
         for name in self.implementations(f"check {BLOCKS}", settings):
