@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SUITES = ROOT / "bench/suites/cpu"
 
 Case = tuple[str, str]
-Round = tuple[Case, float]
+Round = tuple[Case, str, float]
 
 
 def parse_options() -> argparse.Namespace:
@@ -58,7 +58,13 @@ def time_suite(suite: Path, preload: str, options: argparse.Namespace) -> Iterat
             setup, descriptor, implementation, wall, processor = line.split("\t")
             if preload and implementation.startswith(("vector_", "plain_")):
                 sys.exit(f"{preload} did not load, or is not oneDNN")
-            yield (setup, descriptor), float(processor if options.thread_time else wall)
+            if not preload and not implementation:
+                sys.exit(f"anydnn refuses {setup} {descriptor}")
+            yield (
+                (setup, descriptor),
+                implementation,
+                float(processor if options.thread_time else wall),
+            )
             timer.send_signal(signal.SIGCONT)
         if timer.wait():
             sys.exit(f"{suite.name} failed on {preload or 'anydnn'}")
@@ -72,20 +78,28 @@ def compare(suite: Path, options: argparse.Namespace) -> None:
     timers = [
         time_suite(suite, preload, options) for preload in ("", str(options.onednn.resolve()))
     ]
-    for (case, mine), (_, other) in zip(*timers, strict=True):
-        ours[case].append(mine)
-        theirs[case].append(other)
-    ratios, shown = [], ""
-    for case in ours:
+    peers: dict[Case, str] = {}
+    for (case, _, mine), (_, peer, other) in zip(*timers, strict=True):
+        if peer:
+            peers[case] = peer
+            ours[case].append(mine)
+            theirs[case].append(other)
+    ratios, shown = {}, ""
+    for case, peer in peers.items():
         if case[0] != shown:
             print(shown := case[0])
         mine, other = statistics.median(ours[case]), statistics.median(theirs[case])
-        ratios.append(other / mine)
+        ratios[case] = other / mine
         print(f"  {case[1]:40} {mine * 1e6:10.1f} us  oneDNN {other * 1e6:10.1f} us", end="")
-        print(f"  {ratios[-1]:.2f}")
-    if ratios:
-        mean = statistics.geometric_mean(ratios)
-        print(f"{suite.name}: mean {mean:.2f}, worst {min(ratios):.2f}\n", flush=True)
+        print(f"  {ratios[case]:.2f}  {peer}")
+    # Its reference code can be a hundred times slower, which would flatter the mean.
+    tuned = [ratio for case, ratio in ratios.items() if "ref" not in peers[case]]
+    if tuned:
+        print(
+            f"{suite.name}: mean {statistics.geometric_mean(tuned):.2f} of the {len(tuned)} cases",
+            f"that oneDNN has tuned code for; worst {min(ratios.values()):.2f} of {len(ratios)}\n",
+            flush=True,
+        )
 
 
 def main() -> None:

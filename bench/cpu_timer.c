@@ -1,6 +1,7 @@
 /* Times problems on the CPU engine for bench/cpu.py. It keeps to oneDNN's API, so that a preloaded
  * oneDNN can stand in for the library. Its arguments are a number of rounds, and then those of
- * `anydnn bench`. After each round of each problem it prints a line and stops until continued. */
+ * `anydnn bench`. After each round of each problem it prints a line and stops until continued.
+ * A problem that is refused has no implementation there. */
 #include "measure/timing.h"
 
 #include <signal.h>
@@ -12,15 +13,16 @@ static bool time_problem(measurement *t, dnnl_engine_t engine, dnnl_stream_t str
 {
     inputs in = {0};
     double processor_seconds = 0;
-    bool ok = !t->error && inputs_prepare(&in, t, engine);
-    while (ok && rounds-- && (ok = time_calls(t, &in, stream, budget, &processor_seconds))) {
+    bool ok = t->error || inputs_prepare(&in, t, engine);
+    while (ok && rounds-- &&
+           (t->error || (ok = time_calls(t, &in, stream, budget, &processor_seconds)))) {
         printf("--%s\t%s\t%s\t%.6g\t%.6g\n", t->problem->setup, t->problem->descriptor,
-               t->implementation, t->seconds, processor_seconds);
+               t->error ? "" : t->implementation, t->seconds, processor_seconds);
         fflush(stdout);
         raise(SIGSTOP);
     }
     if (!ok)
-        fprintf(stderr, "%s: %s\n", t->problem->descriptor, t->error ? t->error : last_error());
+        fprintf(stderr, "%s: %s\n", t->problem->descriptor, last_error());
     inputs_free(&in);
     return ok;
 }

@@ -124,8 +124,8 @@ FUNCTION real formula_swish_derivative(real x, real alpha)
 
 FUNCTION real formula_mish_derivative(real x)
 {
-    const real soft = formula_soft_relu(x, 1);
-    return tanh(soft) + gated(x, formula_tanh_derivative(soft) * formula_logistic(x));
+    const real capped = x > 21 ? 21 : x, e = exp(capped), n = e * (e + 2), share = 1 / (n + 2);
+    return n * share + gated(capped, 4 * e * share * (e + 1) * share);
 }
 
 FUNCTION real formula_gelu_tanh_derivative(real x)

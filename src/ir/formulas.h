@@ -259,9 +259,11 @@ FUNCTION real formula_hardswish(real x, real alpha, real beta)
     return gated(x, formula_hardsigmoid(x, alpha, beta));
 }
 
+/* tanh(log(1 + e)) is n / (n + 2), where n = e (e + 2). From x = 20 on, that rounds to 1. */
 FUNCTION real formula_mish(real x)
 {
-    return gated(x, tanh(formula_soft_relu(x, 1)));
+    const real e = exp(x > 20 ? 20 : x), n = e * (e + 2);
+    return gated(x, n / (n + 2));
 }
 
 /* (1 + tanh(u)) / 2 is logistic(2u), which is cheaper and does not cancel. */

@@ -3,7 +3,7 @@
  * The program reduces a row in the plain way, and checks the range of one value. The reductions
  * that it adds after the check are its fallback, which does the same work on rescaled terms. Their
  * results are used only through ir_if_out_of_range(), so an implementation skips their phases for
- * the rows that pass. */
+ * the rows that pass. A map step may have a check too, whose rows are single elements. */
 #pragma once
 
 #include "ir/rewrites.h"

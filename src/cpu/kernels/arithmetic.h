@@ -4,7 +4,17 @@ typedef float real;
 #include "cpu/kernels/elementary.h"
 
 /* Two vectors are interleaved, to hide the latency of long formulas. */
-enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
+enum { INTERLEAVED = 2 };
+
+/* Vectors along a row of a tile, or down a column. The last step is the result's. */
+typedef struct {
+    const float *x, *y, *z;
+    float *to;
+    int64_t steps[4];
+    int count;
+    uintptr_t ahead;
+    int64_t ahead_step;
+} vector_run;
 
 #ifdef __clang__
 #define INTERLEAVING
@@ -12,9 +22,17 @@ enum { INTERLEAVED = 2, RUN = INTERLEAVED * LANES };
 #define INTERLEAVING __attribute__((optimize("schedule-insns", "sched-pressure")))
 #endif
 
-#define OPERANDS_1(i) x[i]
-#define OPERANDS_2(i) x[i], y[i]
-#define OPERANDS_3(i) x[i], y[i], z[i]
+#define OPERANDS_1(n) x[(n)*dx + lane]
+#define OPERANDS_2(n) OPERANDS_1(n), y[(n)*dy + lane]
+#define OPERANDS_3(n) OPERANDS_2(n), z[(n)*dz + lane]
+
+#define OPEN_RUN(run)                                                               \
+    const float *x = (run)->x, *y = (run)->y, *z = (run)->z;                        \
+    const int64_t dx = (run)->steps[0], dy = (run)->steps[1], dz = (run)->steps[2]; \
+    const int64_t to_step = (run)->steps[3], ahead_step = (run)->ahead_step;        \
+    float *to = (run)->to;                                                          \
+    uintptr_t ahead = (run)->ahead
+#define ADVANCE(n) x += (n)*dx, y += (n)*dy, z += (n)*dz, to += (n)*to_step, ahead += (n)*ahead_step
 
 /* The long formulas in which networks spend their time. */
 /* clang-format off */
@@ -31,24 +49,25 @@ INLINE bool is_interleaved(int op)
 #undef X
 }
 
-INTERLEAVING static void apply_interleaved(ir_op op, const float *x, const float *y, const float *z,
-                                           int64_t runs, const int64_t steps[3], float *to,
-                                           lookahead ahead)
+/* The count is even. */
+INTERLEAVING static void apply_interleaved(ir_op op, const vector_run *run)
 {
+    OPEN_RUN(run);
     switch ((int)op) {
-#define X(name, operands)                                                               \
-    case IR_##name:                                                                     \
-        for (; runs--; to += RUN, x += steps[0], y += steps[1], z += steps[2]) {        \
-            look_ahead(&ahead, 0, 0, INTERLEAVED);                                      \
-            ahead.start += INTERLEAVED * ahead.step;                                    \
-            _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++)                \
-            {                                                                           \
-                const float first = formula_##name(OPERANDS_##operands(lane));          \
-                const float second = formula_##name(OPERANDS_##operands(LANES + lane)); \
-                to[lane] = first;                                                       \
-                to[LANES + lane] = second;                                              \
-            }                                                                           \
-        }                                                                               \
+#define X(name, operands)                                                              \
+    case IR_##name:                                                                    \
+        for (int left = run->count; left; left -= INTERLEAVED, ADVANCE(INTERLEAVED)) { \
+            prefetch(ahead);                                                           \
+            if (VECTORS_PER_LINE == 1)                                                 \
+                prefetch(ahead + ahead_step);                                          \
+            _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++)               \
+            {                                                                          \
+                const float first = formula_##name(OPERANDS_##operands(0));            \
+                const float second = formula_##name(OPERANDS_##operands(1));           \
+                to[lane] = first;                                                      \
+                to[to_step + lane] = second;                                           \
+            }                                                                          \
+        }                                                                              \
         break;
         INTERLEAVED_FORMULAS(X) // NOLINT(bugprone-branch-clone): it does not see into OpenMP loops
 #undef X
@@ -57,21 +76,17 @@ INTERLEAVING static void apply_interleaved(ir_op op, const float *x, const float
     }
 }
 
-static void apply_singly(ir_op op, const float *x, const float *y, const float *z, int64_t runs,
-                         const int64_t steps[3], float *to, lookahead ahead)
+static void apply_singly(ir_op op, const vector_run *run)
 {
-    const int64_t dx = steps[0] / INTERLEAVED, dy = steps[1] / INTERLEAVED,
-                  dz = steps[2] / INTERLEAVED;
-    const float *const end = to + runs * RUN;
+    OPEN_RUN(run);
     switch ((int)op) {
-#define X(name, operands)                                                                         \
-    case IR_##name:                                                                               \
-        for (; !is_interleaved(IR_##name) && to != end; to += LANES, x += dx, y += dy, z += dz) { \
-            prefetch(ahead.start);                                                                \
-            ahead.start += ahead.step;                                                            \
-            _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++) to[lane] =               \
-                formula_##name(OPERANDS_##operands(lane));                                        \
-        }                                                                                         \
+#define X(name, operands)                                                                     \
+    case IR_##name:                                                                           \
+        for (int left = run->count; !is_interleaved(IR_##name) && left; left--, ADVANCE(1)) { \
+            prefetch(ahead);                                                                  \
+            _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++) to[lane] =           \
+                formula_##name(OPERANDS_##operands(0));                                       \
+        }                                                                                     \
         break;
         IR_REAL_FORMULAS(X) // NOLINT(bugprone-branch-clone)
 #undef X
@@ -80,52 +95,39 @@ static void apply_singly(ir_op op, const float *x, const float *y, const float *
     }
 }
 
-#define apply_runs(op, ...) (is_interleaved(op) ? apply_interleaved : apply_singly)(op, __VA_ARGS__)
-
-/* The odd vectors at the ends of rows, collected until they make a run. */
-typedef struct {
-    floats operands[3][INTERLEAVED], results[INTERLEAVED];
-    float *homes[INTERLEAVED];
-    int count;
-} leftovers;
-
-static void apply_leftovers(ir_op op, leftovers *l)
+INLINE void apply_run(ir_op op, const application *with, int row, int column, int count,
+                      bool goes_down, float *out, int64_t pitch)
 {
-    apply_runs(op, (float *)l->operands[0], (float *)l->operands[1], (float *)l->operands[2], 1,
-               (const int64_t[3]){RUN, RUN, RUN}, (float *)l->results, (lookahead){(uintptr_t)l});
-    for (int i = 0; i < l->count; i++)
-        *(floats *)l->homes[i] = l->results[i];
-    l->count = 0;
+    const tile_ref *const *in = with->operands;
+    const lookahead *ahead = &with->ahead;
+    vector_run run = {tile_at(in[0], row, column),
+                      tile_at(in[1], row, column),
+                      tile_at(in[2], row, column),
+                      out + row * pitch + column,
+                      {[3] = goes_down ? pitch : LANES},
+                      count,
+                      ahead->step ? ahead->start + row * ahead->pitch + column / LANES * ahead->step
+                                  : (uintptr_t)with,
+                      goes_down ? ahead->pitch : ahead->step};
+    for (int i = 0; i < 3; i++)
+        run.steps[i] = goes_down ? in[i]->pitch : in[i]->is_splat ? 0 : LANES;
+    /* A lone vector is interleaved with itself. */
+    if (count == 1 && is_interleaved(op))
+        run = (vector_run){run.x, run.y, run.z, run.to, .count = INTERLEAVED, run.ahead};
+    (is_interleaved(op) ? apply_interleaved : apply_singly)(op, &run);
 }
 
+/* Short rows, and the odd vector of long ones, are taken down the columns. */
 static void apply(ir_op op, const application *with, extent size, float *out, int64_t pitch)
 {
-    const int runs = (size.columns + LANES - 1) / RUN;
-    leftovers waiting = {0};
-    floats splats[3][INTERLEAVED];
-    for (int row = 0; row < size.rows; row++, out += pitch) {
-        const float *x[3];
-        int64_t steps[3];
-        for (int j = 0; j < 3 && runs; j++) {
-            const tile_ref *operand = with->operands[j];
-            x[j] = operand->is_splat ? (float *)splats[j] : tile_at(operand, row, 0);
-            steps[j] = operand->is_splat ? 0 : RUN;
-            for (int i = 0; i < INTERLEAVED && operand->is_splat; i++)
-                splats[j][i] = floats_at(tile_at(operand, row, 0));
+    enum { SHORT_ROW = 4 };
+    const int vectors = (size.columns + LANES - 1) / LANES, pairs = size.rows & -INTERLEAVED;
+    const int along = vectors <= SHORT_ROW && size.rows > vectors ? 0 : vectors & -INTERLEAVED;
+    for (int row = 0; row < size.rows && along; row++)
+        apply_run(op, with, row, 0, along, false, out, pitch);
+    for (int column = along * LANES; column < size.columns; column += LANES)
+        for (int row = 0, count; row < size.rows; row += count) {
+            count = row < pairs ? pairs : 1;
+            apply_run(op, with, row, column, count, true, out, pitch);
         }
-        lookahead ahead = with->ahead;
-        ahead.start = ahead.step ? ahead.start + row * ahead.pitch : (uintptr_t)splats;
-        if (runs)
-            apply_runs(op, x[0], x[1], x[2], runs, steps, out, ahead);
-        for (int column = runs * RUN; column < size.columns; column += LANES) {
-            for (int j = 0; j < 3; j++)
-                waiting.operands[j][waiting.count] =
-                    floats_at(tile_at(with->operands[j], row, column));
-            waiting.homes[waiting.count++] = out + column;
-            if (waiting.count == INTERLEAVED)
-                apply_leftovers(op, &waiting);
-        }
-    }
-    if (waiting.count)
-        apply_leftovers(op, &waiting);
 }

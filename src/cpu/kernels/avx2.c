@@ -77,9 +77,9 @@ INLINE void narrow_16(void *p, words x)
 
 INLINE void narrow_8(void *p, integers x)
 {
-    __m128i halves;
-    narrow_16(&halves, (words)x & 0xff);
-    _mm_storel_epi64(p, _mm_packus_epi16(halves, halves));
+    const __m256i firsts = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0c080400));
+    _mm_storel_epi64(
+        p, _mm_unpacklo_epi32(_mm256_castsi256_si128(firsts), _mm256_extracti128_si256(firsts, 1)));
 }
 
 INLINE __m256i first_words(int bytes)

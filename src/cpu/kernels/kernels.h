@@ -69,6 +69,7 @@ typedef enum {
     UOP_DIV,
     UOP_AT_LEAST,
     UOP_AT_MOST,
+    UOP_ADD_SQUARE,
     UOP_ADD_INTEGERS, /* of 32-bit integers, which wrap */
     UOP_ADD_SATURATING,
     /* These have no operand. */
@@ -219,6 +220,8 @@ typedef struct {
     /* Makes words of whole vectors of columns. from->down leads from one word to the next. */
     void (*interleave)(word_format format, const patch *from, word_elements of, extent size,
                        float *out);
+    /* Each byte of a row of a panel's words makes a row of WORD_2_S16, with the same of `high`. */
+    void (*pair_bytes)(const float *low, const float *high, bool is_signed, int rows, float *out);
     /* One row times floating-point weights that are read once and in order: DOT_COLUMNS contiguous
      * columns or fewer, or else contiguous rows. `size` is that of b. */
     void (*dot)(const float *a, const patch *b, extent size, float *sums);

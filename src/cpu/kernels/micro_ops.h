@@ -34,6 +34,8 @@ INLINE floats apply_uop(uop_kind op, floats x, floats y)
         return at_least(x, y);
     case UOP_AT_MOST:
         return at_most(x, y);
+    case UOP_ADD_SQUARE:
+        return x + y * y;
     case UOP_ADD_INTEGERS:
         return (floats)((words)x + (words)y);
     case UOP_ADD_SATURATING:
@@ -85,6 +87,7 @@ INLINE void run_uops(const fused_ops *c, int first, block_place at, floats *x)
             CASE(UOP_DIV);
             CASE(UOP_AT_LEAST);
             CASE(UOP_AT_MOST);
+            CASE(UOP_ADD_SQUARE);
             CASE(UOP_ADD_INTEGERS);
             CASE(UOP_ADD_SATURATING);
             CASE(UOP_RELU);

@@ -37,6 +37,7 @@ const kernel_set KERNEL_SET = {
     .reduce_windows = reduce_windows,
     .insert = insert,
     .interleave = interleave,
+    .pair_bytes = pair_bytes,
     .dot = dot,
     .add_scaled_rows = add_scaled_rows,
     .add_quantized = add_quantized,

@@ -276,3 +276,18 @@ static void interleave(word_format format, const patch *from, word_elements of, 
     else
         interleave_as(dnnl_u8, 2, from, of, size, out);
 }
+
+static void pair_bytes(const float *low, const float *high, bool is_signed, int rows, float *out)
+{
+    typedef int16_t halves VECTOR;
+    const uint32_t kept = is_signed ? UINT32_MAX : 0x00ff00ff;
+    for (int i = 0; i < rows * KERNEL_VECTORS; i++) {
+        const words x = ((const words *)low)[i], y = ((const words *)high)[i];
+        const words pairs[] = {(x & 0xffff) | y << 16, x >> 16 | (y & 0xffff0000)};
+        words *to = (words *)out + i / KERNEL_VECTORS * 4 * KERNEL_VECTORS + i % KERNEL_VECTORS;
+        UNROLL
+        for (int byte = 0; byte < 4; byte++)
+            to[byte * KERNEL_VECTORS] =
+                (words)((halves)(pairs[byte / 2] << (byte % 2 ? 0 : 8)) >> 8) & kept;
+    }
+}

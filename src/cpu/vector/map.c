@@ -3,6 +3,7 @@
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
+#include "ir/range_check.h"
 
 enum { TRANSPOSED_COLUMNS = 64, FEW_CHANNELS = 4 };
 
@@ -20,7 +21,36 @@ static void map_tile(const void *self, const bindings *buffers, int64_t piece)
     unravel(piece, m->counts, r->rank, which);
     vector_tile t;
     place_tile(r, m->tile, which, &t);
-    tile_program_run(r, buffers, &t);
+    if (!tile_program_run(r, buffers, &t))
+        tile_program_run(m->base.programs[1], buffers, &t);
+}
+
+/* A sum of squares then stays in registers. */
+static void fuse_squares(ir_program *p)
+{
+    for (ir_node *node = p->nodes; node < p->nodes + p->node_count; node++)
+        for (int side = 0; side < 2 && node->op == IR_add && node->type == IR_F32 && !node->index;
+             side++) {
+            const ir_node *term = &p->nodes[node->operands[side]];
+            if (term->op == IR_square && p->nodes[term->operands[0]].type == IR_F32)
+                *node =
+                    (ir_node){IR_add, ADDS_SQUARE, {node->operands[1 - side], term->operands[0]}};
+        }
+}
+
+/* With a range check, a tile that fails it goes through the whole program as well. */
+static status create_programs(epilogue *e, tile_request request, tile_program **programs)
+{
+    ir_program *p = &e->program;
+    bool goals[IR_MAX_NODES];
+    fuse_squares(p);
+    if (p->range_check)
+        TRY(tile_program_create(e, request, &programs[1]));
+    ir_drop_fallback(p);
+    for (int n = 0; n < p->node_count; n++)
+        goals[n] = ir_writes(p->nodes[n].op) || (n && n == p->range_check);
+    request.goals = goals;
+    return tile_program_create(e, request, &programs[0]);
 }
 
 /* The contiguous axis of a view that the last axis strides through, or -1. */
@@ -33,6 +63,18 @@ static int find_crossing_axis(const epilogue *e)
     return -1;
 }
 
+/* The axis before the last, unless the two make so small a tile that its fixed costs would count.
+ */
+static int choose_row_axis(const epilogue *e)
+{
+    enum { SMALL_TILE = 256 };
+    const int last = e->rank - 1;
+    int row = last - 1;
+    for (int axis = row - 1; axis >= 0 && e->dims[row] * e->dims[last] < SMALL_TILE; axis--)
+        row = e->dims[axis] > e->dims[row] ? axis : row;
+    return row;
+}
+
 static status plan_map(planner *p, const step *given)
 {
     COPY_STEP(s, given);
@@ -42,7 +84,8 @@ static status plan_map(planner *p, const step *given)
     if (e->rank == 1)
         epilogue_insert_axis(e, 0);
     const int crossing = find_crossing_axis(e), last = e->rank - 1;
-    tile_request request = {crossing < 0 ? last - 1 : crossing, last, NULL, cache_size_of(p)};
+    tile_request request = {crossing < 0 ? choose_row_axis(e) : crossing, last, NULL,
+                            cache_size_of(p)};
     /* As columns, so few channels (an RGB image's) would leave most lanes idle. */
     const bool is_narrow =
         crossing >= 0 && e->dims[last] <= FEW_CHANNELS && e->dims[crossing] >= MAX_LANES;
@@ -51,13 +94,15 @@ static status plan_map(planner *p, const step *given)
         request.column_axis = crossing;
     }
     map_task m = {{.cpu.run_piece = map_tile}};
-    TRY(tile_program_create(e, request, &m.base.programs[0]));
+    const status created = create_programs(e, request, m.base.programs);
+    if (created != dnnl_success)
+        return add_vector_task(p, &m.base, sizeof m, created);
     const int64_t rows = e->dims[request.row_axis], columns = e->dims[request.column_axis];
     m.tile = fit_tile(rows, columns,
                       is_narrow      ? TILE_SIZE / FEW_CHANNELS
                       : crossing < 0 ? TILE_SIZE
                                      : TRANSPOSED_COLUMNS);
-    if (m.tile.columns >= columns)
+    if (m.tile.columns >= columns && !m.base.programs[1])
         m.tile = lengthen_tile(m.base.programs[0], m.tile);
     if (m.tile.rows > MAX_LANES && m.tile.rows < rows)
         m.tile.rows -= m.tile.rows % MAX_LANES;

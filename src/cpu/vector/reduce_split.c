@@ -38,7 +38,9 @@ static int64_t count_parts(const step *s)
     if (pieces >= (by_columns ? FEW_PIECES_OF_COLUMNS : FEW_PIECES))
         return 1;
     const int64_t wanted = min64(product(e->dims, e->rank) / SMALLEST_PIECE, MOST_PIECES);
-    return min64(wanted / pieces, e->dims[kept]);
+    /* Such as the parts of a step that was split already. */
+    const bool has_nearly_enough = pieces >= FEW_PIECES && wanted < 4 * pieces;
+    return has_nearly_enough ? 1 : min64(wanted / pieces, e->dims[kept]);
 }
 
 static status plan_split(planner *p, const step *s)

@@ -2,6 +2,7 @@
  * the neighbours, across channels or within one. Since w may be out of range where y is not, the
  * steps work with r = 1 / sqrt(w). */
 #include "core/integers.h"
+#include "ir/range_check.h"
 #include "ops/checks.h"
 #include "ops/conv/sliding.h"
 #include "ops/lowering.h"
@@ -122,9 +123,12 @@ static normalized begin_normalized(expression *e, const operation *op, const nei
     begin_over_neighbours(e, n);
     const bool rescales = has_wide_range(n->model.type);
     ir_value w = divisor(e, op, n, (squares){source});
-    const ir_value unit = rescales ? choose_unit(e, op, w) : 0;
-    if (rescales)
-        w = divisor(e, op, n, (squares){source, &unit});
+    ir_value unit = 0;
+    if (rescales) {
+        ir_check_range(&e->program, w, op->settings.k < LEAST_SAFE_MEAN ? LEAST_SAFE_MEAN : 0);
+        unit = ir_if_out_of_range(&e->program, choose_unit(e, op, w), expression_constant(e, 1));
+        w = ir_if_out_of_range(&e->program, divisor(e, op, n, (squares){source, &unit}), w);
+    }
     const ir_value r =
         expression_apply(e, IR_div, expression_constant(e, 1), expression_apply(e, IR_sqrt, w));
     const ir_value x = expression_load(e, at_centre(e, source));

@@ -52,7 +52,8 @@ static status sum_columns(const rnn *r, matrix *m)
     return lower_reduce(r->stages, e, 1 << BATCH);
 }
 
-/* Matrix units want K contiguous, so weights with many `uses` are packed once for all. */
+/* A GPU's matrix units want K contiguous, so weights with many `uses` are packed once for all. The
+ * CPU reads either order, and makes its panels faster from rows. */
 static status prepare_matrix(const rnn *r, int key, int64_t uses, operand scales, matrix *m)
 {
     const operand weights = layer_of(r, key);
@@ -61,11 +62,14 @@ static status prepare_matrix(const rnn *r, int key, int64_t uses, operand scales
     operand joined = weights;
     const bool is_joined = join_gates(&joined);
     *m = (matrix){is_backward(r) ? swapped(joined, BATCH, CHANNEL) : joined, .scales = scales};
-    if (!is_joined || (uses > 1 && !is_packed_along_depth(&m->values))) {
-        const operand packed = is_backward(r) ? new_state_buffer(r, weights.type, 1, rows, columns)
-                                              : new_state_buffer(r, weights.type, 1, columns, rows);
-        m->values = swapped(packed, BATCH, CHANNEL);
-        TRY(lower_copy(r->stages, by_gate(is_backward(r) ? packed : m->values, gates), weights));
+    const bool wants_depth = !r->op->layouts.weight_panel;
+    if (!is_joined || (wants_depth && uses > 1 && !is_packed_along_depth(&m->values))) {
+        const bool is_by_rows = is_backward(r) || !wants_depth;
+        const operand packed = is_by_rows ? new_state_buffer(r, weights.type, 1, rows, columns)
+                                          : new_state_buffer(r, weights.type, 1, columns, rows);
+        const operand forward = is_by_rows ? packed : swapped(packed, BATCH, CHANNEL);
+        m->values = is_backward(r) ? swapped(forward, BATCH, CHANNEL) : forward;
+        TRY(lower_copy(r->stages, by_gate(forward, gates), weights));
     }
     return dtype_is_integer(weights.type) ? sum_columns(r, m) : dnnl_success;
 }

@@ -92,6 +92,20 @@ static void pack_elements(k_block *s, int64_t word, int column, extent size, flo
     }
 }
 
+/* Bytes that are contiguous along K are transposed four at a time, and then widened. */
+static void pack_columns_of_bytes(k_block *s, int64_t word, int column, extent size, float *out)
+{
+    const kernel_set *k = &s->task->base.programs[0]->kernels;
+    const int width = k->kernel_columns, quads = size.rows / 4;
+    const bool is_signed = s->task->product.b.type == dnnl_s8;
+    for (int place = 0; place < 2; place++) {
+        const patch from = weights_at(s, word, place, column);
+        k->load(&(patch){from.start, dnnl_f32, 1, from.across / 4}, (extent){quads, size.columns},
+                s->unpacked + place * quads * width, width);
+    }
+    k->pair_bytes(s->unpacked, s->unpacked + quads * width, is_signed, quads, out);
+}
+
 static void pack_words(k_block *s, int64_t word, int column, extent size, float *out)
 {
     const contract_task *t = s->task;
@@ -114,6 +128,9 @@ static void pack_words(k_block *s, int64_t word, int column, extent size, float 
                 k->kernel_columns);
         if (last < elements)
             pack_elements(s, word + whole.rows, column, rest, end);
+    } else if (down == 1 && t->format == WORD_2_S16 && last == elements &&
+               (size.rows | from.across) % 4 == 0) {
+        pack_columns_of_bytes(s, word, column, size, out);
     } else if (!c->word && fills_vectors(k, &from, size)) {
         const int64_t apart = element_of(t, 0, 1) * down;
         const patch tail = patch_from(from, whole.rows, 0);

@@ -5,61 +5,22 @@
 
 #include <string.h>
 
-/* Stores `count` words along K. `high` is null where there is no second element. */
-static status plan_words(planner *p, step *copy, int64_t count, const view *low, const view *high,
-                         const view *to)
-{
-    epilogue *e = &copy->epilogue;
-    ir_program *program = &e->program;
-    *program = (ir_program){0};
-    e->view_count = 0;
-    e->dims[e->rank - 1] = count;
-    /* A pair of bytes is below 2^24, so floats compute its bits exactly. */
-    const ir_value lower = ir_load(program, epilogue_add_view(e, low));
-    ir_value upper = high ? ir_load(program, epilogue_add_view(e, high)) : ir_scalar(program, 0);
-    if (low->type == dnnl_s8)
-        upper = ir_apply(program, IR_add, upper,
-                         ir_apply(program, IR_lt, lower, ir_scalar(program, 0)));
-    ir_store(program, epilogue_add_view(e, to),
-             ir_apply(program, IR_linear, upper, ir_scalar(program, 1 << 16), lower));
-    return count ? plan_step(p, copy) : dnnl_success;
-}
-
-static status plan_pairs(planner *p, contract_task *t, const int64_t *dims, int rank)
-{
-    const int64_t paired = t->product.k / 2;
-    NEW(step, copy);
-    copy->kind = STEP_MAP;
-    copy->epilogue.rank = rank;
-    memcpy(copy->epilogue.dims, dims, rank * sizeof *dims);
-    view low = t->product.a, high = low;
-    view to = t->product.a = reserve_copy(p, dnnl_s32, &low, dims, rank);
-    high.offset += t->words * low.strides[rank - 1];
-    TRY(plan_words(p, copy, paired, &low, &high, &to));
-    low.offset += paired * low.strides[rank - 1];
-    to.offset += paired;
-    return plan_words(p, copy, t->words - paired, &low, NULL, &to);
-}
-
-/* Pixels of a few bytes, each to a word. Vectors along so short a K would be almost empty. */
+/* Rows of bytes, each on its way into words. */
 typedef struct {
     vector_task base;
     view from, to;
-    int64_t dims[MAX_RANK];
+    int64_t dims[MAX_RANK]; /* of the bytes */
     int rank;
+    int64_t rows_per_piece;
+    word_format format;
     uint32_t flipped_bits;
-} pixel_task;
+} word_task;
 
-static void widen_pixels(const void *self, const bindings *buffers, int64_t line)
+/* Pixels of under four bytes, each to a word. */
+static void widen_pixels(const word_task *t, const uint8_t *from, uint32_t *to, int64_t count)
 {
-    const pixel_task *t = self;
     const int last = t->rank - 2;
-    int64_t index[MAX_RANK];
-    unravel(line, t->dims, last, index);
-    const uint8_t *from =
-        (uint8_t *)address_of(buffers, t->from.slot) + view_offset_at(&t->from, index, last);
-    uint32_t *to = patch_of(&t->to, buffers, view_offset_at(&t->to, index, last), 0, 0).start;
-    const int64_t count = t->dims[last], pitch = t->from.strides[last], k = t->dims[last + 1];
+    const int64_t pitch = t->from.strides[last], k = t->dims[last + 1];
     const int64_t second = min64(1, k - 1) * t->from.strides[last + 1],
                   third = (k - 1) * t->from.strides[last + 1];
     const uint32_t flipped_bits = t->flipped_bits;
@@ -67,17 +28,75 @@ static void widen_pixels(const void *self, const bindings *buffers, int64_t line
         to[i] = (from[0] | from[second] << 8 | from[third] << 16) ^ flipped_bits;
 }
 
-static status plan_pixels(planner *p, const contract_task *t, const view *from, const int64_t *dims,
-                          int rank)
+/* `sign` is the bit that an element's sign is extended from, or 0. */
+static inline void pair_row(const uint8_t *from, int64_t stride, int64_t k, uint16_t sign,
+                            uint32_t *to)
 {
-    pixel_task copy = {{.cpu = {.run_piece = widen_pixels, product(dims, rank - 2)},
-                        (double)product(dims, rank) * 8},
-                       *from,
-                       t->product.a,
-                       .rank = rank,
-                       t->a_shift * 0x01010101U};
+    const int64_t words = (k + 1) / 2;
+#define WIDENED(i) (uint32_t)(uint16_t)((from[(i)*stride] ^ sign) - sign)
+#pragma omp simd
+    for (int64_t i = 0; i < k / 2; i++)
+        to[i] = WIDENED(i) | WIDENED(i + words) << 16;
+    if (k % 2)
+        to[words - 1] = WIDENED(words - 1);
+#undef WIDENED
+}
+
+static void pair_rows(const word_task *t, const uint8_t *from, uint32_t *to, int64_t count)
+{
+    const int last = t->rank - 2;
+    const int64_t k = t->dims[last + 1], stride = t->from.strides[last + 1];
+    const uint16_t sign = t->from.type == dnnl_s8 ? 0x80 : 0;
+    for (; count--; from += t->from.strides[last], to += t->to.strides[last])
+        if (stride == 1 && !sign)
+            pair_row(from, 1, k, 0, to);
+        else if (stride == 1)
+            pair_row(from, 1, k, 0x80, to);
+        else
+            pair_row(from, stride, k, sign, to);
+}
+
+static void make_words(const void *self, const bindings *buffers, int64_t piece)
+{
+    const word_task *t = self;
+    const int last = t->rank - 2;
+    const int64_t pieces = ceil_div(t->dims[last], t->rows_per_piece);
+    int64_t index[MAX_RANK];
+    unravel(piece / pieces, t->dims, last, index);
+    index[last] = piece % pieces * t->rows_per_piece;
+    const uint8_t *from =
+        patch_of(&t->from, buffers, view_offset_at(&t->from, index, last + 1), 0, 0).start;
+    uint32_t *to = patch_of(&t->to, buffers, view_offset_at(&t->to, index, last + 1), 0, 0).start;
+    (t->format == WORD_2_S16 ? pair_rows : widen_pixels)(
+        t, from, to, min64(t->rows_per_piece, t->dims[last] - index[last]));
+}
+
+/* Into the task's `a`, from bytes of these dimensions. */
+static status plan_words(planner *p, const contract_task *t, const view *from, const int64_t *dims,
+                         int rank)
+{
+    enum { PIECE_BYTES = 8 << 10 };
+    const int64_t rows = max64(PIECE_BYTES / dims[rank - 1], 1);
+    word_task copy = {
+        {.cpu = {.run_piece = make_words, product(dims, rank - 2) * ceil_div(dims[rank - 2], rows)},
+         (double)product(dims, rank - 1) * (double)(dims[rank - 1] + 24)},
+        *from,
+        t->product.a,
+        .rank = rank,
+        rows,
+        t->format,
+        t->a_shift * 0x01010101U};
     memcpy(copy.dims, dims, rank * sizeof *dims);
     return add_vector_task(p, &copy.base, sizeof copy, dnnl_success);
+}
+
+static status plan_pairs(planner *p, contract_task *t, int64_t *dims, int rank)
+{
+    const view given = t->product.a;
+    dims[rank - 1] = t->words;
+    t->product.a = reserve_copy(p, dnnl_s32, &given, dims, rank);
+    dims[rank - 1] = t->product.k;
+    return plan_words(p, t, &given, dims, rank);
 }
 
 /* The weights have zeros for what pads the last word, so that may hold anything. */
@@ -88,7 +107,7 @@ static status plan_bytes(planner *p, contract_task *t, int64_t *dims, int rank)
     t->product.a = reserve_copy(p, t->a_shift ? dnnl_u8 : given.type, &given, dims, rank);
     dims[rank - 1] = t->product.k;
     if (t->product.k < 4)
-        return plan_pixels(p, t, &given, dims, rank);
+        return plan_words(p, t, &given, dims, rank);
     NEW(step, copy);
     epilogue *e = &copy->epilogue;
     copy->kind = STEP_MAP;
@@ -110,10 +129,8 @@ status plan_product_source(planner *p, contract_task *t, const step *s)
     contract_operand_dims(s, dims, b_dims);
     drop_repeats(&c->a, dims, rank);
     TRY(offer_vectors(p));
-    if (t->format == WORD_2_S16) {
-        dims[rank - 1] = t->words;
+    if (t->format == WORD_2_S16)
         return plan_pairs(p, t, dims, rank);
-    }
     if (t->format == WORD_4_BYTES && (t->a_shift || c->k % 4))
         return plan_bytes(p, t, dims, rank);
     return c->a.type == type && is_contiguous_in_k(c) ? dnnl_success

@@ -159,15 +159,14 @@ static bool run_formula(const frame *f, int n, float *home)
 static bool is_in_range(const tile_ref *values, float least, extent size)
 {
     size = distinct(size, values->pitch, !values->is_splat);
-    const int64_t count = (int64_t)size.rows * size.columns;
-    /* The values are one for each row, or one for each column. */
-    const int64_t spacing = size.rows > 1 ? values->pitch : 1;
-    bool passes = true;
-    for (int64_t i = 0; i < count; i++) {
-        const float magnitude = fabsf(values->at[i * spacing]);
-        passes &= (magnitude >= least) & (magnitude <= FLT_MAX);
+    int failures = 0;
+    for (int row = 0; row < size.rows; row++) {
+        const float *at = values->at + row * values->pitch;
+#pragma omp simd reduction(+ : failures)
+        for (int i = 0; i < size.columns; i++)
+            failures += !((fabsf(at[i]) >= least) & (fabsf(at[i]) <= FLT_MAX));
     }
-    return passes;
+    return failures == 0;
 }
 
 bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t)

@@ -63,8 +63,9 @@ typedef struct {
     void *state;
 } vector_tile;
 
-/* In a node's index: its operands and its result are the bits of s32. See work_on_bits(). */
-enum { ON_S32_BITS = 1 };
+/* In a node's index: its operands and its result are the bits of s32 (see work_on_bits()), or it
+ * adds the square of its second operand. */
+enum { ON_S32_BITS = 1, ADDS_SQUARE };
 
 /* Declines f64, and reductions of integers that f32 would round. */
 status check_vector_types(const epilogue *e);

@@ -72,7 +72,10 @@ static uop_list uops_of(const ir_node *node)
         return (uop_list){0};
     switch (node->op) {
     case IR_add:
-        return (uop_list){1, {node->index == ON_S32_BITS ? UOP_ADD_SATURATING : UOP_ADD}};
+        return (uop_list){1,
+                          {node->index == ON_S32_BITS   ? UOP_ADD_SATURATING
+                           : node->index == ADDS_SQUARE ? UOP_ADD_SQUARE
+                                                        : UOP_ADD}};
     case IR_sub:
         return (uop_list){1, {UOP_SUB}};
     case IR_mul:
@@ -132,7 +135,7 @@ static int find_variation(const translation *t, int n)
  */
 static int choose_carried(const translation *t, const ir_node *node)
 {
-    if (node->op != IR_add && node->op != IR_mul)
+    if ((node->op != IR_add && node->op != IR_mul) || node->index == ADDS_SQUARE)
         return 0;
     int ranks[2];
     for (int i = 0; i < 2; i++)

@@ -1,0 +1,138 @@
+/* Map steps that only move elements. These need no conversion to f32, and no whole vectors. */
+#include "core/integers.h"
+#include "cpu/reference/plain.h"
+#include "cpu/vector/vector.h"
+
+#include <string.h>
+
+enum { PIECE_BYTES = 32 << 10, VECTOR_BYTES = 4 * MAX_LANES };
+
+/* A run is contiguous on both sides. The last axis counts runs, and strides are in bytes. */
+typedef struct {
+    vector_task base;
+    view from, to;
+    int rank;
+    int64_t dims[MAX_RANK];
+    int64_t run;                           /* a line is the runs of the last axis */
+    int64_t lines, lines_per_piece, parts; /* a long line or run has several parts */
+} move_task;
+
+static inline void move_runs_of(size_t size, char *to, int64_t to_step, const char *from,
+                                int64_t from_step, int64_t count)
+{
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * to_step, from + i * from_step, size);
+}
+
+static void move_runs(size_t size, char *to, int64_t to_step, const char *from, int64_t from_step,
+                      int64_t count)
+{
+    switch (size) {
+#define CASE(bytes) \
+    case bytes:     \
+        return move_runs_of(bytes, to, to_step, from, from_step, count)
+        CASE(1);
+        CASE(2);
+        CASE(4);
+        CASE(8);
+        CASE(16);
+        CASE(32);
+#undef CASE
+    default:
+        move_runs_of(size, to, to_step, from, from_step, count);
+    }
+}
+
+static void move_piece(const void *self, const bindings *buffers, int64_t piece)
+{
+    const move_task *t = self;
+    const int last = t->rank - 1;
+    const int64_t first = piece / t->parts * t->lines_per_piece, part = piece % t->parts;
+    const bool cuts_runs = t->dims[last] == 1;
+    const int64_t whole = cuts_runs ? t->run : t->dims[last], share = ceil_div(whole, t->parts);
+    const int64_t start = min64(part * share, whole), length = min64(share, whole - start);
+    const int64_t to_step = cuts_runs ? 1 : t->to.strides[last];
+    const int64_t from_step = cuts_runs ? 1 : t->from.strides[last];
+    char *const to = (char *)address_of(buffers, t->to.slot) + start * to_step;
+    const char *const from = (char *)address_of(buffers, t->from.slot) + start * from_step;
+    int64_t index[MAX_RANK];
+    unravel(first, t->dims, last, index);
+    for (int64_t line = first; line < min64(first + t->lines_per_piece, t->lines); line++) {
+        move_runs(cuts_runs ? length : t->run, to + view_offset_at(&t->to, index, last), to_step,
+                  from + view_offset_at(&t->from, index, last), from_step, cuts_runs ? 1 : length);
+        advance_index(index, t->dims, last, 1);
+    }
+}
+
+static bool only_moves(const planner *p, const epilogue *e)
+{
+    const ir_node *nodes = e->program.nodes;
+    if (e->program.node_count != 2 || nodes[0].op != IR_LOAD || nodes[1].op != IR_STORE)
+        return false;
+    const view *from = &e->views[nodes[0].index], *to = &e->views[nodes[1].index];
+    return from->type == to->type && from->slot != to->slot && !is_parameter(p, from->slot);
+}
+
+/* Tiles transpose whole squares in registers, fill with a repeated value, and stream long runs of
+ * f32 past the cache. */
+static bool suits_tiles(const epilogue *e, const view *from, const view *to)
+{
+    enum { SQUARE = 8 };
+    const int last = e->rank - 1;
+    if (!kernels_convert(to->type) || to->strides[last] != 1 || e->dims[last] < SQUARE)
+        return false;
+    if (from->strides[last] <= 1)
+        return from->strides[last] == 0 || (to->type == dnnl_f32 && e->dims[last] >= 4 * MAX_LANES);
+    for (int axis = 0; axis < last; axis++)
+        if (from->strides[axis] == 1 && e->dims[axis] >= SQUARE)
+            return true;
+    return false;
+}
+
+static view in_bytes(view v, int rank)
+{
+    const int size = dtype_size(v.type);
+    v.offset *= size;
+    for (int axis = 0; axis < rank; axis++)
+        v.strides[axis] *= size;
+    return v;
+}
+
+static status plan_move(planner *p, const step *s)
+{
+    NEW(epilogue, e);
+    epilogue_copy(e, &s->epilogue);
+    if (!only_moves(p, e))
+        return decline("the step does more than move elements");
+    const view *from = &e->views[e->program.nodes[0].index], *to = epilogue_output(e);
+    if (suits_tiles(e, from, to) || e->rank + 2 > MAX_RANK)
+        return decline("tiles suit this copy");
+
+    move_task t = {{.cpu.run_piece = move_piece}, .run = dtype_size(to->type)};
+    if (from->strides[e->rank - 1] == 1 && to->strides[e->rank - 1] == 1)
+        t.run *= e->dims[--e->rank];
+    if (t.run >= PIECE_BYTES || e->rank == 0)
+        epilogue_insert_axis(e, e->rank);
+    /* The longer of the last two axes makes the inner loop. */
+    const int last = e->rank - 1;
+    if (t.run < VECTOR_BYTES && last > 0 && e->dims[last - 1] > e->dims[last]) {
+        int order[MAX_RANK];
+        for (int axis = 0; axis <= last; axis++)
+            order[axis] = axis < last - 1 ? axis : 2 * last - 1 - axis;
+        epilogue_permute(e, order);
+    }
+    t.rank = e->rank;
+    memcpy(t.dims, e->dims, sizeof t.dims);
+    t.from = in_bytes(*from, e->rank);
+    t.to = in_bytes(*to, e->rank);
+    const int64_t line_bytes = t.run * t.dims[last];
+    t.lines = product(t.dims, last);
+    t.lines_per_piece = max64(PIECE_BYTES / line_bytes, 1);
+    t.parts = ceil_div(line_bytes, PIECE_BYTES);
+    t.base.cpu.piece_count = ceil_div(t.lines, t.lines_per_piece) * t.parts;
+    t.base.cost = (double)t.lines * (double)t.dims[last] * (double)(8 + t.run / 2);
+    return add_vector_task(p, &t.base, sizeof t, offer_vectors(p));
+}
+
+const implementation vector_move = {STEP_MAP, "vector_move", plan_move};
