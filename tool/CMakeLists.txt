@@ -34,6 +34,10 @@ target_link_libraries(cpu_timer PRIVATE anydnn_problems)
 set_target_properties(cpu_timer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 if(ANYDNN_BUILD_TESTS)
+    add_executable(graph_attention ../bench/graph_attention.c)
+    target_link_libraries(graph_attention PRIVATE anydnn)
+    set_target_properties(graph_attention PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
     # The fit calls a copy of the library whose cost model it can change.
     anydnn_add_shared_library(anydnn_tunable OUTPUT_NAME anydnn_tunable)
     target_sources(anydnn_tunable PRIVATE ../bench/fit_constants.c)

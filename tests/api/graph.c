@@ -90,6 +90,40 @@ static void attention_stores_no_scores(void **state)
     assert_ok(dnnl_engine_destroy(d.engine));
 }
 
+/* The fused kernels read it on the device, and are fast only if it is positive. */
+static void attention_takes_any_scale(void **state)
+{
+    static const float scales[] = {0.125F, -0.25F, 0, 8};
+    const device *const devices[] = {*state, host};
+    for (int number = 0; number < (is_slow(*state) ? 2 : 4) * LENGTH(scales); number++) {
+        const float scale = scales[number % LENGTH(scales)];
+        const int kind = is_slow(*state) ? number / LENGTH(scales) * 3 : number / LENGTH(scales);
+        const dnnl_data_type_t type = kind % 2 ? dnnl_f16 : dnnl_f32;
+        const int64_t queries = kind == 1 ? 1 : 130, keys = kind == 1 ? 1100 : 70;
+        for (int i = 0; i < 2; i++) {
+            sketch *s = i ? &b : &a;
+            sketch_begin(s, devices[i], number);
+            const int q = sketch_input(s, type, LIST(1, 2, queries, 64), -1, 1);
+            int scores = OP(s, matmul, q, sketch_input(s, type, LIST(1, 2, keys, 64), -1, 1));
+            sketch_flag(s, ATTR(transpose_b), true);
+            const int factor = sketch_input(s, type, LIST(1), scale, scale);
+            scores = scale > 1 ? OP(s, divide, scores, factor) : OP(s, multiply, scores, factor);
+            if (kind > 1)
+                scores = OP(s, add, scores, sketch_input(s, type, LIST(1, 1, 1, keys), -3, 0));
+            const int probabilities = sketch_op(s, KIND(softmax), type, LIST(scores));
+            sketch_integers(s, ATTR(axis), LIST(-1));
+            const int values = sketch_input(s, type, LIST(1, 2, keys, 64), -1, 1);
+            sketch_op(s, KIND(matmul), type, LIST(probabilities, values));
+            sketch_run(s, i ? DEBUG : FUSION);
+            assert_ok(s->status);
+        }
+        if (!sketches_agree(&a, &b, type == dnnl_f16 ? 3e-3 : 1e-5))
+            fail_msg("That is case %d.", number);
+        sketch_free(&a);
+        sketch_free(&b);
+    }
+}
+
 static int convolve(sketch *s, int x, numbers weights, int64_t groups)
 {
     const int y = OP(s, convolution, x, reals(s, weights));
@@ -363,6 +397,7 @@ static int run_all(device *tested, const device *cpu, const void *data)
     host = cpu;
     struct CMUnitTest everywhere[] = {
         cmocka_unit_test(fused_graphs_equal_their_ops),
+        cmocka_unit_test(attention_takes_any_scale),
         cmocka_unit_test(norms_of_large_values_are_finite),
         cmocka_unit_test(dropout_follows_its_seed_and_offset),
     };

@@ -44,7 +44,17 @@ sequence attention_sequence(const attention_step *a, const view *views, const bi
     if (lengths->type)
         load_elements(lengths, buffers, view_offset_at(lengths, &batch, 1), 0, 1, &given, 1);
     const int64_t length = max64(0, min64((int64_t)given, a->keys));
-    return (sequence){a, views, buffers, batch, length, length - a->queries};
+    const view *scale = &views[ATTENTION_SCALE];
+    real factor = 1;
+    if (scale->type)
+        load_elements(scale, buffers, scale->offset, 0, 1, &factor, 1);
+    return (sequence){a,
+                      views,
+                      buffers,
+                      batch,
+                      length,
+                      length - a->queries,
+                      (float)(a->divides ? a->scale / factor : a->scale * factor)};
 }
 
 float *workspace_of(const sequence *s, int64_t head, int64_t query)
@@ -105,7 +115,7 @@ static bool load_mask(const sequence *s, pair *p)
 /* Not inlined, so that every pass rounds a score alike. */
 __attribute__((noinline)) static real score_of(const sequence *s, const pair *p)
 {
-    return s->a->scale * dot(p->queries, p->keys, s->a->key_size) + p->mask;
+    return s->scale * dot(p->queries, p->keys, s->a->key_size) + p->mask;
 }
 
 static int64_t first_key(const sequence *s, int64_t query)
@@ -168,7 +178,7 @@ static real probability_of(const sequence *s, const pair *p)
 /* The gradient of the product of the query and the key. */
 static real gradient_of(const sequence *s, const pair *p, real probability)
 {
-    return s->a->scale * probability *
+    return s->scale * probability *
            (dot(p->result_gradient, p->values, s->a->value_size) - p->statistics[1]);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const view *views;
     const bindings *buffers;
     int64_t batch, length, shift;
+    float scale;
 } sequence;
 
 sequence attention_sequence(const attention_step *a, const view *views, const bindings *buffers,

@@ -150,7 +150,24 @@ static void pass_work_tiles(builder *b, const step *s, const work_shape *shape)
     pass_divisor(b, "heads_per_kv", a->heads / a->key_heads);
     pass_divisor(b, "splits", max64(shape->splits, 1));
     pass_constants(b, "sizes", (const int64_t[]){a->key_size, a->value_size}, 2);
-    pass_reals(b, "scale", &(double){a->scale}, 1);
+}
+
+/* The fast kernels take scale[0], and need it positive. For any other they get NaN, so that every
+ * row is recomputed, with scale[1]. */
+static void pass_scale(builder *b, const step *s)
+{
+    const attention_step *a = &s->attention;
+    const view *given = &s->epilogue.views[ATTENTION_SCALE];
+    pass_reals(b, "scale", (double[]){a->scale, a->scale}, 2);
+    if (!given->type)
+        return;
+    pass_pointer(b, "factor", given, 1);
+    text_print(&b->unpacking,
+               "    wait_for_previous_kernel();\n"
+               "    args.scale[1] %c= decode_factor(*args.factor);\n"
+               "    args.scale[0] = args.scale[1] >= 0x1p-126f && args.scale[1] < INFINITY\n"
+               "        ? args.scale[1] : float_of_bits(0x7fc00000);\n",
+               a->divides ? '/' : '*');
 }
 
 static void pass_if_present(builder *b, const char *name, const char *flag, const view *v)
@@ -176,6 +193,7 @@ void begin_attention(builder *b, planner *p, const step *s, const work_shape *sh
     define(b, "HAS_LONG_SUMS", count_terms(&s->attention, shape) > 2 * FLUSHED_TERMS);
     define(b, "OPERAND_WIDTH", shape->is_packed ? PACKED_WIDTH : 1);
     pass_work_tiles(b, s, shape);
+    pass_scale(b, s);
 
     pass_operand operands[4];
     for (int i = pass_operands(pass, operands) - 1; i >= 0; i--)

@@ -187,12 +187,14 @@ void lower_attention_term(term_lowering *l, term *t)
                                     dim(t, 3),
                                     t->p.attention.before,
                                     t->p.attention.after,
-                                    (float)t->p.attention.scale};
+                                    (float)t->p.attention.scale,
+                                    .divides = t->p.attention.divides};
     s->epilogue.view_count = ATTENTION_VIEWS;
     view *views = memset(s->epilogue.views, 0, ATTENTION_VIEWS * sizeof *views);
     for (int i = 0; i < t->operand_count; i++) {
-        static const attention_view roles[] = {ATTENTION_QUERIES, ATTENTION_KEYS, ATTENTION_VALUES,
-                                               ATTENTION_MASK, ATTENTION_LENGTHS};
+        static const attention_view roles[] = {ATTENTION_QUERIES, ATTENTION_KEYS,
+                                               ATTENTION_VALUES,  ATTENTION_MASK,
+                                               ATTENTION_LENGTHS, ATTENTION_SCALE};
         if (!in[i])
             continue;
         const bool is_heads = roles[i] < ATTENTION_MASK;

@@ -69,13 +69,23 @@ static bool leads_to_softmax(const partition *p, int start, size_t id, int steps
     return false;
 }
 
+/* Fused attention reads its scale in the kernel. */
+static bool only_scales(const partition *p, size_t id)
+{
+    for (int i = first_reader(p, 0, id); i >= 0; i = first_reader(p, i + 1, id))
+        if ((p->ops[i]->kind != KIND(multiply) && p->ops[i]->kind != KIND(divide)) ||
+            p->ops[i]->inputs[0].id == id)
+            return false;
+    return true;
+}
+
 bool partition_shapes_scores(const partition *p, size_t id)
 {
     enum { MOST_STEPS = 6 };
     int products = 0;
     for (int i = 0; i < p->op_count; i++)
         products += p->ops[i]->kind == KIND(matmul);
-    return products >= 2 && leads_to_softmax(p, 0, id, MOST_STEPS);
+    return products >= 2 && !only_scales(p, id) && leads_to_softmax(p, 0, id, MOST_STEPS);
 }
 
 bool partition_only_seeds(const partition *p, size_t id)

@@ -19,7 +19,7 @@ status partition_create(partition **out, dnnl_engine_kind_t kind, dnnl_fpmath_mo
 status partition_add_op(partition *p, graph_op *op);
 
 /* Whether this input goes into the scores of an attention, after their product. The fused step
- * needs to know its scale, and what its mask hides. */
+ * needs to know what its mask hides. */
 bool partition_shapes_scores(const partition *p, size_t id);
 /* Whether it is only a seed or an offset of random numbers, and so is new in each execution. */
 bool partition_only_seeds(const partition *p, size_t id);

@@ -43,6 +43,8 @@ typedef struct {
     term *lengths;                 /* s32 [batch], or null */
     double scale;
     int64_t before, after; /* as in ir/attention.h; negative for no limit */
+    term *factor;          /* one float that each run supplies for the scale, or null */
+    bool divides;          /* by that */
 } attention_inputs;
 
 /* Whether an attention step takes these types and sizes. */

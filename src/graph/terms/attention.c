@@ -130,6 +130,6 @@ term *term_attention(attention_inputs a)
     join_projections(heads);
     return term_intern(a.queries->graph,
                        &(term){TERM_ATTENTION, a.queries->type, s,
-                               OPERANDS(heads[0], heads[1], heads[2], a.mask, a.lengths),
-                               .p.attention = {before, after, a.scale}});
+                               OPERANDS(heads[0], heads[1], heads[2], a.mask, a.lengths, a.factor),
+                               .p.attention = {before, after, a.scale, a.divides}});
 }

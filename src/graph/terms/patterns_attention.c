@@ -60,6 +60,26 @@ static term *unscaled(term *t, double *scale)
     return term_reshape(scaled->operands[0], t->shape);
 }
 
+/* Takes off a factor or divisor that is one float, and is known only in a run. */
+static term *without_factor(term *t, attention_inputs *a)
+{
+    const bool divides = t->p.formula.op == IR_div;
+    if (a->factor || (t->p.formula.op != IR_mul && !divides) || t->operands[1]->is_constant)
+        return NULL;
+    term *factor = term_unshaped(term_unbroadcast(t->operands[1]));
+    for (const term *cast; (cast = term_as(factor, IR_CAST)) && !cast->p.formula.rounds_to &&
+                           facts_of(cast->operands[0]->type)->bits == 16 &&
+                           !type_is_whole(cast->operands[0]->type);)
+        factor = term_unshaped(term_unbroadcast(cast->operands[0]));
+    const element_type type = factor->type;
+    if (term_count(factor) != 1 ||
+        (type != anydnn_f32 && type != anydnn_f16 && type != anydnn_bf16))
+        return NULL;
+    a->factor = term_reshape(factor, SHAPE(1));
+    a->divides = divides;
+    return term_reshape(t->operands[0], t->shape);
+}
+
 static term *unscaled_under_views(term *t, double *scale)
 {
     if (t->kind == TERM_VIEW)
@@ -71,6 +91,8 @@ static term *unscaled_under_views(term *t, double *scale)
 static void add_mask(attention_inputs *a, term *mask, shape scores)
 {
     mask = term_times(term_reshape(mask, scores), a->scale);
+    if (a->factor)
+        mask = term_binary(a->divides ? IR_div : IR_mul, term_widen(mask), term_widen(a->factor));
     a->mask = a->mask ? term_add(a->mask, mask) : mask;
 }
 
@@ -90,7 +112,7 @@ static term *find_product(term *t, attention_inputs *a, shape scores, int steps)
     if (t->kind != TERM_FORMULA || steps == 0)
         return NULL;
     term *x = unscaled(t, &a->scale);
-    if (x)
+    if (x || (x = without_factor(t, a)))
         return find_product(x, a, scores, steps - 1);
     for (int side = 0; side < 2 && t->operand_count > 1; side++) {
         attention_inputs tried = *a;

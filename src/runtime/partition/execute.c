@@ -41,7 +41,7 @@ static status bind_buffer(execution *x, const logical_tensor *lt, const graph_te
 
 static status read_input(const execution *x, int index, void *to)
 {
-    TRY(stream_check_running(x->stream, "read a constant, or a scalar of attention"));
+    TRY(stream_check_running(x->stream, "read a constant, or a scalar of attention's mask"));
     return x->stream->engine->context->driver->download(
         &x->stream->queue, to, x->arguments[index].buffer, 0,
         port_reach(&x->compiled->ports->inputs[index]));

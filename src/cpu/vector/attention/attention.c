@@ -62,11 +62,11 @@ void load_own_rows(const attention_piece *p, attention_view which, int columns, 
     p->task->kernels.load(&from, (extent){p->rows, columns}, out, p->task->pitch);
 }
 
-void scale_rows(const attention_task *t, float *rows, int pitch, extent size)
+void scale_rows(const attention_piece *p, float *rows, int pitch, extent size)
 {
     row_scalars scale;
-    set_row_scalar(&scale, 0, t->attention.scale);
-    update_tile(&t->kernels, rows, pitch, size, UOP_MUL,
+    set_row_scalar(&scale, 0, p->sequence.scale);
+    update_tile(&p->task->kernels, rows, pitch, size, UOP_MUL,
                 (tile_ref){*scale.lanes, .is_splat = true});
 }
 

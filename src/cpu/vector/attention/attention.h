@@ -51,7 +51,7 @@ patch attention_rows(const attention_piece *p, attention_view which, int64_t hea
 void load_own_rows(const attention_piece *p, attention_view which, int columns, float *out);
 /* Multiplies by the step's scale. Every pass scales the queries, so that all find the same scores.
  */
-void scale_rows(const attention_task *t, float *rows, int pitch, extent size);
+void scale_rows(const attention_piece *p, float *rows, int pitch, extent size);
 /* As prepare_operand_b(), for a block of the others. In training all products take the same kernel.
  */
 operand_b prepare_others(const attention_piece *p, patch source, extent size, float *room);

@@ -71,7 +71,7 @@ static void accumulate_block(own_block *b, int64_t head, span block)
     }
     if (p->owns_keys) {
         const int width = t->kernels.kernel_columns;
-        scale_rows(t, b->transposed_others[QK], width,
+        scale_rows(p, b->transposed_others[QK], width,
                    (extent){b->sizes[QK] * (int)ceil_div(count, width), width});
     }
     for (int row = 0; row < p->rows; row += SCORE_ROWS) {
@@ -95,7 +95,7 @@ static void store_gradient(own_block *b, int side, attention_view which, int row
     const attention_piece *p = &b->piece;
     const patch to = attention_rows(p, which, p->head, p->first);
     if (side == QK)
-        scale_rows(p->task, b->gradients[side], p->task->pitch, (extent){p->rows, b->sizes[side]});
+        scale_rows(p, b->gradients[side], p->task->pitch, (extent){p->rows, b->sizes[side]});
     p->task->kernels.store(&to, (extent){rows, b->sizes[side]},
                            &(tile_ref){b->gradients[side], p->task->pitch});
 }
@@ -115,7 +115,7 @@ void differentiate_attention(const void *self, const bindings *buffers, int64_t 
         memset(b->gradients[side], 0, sizeof(float) * stored_rows * t->pitch);
     }
     if (!p->owns_keys)
-        scale_rows(t, b->own[QK], t->pitch, (extent){p->rows, b->sizes[QK]});
+        scale_rows(p, b->own[QK], t->pitch, (extent){p->rows, b->sizes[QK]});
 
     const int64_t heads = p->owns_keys ? a->heads / a->key_heads : 1;
     const span others = seen_by(p, 0, p->rows, (span){0, p->rows ? p->end : 0});

@@ -112,7 +112,7 @@ void attend(const void *self, const bindings *buffers, int64_t number)
     const attention_piece *p = &b->piece;
     b->piece = place_attention_piece(t, buffers, number);
     load_own_rows(p, ATTENTION_QUERIES, (int)t->attention.key_size, b->queries);
-    scale_rows(t, b->queries, t->pitch, (extent){p->rows, (int)t->attention.key_size});
+    scale_rows(p, b->queries, t->pitch, (extent){p->rows, (int)t->attention.key_size});
     memset(b->sums, 0, sizeof *b->sums * p->rows * t->pitch);
     for (int row = 0; row < p->rows; row++) {
         b->largest[row] = -INFINITY;

@@ -119,7 +119,7 @@ FUNCTION bool find_wide_score(const arguments *args, const work_tile *work, line
     if (mask == -INFINITY)
         return false;
     const line x = FIND_LINE(row_0, row, 0), y = FIND_LINE(column_0, column, 0);
-    *score = fma(dot_product(x, y), (wide)args->scale[0], (wide)mask);
+    *score = fma(dot_product(x, y), (wide)args->scale[1], (wide)mask);
     return true;
 }
 
@@ -229,6 +229,6 @@ FUNCTION void recompute_row(const arguments *args, const work_tile *work, line_i
     }
     UNROLL
     for (int i = 0; i <= ROWS_ARE_KEYS; i++)
-        store_line(results[i], first, sums[i], i ? 1 : args->scale[0]);
+        store_line(results[i], first, sums[i], i ? 1 : args->scale[1]);
 }
 #endif
