@@ -21,7 +21,7 @@ typedef enum {
     /* Going backward, two floats for each query: a copy of its logsumexp, and delta, the product of
      * its result and that one's gradient. Each head's are dense and start on 16 bytes. */
     ATTENTION_STATISTICS,
-    /* Only going forward: one float of any value, which multiplies or divides the step's scale. */
+    /* One float of any value, which multiplies or divides the step's scale. */
     ATTENTION_SCALE,
     ATTENTION_VIEWS
 } attention_view;
@@ -35,7 +35,8 @@ typedef struct {
     int64_t before, after;
     float scale;
     bool is_backward;
-    bool divides; /* by ATTENTION_SCALE */
+    bool divides;          /* by ATTENTION_SCALE */
+    bool rounds_logsumexp; /* the workspace has it as one f32, also for a recomputed row */
 } attention_step;
 
 void attention_dims(const attention_step *a, attention_view which, int64_t dims[ATTENTION_RANK]);

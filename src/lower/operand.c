@@ -202,6 +202,13 @@ view operand_view(const operand *o, const arrangement *a)
     return v;
 }
 
+view operand_as_view(operand o)
+{
+    arrangement axes = {0};
+    arrange_whole(&axes, o.dims, 0, o.rank);
+    return operand_view(&o, &axes);
+}
+
 operand operand_arranged(const operand *o, const arrangement *a)
 {
     const view v = operand_view(o, a);

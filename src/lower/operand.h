@@ -77,5 +77,7 @@ void arrange_whole(arrangement *a, const int64_t *dims, int first, int end);
 bool operand_fits(const operand *o, const arrangement *a);
 /* `o` must be plain, or fit. */
 view operand_view(const operand *o, const arrangement *a);
+/* Over its own axes. */
+view operand_as_view(operand o);
 /* The same elements as an operand, with an axis for each walk. */
 operand operand_arranged(const operand *o, const arrangement *a);

@@ -68,11 +68,11 @@ static void attention_stores_no_scores(void **state)
     device d = *host;
     assert_ok(dnnl_graph_make_engine_with_allocator(&d.engine, dnnl_cpu, 0, allocator));
     assert_ok(dnnl_graph_allocator_destroy(allocator));
-    for (int number = 0; number < 4 * MASK_KINDS; number++) {
-        const dnnl_data_type_t type = number / MASK_KINDS < 2 ? dnnl_f32 : dnnl_bf16;
+    for (int number = 0; number < 2 * ATTENTION_KINDS; number++) {
+        const dnnl_data_type_t type = number < ATTENTION_KINDS ? dnnl_f32 : dnnl_bf16;
         allocated = 0;
         sketch_begin(&a, &d, number);
-        sketch_attention(&a, type, number % MASK_KINDS, number / MASK_KINDS % 2, KEYS);
+        sketch_attention(&a, type, number, KEYS);
         sketch_run(&a, FUSION);
         assert_ok(a.status);
         assert_in_range(allocated, 0, SCORES);
@@ -90,10 +90,29 @@ static void attention_stores_no_scores(void **state)
     assert_ok(dnnl_engine_destroy(d.engine));
 }
 
+/* On a GPU these take the tensor cores. */
+static void attention_trains_in_f16(void **state)
+{
+    const device *const devices[] = {*state, host};
+    for (int kind = ATTENTION_KINDS / 3; kind < ATTENTION_KINDS; kind += is_slow(*state) ? 13 : 3) {
+        for (int i = 0; i < 2; i++) {
+            sketch *s = i ? &b : &a;
+            sketch_begin(s, devices[i], kind);
+            sketch_attention(s, dnnl_f16, kind, 151);
+            sketch_run(s, i ? DEBUG : FUSION);
+            assert_ok(s->status);
+        }
+        if (!sketches_agree(&a, &b, 1e-2))
+            fail_msg("That is kind %d.", kind);
+        sketch_free(&a);
+        sketch_free(&b);
+    }
+}
+
 /* The fused kernels read it on the device, and are fast only if it is positive. */
 static void attention_takes_any_scale(void **state)
 {
-    static const float scales[] = {0.125F, -0.25F, 0, 8};
+    static const float scales[] = {0.125F, -0.25F, 0, 8, -1000};
     const device *const devices[] = {*state, host};
     for (int number = 0; number < (is_slow(*state) ? 2 : 4) * LENGTH(scales); number++) {
         const float scale = scales[number % LENGTH(scales)];
@@ -112,12 +131,14 @@ static void attention_takes_any_scale(void **state)
                 scores = OP(s, add, scores, sketch_input(s, type, LIST(1, 1, 1, keys), -3, 0));
             const int probabilities = sketch_op(s, KIND(softmax), type, LIST(scores));
             sketch_integers(s, ATTR(axis), LIST(-1));
+            if (scale < -1) /* the statistics of rows that are recomputed */
+                sketch_output(s, dnnl_f32);
             const int values = sketch_input(s, type, LIST(1, 2, keys, 64), -1, 1);
             sketch_op(s, KIND(matmul), type, LIST(probabilities, values));
             sketch_run(s, i ? DEBUG : FUSION);
             assert_ok(s->status);
         }
-        if (!sketches_agree(&a, &b, type == dnnl_f16 ? 3e-3 : 1e-5))
+        if (!sketches_agree(&a, &b, type == dnnl_f16 || scale < -1 ? 3e-3 : 1e-5))
             fail_msg("That is case %d.", number);
         sketch_free(&a);
         sketch_free(&b);
@@ -397,6 +418,7 @@ static int run_all(device *tested, const device *cpu, const void *data)
     host = cpu;
     struct CMUnitTest everywhere[] = {
         cmocka_unit_test(fused_graphs_equal_their_ops),
+        cmocka_unit_test(attention_trains_in_f16),
         cmocka_unit_test(attention_takes_any_scale),
         cmocka_unit_test(norms_of_large_values_are_finite),
         cmocka_unit_test(dropout_follows_its_seed_and_offset),

@@ -432,35 +432,91 @@ static int causal_condition(sketch *s, int scores, int64_t queries, int64_t keys
     return sketch_op(s, KIND(greater_equal), dnnl_boolean, LIST(row, column));
 }
 
-void sketch_attention(sketch *s, dnnl_data_type_t type, mask_kind mask, bool is_grouped,
-                      int64_t length)
+typedef struct {
+    numbers heads, rows; /* the shapes of the keys and of the queries */
+    int queries, keys, scale, scores;
+} sketched_scores;
+
+static sketched_scores masked_scores(sketch *s, dnnl_data_type_t type, mask_kind mask,
+                                     bool is_grouped, int64_t length)
 {
     const int64_t queries = length - 2;
-    const numbers heads = is_grouped ? LIST(2, 2, 1, length, 16) : LIST(2, 4, length, 16);
+    sketched_scores a = {is_grouped ? LIST(2, 2, 1, length, 16) : LIST(2, 4, length, 16),
+                         is_grouped ? LIST(2, 2, 2, queries, 16) : LIST(2, 4, queries, 16)};
     const numbers keys = is_grouped ? LIST(2, 1, 1, 1, length) : LIST(2, 1, 1, length);
-    const int q = sketch_input(
-        s, type, is_grouped ? LIST(2, 2, 2, queries, 16) : LIST(2, 4, queries, 16), -1, 1);
-    int scores = OP(s, matmul, q, sketch_input(s, type, heads, -1, 1));
+    a.queries = sketch_input(s, type, a.rows, -1, 1);
+    a.keys = sketch_input(s, type, a.heads, -1, 1);
+    a.scores = OP(s, matmul, a.queries, a.keys);
     sketch_flag(s, ATTR(transpose_b), true);
-    scores = OP(s, divide, scores,
-                BETWEEN(s, 0, 1) ? sketch_host_scalar(s, dnnl_f32, 3)
-                                 : sketch_input(s, type, LIST(1), 3, 3));
+    a.scale = BETWEEN(s, 0, 1) ? sketch_host_scalar(s, dnnl_f32, 3)
+                               : sketch_input(s, type, LIST(1), 3, 3);
+    a.scores = OP(s, divide, a.scores, a.scale);
     if (mask == ADDED_MASK) {
-        scores = OP(s, add, scores, sketch_input(s, type, keys, -3, 0));
+        a.scores = OP(s, add, a.scores, sketch_input(s, type, keys, -3, 0));
     } else if (mask != NO_MASK) {
-        const int sees = mask == CAUSAL_MASK ? causal_condition(s, scores, queries, length)
+        const int sees = mask == CAUSAL_MASK ? causal_condition(s, a.scores, queries, length)
                                              : sketch_input(s, dnnl_boolean, keys, 0.3F, 1.4F);
-        scores = OP(s, select, sees, scores, sketch_host_scalar(s, dnnl_f32, -INFINITY));
+        a.scores = OP(s, select, sees, a.scores, sketch_host_scalar(s, dnnl_f32, -INFINITY));
     }
-    const int probabilities = sketch_op(s, KIND(softmax), type, LIST(scores));
+    return a;
+}
+
+static void transposed_product(sketch *s, dnnl_data_type_t type, int x, int y, bool is_grouped)
+{
+    const int product = sketch_op(s, KIND(matmul), type, LIST(x, y));
+    sketch_flag(s, ATTR(transpose_a), true);
+    if (!is_grouped)
+        return;
+    sketch_op(s, KIND(reduce_sum), type, LIST(product));
+    sketch_integers(s, ATTR(axes), LIST(2));
+    sketch_flag(s, ATTR(keep_dims), true);
+}
+
+static int narrowed(sketch *s, dnnl_data_type_t type, int x)
+{
+    return type == dnnl_f32 ? x : sketch_op(s, KIND(type_cast), type, LIST(x));
+}
+
+static void differentiate(sketch *s, dnnl_data_type_t type, const sketched_scores *a,
+                          bool is_grouped)
+{
+    numbers each_query = a->rows;
+    each_query.at[each_query.count - 1] = 1;
+    const int shifted = OP(s, subtract, a->scores, sketch_input(s, dnnl_f32, each_query, 1, 3));
+    const int p = OP(s, exp, shifted), dy = sketch_input(s, type, a->rows, -1, 1);
+    transposed_product(s, type, narrowed(s, type, p), dy, is_grouped);
+    const int dp = OP(s, matmul, dy, sketch_input(s, type, a->heads, -1, 1));
+    sketch_flag(s, ATTR(transpose_b), true);
+    const int products = OP(s, multiply, sketch_input(s, type, a->rows, -1, 1), dy);
+    const int delta = OP(s, reduce_sum, products);
+    sketch_integers(s, ATTR(axes), LIST(-1));
+    sketch_flag(s, ATTR(keep_dims), true);
+    const int centred = OP(s, subtract, dp, delta), unscaled = OP(s, multiply, p, centred);
+    const int ds = narrowed(s, type, OP(s, divide, unscaled, a->scale));
+    sketch_op(s, KIND(matmul), type, LIST(ds, a->keys));
+    transposed_product(s, type, ds, a->queries, is_grouped);
+}
+
+void sketch_attention(sketch *s, dnnl_data_type_t type, int kind, int64_t length)
+{
+    enum { INFERENCE, TRAINING, BACKWARD };
+    const bool is_grouped = kind / MASK_KINDS % 2;
+    const int pass = kind % ATTENTION_KINDS / MASK_KINDS / 2;
+    const sketched_scores a = masked_scores(s, type, kind % MASK_KINDS, is_grouped, length);
+    if (pass == BACKWARD) {
+        differentiate(s, type, &a, is_grouped);
+        return;
+    }
+    const int probabilities = sketch_op(s, KIND(softmax), type, LIST(a.scores));
+    add_outputs(s, pass == TRAINING);
     sketch_integers(s, ATTR(axis), LIST(-1));
     sketch_word(s, ATTR(mode), "inf_as_zero");
-    sketch_op(s, KIND(matmul), type, LIST(probabilities, sketch_input(s, type, heads, -1, 1)));
+    sketch_op(s, KIND(matmul), type, LIST(probabilities, sketch_input(s, type, a.heads, -1, 1)));
 }
 
 static void attention(sketch *s, int number)
 {
-    sketch_attention(s, dnnl_f32, number % MASK_KINDS, number / MASK_KINDS % 2, BETWEEN(s, 4, 20));
+    sketch_attention(s, dnnl_f32, number, BETWEEN(s, 4, 20));
 }
 
 const sketch_family sketch_families[] = {
@@ -478,6 +534,6 @@ const sketch_family sketch_families[] = {
     {"gated MLP", gated_mlp, 2, true, 1e-5},
     {"quantised layer", quantized_layer, 4, true, 1e-5},
     {"dynamic quantisation", dynamic_quantization, 4, true, 1e-5},
-    {"attention", attention, 2 * MASK_KINDS, true, 1e-5},
+    {"attention", attention, ATTENTION_KINDS, true, 1e-5},
     {0},
 };

@@ -128,9 +128,9 @@ static int64_t end_key(const sequence *s, int64_t query)
     return min64(s->length, s->shift + query + s->a->after + 1);
 }
 
-static void store_workspace(float *to, real row_max, real total)
+static void store_workspace(float *to, real row_max, real total, bool rounds)
 {
-    const bool is_fast = total == 0 || f32_suffices((float)row_max, false, true);
+    const bool is_fast = rounds || total == 0 || f32_suffices((float)row_max, false, true);
     to[AT_LOGSUMEXP] = total == 0 ? INFINITY : is_fast ? (float)(row_max + log(total)) : NAN;
     to[AT_SHIFT] = is_fast ? 0 : (float)log(total);
     memcpy(to + AT_WIDE_MAX, &row_max, sizeof row_max);
@@ -162,7 +162,7 @@ void attend_query(const sequence *s, int64_t head, int64_t query)
         sums[i] = total == 0 ? 0 : sums[i] / total;
     store(s, ATTENTION_RESULT, head, query, sums);
     if (s->views[ATTENTION_WORKSPACE].type)
-        store_workspace(workspace_of(s, head, query), row_max, total);
+        store_workspace(workspace_of(s, head, query), row_max, total, s->a->rounds_logsumexp);
 }
 
 static real probability_of(const sequence *s, const pair *p)

@@ -210,6 +210,7 @@ void begin_attention(builder *b, planner *p, const step *s, const work_shape *sh
     pass_if_present(b, "lengths", "HAS_LENGTHS", &views[ATTENTION_LENGTHS]);
     pass_if_present(b, "statistics", "HAS_STATISTICS", &views[ATTENTION_STATISTICS]);
     pass_if_present(b, "workspace", "HAS_WORKSPACE", &views[ATTENTION_WORKSPACE]);
+    define(b, "ROUNDS_LOGSUMEXP", s->attention.rounds_logsumexp && views[ATTENTION_WORKSPACE].type);
     include(b, source_logsumexp_h);
     include(b, source_attention_cl);
 }

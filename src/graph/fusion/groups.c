@@ -1,5 +1,7 @@
 #include "graph/fusion/groups.h"
 
+#include "graph/terms/attention.h"
+
 /* A norm's own nodes come on top of these. More loads would crowd a product's registers. */
 enum { MOST_NODES = 120, MOST_LOADS = 14, MOST_LOADS_AFTER_PRODUCT = 8, DEEPEST_NESTING = 8 };
 
@@ -178,7 +180,7 @@ static void tell_operands(const term *t)
     for (int i = 0; i < t->operand_count; i++) {
         if (!t->operands[i])
             continue;
-        const bool is_mask = t->kind == TERM_ATTENTION && i > 2;
+        const bool is_mask = t->kind == TERM_ATTENTION && i > OF_VALUES && i != OF_RESULT_GRADIENT;
         term_use *u = use_of(t->operands[i]);
         u->users++;
         u->multiplying_users += is_view

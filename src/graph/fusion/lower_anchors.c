@@ -1,4 +1,4 @@
-/* The steps of products, windows and attention. */
+/* The steps of products and windows. */
 #include "core/integers.h"
 #include "graph/fusion/lower_group.h"
 #include "graph/terms/formulas.h"
@@ -171,45 +171,4 @@ void lower_convolution_term(term_lowering *l, term *t)
     c.allows_tf32 = may_round(l, &c);
     const arrangement axes = arrange_term(t, groups);
     must(l->graph, lower_contract(l->stages, &l->expression, &axes, &c));
-}
-
-void lower_attention_term(term_lowering *l, term *t)
-{
-    term *const *in = t->operands;
-    step *s = &l->step;
-    s->kind = STEP_ATTENTION;
-    s->attention = (attention_step){dim(t, 0),
-                                    dim(t, 1),
-                                    dim(in[1], 1),
-                                    dim(t, 2),
-                                    dim(in[1], 2),
-                                    dim(in[1], 3),
-                                    dim(t, 3),
-                                    t->p.attention.before,
-                                    t->p.attention.after,
-                                    (float)t->p.attention.scale,
-                                    .divides = t->p.attention.divides};
-    s->epilogue.view_count = ATTENTION_VIEWS;
-    view *views = memset(s->epilogue.views, 0, ATTENTION_VIEWS * sizeof *views);
-    for (int i = 0; i < t->operand_count; i++) {
-        static const attention_view roles[] = {ATTENTION_QUERIES, ATTENTION_KEYS,
-                                               ATTENTION_VALUES,  ATTENTION_MASK,
-                                               ATTENTION_LENGTHS, ATTENTION_SCALE};
-        if (!in[i])
-            continue;
-        const bool is_heads = roles[i] < ATTENTION_MASK;
-        const location at = is_heads ? locate_rows(l, in[i], 0)
-                                     : locate_strided(l, in[i], stored_type(in[i]->type), MAX_AXES,
-                                                      map_row_major(in[i]->shape));
-        views[roles[i]] = view_over(&at, &in[i]->shape);
-    }
-    /* The next product takes all heads of a position as one row. */
-    const index_map by_position = map_in_order(t->shape, (const int[MAX_AXES]){0, 2, 1, 3});
-    const location wanted = destination(l, t, by_position);
-    const dtype type = operand_type(l, t);
-    const location at = wanted.type == type ? wanted : temporary(l, type, by_position);
-    views[ATTENTION_RESULT] = view_over(&at, &t->shape);
-    must(l->graph, stages_add(l->stages, s, true));
-    if (at.slot != wanted.slot)
-        copy_location(l, wanted, at);
 }

@@ -62,8 +62,9 @@ static bool leads_to_softmax(const partition *p, int start, size_t id, int steps
         const bool passes = kind == KIND(multiply) || kind == KIND(divide) || kind == KIND(add) ||
                             kind == KIND(subtract) || kind == KIND(greater_equal) ||
                             kind == KIND(select);
-        if (kind == KIND(softmax) ? first_reader(p, i + 1, result) >= 0
-                                  : passes && leads_to_softmax(p, i + 1, result, steps - 1))
+        if (kind == KIND(softmax) || kind == KIND(exp)
+                ? first_reader(p, i + 1, result) >= 0
+                : passes && leads_to_softmax(p, i + 1, result, steps - 1))
             return true;
     }
     return false;

@@ -36,23 +36,3 @@ term *term_pool(pooling op, term *images, const window_axis *window);
 term *term_unfold(term *images, const window_axis *window);
 /* Between the centres of elements. */
 term *term_resample(term *images, shape result);
-
-typedef struct {
-    term *queries, *keys, *values; /* [batch, head, position, element] */
-    term *mask;                    /* is added to the scores, or null */
-    term *lengths;                 /* s32 [batch], or null */
-    double scale;
-    int64_t before, after; /* as in ir/attention.h; negative for no limit */
-    term *factor;          /* one float that each run supplies for the scale, or null */
-    bool divides;          /* by that */
-} attention_inputs;
-
-/* Whether an attention step takes these types and sizes. */
-bool attention_is_fused(const attention_inputs *a);
-term *term_attention(attention_inputs a);
-/* The same in pieces, [batch, head, query, key]: the scaled scores; those with all that hides keys;
- * and the result from probabilities. */
-term *attention_scores(const attention_inputs *a);
-term *attention_masked(const attention_inputs *a, term *scores);
-term *attention_softmax(term *masked);
-term *attention_result(const attention_inputs *a, term *probabilities);

@@ -1,13 +1,17 @@
-/* Attention as one term, and in pieces for what the step does not take. */
+#include "graph/terms/attention.h"
+
 #include "core/integers.h"
 #include "graph/terms/anchors.h"
 #include "graph/terms/evaluate.h"
 #include "graph/terms/formulas.h"
 #include "graph/terms/patterns.h"
 #include "graph/terms/views.h"
+#include "ir/host_scalars.h"
+#include "ir/logsumexp.h"
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 static shape shape_of_scores(const attention_inputs *a)
 {
@@ -115,21 +119,68 @@ static void simplify_mask(attention_inputs *a, const shape *scores)
     }
 }
 
+/* The description of a step's terms, but for their output. */
+static term describe(attention_inputs a)
+{
+    const shape s = shape_of_scores(&a);
+    if (a.mask)
+        simplify_mask(&a, &s);
+    const int64_t before = a.before < 0 ? s.dims[3] : min64(a.before, s.dims[3]);
+    const int64_t after = a.after < 0 ? s.dims[2] : min64(a.after, s.dims[2]);
+    term_graph *g = a.queries->graph;
+    term *const given[ATTENTION_OPERANDS] = {a.queries, a.keys,    a.values,
+                                             a.mask,    a.lengths, a.factor};
+    term **operands = memcpy(ALLOCATE(g, term *, ATTENTION_OPERANDS), given, sizeof given);
+    join_projections(operands);
+    return (term){TERM_ATTENTION, .operand_count = ATTENTION_OPERANDS, operands,
+                  .p.attention = {before, after, a.scale, a.divides}, .graph = g};
+}
+
+term *attention_output(const term *t, attention_view which)
+{
+    const term *queries = t->operands[OF_QUERIES];
+    term output = {TERM_ATTENTION,   queries->type, queries->shape,
+                   t->operand_count, t->operands,   t->p};
+    output.p.attention.output = which;
+    if (which == ATTENTION_RESULT) {
+        output.shape.dims[3] = dim(t->operands[OF_VALUES], 3);
+    } else if (which == ATTENTION_WORKSPACE) {
+        output.shape.dims[3] = WORKSPACE_PER_QUERY;
+        output.type = anydnn_f32;
+    } else {
+        output.shape = t->operands[which - ATTENTION_QUERY_GRADIENT]->shape;
+    }
+    return term_intern(t->graph, &output);
+}
+
 term *term_attention(attention_inputs a)
 {
     check_heads(&a);
     if (!attention_is_fused(&a))
         return attention_result(&a, attention_softmax(attention_masked(&a, attention_scores(&a))));
-    shape s = shape_of_scores(&a);
-    if (a.mask)
-        simplify_mask(&a, &s);
-    const int64_t before = a.before < 0 ? s.dims[3] : min64(a.before, s.dims[3]);
-    const int64_t after = a.after < 0 ? s.dims[2] : min64(a.after, s.dims[2]);
-    s.dims[3] = dim(a.values, 3);
-    term *heads[] = {a.queries, a.keys, a.values};
-    join_projections(heads);
-    return term_intern(a.queries->graph,
-                       &(term){TERM_ATTENTION, a.queries->type, s,
-                               OPERANDS(heads[0], heads[1], heads[2], a.mask, a.lengths, a.factor),
-                               .p.attention = {before, after, a.scale, a.divides}});
+    const term common = describe(a);
+    return attention_output(&common, ATTENTION_RESULT);
+}
+
+term *attention_logsumexp(const term *t, double if_empty)
+{
+    term *workspace = attention_output(t, ATTENTION_WORKSPACE);
+    term *shifted = term_part(workspace, 3, AT_LOGSUMEXP, 1);
+    return term_select(term_is(IR_eq, shifted, INFINITY), term_number(shifted, if_empty),
+                       term_add(shifted, term_part(workspace, 3, AT_SHIFT, 1)));
+}
+
+term *attention_gradient(attention_inputs a, attention_view which, term *result_gradient,
+                         term *logsumexp, term *delta)
+{
+    const term common = describe(a);
+    /* A mask may make it large, and only the shift is subtracted exactly. */
+    const int place = common.operands[OF_MASK] ? AT_SHIFT : AT_LOGSUMEXP;
+    term *is_place =
+        term_is(IR_eq, term_positions(common.graph, SHAPE(WORKSPACE_PER_QUERY)), place);
+    logsumexp = term_widen(logsumexp);
+    common.operands[OF_WORKSPACE] = term_select(is_place, logsumexp, term_number(logsumexp, 0));
+    common.operands[OF_RESULT_GRADIENT] = result_gradient;
+    common.operands[OF_DELTA] = delta;
+    return attention_output(&common, which);
 }

@@ -4,11 +4,15 @@
 #pragma once
 
 #include "graph/terms/anchors.h"
+#include "graph/terms/attention.h"
 
 /* Layer and RMS normalisation, and GELU. The result may have any shape. */
 term *recognize_formula(term *t);
 /* softmax(scaled and masked scores) times values. */
 term *recognize_attention(term *probabilities, term *values, shape result);
+/* Replaces the gradients of queries, keys and values, in any order, by the outputs of one step, if
+ * they are those of attention and recover its probabilities from their logsumexp. */
+void recognize_attention_gradients(term *gradients[3]);
 /* Makes the queries, keys and values parts of one product, where they project the same rows. */
 void join_projections(term *heads[3]);
 

@@ -184,55 +184,138 @@ term *recognize_attention(term *probabilities, term *values, shape result)
     return attention_is_fused(&a) ? term_reshape(term_attention(a), result) : NULL;
 }
 
-/* rows * weights + bias, under a view. */
-typedef struct {
-    term *rows, *weights, *bias;
-    int64_t columns;
-} projection;
-
-static projection projection_of(term *heads)
+static term *transposed(term *x)
 {
-    term *t = heads->kind == TERM_VIEW ? heads->operands[0] : heads, *bias = NULL;
-    if (term_as(t, IR_add) && t->kind == TERM_FORMULA && t->operands[1]->is_constant) {
-        bias = t->operands[1];
-        t = t->operands[0];
-    }
-    if (t->kind != TERM_PRODUCT || t->operand_count != 2 || t->operands[0]->is_constant ||
-        !t->operands[1]->is_constant || t->operands[1]->shape.rank != 2)
-        return (projection){0};
-    const int64_t columns = dim(t, -1);
-    bias = bias ? term_unbroadcast(term_reshape(bias, SHAPE(term_count(t) / columns, columns)))
-                : term_fill(t->graph, t->type, SHAPE(1, 1), -0.0);
-    if (dim(bias, 0) != 1)
-        return (projection){0};
-    return (projection){term_unshaped(t->operands[0]), t->operands[1],
-                        term_broadcast(bias, SHAPE(1, columns)), columns};
+    return term_move_axis(x, x->shape.rank - 1, x->shape.rank - 2);
 }
 
-void join_projections(term *heads[3])
+/* What the gradients' products share. Their tensors still have the axes of the scores. */
+typedef struct {
+    attention_inputs a;
+    shape scores;
+    const term *product;   /* of the queries and the keys */
+    const term *by_values; /* of the result's gradient and the values */
+    term *probabilities, *score_gradient, *logsumexp, *delta;
+} backward_pass;
+
+/* Null unless `t` is the same along each row of scores. */
+static term *per_query(term *t, shape scores)
 {
-    projection p[3];
-    term *weights[3], *biases[3];
-    int count = 0;
-    for (int i = 2; i >= 0; i--) {
-        p[i] = projection_of(heads[i]);
-        if (!p[i].rows || p[i].rows != p[2].rows || dim(p[i].weights, 1) != dim(p[2].weights, 1) ||
-            (i < 2 && (p[i].weights == p[2].weights || p[i].weights == p[i + 1].weights)))
-            break;
-        weights[i] = p[i].weights;
-        biases[i] = p[i].bias;
-        count++;
-    }
-    if (count < 2)
-        return;
-    const int first = 3 - count;
-    const int64_t k = dim(p[2].weights, 1);
-    term *rows = term_reshape(p[2].rows, SHAPE(term_count(p[2].rows) / k, k));
-    term *joined = term_product(rows, term_move_axis(term_concat(weights + first, count, 0), 0, 1));
-    joined = term_add(joined, term_concat(biases + first, count, 1));
-    for (int64_t i = first, start = 0; i < 3; start += p[i++].columns) {
-        term *part = term_part(joined, 1, start, p[i].columns);
-        heads[i] = heads[i]->kind == TERM_VIEW ? term_view(part, heads[i]->shape, &heads[i]->map)
-                                               : term_reshape(part, heads[i]->shape);
-    }
+    t = term_unbroadcast(term_reshape(t, scores));
+    scores.dims[3] = 1;
+    return dim(t, 3) == 1 ? term_broadcast(t, scores) : NULL;
+}
+
+/* exp(scores - logsumexp) * (gradient of the probabilities - delta) */
+static bool find_softmax_gradient(backward_pass *b, term *probabilities, term *other)
+{
+    const term *power = term_as(probabilities, IR_exp), *centred = term_as(other, IR_sub);
+    const term *shifted = power ? term_as(power->operands[0], IR_sub) : NULL;
+    if (!shifted || !centred || term_count(shifted) != shape_count(&b->scores) ||
+        term_count(centred) != term_count(shifted))
+        return false;
+    b->a = (attention_inputs){.scale = 1, -1, -1};
+    b->probabilities = term_unshaped(probabilities);
+    b->logsumexp = per_query(shifted->operands[1], b->scores);
+    b->delta = per_query(centred->operands[1], b->scores);
+    b->product = find_product(shifted->operands[0], &b->a, b->scores, MOST_STEPS);
+    b->by_values = find_product(centred->operands[0], &b->a, b->scores, 0);
+    return b->logsumexp && b->delta && b->product && b->by_values &&
+           shape_equal(&b->product->shape, &b->by_values->shape);
+}
+
+/* Walks back from the product that gives the queries' gradient. */
+static bool find_backward_pass(backward_pass *b, const term *product)
+{
+    if (product->kind != TERM_PRODUCT || product->is_constant)
+        return false;
+    term *t = product->operands[0];
+    const int64_t batch = t->shape.rank > 3 ? dim(t, 0) : 1;
+    b->scores =
+        SHAPE(batch, shape_span(&t->shape, 0, t->shape.rank - 2) / batch, dim(t, -2), dim(t, -1));
+    b->score_gradient = t = without_casts(t);
+    attention_inputs outer = {.scale = 1};
+    term *x = unscaled(t, &outer.scale);
+    if (!x && t->kind == TERM_FORMULA)
+        x = without_factor(t, &outer);
+    const term *both = term_as(x ? x : t, IR_mul);
+    return both &&
+           (find_softmax_gradient(b, both->operands[0], both->operands[1]) ||
+            find_softmax_gradient(b, both->operands[1], both->operands[0])) &&
+           outer.scale == b->a.scale && outer.factor == b->a.factor &&
+           outer.divides == b->a.divides;
+}
+
+/* Takes off a sum over neighbouring heads, whose number goes to `heads`. */
+static term *without_sum_of_heads(term *t, int64_t *heads)
+{
+    *heads = 1;
+    t = without_casts(t);
+    const term *rows = t->kind == TERM_REDUCE && t->p.rows.op == REDUCE_SUM ? t->operands[0] : NULL;
+    if (!rows || rows->kind != TERM_VIEW)
+        return t;
+    term *product = without_casts(rows->operands[0]);
+    if (product->kind != TERM_PRODUCT || term_count(product) != term_count(rows))
+        return t;
+    const int64_t count = t->p.rows.length, each = dim(product, -2) * dim(product, -1);
+    const index_map by_element = {
+        SHAPE(term_count(t) / each, each, count), 0, {count * each, 1, each}};
+    if (!map_equal(&rows->map, &by_element))
+        return t;
+    *heads = count;
+    return product;
+}
+
+/* Whether `t` multiplies `weights`, or with `flips` their transposes, by the matrices `by`. */
+static bool weighs(const backward_pass *b, const term *t, const term *weights, bool flips, term *by)
+{
+    if (t->kind != TERM_PRODUCT || t->operand_count != 2 || transposed(t->operands[1]) != by)
+        return false;
+    term *x = flips ? transposed(t->operands[0]) : t->operands[0];
+    return without_casts(x) == weights && shape_equal(&x->shape, &b->product->shape) &&
+           t->shape.rank == x->shape.rank &&
+           term_count(t) / dim(t, -1) == term_count(x) / dim(t->operands[0], -1);
+}
+
+/* The gradients are in the order of queries, keys and values. */
+static bool replace_gradients(term **gradients[3])
+{
+    backward_pass b = {0};
+    int64_t repeats, value_repeats;
+    const term *of_queries = without_casts(*gradients[0]);
+    const term *of_keys = without_sum_of_heads(*gradients[1], &repeats);
+    const term *of_values = without_sum_of_heads(*gradients[2], &value_repeats);
+    if (!find_backward_pass(&b, of_queries) || repeats != value_repeats ||
+        !weighs(&b, of_queries, b.score_gradient, false, b.product->operands[1]) ||
+        !weighs(&b, of_keys, b.score_gradient, true, b.product->operands[0]) ||
+        !weighs(&b, of_values, b.probabilities, true, b.by_values->operands[0]))
+        return false;
+    const shape like = b.product->shape;
+    term *keys = as_heads(b.product->operands[1], like, b.scores);
+    term *values = as_heads(b.by_values->operands[1], like, b.scores);
+    term *result_gradient = as_heads(b.by_values->operands[0], like, b.scores);
+    if (count_repeats(keys) % repeats || count_repeats(values) % repeats)
+        return false;
+    b.a.queries = as_heads(b.product->operands[0], like, b.scores);
+    b.a.keys = one_in(keys, repeats);
+    b.a.values = one_in(values, repeats);
+    if (!attention_is_fused(&b.a) || result_gradient->type != b.a.queries->type)
+        return false;
+    for (int i = 0; i < 3; i++)
+        if ((*gradients[i])->type != b.a.queries->type)
+            return false;
+    for (int i = 0; i < 3; i++)
+        *gradients[i] = term_reshape(attention_gradient(b.a, ATTENTION_QUERY_GRADIENT + i,
+                                                        result_gradient, b.logsumexp, b.delta),
+                                     (*gradients[i])->shape);
+    return true;
+}
+
+void recognize_attention_gradients(term *gradients[3])
+{
+    for (int first = 0; first < 3; first++)
+        for (int turn = 1; turn < 3; turn++)
+            if (replace_gradients((term **[]){&gradients[first], &gradients[(first + turn) % 3],
+                                              &gradients[(first + 2 * turn) % 3]}))
+                return;
 }

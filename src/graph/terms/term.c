@@ -130,7 +130,9 @@ static bool follows_from_activations(const term *t)
 {
     if (t->type != anydnn_f32 || t->kind == TERM_REDUCE || t->kind == TERM_SCATTER)
         return false;
-    if (t->kind == TERM_PRODUCT || t->kind == TERM_CONVOLUTION || t->kind == TERM_ATTENTION ||
+    if (t->kind == TERM_ATTENTION)
+        return !t->is_constant && t->p.attention.output != ATTENTION_WORKSPACE;
+    if (t->kind == TERM_PRODUCT || t->kind == TERM_CONVOLUTION ||
         (t->kind == TERM_NORMALIZE && t->p.rows.op >= STANDARDIZE))
         return !t->is_constant;
     bool any = false, all = true;

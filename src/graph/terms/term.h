@@ -35,7 +35,7 @@ typedef enum {
      * (images, weights [1, tap..., C]) */
     TERM_CONVOLUTION,
     TERM_WINDOW,    /* (images) */
-    TERM_ATTENTION, /* (queries, keys, values, mask, lengths, scale), as ir/attention.h has them */
+    TERM_ATTENTION, /* see attention_operand; those that differ only in their output share a step */
     TERM_RNN,       /* see rnn_operand */
     TERM_PRIMITIVE, /* (its inputs...), for what only a primitive's own lowering computes */
 } term_kind;
@@ -92,7 +92,8 @@ typedef union {
     struct {
         int64_t before, after;
         double scale;
-        int64_t divides;
+        int divides;
+        attention_view output;
     } attention;
     struct {
         dnnl_alg_kind_t cell, activation;

@@ -127,13 +127,6 @@ static status resolve_backward(operation *op)
     return dnnl_success;
 }
 
-static view whole_view(operand o)
-{
-    arrangement axes = {0};
-    arrange_whole(&axes, o.dims, 0, o.rank);
-    return operand_view(&o, &axes);
-}
-
 /* Gives the step the arguments that `keys` names for its views, and plans it. */
 static status lower_attention(const operation *op, stage_list *l, step *s,
                               const int keys[ATTENTION_VIEWS])
@@ -149,7 +142,7 @@ static status lower_attention(const operation *op, stage_list *l, step *s,
             continue;
         is_output[i] = a->flags & ARGUMENT_OUTPUT;
         TRY(stage_output(l, operand_of(op, keys[i]), !is_output[i], &(*staged)[i]));
-        s->epilogue.views[i] = whole_view((*staged)[i].plain);
+        s->epilogue.views[i] = operand_as_view((*staged)[i].plain);
         if (is_empty && is_output[i])
             TRY(lower_fill(l, (*staged)[i].plain, i == ATTENTION_WORKSPACE ? INFINITY : 0));
     }
@@ -178,6 +171,12 @@ static status lower(const operation *op, stage_list *l)
     return lower_attention(op, l, s, keys);
 }
 
+operand attention_statistics(stage_list *l, const attention_step *a)
+{
+    const int64_t padded[] = {a->batches, a->heads, round_up(a->queries, 2), 2};
+    return operand_part(operand_temporary(l, dnnl_f32, ATTENTION_RANK, padded), 2, 0, a->queries);
+}
+
 static status lower_backward(const operation *op, stage_list *l)
 {
     static const int keys[ATTENTION_VIEWS] = {
@@ -188,9 +187,7 @@ static status lower_backward(const operation *op, stage_list *l)
         [ATTENTION_VALUE_GRADIENT] = DNNL_ARG_DIFF_SRC_2,
     };
     const attention_step a = shape_of(op);
-    const int64_t padded[] = {a.batches, a.heads, round_up(a.queries, 2), 2};
-    const operand statistics =
-        operand_part(operand_temporary(l, dnnl_f32, ATTENTION_RANK, padded), 2, 0, a.queries);
+    const operand statistics = attention_statistics(l, &a);
     TRY(lower_copy(l, operand_part(statistics, 3, 0, 1),
                    operand_part(operand_of(op, DNNL_ARG_WORKSPACE), 3, 0, 1)));
 
@@ -206,7 +203,7 @@ static status lower_backward(const operation *op, stage_list *l)
     NEW(step, s);
     s->kind = STEP_ATTENTION;
     s->attention = a;
-    s->epilogue.views[ATTENTION_STATISTICS] = whole_view(statistics);
+    s->epilogue.views[ATTENTION_STATISTICS] = operand_as_view(statistics);
     return lower_attention(op, l, s, keys);
 }
 

@@ -1,6 +1,7 @@
 /* Fused attention and its gradients. */
 #pragma once
 
+#include "lower/lowering.h"
 #include "ops/operation.h"
 
 /* The details of both directions. */
@@ -10,3 +11,6 @@ typedef struct {
 } attention_parameters;
 
 extern const operation_type attention_forward, attention_backward;
+
+/* Scratch memory for ATTENTION_STATISTICS. */
+operand attention_statistics(stage_list *l, const attention_step *a);

@@ -126,7 +126,8 @@ FUNCTION bool find_wide_score(const arguments *args, const work_tile *work, line
 #if IS_FORWARD
 FUNCTION void store_workspace(GLOBAL float *saved, wide row_max, wide total)
 {
-    const bool is_fast = total == 0 || f32_suffices((float)row_max, false, true);
+    const bool is_fast =
+        ROUNDS_LOGSUMEXP || total == 0 || f32_suffices((float)row_max, false, true);
     const float log_total = log((float)total);
     wide_bits bits = {{0}};
     bits.value = row_max;

@@ -1,4 +1,5 @@
 /* Attention and rotary embeddings, as ONNX and as com.microsoft define them. */
+#include "graph/terms/attention.h"
 #include "core/integers.h"
 #include "graph/onnx/operators/indexing.h"
 
