@@ -56,6 +56,7 @@ bench:
 	$(compile)
 	python3 bench/compare.py $(ARGS)
 	$(if $(ARGS),,python3 bench/onnx_models.py --build "$(BUILD)")
+	$(if $(ARGS),,python3 bench/onnx_decode.py --build "$(BUILD)")
 
 programs: all
 	tests/onednn/programs/run.sh "$(BUILD)" jax

@@ -11,6 +11,7 @@ from pathlib import Path
 import onnxruntime
 import torch
 from onnx_exports import ARCHITECTURES, export, prepare
+from onnxruntime import OrtValue
 from torch import Tensor, nn
 
 PROVIDER = "AnydnnExecutionProvider"
@@ -28,31 +29,40 @@ def open_session(path: Path, device: str) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(path, options, providers, enable_fallback=False)
 
 
-def bind(
-    session: onnxruntime.InferenceSession, x: Tensor, y: Tensor, on_gpu: bool
-) -> tuple[Run, Callable[[], Tensor]]:
-    """Gives a run between tensors on the device, and a function that fetches its result."""
-    values = hosted = [onnxruntime.OrtValue.ortvalue_from_numpy(t.cpu().numpy()) for t in (x, y)]
-    if on_gpu:
-        vendor = next(
-            d for d in onnxruntime.get_ep_devices() if d.ep_name == PROVIDER
-        ).device.vendor_id
-        place = onnxruntime.OrtValue.ortvalue_from_shape_and_type
-        values = [place(v.shape(), v.numpy().dtype.type, "gpu", 0, vendor) for v in hosted]
-        onnxruntime.copy_tensors(hosted[:1], values[:1])
+def place(x: Tensor, on_gpu: bool) -> OrtValue:
+    """A copy, on the GPU or else on the host."""
+    hosted = OrtValue.ortvalue_from_numpy(x.cpu().numpy().copy())
+    if not on_gpu:
+        return hosted
+    vendor = next(d for d in onnxruntime.get_ep_devices() if d.ep_name == PROVIDER).device.vendor_id
+    dtype = hosted.numpy().dtype.type
+    value = OrtValue.ortvalue_from_shape_and_type(hosted.shape(), dtype, "gpu", 0, vendor)
+    onnxruntime.copy_tensors([hosted], [value])
+    return value
+
+
+def fetch(value: OrtValue, like: Tensor) -> Tensor:
+    if value.device_name() != "cpu":
+        on_gpu, value = value, place(like, on_gpu=False)
+        onnxruntime.copy_tensors([on_gpu], [value])
+    return torch.from_numpy(value.numpy().copy())
+
+
+def check(name: str, found: Tensor, expected: Tensor) -> float:
+    error = float((found.float() - expected.cpu()).norm() / expected.float().norm().cpu())
+    if not error < TOLERANCES[expected.dtype]:
+        raise SystemExit(f"{name}: the result differs from PyTorch's by {error:.2g} of its norm")
+    return error
+
+
+def bind(session: onnxruntime.InferenceSession, x: Tensor, y: OrtValue) -> Run:
     binding = session.io_binding()
-    binding.bind_ortvalue_input("x", values[0])
-    binding.bind_ortvalue_output("y", values[1])
-
-    def fetch() -> Tensor:
-        if on_gpu:
-            onnxruntime.copy_tensors(values[1:], hosted[1:])
-        return torch.from_numpy(hosted[1].numpy())
-
-    return lambda: session.run_with_iobinding(binding), fetch
+    binding.bind_ortvalue_input("x", place(x, x.is_cuda))
+    binding.bind_ortvalue_output("y", y)
+    return lambda: session.run_with_iobinding(binding)
 
 
-def compiled_run(model: nn.Module, x: Tensor) -> Run:
+def compiled_run(model: nn.Module, x: Tensor, *others: Tensor) -> Run:
     """With frozen weights, channels last, and on a GPU, as one CUDA graph."""
     if x.ndim == 4:
         model, x = (
@@ -60,18 +70,18 @@ def compiled_run(model: nn.Module, x: Tensor) -> Run:
             x.to(memory_format=torch.channels_last),
         )
     compiled = torch.compile(model, dynamic=False, options={"freezing": True})
-    compiled(x)
+    compiled(x, *others)
     if not x.is_cuda:
-        return lambda: compiled(x)
+        return lambda: compiled(x, *others)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        compiled(x)
+        compiled(x, *others)
 
     def run() -> None:
         graph.replay()
         torch.cuda.synchronize()
 
-    run.__dict__["keeps"] = compiled, x
+    run.__dict__["keeps"] = compiled, x, others
     return run
 
 
@@ -91,19 +101,16 @@ def measure(name: str, options: argparse.Namespace) -> Callable[[], str]:
     dtype = torch.float32 if options.device == "cpu" else torch.float16
     model, x = prepare(name, options.device, dtype, options.batch)
     expected = model(x)
+    result = place(torch.zeros_like(expected), x.is_cuda)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
         export(model, x, path)
         start = time.perf_counter()
-        run, fetch = bind(
-            open_session(path, options.device), x, torch.zeros_like(expected), x.is_cuda
-        )
+        run = bind(open_session(path, options.device), x, result)
         loaded = time.perf_counter()
         run()
         first = time.perf_counter() - loaded
-    error = float((fetch().float() - expected.cpu()).norm() / expected.float().norm().cpu())
-    if not error < TOLERANCES[dtype]:
-        raise SystemExit(f"{name}: the result differs from PyTorch's by {error:.2g} of its norm")
+    error = check(name, fetch(result, expected), expected)
     sides = [run, compiled_run(model, x)] if options.compile else [run]
     start_up = f"session {loaded - start:.2f} s, first run {first:.2f} s, error {error:.1g}"
 

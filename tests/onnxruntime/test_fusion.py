@@ -97,6 +97,15 @@ LAYER = f"""g (float[2, 6, 32] x, float[2, 1, 1, 6] mask) => (float[2, 6, 32] y)
     f5 = Mul(f1, f4)  f6 = Mul(f5, half)  f7 = MatMul(f6, down_64_32)  f8 = Add(f7, down_32)
     f9 = Add(f8, n)  {norm("f9", "y")} }}"""
 
+ROTATED = """g (float[1, 6, 32] x) => (float[1, 6, 32] y) {
+    q0 = MatMul(x, q_32_32)  q = RotaryEmbedding<num_heads = 4>(q0, cos_1_6_4, sin_1_6_4)
+    k0 = MatMul(x, k_32_16)  k = RotaryEmbedding<num_heads = 2>(k0, cos_1_6_4, sin_1_6_4)
+    v0 = MatMul(x, v_32_16)  v = Add(v0, v_16)
+    a = Attention<q_num_heads = 4, kv_num_heads = 2>(q, k, v)  y = MatMul(a, o_32_32) }"""
+
+LOOKUPS = """g (int64[5] i) => (float[5, 4] y) {
+    a = Gather(a_3_4, i)  b = Gather(b_3_4, i)  y = Add(a, b) }"""
+
 BRANCHES = """g (float[1, 16, 4, 4] x) => (float[1, 16, 4, 4] y) {
     a = Conv(x, a_16_16_1_1)  b = Sigmoid(a)  c = Mul(a, b)  d = Conv(x, d_16_16_1_1)
     e = Concat<axis = 1>(c, d)  y = Conv(e, w_16_32_1_1) }"""
@@ -113,7 +122,7 @@ test_fusion.run_as_written(*test_fusion.with_numbers(sys.argv[1]), "cpu")
 
 def with_numbers(graph):
     """A model and its inputs. A name such as w_3_4 is a constant of that shape."""
-    model, rng = support.parse(graph), np.random.default_rng(1)
+    model, rng = support.parse(graph, 23), np.random.default_rng(1)
     for name in sorted(set(re.findall(r"\b[a-z]+(?:_\d+)+", graph))):
         dims = [int(n) for n in name.split("_")[1:]]
         values = rng.uniform(0.5, 1, dims) if len(dims) == 1 else rng.normal(0, 0.6, dims)
@@ -150,6 +159,14 @@ class Steps(unittest.TestCase):
     def test_a_transformer_layer_is_seven_steps(self):
         expected = ["contract", "attention", "contract", "reduce", "contract", "contract", "reduce"]
         self.assertEqual(self.steps_of(LAYER), expected)
+
+    def test_projections_are_joined_before_their_rotation(self):
+        self.assertEqual(
+            self.steps_of(ROTATED), ["contract", "map", "map", "attention", "contract"]
+        )
+
+    def test_the_same_indices_are_checked_once(self):
+        self.assertEqual(self.steps_of(LOOKUPS), ["reduce", "map"])
 
     def test_the_arena_is_within_a_tenth_of_what_is_alive_at_once(self):
         pattern = r"outputs,@\d+: (\d+) bytes at scratch \+ (\d+) for tasks (\d+) to (\d+)"

@@ -123,6 +123,27 @@ class Operators:
                 block_size=block,
             )
 
+    def test_parallel_products_with_few_bits(self):
+        """Those with the same blocks are joined, and their norms keep them from an epilogue."""
+        for dtype in self.cases("fe"):
+            nodes, constants, x = [], [], reals(2, 3, 256).astype(*dtype)
+            for i, (n, block) in enumerate([(64, 32), (32, 32), (48, 64), (16, 64), (64, 64)]):
+                weights = integers(np.uint8, n, 256 // block, block // 2)
+                scales = reals(n, 256 // block, scale=1 / 16).astype(*dtype)
+                constants += map(numpy_helper.from_array, [weights, scales], [f"w{i}", f"s{i}"])
+                sizes = {"K": 256, "N": n, "block_size": block, "domain": MICROSOFT}
+                nodes += [
+                    helper.make_node("MatMulNBits", ["x0", f"w{i}", f"s{i}"], [f"p{i}"], **sizes),
+                    helper.make_node("LpNormalization", [f"p{i}"], [f"n{i}"]),
+                ]
+            nodes.append(helper.make_node("Concat", [f"n{i}" for i in range(5)], ["y0"], axis=2))
+            model, feeds = model_of("Identity", [x], dtype)
+            model.graph.node.pop()
+            model.graph.node.extend(nodes)
+            model.graph.initializer.extend(constants)
+            found = run_as_written(model, feeds, self.device)
+            assert_allclose(found[0], run_as_written(model, feeds)[0], atol=2e-3)
+
     def test_integer_convolutions_are_exact(self):
         for groups, pad, weight_zero in self.cases([1, 2, 4], [0, 1], [0, 131]):
             x, weights = integers(np.uint8, 2, 4, 6, 7), integers(np.uint8, 4, 4 // groups, 3, 3)

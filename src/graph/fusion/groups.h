@@ -21,6 +21,8 @@ typedef struct {
     index_map map;
 } location;
 
+typedef struct projection_set projection_set;
+
 typedef struct {
     /* Null for a source, a concatenation, or a view that its users read through. */
     group *group;
@@ -44,6 +46,11 @@ typedef struct {
     bool is_in_place; /* a scatter whose base already lies in its result */
     bool keeps_f32;
     bool is_channels_last, feeds_window;
+
+    /* For joining projections. */
+    projection_set *projections; /* the latest of those that have it as their rows */
+    projection_set *part_of;
+    term *replacement;
 
     /* For lowering. */
     location at; /* has no type until it is placed */

@@ -1,5 +1,8 @@
 #include "graph/fusion/lower_group.h"
+#include "graph/fusion/projections.h"
 #include "graph/terms/views.h"
+
+#include <string.h>
 
 static bool varies(const term *t)
 {
@@ -40,11 +43,11 @@ static void lower_term(term_lowering *l, term *t)
 }
 
 /* A cache that is given as an input and as the output of its update is not copied. */
-static bool updates_in_place(const term_request *r, int index)
+static bool updates_in_place(const term *t, int alias)
 {
-    const term *t = r->results[index], *base = t->kind == TERM_SCATTER ? t->operands[0] : NULL;
-    return base && r->aliases && base->kind == TERM_ARGUMENT &&
-           base->p.argument == r->aliases[index] && use_of(base)->users == 1;
+    const term *base = t->kind == TERM_SCATTER ? t->operands[0] : NULL;
+    return base && base->kind == TERM_ARGUMENT && base->p.argument == alias &&
+           use_of(base)->users == 1;
 }
 
 static void lower_all(void *self)
@@ -54,15 +57,21 @@ static void lower_all(void *self)
     int *slots = ALLOCATE(l->graph, int, r->count);
     for (int i = 0; i < r->count; i++)
         slots[i] = !r->aliases || r->aliases[i] == APART ? i + 1 : NO_SLOT;
-    l->schedule = schedule_terms(l->graph, r->results, slots, r->count,
+    term **results = ALLOCATE(l->graph, term *, r->count);
+    memcpy((void *)results, r->results, r->count * sizeof(term *));
+    l->schedule = schedule_terms(l->graph, results, slots, r->count,
                                  r->computes_constants ? is_no_leaf : varies);
+    if (!r->computes_constants && join_projections(&l->schedule, results, r->count))
+        l->schedule = schedule_terms(l->graph, results, slots, r->count, varies);
     l->visit = l->graph->visits;
-    for (int i = 0; i < r->count; i++)
-        if (!slots[i] && !use_of(r->results[i])->result_slot && !use_of(r->results[i])->whole &&
-            updates_in_place(r, i)) {
-            use_of(r->results[i])->result_slot = i + 1;
-            use_of(r->results[i])->is_in_place = true;
+    for (int i = 0; i < r->count; i++) {
+        term_use *u = use_of(results[i]);
+        if (!slots[i] && !u->result_slot && !u->whole &&
+            updates_in_place(results[i], r->aliases[i])) {
+            u->result_slot = i + 1;
+            u->is_in_place = true;
         }
+    }
     for (int i = 0; i < l->schedule.count; i++)
         if (l->schedule.is_computed(l->schedule.terms[i]))
             lower_term(l, l->schedule.terms[i]);
@@ -71,7 +80,7 @@ static void lower_all(void *self)
     location *from = ALLOCATE(l->graph, location, r->count);
     for (int is_last = 0; is_last < 2; is_last++)
         for (int i = 0; i < r->count; i++) {
-            term *t = r->results[i];
+            term *t = results[i];
             const location to = result_location(l, i + 1, t);
             if (l->schedule.is_computed(t) && use_of(t)->result_slot == to.slot)
                 continue;

@@ -131,7 +131,6 @@ static term describe(attention_inputs a)
     term *const given[ATTENTION_OPERANDS] = {a.queries, a.keys,    a.values,
                                              a.mask,    a.lengths, a.factor};
     term **operands = memcpy(ALLOCATE(g, term *, ATTENTION_OPERANDS), given, sizeof given);
-    join_projections(operands);
     return (term){TERM_ATTENTION, .operand_count = ATTENTION_OPERANDS, operands,
                   .p.attention = {before, after, a.scale, a.divides}, .graph = g};
 }

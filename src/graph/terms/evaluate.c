@@ -52,8 +52,9 @@ void term_require_none(term *failed, const char *message)
     failed = term_reshape(term_reduce(REDUCE_MAX, failed, axes_from(failed, 0)), SHAPE(1));
     if (failed->is_constant && term_integers(failed)[0])
         refuse(g, "%s", message);
-    if (failed->is_constant)
+    if (failed->is_constant || failed->is_checked)
         return;
+    failed->is_checked = true;
     term_check *check = ALLOCATE(g, term_check, 1);
     *check = (term_check){failed, message, g->checks};
     g->checks = check;

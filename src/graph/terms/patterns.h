@@ -13,8 +13,6 @@ term *recognize_attention(term *probabilities, term *values, shape result);
 /* Replaces the gradients of queries, keys and values, in any order, by the outputs of one step, if
  * they are those of attention and recover its probabilities from their logsumexp. */
 void recognize_attention_gradients(term *gradients[3]);
-/* Makes the queries, keys and values parts of one product, where they project the same rows. */
-void join_projections(term *heads[3]);
 
 /* Between two operands that are each (integers - zero point) * scale. */
 term *recognize_integer_product(term *a, term *b);

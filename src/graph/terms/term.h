@@ -123,6 +123,7 @@ typedef struct term {
     digest key;         /* equal for equal constants, in all graphs of one model */
     bool is_constant;   /* it depends on no argument */
     bool is_activation; /* it follows from a product or a norm, so a precision may narrow it */
+    bool is_checked;    /* it is among the graph's checks */
     digest description; /* its first key, by which the graph still finds it once it is replaced */
     struct term *next_in_bucket;
 
