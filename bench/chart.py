@@ -15,7 +15,8 @@ def label(x: float, y: float, anchor: str, text: str, weight: str = "normal") ->
 
 def draw_chart(title: str, ratios: dict[str, list[float]]) -> str:
     step = 0.5
-    largest = max([1.0, *(value for values in ratios.values() for value in values)])
+    # One case in which a peer does very badly would squeeze all others, so it stands at the edge.
+    largest = max([1.0, *(min(max(v), 2.5 * geometric_mean(v)) for v in ratios.values())])
     while largest > 10 * step:
         step *= 2
     ticks = math.ceil(largest / step)
@@ -42,7 +43,7 @@ def draw_chart(title: str, ratios: dict[str, list[float]]) -> str:
             f'<path d="M{LEFT} {middle}h{mean * scale:.1f}" stroke="{BAR}" stroke-width="18"/>',
             label(WIDTH - 16, middle + 4, "end", f"{mean:.2f}", "bold"),
         ]
-        for x in (LEFT + value * scale for value in values):
+        for x in (LEFT + min(value, ticks * step) * scale for value in values):
             parts.append(f'<circle cx="{x:.1f}" cy="{middle}" r="2.5" fill="{DOT}" opacity=".6"/>')
     size = f'width="{WIDTH}" height="{floor + BOTTOM}"'
     style = f'font-family="sans-serif" font-size="13" fill="{INK}"'

@@ -126,8 +126,9 @@ static normalized begin_normalized(expression *e, const operation *op, const nei
     ir_value unit = 0;
     if (rescales) {
         ir_check_range(&e->program, w, op->settings.k < LEAST_SAFE_MEAN ? LEAST_SAFE_MEAN : 0);
-        unit = ir_if_out_of_range(&e->program, choose_unit(e, op, w), expression_constant(e, 1));
+        unit = choose_unit(e, op, w);
         w = ir_if_out_of_range(&e->program, divisor(e, op, n, (squares){source, &unit}), w);
+        unit = ir_if_out_of_range(&e->program, unit, expression_constant(e, 1));
     }
     const ir_value r =
         expression_apply(e, IR_div, expression_constant(e, 1), expression_apply(e, IR_sqrt, w));
