@@ -1,5 +1,5 @@
-"""One decoding step of a Llama with random weights: in PyTorch, and as an ONNX file in the form that
-ONNX Runtime's builder for language models writes."""
+"""One decoding step of a Llama with random weights: in PyTorch, and as an ONNX file in the form
+that ONNX Runtime's builder for language models writes."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +34,7 @@ class Sizes:
 
 
 class Weights(nn.Module):
-    """[outputs, inputs]. They are drawn in 4 bits, so that both forms of the file have one result."""
+    """[outputs, inputs]. Drawn in 4 bits, so that both forms of the file have one result."""
 
     def __init__(self, outputs: int, inputs: int, like: Tensor) -> None:
         super().__init__()

@@ -44,6 +44,7 @@ static void make_tensor(int id)
     uint16_t *values;
     void *handle;
     must(dnnl_memory_desc_create_with_strides(&layouts[id], rank, dims, dnnl_f16, NULL));
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     must(dnnl_memory_create(&memories[id], layouts[id], engine, DNNL_MEMORY_ALLOCATE));
     must(dnnl_memory_map_data(memories[id], (void **)&values));
     /* Either sign, and from 1/4 to 1. */

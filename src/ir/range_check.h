@@ -3,8 +3,9 @@
  * The program reduces a row in the plain way, and checks the range of one value. The reductions
  * that it adds after the check are its fallback, which does the same work on rescaled terms. Their
  * results are used only through ir_if_out_of_range(), so an implementation skips their phases for
- * the rows that pass. A result of that function must not feed the fallback, since it may be the plain
- * value until the fallback has run. A map step may have a check too, whose rows are single elements. */
+ * the rows that pass. A result of that function must not feed the fallback, since it may be the
+ * plain value until the fallback has run. A map step may have a check too, whose rows are single
+ * elements. */
 #pragma once
 
 #include "ir/rewrites.h"

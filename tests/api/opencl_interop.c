@@ -448,7 +448,7 @@ static void a_partition_waits_for_events(void **state)
     dnnl_graph_compiled_partition_t compiled = compile_relu(engine, ports);
     for (int i = 0; i < 2; i++)
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        assert_ok(dnnl_graph_tensor_create(&tensors[i], &ports[i], engine, DNNL_MEMORY_ALLOCATE));
+        assert_ok(dnnl_graph_tensor_create(&tensors[i], &ports[i], engine, ALLOCATE));
 
     cl_event gate = clCreateUserEvent(p.context, NULL), after;
     const_dnnl_graph_tensor_t given[] = {tensors[0], tensors[1]};

@@ -68,6 +68,8 @@ bool locate_tap(const sliding_axis *spatial, int rank, const int64_t *position, 
 
 void advance_index(int64_t *index, const int64_t *dims, int rank, int64_t distance)
 {
+    if (rank == 0)
+        return;
     int axis = rank - 1;
     for (index[axis] += distance; axis > 0 && index[axis] == dims[axis]; index[--axis]++)
         index[axis] = 0;

@@ -131,7 +131,7 @@ static status plan_move(planner *p, const step *s)
     t.lines_per_piece = max64(PIECE_BYTES / line_bytes, 1);
     t.parts = ceil_div(line_bytes, PIECE_BYTES);
     t.base.cpu.piece_count = ceil_div(t.lines, t.lines_per_piece) * t.parts;
-    t.base.cost = (double)t.lines * (double)t.dims[last] * (double)(8 + t.run / 2);
+    t.base.cost = (double)t.lines * (double)t.dims[last] * (8 + (double)t.run / 2);
     return add_vector_task(p, &t.base, sizeof t, offer_vectors(p));
 }
 

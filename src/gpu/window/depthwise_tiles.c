@@ -23,7 +23,7 @@ static void insert_height(step *s)
 /* Between the positions of a tile. */
 static int64_t spacing_of(const sliding_axis *a)
 {
-    return a->dilation / gcd64(a->stride, a->dilation);
+    return max64(a->dilation / gcd64(a->stride, a->dilation), 1);
 }
 
 /* How many elements of a tile's reach lie between its positions. */

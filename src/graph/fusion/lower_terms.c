@@ -66,7 +66,7 @@ static void lower_all(void *self)
     l->visit = l->graph->visits;
     for (int i = 0; i < r->count; i++) {
         term_use *u = use_of(results[i]);
-        if (!slots[i] && !u->result_slot && !u->whole &&
+        if (r->aliases && !slots[i] && !u->result_slot && !u->whole &&
             updates_in_place(results[i], r->aliases[i])) {
             u->result_slot = i + 1;
             u->is_in_place = true;

@@ -83,7 +83,9 @@ static term *join(const projection_set *set)
         operands[i] = term_concat(parts, set->count, column_axis(i));
     }
     term product = {TERM_PRODUCT, first->type, first->shape, first->operand_count, operands};
-    product.shape.dims[product.shape.rank - 1] = dim(operands[1], 0);
+    product.shape.dims[product.shape.rank - 1] = 0;
+    for (int k = 0; k < set->count; k++)
+        product.shape.dims[product.shape.rank - 1] += dim(set->parts[k].product, -1);
     term *joined = term_intern(first->graph, &product);
     bool has_bias = false;
     for (int k = 0; k < set->count; k++) {
