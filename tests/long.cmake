@@ -5,6 +5,11 @@
 foreach(name attention_extremes cases exact_arithmetic extreme_terms extreme_values
              finite_differences gaps long_reductions long_sums normalization_cases quantization)
     set_property(TEST ${name}_gpu APPEND PROPERTY ENVIRONMENT IS_SLOW_ON_POCL=1)
+    set_property(TEST ${name}_gpu APPEND PROPERTY LABELS many_kernels)
+    # Without its optimiser PoCL compiles a third faster, but two of these then run far longer.
+    if(NOT name MATCHES "attention_extremes|long_sums")
+        set_property(TEST ${name}_gpu APPEND PROPERTY ENVIRONMENT POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
+    endif()
 endforeach()
 
 # These repeat another test, on the mock of CUDA or under an older instruction set.
