@@ -9,7 +9,6 @@ enum {
     KERNEL_ROWS = 6,
     WIDEST_PANEL = 64,
     DOT_COLUMNS = 4,
-    QUANTIZED_ROWS = 8,
     MAX_UOPS = 12,
     MAX_FRESH_TAPS = 4,
     WINDOWS_AHEAD = 8,
@@ -33,10 +32,13 @@ typedef struct {
     int64_t down, across;
 } group_values;
 
-/* Weights that stand for scale * (weight - point). Either DOT_COLUMNS columns, whose groups fill
- * whole vectors of bytes; for nibbles, the other factor then has a vector of even terms and a
- * vector of odd ones in turn. Or rows of whole vectors, whose groups are multiples of
- * QUANTIZED_ROWS and whose values are contiguous. */
+/* Of a column's nibbles, which are read at most MAX_LANES bytes at a time. */
+#define NIBBLES_PER_LANE(lanes) ((lanes) > 8 ? 2 : 4)
+
+/* Weights that stand for scale * (weight - point). Either DOT_COLUMNS columns, whose groups are
+ * multiples of MAX_LANES bytes; for nibbles, the other factor then has a vector of the terms for
+ * each lane's first nibble, then one for its second, and so on. Or rows of whole vectors, whose
+ * scales and points are contiguous. */
 typedef struct {
     const char *start;
     int64_t pitch; /* in bytes, between the contiguous columns or rows */

@@ -1,6 +1,7 @@
 /* Weights of 4 or 8 bits, which are dequantised in registers: for one row, or into a panel. */
 
-enum { QUANTIZED_AHEAD = 16 }; /* rows */
+/* Contiguous rows are read this many at a time, in strips of so many vectors. */
+enum { QUANTIZED_ROWS = 16, STRIP_VECTORS = 8 };
 
 INLINE int bits_of(dtype type)
 {
@@ -25,29 +26,28 @@ INLINE floats decode_quantized(dtype type, const char *p)
                                    floats);
 }
 
-/* What the low four bits of each lane stand for. */
-INLINE floats dequantize_nibbles(dtype type, integers x, floats point, floats scale)
+/* A column is read in steps of this many bytes. */
+enum { COLUMN_STEP = NIBBLES_PER_LANE(LANES) * LANES / 2 };
+
+/* Vector `i` of a step's weights, less their zero point. */
+INLINE floats column_weights(dtype type, const char *at, int i, floats point)
 {
+    if (bits_of(type) == 8)
+        return decode(type, at + i * LANES) - point;
 #ifdef look_up_16
     const floats all = type == dnnl_s4
                            ? (floats){0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1}
                            : (floats){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return look_up_16((all - point) * scale, x);
+    return look_up_16(all - point, widen_u8(at) >> 4 * i);
 #else
-    x = type == dnnl_s4 ? (integers)((words)x << 28) >> 28 : (integers)((words)x & 15);
-    return (__builtin_convertvector(x, floats) - point) * scale;
+    /* A nibble is converted where it lies. One exact FMA then shifts it and takes the point. */
+    integers nibbles = (integers)widen_u16(at);
+    if (type == dnnl_s4) {
+        nibbles ^= 0x8888;
+        point += 8;
+    }
+    return __builtin_convertvector(nibbles & 15 << 4 * i, floats) / (float)(1 << 4 * i) - point;
 #endif
-}
-
-/* Adds the products of a vector of bytes. */
-INLINE floats add_bytes(dtype type, floats sum, const float *a, const char *b, floats point,
-                        floats scale)
-{
-    if (bits_of(type) == 8)
-        return sum + floats_at(a) * ((decode(type, b) - point) * scale);
-    const integers bytes = widen_u8(b);
-    sum += floats_at(a) * dequantize_nibbles(type, bytes, point, scale);
-    return sum + floats_at(a + LANES) * dequantize_nibbles(type, bytes >> 4, point, scale);
 }
 
 INLINE void quantized_dot_as(dtype type, const float *a, const quantized_patch *b, extent size,
@@ -59,42 +59,66 @@ INLINE void quantized_dot_as(dtype type, const float *a, const quantized_patch *
     const char *at = b->start, *const end = at + size.rows * bits_of(type) / 8;
     /* The next columns, as one stream. */
     uintptr_t ahead = (uintptr_t)at + DOT_COLUMNS * pitch;
-    for (; at < end; scales.at += scales.down, points.at += points.down)
-        for (const char *stop = at + group_bytes; at < stop; at += LANES) {
-            prefetch(ahead += DOT_COLUMNS * LANES);
+    for (; at < end; scales.at += scales.down, points.at += points.down) {
+        floats of_group[DOT_COLUMNS] = {0};
+        for (const char *stop = at + group_bytes; at < stop; at += COLUMN_STEP) {
+            prefetch(ahead += DOT_COLUMNS * COLUMN_STEP);
             UNROLL
-            for (int j = 0; j < DOT_COLUMNS; j++)
-                totals[j] = add_bytes(type, totals[j], a, at + j * pitch,
-                                      splat(points.at[j * points.across]),
-                                      splat(scales.at[j * scales.across]));
-            a += LANES * 8 / bits_of(type);
+            for (int i = 0; i < COLUMN_STEP * 8 / bits_of(type) / LANES; i++, a += LANES) {
+                UNROLL
+                for (int j = 0; j < DOT_COLUMNS; j++)
+                    of_group[j] = add_products(WORD_F32, of_group[j], floats_at(a),
+                                               column_weights(type, at + j * pitch, i,
+                                                              splat(points.at[j * points.across])));
+            }
         }
+        UNROLL
+        for (int j = 0; j < DOT_COLUMNS; j++)
+            totals[j] += of_group[j] * scales.at[j * scales.across];
+    }
     UNROLL
     for (int j = 0; j < DOT_COLUMNS; j++)
         sums[j] += reduce_lanes(IR_add, totals[j]);
 }
 
-INLINE void add_quantized_rows_as(dtype type, const float *a, const quantized_patch *b, extent size,
+/* For rows of one group. Takes the columns from `column` on that fill whole strips, and returns the
+ * one after them. */
+INLINE int add_strips(dtype type, int vectors, const float *a, quantized_patch b, extent size,
+                      int column, float *sums)
+{
+    for (; column + vectors * LANES <= size.columns; column += vectors * LANES) {
+        floats of_group[STRIP_VECTORS] = {0};
+        const char *at = b.start + column * bits_of(type) / 8;
+        for (int row = 0; row < size.rows; row++, at += b.pitch) {
+            prefetch((uintptr_t)at + QUANTIZED_ROWS * b.pitch);
+            UNROLL
+            for (int i = 0; i < vectors; i++)
+                of_group[i] =
+                    add_products(WORD_F32, of_group[i], splat(a[row]),
+                                 decode_quantized(type, at + i * LANES * bits_of(type) / 8) -
+                                     floats_at(b.points.at + column + i * LANES));
+        }
+        UNROLL
+        for (int i = 0; i < vectors; i++)
+            *(floats *)(sums + column + i * LANES) +=
+                of_group[i] * floats_at(b.scales.at + column + i * LANES);
+    }
+    return column;
+}
+
+INLINE void add_quantized_rows_as(dtype type, const float *a, quantized_patch b, extent size,
                                   float *sums)
 {
-    const int64_t pitch = b->pitch;
-    for (int k = 0; k < size.rows; k += QUANTIZED_ROWS) {
-        const float *scales = b->scales.at + k / b->group * b->scales.down,
-                    *points = b->points.at + k / b->group * b->points.down;
-        const char *at = b->start + k * pitch;
-        floats factors[QUANTIZED_ROWS];
-        UNROLL
-        for (int i = 0; i < QUANTIZED_ROWS; i++)
-            factors[i] = splat(a[k + i]);
-        for (int column = 0; column < size.columns; column += LANES) {
-            const floats scale = floats_at(scales + column), point = floats_at(points + column);
-            floats sum = splat(0);
-            prefetch((uintptr_t)at + (QUANTIZED_AHEAD + column / LANES % QUANTIZED_ROWS) * pitch);
-            UNROLL
-            for (int i = 0; i < QUANTIZED_ROWS; i++)
-                sum += factors[i] * ((decode_quantized(type, at + i * pitch) - point) * scale);
-            *(floats *)(sums + column) += sum;
-            at += LANES * bits_of(type) / 8;
+    for (int k = 0, left = b.group, rows; k < size.rows; k += rows) {
+        rows = left < QUANTIZED_ROWS ? left : QUANTIZED_ROWS;
+        const extent band = {rows, size.columns};
+        const int column = add_strips(type, STRIP_VECTORS, a + k, b, band, 0, sums);
+        add_strips(type, 1, a + k, b, band, column, sums);
+        b.start += rows * b.pitch;
+        if ((left -= rows) == 0) {
+            left = b.group;
+            b.scales.at += b.scales.down;
+            b.points.at += b.points.down;
         }
     }
 }
@@ -105,7 +129,7 @@ static void add_quantized(const float *a, const quantized_patch *b, extent size,
     if (b->type == dnnl_##name && b->lies_by_columns)    \
         quantized_dot_as(dnnl_##name, a, b, size, sums); \
     else if (b->type == dnnl_##name)                     \
-        add_quantized_rows_as(dnnl_##name, a, b, size, sums);
+        add_quantized_rows_as(dnnl_##name, a, *b, size, sums);
     X(u4) X(s4) X(u8) X(s8)
 #undef X
 }

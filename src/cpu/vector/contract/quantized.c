@@ -21,7 +21,7 @@ static status check_layout(const quantized_task *t)
     const bool has_whole_vectors =
         t->lies_by_columns ? t->group * dtype_bits(b->type) % (8 * MAX_LANES) == 0 &&
                                  t->size.columns % DOT_COLUMNS == 0
-                           : t->size.columns % MAX_LANES == 0 && t->group % QUANTIZED_ROWS == 0;
+                           : t->size.columns % MAX_LANES == 0 && t->group >= SHORTEST_GROUP;
     if (!dtype_is_integer(b->type) || b->strides[!t->lies_by_columns] != 1 ||
         b->offset * dtype_bits(b->type) % 8 ||
         b->strides[t->lies_by_columns] * dtype_bits(b->type) % (t->lies_by_columns ? 32 : 8))
@@ -32,15 +32,15 @@ static status check_layout(const quantized_task *t)
     return dnnl_success;
 }
 
-/* The kernel meets a vector's low nibbles, and then its high ones. */
-static status plan_even_then_odd(planner *p, view *a, product_shape shape)
+/* The kernel meets the first nibble of each lane, then the second, and so on. */
+static status plan_in_nibble_order(planner *p, view *a, product_shape shape)
 {
     const int64_t lanes = choose_kernels().lanes, pitch = a->strides[1];
-    const int64_t dims[] = {shape.m, shape.k / (2 * lanes), 2, lanes};
-    view pairs = {
-        a->slot, a->type, a->offset, {a->strides[0], 2 * lanes * pitch, pitch, 2 * pitch}};
-    TRY(plan_copy_as(p, dnnl_f32, &pairs, dims, COUNT(dims)));
-    *a = (view){pairs.slot, dnnl_f32, pairs.offset, {pairs.strides[0], 1}};
+    const int64_t n = NIBBLES_PER_LANE(lanes), dims[] = {shape.m, shape.k / (n * lanes), n, lanes};
+    view terms = {
+        a->slot, a->type, a->offset, {a->strides[0], n * lanes * pitch, pitch, n * pitch}};
+    TRY(plan_copy_as(p, dnnl_f32, &terms, dims, COUNT(dims)));
+    *a = (view){terms.slot, dnnl_f32, terms.offset, {terms.strides[0], 1}};
     return dnnl_success;
 }
 
@@ -92,7 +92,7 @@ static status plan_quantized(planner *p, const step *s)
     t.base.cpu.piece_count = ceil_div(shape.m, t.block.rows) * ceil_div(shape.n, t.block.columns);
     t.base.cost = (double)(shape.m * shape.n * shape.k);
     TRY(shape.m <= FEW_QUANTIZED_ROWS && t.lies_by_columns && dtype_bits(c->b.type) == 4
-            ? plan_even_then_odd(p, &t.product.a, shape)
+            ? plan_in_nibble_order(p, &t.product.a, shape)
             : plan_contiguous(p, &t.product.a, (int64_t[]){shape.m, shape.k}, 2, true));
     const status result = tile_program_create(&s->epilogue, (tile_request){0, 1}, t.base.programs);
     return add_vector_task(p, &t.base, sizeof t, result);

@@ -5,6 +5,7 @@
 
 enum {
     FEW_QUANTIZED_ROWS = 8,
+    SHORTEST_GROUP = 8, /* so that the values of a K-block's groups can be held */
     QUANTIZED_SUMS = FEW_QUANTIZED_ROWS * TILE_SIZE,
     MOST_GROUP_VALUES = 8192, /* of scales, and of zero points, that are held as floats */
 };

@@ -79,6 +79,22 @@ static quantized_patch weights_from(quantized_block *o, int k, int count)
                              load_groups(o, &c->zero_points, 0, k / t->group, count, o->points)};
 }
 
+/* Where each group's values are contiguous, a block takes a short run of each: no stream that the
+ * processor would follow. This fetches the next block's, of the groups from `first` up to `end`. */
+static void prefetch_groups(const quantized_block *o, const weight_groups *g, int first, int end)
+{
+    const view *v = &g->values;
+    if (g->k != o->task->group || v->strides[1] != 1)
+        return;
+    const int bits = dtype_bits(v->type);
+    const uintptr_t start = (uintptr_t)address_of(o->buffers, v->slot);
+    for (int64_t i = first; i < end; i++) {
+        const int64_t next = v->offset + i * v->strides[0] + o->first_column + o->columns;
+        for (int byte = 0; byte < o->columns * bits / 8; byte += CACHE_LINE)
+            prefetch(start + next * bits / 8 + byte);
+    }
+}
+
 static void add_groups(quantized_block *o, int first, int count)
 {
     const quantized_task *t = o->task;
@@ -89,6 +105,12 @@ static void add_groups(quantized_block *o, int first, int count)
     const int width = t->lies_by_columns ? DOT_COLUMNS : o->columns;
     for (int column = 0; column < o->columns; column += width) {
         const extent size = {count * t->group, width};
+        if (t->lies_by_columns) {
+            const int from = first + count * column / o->columns,
+                      to = first + count * (column + width) / o->columns;
+            prefetch_groups(o, &c->scales, from, to);
+            prefetch_groups(o, &c->zero_points, from, to);
+        }
         for (int row = 0; row < t->size.rows; row++)
             t->base.programs[0]->kernels.add_quantized(a + row * c->a.strides[0], &b, size,
                                                        o->sums + row * TILE_SIZE + column);
