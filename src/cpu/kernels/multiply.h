@@ -14,6 +14,15 @@ enum { FEWEST_SUMS = 8 };
 INLINE void multiply_word(word_format format, extent size, const char *const *a, int64_t offset,
                           const float *b, int64_t panel_stride, floats *sums)
 {
+#ifdef add_two_products
+    if (format == WORD_2_S16 && size.columns == 2) {
+        const floats first = floats_at(b), second = floats_at(b + LANES);
+        UNROLL
+        for (int row = 0; row < size.rows; row++)
+            add_two_products(sums + 2 * row, splat_word(a[row] + offset), first, second);
+        return;
+    }
+#endif
     UNROLL
     for (int i = 0; i < size.rows * size.columns; i++) {
         const int column = i % size.columns * LANES;
