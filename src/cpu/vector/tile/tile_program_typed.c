@@ -22,6 +22,10 @@ typedef union {
 
 static void decode(dtype type, const void *from, int64_t stride, int count, ir_type as, void *out)
 {
+    if (as == IR_F32 && type == dnnl_f32 && stride == 1) {
+        memcpy(out, from, count * sizeof(float));
+        return;
+    }
     if (as == IR_I64 && type == dnnl_s32 && stride == 1) {
         EACH ((int64 *)out)
             [i] = ((const int32_t *)from)[i];
@@ -122,12 +126,16 @@ static void gather_or_scatter(const frame *f, const instruction *code, const row
     const bool scatters = code->op == IR_SCATTER;
     const int64 *offsets = p->operands[scatters], *limits = p->operands[scatters + 1];
     const size_t size = sizeof(float) * words_of(type);
-    for (int i = 0; i < p->count; i++, values += size) {
+    /* Neighbours, such as the row of an embedding, move together. */
+    for (int i = 0, run; i < p->count; i += run, values += run * size) {
         const bool is_inside = offsets[i] >= 0 && offsets[i] < limits[i];
+        for (run = 1; is_inside && i + run < p->count && offsets[i + run] == offsets[i] + run &&
+                      offsets[i + run] < limits[i + run];)
+            run++;
         if (is_inside && scatters)
-            encode(v->type, element_at(f, v, v->offset + offsets[i]), 0, 1, type, values);
+            encode(v->type, element_at(f, v, v->offset + offsets[i]), 1, run, type, values);
         else if (is_inside)
-            decode(v->type, element_at(f, v, v->offset + offsets[i]), 0, 1, type, values);
+            decode(v->type, element_at(f, v, v->offset + offsets[i]), 1, run, type, values);
         else if (!scatters)
             memset(values, 0, size);
     }
