@@ -114,6 +114,11 @@ QUANTISED = """g (uint8[5, 32] x) => (uint8[5, 16] y) <float s = {0.125}, uint8 
     a = DequantizeLinear(x, s, z)  q = Cast<to = 3>(w_32_16)  w = DequantizeLinear(q, s)
     b = MatMul(a, w)  c = Relu(b)  y = QuantizeLinear(c, s, z) }"""
 
+WEIGHTS_ONLY = """g (float[5, 64] x) => (float[5, 16] y) {
+    q = QuantizeLinear<axis = 0, block_size = 32, output_dtype = 22>(w_64_16, s_2_16)
+    w = DequantizeLinear<axis = 0, block_size = 32>(q, s_2_16)
+    y = MatMul(x, w) }"""
+
 RUN = """
 import sys, test_fusion
 test_fusion.run_as_written(*test_fusion.with_numbers(sys.argv[1]), "cpu")
@@ -164,6 +169,9 @@ class Steps(unittest.TestCase):
         self.assertEqual(
             self.steps_of(ROTATED), ["contract", "map", "map", "attention", "contract"]
         )
+
+    def test_dequantised_weights_stay_packed(self):
+        self.assertRegex(self.plan_of(WEIGHTS_ONLY), r"by vector_quantized(.*\n)+.*:u4\[")
 
     def test_the_same_indices_are_checked_once(self):
         self.assertEqual(self.steps_of(LOOKUPS), ["reduce", "map"])

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import support
 from numpy.testing import assert_allclose, assert_array_equal
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 from test_fusion import run_as_written
 
 MICROSOFT = "com.microsoft"
@@ -143,6 +143,33 @@ class Operators:
             model.graph.initializer.extend(constants)
             found = run_as_written(model, feeds, self.device)
             assert_allclose(found[0], run_as_written(model, feeds)[0], atol=2e-3)
+
+    def test_products_with_dequantised_weights(self):
+        kinds = TensorProto.INT8, TensorProto.UINT8, TensorProto.UINT4, TensorProto.INT4
+        for kind, block, is_transposed, has_points, dtype in self.cases(
+            kinds, [0, 16, 64], [True, False], [False, True], "fe"
+        ):
+            stored = helper.tensor_dtype_to_np_dtype(kind)
+            shapes = (128, 24), (128 // block, 24) if block else (24,)
+            weights, groups = (s[::-1] if is_transposed else s for s in shapes)
+            values = {"w": integers(np.int8, *weights).astype(stored)}
+            values["s"] = reals(*groups, scale=1 / 64).astype(dtype)
+            if has_points:
+                values["z"] = integers(np.int8, *groups).astype(stored)
+            axis = int(is_transposed == bool(block))
+            model, feeds = model_of("Gemm", [reals(3, 128).astype(dtype)], dtype)
+            model.opset_import[0].version = 21
+            model.graph.node.pop()
+            model.graph.node.extend(
+                [
+                    helper.make_node("DequantizeLinear", values, "d", axis=axis, block_size=block),
+                    helper.make_node("Gemm", ["x0", "d"], ["y0"], transB=int(is_transposed)),
+                ]
+            )
+            model.graph.initializer.extend(map(numpy_helper.from_array, values.values(), values))
+            found = run_as_written(model, feeds, self.device)
+            tolerance = 1e-4 if dtype == "f" else 3e-2
+            assert_allclose(found[0], run_as_written(model, feeds)[0], tolerance, tolerance)
 
     def test_integer_convolutions_are_exact(self):
         for groups, pad, weight_zero in self.cases([1, 2, 4], [0, 1], [0, 131]):

@@ -81,7 +81,9 @@ term *term_product(term *a, term *b)
     if (known)
         return known;
     b = term_move_axis(b, b->shape.rank - 1, b->shape.rank - 2);
-    return term_intern(g, &(term){TERM_PRODUCT, type_of_sums(a), s, OPERANDS(a, b)});
+    term *t = term_intern(g, &(term){TERM_PRODUCT, type_of_sums(a), s, OPERANDS(a, b)});
+    known = t->is_constant ? NULL : recognize_packed_weights(t);
+    return known ? known : t;
 }
 
 void window_pad_same(window_axis *w, int64_t length, bool odd_goes_first)

@@ -24,16 +24,6 @@ term *term_widen(term *x)
     return x->type == anydnn_f64 ? x : term_retype(x, anydnn_f32);
 }
 
-static double lowest_of(element_type type)
-{
-    return facts_of(type)->is_signed ? -ldexp(1, facts_of(type)->bits - 1) : 0;
-}
-
-static double highest_of(element_type type)
-{
-    return ldexp(1, facts_of(type)->bits - facts_of(type)->is_signed) - 1;
-}
-
 term *term_round_to(term *x, element_type type)
 {
     x = term_convert(x, type, stored_type(type));
@@ -89,38 +79,52 @@ term *term_cast(term *x, element_type type)
     return term_round_to(x, type);
 }
 
+/* Nibbles go through f32, and each half of the bytes apart, since that is what vectorises. */
+static term *unpack_nibbles(term *bytes, element_type type, int64_t count)
+{
+    term *x = term_along(term_retype(bytes, anydnn_f32), 2, 0);
+    term *high = term_unary(IR_floor, term_times(x, 1.0 / 16));
+    term *halves[] = {term_sub(x, term_times(high, 16)), high};
+    for (int i = 0; i < 2; i++) {
+        if (facts_of(type)->is_signed)
+            halves[i] =
+                term_select(term_is(IR_ge, halves[i], 8), term_plus(halves[i], -16), halves[i]);
+        halves[i] = term_retype(halves[i], type);
+    }
+    return term_part(term_along(term_concat(halves, 2, 1), 1, 0), 0, 0, count);
+}
+
+static term *pack_nibbles(term *x)
+{
+    term *nibbles = term_along(term_retype(x, anydnn_f32), 1, 0);
+    if (facts_of(x->type)->is_signed)
+        nibbles = term_select(term_is(IR_lt, nibbles, 0), term_plus(nibbles, 16), nibbles);
+    term *even = term_pad(nibbles, 0, 0, term_count(x) % 2, term_number(nibbles, 0));
+    term *low = term_slice(even, 0, 0, dim(even, 0) / 2, 2);
+    term *high = term_slice(even, 0, 1, dim(even, 0) / 2, 2);
+    return term_retype(term_add(low, term_times(high, 16)), anydnn_u8);
+}
+
 term *term_unpack(term *bytes, element_type type, shape s)
 {
     const int bits = facts_of(type)->bits;
-    const int64_t count = shape_count(&s);
-    term *x = term_retype(bytes, anydnn_s64);
-    if (bits < 8) {
-        term *shifts = term_times(term_positions(x->graph, SHAPE(2)), bits);
-        x = term_binary(IR_shift_right, term_along(x, 2, 0), shifts);
-        x = term_part(term_along(x, 1, 0), 0, 0, count);
-    } else {
-        term *digits = term_reshape(x, SHAPE(count, bits / 8));
-        x = term_part(digits, 1, 0, 1);
-        for (int i = 1; i < bits / 8; i++)
-            x = term_add(x, term_times(term_part(digits, 1, i, 1), ldexp(1, 8 * i)));
-    }
+    if (bits < 8)
+        return term_reshape(unpack_nibbles(bytes, type, shape_count(&s)), s);
+    term *digits = term_reshape(term_retype(bytes, anydnn_s64), SHAPE(shape_count(&s), bits / 8));
+    term *x = term_part(digits, 1, 0, 1);
+    for (int i = 1; i < bits / 8; i++)
+        x = term_add(x, term_times(term_part(digits, 1, i, 1), ldexp(1, 8 * i)));
     return term_reshape(wrap_to(x, type), s);
 }
 
 term *term_pack(term *x)
 {
     const int bits = facts_of(x->type)->bits;
-    const int64_t count = term_count(x);
-    x = term_along(term_retype(x, anydnn_s64), 1, 0);
-    if (bits < 8) {
-        term *nibbles = term_parametric(IR_bit_and, x, 15, 0);
-        term *even = term_pad(nibbles, 0, 0, count % 2, term_number(x, 0));
-        term *low = term_slice(even, 0, 0, dim(even, 0) / 2, 2);
-        term *high = term_slice(even, 0, 1, dim(even, 0) / 2, 2);
-        return term_retype(term_add(low, term_times(high, 16)), anydnn_u8);
-    }
+    if (bits < 8)
+        return pack_nibbles(x);
     term *shifts = term_times(term_positions(x->graph, SHAPE(bits / 8)), 8);
-    return wrap_to(term_binary(IR_shift_right, term_along(x, 2, 0), shifts), anydnn_u8);
+    x = term_along(term_retype(x, anydnn_s64), 2, 0);
+    return wrap_to(term_binary(IR_shift_right, x, shifts), anydnn_u8);
 }
 
 term *term_within_f8(term *x, element_type type)

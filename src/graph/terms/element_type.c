@@ -5,6 +5,8 @@
 #include "ir/host_scalars.h"
 #include "ir/program.h"
 
+#include <math.h>
+
 typedef double real;
 #include "ir/conversions.h"
 
@@ -63,4 +65,14 @@ double stored_value(element_type type, const void *elements, int64_t index)
     default:
         __builtin_unreachable();
     }
+}
+
+double lowest_of(element_type type)
+{
+    return facts_of(type)->is_signed ? -ldexp(1, facts_of(type)->bits - 1) : 0;
+}
+
+double highest_of(element_type type)
+{
+    return ldexp(1, facts_of(type)->bits - facts_of(type)->is_signed) - 1;
 }

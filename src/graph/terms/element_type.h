@@ -23,3 +23,7 @@ bool type_is_packed(element_type type);
 int64_t bytes_of(element_type type, int64_t count);
 /* Element number `index` of a stored tensor. */
 double stored_value(element_type type, const void *elements, int64_t index);
+
+/* Of a whole type. */
+double lowest_of(element_type type);
+double highest_of(element_type type);

@@ -19,6 +19,11 @@ term *recognize_integer_product(term *a, term *b);
 term *recognize_integer_convolution(term *images, term *weights, int64_t groups,
                                     const window_axis *window);
 
+/* The same product, if its weights are constants that were dequantised in groups along K. */
+term *recognize_packed_weights(term *product);
+/* `bytes` has the product's weights [N, K] in u4 or u8. The other two are [N, groups]. */
+term *term_with_packed_weights(term *product, term *bytes, term *scales, term *zero_points);
+
 /* What those match. The scale and the zero point broadcast to the integers. */
 term *term_dequantize(term *integers, term *scale, term *zero_point);
 /* Exact, in s32. Zero points broadcast to their operands, and do not vary along a sum. */

@@ -13,22 +13,6 @@ int64_t port_reach(const logical_tensor *t)
                : 0;
 }
 
-/* One to a byte. Arithmetic in f32, on each half apart, is what vectorises. */
-static term *unpack_nibbles(term *bytes, bool is_signed, shape s)
-{
-    term *x = term_along(term_retype(bytes, anydnn_f32), 2, 0);
-    term *high = term_unary(IR_floor, term_times(x, 1.0 / 16));
-    term *halves[] = {term_sub(x, term_times(high, 16)), high};
-    for (int i = 0; i < 2; i++) {
-        if (is_signed)
-            halves[i] =
-                term_select(term_is(IR_ge, halves[i], 8), term_plus(halves[i], -16), halves[i]);
-        halves[i] = term_retype(halves[i], is_signed ? anydnn_s8 : anydnn_u8);
-    }
-    return term_reshape(
-        term_part(term_along(term_concat(halves, 2, 1), 1, 0), 0, 0, shape_count(&s)), s);
-}
-
 static term *input_term(term_graph *g, const logical_tensor *t, int index, const void *elements)
 {
     const index_map m = logical_map(t);
@@ -39,7 +23,7 @@ static term *input_term(term_graph *g, const logical_tensor *t, int index, const
     const shape stored = is_packed ? SHAPE(port_reach(t)) : span;
     term *x = elements ? term_data(g, is_packed ? anydnn_u8 : type, stored, elements, NULL)
                        : term_argument(g, index, is_packed ? anydnn_u8 : type, stored);
-    x = is_packed ? unpack_nibbles(x, type == anydnn_s4, span) : x;
+    x = is_packed ? term_unpack(x, type, span) : x;
     return is_dense ? x : term_strided(x, m);
 }
 

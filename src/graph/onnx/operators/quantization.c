@@ -166,14 +166,10 @@ static void matmul_of_few_bits(call *c)
         term_part(unpack_rows(c->in[1], bits, n, blocks * block), 1, 0, k),
         repeat_in_blocks(scales, 1, block, k), repeat_in_blocks(points, 1, block, k));
     term *y = term_product(a, term_move_axis(weights, 0, 1));
-    /* A device that can will read the bytes as they are. */
+    /* These bytes need no packing. */
     if (y->kind == TERM_PRODUCT && weights->is_constant && k % block == 0 &&
         points->type == anydnn_u8)
-        y = term_intern(c->graph, &(term){TERM_PRODUCT, y->type, y->shape,
-                                          OPERANDS(y->operands[0], y->operands[1],
-                                                   term_reshape(c->in[1], SHAPE(n, k * bits / 8)),
-                                                   term_move_axis(scales, 1, 0),
-                                                   term_move_axis(points, 1, 0))});
+        y = term_with_packed_weights(y, c->in[1], scales, points);
     y = c->in[5] ? term_add(y, term_per_axis(c->in[5], y, y->shape.rank - 1)) : y;
     c->out[0] = without_added_axes(y, c->in[0], weights);
 }
