@@ -104,6 +104,18 @@ typedef struct {
 typedef dnnl_status_t (*anydnn_output_callback_t)(void *user_data, int index,
                                                   anydnn_tensor_t *output);
 
+/// Sets @p memory to at least @p size bytes on the model's engine, aligned to 16, for a run's
+/// intermediate tensors. @p user_data is the run's. The memory object must last until the run
+/// returns, and its buffer until the stream has done the work. A failure ends the run with that
+/// status.
+typedef dnnl_status_t (*anydnn_scratch_callback_t)(void *user_data, size_t size,
+                                                   dnnl_memory_t *memory);
+
+/// Lets each run take its scratch memory from @p get_scratch, which it calls once at most. With
+/// NULL, as at first, the stream has it. Work that only finds a shape always uses the stream's.
+DNNL_API dnnl_status_t anydnn_model_set_scratch_callback(anydnn_model_t model,
+                                                         anydnn_scratch_callback_t get_scratch);
+
 /// Runs @p model on @p count @p inputs. Threads may share a model, and then take turns.
 ///
 /// On a GPU it returns once the work is queued on @p stream, unless it must wait: for tensors in

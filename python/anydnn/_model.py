@@ -1,8 +1,10 @@
 """The model API of anydnn_model.h."""
 
 import ctypes
-from collections.abc import Mapping, Sequence
-from ctypes import POINTER, c_float, c_int, c_int64, c_void_p
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from ctypes import POINTER, c_float, c_int, c_int64, c_size_t, c_void_p, py_object
+from dataclasses import dataclass
 
 from ._library import Card, Error, Handle, api, check, create, engine
 
@@ -10,9 +12,10 @@ F32, U8, S8, S16, S32, S64, BOOL, F16, F64, BF16 = 1, 2, 3, 5, 6, 7, 9, 10, 11, 
 PRECISIONS = {"model": 0, "tf32": 1, "f16": 2, "bf16": 3}
 OPSETS = {"": 24, "anydnn": 1}
 DNNL_U8 = 6
-INVALID_ARGUMENTS = 2
+OUT_OF_MEMORY, INVALID_ARGUMENTS = 1, 2
 
 Attribute = int | float | str | Sequence[int]
+Allocator = Callable[[int], int]  # gives the address of so many bytes
 Port = tuple[str, int]  # a value's name and type
 
 
@@ -78,6 +81,7 @@ class Arguments:
     ) -> None:
         self.memories = memories = [_memory(card, size) for _, size in tensors]
         self.addresses = [0] * len(tensors)
+        self.scratch = functools.cache(functools.partial(_memory, card))  # by its size
         self.inputs = (_Tensor * input_count)()
         for i, (shape, _) in enumerate(tensors[:input_count]):
             self.inputs[i] = _Tensor(len(shape), _integers(shape), memories[i])
@@ -95,6 +99,27 @@ class Arguments:
                 self.addresses = [-1] * len(addresses)
                 raise Error(api.anydnn_last_error().decode(errors="replace"))
         self.addresses = addresses
+
+
+@dataclass
+class _Run:
+    arguments: Arguments
+    allocate: Allocator
+    error: BaseException | None = None
+
+
+def _give_scratch(run: _Run, size: int, out: "ctypes._Pointer[c_void_p]") -> int:
+    try:
+        memory = run.arguments.scratch(size)
+        check(api.dnnl_memory_set_data_handle(memory, c_void_p(run.allocate(size))))
+    except BaseException as error:  # ctypes would print it and go on
+        run.error = error
+        return OUT_OF_MEMORY
+    out[0] = memory.value
+    return 0
+
+
+_get_scratch = ctypes.CFUNCTYPE(c_int, py_object, c_size_t, POINTER(c_void_p))(_give_scratch)
 
 
 class Model:
@@ -117,3 +142,20 @@ class Model:
     def run(self, stream: Handle, arguments: Arguments) -> None:
         inputs, get_output = arguments.inputs, arguments.get_output
         check(api.anydnn_model_run(self.handle, stream, len(inputs), inputs, get_output, None))
+
+
+class BorrowingModel(Model):
+    """One whose scratch memory comes from the caller's allocator."""
+
+    def __init__(self, card: Card | None, precision: str) -> None:
+        super().__init__(card, precision)
+        check(api.anydnn_model_set_scratch_callback(self.handle, _get_scratch))
+
+    def run_with(self, allocate: Allocator, stream: Handle, arguments: Arguments) -> None:
+        inputs, get_output, run = arguments.inputs, arguments.get_output, _Run(arguments, allocate)
+        status = api.anydnn_model_run(
+            self.handle, stream, len(inputs), inputs, get_output, py_object(run)
+        )
+        if run.error:
+            raise run.error
+        check(status)

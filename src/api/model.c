@@ -90,6 +90,16 @@ dnnl_status_t anydnn_model_add_output(anydnn_model_t model, const char *name)
     return model_add_output(&model->graph, name);
 }
 
+dnnl_status_t anydnn_model_set_scratch_callback(anydnn_model_t model,
+                                                anydnn_scratch_callback_t get_scratch)
+{
+    REQUIRE(model);
+    pthread_mutex_lock(&model->lock);
+    model->get_scratch = get_scratch;
+    pthread_mutex_unlock(&model->lock);
+    return dnnl_success;
+}
+
 dnnl_status_t anydnn_model_run(anydnn_model_t model, dnnl_stream_t stream, int count,
                                const anydnn_tensor_t *inputs, anydnn_output_callback_t get_output,
                                void *user_data)

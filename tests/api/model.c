@@ -212,6 +212,36 @@ static void shapes_may_depend_on_data(void **state)
     FINISH(model, out.memories[0]);
 }
 
+/* The second memory is the scratch, and its length becomes the size that was asked for. */
+static dnnl_status_t give_scratch(void *user_data, size_t size, dnnl_memory_t *memory)
+{
+    outputs *out = user_data;
+    out->lengths[1] = (int64_t)size;
+    *memory = out->memories[1];
+    return dnnl_success;
+}
+
+static void scratch_may_come_from_the_caller(void **state)
+{
+    const device *d = *state;
+    anydnn_model_t model = new_model(d, NAMES("x"));
+    ADD(model, "squares", "MatMul", "x", "x");
+    ADD(model, "y", "MatMul", "squares", "x");
+    assert_ok(anydnn_model_add_output(model, "y"));
+    assert_ok(anydnn_model_set_scratch_callback(model, give_scratch));
+    const anydnn_tensor_t x = {2, (int64_t[]){2, 2}, MEMORY(d, float, 1, 2, 0, 1)};
+    outputs out = {{MEMORY(d, float, 0, 0, 0, 0)}};
+    assert_int_equal(RUN(d, model, &out, x), dnnl_invalid_arguments);
+    dnnl_memory_t too_small = out.memories[1] = MEMORY(d, float, 0);
+    assert_int_equal(RUN(d, model, &out, x), dnnl_invalid_arguments);
+    assert_non_null(strstr(anydnn_last_error(), "scratch memory needs"));
+    out.memories[1] = vector_memory(d->engine, out.lengths[1] / 4 + 1, ALLOCATE);
+    assert_ok(RUN(d, model, &out, x));
+    assert_floats(d, out.memories[0], 1, 6, 0, 1);
+    assert_floats(d, out.memories[1], 1, 4, 0, 1);
+    FINISH(model, x.memory, out.memories[0], out.memories[1], too_small);
+}
+
 /* y is x times its length, by way of a constant that each length has its own of. */
 static anydnn_model_t new_scaler(const device *d)
 {
@@ -304,6 +334,7 @@ static int run_all(device *tested, const device *cpu, const void *data)
         cmocka_unit_test(outputs_may_take_the_place_of_inputs),
         cmocka_unit_test(a_cache_is_updated_where_it_lies),
         cmocka_unit_test(shapes_may_depend_on_data),
+        cmocka_unit_test(scratch_may_come_from_the_caller),
         cmocka_unit_test(memory_stays_flat_over_many_shapes),
         cmocka_unit_test(a_recording_outlasts_its_model),
         cmocka_unit_test(a_long_model_fits_a_small_stack),

@@ -2,6 +2,7 @@
 
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import torch
 from support import DEVICE, Case, compiled, integers, random
@@ -90,6 +91,14 @@ class Tensors(Case):
             self.assertRaisesRegex(
                 RuntimeError, "out of range", function, torch.tensor([0, index]), table
             )
+
+    def test_temporaries_come_from_pytorch(self):
+        function, x = compiled(lambda x: x @ x @ x), random(64, 64)
+        function(x)
+        with mock.patch("torch.empty", side_effect=torch.OutOfMemoryError) as empty:
+            self.assertRaises(torch.OutOfMemoryError, function, x)
+        self.assertGreaterEqual(empty.call_args.args[0], x.nbytes)
+        self.assert_same(function(x), x @ x @ x)
 
     def test_threads_share_a_function(self):
         function, inputs = compiled(lambda x: x @ x), [random(8, 8) for _ in range(32)]

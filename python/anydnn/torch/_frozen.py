@@ -5,16 +5,18 @@ from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
-from .._model import Model
+from .._model import BorrowingModel
 
 
 class FrozenModels:
     """Dynamo gives one graph to all modules of a class, so the weights must tell them apart."""
 
     def __init__(self) -> None:
-        self._entries: dict[tuple[int, ...], tuple[object, Model, object]] = {}
+        self._entries: dict[tuple[int, ...], tuple[object, BorrowingModel, object]] = {}
 
-    def find(self, weights: Sequence[Tensor], build: Callable[[Sequence[Tensor]], Model]) -> Model:
+    def find(
+        self, weights: Sequence[Tensor], build: Callable[[Sequence[Tensor]], BorrowingModel]
+    ) -> BorrowingModel:
         key = tuple(map(id, weights))
         state = [(w.data_ptr(), w.is_inference() or w._version) for w in weights]
         entries = self._entries

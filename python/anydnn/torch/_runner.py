@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.fx import Node
 
-from .._model import U8, Arguments, Model
+from .._model import U8, Arguments, BorrowingModel
 from .._streams import keep_for_graph, stream, torch_card, torch_stream
 from ._builder import Builder, Value
 from ._frozen import FrozenModels
@@ -55,8 +55,8 @@ class Runner:
             g.define([self._verdict], "Not", g.cast(g.op("Max", *checks), torch.bool))
         return g
 
-    def _build(self, weights: Sequence[Tensor]) -> Model:
-        model = Model(self._card, self._precision)
+    def _build(self, weights: Sequence[Tensor]) -> BorrowingModel:
+        model = BorrowingModel(self._card, self._precision)
         for port in self._inputs:
             model.add_input(*port.stored.port)
         for name in self._sizes:
@@ -115,7 +115,14 @@ class Runner:
         queue = stream(self._card, native_stream)
         if is_capturing:
             keep_for_graph(model, queue)
-        model.run(queue, arguments)
+        # PyTorch reuses a freed block only for later work on this stream.
+        scratch: list[Tensor] = []
+
+        def allocate(size: int) -> int:
+            scratch.append(torch.empty(size, dtype=torch.uint8, device=device))
+            return scratch[0].data_ptr()
+
+        model.run_with(allocate, queue, arguments)
 
         if self._verdict:
             # As in eager mode, this raises on the CPU, and on a card is a device-side assertion.

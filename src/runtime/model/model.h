@@ -19,6 +19,7 @@ typedef struct anydnn_model {
     pthread_mutex_t lock; /* for the rest */
     model_graph graph;
     bool has_run;
+    anydnn_scratch_callback_t get_scratch;
     uint64_t seed; /* its low half counts the runs */
 
     cache programs; /* by the shapes of the inputs, and the values that have been read so far */

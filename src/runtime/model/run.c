@@ -146,6 +146,20 @@ static status take_output(run *r, const program *p, const outputs *out, int inde
     return given->is_staged ? run_borrow(r, given->size, &out->results[index]) : dnnl_success;
 }
 
+static status take_scratch(run *r, size_t size, void *user_data, buffer *out)
+{
+    memory *m = NULL;
+    const status result = r->model->get_scratch(user_data, size, &m);
+    if (result != dnnl_success)
+        return fail(result, "the callback gave no scratch memory");
+    if (!m || !m->engine || !m->buffer.handle || !engines_agree(m->engine, r->model->engine))
+        return invalid("the scratch memory has no buffer on the model's engine");
+    if (m->size < size || start_bits(m->buffer) % BUFFER_ALIGNMENT)
+        return invalid("the scratch memory needs %zu bytes, aligned to %d", size, BUFFER_ALIGNMENT);
+    *out = m->buffer;
+    return recording_keep_buffer(r->stream, m);
+}
+
 static status report_checks(const run *r, const program *p, tensor_place flags)
 {
     NEW_ARRAY(uint8_t, failed, p->check_count);
@@ -175,7 +189,11 @@ static status compute_outputs(run *r, program **p, const outputs *out)
     }
     if ((*p)->check_count)
         TRY(run_borrow(r, (*p)->check_count, &out->results[g->output_count]));
-    TRY(program_submit(*p, r->model, r->stream, r->arguments, out->results, NULL));
+    buffer arena = {0};
+    if (r->model->get_scratch && (*p)->plan.scratch_size)
+        TRY(take_scratch(r, (*p)->plan.scratch_size, out->user_data, &arena));
+    TRY(program_submit(*p, r->model, r->stream, r->arguments, out->results,
+                       arena.handle ? &arena : NULL));
     for (int i = 0; i < g->output_count; i++)
         if (out->given[i].is_staged)
             TRY(run_download(r, out->given[i].place.buffer.handle, out->results[i],
