@@ -24,54 +24,33 @@ def _each(values: Sequence[int], count: int) -> list[int]:
     return list(values) * (count // len(values))
 
 
-def _weight_gradient(
-    grad: Tensor, x: Tensor, kernel: Sequence[int], window: Sequence[list[int]], groups: int
-) -> Tensor:
-    """A convolution of x by grad, in which the batch is the channels and strides are dilations."""
-    stride, padding, dilation = window
-    images = x.unflatten(1, (groups, -1)).transpose(0, 2).flatten(1, 2)
-    zeros = [0] * len(kernel)
-    taps = aten.convolution(
-        images, grad.transpose(0, 1), None, dilation, padding, stride, False, zeros, groups
-    )
-    for axis, length in enumerate(kernel, 2):
-        taps = taps.narrow(axis, 0, length)
-    return taps.transpose(0, 1)
-
-
 def _convolution(
     grad: Tensor,
     x: Tensor,
     weights: Tensor,
-    _: object,
+    bias_shape: object,
     stride: Sequence[int],
     padding: Sequence[int],
     dilation: Sequence[int],
     is_transposed: bool,
-    __: object,
+    extra: object,
     groups: int,
     wanted: Sequence[bool],
 ) -> Any:
-    if x.numel() == 0:
+    """Leaves what has kernels of its own. A forward convolution can take an epilogue."""
+    left = [wanted[0] and not is_transposed and max(stride) > 1, wanted[1], False]
+    if x.numel() == 0 or left == list(wanted):
         return NotImplemented
-    kernel = weights.shape[2:]
-    window = [_each(values, len(kernel)) for values in (stride, padding, dilation)]
+    window = [_each(values, x.ndim - 2) for values in (stride, padding, dilation)]
     of_x = of_weights = of_bias = None
-    if wanted[0]:
-        # The rest of x, which the last window did not reach.
-        axes = zip(x.shape[2:], grad.shape[2:], kernel, *window, strict=True)
-        rest = [
-            0 if is_transposed else n + 2 * p - d * (k - 1) - 1 - s * (m - 1)
-            for n, m, k, s, p, d in axes
-        ]
-        rest = [int(length) for length in rest]
-        of_x = aten.convolution(grad, weights, None, *window, not is_transposed, rest, groups)
+    if any(left):
+        settings = bias_shape, *window, is_transposed, extra, groups
+        of_x, of_weights, _ = aten.convolution_backward(grad, x, weights, *settings, left)
+    if wanted[0] and not left[0]:
+        none = [0] * (x.ndim - 2)
+        of_x = aten.convolution(grad, weights, None, *window, not is_transposed, none, groups)
         for axis in range(2, x.ndim if is_transposed else 2):
             of_x = of_x.narrow(axis, 0, x.shape[axis])
-    if wanted[1]:
-        operands = (x, grad) if is_transposed else (grad, x)
-        of_weights = _weight_gradient(*operands, kernel, window, groups)
-        of_weights = _like(weights, of_weights)
     if wanted[2]:
         of_bias = grad.sum([0, *range(2, grad.ndim)])
     return of_x, of_weights, of_bias

@@ -60,7 +60,9 @@ def translate(node: Node, device: torch.device, symbols: Symbols) -> Builder:
     require(node.target in TRANSLATIONS, "anydnn lacks it")
     require(device.type in ("cpu", "cuda"), f"it runs on {device}")
     example = node.meta.get("val")
-    examples = example if isinstance(example, list | tuple) else [example]
+    examples = (
+        [x for x in example if x is not None] if isinstance(example, list | tuple) else [example]
+    )
     results = [_value(node.name, example, device, symbols) for example in examples[:1]]
     arguments = map_arg(_arguments(node), lambda source: _operand(source, device, symbols))
     require(not any(isinstance(a, complex) for a in arguments), "it takes a complex number")

@@ -21,6 +21,14 @@ static bool is_permutation(const index_map *m, const term *of)
     return shape_count(&m->shape) == term_count(of) && map_invert(m, &inverse);
 }
 
+/* Its operand takes less memory, and each of its users can widen that. */
+static bool is_shared_widening(const term *t)
+{
+    const term *x = t->operands[0];
+    return t->kind == TERM_FORMULA && t->p.formula.op == IR_CAST && use_of(t)->is_shared &&
+           x->kind == TERM_FORMULA && facts_of(x->type)->bits == 16 && t->type == anydnn_f32;
+}
+
 /* The latest anchor from which `t` follows element by element, through nothing that is stored. */
 static term *find_anchor(term *t)
 {
@@ -28,7 +36,7 @@ static term *find_anchor(term *t)
         !(t->kind == TERM_VIEW && is_permutation(&t->map, t->operands[0])))
         return has_epilogue(t) ? t : NULL;
     term *latest = NULL;
-    for (int i = 0; i < t->operand_count; i++) {
+    for (int i = 0; i < t->operand_count && !is_shared_widening(t); i++) {
         const term_use *u = use_of(t->operands[i]);
         if (u->anchor && !u->is_shared && !u->must_store && (!latest || u->anchor->id > latest->id))
             latest = u->anchor;
@@ -58,17 +66,27 @@ static int count_nodes(const term *t)
     return t->kind == TERM_GATHER ? 8 : t->kind == TERM_VIEW ? 0 : 1 + t->operand_count;
 }
 
+static const term *likely_anchor(const group *g)
+{
+    return g->anchor ? g->anchor : use_of(g->root)->anchor;
+}
+
+bool has_room(const group *g, int nodes, int loads)
+{
+    const term *anchor = likely_anchor(g);
+    const bool follows_product = anchor && anchor->kind >= TERM_PRODUCT;
+    return g->nodes + nodes <= MOST_NODES &&
+           g->loads + loads <= (follows_product ? MOST_LOADS_AFTER_PRODUCT : MOST_LOADS);
+}
+
 static bool may_join(const term *t)
 {
     const term_use *u = use_of(t);
     const group *g = u->group;
     if (!g || u->must_store || u->is_shared || (t->kind > TERM_GATHER && !has_epilogue(t)))
         return false;
-    const term *anchor = g->anchor ? g->anchor : use_of(g->root)->anchor;
-    const int most_loads =
-        anchor && anchor->kind >= TERM_PRODUCT ? MOST_LOADS_AFTER_PRODUCT : MOST_LOADS;
-    if (!has_epilogue(t) &&
-        (g->nodes + count_nodes(t) > MOST_NODES || g->loads + count_loads(t) - 1 > most_loads))
+    const term *anchor = likely_anchor(g);
+    if (!has_epilogue(t) && !has_room(g, count_nodes(t), count_loads(t) - 1))
         return false;
     /* A step computes in f64 only if it has that type in memory. */
     if (t->type == anydnn_f64 && g->root->type != anydnn_f64)
@@ -196,8 +214,13 @@ static void form_groups(const schedule *s)
     for (int i = 0; i < s->count; i++) {
         term *t = s->terms[i];
         use_of(t)->anchor = s->is_computed(t) ? find_anchor(t) : NULL;
-        use_of(t)->group = NULL;
-        use_of(t)->whole = NULL;
+    }
+    for (int i = 0; i < s->count; i++) {
+        term_use *u = use_of(s->terms[i]);
+        u->group = NULL;
+        u->whole = NULL;
+        u->must_store = u->is_result;
+        u->is_shared = false;
     }
     for (int i = s->count - 1; i >= 0; i--)
         if (s->is_computed(s->terms[i]))
@@ -214,7 +237,7 @@ schedule schedule_terms(term_graph *g, term *const *results, const int *slots, i
     for (int i = count - 1; i >= 0; i--) {
         term_use *u = use_of(results[i]);
         u->users++;
-        u->must_store = u->keeps_f32 = true;
+        u->is_result = u->must_store = u->keeps_f32 = true;
         u->result_slot = is_computed(results[i]) && slots[i] ? slots[i] : u->result_slot;
     }
     for (int i = 0; i < s.count; i++) {

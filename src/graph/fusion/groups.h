@@ -12,6 +12,10 @@ typedef struct {
     term *anchor;       /* or null */
     term *first_member; /* operands first, and the root last */
     int nodes, loads;   /* about how many its program has */
+
+    /* For recomputing. */
+    int readers, bytes_read;
+    bool must_store, is_recomputed;
 } group;
 
 /* Where a term's elements lie. With no slot they are not in memory, and each is its own offset. */
@@ -33,7 +37,7 @@ typedef struct {
 
     int users;
     int multiplying_users; /* these would round it to a narrow precision anyway */
-    bool must_store;
+    bool is_result, must_store;
     bool is_shared; /* among groups, or among two accesses of one */
     term *anchor;   /* in whose epilogue it would best lie */
 
@@ -67,6 +71,9 @@ typedef struct {
     term **terms;                       /* operands first */
     int count;
 } schedule;
+
+/* For so many more nodes and loads. */
+bool has_room(const group *g, int nodes, int loads);
 
 /* `slots` has one for each result, which is NO_SLOT if it must not be written there at once. */
 schedule schedule_terms(term_graph *g, term *const *results, const int *slots, int count,

@@ -2,6 +2,7 @@
  * it touches may split the box's axes further. One that cannot be made to fit is copied. */
 #include "graph/fusion/lower_group.h"
 
+#include "graph/fusion/recompute.h"
 #include "ops/norm/moments.h"
 #include "ops/norm/rescaling.h"
 #include "ops/norm/softmax.h"
@@ -60,20 +61,53 @@ static bool is_member(const group_builder *b, const term *t)
     return b->lowering->schedule.is_computed(t) && use_of(t)->group == b->group;
 }
 
+static ir_value apply_formula(group_builder *b, const term *t, const ir_value *operands)
+{
+    const dtype type = t->p.formula.rounds_to;
+    if (t->p.formula.op != IR_CAST)
+        return ir_formula(&b->e->program, t->p.formula.op, operands);
+    const bool store_rounds = t == b->group->root && type == stored_type(t->type);
+    return !type || store_rounds ? operands[0] : expression_cast(b->e, operands[0], type);
+}
+
+/* The maps from a term's positions out to those of the root or of a prologue. */
+typedef struct access_path {
+    const index_map *map;
+    const struct access_path *outer;
+    bool is_in_prologue;
+} access_path;
+
+/* Of a term outside the group. */
+static ir_value read_value(group_builder *b, term *t, const access_path *path)
+{
+    if (t->kind == TERM_FILL)
+        return expression_constant(b->e, t->p.fill);
+    if (!is_recomputed(&b->lowering->schedule, t)) {
+        location at = locate(b->lowering, t);
+        for (; path->outer; path = path->outer)
+            at = read_through(b->lowering, at, path->map);
+        return load(b, at, path->map, path->is_in_prologue);
+    }
+    if (t->kind == TERM_VIEW)
+        return read_value(b, t->operands[0], &(access_path){&t->map, path});
+    ir_value operands[3] = {0};
+    for (int i = 0; i < t->operand_count; i++)
+        operands[i] = i && t->operands[i] == t->operands[0] ? operands[0]
+                                                            : read_value(b, t->operands[i], path);
+    return apply_formula(b, t, operands);
+}
+
 static ir_value operand_value(group_builder *b, const term *user, int index)
 {
     term *t = user->operands[index];
-    const term_use *u = use_of(user);
-    if (t->kind == TERM_FILL)
-        return expression_constant(b->e, t->p.fill);
     if (is_member(b, t))
         return use_of(t)->value;
-    location at = locate(b->lowering, t);
-    if (user->kind == TERM_VIEW)
-        at = read_through(b->lowering, at, &user->map);
     const index_map each = map_identity(term_count(t));
-    return user->kind >= TERM_REDUCE ? load(b, at, &each, true)
-                                     : load(b, at, &u->access, u->is_in_prologue);
+    const access_path path =
+        user->kind >= TERM_REDUCE
+            ? (access_path){&each, .is_in_prologue = true}
+            : (access_path){&use_of(user)->access, .is_in_prologue = use_of(user)->is_in_prologue};
+    return read_value(b, t, user->kind == TERM_VIEW ? &(access_path){&user->map, &path} : &path);
 }
 
 /* A view in which each index sees the start of a buffer. */
@@ -117,7 +151,8 @@ static ir_value gather(group_builder *b, const term *t)
 /* The type whose range the elements of a row are within. */
 static dtype range_of_rows(const group_builder *b, term *rows)
 {
-    const bool is_loaded = rows->kind != TERM_FILL && !is_member(b, rows);
+    const bool is_loaded = rows->kind != TERM_FILL && !is_member(b, rows) &&
+                           !is_recomputed(&b->lowering->schedule, rows);
     return is_loaded ? locate(b->lowering, rows).type : stored_type(rows->type);
 }
 
@@ -188,11 +223,7 @@ static ir_value formula(group_builder *b, const term *t)
     ir_value operands[3] = {0};
     for (int i = 0; i < t->operand_count; i++)
         operands[i] = operand_value(b, t, i);
-    const dtype type = t->p.formula.rounds_to;
-    if (t->p.formula.op != IR_CAST)
-        return ir_formula(&b->e->program, t->p.formula.op, operands);
-    const bool store_rounds = t == b->group->root && type == stored_type(t->type);
-    return !type || store_rounds ? operands[0] : expression_cast(b->e, operands[0], type);
+    return apply_formula(b, t, operands);
 }
 
 static ir_value evaluate(group_builder *b, const term *t)

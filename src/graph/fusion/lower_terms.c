@@ -1,5 +1,6 @@
 #include "graph/fusion/lower_group.h"
 #include "graph/fusion/projections.h"
+#include "graph/fusion/recompute.h"
 #include "graph/terms/views.h"
 
 #include <string.h>
@@ -38,7 +39,7 @@ static void lower_term(term_lowering *l, term *t)
         lower_rnn_term(l, t);
     else if (t->kind == TERM_PRIMITIVE)
         lower_primitive_term(l, t);
-    else if (g && g->root == t)
+    else if (g && g->root == t && !g->is_recomputed)
         lower_group(l, g);
 }
 
@@ -48,6 +49,27 @@ static bool updates_in_place(const term *t, int alias)
     const term *base = t->kind == TERM_SCATTER ? t->operands[0] : NULL;
     return base && base->kind == TERM_ARGUMENT && base->p.argument == alias &&
            use_of(base)->users == 1;
+}
+
+/* A result that only rearranges a stored term needs no copy: that term is written in its place. */
+static void house_in_result(term_lowering *l, term *result, int slot)
+{
+    term_use *own = use_of(result);
+    if (result->kind != TERM_VIEW || !own->group || own->result_slot != slot)
+        return;
+    term *base = result->operands[0];
+    term_use *u = use_of(base);
+    location at = result_location(l, slot, result);
+    index_map inverse;
+    const bool takes_any_place = (u->group && u->group->root == base &&
+                                  base->kind != TERM_SCATTER && base->kind <= TERM_WINDOW) ||
+                                 base->kind == TERM_PRIMITIVE;
+    if (!takes_any_place || u->result_slot || u->whole || term_count(base) != term_count(result) ||
+        !map_invert(&result->map, &inverse) || !map_compose(&inverse, &at.map, &at.map))
+        return;
+    u->result_slot = slot;
+    u->at = at;
+    own->group = NULL;
 }
 
 static void lower_all(void *self)
@@ -71,7 +93,9 @@ static void lower_all(void *self)
             u->result_slot = i + 1;
             u->is_in_place = true;
         }
+        house_in_result(l, results[i], i + 1);
     }
+    choose_recomputed(&l->schedule, results, r->count);
     for (int i = 0; i < l->schedule.count; i++)
         if (l->schedule.is_computed(l->schedule.terms[i]))
             lower_term(l, l->schedule.terms[i]);

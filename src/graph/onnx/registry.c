@@ -31,13 +31,13 @@ ONNX_FAMILIES(X)
 #define X(name) extern const onnx_operator microsoft_##name##_operators[];
 MICROSOFT_FAMILIES(X)
 #undef X
-extern const onnx_operator unchecked_operators[];
+extern const onnx_operator unchecked_operators[], gradient_operators[];
 
 #define OF_ONNX(name) {"", LAST_OPSET, name##_operators},
 #define OF_MICROSOFT(name) {"com.microsoft", 1, microsoft_##name##_operators},
 #define OF_ANYDNN(name) {"anydnn", 1, name##_operators},
 static const operator_family families[] = {ONNX_FAMILIES(OF_ONNX) MICROSOFT_FAMILIES(OF_MICROSOFT)
-                                               OF_ANYDNN(unchecked)};
+                                               OF_ANYDNN(unchecked) OF_ANYDNN(gradient)};
 
 const onnx_operator *operator_at(size_t index, const operator_family **family)
 {

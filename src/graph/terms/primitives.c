@@ -1,5 +1,9 @@
 #include "graph/terms/primitives.h"
 
+#include "graph/terms/views.h"
+
+extern const operation_type convolution_backward_data, convolution_backward_weights;
+
 term *term_primitive(const primitive_call *call, shape result, term *first, term *second)
 {
     term_graph *g = first->graph;
@@ -12,4 +16,56 @@ term *term_primitive(const primitive_call *call, shape result, term *first, term
     digest_add_text(&t.key, call->type->name);
     digest_add(&t.key, &call->settings, sizeof call->settings);
     return term_intern(g, &t);
+}
+
+void set_sliding(primitive_call *p, const window_axis *window, const shape *images,
+                 const term *results)
+{
+    shape expected = *images;
+    expected.dims[1] = dim(results, 1);
+    for (int i = 0; i < images->rank - 2; i++) {
+        const window_axis *w = &window[i];
+        expected.dims[2 + i] = window_positions(results->graph, w, images->dims[2 + i]);
+        p->settings.kernel[i] = p->type->kind == dnnl_pooling ? w->kernel : 0;
+        p->settings.strides[i] = w->stride;
+        p->settings.dilations[i] = w->dilation - 1;
+        p->settings.padding_l[i] = w->before;
+        p->settings.padding_r[i] = w->after;
+    }
+    if (!shape_equal(&results->shape, &expected))
+        refuse(results->graph,
+               "with its channels first, the tensor of window positions is %s, and must be %s",
+               shape_print(&results->shape).text, shape_print(&expected).text);
+}
+
+static term *in_groups(term *weights, int64_t groups, const term *dy)
+{
+    if (dim(weights, 0) != dim(dy, 1))
+        refuse(dy->graph, "the weights are for %" PRId64 " channels, not %" PRId64, dim(weights, 0),
+               dim(dy, 1));
+    return groups == 1 ? weights
+                       : term_regroup(weights, 0, 1, SHAPE(groups, dim(weights, 0) / groups));
+}
+
+term *term_image_gradient(term *dy, term *weights, const shape *images, int64_t groups,
+                          const window_axis *window)
+{
+    primitive_call p = {&convolution_backward_data,
+                        {dnnl_backward_data, dnnl_convolution_direct},
+                        DNNL_ARG_DIFF_SRC,
+                        {DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS}};
+    set_sliding(&p, window, images, dy);
+    return term_primitive(&p, *images, dy, in_groups(weights, groups, dy));
+}
+
+term *term_weight_gradient(term *dy, term *images, const shape *weights, int64_t groups,
+                           const window_axis *window)
+{
+    primitive_call p = {&convolution_backward_weights,
+                        {dnnl_backward_weights, dnnl_convolution_direct},
+                        DNNL_ARG_DIFF_WEIGHTS,
+                        {DNNL_ARG_SRC, DNNL_ARG_DIFF_DST}};
+    set_sliding(&p, window, &images->shape, dy);
+    const term *like = in_groups(term_fill(dy->graph, dy->type, *weights, 0), groups, dy);
+    return term_reshape(term_primitive(&p, like->shape, images, dy), *weights);
 }

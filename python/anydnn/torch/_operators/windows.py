@@ -40,6 +40,28 @@ def _convolution(
     return g.op(operator, x, weights, bias, group=groups, **window)
 
 
+@translates("convolution_backward")
+def _convolution_gradients(
+    g: Builder,
+    grad: Value,
+    x: Value,
+    weights: Value,
+    _: object,
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    is_transposed: bool,
+    __: object,
+    groups: int,
+    wanted: Sequence[bool],
+) -> list[Value]:
+    require(isinstance(groups, int), "its groups are not fixed")
+    require(not (is_transposed and wanted[0]), "it is transposed, and its input is empty")
+    window = _window(x.rank - 2, strides=stride, pads=padding, dilations=dilation)
+    operands = (x, grad) if is_transposed else (grad, x)
+    return g.ops(2 * [x.dtype], "anydnn.ConvGradients", *operands, weights, group=groups, **window)
+
+
 def _batched(g: Builder, x: Value, count: int) -> Value:
     return x if x.rank == count + 2 else g.reshape(x, [1, *x.shape])
 

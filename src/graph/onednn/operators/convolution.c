@@ -1,9 +1,8 @@
 /* A transposed convolution is the gradient of a plain one, so three computations serve six ops. */
-#include "graph/onednn/operators/sliding.h"
+#include "graph/onednn/call.h"
+#include "graph/terms/primitives.h"
 
 #include <strings.h>
-
-extern const operation_type convolution_backward_data, convolution_backward_weights;
 
 enum { PLAIN, TRANSPOSED };
 
@@ -92,28 +91,13 @@ static shape shape_before(const op_call *c, const term *y, const term *weights)
     return s;
 }
 
-static term *in_groups(const op_call *c, term *weights, const term *y)
-{
-    const int64_t groups = groups_of(c, weights);
-    if (dim(weights, 0) != dim(y, 1))
-        refuse(c->graph, "the weights are for %" PRId64 " channels, not %" PRId64, dim(weights, 0),
-               dim(y, 1));
-    return groups == 1 ? weights
-                       : term_regroup(weights, 0, 1, SHAPE(groups, dim(weights, 0) / groups));
-}
-
 static void convolve_backward(op_call *c)
 {
     term *y = to_channels_first(c, c->in[0]), *weights = plain_weights(c, c->in[1], y);
     const shape images = shape_before(c, y, weights);
     window_axis window[MAX_SPATIAL_RANK];
     read_convolution_window(c, &images, weights, window);
-    primitive_call p = {&convolution_backward_data,
-                        {dnnl_backward_data, dnnl_convolution_direct},
-                        DNNL_ARG_DIFF_SRC,
-                        {DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS}};
-    set_sliding(&p, window, &images, y);
-    give_images(c, term_primitive(&p, images, y, in_groups(c, weights, y)));
+    give_images(c, term_image_gradient(y, weights, &images, groups_of(c, weights), window));
 }
 
 static void weight_gradient(op_call *c)
@@ -124,17 +108,12 @@ static void weight_gradient(op_call *c)
         plain_weights(c, term_fill(c->graph, x->type, shape_wanted(c, ATTR(weights_shape)), 0), x);
     window_axis window[MAX_SPATIAL_RANK];
     read_convolution_window(c, &x->shape, weights, window);
-    primitive_call p = {&convolution_backward_weights,
-                        {dnnl_backward_weights, dnnl_convolution_direct},
-                        DNNL_ARG_DIFF_WEIGHTS,
-                        {DNNL_ARG_SRC, DNNL_ARG_DIFF_DST}};
-    set_sliding(&p, window, &x->shape, y);
-    term *gradient = term_primitive(&p, in_groups(c, weights, y)->shape, x, y);
+    term *gradient = term_weight_gradient(y, x, &weights->shape, groups_of(c, weights), window);
     int order[MAX_AXES] = {0}, back[MAX_AXES] = {0};
     order_weights(c, x->shape.rank, order);
     for (int axis = 0; axis < x->shape.rank; axis++)
         back[order[axis]] = axis;
-    c->out[0] = term_transpose(term_reshape(gradient, weights->shape), back);
+    c->out[0] = term_transpose(gradient, back);
 }
 
 #define WINDOW "strides pads_begin pads_end dilations"

@@ -1,6 +1,7 @@
 /* Pooling and interpolation. */
 #include "core/integers.h"
-#include "graph/onednn/operators/sliding.h"
+#include "graph/onednn/call.h"
+#include "graph/terms/primitives.h"
 
 extern const operation_type pooling_backward, resampling_forward, resampling_backward;
 
