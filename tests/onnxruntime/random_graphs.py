@@ -85,6 +85,14 @@ class Graph:
 
     add_binary_again = add_binary
 
+    def add_value_read_in_several_ways(self, x, shape):
+        if not shape:
+            return None
+        y = self.node(self.pick(["Mul", "Sub"]), x, self.other(self.pick([shape, shape[-1:]])))
+        mean = self.node("ReduceMean", y, self.constant([self.axis(shape)]))
+        turned = self.node("Reshape", self.node("Transpose", y), self.constant(shape))
+        return self.node("Mul", self.node("Sub", y, mean), self.node("Tanh", turned)), shape
+
     def add_choice(self, x, shape):
         condition = self.node("Less", self.input(shape[-1:]), self.weights(shape))
         return self.node("Where", condition, x, self.other(shape)), shape

@@ -119,6 +119,17 @@ WEIGHTS_ONLY = """g (float[5, 64] x) => (float[5, 16] y) {
     w = DequantizeLinear<axis = 0, block_size = 32>(q, s_2_16)
     y = MatMul(x, w) }"""
 
+CENTRED = """g (float[6, 5] x) => (float[6, 5] y) <int64[1] first = {0}> {
+    mean = ReduceMean(x, first)  c = Sub(x, mean)  squares = Mul(c, c)
+    variance = ReduceMean(squares, first)  y = Div(c, variance) }"""
+
+REARRANGED = """g (float[6, 5] x) => (float[4, 6] y, float[6, 3] z) {
+    a = MatMul(x, w_5_4)  y = Transpose(a)  z = MatMul(a, v_4_3) }"""
+
+MAXIMA = """g (float16[64, 33] x) => (int64[64, 1] y) <int64[1] last = {1}> {
+    square = Mul(x, x)  a = Add(square, x)  most = ReduceMax(a, last)  is_most = Equal(a, most)
+    ones = Cast<to = 7>(is_most)  y = ReduceMax(ones, last) }"""
+
 RUN = """
 import sys, test_fusion
 test_fusion.run_as_written(*test_fusion.with_numbers(sys.argv[1]), "cpu")
@@ -172,6 +183,15 @@ class Steps(unittest.TestCase):
 
     def test_dequantised_weights_stay_packed(self):
         self.assertRegex(self.plan_of(WEIGHTS_ONLY), r"by vector_quantized(.*\n)+.*:u4\[")
+
+    def test_a_cheap_shared_value_is_not_stored(self):
+        self.assertEqual(self.steps_of(CENTRED), ["reduce", "reduce", "map"])
+
+    def test_an_element_equals_its_maximum(self):
+        self.assertTrue(run_as_written(*with_numbers(MAXIMA), "cpu")[0].all())
+
+    def test_a_rearranged_output_is_not_copied(self):
+        self.assertEqual(self.steps_of(REARRANGED), ["contract", "contract"])
 
     def test_the_same_indices_are_checked_once(self):
         self.assertEqual(self.steps_of(LOOKUPS), ["reduce", "map"])

@@ -139,6 +139,7 @@ class Backward(Case):
                 F.conv2d(x, w, b, (2, 3), (1, 2), (1, 2), groups=2),
                 F.conv2d(x, depthwise, padding=1, groups=4),
                 F.conv_transpose2d(x, w, b, 2, 1, 1, groups=2),
+                F.conv_transpose2d(x, w, None, 1, 0, (2, 1), dilation=3),
                 F.conv1d(x[:, :2, 0], w[..., 0], stride=2),
             )
 

@@ -1,5 +1,7 @@
 #include "graph/terms/primitives.h"
 
+#include "core/integers.h"
+#include "graph/terms/formulas.h"
 #include "graph/terms/views.h"
 
 extern const operation_type convolution_backward_data, convolution_backward_weights;
@@ -7,7 +9,7 @@ extern const operation_type convolution_backward_data, convolution_backward_weig
 term *term_primitive(const primitive_call *call, shape result, term *first, term *second)
 {
     term_graph *g = first->graph;
-    if (term_count(first) == 0 || (second && term_count(second) == 0))
+    if (shape_count(&result) == 0 || term_count(first) == 0 || (second && term_count(second) == 0))
         return term_fill(g, first->type, result, 0);
     primitive_call *kept = ALLOCATE(g, primitive_call, 1);
     *kept = *call;
@@ -47,6 +49,22 @@ static term *in_groups(term *weights, int64_t groups, const term *dy)
                        : term_regroup(weights, 0, 1, SHAPE(groups, dim(weights, 0) / groups));
 }
 
+/* A primitive takes no negative padding, so the images lose that much instead. Returns their shape.
+ */
+static shape slide_over_reached(primitive_call *p, const window_axis *window, shape images,
+                                const term *dy)
+{
+    window_axis padded[MAX_SPATIAL_RANK];
+    for (int i = 0; i < images.rank - 2; i++) {
+        const int64_t cut = min64(max64(-window[i].after, 0), images.dims[2 + i]);
+        padded[i] = window[i];
+        padded[i].after += cut;
+        images.dims[2 + i] -= cut;
+    }
+    set_sliding(p, padded, &images, dy);
+    return images;
+}
+
 term *term_image_gradient(term *dy, term *weights, const shape *images, int64_t groups,
                           const window_axis *window)
 {
@@ -54,8 +72,11 @@ term *term_image_gradient(term *dy, term *weights, const shape *images, int64_t 
                         {dnnl_backward_data, dnnl_convolution_direct},
                         DNNL_ARG_DIFF_SRC,
                         {DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS}};
-    set_sliding(&p, window, images, dy);
-    return term_primitive(&p, *images, dy, in_groups(weights, groups, dy));
+    const shape reached = slide_over_reached(&p, window, *images, dy);
+    term *dx = term_primitive(&p, reached, dy, in_groups(weights, groups, dy));
+    for (int axis = 2; axis < reached.rank; axis++)
+        dx = term_pad(dx, axis, 0, images->dims[axis] - reached.dims[axis], term_number(dx, 0));
+    return dx;
 }
 
 term *term_weight_gradient(term *dy, term *images, const shape *weights, int64_t groups,
@@ -65,7 +86,9 @@ term *term_weight_gradient(term *dy, term *images, const shape *weights, int64_t
                         {dnnl_backward_weights, dnnl_convolution_direct},
                         DNNL_ARG_DIFF_WEIGHTS,
                         {DNNL_ARG_SRC, DNNL_ARG_DIFF_DST}};
-    set_sliding(&p, window, &images->shape, dy);
+    const shape reached = slide_over_reached(&p, window, images->shape, dy);
+    for (int axis = 2; axis < reached.rank; axis++)
+        images = term_part(images, axis, 0, reached.dims[axis]);
     const term *like = in_groups(term_fill(dy->graph, dy->type, *weights, 0), groups, dy);
     return term_reshape(term_primitive(&p, like->shape, images, dy), *weights);
 }
