@@ -173,6 +173,23 @@ class Graph:
         y = axes and self.node(op, x, self.constant(axes))
         return axes and self.pick([(y, kept), (self.node("Sub", x, y), shape)])
 
+    def add_two_sums(self, x, shape):
+        if not shape:
+            return None
+        axes, scale = self.constant([self.axis(shape)]), self.constant(0.1, np.float32)
+        other = self.other(shape)
+        a, b = (self.node("ReduceSum", y, axes) for y in (x, self.node("Mul", x, other)))
+        y = self.node("Sub", self.node("Mul", other, self.node("Tanh", a)), self.node("Tanh", b))
+        return self.node("Add", x, self.node("Mul", y, scale)), shape
+
+    def add_norm_with_statistics(self, x, shape):
+        if not shape:
+            return None
+        axis = self.axis(shape)
+        y = self.node("LayerNormalization", x, self.weights(shape[axis:]), axis=axis, epsilon=0.25)
+        self.nodes[-1].output.extend([f"{y}mean", f"{y}factor"])
+        return self.node("Add", self.node("Mul", y, f"{y}factor"), f"{y}mean"), shape
+
     def add_softmax(self, x, shape):
         return shape and (self.node("Softmax", x, axis=self.axis(shape)), shape)
 

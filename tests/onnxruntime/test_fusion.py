@@ -130,6 +130,17 @@ MAXIMA = """g (float16[64, 33] x) => (int64[64, 1] y) <int64[1] last = {1}> {
     square = Mul(x, x)  a = Add(square, x)  most = ReduceMax(a, last)  is_most = Equal(a, most)
     ones = Cast<to = 7>(is_most)  y = ReduceMax(ones, last) }"""
 
+WITH_STATISTICS = """g (float[6, 40] x)
+    => (float[6, 40] y, float[6, 1] mean, float[6, 1] r, float16[6, 40] h) {
+    y, mean, r = LayerNormalization(x, s_40)  h = Cast<to = 10>(y) }"""
+
+NORM_GRADIENT = """g (float[6, 40] dy, float[6, 40] x) => (float[6, 40] dx) <int64[1] last = {1}> {
+    p = Mul(dy, x)  a = ReduceSum(dy, last)  b = ReduceSum(p, last)
+    along = Mul(x, b)  centred = Sub(dy, a)  dx = Sub(centred, along) }"""
+
+TWO_SUMS = """g (float[1, 4] x, float[1, 4] w) => (float[1, 1] a, float[1, 1] b) {
+    p = Mul(x, w)  a = ReduceSum(x)  b = ReduceSum(p) }"""
+
 RUN = """
 import sys, test_fusion
 test_fusion.run_as_written(*test_fusion.with_numbers(sys.argv[1]), "cpu")
@@ -157,7 +168,8 @@ class Steps(unittest.TestCase):
     def plan_of(self, graph):
         model, feeds = with_numbers(graph)
         found, expected = run_as_written(model, feeds, "cpu"), run_as_written(model, feeds)
-        assert_allclose(found[0], expected[0], 1e-3, 1e-3)
+        for x, y in zip(found, expected, strict=True):
+            assert_allclose(x, y, 1e-3, 1e-3)
         environment = os.environ | {"ONEDNN_VERBOSE": "plan"}
         command = [sys.executable, "-c", RUN, graph]
         return subprocess.check_output(
@@ -186,6 +198,18 @@ class Steps(unittest.TestCase):
 
     def test_a_cheap_shared_value_is_not_stored(self):
         self.assertEqual(self.steps_of(CENTRED), ["reduce", "reduce", "map"])
+
+    def test_a_norm_gives_its_statistics_and_a_narrow_copy(self):
+        self.assertEqual(self.steps_of(WITH_STATISTICS), ["reduce"])
+
+    def test_the_gradient_of_a_norm_is_one_step(self):
+        self.assertEqual(self.steps_of(NORM_GRADIENT), ["reduce"])
+
+    def test_a_sum_that_overflows_spares_the_one_beside_it(self):
+        self.assertEqual(self.steps_of(TWO_SUMS), ["reduce"])
+        x, w = np.float32([[[2**127, 2**127, -(2**127), 1e-30]], [[0, 0, 0, 1e-7]]])
+        a, b = run_as_written(support.parse(TWO_SUMS), {"x": x, "w": w}, "cpu")
+        assert_allclose([a.item(), b.item()], [2.0**127, 1e-37], 1e-6)
 
     def test_an_element_equals_its_maximum(self):
         self.assertTrue(run_as_written(*with_numbers(MAXIMA), "cpu")[0].all())

@@ -57,6 +57,7 @@ typedef struct {
     term *replacement;
 
     /* For lowering. */
+    bool is_lowered;
     location at; /* has no type until it is placed */
     ir_value value;
 } term_use;

@@ -11,13 +11,15 @@
 
 typedef struct {
     term_lowering *lowering;
-    const group *group;
+    const company *company;
+    const group *group; /* the one that is being evaluated */
     expression *e;
     shape box;
     int whole_axes;     /* how many of the last may not be split */
     int64_t row_length; /* of a reduction, whose epilogue has one position for each row; else 1 */
     index_map to_root;  /* from the anchor's positions */
     location *views;
+    int stored; /* how many of the groups */
 } group_builder;
 
 static int add_view(group_builder *b, const location *at)
@@ -77,11 +79,35 @@ typedef struct access_path {
     bool is_in_prologue;
 } access_path;
 
+static const term *under_views(const group_builder *b, const term *t)
+{
+    while (b->lowering->schedule.is_computed(t) && t->kind == TERM_VIEW && !use_of(t)->group)
+        t = t->operands[0];
+    return t;
+}
+
+static bool is_stored_in_step(const group_builder *b, const term *t)
+{
+    for (int i = 0; i < b->stored; i++)
+        if (b->company->groups[i]->root == under_views(b, t))
+            return true;
+    return false;
+}
+
+/* As a later step would load it. */
+static ir_value stored_value_of(group_builder *b, const term *t)
+{
+    const term_use *u = use_of(under_views(b, t));
+    return expression_cast(b->e, u->value, u->at.type);
+}
+
 /* Of a term outside the group. */
 static ir_value read_value(group_builder *b, term *t, const access_path *path)
 {
     if (t->kind == TERM_FILL)
         return expression_constant(b->e, t->p.fill);
+    if (is_stored_in_step(b, t))
+        return stored_value_of(b, t);
     if (!is_recomputed(&b->lowering->schedule, t)) {
         location at = locate(b->lowering, t);
         for (; path->outer; path = path->outer)
@@ -156,27 +182,10 @@ static dtype range_of_rows(const group_builder *b, term *rows)
     return is_loaded ? locate(b->lowering, rows).type : stored_type(rows->type);
 }
 
-static row_facts facts_of_rows(const group_builder *b, const term *t, bool has_mean)
+static ir_value reduce(group_builder *b, const term *t, ir_value x)
 {
-    return (row_facts){t->p.rows.length, t->p.rows.parameter, has_mean,
-                       has_wide_range(range_of_rows(b, t->operands[0])), t->type == anydnn_f64};
-}
-
-static ir_value measure_spread(group_builder *b, const term *t, ir_value x)
-{
-    const row_facts r = facts_of_rows(b, t, t->p.rows.op != REDUCE_INVERSE_RMS);
-    moments m;
-    const normalizer n = measure_moments(b->e, &r, x, &m);
-    return t->p.rows.op == REDUCE_VARIANCE ? m.variance : times_unit(b->e, &n, n.factor);
-}
-
-static ir_value reduce(group_builder *b, const term *t)
-{
-    const ir_value x = operand_value(b, t, 0);
     const dtype range = range_of_rows(b, t->operands[0]);
     switch (t->p.rows.op) {
-    case REDUCE_SUM:
-        return safe_sum(b->e, x, range);
     case REDUCE_MEAN:
         return safe_mean(b->e, x, range, t->p.rows.length);
     case REDUCE_PRODUCT:
@@ -185,24 +194,42 @@ static ir_value reduce(group_builder *b, const term *t)
         return expression_reduce(b->e, IR_max, x);
     case REDUCE_MIN:
         return expression_reduce(b->e, IR_min, x);
-    case REDUCE_NORM: {
+    default: {
         const operation_settings s = {.algorithm = dnnl_reduction_norm_lp_sum,
                                       .p = t->p.rows.parameter};
         return safe_norm(b->e, &s, x, range, t->p.rows.length);
     }
-    default:
-        return measure_spread(b, t, x);
     }
 }
 
-static ir_value normalize_rows(group_builder *b, const term *t)
+/* The anchors of a step that works on rows. */
+typedef struct {
+    int count;
+    const term *anchors[MOST_COMPANIONS];
+    ir_value values[MOST_COMPANIONS]; /* of their operands, and then their own */
+    bool is_wide;                     /* some operand's sums can overflow */
+} row_anchors;
+
+static void take_moments(expression *e, row_anchors *all)
 {
-    const ir_value x = operand_value(b, t, 0);
-    if (t->p.rows.op < STANDARDIZE)
-        return softmax_rows(b->e, x, t->p.rows.op == LOG_SOFTMAX);
-    const row_facts r = facts_of_rows(b, t, t->p.rows.op == STANDARDIZE);
-    const normalizer n = measure_moments(b->e, &r, x, NULL);
-    return apply_normalizer(b->e, &r, &n, x);
+    const term *first = all->anchors[0];
+    row_facts r = {first->p.rows.length, 0, subtracts_mean(first), all->is_wide,
+                   first->type == anydnn_f64};
+    bool has_statistics = false;
+    for (int i = 0; i < all->count; i++) {
+        r.epsilon = takes_epsilon(all->anchors[i]) ? all->anchors[i]->p.rows.parameter : r.epsilon;
+        has_statistics |= !takes_epsilon(all->anchors[i]);
+    }
+    const ir_value x = all->values[0];
+    moments m = {0};
+    const normalizer n = measure_moments(e, &r, x, has_statistics ? &m : NULL);
+    for (int i = 0; i < all->count; i++) {
+        const term *t = all->anchors[i];
+        all->values[i] = t->kind == TERM_NORMALIZE     ? apply_normalizer(e, &r, &n, x)
+                         : takes_epsilon(t)            ? times_unit(e, &n, n.factor)
+                         : t->p.rows.op == REDUCE_MEAN ? m.mean
+                                                       : m.variance;
+    }
 }
 
 static ir_value pool(expression *e, const term *t)
@@ -236,9 +263,8 @@ static ir_value evaluate(group_builder *b, const term *t)
     case TERM_GATHER:
         return gather(b, t);
     case TERM_REDUCE:
-        return reduce(b, t);
     case TERM_NORMALIZE:
-        return normalize_rows(b, t);
+        return use_of(t)->value;
     case TERM_WINDOW:
         return pool(b->e, t);
     case TERM_SCATTER:
@@ -265,7 +291,9 @@ static index_map choose_layout(const group_builder *b)
     const term *root = b->group->root, *anchor = b->group->anchor;
     index_map layout = map_identity(term_count(root));
     if (!anchor)
-        return !use_of(root)->feeds_window && find_guide(b, &layout) ? layout : usual_layout(root);
+        return !use_of(root)->feeds_window && b->row_length == 1 && find_guide(b, &layout)
+                   ? layout
+                   : usual_layout(root);
     if (anchor->kind == TERM_NORMALIZE)
         find_guide(b, &layout);
     if (anchor->kind == TERM_CONVOLUTION || anchor->kind == TERM_WINDOW)
@@ -301,23 +329,70 @@ static location scatter(group_builder *b, term *t, location wanted)
     return at;
 }
 
+static bool works_on_rows(const term *anchor)
+{
+    return anchor && (anchor->kind == TERM_REDUCE || anchor->kind == TERM_NORMALIZE);
+}
+
 static void begin(group_builder *b)
 {
-    const term *anchor = b->group->anchor;
+    const group *g = b->company->groups[0];
+    const term *anchor = g->anchor;
     const term_kind kind = anchor ? anchor->kind : TERM_FORMULA;
-    const int64_t count = term_count(kind == TERM_SCATTER ? anchor->operands[1] : b->group->root);
-    b->box = SHAPE(count);
-    b->to_root = map_identity(count);
-    b->row_length = kind == TERM_REDUCE ? anchor->p.rows.length : 1;
-    if (anchor)
-        map_invert(&use_of(anchor)->access, &b->to_root);
-    if (kind == TERM_REDUCE || kind == TERM_NORMALIZE)
-        b->box = SHAPE(count * b->row_length / anchor->p.rows.length, anchor->p.rows.length);
+    b->box = SHAPE(term_count(kind == TERM_SCATTER ? anchor->operands[1] : g->root));
+    if (works_on_rows(anchor))
+        b->box =
+            SHAPE(term_count(anchor->operands[0]) / anchor->p.rows.length, anchor->p.rows.length);
     if (kind >= TERM_PRODUCT) {
         b->box = anchor->shape;
         b->whole_axes = kind == TERM_PRODUCT ? 1 : b->box.rank;
     }
     expression_begin(b->e, 0, b->box.dims);
+}
+
+static void turn_to(group_builder *b, const group *g)
+{
+    const bool has_rows = works_on_rows(b->company->groups[0]->anchor);
+    b->group = g;
+    b->to_root = map_to_root(g);
+    b->row_length = has_rows ? shape_count(&b->box) / term_count(g->root) : 1;
+}
+
+static void evaluate_members(group_builder *b, bool of_prologue)
+{
+    for (const term *t = b->group->first_member; t; t = use_of(t)->next_member)
+        if (use_of(t)->is_in_prologue == of_prologue)
+            use_of(t)->value = evaluate(b, t);
+}
+
+/* Gives each anchor its value. */
+static void reduce_rows(group_builder *b)
+{
+    row_anchors all = {0};
+    for (int i = 0; i < b->company->size; i++) {
+        turn_to(b, b->company->groups[i]);
+        const term *t = b->group->anchor;
+        if (!t)
+            continue;
+        evaluate_members(b, true);
+        all.anchors[all.count] = t;
+        all.values[all.count++] = operand_value(b, t, 0);
+        all.is_wide |= has_wide_range(range_of_rows(b, t->operands[0]));
+    }
+    const term *first = b->company->groups[0]->anchor;
+    const int op = first->p.rows.op;
+    turn_to(b, b->company->groups[0]);
+    if (first->kind == TERM_NORMALIZE && op < STANDARDIZE)
+        all.values[0] = softmax_rows(b->e, all.values[0], op == LOG_SOFTMAX);
+    else if (first->kind == TERM_REDUCE && op == REDUCE_SUM)
+        safe_sums(b->e, all.values, all.count, all.is_wide);
+    else if (measures_moments(first) &&
+             (all.count > 1 || first->kind != TERM_REDUCE || op != REDUCE_MEAN))
+        take_moments(b->e, &all);
+    else
+        all.values[0] = reduce(b, first, all.values[0]);
+    for (int i = 0; i < all.count; i++)
+        use_of(all.anchors[i])->value = all.values[i];
 }
 
 /* The last axes of the box, which make up a row. */
@@ -333,7 +408,7 @@ static void record(group_builder *b)
 {
     term_lowering *l = b->lowering;
     expression *e = b->e;
-    term *anchor = b->group->anchor;
+    term *anchor = b->company->groups[0]->anchor;
     e->rank = b->box.rank;
     memcpy(e->dims, b->box.dims, sizeof e->dims);
     for (int i = 0; i < e->operand_count; i++)
@@ -350,17 +425,27 @@ static void record(group_builder *b)
         must(l->graph, lower_reduce(l->stages, e, mask_of_row(&b->box, anchor->p.rows.length)));
 }
 
-void lower_group(term_lowering *l, const group *g)
+void lower_groups(term_lowering *l, const company *c)
 {
-    group_builder *b = &(group_builder){l, g, &l->expression, .views = l->views};
+    group_builder *b = &(group_builder){l, c, .e = &l->expression, .views = l->views};
+    location *written = ALLOCATE(l->graph, location, c->size);
     begin(b);
-    for (const term *t = g->first_member; t; t = use_of(t)->next_member)
-        use_of(t)->value = evaluate(b, t);
-    const bool scatters = g->root->kind == TERM_SCATTER;
-    const location wanted =
-        destination(l, g->root, scatters ? map_row_major(g->root->shape) : choose_layout(b));
-    const location written = scatters ? scatter(b, g->root, wanted) : store(b, wanted);
+    if (works_on_rows(c->groups[0]->anchor))
+        reduce_rows(b);
+    for (; b->stored < c->size; b->stored++) {
+        term *root = c->groups[b->stored]->root;
+        const bool scatters = root->kind == TERM_SCATTER;
+        turn_to(b, c->groups[b->stored]);
+        if (scatters)
+            evaluate_members(b, true);
+        evaluate_members(b, false);
+        const location wanted =
+            destination(l, root, scatters ? map_row_major(root->shape) : choose_layout(b));
+        written[b->stored] = scatters ? scatter(b, root, wanted) : store(b, wanted);
+        use_of(root)->is_lowered = true;
+    }
     record(b);
-    if (written.slot != wanted.slot)
-        copy_location(l, wanted, written);
+    for (int i = 0; i < c->size; i++)
+        if (written[i].slot != use_of(c->groups[i]->root)->at.slot)
+            copy_location(l, use_of(c->groups[i]->root)->at, written[i]);
 }

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "graph/fusion/companions.h"
 #include "graph/fusion/locations.h"
 
-/* Records the step of a group, and any copies that it needs. */
-void lower_group(term_lowering *l, const group *g);
+/* Records the step of these groups, and any copies that it needs. */
+void lower_groups(term_lowering *l, const company *c);
 
 /* Row-major, unless it varies and lies in strides already. The map is over its own axes. */
 location locate_rows(term_lowering *l, term *t, int repeating);

@@ -28,8 +28,11 @@ static void lower_concatenation(term_lowering *l, term *t)
     }
 }
 
-static void lower_term(term_lowering *l, term *t)
+static void lower_term(term_lowering *l, int position)
 {
+    term *t = l->schedule.terms[position];
+    if (!l->schedule.is_computed(t) || use_of(t)->is_lowered)
+        return;
     const group *g = use_of(t)->group;
     if (t->kind == TERM_CONCAT)
         lower_concatenation(l, t);
@@ -39,8 +42,11 @@ static void lower_term(term_lowering *l, term *t)
         lower_rnn_term(l, t);
     else if (t->kind == TERM_PRIMITIVE)
         lower_primitive_term(l, t);
-    else if (g && g->root == t && !g->is_recomputed)
-        lower_group(l, g);
+    else if (g && g->root == t && !g->is_recomputed) {
+        const company c = find_company(&l->schedule, position);
+        lower_groups(l, &c);
+    }
+    use_of(t)->is_lowered = true;
 }
 
 /* A cache that is given as an input and as the output of its update is not copied. */
@@ -97,8 +103,7 @@ static void lower_all(void *self)
     }
     choose_recomputed(&l->schedule, results, r->count);
     for (int i = 0; i < l->schedule.count; i++)
-        if (l->schedule.is_computed(l->schedule.terms[i]))
-            lower_term(l, l->schedule.terms[i]);
+        lower_term(l, i);
 
     /* A result that shares an argument's memory is written after all reading is done. */
     location *from = ALLOCATE(l->graph, location, r->count);

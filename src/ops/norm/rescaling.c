@@ -20,14 +20,38 @@ ir_value grow(expression *e, ir_value x)
     return expression_times(e, x, 1 / WINDOW_SHRINK);
 }
 
+static ir_value is_finite(expression *e, ir_value x)
+{
+    return expression_apply(e, IR_lt, expression_apply(e, IR_abs, x),
+                            expression_constant(e, INFINITY));
+}
+
+void safe_sums(expression *e, ir_value *values, int count, bool is_wide)
+{
+    ir_value sums[IR_MAX_REDUCTIONS], all = 0;
+    for (int i = 0; i < count; i++) {
+        sums[i] = expression_reduce(e, IR_add, values[i]);
+        all = i ? expression_apply(e, IR_add, all, sums[i]) : sums[i];
+    }
+    if (is_wide)
+        ir_check_range(&e->program, all, 0);
+    for (int i = 0; i < count; i++) {
+        if (!is_wide) {
+            values[i] = sums[i];
+            continue;
+        }
+        ir_value redone = grow(e, expression_reduce(e, IR_add, shrink(e, values[i])));
+        /* Small terms would vanish, in a sum that only shares the check of one that overflowed. */
+        if (count > 1)
+            redone = expression_apply(e, IR_select, sums[i], redone, is_finite(e, sums[i]));
+        values[i] = ir_if_out_of_range(&e->program, redone, sums[i]);
+    }
+}
+
 ir_value safe_sum(expression *e, ir_value x, dtype type)
 {
-    const ir_value sum = expression_reduce(e, IR_add, x);
-    if (!has_wide_range(type))
-        return sum;
-    ir_check_range(&e->program, sum, 0);
-    const ir_value shrunk = expression_reduce(e, IR_add, shrink(e, x));
-    return ir_if_out_of_range(&e->program, grow(e, shrunk), sum);
+    safe_sums(e, &x, 1, has_wide_range(type));
+    return x;
 }
 
 ir_value safe_mean(expression *e, ir_value x, dtype type, int64_t terms)

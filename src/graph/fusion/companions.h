@@ -1,0 +1,28 @@
+/* Groups that share a step, so that it reads their inputs once, or hands on a result in registers:
+ * a norm and its statistics, sums over the same rows, and the maps that follow or go beside them.
+ */
+#pragma once
+
+#include "graph/fusion/groups.h"
+
+enum { MOST_COMPANIONS = 8 };
+
+/* The step runs over `count` positions, in the order of the first group's anchor, or else of its
+ * root. A reduction's are those of its operand. */
+typedef struct {
+    group *groups[MOST_COMPANIONS];
+    int size;
+    int64_t count;
+} company;
+
+/* The group whose root is at `position` in the schedule, and later ones that can be lowered with
+ * it.
+ */
+company find_company(const schedule *s, int position);
+
+/* Whether its anchor follows from the mean and the variance of its rows, or from their squares. */
+bool measures_moments(const term *anchor);
+bool subtracts_mean(const term *anchor);
+bool takes_epsilon(const term *anchor);
+/* From the anchor's positions, or else the root's own, to the root's. */
+index_map map_to_root(const group *g);
