@@ -119,26 +119,45 @@ static char *element_at(const frame *f, const view *v, int64_t offset)
     return (char *)address_of(f->buffers, v->slot) + offset * dtype_size(v->type);
 }
 
-static void gather_or_scatter(const frame *f, const instruction *code, const row_part *p,
-                              ir_type type, char *values)
+static inline void gather_elements(size_t size, const char *from, const row_part *p, char *out)
+{
+    static const int64 zero;
+    const int64 *offsets = p->operands[0], *limits = p->operands[1];
+    for (int i = 0; i < p->count; i++) {
+        const bool is_inside = offsets[i] >= 0 && offsets[i] < limits[i];
+        memcpy(out + i * size, is_inside ? from + offsets[i] * size : (const char *)&zero, size);
+    }
+}
+
+/* The elements are collected as they are stored, and converted together. */
+static void gather(const frame *f, const instruction *code, const row_part *p, void *out)
 {
     const view *v = &code->view;
-    const bool scatters = code->op == IR_SCATTER;
-    const int64 *offsets = p->operands[scatters], *limits = p->operands[scatters + 1];
-    const size_t size = sizeof(float) * words_of(type);
-    /* Neighbours, such as the row of an embedding, move together. */
-    for (int i = 0, run; i < p->count; i += run, values += run * size) {
-        const bool is_inside = offsets[i] >= 0 && offsets[i] < limits[i];
-        for (run = 1; is_inside && i + run < p->count && offsets[i + run] == offsets[i] + run &&
-                      offsets[i + run] < limits[i + run];)
-            run++;
-        if (is_inside && scatters)
-            encode(v->type, element_at(f, v, v->offset + offsets[i]), 1, run, type, values);
-        else if (is_inside)
-            decode(v->type, element_at(f, v, v->offset + offsets[i]), 1, run, type, values);
-        else if (!scatters)
-            memset(values, 0, size);
-    }
+    const char *from = element_at(f, v, v->offset);
+    const int size = dtype_size(v->type);
+    chunk stored;
+    if (size == 1)
+        gather_elements(1, from, p, (char *)&stored);
+    else if (size == 2)
+        gather_elements(2, from, p, (char *)&stored);
+    else if (size == 4)
+        gather_elements(4, from, p, (char *)&stored);
+    else
+        gather_elements(8, from, p, (char *)&stored);
+    decode(v->type, &stored, 1, p->count, code->type, out);
+}
+
+static void scatter(const frame *f, const instruction *code, const row_part *p, ir_type type)
+{
+    const view *v = &code->view;
+    const int64 *offsets = p->operands[1], *limits = p->operands[2];
+    char *to = element_at(f, v, v->offset);
+    const int size = dtype_size(v->type);
+    chunk stored;
+    encode(v->type, &stored, 1, p->count, type, p->operands[0]);
+    for (int i = 0; i < p->count; i++)
+        if (offsets[i] >= 0 && offsets[i] < limits[i])
+            memcpy(to + offsets[i] * size, (char *)&stored + i * size, size);
 }
 
 static void run_part(const frame *f, const instruction *code, const row_part *p, void *out)
@@ -173,10 +192,10 @@ static void run_part(const frame *f, const instruction *code, const row_part *p,
         encode(v->type, element_at(f, v, p->offset), p->stride, count, given, x[0]);
         break;
     case IR_GATHER:
-        gather_or_scatter(f, code, p, code->type, out);
+        gather(f, code, p, out);
         break;
     case IR_SCATTER:
-        gather_or_scatter(f, code, p, given, (char *)x[0]);
+        scatter(f, code, p, given);
         break;
     default:
         apply(code->op, code->saturates, x[0], x[1], x[2], count, out);
