@@ -202,6 +202,11 @@ class Steps(unittest.TestCase):
     def test_a_norm_gives_its_statistics_and_a_narrow_copy(self):
         self.assertEqual(self.steps_of(WITH_STATISTICS), ["reduce"])
 
+    def test_an_infinite_mean_stays_so_beside_its_norm(self):
+        model, feeds = with_numbers(WITH_STATISTICS)
+        feeds["x"][2, 7] = -np.inf
+        self.assertEqual(run_as_written(model, feeds, "cpu")[1][2, 0], -np.inf)
+
     def test_the_gradient_of_a_norm_is_one_step(self):
         self.assertEqual(self.steps_of(NORM_GRADIENT), ["reduce"])
 

@@ -1,24 +1,21 @@
 #include "graph/fusion/companions.h"
 
 #include "graph/fusion/recompute.h"
-#include "graph/terms/formulas.h"
-#include "graph/terms/views.h"
 
 enum {
     SEARCHED_TERMS = 128,
     MOST_NODES = 100, /* a norm's own come on top */
     MOST_LOADS = 20,
-    MOST_SUMS = IR_MAX_REDUCTIONS / 2, /* each has a fallback */
-    FEW_ELEMENTS = 4096,               /* which take less time than a launch */
-    LONGEST_HELD_ROW = 8192,           /* which is still in a cache when it is read again */
+    FEW_ELEMENTS = 4096,     /* which take less time than a launch */
+    LONGEST_HELD_ROW = 8192, /* which is still in a cache when it is read again */
     MOST_INPUTS = 2 * MOST_LOADS,
 };
 
 typedef struct {
     const schedule *schedule;
     company found;
-    const term *anchor; /* of the first group */
-    int nodes, loads, sums;
+    row_anchors anchors;
+    int nodes, loads;
     int input_count;
     const term *inputs[MOST_INPUTS]; /* those that are not broadcast */
 
@@ -90,45 +87,6 @@ static void visit_inputs(search *s, const group *g)
     }
 }
 
-static bool is_sum(const term *anchor)
-{
-    return anchor && anchor->kind == TERM_REDUCE && anchor->p.rows.op == REDUCE_SUM &&
-           !type_is_whole(anchor->type);
-}
-
-bool measures_moments(const term *anchor)
-{
-    const int op = anchor->p.rows.op;
-    return anchor->kind == TERM_NORMALIZE ? op >= STANDARDIZE
-                                          : op == REDUCE_MEAN || op >= REDUCE_VARIANCE;
-}
-
-bool subtracts_mean(const term *anchor)
-{
-    return anchor->p.rows.op !=
-           (anchor->kind == TERM_NORMALIZE ? DIVIDE_BY_RMS : REDUCE_INVERSE_RMS);
-}
-
-bool takes_epsilon(const term *anchor)
-{
-    return anchor->kind == TERM_NORMALIZE || anchor->p.rows.op >= REDUCE_INVERSE_DEVIATION;
-}
-
-static term *unwidened_rows(const term *anchor)
-{
-    term *rows = anchor->operands[0];
-    const term *cast = term_as(rows, IR_CAST);
-    return cast && !cast->p.formula.rounds_to ? term_unshaped(cast->operands[0]) : rows;
-}
-
-static bool share_moments(const term *a, const term *b)
-{
-    return measures_moments(a) && measures_moments(b) && unwidened_rows(a) == unwidened_rows(b) &&
-           !type_is_whole(a->type) && !type_is_whole(b->type) &&
-           subtracts_mean(a) == subtracts_mean(b) &&
-           (!takes_epsilon(a) || !takes_epsilon(b) || a->p.rows.parameter == b->p.rows.parameter);
-}
-
 static int64_t count_positions(const group *g)
 {
     return term_count(g->anchor ? g->anchor->operands[0] : g->root);
@@ -143,31 +101,21 @@ static bool may_have_company(const group *g)
     return true;
 }
 
-/* A program has one range check, which the anchors must be able to share. */
-static bool suits_anchors(const search *s, const group *g)
-{
-    if (!s->anchor || count_positions(g) != s->found.count ||
-        g->anchor->p.rows.length != s->anchor->p.rows.length)
-        return false;
-    if (is_sum(s->anchor))
-        return is_sum(g->anchor) && s->sums < MOST_SUMS;
-    for (int i = 0; i < s->found.size; i++)
-        if (s->found.groups[i]->anchor && !share_moments(s->found.groups[i]->anchor, g->anchor))
-            return false;
-    return true;
-}
-
 static bool suits_box(const search *s, const group *g)
 {
+    const term *anchor = s->found.groups[0]->anchor;
+    const int64_t count = term_count(g->root);
+    if (!anchor)
+        return !g->anchor && count == s->found.count;
     if (g->anchor)
-        return suits_anchors(s, g);
-    const int64_t count = term_count(g->root), length = s->anchor ? s->anchor->p.rows.length : 1;
-    if (count * length == s->found.count)
+        return may_share_step(&s->anchors, g->anchor);
+    if (count == s->found.count / anchor->p.rows.length)
         return true;
     /* A reduction's operand is a view if its rows lie along another axis than the last. */
-    return count == s->found.count && !type_is_whole(s->anchor->type) &&
-           (s->anchor->kind == TERM_NORMALIZE ||
-            (length <= LONGEST_HELD_ROW && s->anchor->operands[0]->kind != TERM_VIEW));
+    const bool holds_rows =
+        anchor->p.rows.length <= LONGEST_HELD_ROW && anchor->operands[0]->kind != TERM_VIEW;
+    return count == s->found.count && !type_is_whole(anchor->type) &&
+           (anchor->kind == TERM_NORMALIZE || holds_rows);
 }
 
 static void add_group(search *s, group *g)
@@ -175,7 +123,8 @@ static void add_group(search *s, group *g)
     s->found.groups[s->found.size++] = g;
     s->nodes += g->nodes;
     s->loads += g->loads;
-    s->sums += is_sum(g->anchor);
+    if (g->anchor)
+        s->anchors.terms[s->anchors.count++] = g->anchor;
     s->is_recording = true;
     visit_inputs(s, g);
     s->is_recording = false;
@@ -187,7 +136,7 @@ static bool may_join(search *s, const group *g)
         !may_have_company(g) || !suits_box(s, g))
         return false;
     s->is_ready = true;
-    s->is_related = !s->anchor && s->found.count <= FEW_ELEMENTS;
+    s->is_related = !s->anchors.count && s->found.count <= FEW_ELEMENTS;
     visit_inputs(s, g);
     return s->is_ready && s->is_related;
 }
@@ -197,7 +146,7 @@ company find_company(const schedule *s, int position)
     group *first = use_of(s->terms[position])->group;
     if (!may_have_company(first))
         return (company){{first}, 1};
-    search found = {s, {.count = count_positions(first)}, first->anchor};
+    search found = {s, {.count = count_positions(first)}};
     add_group(&found, first);
     const int end = position + SEARCHED_TERMS < s->count ? position + SEARCHED_TERMS : s->count;
     for (int i = position + 1; i < end && found.found.size < MOST_COMPANIONS; i++) {

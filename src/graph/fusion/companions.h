@@ -4,8 +4,9 @@
 #pragma once
 
 #include "graph/fusion/groups.h"
+#include "graph/fusion/row_anchors.h"
 
-enum { MOST_COMPANIONS = 8 };
+enum { MOST_COMPANIONS = MOST_ROW_ANCHORS };
 
 /* The step runs over `count` positions, in the order of the first group's anchor, or else of its
  * root. A reduction's are those of its operand. */
@@ -20,9 +21,5 @@ typedef struct {
  */
 company find_company(const schedule *s, int position);
 
-/* Whether its anchor follows from the mean and the variance of its rows, or from their squares. */
-bool measures_moments(const term *anchor);
-bool subtracts_mean(const term *anchor);
-bool takes_epsilon(const term *anchor);
 /* From the anchor's positions, or else the root's own, to the root's. */
 index_map map_to_root(const group *g);

@@ -3,9 +3,7 @@
 #include "graph/fusion/lower_group.h"
 
 #include "graph/fusion/recompute.h"
-#include "ops/norm/moments.h"
 #include "ops/norm/rescaling.h"
-#include "ops/norm/softmax.h"
 
 #include <string.h>
 
@@ -182,56 +180,6 @@ static dtype range_of_rows(const group_builder *b, term *rows)
     return is_loaded ? locate(b->lowering, rows).type : stored_type(rows->type);
 }
 
-static ir_value reduce(group_builder *b, const term *t, ir_value x)
-{
-    const dtype range = range_of_rows(b, t->operands[0]);
-    switch (t->p.rows.op) {
-    case REDUCE_MEAN:
-        return safe_mean(b->e, x, range, t->p.rows.length);
-    case REDUCE_PRODUCT:
-        return type_is_whole(t->type) ? expression_reduce(b->e, IR_mul, x) : safe_product(b->e, x);
-    case REDUCE_MAX:
-        return expression_reduce(b->e, IR_max, x);
-    case REDUCE_MIN:
-        return expression_reduce(b->e, IR_min, x);
-    default: {
-        const operation_settings s = {.algorithm = dnnl_reduction_norm_lp_sum,
-                                      .p = t->p.rows.parameter};
-        return safe_norm(b->e, &s, x, range, t->p.rows.length);
-    }
-    }
-}
-
-/* The anchors of a step that works on rows. */
-typedef struct {
-    int count;
-    const term *anchors[MOST_COMPANIONS];
-    ir_value values[MOST_COMPANIONS]; /* of their operands, and then their own */
-    bool is_wide;                     /* some operand's sums can overflow */
-} row_anchors;
-
-static void take_moments(expression *e, row_anchors *all)
-{
-    const term *first = all->anchors[0];
-    row_facts r = {first->p.rows.length, 0, subtracts_mean(first), all->is_wide,
-                   first->type == anydnn_f64};
-    bool has_statistics = false;
-    for (int i = 0; i < all->count; i++) {
-        r.epsilon = takes_epsilon(all->anchors[i]) ? all->anchors[i]->p.rows.parameter : r.epsilon;
-        has_statistics |= !takes_epsilon(all->anchors[i]);
-    }
-    const ir_value x = all->values[0];
-    moments m = {0};
-    const normalizer n = measure_moments(e, &r, x, has_statistics ? &m : NULL);
-    for (int i = 0; i < all->count; i++) {
-        const term *t = all->anchors[i];
-        all->values[i] = t->kind == TERM_NORMALIZE     ? apply_normalizer(e, &r, &n, x)
-                         : takes_epsilon(t)            ? times_unit(e, &n, n.factor)
-                         : t->p.rows.op == REDUCE_MEAN ? m.mean
-                                                       : m.variance;
-    }
-}
-
 static ir_value pool(expression *e, const term *t)
 {
     const ir_value result = expression_input(e, t->p.window.op == POOL_ARGMAX);
@@ -375,24 +323,13 @@ static void reduce_rows(group_builder *b)
         if (!t)
             continue;
         evaluate_members(b, true);
-        all.anchors[all.count] = t;
+        all.terms[all.count] = t;
         all.values[all.count++] = operand_value(b, t, 0);
-        all.is_wide |= has_wide_range(range_of_rows(b, t->operands[0]));
+        all.range = has_wide_range(all.range) ? all.range : range_of_rows(b, t->operands[0]);
     }
-    const term *first = b->company->groups[0]->anchor;
-    const int op = first->p.rows.op;
-    turn_to(b, b->company->groups[0]);
-    if (first->kind == TERM_NORMALIZE && op < STANDARDIZE)
-        all.values[0] = softmax_rows(b->e, all.values[0], op == LOG_SOFTMAX);
-    else if (first->kind == TERM_REDUCE && op == REDUCE_SUM)
-        safe_sums(b->e, all.values, all.count, all.is_wide);
-    else if (measures_moments(first) &&
-             (all.count > 1 || first->kind != TERM_REDUCE || op != REDUCE_MEAN))
-        take_moments(b->e, &all);
-    else
-        all.values[0] = reduce(b, first, all.values[0]);
+    evaluate_row_anchors(b->e, &all);
     for (int i = 0; i < all.count; i++)
-        use_of(all.anchors[i])->value = all.values[i];
+        use_of(all.terms[i])->value = all.values[i];
 }
 
 /* The last axes of the box, which make up a row. */

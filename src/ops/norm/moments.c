@@ -12,7 +12,7 @@ static ir_value per_element(expression *e, const row_facts *r, ir_value total)
     return expression_apply(e, IR_div, total, expression_constant(e, (double)max64(1, r->length)));
 }
 
-static ir_value average(expression *e, const row_facts *r, ir_value x)
+ir_value plain_mean(expression *e, const row_facts *r, ir_value x)
 {
     return per_element(e, r, expression_reduce(e, IR_add, x));
 }
@@ -23,7 +23,7 @@ static moments measure(expression *e, const row_facts *r, ir_value x, ir_value r
                        ir_value *squares)
 {
     const ir_value deviation = r->has_mean ? expression_apply(e, IR_sub, x, rough) : x;
-    const ir_value error = r->has_mean ? average(e, r, deviation) : 0;
+    const ir_value error = r->has_mean ? plain_mean(e, r, deviation) : 0;
     *squares = expression_reduce(e, IR_add, expression_apply(e, IR_square, deviation));
     const ir_value spread = per_element(e, r, *squares);
     if (!r->has_mean)
@@ -58,7 +58,7 @@ moments measure_rescaled(expression *e, const row_facts *r, ir_value x)
         unit_for(e, r, expression_apply(e, IR_max, high, expression_times(e, low, -1)));
     const ir_value scaled = expression_apply(e, IR_mul, x, unit);
     /* The clipping gives a constant row a variance of exactly zero. */
-    const ir_value rough = r->has_mean ? expression_apply(e, IR_clip, average(e, r, scaled),
+    const ir_value rough = r->has_mean ? expression_apply(e, IR_clip, plain_mean(e, r, scaled),
                                                           expression_apply(e, IR_mul, low, unit),
                                                           expression_apply(e, IR_mul, high, unit))
                                        : 0;
@@ -97,7 +97,7 @@ normalizer choose_normalizer(expression *e, const row_facts *r, moments rescaled
 
 normalizer measure_moments(expression *e, const row_facts *r, ir_value x, moments *statistics)
 {
-    return measure_moments_about(e, r, x, r->has_mean ? average(e, r, x) : 0, statistics);
+    return measure_moments_about(e, r, x, r->has_mean ? plain_mean(e, r, x) : 0, statistics);
 }
 
 normalizer measure_moments_about(expression *e, const row_facts *r, ir_value x, ir_value rough,

@@ -23,6 +23,8 @@ typedef struct {
     ir_value unit, mean, factor;
 } normalizer;
 
+/* With no regard for overflow. */
+ir_value plain_mean(expression *e, const row_facts *r, ir_value x);
 /* Reduces the rows of `x`. Unless it is null, `statistics` gets the moments of `x` itself. */
 normalizer measure_moments(expression *e, const row_facts *r, ir_value x, moments *statistics);
 /* The same in one pass, from a `rough` mean that is within a few deviations of the true one. */

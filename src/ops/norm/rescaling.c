@@ -26,31 +26,29 @@ static ir_value is_finite(expression *e, ir_value x)
                             expression_constant(e, INFINITY));
 }
 
-void safe_sums(expression *e, ir_value *values, int count, bool is_wide)
+void safe_sums(expression *e, ir_value *values, int count, dtype type)
 {
-    ir_value sums[IR_MAX_REDUCTIONS], all = 0;
+    ir_value terms[IR_MAX_REDUCTIONS], all = 0;
     for (int i = 0; i < count; i++) {
-        sums[i] = expression_reduce(e, IR_add, values[i]);
-        all = i ? expression_apply(e, IR_add, all, sums[i]) : sums[i];
+        terms[i] = values[i];
+        values[i] = expression_reduce(e, IR_add, terms[i]);
+        all = i ? expression_apply(e, IR_add, all, values[i]) : values[i];
     }
-    if (is_wide)
-        ir_check_range(&e->program, all, 0);
+    if (!has_wide_range(type))
+        return;
+    ir_check_range(&e->program, all, 0);
     for (int i = 0; i < count; i++) {
-        if (!is_wide) {
-            values[i] = sums[i];
-            continue;
-        }
-        ir_value redone = grow(e, expression_reduce(e, IR_add, shrink(e, values[i])));
+        ir_value redone = grow(e, expression_reduce(e, IR_add, shrink(e, terms[i])));
         /* Small terms would vanish, in a sum that only shares the check of one that overflowed. */
         if (count > 1)
-            redone = expression_apply(e, IR_select, sums[i], redone, is_finite(e, sums[i]));
-        values[i] = ir_if_out_of_range(&e->program, redone, sums[i]);
+            redone = expression_apply(e, IR_select, values[i], redone, is_finite(e, values[i]));
+        values[i] = ir_if_out_of_range(&e->program, redone, values[i]);
     }
 }
 
 ir_value safe_sum(expression *e, ir_value x, dtype type)
 {
-    safe_sums(e, &x, 1, has_wide_range(type));
+    safe_sums(e, &x, 1, type);
     return x;
 }
 

@@ -14,7 +14,7 @@ bool has_wide_range(dtype type);
 ir_value safe_sum(expression *e, ir_value x, dtype type);
 ir_value safe_mean(expression *e, ir_value x, dtype type, int64_t terms);
 /* Replaces each of `values` by its sum. */
-void safe_sums(expression *e, ir_value *values, int count, bool is_wide);
+void safe_sums(expression *e, ir_value *values, int count, dtype type);
 ir_value safe_product(expression *e, ir_value x);
 /* By the algorithm, p and epsilon of a reduction primitive. */
 ir_value safe_norm(expression *e, const operation_settings *s, ir_value x, dtype type,
