@@ -44,7 +44,7 @@ static void visit_input(search *s, const term *t, const index_map *m, bool is_in
     const bool is_computed = s->schedule->is_computed(t);
     const group *g = is_computed ? use_of(t)->group : NULL;
     index_map own;
-    if (is_computed && ((t->kind == TERM_VIEW && !g) || is_recomputed(s->schedule, t))) {
+    if (is_read_through(s->schedule, t) || is_recomputed(s->schedule, t)) {
         if (t->kind == TERM_VIEW)
             m = m && map_compose(m, &t->map, &own) ? &own : NULL;
         for (int i = 0; i < t->operand_count; i++)

@@ -16,9 +16,7 @@ typedef struct {
     int64_t count;
 } company;
 
-/* The group whose root is at `position` in the schedule, and later ones that can be lowered with
- * it.
- */
+/* The group whose root is at `position` in the schedule, and later ones that can share its step. */
 company find_company(const schedule *s, int position);
 
 /* From the anchor's positions, or else the root's own, to the root's. */

@@ -66,6 +66,18 @@ static int count_nodes(const term *t)
     return t->kind == TERM_GATHER ? 8 : t->kind == TERM_VIEW ? 0 : 1 + t->operand_count;
 }
 
+bool is_read_through(const schedule *s, const term *t)
+{
+    return s->is_computed(t) && t->kind == TERM_VIEW && !use_of(t)->group;
+}
+
+const term *under_views(const schedule *s, const term *t)
+{
+    while (is_read_through(s, t))
+        t = t->operands[0];
+    return t;
+}
+
 static const term *likely_anchor(const group *g)
 {
     return g->anchor ? g->anchor : use_of(g->root)->anchor;

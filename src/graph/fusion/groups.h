@@ -73,6 +73,10 @@ typedef struct {
     int count;
 } schedule;
 
+/* Whether `t` is a view that has no step, so that its users read through it. */
+bool is_read_through(const schedule *s, const term *t);
+/* What lies under such views, or else `t`. */
+const term *under_views(const schedule *s, const term *t);
 /* For so many more nodes and loads. */
 bool has_room(const group *g, int nodes, int loads);
 

@@ -77,26 +77,12 @@ typedef struct access_path {
     bool is_in_prologue;
 } access_path;
 
-static const term *under_views(const group_builder *b, const term *t)
-{
-    while (b->lowering->schedule.is_computed(t) && t->kind == TERM_VIEW && !use_of(t)->group)
-        t = t->operands[0];
-    return t;
-}
-
 static bool is_stored_in_step(const group_builder *b, const term *t)
 {
     for (int i = 0; i < b->stored; i++)
-        if (b->company->groups[i]->root == under_views(b, t))
+        if (b->company->groups[i]->root == t)
             return true;
     return false;
-}
-
-/* As a later step would load it. */
-static ir_value stored_value_of(group_builder *b, const term *t)
-{
-    const term_use *u = use_of(under_views(b, t));
-    return expression_cast(b->e, u->value, u->at.type);
 }
 
 /* Of a term outside the group. */
@@ -104,8 +90,9 @@ static ir_value read_value(group_builder *b, term *t, const access_path *path)
 {
     if (t->kind == TERM_FILL)
         return expression_constant(b->e, t->p.fill);
-    if (is_stored_in_step(b, t))
-        return stored_value_of(b, t);
+    const term *base = under_views(&b->lowering->schedule, t);
+    if (is_stored_in_step(b, base)) /* rounded, as a later step would load it */
+        return expression_cast(b->e, use_of(base)->value, use_of(base)->at.type);
     if (!is_recomputed(&b->lowering->schedule, t)) {
         location at = locate(b->lowering, t);
         for (; path->outer; path = path->outer)

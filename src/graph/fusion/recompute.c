@@ -6,8 +6,7 @@ enum { MOST_RECOMPUTED_NODES = 16 };
 /* The group that computes `t`, or what it is a view of. */
 static group *group_under(const schedule *s, const term *t)
 {
-    while (s->is_computed(t) && t->kind == TERM_VIEW && !use_of(t)->group)
-        t = t->operands[0];
+    t = under_views(s, t);
     return s->is_computed(t) ? use_of(t)->group : NULL;
 }
 
@@ -74,7 +73,7 @@ static bool may_compute_operands(const term *t)
 /* Calls `visit` for each operand of `t` that another group computes. */
 static void visit_reads(const schedule *s, const term *t, void (*visit)(const term *t, group *read))
 {
-    if (!s->is_computed(t) || (t->kind == TERM_VIEW && !use_of(t)->group))
+    if (!s->is_computed(t) || is_read_through(s, t))
         return;
     for (int i = 0; i < t->operand_count; i++) {
         group *read = t->operands[i] ? group_under(s, t->operands[i]) : NULL;
