@@ -10,7 +10,7 @@ from pathlib import Path
 
 import onnxruntime
 import torch
-from onnx_exports import ARCHITECTURES, export, prepare
+from architectures import ARCHITECTURES, export, prepare
 from onnxruntime import OrtValue
 from torch import Tensor, nn
 

@@ -98,6 +98,13 @@ typedef struct {
     dnnl_memory_t memory;
 } anydnn_tensor_t;
 
+/// As anydnn_model_add_constant(), but runs may read the elements where they lie. Those must be
+/// written by now, and stay as they are for as long as the model or a recording of it is used. The
+/// memory object need not last.
+DNNL_API dnnl_status_t anydnn_model_share_constant(anydnn_model_t model, const char *name,
+                                                   anydnn_type_t type,
+                                                   const anydnn_tensor_t *tensor);
+
 /// Is told the shape of output number @p index, and sets the tensor's memory, which must last until
 /// the run returns. It may be that of an input. A failure ends the run with that status. The
 /// callback must not run the same model.

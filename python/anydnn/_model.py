@@ -124,6 +124,7 @@ _get_scratch = ctypes.CFUNCTYPE(c_int, py_object, c_size_t, POINTER(c_void_p))(_
 
 class Model:
     def __init__(self, card: Card | None, precision: str) -> None:
+        self._card = card
         self.handle = create("anydnn_model_create", "model", engine(card), PRECISIONS[precision])
 
     def add_input(self, name: str, type_: int) -> None:
@@ -132,6 +133,15 @@ class Model:
     def add_constant(self, name: str, type_: int, shape: Sequence[int], elements: object) -> None:
         described = name.encode(), type_, len(shape), _integers(shape)
         check(api.anydnn_model_add_constant(self.handle, *described, elements))
+
+    def share_constant(
+        self, name: str, type_: int, shape: Sequence[int], address: int, size: int
+    ) -> None:
+        """The elements are on the model's device, and must outlast the model."""
+        memory = _memory(self._card, size)
+        check(api.dnnl_memory_set_data_handle(memory, c_void_p(address)))
+        tensor = ctypes.byref(_Tensor(len(shape), _integers(shape), memory))
+        check(api.anydnn_model_share_constant(self.handle, name.encode(), type_, tensor))
 
     def add_node(self, node: Handle) -> None:
         check(api.anydnn_model_add_node(self.handle, node))
@@ -149,6 +159,7 @@ class BorrowingModel(Model):
 
     def __init__(self, card: Card | None, precision: str) -> None:
         super().__init__(card, precision)
+        self.kept: list[object] = []  # what owns the constants that it shares
         check(api.anydnn_model_set_scratch_callback(self.handle, _get_scratch))
 
     def run_with(self, allocate: Allocator, stream: Handle, arguments: Arguments) -> None:

@@ -72,7 +72,17 @@ dnnl_status_t anydnn_model_add_constant(anydnn_model_t model, const char *name, 
 {
     TRY(check_open(model));
     REQUIRE(name);
-    return model_add_constant(&model->graph, name, type, rank, dims, elements);
+    return model_copy_constant(model, name, type, rank, dims, elements);
+}
+
+dnnl_status_t anydnn_model_share_constant(anydnn_model_t model, const char *name,
+                                          anydnn_type_t type, const anydnn_tensor_t *tensor)
+{
+    TRY(check_open(model));
+    REQUIRE(name);
+    REQUIRE(tensor);
+    IN_DEFAULT_THREAD_STATE;
+    return error_about("a constant", model_share_constant(model, name, type, tensor));
 }
 
 dnnl_status_t anydnn_model_add_node(anydnn_model_t model, anydnn_node_t node)

@@ -242,6 +242,27 @@ static void scratch_may_come_from_the_caller(void **state)
     FINISH(model, x.memory, out.memories[0], out.memories[1], too_small);
 }
 
+/* One constant is read as it lies, one through a folded sum, and one number is copied. */
+static void constants_may_be_shared(void **state)
+{
+    const device *d = *state;
+    anydnn_model_t model = new_model(d, NAMES("x"));
+    const anydnn_tensor_t w = VECTOR(MEMORY(d, float, 1, 2, 3), 3), one = VECTOR(w.memory, 1);
+    const anydnn_tensor_t too_long = VECTOR(w.memory, 4);
+    assert_int_equal(anydnn_model_share_constant(model, "w", anydnn_f32, &too_long),
+                     dnnl_invalid_arguments);
+    assert_ok(anydnn_model_share_constant(model, "w", anydnn_f32, &w));
+    assert_ok(anydnn_model_share_constant(model, "one", anydnn_f32, &one));
+    ADD(model, "shift", "Add", "w", "one");
+    ADD(model, "product", "Mul", "x", "w");
+    ADD(model, "y", "Add", "product", "shift");
+    assert_ok(anydnn_model_add_output(model, "y"));
+    dnnl_memory_t x = MEMORY(d, float, 10, 20, 30);
+    assert_ok(RUN(d, model, &(outputs){{x}}, VECTOR(x, 3)));
+    assert_floats(d, x, 12, 43, 94);
+    FINISH(model, x, w.memory);
+}
+
 /* y is x times its length, by way of a constant that each length has its own of. */
 static anydnn_model_t new_scaler(const device *d)
 {
@@ -335,6 +356,7 @@ static int run_all(device *tested, const device *cpu, const void *data)
         cmocka_unit_test(a_cache_is_updated_where_it_lies),
         cmocka_unit_test(shapes_may_depend_on_data),
         cmocka_unit_test(scratch_may_come_from_the_caller),
+        cmocka_unit_test(constants_may_be_shared),
         cmocka_unit_test(memory_stays_flat_over_many_shapes),
         cmocka_unit_test(a_recording_outlasts_its_model),
         cmocka_unit_test(a_long_model_fits_a_small_stack),

@@ -48,13 +48,12 @@ class Vision(Case):
 
 class Language(Case):
     def check_training(self, model, *inputs):
-        if DEVICE != "cpu":
-            self.skipTest("on a card, attention's gradients and dropout's masks are PyTorch's")
         with self.assertLogs("anydnn.torch", "INFO") as logs:
             self.check_gradients(model, *inputs, fallback=True)
         left = {record.message.split()[0] for record in logs.records}
         self.assertEqual(left, {"aten.embedding_dense_backward.default"})
 
+    @unittest.skipUnless(DEVICE == "cpu", "on a card, eager mode draws other masks")
     def test_bert_training_with_dropout(self):
         mask = torch.tensor([[1] * 6, [1] * 4 + [0] * 2], device=DEVICE)
         model = transformers.BertModel(transformers.BertConfig(**SIZES))

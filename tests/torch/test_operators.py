@@ -149,7 +149,9 @@ class Backward(Case):
         def f(x):
             return (
                 F.max_pool2d(x, 3, 2, 1, ceil_mode=True),
+                F.max_pool2d(x[0], (2, 3), (3, 1), 1, (2, 1)),
                 F.avg_pool2d(x, 2, 2, 1, ceil_mode=True, count_include_pad=False),
+                F.avg_pool2d(x, 5, 3, 1, ceil_mode=True),
             )
 
         self.check_gradients(f, leaf(2, 3, 8, 7))
@@ -172,4 +174,12 @@ class Backward(Case):
         mask = random(3, 5) > 0
         mask[1] = False
         inputs = leaf(2, 4, 3, 8), leaf(2, 2, 5, 8), leaf(2, 2, 5, 8), mask
-        self.check_gradients(f, *inputs, fallback=DEVICE != "cpu")
+        self.check_gradients(f, *inputs)
+        self.check_gradients(f, *(x.detach().double().requires_grad_() for x in inputs[:3]), mask)
+
+    def test_attention_in_f16_with_a_mask_of_repeats(self):
+        def f(q, k, v, mask):
+            return F.scaled_dot_product_attention(q, k, v, mask.expand(2, 1, 40, 40))
+
+        inputs = (random(2, 3, 40, 32).half().requires_grad_() for _ in "qkv")
+        self.check_gradients(f, *inputs, random(40, 1) < 9, tolerance=1e-2)

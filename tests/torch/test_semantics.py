@@ -70,6 +70,21 @@ class Tensors(Case):
         other = x.clone()
         self.assert_same((compiled(f)(x, y), x), (f(other, y), other))
 
+    def test_a_cache_and_a_sum_are_updated_where_they_lie(self):
+        def f(cache, total, old, position, x):
+            before = old * 2
+            old.add_(before.flip(0))
+            total.mul_(0.5).add_(x.sum(0))
+            return cache.index_copy_(0, position, x).sum(0), total, before
+
+        inputs = random(6, 4), random(4), random(3, 4).T, integers(6, 1), random(1, 4)
+        others, function = [x.clone() for x in inputs], compiled(f)
+        for _ in range(2):
+            with torch.autograd.profiler.profile() as calls:
+                found = function(*inputs)
+            self.assert_same((found, inputs), (f(*others), others))
+        self.assertNotIn("aten::copy_", [call.name for call in calls.function_events])
+
     def test_one_graph_serves_all_shapes(self):
         def f(x):
             n = x.shape[1]
@@ -119,17 +134,24 @@ class Weights(Case):
                 self.assert_same(function(x), network(x))
 
     @torch.no_grad()
-    def test_frozen_weights_are_copies(self):
-        network, x = small_network().eval(), random(2, 3, 6, 6)
-        function = compiled(network, freeze=True)
-        before = function(x)
-        network[0].weight.data.zero_()
-        self.assert_same(function(x), before)
+    def test_frozen_weights_are_shared_where_they_serve_as_they_are(self):
+        table, tokens = nn.Embedding(9, 16).to(DEVICE), integers(9, 5)
+        function = compiled(table, freeze=True)
+        function(tokens)
+        table.weight.data.zero_()
+        self.assertFalse(function(tokens).any())
 
 
 class Training(Case):
     def test_dynamic_shapes_and_running_statistics(self):
         self.check_gradients(small_network(), random(4, 3, 7, 6, requires_grad=True), dynamic=True)
+
+    def test_a_backward_pass_in_several_partitions(self):
+        network = nn.Sequential(
+            *(layer for _ in range(6) for layer in (nn.Linear(8, 8), nn.Tanh()))
+        )
+        with mock.patch("anydnn.torch._cuts.FEWEST_BYTES", 0):
+            self.check_gradients(network.to(DEVICE), random(64, 8))
 
     def test_autocast(self):
         network = nn.Sequential(nn.Linear(8, 8), nn.LayerNorm(8), nn.GELU(), nn.Linear(8, 3))

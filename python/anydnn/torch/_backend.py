@@ -12,6 +12,7 @@ from torch.fx import GraphModule
 from ._decompositions import decompositions
 from ._options import Options, read_options
 from ._rewrite import rewrite
+from ._transformer import prefer_fused_attention
 
 
 def _weight_indices() -> set[int]:
@@ -21,10 +22,10 @@ def _weight_indices() -> set[int]:
 
 
 def _compile(
-    options: Options, may_freeze: bool, module: GraphModule, _: Sequence[object]
+    options: Options, stage: str, module: GraphModule, _: Sequence[object]
 ) -> Callable[[list[Any]], Any]:
-    frozen = _weight_indices() if may_freeze and options.freeze else set()
-    forward = rewrite(module, options, frozen).forward
+    frozen = _weight_indices() if stage == "inference" and options.freeze else set()
+    forward = rewrite(module, options, frozen, stage == "backward").forward
 
     def run(inputs: list[Any]) -> Any:
         return forward(inputs)
@@ -43,10 +44,12 @@ def backend(
 ) -> Any:
     """Compiles one of Dynamo's graphs. `mode` tunes the default back end, and has no effect."""
     chosen = read_options(options or {})
+    prefer_fused_attention(module, chosen.fallback)
     return aot_autograd(
-        inference_compiler=functools.partial(_compile, chosen, True),
-        fw_compiler=functools.partial(_compile, chosen, False),
-        bw_compiler=functools.partial(_compile, chosen, False),
+        inference_compiler=functools.partial(_compile, chosen, "inference"),
+        fw_compiler=functools.partial(_compile, chosen, "forward"),
+        bw_compiler=functools.partial(_compile, chosen, "backward"),
+        keep_inference_input_mutations=True,
         partition_fn=min_cut_rematerialization_partition,
         decompositions=decompositions(),
     )(module, inputs)

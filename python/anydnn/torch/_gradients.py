@@ -1,17 +1,20 @@
-"""Backward operators that ONNX lacks, in terms of forward ones."""
+"""Backward operators, in terms of forward ones and of the library's own."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._sizes import axis_order, inverse
+from ._sizes import axis_order, hint_of, inverse
 
 aten = torch.ops.aten
-MOST_WINDOWS = 16  # that cover one pixel; each is a term of a pooling's gradient
+
+
+def _can_translate(*tensors: Tensor) -> bool:
+    return all(x.device.type in ("cpu", "cuda") and all(map(hint_of, x.shape)) for x in tensors)
 
 
 def _like(x: Tensor, gradient: Tensor) -> Tensor:
@@ -56,30 +59,10 @@ def _convolution(
     return of_x, of_weights, of_bias
 
 
-def _windows_over(
-    x: Tensor, grad: Tensor, kernel: Sequence[int], stride: Sequence[int], padding: Sequence[int]
-) -> Iterator[tuple[Callable[[Tensor], Tensor], Tensor]]:
-    """For each window that may cover a pixel: how to read its result there, and whether it does."""
-    choices = []
-    settings = (_each(values, 2) for values in (kernel, stride or kernel, padding))
-    for axis, k, s, p in zip((-2, -1), *settings, strict=True):
-        at = torch.arange(x.shape[axis], device=x.device) + p
-        count = grad.shape[axis]
-        windows = [at // s - back for back in range(math.ceil(k / s))]
-        choices.append(
-            [(w.clamp(0, count - 1), (w >= 0) & (w < count) & (at - w * s < k)) for w in windows]
-        )
-    for (rows, in_rows), (columns, in_columns) in itertools.product(*choices):
-
-        def read(t: Tensor, rows: Tensor = rows, columns: Tensor = columns) -> Tensor:
-            return t.index_select(-2, rows).index_select(-1, columns)
-
-        yield read, in_rows[:, None] & in_columns
-
-
-def _overlap(kernel: Sequence[int], stride: Sequence[int]) -> int:
-    pairs = zip(_each(kernel, 2), _each(stride or kernel, 2), strict=True)
-    return math.prod(math.ceil(k / s) for k, s in pairs)
+def _window(
+    kernel: Sequence[int], stride: Sequence[int], padding: Sequence[int], dilation: Sequence[int]
+) -> list[list[int]]:
+    return [_each(values, 2) for values in (kernel, stride or kernel, padding, dilation)]
 
 
 def _max_pool(
@@ -92,14 +75,17 @@ def _max_pool(
     _: bool,
     argmax: Tensor,
 ) -> Any:
-    if max(dilation) > 1 or _overlap(kernel, stride) > MOST_WINDOWS:
+    """The forward pass then saves the number of each window's winning tap, in a byte."""
+    if not _can_translate(x, grad):
         return NotImplemented
-    own = torch.arange(x.shape[-2] * x.shape[-1], device=x.device).view(x.shape[-2:])
-    windows = _windows_over(x, grad, kernel, stride, padding)
-    total = sum(
-        torch.where(covers & (read(argmax) == own), read(grad), 0) for read, covers in windows
-    )
-    return _like(x, total)
+    window = _window(kernel, stride, padding, dilation)
+    rows, columns = (torch.arange(n, device=x.device) for n in grad.shape[-2:])
+    places = (argmax // x.shape[-1], rows[:, None]), (argmax % x.shape[-1], columns)
+    taps: Any = 0
+    for (read, own), k, s, p, d in zip(places, *window, strict=True):
+        taps = taps * k + (read - (own * s - p)) // d
+    taps = taps.to(torch.uint8 if math.prod(window[0]) < 256 else torch.int32)
+    return _like(x, torch.ops.anydnn.pool_gradient(grad, taps, x.shape, *window))
 
 
 def _average_pool(
@@ -110,53 +96,44 @@ def _average_pool(
     padding: Sequence[int],
     *rules: Any,
 ) -> Any:
-    if _overlap(kernel, stride) > MOST_WINDOWS:
+    if not _can_translate(x, grad):
         return NotImplemented
+    window = _window(kernel, stride, padding, [1])
     ones = x.new_ones((1, *x.shape[-2:]))
     sums = aten.avg_pool2d(ones, kernel, stride, padding, rules[0], True, 1)
-    shares = grad * (aten.avg_pool2d(ones, kernel, stride, padding, *rules) / sums)
-    windows = _windows_over(x, grad, kernel, stride, padding)
-    total = sum(torch.where(covers, read(shares), 0) for read, covers in windows)
-    return _like(x, total)
+    shares = aten.avg_pool2d(ones, kernel, stride, padding, *rules) / sums * math.prod(window[0])
+    return _like(x, torch.ops.anydnn.pool_gradient(grad * shares, None, x.shape, *window))
 
 
-def _attention(
-    grad: Tensor,
-    queries: Tensor,
-    keys: Tensor,
-    values: Tensor,
-    result: Tensor,
-    _: Tensor,
-    dropout: float,
-    is_causal: bool,
-    *,
-    attn_mask: Tensor | None = None,
-    scale: float | None = None,
-) -> Any:
-    """Computes P again, so the forward pass saves nothing but its operands and its result."""
-    if dropout:
+def _attention(operator: Any, *arguments: Any, **keywords: Any) -> Any:
+    """The four kernels take the same operands, under several names and in several orders."""
+    names = [argument.name for argument in operator._schema.arguments]
+    given = dict(zip(names, arguments, strict=False)) | keywords
+    q, k, v = given["query"], given["key"], given["value"]
+    is_causal = given.get("is_causal", False)
+    # This kernel alone aligns the last query with the last key.
+    is_shifted = is_causal and operator is FLASH and q.shape[-2] != k.shape[-2]
+    wants_mask = given.get("grad_input_mask", [False])[-1]
+    if given["dropout_p"] or is_shifted or wants_mask or q.ndim != 4 or not _can_translate(q, k, v):
         return NotImplemented
-    wide = torch.promote_types(queries.dtype, torch.float32)
-    scale = 1 / math.sqrt(queries.shape[-1]) if scale is None else scale
-    repeats = queries.shape[1] // keys.shape[1]
-    q, d_out = queries.to(wide), grad.to(wide)
-    k, v = (t.to(wide).repeat_interleave(repeats, 1) for t in (keys, values))
-    scores = q @ k.mT * scale
-    if attn_mask is not None:
-        scores = scores + attn_mask
-    if is_causal:
-        rows, columns = (torch.arange(n, device=q.device) for n in scores.shape[-2:])
-        scores = torch.where(columns <= rows[:, None], scores, -math.inf)
-    p = torch.where(scores == -math.inf, 0, scores.softmax(-1))
-    d_scores = p * (d_out @ v.mT - (d_out * result).sum(-1, keepdim=True)) * scale
-    d_k, d_v = (t.unflatten(1, (-1, repeats)).sum(2) for t in (d_scores.mT @ q, p.mT @ d_out))
-    pairs = (queries, d_scores @ k), (keys, d_k), (values, d_v)
-    return tuple(_like(*pair) for pair in pairs)
+    logsumexp = given["logsumexp"].flatten(2)[..., : q.shape[-2]]
+    mask = given.get("attn_mask", given.get("attn_bias"))
+    gradients = torch.ops.anydnn.attention_gradients(
+        q, k, v, mask, given["out"], logsumexp, arguments[0], is_causal, given.get("scale")
+    )
+    return (*gradients, None)[: len(operator._schema.returns)]
 
 
+FLASH = aten._scaled_dot_product_flash_attention_backward.default
+ATTENTIONS = (
+    FLASH,
+    aten._scaled_dot_product_flash_attention_for_cpu_backward.default,
+    aten._scaled_dot_product_efficient_attention_backward.default,
+    aten._scaled_dot_product_cudnn_attention_backward.default,
+)
 GRADIENTS: dict[Any, Callable[..., Any]] = {
     aten.convolution_backward.default: _convolution,
     aten.max_pool2d_with_indices_backward.default: _max_pool,
     aten.avg_pool2d_backward.default: _average_pool,
-    aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention,
+    **{operator: partial(_attention, operator) for operator in ATTENTIONS},
 }

@@ -6,6 +6,7 @@ whole tensors cross, and results alias as they do in eager mode.
 
 import logging
 import operator
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 import torch
@@ -27,6 +28,7 @@ class Partition:
     nodes: dict[Node, None] = field(default_factory=dict)  # an ordered set, with its views
     inputs: dict[Node, None] = field(default_factory=dict)
     outputs: dict[Node, None] = field(default_factory=dict)
+    updates: dict[Node, Node] = field(default_factory=dict)  # outputs, and inputs that they replace
 
 
 def _is_view(node: Node) -> bool:
@@ -41,6 +43,7 @@ def _is_fallback(node: Node) -> bool:
         isinstance(node.target, torch._ops.OpOverload)
         and isinstance(node.meta.get("val"), torch.Tensor | tuple | list)
         and not _is_view(node)
+        and node.target is not aten.copy_.default
         and node.target.overloadpacket not in ALLOCATIONS
         and torch.Tag.nondeterministic_seeded not in node.target.tags
     ) or "attention" in str(node.target)
@@ -55,7 +58,8 @@ def _device_of(graph: Graph) -> torch.device:
 class Schedule:
     """PyTorch's nodes keep their order. Each goes before the open partition if it can."""
 
-    def __init__(self, graph: Graph, may_fall_back: bool) -> None:
+    def __init__(self, graph: Graph, may_fall_back: bool, cuts: Container[Node]) -> None:
+        """A new partition starts at each of `cuts`."""
         self.device = _device_of(graph)
         self.symbols = Symbols(graph.find_nodes(op="placeholder"))
         self.steps: list[Node | Partition] = []
@@ -67,6 +71,8 @@ class Schedule:
         self._owners: dict[Node, Partition] = {}
         self._open = Partition()
         for node in graph.nodes:
+            if node in cuts:
+                self._close()
             self._place(node)
 
     def _place(self, node: Node) -> None:
@@ -103,6 +109,9 @@ class Schedule:
         self._add(node)
         for own in node, *picks:
             self._owners[own] = self._open
+        if node.target is aten.copy_.default:
+            self._open.outputs[node] = None
+            self._open.updates[node] = node.args[0]
 
     def _add(self, node: Node) -> None:
         for source in node.all_input_nodes:
@@ -127,8 +136,11 @@ class Schedule:
     def _leave_to_pytorch(self, node: Node) -> None:
         owners = [self._export(source) for source in node.all_input_nodes]
         schema = getattr(node.target, "_schema", None)
-        must_wait = self._open in owners or (schema is not None and schema.is_mutable)
-        if must_wait and self._open.nodes:
+        if self._open in owners or self._open.updates or (schema and schema.is_mutable):
+            self._close()
+        self.steps.append(node)
+
+    def _close(self) -> None:
+        if self._open.nodes:
             self.steps.append(self._open)
             self._open = Partition()
-        self.steps.append(node)

@@ -11,6 +11,7 @@ from torch.fx import Graph, GraphModule, Node
 from torch.fx.graph import _BoxedCodeGen
 
 from ._builder import widened
+from ._cuts import find_cuts
 from ._options import Options
 from ._partition import Partition, Schedule
 from ._runner import Runner
@@ -61,12 +62,16 @@ def _unbox_constants(module: GraphModule) -> None:
         node.meta["val"] = like.new_empty((), **node.kwargs)
 
 
-def rewrite(module: GraphModule, options: Options, frozen_indices: set[int]) -> GraphModule:
+def rewrite(
+    module: GraphModule, options: Options, frozen_indices: set[int], is_backward: bool
+) -> GraphModule:
     """The result takes one list of inputs."""
     _unbox_constants(module)
     module.graph.eliminate_dead_code()
     _box_reals(module.graph)
-    schedule = Schedule(module.graph, options.fallback)
+    schedule = Schedule(
+        module.graph, options.fallback, find_cuts(module.graph) if is_backward else ()
+    )
     graph = Graph()
     inputs = module.graph.find_nodes(op="placeholder")
     frozen = {inputs[i] for i in frozen_indices}

@@ -3,7 +3,6 @@
 import functools
 import threading
 from collections.abc import Sequence
-from ctypes import c_void_p
 
 import torch
 from torch import Tensor
@@ -31,6 +30,11 @@ class Runner:
             [Port(node) for node in nodes]
             for nodes in (self.inputs, self.weights, partition.outputs)
         )
+        # For each output, the position of the input that it is written over, if any.
+        self._overwritten = [
+            self.inputs.index(partition.updates[node]) if node in partition.updates else None
+            for node in partition.outputs
+        ]
         self._device, self._card = schedule.device, torch_card(schedule.device)
         self._symbols, self._precision = schedule.symbols, precision
         body = [schedule.translations[n] for n in partition.nodes if n in schedule.translations]
@@ -61,9 +65,12 @@ class Runner:
             model.add_input(*port.stored.port)
         for name in self._sizes:
             model.add_input(name, U8)
-        for port, weight in zip(self._weights, weights, strict=True):
-            elements = port.dense(weight.detach()).cpu()
-            model.add_constant(*port.stored.port, elements.shape, c_void_p(elements.data_ptr()))
+        dense = [port.dense(w.detach()) for port, w in zip(self._weights, weights, strict=True)]
+        if self._card and weights:
+            torch.cuda.current_stream(self._device).synchronize()
+        for port, w in zip(self._weights, dense, strict=True):
+            model.share_constant(*port.stored.port, w.shape, w.data_ptr(), w.nbytes)
+            model.kept.append(w.untyped_storage())
         for g in self._builders:
             for constant in g.constants:
                 model.add_constant(*constant)
@@ -102,7 +109,10 @@ class Runner:
         device = self._device
         operands = list(map(Layout.accept, inputs, given))
         results = [
-            torch.empty_strided(y.shape, y.strides, dtype=y.dtype, device=device) for y in outputs
+            torch.empty_strided(y.shape, y.strides, dtype=y.dtype, device=device)
+            if old is None
+            else given[old]
+            for y, old in zip(outputs, self._overwritten, strict=True)
         ]
         if self._verdict:
             results.append(torch.empty((), dtype=torch.bool, device=device))

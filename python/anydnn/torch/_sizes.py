@@ -18,14 +18,30 @@ def size_of(value: Any) -> Size:
     return int(expression) if expression.is_number else expression
 
 
+def hint_of(value: Any) -> int:
+    """What a size was while the graph was traced, or 0 if it depends on data."""
+    return int(value.node.hint or 0 if isinstance(value, torch.SymInt) else value)
+
+
 def axis_order(tensor: torch.Tensor) -> list[int]:
     """From the outermost axis in memory to the innermost. Any order would give right results."""
     if tensor.ndim < 2:
         return list(range(tensor.ndim))
-    steps = [s.node.hint or 0 if isinstance(s, torch.SymInt) else s for s in tensor.stride()]
+    steps = list(map(hint_of, tensor.stride()))
     moving = [a for a, n in enumerate(tensor.shape) if size_of(n) != 1 and steps[a]]
     by_stride = iter(sorted(moving, key=lambda axis: -steps[axis]))
     return [next(by_stride) if axis in moving else axis for axis in range(tensor.ndim)]
+
+
+def is_dense(tensor: torch.Tensor) -> bool:
+    """Whether it has no gaps and no broadcasts, for all sizes."""
+    step = 1
+    for axis in reversed(axis_order(tensor)):
+        length = size_of(tensor.shape[axis])
+        if length != 1 and size_of(tensor.stride(axis)) != step:
+            return False
+        step *= length
+    return True
 
 
 def inverse(order: Sequence[int]) -> list[int]:

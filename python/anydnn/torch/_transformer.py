@@ -1,4 +1,4 @@
-"""The fast paths of nn.MultiheadAttention and nn.TransformerEncoderLayer, in pieces."""
+"""PyTorch's layers of transformers, in the forms that reach the library's attention."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx import GraphModule, Node
 from torch.nn import functional
+
+from ._sizes import size_of
 
 aten = torch.ops.aten
 KEY_PADDING = 1  # the kind of mask that is (batch, key)
@@ -84,6 +87,39 @@ def _encoder_layer(
         else:
             x = functional.layer_norm(x + block(x), [width], *affine, epsilon)
     return x
+
+
+def _with_whole_rows(mask: Tensor, keys: Tensor) -> Tensor:
+    """Broadcast along the other axes as before."""
+    for axis in range(mask.ndim - 1):
+        mask = mask.narrow(axis, 0, 1) if size_of(mask.stride(axis)) == 0 else mask
+    return mask.expand(*mask.shape[:-1], keys.shape[-2]).clone(
+        memory_format=torch.contiguous_format
+    )
+
+
+def prefer_fused_attention(module: GraphModule, may_fall_back: bool) -> None:
+    """On a card, PyTorch traces attention as pieces in f32 if its mask's rows have gaps or repeats.
+    Only such pieces take dropout without PyTorch's kernels."""
+    target = functional.scaled_dot_product_attention
+    for node in module.graph.find_nodes(op="call_function", target=target):
+        names = "query", "key", "value", "attn_mask", "dropout_p", "is_causal"
+        given = dict(zip(names, node.args, strict=False)) | node.kwargs
+        mask = given.get("attn_mask")
+        example = mask.meta.get("example_value") if isinstance(mask, Node) else None
+        if example is None or not example.is_cuda:
+            continue
+        if (
+            example.ndim
+            and size_of(example.stride(-1)) != 1
+            and (may_fall_back or not given.get("dropout_p"))
+        ):
+            with module.graph.inserting_before(node):
+                given["attn_mask"] = module.graph.call_function(
+                    _with_whole_rows, (mask, given["key"])
+                )
+            node.args, node.kwargs = (), given
+    module.recompile()
 
 
 FAST_PATHS: dict[Any, Callable[..., Any]] = {

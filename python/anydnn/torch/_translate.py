@@ -10,7 +10,7 @@ from torch.fx.node import map_arg
 from .._library import Error
 from ._builder import TYPES, Builder, Unsupported, Value, require
 from ._operators import TRANSLATIONS
-from ._sizes import Symbols, size_of
+from ._sizes import Symbols, is_dense, size_of
 
 MOST_AXES = 8  # the library has 12, and its operators split some
 
@@ -59,11 +59,15 @@ def translate(node: Node, device: torch.device, symbols: Symbols) -> Builder:
     """Raises Unsupported for a node that PyTorch must run."""
     require(node.target in TRANSLATIONS, "anydnn lacks it")
     require(device.type in ("cpu", "cuda"), f"it runs on {device}")
+    if node.target is torch.ops.aten.copy_.default:
+        written = node.args[0]
+        require(written.op == "placeholder" and is_dense(written.meta["val"]), "it writes a part")
     example = node.meta.get("val")
     examples = (
         [x for x in example if x is not None] if isinstance(example, list | tuple) else [example]
     )
-    results = [_value(node.name, example, device, symbols) for example in examples[:1]]
+    results = [_value(node.name, examples[0], device, symbols)]
+    results += [Value.like(node.name, x) for x in examples[1:2]]
     arguments = map_arg(_arguments(node), lambda source: _operand(source, device, symbols))
     require(not any(isinstance(a, complex) for a in arguments), "it takes a complex number")
     g = Builder(node.name, results)

@@ -28,6 +28,11 @@ static status plan_split(planner *p, const step *s)
     int64_t length = ceil_div(e->dims[kept], parts);
     if (kept == e->rank - 1)
         length = round_up(length, PART_ALIGNMENT);
+    /* A shorter last part would take a launch of its own. */
+    for (int64_t count = parts; 3 * count >= 2 * parts && e->dims[kept] % length; count--)
+        if (e->dims[kept] % count == 0 &&
+            (is_across || kept < e->rank - 1 || e->dims[kept] / count % PART_ALIGNMENT == 0))
+            length = e->dims[kept] / count;
     return plan_split_reduce(p, s, length, PARTS_APART);
 }
 

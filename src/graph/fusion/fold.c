@@ -34,6 +34,12 @@ static status plan_and_run(stage_list *l, context *cpu, const term_source *sourc
     return result;
 }
 
+static void fetch_sources(void *sources)
+{
+    for (const term_source *s = sources; s; s = s->next)
+        term_elements(s->term);
+}
+
 void term_evaluate(term *t, void *elements)
 {
     context *cpu;
@@ -42,6 +48,8 @@ void term_evaluate(term *t, void *elements)
     term_source *sources;
     status result =
         lower_terms(t->graph, &(term_request){1, &t, .computes_constants = true}, &l, &sources);
+    if (result == dnnl_success)
+        result = terms_try(t->graph, fetch_sources, sources);
     if (result == dnnl_success)
         result = plan_and_run(&l, cpu, sources, elements);
     stages_free(&l);

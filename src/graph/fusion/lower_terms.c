@@ -49,12 +49,47 @@ static void lower_term(term_lowering *l, int position)
     use_of(t)->is_lowered = true;
 }
 
-/* A cache that is given as an input and as the output of its update is not copied. */
-static bool updates_in_place(const term *t, int alias)
+/* The argument of that number, if `t` has its elements in order and nothing else reads it. */
+static term *only_reading(term *t, int argument)
 {
-    const term *base = t->kind == TERM_SCATTER ? t->operands[0] : NULL;
-    return base && base->kind == TERM_ARGUMENT && base->p.argument == alias &&
-           use_of(base)->users == 1;
+    term *x = term_unshaped(t);
+    const bool is_alone = x->kind == TERM_ARGUMENT && x->p.argument == argument &&
+                          use_of(x)->users == 1 && use_of(t)->users == 1;
+    return is_alone ? x : NULL;
+}
+
+/* The same if the group of `root` reads each element only to compute the one that replaces it. */
+static term *only_updating(const term *root, int argument)
+{
+    const group *g = use_of(root)->group;
+    if (!g || g->root != root || use_of(root)->users > 1 || root->kind > TERM_FORMULA)
+        return NULL;
+    for (const term *t = g->first_member; t; t = use_of(t)->next_member)
+        for (int i = 0; i < t->operand_count && t->kind == TERM_FORMULA; i++) {
+            term *x = t->operands[i];
+            if (only_reading(x, argument) == x && x->type == root->type &&
+                term_count(x) == term_count(root) && !use_of(t)->is_in_prologue &&
+                map_is_identity(&use_of(t)->access))
+                return x;
+        }
+    return NULL;
+}
+
+/* A cache or a running sum that is given as an input and as the output of its update is not copied.
+ */
+static void update_in_place(term_lowering *l, term *t, int slot, int argument)
+{
+    term_use *u = use_of(t);
+    if (!l->schedule.is_computed(t) || u->result_slot || u->whole)
+        return;
+    const bool scatters = t->kind == TERM_SCATTER;
+    term *old = scatters ? only_reading(t->operands[0], argument) : only_updating(t, argument);
+    if (!old)
+        return;
+    u->result_slot = slot;
+    u->is_in_place = scatters;
+    /* So the planner sees that the step reads what it writes. */
+    use_of(old)->at = (location){slot, stored_type(t->type), map_identity(term_count(t))};
 }
 
 /* A result that only rearranges a stored term needs no copy: that term is written in its place. */
@@ -93,12 +128,8 @@ static void lower_all(void *self)
         l->schedule = schedule_terms(l->graph, results, slots, r->count, varies);
     l->visit = l->graph->visits;
     for (int i = 0; i < r->count; i++) {
-        term_use *u = use_of(results[i]);
-        if (r->aliases && !slots[i] && !u->result_slot && !u->whole &&
-            updates_in_place(results[i], r->aliases[i])) {
-            u->result_slot = i + 1;
-            u->is_in_place = true;
-        }
+        if (r->aliases && r->aliases[i] >= 0)
+            update_in_place(l, results[i], i + 1, r->aliases[i]);
         house_in_result(l, results[i], i + 1);
     }
     choose_recomputed(&l->schedule, results, r->count);

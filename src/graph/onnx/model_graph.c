@@ -22,7 +22,9 @@ static void remove_last_value(model_graph *m)
 {
     model_value *v = m->values[--m->value_count];
     tdelete(v, &m->names, by_name);
-    free(v->elements);
+    release(v->holder);
+    if (!v->resident.handle)
+        free(v->elements);
     free(v);
 }
 
@@ -72,6 +74,22 @@ status model_add_constant(model_graph *m, const char *name, element_type type, i
     if (result != dnnl_success)
         remove_last_value(m);
     return result;
+}
+
+status model_add_resident(model_graph *m, const char *name, element_type type, shape s, buffer at,
+                          void *holder, bool is_on_host)
+{
+    model_value *v;
+    const status result = add_value(m, name, type, &v);
+    if (result != dnnl_success) {
+        release(holder);
+        return result;
+    }
+    v->shape = s;
+    v->resident = at;
+    v->holder = holder;
+    v->elements = is_on_host ? at.handle : NULL;
+    return dnnl_success;
 }
 
 static status connect(model_graph *m, const node *n, model_value **values)

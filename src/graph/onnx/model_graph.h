@@ -1,6 +1,7 @@
 /* A model as its caller described it: named values, and nodes in an order in which they can run. */
 #pragma once
 
+#include "driver/driver.h"
 #include "graph/onnx/node.h"
 #include "graph/terms/term.h"
 
@@ -8,10 +9,12 @@ typedef struct {
     char *name;
     int index;
     element_type type;
-    shape shape;    /* of a constant */
-    void *elements; /* of a constant */
-    int users;      /* nodes' inputs, and outputs of the model */
-    int last_user;  /* the position of a node, or INT_MAX for an output */
+    shape shape;     /* of a constant */
+    void *elements;  /* of a constant, unless only a device has them */
+    buffer resident; /* where steps read a constant, unless they need a copy on their device */
+    void *holder;    /* counted, and keeps that alive; may be null */
+    int users;       /* nodes' inputs, and outputs of the model */
+    int last_user;   /* the position of a node, or INT_MAX for an output */
 } model_value;
 
 typedef struct {
@@ -32,6 +35,9 @@ typedef struct {
 status model_add_input(model_graph *m, const char *name, element_type type);
 status model_add_constant(model_graph *m, const char *name, element_type type, int rank,
                           const int64_t *dims, const void *elements);
+/* Of several elements that are not packed. It takes the reference to `holder` over. */
+status model_add_resident(model_graph *m, const char *name, element_type type, shape s, buffer at,
+                          void *holder, bool is_on_host);
 status model_add_node(model_graph *m, node *n);
 status model_add_output(model_graph *m, const char *name);
 void model_free(model_graph *m);

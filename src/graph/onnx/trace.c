@@ -2,11 +2,19 @@
 #include "graph/onnx/call.h"
 #include "graph/onnx/model_graph.h"
 
+static term *term_of_constant(term_graph *g, const model_value *v)
+{
+    const digest key = {v->index, 1};
+    if (!v->resident.handle)
+        return term_of_bytes(g, v->type, v->shape, v->elements, &key);
+    return term_intern(
+        g, &(term){TERM_DATA, v->type, v->shape, .p = {.data = v->elements, v}, .key = key});
+}
+
 static term *term_of(tracer *t, const model_value *v)
 {
     if (v && !t->values[v->index])
-        t->values[v->index] =
-            term_of_bytes(&t->graph, v->type, v->shape, v->elements, &(digest){v->index, 1});
+        t->values[v->index] = term_of_constant(&t->graph, v);
     return v ? t->values[v->index] : NULL;
 }
 

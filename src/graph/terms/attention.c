@@ -119,6 +119,21 @@ static void simplify_mask(attention_inputs *a, const shape *scores)
     }
 }
 
+int64_t count_repeated_heads(const term *heads)
+{
+    shape split = heads->shape;
+    index_map m;
+    if (heads->kind != TERM_VIEW || !map_refine(&heads->map, &split, 2) ||
+        !map_over(&heads->map, &split, &m) || m.strides[split.rank - 3] != 0)
+        return 1;
+    return gcd64(split.dims[split.rank - 3], dim(heads, 1));
+}
+
+term *one_head_in(term *heads, int64_t repeats)
+{
+    return term_slice(heads, 1, 0, dim(heads, 1) / repeats, repeats);
+}
+
 /* The description of a step's terms, but for their output. */
 static term describe(attention_inputs a)
 {
@@ -157,6 +172,9 @@ term *term_attention(attention_inputs a)
     check_heads(&a);
     if (!attention_is_fused(&a))
         return attention_result(&a, attention_softmax(attention_masked(&a, attention_scores(&a))));
+    const int64_t repeats = gcd64(count_repeated_heads(a.keys), count_repeated_heads(a.values));
+    a.keys = one_head_in(a.keys, repeats);
+    a.values = one_head_in(a.values, repeats);
     const term common = describe(a);
     return attention_output(&common, ATTENTION_RESULT);
 }
@@ -169,9 +187,32 @@ term *attention_logsumexp(const term *t, double if_empty)
                        term_add(shifted, term_part(workspace, 3, AT_SHIFT, 1)));
 }
 
+/* x^T y for each head, summed over the heads that share a key head. */
+static term *sum_over_queries(const attention_inputs *a, term *x, term *y)
+{
+    const shape rows = SHAPE(dim(a->keys, 1), dim(x, 1) / dim(a->keys, 1) * dim(x, 2));
+    return term_product(term_move_axis(term_regroup(x, 1, 3, rows), 3, 2),
+                        term_regroup(term_widen(y), 1, 3, rows));
+}
+
+static term *gradient_in_pieces(const attention_inputs *a, attention_view which,
+                                term *result_gradient, term *delta)
+{
+    term *p = attention_softmax(attention_masked(a, attention_scores(a)));
+    if (which == ATTENTION_VALUE_GRADIENT)
+        return sum_over_queries(a, p, result_gradient);
+    term *dp =
+        times_shared(term_widen(result_gradient), term_move_axis(term_widen(a->values), 3, 2));
+    term *ds = term_times(term_mul(p, term_sub(dp, delta)), a->scale);
+    return which == ATTENTION_QUERY_GRADIENT ? times_shared(ds, term_widen(a->keys))
+                                             : sum_over_queries(a, ds, a->queries);
+}
+
 term *attention_gradient(attention_inputs a, attention_view which, term *result_gradient,
                          term *logsumexp, term *delta)
 {
+    if (!attention_is_fused(&a))
+        return term_narrow(gradient_in_pieces(&a, which, result_gradient, delta), a.queries->type);
     const term common = describe(a);
     /* A mask may make it large, and only the shift is subtracted exactly. */
     const int place = common.operands[OF_MASK] ? AT_SHIFT : AT_LOGSUMEXP;

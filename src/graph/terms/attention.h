@@ -37,11 +37,15 @@ term *attention_masked(const attention_inputs *a, term *scores);
 term *attention_softmax(term *masked);
 term *attention_result(const attention_inputs *a, term *probabilities);
 
+/* How many neighbouring heads are copies of one, and the first of each such run. */
+int64_t count_repeated_heads(const term *heads);
+term *one_head_in(term *heads, int64_t repeats);
+
 /* Another output of the step that computes a TERM_ATTENTION. */
 term *attention_output(const term *t, attention_view which);
 /* Of each query of a TERM_ATTENTION, [batch, head, query, 1]; `if_empty` where it sees no key. */
 term *attention_logsumexp(const term *t, double if_empty);
-/* One of the three, of fused attention. The probabilities are exp(score - logsumexp), and `delta`
+/* One of the three. The probabilities are exp(score - logsumexp), and `delta`
  * is each query's product of the result and its gradient. */
 term *attention_gradient(attention_inputs a, attention_view which, term *result_gradient,
                          term *logsumexp, term *delta);

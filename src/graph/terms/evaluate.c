@@ -6,10 +6,14 @@
 
 const void *term_elements(term *t)
 {
-    if (t->kind == TERM_DATA)
+    if (t->kind == TERM_DATA && t->p.data)
         return t->p.data;
     term_graph *g = t->graph;
     void *room = terms_allocate(g, term_count(t), dtype_size(stored_type(t->type)));
+    if (t->kind == TERM_DATA) {
+        g->fetch(g->reader, t, room);
+        return t->p.data = room;
+    }
     const void *elements = room;
     if (!t->is_constant)
         elements = g->read(g->reader, t);

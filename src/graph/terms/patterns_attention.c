@@ -143,22 +143,6 @@ static term *as_heads(term *x, shape like, shape scores)
                         SHAPE(scores.dims[0], scores.dims[1]));
 }
 
-/* How many neighbouring heads are copies of one. */
-static int64_t count_repeats(const term *heads)
-{
-    shape split = heads->shape;
-    index_map m;
-    if (heads->kind != TERM_VIEW || !map_refine(&heads->map, &split, 2) ||
-        !map_over(&heads->map, &split, &m) || m.strides[split.rank - 3] != 0)
-        return 1;
-    return gcd64(split.dims[split.rank - 3], dim(heads, 1));
-}
-
-static term *one_in(term *heads, int64_t repeats)
-{
-    return term_slice(heads, 1, 0, dim(heads, 1) / repeats, repeats);
-}
-
 term *recognize_attention(term *probabilities, term *values, shape result)
 {
     const term *softmax =
@@ -178,9 +162,6 @@ term *recognize_attention(term *probabilities, term *values, shape result)
         as_heads(unscaled_under_views(product->operands[0], &a.scale), product->shape, scores);
     a.keys = as_heads(unscaled_under_views(product->operands[1], &a.scale), product->shape, scores);
     a.values = as_heads(values, result, scores);
-    const int64_t repeats = gcd64(count_repeats(a.keys), count_repeats(a.values));
-    a.keys = one_in(a.keys, repeats);
-    a.values = one_in(a.values, repeats);
     return attention_is_fused(&a) ? term_reshape(term_attention(a), result) : NULL;
 }
 
@@ -294,11 +275,11 @@ static bool replace_gradients(term **gradients[3])
     term *keys = as_heads(b.product->operands[1], like, b.scores);
     term *values = as_heads(b.by_values->operands[1], like, b.scores);
     term *result_gradient = as_heads(b.by_values->operands[0], like, b.scores);
-    if (count_repeats(keys) % repeats || count_repeats(values) % repeats)
+    if (count_repeated_heads(keys) % repeats || count_repeated_heads(values) % repeats)
         return false;
     b.a.queries = as_heads(b.product->operands[0], like, b.scores);
-    b.a.keys = one_in(keys, repeats);
-    b.a.values = one_in(values, repeats);
+    b.a.keys = one_head_in(keys, repeats);
+    b.a.values = one_head_in(values, repeats);
     if (!attention_is_fused(&b.a) || result_gradient->type != b.a.queries->type)
         return false;
     for (int i = 0; i < 3; i++)

@@ -4,7 +4,8 @@
 #include "graph/terms/formulas.h"
 #include "graph/terms/views.h"
 
-extern const operation_type convolution_backward_data, convolution_backward_weights;
+extern const operation_type convolution_backward_data, convolution_backward_weights,
+    pooling_backward;
 
 term *term_primitive(const primitive_call *call, shape result, term *first, term *second)
 {
@@ -38,6 +39,24 @@ void set_sliding(primitive_call *p, const window_axis *window, const shape *imag
         refuse(results->graph,
                "with its channels first, the tensor of window positions is %s, and must be %s",
                shape_print(&results->shape).text, shape_print(&expected).text);
+}
+
+term *term_pool_gradient(pooling op, term *dy, term *argmax, const shape *images,
+                         const window_axis *window)
+{
+    if (images->dims[1] != dim(dy, 1))
+        refuse(dy->graph, "the gradient has %" PRId64 " channels, not %" PRId64, dim(dy, 1),
+               images->dims[1]);
+    primitive_call p = {&pooling_backward,
+                        {dnnl_backward_data, op == POOL_MAX    ? dnnl_pooling_max
+                                             : op == POOL_MEAN ? dnnl_pooling_avg_include_padding
+                                                               : dnnl_pooling_avg_exclude_padding},
+                        DNNL_ARG_DIFF_SRC,
+                        {DNNL_ARG_DIFF_DST, DNNL_ARG_WORKSPACE}};
+    set_sliding(&p, window, images, dy);
+    if (argmax && argmax->type != anydnn_u8)
+        argmax = term_cast(argmax, anydnn_s32);
+    return term_primitive(&p, *images, dy, argmax);
 }
 
 static term *in_groups(term *weights, int64_t groups, const term *dy)

@@ -16,6 +16,9 @@ term *term_primitive(const primitive_call *call, shape result, term *first, term
 void set_sliding(primitive_call *p, const window_axis *window, const shape *images,
                  const term *results);
 
+/* Of term_pool(), from the gradient of its result. Only POOL_MAX takes `argmax`. */
+term *term_pool_gradient(pooling op, term *dy, term *argmax, const shape *images,
+                         const window_axis *window);
 /* Of term_convolution(), from the gradient of its result. */
 term *term_image_gradient(term *dy, term *weights, const shape *images, int64_t groups,
                           const window_axis *window);

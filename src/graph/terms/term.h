@@ -16,7 +16,7 @@
 /* Wherever an operand has as many elements as the term, they pair up in row-major order. */
 typedef enum {
     TERM_ARGUMENT, /* each run supplies it */
-    TERM_DATA,     /* on the host */
+    TERM_DATA,     /* given in advance */
     TERM_FILL,     /* one value throughout */
     TERM_POSITION, /* each element's own */
 
@@ -73,7 +73,10 @@ typedef enum {
 /* No member has holes, so that its bytes can be hashed. */
 typedef union {
     int64_t argument;
-    const void *data; /* row-major, of the stored type */
+    struct {
+        const void *data;   /* row-major, of the stored type; null until it has been fetched */
+        const void *origin; /* the front end's, if the device has the elements; or null */
+    };
     double fill;
     struct {
         ir_op op;
@@ -148,6 +151,8 @@ struct term_graph {
     term_check *checks;
     /* Gives the elements of a term that is not constant, for as long as the graph lives. */
     const void *(*read)(void *reader, term *t);
+    /* Copies those of a TERM_DATA that only a device has. */
+    void (*fetch)(void *reader, const term *t, void *elements);
     void *reader;
 };
 

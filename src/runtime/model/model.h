@@ -6,6 +6,15 @@
 #include "runtime/memory.h"
 #include "runtime/stream.h"
 
+/* Where a tensor starts. Only an opaque buffer has an offset. */
+typedef struct {
+    buffer buffer;
+    int64_t offset;
+} tensor_place;
+
+/* Checks that `m` holds such a tensor, which is not empty. */
+status find_place(const memory *m, element_type type, const shape *s, tensor_place *out);
+
 /* A constant on the device, in the form that some step reads. */
 typedef struct device_constant {
     digest key;
@@ -33,8 +42,12 @@ typedef struct anydnn_model {
 status model_create(model **out, engine *e, anydnn_precision_t precision);
 void model_destroy(model *m);
 
-/* Gives a new reference to the allocation that holds a constant term. */
-allocation *model_constant(model *m, term *t);
+status model_copy_constant(model *m, const char *name, element_type type, int rank,
+                           const int64_t *dims, const void *elements);
+status model_share_constant(model *m, const char *name, element_type type,
+                            const anydnn_tensor_t *t);
+/* Where a constant term lies on the device. `holder` gets a reference that keeps it there. */
+buffer model_constant(model *m, term *t, allocation **holder);
 /* Frees the constants that no program uses. */
 void model_trim(model *m);
 

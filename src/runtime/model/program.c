@@ -16,7 +16,7 @@ static void destroy_program(void *self)
     scratch_forget(p);
     plan_free(&p->plan);
     for (int i = 0; i < p->source_count; i++)
-        release(p->sources[i].constant);
+        release(p->sources[i].holder);
     for (int i = 0; i < p->check_count; i++)
         free(p->check_messages[i]);
     free((void *)p->check_messages);
@@ -94,7 +94,7 @@ void program_compile(program *p, model *m, term_graph *g, term_request wanted, b
             terms_fail(g, out_of_memory());
         *added = (program_source){s->slot, (int)s->term->p.argument};
         if (s->term->is_constant)
-            added->constant = model_constant(m, s->term);
+            added->constant = model_constant(m, s->term, &added->holder);
     }
     must(g, plan_prepare_or_replace(&p->plan, p->context, lower_and_plan, &job));
 }
@@ -183,9 +183,9 @@ status program_submit(program *p, model *m, stream *s, const tensor_place *argum
         const program_source *source =
             i < p->result_count ? NULL : &p->sources[i - p->result_count];
         const int slot = source ? source->slot : 1 + i;
-        const tensor_place at = !source            ? results[i]
-                                : source->constant ? (tensor_place){source->constant->buffer}
-                                                   : arguments[source->argument];
+        const tensor_place at = !source                   ? results[i]
+                                : source->constant.handle ? (tensor_place){source->constant}
+                                                          : arguments[source->argument];
         bind(b, slot, at.buffer);
         if (has_offsets)
             placements[slot].offset = at.offset;

@@ -5,15 +5,10 @@
 #include "plan/plan.h"
 #include "runtime/model/model.h"
 
-/* Where a tensor of one run starts. Only an opaque buffer has an offset. */
-typedef struct {
-    buffer buffer;
-    int64_t offset;
-} tensor_place;
-
 typedef struct {
     int slot, argument;
-    allocation *constant; /* or null, if it is the argument */
+    buffer constant;    /* has no handle if it is the argument */
+    allocation *holder; /* of that; null if it is the caller's own */
 } program_source;
 
 /* The launches of one run, captured for the buffers that it had. */
@@ -37,8 +32,10 @@ typedef struct {
     bool is_probe;
     int probed_argument; /* or -1 */
 
-    /* Otherwise the results are the model's outputs, and then a byte for each check. */
+    /* One that has these only asks the caller where the outputs go. */
     shape *output_shapes;
+
+    /* Otherwise the results are the model's outputs, and then a byte for each check. */
     int check_count;
     char **check_messages;
 

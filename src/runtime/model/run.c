@@ -38,6 +38,21 @@ static status upload(run *r, const void *from, int64_t size, tensor_place *out)
     return r->model->engine->context->driver->upload(&r->stream->queue, out->buffer, 0, from, size);
 }
 
+status find_place(const memory *m, element_type type, const shape *s, tensor_place *out)
+{
+    if (!m || !m->engine || !m->buffer.handle)
+        return invalid("it has no buffer");
+    const int64_t size = bytes_of(type, shape_count(s));
+    const int64_t offset = m->tensor.offset * dtype_bits(m->tensor.type) / 8;
+    if ((int64_t)m->size - offset < size)
+        return invalid("%s of %s needs %" PRId64 " bytes, and its memory has %" PRId64,
+                       shape_print(s).text, facts_of(type)->name, size, (int64_t)m->size - offset);
+    const bool is_address = m->buffer.is_address || m->engine->kind == dnnl_cpu;
+    *out = is_address ? (tensor_place){{(char *)m->buffer.handle + offset, true}}
+                      : (tensor_place){m->buffer, offset};
+    return dnnl_success;
+}
+
 /* A caller's tensor. */
 typedef struct {
     tensor_place place;
@@ -51,19 +66,10 @@ static status take_memory(run *r, const memory *m, element_type type, const shap
     *out = (given_tensor){.size = bytes_of(type, shape_count(s))};
     if (out->size == 0)
         return dnnl_success;
-    if (!m || !m->engine || !m->buffer.handle)
-        return invalid("it has no buffer");
-    const int64_t offset = m->tensor.offset * dtype_bits(m->tensor.type) / 8;
-    if ((int64_t)m->size - offset < out->size)
-        return invalid("%s of %s needs %" PRId64 " bytes, and its memory has %" PRId64,
-                       shape_print(s).text, facts_of(type)->name, out->size,
-                       (int64_t)m->size - offset);
+    TRY(find_place(m, type, s, &out->place));
     out->is_staged = !engines_agree(m->engine, r->model->engine);
     if (out->is_staged && m->engine->kind != dnnl_cpu)
         return invalid("it is neither on the model's engine nor on the CPU's");
-    const bool is_address = m->buffer.is_address || m->engine->kind == dnnl_cpu;
-    out->place = is_address ? (tensor_place){{(char *)m->buffer.handle + offset, true}}
-                            : (tensor_place){m->buffer, offset};
     if (out->is_staged)
         return dnnl_success;
     const uintptr_t start = start_bits(out->place.buffer) + out->place.offset;
@@ -123,7 +129,7 @@ static int find_alias(const given_tensor *output, const given_tensor *inputs, in
     return alias;
 }
 
-typedef struct {
+typedef struct run_outputs {
     anydnn_output_callback_t get;
     void *user_data;
     const given_tensor *inputs;
@@ -132,9 +138,9 @@ typedef struct {
     int *aliases;
 } outputs;
 
-static status take_output(run *r, const program *p, const outputs *out, int index)
+static status take_output(run *r, const shape *s, int index)
 {
-    const shape *s = &p->output_shapes[index];
+    const outputs *out = r->outputs;
     anydnn_tensor_t output = {s->rank, s->dims};
     const status result = out->get(out->user_data, index, &output);
     if (result != dnnl_success)
@@ -144,6 +150,18 @@ static status take_output(run *r, const program *p, const outputs *out, int inde
     out->aliases[index] = find_alias(given, out->inputs, r->model->graph.input_count);
     out->results[index] = given->place;
     return given->is_staged ? run_borrow(r, given->size, &out->results[index]) : dnnl_success;
+}
+
+status run_take_outputs(run *r, const shape *shapes)
+{
+    const model_graph *g = &r->model->graph;
+    for (int i = 0; i < g->output_count; i++)
+        TRY(about_value("output", g->outputs[i], take_output(r, &shapes[i], i)));
+    r->aliases = r->outputs->aliases;
+    r->aliases[g->output_count] = APART;
+    digest_add(&r->key, r->aliases, g->output_count * sizeof *r->aliases);
+    digest_add(&r->key, &r->is_aligned, sizeof r->is_aligned);
+    return dnnl_success;
 }
 
 static status take_scratch(run *r, size_t size, void *user_data, buffer *out)
@@ -170,35 +188,22 @@ static status report_checks(const run *r, const program *p, tensor_place flags)
     return dnnl_success;
 }
 
-static status compute_outputs(run *r, program **p, const outputs *out)
+static status compute_outputs(run *r, program *p)
 {
     const model_graph *g = &r->model->graph;
-    const bool was_aligned = r->is_aligned;
-    bool is_usual = true;
-    for (int i = 0; i < g->output_count; i++) {
-        TRY(about_value("output", g->outputs[i], take_output(r, *p, out, i)));
-        is_usual &= out->aliases[i] == APART;
-    }
-    if (!is_usual || r->is_aligned != was_aligned) {
-        out->aliases[g->output_count] = APART;
-        r->aliases = out->aliases;
-        digest_add(&r->key, r->aliases, g->output_count * sizeof *r->aliases);
-        digest_add(&r->key, &r->is_aligned, sizeof r->is_aligned);
-        release(*p);
-        TRY(run_to_last_program(r, p));
-    }
-    if ((*p)->check_count)
-        TRY(run_borrow(r, (*p)->check_count, &out->results[g->output_count]));
+    const outputs *out = r->outputs;
+    if (p->check_count)
+        TRY(run_borrow(r, p->check_count, &out->results[g->output_count]));
     buffer arena = {0};
-    if (r->model->get_scratch && (*p)->plan.scratch_size)
-        TRY(take_scratch(r, (*p)->plan.scratch_size, out->user_data, &arena));
-    TRY(program_submit(*p, r->model, r->stream, r->arguments, out->results,
+    if (r->model->get_scratch && p->plan.scratch_size)
+        TRY(take_scratch(r, p->plan.scratch_size, out->user_data, &arena));
+    TRY(program_submit(p, r->model, r->stream, r->arguments, out->results,
                        arena.handle ? &arena : NULL));
     for (int i = 0; i < g->output_count; i++)
         if (out->given[i].is_staged)
             TRY(run_download(r, out->given[i].place.buffer.handle, out->results[i],
                              out->given[i].size));
-    return (*p)->check_count ? report_checks(r, *p, out->results[g->output_count]) : dnnl_success;
+    return p->check_count ? report_checks(r, p, out->results[g->output_count]) : dnnl_success;
 }
 
 static status run_locked(run *r, const anydnn_tensor_t *inputs, outputs out)
@@ -214,10 +219,11 @@ static status run_locked(run *r, const anydnn_tensor_t *inputs, outputs out)
     NEW_ARRAY(tensor_place, results, g->output_count + 1);
     NEW_ARRAY(int, aliases, g->output_count + 1);
     out = (outputs){out.get, out.user_data, given, given + g->input_count, results, aliases};
+    r->outputs = &out;
     TRY(take_inputs(r, inputs, given));
     program *p;
     TRY(run_to_last_program(r, &p));
-    const status result = compute_outputs(r, &p, &out);
+    const status result = compute_outputs(r, p);
     release(p);
     return result;
 }

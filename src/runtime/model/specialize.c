@@ -105,6 +105,23 @@ static const void *read_term(void *reader, term *wanted)
     return s->run->readings[s->reads++];
 }
 
+static void fetch_constant(void *reader, const term *t, void *elements)
+{
+    const specializer *s = reader;
+    const model_value *v = t->p.origin;
+    must(t->graph, run_download(s->run, elements, (tensor_place){v->resident},
+                                bytes_of(v->type, shape_count(&v->shape))));
+}
+
+static void add_output_shapes(specializer *s, const shape *shapes, int count)
+{
+    term_graph *g = &s->tracer.graph;
+    program *p = begin_program(s, NULL, 0);
+    p->output_shapes = memcpy(zeroed(g, count, sizeof *shapes), shapes, count * sizeof *shapes);
+    keep_program(s);
+    must(g, run_take_outputs(s->run, shapes));
+}
+
 static void specialize(void *self)
 {
     specializer *s = self;
@@ -114,6 +131,8 @@ static void specialize(void *self)
     term **results = ALLOCATE(g, term *, outputs + 1);
     shape *shapes = ALLOCATE(g, shape, outputs);
     trace_model(&s->tracer, r->input_shapes, results, shapes);
+    if (!r->aliases)
+        add_output_shapes(s, shapes, outputs);
 
     int checks = 0;
     for (const term_check *check = g->checks; check; check = check->next)
@@ -128,7 +147,6 @@ static void specialize(void *self)
     if (checks)
         results[outputs] = term_concat(flags, checks, 0);
     program *p = begin_program(s, results, outputs + (checks > 0));
-    p->output_shapes = memcpy(zeroed(g, outputs, sizeof *shapes), shapes, outputs * sizeof *shapes);
     p->check_messages = zeroed(g, checks, sizeof *p->check_messages);
     for (; p->check_count < checks; p->check_count++)
         if (!(p->check_messages[p->check_count] = strdup(messages[p->check_count])))
@@ -141,14 +159,15 @@ static void specialize(void *self)
 status run_to_last_program(run *r, program **out)
 {
     while ((*out = cache_find(&r->model->programs, r->key))) {
-        if (!(*out)->is_probe)
+        const shape *shapes = (*out)->output_shapes;
+        if (!(*out)->is_probe && !shapes)
             return dnnl_success;
-        const status result = run_probe(r, *out);
+        const status result = shapes ? run_take_outputs(r, shapes) : run_probe(r, *out);
         release(*out);
         TRY(result);
     }
     specializer s = {{.model = &r->model->graph}, r, .arguments = r->model->graph.input_count + 1};
-    s.tracer.graph = (term_graph){.read = read_term, .reader = &s};
+    s.tracer.graph = (term_graph){.read = read_term, .fetch = fetch_constant, .reader = &s};
     const status result = terms_try(&s.tracer.graph, specialize, &s);
     terms_free(&s.tracer.graph);
     if (result == dnnl_success)

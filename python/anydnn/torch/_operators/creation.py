@@ -19,7 +19,7 @@ def _to(
     return x
 
 
-@translates("copy full full_like fill.Scalar fill.Tensor")
+@translates("copy copy_ full full_like fill.Scalar fill.Tensor")
 def _fill(g: Builder, _: object, source: Operand, *__: object) -> Value:
     return g.expand(g.cast(source, g.result.dtype), g.result.shape)
 

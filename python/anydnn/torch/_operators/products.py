@@ -1,5 +1,7 @@
 """Matrix products and attention."""
 
+from typing import Any
+
 from .._builder import Builder, Operand, Value, require, widened
 from .registry import translates
 
@@ -20,6 +22,10 @@ def _add_product(
     return y if beta == 0 else g.op("Add", y, g.apply("Mul", g.cast(bias, y.dtype), beta))
 
 
+def _settings(is_causal: bool, scale: float | None) -> dict[str, Any]:
+    return {"is_causal": int(is_causal)} | ({} if scale is None else {"scale": float(scale)})
+
+
 def _attention(
     g: Builder,
     operands: tuple[Value, Value, Value, Value | None],
@@ -27,14 +33,28 @@ def _attention(
     is_causal: bool,
     scale: float | None,
 ) -> list[Value]:
-    """The other results serve only PyTorch's own backward kernels."""
+    """With the logsumexp. The later results serve only PyTorch's own backward kernels."""
     require(dropout == 0, "it has dropout")
     require(all(x.rank == 4 for x in operands[:3]), "its operands do not have 4 axes")
-    queries, keys, values, mask = operands
-    if mask:  # ONNX would pad this axis, where PyTorch broadcasts it
-        mask = g.expand(mask, [*mask.shape[:-1], keys.shape[2]])
-    scaling = {} if scale is None else {"scale": float(scale)}
-    return [g.op("Attention", queries, keys, values, mask, is_causal=int(is_causal), **scaling)]
+    dtypes = g.result.dtype, widened(g.result.dtype)
+    y, logsumexp = g.ops(
+        dtypes, "anydnn.TrainingAttention", *operands, **_settings(is_causal, scale)
+    )
+    if len(g.results) < 2:
+        return [y]
+    # Some kernels pad it, and some leave it empty where no gradient is needed.
+    shape, queries = g.results[1].shape, operands[0].shape[2]
+    if len(shape) < 3 or shape[2] == 0:
+        return [y]
+    pads = g.integers([0, 0, 0, 0, 0, 0, shape[2] - queries, 0])
+    return [y, g.reshape(g.op("Pad", logsumexp, pads), shape)]
+
+
+@translates("anydnn::attention_gradients")
+def _attention_gradients(g: Builder, *arguments: Any) -> list[Value]:
+    *operands, is_causal, scale = arguments
+    dtypes = 3 * [g.result.dtype]
+    return g.ops(dtypes, "anydnn.AttentionGradients", *operands, **_settings(is_causal, scale))
 
 
 @translates("_scaled_dot_product_flash_attention_for_cpu")

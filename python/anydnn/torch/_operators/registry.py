@@ -13,6 +13,19 @@ Translation = TypeVar("Translation", bound=Callable[..., Any])
 
 TRANSLATIONS: dict[Any, Callable[..., Any]] = {}
 
+# Gradients that take only what the library needs, so that nothing else is saved for them.
+_own = torch.library.Library("anydnn", "DEF")  # type: ignore[no-untyped-call]
+_own.define(
+    "pool_gradient(Tensor grad, Tensor? taps, SymInt[] shape, int[] kernel, int[] stride,"
+    " int[] padding, int[] dilation) -> Tensor"
+)
+_own.define(
+    "attention_gradients(Tensor q, Tensor k, Tensor v, Tensor? mask, Tensor result,"
+    " Tensor logsumexp, Tensor grad, bool is_causal, float? scale) -> (Tensor, Tensor, Tensor)"
+)
+_own.impl("pool_gradient", lambda grad, _, shape, *__: grad.new_empty(shape), "Meta")
+_own.impl("attention_gradients", lambda *inputs: tuple(map(torch.empty_like, inputs[:3])), "Meta")
+
 
 def translates(names: str) -> Callable[[Translation], Translation]:
     """A name is as "relu", "add.Tensor" or "prims::iota". One that PyTorch lacks is skipped."""

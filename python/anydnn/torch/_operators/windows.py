@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from .._builder import Builder, Value, require, widened
+from .._sizes import Size
 from .registry import translates
 
 
@@ -64,6 +65,24 @@ def _convolution_gradients(
 
 def _batched(g: Builder, x: Value, count: int) -> Value:
     return x if x.rank == count + 2 else g.reshape(x, [1, *x.shape])
+
+
+@translates("anydnn::pool_gradient")
+def _pool_gradient(
+    g: Builder,
+    grad: Value,
+    taps: Value | None,
+    shape: Sequence[Size],
+    kernel: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+) -> Value:
+    window = _window(2, kernel_shape=kernel, strides=stride, pads=padding, dilations=dilation)
+    images = g.integers([1, *shape][-4:])
+    return g.reshape(
+        g.op("anydnn.PoolGradient", _batched(g, grad, 2), images, taps, **window), shape
+    )
 
 
 def _max_pool(

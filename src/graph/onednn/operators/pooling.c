@@ -3,7 +3,7 @@
 #include "graph/onednn/call.h"
 #include "graph/terms/primitives.h"
 
-extern const operation_type pooling_backward, resampling_forward, resampling_backward;
+extern const operation_type resampling_forward, resampling_backward;
 
 static void read_pooling_window(const op_call *c, const shape *images, window_axis *window)
 {
@@ -32,21 +32,12 @@ static void pool_backward(op_call *c)
     term *dy = to_channels_first(c, c->in[is_max]);
     const shape images =
         shape_channels_first(c, is_max ? c->in[0]->shape : shape_wanted(c, ATTR(src_shape)));
-    if (images.dims[1] != dim(dy, 1))
-        refuse(c->graph, "diff_dst has %" PRId64 " channels, not %" PRId64, dim(dy, 1),
-               images.dims[1]);
     window_axis window[MAX_SPATIAL_RANK];
     read_pooling_window(c, &images, window);
-    const dnnl_alg_kind_t mean = attr_flag(c->op, ATTR(exclude_pad), false)
-                                     ? dnnl_pooling_avg_exclude_padding
-                                     : dnnl_pooling_avg_include_padding;
-    primitive_call p = {&pooling_backward,
-                        {dnnl_backward_data, is_max ? dnnl_pooling_max : mean},
-                        DNNL_ARG_DIFF_SRC,
-                        {DNNL_ARG_DIFF_DST, DNNL_ARG_WORKSPACE}};
-    set_sliding(&p, window, &images, dy);
+    const pooling mean = attr_flag(c->op, ATTR(exclude_pad), false) ? POOL_MEAN_INSIDE : POOL_MEAN;
     term *argmax = is_max ? term_pool(POOL_ARGMAX, to_channels_first(c, c->in[0]), window) : NULL;
-    c->out[0] = from_channels_first(c, term_primitive(&p, images, dy, argmax));
+    c->out[0] = from_channels_first(
+        c, term_pool_gradient(is_max ? POOL_MAX : mean, dy, argmax, &images, window));
 }
 
 static shape resized(const op_call *c, const term *x)

@@ -1,5 +1,5 @@
 /* Attention and rotary embeddings, as ONNX and as com.microsoft define them. */
-#include "graph/terms/attention.h"
+#include "graph/onnx/operators/attention.h"
 #include "core/integers.h"
 #include "graph/onnx/operators/indexing.h"
 
@@ -117,9 +117,7 @@ static term *attend(const call *c, attention_inputs a, term **stages)
     return term_attention(a);
 }
 
-/* The step aligns the last query with the last key. Where the first query instead follows
- * `past` keys, and that is not the same, the window becomes a mask. */
-static void align_window(attention_inputs *a, int64_t past)
+void align_window(attention_inputs *a, int64_t past)
 {
     const shape s = SHAPE(dim(a->queries, 2), dim(a->keys, 2));
     if (a->lengths || past + s.dims[0] == s.dims[1] || (a->before < 0 && a->after < 0))

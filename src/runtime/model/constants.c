@@ -1,0 +1,134 @@
+/* A model's constants, as its device holds them. */
+#include "core/heap.h"
+#include "graph/terms/evaluate.h"
+#include "graph/terms/views.h"
+#include "runtime/model/model.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int by_key(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(digest));
+}
+
+static void drop_constant(model *m, device_constant **link)
+{
+    device_constant *c = *link;
+    *link = c->next;
+    tdelete(c, &m->constant_tree, by_key);
+    release(c->allocation);
+    free(c);
+}
+
+void model_trim(model *m)
+{
+    for (device_constant **link = &m->constants; *link;)
+        if ((*link)->allocation->counted.references == 1)
+            drop_constant(m, link);
+        else
+            link = &(*link)->next;
+}
+
+typedef struct {
+    term *term;
+    void *elements;
+} evaluation;
+
+static void evaluate(void *self)
+{
+    const evaluation *e = self;
+    term_evaluate(e->term, e->elements);
+}
+
+static status fill_constant(const model *m, term *t, const allocation *a)
+{
+    const queue *q = &m->engine->service;
+    if (t->kind == TERM_DATA)
+        return a->context->driver->upload(q, a->buffer, 0, t->p.data, a->size);
+    if (m->engine->kind == dnnl_cpu)
+        return terms_try(t->graph, evaluate, &(evaluation){t, a->buffer.handle});
+    __attribute__((cleanup(heap_release))) void *const elements = malloc(a->size);
+    if (!elements)
+        return out_of_memory();
+    TRY(terms_try(t->graph, evaluate, &(evaluation){t, elements}));
+    return a->context->driver->upload(q, a->buffer, 0, elements, a->size);
+}
+
+static allocation *copy_of(model *m, term *t)
+{
+    device_constant *const *found = tfind(&t->key, &m->constant_tree, by_key);
+    if (found)
+        return retain((*found)->allocation);
+    allocation *a;
+    const size_t size = term_count(t) * dtype_size(stored_type(t->type));
+    must(t->graph,
+         error_about("a constant", allocation_create(&a, m->engine->context, size, false)));
+    device_constant *c = malloc(sizeof *c);
+    if (c)
+        *c = (device_constant){t->key, a, m->constants};
+    status result = c ? fill_constant(m, t, a) : out_of_memory();
+    if (result == dnnl_success && !tsearch(c, &m->constant_tree, by_key))
+        result = out_of_memory();
+    if (result != dnnl_success) {
+        release(a);
+        free(c);
+        terms_fail(t->graph, result);
+    }
+    m->constants = c;
+    return retain(a);
+}
+
+buffer model_constant(model *m, term *t, allocation **holder)
+{
+    const term *whole = term_unshaped(t);
+    const model_value *v = whole->kind == TERM_DATA ? whole->p.origin : NULL;
+    *holder = !v ? copy_of(m, t) : v->holder ? retain(v->holder) : NULL;
+    return v ? v->resident : (*holder)->buffer;
+}
+
+static bool may_be_resident(element_type type, const shape *s)
+{
+    return shape_count(s) > 1 && !type_is_packed(type);
+}
+
+/* The CPU's steps read the model's own copy. */
+status model_copy_constant(model *m, const char *name, element_type type, int rank,
+                           const int64_t *dims, const void *elements)
+{
+    shape s;
+    TRY(describe_tensor(type, rank, dims, &s));
+    if (m->engine->kind != dnnl_cpu || !may_be_resident(type, &s) || !elements)
+        return model_add_constant(&m->graph, name, type, rank, dims, elements);
+    allocation *a;
+    TRY(allocation_create(&a, m->engine->context, bytes_of(type, shape_count(&s)), false));
+    memcpy(a->buffer.handle, elements, a->size);
+    return model_add_resident(&m->graph, name, type, s, a->buffer, a, true);
+}
+
+static status download_constant(model *m, const char *name, element_type type, shape s,
+                                const engine *e, tensor_place at)
+{
+    const int64_t size = bytes_of(type, shape_count(&s));
+    NEW_ARRAY(uint8_t, elements, size);
+    TRY(e->context->driver->download(&e->service, elements, at.buffer, at.offset, size));
+    return model_copy_constant(m, name, type, s.rank, s.dims, elements);
+}
+
+status model_share_constant(model *m, const char *name, element_type type, const anydnn_tensor_t *t)
+{
+    shape s;
+    TRY(describe_tensor(type, t->rank, t->dims, &s));
+    if (shape_count(&s) == 0)
+        return model_copy_constant(m, name, type, s.rank, s.dims, NULL);
+    tensor_place at;
+    TRY(find_place(t->memory, type, &s, &at));
+    if (!may_be_resident(type, &s) || !engines_agree(t->memory->engine, m->engine) || at.offset ||
+        start_bits(at.buffer) % BUFFER_ALIGNMENT)
+        return download_constant(m, name, type, s, t->memory->engine, at);
+    allocation *holder;
+    TRY(allocation_holding(&holder, m->engine->context, at.buffer));
+    return model_add_resident(&m->graph, name, type, s, at.buffer, holder,
+                              m->engine->kind == dnnl_cpu);
+}
