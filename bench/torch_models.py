@@ -9,25 +9,34 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from contextlib import ExitStack
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from architectures import prepare
 from decoder import Decoder, Sizes
-from onnx_models import Run, check, race
+from onnx_models import Run, check
 from torch import Tensor, nn
 
 Problem = tuple[nn.Module, tuple[Tensor, ...]]
 
+TURNS, RUNS_PER_TURN = 15, 4
 FROZEN = {"anydnn": {"freeze": True, "fallback": False}, "inductor": {"freezing": True}}
 
 
-@dataclass
-class Side:
-    run: Run
-    first_seconds: float
+class Start(NamedTuple):
+    seconds: float
     peak_bytes: int
+
+
+class Side(NamedTuple):
+    start: Start
+    run: Run
+    kept: object  # what a captured graph reads
+
+
+prepared: list[Side] = []
 
 
 def network(name: str, dtype: torch.dtype, device: str) -> Problem:
@@ -60,7 +69,7 @@ def bytes_outside_allocator() -> int:
     return total - free - torch.cuda.memory_reserved()
 
 
-def start(call: Run) -> Side:
+def start(call: Run) -> Start:
     """The first call compiles. The second shows the memory in use, beyond the model's own."""
     before = torch.cuda.memory_allocated() + bytes_outside_allocator()
     began = time.perf_counter()
@@ -69,33 +78,19 @@ def start(call: Run) -> Side:
     seconds = time.perf_counter() - began
     torch.cuda.reset_peak_memory_stats()
     call()
-    peak = torch.cuda.max_memory_allocated() + bytes_outside_allocator() - before
-
-    def run() -> None:
-        call()
-        torch.cuda.synchronize()
-
-    return Side(run, seconds, peak)
+    return Start(seconds, torch.cuda.max_memory_allocated() + bytes_outside_allocator() - before)
 
 
 @torch.no_grad()
 def infer(name: str, model: nn.Module, inputs: tuple[Tensor, ...], backend: str) -> Side:
-    expected = model(*inputs)
     compiled = torch.compile(model, backend=backend, dynamic=False, options=FROZEN[backend])
-    side = start(lambda: compiled(*inputs))
+    started = start(lambda: compiled(*inputs))
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
         result = compiled(*inputs)
-
-    def replay() -> None:
-        graph.replay()
-        torch.cuda.synchronize()
-
-    replay.__dict__["keeps"] = compiled, inputs
-    replay()
-    check(name, result.cpu(), expected)
-    side.run = replay
-    return side
+    graph.replay()
+    check(name, result.cpu(), model(*inputs))
+    return Side(started, graph.replay, (compiled, inputs))
 
 
 def train(name: str, model: nn.Module, inputs: tuple[Tensor, ...], backend: str) -> Side:
@@ -103,8 +98,7 @@ def train(name: str, model: nn.Module, inputs: tuple[Tensor, ...], backend: str)
     compiled = torch.compile(model.train(), backend=backend, dynamic=False)
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-6)
 
-    def step(forward: Callable[..., Tensor]) -> Tensor:
-        torch.manual_seed(1)
+    def step(forward: Callable[..., Tensor] = compiled) -> Tensor:
         with torch.autocast("cuda", torch.bfloat16):
             loss = forward(*inputs).float().square().mean()
         loss.backward()
@@ -112,40 +106,55 @@ def train(name: str, model: nn.Module, inputs: tuple[Tensor, ...], backend: str)
         optimizer.zero_grad()
         return loss.detach()
 
-    expected = step(model)
-    side = start(lambda: step(compiled))
-    check(name, step(compiled).cpu(), expected.half())
-    return side
+    started = start(step)
+    check(name, step().cpu(), step(model).half())
+    return Side(started, step, compiled)
 
 
-def compile_sides(name: str, backends: list[str]) -> list[Side]:
+def prepare_side(name: str, backend: str, folder: str) -> Start:
+    """This and the next run in a process of the side's own, whose caches are empty."""
+    for cache in "ANYDNN_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR":
+        os.environ[cache] = os.path.join(folder, cache)
     # The default stream cannot be captured.
     torch.cuda.set_stream(torch.cuda.Stream())
     torch.backends.cudnn.benchmark = True
     model, inputs = (INFERENCE | TRAINING)[name]("cuda")
     # Neither side pays for importing the tracer that both use.
     torch.compile(torch.neg, backend="aot_eager")(inputs[0])
-    prepare_side = train if name in TRAINING else infer
-    return [prepare_side(name, model, inputs, backend) for backend in backends]
+    prepared.append((train if name in TRAINING else infer)(name, model, inputs, backend))
+    return prepared[0].start
 
 
-def report(name: str, sides: list[Side]) -> float:
-    """Prints each figure as ours, then the peer's. Gives the peer's time over ours."""
-    times = race([side.run for side in sides])
-    columns = (
-        " / ".join(f"{t:.0f}" for t in times) + f" us, ratio {times[-1] / times[0]:.2f}",
-        "first call " + " / ".join(f"{side.first_seconds:.1f}" for side in sides) + " s",
-        "peak " + " / ".join(f"{side.peak_bytes / 2**20:.0f}" for side in sides) + " MiB",
-    )
-    print(f"{name}:", "; ".join(columns), flush=True)
-    return times[-1] / times[0]
+def take_turn() -> float:
+    """The microseconds of one of several runs in a row."""
+    prepared[0].run()
+    torch.cuda.synchronize()
+    began = time.perf_counter()
+    for _ in range(RUNS_PER_TURN):
+        prepared[0].run()
+    torch.cuda.synchronize()
+    return (time.perf_counter() - began) * 1e6 / RUNS_PER_TURN
 
 
 def measure(name: str) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        for cache in "ANYDNN_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR":
-            os.environ[cache] = os.path.join(folder, cache)
-        return report(name, compile_sides(name, list(FROZEN)))
+    """Prints each figure as ours, and then the peer's. Gives the peer's time over ours."""
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        spawn = multiprocessing.get_context("spawn")
+        sides = {key: stack.enter_context(ProcessPoolExecutor(1, spawn)) for key in FROZEN}
+        starts = [
+            side.submit(prepare_side, name, key, folder).result() for key, side in sides.items()
+        ]
+        turns = [[side.submit(take_turn).result() for side in sides.values()] for _ in range(TURNS)]
+    ours, peer = map(statistics.median, zip(*turns, strict=True))
+    seconds = " / ".join(f"{each.seconds:.1f}" for each in starts)
+    sizes = " / ".join(f"{each.peak_bytes / 2**20:.0f}" for each in starts)
+    print(
+        f"{name}: {ours:.0f} / {peer:.0f} us, ratio {peer / ours:.2f};",
+        f"first call {seconds} s; peak {sizes} MiB",
+        flush=True,
+    )
+    return peer / ours
 
 
 def main() -> None:
@@ -155,10 +164,7 @@ def main() -> None:
     names = parser.parse_args().models or known
     for name in set(names) - set(known):
         parser.error(f"{name} is no model")
-    # Each model has a process of its own, so that no cache serves two.
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        ratios = dict(zip(names, pool.map(measure, names), strict=True))
+    ratios = {name: measure(name) for name in names}
     if found := [ratios[name] for name in names if name in INFERENCE]:
         print(f"inference: mean {statistics.geometric_mean(found):.2f}, worst {min(found):.2f}")
 

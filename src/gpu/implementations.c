@@ -13,6 +13,8 @@ static const implementation *const implementations[] = {
     &gpu_rocblas_contract,
     &gpu_miopen_contract,
     &gpu_patch_contract,
+    &gpu_gemv,
+    &gpu_thin_contract,
     &gpu_hopper_contract,
     &gpu_mma_contract,
     &gpu_matrix_contract,
@@ -32,9 +34,12 @@ static const implementation *const implementations[] = {
     NULL,
 };
 
+static const fuser *const fusers[] = {&gpu_hopper_chain, &gpu_pooled_patch, &gpu_hopper_gated_twins,
+                                      &gpu_hopper_gated_halves, NULL};
+
 static layout_preferences preferred_layouts(void)
 {
     return (layout_preferences){.takes_weights_by_image = true};
 }
 
-const backend gpu_backend = {implementations, preferred_layouts, .compiles = true};
+const backend gpu_backend = {implementations, preferred_layouts, .compiles = true, fusers};

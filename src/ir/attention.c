@@ -7,11 +7,11 @@ void attention_dims(const attention_step *a, attention_view which, int64_t dims[
     dims[0] = a->batches;
     dims[1] = of_keys || of_values ? a->key_heads : a->heads;
     dims[2] = of_keys || of_values ? a->keys : a->queries;
-    dims[3] = of_values || which == ATTENTION_RESULT ? a->value_size
-              : which == ATTENTION_MASK              ? a->keys
-              : which == ATTENTION_WORKSPACE         ? WORKSPACE_PER_QUERY
-              : which == ATTENTION_STATISTICS        ? 2
-                                                     : a->key_size;
+    dims[3] = of_values || which == ATTENTION_RESULT               ? a->value_size
+              : which == ATTENTION_MASK || which == ATTENTION_KEPT ? a->keys
+              : which == ATTENTION_WORKSPACE                       ? WORKSPACE_PER_QUERY
+              : which == ATTENTION_STATISTICS                      ? 2
+                                                                   : a->key_size;
 }
 
 bool attention_writes(const attention_step *a, attention_view which)

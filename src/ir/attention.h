@@ -23,6 +23,9 @@ typedef enum {
     ATTENTION_STATISTICS,
     /* One float of any value, which multiplies or divides the step's scale. */
     ATTENTION_SCALE,
+    /* Dropout: a byte for each probability, which counts `kept_scale` times if that is 1, and not
+     * at all if it is 0. */
+    ATTENTION_KEPT,
     ATTENTION_VIEWS
 } attention_view;
 
@@ -37,6 +40,7 @@ typedef struct {
     bool is_backward;
     bool divides;          /* by ATTENTION_SCALE */
     bool rounds_logsumexp; /* the workspace has it as one f32, also for a recomputed row */
+    float kept_scale;
 } attention_step;
 
 void attention_dims(const attention_step *a, attention_view which, int64_t dims[ATTENTION_RANK]);

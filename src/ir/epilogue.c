@@ -144,3 +144,18 @@ void epilogue_sort_range(epilogue *e, int first, int end, const view *guide)
     }
     epilogue_permute(e, order);
 }
+
+bool views_are_equal(const view *a, const view *b, int rank)
+{
+    return a->slot == b->slot && a->type == b->type && a->offset == b->offset &&
+           memcmp(a->strides, b->strides, rank * sizeof *a->strides) == 0;
+}
+
+bool has_only_column_operands(const epilogue *e)
+{
+    for (const view *v = e->views; v < e->views + e->view_count; v++)
+        for (int axis = 0; axis < e->rank - 1; axis++)
+            if (v->strides[axis] && v != epilogue_output(e))
+                return false;
+    return true;
+}

@@ -34,6 +34,8 @@ int epilogue_add_view(epilogue *e, const view *v);
 const view *epilogue_output(const epilogue *e);
 /* Whether the view has one element for all of the axes from `first` on. */
 bool is_constant_from(const epilogue *e, const view *v, int first);
+/* Whether all but its output vary only along the last axis, as a bias does. */
+bool has_only_column_operands(const epilogue *e);
 
 /* Axis order[i] becomes axis i. */
 void epilogue_permute(epilogue *e, const int *order);
@@ -50,6 +52,7 @@ void epilogue_sort_range(epilogue *e, int first, int end, const view *guide);
 /* The same questions for a view outside the epilogue, with the extents of `axis` and the next. */
 bool view_can_merge(const view *v, int axis, int64_t outer, int64_t inner);
 void view_merge(view *v, int axis, int64_t inner);
+bool views_are_equal(const view *a, const view *b, int rank);
 int64_t view_offset_at(const view *v, const int64_t *index, int rank);
 /* The largest distance, in elements, from the buffer's start to an element of the box. */
 int64_t view_reach(const view *v, const int64_t *dims, int rank);

@@ -141,3 +141,11 @@ int ir_phase_count(const ir_program *p)
         count = (int)max64(count, p->reductions[r].phase + 1);
     return count;
 }
+
+int ir_count_writes(const ir_program *p)
+{
+    int count = 0;
+    for (int i = 0; i < p->node_count; i++)
+        count += ir_writes(p->nodes[i].op);
+    return count;
+}

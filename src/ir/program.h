@@ -135,5 +135,7 @@ float ir_identity(ir_op reduce_op);
 
 /* Whether a node does `op` with `index`: ir_has(p, IR_LOAD, view). */
 bool ir_has(const ir_program *p, ir_op op, int index);
+/* Its stores and scatters. */
+int ir_count_writes(const ir_program *p);
 /* The passes over a row before the one that stores. */
 int ir_phase_count(const ir_program *p);

@@ -19,6 +19,7 @@ typedef struct {
     const void *values;    /* of a constant; they must outlast the plan */
     int whole;             /* of a slice: the slot that it is a part of, */
     int64_t first, stride; /* and where it starts in iteration i: first + i * stride */
+    bool is_unchanging;    /* of an argument: no work that is under way can write it */
 } virtual_buffer;
 
 typedef struct {

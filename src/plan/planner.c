@@ -47,17 +47,33 @@ bool has_binding_offset(const planner *p, int slot)
     return !is_parameter(p, slot);
 }
 
+bool is_slot_constant(const planner *p, int slot)
+{
+    return p->stages->buffers[slot].is_unchanging;
+}
+
 bool is_parameter(const planner *p, int slot)
 {
     return p->stages->buffers[slot].kind == BUFFER_PARAMETER;
 }
 
-static bool is_excluded(const planner *p, const implementation *candidate)
+bool is_read_only_by(const planner *p, int slot, int distance)
+{
+    const lifetime span = p->stage_spans[slot];
+    return p->stages->buffers[slot].kind == BUFFER_TEMPORARY && span.last == p->stage + distance &&
+           span.first == span.last - 1;
+}
+
+void plan_spare_buffer(planner *p, int slot)
+{
+    p->stages->buffers[slot].size = 0;
+}
+
+static bool is_excluded(const planner *p, const char *name)
 {
     const exclusion_list *list = p->target.excluded;
     for (int i = 0; list && i < list->count; i++)
-        if (list->origins[i].stage == p->stage &&
-            list->origins[i].implementation == candidate->name)
+        if (list->origins[i].stage == p->stage && list->origins[i].implementation == name)
             return true;
     return false;
 }
@@ -149,8 +165,8 @@ static status plan_by(planner *p, const implementation *candidate, const step *s
 static status ask(planner *p, const implementation *candidate, const step *s)
 {
     const checkpoint start = checkpoint_of(p);
-    const status result =
-        is_excluded(p, candidate) ? decline("its kernel failed") : plan_by(p, candidate, s, start);
+    const status result = is_excluded(p, candidate->name) ? decline("its kernel failed")
+                                                          : plan_by(p, candidate, s, start);
     if (result != dnnl_unimplemented)
         return result;
     if (p->target.on_decline)
@@ -217,20 +233,72 @@ static status plan_stage(planner *p, const stage *s)
     return result;
 }
 
-/* Plans one stage, or all those of a loop, whose buffers then live through the whole of it. */
-static status plan_group(planner *p, const stage *head, int length, bool runs_once)
+/* Leaves `taken` at 0 if it declines. */
+static status ask_fuser(planner *p, const fuser *candidate, const stage *head, int count,
+                        int *taken)
+{
+    NEW(step[MOST_FUSED_STEPS], room);
+    step *copies = *room;
+    const step *steps[MOST_FUSED_STEPS];
+    for (int i = 0; i < count; i++) {
+        if (head[i].step->epilogue.program.too_long)
+            return dnnl_success;
+        step_copy(&copies[i], head[i].step);
+        step_simplify(&copies[i]);
+        infer_types(&copies[i]);
+        steps[i] = &copies[i];
+    }
+    const checkpoint start = checkpoint_of(p);
+    p->candidate = candidate->name;
+    const status result = candidate->plan(p, steps, count, taken);
+    if (result == dnnl_unimplemented) {
+        go_back(p, start);
+        *taken = 0;
+        return dnnl_success;
+    }
+    for (int i = 0; i < *taken && result == dnnl_success && p->target.listing; i++) {
+        text_print(p->target.listing, i ? "and then: " : "task %d by %s: ", start.tasks,
+                   candidate->name);
+        print_step(p->target.listing, steps[i]);
+    }
+    return result;
+}
+
+/* Plans the stages from `head` on as one, if a fuser can. Gives how many, or 0. */
+static status plan_fused(planner *p, const stage *head, const bool *runs_once, int *taken)
+{
+    p->stage = (int)(head - p->stages->stages);
+    int count = 0;
+    while (count < MOST_FUSED_STEPS && p->stage + count < p->stages->stage_count &&
+           !head[count].repeats && !runs_once[count])
+        count++;
+    *taken = 0;
+    for (const fuser *const *f = p->target.fusers; f && *f && count > 1 && !*taken; f++)
+        if (head[0].step->kind == (*f)->kinds[0] && head[1].step->kind == (*f)->kinds[1] &&
+            !is_excluded(p, (*f)->name))
+            TRY(ask_fuser(p, *f, head, count, taken));
+    return dnnl_success;
+}
+
+/* Plans one stage, several that are fused, or all those of a loop. Their buffers live through the
+ * whole of that. */
+static status plan_group(planner *p, const stage *head, const bool *runs_once, int *length)
 {
     task *const *const first = p->last;
     const int first_number = p->task_count;
-    for (int i = 0; i < length; i++)
-        TRY(plan_stage(p, head + i));
+    TRY(plan_fused(p, head, runs_once, length));
+    if (*length == 0) {
+        *length = head->repeats ? head->loop_length : 1;
+        for (int i = 0; i < *length; i++)
+            TRY(plan_stage(p, head + i));
+    }
     for (task *t = *first; t; t = t->next)
-        t->runs_once = runs_once;
+        t->runs_once = *runs_once;
     if (*first && head->repeats) {
         (*first)->loop_length = p->task_count - first_number;
         (*first)->repeats = head->repeats;
     }
-    for (int i = 0; i < length; i++) {
+    for (int i = 0; i < *length; i++) {
         view_use uses[MAX_VIEW_USES];
         for (int n = step_views(head[i].step, uses) - 1; n >= 0; n--) {
             lifetime *life = &p->lifetimes[whole_slot(p->stages, uses[n].view->slot)];
@@ -239,6 +307,19 @@ static status plan_group(planner *p, const stage *head, int length, bool runs_on
         }
     }
     return dnnl_success;
+}
+
+static void find_stage_spans(const stage_list *l, lifetime *spans)
+{
+    for (int slot = 0; slot < l->buffer_count; slot++)
+        spans[slot] = (lifetime){0, STILL_OPEN};
+    for (int i = 0; i < l->stage_count; i++) {
+        view_use uses[MAX_VIEW_USES];
+        for (int n = step_views(l->stages[i].step, uses) - 1; n >= 0; n--) {
+            lifetime *span = &spans[whole_slot(l, uses[n].view->slot)];
+            *span = (lifetime){span->last == STILL_OPEN ? i : span->first, i};
+        }
+    }
 }
 
 static status plan_in_order(planner *p, const bool *runs_once)
@@ -250,10 +331,11 @@ static status plan_in_order(planner *p, const bool *runs_once)
             return out_of_memory();
         life->last = STILL_OPEN;
     }
-    for (int i = 0, length; i < l->stage_count; i += length) {
-        length = l->stages[i].repeats ? l->stages[i].loop_length : 1;
-        TRY(plan_group(p, &l->stages[i], length, runs_once[i]));
-    }
+    NEW_ARRAY(lifetime, spans, l->buffer_count);
+    if (p->target.fusers)
+        find_stage_spans(l, p->stage_spans = spans);
+    for (int i = 0, length; i < l->stage_count; i += length)
+        TRY(plan_group(p, &l->stages[i], &runs_once[i], &length));
     if (!p->is_first_choice && p->phase != MAIN_PLANNED)
         return decline("there is one way to do nothing");
     TRY(place_buffers(l, p->lifetimes, p->plan));

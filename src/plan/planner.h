@@ -26,6 +26,7 @@ typedef struct {
     text *listing;    /* unless null, gets the steps, their implementations and the buffers */
     bool arguments_have_offsets;    /* each run may change those in the plan's placements */
     const exclusion_list *excluded; /* unless null, who is not asked for which stage */
+    const fuser *const *fusers;     /* null if each stage is planned by itself */
 } plan_target;
 
 /* Fails with dnnl_unimplemented when target->choice is past the last way, and takes the ways that
@@ -47,6 +48,8 @@ struct planner {
     int task_count;
     lifetime *lifetimes; /* by slot */
     int lifetime_count;
+    lifetime *stage_spans; /* the same in stages, for the buffers that those have */
+    bool ran_in_reverse;   /* the last large task went through its tensors from their ends */
     enum { PLANNING_HELPER, PLANNING_MAIN, MAIN_PLANNED } phase;
     bool is_first_choice, is_in_halves;
     int stage;             /* the number of the one being planned */
@@ -75,8 +78,16 @@ void plan_add_task(planner *p, task *t, size_t size);
  * step whose implementation asks. */
 view plan_scratch(planner *p, dtype type, int64_t elements);
 
+/* These two are for fusers. Whether a temporary is written by one step, and then read by no other
+ * than the next, which is `distance` after the current one. */
+bool is_read_only_by(const planner *p, int slot, int distance);
+/* Such a one then needs no memory. */
+void plan_spare_buffer(planner *p, int slot);
+
 /* Whether a slot always starts on a multiple of BUFFER_ALIGNMENT. */
 bool is_slot_aligned(const planner *p, int slot);
 /* Whether it may start anywhere but at the start of a real buffer. */
 bool has_binding_offset(const planner *p, int slot);
+/* Whether it may be read before the tasks in front have ended. */
+bool is_slot_constant(const planner *p, int slot);
 bool is_parameter(const planner *p, int slot);

@@ -72,10 +72,11 @@ static void attention_stores_no_scores(void **state)
         const dnnl_data_type_t type = number < ATTENTION_KINDS ? dnnl_f32 : dnnl_bf16;
         allocated = 0;
         sketch_begin(&a, &d, number);
-        sketch_attention(&a, type, number, KEYS);
+        const bool drops = number % 5 == 0; /* and then has a byte for each */
+        sketch_attention(&a, type, number, KEYS, drops ? 0.5F : 0);
         sketch_run(&a, FUSION);
         assert_ok(a.status);
-        assert_in_range(allocated, 0, SCORES);
+        assert_in_range(allocated, 0, (1 + drops) * SCORES);
         sketch_free(&a);
     }
     sketch_begin(&a, &d, 0);
@@ -98,11 +99,29 @@ static void attention_trains_in_f16(void **state)
         for (int i = 0; i < 2; i++) {
             sketch *s = i ? &b : &a;
             sketch_begin(s, devices[i], kind);
-            sketch_attention(s, dnnl_f16, kind, 151);
+            sketch_attention(s, dnnl_f16, kind, 151, kind % 2 ? 0.25F : 0);
             sketch_run(s, i ? DEBUG : FUSION);
             assert_ok(s->status);
         }
         if (!sketches_agree(&a, &b, 1e-2))
+            fail_msg("That is kind %d.", kind);
+        sketch_free(&a);
+        sketch_free(&b);
+    }
+}
+
+static void attention_has_dropout(void **state)
+{
+    const device *const devices[] = {*state, host};
+    for (int kind = ATTENTION_KINDS - 2; kind >= 0; kind -= is_slow(*state) ? ATTENTION_KINDS : 1) {
+        for (int i = 0; i < 2; i++) {
+            sketch *s = i ? &b : &a;
+            sketch_begin(s, devices[i], kind);
+            sketch_attention(s, dnnl_f32, kind, 3 + 7 * kind, 0.3F);
+            sketch_run(s, i ? DEBUG : FUSION);
+            assert_ok(s->status);
+        }
+        if (!sketches_agree(&a, &b, 1e-4))
             fail_msg("That is kind %d.", kind);
         sketch_free(&a);
         sketch_free(&b);
@@ -419,6 +438,7 @@ static int run_all(device *tested, const device *cpu, const void *data)
     struct CMUnitTest everywhere[] = {
         cmocka_unit_test(fused_graphs_equal_their_ops),
         cmocka_unit_test(attention_trains_in_f16),
+        cmocka_unit_test(attention_has_dropout),
         cmocka_unit_test(attention_takes_any_scale),
         cmocka_unit_test(norms_of_large_values_are_finite),
         cmocka_unit_test(dropout_follows_its_seed_and_offset),

@@ -435,6 +435,7 @@ static int causal_condition(sketch *s, int scores, int64_t queries, int64_t keys
 typedef struct {
     numbers heads, rows; /* the shapes of the keys and of the queries */
     int queries, keys, scale, scores;
+    numbers dropout; /* its seed, offset and rate, if there is any */
 } sketched_scores;
 
 static sketched_scores masked_scores(sketch *s, dnnl_data_type_t type, mask_kind mask,
@@ -477,6 +478,14 @@ static int narrowed(sketch *s, dnnl_data_type_t type, int x)
     return type == dnnl_f32 ? x : sketch_op(s, KIND(type_cast), type, LIST(x));
 }
 
+static int dropped(sketch *s, dnnl_data_type_t type, const sketched_scores *a, int x)
+{
+    const int64_t *given = a->dropout.at;
+    return a->dropout.count
+               ? sketch_op(s, KIND(dropout), type, LIST(x, given[0], given[1], given[2]))
+               : x;
+}
+
 static void differentiate(sketch *s, dnnl_data_type_t type, const sketched_scores *a,
                           bool is_grouped)
 {
@@ -484,25 +493,30 @@ static void differentiate(sketch *s, dnnl_data_type_t type, const sketched_score
     each_query.at[each_query.count - 1] = 1;
     const int shifted = OP(s, subtract, a->scores, sketch_input(s, dnnl_f32, each_query, 1, 3));
     const int p = OP(s, exp, shifted), dy = sketch_input(s, type, a->rows, -1, 1);
-    transposed_product(s, type, narrowed(s, type, p), dy, is_grouped);
+    transposed_product(s, type, narrowed(s, type, dropped(s, dnnl_f32, a, p)), dy, is_grouped);
     const int dp = OP(s, matmul, dy, sketch_input(s, type, a->heads, -1, 1));
     sketch_flag(s, ATTR(transpose_b), true);
+    const int kept = dropped(s, dnnl_f32, a, dp);
     const int products = OP(s, multiply, sketch_input(s, type, a->rows, -1, 1), dy);
     const int delta = OP(s, reduce_sum, products);
     sketch_integers(s, ATTR(axes), LIST(-1));
     sketch_flag(s, ATTR(keep_dims), true);
-    const int centred = OP(s, subtract, dp, delta), unscaled = OP(s, multiply, p, centred);
+    const int centred = OP(s, subtract, kept, delta), unscaled = OP(s, multiply, p, centred);
     const int ds = narrowed(s, type, OP(s, divide, unscaled, a->scale));
     sketch_op(s, KIND(matmul), type, LIST(ds, a->keys));
     transposed_product(s, type, ds, a->queries, is_grouped);
 }
 
-void sketch_attention(sketch *s, dnnl_data_type_t type, int kind, int64_t length)
+void sketch_attention(sketch *s, dnnl_data_type_t type, int kind, int64_t length, float dropout)
 {
     enum { INFERENCE, TRAINING, BACKWARD };
     const bool is_grouped = kind / MASK_KINDS % 2;
     const int pass = kind % ATTENTION_KINDS / MASK_KINDS / 2;
-    const sketched_scores a = masked_scores(s, type, kind % MASK_KINDS, is_grouped, length);
+    sketched_scores a = masked_scores(s, type, kind % MASK_KINDS, is_grouped, length);
+    for (; dropout > 0 && a.dropout.count < 3; a.dropout.count++)
+        a.dropout.at[a.dropout.count] = a.dropout.count < 2
+                                            ? sketch_host_scalar(s, dnnl_s64, 5)
+                                            : sketch_host_scalar(s, dnnl_f32, dropout);
     if (pass == BACKWARD) {
         differentiate(s, type, &a, is_grouped);
         return;
@@ -511,12 +525,13 @@ void sketch_attention(sketch *s, dnnl_data_type_t type, int kind, int64_t length
     add_outputs(s, pass == TRAINING);
     sketch_integers(s, ATTR(axis), LIST(-1));
     sketch_word(s, ATTR(mode), "inf_as_zero");
-    sketch_op(s, KIND(matmul), type, LIST(probabilities, sketch_input(s, type, a.heads, -1, 1)));
+    const int kept = dropped(s, type, &a, probabilities);
+    sketch_op(s, KIND(matmul), type, LIST(kept, sketch_input(s, type, a.heads, -1, 1)));
 }
 
 static void attention(sketch *s, int number)
 {
-    sketch_attention(s, dnnl_f32, number, BETWEEN(s, 4, 20));
+    sketch_attention(s, dnnl_f32, number, BETWEEN(s, 4, 20), 0);
 }
 
 const sketch_family sketch_families[] = {

@@ -17,4 +17,4 @@ extern const sketch_family sketch_families[];
 typedef enum { NO_MASK, ADDED_MASK, SELECTED_MASK, CAUSAL_MASK, MASK_KINDS } mask_kind;
 /* Each mask, with and without grouped queries; for inference, for training, and going backward. */
 enum { ATTENTION_KINDS = MASK_KINDS * 2 * 3 };
-void sketch_attention(sketch *s, dnnl_data_type_t type, int kind, int64_t length);
+void sketch_attention(sketch *s, dnnl_data_type_t type, int kind, int64_t length, float dropout);

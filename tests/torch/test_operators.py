@@ -152,6 +152,8 @@ class Backward(Case):
                 F.max_pool2d(x[0], (2, 3), (3, 1), 1, (2, 1)),
                 F.avg_pool2d(x, 2, 2, 1, ceil_mode=True, count_include_pad=False),
                 F.avg_pool2d(x, 5, 3, 1, ceil_mode=True),
+                F.adaptive_avg_pool2d(x.contiguous(memory_format=torch.channels_last), 1),
+                (x + 1).as_strided((7, 8, 6), (6, 42, 1)),
             )
 
         self.check_gradients(f, leaf(2, 3, 8, 7))

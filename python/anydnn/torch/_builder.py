@@ -3,7 +3,7 @@
 import ctypes
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -51,10 +51,11 @@ class Value:
     name: str
     dtype: torch.dtype
     shape: tuple[Size, ...] = ()  # is set only for ATen's own operands and results
+    example: Any = field(default=None, compare=False)  # likewise: the tensor that was traced
 
     @staticmethod
     def like(name: str, tensor: torch.Tensor) -> "Value":
-        return Value(name, tensor.dtype, tuple(map(size_of, tensor.shape)))
+        return Value(name, tensor.dtype, tuple(map(size_of, tensor.shape)), tensor)
 
     @property
     def rank(self) -> int:

@@ -72,19 +72,13 @@ def _max_pool(
     stride: Sequence[int],
     padding: Sequence[int],
     dilation: Sequence[int],
-    _: bool,
-    argmax: Tensor,
+    *_: object,
 ) -> Any:
     """The forward pass then saves the number of each window's winning tap, in a byte."""
     if not _can_translate(x, grad):
         return NotImplemented
     window = _window(kernel, stride, padding, dilation)
-    rows, columns = (torch.arange(n, device=x.device) for n in grad.shape[-2:])
-    places = (argmax // x.shape[-1], rows[:, None]), (argmax % x.shape[-1], columns)
-    taps: Any = 0
-    for (read, own), k, s, p, d in zip(places, *window, strict=True):
-        taps = taps * k + (read - (own * s - p)) // d
-    taps = taps.to(torch.uint8 if math.prod(window[0]) < 256 else torch.int32)
+    taps = torch.ops.anydnn.winning_taps(x, grad.shape, *window)
     return _like(x, torch.ops.anydnn.pool_gradient(grad, taps, x.shape, *window))
 
 

@@ -112,6 +112,16 @@ static bool load_mask(const sequence *s, pair *p)
     return p->mask != -INFINITY;
 }
 
+static real dropout_of(const sequence *s, const pair *p)
+{
+    const view *kept = &s->views[ATTENTION_KEPT];
+    if (!kept->type)
+        return 1;
+    const uint8_t *bytes = address_of(s->buffers, kept->slot);
+    return bytes[offset_of(s, kept, p->head, p->query) + p->key * kept->strides[3]] *
+           s->a->kept_scale;
+}
+
 /* Not inlined, so that every pass rounds a score alike. */
 __attribute__((noinline)) static real score_of(const sequence *s, const pair *p)
 {
@@ -156,7 +166,7 @@ void attend_query(const sequence *s, int64_t head, int64_t query)
         }
         const real numerator = score == -INFINITY ? 0 : exp(score - row_max);
         total += numerator;
-        accumulate(sums, numerator, p.values, s->a->value_size);
+        accumulate(sums, numerator * dropout_of(s, &p), p.values, s->a->value_size);
     }
     for (int i = 0; i < s->a->value_size; i++)
         sums[i] = total == 0 ? 0 : sums[i] / total;
@@ -179,7 +189,8 @@ static real probability_of(const sequence *s, const pair *p)
 static real gradient_of(const sequence *s, const pair *p, real probability)
 {
     return s->scale * probability *
-           (dot(p->result_gradient, p->values, s->a->value_size) - p->statistics[1]);
+           (dot(p->result_gradient, p->values, s->a->value_size) * dropout_of(s, p) -
+            p->statistics[1]);
 }
 
 void differentiate_query(const sequence *s, int64_t head, int64_t query)
@@ -209,7 +220,8 @@ void differentiate_key(const sequence *s, int64_t key_head, int64_t key)
             load_query(s, &p);
             const real probability = probability_of(s, &p);
             accumulate(key_sums, gradient_of(s, &p, probability), p.queries, s->a->key_size);
-            accumulate(value_sums, probability, p.result_gradient, s->a->value_size);
+            accumulate(value_sums, probability * dropout_of(s, &p), p.result_gradient,
+                       s->a->value_size);
         }
     store(s, ATTENTION_KEY_GRADIENT, key_head, key, key_sums);
     store(s, ATTENTION_VALUE_GRADIENT, key_head, key, value_sums);

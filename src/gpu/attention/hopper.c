@@ -196,6 +196,8 @@ static status plan_hopper(planner *p, const step *s)
     const work_shape smallest = {PASS_FORWARD, 128, 128};
     if (!p->target.device->has_tensor_maps)
         return decline("the device is not a Hopper under CUDA");
+    if (s->epilogue.views[ATTENTION_KEPT].type)
+        return decline("it has dropout");
     if (!is_f32(s) || a->is_backward)
         TRY(check_16_bits(s));
     if (a->batches * a->heads * ceil_div(max64(a->queries, a->keys), 128) > INT32_MAX / 2)

@@ -207,6 +207,9 @@ void begin_attention(builder *b, planner *p, const step *s, const work_shape *sh
         pass_view(b, "result_1", &views[ATTENTION_VALUE_GRADIENT], ATTENTION_RANK, 1);
     text_print(&b->defines, "#define encode_result encode_%s\n", dtype_name(result->type));
     pass_if_present(b, "mask", "HAS_MASK", &views[ATTENTION_MASK]);
+    pass_if_present(b, "kept", "HAS_DROPOUT", &views[ATTENTION_KEPT]);
+    if (views[ATTENTION_KEPT].type)
+        pass_reals(b, "kept_scale", (double[]){s->attention.kept_scale}, 1);
     pass_if_present(b, "lengths", "HAS_LENGTHS", &views[ATTENTION_LENGTHS]);
     pass_if_present(b, "statistics", "HAS_STATISTICS", &views[ATTENTION_STATISTICS]);
     pass_if_present(b, "workspace", "HAS_WORKSPACE", &views[ATTENTION_WORKSPACE]);

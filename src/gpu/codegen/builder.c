@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { FEW_ITEMS = 256 }; /* to a compute unit */
+
 /* Tiles overshoot their tensors, so a 32-bit index keeps some room. */
 static const int64_t narrow_index_limit = INT32_MAX - (1 << 24);
 /* AMD's hardware counts a launch's work-items in 32 bits, and so do some OpenCL drivers. */
@@ -81,8 +83,11 @@ void builder_init(builder *b, planner *p, const step *s)
     /* Products of s32 can pass even 64 bits, where rounding is better than wrapping. */
     const double largest_sum = largest_integer_sum(s);
     const bool has_f64 = step_has_f64(s) || (largest_sum >= 0x1p63 && p->target.device->has_f64);
-    *b = (builder){p, largest_index(s) > narrow_index_limit, has_f64,
+    *b = (builder){p,
+                   largest_index(s) > narrow_index_limit,
+                   has_f64,
                    largest_sum > INT32_MAX || find_integer_reduction(&s->epilogue.program),
+                   .multiplies = s->kind == STEP_CONTRACT || s->kind == STEP_QUANTIZED_CONTRACT,
                    .call.options = ""};
     define(b, "HAS_F64", b->has_f64);
     define(b, "WIDE_INDEX", b->has_wide_index);
@@ -301,6 +306,19 @@ void pass_tensor_map(builder *b, const char *name, const view *v, const tensor_m
         (mapped_tensor){*shape, v->slot, v->offset * dtype_size(v->type)};
 }
 
+void pass_order(builder *b)
+{
+    const planner *p = b->planner;
+    b->is_reversed = p->task_count > 0 && !p->ran_in_reverse && !p->target.device->is_cpu;
+    b->has_order = true;
+    pass_index(b, "is_reversed", b->is_reversed);
+}
+
+static bool has_pdl(const device_info *device)
+{
+    return device->ptx_architecture >= HOPPER && device->language != LANGUAGE_OPENCL;
+}
+
 static void print_entry(builder *b, const char *entry, bool has_spare_groups, text *source)
 {
     text_print(source, "#line 1 \"entry\"\ntypedef struct { unsigned words[%d]; } parameters;\n",
@@ -323,6 +341,8 @@ static void print_entry(builder *b, const char *entry, bool has_spare_groups, te
         if (b->call.passing[i] == PASS_WITH_OFFSET)
             text_print(source, "    buffer%d += offsets.bytes[%d];\n", i, next++);
     text_take(source, &b->unpacking);
+    if (has_pdl(b->planner->target.device))
+        text_print(source, "    if (args.lets_next_start)\n        let_next_kernel_start();\n");
     if (has_spare_groups)
         text_print(source, "    if (group_id() < args.group_count)\n    ");
     text_print(source, "    run(&args, shared);\n}\n");
@@ -340,8 +360,14 @@ status builder_finish(builder *b, const char *entry, launch_shape shape)
 {
     const int64_t groups = shape.groups[0];
     const int64_t rows = max64(ceil_div(groups, items_along_an_axis / shape.group_size[0]), 1);
-    if (rows > 1)
+    if (rows > 1 || b->has_order)
         pass_index(b, "group_count", groups);
+    const device_info *device = b->planner->target.device;
+    if (2 * groups > device->compute_units)
+        b->planner->ran_in_reverse = b->is_reversed;
+    const bool is_small = groups * shape.group_size[0] <= FEW_ITEMS * device->compute_units;
+    if (has_pdl(device))
+        pass_index(b, "lets_next_start", b->lets_next_start || (is_small && !b->multiplies));
     define(b, "GROUP_SIZE", shape.group_size[0]);
     text source = {0};
     text_take(&source, &b->defines);

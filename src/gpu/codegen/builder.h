@@ -13,6 +13,10 @@ typedef struct {
     bool has_wide_index; /* index_t has 64 bits */
     bool has_f64;        /* `real` is double */
     bool has_wide_sums;  /* of integers, which 32 bits may not hold */
+    /* With PDL, the next kernel starts once the one before this has ended. If this one is small and
+     * no product, or if it lets it, the next starts at once, and can fetch its constants. */
+    bool multiplies, lets_next_start;
+    bool has_order, is_reversed;
     text defines, types, fields, unpacking, code;
     kernel_call call;
 } builder;
@@ -46,6 +50,9 @@ void pass_pointer(builder *b, const char *name, const view *v, int width);
 void pass_view(builder *b, const char *name, const view *v, int rank, int width);
 /* Adds the strides of several views as a table. */
 void pass_stride_table(builder *b, const char *name, const view *views, int count, int rank);
+/* For a kernel that goes through its tensors by in_order(). It goes the other way than the last
+ * large kernel, and so starts with what that has left in the cache. */
+void pass_order(builder *b);
 /* Adds a pointer to a tensor map that starts where `v` does. */
 void pass_tensor_map(builder *b, const char *name, const view *v, const tensor_map_request *shape);
 

@@ -5,7 +5,7 @@
 #include "gpu/cache/program_cache.h"
 #include "plan/planner.h"
 
-enum { MAX_CALL_WORDS = 384, MAX_CALL_BUFFERS = MAX_VIEW_USES, MAX_CALL_MAPS = 6 };
+enum { MAX_CALL_WORDS = 384, MAX_CALL_BUFFERS = MAX_VIEW_USES, MAX_CALL_MAPS = 9 };
 
 typedef struct {
     tensor_map_request shape;

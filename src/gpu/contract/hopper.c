@@ -2,10 +2,13 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/contract/hopper.h"
+#include "gpu/contract/hopper_cost.h"
 #include "gpu/contract/mma.h"
 #include "gpu/contract/split_f32.h"
 #include "kernel_sources.h"
+#include "plan/gating.h"
+
+#include <math.h>
 
 typedef struct {
     hopper_access access;
@@ -96,6 +99,10 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     define(&b, "STORES_BY_MAP", access.is_mapped);
     define(&b, "COPIED_WIDTH", copied_width(p, &s->epilogue));
     define(&b, "PREFETCHES", prefetches);
+    define(&b, "IS_GATED", access.second_b != NULL);
+    define(&b, "B_IS_CONSTANT",
+           is_slot_constant(p, c->b.slot) &&
+               (!access.second_b || is_slot_constant(p, access.second_b->slot)));
     name_view(&b, "output", access.output);
     if (prefetches) {
         name_view(&b, "prefetched_operand", access.prefetched);
@@ -103,10 +110,11 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     }
     print_epilogue(&b, &s->epilogue, &style);
     const tiling cluster_tile = {config->tile.m * config->cluster_m,
-                                 config->tile.n * config->cluster_n, config->tile.k,
-                                 config->tile.slices};
+                                 hopper_stored_columns(&access, config) * config->cluster_n,
+                                 config->tile.k, config->tile.slices};
     const int64_t tiles = pass_tiles(&b, s, cluster_tile, hopper_count_steps(s, &access));
     pass_index(&b, "tiles", tiles);
+    pass_order(&b);
     pass_divisor(&b, "steps_per_tap", ceil_div(c->k, config->tile.k));
     hopper_pass_maps(&b, s, &access, config);
     if (access.unsplit)
@@ -118,6 +126,7 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     print_wgmma(&b, (wgmma_form){config->tile.n, c->a.type, c->b.type, access.a_is_transposed,
                                  access.b_is_transposed});
     include(&b, source_hopper_contract_tiles_cu);
+    include(&b, source_hopper_windows_cu);
     include(&b, source_hopper_contract_producer_cu);
     include(&b, source_hopper_contract_epilogue_cu);
     if (access.unsplit)
@@ -177,6 +186,15 @@ static status arrange_operands(planner *p, step *s, hopper_access *access)
     return dnnl_success;
 }
 
+double hopper_predict(const planner *p, const step *s)
+{
+    hopper_access access = {
+        choose_line_bytes(s->contract.k * dtype_size(s->contract.a.type), false)};
+    choose_staging(p, s, &access);
+    hopper_config best;
+    return hopper_rank(s, &access, p->target.device, 1, &best) ? best.cycles : INFINITY;
+}
+
 /* A product whose output is contiguous down its columns is done as its transpose. */
 static void make_output_row_major(step *s)
 {
@@ -223,12 +241,12 @@ static status widen_f8(planner *p, step *s)
 /* For the passes that split the operands. */
 static double splitting_cycles(const step *s, const device_info *device)
 {
-    enum { LAUNCH = 2500, BYTES_MOVED = 4 + 2 * F32_PARTS };
+    enum { BYTES_MOVED = 4 + 2 * F32_PARTS };
     double cycles = 0;
     for (contract_operand which = OPERAND_A; which <= OPERAND_B; which++) {
         const operand_lines o = lines_of(s, which);
-        cycles +=
-            LAUNCH + BYTES_MOVED * (double)product(o.dims, o.rank) / device->memory_bytes_per_cycle;
+        cycles += LAUNCH_CYCLES +
+                  BYTES_MOVED * (double)product(o.dims, o.rank) / device->memory_bytes_per_cycle;
     }
     return cycles;
 }
@@ -308,4 +326,34 @@ static status plan_hopper(planner *p, const step *original)
     return passed_over();
 }
 
+static status plan_gated(planner *p, const step *const *steps, int count, int *taken)
+{
+    (void)count;
+    if (!p->target.device->has_tensor_maps)
+        return decline("the device is not a Hopper under CUDA");
+    NEW(gated_product, both);
+    TRY(join_gated(p, steps[0], steps[1], both));
+    step *s = &both->step;
+    TRY(check_16_bit_product(p->target.device, s));
+    TRY(hopper_check_geometry(s));
+    if (!is_k_major(p, steps[0], OPERAND_B) || !is_k_major(p, s, OPERAND_B) ||
+        !is_k_major(p, s, OPERAND_A))
+        return decline("an operand is not contiguous and aligned along K");
+    give_single_row_a_stride(s);
+    hopper_choice choice = {
+        {choose_line_bytes(2 * s->contract.k, false), .second_b = &both->second.b}};
+    choose_staging(p, s, &choice.access);
+    const double apart = hopper_predict(p, steps[0]) + LAUNCH_CYCLES +
+                         (steps[1]->kind == STEP_MAP ? 0 : hopper_predict(p, steps[1]));
+    if (!hopper_rank(s, &choice.access, p->target.device, 1, &choice.config) ||
+        choice.config.cycles > apart)
+        return decline("the two steps are faster apart");
+    TRY(plan_kernel_of(p, s, &choice));
+    plan_spare_buffer(p, both->spared_slot);
+    *taken = 2;
+    return dnnl_success;
+}
+
+const fuser gpu_hopper_gated_twins = {{STEP_CONTRACT, STEP_CONTRACT}, "hopper_gated", plan_gated};
+const fuser gpu_hopper_gated_halves = {{STEP_CONTRACT, STEP_MAP}, "hopper_gated", plan_gated};
 const implementation gpu_hopper_contract = {STEP_CONTRACT, "hopper", plan_hopper};

@@ -13,6 +13,8 @@ typedef struct {
     /* If not null, the operands are the parts (split_f32.h) of this step's. A K-block then takes a
      * stage for each part. */
     const step *unsplit;
+    /* If not null, the second half of each tile of b comes from here, and gives input 1. */
+    const view *second_b;
     bool has_group_axis;
     int output;     /* the first view that is stored */
     bool is_staged; /* it is the only output, and goes through shared memory */
@@ -32,11 +34,13 @@ typedef struct {
     int64_t cluster_tiles, rounds; /* in all, and of the busiest cluster */
 } hopper_config;
 
-enum { HOPPER_CHOICES = 32 };
+enum { HOPPER_CHOICES = 32, LAUNCH_CYCLES = 2500 };
 
 /* Writes up to `wanted` configurations, best first, and returns how many. Few are found faster. */
 int hopper_rank(const step *s, const hopper_access *access, const device_info *device, int wanted,
                 hopper_config *best);
+/* The cycles of the best, for a step without groups whose operands lie along K. */
+double hopper_predict(const planner *p, const step *s);
 /* Of K, in K-blocks. */
 int64_t hopper_count_steps(const step *s, const hopper_access *access);
 int hopper_count_parts(const hopper_access *access);
@@ -51,9 +55,14 @@ bool hopper_has_group_axis(const contract_step *c);
 status hopper_check_geometry(const step *s);
 /* Whether a map can describe a view of the epilogue as rows and columns. */
 bool hopper_can_map(const planner *p, const step *s, const view *v);
+/* Between the rows of such a view; -1 if they are not evenly spaced. */
+int64_t hopper_row_stride(const step *s, const view *v);
 /* Recognises the gradient of a convolution's weights, where both tensors are channels-last.
  * Rewrites it as a matrix `product`, whose b is the im2col view of the forward convolution
  * `windows`. */
 bool hopper_sums_over_pixels(const planner *p, const step *s, step *product, step *windows);
 void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
                       const hopper_config *config);
+/* The map of a matrix, whose `lines` lie `stride` elements apart. */
+void hopper_pass_lines(builder *b, const char *name, view v, int64_t length, int64_t lines,
+                       int64_t stride, int box_length, int box_lines);

@@ -19,9 +19,14 @@ int hopper_output_size(const hopper_problem *p, const hopper_config *c)
     return c->tile.slices > 1 ? 4 : dtype_size(p->s->epilogue.views[p->access->output].type);
 }
 
-int hopper_count_pieces(const hopper_config *c)
+int hopper_stored_columns(const hopper_access *access, const hopper_config *c)
 {
-    return c->tile.m / 64 / c->warpgroups * c->tile.n / c->piece_n;
+    return access->second_b ? c->tile.n / 2 : c->tile.n;
+}
+
+int hopper_count_pieces(const hopper_problem *p, const hopper_config *c)
+{
+    return c->tile.m / 64 / c->warpgroups * hopper_stored_columns(p->access, c) / c->piece_n;
 }
 
 /* A smooth maximum: two limits of about the same size cost more than either. */
@@ -87,11 +92,11 @@ static double epilogue_cycles(const hopper_problem *p, const hopper_config *c)
                                                   : cost->scattered_sum;
     const double per_sum =
         cost->sum + (c->tile.slices > 1 ? 0 : cost->formula * p->formula_count + storing);
+    const int columns = hopper_stored_columns(p->access, c);
     const double computing =
-        c->tile.m * c->tile.n / 128.0 * per_sum * (c->warpgroups == 1 ? cost->lone_epilogue : 1);
-    const double bytes =
-        (double)min64(c->tile.m, p->shape.m) * c->tile.n * hopper_output_size(p, c);
-    return fmax(computing + cost->piece * hopper_count_pieces(c), bytes / cost->stored_bytes);
+        c->tile.m * columns / 128.0 * per_sum * (c->warpgroups == 1 ? cost->lone_epilogue : 1);
+    const double bytes = (double)min64(c->tile.m, p->shape.m) * columns * hopper_output_size(p, c);
+    return fmax(computing + cost->piece * hopper_count_pieces(p, c), bytes / cost->stored_bytes);
 }
 
 /* The card runs at its power limit. */

@@ -55,9 +55,11 @@ typedef struct {
     int operand_count, formula_count; /* of the epilogue, without a prefetched operand */
 } hopper_problem;
 
+/* The columns that a tile stores. */
+int hopper_stored_columns(const hopper_access *access, const hopper_config *c);
 int hopper_output_size(const hopper_problem *p, const hopper_config *c);
 /* The pieces of a tile for which one warp runs the epilogue. */
-int hopper_count_pieces(const hopper_config *c);
+int hopper_count_pieces(const hopper_problem *p, const hopper_config *c);
 
 double hopper_cycles(const hopper_problem *p, const hopper_config *c);
 

@@ -1,6 +1,6 @@
 /* The tensor maps of a contract step. A tiled map has four axes: two of the matrix, then the last
  * two batch axes. For the weights of a convolution, the third counts the taps instead. */
-#include "gpu/contract/hopper.h"
+#include "gpu/contract/hopper_cost.h"
 
 #include "core/integers.h"
 #include "gpu/contract/repack.h"
@@ -67,7 +67,7 @@ static int64_t joint_stride(const view *v, const int64_t *dims, int first, int c
     return extent == 1 ? 0 : stride;
 }
 
-static int64_t row_stride(const step *s, const view *v)
+int64_t hopper_row_stride(const step *s, const view *v)
 {
     return joint_stride(v, s->epilogue.dims, s->contract.batch_rank, 1 + s->contract.spatial_rank);
 }
@@ -80,7 +80,8 @@ bool hopper_can_map(const planner *p, const step *s, const view *v)
             return false;
     /* A store writes the last 16 bytes of a row whole. */
     const int grain = 16 / dtype_size(v->type);
-    return is_full_size(e, v) && row_stride(s, v) >= 0 && e->dims[e->rank - 1] % grain == 0 &&
+    return is_full_size(e, v) && hopper_row_stride(s, v) >= 0 &&
+           e->dims[e->rank - 1] % grain == 0 &&
            moves_as_vector(p, v, e->dims, e->rank, e->rank - 1, grain);
 }
 
@@ -217,7 +218,7 @@ static void pass_piece_map(builder *b, const step *s, const char *name, int inde
     const view *v = &s->epilogue.views[index];
     const product_shape shape = contract_shape(s);
     const tensor_map_request map = matrix_map(b, s, name, v, (matrix_side){shape.n, 1, piece_n},
-                                              (matrix_side){shape.m, row_stride(s, v), 16});
+                                              (matrix_side){shape.m, hopper_row_stride(s, v), 16});
     char member[32];
     snprintf(member, sizeof member, "%s_map", name);
     pass_tensor_map(b, member, v, &map);
@@ -271,7 +272,8 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
     if (!access->a_is_transposed)
         pass_edge_map(b, "a_edge", &c->a, map, shape.m);
 
-    const bool has_whole_columns = shape.n % ((int64_t)tile.n * config->cluster_n) == 0;
+    const int columns = hopper_stored_columns(access, config);
+    const bool has_whole_columns = shape.n % ((int64_t)columns * config->cluster_n) == 0;
     define(b, "WHOLE_COLUMNS", has_whole_columns);
     define(b, "WINDOW_RANK", (access->windows ? access->windows : s)->contract.spatial_rank);
     define(b, "HAS_GROUP_AXIS", access->has_group_axis);
@@ -283,8 +285,8 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
         pass_divisor(b, "channels", access->windows->contract.k);
     } else {
         map = operand_map(b, s, "b", &c->b, (matrix_side){c->k, c->b.strides[row], tile.k},
-                          (matrix_side){shape.n, c->b.strides[last], tile.n},
-                          access->b_is_transposed, config->cluster_m);
+                          (matrix_side){shape.n, c->b.strides[last], columns},
+                          access->b_is_transposed, access->second_b ? 1 : config->cluster_m);
         if (c->spatial_rank)
             start.offset = map_taps(b, c, &map);
     }
@@ -292,9 +294,26 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
     pass_tensor_map(b, "b_map", &start, &map);
     if (!access->b_is_transposed && !has_whole_columns)
         pass_edge_map(b, "b_edge", &start, map, shape.n);
+    if (access->second_b)
+        hopper_pass_lines(b, "second_b_map", *access->second_b, c->k, shape.n,
+                          access->second_b->strides[last], tile.k, columns);
 
     if (access->is_mapped)
         pass_piece_map(b, s, "output", access->output, config->piece_n);
     if (access->prefetched >= 0)
         pass_piece_map(b, s, "prefetched", access->prefetched, config->piece_n);
+}
+
+void hopper_pass_lines(builder *b, const char *name, view v, int64_t length, int64_t lines,
+                       int64_t stride, int box_length, int box_lines)
+{
+    const int size = dtype_size(v.type);
+    const tensor_map_request map = {.element_size = size,
+                                    .rank = 4,
+                                    .dims = {length, lines, 1, 1},
+                                    .strides = {0, lines > 1 ? stride * size : 16, 16, 16},
+                                    .steps = {1, 1, 1, 1},
+                                    .swizzle_bytes = box_length * size,
+                                    .box = {box_length, box_lines, 1, 1}};
+    pass_tensor_map(b, name, &v, &map);
 }

@@ -51,21 +51,6 @@ static bool unpacks_in_pairs(const contract_step *c)
             (dtype_is_integer(points) && dtype_bits(points) <= (c->a.type == dnnl_f16 ? 8 : 4)));
 }
 
-/* Lines of weights count as bytes. */
-static void pass_lines(builder *b, const char *name, view v, int64_t length, int64_t lines,
-                       int64_t stride, int box_length, int box_lines)
-{
-    const int size = dtype_size(v.type);
-    const tensor_map_request map = {.element_size = size,
-                                    .rank = 4,
-                                    .dims = {length, lines, 1, 1},
-                                    .strides = {0, lines > 1 ? stride * size : 16, 16, 16},
-                                    .steps = {1, 1, 1, 1},
-                                    .swizzle_bytes = box_length * size,
-                                    .box = {box_length, box_lines, 1, 1}};
-    pass_tensor_map(b, name, &v, &map);
-}
-
 static status plan_config(planner *p, const step *s, const void *choice)
 {
     const config *v = choice;
@@ -93,11 +78,11 @@ static status plan_config(planner *p, const step *s, const void *choice)
     pass_index(&b, "tiles", tiles);
     pass_index(&b, "k", c->k);
     pass_weight_groups(&b, c);
-    pass_lines(&b, "source_map", c->a, round_up(c->k, 64), shape.m, c->a.strides[c->batch_rank], 64,
-               v->tile.m);
-    pass_lines(&b, "weights_map", (view){c->b.slot, dnnl_u8, c->b.offset / per_byte},
-               c->k / per_byte, shape.n, c->b.strides[c->batch_rank + 1] / per_byte,
-               line_bytes(c, v->tile), TILE_N);
+    hopper_pass_lines(&b, "source_map", c->a, round_up(c->k, 64), shape.m,
+                      c->a.strides[c->batch_rank], 64, v->tile.m);
+    hopper_pass_lines(&b, "weights_map", (view){c->b.slot, dnnl_u8, c->b.offset / per_byte},
+                      c->k / per_byte, shape.n, c->b.strides[c->batch_rank + 1] / per_byte,
+                      line_bytes(c, v->tile), TILE_N);
     include(&b, source_hopper_cu);
     print_wgmma(&b, (wgmma_form){v->tile.m, c->a.type, c->a.type, .a_is_in_registers = true});
     include(&b, source_hopper_quantized_unpack_cu);

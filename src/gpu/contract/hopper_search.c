@@ -91,11 +91,11 @@ static bool divide_shared_memory(const hopper_problem *p, hopper_config *c)
     const int size = hopper_output_size(p, c);
     const bool is_staged = is_split || p->access->is_staged;
     const bool prefetches = !is_split && p->access->prefetched >= 0;
-    c->piece_n = (int)gcd64(c->tile.n, is_staged && size < 4 ? 64 : 32);
+    c->piece_n = (int)gcd64(hopper_stored_columns(p->access, c), is_staged && size < 4 ? 64 : 32);
     if (is_staged && c->piece_n * size < 32)
         return false;
 
-    const int pieces = hopper_count_pieces(c);
+    const int pieces = hopper_count_pieces(p, c);
     const int piece_bytes = c->consumers * c->warpgroups * 64 * c->piece_n * size;
     const int kept_bytes = c->kept_steps * c->tile.n * p->access->line_bytes;
     const int stage_bytes = (c->a_lines + (c->kept_steps ? 0 : c->tile.n)) * p->access->line_bytes;
@@ -143,6 +143,9 @@ static bool is_sensible(const hopper_problem *p, const hopper_config *c)
     const int batch_axes = p->s->contract.batch_rank + (c->tile.slices > 1);
     const bool is_forced = c->tile.slices == p->min_slices;
     if (c->tile.slices > 1 && (c->consumers > 1 || (rounds > 1 && !is_forced) || batch_axes > 2))
+        return false;
+    if (p->access->second_b &&
+        (c->tile.slices > 1 || c->tile.n % 32 || p->shape.n % ((int64_t)c->tile.n * c->cluster_n)))
         return false;
     return (c->consumers == 1 || rounds > 1) &&
            p->shape.m > (int64_t)c->tile.m * (c->cluster_m - 1) &&
@@ -287,6 +290,11 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
                         contract_shape(s),
                         hopper_count_steps(s, access),
                         hopper_memory_cycles(s, access->windows, device)};
+    if (access->second_b) {
+        p.memory_cycles += (double)p.shape.n * (double)p.shape.k * dtype_size(s->contract.b.type) /
+                           (device->memory_bytes_per_cycle * hopper_costs.memory_share);
+        p.shape.n *= 2;
+    }
     p.min_slices = min_slices(s, p.steps);
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node *node = &s->epilogue.program.nodes[i];

@@ -12,6 +12,17 @@ status check_mma(const device_info *device, dtype type)
     return dnnl_success;
 }
 
+status check_16_bit_product(const device_info *device, const step *s)
+{
+    const contract_step *c = &s->contract;
+    if (device->ptx_architecture < AMPERE)
+        return decline("the device is not NVIDIA's sm_%d or later", AMPERE);
+    if (c->batch_rank > 0 || c->spatial_rank > 0 || step_has_f64(s) || c->a.type != c->b.type ||
+        (c->a.type != dnnl_f16 && c->a.type != dnnl_bf16))
+        return decline("it is not one matrix product of f16 or bf16");
+    return dnnl_success;
+}
+
 /* The type's name in PTX's matrix instructions, which take f32 as tf32. */
 static const char *ptx_type(dtype type)
 {
@@ -53,9 +64,10 @@ void print_wgmma(builder *b, wgmma_form form)
     const int sums = form.n / 2, size = dtype_size(form.a), a = sums + 2;
     text *code = &b->code;
     text_print(code,
-               "FUNCTION void wgmma(accumulator *s, %sa, uint64 b, int adds = 1)\n{\n"
+               "FUNCTION void wgmma%s(accumulator *s, %sa, uint64 b, int adds = 1)\n{\n"
                "    asm volatile(\"{ .reg .pred adds; setp.ne.b32 adds, %%%d, 0;\"\n"
                "        \"wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s {",
+               form.suffix ? form.suffix : "",
                form.a_is_in_registers ? "const unsigned *" : "uint64 ", sums, form.n, 32 / size,
                is_integer ? "s32" : "f32", ptx_type(form.a), ptx_type(form.b));
     for (int i = 0; i < sums; i += 4)

@@ -110,6 +110,10 @@ static status plan_tile_config(planner *p, const step *s, const tile_config *v)
     define(&b, "HAS_SCALES", c->scales.k > 0);
     define(&b, "HAS_POINTS", c->zero_points.k > 0);
     define(&b, "POINT_BITS", c->zero_points.k ? dtype_bits(c->zero_points.values.type) : 0);
+    define(&b, "B_IS_CONSTANT",
+           is_slot_constant(p, c->b.slot) &&
+               (!c->scales.k || is_slot_constant(p, c->scales.values.slot)) &&
+               (!c->zero_points.k || is_slot_constant(p, c->zero_points.values.slot)));
     pass_index(&b, "m", shape.m);
     pass_index(&b, "spans", c->k / span);
     pass_divisor(&b, "row_tiles", row_tiles);

@@ -62,6 +62,7 @@ static status plan_streaming(planner *p, const step *s)
     pass_index(&b, "packs", packs);
     pass_index(&b, "items", items);
     print_epilogue(&b, e, &style);
+    pass_order(&b);
     include(&b, source_map_cl);
     return builder_finish(&b, "map", (launch_shape){{ceil_div(items, group_size)}, {group_size}});
 }

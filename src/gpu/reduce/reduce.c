@@ -356,6 +356,7 @@ static status plan_rows(planner *p, const step *original, int sub_group_size)
     pass_index(&b, "packs", l.packs);
     print_epilogue(&b, e, &l.style);
     print_reductions(&b.code, &e->program);
+    pass_order(&b);
     include(&b, source_reduce_cl);
     const int64_t groups =
         ceil_div(l.rows, max64(1, l.group_size / count_sharers(&l.style) / l.threads_per_row));

@@ -12,8 +12,8 @@ typedef struct {
 } problem;
 
 typedef void poser(const problem *wanted, step *out);
-static poser pose_contraction, pose_whole_words, pose_stem, pose_quantized, pose_reduction,
-    pose_attention;
+static poser pose_contraction, pose_whole_words, pose_few_rows, pose_short_rows, pose_stem,
+    pose_quantized, pose_reduction, pose_attention;
 
 #define F32 dnnl_f32
 #define F16 dnnl_f16
@@ -53,6 +53,8 @@ static const struct {
                        {{dnnl_f8_e4m3, dnnl_f8_e5m2}}},
     [FAMILY_MMA_BYTES] = {"mma bytes", &gpu_mma_contract, pose_whole_words, {{dnnl_u8, dnnl_s8}}},
     [FAMILY_MMA_PATCH] = {"patch", &gpu_patch_contract, pose_stem, {{F16, F16}}},
+    [FAMILY_MMA_GEMV] = {"gemv", &gpu_gemv, pose_few_rows, {{F16, F16}, {BF16, BF16}}},
+    [FAMILY_MMA_THIN] = {"thin", &gpu_thin_contract, pose_short_rows, {{F16, F16}, {BF16, BF16}}},
     [FAMILY_MMA_QUANTIZED] = {"quantized",
                               &gpu_quantized_contract,
                               pose_quantized,
@@ -183,18 +185,35 @@ static void pose_stem(const problem *wanted, step *out)
     add_to_product(&out->epilogue);
 }
 
+/* Both operands lie along K, without gaps. */
+static void pose_product(const problem *wanted, int64_t m, int64_t n, int64_t k, step *out)
+{
+    out->kind = STEP_CONTRACT;
+    set_box(&out->epilogue, DIMS(m, n));
+    out->contract = (contract_step){
+        .k = k, .a = {1, wanted->a, .strides = {k, 1}}, .b = {2, wanted->b, .strides = {1, k}}};
+    add_to_product(&out->epilogue);
+}
+
+static void pose_few_rows(const problem *wanted, step *out)
+{
+    pose_product(wanted, 5, 72, 1304, out);
+}
+
+static void pose_short_rows(const problem *wanted, step *out)
+{
+    pose_product(wanted, 201, 74, 58, out);
+}
+
 static void pose_quantized(const problem *wanted, step *out)
 {
-    enum { ROWS = 11, COLUMNS = 72, K = 512, GROUP = 128 };
+    enum { GROUP = 128 };
+    pose_product(wanted, 11, 72, 512, out);
     out->kind = STEP_QUANTIZED_CONTRACT;
-    set_box(&out->epilogue, DIMS(ROWS, COLUMNS));
-    out->contract = (contract_step){
-        .k = K,
-        .a = lay_out_lines(1, wanted->a, DIMS(ROWS, K)),
-        .b = {2, wanted->b, .strides = {1, K}},
-        .is_quantized = true,
-        .scales = {GROUP, lay_out_lines(PROBLEM_SLOTS - 1, wanted->a, DIMS(K / GROUP, COLUMNS))}};
-    add_to_product(&out->epilogue);
+    contract_step *c = &out->contract;
+    c->is_quantized = true;
+    c->scales = (weight_groups){GROUP, lay_out_lines(PROBLEM_SLOTS - 1, wanted->a,
+                                                     DIMS(c->k / GROUP, out->epilogue.dims[1]))};
 }
 
 /* Causal, with grouped queries. */

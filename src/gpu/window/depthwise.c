@@ -47,6 +47,7 @@ static status plan_depthwise(planner *p, const step *original)
     print_epilogue(&b, &s->epilogue,
                    &(epilogue_style){CHANNEL_AXIS, c->channels, largest_integer_sum(s) > 0});
     pass_depthwise(&b, d, c);
+    pass_order(&b);
     include(&b, source_depthwise_cl);
     return builder_finish(&b, "depthwise",
                           (launch_shape){{ceil_div(count_items(d, c), DEPTHWISE_GROUP_SIZE)},

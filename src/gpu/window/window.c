@@ -128,6 +128,7 @@ static status plan_window(planner *p, const step *s)
     print_epilogue(&b, e, &(epilogue_style){channel, width, reduces_integers(s)});
     define(&b, "COMPENSATES", !reduces_integers(s) && sum_length(s) > LONGEST_F32_SUM);
     include(&b, source_compensated_cl);
+    pass_order(&b);
     include(&b, source_window_cl);
     return builder_finish(&b, "window",
                           (launch_shape){{ceil_div(items, group_size)}, {group_size}});

@@ -31,9 +31,16 @@ index_map map_to_root(const group *g)
     return m;
 }
 
+static bool scatters(const group *g)
+{
+    return g->root->kind == TERM_SCATTER;
+}
+
 static bool map_from_step(const search *s, const group *g, index_map *out)
 {
     const int64_t count = term_count(g->root);
+    if (scatters(g))
+        return false;
     const index_map to_rows = map_to_rows(count, s->found.count / count), to_root = map_to_root(g);
     return map_compose(&to_rows, &to_root, out);
 }
@@ -89,14 +96,14 @@ static void visit_inputs(search *s, const group *g)
 
 static int64_t count_positions(const group *g)
 {
-    return term_count(g->anchor ? g->anchor->operands[0] : g->root);
+    return term_count(g->anchor ? g->anchor->operands[scatters(g)] : g->root);
 }
 
 /* A gather would slow down what goes beside it, and f64 would widen that. */
 static bool may_have_company(const group *g)
 {
     for (const term *t = g->first_member; t; t = use_of(t)->next_member)
-        if (t->kind == TERM_GATHER || t->kind > TERM_NORMALIZE || t->type == anydnn_f64)
+        if (t->kind == TERM_GATHER || t->kind > TERM_SCATTER || t->type == anydnn_f64)
             return false;
     return true;
 }
@@ -105,6 +112,8 @@ static bool suits_box(const search *s, const group *g)
 {
     const term *anchor = s->found.groups[0]->anchor;
     const int64_t count = term_count(g->root);
+    if (scatters(g) || scatters(s->found.groups[0]))
+        return scatters(g) && scatters(s->found.groups[0]) && count_positions(g) == s->found.count;
     if (!anchor)
         return !g->anchor && count == s->found.count;
     if (g->anchor)
@@ -123,7 +132,7 @@ static void add_group(search *s, group *g)
     s->found.groups[s->found.size++] = g;
     s->nodes += g->nodes;
     s->loads += g->loads;
-    if (g->anchor)
+    if (g->anchor && !scatters(g))
         s->anchors.terms[s->anchors.count++] = g->anchor;
     s->is_recording = true;
     visit_inputs(s, g);
@@ -136,7 +145,7 @@ static bool may_join(search *s, const group *g)
         !may_have_company(g) || !suits_box(s, g))
         return false;
     s->is_ready = true;
-    s->is_related = !s->anchors.count && s->found.count <= FEW_ELEMENTS;
+    s->is_related = scatters(g) || (!s->anchors.count && s->found.count <= FEW_ELEMENTS);
     visit_inputs(s, g);
     return s->is_ready && s->is_related;
 }

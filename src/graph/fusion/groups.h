@@ -58,7 +58,8 @@ typedef struct {
 
     /* For lowering. */
     bool is_lowered;
-    location at; /* has no type until it is placed */
+    location at;   /* has no type until it is placed */
+    location copy; /* the last that a step needed in another type or layout */
     ir_value value;
 } term_use;
 

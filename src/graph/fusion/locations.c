@@ -109,9 +109,12 @@ location supply(term_lowering *l, term *t)
     *source = (term_source){t, stages_argument(l->stages), l->sources};
     l->sources = source;
     const bool *by_value = l->request->by_value;
-    if (t->kind == TERM_ARGUMENT && by_value && by_value[t->p.argument] &&
-        !l->stages->is_out_of_memory)
-        l->stages->buffers[source->slot].kind = BUFFER_PARAMETER;
+    if (!l->stages->is_out_of_memory) {
+        virtual_buffer *supplied = &l->stages->buffers[source->slot];
+        supplied->is_unchanging = t->is_constant;
+        if (t->kind == TERM_ARGUMENT && by_value && by_value[t->p.argument])
+            supplied->kind = BUFFER_PARAMETER;
+    }
     return *at = (location){source->slot, stored_type(t->type), map_identity(term_count(t))};
 }
 
@@ -146,9 +149,12 @@ location locate_strided(term_lowering *l, term *t, dtype type, int repeating, in
                  (at.map.strides[axis] == 0 && axis < repeating);
     if (serves)
         return at;
-    const location copy = temporary(l, type, preferred);
-    copy_location(l, copy, at);
-    return copy;
+    location *copy = t->visit == l->visit ? &use_of(t)->copy : &(location){0};
+    if (copy->type != type || !map_equal(&copy->map, &preferred)) {
+        *copy = temporary(l, type, preferred);
+        copy_location(l, *copy, at);
+    }
+    return (location){copy->slot, type, preferred};
 }
 
 location part_of(location whole, const term *concatenation, const term *part, int64_t start)

@@ -20,14 +20,15 @@ static attention_step step_of(const term *t)
                             (float)t->p.attention.scale,
                             .is_backward = t->operands[OF_RESULT_GRADIENT] != NULL,
                             .divides = t->p.attention.divides,
-                            .rounds_logsumexp = true};
+                            .rounds_logsumexp = true,
+                            (float)t->p.attention.kept_scale};
 }
 
 static void read_operands(term_lowering *l, const term *t, view *views)
 {
-    static const attention_view roles[] = {ATTENTION_QUERIES, ATTENTION_KEYS,     ATTENTION_VALUES,
-                                           ATTENTION_MASK,    ATTENTION_LENGTHS,  ATTENTION_SCALE,
-                                           ATTENTION_RESULT,  ATTENTION_WORKSPACE};
+    static const attention_view roles[] = {
+        ATTENTION_QUERIES, ATTENTION_KEYS, ATTENTION_VALUES, ATTENTION_MASK,     ATTENTION_LENGTHS,
+        ATTENTION_SCALE,   ATTENTION_KEPT, ATTENTION_RESULT, ATTENTION_WORKSPACE};
     for (int i = 0; i < COUNT(roles); i++) {
         term *x = t->operands[i];
         if (!x)

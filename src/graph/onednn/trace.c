@@ -42,7 +42,7 @@ static void take_statistics_from_step(const value_table *table, const graph_op *
                                       const term *t)
 {
     const graph_op *op = value_of(table, product->inputs[0].id)->producer;
-    if (op && op->kind == KIND(type_cast))
+    while (op && (op->kind == KIND(type_cast) || op->kind == KIND(dropout)))
         op = value_of(table, op->inputs[0].id)->producer;
     if (t->kind != TERM_ATTENTION || !op || op->kind != KIND(softmax) || op->output_count < 2)
         return;

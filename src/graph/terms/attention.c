@@ -143,11 +143,11 @@ static term describe(attention_inputs a)
     const int64_t before = a.before < 0 ? s.dims[3] : min64(a.before, s.dims[3]);
     const int64_t after = a.after < 0 ? s.dims[2] : min64(a.after, s.dims[2]);
     term_graph *g = a.queries->graph;
-    term *const given[ATTENTION_OPERANDS] = {a.queries, a.keys,    a.values,
-                                             a.mask,    a.lengths, a.factor};
+    term *const given[ATTENTION_OPERANDS] = {a.queries, a.keys,   a.values, a.mask,
+                                             a.lengths, a.factor, a.kept};
     term **operands = memcpy(ALLOCATE(g, term *, ATTENTION_OPERANDS), given, sizeof given);
     return (term){TERM_ATTENTION, .operand_count = ATTENTION_OPERANDS, operands,
-                  .p.attention = {before, after, a.scale, a.divides}, .graph = g};
+                  .p.attention = {before, after, a.scale, a.kept_scale, a.divides}, .graph = g};
 }
 
 term *attention_output(const term *t, attention_view which)

@@ -11,6 +11,7 @@ typedef enum {
     OF_MASK,
     OF_LENGTHS,
     OF_FACTOR,
+    OF_KEPT,
     OF_RESULT_GRADIENT,
     OF_WORKSPACE,
     OF_DELTA,
@@ -25,6 +26,8 @@ typedef struct {
     int64_t before, after; /* as in ir/attention.h; negative for no limit */
     term *factor;          /* one float that each run supplies for the scale, or null */
     bool divides;          /* by that */
+    term *kept;            /* bool for each probability, which dropout keeps; null for none */
+    double kept_scale;     /* of those; only fused attention takes dropout */
 } attention_inputs;
 
 /* Whether an attention step takes these types and sizes. */

@@ -1,5 +1,6 @@
 /* Terms that move elements by computed indices. */
 #include "graph/terms/evaluate.h"
+#include "graph/terms/formulas.h"
 #include "graph/terms/views.h"
 
 term *term_gather_strided(term *x, term *indices, index_map start, int64_t length, int64_t stride)
@@ -46,11 +47,32 @@ term *term_take_along(term *x, int axis, term *indices)
     return term_gather_strided(x, indices, start, dim(x, axis), stride);
 }
 
+/* A concatenation is stored, but a choice between two formulas can join the step that reads it.
+ * So a rotary embedding goes straight to a cache. */
+static term *as_choice(term *x)
+{
+    const term *whole = term_unshaped(x);
+    if (whole->kind != TERM_CONCAT || whole->operand_count != 2 || whole->shape.rank == MAX_AXES ||
+        term_count(whole->operands[0]) != term_count(whole->operands[1]))
+        return x;
+    const int axis = (int)whole->p.concat_axis;
+    term *halves[2];
+    for (int i = 0; i < 2; i++) {
+        if (term_unshaped(whole->operands[i])->kind != TERM_FORMULA)
+            return x;
+        halves[i] = term_regroup(whole->operands[i], axis, axis, SHAPE(1));
+    }
+    term *is_second = term_along(term_positions(x->graph, SHAPE(2)), whole->shape.rank + 1, axis);
+    return term_reshape(term_select(is_second, halves[1], halves[0]), x->shape);
+}
+
 term *term_scatter(term *base, term *updates, term *positions)
 {
     if (term_count(updates) == 0)
         return base;
     positions = term_broadcast(positions, updates->shape);
-    return term_intern(base->graph, &(term){TERM_SCATTER, base->type, base->shape,
-                                            OPERANDS(base, updates, positions)});
+    return term_intern(
+        base->graph,
+        &(term){TERM_SCATTER, base->type, base->shape,
+                OPERANDS(base, updates->is_constant ? updates : as_choice(updates), positions)});
 }

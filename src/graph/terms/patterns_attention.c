@@ -49,6 +49,21 @@ static term *without_empty_row_guard(term *t)
     return guards ? softmax : t;
 }
 
+/* select(kept, x / constant, 0) */
+static term *without_dropout(term *t, attention_inputs *a, shape scores)
+{
+    const term *choice = term_as(t, IR_select);
+    const term *kept = choice ? term_as(choice->operands[0], IR_div) : NULL;
+    if (!kept || !term_is_number(choice->operands[1], 0) ||
+        choice->operands[2]->type != anydnn_bool || kept->operands[1]->kind != TERM_FILL ||
+        !(kept->operands[1]->p.fill >= 0x1p-24) || term_count(choice) != shape_count(&scores) ||
+        term_count(kept) != term_count(choice))
+        return t;
+    a->kept = term_reshape(choice->operands[2], scores);
+    a->kept_scale = 1 / kept->operands[1]->p.fill;
+    return kept->operands[0];
+}
+
 /* Takes a positive factor or divisor off `t`. */
 static term *unscaled(term *t, double *scale)
 {
@@ -145,16 +160,16 @@ static term *as_heads(term *x, shape like, shape scores)
 
 term *recognize_attention(term *probabilities, term *values, shape result)
 {
-    const term *softmax =
-        without_casts(without_empty_row_guard(without_nan_guard(without_casts(probabilities))));
     const int rank = result.rank;
     const int64_t batch = rank > 3 ? result.dims[0] : 1;
     const shape scores = SHAPE(batch, shape_span(&result, 0, rank - 2) / batch,
                                dim(probabilities, -2), dim(probabilities, -1));
+    attention_inputs a = {.scale = 1, -1, -1};
+    term *undropped = without_casts(without_dropout(without_casts(probabilities), &a, scores));
+    const term *softmax = without_casts(without_empty_row_guard(without_nan_guard(undropped)));
     if (softmax->kind != TERM_NORMALIZE || softmax->p.rows.op != SOFTMAX || softmax->is_constant ||
         softmax->p.rows.length != scores.dims[3] || term_count(softmax) != shape_count(&scores))
         return NULL;
-    attention_inputs a = {.scale = 1, -1, -1};
     const term *product = find_product(softmax->operands[0], &a, scores, MOST_STEPS);
     if (!product)
         return NULL;
@@ -200,7 +215,8 @@ static bool find_softmax_gradient(backward_pass *b, term *probabilities, term *o
     b->logsumexp = per_query(shifted->operands[1], b->scores);
     b->delta = per_query(centred->operands[1], b->scores);
     b->product = find_product(shifted->operands[0], &b->a, b->scores, MOST_STEPS);
-    b->by_values = find_product(centred->operands[0], &b->a, b->scores, 0);
+    b->by_values =
+        find_product(without_dropout(centred->operands[0], &b->a, b->scores), &b->a, b->scores, 0);
     return b->logsumexp && b->delta && b->product && b->by_values &&
            shape_equal(&b->product->shape, &b->by_values->shape);
 }
@@ -253,7 +269,14 @@ static bool weighs(const backward_pass *b, const term *t, const term *weights, b
     if (t->kind != TERM_PRODUCT || t->operand_count != 2 || transposed(t->operands[1]) != by)
         return false;
     term *x = flips ? transposed(t->operands[0]) : t->operands[0];
-    return without_casts(x) == weights && shape_equal(&x->shape, &b->product->shape) &&
+    /* The probabilities lose what their gradient did. */
+    attention_inputs own = {0};
+    term *found = without_casts(x);
+    if (weights == b->probabilities)
+        found = without_casts(without_dropout(found, &own, b->scores));
+    const bool drops_alike =
+        weights != b->probabilities || (own.kept == b->a.kept && own.kept_scale == b->a.kept_scale);
+    return found == weights && drops_alike && shape_equal(&x->shape, &b->product->shape) &&
            t->shape.rank == x->shape.rank &&
            term_count(t) / dim(t, -1) == term_count(x) / dim(t->operands[0], -1);
 }

@@ -94,7 +94,7 @@ typedef union {
     } window;
     struct {
         int64_t before, after;
-        double scale;
+        double scale, kept_scale;
         int divides;
         attention_view output;
     } attention;

@@ -53,6 +53,7 @@ static status lower_and_plan(void *self, const exclusion_list *excluded, plan *o
     __attribute__((cleanup(text_free))) text listing = {0};
     plan_target target = {
         .implementations = backend_of(p->context)->implementations,
+        .fusers = backend_of(p->context)->fusers,
         .device = &p->context->device,
         .arguments_aligned = job->is_aligned,
         .excluded = excluded,

@@ -31,6 +31,9 @@ typedef struct {
      * they become further arguments. It needs no plan if the value is an argument already. */
     bool is_probe;
     int probed_argument; /* or -1 */
+    /* If it is positive, the value is the larger of this and the argument, one s32. Lengths that
+     * fit a cache thus share a program, and are read without a launch. */
+    int32_t least;
 
     /* One that has these only asks the caller where the outputs go. */
     shape *output_shapes;

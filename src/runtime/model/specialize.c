@@ -1,8 +1,10 @@
 /* Finds or makes the programs of a run. */
 #include "core/heap.h"
+#include "graph/terms/formulas.h"
 #include "graph/terms/views.h"
 #include "runtime/model/run.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +39,8 @@ static status run_probe(run *r, program *probe)
     if (!reading || !(*reading = malloc(probe->result_sizes[0])))
         return out_of_memory();
     TRY(read_value(r, probe, *reading));
+    if (probe->least > 0 && *(int32_t *)*reading < probe->least)
+        *(int32_t *)*reading = probe->least;
     digest_add(&r->key, *reading, probe->result_sizes[0]);
     return dnnl_success;
 }
@@ -83,6 +87,13 @@ static void add_probe(specializer *s, term *wanted, term *const *carried, int co
     program *p = begin_program(s, results, 1 + count);
     p->is_probe = true;
     const term *whole = term_unshaped(wanted);
+    const term *larger = term_count(wanted) == 1 ? term_as(wanted, IR_max) : NULL;
+    if (larger && larger->type == anydnn_s32 && count == 0 &&
+        larger->operands[0]->kind == TERM_ARGUMENT && term_count(larger->operands[0]) == 1 &&
+        larger->operands[1]->kind == TERM_FILL && larger->operands[1]->p.fill > 0) {
+        p->least = (int32_t)fmin(larger->operands[1]->p.fill, INT32_MAX);
+        whole = larger->operands[0];
+    }
     if (whole->kind == TERM_ARGUMENT)
         p->probed_argument = (int)whole->p.argument;
     else

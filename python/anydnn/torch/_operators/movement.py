@@ -3,8 +3,11 @@
 import itertools
 from collections.abc import Sequence
 
-from .._builder import Builder, Operand, Value
-from .._sizes import Size
+import torch
+from torch import Tensor
+
+from .._builder import Builder, Operand, Value, require
+from .._sizes import Size, axis_order, inverse, is_dense, size_of
 from .registry import translates
 
 END = 2**63 - 1
@@ -92,3 +95,29 @@ def _select_scatter(g: Builder, x: Value, part: Value, axis: int, index: Size) -
     shape = list(x.shape)
     shape[axis] = 1
     return _slice_scatter(g, x, g.reshape(part, shape), axis, index, None, 1)
+
+
+def _relaid(g: Builder, x: Value, old: Tensor, new: Tensor) -> Value:
+    """The elements of x, if they lay in memory as `old` does, and were read as `new` is."""
+    counts, offsets = (
+        {size_of(fact(t)) for t in (old, new)} for fact in (Tensor.numel, Tensor.storage_offset)
+    )
+    is_same_memory = len(counts) == len(offsets) == 1 and is_dense(old) and is_dense(new)
+    require(is_same_memory, "it does not cover its tensor once")
+    order = axis_order(new)
+    stored = g.reshape(g.transpose(x, axis_order(old)), [size_of(new.shape[a]) for a in order])
+    return g.transpose(stored, inverse(order))
+
+
+@translates("as_strided")
+def _as_strided(g: Builder, x: Value, *_: object) -> Value:
+    """Adaptive pooling restrides its result."""
+    return _relaid(g, x, x.example, g.result.example)
+
+
+@translates("as_strided_scatter")
+def _as_strided_scatter(
+    g: Builder, x: Value, part: Value, shape: Sequence[Size], strides: Sequence[Size], offset: Size
+) -> Value:
+    require(all(isinstance(n, int) for n in (*shape, *strides)) and not offset, "its strides vary")
+    return _relaid(g, part, torch.empty_strided(shape, strides, device="meta"), x.example)

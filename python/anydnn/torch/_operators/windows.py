@@ -67,22 +67,24 @@ def _batched(g: Builder, x: Value, count: int) -> Value:
     return x if x.rank == count + 2 else g.reshape(x, [1, *x.shape])
 
 
+def _pooling(*settings: Sequence[int]) -> dict[str, Any]:
+    names = "kernel_shape", "strides", "pads", "dilations"
+    return _window(2, **dict(zip(names, settings, strict=True)))
+
+
+@translates("anydnn::winning_taps")
+def _winning_taps(g: Builder, x: Value, shape: Sequence[Size], *window: Sequence[int]) -> Value:
+    operands = _batched(g, x, 2), g.integers([1, *shape][-4:])
+    taps = g.ops([g.result.dtype], "anydnn.WinningTaps", *operands, **_pooling(*window))[0]
+    return g.reshape(taps, shape)
+
+
 @translates("anydnn::pool_gradient")
 def _pool_gradient(
-    g: Builder,
-    grad: Value,
-    taps: Value | None,
-    shape: Sequence[Size],
-    kernel: Sequence[int],
-    stride: Sequence[int],
-    padding: Sequence[int],
-    dilation: Sequence[int],
+    g: Builder, grad: Value, taps: Value | None, shape: Sequence[Size], *window: Sequence[int]
 ) -> Value:
-    window = _window(2, kernel_shape=kernel, strides=stride, pads=padding, dilations=dilation)
-    images = g.integers([1, *shape][-4:])
-    return g.reshape(
-        g.op("anydnn.PoolGradient", _batched(g, grad, 2), images, taps, **window), shape
-    )
+    operands = _batched(g, grad, 2), g.integers([1, *shape][-4:]), taps
+    return g.reshape(g.op("anydnn.PoolGradient", *operands, **_pooling(*window)), shape)
 
 
 def _max_pool(

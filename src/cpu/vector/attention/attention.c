@@ -108,14 +108,36 @@ static void add_mask(const kernel_set *k, float *scores, extent size, tile_ref m
     k->run_fused(&c, size, scores, MOST_OTHERS, false);
 }
 
+/* Of a view that has an element for each score. */
+static patch by_score(const attention_piece *p, attention_view which, int64_t head, int row,
+                      int64_t first_other)
+{
+    const patch whole = attention_rows(p, which, head, 0);
+    return patch_from(p->owns_keys ? transposed(whole) : whole, p->first + row, first_other);
+}
+
+void drop_out(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
+              float *values, float *spare)
+{
+    if (!p->task->views[ATTENTION_KEPT].type)
+        return;
+    const kernel_set *k = &p->task->kernels;
+    const patch kept = by_score(p, ATTENTION_KEPT, head, row, first_other);
+    row_scalars scale;
+    set_row_scalar(&scale, 0, p->task->attention.kept_scale);
+    fused_ops c;
+    fused_begin(&c, (tile_ref){values, MOST_OTHERS});
+    fused_append(&c, UOP_MUL, fetch(k, &kept, size, spare));
+    fused_append(&c, UOP_MUL, (tile_ref){*scale.lanes, .is_splat = true});
+    k->run_fused(&c, size, values, MOST_OTHERS, false);
+}
+
 void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
                  float *scores, float *spare)
 {
     const kernel_set *k = &p->task->kernels;
     if (p->task->views[ATTENTION_MASK].type) {
-        const patch whole = attention_rows(p, ATTENTION_MASK, head, 0);
-        const patch mask =
-            patch_from(p->owns_keys ? transposed(whole) : whole, p->first + row, first_other);
+        const patch mask = by_score(p, ATTENTION_MASK, head, row, first_other);
         add_mask(k, scores, size, fetch(k, &mask, size, spare));
     }
     for (int i = 0; i < size.rows; i++, scores += MOST_OTHERS) {
@@ -130,7 +152,8 @@ void mask_scores(const attention_piece *p, int64_t head, int row, extent size, i
 /* Makes the heads that share a KV head into rows, so that they read it once. */
 static void take_heads_as_rows(attention_task *t)
 {
-    static const attention_view by_query[] = {ATTENTION_QUERIES, ATTENTION_RESULT, ATTENTION_MASK};
+    static const attention_view by_query[] = {ATTENTION_QUERIES, ATTENTION_RESULT, ATTENTION_MASK,
+                                              ATTENTION_KEPT};
     attention_step *a = &t->attention;
     t->rows_are_heads = true;
     a->queries = a->heads / a->key_heads;
@@ -154,8 +177,8 @@ static status plan_attention(planner *p, const step *s)
     memcpy(t.given_views, t.views, sizeof t.views);
     for (int i = 0; i < ATTENTION_VIEWS; i++) {
         const dtype type = t.views[i].type;
-        if (i != ATTENTION_LENGTHS && type && type != dnnl_f32 && type != dnnl_f16 &&
-            type != dnnl_bf16)
+        if (i != ATTENTION_LENGTHS && i != ATTENTION_KEPT && type && type != dnnl_f32 &&
+            type != dnnl_f16 && type != dnnl_bf16)
             return decline("the step has %s elements", dtype_name(type));
     }
     if (a->queries == 1 && !a->is_backward)

@@ -62,6 +62,9 @@ span seen_by(const attention_piece *p, int row, int count, span limits);
  * `spare` is as large as the scores. */
 void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
                  float *scores, float *spare);
+/* Applies any dropout to a tile of probabilities, or of their gradients. */
+void drop_out(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
+              float *values, float *spare);
 
 void attend(const void *self, const bindings *buffers, int64_t number);
 void differentiate_attention(const void *self, const bindings *buffers, int64_t number);

@@ -44,11 +44,14 @@ static void differentiate_softmax(own_block *b, int64_t head, int row, extent si
                     fetch_by_query(p, ATTENTION_WORKSPACE, AT_SHIFT, head, query, size, spare));
     exponentiate_scores(k, probabilities, size,
                         fetch_by_query(p, ATTENTION_STATISTICS, 0, head, query, size, spare));
+    drop_out(p, head, row, size, first_other, ds, spare);
     fused_ops c;
     fused_begin(&c, (tile_ref){ds, MOST_OTHERS});
     fused_append(&c, UOP_SUB, fetch_by_query(p, ATTENTION_STATISTICS, 1, head, query, size, spare));
     fused_append(&c, UOP_MUL, (tile_ref){probabilities, MOST_OTHERS});
     k->run_fused(&c, size, ds, MOST_OTHERS, false);
+    if (p->owns_keys)
+        drop_out(p, head, row, size, first_other, probabilities, spare);
 }
 
 /* `head` is that of the queries. */

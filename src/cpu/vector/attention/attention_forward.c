@@ -61,6 +61,7 @@ static void attend_to_block(query_block *b, span block)
                      b->scores, MOST_OTHERS);
         mask_scores(p, p->head, row, size, block.first, b->scores, b->spare);
         online_softmax(b, row, size);
+        drop_out(p, p->head, row, size, block.first, b->scores, b->spare);
         tile_product((tile_ref){b->scores, MOST_OTHERS}, rows, &values, true,
                      b->sums + row * t->pitch, t->pitch);
     }

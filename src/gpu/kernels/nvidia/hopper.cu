@@ -188,6 +188,11 @@ FUNCTION void pin(float &sum)
     PTX("" : "+f"(sum) :);
 }
 
+FUNCTION void pin(unsigned &pair)
+{
+    PTX("" : "+r"(pair) :);
+}
+
 FUNCTION void pin(int &sum)
 {
     PTX("" : "+r"(sum) :);

@@ -126,7 +126,7 @@ FUNCTION void consume(const arguments *args, shared_memory *shared, int warp)
                                t,
                                warp,
                                t.row * TILE_M + first_block * 64 + warp % 4 * 16,
-                               t.column * TILE_N};
+                               t.column * STORED_N};
         warp_tile::piece_operands in[2];
         block_sums sums[ROW_BLOCKS];
 #if PREFETCHES

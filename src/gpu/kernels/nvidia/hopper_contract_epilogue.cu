@@ -111,8 +111,11 @@ struct warp_tile {
             const accumulator *own =
                 &sums[piece / PIECES_ACROSS][piece % PIECES_ACROSS * PIECE_N / 2 + i * 2];
             results out;
-            evaluate(args, &in->of[half][pair], 0, &own[0], &out);
-            evaluate(args, &in->of[half][pair], 1, &own[1], &out);
+            UNROLL
+            for (int lane = 0; lane < 2; lane++) {
+                const accumulator inputs[] = {own[lane], own[lane + IS_GATED * STORED_N / 2]};
+                evaluate(args, &in->of[half][pair], lane, inputs, &out);
+            }
 #if STAGED_PIECES
             *(decltype(out.output) *)staged[i] = out.output;
 #else

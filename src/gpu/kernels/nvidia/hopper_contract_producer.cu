@@ -33,40 +33,6 @@ FUNCTION void load_matrix(unsigned to, share own, unsigned barrier, box_corner a
     }
 }
 
-#if WINDOW_RANK
-/* Where the window of an output pixel starts, and how far a tap lies from there. */
-struct window_start {
-    int x[4];
-};
-struct tap_shift {
-    unsigned short x[3];
-};
-
-FUNCTION window_start start_of_pixel(const arguments *args, index_t pixel)
-{
-    window_start start = {};
-    UNROLL
-    for (int i = WINDOW_RANK - 1; i >= 0; i--)
-        start.x[WINDOW_RANK - 1 - i] =
-            take_digit(&pixel, args->outputs[i]) * args->pixel_steps[i] - args->paddings[i];
-    start.x[WINDOW_RANK] = pixel;
-    return start;
-}
-
-/* Also adds to `weights` the tap's place in their map. */
-FUNCTION tap_shift shift_of_tap(const arguments *args, index_t tap, int *weights)
-{
-    tap_shift shift = {};
-    UNROLL
-    for (int i = WINDOW_RANK - 1; i >= 0; i--) {
-        const index_t along = i == 0 ? tap : take_digit(&tap, args->taps[i]);
-        shift.x[WINDOW_RANK - 1 - i] = along * args->dilations[i];
-        *weights += along * args->tap_moves[i];
-    }
-    return shift;
-}
-#endif
-
 #if SUMS_OVER_PIXELS
 /* For the gradient of a convolution's weights: K counts output pixels, and each panel of b is 64
  * channels of the source under one tap. */
@@ -85,69 +51,120 @@ FUNCTION void load_windows(const arguments *args, unsigned to, unsigned barrier,
 }
 #endif
 
-FUNCTION void produce_tile(const arguments *args, shared_memory *shared, const tile *t,
-                           ring_position *ring, bool has_b)
-{
-    box_corner a = corner_in_batch(t, args->a_moves, 0, t->row * TILE_M);
-    box_corner b = corner_in_batch(t, args->b_moves, 0, t->column * TILE_N);
-#if A_IS_TRANSPOSED
-    const share a_share(args->a_map, 0, A_LINES, A_LINES, CLUSTER_N);
-#else
-    const share a_share(args->a_map, args->a_edge, args->m - a.x[1], A_LINES, CLUSTER_N);
-#endif
-#if B_IS_TRANSPOSED || WHOLE_COLUMNS
-    const share b_share(args->b_map, 0, TILE_N, TILE_N, CLUSTER_M);
-#else
-    const share b_share(args->b_map, args->b_edge, args->lane_extent - b.x[1], TILE_N, CLUSTER_M);
-#endif
+/* The loads of one tile. */
+struct tile_loader {
+    const arguments *args;
+    shared_memory *shared;
+    box_corner a, b;
+    share a_share, b_share;
 #if SPATIAL_RANK
-    window_start start = start_of_pixel(args, a.x[1] + a_share.skipped);
-    if (HAS_GROUP_AXIS)
-        start.x[MIN(WINDOW_RANK + 1, 3)] = a.x[3];
+    window_start start;
+    tap_shift shift;
 #endif
 
-    NO_UNROLL
-    for (int step = PARTS * t->first_step; step < PARTS * t->end_step; step++) {
-        const unsigned full = shared_address(&shared->full[ring->stage]);
-        const unsigned a_stage = shared_address(shared->a[ring->stage]);
+    __device__ __forceinline__ tile_loader(const arguments *args, shared_memory *shared,
+                                           const tile *t)
+        : args(args), shared(shared), a(corner_in_batch(t, args->a_moves, 0, t->row * TILE_M)),
+          b(corner_in_batch(t, args->b_moves, 0, t->column * STORED_N)),
+#if A_IS_TRANSPOSED
+          a_share(args->a_map, 0, A_LINES, A_LINES, CLUSTER_N),
+#else
+          a_share(args->a_map, args->a_edge, args->m - a.x[1], A_LINES, CLUSTER_N),
+#endif
+#if B_IS_TRANSPOSED || WHOLE_COLUMNS
+          b_share(args->b_map, 0, TILE_N, TILE_N, CLUSTER_M)
+#else
+          b_share(args->b_map, args->b_edge, args->lane_extent - b.x[1], TILE_N, CLUSTER_M)
+#endif
+    {
+#if SPATIAL_RANK
+        start = start_of_pixel(args, a.x[1] + a_share.skipped);
+        if (HAS_GROUP_AXIS)
+            start.x[MIN(WINDOW_RANK + 1, 3)] = a.x[3];
+#endif
+    }
+
+    __device__ __forceinline__ void go_to(int step)
+    {
 #if SPATIAL_RANK
         index_t tap = step;
         b.x[0] = take_digit(&tap, args->steps_per_tap) * TILE_K;
         b.x[2] = args->first_tap;
-        const tap_shift shift = shift_of_tap(args, tap, &b.x[2]);
+        shift = shift_of_tap(args, tap, &b.x[2]);
 #else
         a.x[0] = b.x[0] = step * TILE_K;
 #endif
-        mbarrier_wait(shared_address(&shared->empty[ring->stage]), ring->parity ^ 1);
+    }
+
+    /* Has the stage wait for both operands, and loads b unless it is there already. */
+    __device__ __forceinline__ void begin_stage(int step, int stage, bool has_b) const
+    {
+        const unsigned full = shared_address(&shared->full[stage]);
+        const unsigned to = shared_address(shared->b[KEPT_STEPS ? step : stage]);
         mbarrier_expect_tx(full, a_share.tile_bytes + (has_b ? 0 : b_share.tile_bytes));
+        if (!has_b)
+#if SUMS_OVER_PIXELS
+            load_windows(args, to, full, b);
+#elif IS_GATED
+            for (int half = CLUSTER_M > 1 ? cluster_rank() : 0; half < 2; half += CLUSTER_M)
+                tma_load(to + half * STORED_N * LINE_BYTES, half ? args->second_b_map : args->b_map,
+                         full, b, CLUSTER_M > 1);
+#else
+            load_matrix(to, b_share, full, b, TILE_N, B_IS_TRANSPOSED, CLUSTER_M);
+#endif
+    }
+
+    __device__ __forceinline__ void load_a(int stage) const
+    {
+        const unsigned full = shared_address(&shared->full[stage]);
+        const unsigned to = shared_address(shared->a[stage]);
 #if SPATIAL_RANK
         if (a_share.map)
-            tma_load_im2col(a_stage + a_share.skipped * LINE_BYTES, a_share.map, full,
+            tma_load_im2col(to + a_share.skipped * LINE_BYTES, a_share.map, full,
                             b.x[0] + (HAS_GROUP_AXIS ? 0 : a.x[3]), start.x, shift.x,
                             CLUSTER_N > 1);
 #else
-        load_matrix(a_stage, a_share, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
+        load_matrix(to, a_share, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
 #endif
-        const unsigned b_stage = shared_address(shared->b[KEPT_STEPS ? step : ring->stage]);
-        if (!has_b)
-#if SUMS_OVER_PIXELS
-            load_windows(args, b_stage, full, b);
-#else
-            load_matrix(b_stage, b_share, full, b, TILE_N, B_IS_TRANSPOSED, CLUSTER_M);
-#endif
-
-        ring->advance();
     }
+};
+
+/* Constant weights fill the ring while the kernel before this one still runs. Returns how many
+ * stages that began. */
+FUNCTION int load_early(const arguments *args, shared_memory *shared)
+{
+    const tile t = own_tile(args, blockIdx.x / CLUSTER_SIZE);
+    tile_loader loader(args, shared, &t);
+    const int count = MIN(STAGES, t.end_step - t.first_step);
+    NO_UNROLL
+    for (int stage = 0; stage < count; stage++) {
+        loader.go_to(t.first_step + stage);
+        loader.begin_stage(t.first_step + stage, stage, false);
+    }
+    return count;
 }
 
 FUNCTION void produce(const arguments *args, shared_memory *shared)
 {
     ring_position ring = {};
+    int begun = B_IS_CONSTANT ? load_early(args, shared) : 0;
     wait_for_previous_kernel();
     for (int number = blockIdx.x / CLUSTER_SIZE; number < args->tiles;
          number += gridDim.x / CLUSTER_SIZE) {
         const tile t = own_tile(args, number);
-        produce_tile(args, shared, &t, &ring, KEPT_STEPS && number >= gridDim.x / CLUSTER_SIZE);
+        tile_loader loader(args, shared, &t);
+        NO_UNROLL
+        for (int step = PARTS * t.first_step; step < PARTS * t.end_step; step++, ring.advance()) {
+            loader.go_to(step);
+            if (B_IS_CONSTANT && begun > 0) {
+                begun--;
+            } else {
+                mbarrier_wait(shared_address(&shared->empty[ring.stage]), ring.parity ^ 1);
+                loader.begin_stage(step, ring.stage,
+                                   KEPT_STEPS && number >= gridDim.x / CLUSTER_SIZE);
+            }
+            loader.load_a(ring.stage);
+        }
     }
     /* The group must not exit before its neighbour's last arrivals on its barriers. */
     if (CLUSTER_SIZE > 1)

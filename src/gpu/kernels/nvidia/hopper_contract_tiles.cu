@@ -7,8 +7,11 @@
 #define B_BYTES (TILE_N * LINE_BYTES)
 #define PANEL_BYTES (64 * 128) /* a transposed operand comes in panels of 64 x 64 */
 
+/* The halves of a gated tile are the same columns of two matrices. */
+#define STORED_N (IS_GATED ? TILE_N / 2 : TILE_N)
+
 /* A warp finishes its 16 rows of each block in pieces of PIECE_N columns. */
-#define PIECES_ACROSS (TILE_N / PIECE_N)
+#define PIECES_ACROSS (STORED_N / PIECE_N)
 #define PIECES (ROW_BLOCKS * PIECES_ACROSS)
 #define PIECE_LINE_BYTES (PIECE_N * (int)sizeof(output_type))
 
@@ -29,7 +32,7 @@ FUNCTION int cluster_rank(void)
 /* This group's tile of the cluster's tile `number`. It may lie wholly outside the product. */
 FUNCTION tile own_tile(const arguments *args, int number)
 {
-    tile t = numbered_tile(args, number);
+    tile t = numbered_tile(args, in_order(args, number, args->tiles));
     t.row = t.row * CLUSTER_M + cluster_rank() % CLUSTER_M;
     t.column = t.column * CLUSTER_N + cluster_rank() / CLUSTER_M;
     return t;

@@ -34,10 +34,10 @@ FUNCTION box_corner corner_of_weights(const tile *t, int step)
 
 FUNCTION void load_tiles(const arguments *args, shared_memory *shared)
 {
-    /* The L2 cache is coherent, so it may be filled while the previous kernel still runs. */
+    /* The L2 cache is coherent, so it may be filled while the previous kernel still runs. The first
+     * loads would queue behind any more. */
     const tile first = numbered_tile(args, blockIdx.x);
-    for (int step = first.first_step; step < MIN(first.end_step, first.first_step + STAGES); step++)
-        tma_prefetch(args->weights_map, corner_of_weights(&first, step));
+    tma_prefetch(args->weights_map, corner_of_weights(&first, first.first_step));
     wait_for_previous_kernel();
 
     ring_position ring = {};
@@ -135,7 +135,7 @@ FUNCTION void multiply_stage(shared_memory *shared, int stage, int previous, flo
                                      i % 2 ? mapping{both.z, both.w} : mapping{both.x, both.y});
         UNROLL
         for (int i = 0; i < RUN_K / 4; i++)
-            pin((int &)weights[i]);
+            pin(weights[i]);
         wgmma_fence();
         UNROLL
         for (int k = first; k < first + RUN_K; k += 16)

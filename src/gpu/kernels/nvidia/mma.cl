@@ -1,6 +1,9 @@
 /* The instructions that the kernels for mma.sync share. Turing has shorter products, and its copies
  * pass through registers. */
 
+#define lane_id() (item_id() % 32)
+#define warp_barrier() asm volatile("bar.warp.sync -1;" ::: "memory")
+
 #define COPIES_ASYNCHRONOUSLY (PTX_ARCHITECTURE >= 80)
 
 /* Reads 16, 8 or 0 bytes, and fills the rest with zeros. Without branches, several can overlap. */

@@ -148,6 +148,15 @@ FUNCTION void multiply_pv(float p[BLOCKS][SCORES], unsigned columns, float sums[
     }
 }
 
+FUNCTION void drop_out(const arguments *args, const work_tile *work, const row_pair *rows,
+                       line_index first, float *values)
+{
+    UNROLL
+    for (int i = 0; i < SCORES && HAS_DROPOUT; i++)
+        values[i] *= dropout_at(args, work, find_row(args, work, rows->in_tile + 8 * HALF_OF(i)),
+                                first.head, first.position + OWN_COLUMN + COLUMN_OF(i));
+}
+
 FUNCTION void take_step(const arguments *args, LOCAL shared_memory *shared, LOCAL stage *s,
                         const work_tile *work, line_index first, row_pair *rows,
                         float sums[1 + ROWS_ARE_KEYS][BLOCKS][SUMS])
@@ -162,6 +171,7 @@ FUNCTION void take_step(const arguments *args, LOCAL shared_memory *shared, LOCA
         mask_scores(args, work, &rows[block], first, scores[block]);
         online_softmax(args, &rows[block], scores[block], rescale);
         rescale_sums(sums[0][block], rescale);
+        drop_out(args, work, &rows[block], first, scores[block]);
     }
     multiply_pv(scores, shared_address(s->columns[1]), sums[0]);
 #else
@@ -170,7 +180,10 @@ FUNCTION void take_step(const arguments *args, LOCAL shared_memory *shared, LOCA
     mask_scores(args, work, rows, first, scores[0]);
     multiply_qk(shared, s, 1, ds);
     recompute_p(args, rows, of_columns, scores[0]);
+    drop_out(args, work, rows, first, ds[0]);
     compute_ds(rows, of_columns, scores[0], ds[0]);
+    if (ROWS_ARE_KEYS)
+        drop_out(args, work, rows, first, scores[0]);
     UNROLL
     for (int i = 0; i <= ROWS_ARE_KEYS; i++)
         multiply_pv(i ? scores : ds, shared_address(s->columns[i]) + 2 * work->split * WIDTH,

@@ -15,9 +15,6 @@
 #define UNIT_GROUPS MAX(8 / COLUMNS, 1)
 #define UNIT_BLOCKS MAX(COLUMNS / 8, 1)
 #define UNITS (GROUPS / UNIT_GROUPS)
-#define H_AXIS (ROW_AXIS + 1)
-#define W_AXIS (ROW_AXIS + 2)
-#define ROW_AXIS 1
 
 typedef union ALIGNED(8) {
     unsigned short lane[4];
@@ -27,6 +24,9 @@ typedef union ALIGNED(8) {
 typedef struct ALIGNED(16) {
     quad weights[UNITS][STEPS][UNIT_BLOCKS][32]; /* as the threads of a warp want them */
     quad patch[PATCH_H * PATCH_W * PIXEL_QUADS];
+#if POOLS
+    pooled_tile results;
+#endif
 } shared_memory;
 
 typedef struct {
@@ -72,7 +72,7 @@ FUNCTION void fetch_weights(const arguments *args, LOCAL shared_memory *shared, 
 FUNCTION void fetch_patch(const arguments *args, LOCAL shared_memory *shared, corner at)
 {
     const int pieces = GROUPS * QUADS_PER_TAP / FETCHED_QUADS;
-#pragma unroll 4
+#pragma unroll 8
     for (int i = item_id(); i < PATCH_H * PATCH_W * pieces; i += GROUP_SIZE) {
         const int pixel = i / pieces, number = i % pieces * FETCHED_QUADS;
         const index_t y = at.y * STRIDE_H - args->paddings[0] + pixel / PATCH_W;
@@ -154,7 +154,7 @@ FUNCTION void multiply_unit(LOCAL const shared_memory *shared, const patch_offse
     }
 }
 
-FUNCTION void finish_unit(const arguments *args, corner at, int unit,
+FUNCTION void finish_unit(const arguments *args, LOCAL shared_memory *shared, corner at, int unit,
                           float sums[UNIT_GROUPS][ROW_BLOCKS][UNIT_BLOCKS][4])
 {
     const int slot = item_id() % 4 * WIDTH, own_group = slot / COLUMNS;
@@ -174,10 +174,38 @@ FUNCTION void finish_unit(const arguments *args, corner at, int unit,
                 if (n < WIDTH || n / WIDTH == own_group)
                     neighbours[n % WIDTH] =
                         sums[n / WIDTH][i / 2][j + n % WIDTH / 2][i % 2 * 2 + n % 2];
+#if POOLS
+            keep_sums(args, at.column + j * 8 + slot, neighbours,
+                      &shared->results[own_pixel(i)][(j * 8 + slot) / WIDTH]);
+#else
             finish_sums(args, moved(args, moved(args, image, H_AXIS, y), W_AXIS, x),
                         at.column + j * 8 + slot % COLUMNS, neighbours);
+#endif
         }
     }
+}
+
+FUNCTION corner corner_of_tile(const arguments *args, corner at, index_t tile)
+{
+    at.image = in_order(args, tile, args->tiles);
+    at.x = take_digit(&at.image, args->tiles_across) * args->tile_steps[1] - args->pool_paddings[1];
+    at.y = take_digit(&at.image, args->tiles_down) * args->tile_steps[0] - args->pool_paddings[0];
+    return at;
+}
+
+/* A stem's patch passes through registers, so its loads should not wait for the memory. */
+FUNCTION void prefetch_patch(const arguments *args, corner at)
+{
+    enum {
+        LINE_PIXELS = 128 / 2 / CHANNELS,
+        LINES = (PATCH_W + LINE_PIXELS - 2) / LINE_PIXELS + 1
+    };
+    const index_t y = at.y * STRIDE_H - args->paddings[0] + item_id() / LINES;
+    const index_t x = at.x * STRIDE_W - args->paddings[1] + item_id() % LINES * LINE_PIXELS;
+    if (item_id() < PATCH_H * LINES && (unsigned_index)y < (unsigned_index)args->source_extents[0])
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(
+            args->a + (at.image * args->a_strides[ROW_AXIS] + y * args->a_strides[H_AXIS] +
+                       MAX(MIN(x, args->source_extents[1] - 1), 0) * args->a_strides[W_AXIS])));
 }
 
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
@@ -191,17 +219,20 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     wait_for_previous_kernel();
     fetch_weights(args, shared, at);
     for (index_t tile = first_tile; tile < args->tiles; tile += args->tiles_at_once) {
-        at.image = tile;
-        at.x = take_digit(&at.image, args->tiles_across) * TILE_W;
-        at.y = take_digit(&at.image, args->tiles_down) * TILE_H;
+        at = corner_of_tile(args, at, tile);
         fetch_patch(args, shared, at);
+        if (FETCHED_QUADS == 1 && GROUPS == 1 && tile + args->tiles_at_once < args->tiles)
+            prefetch_patch(args, corner_of_tile(args, at, tile + args->tiles_at_once));
         group_barrier();
         NO_UNROLL
         for (int unit = 0; unit < UNITS; unit++) {
             float sums[UNIT_GROUPS][ROW_BLOCKS][UNIT_BLOCKS][4] = {{{{0}}}};
             multiply_unit(shared, &offsets, unit, sums);
-            finish_unit(args, at, unit, sums);
+            finish_unit(args, shared, at, unit, sums);
         }
         group_barrier();
+#if POOLS
+        pool_tile(args, shared->results, at.image, at.y, at.x, at.column);
+#endif
     }
 }

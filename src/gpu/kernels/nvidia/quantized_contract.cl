@@ -161,16 +161,24 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     t.column = tile_number * TILE_N;
     t.rows = MIN(args->m - t.row, TILE_M);
     t.columns = MIN(args->lane_extent - t.column, TILE_N);
-    prefetch_weights(args, &t);
-    wait_for_previous_kernel();
+    if (!B_IS_CONSTANT) {
+        prefetch_weights(args, &t);
+        wait_for_previous_kernel();
+    }
 
     stored_mapping stored[MAPPINGS];
     fetch_mappings(args, &t, warp, stored);
-    fetch_source(args, &t, warp, own);
+    if (!B_IS_CONSTANT)
+        fetch_source(args, &t, warp, own);
     walk weights = walk_weights(args, &t, warp);
     UNROLL
     for (int j = 0; j < COLUMNS; j += 2)
         fetch_pieces(&weights, j, own);
+    if (B_IS_CONSTANT) {
+        wait_for_previous_kernel();
+        fetch_source(args, &t, warp, own);
+        wait_for_copies(0);
+    }
 
     float sums[COLUMNS][ROWS][2] = {{{0}}};
     NO_UNROLL

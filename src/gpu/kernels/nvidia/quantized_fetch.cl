@@ -9,7 +9,6 @@
 #define PIECE (SPAN / 4)
 #define PIECE_BYTES (PIECE * WEIGHT_BITS / 8)
 #define MAPPINGS ((TILE_N + 31) / 32) /* of a lane, 32 columns apart */
-#define lane_id() (item_id() % 32)
 
 typedef struct {
     index_t row, column; /* the first */
@@ -34,8 +33,6 @@ FUNCTION LOCAL a_type *source_at(LOCAL span *s, int row, int term)
 {
     return &s->source[row][term ^ row % 2 * 8 ^ term / 64 * 16];
 }
-
-#define warp_barrier() asm volatile("bar.warp.sync -1;" ::: "memory")
 
 /* A lane's cursor over rows or columns. It takes three registers, where the compiler would keep one
  * for each line's offset. */

@@ -130,15 +130,31 @@ FUNCTION bool column_exists(const arguments *args, int position)
     return position >= 0 && (!ROWS_ARE_KEYS || position < args->queries);
 }
 
+/* Of a view that has an element for each score. */
+#define AT_SCORE(name, row, its_head, column)                                     \
+    args->name[OFFSET(name, work->batch, ROWS_ARE_KEYS ? (its_head) : (row).head, \
+                      ROWS_ARE_KEYS ? (column) : (row).position) +                \
+               (ROWS_ARE_KEYS ? (row).position : (column)) * args->name##_strides[3]]
+
 FUNCTION float mask_at(const arguments *args, const work_tile *work, line_index row, int head,
                        int column)
 {
 #if HAS_MASK
-    return decode_mask(args->mask[OFFSET(mask, work->batch, ROWS_ARE_KEYS ? head : row.head,
-                                         ROWS_ARE_KEYS ? column : row.position) +
-                                  (ROWS_ARE_KEYS ? row.position : column) * args->mask_strides[3]]);
+    return decode_mask(AT_SCORE(mask, row, head, column));
 #else
     return 0;
+#endif
+}
+
+/* The factor of a probability, and of its gradient. */
+FUNCTION float dropout_at(const arguments *args, const work_tile *work, line_index row, int head,
+                          int column)
+{
+#if HAS_DROPOUT
+    return column_exists(args, column) && AT_SCORE(kept, row, head, column) ? args->kept_scale[0]
+                                                                            : 0;
+#else
+    return 1;
 #endif
 }
 

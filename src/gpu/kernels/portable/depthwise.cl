@@ -59,7 +59,7 @@ FUNCTION void redo_tile(const arguments *args, const tile *t)
 
 FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
 {
-    index_t number = group_id() * GROUP_SIZE + item_id();
+    index_t number = group_in_order(args) * GROUP_SIZE + item_id();
     wait_for_previous_kernel();
     if (number >= args->items)
         return;

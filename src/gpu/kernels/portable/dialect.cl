@@ -85,8 +85,15 @@ typedef float real;
 #define real_of_bits float_of_bits
 #endif
 
-/* Every kernel calls this before it touches global memory. Until then it may overlap the kernel
- * before it, and from then on the next one may be launched. */
+FUNCTION void let_next_kernel_start(void)
+{
+#if PTX_ARCHITECTURE >= 90 && !defined __OPENCL_VERSION__
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* Every kernel calls this before it touches global memory other than constants. Until then it may
+ * overlap those before it, and from then on the next one may be launched. */
 FUNCTION void wait_for_previous_kernel(void)
 {
 #if PTX_ARCHITECTURE >= 90 && !defined __OPENCL_VERSION__
@@ -101,6 +108,10 @@ typedef uint64 unsigned_index;
 typedef int index_t;
 typedef unsigned unsigned_index;
 #endif
+
+/* The place in the tensors of a kernel's piece `number` of `count`; see pass_order(). */
+#define in_order(args, number, count) ((args)->is_reversed ? (count)-1 - (number) : (number))
+#define group_in_order(args) in_order(args, group_id(), (args)->group_count)
 
 FUNCTION int64 join_words(unsigned low, unsigned high)
 {

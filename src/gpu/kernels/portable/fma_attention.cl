@@ -182,8 +182,11 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
             totals[r] *= rescale;
             EACH (e, ELEMENTS)
                 sums[r][e] *= rescale;
-            EACH (c, COLUMNS)
+            EACH (c, COLUMNS) {
                 totals[r] += scores[r][c] = exp(scores[r][c] - base);
+                scores[r][c] *= dropout_at(args, &work, find_row(args, &work, OWN_ROW(r)),
+                                           first.head, first.position + OWN_COLUMN(c));
+            }
         }
         multiply_pv(args, shared, &work, 1, first, scores, sums);
         if (is_time_to_flush(steps) || (HAS_LONG_SUMS && steps == 1))
@@ -228,7 +231,10 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
                     ROWS_ARE_KEYS ? passing : find_row(args, &work, OWN_ROW(r));
                 GLOBAL const float *statistics = ROW_OF(statistics, &work, query);
                 p[r][c] = exp(p[r][c] - statistics[0]);
-                ds[r][c] = p[r][c] * (ds[r][c] - statistics[1]);
+                const float kept =
+                    dropout_at(args, &work, find_row(args, &work, OWN_ROW(r)), first.head, column);
+                ds[r][c] = p[r][c] * (ds[r][c] * kept - statistics[1]);
+                p[r][c] *= kept;
             }
         multiply_pv(args, shared, &work, 0, first, ds, sums[0]);
 #if ROWS_ARE_KEYS

@@ -5,7 +5,8 @@ typedef char shared_memory;
 
 FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
 {
-    const index_t first = group_id() * (GROUP_SIZE * (KEEPS_COLUMN ? 1 : PACKS)) + item_id();
+    const index_t first =
+        group_in_order(args) * (GROUP_SIZE * (KEEPS_COLUMN ? 1 : PACKS)) + item_id();
     const index_t apart = KEEPS_COLUMN ? args->items : GROUP_SIZE;
     place at[PACKS];
     operands in[PACKS];

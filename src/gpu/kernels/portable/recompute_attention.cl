@@ -168,7 +168,9 @@ FUNCTION void recompute_row(const arguments *args, const work_tile *work, line_i
         UNROLL
         for (int e = 0; e < LANE_ELEMENTS; e++)
             sums[e] = sums[e] * rescale;
-        add_columns(args, work, 1, column, seen.end, weight, !is_seen, first, sums);
+        const float kept = is_seen ? dropout_at(args, work, row, own.head, own.position) : 0;
+        add_columns(args, work, 1, column, seen.end, HAS_DROPOUT ? weight * kept : weight, !is_seen,
+                    first, sums);
     }
     UNROLL
     for (int e = 0; e < LANE_ELEMENTS; e++)
@@ -216,7 +218,9 @@ FUNCTION void recompute_row(const arguments *args, const work_tile *work, line_i
             if (is_seen) {
                 const line x = FIND_LINE(row_1, row, 1), y = FIND_LINE(column_1, own, 1);
                 p = probability_of(ROW_OF(workspace, work, query), score);
-                ds = p * (dot_product(x, y) - ROW_OF(statistics, work, query)[1]);
+                const float kept = dropout_at(args, work, row, own.head, own.position);
+                ds = p * (dot_product(x, y) * kept - ROW_OF(statistics, work, query)[1]);
+                p *= kept;
             }
             if (!in_any_lane(is_seen))
                 continue;

@@ -327,7 +327,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
     const int thread = thread_in_row();
     const index_t number =
-        group_id() * ROWS_PER_GROUP +
+        group_in_order(args) * ROWS_PER_GROUP +
         (INTERLEAVED ? thread_in_group() % ROWS_PER_GROUP : thread_in_group() / THREADS_PER_ROW);
     const place row = moved_over(args, origin(), 0, KEPT_RANK, number);
     const index_t packs = number < args->rows ? args->packs : 0;

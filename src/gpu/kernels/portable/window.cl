@@ -223,7 +223,7 @@ FUNCTION bool shrink_unless_finite(window_state *windows)
 
 FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
 {
-    index_t number = group_id() * GROUP_SIZE + item_id(), index[RANK];
+    index_t number = group_in_order(args) * GROUP_SIZE + item_id(), index[RANK];
     wait_for_previous_kernel();
     if (number >= args->items)
         return;

@@ -23,23 +23,41 @@ static void convolution_gradients(call *c)
     c->out[1] = term_weight_gradient(dy, images, &weights->shape, groups, window);
 }
 
+/* The padding after each axis grows by a stride if `results` has a last, partial position. */
+static void read_pooling(const call *c, const term *images, const term *results,
+                         window_axis *window)
+{
+    read_window(c, images, NULL, window);
+    require_rank(results, "the result", images->shape.rank, images->shape.rank);
+    for (int i = 0; i < images->shape.rank - 2; i++) {
+        window_axis *w = &window[i];
+        if (dim(results, 2 + i) > window_positions(c->graph, w, dim(images, 2 + i)))
+            w->after += w->stride;
+    }
+}
+
+static const term *of_given_shape(const call *c)
+{
+    return term_fill(c->graph, anydnn_f32, shape_from(c, integers_of(c, "", 1)), 0);
+}
+
+/* From a MaxPool's input and the shape of its result, to the number of the tap that each takes. */
+static void winning_taps(call *c)
+{
+    window_axis window[MAX_SPATIAL_RANK];
+    read_pooling(c, c->in[0], of_given_shape(c), window);
+    c->out[0] = term_round_to(term_pool(POOL_ARGMAX, c->in[0], window), output_type(c, 0));
+}
+
 /* From the gradient of a pooling's result, and the shape of its input. Each element goes to the
- * tap that input 2 numbers, or without that, is shared among all taps. The padding after each axis
- * grows until it gives the result's shape. */
+ * tap that input 2 numbers, or without that, is shared among all taps. */
 static void pooling_gradient(call *c)
 {
-    term *dy = c->in[0], *taps = c->in[2];
-    const term *like = term_fill(c->graph, dy->type, shape_from(c, integers_of(c, "", 1)), 0);
+    term *dy = c->in[0], *taps = c->in[2] ? term_broadcast(c->in[2], dy->shape) : NULL;
+    const term *images = of_given_shape(c);
     window_axis window[MAX_SPATIAL_RANK];
-    read_window(c, like, NULL, window);
-    require_rank(dy, "the gradient", like->shape.rank, like->shape.rank);
-    for (int i = 0; i < dy->shape.rank - 2; i++) {
-        window_axis *w = &window[i];
-        const int64_t more = dim(dy, 2 + i) - window_positions(c->graph, w, dim(like, 2 + i));
-        w->after += more > 0 ? w->stride : 0;
-    }
-    taps = taps ? term_broadcast(taps, dy->shape) : NULL;
-    c->out[0] = term_pool_gradient(taps ? POOL_MAX : POOL_MEAN, dy, taps, &like->shape, window);
+    read_pooling(c, images, dy, window);
+    c->out[0] = term_pool_gradient(taps ? POOL_MAX : POOL_MEAN, dy, taps, &images->shape, window);
 }
 
 /* Inputs 0 to 3 are the queries, keys, values and additive mask of Attention, with 4 axes. */
@@ -90,6 +108,8 @@ static void attention_gradients(call *c)
 
 const onnx_operator gradient_operators[] = {
     {"ConvGradients", 1, "FFF", 2, "dilations group pads strides", convolution_gradients, 0,
+     check_spatial_rank},
+    {"WinningTaps", 1, "FI", 1, "dilations kernel_shape pads strides", winning_taps, 0,
      check_spatial_rank},
     {"PoolGradient", 1, "FIw", 1, "dilations kernel_shape pads strides", pooling_gradient, 0,
      check_spatial_rank},
