@@ -123,6 +123,12 @@ typedef dnnl_status_t (*anydnn_scratch_callback_t)(void *user_data, size_t size,
 DNNL_API dnnl_status_t anydnn_model_set_scratch_callback(anydnn_model_t model,
                                                          anydnn_scratch_callback_t get_scratch);
 
+/// Starts to compile, in the background, the kernels for runs on @p count @p inputs of these
+/// shapes, whose memory is ignored. Several models can thus compile at once. It does nothing if a
+/// shape in the model depends on data.
+DNNL_API dnnl_status_t anydnn_model_precompile(anydnn_model_t model, int count,
+                                               const anydnn_tensor_t *inputs);
+
 /// Runs @p model on @p count @p inputs. Threads may share a model, and then take turns.
 ///
 /// On a GPU it returns once the work is queued on @p stream, unless it must wait: for tensors in

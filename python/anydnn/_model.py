@@ -149,6 +149,9 @@ class Model:
     def add_output(self, name: str) -> None:
         check(api.anydnn_model_add_output(self.handle, name.encode()))
 
+    def precompile(self, arguments: Arguments) -> None:
+        check(api.anydnn_model_precompile(self.handle, len(arguments.inputs), arguments.inputs))
+
     def run(self, stream: Handle, arguments: Arguments) -> None:
         inputs, get_output = arguments.inputs, arguments.get_output
         check(api.anydnn_model_run(self.handle, stream, len(inputs), inputs, get_output, None))

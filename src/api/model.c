@@ -110,6 +110,15 @@ dnnl_status_t anydnn_model_set_scratch_callback(anydnn_model_t model,
     return dnnl_success;
 }
 
+dnnl_status_t anydnn_model_precompile(anydnn_model_t model, int count,
+                                      const anydnn_tensor_t *inputs)
+{
+    REQUIRE(model);
+    REQUIRE(inputs || count == 0);
+    IN_DEFAULT_THREAD_STATE;
+    return model_precompile(model, count, inputs);
+}
+
 dnnl_status_t anydnn_model_run(anydnn_model_t model, dnnl_stream_t stream, int count,
                                const anydnn_tensor_t *inputs, anydnn_output_callback_t get_output,
                                void *user_data)

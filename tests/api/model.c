@@ -200,6 +200,8 @@ static void shapes_may_depend_on_data(void **state)
     ADD(model, "i", "Transpose", "indices");
     ADD(model, "y", "GatherND", "kept", "i");
     assert_ok(anydnn_model_add_output(model, "y"));
+    assert_ok(anydnn_model_precompile(model, 1, &(anydnn_tensor_t)VECTOR(NULL, 4)));
+    assert_status(anydnn_model_precompile(model, 0, NULL), dnnl_invalid_arguments);
     static const float inputs[][4] = {{-1, 5, 0, 7}, {-1, -1, -1, -1}, {2, 3, -4, -5}};
     outputs out = {{MEMORY(d, float, 0, 0, 0, 0)}};
     for (int i = 0; i < 3; i++) {

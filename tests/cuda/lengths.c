@@ -2,6 +2,7 @@
  * ones must load no kernel, and so compile none, and must take no more memory. All lengths of a
  * transformer's products must share a few kernels. */
 #include "anydnn/anydnn_attention.h"
+#include "anydnn/anydnn_model.h"
 #include "mock/mock.h"
 #include "support/unit_devices.h"
 #include "support/unit_objects.h"
@@ -174,6 +175,41 @@ static void keys_of_an_attention(void **state)
     assert_steady(&(workload){*state}, attend);
 }
 
+static dnnl_status_t give_output(void *memory, int index, anydnn_tensor_t *output)
+{
+    (void)index;
+    output->memory = memory;
+    return dnnl_success;
+}
+
+static void a_precompiled_length_loads_no_kernel(void **state)
+{
+    const device *d = *state;
+    anydnn_model_t model;
+    anydnn_node_t node;
+    assert_ok(anydnn_model_create(&model, d->engine, anydnn_precision_model));
+    assert_ok(anydnn_model_add_input(model, "x", anydnn_f32));
+    assert_ok(anydnn_node_create(&node, "", "", "Sin", 21));
+    assert_ok(anydnn_node_add_input(node, "x", anydnn_f32));
+    assert_ok(anydnn_node_add_output(node, "y", anydnn_f32));
+    assert_ok(anydnn_model_add_node(model, node));
+    assert_ok(anydnn_model_add_output(model, "y"));
+
+    const long cold = mock_module_count();
+    anydnn_tensor_t x = {1, (int64_t[]){WIDTH}};
+    assert_ok(anydnn_model_precompile(model, 1, &x));
+    assert_ok(anydnn_disk_cache_describe(NULL, NULL, NULL, NULL)); /* it waits for compiles */
+    assert_int_equal(mock_module_count(), cold + 1);
+    dnnl_memory_t y = vector_memory(d->engine, WIDTH, ALLOCATE);
+    x.memory = vector_memory(d->engine, WIDTH, ALLOCATE);
+    assert_ok(anydnn_model_run(model, d->stream, 1, &x, give_output, y));
+    assert_int_equal(mock_module_count(), cold + 1);
+    dnnl_memory_destroy(x.memory);
+    dnnl_memory_destroy(y);
+    anydnn_node_destroy(node);
+    anydnn_model_destroy(model);
+}
+
 static int test_device(device *tested, const device *cpu, const void *context)
 {
     (void)cpu, (void)context;
@@ -182,6 +218,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(products_of_an_encoder),
         cmocka_unit_test(rows_of_a_softmax),
         cmocka_unit_test(keys_of_an_attention),
+        cmocka_unit_test(a_precompiled_length_loads_no_kernel),
     };
     return run_tests_on(tested, tests);
 }

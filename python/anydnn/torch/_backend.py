@@ -1,7 +1,9 @@
 """Takes Dynamo's graphs through AOTAutograd."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -35,6 +37,19 @@ def _compile(
     return run
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Tracing makes many objects that live on, so searching them for cycles only wastes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def backend(
     module: GraphModule,
     inputs: Sequence[object],

@@ -98,6 +98,7 @@ def rewrite(
             copy_of(step)
             continue
         runner = Runner(step, schedule, frozen, options.precision)
+        runner.precompile()
         operands = ([copy_of(node) for node in group] for group in (runner.inputs, runner.weights))
         call = graph.call_function(_named("partition", runner.run), (symbols, *operands))
         for index, node in enumerate(step.outputs):

@@ -101,6 +101,11 @@ class Runner:
             bindings[symbols] = self._bind(symbols)
         return bindings[symbols]
 
+    def precompile(self) -> None:
+        """Then the kernels of all partitions compile at once, where their sizes are known."""
+        if self._card and not self.weights and not self._symbols.sources:
+            self._models.find([], self._build).precompile(self._binding(())[2])
+
     def run(
         self, symbols: tuple[int, ...], given: list[Tensor], weights: list[Tensor]
     ) -> list[Tensor]:

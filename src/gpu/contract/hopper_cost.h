@@ -8,14 +8,14 @@
  * and prints this list. Those that are not shares or factors are in cycles. */
 /* clang-format off */
 #define HOPPER_COSTS(X) \
-    X(memory_share, 0.74, "of the memory's peak rate, at the clock of a busy card") \
+    X(memory_share, 1, "of the memory's peak rate, with the help of the L2 cache") \
     X(l2_bytes, 33.7, "per cycle and multiprocessor") \
-    X(multicast_share, 0.516, "of a multicast operand's loads that reach the L2 cache") \
+    X(multicast_share, 0.49, "of a multicast operand's loads that reach the L2 cache") \
     X(merging, 0.31, "how fast that share falls with the groups that read one line") \
     X(wgmma_line, 0.294, "for each line that a wgmma reads from shared memory") \
     X(step, 49, "for the barriers of a K-block") \
     X(step_latency, 380, "of a load, which the stages share") \
-    X(whole_line, 0.5, "for TMA to load 128 bytes") \
+    X(whole_line, 0.75, "for TMA to load 128 bytes") \
     X(short_line, 1.73, "or fewer") \
     X(ragged_line, 6, "or to fill a line up with zeros") \
     X(window_column, 3, "for each column of an im2col b") \
@@ -24,10 +24,10 @@
     X(shared_promotion, 1.26, "factor of promoting f8 sums, where warpgroups overlap") \
     X(lone_promotion, 1.9, "or where they do not") \
     X(sum, 0.2, "for a thread to finish one sum") \
-    X(formula, 3.5, "and for each cheap formula on it") \
+    X(formula, 7, "and for each cheap formula on it") \
     X(copied_sum, 10, "and to copy it out where TMA cannot") \
     X(scattered_sum, 20, "or to store it from its register") \
-    X(lone_epilogue, 1.33, "factor of an epilogue in one warpgroup") \
+    X(lone_epilogue, 1, "factor of an epilogue in one warpgroup") \
     X(piece, 209, "for each piece of a tile's epilogue") \
     X(stored_bytes, 14.6, "per cycle and multiprocessor") \
     X(cut_lines, 0.105, "more of the memory's time, where two clusters write parts of one cache line") \

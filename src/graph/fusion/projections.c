@@ -7,6 +7,8 @@ enum {
     MOST_PARTS = 4,      /* all are alive until the last is used */
     ALIGNED_COLUMNS = 8, /* so that each part starts on 16 bytes */
     MOST_OPERANDS = 5,
+    /* Joining saves a launch, and copies the weights. Larger ones fill a device by themselves. */
+    MOST_RESIDENT_BYTES = 4 << 20,
 };
 
 /* root = product + bias */
@@ -21,6 +23,15 @@ struct projection_set {
     term *joined;
 };
 
+static bool is_better_read_in_place(const term *weights)
+{
+    const term *base = weights;
+    while (base->kind == TERM_VIEW)
+        base = base->operands[0];
+    return base->kind == TERM_DATA && base->p.origin &&
+           bytes_of(weights->type, term_count(weights)) > MOST_RESIDENT_BYTES;
+}
+
 static projection projection_of(term *root)
 {
     const term_use *u = use_of(root);
@@ -31,7 +42,7 @@ static projection projection_of(term *root)
     term *t = has_bias ? root->operands[0] : root;
     if (t != u->group->anchor || t->kind != TERM_PRODUCT || t->type != root->type ||
         !t->operands[1]->is_constant || t->operands[1]->shape.rank != 2 ||
-        dim(t, -1) % ALIGNED_COLUMNS)
+        dim(t, -1) % ALIGNED_COLUMNS || is_better_read_in_place(t->operands[1]))
         return (projection){0};
     const int64_t columns = dim(t, -1);
     term *bias = has_bias ? term_unbroadcast(term_reshape(root->operands[1],

@@ -24,6 +24,13 @@ status model_create(model **out, engine *e, anydnn_precision_t precision)
     return dnnl_success;
 }
 
+status about_value(const char *role, const model_value *v, status result)
+{
+    if (result != dnnl_success)
+        error_set("%s '%.300s': %s", role, v->name, error_message());
+    return result;
+}
+
 void model_destroy(model *m)
 {
     cache_set_capacity(&m->programs, 0, 0);

@@ -42,6 +42,9 @@ typedef struct anydnn_model {
 status model_create(model **out, engine *e, anydnn_precision_t precision);
 void model_destroy(model *m);
 
+/* Names the value in a failure's message. */
+status about_value(const char *role, const model_value *v, status result);
+
 status model_copy_constant(model *m, const char *name, element_type type, int rank,
                            const int64_t *dims, const void *elements);
 status model_share_constant(model *m, const char *name, element_type type,
@@ -51,5 +54,6 @@ buffer model_constant(model *m, term *t, allocation **holder);
 /* Frees the constants that no program uses. */
 void model_trim(model *m);
 
+status model_precompile(model *m, int count, const anydnn_tensor_t *inputs);
 status model_run(model *m, stream *s, int count, const anydnn_tensor_t *inputs,
                  anydnn_output_callback_t get_output, void *user_data);

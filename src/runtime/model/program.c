@@ -1,5 +1,6 @@
 #include "runtime/model/program.h"
 
+#include "graph/terms/views.h"
 #include "plan/fallback.h"
 #include "runtime/executable.h"
 #include "runtime/verbose.h"
@@ -38,10 +39,29 @@ program *program_create(term_graph *g, context *c)
     return p;
 }
 
+term *program_take_checks(program *p, term_graph *g)
+{
+    int count = 0;
+    for (const term_check *check = g->checks; check; check = check->next)
+        count++;
+    if (count == 0)
+        return NULL;
+    term **flags = ALLOCATE(g, term *, count);
+    if (!(p->check_messages = calloc(count, sizeof *p->check_messages)))
+        terms_fail(g, out_of_memory());
+    p->check_count = count;
+    for (const term_check *check = g->checks; check; check = check->next) {
+        flags[--count] = check->failed;
+        if (!(p->check_messages[count] = strdup(check->message)))
+            terms_fail(g, out_of_memory());
+    }
+    return term_concat(flags, p->check_count, 0);
+}
+
 typedef struct {
     const program *program;
     term_graph *graph;
-    const term_request *wanted;
+    term_request wanted;
     bool is_aligned;
     term_source *sources; /* the same for every plan of one request */
 } compilation;
@@ -62,7 +82,7 @@ static status lower_and_plan(void *self, const exclusion_list *excluded, plan *o
         .arguments_have_offsets = p->context->device.language == LANGUAGE_OPENCL,
     };
     stage_list l;
-    status result = lower_terms(job->graph, job->wanted, &l, &job->sources);
+    status result = lower_terms(job->graph, &job->wanted, &l, &job->sources);
     if (result == dnnl_success)
         result = plan_stages(&l, &target, out);
     stages_free(&l);
@@ -71,24 +91,35 @@ static status lower_and_plan(void *self, const exclusion_list *excluded, plan *o
     return result;
 }
 
-void program_compile(program *p, model *m, term_graph *g, term_request wanted, bool is_aligned)
+static void plan_and_start(program *p, const model *m, compilation *job)
 {
     const backend *b = backend_of(p->context);
-    wanted.narrow_type = m->precision == anydnn_precision_f16    ? dnnl_f16
-                         : m->precision == anydnn_precision_bf16 ? dnnl_bf16
-                                                                 : dnnl_data_type_undef;
-    wanted.allows_tf32 = m->precision != anydnn_precision_model;
-    wanted.layouts = b->preferred_layouts ? b->preferred_layouts() : (layout_preferences){0};
-    wanted.packs_weights = true;
-    compilation job = {p, g, &wanted, is_aligned};
-    status result = lower_and_plan(&job, NULL, &p->plan);
+    term_request *wanted = &job->wanted;
+    wanted->narrow_type = m->precision == anydnn_precision_f16    ? dnnl_f16
+                          : m->precision == anydnn_precision_bf16 ? dnnl_bf16
+                                                                  : dnnl_data_type_undef;
+    wanted->allows_tf32 = m->precision != anydnn_precision_model;
+    wanted->layouts = b->preferred_layouts ? b->preferred_layouts() : (layout_preferences){0};
+    wanted->packs_weights = true;
+    status result = lower_and_plan(job, NULL, &p->plan);
     if (result == dnnl_unimplemented) {
-        wanted.packs_weights = false;
-        result = lower_and_plan(&job, NULL, &p->plan);
+        wanted->packs_weights = false;
+        result = lower_and_plan(job, NULL, &p->plan);
     }
-    must(g, result);
+    must(job->graph, result);
+    must(job->graph, plan_start(&p->plan, p->context));
+}
+
+void program_start(program *p, const model *m, term_graph *g, term_request wanted)
+{
+    plan_and_start(p, m, &(compilation){p, g, wanted, .is_aligned = true});
+}
+
+void program_compile(program *p, model *m, term_graph *g, term_request wanted, bool is_aligned)
+{
+    compilation job = {p, g, wanted, is_aligned};
+    plan_and_start(p, m, &job);
     /* The kernels compile while the constants are made. */
-    must(g, plan_start(&p->plan, p->context));
     for (const term_source *s = job.sources; s; s = s->next) {
         program_source *added = APPEND(p->sources, p->source_count);
         if (!added)

@@ -47,8 +47,12 @@ typedef struct {
 } program;
 
 program *program_create(term_graph *g, context *c);
+/* Keeps the messages of the graph's checks. Gives a byte for each, or null if there are none. */
+term *program_take_checks(program *p, term_graph *g);
 /* Fuses, plans and compiles. The request's target is filled in here. */
 void program_compile(program *p, model *m, term_graph *g, term_request wanted, bool is_aligned);
+/* Only starts the compiles, whose kernels the same request then finds. */
+void program_start(program *p, const model *m, term_graph *g, term_request wanted);
 /* Queues a run. The caller holds the model's lock, if the driver can capture. With a null `arena`,
  * the stream finds one. */
 status program_submit(program *p, model *m, stream *s, const tensor_place *arguments,

@@ -79,13 +79,6 @@ static status take_memory(run *r, const memory *m, element_type type, const shap
     return recording_keep_buffer(r->stream, m);
 }
 
-static status about_value(const char *role, const model_value *v, status result)
-{
-    if (result != dnnl_success)
-        error_set("%s '%.300s': %s", role, v->name, error_message());
-    return result;
-}
-
 static status take_input(run *r, int index, const anydnn_tensor_t *input, given_tensor *given)
 {
     const element_type type = r->model->graph.inputs[index]->type;

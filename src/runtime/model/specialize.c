@@ -60,17 +60,19 @@ static void *zeroed(term_graph *g, size_t count, size_t size)
     return bytes;
 }
 
-static program *begin_program(specializer *s, term *const *results, int count)
+static program *begin_program(specializer *s)
 {
-    term_graph *g = &s->tracer.graph;
     release(s->program);
     s->program = NULL;
-    program *p = s->program = program_create(g, s->run->model->engine->context);
+    return s->program = program_create(&s->tracer.graph, s->run->model->engine->context);
+}
+
+static void size_results(program *p, term_graph *g, term *const *results, int count)
+{
     p->result_sizes = zeroed(g, count, sizeof *p->result_sizes);
     p->result_count = count;
     for (int i = 0; i < count; i++)
         p->result_sizes[i] = term_count(results[i]) * dtype_size(stored_type(results[i]->type));
-    return p;
 }
 
 static void keep_program(const specializer *s)
@@ -84,7 +86,8 @@ static void add_probe(specializer *s, term *wanted, term *const *carried, int co
     term **results = ALLOCATE(g, term *, 1 + count);
     results[0] = wanted;
     memcpy((void *)(results + 1), carried, count * sizeof(term *));
-    program *p = begin_program(s, results, 1 + count);
+    program *p = begin_program(s);
+    size_results(p, g, results, 1 + count);
     p->is_probe = true;
     const term *whole = term_unshaped(wanted);
     const term *larger = term_count(wanted) == 1 ? term_as(wanted, IR_max) : NULL;
@@ -127,7 +130,7 @@ static void fetch_constant(void *reader, const term *t, void *elements)
 static void add_output_shapes(specializer *s, const shape *shapes, int count)
 {
     term_graph *g = &s->tracer.graph;
-    program *p = begin_program(s, NULL, 0);
+    program *p = begin_program(s);
     p->output_shapes = memcpy(zeroed(g, count, sizeof *shapes), shapes, count * sizeof *shapes);
     keep_program(s);
     must(g, run_take_outputs(s->run, shapes));
@@ -145,23 +148,9 @@ static void specialize(void *self)
     if (!r->aliases)
         add_output_shapes(s, shapes, outputs);
 
-    int checks = 0;
-    for (const term_check *check = g->checks; check; check = check->next)
-        checks++;
-    term **flags = ALLOCATE(g, term *, checks);
-    const char **messages = ALLOCATE(g, const char *, checks);
-    int next = checks;
-    for (const term_check *check = g->checks; check; check = check->next) {
-        flags[--next] = check->failed;
-        messages[next] = check->message;
-    }
-    if (checks)
-        results[outputs] = term_concat(flags, checks, 0);
-    program *p = begin_program(s, results, outputs + (checks > 0));
-    p->check_messages = zeroed(g, checks, sizeof *p->check_messages);
-    for (; p->check_count < checks; p->check_count++)
-        if (!(p->check_messages[p->check_count] = strdup(messages[p->check_count])))
-            terms_fail(g, out_of_memory());
+    program *p = begin_program(s);
+    results[outputs] = program_take_checks(p, g);
+    size_results(p, g, results, outputs + !!results[outputs]);
     program_compile(p, r->model, g, (term_request){p->result_count, results, r->aliases},
                     r->is_aligned);
     keep_program(s);

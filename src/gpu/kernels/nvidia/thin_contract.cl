@@ -33,14 +33,18 @@ FUNCTION void fetch_weights(const arguments *args, index_t first, LOCAL shared_m
 
 FUNCTION void fetch_rows(const arguments *args, index_t first, LOCAL warp_memory *own)
 {
-    const int bytes = (int)MIN(args->m - first, 32) * 2 * CHANNELS;
+    const int words = (int)MIN(args->m - first, 32) * ROW_WORDS;
+    GLOBAL const unsigned *start = (GLOBAL const unsigned *)(args->a + first * CHANNELS);
     UNROLL
     for (int at = 0; at < 32 * ROW_WORDS; at += 128) {
         const int word = at + 4 * lane_id();
-        if (4 * word < bytes)
-            copy_chunk(shared_address(&own->rows[word]), args->a + first * CHANNELS + 2 * word,
-                       MIN(bytes - 4 * word, 16));
+        if (word + 4 <= words)
+            copy_chunk(shared_address(&own->rows[word]), start + word, 16);
     }
+    /* The tensor may end within a chunk. */
+    const int last = words / 4 * 4 + lane_id();
+    if (words > 0 && last < words)
+        own->rows[last] = start[last];
 }
 
 FUNCTION void multiply(LOCAL const shared_memory *shared, LOCAL const warp_memory *own,
