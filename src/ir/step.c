@@ -289,10 +289,25 @@ static void simplify_reduce(step *s)
     s->reduce.kept_rank = epilogue_merge_range(e, 0, kept);
 }
 
+/* Their strides would keep axes apart. */
+static void flatten_unused_views(epilogue *e)
+{
+    bool is_used[MAX_VIEWS] = {0};
+    for (const ir_node *node = e->program.nodes; node < e->program.nodes + e->program.node_count;
+         node++)
+        if (ir_has_view(node->op))
+            is_used[node->index] = true;
+    for (int v = 0; v < e->view_count; v++)
+        if (!is_used[v])
+            memset(e->views[v].strides, 0, sizeof e->views[v].strides);
+}
+
 void step_simplify(step *s)
 {
     epilogue *e = &s->epilogue;
     ir_simplify(&e->program);
+    if (s->kind == STEP_MAP || s->kind == STEP_REDUCE)
+        flatten_unused_views(e);
     switch (s->kind) {
     case STEP_MAP:
         epilogue_sort_range(e, 0, e->rank, epilogue_output(e));

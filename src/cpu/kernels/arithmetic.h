@@ -4,7 +4,7 @@ typedef float real;
 #include "cpu/kernels/elementary.h"
 
 /* Two vectors are interleaved, to hide the latency of long formulas. */
-enum { INTERLEAVED = 2 };
+enum { INTERLEAVED = 2, LONGEST_COLUMN = 16 };
 
 /* Vectors along a row of a tile, or down a column. The last step is the result's. */
 typedef struct {
@@ -95,7 +95,7 @@ static void apply_singly(ir_op op, const vector_run *run)
     }
 }
 
-INLINE void apply_run(ir_op op, const application *with, int row, int column, int count,
+static void apply_run(ir_op op, const application *with, int row, int column, int count,
                       bool goes_down, float *out, int64_t pitch)
 {
     const tile_ref *const *in = with->operands;
@@ -109,8 +109,18 @@ INLINE void apply_run(ir_op op, const application *with, int row, int column, in
                       ahead->step ? ahead->start + row * ahead->pitch + column / LANES * ahead->step
                                   : (uintptr_t)with,
                       goes_down ? ahead->pitch : ahead->step};
-    for (int i = 0; i < 3; i++)
-        run.steps[i] = goes_down ? in[i]->pitch : in[i]->is_splat ? 0 : LANES;
+    /* The formulas' loops take only whole vectors. */
+    floats spread[3][LONGEST_COLUMN];
+    const float **starts[] = {&run.x, &run.y, &run.z};
+    for (int i = 0; i < 3; i++) {
+        run.steps[i] = goes_down ? in[i]->pitch : LANES;
+        if (!in[i]->is_splat)
+            continue;
+        run.steps[i] = goes_down && in[i]->pitch ? LANES : 0;
+        for (int j = 0; j < (run.steps[i] ? count : 1); j++)
+            spread[i][j] = tile_vector(in[i], row + j, 0);
+        *starts[i] = (const float *)spread[i];
+    }
     /* A lone vector is interleaved with itself. */
     if (count == 1 && is_interleaved(op))
         run = (vector_run){run.x, run.y, run.z, run.to, .count = INTERLEAVED, run.ahead};
@@ -127,7 +137,7 @@ static void apply(ir_op op, const application *with, extent size, float *out, in
         apply_run(op, with, row, 0, along, false, out, pitch);
     for (int column = along * LANES; column < size.columns; column += LANES)
         for (int row = 0, count; row < size.rows; row += count) {
-            count = row < pairs ? pairs : 1;
+            count = row >= pairs ? 1 : pairs - row < LONGEST_COLUMN ? pairs - row : LONGEST_COLUMN;
             apply_run(op, with, row, column, count, true, out, pitch);
         }
 }

@@ -93,6 +93,23 @@ INLINE void narrow_8(void *p, integers x)
         p, _mm_unpacklo_epi32(_mm256_castsi256_si128(firsts), _mm256_extracti128_si256(firsts, 1)));
 }
 
+/* The packing saturates, and what is NaN or too low converts to INT32_MIN. */
+#define encode_two_as_bytes encode_two_as_bytes
+INLINE void encode_two_as_bytes(bool is_signed, void *p, const floats *x)
+{
+    __m256i whole[2];
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        const floats number =
+            is_signed ? (floats)_mm256_and_ps(x[i], _mm256_cmp_ps(x[i], x[i], _CMP_ORD_Q)) : x[i];
+        whole[i] = _mm256_cvtps_epi32(at_most(number, splat(UINT8_MAX)));
+    }
+    const __m256i halves = _mm256_packs_epi32(whole[0], whole[1]);
+    const __m128i low = _mm256_castsi256_si128(halves), high = _mm256_extracti128_si256(halves, 1);
+    const __m128i bytes = is_signed ? _mm_packs_epi16(low, high) : _mm_packus_epi16(low, high);
+    _mm_storeu_si128(p, _mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0)));
+}
+
 INLINE __m256i first_words(int bytes)
 {
     return (__m256i)((integers){0, 4, 8, 12, 16, 20, 24, 28} < bytes);

@@ -20,8 +20,10 @@ INLINE void dot_as(dtype type, const float *a, patch b, extent size, float *sums
         if (rest)
             totals[j] += gather(dnnl_f32, (const char *)(a + k), 1, rest) *
                          gather(type, starts[j] + k * size_of(type), 1, rest);
-        sums[j] = reduce_lanes(IR_add, totals[j]);
     }
+    const floats all = reduce_lanes(IR_add, totals, DOT_COLUMNS);
+    for (int j = 0; j < DOT_COLUMNS; j++)
+        sums[j] = all[j * LANES / DOT_COLUMNS];
 }
 
 OUT_OF_LINE floats sum_last_columns(int rows, const float *a, const char *b, dtype type,

@@ -49,14 +49,12 @@ INLINE local_ops localize(int signature, const fused_ops *c)
  */
 INLINE void fused_values(const local_ops *c, int row, int column, extent size, floats *x)
 {
-    int rows[FUSED_VECTORS];
-    UNROLL
-    for (int i = 0; i < size.rows; i++) {
-        rows[i] = row + i;
-        if (c->ahead.step)
+    if (c->ahead.step) {
+        UNROLL
+        for (int i = 0; i < size.rows; i++)
             look_ahead(&c->ahead, row + i, column, size.columns);
     }
-    const block_place at = {size.rows, size.columns, rows, column};
+    const block_place at = {size.rows, size.columns, NULL, column, row};
     UNROLL
     for (int i = 0; i < size.rows * size.columns; i++)
         x[i] = splat(0);

@@ -49,7 +49,7 @@ typedef struct {
 } quantized_patch;
 
 /* A tile of floats that may be read in whole vectors. With a pitch of 0, all rows are the same. In
- * a splat, each row is one value, held as one vector of equal lanes. */
+ * a splat, each row is one float, which stands for all its columns. */
 typedef struct {
     const float *at;
     int64_t pitch;
@@ -213,8 +213,9 @@ typedef struct {
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
     /* `streams` asks for non-temporal stores, which run_pieces() fences. */
     void (*run_fused)(const fused_ops *c, extent size, void *out, int64_t pitch, bool streams);
-    /* Reduce row i into totals[i * spacing], or column i into totals[i]. */
-    void (*reduce_rows)(ir_op op, const fused_ops *c, extent size, double *totals, int spacing);
+    /* Reduce row i or column i into totals[i], or all rows into one. */
+    void (*reduce_rows)(ir_op op, const fused_ops *c, extent size, double *totals,
+                        bool is_one_total);
     void (*reduce_columns)(ir_op op, const fused_ops *c, extent size, double *totals);
     void (*reduce_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
     /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
@@ -267,6 +268,16 @@ static inline int size_of(dtype type)
 static inline int elements_per_word(word_format format)
 {
     return format == WORD_F32 ? 1 : format == WORD_4_BYTES ? 4 : 2;
+}
+
+static inline tile_ref splat_of(const float *value)
+{
+    return (tile_ref){value, 0, true};
+}
+
+static inline tile_ref splat_of_rows(const float *values)
+{
+    return (tile_ref){values, 1, true};
 }
 
 static inline void fused_append(fused_ops *c, uop_kind op, tile_ref operand)

@@ -18,6 +18,7 @@ typedef int32_t integers VECTOR;
 typedef uint32_t words VECTOR;
 /* A word of small elements, at any alignment. */
 typedef float loose_float __attribute__((aligned(1), may_alias));
+typedef uint32_t loose_word __attribute__((aligned(1), may_alias));
 typedef float loose_floats __attribute__((vector_size(4 * LANES), aligned(1), may_alias));
 
 INLINE floats floats_at(const float *p)
@@ -39,6 +40,18 @@ INLINE floats blend(integers condition, floats yes, floats no)
 INLINE const float *tile_at(const tile_ref *s, int row, int column)
 {
     return s->at + row * s->pitch + (s->is_splat ? 0 : column);
+}
+
+/* The same for a float that may hold the bits of an integer. */
+INLINE floats splat_bits(const float *p)
+{
+    return (floats)(*(const loose_word *)p + (words){0});
+}
+
+INLINE floats tile_vector(const tile_ref *s, int row, int column)
+{
+    const float *at = tile_at(s, row, column);
+    return s->is_splat ? splat_bits(at) : floats_at(at);
 }
 
 enum { VECTORS_PER_LINE = CACHE_LINE / sizeof(floats) };

@@ -7,8 +7,8 @@
 /* Where a block of registers lies in a tile. The counts are constants. */
 typedef struct {
     int rows, vectors;
-    const int *row; /* of each */
-    int column;
+    const int *row; /* of each; or null if they follow each other from `first_row` */
+    int column, first_row;
 } block_place;
 
 INLINE floats add_saturating(words x, words y)
@@ -53,15 +53,20 @@ INLINE floats apply_uop(uop_kind op, floats x, floats y)
 
 INLINE void run_uop_as(uop_kind op, bool is_splat, const tile_ref *y, block_place at, floats *x)
 {
+    const bool has_operand = op < UOP_RELU;
+    const int64_t pitch = has_operand ? y->pitch : 0;
+    const float *next = has_operand ? y->at + at.first_row * pitch + (is_splat ? 0 : at.column) : 0;
     UNROLL
     for (int row = 0; row < at.rows; row++) {
-        const floats *first =
-            op < UOP_RELU
-                ? (const floats *)(y->at + at.row[row] * y->pitch + (is_splat ? 0 : at.column))
-                : NULL;
+        const float *first = at.row && has_operand ? next + at.row[row] * pitch : next;
         UNROLL
         for (int i = 0; i < at.vectors; i++, x++)
-            *x = apply_uop(op, *x, op < UOP_RELU ? first[is_splat ? 0 : i] : *x);
+            *x = apply_uop(op, *x,
+                           !has_operand ? *x
+                           : is_splat   ? splat_bits(first)
+                                        : floats_at(first + i * LANES));
+        if (!at.row && has_operand)
+            next += pitch;
     }
 }
 
@@ -102,6 +107,15 @@ INLINE void run_uops(const fused_ops *c, int first, block_place at, floats *x)
 
 INLINE void store_block_as(dtype type, char *const *rows, block_place at, const floats *x)
 {
+#ifdef encode_two_as_bytes
+    if (size_of(type) == 1 && at.vectors % 2 == 0) {
+        UNROLL
+        for (int i = 0; i < at.rows * at.vectors; i += 2)
+            encode_two_as_bytes(type == dnnl_s8,
+                                rows[i / at.vectors] + at.column + i % at.vectors * LANES, x + i);
+        return;
+    }
+#endif
     UNROLL
     for (int i = 0; i < at.rows * at.vectors; i++)
         encode(type, rows[i / at.vectors] + (at.column + i % at.vectors * LANES) * size_of(type),

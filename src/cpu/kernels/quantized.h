@@ -76,9 +76,9 @@ INLINE void quantized_dot_as(dtype type, const float *a, const quantized_patch *
         for (int j = 0; j < DOT_COLUMNS; j++)
             totals[j] += of_group[j] * scales.at[j * scales.across];
     }
-    UNROLL
+    const floats all = reduce_lanes(IR_add, totals, DOT_COLUMNS);
     for (int j = 0; j < DOT_COLUMNS; j++)
-        sums[j] += reduce_lanes(IR_add, totals[j]);
+        sums[j] += all[j * LANES / DOT_COLUMNS];
 }
 
 /* For rows of one group. Takes the columns from `column` on that fill whole strips, and returns the

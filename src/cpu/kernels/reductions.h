@@ -22,13 +22,28 @@ INLINE double combine_totals(ir_op op, double total, float x)
                           : formula_min((float)total, x);
 }
 
-/* Each round combines the lanes in pairs. */
-INLINE float reduce_lanes(ir_op op, floats x)
+/* Combines the lanes of each of `count` vectors, a power of two, and overwrites them. Lane
+ * i * LANES / count gets the total of vector i. As in a transposition, each round zips pairs. */
+INLINE floats reduce_lanes(ir_op op, floats *x, int count)
 {
     UNROLL
-    for (int left = LANES; left > 1; left /= 2)
-        x = combine(op, zip_low(x, x), zip_high(x, x));
+    for (int left = LANES; left > 1; left /= 2, count = (count + 1) / 2) {
+        UNROLL
+        for (int i = 0; i < (count + 1) / 2; i++)
+            x[i] = combine(op, zip_low(x[i], x[i + count / 2]), zip_high(x[i], x[i + count / 2]));
+    }
     return x[0];
+}
+
+/* For `count` rows, each of which has come down to a vector. */
+OUT_OF_LINE void finish_rows(ir_op op, floats rows[LANES], int count, double *totals)
+{
+    for (int i = count; i < LANES; i++)
+        rows[i] = splat(0);
+    const floats all =
+        op == IR_add ? reduce_lanes(IR_add, rows, LANES) : reduce_lanes(op, rows, LANES);
+    for (int i = 0; i < count; i++)
+        totals[i] = combine_totals(op, totals[i], all[i]);
 }
 
 INLINE void combine_block(ir_op op, const floats *x, int count, floats *partials)
@@ -50,16 +65,21 @@ INLINE void reduce_block(ir_op op, const local_ops *c, int row, int column, exte
         combine_block(op, x, size.rows * size.columns, partials);
 }
 
-INLINE void reduce_each_row(ir_op op, local_ops c, extent size, double *totals, int spacing)
+INLINE void reduce_each_row(ir_op op, local_ops c, extent size, double *totals, bool is_one_total)
 {
     static const int32_t numbers[MAX_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                8, 9, 10, 11, 12, 13, 14, 15};
     const floats identity = splat(ir_identity(op));
     floats partials[ACCUMULATORS] = {identity, identity, identity, identity};
-    for (int row = 0; row < size.rows; row++) {
+    floats rows[LANES];
+    for (int row = 0, waiting = 0; row < size.rows; row++) {
         int column = 0;
         for (; column + FUSED_VECTORS * LANES <= size.columns; column += FUSED_VECTORS * LANES)
             reduce_block(op, &c, row, column, (extent){1, FUSED_VECTORS}, partials);
+        if (column + ACCUMULATORS * LANES <= size.columns && c.signature != ANY_OPS) {
+            reduce_block(op, &c, row, column, (extent){1, ACCUMULATORS}, partials);
+            column += ACCUMULATORS * LANES;
+        }
         for (; column < size.columns; column += LANES) {
             floats x;
             fused_values(&c, row, column, (extent){1, 1}, &x);
@@ -67,11 +87,15 @@ INLINE void reduce_each_row(ir_op op, local_ops c, extent size, double *totals, 
                 combine(op, partials[0],
                         blend(*(const integers *)numbers < size.columns - column, x, identity));
         }
-        if (spacing == 0 && row + 1 < size.rows)
+        if (is_one_total && row + 1 < size.rows)
             continue;
-        const floats all = combine(op, combine(op, partials[0], partials[1]),
-                                   combine(op, partials[2], partials[3]));
-        totals[row * spacing] = combine_totals(op, totals[row * spacing], reduce_lanes(op, all));
+        rows[waiting++] = combine(op, combine(op, partials[0], partials[1]),
+                                  combine(op, partials[2], partials[3]));
+        if (waiting == LANES || row + 1 == size.rows) {
+            finish_rows(op, rows, waiting, totals);
+            totals += waiting;
+            waiting = 0;
+        }
         partials[0] = partials[1] = partials[2] = partials[3] = identity;
     }
 }
@@ -121,19 +145,20 @@ INLINE void reduce_each_column(ir_op op, local_ops c, extent size, double *total
         reduce_down(op, &c, size.rows, column, 1, totals);
 }
 
-static void reduce_rows(ir_op op, const fused_ops *c, extent size, double *totals, int spacing)
+static void reduce_rows(ir_op op, const fused_ops *c, extent size, double *totals,
+                        bool is_one_total)
 {
     const int signature = signature_of(c);
     if (op == IR_add && signature == LOAD_ONLY)
-        reduce_each_row(IR_add, localize(LOAD_ONLY, c), size, totals, spacing);
+        reduce_each_row(IR_add, localize(LOAD_ONLY, c), size, totals, is_one_total);
     else if (op == IR_add && signature == DEVIATION)
-        reduce_each_row(IR_add, localize(DEVIATION, c), size, totals, spacing);
+        reduce_each_row(IR_add, localize(DEVIATION, c), size, totals, is_one_total);
     else if (op == IR_add && signature == SQUARED_DEVIATION)
-        reduce_each_row(IR_add, localize(SQUARED_DEVIATION, c), size, totals, spacing);
+        reduce_each_row(IR_add, localize(SQUARED_DEVIATION, c), size, totals, is_one_total);
     else if (op == IR_max && signature == LOAD_ONLY)
-        reduce_each_row(IR_max, localize(LOAD_ONLY, c), size, totals, spacing);
+        reduce_each_row(IR_max, localize(LOAD_ONLY, c), size, totals, is_one_total);
     else
-        reduce_each_row(op, localize(ANY_OPS, c), size, totals, spacing);
+        reduce_each_row(op, localize(ANY_OPS, c), size, totals, is_one_total);
 }
 
 static void reduce_columns(ir_op op, const fused_ops *c, extent size, double *totals)

@@ -186,7 +186,7 @@ INLINE void store_as(dtype type, patch to, extent size, tile_ref values)
         for (int row = 0; row < squared; row += LANES) {
             floats square[LANES];
             for (int i = 0; i < LANES; i++)
-                square[i] = floats_at(tile_at(&values, row + i, column));
+                square[i] = tile_vector(&values, row + i, column);
             transpose(square, (float *)square, LANES);
             for (int i = 0; i < LANES && column + i < size.columns; i++) {
                 char *p = element_at(type, &to, row, column + i);
@@ -198,10 +198,10 @@ INLINE void store_as(dtype type, patch to, extent size, tile_ref values)
     for (int row = squared; row < size.rows; row++) {
         char *start = element_at(type, &to, row, 0);
         for (int column = 0; column < whole; column += LANES)
-            encode(type, start + column * size_of(type), floats_at(tile_at(&values, row, column)));
+            encode(type, start + column * size_of(type), tile_vector(&values, row, column));
         for (int column = whole; column < size.columns; column += LANES)
             scatter(type, element_at(type, &to, row, column), to.across, size.columns - column,
-                    floats_at(tile_at(&values, row, column)));
+                    tile_vector(&values, row, column));
     }
 }
 

@@ -175,7 +175,7 @@ INLINE int reduce_rows_of_blocks(window_form form, int vectors, const window_row
     const bool has_argmax = form.finds_argmax || form.op == WINDOW_ARGMAX_SUM;
     for (; row + form.rows <= size.rows; row += form.rows) {
         int column = reduce_blocks(form, vectors, w, row, 0, size.columns, out, pitch);
-        if (form.rows > 1 && !has_argmax)
+        if ((form.rows > 1 || (form.is_f32 && !form.compares_integers)) && !has_argmax)
             column = reduce_blocks(form, 1, w, row, column, size.columns, out, pitch);
         for (int i = 0; i < form.rows && column < size.columns; i++)
             reduce_rest_of_row(w, row + i, column, size.columns, out, pitch);

@@ -36,7 +36,7 @@ typedef struct {
     const schedule *schedule;
     vector_tile tile;
     double totals[IR_MAX_REDUCTIONS][WIDE_KEPT_COLUMNS];
-    float known[IR_MAX_REDUCTIONS][TILE_SIZE];
+    float known[IR_MAX_REDUCTIONS][WIDE_KEPT_COLUMNS];
 } reduction;
 
 static int count_totals(const reduce_task *t)
@@ -53,16 +53,13 @@ static int count_passes(const schedule *s)
 static void publish(reduction *x, int index)
 {
     const reduce_task *t = x->task;
-    const bool is_splat = t->totals != TOTAL_PER_COLUMN;
     float *known = x->known[index];
-    for (int i = 0; i < count_totals(t); i++)
-        if (is_splat)
-            for (int lane = 0; lane < MAX_LANES; lane++)
-                known[i * MAX_LANES + lane] = (float)x->totals[index][i];
-        else
-            known[i] = (float)x->totals[index][i];
+    const int count = count_totals(t);
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        known[i] = (float)x->totals[index][i];
     x->tile.reductions[index] =
-        (tile_ref){known, t->totals == TOTAL_PER_ROW ? MAX_LANES : 0, is_splat};
+        (tile_ref){known, t->totals == TOTAL_PER_ROW, t->totals != TOTAL_PER_COLUMN};
 }
 
 static void accumulate(void *state, int index, const fused_ops *values)
@@ -74,7 +71,7 @@ static void accumulate(void *state, int index, const fused_ops *values)
         k->reduce_columns(t->reductions[index].op, values, x->tile.size, x->totals[index]);
     else
         k->reduce_rows(t->reductions[index].op, values, x->tile.size, x->totals[index],
-                       t->totals == TOTAL_PER_ROW);
+                       t->totals == ONE_TOTAL);
     if (x->schedule->is_one_pass)
         publish(x, index);
 }
@@ -84,6 +81,7 @@ static bool run_schedule(const reduce_task *t, const schedule *s, const bindings
                          int64_t piece)
 {
     const int kept = t->kept_rank, reduced = t->base.programs[0]->rank - kept;
+    const int count = count_totals(t);
     PIECE_STATE(reduction, x);
     x->task = t;
     x->schedule = s;
@@ -92,7 +90,8 @@ static bool run_schedule(const reduce_task *t, const schedule *s, const bindings
     for (int index = 0; index < s->reduction_count; index++) {
         const double identity = ir_identity(t->reductions[index].op);
         x->tile.reductions[index] = (tile_ref){0};
-        for (int i = 0; i < count_totals(t); i++)
+#pragma omp simd
+        for (int i = 0; i < count; i++)
             x->totals[index][i] = identity;
     }
 

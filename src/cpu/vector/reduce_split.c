@@ -6,7 +6,7 @@
 #include "ir/types.h"
 #include "plan/split_reduce.h"
 
-enum { FEW_PIECES = 8, FEW_PIECES_OF_COLUMNS = 32, MOST_PIECES = 64, SMALLEST_PIECE = 1 << 15 };
+enum { FEW_PIECES = 8, FEW_PIECES_OF_COLUMNS = 32, MOST_PIECES = 64, SMALLEST_PIECE = 1 << 14 };
 enum { LONGEST_SHORT_RUN = 32 };
 
 /* Whether the runs of neighbouring rows are adjacent, as in group norm with channels last. */
@@ -34,13 +34,20 @@ static int64_t count_parts(const step *s)
     const epilogue *e = &s->epilogue;
     const int kept = s->reduce.kept_rank;
     const bool by_columns = keeps_columns(e, kept);
-    const int64_t pieces = ceil_div(product(e->dims, kept), by_columns ? WIDE_KEPT_COLUMNS : 1);
+    const int64_t pieces =
+        by_columns ? product(e->dims, kept - 1) * ceil_div(e->dims[kept - 1], WIDE_KEPT_COLUMNS)
+                   : product(e->dims, kept);
     if (pieces >= (by_columns ? FEW_PIECES_OF_COLUMNS : FEW_PIECES))
         return 1;
     const int64_t wanted = min64(product(e->dims, e->rank) / SMALLEST_PIECE, MOST_PIECES);
     /* Such as the parts of a step that was split already. */
     const bool has_nearly_enough = pieces >= FEW_PIECES && wanted < 4 * pieces;
-    return has_nearly_enough ? 1 : min64(wanted / pieces, e->dims[kept]);
+    const int64_t parts = has_nearly_enough ? 1 : min64(wanted / pieces, e->dims[kept]);
+    /* What is left over would be a task of its own. */
+    for (int64_t more = parts; parts > 1 && more < 2 * parts; more++)
+        if (e->dims[kept] % more == 0)
+            return more;
+    return parts;
 }
 
 static status plan_split(planner *p, const step *s)

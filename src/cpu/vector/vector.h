@@ -7,9 +7,9 @@
 #include "cpu/vector/tile/tile_program.h"
 #include "cpu/workspace.h"
 
-extern const implementation vector_move, vector_map, vector_split_reduce, vector_reduce,
-    vector_window, vector_resize, vector_interpolation, vector_contract, vector_widened_contract,
-    vector_quantized, vector_attention;
+extern const implementation vector_move, vector_folded_map, vector_map, vector_split_reduce,
+    vector_reduce, vector_window, vector_resize, vector_interpolation, vector_contract,
+    vector_widened_contract, vector_quantized, vector_attention;
 
 /* A pass for each phase of reductions, one for the range check, and two that store. A reduce step
  * has them without its fallback, and again with it. */

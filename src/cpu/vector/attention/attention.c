@@ -64,10 +64,8 @@ void load_own_rows(const attention_piece *p, attention_view which, int columns, 
 
 void scale_rows(const attention_piece *p, float *rows, int pitch, extent size)
 {
-    row_scalars scale;
-    set_row_scalar(&scale, 0, p->sequence.scale);
-    update_tile(&p->task->kernels, rows, pitch, size, UOP_MUL,
-                (tile_ref){*scale.lanes, .is_splat = true});
+    const float scale = p->sequence.scale;
+    update_tile(&p->task->kernels, rows, pitch, size, UOP_MUL, splat_of(&scale));
 }
 
 operand_b prepare_others(const attention_piece *p, patch source, extent size, float *room)
@@ -96,13 +94,11 @@ span seen_by(const attention_piece *p, int row, int count, span limits)
 static void add_mask(const kernel_set *k, float *scores, extent size, tile_ref mask)
 {
     const tile_ref products = {scores, MOST_OTHERS};
-    row_scalars scales;
-    set_row_scalar(&scales, 0, FLT_MAX / LARGEST_MASKED_PRODUCT);
-    set_row_scalar(&scales, 1, 0);
+    static const float large = FLT_MAX / LARGEST_MASKED_PRODUCT, zero = 0;
     fused_ops c;
     fused_begin(&c, products);
-    fused_append(&c, UOP_MUL, (tile_ref){scales.lanes[0], .is_splat = true});
-    fused_append(&c, UOP_MUL, (tile_ref){scales.lanes[1], .is_splat = true});
+    fused_append(&c, UOP_MUL, splat_of(&large));
+    fused_append(&c, UOP_MUL, splat_of(&zero));
     fused_append(&c, UOP_ADD, products);
     fused_append(&c, UOP_ADD, mask);
     k->run_fused(&c, size, scores, MOST_OTHERS, false);
@@ -123,12 +119,11 @@ void drop_out(const attention_piece *p, int64_t head, int row, extent size, int6
         return;
     const kernel_set *k = &p->task->kernels;
     const patch kept = by_score(p, ATTENTION_KEPT, head, row, first_other);
-    row_scalars scale;
-    set_row_scalar(&scale, 0, p->task->attention.kept_scale);
+    const float scale = p->task->attention.kept_scale;
     fused_ops c;
     fused_begin(&c, (tile_ref){values, MOST_OTHERS});
     fused_append(&c, UOP_MUL, fetch(k, &kept, size, spare));
-    fused_append(&c, UOP_MUL, (tile_ref){*scale.lanes, .is_splat = true});
+    fused_append(&c, UOP_MUL, splat_of(&scale));
     k->run_fused(&c, size, values, MOST_OTHERS, false);
 }
 

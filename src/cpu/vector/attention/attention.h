@@ -69,22 +69,6 @@ void drop_out(const attention_piece *p, int64_t head, int row, extent size, int6
 void attend(const void *self, const bindings *buffers, int64_t number);
 void differentiate_attention(const void *self, const bindings *buffers, int64_t number);
 
-/* One scalar for each row, as a splat tile. */
-typedef struct {
-    _Alignas(CACHE_LINE) float lanes[SCORE_ROWS][MAX_LANES];
-} row_scalars;
-
-static inline void set_row_scalar(row_scalars *n, int row, float value)
-{
-    for (int lane = 0; lane < MAX_LANES; lane++)
-        n->lanes[row][lane] = value;
-}
-
-static inline tile_ref tile_of_scalars(const row_scalars *n)
-{
-    return (tile_ref){*n->lanes, MAX_LANES, true};
-}
-
 /* Replaces x by the result of one micro-op. */
 void update_tile(const kernel_set *k, float *x, int pitch, extent size, uop_kind op,
                  tile_ref operand);

@@ -20,21 +20,18 @@ static void online_softmax(query_block *b, int row, extent size)
     fused_ops scores;
     fused_begin(&scores, (tile_ref){b->scores, MOST_OTHERS});
     memcpy(earlier, b->largest + row, size.rows * sizeof *earlier);
-    t->kernels.reduce_rows(IR_max, &scores, size, b->largest + row, 1);
+    t->kernels.reduce_rows(IR_max, &scores, size, b->largest + row, false);
 
-    row_scalars bases, decays;
+    float bases[SCORE_ROWS], decays[SCORE_ROWS];
     for (int i = 0; i < size.rows; i++) {
-        const float base = b->largest[row + i] == -INFINITY ? 0 : (float)b->largest[row + i];
-        const float decay = earlier[i] == base ? 1 : expf((float)earlier[i] - base);
-        set_row_scalar(&bases, i, base);
-        set_row_scalar(&decays, i, decay);
-        b->totals[row + i] *= decay;
+        bases[i] = b->largest[row + i] == -INFINITY ? 0 : (float)b->largest[row + i];
+        decays[i] = earlier[i] == bases[i] ? 1 : expf((float)earlier[i] - bases[i]);
+        b->totals[row + i] *= decays[i];
     }
-    exponentiate_scores(&t->kernels, b->scores, size, tile_of_scalars(&bases));
-    t->kernels.reduce_rows(IR_add, &scores, size, b->totals + row, 1);
+    exponentiate_scores(&t->kernels, b->scores, size, splat_of_rows(bases));
+    t->kernels.reduce_rows(IR_add, &scores, size, b->totals + row, false);
     update_tile(&t->kernels, b->sums + row * t->pitch, t->pitch,
-                (extent){size.rows, (int)t->attention.value_size}, UOP_MUL,
-                tile_of_scalars(&decays));
+                (extent){size.rows, (int)t->attention.value_size}, UOP_MUL, splat_of_rows(decays));
 }
 
 static void attend_to_block(query_block *b, span block)
@@ -74,10 +71,8 @@ static void store_results(query_block *b)
     const extent one_row = {1, (int)t->attention.value_size};
     for (int row = 0; row < p->rows; row++) {
         const double total = b->totals[row];
-        row_scalars share;
-        set_row_scalar(&share, 0, total == 0 ? 0 : (float)(1 / total));
-        update_tile(&t->kernels, b->sums + row * t->pitch, 0, one_row, UOP_MUL,
-                    tile_of_scalars(&share));
+        const float share = total == 0 ? 0 : (float)(1 / total);
+        update_tile(&t->kernels, b->sums + row * t->pitch, 0, one_row, UOP_MUL, splat_of(&share));
     }
     const patch result = attention_rows(p, ATTENTION_RESULT, p->head, p->first);
     t->kernels.store(&result, (extent){p->rows, one_row.columns}, &(tile_ref){b->sums, t->pitch});

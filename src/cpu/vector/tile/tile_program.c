@@ -60,13 +60,20 @@ patch tile_program_output(const tile_program *r, const bindings *buffers, const 
 static tile_ref convert(const kernel_set *k, const patch *from, extent size, float *out)
 {
     size = distinct(size, from->down, from->across);
-    const tile_ref result = {out, from->down ? pitch_of(size.columns) : 0, !from->across};
+    if (!from->across) {
+        const patch row = transposed(*from);
+        k->load(&row, (extent){1, size.rows}, out, 0);
+        return (tile_ref){out, from->down != 0, true};
+    }
+    const tile_ref result = {out, from->down ? pitch_of(size.columns) : 0};
     k->load(from, size, out, result.pitch);
     return result;
 }
 
 tile_ref fetch(const kernel_set *k, const patch *from, extent size, float *spare)
 {
+    if (from->type == dnnl_f32 && !from->down && !from->across)
+        return splat_of(from->start);
     return is_in_vectors(k, from, size) ? (tile_ref){from->start, from->down}
                                         : convert(k, from, size, spare);
 }
@@ -96,6 +103,28 @@ tile_ref shape_result(const frame *f, const instruction *i, const float *home, e
     return (tile_ref){home, rows_differ ? pitch_of(size->columns) : 0, !columns_differ};
 }
 
+/* Splats whose rows' values are neighbours can be taken as one row, which fills the lanes. */
+static bool can_turn(const tile_ref *x)
+{
+    return x->is_splat && x->pitch <= 1 && x->pitch >= 0;
+}
+
+static tile_ref turned(const tile_ref *x)
+{
+    return (tile_ref){x->at, .is_splat = !x->pitch};
+}
+
+static bool runs_turned(const frame *f, const instruction *i)
+{
+    bool rows_differ = false;
+    for (int j = 0; j < i->operand_count; j++) {
+        if (!can_turn(&f->values[i->operands[j]]))
+            return false;
+        rows_differ |= f->values[i->operands[j]].pitch;
+    }
+    return rows_differ;
+}
+
 static void bind_uops(const frame *f, const instruction *i, fused_ops *c)
 {
     c->count = i->operand_count;
@@ -111,6 +140,12 @@ static tile_ref run_to_register(const frame *f, const instruction *i, float *hom
     fused_ops c;
     extent size;
     bind_uops(f, i, &c);
+    if (runs_turned(f, i)) {
+        for (int j = 0; j < c.count; j++)
+            c.uops[j].operand = turned(&c.uops[j].operand);
+        f->program->kernels.run_fused(&c, (extent){1, f->tile->size.rows}, home, 0, false);
+        return splat_of_rows(home);
+    }
     const tile_ref result = shape_result(f, i, home, &size);
     f->program->kernels.run_fused(&c, size, home, result.pitch, false);
     return result;
@@ -129,7 +164,13 @@ static void run_store(const frame *f, const instruction *i, float *home)
     } else {
         const tile_ref values =
             i->operand_count > 1 ? run_to_register(f, i, home) : f->values[i->operands[0]];
-        r->kernels.store(&to, size, &values);
+        if (to.across || !can_turn(&values)) {
+            r->kernels.store(&to, size, &values);
+            return;
+        }
+        const patch row = transposed(to);
+        const tile_ref of_row = turned(&values);
+        r->kernels.store(&row, (extent){1, size.rows}, &of_row);
     }
 }
 
@@ -149,6 +190,14 @@ static bool run_formula(const frame *f, int n, float *home)
             return true;
         }
     }
+    if (runs_turned(f, i)) {
+        const tile_ref x = turned(with.operands[0]), y = turned(with.operands[1]),
+                       z = turned(with.operands[2]);
+        r->kernels.apply(i->op, &(application){{&x, &y, &z}}, (extent){1, f->tile->size.rows}, home,
+                         0);
+        f->values[n] = splat_of_rows(home);
+        return false;
+    }
     extent size;
     f->values[n] = shape_result(f, i, home, &size);
     r->kernels.apply(i->op, &with, size, home, f->values[n].pitch);
@@ -159,6 +208,8 @@ static bool run_formula(const frame *f, int n, float *home)
 static bool is_in_range(const tile_ref *values, float least, extent size)
 {
     size = distinct(size, values->pitch, !values->is_splat);
+    if (can_turn(values))
+        size = (extent){1, size.rows};
     int failures = 0;
     for (int row = 0; row < size.rows; row++) {
         const float *at = values->at + row * values->pitch;
@@ -190,7 +241,7 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
                                                  : t->reductions[i->index - IR_MAX_INPUTS];
             break;
         case IR_SCALAR:
-            values[n] = (tile_ref){i->lanes, .is_splat = true};
+            values[n] = splat_of(&i->real);
             break;
         case IR_LOAD:
             memory = patch_under(r, &i->view, buffers, t);
@@ -208,7 +259,7 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
             values[n] = run_to_register(&f, i, home);
             break;
         case OP_CHECK:
-            if (!is_in_range(&values[i->operands[0]], r->code[i->operands[1]].lanes[0], t->size))
+            if (!is_in_range(&values[i->operands[0]], r->code[i->operands[1]].real, t->size))
                 return false;
             break;
         default:
@@ -256,7 +307,7 @@ void append_epilogue(const tile_program *r, const bindings *buffers, const vecto
     c->converts_to = store->view.type == dnnl_f32 ? 0 : store->view.type;
     for (int j = 1; j < store->operand_count; j++) {
         const instruction *i = &r->code[store->operands[j]];
-        tile_ref operand = {i->lanes, .is_splat = true};
+        tile_ref operand = splat_of(&i->real);
         if (i->op == IR_LOAD) {
             const patch memory = patch_under(r, &i->view, buffers, t);
             operand = fetch(&r->kernels, &memory, t->size, spare + j * pitch_of(t->size.columns));

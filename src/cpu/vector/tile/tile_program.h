@@ -33,7 +33,7 @@ typedef struct {
     } ahead;
     union {
         view view;
-        float lanes[MAX_LANES]; /* of a scalar */
+        float real; /* of a scalar */
         int64_t integer;
     };
 } instruction;

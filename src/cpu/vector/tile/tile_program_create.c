@@ -41,6 +41,7 @@ typedef struct {
     const epilogue *epilogue;
     tile_request request;
     node_facts nodes[IR_MAX_NODES];
+    int first_write;
     bool is_too_long;
 } translation;
 
@@ -117,15 +118,38 @@ static int mark_needed(translation *t)
     return count;
 }
 
+static int variation_of_view(const translation *t, const ir_node *node)
+{
+    const int64_t *strides = t->epilogue->views[node->index].strides;
+    return (strides[t->request.row_axis] ? ALONG_ROWS : 0) |
+           (strides[t->request.column_axis] ? ALONG_COLUMNS : 0);
+}
+
+/* Only the first store may read memory as it goes, since it may change what the others read. That
+ * is the largest one, unless a scatter needs the program's order. */
+static void choose_first_write(translation *t)
+{
+    const ir_program *p = &t->epilogue->program;
+    t->first_write = -1;
+    for (int n = 0; n < p->node_count; n++) {
+        if (!t->nodes[n].is_needed || !ir_writes(p->nodes[n].op))
+            continue;
+        if (p->nodes[n].op != IR_STORE) {
+            t->first_write = t->first_write < 0 ? n : t->first_write;
+            return;
+        }
+        if (t->first_write < 0 ||
+            variation_of_view(t, &p->nodes[n]) > variation_of_view(t, &p->nodes[t->first_write]))
+            t->first_write = n;
+    }
+}
+
 static int find_variation(const translation *t, int n)
 {
     const ir_node *node = &t->epilogue->program.nodes[n];
     int varies = node->op == IR_INPUT ? ALONG_ROWS | ALONG_COLUMNS : 0;
-    if (node->op == IR_LOAD || node->op == IR_INDEX) {
-        const int64_t *strides = t->epilogue->views[node->index].strides;
-        varies = (strides[t->request.row_axis] ? ALONG_ROWS : 0) |
-                 (strides[t->request.column_axis] ? ALONG_COLUMNS : 0);
-    }
+    if (node->op == IR_LOAD || node->op == IR_INDEX)
+        varies = variation_of_view(t, node);
     for (int i = 0; node->op != IR_REDUCE && i < ir_operand_count(node->op); i++)
         varies |= t->nodes[node->operands[i]].varies;
     return varies;
@@ -144,10 +168,8 @@ static int choose_carried(const translation *t, const ir_node *node)
     return ranks[1] > ranks[0];
 }
 
-/* Later stores must not read memory again, which the first may have changed. */
 static void count_users(translation *t)
 {
-    bool has_stored = false;
     for (int n = 0; n < t->epilogue->program.node_count; n++) {
         const ir_node *node = &t->epilogue->program.nodes[n];
         node_facts *facts = &t->nodes[n];
@@ -155,9 +177,9 @@ static void count_users(translation *t)
             continue;
         facts->varies = find_variation(t, n);
         facts->carried_operand = choose_carried(t, node);
-        const bool ends_fusion = node->op == IR_REDUCE || (node->op == IR_STORE && !has_stored &&
-                                                           !is_typed(t->epilogue, node));
-        has_stored |= ir_writes(node->op);
+        const bool ends_fusion =
+            node->op == IR_REDUCE ||
+            (node->op == IR_STORE && n == t->first_write && !is_typed(t->epilogue, node));
         for (int i = 0; i < count_operands(t, n); i++) {
             node_facts *operand = &t->nodes[node->operands[i]];
             operand->users = min64(operand->users + 1, UINT8_MAX);
@@ -268,8 +290,8 @@ static void append(translation *t, int n, tile_program *r)
         added.op = node->index;
     if (ir_has_view(node->op))
         added.view = e->views[node->index];
-    for (int i = 0; i < MAX_LANES && node->op == IR_SCALAR; i++)
-        added.lanes[i] = (float)e->program.scalars[node->index];
+    if (node->op == IR_SCALAR)
+        added.real = (float)e->program.scalars[node->index];
     if (node->op == IR_SCALAR && added.type == IR_I64)
         added.integer = (int64_t)e->program.scalars[node->index];
     t->nodes[n].place = emit(t, r, &added);
@@ -329,14 +351,17 @@ status tile_program_create(const epilogue *e, tile_request request, tile_program
                         .words = 1,
                         .reduces = e->program.reduction_count > 0};
     memcpy(r->dims, e->dims, sizeof r->dims);
+    choose_first_write(&t);
     count_users(&t);
     choose_inlined(&t);
 
     for (int n = 0; n < e->program.node_count; n++)
         if (t.nodes[n].is_needed && !t.nodes[n].is_inlined && !ir_writes(e->program.nodes[n].op))
             append(&t, n, r);
+    if (t.first_write >= 0)
+        append(&t, t.first_write, r);
     for (int n = 0; n < e->program.node_count; n++)
-        if (t.nodes[n].is_needed && ir_writes(e->program.nodes[n].op))
+        if (t.nodes[n].is_needed && ir_writes(e->program.nodes[n].op) && n != t.first_write)
             append(&t, n, r);
     plan_stores(r);
     assign_registers(r);

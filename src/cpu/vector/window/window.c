@@ -180,7 +180,7 @@ static void reduce_tile(const window_task *job, const bindings *buffers, const v
             if (out.second && w->op == WINDOW_MAX)
                 run.argmax = out.second + row * out.pitch;
             else if (out.second)
-                for (int64_t i = row * MAX_LANES; i < (row + count) * MAX_LANES; i++)
+                for (int64_t i = row; i < row + count; i++)
                     out.second[i] = (float)taps;
             const extent size = job->has_one_channel ? (extent){1, (int)count}
                                                      : (extent){(int)count, t->size.columns};
@@ -203,12 +203,13 @@ static tile_ref shrink_sums(const window_task *job, const bindings *buffers, con
     const tile_program *r = job->base.programs[0];
     const int pitch = pitch_of(t->size.columns);
     bool is_finite = true;
-    for (int64_t row = 0; row < t->size.rows && is_finite; row++)
-        is_finite = has_finite_sum(in->reduced + row * pitch, t->size.columns);
-    for (int i = 0; i < (is_finite ? MAX_LANES : t->size.rows * pitch); i++)
+    const extent runs = pitch == t->size.columns ? (extent){1, t->size.rows * pitch} : t->size;
+    for (int64_t row = 0; row < runs.rows && is_finite; row++)
+        is_finite = has_finite_sum(in->reduced + row * pitch, runs.columns);
+    for (int i = 0; i < (is_finite ? 1 : t->size.rows * pitch); i++)
         in->shrinks[i] = 1;
     if (is_finite)
-        return (tile_ref){in->shrinks, .is_splat = true};
+        return splat_of(in->shrinks);
 
     for (int i = 0; i < t->size.rows * pitch; i++) {
         if (i % pitch >= t->size.columns || isfinite(in->reduced[i]))
@@ -248,8 +249,7 @@ static void window_piece(const void *self, const bindings *buffers, int64_t piec
     if (job->may_shrink)
         t.inputs[2] = shrink_sums(job, buffers, &t, inputs);
     t.inputs[0] = (tile_ref){reduced, pitch};
-    t.inputs[1] = job->window.op == WINDOW_MAX ? (tile_ref){second, pitch}
-                                               : (tile_ref){second, MAX_LANES, true};
+    t.inputs[1] = job->window.op == WINDOW_MAX ? (tile_ref){second, pitch} : splat_of_rows(second);
     tile_program_run(r, buffers, &t);
 }
 
