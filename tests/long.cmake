@@ -12,10 +12,12 @@ foreach(name attention_extremes cases exact_arithmetic extreme_terms extreme_val
     endif()
 endforeach()
 
-# These repeat another test, on the mock of CUDA or under an older instruction set.
+# These repeat another test: with more problems, on the mock of CUDA or under an older instruction set.
+set_property(TEST engines_gpu_1 APPEND PROPERTY LABELS long)
 set_property(TEST cuda_on_mock_sm_80 small_stack_cuda_mock PROPERTY LABELS long)
 if(TEST engines_cpu_avx2)
-    set_property(TEST engines_cpu_avx2 engines_cpu_sse41 PROPERTY LABELS long)
+    set_property(TEST engines_cpu_avx2 engines_cpu_sse41 cpu_paths_avx2 cpu_paths_sse41
+                 PROPERTY LABELS long)
 endif()
 
 # With no earlier run to go by, ctest would start these late, and leave a core idle at the end.

@@ -331,9 +331,11 @@ static status plan_in_order(planner *p, const bool *runs_once)
             return out_of_memory();
         life->last = STILL_OPEN;
     }
-    NEW_ARRAY(lifetime, spans, l->buffer_count);
-    if (p->target.fusers)
-        find_stage_spans(l, p->stage_spans = spans);
+    if (p->target.fusers) {
+        if (!(p->stage_spans = calloc(l->buffer_count + 1, sizeof *p->stage_spans)))
+            return out_of_memory();
+        find_stage_spans(l, p->stage_spans);
+    }
     for (int i = 0, length; i < l->stage_count; i += length)
         TRY(plan_group(p, &l->stages[i], &runs_once[i], &length));
     if (!p->is_first_choice && p->phase != MAIN_PLANNED)
@@ -354,6 +356,7 @@ status plan_stages(stage_list *l, plan_target *target, plan *out)
         result = plan_in_order(&p, runs_once);
     free(runs_once);
     free(p.lifetimes);
+    free(p.stage_spans);
     target->choice = p.target.choice;
     if (result != dnnl_success)
         plan_free(out);

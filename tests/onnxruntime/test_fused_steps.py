@@ -29,7 +29,8 @@ def bottleneck(side, width, outputs, stride=1, has_tail=True):
 
 
 def stem(images, side, channels, pooling):
-    return f"""g (float[{images}, 3, {side}, {side + 6}] x) => (float16[{images}, H, W, {channels}] y) {{
+    return f"""g (float[{images}, 3, {side}, {side + 6}] x)
+        => (float16[{images}, H, W, {channels}] y) {{
         a = Conv<pads = [2, 2, 2, 2], strides = [2, 2]>(x, w_{channels}_3_5_5, w_{channels})
         b = MaxPool<{pooling}>(a)  c = Conv(b, v_{channels}_{channels}_1_1)
         d = Transpose<perm = [0, 2, 3, 1]>(c)  y = Cast<to = 10>(d) }}"""
@@ -44,7 +45,8 @@ def mlp(rows, width, hidden, outputs):
 
 
 def layer(rows, inputs, outputs):
-    return f"""g (float[{rows}, {inputs}] x, float[{rows}, {outputs}] r) => (float[{rows}, {outputs}] y) {{
+    return f"""g (float[{rows}, {inputs}] x, float[{rows}, {outputs}] r)
+        => (float[{rows}, {outputs}] y) {{
         a = MatMul(x, w_{inputs}_{outputs})  b = Add(a, b_{outputs})  y = Mul(b, r) }}"""
 
 

@@ -340,15 +340,15 @@ static status plan_gated(planner *p, const step *const *steps, int count, int *t
         !is_k_major(p, s, OPERAND_A))
         return decline("an operand is not contiguous and aligned along K");
     give_single_row_a_stride(s);
-    hopper_choice choice = {
-        {choose_line_bytes(2 * s->contract.k, false), .second_b = &both->second.b}};
-    choose_staging(p, s, &choice.access);
+    hopper_access access = {choose_line_bytes(2 * s->contract.k, false),
+                            .second_b = &both->second.b};
+    choose_staging(p, s, &access);
+    hopper_config config;
     const double apart = hopper_predict(p, steps[0]) + LAUNCH_CYCLES +
                          (steps[1]->kind == STEP_MAP ? 0 : hopper_predict(p, steps[1]));
-    if (!hopper_rank(s, &choice.access, p->target.device, 1, &choice.config) ||
-        choice.config.cycles > apart)
+    if (!hopper_rank(s, &access, p->target.device, 1, &config) || config.cycles > apart)
         return decline("the two steps are faster apart");
-    TRY(plan_kernel_of(p, s, &choice));
+    TRY(plan_kernel_of(p, s, &(hopper_choice){access, config}));
     plan_spare_buffer(p, both->spared_slot);
     *taken = 2;
     return dnnl_success;

@@ -301,7 +301,7 @@ static status plan_chain(planner *p, const step *const *steps, int count, int *t
     } forms[] = {{X, 3}, {X, 2}, {Y, 2}};
     if (!p->target.device->has_tensor_maps)
         return decline("the device is not a Hopper under CUDA");
-    chain best, c;
+    chain best = {0}, c;
     double most_gained = 0;
     for (int i = 0; i < COUNT(forms); i++) {
         if (forms[i].count > count || !form_chain(p, steps, forms[i].first, forms[i].count, &c))
@@ -313,7 +313,7 @@ static status plan_chain(planner *p, const step *const *steps, int count, int *t
             *taken = forms[i].count;
         }
     }
-    if (most_gained == 0)
+    if (!best.links[Y])
         return decline("no chain starts here that is faster than its steps");
     TRY(plan_kernel_of(p, &best));
     if (best.links[X])

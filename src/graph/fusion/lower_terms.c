@@ -66,8 +66,8 @@ static term *only_updating(const term *root, int argument)
         return NULL;
     for (const term *t = g->first_member; t; t = use_of(t)->next_member)
         for (int i = 0; i < t->operand_count && t->kind == TERM_FORMULA; i++) {
-            term *x = t->operands[i];
-            if (only_reading(x, argument) == x && x->type == root->type &&
+            term *x = only_reading(t->operands[i], argument);
+            if (x && x == t->operands[i] && x->type == root->type &&
                 term_count(x) == term_count(root) && !use_of(t)->is_in_prologue &&
                 map_is_identity(&use_of(t)->access))
                 return x;

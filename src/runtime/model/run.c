@@ -199,6 +199,15 @@ static status compute_outputs(run *r, program *p)
     return p->check_count ? report_checks(r, p, out->results[g->output_count]) : dnnl_success;
 }
 
+static status find_and_run_program(run *r)
+{
+    program *p;
+    TRY(run_to_last_program(r, &p));
+    const status result = compute_outputs(r, p);
+    release(p);
+    return result;
+}
+
 static status run_locked(run *r, const anydnn_tensor_t *inputs, outputs out)
 {
     const model_graph *g = &r->model->graph;
@@ -212,12 +221,10 @@ static status run_locked(run *r, const anydnn_tensor_t *inputs, outputs out)
     NEW_ARRAY(tensor_place, results, g->output_count + 1);
     NEW_ARRAY(int, aliases, g->output_count + 1);
     out = (outputs){out.get, out.user_data, given, given + g->input_count, results, aliases};
-    r->outputs = &out;
     TRY(take_inputs(r, inputs, given));
-    program *p;
-    TRY(run_to_last_program(r, &p));
-    const status result = compute_outputs(r, p);
-    release(p);
+    r->outputs = &out;
+    const status result = find_and_run_program(r);
+    r->outputs = NULL;
     return result;
 }
 
