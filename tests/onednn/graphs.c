@@ -24,6 +24,15 @@ static bool can_run(const sketch *s)
     return result == dnnl_success;
 }
 
+/* A cast and a quantisation need f32, and a maximum's gradient needs no ties. In bf16, oneDNN
+ * throws as it compiles attention's gradients, which are the last third of its kinds. */
+static bool may_narrow(const sketch_family *f, int number)
+{
+    if (strcmp(f->name, "attention") == 0)
+        return number % ATTENTION_KINDS < ATTENTION_KINDS / 3 * 2;
+    return f->tolerance > 0 && !strstr(f->name, "quantis") && !strstr(f->name, "pooling");
+}
+
 /* Returns whether oneDNN ran it too. It refuses some graphs that its manual allows. */
 static bool compare(const sketch_family *f, int number, const device *ours, const device *theirs)
 {
@@ -31,9 +40,7 @@ static bool compare(const sketch_family *f, int number, const device *ours, cons
     sketch_begin(&a, ours, number);
     sketch_begin(&b, theirs, number);
     a.shuffles_layouts = number / f->kinds % 2;
-    /* A cast and a quantisation need f32, and a maximum's gradient needs no ties. */
-    const bool narrows = number / f->kinds >= FIRST_NARROW_ROUND && f->tolerance > 0 &&
-                         !strstr(f->name, "quantis") && !strstr(f->name, "pooling");
+    const bool narrows = number / f->kinds >= FIRST_NARROW_ROUND && may_narrow(f, number);
     a.narrow_type = b.narrow_type = narrows ? dnnl_bf16 : dnnl_data_type_undef;
     f->draw(&a, number);
     f->draw(&b, number);
