@@ -24,7 +24,7 @@ static int weight_word(dtype a, dtype b)
 static layout_preferences preferred_layouts(void)
 {
     return (layout_preferences){choose_kernels().kernel_columns, weight_word,
-                                .takes_zero_points = true};
+                                .takes_zero_points = true, LONGEST_F32_SUM};
 }
 
 const backend cpu_backend = {implementations, preferred_layouts};

@@ -39,7 +39,7 @@ static const fuser *const fusers[] = {&gpu_hopper_chain, &gpu_pooled_patch, &gpu
 
 static layout_preferences preferred_layouts(void)
 {
-    return (layout_preferences){.takes_weights_by_image = true};
+    return (layout_preferences){.most_taps_by_image = INT64_MAX};
 }
 
 const backend gpu_backend = {implementations, preferred_layouts, .compiles = true, fusers};

@@ -161,8 +161,9 @@ typedef struct {
     int weight_panel; /* weights in panels of so many columns, unless 0 */
     /* With panels: how many neighbours along k one instruction takes of such operands, or 0. */
     int (*weight_word)(dtype a, dtype b);
-    bool takes_zero_points;      /* its steps may have a source_zero_point */
-    bool takes_weights_by_image; /* else all images of a weighted sum must share theirs */
+    bool takes_zero_points; /* its steps may have a source_zero_point */
+    /* The most taps of a weighted sum whose images each have their own weights. */
+    int64_t most_taps_by_image;
 } layout_preferences;
 
 /* Rewrites a step with as few axes as it can have, in the order that memory has them, and

@@ -94,8 +94,8 @@ INLINE void narrow_8(void *p, integers x)
 }
 
 /* The packing saturates, and what is NaN or too low converts to INT32_MIN. */
-#define encode_two_as_bytes encode_two_as_bytes
-INLINE void encode_two_as_bytes(bool is_signed, void *p, const floats *x)
+#define PACKED_VECTORS 2
+INLINE void pack_as_bytes(bool is_signed, void *p, const floats *x)
 {
     __m256i whole[2];
     UNROLL

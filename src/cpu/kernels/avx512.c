@@ -81,6 +81,24 @@ INLINE void narrow_8(void *p, integers x)
     _mm_storeu_si128(p, _mm512_cvtepi32_epi8((__m512i)x));
 }
 
+/* The packing saturates, and what is NaN or too low converts to INT32_MIN. */
+#define PACKED_VECTORS 4
+INLINE void pack_as_bytes(bool is_signed, void *p, const floats *x)
+{
+    __m512i whole[4];
+    UNROLL
+    for (int i = 0; i < 4; i++) {
+        const __mmask16 kept = is_signed ? _mm512_cmp_ps_mask(x[i], x[i], _CMP_ORD_Q) : UINT16_MAX;
+        whole[i] = _mm512_maskz_cvtps_epi32(kept, at_most(x[i], splat(UINT8_MAX)));
+    }
+    const __m512i low = _mm512_packs_epi32(whole[0], whole[1]),
+                  high = _mm512_packs_epi32(whole[2], whole[3]);
+    const __m512i bytes =
+        is_signed ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high);
+    const integers order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    _mm512_storeu_si512(p, _mm512_permutexvar_epi32((__m512i)order, bytes));
+}
+
 INLINE void read_part(floats *to, const void *from, int bytes)
 {
     *to = (floats)_mm512_maskz_loadu_epi8(UINT64_MAX >> (64 - bytes), from);

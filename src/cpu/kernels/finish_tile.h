@@ -9,7 +9,7 @@ INLINE void finish_block(const fused_ops *ops, const tile_rows *tile, block_plac
     UNROLL
     for (int i = 0; i < at.rows * at.vectors; i++)
         x[i] = sums[i / at.vectors * KERNEL_VECTORS + i % at.vectors];
-    run_uops(ops, 0, at, x);
+    run_uops(ops, at, x);
     store_block(ops->converts_to, tile->out, at, x);
 }
 

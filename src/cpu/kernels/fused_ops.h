@@ -5,24 +5,27 @@ enum { FUSED_VECTORS = 8 };
 
 /* A signature has one digit for each micro-op, the first lowest. A loop that is specialised for a
  * signature needs no dispatch. */
-enum { UOP_RADIX = 32, SPLAT = 16, LONGEST_KNOWN = 5 };
+enum { UOP_RADIX = 2 * UOP_SPLAT, LONGEST_KNOWN = 5 };
 #define THEN(uop, later) ((uop) + 1 + UOP_RADIX * (later))
 enum {
     ANY_OPS = 0,
     /* The normalisations' signatures. Their passes over a row are too short to hide the dispatch.
      */
     LOAD_ONLY = THEN(UOP_LOAD, 0),
-    DEVIATION = THEN(UOP_LOAD, THEN(UOP_SUB + SPLAT, 0)),
-    SQUARED_DEVIATION = THEN(UOP_LOAD, THEN(UOP_SUB + SPLAT, THEN(UOP_SQUARE, 0))),
-    NORMALIZED = THEN(
-        UOP_LOAD, THEN(UOP_SUB + SPLAT, THEN(UOP_MUL + SPLAT, THEN(UOP_MUL, THEN(UOP_ADD, 0))))),
+    DEVIATION = THEN(UOP_LOAD, THEN(UOP_SUB + UOP_SPLAT, 0)),
+    SQUARED_DEVIATION = THEN(UOP_LOAD, THEN(UOP_SUB + UOP_SPLAT, THEN(UOP_SQUARE, 0))),
+    NORMALIZED = THEN(UOP_LOAD, THEN(UOP_SUB + UOP_SPLAT,
+                                     THEN(UOP_MUL + UOP_SPLAT, THEN(UOP_MUL, THEN(UOP_ADD, 0))))),
 };
 
 static int signature_of(const fused_ops *c)
 {
     int signature = ANY_OPS;
-    for (int i = c->count - 1; i >= 0 && c->count <= LONGEST_KNOWN; i--)
-        signature = THEN(c->uops[i].op + SPLAT * c->uops[i].operand.is_splat, signature);
+    for (int i = c->count - 1; i >= 0 && c->count <= LONGEST_KNOWN; i--) {
+        if (c->uops[i].stored_as)
+            return ANY_OPS;
+        signature = THEN(c->uops[i].op, signature);
+    }
     return signature;
 }
 
@@ -30,7 +33,7 @@ static int signature_of(const fused_ops *c)
 typedef struct {
     int signature;
     const fused_ops *whole;
-    tile_ref operands[LONGEST_KNOWN];
+    micro_op operands[LONGEST_KNOWN];
     lookahead ahead;
     dtype converts_to;
 } local_ops;
@@ -41,7 +44,7 @@ INLINE local_ops localize(int signature, const fused_ops *c)
     UNROLL
     for (int i = 0; i < LONGEST_KNOWN; i++, signature /= UOP_RADIX)
         if (signature)
-            local.operands[i] = c->uops[i].operand;
+            local.operands[i] = (micro_op){c->uops[i].at, c->uops[i].pitch};
     return local;
 }
 
@@ -58,14 +61,12 @@ INLINE void fused_values(const local_ops *c, int row, int column, extent size, f
     UNROLL
     for (int i = 0; i < size.rows * size.columns; i++)
         x[i] = splat(0);
-    if (c->signature == ANY_OPS) {
-        run_uop(UOP_LOAD, &c->whole->uops[0].operand, at, x);
-        run_uops(c->whole, 1, at, x);
-    }
+    if (c->signature == ANY_OPS)
+        run_uops(c->whole, at, x);
     UNROLL
     for (int i = 0, signature = c->signature; i < LONGEST_KNOWN; i++, signature /= UOP_RADIX)
         if (signature)
-            run_uop_as((signature - 1) % SPLAT, (signature - 1) & SPLAT, &c->operands[i], at, x);
+            run_uop((signature - 1) % UOP_RADIX, &c->operands[i], at, x);
 }
 
 INLINE void run_fused_block(const local_ops *c, int row, int column, extent size, char *out,

@@ -28,6 +28,17 @@ kernel_set choose_kernels(void)
     return portable_kernels;
 }
 
+kernel_set choose_kernels_for(int64_t run)
+{
+    const kernel_set widest = choose_kernels();
+#ifdef __x86_64__
+    if (run % widest.lanes == avx2_kernels.lanes && run < WIDEST_PANEL)
+        return avx2_kernels;
+#endif
+    (void)run;
+    return widest;
+}
+
 const amx_kernel_set *choose_amx_kernels(void)
 {
 #ifdef __x86_64__

@@ -49,11 +49,13 @@ typedef struct {
 } quantized_patch;
 
 /* A tile of floats that may be read in whole vectors. With a pitch of 0, all rows are the same. In
- * a splat, each row is one float, which stands for all its columns. */
+ * a splat, each row is one float, which stands for all its columns. It fits two registers, since
+ * passing a larger struct through memory stalls the loads that follow. */
 typedef struct {
     const float *at;
-    int64_t pitch;
-    bool is_splat;
+    int64_t pitch : 56;
+    bool is_splat : 1;
+    unsigned stored_as : 7; /* a dtype, if the elements are not floats yet; only for micro-ops */
 } tile_ref;
 
 /* The addresses that a loop over a tile prefetches: `pitch` bytes further for each row, and `step`
@@ -72,6 +74,7 @@ typedef enum {
     UOP_AT_LEAST,
     UOP_AT_MOST,
     UOP_ADD_SQUARE,
+    UOP_LEAKY_RELU,
     UOP_ADD_INTEGERS, /* of 32-bit integers, which wrap */
     UOP_ADD_SATURATING,
     /* These have no operand. */
@@ -79,11 +82,15 @@ typedef enum {
     UOP_INTEGER_RELU,
     UOP_SQUARE,
     UOP_FROM_INTEGERS,
+    UOP_SPLAT = 16 /* is added to a kind whose operand is one */
 } uop_kind;
 
+/* Its operand is a tile_ref, unpacked for the inner loops. */
 typedef struct {
-    uop_kind op;
-    tile_ref operand;
+    const float *at;
+    int64_t pitch;
+    uint8_t op; /* with UOP_SPLAT */
+    uint8_t stored_as;
 } micro_op;
 
 /* Fused micro-ops: cheap operations in a row, on values that stay in registers. The first is
@@ -204,7 +211,7 @@ typedef struct {
     multiply_function *multiply[AMX_PRODUCTS];
 } amx_kernel_set;
 
-/* Kernels that write floats fill each row up to a whole vector. */
+/* Kernels that write floats may fill each row up to a whole vector. */
 typedef struct {
     const char *name;
     int lanes, kernel_columns;
@@ -213,7 +220,8 @@ typedef struct {
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
     /* `streams` asks for non-temporal stores, which run_pieces() fences. */
     void (*run_fused)(const fused_ops *c, extent size, void *out, int64_t pitch, bool streams);
-    /* Reduce row i or column i into totals[i], or all rows into one. */
+    /* Reduce row i or column i into totals[i], or all rows into one. Like `store`, these read
+     * nothing past the end of a row that fills a vector. */
     void (*reduce_rows)(ir_op op, const fused_ops *c, extent size, double *totals,
                         bool is_one_total);
     void (*reduce_columns)(ir_op op, const fused_ops *c, extent size, double *totals);
@@ -243,6 +251,8 @@ multiply_function avx2_vnni_multiply_s16, avx2_vnni_multiply_bytes;
 
 /* The best that cpu_isa() allows. */
 kernel_set choose_kernels(void);
+/* The same, unless runs of this length would leave half of a vector empty. */
+kernel_set choose_kernels_for(int64_t run);
 /* Null unless the process may use AMX. The first call asks the system. */
 const amx_kernel_set *choose_amx_kernels(void);
 
@@ -282,7 +292,10 @@ static inline tile_ref splat_of_rows(const float *values)
 
 static inline void fused_append(fused_ops *c, uop_kind op, tile_ref operand)
 {
-    c->uops[c->count++] = (micro_op){op, operand};
+    c->uops[c->count++] = op < UOP_RELU
+                              ? (micro_op){operand.at, operand.pitch,
+                                           op + UOP_SPLAT * operand.is_splat, operand.stored_as}
+                              : (micro_op){.op = op};
 }
 
 /* Empties the list. The struct is too large to zero on a hot path. */

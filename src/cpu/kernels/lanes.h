@@ -54,6 +54,13 @@ INLINE floats tile_vector(const tile_ref *s, int row, int column)
     return s->is_splat ? splat_bits(at) : floats_at(at);
 }
 
+/* Where the vector for `column` starts, if none may pass the end of the row. The last one overlaps
+ * the one before. Only a row shorter than a vector has no such place. */
+INLINE int within_row(int column, int columns)
+{
+    return column + LANES <= columns || columns < LANES ? column : columns - LANES;
+}
+
 enum { VECTORS_PER_LINE = CACHE_LINE / sizeof(floats) };
 
 INLINE void look_ahead(const lookahead *ahead, int row, int column, int vectors)

@@ -36,6 +36,8 @@ INLINE floats apply_uop(uop_kind op, floats x, floats y)
         return at_most(x, y);
     case UOP_ADD_SQUARE:
         return x + y * y;
+    case UOP_LEAKY_RELU:
+        return blend(x > 0, x, x * y);
     case UOP_ADD_INTEGERS:
         return (floats)((words)x + (words)y);
     case UOP_ADD_SATURATING:
@@ -51,9 +53,11 @@ INLINE floats apply_uop(uop_kind op, floats x, floats y)
     }
 }
 
-INLINE void run_uop_as(uop_kind op, bool is_splat, const tile_ref *y, block_place at, floats *x)
+/* `kind` is the micro-op's, as a constant. */
+INLINE void run_uop(int kind, const micro_op *y, block_place at, floats *x)
 {
-    const bool has_operand = op < UOP_RELU;
+    const uop_kind op = kind % UOP_SPLAT;
+    const bool has_operand = op < UOP_RELU, is_splat = kind & UOP_SPLAT;
     const int64_t pitch = has_operand ? y->pitch : 0;
     const float *next = has_operand ? y->at + at.first_row * pitch + (is_splat ? 0 : at.column) : 0;
     UNROLL
@@ -70,49 +74,74 @@ INLINE void run_uop_as(uop_kind op, bool is_splat, const tile_ref *y, block_plac
     }
 }
 
-INLINE void run_uop(uop_kind op, const tile_ref *operand, block_place at, floats *x)
+INLINE void decode_block_as(dtype type, const micro_op *y, block_place at, floats *out)
 {
-    if (op < UOP_RELU && operand->is_splat)
-        run_uop_as(op, true, operand, at, x);
-    else
-        run_uop_as(op, false, operand, at, x);
+    for (int row = 0; row < at.rows; row++) {
+        const int64_t first = (at.row ? at.row[row] : at.first_row + row) * y->pitch + at.column;
+        UNROLL
+        for (int i = 0; i < at.vectors; i++)
+            *out++ = decode(type, (const char *)y->at + (first + i * LANES) * size_of(type));
+    }
 }
 
-INLINE void run_uops(const fused_ops *c, int first, block_place at, floats *x)
+/* Converts a block of an operand into `room`, and points to it there. */
+INLINE void decode_block(micro_op *y, block_place *at, floats *room)
 {
-    for (const micro_op *next = c->uops + first; next < c->uops + c->count; next++)
-        switch (next->op) {
-#define CASE(op)                            \
-    case op:                                \
-        run_uop(op, &next->operand, at, x); \
-        break
-            CASE(UOP_ADD);
-            CASE(UOP_SUB);
-            CASE(UOP_MUL);
-            CASE(UOP_DIV);
-            CASE(UOP_AT_LEAST);
-            CASE(UOP_AT_MOST);
-            CASE(UOP_ADD_SQUARE);
-            CASE(UOP_ADD_INTEGERS);
-            CASE(UOP_ADD_SATURATING);
-            CASE(UOP_RELU);
-            CASE(UOP_INTEGER_RELU);
-            CASE(UOP_SQUARE);
-            CASE(UOP_FROM_INTEGERS);
+    static const int in_order[KERNEL_ROWS] = {0, 1, 2, 3, 4, 5};
+#define X(name)                      \
+    if (y->stored_as == dnnl_##name) \
+        decode_block_as(dnnl_##name, y, *at, room);
+    X(f16)
+    X(bf16)
+    X(s32)
+    X(s8)
+    X(u8)
+#undef X
+        y->at = (const float *)room;
+    y->pitch = at->vectors * LANES;
+    *at = (block_place){at->rows, at->vectors, at->row ? in_order : NULL};
+}
+
+/* clang-format off */
+#define UOPS_WITH_OPERANDS(X)                                                              \
+    X(UOP_LOAD) X(UOP_ADD) X(UOP_SUB) X(UOP_MUL) X(UOP_DIV) X(UOP_AT_LEAST) X(UOP_AT_MOST) \
+    X(UOP_ADD_SQUARE) X(UOP_LEAKY_RELU) X(UOP_ADD_INTEGERS) X(UOP_ADD_SATURATING)
+#define UOPS_WITHOUT_OPERANDS(X) \
+    X(UOP_RELU) X(UOP_INTEGER_RELU) X(UOP_SQUARE) X(UOP_FROM_INTEGERS)
+/* clang-format on */
+
+INLINE void run_uops(const fused_ops *c, block_place place, floats *x)
+{
+    floats room[KERNEL_ROWS * KERNEL_VECTORS];
+    for (const micro_op *next = c->uops; next < c->uops + c->count; next++) {
+        micro_op y = *next;
+        block_place at = place;
+        if (__builtin_expect(y.stored_as, false))
+            decode_block(&y, &at, room);
+        switch (y.op) {
+#define CASE(kind)                \
+    case kind:                    \
+        run_uop(kind, &y, at, x); \
+        break;
+#define CASES(kind) CASE(kind) CASE((kind) + UOP_SPLAT)
+            UOPS_WITH_OPERANDS(CASES)
+            UOPS_WITHOUT_OPERANDS(CASE)
+#undef CASES
 #undef CASE
         default:
             __builtin_unreachable();
         }
+    }
 }
 
 INLINE void store_block_as(dtype type, char *const *rows, block_place at, const floats *x)
 {
-#ifdef encode_two_as_bytes
-    if (size_of(type) == 1 && at.vectors % 2 == 0) {
+#ifdef PACKED_VECTORS
+    if (size_of(type) == 1 && at.vectors % PACKED_VECTORS == 0) {
         UNROLL
-        for (int i = 0; i < at.rows * at.vectors; i += 2)
-            encode_two_as_bytes(type == dnnl_s8,
-                                rows[i / at.vectors] + at.column + i % at.vectors * LANES, x + i);
+        for (int i = 0; i < at.rows * at.vectors; i += PACKED_VECTORS)
+            pack_as_bytes(type == dnnl_s8,
+                          rows[i / at.vectors] + at.column + i % at.vectors * LANES, x + i);
         return;
     }
 #endif

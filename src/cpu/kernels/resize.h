@@ -48,6 +48,15 @@ INLINE void resize_as(dtype type, const resized_line *line, extent size, float *
 {
     for (const resize_taps *taps = line->positions; taps < line->positions + size.rows;
          taps++, out += pitch) {
+        if (line->count == 1 && taps->count == 1 && size.columns >= LANES) {
+            const char *from =
+                (char *)line->source.start + (line->offsets[0] + taps->offsets[0]) * size_of(type);
+            for (int next = 0; next < size.columns; next += LANES) {
+                const int column = within_row(next, size.columns);
+                *(floats *)(out + column) = decode(type, from + column * size_of(type));
+            }
+            continue;
+        }
         resize_terms t;
         t.count = 0;
         for (int i = 0; i < line->count; i++)

@@ -179,11 +179,12 @@ INLINE void load_as(dtype type, patch from, extent size, float *out, int64_t pit
     }
 }
 
+/* It reads no value past the end of a row, unless it transposes rows shorter than a vector. */
 INLINE void store_as(dtype type, patch to, extent size, tile_ref values)
 {
     const int squared = rows_in_squares(&to, size);
-    for (int column = 0; column < size.columns && squared; column += LANES)
-        for (int row = 0; row < squared; row += LANES) {
+    for (int next = 0; next < size.columns && squared; next += LANES)
+        for (int row = 0, column = within_row(next, size.columns); row < squared; row += LANES) {
             floats square[LANES];
             for (int i = 0; i < LANES; i++)
                 square[i] = tile_vector(&values, row + i, column);
@@ -194,15 +195,21 @@ INLINE void store_as(dtype type, patch to, extent size, tile_ref values)
                 prefetch((uintptr_t)p + size.rows * size_of(type));
             }
         }
-    const int whole = to.across == 1 ? size.columns / LANES * LANES : 0;
-    for (int row = squared; row < size.rows; row++) {
-        char *start = element_at(type, &to, row, 0);
-        for (int column = 0; column < whole; column += LANES)
-            encode(type, start + column * size_of(type), tile_vector(&values, row, column));
-        for (int column = whole; column < size.columns; column += LANES)
-            scatter(type, element_at(type, &to, row, column), to.across, size.columns - column,
-                    tile_vector(&values, row, column));
-    }
+    const bool is_whole = to.across == 1 && size.columns >= LANES;
+    for (int row = squared; row < size.rows && is_whole; row++)
+        for (int next = 0; next < size.columns; next += LANES) {
+            const int column = within_row(next, size.columns);
+            encode(type, element_at(type, &to, row, 0) + column * size_of(type),
+                   tile_vector(&values, row, column));
+        }
+    for (int row = squared; row < size.rows && !is_whole; row++)
+        for (int column = 0; column < size.columns; column += LANES) {
+            const float *from = tile_at(&values, row, column);
+            const int count = size.columns - column;
+            scatter(type, element_at(type, &to, row, column), to.across, count,
+                    values.is_splat ? splat_bits(from)
+                                    : gather(dnnl_f32, (const char *)from, 1, count));
+        }
 }
 
 static void load(const patch *from, extent size, float *out, int64_t pitch)

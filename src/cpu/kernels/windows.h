@@ -146,37 +146,30 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
 OUT_OF_LINE void reduce_rest_of_row(const window_rows *w, int row, int column, int columns,
                                     float *out, int64_t pitch)
 {
-    window_form form = {w->op,
-                        w->argmax != NULL,
-                        w->source.type == dnnl_f32,
-                        1,
-                        1,
-                        .compares_integers = w->compares_integers};
-    for (; column < columns; column += LANES) {
-        form.lanes = columns - column < LANES ? columns - column : LANES;
-        reduce_window_block(form, w, row, column, out, pitch);
-    }
-}
-
-/* Takes the columns from `column` on that fill whole blocks, and returns the one after them. */
-INLINE int reduce_blocks(window_form form, int vectors, const window_rows *w, int row, int column,
-                         int columns, float *out, int64_t pitch)
-{
-    form.vectors = vectors;
-    for (; column + vectors * LANES <= columns; column += vectors * LANES)
-        reduce_window_block(form, w, row, column, out, pitch);
-    return column;
+    const window_form form = {w->op,
+                              w->argmax != NULL,
+                              w->source.type == dnnl_f32,
+                              1,
+                              1,
+                              columns < LANES ? columns : LANES,
+                              .compares_integers = w->compares_integers};
+    for (; column < columns; column += LANES)
+        reduce_window_block(form, w, row, within_row(column, columns), out, pitch);
 }
 
 /* Takes the rows from `row` on that fill whole blocks, and returns the one after them. */
 INLINE int reduce_rows_of_blocks(window_form form, int vectors, const window_rows *w, int row,
                                  extent size, float *out, int64_t pitch)
 {
-    const bool has_argmax = form.finds_argmax || form.op == WINDOW_ARGMAX_SUM;
+    const bool is_common = form.rows > 1 || (form.is_f32 && !form.compares_integers);
     for (; row + form.rows <= size.rows; row += form.rows) {
-        int column = reduce_blocks(form, vectors, w, row, 0, size.columns, out, pitch);
-        if ((form.rows > 1 || (form.is_f32 && !form.compares_integers)) && !has_argmax)
-            column = reduce_blocks(form, 1, w, row, column, size.columns, out, pitch);
+        int column = 0;
+        form.vectors = vectors;
+        for (; column + vectors * LANES <= size.columns; column += vectors * LANES)
+            reduce_window_block(form, w, row, column, out, pitch);
+        form.vectors = 1;
+        for (; is_common && size.columns >= LANES && column < size.columns; column += LANES)
+            reduce_window_block(form, w, row, within_row(column, size.columns), out, pitch);
         for (int i = 0; i < form.rows && column < size.columns; i++)
             reduce_rest_of_row(w, row + i, column, size.columns, out, pitch);
     }
@@ -192,17 +185,13 @@ INLINE void reduce_windows_as(window_op op, bool finds_argmax, const window_rows
                       tall_converted = {op, .rows = height, .lanes = LANES},
                       tall_of_u8 = {op, .rows = height, .lanes = LANES, .is_u8 = true},
                       one_row = {op, finds_argmax, is_f32, 1, .lanes = LANES};
-    /* Quantised networks pool u8, which is never NaN. */
-    const window_form of_u8 = {op, .rows = 1, .lanes = LANES, .is_u8 = true};
-    int row = 0;
+    int row;
     if (is_f32)
         row = reduce_rows_of_blocks(tall, WINDOW_VECTORS, w, 0, size, out, pitch);
-    else if (op == WINDOW_WEIGHTED_SUM && w->source.type == dnnl_u8)
+    else if (op != WINDOW_SUM && w->source.type == dnnl_u8) /* as in quantised networks */
         row = reduce_rows_of_blocks(tall_of_u8, WINDOW_VECTORS, w, 0, size, out, pitch);
-    else if (op == WINDOW_WEIGHTED_SUM)
+    else
         row = reduce_rows_of_blocks(tall_converted, WINDOW_VECTORS, w, 0, size, out, pitch);
-    else if (op == WINDOW_MAX && w->source.type == dnnl_u8)
-        row = reduce_rows_of_blocks(of_u8, VECTORS_OF_ONE_ROW, w, 0, size, out, pitch);
     reduce_rows_of_blocks(one_row, VECTORS_OF_ONE_ROW, w, row, size, out, pitch);
 }
 

@@ -44,8 +44,11 @@ status plan_pieces(planner *p, const step *s, piece_function *run, int64_t count
 
 void unravel(int64_t flat, const int64_t *dims, int rank, int64_t *index)
 {
-    for (int axis = rank - 1; axis >= 0; flat /= dims[axis--])
-        index[axis] = flat % dims[axis];
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        const bool ends = flat < dims[axis]; /* most do, and a division is slow */
+        index[axis] = ends ? flat : flat % dims[axis];
+        flat = ends ? 0 : flat / dims[axis];
+    }
 }
 
 void unravel_tap(int64_t flat, const sliding_axis *spatial, int rank, int64_t *tap)

@@ -36,7 +36,7 @@ static void reduce_taps(const step *s, const bindings *buffers, const tile *t, w
     for (int i = 0; i < t->count; i++)
         in->reduced[i] = w->op == WINDOW_MAX ? -INFINITY : 0;
 
-    int64_t source[MAX_SPATIAL_RANK + 2] = {t->index[0]}, tap[MAX_SPATIAL_RANK + 2] = {0};
+    int64_t source[MAX_SPATIAL_RANK + 2] = {t->index[0]}, tap[MAX_SPATIAL_RANK + 2] = {t->index[0]};
     source[rank - 1] = tap[rank - 1] = t->index[rank - 1];
     const int64_t taps = count_taps(w->spatial, w->spatial_rank);
     for (int64_t flat = 0, inside = 0; flat < taps; flat++) {

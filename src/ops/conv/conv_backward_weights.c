@@ -165,10 +165,10 @@ static bool goes_by_image(const convolution *c)
     const int rank = c->input->rank - FIRST_SPATIAL_AXIS;
     const operand input = operand_of(c->op, c->input_key),
                   output = operand_of(c->op, c->output_key);
-    return c->op->layouts.takes_weights_by_image && rank <= 2 && working_type(c->op) == dnnl_f32 &&
-           product(c->kernel, rank) <= MOST_TAPS && operand_elements(&output) > 0 &&
-           operand_is_plain(&input) && operand_is_plain(&output) && input.strides[1] == 1 &&
-           output.strides[1] == 1;
+    return product(output.dims + FIRST_SPATIAL_AXIS, rank) <= c->op->layouts.most_taps_by_image &&
+           rank <= 2 && working_type(c->op) == dnnl_f32 && product(c->kernel, rank) <= MOST_TAPS &&
+           operand_elements(&output) > 0 && operand_is_plain(&input) && operand_is_plain(&output) &&
+           input.strides[1] == 1 && output.strides[1] == 1;
 }
 
 /* Each image's gradient is a depthwise convolution, which needs no padded copy. Then they are

@@ -142,9 +142,10 @@ static status create_epilogue(contract_task *t, const step *s, bool keeps_bits)
     const int first = s->contract.batch_rank;
     if (epilogue_merge_range(e, first, e->rank - 1) == first)
         epilogue_insert_axis(e, first);
-    TRY(tile_program_create(
-        e, (tile_request){e->rank - 2, e->rank - 1, .has_integer_input = keeps_bits},
-        &t->base.programs[0]));
+    TRY(tile_program_create(e,
+                            (tile_request){e->rank - 2, e->rank - 1,
+                                           .has_integer_input = keeps_bits, .ends_product = true},
+                            &t->base.programs[0]));
     t->ends_in_kernel = e->rank == first + 2 && fits_in_microkernel(t->base.programs[0]);
     return dnnl_success;
 }

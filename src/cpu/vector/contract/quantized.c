@@ -94,7 +94,8 @@ static status plan_quantized(planner *p, const step *s)
     TRY(shape.m <= FEW_QUANTIZED_ROWS && t.lies_by_columns && dtype_bits(c->b.type) == 4
             ? plan_in_nibble_order(p, &t.product.a, shape)
             : plan_contiguous(p, &t.product.a, (int64_t[]){shape.m, shape.k}, 2, true));
-    const status result = tile_program_create(&s->epilogue, (tile_request){0, 1}, t.base.programs);
+    const status result = tile_program_create(
+        &s->epilogue, (tile_request){0, 1, .ends_product = true}, t.base.programs);
     return add_vector_task(p, &t.base, sizeof t, result);
 }
 

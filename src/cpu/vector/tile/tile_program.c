@@ -12,13 +12,28 @@ extent fit_tile(int64_t rows, int64_t columns, int widest)
     return (extent){(int)min64(rows, TILE_SIZE / width), width};
 }
 
-extent lengthen_tile(const tile_program *r, extent tile)
+static int64_t most_rows(const tile_program *r, int columns)
 {
     enum { ALL_REGISTERS = 24 * TILE_SIZE };
-    const int64_t rows = min64(LONG_TILE, ALL_REGISTERS / r->register_count) / tile.columns;
-    if (!r->fills_registers && r->dims[r->column_axis] % r->kernels.lanes == 0)
-        tile.rows = (int)min64(min64(max64(rows, tile.rows), MAX_TILE_ROWS), r->dims[r->row_axis]);
+    const int64_t longest = r->dims[r->column_axis] < r->kernels.lanes
+                                ? TILE_SIZE
+                                : min64(r->longest_tile, ALL_REGISTERS / r->register_count);
+    return min64(max64(longest, TILE_SIZE) / columns, MAX_TILE_ROWS);
+}
+
+extent lengthen_tile(const tile_program *r, extent tile)
+{
+    tile.rows = (int)min64(max64(most_rows(r, tile.columns), tile.rows), r->dims[r->row_axis]);
     return tile;
+}
+
+int count_joined_lines(const tile_program *r, const epilogue *e, extent tile)
+{
+    const int axis = r->row_axis - 1;
+    if (axis < 0 || tile.rows < max64(e->dims[r->row_axis], 2) || !epilogue_can_merge(e, axis))
+        return 1;
+    const int64_t most = max64(most_rows(r, tile.columns) / tile.rows, 1);
+    return (int)ceil_div(e->dims[axis], ceil_div(e->dims[axis], most));
 }
 
 void count_vector_tiles(const tile_program *r, extent full, int64_t counts[MAX_RANK])
@@ -78,6 +93,29 @@ tile_ref fetch(const kernel_set *k, const patch *from, extent size, float *spare
                                         : convert(k, from, size, spare);
 }
 
+/* Whether whole vectors can cover each row, if the last may overlap the one before. */
+static bool holds_vectors(const kernel_set *k, const patch *p, extent size)
+{
+    return p->across == 1 && size.columns >= k->lanes;
+}
+
+/* The columns that vectors cover without overlap. */
+static extent body_of(const kernel_set *k, extent size)
+{
+    return (extent){size.rows, size.columns < k->lanes ? size.columns : size.columns & -k->lanes};
+}
+
+static tile_ref run_load(const tile_program *r, const instruction *i, const bindings *buffers,
+                         const vector_tile *t, float *spare)
+{
+    const patch from = patch_under(r, &i->view, buffers, t);
+    if (i->must_copy)
+        return convert(&r->kernels, &from, t->size, spare);
+    if ((i->is_lazy || from.type == dnnl_f32) && holds_vectors(&r->kernels, &from, t->size))
+        return (tile_ref){from.start, from.down, .stored_as = i->is_lazy ? from.type : 0};
+    return fetch(&r->kernels, &from, t->size, spare);
+}
+
 static lookahead aim(const frame *f, const instruction *i)
 {
     if (!i->ahead.parts)
@@ -125,30 +163,69 @@ static bool runs_turned(const frame *f, const instruction *i)
     return rows_differ;
 }
 
-static void bind_uops(const frame *f, const instruction *i, fused_ops *c)
+static void bind_uops(const frame *f, const instruction *i, bool turns, fused_ops *c)
 {
-    c->count = i->operand_count;
-    for (int j = 0; j < c->count; j++)
-        c->uops[j] = (micro_op){i->uops[j], f->values[i->operands[j]]};
-    c->ahead = aim(f, i);
+    fused_clear(c);
+    for (int j = 0; j < i->operand_count; j++) {
+        const tile_ref *operand = &f->values[i->operands[j]];
+        fused_append(c, i->uops[j], turns ? turned(operand) : *operand);
+    }
+    if (i->ahead.parts)
+        c->ahead = aim(f, i);
     c->may_fuse = f->program->reduces;
-    c->converts_to = 0;
+}
+
+/* Computes the vector that ends each row. */
+static void run_last_vectors(const kernel_set *k, const fused_ops *whole, extent size, float *out,
+                             int64_t pitch)
+{
+    fused_ops c;
+    fused_clear(&c);
+    for (const micro_op *u = whole->uops; u < whole->uops + whole->count; u++, c.count++) {
+        const int skipped =
+            u->op < UOP_RELU ? (size.columns - k->lanes) * size_of(u->stored_as) : 0;
+        c.uops[c.count] = *u;
+        if (skipped)
+            c.uops[c.count].at = (const void *)((const char *)u->at + skipped);
+    }
+    k->run_fused(&c, (extent){size.rows, k->lanes}, out, pitch, false);
 }
 
 static tile_ref run_to_register(const frame *f, const instruction *i, float *home)
 {
+    const kernel_set *k = &f->program->kernels;
     fused_ops c;
     extent size;
-    bind_uops(f, i, &c);
-    if (runs_turned(f, i)) {
-        for (int j = 0; j < c.count; j++)
-            c.uops[j].operand = turned(&c.uops[j].operand);
-        f->program->kernels.run_fused(&c, (extent){1, f->tile->size.rows}, home, 0, false);
+    const bool turns = runs_turned(f, i);
+    bind_uops(f, i, turns, &c);
+    if (turns) {
+        k->run_fused(&c, (extent){1, f->tile->size.rows}, home, 0, false);
         return splat_of_rows(home);
     }
     const tile_ref result = shape_result(f, i, home, &size);
-    f->program->kernels.run_fused(&c, size, home, result.pitch, false);
+    const extent body = body_of(k, size);
+    k->run_fused(&c, body, home, result.pitch, false);
+    if (body.columns < size.columns)
+        run_last_vectors(k, &c, size, home + size.columns - k->lanes, result.pitch);
     return result;
+}
+
+/* The last vectors are computed first, since the body may overwrite what they read. */
+static void store_fused(const frame *f, const instruction *i, const patch *to, extent size,
+                        float *home)
+{
+    const kernel_set *k = &f->program->kernels;
+    const extent body = body_of(k, size);
+    fused_ops c;
+    bind_uops(f, i, false, &c);
+    if (body.columns < size.columns)
+        run_last_vectors(k, &c, size, home, k->lanes);
+    c.converts_to = to->type == dnnl_f32 ? 0 : to->type;
+    k->run_fused(&c, body, to->start, to->down, f->program->streams);
+    if (body.columns < size.columns) {
+        const patch end = patch_from(*to, 0, size.columns - k->lanes);
+        k->store(&end, (extent){size.rows, k->lanes}, &(tile_ref){home, k->lanes});
+    }
 }
 
 static void run_store(const frame *f, const instruction *i, float *home)
@@ -156,22 +233,32 @@ static void run_store(const frame *f, const instruction *i, float *home)
     const tile_program *r = f->program;
     const patch to = patch_under(r, &i->view, f->buffers, f->tile);
     const extent size = distinct(f->tile->size, to.down, to.across);
-    if (fills_vectors(&r->kernels, &to, size)) {
-        fused_ops c;
-        bind_uops(f, i, &c);
-        c.converts_to = to.type == dnnl_f32 ? 0 : to.type;
-        r->kernels.run_fused(&c, size, to.start, to.down, r->streams);
-    } else {
-        const tile_ref values =
-            i->operand_count > 1 ? run_to_register(f, i, home) : f->values[i->operands[0]];
-        if (to.across || !can_turn(&values)) {
-            r->kernels.store(&to, size, &values);
-            return;
-        }
-        const patch row = transposed(to);
-        const tile_ref of_row = turned(&values);
-        r->kernels.store(&row, (extent){1, size.rows}, &of_row);
+    if (holds_vectors(&r->kernels, &to, size)) {
+        store_fused(f, i, &to, size, home);
+        return;
     }
+    const tile_ref values =
+        i->operand_count > 1 ? run_to_register(f, i, home) : f->values[i->operands[0]];
+    if (to.across || !can_turn(&values)) {
+        r->kernels.store(&to, size, &values);
+        return;
+    }
+    const patch row = transposed(to);
+    const tile_ref of_row = turned(&values);
+    r->kernels.store(&row, (extent){1, size.rows}, &of_row);
+}
+
+static void apply_to_last_vectors(const kernel_set *k, ir_op op, const application *with,
+                                  extent size, float *out, int64_t pitch)
+{
+    const int column = size.columns - k->lanes;
+    tile_ref x[COUNT(with->operands)];
+    for (int j = 0; j < COUNT(x); j++) {
+        x[j] = *with->operands[j];
+        x[j].at += x[j].is_splat ? 0 : column;
+    }
+    k->apply(op, &(application){{x, x + 1, x + 2}}, (extent){size.rows, k->lanes}, out + column,
+             pitch);
 }
 
 /* Returns whether it has done the tile program's store too. */
@@ -200,7 +287,10 @@ static bool run_formula(const frame *f, int n, float *home)
     }
     extent size;
     f->values[n] = shape_result(f, i, home, &size);
-    r->kernels.apply(i->op, &with, size, home, f->values[n].pitch);
+    const extent body = body_of(&r->kernels, size);
+    r->kernels.apply(i->op, &with, body, home, f->values[n].pitch);
+    if (body.columns < size.columns)
+        apply_to_last_vectors(&r->kernels, i->op, &with, size, home, f->values[n].pitch);
     return false;
 }
 
@@ -233,7 +323,6 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
             values[n] = run_typed(&f, i, home);
             continue;
         }
-        patch memory;
         fused_ops operand;
         switch (i->op) {
         case IR_INPUT:
@@ -244,14 +333,13 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
             values[n] = splat_of(&i->real);
             break;
         case IR_LOAD:
-            memory = patch_under(r, &i->view, buffers, t);
-            values[n] = (i->must_copy ? convert : fetch)(&r->kernels, &memory, t->size, home);
+            values[n] = run_load(r, i, buffers, t, home);
             break;
         case IR_STORE:
             run_store(&f, i, home);
             break;
         case IR_REDUCE:
-            bind_uops(&f, i, &operand);
+            bind_uops(&f, i, false, &operand);
             t->accumulate(t->state, i->index, &operand);
             values[n] = t->reductions[i->index];
             break;
@@ -274,7 +362,7 @@ static bool is_at_hand(const tile_program *r, const instruction *i)
 {
     if (i->op != IR_LOAD || i->is_typed)
         return i->op == IR_INPUT || i->op == IR_SCALAR;
-    return i->view.strides[r->row_axis] == 0 ||
+    return i->view.strides[r->row_axis] == 0 || i->is_lazy ||
            (i->view.type == dnnl_f32 && i->view.strides[r->column_axis] == 1);
 }
 
@@ -308,10 +396,8 @@ void append_epilogue(const tile_program *r, const bindings *buffers, const vecto
     for (int j = 1; j < store->operand_count; j++) {
         const instruction *i = &r->code[store->operands[j]];
         tile_ref operand = splat_of(&i->real);
-        if (i->op == IR_LOAD) {
-            const patch memory = patch_under(r, &i->view, buffers, t);
-            operand = fetch(&r->kernels, &memory, t->size, spare + j * pitch_of(t->size.columns));
-        }
+        if (i->op == IR_LOAD)
+            operand = run_load(r, i, buffers, t, spare + j * pitch_of(t->size.columns));
         fused_append(c, store->uops[j], operand);
     }
 }

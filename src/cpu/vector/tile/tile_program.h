@@ -27,6 +27,7 @@ typedef struct {
     uint8_t uops[MAX_UOPS];
     uint8_t home;   /* the register that holds the result */
     bool must_copy; /* a load that a store could overwrite before it is used */
+    bool is_lazy;   /* a load whose one user is a micro-op, which converts it block by block */
     /* It prefetches part `part` of `parts` of the next tile of instruction `stream`'s view. */
     struct {
         uint8_t stream, part, parts;
@@ -43,11 +44,11 @@ typedef struct {
     int rank, row_axis, column_axis;
     int64_t dims[MAX_RANK];
     int length, register_count;
-    int words;            /* of the widest value */
-    bool reduces;         /* it is a pass of a reduce step */
-    bool ends_in_place;   /* the last formula may write straight to the only store's memory */
-    bool fills_registers; /* some instruction keeps a whole tile in a register */
-    bool streams;         /* its results would leave the cache before anything read them */
+    int words;          /* of the widest value */
+    int longest_tile;   /* in elements, with which its registers still stay in the cache */
+    bool reduces;       /* it is a pass of a reduce step */
+    bool ends_in_place; /* the last formula may write straight to the only store's memory */
+    bool streams;       /* its results would leave the cache before anything read them */
     instruction code[];
 } tile_program;
 
@@ -80,6 +81,7 @@ typedef struct {
     /* Input 0 holds the bits of 32-bit integers. Its node is an integer, or else its one user
      * takes the bits as they are: a store, or IR_less_product. */
     bool has_integer_input;
+    bool ends_product; /* so it must have the product's kernels */
 } tile_request;
 
 /* Free the result with free(). */
@@ -94,7 +96,7 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
 patch tile_program_output(const tile_program *r, const bindings *buffers, const vector_tile *t);
 
 /* Whether the microkernel can run the program as its epilogue: it is only fused micro-ops from
- * input 0 to contiguous memory. Every operand is the same for all rows, or is contiguous f32. */
+ * input 0 to contiguous memory. Every operand is the same for all rows, or is read in place. */
 bool fits_in_microkernel(const tile_program *r);
 /* Whether it stores input 0 as it is, in whole vectors of floats, so that a kernel may do that. */
 bool only_stores_input(const tile_program *r);
@@ -105,8 +107,11 @@ void append_epilogue(const tile_program *r, const bindings *buffers, const vecto
 
 /* The largest tile of at most `widest` columns, evened out over the extents that it must cover. */
 extent fit_tile(int64_t rows, int64_t columns, int widest);
-/* Adds rows to spread the fixed costs, if the program keeps no whole tile in a register. */
+/* Adds rows to spread the fixed costs, as far as the program's registers allow. */
 extent lengthen_tile(const tile_program *r, extent tile);
+/* If a tile holds a whole line along the row axis, and every view goes on to the next line without
+ * a gap, its rows may run on. This is how many lines it can then hold. */
+int count_joined_lines(const tile_program *r, const epilogue *e, extent tile);
 /* How many tiles of size `full` lie along each axis. */
 void count_vector_tiles(const tile_program *r, extent full, int64_t counts[MAX_RANK]);
 /* Sets the index and size of the tile that is number which[axis] along each axis. */
@@ -140,6 +145,13 @@ static inline extent distinct(extent size, bool rows_differ, bool columns_differ
 static inline int words_of(ir_type type)
 {
     return type == IR_I64 || type == IR_BOOL ? 2 : 1;
+}
+
+/* Whether it loads or stores a whole tile, in contiguous rows. */
+static inline bool is_stream(const tile_program *r, const instruction *i)
+{
+    return (i->op == IR_LOAD || i->op == IR_STORE) && i->view.strides[r->column_axis] == 1 &&
+           (i->view.strides[r->row_axis] != 0 || r->dims[r->row_axis] == 1);
 }
 
 static inline bool fills_vectors(const kernel_set *k, const patch *p, extent size)

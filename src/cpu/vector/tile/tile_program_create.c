@@ -85,6 +85,8 @@ static uop_list uops_of(const ir_node *node)
         return (uop_list){1, {UOP_DIV}};
     case IR_relu:
         return (uop_list){1, {node->index == ON_S32_BITS ? UOP_INTEGER_RELU : UOP_RELU}};
+    case IR_leaky_relu:
+        return (uop_list){1, {UOP_LEAKY_RELU}};
     case IR_square:
         return (uop_list){1, {UOP_SQUARE}};
     case IR_linear:
@@ -306,8 +308,7 @@ static void assign_registers(tile_program *r)
             last_use[r->code[n].operands[j]] = n;
     for (int n = 0; n < r->length; n++) {
         instruction *i = &r->code[n];
-        if (i->op == IR_INPUT || i->op == IR_SCALAR || i->op == IR_REDUCE || i->op == IR_SCATTER ||
-            (i->op == IR_STORE && i->operand_count == 1))
+        if (i->op == IR_INPUT || i->op == IR_SCALAR || i->op == IR_REDUCE || i->op == IR_SCATTER)
             continue;
         while (busy_until[i->home] > n)
             i->home++;
@@ -332,6 +333,31 @@ static void plan_stores(tile_program *r)
                        last[-1].op != OP_FUSED && !last[-1].is_typed && !last->is_typed;
 }
 
+static void find_lazy_loads(tile_program *r)
+{
+    int uses[IR_MAX_NODES] = {0};
+    for (int n = r->length - 1; n >= 0; n--) {
+        instruction *i = &r->code[n];
+        i->is_lazy = i->op == IR_LOAD && !i->is_typed && i->view.type != dnnl_f32 &&
+                     !i->must_copy && uses[n] == 1 && is_stream(r, i);
+        const bool is_fused =
+            !i->is_typed && (i->op == OP_FUSED || i->op == IR_REDUCE ||
+                             (i->op == IR_STORE && (i->operand_count > 1 || is_stream(r, i))));
+        for (int j = 0; j < i->operand_count; j++)
+            uses[i->operands[j]] += !is_fused ? 2 : i->uops[j] < UOP_RELU;
+    }
+}
+
+/* Where layouts cross, the rows fill vectors too. */
+static kernel_set choose_tile_kernels(const epilogue *e, tile_request request)
+{
+    int64_t run = e->dims[request.column_axis];
+    for (const view *v = e->views; v < e->views + e->view_count; v++)
+        if (v->strides[request.row_axis] == 1 && v->strides[request.column_axis] > 1)
+            run = min64(run, e->dims[request.row_axis]);
+    return request.ends_product ? choose_kernels() : choose_kernels_for(run);
+}
+
 status tile_program_create(const epilogue *e, tile_request request, tile_program **out)
 {
     translation t = {e, request};
@@ -343,7 +369,7 @@ status tile_program_create(const epilogue *e, tile_request request, tile_program
     tile_program *r = *out = malloc(sizeof *r + capacity * sizeof *r->code);
     if (!r)
         return out_of_memory();
-    *r = (tile_program){choose_kernels(),
+    *r = (tile_program){choose_tile_kernels(e, request),
                         e->rank,
                         request.row_axis,
                         request.column_axis,
@@ -364,6 +390,7 @@ status tile_program_create(const epilogue *e, tile_request request, tile_program
         if (t.nodes[n].is_needed && ir_writes(e->program.nodes[n].op) && n != t.first_write)
             append(&t, n, r);
     plan_stores(r);
+    find_lazy_loads(r);
     assign_registers(r);
     plan_memory(r, e, request.cache_size);
     if (r->register_count <= MAX_REGISTERS && !t.is_too_long)

@@ -17,12 +17,6 @@ static double count_bytes(const epilogue *e)
     return total;
 }
 
-static bool is_stream(const tile_program *r, const instruction *i)
-{
-    return (i->op == IR_LOAD || i->op == IR_STORE) && i->view.strides[r->column_axis] == 1 &&
-           (i->view.strides[r->row_axis] != 0 || r->dims[r->row_axis] == 1);
-}
-
 /* The passes over a tile share the prefetching of the next, to overlap it with arithmetic. With too
  * few passes, the first streams are left to the hardware prefetcher. */
 static void assign_prefetches(tile_program *r, const int *passes, int pass_count)
@@ -44,14 +38,25 @@ static void assign_prefetches(tile_program *r, const int *passes, int pass_count
     }
 }
 
+/* The registers that hold whole tiles share a part of the first level of cache. */
+static int find_longest_tile(const tile_program *r, const bool *is_full)
+{
+    enum { NEAR_FLOATS = 3 * TILE_SIZE };
+    int count = 0;
+    for (int home = 0; home < r->register_count; home++)
+        count += is_full[home];
+    return count ? NEAR_FLOATS / count : LONG_TILE;
+}
+
 void plan_memory(tile_program *r, const epilogue *e, size_t cache_size)
 {
-    bool fills_tile[IR_MAX_NODES] = {0};
+    bool fills_tile[IR_MAX_NODES] = {0}, is_full[IR_MAX_NODES] = {0}, is_typed = false;
     int passes[IR_MAX_NODES], pass_count = 0;
     for (int n = 0; n < r->length; n++) {
         const instruction *i = &r->code[n];
         const bool is_memory = i->op == IR_LOAD || i->op == IR_STORE;
-        const bool is_direct = is_memory && (i->view.type == dnnl_f32 || i->op == IR_STORE) &&
+        const bool is_direct = is_memory &&
+                               (i->view.type == dnnl_f32 || i->op == IR_STORE || i->is_lazy) &&
                                !i->must_copy && i->view.strides[r->column_axis] == 1;
         const bool is_in_place = r->ends_in_place && n >= r->length - 2;
         for (int j = 0; j < i->operand_count; j++)
@@ -65,11 +70,13 @@ void plan_memory(tile_program *r, const epilogue *e, size_t cache_size)
             fills_tile[n] = i->view.strides[r->column_axis] &&
                             (i->view.strides[r->row_axis] || r->dims[r->row_axis] == 1);
         fills_tile[n] &= i->op != IR_REDUCE;
-        r->fills_registers |=
-            i->is_typed || (is_in_place && i->op == IR_STORE && i->view.type != dnnl_f32);
-        r->fills_registers |=
-            fills_tile[n] && i->op != IR_INPUT && !is_direct && (is_memory || !is_in_place);
+        is_typed |= i->is_typed;
+        if (is_in_place && i->op == IR_STORE && i->view.type != dnnl_f32)
+            is_full[i[-1].home] = true;
+        if (fills_tile[n] && i->op != IR_INPUT && !is_direct && (is_memory || !is_in_place))
+            is_full[i->home] = true;
     }
+    r->longest_tile = is_typed ? TILE_SIZE : find_longest_tile(r, is_full);
     const double bytes = count_bytes(e);
     r->streams = cache_size && bytes > (double)cache_size && r->length &&
                  r->code[r->length - 1].op == IR_STORE && !r->ends_in_place;

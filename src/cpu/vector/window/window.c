@@ -1,5 +1,5 @@
-/* Pooling and depthwise convolution, in both directions. A tile is a stretch of the last spatial
- * axis, by channels. The kernel takes each run of its positions that have the same taps. */
+/* Pooling and depthwise convolution, in both directions. A tile is a stretch of a line, or several
+ * short lines, by channels. The kernel takes each run of its positions that have the same taps. */
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
@@ -20,7 +20,8 @@ typedef struct {
         int64_t tap, position;
     } steps[MAX_SPATIAL_RANK];
     int64_t taps;
-    extent tile;
+    extent tile; /* of one line */
+    int lines;
     int64_t counts[MAX_RANK];
 } window_task;
 
@@ -105,12 +106,19 @@ typedef struct {
     int64_t pitch;
 } window_results;
 
-static bool has_tap(const window_step *w, const vector_tile *t, int64_t row, const int64_t *tap)
+static void locate_row(const window_task *job, const vector_tile *t, int64_t row, int64_t *index)
 {
-    int64_t position[MAX_SPATIAL_RANK], source[MAX_SPATIAL_RANK];
-    memcpy(position, t->index + 1, sizeof position);
-    position[w->spatial_rank - 1] += row;
-    return locate_tap(w->spatial, w->spatial_rank, position, tap, source);
+    const tile_program *r = job->base.programs[0];
+    memcpy(index, t->index, r->rank * sizeof *index);
+    index[r->row_axis] += row % job->tile.rows;
+    index[r->row_axis - 1] += row / job->tile.rows;
+}
+
+static bool has_tap(const window_task *job, const vector_tile *t, int64_t row, const int64_t *tap)
+{
+    int64_t index[MAX_RANK], source[MAX_SPATIAL_RANK];
+    locate_row(job, t, row, index);
+    return locate_tap(job->window.spatial, job->window.spatial_rank, index + 1, tap, source);
 }
 
 /* The kernel skips the padding, but zero times a weight that is not finite must give NaN. If the
@@ -128,17 +136,109 @@ static void multiply_padding(const window_task *job, const bindings *buffers, co
     for (int i = 0; i < rank; i++)
         dims[1 + i] = w->spatial[i].taps;
     for (; tap[0] == 0; advance_index(tap, dims, rank + 1, 1)) {
-        if (is_finite && has_tap(w, t, fullest_row, tap + 1))
+        if (is_finite && has_tap(job, t, fullest_row, tap + 1))
             continue;
         const float *weights = (float *)address_of(buffers, w->weights.slot) +
+                               t->index[0] * w->weights.strides[0] +
                                view_offset_at(&w->weights, tap, rank + 2);
         if (has_finite_sum(weights, t->size.columns))
             continue;
         for (int row = 0; row < t->size.rows; row++)
-            if (!has_tap(w, t, row, tap + 1))
+            if (!has_tap(job, t, row, tap + 1))
                 for (int i = 0; i < t->size.columns; i++)
                     out.reduced[row * out.pitch + i] += 0 * weights[i];
     }
+}
+
+/* One tile on its way through the kernel. */
+typedef struct {
+    const window_task *job;
+    const bindings *buffers;
+    const vector_tile *tile;
+    window_results out;
+    int64_t lengths[MAX_SPATIAL_RANK];
+    int64_t fullest_row, most_taps, fewest_taps;
+} window_tile;
+
+/* Outputs of a tile that have the same taps. */
+typedef struct {
+    window_rows first;
+    int64_t offsets[2], row; /* in the source, the weights and the tile */
+    int64_t lines, positions;
+} window_box;
+
+/* From one output of a box to the next. */
+typedef struct {
+    int64_t count, source, weights, row;
+} box_side;
+
+static box_side side_of_box(const window_tile *t, int axis, int64_t count, int64_t rows_apart)
+{
+    const window_step *w = &t->job->window;
+    if (axis < 0)
+        return (box_side){1};
+    const int64_t stride = w->spatial[axis].stride;
+    return (box_side){count, (w->is_transposed ? 1 : stride) * w->source.strides[1 + axis],
+                      w->op == WINDOW_ARGMAX_SUM ? w->weights.strides[1 + axis] : 0,
+                      (w->is_transposed ? stride : 1) * rows_apart};
+}
+
+static void reduce_box(window_tile *t, window_box *b)
+{
+    const window_step *w = &t->job->window;
+    const window_results out = t->out;
+    const int last = w->spatial_rank - 1;
+    const box_side sides[] = {side_of_box(t, last, b->positions, 1),
+                              side_of_box(t, last - 1, b->lines, t->lengths[last])};
+    /* The ends of the lines are taken together, down the tile. */
+    const bool goes_down = b->positions == 1 && !t->job->has_one_channel && b->lines > 1;
+    const box_side along = sides[goes_down], across = sides[!goes_down];
+    window_rows *run = &b->first;
+    const int64_t taps = run->taps[0].count * run->taps[1].count * run->taps[2].count;
+    t->fullest_row = taps > t->most_taps ? b->row : t->fullest_row;
+    t->most_taps = max64(t->most_taps, taps);
+    t->fewest_taps = min64(t->fewest_taps, taps);
+    run->first_number = taps ? run->first_number : 0;
+    run->source.down = along.source;
+    list_fresh_taps(w, run);
+    const extent size = t->job->has_one_channel ? (extent){1, (int)along.count}
+                                                : (extent){(int)along.count, t->tile->size.columns};
+    for (int64_t i = 0, row = b->row; i < across.count; i++, row += across.row) {
+        run->source =
+            patch_of(&w->source, t->buffers, b->offsets[0] + i * across.source, along.source, 1);
+        if (w->weights.type)
+            run->weights = patch_of(&w->weights, t->buffers, b->offsets[1] + i * across.weights,
+                                    along.weights, 1);
+        if (out.second && w->op == WINDOW_MAX)
+            run->argmax = out.second + row * out.pitch;
+        else if (out.second)
+            for (int64_t j = 0; j < along.count; j++)
+                out.second[row + j * along.row] = (float)taps;
+        t->job->base.programs[0]->kernels.reduce_windows(run, size, out.reduced + row * out.pitch,
+                                                         along.row * out.pitch);
+    }
+}
+
+/* Cuts a box along `axis` and those after it. */
+static void cut_box(window_tile *t, int axis, const window_box *whole)
+{
+    const window_step *w = &t->job->window;
+    const int last = w->spatial_rank - 1;
+    const int64_t length = t->lengths[axis];
+    const int64_t spacing = w->is_transposed ? w->spatial[axis].stride : 1;
+    for (int64_t phase = 0; phase < min64(spacing, length); phase++)
+        for (int64_t at = phase, count; at < length; at += count * spacing) {
+            window_box b = *whole;
+            count =
+                seek_first_tap(t->job, axis, t->tile->index[1 + axis] + at, &b.first, b.offsets);
+            count = min64(count, spacing > 1 ? ceil_div(length - at, spacing) : length - at);
+            b.row += at * (axis < last ? t->lengths[last] : 1);
+            *(axis < last ? &b.lines : &b.positions) = count;
+            if (axis < last)
+                cut_box(t, axis + 1, &b);
+            else
+                reduce_box(t, &b);
+        }
 }
 
 static void reduce_tile(const window_task *job, const bindings *buffers, const vector_tile *t,
@@ -146,49 +246,20 @@ static void reduce_tile(const window_task *job, const bindings *buffers, const v
 {
     const window_step *w = &job->window;
     const int last = w->spatial_rank - 1, channel = last + 2;
-    const bool has_argmax = w->op == WINDOW_ARGMAX_SUM;
-    const int positions = job->has_one_channel ? t->size.columns : t->size.rows;
-    window_rows line = {w->op, .taps = {{1}, {1}, {1}},
-                        .zero_point = (float)read_zero_point(&w->zero_point, buffers),
-                        job->compares_integers};
-    int64_t outer[2] = {w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
-                        w->weights.offset + (has_argmax ? t->index[0] * w->weights.strides[0] : 0) +
-                            t->index[channel]};
-    for (int i = 0; i < last; i++)
-        seek_first_tap(job, i, t->index[1 + i], &line, outer);
-
-    const int64_t stride = w->spatial[last].stride, spacing = w->is_transposed ? stride : 1;
-    const int64_t down = w->is_transposed ? 1 : stride;
-    int64_t fullest_row = 0, most_taps = 0, fewest_taps = job->taps;
-    for (int64_t phase = 0; phase < min64(spacing, positions); phase++)
-        for (int64_t row = phase, count; row < positions; row += count * spacing) {
-            window_rows run = line;
-            int64_t offsets[2] = {outer[0], outer[1]};
-            count = min64(seek_first_tap(job, last, t->index[1 + last] + row, &run, offsets),
-                          ceil_div(positions - row, spacing));
-            run.source =
-                patch_of(&w->source, buffers, offsets[0], down * w->source.strides[1 + last], 1);
-            if (w->weights.type)
-                run.weights = patch_of(&w->weights, buffers, offsets[1],
-                                       has_argmax ? w->weights.strides[1 + last] : 0, 1);
-            list_fresh_taps(w, &run);
-            const int64_t taps = run.taps[0].count * run.taps[1].count * run.taps[2].count;
-            fullest_row = taps > most_taps ? row : fullest_row;
-            most_taps = max64(most_taps, taps);
-            fewest_taps = min64(fewest_taps, taps);
-            run.first_number = taps ? run.first_number : 0;
-            if (out.second && w->op == WINDOW_MAX)
-                run.argmax = out.second + row * out.pitch;
-            else if (out.second)
-                for (int64_t i = row; i < row + count; i++)
-                    out.second[i] = (float)taps;
-            const extent size = job->has_one_channel ? (extent){1, (int)count}
-                                                     : (extent){(int)count, t->size.columns};
-            job->base.programs[0]->kernels.reduce_windows(&run, size, out.reduced + row * out.pitch,
-                                                          spacing * out.pitch);
-        }
-    if (w->op == WINDOW_WEIGHTED_SUM && !w->is_transposed && fewest_taps < job->taps)
-        multiply_padding(job, buffers, t, out, fullest_row, most_taps);
+    window_tile state = {job, buffers, t, out, {1, 1, 1}, .fewest_taps = job->taps};
+    state.lengths[last] =
+        job->has_one_channel ? t->size.columns : min64(t->size.rows, job->tile.rows);
+    if (job->lines > 1)
+        state.lengths[last - 1] = t->size.rows / job->tile.rows;
+    const window_box all = {
+        {w->op, .taps = {{1}, {1}, {1}},
+         .zero_point = (float)read_zero_point(&w->zero_point, buffers), job->compares_integers},
+        {w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
+         w->weights.offset + t->index[0] * w->weights.strides[0] + t->index[channel]},
+        .lines = 1};
+    cut_box(&state, 0, &all);
+    if (w->op == WINDOW_WEIGHTED_SUM && !w->is_transposed && state.fewest_taps < job->taps)
+        multiply_padding(job, buffers, t, out, state.fullest_row, state.most_taps);
 }
 
 typedef struct {
@@ -202,10 +273,13 @@ static tile_ref shrink_sums(const window_task *job, const bindings *buffers, con
 {
     const tile_program *r = job->base.programs[0];
     const int pitch = pitch_of(t->size.columns);
-    bool is_finite = true;
-    const extent runs = pitch == t->size.columns ? (extent){1, t->size.rows * pitch} : t->size;
-    for (int64_t row = 0; row < runs.rows && is_finite; row++)
-        is_finite = has_finite_sum(in->reduced + row * pitch, runs.columns);
+    fused_ops sums;
+    double total = 0;
+    fused_begin(&sums, (tile_ref){in->reduced, pitch});
+    r->kernels.reduce_rows(IR_add, &sums,
+                           pitch == t->size.columns ? (extent){1, t->size.rows * pitch} : t->size,
+                           &total, true);
+    const bool is_finite = isfinite(total);
     for (int i = 0; i < (is_finite ? 1 : t->size.rows * pitch); i++)
         in->shrinks[i] = 1;
     if (is_finite)
@@ -215,8 +289,7 @@ static tile_ref shrink_sums(const window_task *job, const bindings *buffers, con
         if (i % pitch >= t->size.columns || isfinite(in->reduced[i]))
             continue;
         int64_t index[MAX_RANK];
-        memcpy(index, t->index, sizeof index);
-        index[r->row_axis] += i / pitch;
+        locate_row(job, t, i / pitch, index);
         index[r->column_axis] += i % pitch;
         in->reduced[i] = (float)(plain_window_sum(&job->window, buffers, index) * WINDOW_SHRINK);
         in->shrinks[i] = WINDOW_SHRINK;
@@ -232,6 +305,11 @@ static void window_piece(const void *self, const bindings *buffers, int64_t piec
     unravel(piece, job->counts, r->rank, which);
     vector_tile t;
     place_tile(r, job->tile, which, &t);
+    const int line = r->row_axis - 1;
+    if (job->lines > 1) {
+        t.index[line] *= job->lines;
+        t.size.rows *= (int)min64(job->lines, r->dims[line] - t.index[line]);
+    }
 
     if (job->only_stores) {
         const patch output = tile_program_output(r, buffers, &t);
@@ -272,7 +350,7 @@ static status plan_operand(planner *p, const step *s, view *v, bool is_source, b
     const window_step *w = &s->window;
     const int channel = s->epilogue.rank - 1;
     const bool has_positions = is_source || w->op == WINDOW_ARGMAX_SUM;
-    int64_t dims[MAX_RANK] = {has_positions ? s->epilogue.dims[0] : 1};
+    int64_t dims[MAX_RANK] = {s->epilogue.dims[0]};
     for (int i = 0; i < w->spatial_rank; i++)
         dims[1 + i] = has_positions ? w->spatial[i].extent : w->spatial[i].taps;
     dims[channel] = s->epilogue.dims[channel];
@@ -295,10 +373,13 @@ static status plan_operands(planner *p, const step *s, window_step *w, bool uses
 }
 
 /* The ends of a tile, like those of a line, go through the kernel one position at a time. */
-static extent cut_tile(const epilogue *e, bool needs_no_room)
+static extent cut_tile(const epilogue *e, int64_t taps, bool needs_no_room)
 {
+    enum { MANY_TAPS = 128 }; /* then a tile's windows are to share what is in the cache */
     const int64_t line = e->dims[e->rank - 2], channels = e->dims[e->rank - 1];
     int widest = epilogue_output(e)->strides[e->rank - 1] == 1 ? WINDOW_COLUMNS : MAX_LANES;
+    if (taps >= MANY_TAPS)
+        widest = NARROWEST_COLUMNS;
     if (widest > MAX_LANES && line <= TILE_SIZE / NARROWEST_COLUMNS && !needs_no_room)
         widest = (int)min64(widest, TILE_SIZE / line / NARROWEST_COLUMNS * NARROWEST_COLUMNS);
     extent tile = fit_tile(line, channels, widest);
@@ -351,10 +432,12 @@ static status plan_window(planner *p, const step *given)
     t.only_stores =
         only_stores_input(r) && !t.has_one_channel && !t.has_second_input && !t.converts_maxima;
     t.tile = t.has_one_channel ? fit_tile(1, e->dims[channel - 1], TILE_SIZE)
-                               : cut_tile(e, t.only_stores);
-    if (!t.only_stores && !t.has_one_channel && !t.has_second_input)
+                               : cut_tile(e, t.taps, t.only_stores);
+    if (!t.only_stores && !t.has_one_channel)
         t.tile = lengthen_tile(r, t.tile);
+    t.lines = w->spatial_rank > 1 && !t.has_one_channel ? count_joined_lines(r, e, t.tile) : 1;
     count_vector_tiles(r, t.tile, t.counts);
+    t.counts[channel - 2] = ceil_div(t.counts[channel - 2], t.lines);
     t.base.cpu.piece_count = product(t.counts, e->rank);
     t.base.cost = (double)product(e->dims, e->rank) * (double)(t.taps + e->program.node_count);
     const status result = plan_operands(p, s, &t.window, uses_numbers);
