@@ -1,4 +1,4 @@
-/* Reduce, window and contract steps. They see plain strides, so blocks go through scratch. */
+/* Reduce, window and contract steps. They see plain strides, so most blocks go through scratch. */
 #include "core/integers.h"
 #include "lower/lowering.h"
 
@@ -132,6 +132,21 @@ static status lower_empty_rows(stage_list *l, expression *e, arrangement axes, i
     return stores ? lower_arranged_map(l, e, &axes) : dnnl_success;
 }
 
+/* Appends a walk, as two if it goes through whole blocks of an operand's channels. */
+static void arrange_by_blocks(arrangement *axes, const expression *e, walk w)
+{
+    for (const operand *o = e->operands; o < e->operands + e->operand_count; o++) {
+        const block *b = o->blocks;
+        if (o->block_count == 1 && b->axis == 1 && w.axis == 1 && w.spacing == 1 && w.first == 0 &&
+            w.length > b->size && w.length % b->size == 0) {
+            arrange(axes, w.axis, w.length / b->size, b->size);
+            w.length = b->size;
+            break;
+        }
+    }
+    axes->walks[axes->rank++] = w;
+}
+
 status lower_reduce_arranged(stage_list *l, expression *e, const arrangement *axes, int kept_rank)
 {
     if (count_indices(axes, kept_rank, axes->rank) == 0)
@@ -142,8 +157,10 @@ status lower_reduce_arranged(stage_list *l, expression *e, const arrangement *ax
         arrange(&both, 0, 1, 0);
     NEW(step, s);
     s->kind = STEP_REDUCE;
-    s->reduce.kept_rank = both.rank + kept_rank;
-    for (int i = 0; i < axes->rank; i++)
+    for (int i = 0; i < kept_rank; i++)
+        arrange_by_blocks(&both, e, axes->walks[i]);
+    s->reduce.kept_rank = both.rank;
+    for (int i = kept_rank; i < axes->rank; i++)
         both.walks[both.rank++] = axes->walks[i];
     if (kept_rank == axes->rank)
         arrange(&both, 0, 1, 0);

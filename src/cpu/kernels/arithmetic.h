@@ -3,6 +3,8 @@
 typedef float real;
 #include "cpu/kernels/elementary.h"
 
+#include <float.h>
+
 /* Two vectors are interleaved, to hide the latency of long formulas. */
 enum { INTERLEAVED = 2, LONGEST_COLUMN = 16 };
 
@@ -127,10 +129,28 @@ static void apply_run(ir_op op, const application *with, int row, int column, in
     (is_interleaved(op) ? apply_interleaved : apply_singly)(op, &run);
 }
 
+static bool is_in_range(const tile_ref *values, float least, extent size)
+{
+    int failures = 0;
+    for (int row = 0; row < size.rows; row++) {
+        const float *at = tile_at(values, row, 0);
+#pragma omp simd reduction(+ : failures)
+        for (int i = 0; i < size.columns; i++)
+            failures += !((fabsf(at[i]) >= least) & (fabsf(at[i]) <= FLT_MAX));
+    }
+    return failures == 0;
+}
+
 /* Short rows, and the odd vector of long ones, are taken down the columns. */
 static void apply(ir_op op, const application *with, extent size, float *out, int64_t pitch)
 {
     enum { SHORT_ROW = 4 };
+    bool is_one_row = size.rows > 1 && pitch == ((size.columns + LANES - 1) & -LANES);
+    for (int i = 0; i < 3; i++)
+        is_one_row &=
+            is_seamless(with->operands[i]->pitch, with->operands[i]->is_splat, (int)pitch);
+    if (is_one_row)
+        size = (extent){1, size.rows * (int)pitch};
     const int vectors = (size.columns + LANES - 1) / LANES, pairs = size.rows & -INTERLEAVED;
     const int along = vectors <= SHORT_ROW && size.rows > vectors ? 0 : vectors & -INTERLEAVED;
     for (int row = 0; row < size.rows && along; row++)

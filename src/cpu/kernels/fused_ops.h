@@ -1,8 +1,6 @@
 /* Runs fused micro-ops over a tile. The includer defines stream(). */
 #include "cpu/kernels/micro_ops.h"
 
-enum { FUSED_VECTORS = 8 };
-
 /* A signature has one digit for each micro-op, the first lowest. A loop that is specialised for a
  * signature needs no dispatch. */
 enum { UOP_RADIX = 2 * UOP_SPLAT, LONGEST_KNOWN = 5 };
@@ -110,6 +108,13 @@ INLINE void run_fused_narrow(local_ops c, extent size, int first, char *out, int
 
 static void run_fused(const fused_ops *c, extent size, void *out, int64_t pitch, bool streams)
 {
+    bool is_one_row = size.rows > 1 && pitch == size.columns && pitch % LANES == 0 &&
+                      pitch % (FUSED_VECTORS * LANES);
+    for (const micro_op *u = c->uops; is_one_row && u < c->uops + c->count; u++)
+        is_one_row =
+            u->op % UOP_SPLAT >= UOP_RELU || is_seamless(u->pitch, u->op & UOP_SPLAT, size.columns);
+    if (is_one_row)
+        size = (extent){1, size.rows * size.columns};
     const extent wide = {size.rows, size.columns & -(FUSED_VECTORS * LANES)};
     pitch *= size_of(c->converts_to); /* in bytes from here on */
     streams &= !c->converts_to && ((uintptr_t)out | pitch) % CACHE_LINE == 0;

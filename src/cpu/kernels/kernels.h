@@ -10,6 +10,7 @@ enum {
     WIDEST_PANEL = 64,
     DOT_COLUMNS = 4,
     MAX_UOPS = 12,
+    FUSED_VECTORS = 8, /* of a block of fused micro-ops: along a row, or down a column */
     MAX_FRESH_TAPS = 4,
     WINDOWS_AHEAD = 8,
     CACHE_LINE = 64
@@ -218,6 +219,8 @@ typedef struct {
     void (*load)(const patch *from, extent size, float *out, int64_t pitch);
     void (*store)(const patch *to, extent size, const tile_ref *values);
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
+    /* The opposite of formula_out_of_range(), for a whole tile. */
+    bool (*is_in_range)(const tile_ref *values, float least, extent size);
     /* `streams` asks for non-temporal stores, which run_pieces() fences. */
     void (*run_fused)(const fused_ops *c, extent size, void *out, int64_t pitch, bool streams);
     /* Reduce row i or column i into totals[i], or all rows into one. Like `store`, these read

@@ -61,6 +61,12 @@ INLINE int within_row(int column, int columns)
     return column + LANES <= columns || columns < LANES ? column : columns - LANES;
 }
 
+/* Whether the rows of an operand follow each other as those of one long row would. */
+INLINE bool is_seamless(int64_t pitch, bool is_splat, int columns)
+{
+    return pitch == (is_splat ? 0 : columns);
+}
+
 enum { VECTORS_PER_LINE = CACHE_LINE / sizeof(floats) };
 
 INLINE void look_ahead(const lookahead *ahead, int row, int column, int vectors)

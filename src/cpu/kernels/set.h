@@ -31,6 +31,7 @@ const kernel_set KERNEL_SET = {
     .load = load,
     .store = store,
     .apply = apply,
+    .is_in_range = is_in_range,
     .run_fused = run_fused,
     .reduce_rows = reduce_rows,
     .reduce_columns = reduce_columns,

@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     floats reduced[WINDOW_ROWS * WINDOW_VECTORS], argmax[WINDOW_ROWS * WINDOW_VECTORS];
+    floats weights[VECTORS_OF_ONE_ROW]; /* their sums, for the zero point */
 } window_block;
 
 INLINE floats window_operand(window_form form, dtype type, const patch *p, int64_t offset, int i)
@@ -55,9 +56,12 @@ INLINE void accumulate_tap(window_form form, const window_rows *w, tap_run at, w
     load_tap(form, &w->source, at.source, x);
     if (form.op == WINDOW_WEIGHTED_SUM) {
         UNROLL
-        for (int i = 0; i < count; i++)
-            b->reduced[i] += (x[i] - (form.is_f32 ? 0 : w->zero_point)) *
-                             window_operand(form, dnnl_f32, &w->weights, at.weights, i);
+        for (int i = 0; i < count; i++) {
+            const floats weight = window_operand(form, dnnl_f32, &w->weights, at.weights, i);
+            b->reduced[i] += x[i] * weight;
+            if (i < form.vectors && !form.is_f32)
+                b->weights[i] += weight;
+        }
     } else if (form.op == WINDOW_SUM) {
         UNROLL
         for (int i = 0; i < count; i++)
@@ -117,6 +121,7 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
         if (form.compares_integers)
             b.reduced[i] = (floats)(INT32_MIN + (integers){0});
         b.argmax[i] = splat((float)w->first_number);
+        b.weights[i % form.vectors] = splat(0);
     }
     const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
                            w->first_number};
@@ -133,6 +138,11 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
         for (tap_run y = restart(z); y.count < w->taps[1].count; next_tap(&y, &w->taps[1]))
             for (tap_run x = restart(y); x.count < w->taps[2].count; next_tap(&x, &w->taps[2]))
                 accumulate_tap(form, w, x, &b);
+    if (form.op == WINDOW_WEIGHTED_SUM && !form.is_f32 && w->zero_point != 0) {
+        UNROLL
+        for (int i = 0; i < form.rows * form.vectors; i++)
+            b.reduced[i] -= w->zero_point * b.weights[i % form.vectors];
+    }
     UNROLL
     for (int i = 0; i < form.rows * form.vectors; i++) {
         const int64_t place = (row + i / form.vectors) * pitch + column + i % form.vectors * LANES;

@@ -29,6 +29,30 @@ status plan_copy_as(planner *p, dtype type, view *v, const int64_t *dims, int ra
     return plan_step(p, copy);
 }
 
+status plan_padded_copy(planner *p, view *v, int64_t *dims, int rank, int64_t before,
+                        int64_t length)
+{
+    const view given = *v;
+    for (int axis = 0; axis < rank - 2; axis++)
+        dims[axis] = given.strides[axis] ? dims[axis] : 1;
+    view inside = *v = reserve_copy(p, dnnl_f32, &given, dims, rank);
+    inside.strides[rank - 2] = v->strides[rank - 2] = dims[rank - 1];
+    if (length < dims[rank - 1]) {
+        NEW(step, fill);
+        epilogue *e = &fill->epilogue;
+        fill->kind = STEP_MAP;
+        e->rank = rank;
+        memcpy(e->dims, dims, rank * sizeof *dims);
+        ir_store(&e->program, epilogue_add_view(e, v), ir_scalar(&e->program, 0));
+        TRY(plan_step(p, fill));
+    }
+    NEW(step, copy);
+    inside.offset += before;
+    dims[rank - 1] = length;
+    step_set_copy(copy, &inside, &given, dims, rank);
+    return plan_step(p, copy);
+}
+
 status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_f32)
 {
     if ((needs_f32 ? v->type == dnnl_f32 : kernels_convert(v->type)) &&

@@ -104,8 +104,7 @@ static status plan_map(planner *p, const step *given)
                                      : TRANSPOSED_COLUMNS);
     if (m.tile.columns >= columns && !m.base.programs[1])
         m.tile = lengthen_tile(m.base.programs[0], m.tile);
-    if (m.tile.rows > MAX_LANES && m.tile.rows < rows)
-        m.tile.rows -= m.tile.rows % MAX_LANES;
+    m.tile = in_whole_blocks(m.base.programs[0], m.tile);
     count_vector_tiles(m.base.programs[0], m.tile, m.counts);
     m.base.cpu.piece_count = product(m.counts, e->rank);
     m.base.cost = (double)product(e->dims, e->rank) * e->program.node_count;

@@ -78,14 +78,15 @@ static bool only_moves(const planner *p, const epilogue *e)
  * f32 past the cache. */
 static bool suits_tiles(const epilogue *e, const view *from, const view *to)
 {
-    enum { SQUARE = 8 };
+    enum { SQUARE = 8, SMALLEST_TILE = 256 };
     const int last = e->rank - 1;
     if (!kernels_convert(to->type) || to->strides[last] != 1 || e->dims[last] < SQUARE)
         return false;
     if (from->strides[last] <= 1)
         return from->strides[last] == 0 || (to->type == dnnl_f32 && e->dims[last] >= 4 * MAX_LANES);
     for (int axis = 0; axis < last; axis++)
-        if (from->strides[axis] == 1 && e->dims[axis] >= SQUARE)
+        if (from->strides[axis] == 1 && e->dims[axis] >= SQUARE &&
+            (axis < last - 1 || e->dims[axis] * e->dims[last] >= SMALLEST_TILE))
             return true;
     return false;
 }

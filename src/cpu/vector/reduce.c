@@ -134,9 +134,8 @@ bool keeps_columns(const epilogue *e, int kept_rank)
 static tile_request choose_tile(reduce_task *t, const epilogue *e)
 {
     const int last = e->rank - 1, last_kept = t->kept_rank - 1;
-    const bool is_across =
-        keeps_columns(e, t->kept_rank) ||
-        (ir_reduces_only_in_fallback(&e->program) && e->dims[last_kept] >= MAX_LANES);
+    const bool is_across = keeps_columns(e, t->kept_rank) ||
+                           (ir_reduces_only_in_fallback(&e->program) && e->dims[last_kept] > 1);
     const int rows = is_across ? last : last - 1, columns = is_across ? last_kept : last;
     const bool is_shallow = e->dims[last] <= TILE_SIZE / NARROW_KEPT_COLUMNS;
     schedule *s = &t->common;
@@ -226,11 +225,13 @@ static status create_passes(reduce_task *t, schedule *s, epilogue *e, tile_reque
 static void cut_pieces(reduce_task *t)
 {
     schedule *s = &t->common;
-    int rows = MAX_TILE_ROWS;
+    /* The fallback has the same totals, in a tile that is not lengthened. */
+    int rows = t->totals == TOTAL_PER_ROW ? TILE_SIZE / MAX_LANES : MAX_TILE_ROWS;
     for (int pass = 0; pass < count_passes(s); pass++)
         rows = (int)min64(rows, lengthen_tile(t->base.programs[pass], s->tile).rows);
     if (s->is_one_pass || t->totals != TOTAL_PER_ROW)
         s->tile.rows = rows;
+    s->tile = in_whole_blocks(t->base.programs[0], s->tile);
     count_vector_tiles(t->base.programs[0], s->tile, s->counts);
     t->base.cpu.piece_count = product(s->counts, t->kept_rank);
 }

@@ -50,6 +50,12 @@ status plan_copy_as(planner *p, dtype type, view *v, const int64_t *dims, int ra
 /* The same, unless its last axis is contiguous and its type will do. */
 status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_f32);
 
+/* Replaces `v`, whose rows have `length` elements, by a copy in f32 whose rows are as long as
+ * `dims` says. They start with `before` zeros, and end with the rest. The last two axes are dense.
+ */
+status plan_padded_copy(planner *p, view *v, int64_t *dims, int rank, int64_t before,
+                        int64_t length);
+
 /* If a program only moves s32, with one sum and ReLU at most, or corrects its integer sums once for
  * a zero point and goes on in reals, this makes those nodes and views f32, which then carry the
  * integers' bits. Their indices name the formulas for that. Without `input_has_bits`, input 0 is

@@ -8,6 +8,7 @@
 #include "ops/lowering.h"
 #include "ops/norm/neighbourhood.h"
 #include "ops/norm/rescaling.h"
+#include "ops/pool/channel_blocks.h"
 
 #include <math.h>
 
@@ -156,7 +157,7 @@ static status lower_without_neighbours(const operation *op, stage_list *l, int t
     return lower_map(l, e);
 }
 
-static status lower_forward(const operation *op, stage_list *l)
+static status lower_forward_images(const operation *op, stage_list *l)
 {
     const neighbourhood n = neighbourhood_of(op);
     if (op->settings.alpha == 0 || operand_elements(&n.model) == 0)
@@ -184,7 +185,7 @@ static ir_value gradient_term(expression *e, const neighbourhood *n, int tap, co
 
 /* With g = dy * w^-beta, dx = g - 2 * alpha * beta * (the neighbours' mean of their g * x * r,
  * times their r and this element's x). */
-static status lower_backward(const operation *op, stage_list *l)
+static status lower_backward_images(const operation *op, stage_list *l)
 {
     const neighbourhood n = neighbourhood_of(op);
     if (op->settings.alpha == 0 || operand_elements(&n.model) == 0)
@@ -210,6 +211,18 @@ static status lower_backward(const operation *op, stage_list *l)
         expression_apply(e, IR_sub, expression_load(e, at_centre(e, direct)), indirect);
     expression_store(e, at_centre(e, operand_of(op, DNNL_ARG_DIFF_SRC)), dx);
     return lower_over_neighbours(l, e, &n);
+}
+
+static status lower_forward(const operation *op, stage_list *l)
+{
+    return is_across(op) ? lower_forward_images(op, l)
+                         : lower_by_channel_blocks(op, l, lower_forward_images);
+}
+
+static status lower_backward(const operation *op, stage_list *l)
+{
+    return is_across(op) ? lower_backward_images(op, l)
+                         : lower_by_channel_blocks(op, l, lower_backward_images);
 }
 
 #define LRN_ANSWERS                                                                          \

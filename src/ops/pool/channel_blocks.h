@@ -1,4 +1,4 @@
-/* Pooling and resampling treat all channels alike, so a block of channels can pass for an image. */
+/* Where all channels are treated alike, as in pooling, a block of them can pass for an image. */
 #pragma once
 
 #include "ops/lowering.h"

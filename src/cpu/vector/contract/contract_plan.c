@@ -43,6 +43,16 @@ static void choose_format(contract_task *t)
     t->words = ceil_div(c->k, elements_per_word(t->format));
 }
 
+/* Narrower vectors that the columns fill let the kernel run the epilogue, which counts for more
+ * than their further products if those are few. */
+static kernel_set choose_set(const contract_task *t)
+{
+    enum { SHORT_SUM = 32 };
+    const bool may_narrow = t->format == WORD_F32 && t->method == IN_K_BLOCKS &&
+                            (t->columns < MAX_LANES || t->slice_words <= SHORT_SUM);
+    return may_narrow ? choose_kernels_for(t->columns) : choose_kernels();
+}
+
 /* AMX pays once its tiles are half full. Only it takes s8 by s8 as they are. */
 static void choose_kernel(contract_task *t, const kernel_set *k)
 {
@@ -135,7 +145,8 @@ static void cut_blocks(contract_task *t, const step *s)
                     s->epilogue.program.node_count);
 }
 
-static status create_epilogue(contract_task *t, const step *s, bool keeps_bits)
+static status create_epilogue(contract_task *t, const step *s, const kernel_set *kernels,
+                              bool keeps_bits)
 {
     NEW(epilogue, e);
     epilogue_copy(e, &s->epilogue);
@@ -144,7 +155,7 @@ static status create_epilogue(contract_task *t, const step *s, bool keeps_bits)
         epilogue_insert_axis(e, first);
     TRY(tile_program_create(e,
                             (tile_request){e->rank - 2, e->rank - 1,
-                                           .has_integer_input = keeps_bits, .ends_product = true},
+                                           .has_integer_input = keeps_bits, .kernels = kernels},
                             &t->base.programs[0]));
     t->ends_in_kernel = e->rank == first + 2 && fits_in_microkernel(t->base.programs[0]);
     return dnnl_success;
@@ -154,7 +165,6 @@ status plan_product(planner *p, const step *s, int slices, bool keeps_bits)
 {
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
-    const kernel_set kernels = choose_kernels();
     contract_task t = {{.cpu.run_piece = contract_block}, *c, .rows = shape.m, shape.n};
     memcpy(t.row_dims, s->epilogue.dims + c->batch_rank, (1 + c->spatial_rank) * sizeof(int64_t));
     t.has_integers = sums_integers(c) && !keeps_bits;
@@ -162,9 +172,10 @@ status plan_product(planner *p, const step *s, int slices, bool keeps_bits)
     choose_format(&t);
     const int64_t words = t.words * count_taps(c->spatial, c->spatial_rank);
     t.slice_words = min64(words, round_up(ceil_div(words, slices), MAX_LANES));
+    const kernel_set kernels = choose_set(&t);
     choose_kernel(&t, &kernels);
     t.packs = must_pack(&t, &kernels);
-    TRY(create_epilogue(&t, s, keeps_bits));
+    TRY(create_epilogue(&t, s, &kernels, keeps_bits));
     cut_blocks(&t, s);
     const status result = plan_product_source(p, &t, s);
     return add_vector_task(p, &t.base, sizeof t, result);

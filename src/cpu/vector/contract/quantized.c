@@ -88,6 +88,7 @@ static status plan_quantized(planner *p, const step *s)
     TRY(check_groups(c, &c->zero_points, group));
     TRY(check_vector_types(&s->epilogue));
     TRY(offer_vectors(p));
+    const kernel_set kernels = choose_kernels();
     t.block = cut_block(&t);
     t.base.cpu.piece_count = ceil_div(shape.m, t.block.rows) * ceil_div(shape.n, t.block.columns);
     t.base.cost = (double)(shape.m * shape.n * shape.k);
@@ -95,7 +96,7 @@ static status plan_quantized(planner *p, const step *s)
             ? plan_in_nibble_order(p, &t.product.a, shape)
             : plan_contiguous(p, &t.product.a, (int64_t[]){shape.m, shape.k}, 2, true));
     const status result = tile_program_create(
-        &s->epilogue, (tile_request){0, 1, .ends_product = true}, t.base.programs);
+        &s->epilogue, (tile_request){0, 1, .kernels = &kernels}, t.base.programs);
     return add_vector_task(p, &t.base, sizeof t, result);
 }
 

@@ -3,9 +3,6 @@
 #include "core/integers.h"
 #include "cpu/workspace.h"
 
-#include <float.h>
-#include <math.h>
-
 extent fit_tile(int64_t rows, int64_t columns, int widest)
 {
     const int width = pitch_of((int)ceil_div(columns, ceil_div(columns, widest)));
@@ -24,6 +21,14 @@ static int64_t most_rows(const tile_program *r, int columns)
 extent lengthen_tile(const tile_program *r, extent tile)
 {
     tile.rows = (int)min64(max64(most_rows(r, tile.columns), tile.rows), r->dims[r->row_axis]);
+    return tile;
+}
+
+extent in_whole_blocks(const tile_program *r, extent tile)
+{
+    const int block = tile.rows > MAX_LANES ? MAX_LANES : FUSED_VECTORS;
+    if (tile.rows > block && tile.rows < r->dims[r->row_axis])
+        tile.rows -= tile.rows % block;
     return tile;
 }
 
@@ -294,20 +299,13 @@ static bool run_formula(const frame *f, int n, float *home)
     return false;
 }
 
-/* The opposite of formula_out_of_range(), for a whole tile. */
-static bool is_in_range(const tile_ref *values, float least, extent size)
+static bool passes_check(const frame *f, const instruction *i)
 {
-    size = distinct(size, values->pitch, !values->is_splat);
-    if (can_turn(values))
-        size = (extent){1, size.rows};
-    int failures = 0;
-    for (int row = 0; row < size.rows; row++) {
-        const float *at = values->at + row * values->pitch;
-#pragma omp simd reduction(+ : failures)
-        for (int i = 0; i < size.columns; i++)
-            failures += !((fabsf(at[i]) >= least) & (fabsf(at[i]) <= FLT_MAX));
-    }
-    return failures == 0;
+    const tile_ref *values = &f->values[i->operands[0]];
+    extent size = distinct(f->tile->size, values->pitch, !values->is_splat);
+    if (values->pitch == size.columns)
+        size = (extent){1, size.rows * size.columns};
+    return f->program->kernels.is_in_range(values, f->program->code[i->operands[1]].real, size);
 }
 
 bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t)
@@ -347,7 +345,7 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
             values[n] = run_to_register(&f, i, home);
             break;
         case OP_CHECK:
-            if (!is_in_range(&values[i->operands[0]], r->code[i->operands[1]].real, t->size))
+            if (!passes_check(&f, i))
                 return false;
             break;
         default:

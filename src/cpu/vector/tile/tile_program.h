@@ -9,7 +9,7 @@
 
 enum {
     TILE_SIZE = 2048,
-    MAX_TILE_ROWS = TILE_SIZE / MAX_LANES,
+    MAX_TILE_ROWS = 4 * TILE_SIZE / MAX_LANES,
     LONGEST_WHOLE_ROW = 2 * TILE_SIZE,
     LONG_TILE = 4 * TILE_SIZE
 };
@@ -81,7 +81,7 @@ typedef struct {
     /* Input 0 holds the bits of 32-bit integers. Its node is an integer, or else its one user
      * takes the bits as they are: a store, or IR_less_product. */
     bool has_integer_input;
-    bool ends_product; /* so it must have the product's kernels */
+    const kernel_set *kernels; /* null leaves the choice to the tile's shape */
 } tile_request;
 
 /* Free the result with free(). */
@@ -109,6 +109,8 @@ void append_epilogue(const tile_program *r, const bindings *buffers, const vecto
 extent fit_tile(int64_t rows, int64_t columns, int widest);
 /* Adds rows to spread the fixed costs, as far as the program's registers allow. */
 extent lengthen_tile(const tile_program *r, extent tile);
+/* Drops the last rows, if they fill no block of the kernels' and another tile follows. */
+extent in_whole_blocks(const tile_program *r, extent tile);
 /* If a tile holds a whole line along the row axis, and every view goes on to the next line without
  * a gap, its rows may run on. This is how many lines it can then hold. */
 int count_joined_lines(const tile_program *r, const epilogue *e, extent tile);

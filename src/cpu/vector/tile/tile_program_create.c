@@ -355,7 +355,7 @@ static kernel_set choose_tile_kernels(const epilogue *e, tile_request request)
     for (const view *v = e->views; v < e->views + e->view_count; v++)
         if (v->strides[request.row_axis] == 1 && v->strides[request.column_axis] > 1)
             run = min64(run, e->dims[request.row_axis]);
-    return request.ends_product ? choose_kernels() : choose_kernels_for(run);
+    return request.kernels ? *request.kernels : choose_kernels_for(run);
 }
 
 status tile_program_create(const epilogue *e, tile_request request, tile_program **out)
