@@ -31,6 +31,12 @@ void model_trim(model *m)
             link = &(*link)->next;
 }
 
+void model_drop_constants(model *m)
+{
+    while (m->constants)
+        drop_constant(m, &m->constants);
+}
+
 typedef struct {
     term *term;
     void *elements;

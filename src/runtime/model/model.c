@@ -34,7 +34,7 @@ status about_value(const char *role, const model_value *v, status result)
 void model_destroy(model *m)
 {
     cache_set_capacity(&m->programs, 0, 0);
-    model_trim(m);
+    model_drop_constants(m);
     for (int i = 0; i < m->staging_count; i++)
         release(m->staging[i]);
     free((void *)m->staging);

@@ -53,6 +53,8 @@ status model_share_constant(model *m, const char *name, element_type type,
 buffer model_constant(model *m, term *t, allocation **holder);
 /* Frees the constants that no program uses. */
 void model_trim(model *m);
+/* All of them. Those that a recording uses last as long as it does. */
+void model_drop_constants(model *m);
 
 status model_precompile(model *m, int count, const anydnn_tensor_t *inputs);
 status model_run(model *m, stream *s, int count, const anydnn_tensor_t *inputs,

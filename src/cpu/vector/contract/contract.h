@@ -54,6 +54,15 @@ word_format native_format(dtype a, dtype b);
  * the epilogue gets integer sums unconverted. Several `slices` lie along its first axis. */
 status plan_product(planner *p, const step *s, int slices, bool keeps_bits);
 
+/* Whether K is so short that the kernel had better run along a line of taps. */
+bool prefers_taps_as_k(const contract_step *c);
+status plan_taps_as_k(planner *p, step *s);
+
+/* Whether the output is contiguous along the outermost axis of the rows, so that a block would
+ * store its elements one by one. The epilogue then becomes a map, whose tiles can transpose. */
+bool scatters_output(const step *s);
+status plan_epilogue_apart(planner *p, step *s);
+
 /* Offers the implementation, and plans any copy of `a`. */
 status plan_product_source(planner *p, contract_task *t, const step *s);
 

@@ -28,6 +28,20 @@ static void widen_pixels(const word_task *t, const uint8_t *from, uint32_t *to, 
         to[i] = (from[0] | from[second] << 8 | from[third] << 16) ^ flipped_bits;
 }
 
+/* Contiguous rows, of at least a word. */
+static void flip_rows(const word_task *t, const uint8_t *from, uint32_t *to, int64_t count)
+{
+    const int last = t->rank - 2;
+    const int64_t k = t->dims[last + 1];
+    const uint8_t flipped_bits = t->flipped_bits;
+    for (uint8_t *out = (uint8_t *)to; count--;
+         from += t->from.strides[last], out += t->to.strides[last]) {
+#pragma omp simd
+        for (int64_t i = 0; i < k; i++)
+            out[i] = from[i] ^ flipped_bits;
+    }
+}
+
 /* `sign` is the bit that an element's sign is extended from, or 0. */
 static inline void pair_row(const uint8_t *from, int64_t stride, int64_t k, uint16_t sign,
                             uint32_t *to)
@@ -67,8 +81,11 @@ static void make_words(const void *self, const bindings *buffers, int64_t piece)
     const uint8_t *from =
         patch_of(&t->from, buffers, view_offset_at(&t->from, index, last + 1), 0, 0).start;
     uint32_t *to = patch_of(&t->to, buffers, view_offset_at(&t->to, index, last + 1), 0, 0).start;
-    (t->format == WORD_2_S16 ? pair_rows : widen_pixels)(
-        t, from, to, min64(t->rows_per_piece, t->dims[last] - index[last]));
+    const int64_t count = min64(t->rows_per_piece, t->dims[last] - index[last]);
+    if (t->format == WORD_2_S16)
+        pair_rows(t, from, to, count);
+    else
+        (t->dims[last + 1] < 4 ? widen_pixels : flip_rows)(t, from, to, count);
 }
 
 /* Into the task's `a`, from bytes of these dimensions. */
@@ -106,7 +123,7 @@ static status plan_bytes(planner *p, contract_task *t, int64_t *dims, int rank)
     dims[rank - 1] = 4 * t->words;
     t->product.a = reserve_copy(p, t->a_shift ? dnnl_u8 : given.type, &given, dims, rank);
     dims[rank - 1] = t->product.k;
-    if (t->product.k < 4)
+    if (t->product.k < 4 || given.strides[rank - 1] == 1)
         return plan_words(p, t, &given, dims, rank);
     NEW(step, copy);
     epilogue *e = &copy->epilogue;
