@@ -30,7 +30,7 @@ typedef struct {
 /* One float for each group of rows in each column. */
 typedef struct {
     const float *at;
-    int64_t down, across;
+    int64_t down;
 } group_values;
 
 /* Of a column's nibbles, which are read at most MAX_LANES bytes at a time. */
@@ -38,8 +38,7 @@ typedef struct {
 
 /* Weights that stand for scale * (weight - point). Either DOT_COLUMNS columns, whose groups are
  * multiples of MAX_LANES bytes; for nibbles, the other factor then has a vector of the terms for
- * each lane's first nibble, then one for its second, and so on. Or rows of whole vectors, whose
- * scales and points are contiguous. */
+ * each lane's first nibble, then one for its second, and so on. Or rows of whole vectors. */
 typedef struct {
     const char *start;
     int64_t pitch; /* in bytes, between the contiguous columns or rows */

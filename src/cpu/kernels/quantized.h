@@ -29,17 +29,44 @@ INLINE floats decode_quantized(dtype type, const char *p)
 /* A column is read in steps of this many bytes. */
 enum { COLUMN_STEP = NIBBLES_PER_LANE(LANES) * LANES / 2 };
 
+#ifdef look_up_16
+INLINE floats all_nibbles(dtype type)
+{
+    return type == dnnl_s4 ? (floats){0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1}
+                           : (floats){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+}
+
+/* A vector holds all that the nibbles of a column's group can stand for. */
+INLINE void look_up_columns(dtype type, const float *a, quantized_patch b, int rows, floats *totals)
+{
+    floats tables[DOT_COLUMNS] = {0};
+    uintptr_t ahead = (uintptr_t)b.start + DOT_COLUMNS * b.pitch;
+    const char *const end = b.start + rows / 2, *next_group = b.start;
+    for (const char *at = b.start; at < end; at += COLUMN_STEP, a += 2 * LANES) {
+        if (at == next_group) {
+            UNROLL
+            for (int j = 0; j < DOT_COLUMNS; j++)
+                tables[j] = (all_nibbles(type) - b.points.at[j]) * b.scales.at[j];
+            b.points.at += b.points.down;
+            b.scales.at += b.scales.down;
+            next_group += b.group / 2;
+        }
+        prefetch(ahead += DOT_COLUMNS * COLUMN_STEP);
+        UNROLL
+        for (int i = 0; i < 2 * DOT_COLUMNS; i++) {
+            const int j = i % DOT_COLUMNS, place = i / DOT_COLUMNS;
+            totals[j] += floats_at(a + place * LANES) *
+                         look_up_16(tables[j], widen_u8(at + j * b.pitch) >> 4 * place);
+        }
+    }
+}
+#endif
+
 /* Vector `i` of a step's weights, less their zero point. */
 INLINE floats column_weights(dtype type, const char *at, int i, floats point)
 {
     if (bits_of(type) == 8)
         return decode(type, at + i * LANES) - point;
-#ifdef look_up_16
-    const floats all = type == dnnl_s4
-                           ? (floats){0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1}
-                           : (floats){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return look_up_16(all - point, widen_u8(at) >> 4 * i);
-#else
     /* A nibble is converted where it lies. One exact FMA then shifts it and takes the point. */
     integers nibbles = (integers)widen_u16(at);
     if (type == dnnl_s4) {
@@ -47,19 +74,15 @@ INLINE floats column_weights(dtype type, const char *at, int i, floats point)
         point += 8;
     }
     return __builtin_convertvector(nibbles & 15 << 4 * i, floats) / (float)(1 << 4 * i) - point;
-#endif
 }
 
-INLINE void quantized_dot_as(dtype type, const float *a, const quantized_patch *b, extent size,
-                             float *sums)
+INLINE void convert_columns(dtype type, const float *a, quantized_patch b, int rows, floats *totals)
 {
-    floats totals[DOT_COLUMNS] = {0};
-    group_values scales = b->scales, points = b->points;
-    const int64_t pitch = b->pitch, group_bytes = b->group * bits_of(type) / 8;
-    const char *at = b->start, *const end = at + size.rows * bits_of(type) / 8;
+    const int64_t group_bytes = b.group * bits_of(type) / 8;
+    const char *at = b.start, *const end = at + rows * bits_of(type) / 8;
     /* The next columns, as one stream. */
-    uintptr_t ahead = (uintptr_t)at + DOT_COLUMNS * pitch;
-    for (; at < end; scales.at += scales.down, points.at += points.down) {
+    uintptr_t ahead = (uintptr_t)at + DOT_COLUMNS * b.pitch;
+    for (; at < end; b.scales.at += b.scales.down, b.points.at += b.points.down) {
         floats of_group[DOT_COLUMNS] = {0};
         for (const char *stop = at + group_bytes; at < stop; at += COLUMN_STEP) {
             prefetch(ahead += DOT_COLUMNS * COLUMN_STEP);
@@ -67,18 +90,58 @@ INLINE void quantized_dot_as(dtype type, const float *a, const quantized_patch *
             for (int i = 0; i < COLUMN_STEP * 8 / bits_of(type) / LANES; i++, a += LANES) {
                 UNROLL
                 for (int j = 0; j < DOT_COLUMNS; j++)
-                    of_group[j] = add_products(WORD_F32, of_group[j], floats_at(a),
-                                               column_weights(type, at + j * pitch, i,
-                                                              splat(points.at[j * points.across])));
+                    of_group[j] = add_products(
+                        WORD_F32, of_group[j], floats_at(a),
+                        column_weights(type, at + j * b.pitch, i, splat(b.points.at[j])));
             }
         }
         UNROLL
         for (int j = 0; j < DOT_COLUMNS; j++)
-            totals[j] += of_group[j] * scales.at[j * scales.across];
+            totals[j] += of_group[j] * b.scales.at[j];
     }
+}
+
+INLINE void quantized_dot_as(dtype type, const float *a, const quantized_patch *b, extent size,
+                             float *sums)
+{
+    floats totals[DOT_COLUMNS] = {0};
+#ifdef look_up_16
+    if (bits_of(type) == 4)
+        look_up_columns(type, a, *b, size.rows, totals);
+    else
+#endif
+        convert_columns(type, a, *b, size.rows, totals);
     const floats all = reduce_lanes(IR_add, totals, DOT_COLUMNS);
     for (int j = 0; j < DOT_COLUMNS; j++)
         sums[j] += all[j * LANES / DOT_COLUMNS];
+}
+
+/* A vector of a row's weights, in an order of their own: with tables, the two words of nibbles take
+ * the lanes in turn. */
+INLINE floats row_weights(dtype type, const char *at)
+{
+#ifdef look_up_16
+    typedef uint64_t pairs VECTOR;
+    const words shifts = {0, 0, 4, 4, 8, 8, 12, 12, 16, 16, 20, 20, 24, 24, 28, 28};
+    uint64_t pair;
+    memcpy(&pair, at, sizeof pair);
+    if (bits_of(type) == 4)
+        return look_up_16(all_nibbles(type), (words)(pair + (pairs){0}) >> shifts);
+#endif
+    return decode_quantized(type, at);
+}
+
+/* From the columns' order into that one, or back. */
+INLINE floats reorder_lanes(dtype type, floats x, bool goes_back)
+{
+#ifdef look_up_16
+    const integers there = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15},
+                   back = {0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};
+    if (bits_of(type) == 4)
+        return look_up_16(x, goes_back ? back : there);
+#endif
+    (void)type, (void)goes_back;
+    return x;
 }
 
 /* For rows of one group. Takes the columns from `column` on that fill whole strips, and returns the
@@ -87,7 +150,10 @@ INLINE int add_strips(dtype type, int vectors, const float *a, quantized_patch b
                       int column, float *sums)
 {
     for (; column + vectors * LANES <= size.columns; column += vectors * LANES) {
-        floats of_group[STRIP_VECTORS] = {0};
+        floats of_group[STRIP_VECTORS] = {0}, points[STRIP_VECTORS];
+        UNROLL
+        for (int i = 0; i < vectors; i++)
+            points[i] = reorder_lanes(type, floats_at(b.points.at + column + i * LANES), false);
         const char *at = b.start + column * bits_of(type) / 8;
         for (int row = 0; row < size.rows; row++, at += b.pitch) {
             prefetch((uintptr_t)at + QUANTIZED_ROWS * b.pitch);
@@ -95,13 +161,12 @@ INLINE int add_strips(dtype type, int vectors, const float *a, quantized_patch b
             for (int i = 0; i < vectors; i++)
                 of_group[i] =
                     add_products(WORD_F32, of_group[i], splat(a[row]),
-                                 decode_quantized(type, at + i * LANES * bits_of(type) / 8) -
-                                     floats_at(b.points.at + column + i * LANES));
+                                 row_weights(type, at + i * LANES * bits_of(type) / 8) - points[i]);
         }
         UNROLL
         for (int i = 0; i < vectors; i++)
-            *(floats *)(sums + column + i * LANES) +=
-                of_group[i] * floats_at(b.scales.at + column + i * LANES);
+            *(floats *)(sums + column + i * LANES) += reorder_lanes(type, of_group[i], true) *
+                                                      floats_at(b.scales.at + column + i * LANES);
     }
     return column;
 }

@@ -35,32 +35,35 @@ static void load_nibbles(const uint8_t *bytes, int64_t first, const patch *p, ex
 }
 
 /* As floats in `out`, for `count` groups from `first` on. */
-static group_values load_groups(const quantized_block *o, const weight_groups *g, float if_none,
+static group_values load_groups(quantized_block *o, const weight_groups *g, float if_none,
                                 int first, int count, float *out)
 {
     const quantized_task *t = o->task;
     if (!g->k) {
         for (int i = 0; i < o->columns; i++)
             out[i] = if_none;
-        return (group_values){out, 0, 1};
+        return (group_values){out};
     }
     const view *v = &g->values;
     const bool varies = g->k < t->product.k;
     const int64_t offset =
         v->offset + (varies ? first : 0) * v->strides[0] + o->first_column * v->strides[1];
-    const bool transposes =
-        t->lies_by_columns && t->size.rows <= FEW_QUANTIZED_ROWS && varies && v->strides[0] == 1;
-    const extent size =
-        transposes ? (extent){o->columns, count} : (extent){varies ? count : 1, o->columns};
+    const extent size = {varies ? count : 1, o->columns};
     const int pitch = pitch_of(size.columns);
     const bool has_nibbles = dtype_bits(v->type) == 4;
-    const patch from = patch_of(v, o->buffers, has_nibbles ? 0 : offset, v->strides[transposes],
-                                v->strides[!transposes]);
-    if (has_nibbles)
+    patch from = patch_of(v, o->buffers, has_nibbles ? 0 : offset, v->strides[0], v->strides[1]);
+    if (has_nibbles && (from.down != 1 || size.rows < MAX_LANES)) {
         load_nibbles(from.start, offset, &from, size, out, pitch);
-    else
-        t->base.programs[0]->kernels.load(&from, size, out, pitch);
-    return transposes ? (group_values){out, 1, pitch} : (group_values){out, varies ? pitch : 0, 1};
+        return (group_values){out, varies ? pitch : 0};
+    }
+    if (has_nibbles) { /* they are read in their own order, and then transposed */
+        from = transposed(from);
+        load_nibbles(from.start, offset, &from, (extent){size.columns, size.rows}, o->words,
+                     size.rows);
+        from = (patch){o->words, dnnl_f32, 1, size.rows};
+    }
+    t->base.programs[0]->kernels.load(&from, size, out, pitch);
+    return (group_values){out, varies ? pitch : 0};
 }
 
 /* From row `k` on, with the scales and zero points of `count` groups from that row's. */
@@ -116,8 +119,8 @@ static void add_groups(quantized_block *o, int first, int count)
                                                        o->sums + row * TILE_SIZE + column);
         if (column + width < o->columns) {
             b.start += width * b.pitch;
-            b.scales.at += width * b.scales.across;
-            b.points.at += width * b.points.across;
+            b.scales.at += width;
+            b.points.at += width;
         }
     }
 }
