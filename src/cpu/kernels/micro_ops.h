@@ -88,16 +88,17 @@ INLINE void decode_block_as(dtype type, const micro_op *y, block_place at, float
 INLINE void decode_block(micro_op *y, block_place *at, floats *room)
 {
     static const int in_order[KERNEL_ROWS] = {0, 1, 2, 3, 4, 5};
-#define X(name)                      \
-    if (y->stored_as == dnnl_##name) \
-        decode_block_as(dnnl_##name, y, *at, room);
-    X(f16)
-    X(bf16)
-    X(s32)
-    X(s8)
-    X(u8)
-#undef X
-        y->at = (const float *)room;
+    if (y->stored_as == dnnl_u8)
+        decode_block_as(dnnl_u8, y, *at, room);
+    else if (y->stored_as == dnnl_s8)
+        decode_block_as(dnnl_s8, y, *at, room);
+    else if (y->stored_as == dnnl_bf16)
+        decode_block_as(dnnl_bf16, y, *at, room);
+    else if (y->stored_as == dnnl_f16)
+        decode_block_as(dnnl_f16, y, *at, room);
+    else
+        decode_block_as(dnnl_s32, y, *at, room);
+    y->at = (const float *)room;
     y->pitch = at->vectors * LANES;
     *at = (block_place){at->rows, at->vectors, at->row ? in_order : NULL};
 }

@@ -53,7 +53,7 @@ typedef struct {
 } tile_program;
 
 /* Its rows, each rounded up to MAX_LANES, have at most TILE_SIZE elements together, unless it is
- * one row of up to LONGEST_WHOLE_ROW or lengthen_tile() has made it. */
+ * one row of up to LONGEST_WHOLE_ROW, or is lengthened or joined as below. */
 typedef struct {
     int64_t index[MAX_RANK]; /* of its first element */
     extent size;
