@@ -14,6 +14,7 @@ endforeach()
 
 # These repeat another test: with more problems, on the mock of CUDA or under an older instruction set.
 set_property(TEST engines_gpu_1 APPEND PROPERTY LABELS long)
+set_property(TEST engines_gpu_1 APPEND PROPERTY ENVIRONMENT POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
 set_property(TEST cuda_on_mock_sm_80 small_stack_cuda_mock PROPERTY LABELS long)
 if(TEST engines_cpu_avx2)
     set_property(TEST engines_cpu_avx2 engines_cpu_sse41 cpu_paths_avx2 cpu_paths_sse41

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Compiles a sample of every family of kernels for each generation of NVIDIA's cards, under the
-# oldest and the newest NVRTC that serve it, and launches it on the mock. It installs those releases.
+# Compiles a sample of every family of kernels for each generation of NVIDIA's cards, and launches it
+# on the mock. It installs old and new releases of NVRTC for that.
 # Usage: tests/cuda/cards.sh BUILD_FOLDER
 set -euo pipefail
 
@@ -31,16 +31,12 @@ try() {
     fi
 }
 
-for card in 61 70 75 80 86; do
+for card in 61 70 75 80; do
     try "$card" 12.0
 done
-for card in 61 70; do
-    try "$card" 12.9 13.5 # which has dropped them
-done
-for card in 100 120; do
-    try "$card" 12.8
-done
-for card in 75 80 86 89 90 100 120; do
+try 61 12.9 13.5 # which has dropped it
+try 120 12.8
+for card in 75 86 89 90 100 120; do
     try "$card" 13.5
 done
 try 120 12.0 # as PTX

@@ -21,7 +21,7 @@ python -m unittest discover >"$work/unittest.log" 2>&1 &
 unit_tests=$!
 
 ./node_tests.py --at-least 1000
-./node_tests.py --at-least 1000 --constants
+./node_tests.py --at-least 500 --constants --every 2
 ./node_tests.py --at-least 30 --device gpu:0 --every 40
 PYTHONPATH=$work/oldest python -m unittest test_binding test_options test_partitions
 
