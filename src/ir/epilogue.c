@@ -74,6 +74,13 @@ int epilogue_add_view(epilogue *e, const view *v)
     return e->view_count++;
 }
 
+void epilogue_store_input(epilogue *e, const view *to)
+{
+    e->program = (ir_program){0};
+    e->view_count = 0;
+    ir_store(&e->program, epilogue_add_view(e, to), ir_input(&e->program, 0));
+}
+
 const view *epilogue_output(const epilogue *e)
 {
     const ir_node *node = e->program.nodes;

@@ -30,6 +30,8 @@ typedef struct {
 void epilogue_copy(epilogue *to, const epilogue *from);
 /* Adds a view and returns its index. */
 int epilogue_add_view(epilogue *e, const view *v);
+/* Replaces the program and its views by one that stores input 0 as it is. */
+void epilogue_store_input(epilogue *e, const view *to);
 /* The view that the program's first store or scatter writes. */
 const view *epilogue_output(const epilogue *e);
 /* Whether the view has one element for all of the axes from `first` on. */

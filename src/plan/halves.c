@@ -69,9 +69,7 @@ static void halve_contraction(planner *p, const step *s, step *first, step *seco
     const view sums = reserve_sums(p, &s->epilogue);
     epilogue *e = &first->epilogue;
     first->contract.k = k;
-    e->program = (ir_program){0};
-    e->view_count = 0;
-    ir_store(&e->program, epilogue_add_view(e, &sums), ir_input(&e->program, 0));
+    epilogue_store_input(e, &sums);
 
     e = &second->epilogue;
     second->contract.k -= k;

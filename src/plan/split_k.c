@@ -68,9 +68,7 @@ status plan_split_k(planner *p, const step *s, int slices, contract_kernel *plan
     view partial = plan_scratch(p, dnnl_f32, slice_size * room);
     view_lay_out(&partial, padded, rank);
 
-    e->program = (ir_program){0};
-    e->view_count = 0;
-    ir_store(&e->program, epilogue_add_view(e, &partial), ir_input(&e->program, 0));
+    epilogue_store_input(e, &partial);
     NEW(epilogue, keeps_total);
     epilogue_copy(keeps_total, e);
     insert_batch_axis(split, room);

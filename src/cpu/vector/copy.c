@@ -33,8 +33,7 @@ status plan_padded_copy(planner *p, view *v, int64_t *dims, int rank, int64_t be
                         int64_t length)
 {
     const view given = *v;
-    for (int axis = 0; axis < rank - 2; axis++)
-        dims[axis] = given.strides[axis] ? dims[axis] : 1;
+    drop_repeats(&given, dims, rank - 1);
     view inside = *v = reserve_copy(p, dnnl_f32, &given, dims, rank);
     inside.strides[rank - 2] = v->strides[rank - 2] = dims[rank - 1];
     if (length < dims[rank - 1]) {

@@ -65,9 +65,7 @@ status plan_epilogue_apart(planner *p, step *s)
     epilogue_copy(&map->epilogue, e);
     ir_replace(&map->epilogue.program, IR_INPUT, 0, IR_LOAD,
                epilogue_add_view(&map->epilogue, &sums));
-    e->program = (ir_program){0};
-    e->view_count = 0;
-    ir_store(&e->program, epilogue_add_view(e, &sums), ir_input(&e->program, 0));
+    epilogue_store_input(e, &sums);
     TRY(offer_vectors(p));
     TRY(plan_step(p, s));
     return plan_step(p, map);

@@ -130,11 +130,10 @@ static void run_last_vectors(const kernel_set *k, const fused_ops *whole, extent
     fused_ops c;
     fused_clear(&c);
     for (const micro_op *u = whole->uops; u < whole->uops + whole->count; u++, c.count++) {
-        const int skipped =
-            u->op < UOP_RELU ? (size.columns - k->lanes) * size_of(u->stored_as) : 0;
         c.uops[c.count] = *u;
-        if (skipped)
-            c.uops[c.count].at = (const void *)((const char *)u->at + skipped);
+        if (u->op < UOP_RELU) /* it has an operand, and that is no splat */
+            c.uops[c.count].at = (const void *)((const char *)u->at +
+                                                (size.columns - k->lanes) * size_of(u->stored_as));
     }
     k->run_fused(&c, (extent){size.rows, k->lanes}, out, pitch, false);
 }

@@ -333,6 +333,7 @@ static void plan_stores(tile_program *r)
                        last[-1].op != OP_FUSED && !last[-1].is_typed && !last->is_typed;
 }
 
+/* A user that needs floats counts as two, so that only a lone micro-op leaves a load lazy. */
 static void find_lazy_loads(tile_program *r)
 {
     int uses[IR_MAX_NODES] = {0};

@@ -16,7 +16,7 @@ typedef struct {
     } steps[MAX_SPATIAL_RANK];
     int64_t taps;
     extent tile; /* of one line */
-    int lines;
+    int lines;   /* in a tile */
     int64_t counts[MAX_RANK];
 } window_task;
 

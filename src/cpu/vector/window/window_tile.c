@@ -172,7 +172,7 @@ static void reduce_box(window_tile *t, window_box *b)
     const box_side sides[] = {side_of_box(t, last, b->positions, 1),
                               side_of_box(t, last - 1, b->lines, t->lengths[last])};
     /* The ends of the lines are taken together, down the tile. */
-    const bool goes_down = b->positions == 1 && !t->job->has_one_channel && b->lines > 1;
+    const bool goes_down = b->positions == 1 && b->lines > 1;
     const box_side along = sides[goes_down], across = sides[!goes_down];
     window_rows *run = &b->first;
     const int64_t taps = run->taps[0].count * run->taps[1].count * run->taps[2].count;
