@@ -208,7 +208,11 @@ FUNCTION int decode_s8(stored_s8 x)
 
 FUNCTION stored_s8 encode_s8(real x)
 {
+#ifdef NATIVE_ENCODE_PAIR
+    return (stored_s8)NATIVE_ENCODE_PAIR(s8, x, x);
+#else
     return (stored_s8)saturate(x, -128, 127);
+#endif
 }
 
 FUNCTION int decode_u8(stored_u8 x)
@@ -218,7 +222,11 @@ FUNCTION int decode_u8(stored_u8 x)
 
 FUNCTION stored_u8 encode_u8(real x)
 {
+#ifdef NATIVE_ENCODE_PAIR
+    return (stored_u8)NATIVE_ENCODE_PAIR(u8, x, x);
+#else
     return (stored_u8)saturate(x, 0, 255);
+#endif
 }
 
 FUNCTION int decode_s4(stored_s4 x)

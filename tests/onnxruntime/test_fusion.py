@@ -114,10 +114,55 @@ QUANTISED = """g (uint8[5, 32] x) => (uint8[5, 16] y) <float s = {0.125}, uint8 
     a = DequantizeLinear(x, s, z)  q = Cast<to = 3>(w_32_16)  w = DequantizeLinear(q, s)
     b = MatMul(a, w)  c = Relu(b)  y = QuantizeLinear(c, s, z) }"""
 
+
+def through_bytes(x, y, scale):
+    return f"{y}q = QuantizeLinear({x}, {scale}, z)  {y} = DequantizeLinear({y}q, {scale}, z)"
+
+
+def quantised_convolution(x, y, shape, settings=""):
+    outputs = shape.split("_")[0]
+    return f"""{y}0 = Mul({y}s_{outputs}, small)
+        {y}1 = QuantizeLinear<axis = 0, output_dtype = 3>({y}w_{shape}, {y}0)
+        {y}2 = DequantizeLinear<axis = 0>({y}1, {y}0)
+        {y}3 = Conv{settings and f"<{settings}>"}({x}, {y}2, {y}b_{outputs})"""
+
+
+def quantised_network(images, side, taps, zero, byte, pools=True):
+    """A stem and a residual block, with each value through bytes as a QDQ file has them."""
+    convolution = quantised_convolution
+    pooling = "MaxPool<kernel_shape = [3, 3], strides = [2, 2]>" if pools else "Identity"
+    return f"""g (float[{images}, 3, {side}, {side}] x) => (float[{images}, H, W, 64] y)
+        <float small = {{0.03}}, float s = {{0.017}}, float t = {{0.21}}, float u = {{1.3}},
+         float v = {{7.7}}, float low = {{0}}, float high = {{600}}, {byte} z = {{{zero}}}> {{
+        {through_bytes("x", "i", "s")}
+        {convolution("i", "a", f"32_3_{taps}_{taps}", "pads = [1, 2, 2, 1], strides = [2, 2]")}
+        {through_bytes("a3", "a", "t")}  r = Relu(a)  {through_bytes("r", "b", "t")}
+        p = {pooling}(b)  {through_bytes("p", "c", "t")}
+        {convolution("c", "d", "32_32_3_3", "pads = [1, 1, 1, 1]")}
+        {through_bytes("d3", "d", "u")}  l = Clip(d, low, high)  {through_bytes("l", "e", "u")}
+        {convolution("e", "f", "64_32_1_1")}  {through_bytes("f3", "f", "v")}
+        {convolution("c", "h", "64_32_1_1")}  {through_bytes("h3", "h", "u")}
+        sum = Add(f, h)  {through_bytes("sum", "k", "v")}
+        y = Transpose<perm = [0, 2, 3, 1]>(k) }}"""
+
+
 WEIGHTS_ONLY = """g (float[5, 64] x) => (float[5, 16] y) {
     q = QuantizeLinear<axis = 0, block_size = 32, output_dtype = 22>(w_64_16, s_2_16)
     w = DequantizeLinear<axis = 0, block_size = 32>(q, s_2_16)
     y = MatMul(x, w) }"""
+
+# As a model in PyTorch unpacks them.
+NIBBLES = """g (float[5, 64] x) => (float[5, 16] y) <float s = {0.02}, uint8 mask = {15},
+    uint8 four = {4}, float eight = {8}, int64[3] groups = {16, 2, 32}, int64[2] whole = {16, 64}> {
+    bytes = QuantizeLinear(w_16_32_1, s)
+    low = BitwiseAnd(bytes, mask)  high = BitShift<direction = "RIGHT">(bytes, four)
+    both = Concat<axis = 2>(low, high)  codes = Reshape(both, groups)  reals = Cast<to = 1>(codes)
+    centred = Sub(reals, eight)  scaled = Mul(centred, s_16_2_1)  w = Reshape(scaled, whole)
+    y = Gemm<transB = 1>(x, w) }"""
+
+SHORTCUT = """g (float[5, 12] x) => (float[5, 16] y) {
+    a = MatMul(x, a_12_7)  b = MatMul(a, b_7_9)  c = MatMul(b, c_9_16)
+    d = MatMul(x, d_12_16)  y = Add(c, d) }"""
 
 CENTRED = """g (float[6, 5] x) => (float[6, 5] y) <int64[1] first = {0}> {
     mean = ReduceMean(x, first)  c = Sub(x, mean)  squares = Mul(c, c)
@@ -170,6 +215,9 @@ class Steps(unittest.TestCase):
         found, expected = run_as_written(model, feeds, "cpu"), run_as_written(model, feeds)
         for x, y in zip(found, expected, strict=True):
             assert_allclose(x, y, 1e-3, 1e-3)
+        return self.listing_of(graph)
+
+    def listing_of(self, graph):
         environment = os.environ | {"ONEDNN_VERBOSE": "plan"}
         command = [sys.executable, "-c", RUN, graph]
         return subprocess.check_output(
@@ -194,7 +242,8 @@ class Steps(unittest.TestCase):
         )
 
     def test_dequantised_weights_stay_packed(self):
-        self.assertRegex(self.plan_of(WEIGHTS_ONLY), r"by vector_quantized(.*\n)+.*:u4\[")
+        for graph in WEIGHTS_ONLY, NIBBLES:
+            self.assertRegex(self.plan_of(graph), r"by vector_quantized(.*\n)+.*:u4\[")
 
     def test_a_cheap_shared_value_is_not_stored(self):
         self.assertEqual(self.steps_of(CENTRED), ["reduce", "reduce", "map"])
@@ -240,3 +289,20 @@ class Steps(unittest.TestCase):
     def test_a_quantised_product_reads_bytes(self):
         self.assertEqual(self.steps_of(QUANTISED), ["contract"])
         self.assertRegex(self.plan_of(QUANTISED), r"reads @\d+:u8.*\n.*reads @\d+:s8")
+
+    def test_a_quantised_network_stores_only_bytes_and_never_divides_sums(self):
+        for zero, byte in (0, "int8"), (-21, "int8"), (77, "uint8"):
+            graph = quantised_network(2, 30, 5, zero, byte)
+            model, feeds = with_numbers(graph)
+            found, expected = (run_as_written(model, feeds, d)[0] for d in ("cpu", None))
+            # A tie that falls the other way moves what follows by a step or so.
+            self.assertLess(np.mean(found != expected), 0.01)
+            self.assertLess(np.abs(found - expected).max(), 2.1 * 7.7)
+            self.assertGreater(len(np.unique(expected)), 50)
+            plan = self.listing_of(graph)
+            self.assertEqual(len(re.findall(r"store @\d+:f32", plan)), 1)
+            self.assertEqual(plan.count("= div"), 1)
+
+    def test_a_shortcut_follows_the_product_that_shares_its_source(self):
+        products = re.findall(r"contract \S+ of (\d+)", self.plan_of(SHORTCUT))
+        self.assertEqual(products, ["12", "12", "7", "9"])

@@ -166,3 +166,36 @@ company find_company(const schedule *s, int position)
     }
     return found.found;
 }
+
+/* Null unless `t` is the root of a product or a convolution. */
+static const term *multiplied_source(const schedule *s, const term *t)
+{
+    const group *g = s->is_computed(t) ? use_of(t)->group : NULL;
+    const term *anchor = g && g->root == t ? g->anchor : NULL;
+    return anchor && (anchor->kind == TERM_PRODUCT || anchor->kind == TERM_CONVOLUTION)
+               ? under_views(s, anchor->operands[0])
+               : NULL;
+}
+
+static bool has_its_inputs(const schedule *s, const group *g)
+{
+    for (const term *t = g->first_member; t; t = use_of(t)->next_member)
+        for (int i = 0; i < t->operand_count; i++) {
+            const term *x = under_views(s, t->operands[i]);
+            if (s->is_computed(x) && use_of(x)->group != g && !use_of(x)->is_lowered)
+                return false;
+        }
+    return true;
+}
+
+int find_sibling(const schedule *s, int position)
+{
+    const term *source = multiplied_source(s, s->terms[position]);
+    for (int i = position + 1; source && i < s->count && i < position + SEARCHED_TERMS; i++) {
+        const term *t = s->terms[i];
+        if (multiplied_source(s, t) == source && !use_of(t)->is_lowered &&
+            has_its_inputs(s, use_of(t)->group))
+            return i;
+    }
+    return 0;
+}

@@ -19,5 +19,9 @@ typedef struct {
 /* The group whose root is at `position` in the schedule, and later ones that can share its step. */
 company find_company(const schedule *s, int position);
 
+/* The position of a later product or convolution of the same source as the one at `position`, all
+ * of whose inputs are there; or 0. Side by side they share the cache, and may run at once. */
+int find_sibling(const schedule *s, int position);
+
 /* From the anchor's positions, or else the root's own, to the root's. */
 index_map map_to_root(const group *g);

@@ -29,6 +29,13 @@ static bool is_shared_widening(const term *t)
            x->kind == TERM_FORMULA && facts_of(x->type)->bits == 16 && t->type == anydnn_f32;
 }
 
+/* The shorter branch is then stored, and can run beside the longer one. */
+static bool ends_later(const term *anchor, const term *other)
+{
+    const int deeper = use_of(anchor)->depth - use_of(other)->depth;
+    return deeper ? deeper > 0 : anchor->id > other->id;
+}
+
 /* The latest anchor from which `t` follows element by element, through nothing that is stored. */
 static term *find_anchor(term *t)
 {
@@ -38,7 +45,8 @@ static term *find_anchor(term *t)
     term *latest = NULL;
     for (int i = 0; i < t->operand_count && !is_shared_widening(t); i++) {
         const term_use *u = use_of(t->operands[i]);
-        if (u->anchor && !u->is_shared && !u->must_store && (!latest || u->anchor->id > latest->id))
+        if (u->anchor && !u->is_shared && !u->must_store &&
+            (!latest || ends_later(u->anchor, latest)))
             latest = u->anchor;
     }
     return latest;
@@ -231,7 +239,7 @@ static void form_groups(const schedule *s)
         term_use *u = use_of(s->terms[i]);
         u->group = NULL;
         u->whole = NULL;
-        u->must_store = u->is_result;
+        u->must_store = u->is_result || u->is_narrow;
         u->is_shared = false;
     }
     for (int i = s->count - 1; i >= 0; i--)
@@ -239,6 +247,34 @@ static void form_groups(const schedule *s)
             place_in_group(s, s->terms[i]);
         else
             use_of(s->terms[i])->group = NULL;
+}
+
+static int depth_of(const term *t)
+{
+    int depth = 0;
+    for (int i = 0; i < t->operand_count; i++)
+        if (t->operands[i] && use_of(t->operands[i])->depth > depth)
+            depth = use_of(t->operands[i])->depth;
+    return depth + (t->kind >= TERM_REDUCE);
+}
+
+/* Where a group only dequantises bytes at its end, its readers can do that. Says if any does. */
+static bool store_bytes(const schedule *s)
+{
+    bool has_found = false;
+    for (int i = 0; i < s->count; i++) {
+        term *t = s->terms[i];
+        const group *g = use_of(t)->group;
+        if (!g || g->root != t || !g->anchor || use_of(t)->must_store)
+            continue;
+        while (t->kind == TERM_FORMULA && facts_of(t->type)->bits > 8 &&
+               use_of(t->operands[0])->group == g && ir_cost(t->p.formula.op) <= 1 &&
+               t->operand_count == 2 && t->operands[1]->kind == TERM_FILL)
+            t = t->operands[0];
+        if (t != g->root && facts_of(t->type)->bits == 8)
+            has_found = use_of(t)->is_narrow = use_of(t)->must_store = true;
+    }
+    return has_found;
 }
 
 schedule schedule_terms(term_graph *g, term *const *results, const int *slots, int count,
@@ -253,13 +289,17 @@ schedule schedule_terms(term_graph *g, term *const *results, const int *slots, i
         u->result_slot = is_computed(results[i]) && slots[i] ? slots[i] : u->result_slot;
     }
     for (int i = 0; i < s.count; i++) {
-        if (is_computed(s.terms[i]))
+        if (is_computed(s.terms[i])) {
             use_of(s.terms[i])->is_channels_last = follows_window(s.terms[i]);
+            use_of(s.terms[i])->depth = depth_of(s.terms[i]);
+        }
         if (is_computed(s.terms[s.count - 1 - i]))
             tell_operands(s.terms[s.count - 1 - i]);
     }
     /* The first pass finds what must be stored anyway, which no epilogue reaches past. */
     form_groups(&s);
     form_groups(&s);
+    if (store_bytes(&s))
+        form_groups(&s);
     return s;
 }

@@ -32,14 +32,16 @@ typedef struct {
     group *group;
     /* To its positions from those of the root, or in a prologue, of the anchor's operand. */
     index_map access;
-    bool is_in_prologue;
     term *next_member;
+    bool is_in_prologue;
 
     int users;
+    term *anchor;          /* in whose epilogue it would best lie */
+    int depth;             /* the most anchors on a way to it */
     int multiplying_users; /* these would round it to a narrow precision anyway */
     bool is_result, must_store;
     bool is_shared; /* among groups, or among two accesses of one */
-    term *anchor;   /* in whose epilogue it would best lie */
+    bool is_narrow; /* it is stored in place of its dequantised values */
 
     /* If either is given, it is written straight to a result or to its part of a concatenation. */
     int result_slot;

@@ -112,6 +112,7 @@ location supply(term_lowering *l, term *t)
     if (!l->stages->is_out_of_memory) {
         virtual_buffer *supplied = &l->stages->buffers[source->slot];
         supplied->is_unchanging = t->is_constant;
+        supplied->size = t->is_constant ? term_count(t) * dtype_size(stored_type(t->type)) : 0;
         if (t->kind == TERM_ARGUMENT && by_value && by_value[t->p.argument])
             supplied->kind = BUFFER_PARAMETER;
     }

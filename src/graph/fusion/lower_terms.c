@@ -133,8 +133,14 @@ static void lower_all(void *self)
         house_in_result(l, results[i], i + 1);
     }
     choose_recomputed(&l->schedule, results, r->count);
-    for (int i = 0; i < l->schedule.count; i++)
+    for (int i = 0; i < l->schedule.count; i++) {
+        if (use_of(l->schedule.terms[i])->is_lowered)
+            continue;
         lower_term(l, i);
+        const int sibling = find_sibling(&l->schedule, i);
+        if (sibling)
+            lower_term(l, sibling);
+    }
 
     /* A result that shares an argument's memory is written after all reading is done. */
     location *from = ALLOCATE(l->graph, location, r->count);

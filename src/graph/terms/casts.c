@@ -17,6 +17,12 @@ term *term_copy(term *x)
         x->graph, &(term){TERM_FORMULA, x->type, x->shape, OPERANDS(x), .p.formula = {IR_CAST}});
 }
 
+term *term_with_channels_last(term *images)
+{
+    const int last = images->shape.rank - 1;
+    return term_move_axis(term_copy(term_move_axis(images, 1, last)), last, 1);
+}
+
 term *term_widen(term *x)
 {
     if (type_is_whole(x->type))

@@ -39,6 +39,8 @@ term *term_within_f8(term *x, element_type type);
 term *term_retype(term *x, element_type type);
 /* The same values in a term that is no view. */
 term *term_copy(term *x);
+/* The same constant images, which will then lie so. */
+term *term_with_channels_last(term *images);
 /* Arithmetic whose steps may leave a type goes between these two. It is then done in f32, f64 or
  * s64. Integers wrap on the way back, and reals are rounded when they are stored. */
 term *term_widen(term *x);

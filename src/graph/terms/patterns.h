@@ -19,6 +19,9 @@ term *recognize_integer_product(term *a, term *b);
 term *recognize_integer_convolution(term *images, term *weights, int64_t groups,
                                     const window_axis *window);
 
+/* QuantizeLinear to bytes, by one constant scale and zero point. The latter may be null. */
+term *recognize_quantization(term *x, term *scale, term *zero_point, element_type type);
+
 /* The same product, if its weights are constants that were dequantised in groups along K. */
 term *recognize_packed_weights(term *product);
 /* `bytes` has the product's weights [N, K] in u4 or u8. The other two are [N, groups]. */

@@ -111,8 +111,7 @@ static term *sum_of_weights(const term *images, term *weights, int64_t groups,
     for (int i = 0; i < rank - 2; i++)
         if (window[i].before || window[i].after) {
             term *ones = term_fill(images->graph, anydnn_u8, one, 1);
-            term *sums = term_convolution(ones, weights, groups, window);
-            return term_move_axis(term_copy(term_move_axis(sums, 1, rank - 1)), rank - 1, 1);
+            return term_with_channels_last(term_convolution(ones, weights, groups, window));
         }
     return term_along(sum_of_bytes(weights, axes_from(weights, 1)), rank, 1);
 }
@@ -120,7 +119,20 @@ static term *sum_of_weights(const term *images, term *weights, int64_t groups,
 term *term_integer_convolution(term *images, term *image_zero, term *weights, term *weight_zero,
                                int64_t groups, const window_axis *window)
 {
+    enum { FEW_CHANNELS = 4 };
     const int rank = images->shape.rank;
+    window_axis unpadded[MAX_SPATIAL_RANK];
+    /* A padded copy of an RGB image is smaller than a correction for each place. */
+    if (dim(images, 1) <= FEW_CHANNELS && image_zero->kind == TERM_FILL &&
+        !is_all_zero(image_zero) && image_zero->type == images->type) {
+        for (int i = 0; i < rank - 2; i++) {
+            images = term_pad(images, 2 + i, window[i].before, window[i].after,
+                              term_number(images, image_zero->p.fill));
+            unpadded[i] = window[i];
+            unpadded[i].before = unpadded[i].after = 0;
+        }
+        window = unpadded;
+    }
     term *sums = term_convolution(images, weights, groups, window);
     if (!is_all_zero(image_zero))
         sums = less_product(sums, image_zero, sum_of_weights(images, weights, groups, window));

@@ -1,7 +1,10 @@
 /* Products of reals by quantised weights, which stay packed on a device that can read them so. */
+#include "graph/terms/evaluate.h"
 #include "graph/terms/formulas.h"
 #include "graph/terms/patterns.h"
 #include "graph/terms/views.h"
+
+#include <math.h>
 
 /* Every device's kernels take multiples of these. */
 enum { GROUP_MULTIPLE = 32, COLUMN_MULTIPLE = 4 };
@@ -22,20 +25,76 @@ typedef struct {
     int k_axis;
 } dequantization;
 
+static term *without_widening(term *t)
+{
+    while (term_as(t, IR_CAST) && !term_as(t, IR_CAST)->p.formula.rounds_to)
+        t = term_as(t, IR_CAST)->operands[0];
+    return t;
+}
+
+/* Of a constant that has one value throughout, or else NaN. */
+static double only_value(term *t)
+{
+    t = term_unbroadcast(t);
+    return t->is_constant && term_count(t) == 1 ? *term_reals(t) : NAN;
+}
+
+/* The same values as integers, where PyTorch has made reals of them. */
+static term *as_integers(term *t)
+{
+    term *integers = without_widening(t);
+    const term *cast = term_as(integers, IR_CAST);
+    if (cast && !type_is_whole(integers->type) && facts_of(integers->type)->bits >= 16)
+        integers = cast->operands[0];
+    if (type_is_whole(t->type) || type_is_whole(integers->type))
+        return type_is_whole(t->type) ? t : integers;
+    const double value = only_value(t);
+    return value == rint(value) && fabs(value) <= UINT8_MAX
+               ? term_fill(t->graph, anydnn_s32, t->shape, value)
+               : t;
+}
+
 static dequantization dequantization_of(term *weights)
 {
     for (int k_axis = 0; k_axis < 2; k_axis++) {
-        term *own = term_move_axis(weights, 1, k_axis), *t = own;
-        while (term_as(t, IR_CAST) && !term_as(t, IR_CAST)->p.formula.rounds_to)
-            t = term_as(t, IR_CAST)->operands[0];
-        t = term_as(t, IR_mul);
-        const term *difference = t ? term_as(t->operands[0], IR_sub) : NULL;
-        if (difference && !type_is_whole(t->type) && !type_is_whole(difference->type))
-            return (dequantization){term_reshape(difference->operands[0], own->shape),
-                                    term_reshape(t->operands[1], own->shape),
-                                    term_reshape(difference->operands[1], own->shape), k_axis};
+        term *own = term_move_axis(weights, 1, k_axis);
+        const term *t = term_as(without_widening(own), IR_mul);
+        if (!t || type_is_whole(t->type))
+            continue;
+        const term *difference = term_as(t->operands[0], IR_sub);
+        if (difference && type_is_whole(difference->type))
+            continue;
+        term *integers = as_integers((difference ? difference : t)->operands[0]);
+        return (dequantization){
+            term_reshape(integers, own->shape), term_reshape(t->operands[1], own->shape),
+            difference ? term_reshape(as_integers(difference->operands[1]), own->shape)
+                       : term_fill(t->graph, anydnn_s32, own->shape, 0),
+            k_axis};
     }
     return (dequantization){0};
+}
+
+/* The most that whole numbers can be, if masks and shifts have cut them from larger ones. It is
+ * infinite if they may be negative. */
+static double largest_value(term *t, int depth)
+{
+    enum { DEEPEST = 12 };
+    const double of_type =
+        type_is_whole(t->type) && lowest_of(t->type) == 0 ? highest_of(t->type) : INFINITY;
+    const ir_op op = t->kind == TERM_FORMULA ? t->p.formula.op : IR_INPUT;
+    if (depth == DEEPEST)
+        return of_type;
+    if (t->kind == TERM_VIEW || op == IR_CAST)
+        return fmin(of_type, largest_value(t->operands[0], depth + 1));
+    if (t->kind == TERM_CONCAT && t->operand_count == 2)
+        return fmax(largest_value(t->operands[0], depth + 1),
+                    largest_value(t->operands[1], depth + 1));
+    const double amount =
+        op == IR_bit_and || op == IR_shift_right ? only_value(t->operands[1]) : NAN;
+    if (!(amount >= 0))
+        return of_type;
+    const double whole = largest_value(t->operands[0], depth + 1);
+    return op == IR_bit_and ? fmin(whole, amount) : floor(whole / exp2(fmin(amount, 64)));
 }
 
 /* [N, groups], or null if the values vary within a group. */
@@ -72,12 +131,14 @@ term *recognize_packed_weights(term *product)
     if (!weights->is_constant || weights->shape.rank != 2 || dim(weights, 0) % COLUMN_MULTIPLE)
         return NULL;
     const dequantization d = dequantization_of(weights);
-    const int bits = d.integers ? facts_of(d.integers->type)->bits : 0;
+    int bits = d.integers ? facts_of(d.integers->type)->bits : 0;
     if ((bits != 4 && bits != 8) || !type_is_whole(d.integers->type) ||
         d.integers->type == anydnn_bool || d.scales->type == anydnn_f64)
         return NULL;
+    const bool are_nibbles = largest_value(d.integers, 0) <= 15;
+    bits = are_nibbles ? 4 : bits;
     /* Signed weights are made unsigned, along with their zero points. */
-    const double shift = -lowest_of(d.integers->type);
+    const double shift = are_nibbles ? 0 : -lowest_of(d.integers->type);
     const int64_t k = dim(weights, 1);
     for (int64_t groups = 1; groups * GROUP_MULTIPLE <= k; groups++) {
         if (k % (groups * GROUP_MULTIPLE))

@@ -26,11 +26,22 @@ static void arithmetic(call *c)
 }
 
 /* For one whose result stays in the type. */
+/* Only Max and Min take more than two, and repeats do not change them. */
+static bool repeats_recent_input(const call *c, int index)
+{
+    enum { REMEMBERED = 16 };
+    for (int i = index - 1; i >= 0 && i >= index - REMEMBERED; i--)
+        if (c->in[i] == c->in[index])
+            return true;
+    return false;
+}
+
 static void closed(call *c)
 {
     c->out[0] = c->in[0];
     for (int i = 1; i < c->count; i++)
-        c->out[0] = term_binary(c->variant, c->out[0], c->in[i]);
+        if (c->count == 2 || !repeats_recent_input(c, i))
+            c->out[0] = term_binary(c->variant, c->out[0], c->in[i]);
 }
 
 static void mean(call *c)

@@ -32,6 +32,9 @@ static term *parameter(const call *c, term *values)
 
 term *quantize(term *x, term *scale, term *zero_point, element_type type, bool saturates)
 {
+    term *known = recognize_quantization(x, scale, zero_point, type);
+    if (known)
+        return known;
     x = term_div(x, scale);
     if (facts_of(x->type)->bits == 16)
         x = term_widen(term_round_to(x, x->type));
