@@ -64,6 +64,9 @@ typedef struct {
     /* The kernel waits for the previous one itself, so programmatic dependent launch (PDL) is
      * safe. */
     bool waits_for_previous;
+    /* The L1 cache takes the least that it can of a multiprocessor's shared memory. That split is
+     * fixed while a kernel runs, and the next one starts early only if it fits. */
+    bool leaves_local_memory;
     bool has_generated_arguments; /* together with its source, so they need no check */
 } launch_shape;
 

@@ -13,6 +13,7 @@ static const implementation *const implementations[] = {
     &gpu_rocblas_contract,
     &gpu_miopen_contract,
     &gpu_patch_contract,
+    &gpu_hopper_stem,
     &gpu_gemv,
     &gpu_thin_contract,
     &gpu_hopper_contract,
@@ -21,6 +22,7 @@ static const implementation *const implementations[] = {
     &gpu_sub_group_contract,
     &gpu_serial_contract,
     &gpu_fma_contract,
+    &gpu_quantized_gemv,
     &gpu_hopper_quantized,
     &gpu_quantized_contract,
     &gpu_quantized_mma,
@@ -34,8 +36,10 @@ static const implementation *const implementations[] = {
     NULL,
 };
 
-static const fuser *const fusers[] = {&gpu_hopper_chain, &gpu_pooled_patch, &gpu_hopper_gated_twins,
-                                      &gpu_hopper_gated_halves, NULL};
+static const fuser *const fusers[] = {
+    &gpu_fused_gemv,   &gpu_hopper_chain,    &gpu_hopper_pooled_stem, &gpu_separable,
+    &gpu_hopper_gated, &gpu_quantized_gated, &gpu_product_and_norm,   NULL,
+};
 
 static layout_preferences preferred_layouts(void)
 {

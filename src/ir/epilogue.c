@@ -81,12 +81,36 @@ void epilogue_store_input(epilogue *e, const view *to)
     ir_store(&e->program, epilogue_add_view(e, to), ir_input(&e->program, 0));
 }
 
+ir_value epilogue_inline(epilogue *e, const epilogue *from, ir_value input, bool keeps_store)
+{
+    ir_program *p = &e->program;
+    const int first_view = e->view_count, first_node = p->node_count;
+    for (int v = 0; v < from->view_count; v++)
+        epilogue_add_view(e, &from->views[v]);
+    ir_inline(p, &from->program, first_view, &input);
+    for (int i = first_node; i < p->node_count; i++) {
+        if (p->nodes[i].op != IR_STORE)
+            continue;
+        const ir_node cast = {IR_CAST, epilogue_output(from)->type, {p->nodes[i].operands[0]}};
+        if (!keeps_store)
+            ir_drop(p, i);
+        return ir_append(p, cast);
+    }
+    return input;
+}
+
 const view *epilogue_output(const epilogue *e)
 {
     const ir_node *node = e->program.nodes;
     while (!ir_writes(node->op))
         node++;
     return &e->views[node->index];
+}
+
+bool epilogue_has_one_store(const epilogue *e)
+{
+    return ir_count_writes(&e->program) == 1 &&
+           ir_has(&e->program, IR_STORE, (int)(epilogue_output(e) - e->views));
 }
 
 bool is_constant_from(const epilogue *e, const view *v, int first)

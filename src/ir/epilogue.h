@@ -32,8 +32,13 @@ void epilogue_copy(epilogue *to, const epilogue *from);
 int epilogue_add_view(epilogue *e, const view *v);
 /* Replaces the program and its views by one that stores input 0 as it is. */
 void epilogue_store_input(epilogue *e, const view *to);
+/* Appends the views and the program of `from`, which has one store and this input. Gives what a
+ * load of the result would. */
+ir_value epilogue_inline(epilogue *e, const epilogue *from, ir_value input, bool keeps_store);
 /* The view that the program's first store or scatter writes. */
 const view *epilogue_output(const epilogue *e);
+/* Whether that is a store, and its only write. */
+bool epilogue_has_one_store(const epilogue *e);
 /* Whether the view has one element for all of the axes from `first` on. */
 bool is_constant_from(const epilogue *e, const view *v, int first);
 /* Whether all but its output vary only along the last axis, as a bias does. */

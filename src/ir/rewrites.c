@@ -88,11 +88,19 @@ void ir_simplify(ir_program *p)
 void ir_inline(ir_program *p, const ir_program *from, int first_view, const ir_value *inputs)
 {
     ir_value numbers[IR_MAX_NODES] = {0};
+    bool reduces = false;
     for (int i = 0; i < from->node_count; i++) {
         ir_node node = renumbered(from->nodes[i], numbers);
+        reduces |= node.op == IR_REDUCE;
         node.index += ir_has_view(node.op) ? first_view : 0;
         numbers[i] = node.op == IR_INPUT    ? inputs[node.index]
                      : node.op == IR_SCALAR ? ir_scalar(p, from->scalars[node.index])
                                             : ir_append(p, node);
     }
+    if (!reduces)
+        return;
+    p->reduction_count = from->reduction_count;
+    memcpy(p->reductions, from->reductions, sizeof p->reductions);
+    p->range_check = from->range_check ? numbers[from->range_check] : 0;
+    p->first_fallback_phase = from->first_fallback_phase;
 }

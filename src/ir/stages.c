@@ -116,3 +116,23 @@ void stages_end_loop(stage_list *l)
     }
     l->loop.repeats = 0;
 }
+
+static bool spares(const stage_list *l, const stage *writer, const stage *other)
+{
+    view_use own[MAX_VIEW_USES], others[MAX_VIEW_USES];
+    const int count = step_views(other->step, others);
+    for (int i = step_views(writer->step, own) - 1; i >= 0; i--) {
+        const int slot = own[i].view->slot;
+        if (own[i].is_written && l->buffers[slot].kind != BUFFER_TEMPORARY)
+            return false;
+        for (int k = 0; own[i].is_written && k < count; k++)
+            if (whole_slot(l, others[k].view->slot) == slot)
+                return false;
+    }
+    return true;
+}
+
+bool stages_are_independent(const stage_list *l, const stage *a, const stage *b)
+{
+    return spares(l, a, b) && spares(l, b, a);
+}

@@ -15,7 +15,7 @@ typedef enum {
 /* A view's slot is the index of one of these. Sizes are in bytes. */
 typedef struct {
     buffer_kind kind;
-    int64_t size;
+    int64_t size;          /* of an argument, 0 unless it is unchanging */
     const void *values;    /* of a constant; they must outlast the plan */
     int whole;             /* of a slice: the slot that it is a part of, */
     int64_t first, stride; /* and where it starts in iteration i: first + i * stride */
@@ -61,6 +61,9 @@ status stages_add(stage_list *l, const step *s, bool is_main);
 /* The stages between these two run `repeats` times, which is at least 1. Loops do not nest. */
 void stages_begin_loop(stage_list *l, int64_t repeats);
 void stages_end_loop(stage_list *l);
+
+/* Whether both write only temporaries, and none that the other touches. Arguments may overlap. */
+bool stages_are_independent(const stage_list *l, const stage *a, const stage *b);
 
 /* The slot whose memory `slot` lies in. */
 static inline int whole_slot(const stage_list *l, int slot)

@@ -12,11 +12,11 @@ typedef struct {
     status (*plan)(planner *p, const step *s);
 } implementation;
 
-enum { MOST_FUSED_STEPS = 3 };
+enum { MOST_FUSED_STEPS = 5 };
 
 /* Does several steps that follow each other in one kernel. */
 typedef struct {
-    step_kind kinds[2]; /* of the first two */
+    unsigned kinds[2]; /* that the first two may have, with a bit for each */
     const char *name;
     /* Adds tasks for the first few of `count` steps, and says how many; or declines. */
     status (*plan)(planner *p, const step *const *steps, int count, int *taken);

@@ -10,22 +10,12 @@ static bool is_plain_product(const step *s)
 /* Appends the epilogue of `first`, from its column `start` on. Gives what it would have stored. */
 static ir_value inline_result(epilogue *e, const step *first, int64_t start, int input)
 {
-    const epilogue *own = &first->epilogue;
-    const int first_view = e->view_count, first_node = e->program.node_count;
-    for (int v = 0; v < own->view_count; v++) {
-        view *added = &e->views[epilogue_add_view(e, &own->views[v])];
-        added->offset += start * added->strides[1];
-    }
-    const ir_value sum = ir_input(&e->program, input);
-    ir_inline(&e->program, &own->program, first_view, &sum);
-    for (int i = first_node; i < e->program.node_count; i++) {
-        ir_node *node = &e->program.nodes[i];
-        if (node->op == IR_STORE) {
-            *node = (ir_node){IR_CAST, epilogue_output(own)->type, {node->operands[0]}};
-            return (ir_value)i;
-        }
-    }
-    return sum;
+    const int first_view = e->view_count;
+    const ir_value result =
+        epilogue_inline(e, &first->epilogue, ir_input(&e->program, input), false);
+    for (view *v = e->views + first_view; v < e->views + e->view_count; v++)
+        v->offset += start * v->strides[1];
+    return result;
 }
 
 /* Has `last` take input i in place of its loads of parts[i]. Fails if it reads any other part. */
@@ -51,12 +41,13 @@ static void move_to_column(contract_step *c, int64_t column)
     c->zero_points.values.offset += column * c->zero_points.values.strides[1];
 }
 
-status join_gated(const planner *p, const step *first, const step *next, gated_product *out)
+status join_gated(const planner *p, const step *const *steps, int position, gated_product *out)
 {
+    const step *first = steps[position], *next = steps[position + 1];
     const epilogue *own = &first->epilogue;
     const view *stored = epilogue_output(own);
-    if (!is_plain_product(first) || ir_count_writes(&own->program) != 1 ||
-        !is_read_only_by(p, stored->slot, 1) ||
+    if (!is_plain_product(first) || !epilogue_has_one_store(own) ||
+        !is_private_to(p, stored->slot, position, position + 1) ||
         2 * own->view_count + next->epilogue.view_count > MAX_VIEWS)
         return decline("the first product's result is not only for the next step");
     const bool has_halves = next->kind == STEP_MAP;
@@ -67,15 +58,15 @@ status join_gated(const planner *p, const step *first, const step *next, gated_p
         epilogue_insert_axis(last, 0);
     view parts[2] = {*stored, *stored};
     parts[1].offset += has_halves ? columns * stored->strides[1] : 0;
-    const bool is_twin =
-        !has_halves && is_plain_product(next) && next->contract.k == first->contract.k &&
-        views_are_equal(&next->contract.a, &first->contract.a, 2) &&
-        next->contract.b.type == first->contract.b.type && next->contract.b.slot != stored->slot;
+    const bool is_twin = next->kind == first->kind && is_plain_product(next) &&
+                         next->contract.k == first->contract.k &&
+                         views_are_equal(&next->contract.a, &first->contract.a, 2) &&
+                         next->contract.b.type == first->contract.b.type &&
+                         next->contract.b.slot != stored->slot;
     if (!(has_halves ? own->dims[1] % 2 == 0 : is_twin) || last->rank != 2 ||
         last->dims[0] != own->dims[0] || last->dims[1] != columns ||
-        ir_count_writes(&last->program) != 1 ||
-        ir_has(&last->program, IR_SCATTER, (int)(epilogue_output(last) - last->views)) ||
-        last->program.range_check || !take_as_inputs(last, parts, !has_halves, 2))
+        !epilogue_has_one_store(last) || last->program.range_check ||
+        !take_as_inputs(last, parts, !has_halves, 2))
         return decline("the next step does not combine two products element by element");
 
     out->spared_slot = stored->slot;

@@ -11,5 +11,5 @@ typedef struct {
     int spared_slot;      /* what the first step stored */
 } gated_product;
 
-/* For a fuser. Declines unless the two steps are either form. */
-status join_gated(const planner *p, const step *first, const step *next, gated_product *out);
+/* For a fuser. Declines unless the step at `position` and the next are either form. */
+status join_gated(const planner *p, const step *const *steps, int position, gated_product *out);

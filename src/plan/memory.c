@@ -103,7 +103,8 @@ void list_memory(text *out, const stage_list *l, const lifetime *lifetimes, cons
         if (b->kind == BUFFER_SLICE)
             text_print(out, "@%d: @%d + %" PRId64 " + %" PRId64 " bytes for each iteration\n", slot,
                        b->whole, b->first, b->stride);
-        else if (b->size && lifetimes[slot].last >= lifetimes[slot].first)
+        else if (b->size && b->kind != BUFFER_ARGUMENT &&
+                 lifetimes[slot].last >= lifetimes[slot].first)
             text_print(out, "@%d: %" PRId64 " bytes at %s + %" PRId64 " for tasks %d to %d\n", slot,
                        b->size, at->root == CONSTANTS_ROOT ? "constants" : "scratch", at->offset,
                        lifetimes[slot].first, lifetimes[slot].last);

@@ -25,8 +25,9 @@ struct task {
     task *next;
     size_t size; /* of all the host memory that it holds */
     task_origin origin;
-    bool has_failed; /* its kernel did not compile or load, when the plan was last prepared */
-    bool runs_once;  /* it makes constants from constants */
+    bool has_failed;     /* its kernel did not compile or load, when the plan was last prepared */
+    bool allows_overlap; /* see plan_allow_overlap() */
+    bool runs_once;      /* it makes constants from constants */
     /* At the head of a loop: how many tasks it has, and how often they run. Else 0. */
     int loop_length;
     int64_t repeats;

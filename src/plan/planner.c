@@ -8,6 +8,7 @@
 #include "plan/memory.h"
 
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -52,16 +53,38 @@ bool is_slot_constant(const planner *p, int slot)
     return p->stages->buffers[slot].is_unchanging;
 }
 
+int64_t constant_size(const planner *p, int slot)
+{
+    return is_slot_constant(p, slot) ? p->stages->buffers[slot].size : 0;
+}
+
+static task *last_task(const planner *p)
+{
+    return (task *)((char *)p->last - offsetof(task, next));
+}
+
+void plan_allow_overlap(planner *p)
+{
+    last_task(p)->allows_overlap = true;
+}
+
+bool plan_overlap(planner *p)
+{
+    const bool may = p->task_count > 0 && p->task_count == p->overlap.possible;
+    p->overlap.granted = may ? p->task_count : p->overlap.granted;
+    return may;
+}
+
 bool is_parameter(const planner *p, int slot)
 {
     return p->stages->buffers[slot].kind == BUFFER_PARAMETER;
 }
 
-bool is_read_only_by(const planner *p, int slot, int distance)
+bool is_private_to(const planner *p, int slot, int first, int last)
 {
     const lifetime span = p->stage_spans[slot];
-    return p->stages->buffers[slot].kind == BUFFER_TEMPORARY && span.last == p->stage + distance &&
-           span.first == span.last - 1;
+    return p->stages->buffers[slot].kind == BUFFER_TEMPORARY && span.first >= p->stage + first &&
+           span.last <= p->stage + last;
 }
 
 void plan_spare_buffer(planner *p, int slot)
@@ -274,10 +297,41 @@ static status plan_fused(planner *p, const stage *head, const bool *runs_once, i
         count++;
     *taken = 0;
     for (const fuser *const *f = p->target.fusers; f && *f && count > 1 && !*taken; f++)
-        if (head[0].step->kind == (*f)->kinds[0] && head[1].step->kind == (*f)->kinds[1] &&
+        if ((*f)->kinds[0] >> head[0].step->kind & 1 && (*f)->kinds[1] >> head[1].step->kind & 1 &&
             !is_excluded(p, (*f)->name))
             TRY(ask_fuser(p, *f, head, count, taken));
     return dnnl_success;
+}
+
+/* Whether the stage has no need to wait for the tasks that may still run. */
+static bool may_overlap(const planner *p, const stage *s, bool runs_once)
+{
+    enum { MOST_STAGES = 4 };
+    const stage *first = &p->stages->stages[p->overlap.first_stage];
+    if (p->task_count == 0 || !last_task(p)->allows_overlap || last_task(p)->runs_once ||
+        runs_once || s->repeats || s - first >= MOST_STAGES)
+        return false;
+    for (; first < s; first++)
+        if (first->repeats || !stages_are_independent(p->stages, first, s))
+            return false;
+    return true;
+}
+
+/* What an overlapping group writes must not take the place of what the others still use. */
+static void note_overlap(planner *p, int first_task, int first_slot, const stage *head)
+{
+    const bool has_overlapped = first_task > 0 && p->overlap.granted == first_task;
+    view_use uses[MAX_VIEW_USES];
+    for (int n = has_overlapped ? step_views(head->step, uses) - 1 : -1; n >= 0; n--) {
+        lifetime *life = &p->lifetimes[whole_slot(p->stages, uses[n].view->slot)];
+        life->first = (int)min64(life->first, p->overlap.first_task);
+    }
+    for (int slot = first_slot; has_overlapped && slot < p->lifetime_count; slot++)
+        p->lifetimes[slot].first = p->overlap.first_task;
+    if (p->task_count > first_task + has_overlapped) {
+        p->overlap.first_task = p->task_count - 1;
+        p->overlap.first_stage = (int)(head - p->stages->stages);
+    }
 }
 
 /* Plans one stage, several that are fused, or all those of a loop. Their buffers live through the
@@ -285,10 +339,12 @@ static status plan_fused(planner *p, const stage *head, const bool *runs_once, i
 static status plan_group(planner *p, const stage *head, const bool *runs_once, int *length)
 {
     task *const *const first = p->last;
-    const int first_number = p->task_count;
+    const int first_number = p->task_count, first_slot = p->lifetime_count;
+    p->overlap.possible = 0;
     TRY(plan_fused(p, head, runs_once, length));
     if (*length == 0) {
         *length = head->repeats ? head->loop_length : 1;
+        p->overlap.possible = may_overlap(p, head, *runs_once) ? first_number : 0;
         for (int i = 0; i < *length; i++)
             TRY(plan_stage(p, head + i));
     }
@@ -306,6 +362,7 @@ static status plan_group(planner *p, const stage *head, const bool *runs_once, i
                                p->task_count - 1};
         }
     }
+    note_overlap(p, first_number, first_slot, head);
     return dnnl_success;
 }
 

@@ -50,6 +50,12 @@ struct planner {
     int lifetime_count;
     lifetime *stage_spans; /* the same in stages, for the buffers that those have */
     bool ran_in_reverse;   /* the last large task went through its tensors from their ends */
+    bool runs_ahead; /* the last tasks all start early, from one that fetches its weights so */
+    struct {
+        int first_task, first_stage; /* of those that may run at once */
+        int possible, granted;       /* the last tasks that could join those, and that did */
+    } overlap;
+    const step *follower; /* unless null, a reduce step that split-K's sum may join */
     enum { PLANNING_HELPER, PLANNING_MAIN, MAIN_PLANNED } phase;
     bool is_first_choice, is_in_halves;
     int stage;             /* the number of the one being planned */
@@ -78,9 +84,14 @@ void plan_add_task(planner *p, task *t, size_t size);
  * step whose implementation asks. */
 view plan_scratch(planner *p, dtype type, int64_t elements);
 
-/* These two are for fusers. Whether a temporary is written by one step, and then read by no other
- * than the next, which is `distance` after the current one. */
-bool is_read_only_by(const planner *p, int slot, int distance);
+/* Says that the last task starts no other until all before it have ended. */
+void plan_allow_overlap(planner *p);
+/* Whether the next task may run beside the last. If so, they share no memory that either writes. */
+bool plan_overlap(planner *p);
+
+/* These two are for fusers. Whether a temporary is touched by no steps but those from `first` to
+ * `last` after the current one. */
+bool is_private_to(const planner *p, int slot, int first, int last);
 /* Such a one then needs no memory. */
 void plan_spare_buffer(planner *p, int slot);
 
@@ -90,4 +101,6 @@ bool is_slot_aligned(const planner *p, int slot);
 bool has_binding_offset(const planner *p, int slot);
 /* Whether it may be read before the tasks in front have ended. */
 bool is_slot_constant(const planner *p, int slot);
+/* In bytes, of such a slot; else 0. */
+int64_t constant_size(const planner *p, int slot);
 bool is_parameter(const planner *p, int slot);

@@ -12,6 +12,10 @@ double partial_bytes(product_shape shape, int slices);
 /* Runs `original`, with its input replaced by the sum of `partial` over a new last axis. */
 status plan_sum_of_slices(planner *p, const epilogue *original, view partial, int slices);
 
+/* Whether a reduce step over the rows of the product could add its slices too. If it is then the
+ * planner's follower, plan_split_k() may have it do so, and clears that. */
+bool may_take_sum(const step *product, const step *follower);
+
 typedef status contract_kernel(planner *p, const step *s, const void *choice);
 /* Calls `plan_product`. With split-K, the kernel gets a step with the slices as its first batch
  * axis and an epilogue that only stores; a reduce step then adds them in a fixed order. Slices that

@@ -190,7 +190,8 @@ cuda_result cuFuncGetParamInfo(cuda_function f, size_t index, size_t *offset, si
 static cuda_result check_attribute(const cuda_launch_attribute *a, const unsigned grid[3])
 {
     NEED(mock_card()->architecture >= HOPPER);
-    if (a->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+    if (a->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION ||
+        a->id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
         return CUDA_SUCCESS;
     NEED(a->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
     const unsigned *cluster = a->value;

@@ -10,7 +10,13 @@ import numpy as np
 import package
 import support
 from numpy.testing import assert_allclose
-from test_fusion import run_as_written, with_numbers
+from test_fusion import (
+    quantised_convolution,
+    quantised_network,
+    run_as_written,
+    through_bytes,
+    with_numbers,
+)
 
 
 def bottleneck(side, width, outputs, stride=1, has_tail=True):
@@ -28,12 +34,44 @@ def bottleneck(side, width, outputs, stride=1, has_tail=True):
         m = Transpose<perm = [0, 2, 3, 1]>(e)  y = Cast<to = 10>(m)  {tail}  {last} }}"""
 
 
-def stem(images, side, channels, pooling):
-    return f"""g (float[{images}, 3, {side}, {side + 6}] x)
+def stem(images, side, channels, pooling, taps=(5, 5), inputs=3):
+    kernel = f"w_{channels}_{inputs}_{taps[0]}_{taps[1]}"
+    return f"""g (float[{images}, {inputs}, {side}, {side + 6}] x)
         => (float16[{images}, H, W, {channels}] y) {{
-        a = Conv<pads = [2, 2, 2, 2], strides = [2, 2]>(x, w_{channels}_3_5_5, w_{channels})
+        a = Conv<pads = [2, 2, 2, 2], strides = [2, 2]>(x, {kernel}, w_{channels})
         b = MaxPool<{pooling}>(a)  c = Conv(b, v_{channels}_{channels}_1_1)
         d = Transpose<perm = [0, 2, 3, 1]>(c)  y = Cast<to = 10>(d) }}"""
+
+
+def separable(side, channels, outputs, taps, stride):
+    pad = taps // 2
+    return f"""g (float[33, {channels}, {side}, {side + 3}] x)
+        => (float16[33, H, W, {outputs}] y) {{
+        a = Conv<group = {channels}, pads = [{pad}, {pad}, {pad}, {pad}],
+            strides = [{stride}, {stride}]>(x, d_{channels}_1_{taps}_{taps}, d_{channels})
+        b = Relu(a)  c = Conv(b, w_{outputs}_{channels}_1_1, w_{outputs})
+        e = Transpose<perm = [0, 2, 3, 1]>(c)  y = Cast<to = 10>(e) }}"""
+
+
+def of_bytes(byte, images, width, first, *later):
+    """Convolutions that each take the one before, as a QDQ file has them. The second is added to
+    an input."""
+    body, source = [through_bytes("x", "i", "s"), through_bytes("r", "j", "u")], "i"
+    for name, scale, (shape, settings) in zip("abc", "tuv", (first, *later), strict=False):
+        body.append(quantised_convolution(source, name, shape, settings))
+        body.append(f"{name}4 = Add({name}3, j)" if name == "b" else f"{name}4 = Relu({name}3)")
+        body.append(through_bytes(f"{name}4", source := name, scale))
+    wide = later[0][0].split("_")[0]
+    return f"""g (float[{images}, 57, 57, {width}] x0, float[{images}, 57, 57, {wide}] r0)
+        => ({byte}[{images}, 57, 57, C] y, {byte}[{images}, 57, 57, {wide}] w)
+        <float small = {{0.03}}, float s = {{0.017}}, float t = {{0.21}}, float u = {{1.3}},
+         float v = {{17.7}}, {byte} z = {{0}}> {{
+        x = Transpose<perm = [0, 3, 1, 2]>(x0)  r = Transpose<perm = [0, 3, 1, 2]>(r0)
+        {" ".join(body)}
+        y = Transpose<perm = [0, 2, 3, 1]>({source}q)  w = Transpose<perm = [0, 2, 3, 1]>(bq) }}"""
+
+
+PADDED = "pads = [1, 1, 1, 1]"
 
 
 def mlp(rows, width, hidden, outputs):
@@ -50,14 +88,51 @@ def layer(rows, inputs, outputs):
         a = MatMul(x, w_{inputs}_{outputs})  b = Add(a, b_{outputs})  y = Mul(b, r) }}"""
 
 
-def gated(rows, width, hidden, is_split):
+def normalised(rows, inputs, outputs, norm):
+    return f"""g (float[{rows}, {inputs}] x, float[{rows}, {outputs}] r)
+        => (float[{rows}, {outputs}] y, float[{rows}, {outputs}] c) {{
+        a = MatMul(x, w_{inputs}_{outputs})  b = Add(a, b_{outputs})  c = Add(b, r)
+        y = {norm}(c, s_{outputs}) }}"""
+
+
+def weights(name, inputs, outputs, bits):
+    if not bits:
+        return f"{name} = Identity({name}_{inputs}_{outputs})"
+    form = "axis = 0, block_size = 64"
+    return f"""{name}0 = Abs({name}s_{inputs // 64}_{outputs})  {name}1 = Add({name}0, least_1)
+        {name}2 = QuantizeLinear<{form}, output_dtype = {22 if bits == 4 else 3}>
+            ({name}_{inputs}_{outputs}, {name}1)
+        {name} = DequantizeLinear<{form}>({name}2, {name}1)"""
+
+
+def gated(rows, width, hidden, is_split, bits=None):
     if is_split:
-        products = f"""p = MatMul(x, w_{width}_{2 * hidden})  q = Add(p, b_{2 * hidden})
-            a, b = Split<axis = 1, num_outputs = 2>(q)"""
+        products = f"""{weights("w", width, 2 * hidden, bits)}  p = MatMul(x, w)
+            q = Add(p, b_{2 * hidden})  a, b = Split<axis = 1, num_outputs = 2>(q)"""
     else:
-        products = f"a = MatMul(x, g_{width}_{hidden})  b = MatMul(x, u_{width}_{hidden})"
+        products = f"""{weights("g", width, hidden, bits)}  a = MatMul(x, g)
+            {weights("v", width, hidden, bits)}  b = MatMul(x, v)"""
     return f"""g (float[{rows}, {width}] x) => (float16[{rows}, {hidden}] y) {{
         {products}  s = Sigmoid(a)  t = Mul(a, s)  u = Mul(t, b)  y = Cast<to = 10>(u) }}"""
+
+
+def normalised_source(rows, width, hidden, norm, bits):
+    return f"""g (float16[{rows}, {width}] h) => (float16[{rows}, {hidden}] y) {{
+        f = Cast<to = 1>(h)  x = {norm}(f, s_{width})
+        {weights("g", width, hidden, bits)}  a = MatMul(x, g)
+        {weights("v", width, hidden, bits)}  b = MatMul(x, v)
+        s = Sigmoid(a)  t = Mul(s, b)  y = Cast<to = 10>(t) }}"""
+
+
+def rotated(rows, width, heads, size, bits=None):
+    both, angles = 3 * heads * size, f"cos_{rows}_1_{size // 2}, sin_{rows}_1_{size // 2}"
+    return f"""g (float[{rows}, 1, {width}] x) => (float[{rows}, {heads}, 1, 1] y)
+        <int64[4] split = {{0, {3 * heads}, 1, {size}}}> {{
+        {weights("w", width, both, bits)}  p = MatMul(x, w)  a = Add(p, b_{both})
+        r = Reshape(a, split)  q0, k0, v = Split<axis = 1, num_outputs = 3>(r)
+        q = RotaryEmbedding(q0, {angles})  k = RotaryEmbedding(k0, {angles})
+        t = Transpose<perm = [0, 1, 3, 2]>(k)
+        s = MatMul(q, t)  sv = MatMul(v, t)  y = Add(s, sv) }}"""
 
 
 # Each with the kernel, and the number of steps that it does.
@@ -65,15 +140,50 @@ CASES = {
     "chain of three": (bottleneck(57, 64, 64), "hopper_chain", 3),
     "gated products": (gated(515, 256, 1024, False), "hopper_gated", 2),
     "strided chain": (bottleneck(101, 48, 80, stride=2), "hopper_chain", 3),
-    "chain without a tail": (bottleneck(51, 128, 0, has_tail=False), "hopper_chain", 2),
+    "chain without a tail": (bottleneck(83, 64, 0, has_tail=False), "hopper_chain", 2),
     "stem": (
         stem(3, 91, 64, "kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]"),
-        "pooled_patch",
+        "hopper_stem",
         2,
     ),
     "one stem": (
         stem(1, 60, 32, "kernel_shape = [2, 3], strides = [2, 2], ceil_mode = 1"),
-        "pooled_patch",
+        "hopper_stem",
+        2,
+    ),
+    "wide stem": (
+        stem(2, 300, 72, "kernel_shape = [3, 2], strides = [2, 2]", (7, 4), inputs=4),
+        "hopper_stem",
+        2,
+    ),
+    "stem of bytes": (quantised_network(9, 70, 7, 0, "int8"), "hopper_stem", 2),
+    "stem with a zero point": (quantised_network(2, 45, 3, 77, "uint8", False), "hopper_stem", 1),
+    "gated products of 4 bits": (gated(5, 1024, 1000, False, 4), "quantized_gated", 2),
+    "gated row of 4 bits": (gated(1, 1984, 1004, False, 4), "gemv", 2),
+    "gated rows of 8 bits": (gated(3, 576, 256, True, 8), "gemv", 2),
+    "norm before a gate": (normalised_source(2, 776, 1001, "LayerNormalization", None), "gemv", 3),
+    "norm before 4 bits": (normalised_source(1, 2048, 4096, "RMSNormalization", 4), "gemv", 3),
+    "rotation": (rotated(3, 520, 5, 48), "gemv", 2),
+    "rotation of 4 bits": (rotated(1, 512, 4, 64, 4), "gemv", 2),
+    "gated halves of 8 bits": (gated(11, 512, 8704, True, 8), "quantized_gated", 2),
+    "layer norm of slices": (normalised(100, 4096, 520, "LayerNormalization"), "product_and", 2),
+    "one row's slices": (normalised(1, 8192, 2048, "RMSNormalization"), "product_and_norm", 2),
+    "sixteen rows": (layer(15, 2048, 520), "gemv", 1),
+    "chain of bytes": (
+        of_bytes("int8", 7, 48, ("64_48_3_3", PADDED), ("256_64_1_1", ""), ("80_256_1_1", "")),
+        "hopper_chain",
+        3,
+    ),
+    "chain of unsigned bytes": (
+        of_bytes("uint8", 5, 64, ("96_64_3_3", PADDED), ("192_96_1_1", ""), ("128_192_1_1", "")),
+        "hopper_chain",
+        3,
+    ),
+    "separable": (separable(57, 144, 21, 3, 1), "separable", 2),
+    "strided separable": (separable(130, 32, 16, 3, 2), "separable", 2),
+    "separable of bytes": (
+        of_bytes("uint8", 30, 144, ("144_1_3_3", f"group = 144, {PADDED}"), ("24_144_1_1", "")),
+        "separable",
         2,
     ),
     "mlp": (mlp(40001, 96, 384, 96), "hopper_chain", 2),
@@ -126,5 +236,8 @@ class Plans(unittest.TestCase):
             model, feeds = with_numbers(graph)
             sides = (run_as_written(model, feeds, d, precision="f16") for d in ("gpu:0", "cpu"))
             for found, expected in zip(*sides, strict=True):
-                scale = np.abs(expected).mean(dtype=np.float64)
-                assert_allclose(np.float32(found), expected, 1e-2, 2e-2 * scale, err_msg=name)
+                slack = 2e-2 * np.abs(expected).mean(dtype=np.float64)
+                if expected.itemsize == 1:  # a tie may fall the other way
+                    self.assertLess(np.mean(found != expected), 1e-3, name)
+                    slack = 2
+                assert_allclose(np.float32(found), expected, 1e-2, slack, err_msg=name)

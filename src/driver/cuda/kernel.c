@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_WITH_PDL = 90 };
+enum { FIRST_WITH_PDL = 90, FIRST_WITH_CARVEOUT = 12060 };
 
 typedef struct {
     kernel base;
@@ -74,7 +74,7 @@ status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
     void *pointers[MAX_KERNEL_ARGUMENTS];
     point_to_arguments(arguments, count, pointers);
 
-    cuda_launch_attribute attributes[2];
+    cuda_launch_attribute attributes[3];
     cuda_launch_config config = {
         .shared_bytes = shape->dynamic_local_memory, .stream = q->handle, .attributes = attributes};
     for (int axis = 0; axis < 3; axis++) {
@@ -89,6 +89,10 @@ status cuda_launch(const queue *q, const kernel *k, const launch_shape *shape,
     if (shape->waits_for_previous && q->context->device.ptx_architecture >= FIRST_WITH_PDL)
         attributes[config.attribute_count++] =
             (cuda_launch_attribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+    if (shape->leaves_local_memory && cuda.version >= FIRST_WITH_CARVEOUT)
+        attributes[config.attribute_count++] =
+            (cuda_launch_attribute){CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                    {CU_SHAREDMEM_CARVEOUT_MAX_SHARED}};
 
     IN_CONTEXT(q->context);
     if (!shape->has_generated_arguments && cuda.cuFuncGetParamInfo)

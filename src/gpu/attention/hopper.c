@@ -80,7 +80,6 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     }
     builder b;
     begin_attention(&b, p, s, &c->shape);
-    define(&b, "CLUSTER_SIZE", 1);
     define(&b, "WARP_N", c->shape.tile_n);
     define(&b, "ROW_STAGES", c->row_stages);
     define(&b, "STAGES", c->stages);

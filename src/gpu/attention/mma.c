@@ -7,7 +7,7 @@
 #include "gpu/selftest/selftest.h"
 #include "kernel_sources.h"
 
-enum { MOST_SUMS = 192, MOST_OFFERS = 3 };
+enum { MOST_SUMS = 192, MOST_OFFERS = 3, SHORT_CACHE = 2048 };
 
 typedef struct {
     int tile_m, tile_n, warps, stages;
@@ -119,7 +119,9 @@ static status plan_mma(planner *p, const step *s)
         mma_choice c = {v, {PASS_FORWARD, v->tile_m, v->tile_n, true, .is_packed = true}};
         const bool is_too_tall =
             !a->is_backward && v->tile_m > 16 && count_rows(a, &c.shape) <= v->tile_m / 2;
-        if (!fits(a, v, device) || is_too_tall)
+        /* For a short cache, stages would only take room from the kernels that start early. */
+        const bool is_too_deep = v->stages > 2 && a->keys <= SHORT_CACHE;
+        if (!fits(a, v, device) || is_too_tall || is_too_deep)
             continue;
         offers++;
         c.shape.splits = choose_splits(p, s, c.shape, count_resident(a, v, device));

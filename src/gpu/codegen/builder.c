@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { FEW_ITEMS = 256 }; /* to a compute unit */
+enum { SMALL_CONSTANT_BYTES = 64 << 10 };
 
 /* Tiles overshoot their tensors, so a 32-bit index keeps some room. */
 static const int64_t narrow_index_limit = INT32_MAX - (1 << 24);
@@ -78,19 +79,22 @@ static int64_t largest_index(const step *s)
     return largest;
 }
 
+bool needs_wide_index(const step *s)
+{
+    return largest_index(s) > narrow_index_limit;
+}
+
 void builder_init(builder *b, planner *p, const step *s)
 {
     /* Products of s32 can pass even 64 bits, where rounding is better than wrapping. */
     const double largest_sum = largest_integer_sum(s);
     const bool has_f64 = step_has_f64(s) || (largest_sum >= 0x1p63 && p->target.device->has_f64);
     *b = (builder){p,
-                   largest_index(s) > narrow_index_limit,
+                   needs_wide_index(s),
                    has_f64,
                    largest_sum > INT32_MAX || find_integer_reduction(&s->epilogue.program),
                    .multiplies = s->kind == STEP_CONTRACT || s->kind == STEP_QUANTIZED_CONTRACT,
                    .call.options = ""};
-    define(b, "HAS_F64", b->has_f64);
-    define(b, "WIDE_INDEX", b->has_wide_index);
 }
 
 void define(builder *b, const char *name, int64_t value)
@@ -319,6 +323,67 @@ static bool has_pdl(const device_info *device)
     return device->ptx_architecture >= HOPPER && device->language != LANGUAGE_OPENCL;
 }
 
+static void print_arguments(builder *b, text *source)
+{
+    text_take(source, &b->types);
+    text_print(source, "typedef struct {\n");
+    text_take(source, &b->fields);
+    text_print(source, "} arguments;\n");
+}
+
+static void print_undefines(text *out, const text *defines)
+{
+    static const char keyword[] = "#define ";
+    for (const char *at = defines->chars; at && (at = strstr(at, keyword));) {
+        at += strlen(keyword);
+        text_print(out, "#undef %.*s\n", (int)strcspn(at, " "), at);
+    }
+}
+
+void builder_end_prologue(builder *b)
+{
+    text *out = &b->prologue, ending = {0};
+    print_undefines(out, &b->defines);
+    print_undefines(&ending, &b->defines);
+    text_take(out, &b->defines);
+    text_append(out, "namespace prologue {\n");
+    print_arguments(b, out);
+    text_take(out, &b->code);
+    text_append(out,
+                "template <typename parameters> FUNCTION arguments unpack(const parameters &p");
+    for (int i = 0; i < b->call.buffer_count; i++)
+        text_print(out, ", char *buffer%d", i);
+    text_append(out, ")\n{\n    arguments args;\n");
+    text_take(out, &b->unpacking);
+    text_append(out, "    return args;\n}\n}\n");
+    text_take(out, &ending);
+
+    text_append(&b->fields, "    prologue::arguments first;\n");
+    text_append(&b->unpacking, "    args.first = prologue::unpack(p");
+    for (int i = 0; i < b->call.buffer_count; i++)
+        text_print(&b->unpacking, ", buffer%d", i);
+    text_append(&b->unpacking, ");\n");
+}
+
+void ask_to_overlap(builder *b)
+{
+    b->overlaps = has_pdl(b->planner->target.device) && plan_overlap(b->planner);
+}
+
+/* Larger streams have pushed these out of the cache since the last run, and the kernel would miss
+ * them one after another. */
+static void prefetch_small_constants(builder *b)
+{
+    for (int i = 0; i < b->call.buffer_count; i++) {
+        const int64_t size = constant_size(b->planner, b->call.slots[i]);
+        if (size == 0 || size > SMALL_CONSTANT_BYTES)
+            continue;
+        text_print(&b->unpacking, "    prefetch_lines(buffer%d, ", i);
+        print_word(b, (uint32_t)size);
+        text_append(&b->unpacking, ");\n");
+    }
+}
+
 static void print_entry(builder *b, const char *entry, bool has_spare_groups, text *source)
 {
     text_print(source, "#line 1 \"entry\"\ntypedef struct { unsigned words[%d]; } parameters;\n",
@@ -345,7 +410,7 @@ static void print_entry(builder *b, const char *entry, bool has_spare_groups, te
         text_print(source, "    if (args.lets_next_start)\n        let_next_kernel_start();\n");
     if (has_spare_groups)
         text_print(source, "    if (group_id() < args.group_count)\n    ");
-    text_print(source, "    run(&args, shared);\n}\n");
+    text_print(source, "    run(&args, shared);\n%s}\n", b->overlaps ? "    end_overlap();\n" : "");
 }
 
 void print_dialect(text *source, const device_info *device, bool has_dynamic_shared)
@@ -366,17 +431,23 @@ status builder_finish(builder *b, const char *entry, launch_shape shape)
     if (2 * groups > device->compute_units)
         b->planner->ran_in_reverse = b->is_reversed;
     const bool is_small = groups * shape.group_size[0] <= FEW_ITEMS * device->compute_units;
-    if (has_pdl(device))
-        pass_index(b, "lets_next_start", b->lets_next_start || (is_small && !b->multiplies));
+    const bool lets_next_start = b->lets_next_start || (is_small && !b->multiplies);
+    if (has_pdl(device)) {
+        pass_index(b, "lets_next_start", lets_next_start);
+        define(b, "OVERLAPS", b->overlaps);
+        prefetch_small_constants(b);
+    }
+    define(b, "HAS_F64", b->has_f64);
+    define(b, "WIDE_INDEX", b->has_wide_index);
     define(b, "GROUP_SIZE", shape.group_size[0]);
     text source = {0};
+    if (b->prologue.length && !b->defines.failed) /* it has hidden some of them */
+        text_append(&b->prologue, b->defines.chars);
     text_take(&source, &b->defines);
     print_dialect(&source, b->planner->target.device, shape.dynamic_local_memory > 0);
     text_print(&source, "%s%s", source_derivatives_h, rows > 1 ? source_wide_grid_cl : "");
-    text_take(&source, &b->types);
-    text_print(&source, "typedef struct {\n");
-    text_take(&source, &b->fields);
-    text_print(&source, "} arguments;\n");
+    text_take(&source, &b->prologue);
+    print_arguments(b, &source);
     text_take(&source, &b->code);
     print_entry(b, entry, rows > 1, &source);
 
@@ -389,9 +460,14 @@ status builder_finish(builder *b, const char *entry, launch_shape shape)
     shape.groups[1] = rows;
     shape.groups[2] = shape.group_size[1] = shape.group_size[2] = 1;
     shape.waits_for_previous = shape.has_generated_arguments = true;
+    b->planner->runs_ahead = b->lets_next_start || (lets_next_start && b->planner->runs_ahead);
+    shape.leaves_local_memory = has_pdl(device) && (b->leaves_room || b->planner->runs_ahead);
     b->call.shape = shape;
     b->call.entry = entry;
-    return plan_kernel(b->planner, &b->call, &source);
+    TRY(plan_kernel(b->planner, &b->call, &source));
+    if (!lets_next_start)
+        plan_allow_overlap(b->planner);
+    return dnnl_success;
 }
 
 int64_t local_memory_room(const device_info *device)

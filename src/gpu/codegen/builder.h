@@ -16,15 +16,23 @@ typedef struct {
     /* With PDL, the next kernel starts once the one before this has ended. If this one is small and
      * no product, or if it lets it, the next starts at once, and can fetch its constants. */
     bool multiplies, lets_next_start;
+    bool leaves_room; /* in shared memory for the next; so does one that lets it start */
+    bool overlaps;    /* it does not wait for the kernel before, until its own end */
     bool has_order, is_reversed;
-    text defines, types, fields, unpacking, code;
+    text defines, types, fields, unpacking, code, prologue;
     kernel_call call;
 } builder;
 
 /* Starts a kernel whose indices reach everything that `s` touches. */
 void builder_init(builder *b, planner *p, const step *s);
+/* Whether 32 bits do not. */
+bool needs_wide_index(const step *s);
 /* Adds the kernel to the plan, and frees the builder. */
 status builder_finish(builder *b, const char *entry, launch_shape shape);
+
+/* Under CUDA: all that was added so far moves into `namespace prologue`, with arguments of its own,
+ * which are `args->first`. The kernel's own code follows. */
+void builder_end_prologue(builder *b);
 
 /* What every kernel starts with, a user's too. WIDE_INDEX must be defined before it. */
 void print_dialect(text *source, const device_info *device, bool has_dynamic_shared);
@@ -53,6 +61,8 @@ void pass_stride_table(builder *b, const char *name, const view *views, int coun
 /* For a kernel that goes through its tensors by in_order(). It goes the other way than the last
  * large kernel, and so starts with what that has left in the cache. */
 void pass_order(builder *b);
+/* For a kernel that could run beside the one before, if their steps are independent. */
+void ask_to_overlap(builder *b);
 /* Adds a pointer to a tensor map that starts where `v` does. */
 void pass_tensor_map(builder *b, const char *name, const view *v, const tensor_map_request *shape);
 

@@ -104,6 +104,8 @@ static void print_structs(text *code, const epilogue *e)
     for (int v = 0; v < e->view_count; v++) {
         if (is_written(e, v))
             text_print(code, "    view%d_new_lanes view%d;\n", v, v);
+        if (is_written(e, v) && dtype_is_byte(e->views[v].type))
+            text_print(code, "    real previous%d;\n", v);
         if (ir_has(&e->program, IR_SCATTER, v))
             text_print(code, "    int64 offsets%d[WIDTH];\n", v);
     }
@@ -148,18 +150,22 @@ static void print_loads(builder *b, const epilogue *e, const epilogue_style *sty
 static void print_stores(builder *b, const epilogue *e, const epilogue_style *style)
 {
     text_print(&b->code, "FUNCTION void store_results(const arguments *args, place at, "
-                         "bool starts_row, const results *values)\n{\n");
-    for (int v = 0; v < e->view_count; v++)
-        if (ir_has(&e->program, IR_STORE, v)) {
-            if (style->reduces && is_constant_from(e, &e->views[v], style->kept_rank))
-                text_print(&b->code, "    if (starts_row)\n");
+                         "unsigned parts, const results *values)\n{\n");
+    for (int v = 0; v < e->view_count; v++) {
+        if (!is_written(e, v))
+            continue;
+        if (style->part_of_view ||
+            (style->reduces && is_constant_from(e, &e->views[v], style->kept_rank)))
+            text_print(&b->code, "    if (parts >> %d & 1)\n",
+                       style->part_of_view ? style->part_of_view[v] : 0);
+        if (ir_has(&e->program, IR_STORE, v))
             print_move(b, e, style, IR_STORE, v);
-        } else if (is_written(e, v)) {
-            text_print(
-                &b->code,
-                "    SCATTER_LANES(args->view%d, values->offsets%d, values->view%d, at.lanes);\n",
-                v, v, v);
-        }
+        else
+            text_print(&b->code,
+                       "        SCATTER_LANES(args->view%d, values->offsets%d, values->view%d, "
+                       "at.lanes);\n",
+                       v, v, v);
+    }
     text_print(&b->code, "}\n");
 }
 

@@ -10,6 +10,8 @@ typedef struct {
     int kept_rank; /* the axes from here on are the reduced ones */
     /* The views that the kernel loads apart from the others, or in its own way. */
     bool is_special[MAX_VIEWS];
+    /* Unless null: for each view, the bit of store_results()'s `parts` that has it written. */
+    const uint8_t *part_of_view;
     /* Unless 0, sub-groups of this size share each pack of lanes, and move it as one block. */
     int sub_group_size;
 } epilogue_style;

@@ -50,6 +50,13 @@ static void print_operand(const printer *p, const ir_node *node, int j)
                node->operands[j]);
 }
 
+/* Whether a store or a cast makes a byte of a real number. */
+static bool quantizes(const printer *p, const ir_node *node, dtype type)
+{
+    const ir_node *value = &p->epilogue->program.nodes[node->operands[0]];
+    return dtype_is_byte(type) && !ir_is_integer(value->type) && value->op != IR_LOAD;
+}
+
 /* The first operand of a store or a cast, as an element of `type`. */
 static void print_encoded(const printer *p, const ir_node *node, dtype type)
 {
@@ -117,6 +124,10 @@ static void print_value(const printer *p, const ir_node *node)
         text_append(p->code, ")");
         break;
     case IR_CAST:
+        if (quantizes(p, node, node->index)) {
+            text_print(p->code, "ROUND_TO(%s, n%d)", dtype_name(node->index), node->operands[0]);
+            break;
+        }
         text_print(p->code, "decode_%s(", dtype_name(node->index));
         print_encoded(p, node, node->index);
         text_append(p->code, ")");
@@ -133,8 +144,14 @@ static void print_write(const printer *p, const ir_node *node)
         print_checked_offset(p, node, 1);
         text_append(p->code, ";\n");
     }
+    const dtype type = p->epilogue->views[node->index].type;
+    if (quantizes(p, node, type)) {
+        text_print(p->code, "    ENCODE_LANE(%s, out->view%d, out->previous%d, n%d);\n",
+                   dtype_name(type), node->index, node->index, node->operands[0]);
+        return;
+    }
     text_print(p->code, "    out->view%d.lane[lane] = ", node->index);
-    print_encoded(p, node, p->epilogue->views[node->index].type);
+    print_encoded(p, node, type);
     text_append(p->code, ";\n");
 }
 

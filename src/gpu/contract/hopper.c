@@ -10,6 +10,8 @@
 
 #include <math.h>
 
+enum { FEW_ROWS = 16 };
+
 typedef struct {
     hopper_access access;
     hopper_config config;
@@ -41,6 +43,8 @@ static void choose_staging(const planner *p, const step *s, hopper_access *acces
     int stores = 0;
     access->output = (int)(output - e->views);
     access->prefetched = -1;
+    access->streams_constants = contract_shape(s).m <= FEW_ROWS && !access->b_is_transposed &&
+                                is_slot_constant(p, s->contract.b.slot);
     for (int v = 0; v < e->view_count; v++) {
         stores += ir_has(&e->program, IR_STORE, v);
         if (ir_has(&e->program, IR_LOAD, v) && hopper_can_map(p, s, &e->views[v]) &&
@@ -73,6 +77,25 @@ static void restore_floats(step *floats, const step *s, const step *unsplit)
     epilogue_copy(&floats->epilogue, &s->epilogue);
 }
 
+/* A product that is bound by latency leaves the memory idle, so it fetches the next weights. */
+static void pass_next_weights(builder *b, const hopper_config *config)
+{
+    enum { MOST_CYCLES = 7000, MOST_BYTES = 6 << 20, STAGES_AHEAD = 4 };
+    const planner *p = b->planner;
+    const stage *next = &p->stages->stages[p->stage + 1];
+    const stage *end = next + min64(STAGES_AHEAD, p->stages->stage_count - p->stage - 1);
+    while (next < end && next->step->kind != STEP_CONTRACT)
+        next++;
+    const int slot = next < end ? next->step->contract.b.slot : NO_SLOT;
+    const int64_t size = constant_size(p, slot);
+    const bool prefetches = config->cycles <= MOST_CYCLES && size > 0 && size <= MOST_BYTES;
+    define(b, "PREFETCHES_NEXT", prefetches);
+    if (prefetches) {
+        pass_pointer(b, "next_weights", &(view){slot, dnnl_u8}, 1);
+        pass_index(b, "next_size", size / 16 * 16);
+    }
+}
+
 static status plan_kernel_of(planner *p, const step *s, const void *chosen)
 {
     const hopper_choice *choice = chosen;
@@ -90,7 +113,11 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
 
     builder b;
     builder_init(&b, p, indexed);
+    ask_to_overlap(&b);
+    define(&b, "STREAMS_CONSTANTS", access.streams_constants);
+    b.leaves_room = config->rounds == 1;
     define_config(&b, config);
+    pass_next_weights(&b, config);
     define(&b, "LINE_BYTES", access.line_bytes);
     define(&b, "A_IS_TRANSPOSED", access.a_is_transposed);
     define(&b, "B_IS_TRANSPOSED", access.b_is_transposed);
@@ -332,7 +359,7 @@ static status plan_gated(planner *p, const step *const *steps, int count, int *t
     if (!p->target.device->has_tensor_maps)
         return decline("the device is not a Hopper under CUDA");
     NEW(gated_product, both);
-    TRY(join_gated(p, steps[0], steps[1], both));
+    TRY(join_gated(p, steps, 0, both));
     step *s = &both->step;
     TRY(check_16_bit_product(p->target.device, s));
     TRY(hopper_check_geometry(s));
@@ -344,8 +371,11 @@ static status plan_gated(planner *p, const step *const *steps, int count, int *t
                             .second_b = &both->second.b};
     choose_staging(p, s, &access);
     hopper_config config;
-    const double apart = hopper_predict(p, steps[0]) + LAUNCH_CYCLES +
-                         (steps[1]->kind == STEP_MAP ? 0 : hopper_predict(p, steps[1]));
+    const double map_bytes = 3 * 2 * (double)contract_shape(s).m * (double)contract_shape(s).n;
+    const double apart =
+        hopper_predict(p, steps[0]) + LAUNCH_CYCLES +
+        (steps[1]->kind == STEP_MAP ? map_bytes / p->target.device->memory_bytes_per_cycle
+                                    : hopper_predict(p, steps[1]));
     if (!hopper_rank(s, &access, p->target.device, 1, &config) || config.cycles > apart)
         return decline("the two steps are faster apart");
     TRY(plan_kernel_of(p, s, &(hopper_choice){access, config}));
@@ -354,6 +384,6 @@ static status plan_gated(planner *p, const step *const *steps, int count, int *t
     return dnnl_success;
 }
 
-const fuser gpu_hopper_gated_twins = {{STEP_CONTRACT, STEP_CONTRACT}, "hopper_gated", plan_gated};
-const fuser gpu_hopper_gated_halves = {{STEP_CONTRACT, STEP_MAP}, "hopper_gated", plan_gated};
+const fuser gpu_hopper_gated = {
+    {1 << STEP_CONTRACT, 1 << STEP_CONTRACT | 1 << STEP_MAP}, "hopper_gated", plan_gated};
 const implementation gpu_hopper_contract = {STEP_CONTRACT, "hopper", plan_hopper};

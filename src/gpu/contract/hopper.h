@@ -15,6 +15,8 @@ typedef struct {
     const step *unsplit;
     /* If not null, the second half of each tile of b comes from here, and gives input 1. */
     const view *second_b;
+    /* A few rows by constant weights. The deeper the ring, the more of those it loads early. */
+    bool streams_constants;
     bool has_group_axis;
     int output;     /* the first view that is stored */
     bool is_staged; /* it is the only output, and goes through shared memory */

@@ -12,10 +12,10 @@
 #include <math.h>
 
 enum { X, Y, Z, LINKS };
-enum { TILE_M = 128, CHUNK = 64, LINE_BYTES = 2 * CHUNK, WIDEST_HEAD = 128, WIDEST = 256 };
+enum { TILE_M = 128, CHUNK = 64, WIDEST_HEAD = 128, WIDEST = 256 };
 /* A thread holds a quarter of a row of x and half of a row of z, beside its work on y. */
 enum { ROW_REGISTERS = 144 };
-enum { BUFFERS = 4, PIECES_BYTES = BUFFERS * TILE_M * LINE_BYTES, BARRIER_BYTES = 1024 };
+enum { PIECES_BYTES = 64 << 10, BARRIER_BYTES = 1024 };
 
 typedef struct {
     const step *links[LINKS]; /* the first or the last may be null */
@@ -28,6 +28,11 @@ static int x_width(const chain *c)
     return (int)c->links[Y]->contract.k;
 }
 
+static int element_bytes(const chain *c)
+{
+    return dtype_size(c->links[Y]->contract.a.type);
+}
+
 static int z_width(const chain *c)
 {
     return c->links[Z] ? (int)contract_shape(c->links[Z]).n : 0;
@@ -38,15 +43,17 @@ static const view *result_of(const step *s)
     return epilogue_output(&s->epilogue);
 }
 
-/* Whether it multiplies f16 or bf16 that TMA can read, and stores one result of that type. */
+/* Whether it multiplies f16, bf16 or bytes that TMA can read, and stores one such result. */
 static bool may_be_link(const planner *p, const step *s)
 {
     const contract_step *c = &s->contract;
-    const epilogue *e = &s->epilogue;
-    if (s->kind != STEP_CONTRACT || c->batch_rank > 0 || dtype_size(c->a.type) != 2 ||
-        c->b.type != c->a.type || step_has_f64(s) || contract_shape(s).k > LONGEST_F32_SUM)
+    if (s->kind != STEP_CONTRACT || c->batch_rank > 0 || step_has_f64(s) ||
+        contract_shape(s).k > LONGEST_F32_SUM || !epilogue_has_one_store(&s->epilogue))
         return false;
-    return ir_count_writes(&e->program) == 1 && result_of(s)->type == c->a.type &&
+    const dtype result = result_of(s)->type;
+    return (dtype_is_byte(c->a.type)
+                ? dtype_is_byte(c->b.type) && dtype_is_byte(result)
+                : dtype_size(result) == 2 && c->a.type == result && c->b.type == result) &&
            contract_shape(s).n % 16 == 0 && hopper_can_map(p, s, result_of(s)) &&
            is_k_major(p, s, OPERAND_A) && is_k_major(p, s, OPERAND_B) &&
            hopper_check_geometry(s) == dnnl_success;
@@ -79,7 +86,8 @@ static int find_mapped_operand(const planner *p, const step *s)
 {
     const epilogue *e = &s->epilogue;
     for (int v = 0; v < e->view_count; v++)
-        if (ir_has(&e->program, IR_LOAD, v) && dtype_size(e->views[v].type) == 2 &&
+        if (ir_has(&e->program, IR_LOAD, v) &&
+            dtype_size(e->views[v].type) == dtype_size(result_of(s)->type) &&
             hopper_can_map(p, s, &e->views[v]))
             return v;
     return -1;
@@ -98,27 +106,44 @@ static bool form_chain(const planner *p, const step *const *steps, int first, in
         c->links[first + i] = steps[i];
     }
     const step *head = c->links[X], *middle = c->links[Y];
-    if (middle->contract.spatial_rank || middle->contract.k % 16 || middle->contract.k > WIDEST ||
-        contract_shape(middle).n % CHUNK ||
+    if (middle->contract.spatial_rank || middle->contract.k * element_bytes(c) % 32 ||
+        middle->contract.k > WIDEST || contract_shape(middle).n % CHUNK ||
         (c->links[Z] && contract_shape(c->links[Z]).n > WIDEST) ||
-        x_width(c) / 4 + z_width(c) / 2 > ROW_REGISTERS)
+        x_width(c) * element_bytes(c) / 8 + z_width(c) / 2 > ROW_REGISTERS)
         return false;
     if (head && (!head->contract.spatial_rank || x_width(c) > WIDEST_HEAD ||
                  !has_only_column_operands(&head->epilogue) ||
-                 !is_read_only_by(p, result_of(head)->slot, 1)))
+                 !is_private_to(p, result_of(head)->slot, 0, 1)))
         return false;
-    c->stores_y = !c->links[Z] || !is_read_only_by(p, result_of(middle)->slot, Z - first);
+    c->stores_y = !c->links[Z] || !is_private_to(p, result_of(middle)->slot, Y - first, Z - first);
     c->operands[Y] = c->stores_y ? find_mapped_operand(p, middle) : -1;
     c->operands[Z] = c->links[Z] ? find_mapped_operand(p, c->links[Z]) : -1;
     return true;
 }
 
+/* Of all the weights, if they leave room for the ring and serve several tiles. Else 0. */
+static int kept_bytes(const chain *c, const device_info *device)
+{
+    enum { LEAST_STAGES = 6 };
+    const product_shape shape = contract_shape(c->links[Y]);
+    const contract_step *head = c->links[X] ? &c->links[X]->contract : NULL;
+    const int64_t of_head =
+        head ? round_up(head->k, CHUNK) * count_taps(head->spatial, head->spatial_rank) * x_width(c)
+             : 0;
+    const int64_t bytes =
+        element_bytes(c) * (of_head + shape.n * (round_up(x_width(c), CHUNK) + z_width(c)));
+    const int64_t room = device->dynamic_local_memory - BARRIER_BYTES - PIECES_BYTES -
+                         LEAST_STAGES * TILE_M * CHUNK * element_bytes(c);
+    return bytes <= room && shape.m > (int64_t)TILE_M * device->compute_units ? (int)bytes : 0;
+}
+
 /* In cycles. The consumers take turns at the tensor cores and at their epilogues, and each group
- * streams all the weights for each of its tiles. */
+ * streams all the weights for each of its tiles. A line of bytes takes TMA as long as any other. */
 static double predict(const chain *c, const device_info *device)
 {
-    enum { CHUNK_LATENCY = 500, TILE_LATENCY = 1500 };
+    enum { CHUNK_LATENCY = 500, TILE_LATENCY = 1500, START = 3000 };
     const product_shape shape = contract_shape(c->links[Y]);
+    const double size = element_bytes(c);
     double memory = 0, products = 0, formulas = 0, fetched = 0;
     for (int i = X; i < LINKS; i++) {
         const step *s = c->links[i];
@@ -128,14 +153,15 @@ static double predict(const chain *c, const device_info *device)
                      k = (double)round_up(s->contract.k, CHUNK) *
                          (double)count_taps(s->contract.spatial, s->contract.spatial_rank);
         memory += hopper_memory_cycles(s, NULL, device);
-        products += TILE_M / 64.0 * k / 16 * n / 2;
-        fetched += 2 * (k * n + TILE_M * (i == X || !c->links[i - 1] ? k : 0) +
+        products += TILE_M / 64.0 * k * size / 32 * n / 2;
+        fetched += 2 * ((kept_bytes(c, device) ? 0 : k * n) +
+                        TILE_M * (i == X || !c->links[i - 1] ? k : 0) +
                         TILE_M * n * (c->operands[i] >= 0));
         for (int node = 0; node < s->epilogue.program.node_count; node++)
             formulas += n * hopper_costs.formula * ir_cost(s->epilogue.program.nodes[node].op) / 2;
     }
-    const double spared = 2.0 * (c->links[X] ? 2 * x_width(c) : 0) +
-                          2.0 * (double)shape.n * (c->links[Z] ? 2 - c->stores_y : 0);
+    const double spared = size * (c->links[X] ? 2 * x_width(c) : 0) +
+                          size * (double)shape.n * (c->links[Z] ? 2 - c->stores_y : 0);
     memory -=
         (double)shape.m * spared / (device->memory_bytes_per_cycle * hopper_costs.memory_share);
     const int64_t tiles = ceil_div(shape.m, TILE_M);
@@ -144,7 +170,7 @@ static double predict(const chain *c, const device_info *device)
     const double tile =
         fmax(fetched / rate, products + formulas + CHUNK_LATENCY * (double)shape.n / CHUNK) +
         TILE_LATENCY;
-    return fmax(memory, (double)ceil_div(tiles, device->compute_units) * tile);
+    return START + fmax(memory, (double)ceil_div(tiles, device->compute_units) * tile);
 }
 
 static double predict_apart(const planner *p, const chain *c)
@@ -181,6 +207,12 @@ static status join_epilogues(const chain *c, step *joined, int first_views[LINKS
     }
     if (e->program.too_long)
         return decline("the epilogues are too long");
+    /* The longest sum bounds them all. */
+    for (int i = X; i < LINKS; i++)
+        if (c->links[i] && largest_integer_sum(c->links[i]) > largest_integer_sum(joined))
+            joined->contract = (contract_step){.k = contract_shape(c->links[i]).k,
+                                               .a.type = c->links[i]->contract.a.type,
+                                               .b.type = c->links[i]->contract.b.type};
     infer_types(joined);
     return dnnl_success;
 }
@@ -209,7 +241,7 @@ static void pass_head(builder *b, const chain *c)
                           CHUNK, TILE_M);
         return;
     }
-    const hopper_access access = {LINE_BYTES, .prefetched = -1};
+    const hopper_access access = {CHUNK * element_bytes(c), .prefetched = -1};
     const hopper_config config = {{TILE_M, x_width(c), CHUNK, 1}, .cluster_m = 1, 1, TILE_M};
     hopper_pass_maps(b, head, &access, &config);
     pass_window(b, &head->contract);
@@ -257,37 +289,39 @@ static status plan_kernel_of(planner *p, const chain *c)
     const device_info *device = p->target.device;
     const product_shape shape = contract_shape(c->links[Y]);
     const int64_t tiles = ceil_div(shape.m, TILE_M);
-    const int slot_bytes =
-        LINE_BYTES * (int)max64(max64(TILE_M, round_up(x_width(c), CHUNK)), z_width(c));
-    const int stages = (device->dynamic_local_memory - BARRIER_BYTES - PIECES_BYTES) / slot_bytes;
-    const int shared_bytes = stages * slot_bytes + PIECES_BYTES + BARRIER_BYTES;
+    const int kept = kept_bytes(c, device), others = kept + PIECES_BYTES + BARRIER_BYTES;
+    const int64_t weight_lines = kept ? 0 : max64(round_up(x_width(c), CHUNK), z_width(c));
+    const int slot_bytes = CHUNK * element_bytes(c) * (int)max64(TILE_M, weight_lines);
+    const int stages = (device->dynamic_local_memory - others) / slot_bytes;
+    const int shared_bytes = stages * slot_bytes + others;
 
     builder b;
     builder_init(&b, p, joined);
     define(&b, "X_WIDTH", x_width(c));
     define(&b, "Z_WIDTH", z_width(c));
     define(&b, "STORES_Y", c->stores_y);
-    define(&b, "CLUSTER_SIZE", 1);
     define(&b, "STAGES", stages);
+    define(&b, "KEPT_BYTES", kept);
     define(&b, "SLOT_BYTES", slot_bytes);
-    define(&b, "BUFFERS", BUFFERS);
+    define(&b, "ELEMENT_BYTES", element_bytes(c));
+    define(&b, "BUFFERS", PIECES_BYTES / (TILE_M * CHUNK * element_bytes(c)));
     define(&b, "SHARED_BYTES", shared_bytes);
     pass_index(&b, "m", shape.m);
     pass_index(&b, "tiles", tiles);
     pass_index(&b, "chunks", shape.n / CHUNK);
     pass_order(&b);
     pass_head(&b, c);
-    epilogue_style style = {1, 2};
+    epilogue_style style = {1, 2, element_bytes(c) == 1};
     pass_links(&b, c, first_views, &style);
     print_epilogue(&b, &joined->epilogue, &style);
     include(&b, source_hopper_cu);
     include(&b, source_hopper_windows_cu);
-    const dtype type = joined->contract.a.type;
-    if (c->links[X])
-        print_wgmma(&b, (wgmma_form){x_width(c), type, type, .suffix = "_of_x"});
-    print_wgmma(&b, (wgmma_form){CHUNK, type, type, .a_is_in_registers = true, "_of_y"});
-    if (c->links[Z])
-        print_wgmma(&b, (wgmma_form){z_width(c), type, type, .a_is_in_registers = true, "_of_z"});
+    for (int i = X; i < LINKS; i++)
+        if (c->links[i])
+            print_wgmma(&b, (wgmma_form){(int[]){x_width(c), CHUNK, z_width(c)}[i],
+                                         c->links[i]->contract.a.type, c->links[i]->contract.b.type,
+                                         .a_is_in_registers = i > X,
+                                         (const char *[]){"_of_x", "_of_y", "_of_z"}[i]});
     include(&b, source_hopper_chain_cu);
     return builder_finish(
         &b, "hopper_chain",
@@ -323,4 +357,5 @@ static status plan_chain(planner *p, const step *const *steps, int count, int *t
     return dnnl_success;
 }
 
-const fuser gpu_hopper_chain = {{STEP_CONTRACT, STEP_CONTRACT}, "hopper_chain", plan_chain};
+const fuser gpu_hopper_chain = {
+    {1 << STEP_CONTRACT, 1 << STEP_CONTRACT}, "hopper_chain", plan_chain};

@@ -65,7 +65,6 @@ static status plan_config(planner *p, const step *s, const void *choice)
     define(&b, "TILE_N", TILE_N);
     define(&b, "SPAN", span_of(c, v->tile.k));
     define(&b, "STAGES", v->stages);
-    define(&b, "CLUSTER_SIZE", 1);
     define(&b, "SHARED_BYTES", shared_bytes);
     define(&b, "IS_BF16", c->a.type == dnnl_bf16);
     define(&b, "IS_INTEGER", dtype_is_integer(c->b.type));

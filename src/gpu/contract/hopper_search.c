@@ -84,6 +84,18 @@ static bool stays_in_column(const hopper_problem *p, const hopper_config *c)
            columns * tile_n <= RASTER_GROUP_COLUMNS && clusters % columns == 0;
 }
 
+/* A group that starts early must fit beside the kernels before it. */
+static int allowed_bytes(const hopper_problem *p, const hopper_config *c, int64_t steps,
+                         int stage_bytes)
+{
+    enum { FOR_SMALL_KERNELS = 19 << 10, ENOUGH_STAGES = 8 };
+    const int all = p->device->dynamic_local_memory, half = all / 2 - RESERVED_LOCAL_BYTES;
+    if (p->access->streams_constants)
+        return all - FOR_SMALL_KERNELS;
+    const bool is_short = c->rounds == 1 && c->tile.m == 64 && p->memory_cycles < LAUNCH_CYCLES;
+    return is_short && steps > MOST_STAGES && ENOUGH_STAGES * stage_bytes <= half ? half : all;
+}
+
 /* Divides shared memory between the pipeline's stages and the output's staging buffer. */
 static bool divide_shared_memory(const hopper_problem *p, hopper_config *c)
 {
@@ -102,12 +114,13 @@ static bool divide_shared_memory(const hopper_problem *p, hopper_config *c)
     const int parts = hopper_count_parts(p->access);
     const int64_t all_steps = c->rounds * ceil_div(p->steps, c->tile.slices);
     const int64_t useful_stages =
-        min64(MOST_STAGES, parts * max64(2, power_of_two_at_least(all_steps)));
+        min64(p->access->streams_constants ? 2 * MOST_STAGES : MOST_STAGES,
+              parts * max64(2, power_of_two_at_least(all_steps)));
+    const int allowed = allowed_bytes(p, c, all_steps, stage_bytes);
     c->stages = 0;
     for (int staged = is_staged ? pieces : 0; staged >= (prefetches ? pieces : is_staged);
          staged--) {
-        const int room =
-            p->device->dynamic_local_memory - BARRIER_BYTES - kept_bytes - staged * piece_bytes;
+        const int room = allowed - BARRIER_BYTES - kept_bytes - staged * piece_bytes;
         const int stages = (int)min64(useful_stages, room / stage_bytes);
         if ((staged == 0 || pieces % staged == 0) && min64(stages, AMPLE_STAGES) > c->stages) {
             c->stages = stages;
@@ -307,7 +320,8 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
     search(&p, true, &fastest);
     fastest.count = 0;
     search(&p, false, &fastest);
-    if (s->contract.sizes_vary && !access->unsplit && fastest.count > 0)
+    if (s->contract.sizes_vary && !access->unsplit && !access->streams_constants &&
+        fastest.count > 0)
         prefer_common_config(&p, &fastest);
     return fastest.count;
 }

@@ -82,9 +82,9 @@ void print_wgmma(builder *b, wgmma_form form)
     if (size == 2)
         text_print(code, ", %d", form.b_is_transposed);
     text_append(code, "; }\"\n        : ");
-    for (int i = 0; i < sums; i += 8)
-        text_print(code, "EIGHT_OPERANDS(\"+%c\", s + %d)%s", is_integer ? 'r' : 'f', i,
-                   i + 8 < sums ? ", " : "");
+    for (int i = 0; i < sums; i += 4)
+        text_print(code, "FOUR_OPERANDS(\"+%c\", s + %d)%s", is_integer ? 'r' : 'f', i,
+                   i + 4 < sums ? ", " : "");
     text_print(code, "\n        : \"r\"(adds), \"l\"(b), %s);\n}\n",
                form.a_is_in_registers ? "\"r\"(a[0]), \"r\"(a[1]), \"r\"(a[2]), \"r\"(a[3])"
                                       : "\"l\"(a)");

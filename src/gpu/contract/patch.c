@@ -20,8 +20,6 @@ typedef struct {
     int warps, row_blocks; /* of 16 pixels, to each warp */
     int tile_h, tile_w, groups, columns;
     int shared_bytes, resident_groups;
-    const step *pooling; /* that follows, or null */
-    int pooled[2];       /* its results down and across a tile */
 } patch_config;
 
 static int quads_per_tap(const contract_step *c)
@@ -48,9 +46,7 @@ static int64_t patch_side(const sliding_axis *axis, int outputs)
 /* Down for axis 0, and across for 1. */
 static int64_t count_tiles_along(const epilogue *e, const patch_config *config, int axis)
 {
-    return config->pooling
-               ? ceil_div(config->pooling->epilogue.dims[1 + axis], config->pooled[axis])
-               : ceil_div(e->dims[H_AXIS + axis], axis ? config->tile_w : config->tile_h);
+    return ceil_div(e->dims[H_AXIS + axis], axis ? config->tile_w : config->tile_h);
 }
 
 static int64_t count_tiles(const epilogue *e, const patch_config *config)
@@ -71,16 +67,13 @@ static void predict(const step *s, const device_info *device, patch_config *conf
     const double pixels = (double)patch_side(&c->spatial[0], config->tile_h) *
                           (double)patch_side(&c->spatial[1], config->tile_w);
     const double weight_quads = (double)count_steps(c) * 4 * config->groups * config->columns;
-    const double kept =
-        config->pooling ? 2.0 * config->tile_h * config->tile_w * (config->columns + 8) : 0;
-    const double bytes = 8 * (pixels * pixel_quads(c, config->groups) + weight_quads) + kept + 16;
+    const double bytes = 8 * (pixels * pixel_quads(c, config->groups) + weight_quads) + 16;
     const double room = (double)local_memory_room(device);
     config->cycles = INFINITY;
     if (bytes > room)
         return;
     const int sums = 4 * config->row_blocks * (int)max64(config->columns / 8, 8 / config->columns);
-    const int registers =
-        (int)round_up(sums + count_steps(c) + config->columns / 2 + (config->pooling ? 16 : 48), 8);
+    const int registers = (int)round_up(sums + count_steps(c) + config->columns / 2 + 48, 8);
     config->shared_bytes = (int)bytes;
     config->resident_groups = (int)fmax(
         1, fmin(room / (bytes + RESERVED_LOCAL_BYTES), 2048.0 / registers / config->warps));
@@ -109,24 +102,6 @@ static patch_config shape_tile(const step *s, const device_info *device, patch_c
     for (int width = (int)min64(dims[W_AXIS], pixels); width > 0; width--) {
         config.tile_w = width;
         config.tile_h = (int)ceil_div(dims[H_AXIS], ceil_div(dims[H_AXIS], pixels / width));
-        predict(s, device, &config);
-        if (config.cycles < best.cycles)
-            best = config;
-    }
-    return best;
-}
-
-/* The same for a tile of whole windows of the pooling. */
-static patch_config shape_pooled_tile(const step *s, const device_info *device, patch_config config)
-{
-    const sliding_axis *window = config.pooling->window.spatial;
-    const int pixels = 16 * config.warps * config.row_blocks;
-    patch_config best = {INFINITY};
-    for (config.pooled[1] = 1; patch_side(&window[1], config.pooled[1]) * window[0].taps <= pixels;
-         config.pooled[1]++) {
-        config.tile_w = (int)patch_side(&window[1], config.pooled[1]);
-        config.pooled[0] = (int)((pixels / config.tile_w - window[0].taps) / window[0].stride + 1);
-        config.tile_h = (int)patch_side(&window[0], config.pooled[0]);
         predict(s, device, &config);
         if (config.cycles < best.cycles)
             best = config;
@@ -169,31 +144,6 @@ static void define_shape(builder *b, const step *s, const patch_config *config)
     define(b, "RESIDENT_GROUPS", config->resident_groups);
 }
 
-static void pass_pooling(builder *b, const patch_config *config)
-{
-    const step *pooling = config->pooling;
-    int64_t steps[2] = {config->tile_h, config->tile_w}, paddings[2] = {0};
-    for (int i = 0; i < 2 && pooling; i++) {
-        const sliding_axis *axis = &pooling->window.spatial[i];
-        define(b, i ? "POOLED_W" : "POOLED_H", config->pooled[i]);
-        define(b, i ? "POOL_TAPS_W" : "POOL_TAPS_H", axis->taps);
-        define(b, i ? "POOL_STRIDE_W" : "POOL_STRIDE_H", axis->stride);
-        steps[i] = config->pooled[i] * axis->stride;
-        paddings[i] = axis->padding;
-    }
-    define(b, "POOLS", pooling != NULL);
-    pass_constants(b, "tile_steps", steps, 2);
-    pass_constants(b, "pool_paddings", paddings, 2);
-    if (!pooling)
-        return;
-    const view *output = epilogue_output(&pooling->epilogue);
-    define(b, "MINUS_INFINITY", output->type == dnnl_f16 ? 0xfc00 : 0xff80);
-    text_print(&b->defines, "#define ELEMENT_NAME \"%s\"\n", dtype_name(output->type));
-    pass_indices(b, "pooled_extents", pooling->epilogue.dims + 1, 2);
-    pass_view(b, "pooled", output, 3, 1);
-    include(b, source_patch_pooling_cl);
-}
-
 static status plan_config(planner *p, const step *s, const patch_config *config)
 {
     const contract_step *c = &s->contract;
@@ -222,9 +172,7 @@ static status plan_config(planner *p, const step *s, const patch_config *config)
                    &(epilogue_style){CHANNEL_AXIS, (int)min64(8, max64(2, config->columns / 4))});
     include(&b, source_finish_cl);
     include_mma(&b, c);
-    name_view(&b, "result", (int)(epilogue_output(e) - e->views));
     pass_order(&b);
-    pass_pooling(&b, config);
     include(&b, source_patch_contract_cl);
     return builder_finish(&b, "patch_contract",
                           (launch_shape){{at_once * weight_tiles},
@@ -246,7 +194,7 @@ static status check_patch(const step *s, const device_info *device)
     return dnnl_success;
 }
 
-static status plan_before(planner *p, const step *original, const step *pooling)
+static status plan_patch(planner *p, const step *original)
 {
     static const struct {
         int warps, row_blocks, quads; /* a pixel of the patch has about that many */
@@ -265,13 +213,11 @@ static status plan_before(planner *p, const step *original, const step *pooling)
     for (int i = 0; i < COUNT(tile_configs); i++) {
         const int64_t groups =
             min64(dims[GROUP_AXIS], tile_configs[i].quads / quads_per_tap(&s->contract));
-        ranking[i] = (pooling ? shape_pooled_tile : shape_tile)(
-            s, p->target.device,
-            (patch_config){.pooling = pooling,
-                           .warps = tile_configs[i].warps,
-                           .row_blocks = tile_configs[i].row_blocks,
-                           .groups = (int)round_up(groups, unit_groups),
-                           .columns = columns});
+        ranking[i] = shape_tile(s, p->target.device,
+                                (patch_config){.warps = tile_configs[i].warps,
+                                               .row_blocks = tile_configs[i].row_blocks,
+                                               .groups = (int)round_up(groups, unit_groups),
+                                               .columns = columns});
     }
     qsort(ranking, COUNT(tile_configs), sizeof *ranking, compare_costs);
     for (const patch_config *c = ranking; c < ranking + COUNT(tile_configs) && isfinite(c->cycles);
@@ -282,52 +228,4 @@ static status plan_before(planner *p, const step *original, const step *pooling)
     return decline("no patch is left that fits in shared memory");
 }
 
-static status plan_patch(planner *p, const step *s)
-{
-    return plan_before(p, s, NULL);
-}
-
-/* Whether it only takes the maxima of small windows of all that `s` stores. */
-static bool is_plain_pooling(const planner *p, const step *s, const step *pooling)
-{
-    enum { MOST_TAPS = 3 };
-    const window_step *w = &pooling->window;
-    const epilogue *e = &pooling->epilogue;
-    const view *stored = epilogue_output(&s->epilogue), *output = epilogue_output(e);
-    if (w->op != WINDOW_MAX || w->spatial_rank != 2 || e->program.node_count != 2 ||
-        !ir_has(&e->program, IR_INPUT, 0) || output->type != stored->type ||
-        !views_are_equal(&w->source, stored, 4) || !moves_as_vector(p, output, e->dims, 4, 3, 8) ||
-        e->dims[0] != s->epilogue.dims[0] || e->dims[3] != s->epilogue.dims[3] ||
-        view_reach(output, e->dims, 4) > INT32_MAX / 2)
-        return false;
-    for (int i = 0; i < 2; i++) {
-        const sliding_axis *axis = &w->spatial[i];
-        if (axis->extent != s->epilogue.dims[1 + i] || axis->taps > MOST_TAPS ||
-            axis->dilation != 1 || axis->stride < 2 || axis->stride > axis->taps ||
-            axis->padding < 0 || axis->padding >= axis->taps ||
-            (e->dims[1 + i] - 1) * axis->stride - axis->padding >= axis->extent)
-            return false;
-    }
-    return true;
-}
-
-static status plan_pooled(planner *p, const step *const *steps, int count, int *taken)
-{
-    (void)count;
-    const step *s = steps[0];
-    const epilogue *e = &s->epilogue;
-    const int64_t columns = e->dims[e->rank - 1];
-    TRY(check_patch(s, p->target.device));
-    if (p->target.device->ptx_architecture != HOPPER || s->contract.batch_rank > 0 ||
-        (columns != 32 && columns % 64) || ir_count_writes(&e->program) != 1 ||
-        epilogue_output(e)->type != s->contract.a.type || !has_only_column_operands(e) ||
-        !is_read_only_by(p, epilogue_output(e)->slot, 1) || !is_plain_pooling(p, s, steps[1]))
-        return decline("it is no stem whose result only a max pooling takes");
-    TRY(plan_before(p, s, steps[1]));
-    plan_spare_buffer(p, epilogue_output(e)->slot);
-    *taken = 2;
-    return dnnl_success;
-}
-
-const fuser gpu_pooled_patch = {{STEP_CONTRACT, STEP_WINDOW}, "pooled_patch", plan_pooled};
 const implementation gpu_patch_contract = {STEP_CONTRACT, "patch", plan_patch};

@@ -235,6 +235,32 @@ static bool take_common_layout(planner *p, const step *s, reduce_layout *l)
     return true;
 }
 
+/* A norm of few rows is bound by latency. So each thread has one pack, and loads all operands at
+ * once. Lengths again share a few layouts. */
+static bool take_wide_layout(planner *p, const step *s, reduce_layout *l)
+{
+    const device_info *device = p->target.device;
+    const epilogue *e = &s->epilogue;
+    if (device->is_cpu || l->is_across || l->style.sub_group_size ||
+        s->reduce.kept_rank != e->rank - 1 || ir_reduces_only_in_fallback(&e->program) ||
+        stores_only_totals(s) || e->view_count <= 2)
+        return false;
+    reduce_layout wide = lay_out_lanes(p, s, 0);
+    mark_reduced_operands(e, wide.style.is_special);
+    if (wide.packs > min64(LARGEST_CACHING_GROUP, device->max_group_size) ||
+        wide.packs <= WARP_SIZE)
+        return false;
+    wide.group_size = wide.threads_per_row =
+        (int)max64(power_of_two_at_least(wide.packs), SMALLEST_GROUP);
+    wide.held_packs = 1;
+    if (wide.group_size > device->max_group_size ||
+        wide.rows * wide.group_size > (int64_t)device->compute_units * RESIDENT_THREADS ||
+        !plan_offer(p, "rows_wide"))
+        return false;
+    *l = wide;
+    return true;
+}
+
 static reduce_layout lay_out(const planner *p, const step *s, int sub_group_size)
 {
     const device_info *device = p->target.device;
@@ -322,6 +348,31 @@ static int count_turns_per_carry(const reduce_layout *l)
                : 0;
 }
 
+static void include_rows(builder *b, const step *s, const reduce_layout *l)
+{
+    const epilogue *e = &s->epilogue;
+    define(b, "KEPT_RANK", s->reduce.kept_rank);
+    define(b, "ACROSS", l->is_across);
+    define(b, "THREADS_PER_ROW", l->threads_per_row);
+    define(b, "INTERLEAVED", l->is_across || l->fewest_rows > 1);
+    define(b, "CACHED_PACKS", l->cached_packs);
+    define(b, "COPIES_TO_CACHE",
+           l->cached_packs && copies_asynchronously(b->planner, e, &l->style));
+    define(b, "LOADS_OTHERS_ONCE", !l->held_packs && others_stay_put(s, l));
+    name_view(b, "cached", 0);
+    define(b, "HELD_PACKS", l->held_packs);
+    define(b, "REDUCTIONS", max64(1, e->program.reduction_count));
+    define(b, "PHASES", ir_phase_count(&e->program));
+    define(b, "COMMON_PHASES", ir_common_phase_count(&e->program));
+    define(b, "TURNS_PER_CARRY", count_turns_per_carry(l));
+    define(b, "STORES_ONLY_TOTALS", stores_only_totals(s));
+    pass_index(b, "rows", l->rows);
+    pass_index(b, "packs", l->packs);
+    print_epilogue(b, e, &l->style);
+    print_reductions(&b->code, &e->program);
+    include(b, source_reduce_cl);
+}
+
 static status plan_rows(planner *p, const step *original, int sub_group_size)
 {
     COPY_STEP(s, original);
@@ -329,38 +380,55 @@ static status plan_rows(planner *p, const step *original, int sub_group_size)
     if (s->reduce.kept_rank == e->rank)
         epilogue_insert_axis(e, e->rank);
     reduce_layout l = lay_out(p, s, sub_group_size);
-    if (!take_common_layout(p, s, &l) && !plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
-                                                     l.held_packs     ? "held"
-                                                     : l.cached_packs ? "cached"
-                                                                      : "streamed"))
+    if (!take_wide_layout(p, s, &l) && !take_common_layout(p, s, &l) &&
+        !plan_offer(p, "%s_%s", l.is_across ? "across" : "rows",
+                    l.held_packs     ? "held"
+                    : l.cached_packs ? "cached"
+                                     : "streamed"))
         return passed_over();
 
     builder b;
     builder_init(&b, p, s);
-    define(&b, "KEPT_RANK", s->reduce.kept_rank);
-    define(&b, "ACROSS", l.is_across);
-    define(&b, "THREADS_PER_ROW", l.threads_per_row);
-    define(&b, "INTERLEAVED", l.is_across || l.fewest_rows > 1);
-    define(&b, "CACHED_PACKS", l.cached_packs);
     define(&b, "RESIDENT_GROUPS", l.cached_packs && l.group_size == LARGEST_GROUP ? 2 : 1);
-    define(&b, "COPIES_TO_CACHE", l.cached_packs && copies_asynchronously(p, e, &l.style));
-    define(&b, "LOADS_OTHERS_ONCE", !l.held_packs && others_stay_put(s, &l));
-    name_view(&b, "cached", 0);
-    define(&b, "HELD_PACKS", l.held_packs);
-    define(&b, "REDUCTIONS", max64(1, e->program.reduction_count));
-    define(&b, "PHASES", ir_phase_count(&e->program));
-    define(&b, "COMMON_PHASES", ir_common_phase_count(&e->program));
-    define(&b, "TURNS_PER_CARRY", count_turns_per_carry(&l));
-    define(&b, "STORES_ONLY_TOTALS", stores_only_totals(s));
-    pass_index(&b, "rows", l.rows);
-    pass_index(&b, "packs", l.packs);
-    print_epilogue(&b, e, &l.style);
-    print_reductions(&b.code, &e->program);
     pass_order(&b);
-    include(&b, source_reduce_cl);
+    include_rows(&b, s, &l);
     const int64_t groups =
         ceil_div(l.rows, max64(1, l.group_size / count_sharers(&l.style) / l.threads_per_row));
     return builder_finish(&b, "reduce", (launch_shape){{groups}, {l.group_size}, l.shared_bytes});
+}
+
+static reduce_layout lay_out_prologue(const planner *p, const step *s, int group_size)
+{
+    reduce_layout l = lay_out_lanes(p, s, 0);
+    mark_reduced_operands(&s->epilogue, l.style.is_special);
+    l.group_size = group_size;
+    l.threads_per_row = (int)max64(group_size / power_of_two_at_least(l.rows), 1);
+    l.held_packs = (int)min64(ceil_div(l.packs, l.threads_per_row), INT16_MAX);
+    return l;
+}
+
+bool fits_prologue(const planner *p, const step *s, int group_size)
+{
+    const epilogue *e = &s->epilogue;
+    if (e->rank != 2 || s->reduce.kept_rank != 1 || !epilogue_has_one_store(e) || step_has_f64(s) ||
+        stores_only_totals(s) || ir_reduces_only_in_fallback(&e->program))
+        return false;
+    for (int v = 0; v < e->view_count; v++)
+        if (is_parameter(p, e->views[v].slot) ||
+            view_reach(&e->views[v], e->dims, 2) > INT32_MAX / 2)
+            return false;
+    const reduce_layout l = lay_out_prologue(p, s, group_size);
+    return !l.is_across && !l.style.has_integer_inputs && l.threads_per_row >= WARP_SIZE &&
+           l.held_packs <= MOST_HELD_PACKS && l.held_packs * l.style.width <= MOST_HELD_VALUES / 2;
+}
+
+void add_prologue(builder *b, const step *s, int group_size)
+{
+    const reduce_layout l = lay_out_prologue(b->planner, s, group_size);
+    define(b, "IS_PROLOGUE", true);
+    name_view(b, "result", (int)(epilogue_output(&s->epilogue) - s->epilogue.views));
+    include_rows(b, s, &l);
+    builder_end_prologue(b);
 }
 
 static status plan_reduce(planner *p, const step *s)

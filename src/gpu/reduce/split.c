@@ -8,6 +8,7 @@
 #include "plan/split_reduce.h"
 
 enum { SHORTEST_PART = 4096, SHORTEST_PART_ACROSS = 256, PART_ALIGNMENT = 16 };
+enum { LARGE_TENSOR = 1 << 23 };
 
 static status plan_split(planner *p, const step *s)
 {
@@ -16,11 +17,14 @@ static status plan_split(planner *p, const step *s)
     const int64_t row_length = product(e->dims + kept, e->rank - kept);
     const bool is_across = kept < e->rank && reduces_across(s);
     const int64_t groups = ceil_div(product(e->dims, kept), is_across ? 64 : 1);
-    const int64_t parts = min64(INT64_C(4) * p->target.device->compute_units / groups,
-                                row_length / (is_across ? SHORTEST_PART_ACROSS : SHORTEST_PART));
+    /* Two launches more are little beside the time of a large tensor. */
+    const bool is_large = is_across && product(e->dims, e->rank) >= LARGE_TENSOR;
+    const int64_t parts =
+        min64((is_large ? INT64_C(8) : 4) * p->target.device->compute_units / groups,
+              row_length / (is_across ? SHORTEST_PART_ACROSS : SHORTEST_PART));
     if (ir_reduces_only_in_fallback(&e->program))
         return decline("the step seldom reduces");
-    if (parts < 8 || e->rank == MAX_RANK)
+    if (parts < (is_large ? 3 : 8) || e->rank == MAX_RANK)
         return decline("the rows are many or short");
     if (!plan_offer(p, "parts"))
         return passed_over();

@@ -43,3 +43,12 @@ int rank_depthwise(const depthwise *d, const device_info *device, depthwise_mode
 
 /* Includes depthwise_tile.cl, which needs the epilogue before it. */
 void pass_depthwise(builder *b, const depthwise *d, const depthwise_config *c);
+
+/* These are for depthwise.cl. */
+
+depthwise_model predict_depthwise;
+/* All those of a work-item. */
+double count_depthwise_instructions(const depthwise *d, const depthwise_config *c);
+int count_resident_groups(const depthwise *d);
+/* With its epilogue. */
+void include_depthwise(builder *b, const depthwise *d, const depthwise_config *c);

@@ -1,6 +1,13 @@
 /* Hopper's instructions, and the ring of stages through which a producer feeds its consumers.
  * Shared memory is addressed by 32-bit offsets throughout. */
 
+#ifndef CLUSTER_SIZE
+#define CLUSTER_SIZE 1
+#endif
+#ifndef STAGES
+#define STAGES 1
+#endif
+
 #define PTX(...) asm volatile(__VA_ARGS__ : "memory")
 
 FUNCTION void mbarrier_init(unsigned barrier, int arrivals)
@@ -95,6 +102,14 @@ FUNCTION void tma_load(unsigned to, const tensor_map *map, unsigned barrier, box
 #undef VALUES
 }
 
+/* Of bytes that lie together. */
+FUNCTION void bulk_load(unsigned to, const void *from, int bytes, unsigned barrier)
+{
+    PTX("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+            "r"(to),
+        "l"(from), "r"(bytes), "r"(barrier));
+}
+
 /* Brings a box into the L2 cache. */
 FUNCTION void tma_prefetch(const tensor_map *map, box_corner at)
 {
@@ -163,9 +178,7 @@ FUNCTION uint64 matrix_descriptor(unsigned address, int line_bytes, int panel_by
 }
 
 /* For the wgmma() that the planner prints. */
-#define EIGHT_OPERANDS(kind, s)                                                         \
-    kind((s)[0]), kind((s)[1]), kind((s)[2]), kind((s)[3]), kind((s)[4]), kind((s)[5]), \
-        kind((s)[6]), kind((s)[7])
+#define FOUR_OPERANDS(kind, s) kind((s)[0]), kind((s)[1]), kind((s)[2]), kind((s)[3])
 
 FUNCTION void wgmma_fence(void)
 {

@@ -113,7 +113,12 @@ struct warp_tile {
             results out;
             UNROLL
             for (int lane = 0; lane < 2; lane++) {
-                const accumulator inputs[] = {own[lane], own[lane + IS_GATED * STORED_N / 2]};
+#if IS_GATED
+                /* If they were rounded at once, the assembler would serialise the wgmmas. */
+                const accumulator inputs[] = {own[lane] + 0.0f, own[lane + STORED_N / 2] + 0.0f};
+#else
+                const accumulator *inputs = &own[lane];
+#endif
                 evaluate(args, &in->of[half][pair], lane, inputs, &out);
             }
 #if STAGED_PIECES

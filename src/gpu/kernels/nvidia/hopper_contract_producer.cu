@@ -114,6 +114,16 @@ struct tile_loader {
 #endif
     }
 
+    __device__ __forceinline__ void prefetch_b(void) const
+    {
+        if (b_share.map)
+            tma_prefetch(b_share.map,
+                         {{b.x[0], b.x[1] + (IS_GATED ? 0 : b_share.skipped), b.x[2], b.x[3]}});
+#if IS_GATED
+        tma_prefetch(args->second_b_map, b);
+#endif
+    }
+
     __device__ __forceinline__ void load_a(int stage) const
     {
         const unsigned full = shared_address(&shared->full[stage]);
@@ -129,19 +139,46 @@ struct tile_loader {
     }
 };
 
-/* Constant weights fill the ring while the kernel before this one still runs. Returns how many
- * stages that began. */
+/* At full speed, early loads would fill the memory's queues and hold up the kernels before. So the
+ * one that has `blocks` in front of it waits for its time, unless those kernels have ended. */
+FUNCTION void pace(shared_memory *shared, unsigned start, int blocks)
+{
+    enum { BYTES_PER_CYCLE = 16 };
+    while (STREAMS_CONSTANTS && (unsigned)clock() - start < blocks * B_BYTES / BYTES_PER_CYCLE &&
+           !shared->has_begun)
+        continue;
+}
+
+/* Constant weights fill the ring while the kernel before this one still runs, and if time is left,
+ * more come into the L2 cache. Returns how many stages that began. */
 FUNCTION int load_early(const arguments *args, shared_memory *shared)
 {
+    enum { CACHED_BLOCKS = STREAMS_CONSTANTS ? (128 << 10) / B_BYTES : 0 };
     const tile t = own_tile(args, blockIdx.x / CLUSTER_SIZE);
     tile_loader loader(args, shared, &t);
-    const int count = MIN(STAGES, t.end_step - t.first_step);
+    const int steps = t.end_step - t.first_step;
+    const unsigned start = clock();
     NO_UNROLL
-    for (int stage = 0; stage < count; stage++) {
-        loader.go_to(t.first_step + stage);
-        loader.begin_stage(t.first_step + stage, stage, false);
+    for (int i = 0; i < MIN(STAGES + CACHED_BLOCKS, steps); i++) {
+        pace(shared, start, i);
+        loader.go_to(t.first_step + i);
+        if (!CACHED_BLOCKS || i < STAGES)
+            loader.begin_stage(t.first_step + i, i, false);
+        else if (!shared->has_begun)
+            loader.prefetch_b();
     }
-    return count;
+    return MIN(STAGES, steps);
+}
+
+/* Into the L2 cache, for the next product. */
+FUNCTION void prefetch_next_weights(const arguments *args)
+{
+#if PREFETCHES_NEXT
+    enum { PIECE_BYTES = 8192 };
+    for (int i = blockIdx.x * PIECE_BYTES; i < args->next_size; i += gridDim.x * PIECE_BYTES)
+        PTX("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(args->next_weights + i),
+            "r"((int)MIN(PIECE_BYTES, args->next_size - i)));
+#endif
 }
 
 FUNCTION void produce(const arguments *args, shared_memory *shared)
@@ -166,6 +203,7 @@ FUNCTION void produce(const arguments *args, shared_memory *shared)
             loader.load_a(ring.stage);
         }
     }
+    prefetch_next_weights(args);
     /* The group must not exit before its neighbour's last arrivals on its barriers. */
     if (CLUSTER_SIZE > 1)
         for (int i = 0; i < STAGES; i++, ring.advance())

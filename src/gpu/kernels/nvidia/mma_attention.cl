@@ -226,8 +226,32 @@ FUNCTION void merge_warps(LOCAL shared_memory *shared, row_pair *rows, float *su
     }
 }
 
+/* In decoding, brings the first keys and values into the L2 cache while earlier kernels still run.
+ * That cache is coherent, so a length that is out of date only wastes the effort. */
+FUNCTION void prefetch_columns(const arguments *args)
+{
+#if HAS_PDL && COLUMN_WARPS > 1
+    work_tile work = rows_of_work_tile(args, group_id());
+    work.length = args->keys;
+#if HAS_LENGTHS
+    work.length =
+        MAX(MIN(__ldcg(args->lengths + work.batch * args->lengths_strides[0]), args->keys), 0);
+#endif
+    find_columns(args, &work);
+    for (int i = item_id(); i < MIN(work.steps, 2) * TILE_N; i += GROUP_SIZE) {
+        const line_index key = {work.first_column.head,
+                                work.first_column.position + TILE_N - 1 - i};
+        for (int at = 0; at < MIN(args->sizes[0], args->sizes[1]) && key.position >= 0; at += 64)
+            asm volatile("prefetch.global.L2 [%0]; prefetch.global.L2 [%1];" ::"l"(
+                             ROW_OF(column_0, &work, key) + at),
+                         "l"(ROW_OF(column_1, &work, key) + at));
+    }
+#endif
+}
+
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
+    prefetch_columns(args);
     wait_for_previous_kernel();
     const work_tile work = numbered_work_tile(args, group_id());
     line_index first = work.first_column, ahead = first;

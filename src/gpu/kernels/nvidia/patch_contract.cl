@@ -24,9 +24,6 @@ typedef union ALIGNED(8) {
 typedef struct ALIGNED(16) {
     quad weights[UNITS][STEPS][UNIT_BLOCKS][32]; /* as the threads of a warp want them */
     quad patch[PATCH_H * PATCH_W * PIXEL_QUADS];
-#if POOLS
-    pooled_tile results;
-#endif
 } shared_memory;
 
 typedef struct {
@@ -154,7 +151,7 @@ FUNCTION void multiply_unit(LOCAL const shared_memory *shared, const patch_offse
     }
 }
 
-FUNCTION void finish_unit(const arguments *args, LOCAL shared_memory *shared, corner at, int unit,
+FUNCTION void finish_unit(const arguments *args, corner at, int unit,
                           float sums[UNIT_GROUPS][ROW_BLOCKS][UNIT_BLOCKS][4])
 {
     const int slot = item_id() % 4 * WIDTH, own_group = slot / COLUMNS;
@@ -174,13 +171,8 @@ FUNCTION void finish_unit(const arguments *args, LOCAL shared_memory *shared, co
                 if (n < WIDTH || n / WIDTH == own_group)
                     neighbours[n % WIDTH] =
                         sums[n / WIDTH][i / 2][j + n % WIDTH / 2][i % 2 * 2 + n % 2];
-#if POOLS
-            keep_sums(args, at.column + j * 8 + slot, neighbours,
-                      &shared->results[own_pixel(i)][(j * 8 + slot) / WIDTH]);
-#else
             finish_sums(args, moved(args, moved(args, image, H_AXIS, y), W_AXIS, x),
                         at.column + j * 8 + slot % COLUMNS, neighbours);
-#endif
         }
     }
 }
@@ -188,8 +180,8 @@ FUNCTION void finish_unit(const arguments *args, LOCAL shared_memory *shared, co
 FUNCTION corner corner_of_tile(const arguments *args, corner at, index_t tile)
 {
     at.image = in_order(args, tile, args->tiles);
-    at.x = take_digit(&at.image, args->tiles_across) * args->tile_steps[1] - args->pool_paddings[1];
-    at.y = take_digit(&at.image, args->tiles_down) * args->tile_steps[0] - args->pool_paddings[0];
+    at.x = take_digit(&at.image, args->tiles_across) * TILE_W;
+    at.y = take_digit(&at.image, args->tiles_down) * TILE_H;
     return at;
 }
 
@@ -228,11 +220,8 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         for (int unit = 0; unit < UNITS; unit++) {
             float sums[UNIT_GROUPS][ROW_BLOCKS][UNIT_BLOCKS][4] = {{{{0}}}};
             multiply_unit(shared, &offsets, unit, sums);
-            finish_unit(args, shared, at, unit, sums);
+            finish_unit(args, at, unit, sums);
         }
         group_barrier();
-#if POOLS
-        pool_tile(args, shared->results, at.image, at.y, at.x, at.column);
-#endif
     }
 }

@@ -1,23 +1,20 @@
 /* How quantized_contract.cl loads a span of K: the source, the weights, and each column's scale and
- * zero point. Four neighbouring lanes each take a piece of a column.
+ * zero point.
  *
  * The kernel should be bound by reading the weights. Each warp has room for one span, and refills
  * each group of copies as soon as it has read it, so nearly a whole span is always in flight. */
 
 #define WARPS (GROUP_SIZE / 32)
 #define COPY_GROUPS (1 + TILE_N / 16) /* the source, then 16 columns at a time */
-#define PIECE (SPAN / 4)
-#define PIECE_BYTES (PIECE * WEIGHT_BITS / 8)
 #define MAPPINGS ((TILE_N + 31) / 32) /* of a lane, 32 columns apart */
+
+/* The halves of a gated tile are the same columns of two matrices. */
+#define STORED_N (IS_GATED ? TILE_N / 2 : TILE_N)
 
 typedef struct {
     index_t row, column; /* the first */
     int rows, columns;   /* that are inside the tensors */
 } tile;
-
-typedef struct ALIGNED(8) {
-    float scale, point;
-} mapping;
 
 /* What lies past the tensors' edges is never filled, and reaches only sums that are never stored.
  */
@@ -72,18 +69,21 @@ FUNCTION void fetch_source(const arguments *args, const tile *t, index_t number,
     commit_copies();
 }
 
-FUNCTION walk walk_weights(const arguments *args, const tile *t, index_t number)
+FUNCTION walk walk_weights(const arguments *args, const tile *t, index_t number, int first_column)
 {
     const index_t offset = (t->column + lane_id() / 4) * args->b_strides[1] +
                            (4 * number + lane_id() % 4) * PIECE_BYTES;
-    const walk w = {(GLOBAL const char *)(args->b + offset), args->b_strides[1],
-                    number < args->spans ? t->columns - lane_id() / 4 : 0};
+    const walk w = {(GLOBAL const char *)(weights_of(args, first_column >= STORED_N).b + offset),
+                    args->b_strides[1], number < args->spans ? t->columns - lane_id() / 4 : 0};
     return w;
 }
 
 /* A lane reads only the pieces that it fetched, so they need no barrier. */
-FUNCTION void fetch_pieces(walk *w, int first, LOCAL span *s)
+FUNCTION void fetch_pieces(const arguments *args, const tile *t, index_t number, int first, walk *w,
+                           LOCAL span *s)
 {
+    if (8 * first % STORED_N == 0)
+        *w = walk_weights(args, t, number, 8 * first);
     UNROLL
     for (int j = first; j < first + 2; j++)
         COPY_AND_PASS(PIECE_CACHE, &s->pieces[j][lane_id()], w, PIECE_BYTES, 8);
@@ -103,53 +103,10 @@ FUNCTION void prefetch_weights(const arguments *args, const tile *t)
 #endif
 }
 
-/* Kept undecoded, so that nothing waits for the load until the span is used. */
-typedef struct {
-#if HAS_SCALES
-    scales_type scale;
-#endif
-#if HAS_POINTS
-    points_type point;
-#endif
-    char never_empty;
-} stored_mapping;
-
-#define MAPPING_INDEX(name)                                           \
-    (quotient(number, args->name##_spans) * args->name##_strides[0] + \
-     column * args->name##_strides[1])
-
-FUNCTION void load_mapping(const arguments *args, index_t number, index_t column,
-                           stored_mapping *stored)
-{
-#if HAS_SCALES
-    stored->scale = args->scales[MAPPING_INDEX(scales)];
-#endif
-#if HAS_POINTS
-    stored->point = args->points[MAPPING_INDEX(points) >> (POINT_BITS == 4)];
-#endif
-}
-
-/* `excess` is added to the zero point. */
-FUNCTION mapping decode_mapping(const arguments *args, index_t number, index_t column,
-                                const stored_mapping *stored, float excess)
-{
-    mapping m = {1, excess};
-#if HAS_SCALES
-    m.scale = decode_scales(stored->scale);
-#endif
-#if POINT_BITS == 4
-    const int half_byte = MAPPING_INDEX(points) & 1;
-    m.point += decode_points((points_type)(stored->point >> 4 * half_byte & 15));
-#elif HAS_POINTS
-    m.point += (float)decode_points(stored->point);
-#endif
-    return m;
-}
-
 /* Clamped to the last column. */
 FUNCTION index_t mapped_column(const tile *t, int i)
 {
-    return t->column + MIN(32 * i + lane_id(), t->columns - 1);
+    return t->column + MIN(32 * i % STORED_N + lane_id(), t->columns - 1);
 }
 
 /* Ends in a barrier, without which the compiler puts the loads off until they are needed. */
@@ -158,8 +115,10 @@ FUNCTION void fetch_mappings(const arguments *args, const tile *t, index_t numbe
 {
     number = MIN(number, args->spans - 1);
     UNROLL
-    for (int i = 0; i < MAPPINGS; i++)
-        load_mapping(args, number, mapped_column(t, i), &stored[i]);
+    for (int i = 0; i < MAPPINGS; i++) {
+        const arguments own = weights_of(args, 32 * i >= STORED_N);
+        load_mapping(&own, number, mapped_column(t, i), &stored[i]);
+    }
     warp_barrier();
 }
 

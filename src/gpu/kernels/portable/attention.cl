@@ -98,7 +98,7 @@ FUNCTION int sequence_length(const arguments *args, index_t batch)
 
 /* Heads are scheduled in sections whose columns fit in the cache. Within a section, the work tiles
  * that are longest under a causal mask come first. */
-FUNCTION work_tile numbered_work_tile(const arguments *args, index_t number)
+FUNCTION work_tile rows_of_work_tile(const arguments *args, index_t number)
 {
     work_tile work;
     work.split = HAS_SPLITS ? take_digit(&number, args->splits) : 0;
@@ -109,6 +109,12 @@ FUNCTION work_tile numbered_work_tile(const arguments *args, index_t number)
     work.first_row = (ROWS_ARE_KEYS ? rank : args->row_tiles - 1 - rank) * TILE_M;
     work.batch = first_head + (index_t)(in_section % heads);
     work.head = take_digit(&work.batch, args->heads);
+    return work;
+}
+
+FUNCTION work_tile numbered_work_tile(const arguments *args, index_t number)
+{
+    work_tile work = rows_of_work_tile(args, number);
     work.length = sequence_length(args, work.batch);
     find_columns(args, &work);
     return work;

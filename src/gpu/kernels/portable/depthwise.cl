@@ -15,14 +15,13 @@ FUNCTION bool is_output(const arguments *args, const tile *t, int h, int w)
            (position_of(args, t, 1, w) < args->extents[2].value);
 }
 
-FUNCTION void finish_position(const arguments *args, place at, const operands *in,
-                              const accumulator *sums)
+FUNCTION results finish_position(const arguments *args, const operands *in, const accumulator *sums)
 {
     results out;
     UNROLL
     for (int c = 0; c < CHANNELS; c++)
         evaluate(args, in, c, &sums[c], &out);
-    store_results(args, at, true, &out);
+    return out;
 }
 
 #if TRANSPOSED && !INTEGER_INPUTS
@@ -51,23 +50,16 @@ FUNCTION void redo_tile(const arguments *args, const tile *t)
         operands in;
         if (is_output(args, t, h, w)) {
             load_operands(args, place_of(args, t, h, w), ALL_OPERANDS, &in);
-            finish_position(args, place_of(args, t, h, w), &in, sums);
+            const results out = finish_position(args, &in, sums);
+            store_results(args, place_of(args, t, h, w), true, &out);
         }
     }
 }
 #endif
 
-FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
+/* A prologue gets the pixels in `kept`, in the tile's order and PIXEL_BYTES apart. */
+FUNCTION void convolve_tile(const arguments *args, tile t, LOCAL char *kept)
 {
-    index_t number = group_in_order(args) * GROUP_SIZE + item_id();
-    wait_for_previous_kernel();
-    if (number >= args->items)
-        return;
-    tile t;
-    t.channel = take_digit(&number, args->extents[LANE_AXIS]) * CHANNELS;
-    take_tile(args, &number, &t);
-    t.image = number;
-
     channel_values sums[TILE_H][TILE_W] = {{{0}}}, taps[TAPS_H][TAPS_W];
     UNROLL
     for (int h = 0; h < TAPS_H; h++) {
@@ -98,8 +90,61 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
             if (is_output(args, &t, h, w))
                 load_operands(args, place_of(args, &t, h, w), ALL_OPERANDS, &in[w]);
         UNROLL
-        for (int w = 0; w < TILE_W; w++)
-            if (is_output(args, &t, h, w))
-                finish_position(args, place_of(args, &t, h, w), &in[w], sums[h][w]);
+        for (int w = 0; w < TILE_W; w++) {
+            if (!is_output(args, &t, h, w))
+                continue;
+            const results out = finish_position(args, &in[w], sums[h][w]);
+#if IS_PROLOGUE
+            *(decltype(out.result) *)(kept + (h * TILE_W + w) * PIXEL_BYTES) = out.result;
+#else
+            store_results(args, place_of(args, &t, h, w), true, &out);
+#endif
+        }
     }
 }
+
+FUNCTION tile numbered_tile(const arguments *args, index_t number, index_t pack)
+{
+    tile t;
+    t.channel = pack * CHANNELS;
+    take_tile(args, &number, &t);
+    t.image = number;
+    return t;
+}
+
+#if IS_PROLOGUE
+/* All channels of TILES tiles. Each pixel's number goes to `rows`, or -1 if there is none. */
+FUNCTION void run_into(const arguments *args, index_t first, char *kept, index_t *rows)
+{
+    enum { PIXELS = TILE_H * TILE_W };
+    const index_t images = args->extents[0].value, packs = args->extents[LANE_AXIS].value;
+    for (int i = item_id(); i < KEPT_ROWS; i += GROUP_SIZE) {
+        const tile t = numbered_tile(args, first + i / PIXELS, 0);
+        const int h = i % PIXELS / TILE_W, w = i % TILE_W;
+        const index_t line = t.image * args->extents[1].value + position_of(args, &t, 0, h);
+        rows[i] = i < TILES * PIXELS && t.image < images && is_output(args, &t, h, w)
+                      ? line * args->extents[2].value + position_of(args, &t, 1, w)
+                      : -1;
+    }
+    wait_for_previous_kernel();
+    NO_UNROLL
+    for (index_t i = item_id(); i < TILES * packs; i += GROUP_SIZE) {
+        index_t own = i;
+        const index_t pack = take_digit(&own, args->extents[LANE_AXIS]);
+        const tile t = numbered_tile(args, first + own, pack);
+        if (t.image < images)
+            convolve_tile(args, t,
+                          kept + own * PIXELS * PIXEL_BYTES + t.channel * sizeof(result_type));
+    }
+}
+#else
+FUNCTION void run(const arguments *args, LOCAL shared_memory *unused)
+{
+    index_t number = group_in_order(args) * GROUP_SIZE + item_id();
+    wait_for_previous_kernel();
+    if (number >= args->items)
+        return;
+    const index_t pack = take_digit(&number, args->extents[LANE_AXIS]);
+    convolve_tile(args, numbered_tile(args, number, pack), 0);
+}
+#endif

@@ -85,18 +85,37 @@ typedef float real;
 #define real_of_bits float_of_bits
 #endif
 
+#if PTX_ARCHITECTURE >= 90 && !defined __OPENCL_VERSION__
+#define HAS_PDL 1
+
 FUNCTION void let_next_kernel_start(void)
 {
-#if PTX_ARCHITECTURE >= 90 && !defined __OPENCL_VERSION__
     asm volatile("griddepcontrol.launch_dependents;");
-#endif
 }
+
+/* A kernel that OVERLAPS ends with this, so that the next one waits for both. */
+FUNCTION void end_overlap(void)
+{
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+
+/* Into the L2 cache, by all of the kernel's threads. */
+FUNCTION void prefetch_lines(const char *from, unsigned size)
+{
+    const unsigned first = blockIdx.x * blockDim.x + threadIdx.x;
+    NO_UNROLL
+    for (unsigned line = first; line < (size + 127) / 128; line += gridDim.x * blockDim.x)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(from + 128 * line));
+}
+#endif
 
 /* Every kernel calls this before it touches global memory other than constants. Until then it may
  * overlap those before it, and from then on the next one may be launched. */
 FUNCTION void wait_for_previous_kernel(void)
 {
-#if PTX_ARCHITECTURE >= 90 && !defined __OPENCL_VERSION__
+#if HAS_PDL && OVERLAPS
+    let_next_kernel_start();
+#elif HAS_PDL
     asm volatile("griddepcontrol.wait;\n griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }

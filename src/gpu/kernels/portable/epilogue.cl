@@ -3,10 +3,10 @@
  *   operands, results   WIDTH lanes of each view that is loaded, and of each that is stored
  *   load_operands(args, place, which, &operands)
  *   evaluate(args, &operands, lane, inputs, &results)
- *   store_results(args, place, starts_row, &results)
+ *   store_results(args, place, parts, &results)
  *
- * In a reduce step, `inputs` are the finished reductions, and this finds the terms of each,
- * from the SPECIAL operands alone:
+ * In a reduce step, `parts` says whether the place starts a row, and `inputs` are the finished
+ * reductions. This finds the terms of each, from the SPECIAL operands alone:
  *
  *   find_terms(args, &operands, lane, inputs, terms)
  *
@@ -29,6 +29,22 @@ FUNCTION int64 checked_offset(int64 offset, int64 count)
 {
     return offset >= 0 && offset < count ? offset : -1;
 }
+
+/* From real numbers to bytes. evaluate() is called for all the lanes, in their order. */
+#ifdef NATIVE_ENCODE_PAIR
+#define ROUND_TO NATIVE_ROUND_TO
+#define ENCODE_LANE(type, to, previous, x)                                                   \
+    do {                                                                                     \
+        if (lane % 2)                                                                        \
+            *(unsigned short *)&(to).lane[lane - 1] = NATIVE_ENCODE_PAIR(type, previous, x); \
+        else if (lane == WIDTH - 1)                                                          \
+            (to).lane[lane] = encode_##type(x);                                              \
+        previous = x;                                                                        \
+    } while (0)
+#else
+#define ROUND_TO(type, x) decode_##type(encode_##type(x))
+#define ENCODE_LANE(type, to, previous, x) (to).lane[lane] = encode_##type(x)
+#endif
 
 #define GATHER(view, offset) ((offset) < 0 ? 0 : decode_##view(args->view[offset]))
 

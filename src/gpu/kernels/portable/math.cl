@@ -45,6 +45,39 @@ FUNCTION unsigned short native_encode_f16(float x)
     return y;
 }
 
+#if PTX_ARCHITECTURE >= 75
+#define NATIVE_ENCODE_PAIR(type, low, high) native_encode_##type(low, high)
+#define NATIVE_ROUND_TO(type, x) native_extend(native_encode_##type(x, x), #type[0] == 's')
+#define PACK_BYTES(type)                                                        \
+    "{ .reg .s32 low, high; cvt.rni.s32.f32 low, %1; cvt.rni.s32.f32 high, %2;" \
+    " cvt.pack.sat." type ".s32.b32 %0, high, low, 0; }"
+
+/* From Ada on, each of these is one instruction, and a far quicker one than any other conversion.
+ */
+FUNCTION unsigned native_encode_s8(float low, float high)
+{
+    unsigned pair;
+    asm(PACK_BYTES("s8") : "=r"(pair) : "f"(low), "f"(high));
+    return pair;
+}
+
+/* Adding 0 keeps the assembler from folding a ReLU into it, which Hopper refuses as illegal. */
+FUNCTION unsigned native_encode_u8(float low, float high)
+{
+    unsigned pair;
+    asm("add.rn.f32 %0, %0, 0f00000000; add.rn.f32 %1, %1, 0f00000000;" : "+f"(low), "+f"(high));
+    asm(PACK_BYTES("u8") : "=r"(pair) : "f"(low), "f"(high));
+    return pair;
+}
+
+/* If the compiler knew it for a byte, it would convert that on the slow unit. */
+FUNCTION int native_extend(unsigned bytes, bool is_signed)
+{
+    asm("prmt.b32 %0, %0, 0, %1;" : "+r"(bytes) : "r"(is_signed ? 0x8880 : 0x4440));
+    return bytes;
+}
+#endif
+
 #if PTX_ARCHITECTURE >= 80
 #define NATIVE_ENCODE_BF16 native_encode_bf16
 #define MAX_KEEPING_NAN native_max

@@ -190,11 +190,11 @@ FUNCTION bool fails_range_check(const arguments *args, place row, const totals *
 #endif
 
 FUNCTION void store_pack(const arguments *args, place row, index_t pack, operands *in,
-                         const totals *known)
+                         bool has_others, const totals *known)
 {
     const place at = moved_over(args, row, KEPT_RANK, RANK, pack);
     results out;
-    if (!LOADS_OTHERS_ONCE)
+    if (!has_others)
         load_operands(args, at, ORDINARY, in);
     UNROLL
     for (int lane = 0; lane < WIDTH; lane++)
@@ -307,7 +307,7 @@ FUNCTION void store_in_turns(const arguments *args, LOCAL shared_memory *shared,
     for (index_t turn = 0; thread + turn * THREADS_PER_ROW < packs; turn++) {
         const index_t pack = thread + turn * THREADS_PER_ROW;
         load_reduced(args, shared, moved_over(args, row, KEPT_RANK, RANK, pack), turn, PHASES, &in);
-        store_pack(args, row, pack, &in, known);
+        store_pack(args, row, pack, &in, LOADS_OTHERS_ONCE, known);
     }
 }
 
@@ -323,11 +323,11 @@ FUNCTION void fall_back(const arguments *args, LOCAL shared_memory *shared, plac
     }
 }
 
-FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
+FUNCTION void reduce_rows(const arguments *args, LOCAL shared_memory *shared, index_t group)
 {
     const int thread = thread_in_row();
     const index_t number =
-        group_in_order(args) * ROWS_PER_GROUP +
+        group * ROWS_PER_GROUP +
         (INTERLEAVED ? thread_in_group() % ROWS_PER_GROUP : thread_in_group() / THREADS_PER_ROW);
     const place row = moved_over(args, origin(), 0, KEPT_RANK, number);
     const index_t packs = number < args->rows ? args->packs : 0;
@@ -350,7 +350,7 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
         const place at = moved_over(args, row, KEPT_RANK, RANK, thread + i * THREADS_PER_ROW);
         lanes[i] = at.lanes;
         if (thread + i * THREADS_PER_ROW < packs)
-            load_operands(args, at, SPECIAL, &held[i]);
+            load_operands(args, at, HELD_PACKS == 1 ? ALL_OPERANDS : SPECIAL, &held[i]);
     }
 #endif
 
@@ -389,8 +389,22 @@ FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
     UNROLL
     for (int i = 0; i < HELD_PACKS; i++)
         if (thread + i * THREADS_PER_ROW < stored_packs)
-            store_pack(args, row, thread + i * THREADS_PER_ROW, &held[i], &known);
+            store_pack(args, row, thread + i * THREADS_PER_ROW, &held[i], HELD_PACKS == 1, &known);
 #else
     store_in_turns(args, shared, row, stored_packs, &known);
 #endif
 }
+
+#if IS_PROLOGUE
+/* The result goes to `to`, which may be in shared memory. */
+FUNCTION void run_into(arguments args, shared_memory *shared, result_type *to)
+{
+    args.result = to;
+    reduce_rows(&args, shared, 0);
+}
+#else
+FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
+{
+    reduce_rows(args, shared, group_in_order(args));
+}
+#endif
