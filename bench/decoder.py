@@ -38,15 +38,21 @@ class Weights(nn.Module):
 
     def __init__(self, outputs: int, inputs: int, like: Tensor) -> None:
         super().__init__()
-        self.codes = torch.randint(1, 16, (outputs, inputs), dtype=torch.uint8, device=like.device)
+        codes = torch.randint(1, 16, (outputs, inputs), dtype=torch.uint8, device=like.device)
+        self.nibbles = nn.Buffer(codes[:, ::2] | codes[:, 1::2] << 4)
         spread = torch.rand(outputs, inputs // GROUP, device=like.device) + 0.5
-        self.scales = (spread / (5 * inputs**0.5)).to(like)
-        self.values = nn.Parameter(
-            (self.codes.to(like) - 8) * self.scales.repeat_interleave(GROUP, 1)
+        self.scales = nn.Buffer((spread / (5 * inputs**0.5)).to(like))
+        self.values = nn.Parameter(self.dequantized())
+        self.has_4_bits = False
+
+    def dequantized(self) -> Tensor:
+        codes = torch.stack([self.nibbles & 15, self.nibbles >> 4], -1).view(
+            len(self.scales), -1, GROUP
         )
+        return ((codes.to(self.scales.dtype) - 8) * self.scales[..., None]).flatten(1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.values)
+        return F.linear(x, self.dequantized() if self.has_4_bits else self.values)
 
 
 class Layer(nn.Module):
@@ -121,9 +127,8 @@ class Writer:
     def product(self, x: str, w: Weights, first: int = 0, end: int | None = None) -> str:
         if not self.has_4_bits:
             return self.op("MatMul", x, self.constant(w.values[first:end].T.contiguous()))
-        codes = w.codes[first:end]
-        n, k = codes.shape
-        packed = self.constant((codes[:, ::2] | codes[:, 1::2] << 4).view(n, -1, GROUP // 2))
+        n, k = w.values[first:end].shape
+        packed = self.constant(w.nibbles[first:end].view(n, -1, GROUP // 2))
         scales = self.constant(w.scales[first:end])
         return self.op("com.microsoft.MatMulNBits", x, packed, scales, N=n, K=k, block_size=GROUP)
 

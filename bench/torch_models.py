@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import torch
 from architectures import prepare
-from decoder import Decoder, Sizes
+from decoder import Decoder, Sizes, Weights
 from onnx_models import Run, check
 from torch import Tensor, nn
 
@@ -47,9 +47,12 @@ def network(name: str, dtype: torch.dtype, device: str) -> Problem:
     return model, (x,)
 
 
-def decoding_step(batch: int, device: str) -> Problem:
+def decoding_step(batch: int, device: str, has_4_bits: bool = False) -> Problem:
     torch.manual_seed(1)
     model = Decoder(Sizes(), batch, torch.empty(0, dtype=torch.float16, device=device))
+    for layer in model.modules():
+        if isinstance(layer, Weights):
+            layer.has_4_bits = has_4_bits
     tokens = torch.randint(model.sizes.vocabulary, (batch, 1), device=device)
     return model, (tokens, torch.tensor([model.sizes.cache - 1], device=device))
 
@@ -58,6 +61,11 @@ NETWORKS = "resnet50 efficientnet_b0 convnext_tiny vit_base bert whisper_encoder
 INFERENCE: dict[str, Callable[[str], Problem]] = {
     **{name: partial(network, name, torch.float16) for name in NETWORKS.split()},
     **{f"decode_{batch}": partial(decoding_step, batch) for batch in (1, 16)},
+}
+# These do not count in the mean.
+VARIANTS: dict[str, Callable[[str], Problem]] = {
+    **{name: partial(network, name, torch.float16) for name in ("resnet50_1", "bert_1")},
+    "decode_4_bits": partial(decoding_step, 1, has_4_bits=True),
 }
 TRAINING: dict[str, Callable[[str], Problem]] = {
     f"{name}_training": partial(network, name, torch.float32) for name in ("resnet50", "bert")
@@ -118,7 +126,7 @@ def prepare_side(name: str, backend: str, folder: str) -> Start:
     # The default stream cannot be captured.
     torch.cuda.set_stream(torch.cuda.Stream())
     torch.backends.cudnn.benchmark = True
-    model, inputs = (INFERENCE | TRAINING)[name]("cuda")
+    model, inputs = (INFERENCE | VARIANTS | TRAINING)[name]("cuda")
     # Neither side pays for importing the tracer that both use.
     torch.compile(torch.neg, backend="aot_eager")(inputs[0])
     prepared.append((train if name in TRAINING else infer)(name, model, inputs, backend))
@@ -158,7 +166,7 @@ def measure(name: str) -> float:
 
 
 def main() -> None:
-    known = [*INFERENCE, *TRAINING]
+    known = [*INFERENCE, *VARIANTS, *TRAINING]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help=f"of {', '.join(known)}; default: all these")
     names = parser.parse_args().models or known

@@ -33,6 +33,7 @@ class Forward(Case):
                     x.floor(),
                     x.round(),
                 ),
+                *(n << 61, (n - 3) >> 1, (n - 3).to(torch.int8) << 6, (n - 3).byte() >> 4),
                 *(n == 2.5, n != 1, b < ~b, n & 5, ~n, b ^ (x > 0), x.logical_not(), x.sign()),
                 *(
                     x.clamp(-0.5, 0.3),

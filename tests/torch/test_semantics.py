@@ -141,6 +141,33 @@ class Weights(Case):
         table.weight.data.zero_()
         self.assertFalse(function(tokens).any())
 
+    @torch.no_grad()
+    def test_a_decoding_step_with_weights_of_4_bits(self):
+        class Step(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.nibbles = nn.Buffer(integers(256, 384, 128).byte())
+                self.scales = nn.Buffer(random(384, 2, 1).half() / 64)
+
+            def forward(self, x, keys, values, position, angles):
+                codes = torch.stack([self.nibbles & 15, self.nibbles >> 4], -1).view(384, 2, 128)
+                weights = ((codes.half() - 8) * self.scales).flatten(1)
+                q, k, v = (nn.functional.rms_norm(x, [256]) @ weights.T).view(3, 2, 1, 64)
+                q, k = (
+                    y * angles.cos() + torch.cat([-y[..., 32:], y[..., :32]], -1) * angles.sin()
+                    for y in (q, k)
+                )
+                keys.index_copy_(1, position, k)
+                values.index_copy_(1, position, v)
+                return (q @ keys.mT / 8).softmax(-1) @ values
+
+        step, caches = Step(), [random(2, 8, 64).half() for _ in range(2)]
+        function, others = compiled(step, freeze=True), [cache.clone() for cache in caches]
+        for position in torch.tensor([[2], [7]], device=DEVICE):
+            x, angles = random(1, 256).half(), random(64).half()
+            found = function(x, *caches, position, angles)
+            self.assert_same((found, caches), (step(x, *others, position, angles), others), 1e-2)
+
 
 class Training(Case):
     def test_dynamic_shapes_and_running_statistics(self):

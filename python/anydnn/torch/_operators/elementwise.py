@@ -57,6 +57,12 @@ def _compare(operator: str, g: Builder, x: Value, y: Operand) -> Value:
     return g.test(operator, g.cast(x, dtype), g.cast(y, dtype))
 
 
+def _shift(direction: str, g: Builder, x: Value, amount: Operand) -> Value:
+    is_inside = isinstance(amount, int) and 0 <= amount < 8 * x.dtype.itemsize
+    require(is_inside, "it shifts by a tensor, or past the type's width")
+    return g.op("BitShift", x, g.cast(amount, x.dtype), direction=direction)
+
+
 def _logical(operator: str, g: Builder, *operands: Value) -> Value:
     return g.op(operator, *(g.cast(x, torch.bool) for x in operands))
 
@@ -72,6 +78,9 @@ for name in "And", "Or", "Xor":
     translates(f"{bitwise}.Tensor {bitwise}.Scalar")(partial(_binary, f"Bitwise{name}", name))
 for name in "And", "Or", "Xor", "Not":
     translates(f"logical_{name.lower()}")(partial(_logical, name))
+for name in "left", "right":
+    shifts = f"bitwise_{name}_shift.Tensor_Scalar __{name[0]}shift__.Scalar"
+    translates(shifts)(partial(_shift, name.upper()))
 translates("mul.Tensor mul.Scalar")(partial(_binary, "Mul", "And"))
 translates("div.Tensor div.Scalar true_divide.Tensor")(partial(_binary, "Div", "Div"))
 translates("maximum")(partial(_binary, "Max", "Or"))
