@@ -57,6 +57,7 @@ bench:
 	python3 bench/compare.py $(ARGS)
 	$(if $(ARGS),,python3 bench/onnx_models.py --build "$(BUILD)")
 	$(if $(ARGS),,python3 bench/onnx_decode.py --build "$(BUILD)")
+	$(if $(ARGS),,python3 bench/onnx_int8.py --build "$(BUILD)")
 	$(if $(ARGS),,python3 -m pip install --quiet --no-deps --upgrade --target "$(BUILD)/site" .)
 	$(if $(ARGS),,PYTHONPATH="$(BUILD)/site" python3 bench/torch_models.py)
 
