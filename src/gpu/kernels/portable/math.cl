@@ -25,7 +25,21 @@ FUNCTION float native_reciprocal(float x)
 #define power_of_two exp2
 #endif
 
+#if STORES_ARE_NARROW
+/* A shorter fit than normal_tail_exponent(), with which GELU and its slope are within 7e-7. */
+FUNCTION float narrow_normal_tail(float t)
+{
+    float p = -0.000502870763f;
+    p = p * t + 0.00730067951f;
+    p = p * t - 0.0523880646f;
+    p = p * t - 0.459368185f;
+    p = p * t - 1.15107016f;
+    return power_of_two(p * t - 1);
+}
+#define NORMAL_TAIL narrow_normal_tail
+#else
 #define NORMAL_TAIL(t) power_of_two(normal_tail_exponent(t))
+#endif
 
 #if PTX_ARCHITECTURE
 #define NATIVE_DECODE_F16 native_decode_f16
