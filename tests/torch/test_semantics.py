@@ -107,6 +107,13 @@ class Tensors(Case):
                 RuntimeError, "out of range", function, torch.tensor([0, index]), table
             )
 
+    @unittest.skipUnless(DEVICE == "cpu", "a device-side assertion ends the CUDA context")
+    def test_a_position_out_of_range_leaves_the_cache_alone(self):
+        function, cache = compiled(lambda c, i, x: c.index_copy_(1, i, x)), torch.ones(2, 5, 3)
+        with self.assertRaisesRegex(RuntimeError, "out of range"):
+            function(cache, torch.tensor([5]), random(2, 1, 3))
+        self.assertTrue(cache.eq(1).all())
+
     def test_temporaries_come_from_pytorch(self):
         function, x = compiled(lambda x: x @ x @ x), random(64, 64)
         function(x)

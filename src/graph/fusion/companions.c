@@ -88,8 +88,9 @@ static void visit_inputs(search *s, const group *g)
             is_known = is_known && map_compose(&m, &t->map, &m);
         for (int i = 0; i < t->operand_count; i++) {
             const term *x = t->operands[i];
+            const bool is_gathered = t->kind == TERM_GATHER && i == 0;
             if (!s->schedule->is_computed(x) || use_of(x)->group != g)
-                visit_input(s, x, is_known ? &m : NULL, u->is_in_prologue || t == g->anchor);
+                visit_input(s, x, is_known && !is_gathered ? &m : NULL, u->is_in_prologue || t == g->anchor);
         }
     }
 }
@@ -99,11 +100,13 @@ static int64_t count_positions(const group *g)
     return term_count(g->anchor ? g->anchor->operands[scatters(g)] : g->root);
 }
 
-/* A gather would slow down what goes beside it, and f64 would widen that. */
+/* A large gather would slow down what goes beside it, and f64 would widen that. */
 static bool may_have_company(const group *g)
 {
+    const bool is_small = !g->anchor && term_count(g->root) <= FEW_ELEMENTS;
     for (const term *t = g->first_member; t; t = use_of(t)->next_member)
-        if (t->kind == TERM_GATHER || t->kind > TERM_SCATTER || t->type == anydnn_f64)
+        if ((t->kind == TERM_GATHER && !is_small) || t->kind > TERM_SCATTER ||
+            t->type == anydnn_f64)
             return false;
     return true;
 }
@@ -145,7 +148,10 @@ static bool may_join(search *s, const group *g)
         !may_have_company(g) || !suits_box(s, g))
         return false;
     s->is_ready = true;
-    s->is_related = scatters(g) || (!s->anchors.count && s->found.count <= FEW_ELEMENTS);
+    /* A stranger from another depth would keep the step from joining the product before it. */
+    const bool is_level = use_of(g->root)->depth == use_of(s->found.groups[0]->root)->depth;
+    s->is_related =
+        scatters(g) || (!s->anchors.count && s->found.count <= FEW_ELEMENTS && is_level);
     visit_inputs(s, g);
     return s->is_ready && s->is_related;
 }
@@ -198,4 +204,12 @@ int find_sibling(const schedule *s, int position)
             return i;
     }
     return 0;
+}
+
+bool should_go_first(const schedule *s, int position)
+{
+    const term *t = s->terms[position];
+    const group *g = s->is_computed(t) ? use_of(t)->group : NULL;
+    return g && g->root == t && !g->anchor && use_of(t)->depth == 0 && !use_of(t)->result_slot &&
+           !use_of(t)->whole && term_count(t) <= FEW_ELEMENTS && has_its_inputs(s, g);
 }

@@ -25,3 +25,6 @@ int find_sibling(const schedule *s, int position);
 
 /* From the anchor's positions, or else the root's own, to the root's. */
 index_map map_to_root(const group *g);
+/* Whether it is a small map of the inputs, as a mask is. Later on, it would stand between steps
+ * that could join, and wait behind their loads. */
+bool should_go_first(const schedule *s, int position);

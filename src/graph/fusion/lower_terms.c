@@ -133,6 +133,9 @@ static void lower_all(void *self)
         house_in_result(l, results[i], i + 1);
     }
     choose_recomputed(&l->schedule, results, r->count);
+    for (int i = 0; i < l->schedule.count; i++)
+        if (!use_of(l->schedule.terms[i])->is_lowered && should_go_first(&l->schedule, i))
+            lower_term(l, i);
     for (int i = 0; i < l->schedule.count; i++) {
         if (use_of(l->schedule.terms[i])->is_lowered)
             continue;

@@ -7,6 +7,14 @@ term *term_gather_strided(term *x, term *indices, index_map start, int64_t lengt
 {
     if (x->kind == TERM_FILL)
         return term_fill(x->graph, x->type, indices->shape, x->p.fill);
+    /* Positions are computed, and never looked up. A scatter drops those that are negative. */
+    if (term_unshaped(x)->kind == TERM_POSITION && term_count(indices) > 0) {
+        term *own = term_retype(term_unbroadcast(indices), anydnn_s64);
+        term *is_inside = term_and(term_is(IR_ge, own, 0), term_is(IR_lt, own, (double)length));
+        term *offsets = term_select(is_inside, term_times(own, (double)stride),
+                                    term_number(own, (double)-term_count(x)));
+        return term_add(offsets, term_reshape(term_strided(x, start), indices->shape));
+    }
     return term_intern(x->graph, &(term){TERM_GATHER, x->type, indices->shape, OPERANDS(x, indices),
                                          .map = map_simplify(&start), .indexed = {length, stride}});
 }

@@ -41,7 +41,7 @@ term *term_concat(term *const *parts, int count, int axis);
 term *term_pad(term *x, int axis, int64_t before, int64_t after, term *value);
 
 /* The elements of `x` at start(position) + index * stride. An index outside `length` gives an
- * unspecified element. The result has the shape of `indices`. */
+ * unspecified value. The result has the shape of `indices`. */
 term *term_gather_strided(term *x, term *indices, index_map start, int64_t length, int64_t stride);
 /* `indices` takes the place of `axis`. */
 term *term_take(term *x, int axis, term *indices);

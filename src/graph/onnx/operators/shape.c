@@ -108,7 +108,11 @@ static void range(call *c)
     if (!(length < 0x1p62))
         refuse(c->graph, "the range has no end");
     term *counts = term_positions(c->graph, SHAPE((int64_t)fmax(length, 0)));
-    c->out[0] = term_add(start, term_formula(IR_mul, start->type, counts, spacing, NULL));
+    const bool only_counts = start->type == counts->type && start->is_constant &&
+                             term_reals(start)[0] == 0 && term_reals(spacing)[0] == 1;
+    c->out[0] = only_counts
+                    ? counts
+                    : term_add(start, term_formula(IR_mul, start->type, counts, spacing, NULL));
 }
 
 /* How far each element of the last two axes lies above the diagonal. */
