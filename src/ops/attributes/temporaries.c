@@ -1,6 +1,7 @@
 #include "ops/attributes/temporaries.h"
 
 #include "ops/attributes/nibbles.h"
+#include "ops/attributes/padding.h"
 #include "ops/attributes/quantization.h"
 #include "ops/attributes/rng.h"
 #include "ops/conv/layer_zero_points.h"
@@ -83,7 +84,7 @@ static status lower_attributes(const operation *op, operation *copy, stage_list 
         if (is_written(a) && is_stored_late(op, a->key))
             TRY(store_late(op, a->key, operand_of(copy, a->key), l));
         if (is_written(a))
-            TRY(lower_padding(l, a->slot, &a->tensor));
+            TRY(lower_output_padding(op, l, a));
     }
     return dnnl_success;
 }
