@@ -23,9 +23,8 @@ static int weight_word(dtype a, dtype b)
 
 static layout_preferences preferred_layouts(void)
 {
-    enum { CACHED_PLANE = 32 * 32 }; /* a weight gradient reads it once for each tap */
     return (layout_preferences){choose_kernels().kernel_columns, weight_word,
-                                .takes_zero_points = true, CACHED_PLANE};
+                                .takes_zero_points = true, LONGEST_F32_SUM};
 }
 
 const backend cpu_backend = {implementations, preferred_layouts};

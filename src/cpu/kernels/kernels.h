@@ -73,16 +73,20 @@ typedef enum {
     UOP_DIV,
     UOP_AT_LEAST,
     UOP_AT_MOST,
-    UOP_ADD_SQUARE,
     UOP_LEAKY_RELU,
+    /* These seldom take a splat, and have no code of their own for one. */
+    UOP_ADD_SQUARE,
     UOP_ADD_INTEGERS, /* of 32-bit integers, which wrap */
     UOP_ADD_SATURATING,
+    UOP_OR_NAN,  /* NaN where the operand is */
+    UOP_OR_ZERO, /* 0 where the operand is */
+    UOP_LEAKY_SLOPE,
     /* These have no operand. */
     UOP_RELU,
     UOP_INTEGER_RELU,
     UOP_SQUARE,
     UOP_FROM_INTEGERS,
-    UOP_SPLAT = 16 /* is added to a kind whose operand is one */
+    UOP_SPLAT = 32 /* is added to a kind whose operand is one */
 } uop_kind;
 
 /* Its operand is a tile_ref, unpacked for the inner loops. */
@@ -137,6 +141,7 @@ typedef struct {
     float *argmax;          /* unless null, gets the number of each maximum's tap */
     float zero_point;       /* of a source of bytes, in a weighted sum */
     bool compares_integers; /* the source's floats, and so the maxima, are the bits of s32 */
+    bool writes_output;     /* and not a tile, which is in the cache */
 } window_rows;
 
 /* The one or two old elements that a resized one mixes, along one axis. */

@@ -42,6 +42,12 @@ INLINE floats apply_uop(uop_kind op, floats x, floats y)
         return (floats)((words)x + (words)y);
     case UOP_ADD_SATURATING:
         return add_saturating((words)x, (words)y);
+    case UOP_OR_NAN:
+        return blend(y == y, x, y); // NOLINT(misc-redundant-expression)
+    case UOP_OR_ZERO:
+        return blend(y != 0, x, splat(0));
+    case UOP_LEAKY_SLOPE:
+        return blend(x > 0, splat(1), blend(x <= 0, y, x));
     case UOP_RELU:
         return at_least(x, splat(0));
     case UOP_INTEGER_RELU:
@@ -84,7 +90,14 @@ INLINE void decode_block_as(dtype type, const micro_op *y, block_place at, float
     }
 }
 
-/* Converts a block of an operand into `room`, and points to it there. */
+INLINE void spread_block(const micro_op *y, block_place at, floats *out)
+{
+    for (int row = 0; row < at.rows; row++)
+        for (int i = 0; i < at.vectors; i++)
+            *out++ = splat_bits(y->at + (at.row ? at.row[row] : at.first_row + row) * y->pitch);
+}
+
+/* Converts or spreads a block of an operand into `room`, and points to it there. */
 INLINE void decode_block(micro_op *y, block_place *at, floats *room)
 {
     static const int in_order[KERNEL_ROWS] = {0, 1, 2, 3, 4, 5};
@@ -96,19 +109,23 @@ INLINE void decode_block(micro_op *y, block_place *at, floats *room)
         decode_block_as(dnnl_bf16, y, *at, room);
     else if (y->stored_as == dnnl_f16)
         decode_block_as(dnnl_f16, y, *at, room);
-    else
+    else if (y->stored_as)
         decode_block_as(dnnl_s32, y, *at, room);
+    else
+        spread_block(y, *at, room);
+    y->op %= UOP_SPLAT;
     y->at = (const float *)room;
     y->pitch = at->vectors * LANES;
     *at = (block_place){at->rows, at->vectors, at->row ? in_order : NULL};
 }
 
 /* clang-format off */
-#define UOPS_WITH_OPERANDS(X)                                                              \
+#define UOPS_WITH_SPLATS(X)                                                                \
     X(UOP_LOAD) X(UOP_ADD) X(UOP_SUB) X(UOP_MUL) X(UOP_DIV) X(UOP_AT_LEAST) X(UOP_AT_MOST) \
-    X(UOP_ADD_SQUARE) X(UOP_LEAKY_RELU) X(UOP_ADD_INTEGERS) X(UOP_ADD_SATURATING)
-#define UOPS_WITHOUT_OPERANDS(X) \
-    X(UOP_RELU) X(UOP_INTEGER_RELU) X(UOP_SQUARE) X(UOP_FROM_INTEGERS)
+    X(UOP_LEAKY_RELU)
+#define OTHER_UOPS(X)                                                                          \
+    X(UOP_ADD_SQUARE) X(UOP_ADD_INTEGERS) X(UOP_ADD_SATURATING) X(UOP_OR_NAN) X(UOP_OR_ZERO)   \
+    X(UOP_LEAKY_SLOPE) X(UOP_RELU) X(UOP_INTEGER_RELU) X(UOP_SQUARE) X(UOP_FROM_INTEGERS)
 /* clang-format on */
 
 INLINE void run_uops(const fused_ops *c, block_place place, floats *x)
@@ -117,7 +134,7 @@ INLINE void run_uops(const fused_ops *c, block_place place, floats *x)
     for (const micro_op *next = c->uops; next < c->uops + c->count; next++) {
         micro_op y = *next;
         block_place at = place;
-        if (__builtin_expect(y.stored_as, false))
+        if (__builtin_expect(y.stored_as || y.op >= UOP_ADD_SQUARE + UOP_SPLAT, false))
             decode_block(&y, &at, room);
         switch (y.op) {
 #define CASE(kind)                \
@@ -125,8 +142,8 @@ INLINE void run_uops(const fused_ops *c, block_place place, floats *x)
         run_uop(kind, &y, at, x); \
         break;
 #define CASES(kind) CASE(kind) CASE((kind) + UOP_SPLAT)
-            UOPS_WITH_OPERANDS(CASES)
-            UOPS_WITHOUT_OPERANDS(CASE)
+            UOPS_WITH_SPLATS(CASES)
+            OTHER_UOPS(CASE)
 #undef CASES
 #undef CASE
         default:

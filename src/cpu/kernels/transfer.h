@@ -169,6 +169,13 @@ INLINE void load_as(dtype type, patch from, extent size, float *out, int64_t pit
     for (int row = squared; row < size.rows; row++) {
         const char *start = element_at(type, &from, row, 0);
         floats *to = (floats *)(out + row * pitch);
+        if (type == dnnl_f32 && from.across > 1) {
+            to[(size.columns - 1) / LANES] = splat(0);
+#pragma GCC unroll 4
+            for (int i = 0; i < size.columns; i++)
+                ((loose_word *)to)[i] = ((const loose_word *)start)[i * from.across];
+            continue;
+        }
         for (int column = 0; column < whole; column += LANES)
             *to++ = decode(type, start + column * size_of(type));
         for (int column = whole; column < size.columns; column += LANES) {

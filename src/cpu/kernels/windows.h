@@ -130,7 +130,7 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
     for (int i = 0; i < w->fresh_count && size > 1; i++)
         prefetch_block(form, (uintptr_t)w->source.start + (first.source + w->fresh[i]) * size,
                        w->source.down, size);
-    if (size > 1)
+    if (size > 1 && w->writes_output)
         prefetch_block(form,
                        (uintptr_t)out + ((row + WINDOWS_AHEAD) * pitch + column) * sizeof *out,
                        pitch, sizeof *out);
@@ -167,12 +167,14 @@ OUT_OF_LINE void reduce_rest_of_row(const window_rows *w, int row, int column, i
         reduce_window_block(form, w, row, within_row(column, columns), out, pitch);
 }
 
-/* Takes the rows from `row` on that fill whole blocks, and returns the one after them. */
+/* Takes the rows from `row` on, unless they fill no block, and returns the one after them. The last
+ * block may overlap the one before. */
 INLINE int reduce_rows_of_blocks(window_form form, int vectors, const window_rows *w, int row,
                                  extent size, float *out, int64_t pitch)
 {
     const bool is_common = form.rows > 1 || (form.is_f32 && !form.compares_integers);
-    for (; row + form.rows <= size.rows; row += form.rows) {
+    for (; row < size.rows && form.rows <= size.rows; row += form.rows) {
+        row = row + form.rows > size.rows ? size.rows - form.rows : row;
         int column = 0;
         form.vectors = vectors;
         for (; column + vectors * LANES <= size.columns; column += vectors * LANES)

@@ -67,7 +67,7 @@ static int find_crossing_axis(const epilogue *e)
  */
 static int choose_row_axis(const epilogue *e)
 {
-    enum { SMALL_TILE = 256 };
+    enum { SMALL_TILE = 384 };
     const int last = e->rank - 1;
     int row = last - 1;
     for (int axis = row - 1; axis >= 0 && e->dims[row] * e->dims[last] < SMALL_TILE; axis--)
@@ -98,12 +98,17 @@ static status plan_map(planner *p, const step *given)
     if (created != dnnl_success)
         return add_vector_task(p, &m.base, sizeof m, created);
     const int64_t rows = e->dims[request.row_axis], columns = e->dims[request.column_axis];
-    m.tile = fit_tile(rows, columns,
-                      is_narrow      ? TILE_SIZE / FEW_CHANNELS
-                      : crossing < 0 ? TILE_SIZE
-                                     : TRANSPOSED_COLUMNS);
+    m.tile = fit_tile(
+        rows, columns,
+        is_narrow ? TILE_SIZE / FEW_CHANNELS
+        : crossing < 0
+            ? TILE_SIZE
+            : (int)max64(TRANSPOSED_COLUMNS,
+                         rows < MAX_LANES ? TILE_SIZE / MAX_LANES * (MAX_LANES / rows) : 0));
     if (m.tile.columns >= columns && !m.base.programs[1])
         m.tile = lengthen_tile(m.base.programs[0], m.tile);
+    else if (crossing < 0 && !m.base.programs[1] && !m.base.programs[0]->streams)
+        m.tile = widen_tile(m.base.programs[0]);
     m.tile = in_whole_blocks(m.base.programs[0], m.tile);
     count_vector_tiles(m.base.programs[0], m.tile, m.counts);
     m.base.cpu.piece_count = product(m.counts, e->rank);

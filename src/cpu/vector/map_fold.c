@@ -4,7 +4,7 @@
 #include "core/integers.h"
 #include "cpu/vector/vector.h"
 
-enum { BLOCK_COLUMNS = 64, LONGEST_SHORT_ROW = 120, LONG_ROW = 512, FEWEST_FOLDED_ROWS = 4 };
+enum { LONGEST_SHORT_ROW = 120, LONG_ROW = 512, FEWEST_FOLDED_ROWS = 4 };
 enum { FEWEST_ELEMENTS = 1 << 14 }; /* that pay for the further tasks */
 
 static bool is_seamless(const epilogue *e, const view *v)
@@ -86,7 +86,8 @@ static status plan_fold(planner *p, const step *s)
     if (e->rank < 2 || e->rank == MAX_RANK || product(e->dims, e->rank) < FEWEST_ELEMENTS)
         return decline("the step is small, or has no rows");
     const int64_t rows = e->dims[e->rank - 2], columns = e->dims[e->rank - 1];
-    const int64_t fold = BLOCK_COLUMNS / gcd64(columns, BLOCK_COLUMNS);
+    const int64_t block_columns = (int64_t)FUSED_VECTORS * choose_kernels().lanes;
+    const int64_t fold = block_columns / gcd64(columns, block_columns);
     if (fold == 1 || columns > LONGEST_SHORT_ROW || rows < FEWEST_FOLDED_ROWS * fold ||
         !can_fold(e))
         return decline("the rows fill blocks already, or cannot be joined");

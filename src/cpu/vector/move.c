@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { PIECE_BYTES = 32 << 10, VECTOR_BYTES = 4 * MAX_LANES };
+enum { PIECE_BYTES = 32 << 10, VECTOR_BYTES = 4 * MAX_LANES, LONGEST_TABLE = 128, SHORT_LINE = 32 };
 
 /* A run is contiguous on both sides. The last axis counts runs, and strides are in bytes. */
 typedef struct {
@@ -15,23 +15,31 @@ typedef struct {
     int64_t dims[MAX_RANK];
     int64_t run;                           /* a line is the runs of the last axis */
     int64_t lines, lines_per_piece, parts; /* a long line or run has several parts */
+    /* Unless its length is 0, these runs lie together in `to`, and take the place of each run. */
+    int table_length;
+    int64_t table[LONGEST_TABLE]; /* where they lie in `from` */
 } move_task;
 
-static inline void move_runs_of(size_t size, char *to, int64_t to_step, const char *from,
-                                int64_t from_step, int64_t count)
+static inline void move_runs_of(size_t size, const move_task *t, char *to, int64_t to_step,
+                                const char *from, int64_t from_step, int64_t count)
 {
+    const int length = t->table_length;
+    for (; length && count; count--, to += to_step, from += from_step)
+#pragma GCC unroll 8
+        for (int i = 0; i < length; i++)
+            memcpy(to + i * size, from + t->table[i], size);
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         memcpy(to + i * to_step, from + i * from_step, size);
 }
 
-static void move_runs(size_t size, char *to, int64_t to_step, const char *from, int64_t from_step,
-                      int64_t count)
+static void move_runs(size_t size, const move_task *t, char *to, int64_t to_step, const char *from,
+                      int64_t from_step, int64_t count)
 {
     switch (size) {
 #define CASE(bytes) \
     case bytes:     \
-        return move_runs_of(bytes, to, to_step, from, from_step, count)
+        return move_runs_of(bytes, t, to, to_step, from, from_step, count)
         CASE(1);
         CASE(2);
         CASE(4);
@@ -40,7 +48,7 @@ static void move_runs(size_t size, char *to, int64_t to_step, const char *from, 
         CASE(32);
 #undef CASE
     default:
-        move_runs_of(size, to, to_step, from, from_step, count);
+        move_runs_of(size, t, to, to_step, from, from_step, count);
     }
 }
 
@@ -49,7 +57,7 @@ static void move_piece(const void *self, const bindings *buffers, int64_t piece)
     const move_task *t = self;
     const int last = t->rank - 1;
     const int64_t first = piece / t->parts * t->lines_per_piece, part = piece % t->parts;
-    const bool cuts_runs = t->dims[last] == 1;
+    const bool cuts_runs = t->dims[last] == 1 && !t->table_length;
     const int64_t whole = cuts_runs ? t->run : t->dims[last], share = ceil_div(whole, t->parts);
     const int64_t start = min64(part * share, whole), length = min64(share, whole - start);
     const int64_t to_step = cuts_runs ? 1 : t->to.strides[last];
@@ -59,7 +67,7 @@ static void move_piece(const void *self, const bindings *buffers, int64_t piece)
     int64_t index[MAX_RANK];
     unravel(first, t->dims, last, index);
     for (int64_t line = first; line < min64(first + t->lines_per_piece, t->lines); line++) {
-        move_runs(cuts_runs ? length : t->run, to + view_offset_at(&t->to, index, last), to_step,
+        move_runs(cuts_runs ? length : t->run, t, to + view_offset_at(&t->to, index, last), to_step,
                   from + view_offset_at(&t->from, index, last), from_step, cuts_runs ? 1 : length);
         advance_index(index, t->dims, last, 1);
     }
@@ -100,6 +108,26 @@ static view in_bytes(view v, int rank)
     return v;
 }
 
+/* Short axes at the end, along which `to` has no gaps, become a table. */
+static void tabulate(move_task *t, epilogue *e, const view *from, const view *to)
+{
+    const int size = dtype_size(to->type);
+    int first = e->rank;
+    int64_t length = 1;
+    for (; first > 1 && e->dims[first - 1] < SHORT_LINE &&
+           to->strides[first - 1] * size == length * t->run &&
+           length * e->dims[first - 1] <= LONGEST_TABLE;
+         first--)
+        length *= e->dims[first - 1];
+    if (length < 8 || t->run >= VECTOR_BYTES)
+        return;
+    int64_t index[MAX_RANK] = {0};
+    for (; t->table_length < length;
+         advance_index(index + first, e->dims + first, e->rank - first, 1))
+        t->table[t->table_length++] = (view_offset_at(from, index, e->rank) - from->offset) * size;
+    e->rank = first;
+}
+
 static status plan_move(planner *p, const step *s)
 {
     NEW(epilogue, e);
@@ -115,9 +143,10 @@ static status plan_move(planner *p, const step *s)
         t.run *= e->dims[--e->rank];
     if (t.run >= PIECE_BYTES || e->rank == 0)
         epilogue_insert_axis(e, e->rank);
+    tabulate(&t, e, from, to);
     /* The longer of the last two axes makes the inner loop. */
     const int last = e->rank - 1;
-    if (t.run < VECTOR_BYTES && last > 0 && e->dims[last - 1] > e->dims[last]) {
+    if (t.run < VECTOR_BYTES && !t.table_length && last > 0 && e->dims[last - 1] > e->dims[last]) {
         int order[MAX_RANK];
         for (int axis = 0; axis <= last; axis++)
             order[axis] = axis < last - 1 ? axis : 2 * last - 1 - axis;
@@ -127,12 +156,12 @@ static status plan_move(planner *p, const step *s)
     memcpy(t.dims, e->dims, sizeof t.dims);
     t.from = in_bytes(*from, e->rank);
     t.to = in_bytes(*to, e->rank);
-    const int64_t line_bytes = t.run * t.dims[last];
+    const int64_t line_bytes = t.run * max64(t.table_length, 1) * t.dims[last];
     t.lines = product(t.dims, last);
     t.lines_per_piece = max64(PIECE_BYTES / line_bytes, 1);
     t.parts = ceil_div(line_bytes, PIECE_BYTES);
     t.base.cpu.piece_count = ceil_div(t.lines, t.lines_per_piece) * t.parts;
-    t.base.cost = (double)t.lines * (double)t.dims[last] * (8 + (double)t.run / 2);
+    t.base.cost = (double)t.lines * (double)line_bytes * (8 / (double)t.run + 1);
     return add_vector_task(p, &t.base, sizeof t, offer_vectors(p));
 }
 

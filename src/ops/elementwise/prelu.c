@@ -48,12 +48,12 @@ static status lower_backward(const operation *op, stage_list *l)
     const ir_value x = expression_load(e, operand_of(op, DNNL_ARG_SRC));
     const ir_value dy = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
     const ir_value zero = expression_constant(e, 0);
-    const ir_value is_positive = expression_apply(e, IR_gt, x, zero);
+    const ir_value negative = expression_apply(e, IR_min, x, zero);
     const ir_value slope =
         expression_apply(e, IR_leaky_relu_derivative, x, expression_load(e, weights));
     expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC), expression_apply(e, IR_mul, dy, slope));
     const ir_value term =
-        expression_apply(e, IR_select, zero, expression_apply(e, IR_mul, dy, x), is_positive);
+        expression_apply(e, IR_select, expression_apply(e, IR_mul, dy, x), zero, negative);
     expression_store(e, operand_of(op, DNNL_ARG_DIFF_WEIGHTS),
                      shared_axes ? expression_reduce(e, IR_add, term) : term);
     return shared_axes ? lower_reduce(l, e, shared_axes) : lower_map(l, e);

@@ -87,10 +87,13 @@ static ir_value project(expression *e, const operation *op, ir_value g, ir_value
 {
     const ir_value weighted = means ? expression_load(e, means[WEIGHTED])
                                     : mean_of(e, op, expression_apply(e, IR_mul, g, z));
-    if (!has_flag(op, dnnl_rms_norm))
-        g = expression_apply(e, IR_sub, g,
-                             means ? expression_load(e, means[PLAIN]) : mean_of(e, op, g));
-    return expression_apply(e, IR_sub, g, expression_apply(e, IR_mul, z, weighted));
+    const ir_value plain = has_flag(op, dnnl_rms_norm) ? 0
+                           : means                     ? expression_load(e, means[PLAIN])
+                                                       : mean_of(e, op, g);
+    /* In this order, each operation takes the result of the one before. */
+    g = expression_apply(e, IR_add,
+                         expression_apply(e, IR_mul, z, expression_times(e, weighted, -1)), g);
+    return has_flag(op, dnnl_rms_norm) ? g : expression_apply(e, IR_sub, g, plain);
 }
 
 static status lower_source_gradient(const operation *op, stage_list *l,

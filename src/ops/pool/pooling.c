@@ -276,11 +276,33 @@ static status lower_global_mean_gradient(const operation *op, stage_list *l)
     return lower_map(l, e);
 }
 
+static status lower_global_max_gradient(const operation *op, stage_list *l)
+{
+    NEW(expression, e);
+    operand taps = operand_of(op, DNNL_ARG_DIFF_SRC);
+    taps.dims[0] = taps.dims[1] = 1;
+    taps = operand_temporary(l, dnnl_f32, taps.rank, taps.dims);
+    expression_begin(e, taps.rank, taps.dims);
+    e->is_helper = true;
+    expression_store(e, taps, expression_position(e));
+    TRY(lower_map(l, e));
+
+    expression_begin_over(e, op, DNNL_ARG_DIFF_SRC);
+    const ir_value argmax = expression_load(e, operand_of(op, DNNL_ARG_WORKSPACE));
+    const ir_value has_won = expression_apply(e, IR_eq, argmax, expression_load(e, taps));
+    const ir_value gradient = expression_load(e, operand_of(op, DNNL_ARG_DIFF_DST));
+    expression_store(e, operand_of(op, DNNL_ARG_DIFF_SRC),
+                     expression_apply(e, IR_select, gradient, expression_constant(e, 0), has_won));
+    return lower_map(l, e);
+}
+
 static status lower_backward_images(const operation *op, stage_list *l)
 {
     const bool is_max = op->settings.algorithm == dnnl_pooling_max;
-    if (!is_max && is_global(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST))
-        return lower_global_mean_gradient(op, l);
+    const int rank = operation_tensor(op, DNNL_ARG_DIFF_SRC)->rank - FIRST_SPATIAL_AXIS;
+    if (is_global(op, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST) &&
+        (!is_max || product(op->settings.kernel, rank) <= EXACT_IN_F32))
+        return (is_max ? lower_global_max_gradient : lower_global_mean_gradient)(op, l);
     const arrangement src = arrange_images(operation_tensor(op, DNNL_ARG_DIFF_SRC), NO_GROUPS);
     const arrangement dst = arrange_images(operation_tensor(op, DNNL_ARG_DIFF_DST), NO_GROUPS);
     window_step w = {is_max ? WINDOW_ARGMAX_SUM : WINDOW_SUM, .is_transposed = true};

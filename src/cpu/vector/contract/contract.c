@@ -26,9 +26,12 @@ static bool prefers_transpose(const step *s)
     if (c->spatial_rank || c->panel || dtype_is_byte(c->a.type) || dtype_is_byte(c->b.type) ||
         shape.m < MAX_LANES)
         return false;
-    if (shape.n <= THIN || (output[0] == 1 && output[1] != 1))
+    const bool copies_much = !is_contiguous_in_k(c) && shape.k >= LONG_K;
+    if (shape.n <= THIN || (copies_much && shape.m >= 2 * shape.n))
         return true;
-    return !is_contiguous_in_k(c) && shape.m >= 2 * shape.n && shape.k >= LONG_K;
+    const bool would_copy_more =
+        copies_much && shape.n >= 2 * shape.m && c->b.strides[c->batch_rank] != 1;
+    return output[0] == 1 && output[1] != 1 && !would_copy_more;
 }
 
 static void transpose_product(step *s)

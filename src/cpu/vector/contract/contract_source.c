@@ -137,6 +137,20 @@ static status plan_bytes(planner *p, contract_task *t, int64_t *dims, int rank)
     return plan_step(p, copy);
 }
 
+/* Along an axis with one tap, a copy needs only the positions that are read. */
+static void leave_out_unread(contract_step *c, int64_t *dims, const int64_t *outputs)
+{
+    for (int i = 0, axis = c->batch_rank + 1; i < c->spatial_rank; i++, axis++) {
+        sliding_axis *a = &c->spatial[i];
+        if (a->taps > 1 || a->padding != 0 || (outputs[axis] - 1) * a->stride >= a->extent ||
+            outputs[axis] == 1)
+            continue;
+        c->a.strides[axis] *= a->stride;
+        a->stride = 1;
+        dims[axis] = a->extent = outputs[axis];
+    }
+}
+
 status plan_product_source(planner *p, contract_task *t, const step *s)
 {
     contract_step *c = &t->product;
@@ -144,6 +158,7 @@ status plan_product_source(planner *p, contract_task *t, const step *s)
     const dtype type = t->format == WORD_F32 ? dnnl_f32 : c->a.type;
     int64_t dims[MAX_RANK], b_dims[MAX_RANK];
     contract_operand_dims(s, dims, b_dims);
+    leave_out_unread(c, dims, s->epilogue.dims);
     drop_repeats(&c->a, dims, rank);
     TRY(offer_vectors(p));
     if (t->format == WORD_2_S16)

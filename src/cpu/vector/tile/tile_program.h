@@ -107,8 +107,12 @@ void append_epilogue(const tile_program *r, const bindings *buffers, const vecto
 
 /* The largest tile of at most `widest` columns, evened out over the extents that it must cover. */
 extent fit_tile(int64_t rows, int64_t columns, int widest);
-/* Adds rows to spread the fixed costs, as far as the program's registers allow. */
+/* As many as the program's registers allow. */
+int64_t most_tile_rows(const tile_program *r, int columns);
+/* Adds rows to spread the fixed costs. */
 extent lengthen_tile(const tile_program *r, extent tile);
+/* The same for rows of over TILE_SIZE, of which it takes a part of one. */
+extent widen_tile(const tile_program *r);
 /* Drops the last rows, if they fill no block of the kernels' and another tile follows. */
 extent in_whole_blocks(const tile_program *r, extent tile);
 /* If a tile holds a whole line along the row axis, and every view goes on to the next line without

@@ -5,6 +5,7 @@
 #include "cpu/workspace.h"
 #include "ir/types.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,10 +46,12 @@ typedef struct {
     bool is_too_long;
 } translation;
 
-/* The micro-ops for a formula. Each that has an operand takes the formula's next one. */
+/* The micro-ops for a formula. Each that has an operand takes the formula's first that is not
+ * carried, or so many after that. */
 typedef struct {
     int count;
     uop_kind ops[2];
+    int skipped[2];
 } uop_list;
 
 /* Whether the f32 kernels cannot do a node. */
@@ -67,8 +70,15 @@ static bool is_typed(const epilogue *e, const ir_node *node)
     return ir_operand_type(&e->program, node, 0) != IR_F32 || !kernels_convert(stored);
 }
 
-static uop_list uops_of(const ir_node *node)
+static bool is_zero(const ir_program *p, const ir_node *node)
 {
+    return node->op == IR_SCALAR && p->scalars[node->index] == 0 &&
+           !signbit(p->scalars[node->index]);
+}
+
+static uop_list uops_of(const translation *t, const ir_node *node)
+{
+    const ir_program *p = &t->epilogue->program;
     if (node->type != IR_F32)
         return (uop_list){0};
     switch (node->op) {
@@ -90,9 +100,17 @@ static uop_list uops_of(const ir_node *node)
     case IR_square:
         return (uop_list){1, {UOP_SQUARE}};
     case IR_linear:
-        return (uop_list){2, {UOP_MUL, UOP_ADD}};
+        return (uop_list){2, {UOP_MUL, UOP_ADD}, {0, 1}};
     case IR_clip:
-        return (uop_list){2, {UOP_AT_LEAST, UOP_AT_MOST}};
+        return (uop_list){2, {UOP_AT_LEAST, UOP_AT_MOST}, {0, 1}};
+    case IR_max:
+        return (uop_list){2, {UOP_AT_LEAST, UOP_OR_NAN}};
+    case IR_min:
+        return (uop_list){2, {UOP_AT_MOST, UOP_OR_NAN}};
+    case IR_leaky_relu_derivative:
+        return (uop_list){1, {UOP_LEAKY_SLOPE}};
+    case IR_select:
+        return (uop_list){is_zero(p, &p->nodes[node->operands[1]]), {UOP_OR_ZERO}, {1}};
     default:
         return (uop_list){0};
     }
@@ -187,7 +205,7 @@ static void count_users(translation *t)
             operand->users = min64(operand->users + 1, UINT8_MAX);
             operand->fusing_users +=
                 i == facts->carried_operand &&
-                (ends_fusion || (uops_of(node).count && operand->varies == facts->varies));
+                (ends_fusion || (uops_of(t, node).count && operand->varies == facts->varies));
         }
     }
 }
@@ -198,7 +216,7 @@ static void choose_inlined(translation *t)
     const ir_node *nodes = t->epilogue->program.nodes;
     for (int n = 0; n < t->epilogue->program.node_count; n++) {
         node_facts *facts = &t->nodes[n];
-        const int uops = uops_of(&nodes[n]).count,
+        const int uops = uops_of(t, &nodes[n]).count,
                   carried_operand = nodes[n].operands[facts->carried_operand];
         if (!facts->is_needed || !uops)
             continue;
@@ -254,10 +272,10 @@ static void add_uops(translation *t, tile_program *r, int n, instruction *i)
         add_uops(t, r, node->operands[carried], i);
     else
         add_uop(i, UOP_LOAD, place_operand(t, r, node, carried));
-    const uop_list list = uops_of(node);
+    const uop_list list = uops_of(t, node);
     for (int j = 0; j < list.count; j++)
         add_uop(i, list.ops[j],
-                list.ops[j] < UOP_RELU ? place_operand(t, r, node, 1 + j - carried)
+                list.ops[j] < UOP_RELU ? place_operand(t, r, node, 1 + list.skipped[j] - carried)
                                        : i->operands[0]);
 }
 
@@ -274,7 +292,7 @@ static void append(translation *t, int n, tile_program *r)
 {
     const epilogue *e = t->epilogue;
     const ir_node *node = &e->program.nodes[n];
-    instruction added = {uops_of(node).count ? OP_FUSED : node->op, node->index,
+    instruction added = {uops_of(t, node).count ? OP_FUSED : node->op, node->index,
                          register_type(t, node), is_typed(e, node), node->saturates};
     const int count = count_operands(t, n);
     if (node->op == IR_REDUCE && !count)

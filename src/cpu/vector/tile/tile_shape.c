@@ -8,7 +8,7 @@ extent fit_tile(int64_t rows, int64_t columns, int widest)
     return (extent){(int)min64(rows, TILE_SIZE / width), width};
 }
 
-static int64_t most_rows(const tile_program *r, int columns)
+int64_t most_tile_rows(const tile_program *r, int columns)
 {
     enum { ALL_REGISTERS = 24 * TILE_SIZE };
     const int64_t longest = r->dims[r->column_axis] < r->kernels.lanes
@@ -19,8 +19,16 @@ static int64_t most_rows(const tile_program *r, int columns)
 
 extent lengthen_tile(const tile_program *r, extent tile)
 {
-    tile.rows = (int)min64(max64(most_rows(r, tile.columns), tile.rows), r->dims[r->row_axis]);
+    tile.rows = (int)min64(max64(most_tile_rows(r, tile.columns), tile.rows), r->dims[r->row_axis]);
     return tile;
+}
+
+extent widen_tile(const tile_program *r)
+{
+    const int64_t columns = r->dims[r->column_axis],
+                  most = most_tile_rows(r, MAX_LANES) * MAX_LANES;
+    return (extent){
+        1, (int)round_up(ceil_div(columns, ceil_div(columns, most)), FUSED_VECTORS * MAX_LANES)};
 }
 
 extent in_whole_blocks(const tile_program *r, extent tile)
@@ -36,7 +44,7 @@ int count_joined_lines(const tile_program *r, const epilogue *e, extent tile)
     const int axis = r->row_axis - 1;
     if (axis < 0 || tile.rows < max64(e->dims[r->row_axis], 2) || !epilogue_can_merge(e, axis))
         return 1;
-    const int64_t most = max64(most_rows(r, tile.columns) / tile.rows, 1);
+    const int64_t most = max64(most_tile_rows(r, tile.columns) / tile.rows, 1);
     return (int)ceil_div(e->dims[axis], ceil_div(e->dims[axis], most));
 }
 

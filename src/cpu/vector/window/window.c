@@ -4,7 +4,7 @@
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 
-enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64 };
+enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64, BAND_TAPS = 128 };
 
 static status check_window(const window_step *w, bool uses_numbers)
 {
@@ -63,6 +63,20 @@ static extent cut_tile(const epilogue *e, int64_t taps, bool needs_no_room)
     return tile;
 }
 
+/* Small images have few windows with the same taps, but each has the same ones. */
+static int count_joined_images(const window_task *t, const epilogue *e)
+{
+    enum { FEWEST_PIECES = 8 };
+    if (t->window.spatial_rank != 2 || t->has_one_channel || e->dims[1] < 2 || e->dims[2] < 2 ||
+        t->lines < e->dims[1] || t->tile.rows < e->dims[2] || t->tile.columns > NARROWEST_COLUMNS ||
+        !epilogue_can_merge(e, 0) || !epilogue_can_merge(e, 1) ||
+        (t->window.op == WINDOW_WEIGHTED_SUM && t->window.weights.strides[0]))
+        return 1;
+    const int64_t rows =
+        t->only_stores ? 4 * MAX_TILE_ROWS : most_tile_rows(t->base.programs[0], t->tile.columns);
+    return (int)max64(min64(rows / (e->dims[1] * e->dims[2]), e->dims[0] / FEWEST_PIECES), 1);
+}
+
 static status plan_window(planner *p, const step *given)
 {
     COPY_STEP(s, given);
@@ -95,6 +109,10 @@ static status plan_window(planner *p, const step *given)
 
     t.taps = count_taps(w->spatial, w->spatial_rank);
 
+    if (w->op == WINDOW_WEIGHTED_SUM && !w->is_transposed && !t.has_second_input &&
+        t.taps > 2 * BAND_TAPS)
+        t.band_taps = ceil_div(BAND_TAPS, t.taps / w->spatial[0].taps);
+
     const int channel = e->rank - 1;
     t.has_one_channel = e->dims[channel] == 1 && w->source.strides[channel - 1] == 1 &&
                         w->spatial[channel - 2].stride == 1 && !w->is_transposed &&
@@ -104,8 +122,8 @@ static status plan_window(planner *p, const step *given)
                                .has_integer_input = keeps_bits};
     TRY(tile_program_create(e, axes, &t.base.programs[0]));
     const tile_program *r = t.base.programs[0];
-    t.only_stores =
-        only_stores_input(r) && !t.has_one_channel && !t.has_second_input && !t.converts_maxima;
+    t.only_stores = only_stores_input(r) && !t.has_one_channel && !t.has_second_input &&
+                    !t.converts_maxima && !t.band_taps;
     t.tile = t.has_one_channel ? fit_tile(1, e->dims[channel - 1], TILE_SIZE)
                                : cut_tile(e, t.taps, t.only_stores);
     if (!t.only_stores && !t.has_one_channel)
@@ -113,6 +131,8 @@ static status plan_window(planner *p, const step *given)
     t.lines = w->spatial_rank > 1 && !t.has_one_channel ? count_joined_lines(r, e, t.tile) : 1;
     count_vector_tiles(r, t.tile, t.counts);
     t.counts[channel - 2] = ceil_div(t.counts[channel - 2], t.lines);
+    t.images = count_joined_images(&t, e);
+    t.counts[0] = ceil_div(t.counts[0], t.images);
     t.base.cpu.piece_count = product(t.counts, e->rank);
     t.base.cost = (double)product(e->dims, e->rank) * (double)(t.taps + e->program.node_count);
     const status result = plan_operands(p, s, &t.window, uses_numbers);

@@ -1,5 +1,5 @@
 /* Pooling and depthwise convolution, in both directions. A tile is a stretch of a line, or several
- * short lines, by channels. */
+ * short lines or small images, by channels. */
 #pragma once
 
 #include "cpu/vector/vector.h"
@@ -15,8 +15,9 @@ typedef struct {
         int64_t tap, position;
     } steps[MAX_SPATIAL_RANK];
     int64_t taps;
-    extent tile; /* of one line */
-    int lines;   /* in a tile */
+    int64_t band_taps; /* unless 0, so many along the first axis are taken at a time */
+    extent tile;       /* of one line */
+    int lines, images; /* in a tile, which has several images only if it has all their lines */
     int64_t counts[MAX_RANK];
 } window_task;
 

@@ -92,7 +92,8 @@ static void locate_row(const window_task *job, const vector_tile *t, int64_t row
     const tile_program *r = job->base.programs[0];
     memcpy(index, t->index, r->rank * sizeof *index);
     index[r->row_axis] += row % job->tile.rows;
-    index[r->row_axis - 1] += row / job->tile.rows;
+    index[r->row_axis - 1] += row / job->tile.rows % job->lines;
+    index[0] += row / job->tile.rows / job->lines;
 }
 
 static bool has_tap(const window_task *job, const vector_tile *t, int64_t row, const int64_t *tap)
@@ -137,7 +138,7 @@ typedef struct {
     const bindings *buffers;
     const vector_tile *tile;
     window_results out;
-    int64_t lengths[MAX_SPATIAL_RANK];
+    int64_t lengths[MAX_SPATIAL_RANK], images;
     int64_t fullest_row, most_taps, fewest_taps;
 } window_tile;
 
@@ -169,11 +170,15 @@ static void reduce_box(window_tile *t, window_box *b)
     const window_step *w = &t->job->window;
     const window_results out = t->out;
     const int last = w->spatial_rank - 1;
-    const box_side sides[] = {side_of_box(t, last, b->positions, 1),
-                              side_of_box(t, last - 1, b->lines, t->lengths[last])};
-    /* The ends of the lines are taken together, down the tile. */
-    const bool goes_down = b->positions == 1 && b->lines > 1;
-    const box_side along = sides[goes_down], across = sides[!goes_down];
+    const box_side sides[] = {
+        side_of_box(t, last, b->positions, 1),
+        side_of_box(t, last - 1, b->lines, t->lengths[last]),
+        {t->images, w->source.strides[0], w->weights.strides[0], t->tile->size.rows / t->images}};
+    /* The ends of the lines are taken together, down the tile, and so are the images' corners. */
+    int first = b->positions == 1 && b->lines > 1;
+    first = t->images > sides[first].count ? 2 : first;
+    const box_side along = sides[first], across = sides[first == 0],
+                   beyond = sides[first == 2 ? 1 : 2];
     window_rows *run = &b->first;
     const int64_t taps = run->taps[0].count * run->taps[1].count * run->taps[2].count;
     t->fullest_row = taps > t->most_taps ? b->row : t->fullest_row;
@@ -184,12 +189,18 @@ static void reduce_box(window_tile *t, window_box *b)
     list_fresh_taps(w, run);
     const extent size = t->job->has_one_channel ? (extent){1, (int)along.count}
                                                 : (extent){(int)along.count, t->tile->size.columns};
-    for (int64_t i = 0, row = b->row; i < across.count; i++, row += across.row) {
-        run->source =
-            patch_of(&w->source, t->buffers, b->offsets[0] + i * across.source, along.source, 1);
-        if (w->weights.type)
-            run->weights = patch_of(&w->weights, t->buffers, b->offsets[1] + i * across.weights,
-                                    along.weights, 1);
+    const patch source = patch_of(&w->source, t->buffers, b->offsets[0], along.source, 1);
+    const int source_size = size_of(source.type);
+    run->source = source;
+    if (w->weights.type)
+        run->weights = patch_of(&w->weights, t->buffers, b->offsets[1], along.weights, 1);
+    float *const weights = run->weights.start;
+    for (int64_t i = 0, k = 0; k < beyond.count; i = i + 1 < across.count ? i + 1 : (k++, 0)) {
+        const int64_t row = b->row + i * across.row + k * beyond.row;
+        run->source.start =
+            (char *)source.start + (i * across.source + k * beyond.source) * source_size;
+        if (weights)
+            run->weights.start = weights + i * across.weights + k * beyond.weights;
         if (out.second && w->op == WINDOW_MAX)
             run->argmax = out.second + row * out.pitch;
         else if (out.second)
@@ -228,19 +239,44 @@ static void reduce_tile(const window_task *job, const bindings *buffers, const v
     const window_step *w = &job->window;
     const int last = w->spatial_rank - 1, channel = last + 2;
     window_tile state = {job, buffers, t, out, {1, 1, 1}, .fewest_taps = job->taps};
+    state.images = ceil_div(t->size.rows, (int64_t)job->tile.rows * job->lines);
     state.lengths[last] =
         job->has_one_channel ? t->size.columns : min64(t->size.rows, job->tile.rows);
     if (job->lines > 1)
-        state.lengths[last - 1] = t->size.rows / job->tile.rows;
+        state.lengths[last - 1] = t->size.rows / job->tile.rows / state.images;
     const window_box all = {
         {w->op, .taps = {{1}, {1}, {1}},
-         .zero_point = (float)read_zero_point(&w->zero_point, buffers), job->compares_integers},
+         .zero_point = (float)read_zero_point(&w->zero_point, buffers), job->compares_integers,
+         job->only_stores},
         {w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
          w->weights.offset + t->index[0] * w->weights.strides[0] + t->index[channel]},
         .lines = 1};
     cut_box(&state, 0, &all);
     if (w->op == WINDOW_WEIGHTED_SUM && !w->is_transposed && state.fewest_taps < job->taps)
         multiply_padding(job, buffers, t, out, state.fullest_row, state.most_taps);
+}
+
+/* A weight gradient's windows each cover most of an image. So that they share what is in the cache,
+ * they go through it in bands. `spare` has room for the tile. */
+static void reduce_in_bands(const window_task *job, const bindings *buffers, const vector_tile *t,
+                            window_results out, float *spare)
+{
+    const sliding_axis *whole = &job->window.spatial[0];
+    window_task band = *job;
+    for (int64_t first = 0; first < whole->taps; first += job->band_taps) {
+        band.window.spatial[0].taps = min64(job->band_taps, whole->taps - first);
+        band.window.spatial[0].padding = whole->padding - first * whole->dilation;
+        band.window.weights.offset =
+            job->window.weights.offset + first * job->window.weights.strides[1];
+        band.taps = job->taps / whole->taps * band.window.spatial[0].taps;
+        reduce_tile(&band, buffers, t,
+                    (window_results){first ? spare : out.reduced, NULL, out.pitch});
+        fused_ops sum;
+        fused_begin(&sum, (tile_ref){out.reduced, out.pitch});
+        fused_append(&sum, UOP_ADD, (tile_ref){spare, out.pitch});
+        if (first)
+            job->base.programs[0]->kernels.run_fused(&sum, t->size, out.reduced, out.pitch, false);
+    }
 }
 
 typedef struct {
@@ -255,12 +291,17 @@ static tile_ref shrink_sums(const window_task *job, const bindings *buffers, con
     const tile_program *r = job->base.programs[0];
     const int pitch = pitch_of(t->size.columns);
     fused_ops sums;
-    double total = 0;
+    double totals[MAX_LANES] = {0};
     fused_begin(&sums, (tile_ref){in->reduced, pitch});
-    r->kernels.reduce_rows(IR_add, &sums,
-                           pitch == t->size.columns ? (extent){1, t->size.rows * pitch} : t->size,
-                           &total, true);
-    const bool is_finite = isfinite(total);
+    if (t->size.columns < MAX_LANES)
+        r->kernels.reduce_columns(IR_add, &sums, t->size, totals);
+    else
+        r->kernels.reduce_rows(
+            IR_add, &sums, pitch == t->size.columns ? (extent){1, t->size.rows * pitch} : t->size,
+            totals, true);
+    for (int i = 1; i < t->size.columns && t->size.columns < MAX_LANES; i++)
+        totals[0] += totals[i];
+    const bool is_finite = isfinite(totals[0]);
     for (int i = 0; i < (is_finite ? 1 : t->size.rows * pitch); i++)
         in->shrinks[i] = 1;
     if (is_finite)
@@ -291,6 +332,10 @@ void window_piece(const void *self, const bindings *buffers, int64_t piece)
         t.index[line] *= job->lines;
         t.size.rows *= (int)min64(job->lines, r->dims[line] - t.index[line]);
     }
+    if (job->images > 1) {
+        t.index[0] *= job->images;
+        t.size.rows *= (int)min64(job->images, r->dims[0] - t.index[0]);
+    }
 
     if (job->only_stores) {
         const patch output = tile_program_output(r, buffers, &t);
@@ -300,9 +345,12 @@ void window_piece(const void *self, const bindings *buffers, int64_t piece)
     PIECE_STATE(window_inputs, inputs);
     float *const reduced = inputs->reduced, *const second = inputs->second;
     const int pitch = pitch_of(t.size.columns);
-    reduce_tile(job, buffers, &t,
-                (window_results){reduced, job->has_second_input ? second : NULL,
-                                 job->has_one_channel ? 1 : pitch});
+    if (job->band_taps)
+        reduce_in_bands(job, buffers, &t, (window_results){reduced, NULL, pitch}, second);
+    else
+        reduce_tile(job, buffers, &t,
+                    (window_results){reduced, job->has_second_input ? second : NULL,
+                                     job->has_one_channel ? 1 : pitch});
     if (job->converts_maxima)
         r->kernels.load(&(patch){reduced, dnnl_s32, pitch, 1}, t.size, reduced, pitch);
     if (job->may_shrink)
