@@ -88,7 +88,7 @@ static status plan_fold(planner *p, const step *s)
     const int64_t rows = e->dims[e->rank - 2], columns = e->dims[e->rank - 1];
     const int64_t block_columns = (int64_t)FUSED_VECTORS * choose_kernels().lanes;
     const int64_t fold = block_columns / gcd64(columns, block_columns);
-    if (fold == 1 || columns > LONGEST_SHORT_ROW || rows < FEWEST_FOLDED_ROWS * fold ||
+    if (fold <= 1 || columns > LONGEST_SHORT_ROW || rows < FEWEST_FOLDED_ROWS * fold ||
         !can_fold(e))
         return decline("the rows fill blocks already, or cannot be joined");
     TRY(offer_vectors(p));

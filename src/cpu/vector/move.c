@@ -24,10 +24,11 @@ static inline void move_runs_of(size_t size, const move_task *t, char *to, int64
                                 const char *from, int64_t from_step, int64_t count)
 {
     const int length = t->table_length;
-    for (; length && count; count--, to += to_step, from += from_step)
+    for (; length && count; count--, to += to_step, from += from_step) {
 #pragma GCC unroll 8
         for (int i = 0; i < length; i++)
             memcpy(to + i * size, from + t->table[i], size);
+    }
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         memcpy(to + i * to_step, from + i * from_step, size);

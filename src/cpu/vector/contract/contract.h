@@ -23,7 +23,7 @@ typedef struct {
     /* For each tap. Of WORD_2_S16, word i holds elements i and i + words; else neighbours. */
     int64_t words;
     int64_t slice_words; /* of all taps together, in each split-K slice */
-    enum { IN_K_BLOCKS, BY_DOTS, BY_SCALED_ROWS } method;
+    enum { IN_K_BLOCKS, BY_DOTS, BY_SCALED_ROWS, BY_FAR_ROWS } method;
     int block_k;
     int a_shift;         /* was added to `a`, to make it unsigned */
     bool corrects;       /* the sums, for that and for the zero point */

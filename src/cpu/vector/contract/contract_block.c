@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* With so few tiles, prefetching a K-block would come in bursts that stall the processor. */
-enum { FEW_TILES = 4 };
+enum { FEW_TILES = 16 };
 
 typedef struct {
     amx_rows amx;
@@ -275,6 +275,34 @@ static void add_scaled_rows(block *o)
     finish(o, o->size.rows);
 }
 
+/* A core reads memory fastest in several streams, so this takes rows from all over a panel. */
+static void add_far_rows(block *o)
+{
+    enum { STREAMS = 8 };
+    const contract_step *c = &o->task->product;
+    const float *a = (float *)(o->a + o->rows.offsets[0]);
+    const int64_t length = c->k / STREAMS;
+    const patch panels = k_block_upcoming(&o->b);
+    memset(o->sums, 0, sizeof *o->sums * o->pitch);
+    for (int column = 0; column < o->size.columns; column += (int)c->panel) {
+        const int columns = (int)min64(c->panel, o->size.columns - column);
+        float *const first = (float *)panels.start + column / c->panel * c->panel_stride;
+        for (int64_t k = 0; k < length; k++) {
+            float scales[STREAMS];
+            for (int i = 0; i < STREAMS; i++)
+                scales[i] = a[i * length + k];
+            const patch far = {first + k * panels.down, dnnl_f32, length * panels.down, 1};
+            o->epilogue->kernels.add_scaled_rows(scales, &far, (extent){STREAMS, columns},
+                                                 o->sums + column);
+        }
+        const patch rest = {first + STREAMS * length * panels.down, dnnl_f32, panels.down, 1};
+        o->epilogue->kernels.add_scaled_rows(a + STREAMS * length, &rest,
+                                             (extent){(int)(c->k % STREAMS), columns},
+                                             o->sums + column);
+    }
+    finish(o, 1);
+}
+
 static void begin_block(block *o, int64_t piece)
 {
     const contract_task *t = o->task;
@@ -310,6 +338,8 @@ void contract_block(const void *self, const bindings *buffers, int64_t piece)
         take_dots(o);
     } else if (o->task->method == BY_SCALED_ROWS) {
         add_scaled_rows(o);
+    } else if (o->task->method == BY_FAR_ROWS) {
+        add_far_rows(o);
     } else if (o->task->amx) {
         o->task->amx->begin();
         multiply_k_blocks(o);

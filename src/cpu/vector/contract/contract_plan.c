@@ -6,15 +6,20 @@
 #include <omp.h>
 #include <string.h>
 
-enum { FEW_ROWS = 8, LEAST_STREAMED = 64, WIDEST_BLOCK = 256 };
+enum { FEW_ROWS = 8, LEAST_STREAMED = 64, WIDEST_BLOCK = 256, FEWEST_UNCACHED = 1 << 22 };
 
 /* With few rows, reading the weights once in place is faster than packing them. */
 static void choose_method(contract_task *t, int slices)
 {
     const contract_step *c = &t->product;
     const int64_t *b_strides = c->b.strides + c->batch_rank;
-    if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || dtype_is_byte(c->b.type) ||
-        c->k > INT32_MAX)
+    const bool is_lone_row =
+        t->rows == 1 && !c->spatial_rank && c->b.type == dnnl_f32 && slices == 1;
+    if (is_lone_row && c->panel && BLOCK_COLUMNS % c->panel == 0 && c->k <= LONGEST_F32_SUM &&
+        c->k * t->columns >= FEWEST_UNCACHED)
+        t->method = BY_FAR_ROWS;
+    else if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || dtype_is_byte(c->b.type) ||
+             c->k > INT32_MAX)
         t->method = IN_K_BLOCKS;
     else if (b_strides[0] == 1 && c->k >= LEAST_STREAMED)
         t->method = BY_DOTS;
