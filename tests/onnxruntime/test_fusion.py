@@ -1,5 +1,6 @@
 """Fused graphs give what unfused ones do, in as few steps as they should take."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -186,9 +187,12 @@ NORM_GRADIENT = """g (float[6, 40] dy, float[6, 40] x) => (float[6, 40] dx) <int
 TWO_SUMS = """g (float[1, 4] x, float[1, 4] w) => (float[1, 1] a, float[1, 1] b) {
     p = Mul(x, w)  a = ReduceSum(x)  b = ReduceSum(p) }"""
 
+# The library reads ONEDNN_VERBOSE once, so the plans come from a process of their own.
 RUN = """
 import sys, test_fusion
-test_fusion.run_as_written(*test_fusion.with_numbers(sys.argv[1]), "cpu")
+for graph in sys.stdin:
+    test_fusion.run_as_written(*test_fusion.with_numbers(graph), "cpu")
+    print("end", flush=True)
 """
 
 
@@ -210,6 +214,18 @@ def with_numbers(graph):
 
 
 class Steps(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.planner = subprocess.Popen(
+            [sys.executable, "-c", RUN],
+            env=os.environ | {"ONEDNN_VERBOSE": "plan", "ANYDNN_DEVICES": "none"},
+            cwd=os.path.dirname(__file__),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        cls.addClassCleanup(cls.planner.communicate)
+
     def plan_of(self, graph):
         model, feeds = with_numbers(graph)
         found, expected = run_as_written(model, feeds, "cpu"), run_as_written(model, feeds)
@@ -218,11 +234,8 @@ class Steps(unittest.TestCase):
         return self.listing_of(graph)
 
     def listing_of(self, graph):
-        environment = os.environ | {"ONEDNN_VERBOSE": "plan"}
-        command = [sys.executable, "-c", RUN, graph]
-        return subprocess.check_output(
-            command, env=environment, cwd=os.path.dirname(__file__), text=True
-        )
+        print(graph.replace("\n", " "), file=self.planner.stdin, flush=True)
+        return "".join(itertools.takewhile(lambda line: line != "end\n", self.planner.stdout))
 
     def steps_of(self, graph):
         """But for the copies that the CPU's products make of their operands."""
