@@ -33,11 +33,12 @@ FUNCTION void fetch_weights(const arguments *args, LOCAL shared_weights *shared,
 {
     const unsigned full = shared_address(&shared->full[tile_in_group()]);
     const int line = item_in_tile(), line_bytes = args->spans * 4 * PIECE_BYTES;
-    if (line == 0) {
-        mbarrier_init(full, 1);
-        mbarrier_expect_tx(full, 16 * line_bytes);
-    }
+    if (item_id() < 32 && is_elected())
+        for (int tile = 0; tile < TILES; tile++)
+            mbarrier_init(shared_address(&shared->full[tile]), 1);
     publish_barriers();
+    if (line == 0)
+        mbarrier_expect_tx(full, 16 * line_bytes);
     UNROLL
     for (int run = 0; run < 2; run++) {
         const index_t column = MIN(column_of(args, line), args->lane_extent - 1);

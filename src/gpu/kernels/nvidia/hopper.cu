@@ -40,6 +40,17 @@ FUNCTION void mbarrier_wait(unsigned barrier, unsigned parity)
         "r"(parity));
 }
 
+/* Whether its first phase is over. This does not wait. */
+FUNCTION bool mbarrier_test(unsigned barrier)
+{
+    unsigned is_over;
+    PTX("{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, 0, "
+        "p; }"
+        : "=r"(is_over)
+        : "r"(barrier));
+    return is_over;
+}
+
 /* Makes new barriers known to TMA, and to every thread of the cluster. */
 FUNCTION void publish_barriers(void)
 {

@@ -118,8 +118,8 @@ FUNCTION void consume(const arguments *args, shared_memory *shared, int warp)
     unsigned tiles_done = 0;
     ring.skip(consumer * PARTS * args->steps);
     wait_for_previous_kernel();
-    if (STREAMS_CONSTANTS)
-        shared->has_begun = true;
+    if (STREAMS_CONSTANTS && item_id() == 0)
+        mbarrier_arrive(shared_address(&shared->begun), cluster_rank());
     for (int number = blockIdx.x / CLUSTER_SIZE + consumer * clusters; number < args->tiles;
          number += CONSUMERS * clusters, tiles_done++) {
         const tile t = own_tile(args, number);
@@ -166,7 +166,8 @@ FUNCTION void run(const arguments *args, shared_memory *shared)
     static_assert(sizeof(shared_memory) <= SHARED_BYTES, "the planner's sum is too small");
     const int warp = __shfl_sync(~0U, item_id() / 32, 0);
     if (warp == 0 && is_elected()) {
-        shared->has_begun = false;
+        if (STREAMS_CONSTANTS)
+            mbarrier_init(shared_address(&shared->begun), 1);
         UNROLL
         for (int i = 0; i < STAGES; i++) {
             mbarrier_init(shared_address(&shared->full[i]), 1);

@@ -145,7 +145,7 @@ FUNCTION void pace(shared_memory *shared, unsigned start, int blocks)
 {
     enum { BYTES_PER_CYCLE = 16 };
     while (STREAMS_CONSTANTS && (unsigned)clock() - start < blocks * B_BYTES / BYTES_PER_CYCLE &&
-           !shared->has_begun)
+           !mbarrier_test(shared_address(&shared->begun)))
         continue;
 }
 
@@ -164,7 +164,7 @@ FUNCTION int load_early(const arguments *args, shared_memory *shared)
         loader.go_to(t.first_step + i);
         if (!CACHED_BLOCKS || i < STAGES)
             loader.begin_stage(t.first_step + i, i, false);
-        else if (!shared->has_begun)
+        else if (!mbarrier_test(shared_address(&shared->begun)))
             loader.prefetch_b();
     }
     return MIN(STAGES, steps);

@@ -22,7 +22,7 @@ struct shared_memory {
     alignas(1024) char pieces[CONSUMER_WARPS][STAGED_PIECES][16 * PIECE_LINE_BYTES];
 #endif
     uint64 full[STAGES], empty[STAGES], prefetched[CONSUMER_WARPS];
-    volatile bool has_begun; /* the kernels before have ended */
+    uint64 begun; /* the kernels before have ended */
 };
 
 FUNCTION int cluster_rank(void)
