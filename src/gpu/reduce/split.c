@@ -17,8 +17,9 @@ static status plan_split(planner *p, const step *s)
     const int64_t row_length = product(e->dims + kept, e->rank - kept);
     const bool is_across = kept < e->rank && reduces_across(s);
     const int64_t groups = ceil_div(product(e->dims, kept), is_across ? 64 : 1);
-    /* Two launches more are little beside the time of a large tensor. */
-    const bool is_large = is_across && product(e->dims, e->rank) >= LARGE_TENSOR;
+    /* Two launches more are little beside the time of a large tensor, even with many groups. */
+    const bool is_large = is_across && product(e->dims, e->rank) >= LARGE_TENSOR &&
+                          4 * groups >= p->target.device->compute_units;
     const int64_t parts =
         min64((is_large ? INT64_C(8) : 4) * p->target.device->compute_units / groups,
               row_length / (is_across ? SHORTEST_PART_ACROSS : SHORTEST_PART));
