@@ -104,6 +104,10 @@ ROTATED = """g (float[1, 6, 32] x) => (float[1, 6, 32] y) {
     v0 = MatMul(x, v_32_16)  v = Add(v0, v_16)
     a = Attention<q_num_heads = 4, kv_num_heads = 2>(q, k, v)  y = MatMul(a, o_32_32) }"""
 
+SCALED = """g (float[1, 6, 32] x) => (float[1, 6, 32] y) <float eighth = {0.125}> {
+    q0 = MatMul(x, q_32_32)  q = Mul(q0, eighth)  k = MatMul(x, k_32_32)  v = MatMul(x, v_32_32)
+    y = Attention<q_num_heads = 4, kv_num_heads = 4, scale = 1.0>(q, k, v) }"""
+
 LOOKUPS = """g (int64[5] i) => (float[5, 4] y) {
     a = Gather(a_3_4, i)  b = Gather(b_3_4, i)  y = Add(a, b) }"""
 
@@ -248,6 +252,9 @@ class Steps(unittest.TestCase):
     def test_a_transformer_layer_is_seven_steps(self):
         expected = ["contract", "attention", "contract", "reduce", "contract", "contract", "reduce"]
         self.assertEqual(self.steps_of(LAYER), expected)
+
+    def test_scaled_queries_join_the_other_projections(self):
+        self.assertEqual(self.steps_of(SCALED)[:2], ["contract", "attention"])
 
     def test_projections_are_joined_before_their_rotation(self):
         self.assertEqual(

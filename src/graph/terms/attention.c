@@ -167,9 +167,22 @@ term *attention_output(const term *t, attention_view which)
     return term_intern(t->graph, &output);
 }
 
+/* Scaled queries would keep their product from joining those of the keys and the values. A power of
+ * two gives the same scores wherever it is applied. */
+static void take_scale_of_queries(attention_inputs *a)
+{
+    double factor = 1;
+    attention_inputs moved = *a;
+    moved.queries = unscaled_under_views(a->queries, &factor);
+    moved.scale *= factor;
+    if (factor < 1 && frexp(factor, &(int){0}) == 0.5 && attention_is_fused(&moved))
+        *a = moved;
+}
+
 term *term_attention(attention_inputs a)
 {
     check_heads(&a);
+    take_scale_of_queries(&a);
     if (!attention_is_fused(&a))
         return attention_result(&a, attention_softmax(attention_masked(&a, attention_scores(&a))));
     const int64_t repeats = gcd64(count_repeated_heads(a.keys), count_repeated_heads(a.values));

@@ -33,3 +33,5 @@ term *term_dequantize(term *integers, term *scale, term *zero_point);
 term *term_integer_product(term *a, term *a_zero, term *b, term *b_zero);
 term *term_integer_convolution(term *images, term *image_zero, term *weights, term *weight_zero,
                                int64_t groups, const window_axis *window);
+/* `t` without a positive factor that it may have, which then multiplies `scale`. */
+term *unscaled_under_views(term *t, double *scale);

@@ -95,7 +95,7 @@ static term *without_factor(term *t, attention_inputs *a)
     return term_reshape(t->operands[0], t->shape);
 }
 
-static term *unscaled_under_views(term *t, double *scale)
+term *unscaled_under_views(term *t, double *scale)
 {
     if (t->kind == TERM_VIEW)
         return term_view(unscaled_under_views(t->operands[0], scale), t->shape, &t->map);
