@@ -75,6 +75,12 @@ static int choose_row_axis(const epilogue *e)
     return row;
 }
 
+/* Rows that fill no square leave room for more. */
+static int count_transposed_columns(int64_t rows)
+{
+    return rows < MAX_LANES ? TILE_SIZE / MAX_LANES * (MAX_LANES / (int)rows) : TRANSPOSED_COLUMNS;
+}
+
 static status plan_map(planner *p, const step *given)
 {
     COPY_STEP(s, given);
@@ -98,13 +104,10 @@ static status plan_map(planner *p, const step *given)
     if (created != dnnl_success)
         return add_vector_task(p, &m.base, sizeof m, created);
     const int64_t rows = e->dims[request.row_axis], columns = e->dims[request.column_axis];
-    m.tile = fit_tile(
-        rows, columns,
-        is_narrow ? TILE_SIZE / FEW_CHANNELS
-        : crossing < 0
-            ? TILE_SIZE
-            : (int)max64(TRANSPOSED_COLUMNS,
-                         rows < MAX_LANES ? TILE_SIZE / MAX_LANES * (MAX_LANES / rows) : 0));
+    m.tile = fit_tile(rows, columns,
+                      is_narrow      ? TILE_SIZE / FEW_CHANNELS
+                      : crossing < 0 ? TILE_SIZE
+                                     : count_transposed_columns(rows));
     if (m.tile.columns >= columns && !m.base.programs[1])
         m.tile = lengthen_tile(m.base.programs[0], m.tile);
     else if (crossing < 0 && !m.base.programs[1] && !m.base.programs[0]->streams)

@@ -9,8 +9,7 @@ enum { WIDEST_BLOCK = 16 };
 static const uint8_t ones_then_zeros[2 * WIDEST_BLOCK] = {1, 1, 1, 1, 1, 1, 1, 1,
                                                           1, 1, 1, 1, 1, 1, 1, 1};
 
-/* The axis of the map that runs along the tensor's last blocks, if it stores just those. Else -1.
- */
+/* The map's axis along the tensor's last blocks, if it stores just those. Else -1. */
 static int find_block_axis(const epilogue *e, const argument *output)
 {
     const tensor *t = &output->tensor;
@@ -62,6 +61,9 @@ static bool is_vector(const epilogue *e, const view *v, int axis)
 static bool may_widen(const operation *op, const epilogue *e, int axis, int64_t size)
 {
     const ir_program *p = &e->program;
+    /* A plain copy keeps even the bits of a NaN. */
+    if (p->node_count == 2 && e->views[0].type == e->views[e->view_count - 1].type)
+        return false;
     for (const ir_node *node = p->nodes; node < p->nodes + p->node_count; node++) {
         if (!ir_has_view(node->op) || node->op == IR_STORE)
             continue;

@@ -195,20 +195,21 @@ static void reduce_box(window_tile *t, window_box *b)
     if (w->weights.type)
         run->weights = patch_of(&w->weights, t->buffers, b->offsets[1], along.weights, 1);
     float *const weights = run->weights.start;
-    for (int64_t i = 0, k = 0; k < beyond.count; i = i + 1 < across.count ? i + 1 : (k++, 0)) {
-        const int64_t row = b->row + i * across.row + k * beyond.row;
-        run->source.start =
-            (char *)source.start + (i * across.source + k * beyond.source) * source_size;
-        if (weights)
-            run->weights.start = weights + i * across.weights + k * beyond.weights;
-        if (out.second && w->op == WINDOW_MAX)
-            run->argmax = out.second + row * out.pitch;
-        else if (out.second)
-            for (int64_t j = 0; j < along.count; j++)
-                out.second[row + j * along.row] = (float)taps;
-        t->job->base.programs[0]->kernels.reduce_windows(run, size, out.reduced + row * out.pitch,
-                                                         along.row * out.pitch);
-    }
+    for (int64_t k = 0; k < beyond.count; k++)
+        for (int64_t i = 0; i < across.count; i++) {
+            const int64_t row = b->row + i * across.row + k * beyond.row;
+            run->source.start =
+                (char *)source.start + (i * across.source + k * beyond.source) * source_size;
+            if (weights)
+                run->weights.start = weights + i * across.weights + k * beyond.weights;
+            if (out.second && w->op == WINDOW_MAX)
+                run->argmax = out.second + row * out.pitch;
+            else if (out.second)
+                for (int64_t j = 0; j < along.count; j++)
+                    out.second[row + j * along.row] = (float)taps;
+            t->job->base.programs[0]->kernels.reduce_windows(
+                run, size, out.reduced + row * out.pitch, along.row * out.pitch);
+        }
 }
 
 /* Cuts a box along `axis` and those after it. */
@@ -284,24 +285,29 @@ typedef struct {
         shrinks[LONG_TILE + MAX_LANES];
 } window_inputs;
 
+static bool has_finite_total(const kernel_set *k, const float *values, extent size)
+{
+    const int pitch = pitch_of(size.columns);
+    double totals[MAX_LANES] = {0};
+    fused_ops all;
+    fused_begin(&all, (tile_ref){values, pitch});
+    if (size.columns < MAX_LANES)
+        k->reduce_columns(IR_add, &all, size, totals);
+    else
+        k->reduce_rows(IR_add, &all, pitch == size.columns ? (extent){1, size.rows * pitch} : size,
+                       totals, true);
+    for (int i = 1; i < MAX_LANES; i++)
+        totals[0] += totals[i];
+    return isfinite(totals[0]);
+}
+
 /* Takes again each sum that is not finite, and returns input 2. */
 static tile_ref shrink_sums(const window_task *job, const bindings *buffers, const vector_tile *t,
                             window_inputs *in)
 {
     const tile_program *r = job->base.programs[0];
     const int pitch = pitch_of(t->size.columns);
-    fused_ops sums;
-    double totals[MAX_LANES] = {0};
-    fused_begin(&sums, (tile_ref){in->reduced, pitch});
-    if (t->size.columns < MAX_LANES)
-        r->kernels.reduce_columns(IR_add, &sums, t->size, totals);
-    else
-        r->kernels.reduce_rows(
-            IR_add, &sums, pitch == t->size.columns ? (extent){1, t->size.rows * pitch} : t->size,
-            totals, true);
-    for (int i = 1; i < t->size.columns && t->size.columns < MAX_LANES; i++)
-        totals[0] += totals[i];
-    const bool is_finite = isfinite(totals[0]);
+    const bool is_finite = has_finite_total(&r->kernels, in->reduced, t->size);
     for (int i = 0; i < (is_finite ? 1 : t->size.rows * pitch); i++)
         in->shrinks[i] = 1;
     if (is_finite)
