@@ -105,7 +105,7 @@ static void print_structs(text *code, const epilogue *e)
         if (is_written(e, v))
             text_print(code, "    view%d_new_lanes view%d;\n", v, v);
         if (is_written(e, v) && dtype_is_byte(e->views[v].type))
-            text_print(code, "    real previous%d;\n", v);
+            text_print(code, "    PREVIOUS_LANE(previous%d)\n", v);
         if (ir_has(&e->program, IR_SCATTER, v))
             text_print(code, "    int64 offsets%d[WIDTH];\n", v);
     }

@@ -33,6 +33,7 @@ FUNCTION int64 checked_offset(int64 offset, int64 count)
 /* From real numbers to bytes. evaluate() is called for all the lanes, in their order. */
 #ifdef NATIVE_ENCODE_PAIR
 #define ROUND_TO NATIVE_ROUND_TO
+#define PREVIOUS_LANE(name) real name;
 #define ENCODE_LANE(type, to, previous, x)                                                   \
     do {                                                                                     \
         if (lane % 2)                                                                        \
@@ -43,6 +44,7 @@ FUNCTION int64 checked_offset(int64 offset, int64 count)
     } while (0)
 #else
 #define ROUND_TO(type, x) decode_##type(encode_##type(x))
+#define PREVIOUS_LANE(name)
 #define ENCODE_LANE(type, to, previous, x) (to).lane[lane] = encode_##type(x)
 #endif
 
