@@ -3,6 +3,10 @@
 import copy
 
 import torch
+
+# Imported any later, it would keep the process group alive as a default argument. Gloo's threads
+# would then outlive the interpreter, and now and then abort the process as it exits.
+import torch.distributed.nn
 from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
