@@ -40,8 +40,9 @@ typedef struct {
 /* clang-format off */
 #define INTERLEAVED_FORMULAS(X)                                                    \
     X(exp, 1) X(tanh, 1) X(logistic, 1) X(swish, 2) X(mish, 1) X(gelu_tanh, 1)     \
-    X(gelu_erf, 1) X(less_product_bbb, 3) X(less_product_bfb, 3)                   \
-    X(less_product_fbb, 3) X(less_product_ffb, 3)
+    X(gelu_erf, 1) X(exp_of_difference, 2) X(masked_score, 3)                      \
+    X(less_product_bbb, 3) X(less_product_bfb, 3) X(less_product_fbb, 3)           \
+    X(less_product_ffb, 3)
 /* clang-format on */
 
 INLINE bool is_interleaved(int op)
@@ -91,6 +92,8 @@ static void apply_singly(ir_op op, const vector_run *run)
         }                                                                                     \
         break;
         IR_REAL_FORMULAS(X) // NOLINT(bugprone-branch-clone)
+        X(add_saturating, 2)
+        X(integer_relu, 1)
 #undef X
     default:
         __builtin_unreachable();

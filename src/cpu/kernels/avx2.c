@@ -1,6 +1,9 @@
 /* The kernels for AVX2 with FMA and F16C. */
 #ifdef __x86_64__
-#include "cpu/kernels/avx2.h"
+#include <immintrin.h>
+
+enum { LANES = 8, KERNEL_VECTORS = 2 };
+#include "cpu/kernels/lanes.h"
 
 INLINE floats at_least(floats x, floats low)
 {
@@ -12,32 +15,11 @@ INLINE floats at_most(floats x, floats high)
     return _mm256_min_ps(high, x);
 }
 
-INLINE void stream(float *to, floats x)
-{
-    _mm256_stream_ps(to, x);
-}
-
 /* With intrinsics, GCC moves the sums of an unrolled loop between registers, and spills one. */
-INLINE floats add_products(word_format format, floats sum, floats a, floats b)
+INLINE floats add_product(floats sum, floats a, floats b)
 {
-    if (format == WORD_F32)
-        __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    else
-        __asm__ volatile("vpaddd %1, %0, %0"
-                         : "+v"(sum)
-                         : "v"(_mm256_madd_epi16((__m256i)a, (__m256i)b)));
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
-}
-
-/* Zen 3 runs this order 4% faster than two of the above. */
-#define add_two_products add_two_products
-INLINE void add_two_products(floats *sums, floats a, floats first, floats second)
-{
-    floats product;
-    __asm__ volatile(
-        "vpmaddwd %4, %2, %3; vpmaddwd %5, %2, %2; vpaddd %3, %0, %0; vpaddd %2, %1, %1"
-        : "+v"(sums[0]), "+v"(sums[1]), "+v"(a), "=&v"(product)
-        : "v"(first), "v"(second));
 }
 
 INLINE floats zip_low(floats a, floats b)
@@ -93,23 +75,6 @@ INLINE void narrow_8(void *p, integers x)
         p, _mm_unpacklo_epi32(_mm256_castsi256_si128(firsts), _mm256_extracti128_si256(firsts, 1)));
 }
 
-/* The packing saturates, and what is NaN or too low converts to INT32_MIN. */
-#define PACKED_VECTORS 2
-INLINE void pack_as_bytes(bool is_signed, void *p, const floats *x)
-{
-    __m256i whole[2];
-    UNROLL
-    for (int i = 0; i < 2; i++) {
-        const floats number =
-            is_signed ? (floats)_mm256_and_ps(x[i], _mm256_cmp_ps(x[i], x[i], _CMP_ORD_Q)) : x[i];
-        whole[i] = _mm256_cvtps_epi32(at_most(number, splat(UINT8_MAX)));
-    }
-    const __m256i halves = _mm256_packs_epi32(whole[0], whole[1]);
-    const __m128i low = _mm256_castsi256_si128(halves), high = _mm256_extracti128_si256(halves, 1);
-    const __m128i bytes = is_signed ? _mm_packs_epi16(low, high) : _mm_packus_epi16(low, high);
-    _mm_storeu_si128(p, _mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0)));
-}
-
 INLINE __m256i first_words(int bytes)
 {
     return (__m256i)((integers){0, 4, 8, 12, 16, 20, 24, 28} < bytes);
@@ -132,6 +97,7 @@ INLINE void write_part(void *to, const floats *from, int bytes)
         memcpy(to, from, bytes);
 }
 
+#define MICROKERNEL NULL
 #define KERNEL_SET avx2_kernels
 #define KERNEL_SET_NAME "avx2"
 #include "cpu/kernels/set.h"

@@ -1,6 +1,9 @@
 /* The kernels for AVX-512. */
 #ifdef __x86_64__
-#include "cpu/kernels/avx512.h"
+#include <immintrin.h>
+
+enum { LANES = 16, KERNEL_VECTORS = 4 };
+#include "cpu/kernels/lanes.h"
 
 INLINE floats at_least(floats x, floats low)
 {
@@ -12,20 +15,10 @@ INLINE floats at_most(floats x, floats high)
     return _mm512_min_ps(high, x);
 }
 
-INLINE void stream(float *to, floats x)
-{
-    _mm512_stream_ps(to, x);
-}
-
 /* With intrinsics, GCC moves the sums of an unrolled loop between registers, and spills one. */
-INLINE floats add_products(word_format format, floats sum, floats a, floats b)
+INLINE floats add_product(floats sum, floats a, floats b)
 {
-    if (format == WORD_F32)
-        __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    else
-        __asm__ volatile("vpaddd %1, %0, %0"
-                         : "+v"(sum)
-                         : "v"(_mm512_madd_epi16((__m512i)a, (__m512i)b)));
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 }
 
@@ -81,24 +74,6 @@ INLINE void narrow_8(void *p, integers x)
     _mm_storeu_si128(p, _mm512_cvtepi32_epi8((__m512i)x));
 }
 
-/* The packing saturates, and what is NaN or too low converts to INT32_MIN. */
-#define PACKED_VECTORS 4
-INLINE void pack_as_bytes(bool is_signed, void *p, const floats *x)
-{
-    __m512i whole[4];
-    UNROLL
-    for (int i = 0; i < 4; i++) {
-        const __mmask16 kept = is_signed ? _mm512_cmp_ps_mask(x[i], x[i], _CMP_ORD_Q) : UINT16_MAX;
-        whole[i] = _mm512_maskz_cvtps_epi32(kept, at_most(x[i], splat(UINT8_MAX)));
-    }
-    const __m512i low = _mm512_packs_epi32(whole[0], whole[1]),
-                  high = _mm512_packs_epi32(whole[2], whole[3]);
-    const __m512i bytes =
-        is_signed ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high);
-    const integers order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    _mm512_storeu_si512(p, _mm512_permutexvar_epi32((__m512i)order, bytes));
-}
-
 INLINE void read_part(floats *to, const void *from, int bytes)
 {
     *to = (floats)_mm512_maskz_loadu_epi8(UINT64_MAX >> (64 - bytes), from);
@@ -110,6 +85,7 @@ INLINE void write_part(void *to, const floats *from, int bytes)
 }
 
 #define look_up_16(table, indices) _mm512_permutexvar_ps((__m512i)(indices), table)
+#define MICROKERNEL NULL
 #define KERNEL_SET avx512_kernels
 #define KERNEL_SET_NAME "avx512"
 #include "cpu/kernels/set.h"

@@ -125,6 +125,29 @@ INLINE float rough_exp2(float x)
 
 #include "ir/derivatives.h"
 
+INLINE float formula_exp_of_difference(float x, float y)
+{
+    return exp(x - y);
+}
+
+/* A score that is too large overflows, and becomes NaN when it is multiplied by zero. */
+INLINE float formula_masked_score(float score, float mask, float headroom)
+{
+    return score * headroom * 0 + score + mask;
+}
+
+INLINE float formula_add_saturating(float x, float y)
+{
+    const unsigned first = bits_of_float(x), second = bits_of_float(y), sum = first + second;
+    return float_of_bits((int)((first ^ sum) & (second ^ sum)) < 0 ? (first >> 31) + INT32_MAX
+                                                                   : sum);
+}
+
+INLINE float formula_integer_relu(float x)
+{
+    return (int)bits_of_float(x) < 0 ? 0 : x;
+}
+
 #define AS_b(x) (double)(int)bits_of_float(x)
 #define AS_f(x) (double)(x)
 #define WIDE_LESS_PRODUCT(first, second)                                            \

@@ -1,42 +1,37 @@
 #include "cpu/kernels/kernels.h"
 
 #include "core/isa.h"
+#include "cpu/jit/machine_code.h"
 
-kernel_set choose_kernels(void)
-{
 #ifdef __x86_64__
+static kernel_set choose_x86_kernels(bool is_narrow)
+{
     const dnnl_cpu_isa_t isa = cpu_isa();
-    if (isa_contains(isa, dnnl_cpu_isa_avx512_core)) {
-        kernel_set set = avx512_kernels;
-        if (isa_contains(isa, dnnl_cpu_isa_avx512_core_vnni)) {
-            set.multiply[WORD_2_S16] = vnni_multiply_s16;
-            set.multiply[WORD_4_BYTES] = vnni_multiply_bytes;
-        }
-        if (isa_contains(isa, dnnl_cpu_isa_avx512_core_bf16))
-            set.multiply[WORD_2_BF16] = avx512_multiply_bf16;
-        return set;
-    }
-    if (isa_contains(isa, dnnl_cpu_isa_avx2)) {
-        kernel_set set = avx2_kernels;
-        if (isa_contains(isa, dnnl_cpu_isa_avx2_vnni)) {
-            set.multiply[WORD_2_S16] = avx2_vnni_multiply_s16;
-            set.multiply[WORD_4_BYTES] = avx2_vnni_multiply_bytes;
-        }
-        return set;
-    }
-#endif
-    return portable_kernels;
+    if (!isa_contains(isa, dnnl_cpu_isa_avx2) || !may_generate_code())
+        return portable_kernels;
+    const bool is_wide = isa_contains(isa, dnnl_cpu_isa_avx512_core) && !is_narrow;
+    kernel_set set = is_wide ? avx512_kernels : avx2_kernels;
+    set.generates_code = true;
+    set.has_vnni =
+        isa_contains(isa, is_wide ? dnnl_cpu_isa_avx512_core_vnni : dnnl_cpu_isa_avx2_vnni);
+    set.has_bf16 = is_wide && isa_contains(isa, dnnl_cpu_isa_avx512_core_bf16);
+    return set;
 }
+#endif
 
 kernel_set choose_kernels_for(int64_t run)
 {
-    const kernel_set widest = choose_kernels();
 #ifdef __x86_64__
-    if (run % widest.lanes == avx2_kernels.lanes && run < WIDEST_PANEL)
-        return avx2_kernels;
-#endif
+    return choose_x86_kernels(run % MAX_LANES == avx2_kernels.lanes && run < WIDEST_PANEL);
+#else
     (void)run;
-    return widest;
+    return portable_kernels;
+#endif
+}
+
+kernel_set choose_kernels(void)
+{
+    return choose_kernels_for(0);
 }
 
 const amx_kernel_set *choose_amx_kernels(void)

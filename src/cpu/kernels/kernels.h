@@ -1,5 +1,6 @@
 /* The inner loops of the vector implementations. They are written once, in the headers of this
- * folder, and compiled for each instruction set by a file that defines a dozen primitives. */
+ * folder, and compiled for each instruction set by a file that defines a dozen primitives. The
+ * loops that depend on a program are generated instead: see cpu/jit. */
 #pragma once
 
 #include "ir/step.h"
@@ -7,10 +8,10 @@
 enum {
     MAX_LANES = 16,
     KERNEL_ROWS = 6,
+    TALLEST_TILE = 8, /* of a product with few columns */
     WIDEST_PANEL = 64,
     DOT_COLUMNS = 4,
-    MAX_UOPS = 12,
-    FUSED_VECTORS = 8, /* of a block of fused micro-ops: along a row, or down a column */
+    MAX_POINTERS = 32,
     MAX_FRESH_TAPS = 4,
     WINDOWS_AHEAD = 8,
     CACHE_LINE = 64
@@ -53,10 +54,18 @@ typedef struct {
  * passing a larger struct through memory stalls the loads that follow. */
 typedef struct {
     const float *at;
-    int64_t pitch : 56;
+    int64_t pitch : 63;
     bool is_splat : 1;
-    unsigned stored_as : 7; /* a dtype, if the elements are not floats yet; only for micro-ops */
 } tile_ref;
+
+/* How a value varies in a tile. */
+enum { ALONG_ROWS = 1 << 0, ALONG_COLUMNS = 1 << 1, ALONG_BOTH = ALONG_ROWS | ALONG_COLUMNS };
+
+/* An operand or a result of a generated loop. */
+typedef struct {
+    char *at;
+    int64_t pitch; /* in bytes */
+} loop_pointer;
 
 /* The addresses that a loop over a tile prefetches: `pitch` bytes further for each row, and `step`
  * for each vector. */
@@ -65,53 +74,16 @@ typedef struct {
     int64_t pitch, step;
 } lookahead;
 
-typedef enum {
-    UOP_LOAD,
-    UOP_ADD,
-    UOP_SUB,
-    UOP_MUL,
-    UOP_DIV,
-    UOP_AT_LEAST,
-    UOP_AT_MOST,
-    UOP_LEAKY_RELU,
-    /* These seldom take a splat, and have no code of their own for one. */
-    UOP_ADD_SQUARE,
-    UOP_ADD_INTEGERS, /* of 32-bit integers, which wrap */
-    UOP_ADD_SATURATING,
-    UOP_OR_NAN,  /* NaN where the operand is */
-    UOP_OR_ZERO, /* 0 where the operand is */
-    UOP_LEAKY_SLOPE,
-    /* These have no operand. */
-    UOP_RELU,
-    UOP_INTEGER_RELU,
-    UOP_SQUARE,
-    UOP_FROM_INTEGERS,
-    UOP_SPLAT = 32 /* is added to a kind whose operand is one */
-} uop_kind;
-
-/* Its operand is a tile_ref, unpacked for the inner loops. */
-typedef struct {
-    const float *at;
-    int64_t pitch;
-    uint8_t op; /* with UOP_SPLAT */
-    uint8_t stored_as;
-} micro_op;
-
-/* Fused micro-ops: cheap operations in a row, on values that stay in registers. The first is
- * UOP_LOAD, unless they are a microkernel's epilogue. */
-typedef struct {
-    int count;
-    micro_op uops[MAX_UOPS + 1];
-    lookahead ahead;
-    /* Allows FMA in some columns. Set only if the number of threads cannot change which columns. */
-    bool may_fuse;
-    dtype converts_to; /* unless 0, the results are stored as this type, and not as floats */
-} fused_ops;
-
-/* Formulas besides the IR's: IR_less_product where f32 would round. In their names, each operand is
- * b for the bits of a 32-bit integer, or f for a float. The result is a float. */
+/* Formulas besides the IR's. */
 enum {
-    IR_less_product_bbb = UINT8_MAX - 6,
+    IR_exp_of_difference = UINT8_MAX - 10,
+    IR_masked_score, /* (score, mask, how many times the score must still be finite) */
+    /* These two work on the bits of 32-bit integers. */
+    IR_add_saturating,
+    IR_integer_relu,
+    /* IR_less_product where f32 would round. In their names, each operand is b for the bits of a
+     * 32-bit integer, or f for a float. The result is a float. */
+    IR_less_product_bbb,
     IR_less_product_bfb,
     IR_less_product_fbb,
     IR_less_product_ffb
@@ -169,7 +141,6 @@ typedef enum {
     WORD_2_BF16,
     WORD_2_S16,
     WORD_4_BYTES, /* u8 in a, or on AMX also s8; s8 in b */
-    WORD_FORMATS
 } word_format;
 
 /* How many elements a word gets, before zeros, and how far apart they lie. */
@@ -183,37 +154,59 @@ typedef struct {
     int64_t a, b, k_size;
 } segment;
 
-/* A batch-reduce GEMM: out = epilogue(the sum over segments of A * B). B lies in dense panels of
- * kernel_columns. */
+/* What becomes of a product's sums before they are stored, or go to the epilogue. */
+typedef struct {
+    bool adds;     /* the rows at pointer ADDEND */
+    bool converts; /* integers to floats */
+} sum_ending;
+
+enum { ADDEND, SUMS };
+
+/* Tiles of one height, which a microkernel takes in one call. */
+typedef struct {
+    int64_t row, height, tiles;
+    const float *b;
+    uintptr_t ahead;
+    int64_t column, panels;
+} tile_walk;
+
+/* A batch-reduce GEMM: the sum over segments of A * B. B lies in dense panels of kernel_columns. */
 typedef struct {
     const char *a;
-    const int64_t *row_offsets; /* in bytes; KERNEL_ROWS more follow, which are only prefetched */
-    const int *rows; /* which row of `out`, and of the epilogue's operands, each one is */
+    const int64_t *row_offsets; /* in bytes; TALLEST_TILE more follow, which are only prefetched */
+    const int *rows;            /* which row of the pointers each one is */
     const float *b;
     int64_t panel_stride;
-    const segment *segments;
-    int segment_count;
-    const fused_ops *epilogue;
-    void *out;
-    int64_t pitch;
+    const segment *segments, *end_of_segments;
     /* The first panel prefetches from `start`, advancing by `step` for every two words. Each later
      * panel starts `pitch` further on. */
     lookahead ahead;
+    int64_t ahead_per_tile;
+
+    /* The microkernel's own. */
+    tile_walk walk;
+    struct {
+        int64_t b, ahead, column, panels, segment, end;
+    } state;
+
+    loop_pointer pointers[MAX_POINTERS];
 } brgemm_args;
 
-/* For at most KERNEL_ROWS rows. */
-typedef void multiply_function(const brgemm_args *p, extent size);
+/* For the first tile of the walk. */
+typedef void multiply_function(word_format format, sum_ending ending, const brgemm_args *p,
+                               int columns);
 
 enum { AMX_ROWS = 32 };
-typedef enum { AMX_BF16, AMX_U8_S8, AMX_S8_S8, AMX_PRODUCTS } amx_product;
+typedef enum { AMX_BF16, AMX_U8_S8, AMX_S8_S8 } amx_product;
 
 typedef struct {
     /* A thread has the tiles between these two. */
     void (*begin)(void);
     void (*end)(void);
-    /* For at most AMX_ROWS rows and one segment. They read 16 or 32 rows, as far apart as the first
-     * two, and the segment up to a multiple of 16 words, which must be zeros. */
-    multiply_function *multiply[AMX_PRODUCTS];
+    /* At most AMX_ROWS rows by the panel at `column`, in one segment, into rows of WIDEST_PANEL. It
+     * reads 16 or 32 rows, as far apart as the first two, and the segment up to a multiple of 16
+     * words, which must be zeros. */
+    void (*multiply)(amx_product kind, const brgemm_args *p, extent size, int column, float *sums);
 } amx_kernel_set;
 
 /* Kernels that write floats may fill each row up to a whole vector. */
@@ -225,13 +218,11 @@ typedef struct {
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
     /* The opposite of formula_out_of_range(), for a whole tile. */
     bool (*is_in_range)(const tile_ref *values, float least, extent size);
-    /* `streams` asks for non-temporal stores, which run_pieces() fences. */
-    void (*run_fused)(const fused_ops *c, extent size, void *out, int64_t pitch, bool streams);
     /* Reduce row i or column i into totals[i], or all rows into one. Like `store`, these read
      * nothing past the end of a row that fills a vector. */
-    void (*reduce_rows)(ir_op op, const fused_ops *c, extent size, double *totals,
+    void (*reduce_rows)(ir_op op, const tile_ref *values, extent size, double *totals,
                         bool is_one_total);
-    void (*reduce_columns)(ir_op op, const fused_ops *c, extent size, double *totals);
+    void (*reduce_columns)(ir_op op, const tile_ref *values, extent size, double *totals);
     void (*reduce_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
     /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
     void (*insert)(word_format format, int place, const float *values, int count, float *out);
@@ -248,15 +239,16 @@ typedef struct {
     /* Rows of one group, into a panel. Weights that lie by columns come as rows of whole words. */
     void (*dequantize)(const quantized_patch *b, extent size, float *out);
     void (*resize)(const resized_line *line, extent size, float *out, int64_t pitch);
-    multiply_function *multiply[WORD_FORMATS]; /* null if the set has no instruction for it */
+    multiply_function *multiply; /* null if it generates code */
+    bool generates_code;
+    /* Every set multiplies WORD_F32 and WORD_2_S16. These add WORD_4_BYTES and WORD_2_BF16. */
+    bool has_vnni, has_bf16;
 } kernel_set;
 
 extern const kernel_set portable_kernels, avx2_kernels, avx512_kernels;
 extern const amx_kernel_set amx_kernels;
-multiply_function vnni_multiply_s16, vnni_multiply_bytes, avx512_multiply_bf16;
-multiply_function avx2_vnni_multiply_s16, avx2_vnni_multiply_bytes;
 
-/* The best that cpu_isa() allows. */
+/* The best that cpu_isa() and the system allow. */
 kernel_set choose_kernels(void);
 /* The same, unless runs of this length would leave half of a vector empty. */
 kernel_set choose_kernels_for(int64_t run);
@@ -276,7 +268,7 @@ static inline bool kernels_convert(dtype type)
            type == dnnl_s8 || type == dnnl_u8;
 }
 
-/* Of a type that the kernels convert, or with 0 of a float. */
+/* Of a type that the kernels convert. */
 static inline int size_of(dtype type)
 {
     return type == dnnl_s8 || type == dnnl_u8 ? 1 : type == dnnl_f16 || type == dnnl_bf16 ? 2 : 4;
@@ -297,27 +289,9 @@ static inline tile_ref splat_of_rows(const float *values)
     return (tile_ref){values, 1, true};
 }
 
-static inline void fused_append(fused_ops *c, uop_kind op, tile_ref operand)
+static inline loop_pointer pointer_to(const float *at, int64_t pitch)
 {
-    c->uops[c->count++] = op < UOP_RELU
-                              ? (micro_op){operand.at, operand.pitch,
-                                           op + UOP_SPLAT * operand.is_splat, operand.stored_as}
-                              : (micro_op){.op = op};
-}
-
-/* Empties the list. The struct is too large to zero on a hot path. */
-static inline void fused_clear(fused_ops *c)
-{
-    c->count = 0;
-    c->ahead = (lookahead){0};
-    c->may_fuse = false;
-    c->converts_to = 0;
-}
-
-static inline void fused_begin(fused_ops *c, tile_ref first)
-{
-    fused_clear(c);
-    fused_append(c, UOP_LOAD, first);
+    return (loop_pointer){(char *)at, pitch * (int64_t)sizeof *at};
 }
 
 static inline patch transposed(patch p)

@@ -17,7 +17,6 @@ typedef float floats VECTOR;
 typedef int32_t integers VECTOR;
 typedef uint32_t words VECTOR;
 /* A word of small elements, at any alignment. */
-typedef float loose_float __attribute__((aligned(1), may_alias));
 typedef uint32_t loose_word __attribute__((aligned(1), may_alias));
 typedef float loose_floats __attribute__((vector_size(4 * LANES), aligned(1), may_alias));
 
@@ -43,7 +42,7 @@ INLINE const float *tile_at(const tile_ref *s, int row, int column)
 }
 
 /* The same for a float that may hold the bits of an integer. */
-INLINE floats splat_bits(const float *p)
+INLINE floats splat_bits(const void *p)
 {
     return (floats)(*(const loose_word *)p + (words){0});
 }
@@ -68,12 +67,3 @@ INLINE bool is_seamless(int64_t pitch, bool is_splat, int columns)
 }
 
 enum { VECTORS_PER_LINE = CACHE_LINE / sizeof(floats) };
-
-INLINE void look_ahead(const lookahead *ahead, int row, int column, int vectors)
-{
-    const uintptr_t first =
-        ahead->start + row * ahead->pitch + (unsigned)column / LANES * ahead->step;
-    UNROLL
-    for (int i = 0; i < vectors; i += VECTORS_PER_LINE)
-        prefetch(first + i * ahead->step);
-}

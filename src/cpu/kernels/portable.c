@@ -22,22 +22,15 @@ INLINE floats at_most(floats x, floats high)
     return blend(x > high, high, x);
 }
 
-INLINE void stream(float *to, floats x)
+INLINE floats add_product(floats sum, floats a, floats b)
 {
-    *(floats *)to = x;
-}
-
-INLINE floats splat_word(const char *p)
-{
-    uint32_t word;
-    memcpy(&word, p, sizeof word);
-    return (floats)(word + (words){0});
+    return sum + a * b;
 }
 
 INLINE floats add_products(word_format format, floats sum, floats a, floats b)
 {
     if (format == WORD_F32)
-        return sum + a * b;
+        return add_product(sum, a, b);
 #ifdef __SSE2__
     return (floats)((words)sum + (words)_mm_madd_epi16((__m128i)a, (__m128i)b));
 #else
@@ -110,9 +103,11 @@ INLINE void narrow_8(void *p, integers x)
     memcpy(p, narrowed, sizeof narrowed);
 }
 
+#include "cpu/kernels/multiply.h"
+
 #define read_part memcpy
 #define write_part memcpy
-#define FINISH_TILE portable_finish_tile
+#define MICROKERNEL multiply
 #define KERNEL_SET portable_kernels
 #define KERNEL_SET_NAME "portable"
 #include "cpu/kernels/set.h"

@@ -18,9 +18,9 @@ INLINE floats decode_quantized(dtype type, const char *p)
     static const int32_t is_second[MAX_LANES] = {[8] = -1, -1, -1, -1, -1, -1, -1, -1};
     uint16_t half;
     memcpy(&half, p, sizeof half);
-    floats all = LANES < 8 ? (floats)(half + (words){0}) : splat_word(p);
+    floats all = LANES < 8 ? (floats)(half + (words){0}) : splat_bits(p);
     if (LANES > 8)
-        all = blend(*(const integers *)is_second, splat_word(p + 4), all);
+        all = blend(*(const integers *)is_second, splat_bits(p + 4), all);
     const words top = (words)all << *(const words *)shifts;
     return __builtin_convertvector(type == dnnl_s4 ? (integers)top >> 28 : (integers)(top >> 28),
                                    floats);
@@ -90,8 +90,8 @@ INLINE void convert_columns(dtype type, const float *a, quantized_patch b, int r
             for (int i = 0; i < COLUMN_STEP * 8 / bits_of(type) / LANES; i++, a += LANES) {
                 UNROLL
                 for (int j = 0; j < DOT_COLUMNS; j++)
-                    of_group[j] = add_products(
-                        WORD_F32, of_group[j], floats_at(a),
+                    of_group[j] = add_product(
+                        of_group[j], floats_at(a),
                         column_weights(type, at + j * b.pitch, i, splat(b.points.at[j])));
             }
         }
@@ -160,8 +160,8 @@ INLINE int add_strips(dtype type, int vectors, const float *a, quantized_patch b
             UNROLL
             for (int i = 0; i < vectors; i++)
                 of_group[i] =
-                    add_products(WORD_F32, of_group[i], splat(a[row]),
-                                 row_weights(type, at + i * LANES * bits_of(type) / 8) - points[i]);
+                    add_product(of_group[i], splat(a[row]),
+                                row_weights(type, at + i * LANES * bits_of(type) / 8) - points[i]);
         }
         UNROLL
         for (int i = 0; i < vectors; i++)

@@ -1,4 +1,4 @@
-/* Reductions of the results of fused micro-ops, along a tile's rows or down its columns. */
+/* Reductions along a tile's rows or down its columns. */
 
 /* Independent accumulators hide the latency of the reduce op. */
 enum { ACCUMULATORS = 4 };
@@ -60,31 +60,14 @@ OUT_OF_LINE void finish_rows(ir_op op, floats rows[LANES], int count, double *to
     UNROLL
     for (int i = 0; i < LANES; i++)
         x[i] = rows[i < count ? i : 0];
-    const floats all = op == IR_add ? reduce_lanes(IR_add, x, LANES) : reduce_lanes(op, x, LANES);
+    const floats all = op == IR_add   ? reduce_lanes(IR_add, x, LANES)
+                       : op == IR_max ? reduce_lanes(IR_max, x, LANES)
+                                      : reduce_lanes(op, x, LANES);
     if (count == LANES)
         add_to_totals(op, all, totals);
     else
         for (int i = 0; i < count; i++)
             totals[i] = combine_totals(op, totals[i], all[i]);
-}
-
-INLINE void combine_block(ir_op op, const floats *x, int count, floats *partials)
-{
-    UNROLL
-    for (int i = 0; i < count; i++)
-        partials[i % ACCUMULATORS] = combine(op, partials[i % ACCUMULATORS], x[i]);
-}
-
-/* Adds a block of results to the partial results, round robin. */
-INLINE void reduce_block(ir_op op, const local_ops *c, int row, int column, extent size,
-                         floats *partials)
-{
-    floats x[FUSED_VECTORS];
-    fused_values(c, row, column, size, x);
-    if (op == IR_add)
-        combine_block(IR_add, x, size.rows * size.columns, partials);
-    else
-        combine_block(op, x, size.rows * size.columns, partials);
 }
 
 /* The lanes of the vector for `column` that lie in the row, and in no earlier vector. */
@@ -96,64 +79,38 @@ INLINE integers own_lanes(int column, int columns)
     return (words)places < (uint32_t)(columns - column);
 }
 
-/* Brings the first `columns` of a row down to a vector. */
-INLINE floats reduce_row(ir_op op, const local_ops *c, int row, int columns, floats identity)
+/* Brings a row down to a vector. */
+INLINE floats reduce_row(ir_op op, const tile_ref *x, int row, int columns, floats identity)
 {
+    if (columns == LANES)
+        return tile_vector(x, row, 0);
     floats partials[ACCUMULATORS] = {identity, identity, identity, identity};
     int column = 0;
-    for (; column + FUSED_VECTORS * LANES <= columns; column += FUSED_VECTORS * LANES)
-        reduce_block(op, c, row, column, (extent){1, FUSED_VECTORS}, partials);
-    if (column + ACCUMULATORS * LANES <= columns && c->signature != ANY_OPS) {
-        reduce_block(op, c, row, column, (extent){1, ACCUMULATORS}, partials);
-        column += ACCUMULATORS * LANES;
+    for (; column + ACCUMULATORS * LANES <= columns; column += ACCUMULATORS * LANES) {
+        UNROLL
+        for (int i = 0; i < ACCUMULATORS; i++)
+            partials[i] = combine(op, partials[i], tile_vector(x, row, column + i * LANES));
     }
     for (; column < columns; column += LANES) {
-        floats x;
-        fused_values(c, row, within_row(column, columns), (extent){1, 1}, &x);
-        partials[0] = combine(op, partials[0], blend(own_lanes(column, columns), x, identity));
+        const floats next = tile_vector(x, row, within_row(column, columns));
+        partials[0] = combine(op, partials[0], blend(own_lanes(column, columns), next, identity));
     }
     return combine(op, combine(op, partials[0], partials[1]),
                    combine(op, partials[2], partials[3]));
 }
 
-INLINE void combine_rows(ir_op op, const floats *x, integers lanes, floats *rows)
+INLINE void reduce_each_row(ir_op op, tile_ref x, extent size, double *totals, bool is_one_total)
 {
-    UNROLL
-    for (int i = 0; i < FUSED_VECTORS; i++)
-        rows[i] = blend(lanes, combine(op, rows[i], x[i]), rows[i]);
-}
-
-/* Takes the columns from `column` on of FUSED_VECTORS rows into the rows' vectors. */
-INLINE void reduce_narrow_rows(ir_op op, const local_ops *c, int row, int column, int columns,
-                               floats *rows)
-{
-    for (; column < columns; column += LANES) {
-        floats x[FUSED_VECTORS];
-        fused_values(c, row, within_row(column, columns), (extent){FUSED_VECTORS, 1}, x);
-        if (op == IR_add)
-            combine_rows(IR_add, x, own_lanes(column, columns), rows);
-        else
-            combine_rows(op, x, own_lanes(column, columns), rows);
-    }
-}
-
-/* What fills no block along a row is taken down several rows, which share the dispatch. */
-INLINE void reduce_each_row(ir_op op, local_ops c, extent size, double *totals, bool is_one_total)
-{
-    const int wide = size.columns & -(FUSED_VECTORS * LANES);
     const floats identity = splat(op == IR_add ? 0 : ir_identity(op));
-    floats rows[MAX_LANES], of_all = identity;
-    for (int first = 0; first < size.rows; first += MAX_LANES) {
-        const int count = size.rows - first < MAX_LANES ? size.rows - first : MAX_LANES;
-        const int tall = c.signature == ANY_OPS ? count & -FUSED_VECTORS : 0;
+    floats rows[LANES], of_all = identity;
+    for (int first = 0; first < size.rows; first += LANES) {
+        const int count = size.rows - first < LANES ? size.rows - first : LANES;
         for (int i = 0; i < count; i++)
-            rows[i] = reduce_row(op, &c, first + i, i < tall ? wide : size.columns, identity);
-        for (int i = 0; i < tall; i += FUSED_VECTORS)
-            reduce_narrow_rows(op, &c, first + i, wide, size.columns, rows + i);
+            rows[i] = reduce_row(op, &x, first + i, size.columns, identity);
         for (int i = 0; i < count && is_one_total; i++)
             of_all = combine(op, of_all, rows[i]);
-        for (int i = 0; i < count && !is_one_total; i += LANES)
-            finish_rows(op, rows + i, count - i < LANES ? count - i : LANES, totals + first + i);
+        if (!is_one_total)
+            finish_rows(op, rows, count, totals + first);
     }
     if (is_one_total) {
         rows[0] = of_all;
@@ -161,58 +118,40 @@ INLINE void reduce_each_row(ir_op op, local_ops c, extent size, double *totals, 
     }
 }
 
-/* `vectors` is 1 or ACCUMULATORS. */
-INLINE void reduce_down(ir_op op, const local_ops *c, extent size, int first, int vectors,
-                        double *totals)
-{
-    const int rows = size.rows, column = within_row(first, size.columns);
-    const floats identity = splat(op == IR_add ? 0 : ir_identity(op));
-    floats partials[ACCUMULATORS] = {identity, identity, identity, identity};
-    const extent block = {FUSED_VECTORS / vectors, vectors};
-    int row = 0;
-    for (; row + block.rows <= rows; row += block.rows)
-        reduce_block(op, c, row, column, block, partials);
-    for (; row < rows; row++)
-        reduce_block(op, c, row, column, (extent){1, vectors}, partials);
-    UNROLL
-    for (int i = vectors; i < ACCUMULATORS; i++)
-        partials[0] = combine(op, partials[0], partials[i]);
-    if (vectors == 1)
-        partials[0] = blend(own_lanes(first, size.columns), partials[0], identity);
-    UNROLL
-    for (int i = 0; i < vectors; i++)
-        add_to_totals(op, partials[i], totals + column + i * LANES);
-}
-
-INLINE void reduce_each_column(ir_op op, local_ops c, extent size, double *totals)
-{
-    int column = 0;
-    for (; column + ACCUMULATORS * LANES <= size.columns; column += ACCUMULATORS * LANES)
-        if (op == IR_add)
-            reduce_down(IR_add, &c, size, column, ACCUMULATORS, totals);
-        else
-            reduce_down(op, &c, size, column, ACCUMULATORS, totals);
-    for (; column < size.columns; column += LANES)
-        reduce_down(op, &c, size, column, 1, totals);
-}
-
-static void reduce_rows(ir_op op, const fused_ops *c, extent size, double *totals,
+static void reduce_rows(ir_op op, const tile_ref *values, extent size, double *totals,
                         bool is_one_total)
 {
-    const int signature = signature_of(c);
-    if (op == IR_add && signature == LOAD_ONLY)
-        reduce_each_row(IR_add, localize(LOAD_ONLY, c), size, totals, is_one_total);
-    else if (op == IR_add && signature == DEVIATION)
-        reduce_each_row(IR_add, localize(DEVIATION, c), size, totals, is_one_total);
-    else if (op == IR_add && signature == SQUARED_DEVIATION)
-        reduce_each_row(IR_add, localize(SQUARED_DEVIATION, c), size, totals, is_one_total);
-    else if (op == IR_max && signature == LOAD_ONLY)
-        reduce_each_row(IR_max, localize(LOAD_ONLY, c), size, totals, is_one_total);
+    const tile_ref vectors = {values->at, values->pitch};
+    if (op == IR_add && !values->is_splat)
+        reduce_each_row(IR_add, vectors, size, totals, is_one_total);
+    else if (op == IR_max && !values->is_splat)
+        reduce_each_row(IR_max, vectors, size, totals, is_one_total);
     else
-        reduce_each_row(op, localize(ANY_OPS, c), size, totals, is_one_total);
+        reduce_each_row(op, *values, size, totals, is_one_total);
 }
 
-static void reduce_columns(ir_op op, const fused_ops *c, extent size, double *totals)
+INLINE void reduce_each_column(ir_op op, tile_ref x, extent size, double *totals)
 {
-    reduce_each_column(op, localize(ANY_OPS, c), size, totals);
+    const floats identity = splat(op == IR_add ? 0 : ir_identity(op));
+    for (int next = 0; next < size.columns; next += LANES) {
+        const int column = within_row(next, size.columns);
+        floats even = identity, odd = identity;
+        int row = 0;
+        for (; row + 2 <= size.rows; row += 2) {
+            even = combine(op, even, tile_vector(&x, row, column));
+            odd = combine(op, odd, tile_vector(&x, row + 1, column));
+        }
+        if (row < size.rows)
+            even = combine(op, even, tile_vector(&x, row, column));
+        add_to_totals(op, blend(own_lanes(next, size.columns), combine(op, even, odd), identity),
+                      totals + column);
+    }
+}
+
+static void reduce_columns(ir_op op, const tile_ref *values, extent size, double *totals)
+{
+    if (op == IR_add && !values->is_splat)
+        reduce_each_column(IR_add, (tile_ref){values->at, values->pitch}, size, totals);
+    else
+        reduce_each_column(op, *values, size, totals);
 }

@@ -25,27 +25,15 @@ static void map_tile(const void *self, const bindings *buffers, int64_t piece)
         tile_program_run(m->base.programs[1], buffers, &t);
 }
 
-/* A sum of squares then stays in registers. */
-static void fuse_squares(ir_program *p)
-{
-    for (ir_node *node = p->nodes; node < p->nodes + p->node_count; node++)
-        for (int side = 0; side < 2 && node->op == IR_add && node->type == IR_F32 && !node->index;
-             side++) {
-            const ir_node *term = &p->nodes[node->operands[side]];
-            if (term->op == IR_square && p->nodes[term->operands[0]].type == IR_F32)
-                *node =
-                    (ir_node){IR_add, ADDS_SQUARE, {node->operands[1 - side], term->operands[0]}};
-        }
-}
-
 /* With a range check, a tile that fails it goes through the whole program as well. */
 static status create_programs(epilogue *e, tile_request request, tile_program **programs)
 {
     ir_program *p = &e->program;
     bool goals[IR_MAX_NODES];
-    fuse_squares(p);
+    tile_request seldom = request;
+    seldom.form = AS_CALLS;
     if (p->range_check)
-        TRY(tile_program_create(e, request, &programs[1]));
+        TRY(tile_program_create(e, seldom, &programs[1]));
     ir_drop_fallback(p);
     for (int n = 0; n < p->node_count; n++)
         goals[n] = ir_writes(p->nodes[n].op) || (n && n == p->range_check);
@@ -99,15 +87,16 @@ static status plan_map(planner *p, const step *given)
         request.row_axis = last;
         request.column_axis = crossing;
     }
-    map_task m = {{.cpu.run_piece = map_tile}};
+    const int64_t rows = e->dims[request.row_axis], columns = e->dims[request.column_axis];
+    const extent tile = fit_tile(rows, columns,
+                                 is_narrow      ? TILE_SIZE / FEW_CHANNELS
+                                 : crossing < 0 ? TILE_SIZE
+                                                : count_transposed_columns(rows));
+    request.has_whole_rows = tile.columns >= columns;
+    map_task m = {{.cpu.run_piece = map_tile}, tile};
     const status created = create_programs(e, request, m.base.programs);
     if (created != dnnl_success)
         return add_vector_task(p, &m.base, sizeof m, created);
-    const int64_t rows = e->dims[request.row_axis], columns = e->dims[request.column_axis];
-    m.tile = fit_tile(rows, columns,
-                      is_narrow      ? TILE_SIZE / FEW_CHANNELS
-                      : crossing < 0 ? TILE_SIZE
-                                     : count_transposed_columns(rows));
     if (m.tile.columns >= columns && !m.base.programs[1])
         m.tile = lengthen_tile(m.base.programs[0], m.tile);
     else if (crossing < 0 && !m.base.programs[1] && !m.base.programs[0]->streams)

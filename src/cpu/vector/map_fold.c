@@ -1,6 +1,6 @@
 /* Maps whose rows are short only because an operand repeats from one to the next, as a value for
- * each channel does. A few copies of that operand make several rows into one that fills the
- * kernels' blocks. */
+ * each channel does. A few copies of that operand make several rows into one that fills its
+ * vectors. */
 #include "core/integers.h"
 #include "cpu/vector/vector.h"
 
@@ -86,11 +86,11 @@ static status plan_fold(planner *p, const step *s)
     if (e->rank < 2 || e->rank == MAX_RANK || product(e->dims, e->rank) < FEWEST_ELEMENTS)
         return decline("the step is small, or has no rows");
     const int64_t rows = e->dims[e->rank - 2], columns = e->dims[e->rank - 1];
-    const int64_t block_columns = (int64_t)FUSED_VECTORS * choose_kernels().lanes;
+    const int64_t block_columns = choose_kernels().lanes;
     const int64_t fold = block_columns / gcd64(columns, block_columns);
     if (fold <= 1 || columns > LONGEST_SHORT_ROW || rows < FEWEST_FOLDED_ROWS * fold ||
         !can_fold(e))
-        return decline("the rows fill blocks already, or cannot be joined");
+        return decline("the rows fill vectors already, or cannot be joined");
     TRY(offer_vectors(p));
     TRY(plan_whole_folds(p, s, lengthen(fold, rows, columns)));
     return plan_last_rows(p, s, rows % fold);

@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     vector_task base;
-    enum { ONE_TOTAL, TOTAL_PER_ROW, TOTAL_PER_COLUMN } totals;
+    enum { ONE_TOTAL, TOTAL_PER_ROW = ALONG_ROWS, TOTAL_PER_COLUMN = ALONG_COLUMNS } totals;
     int kept_rank;
     struct {
         ir_op op;
@@ -62,15 +62,15 @@ static void publish(reduction *x, int index)
         (tile_ref){known, t->totals == TOTAL_PER_ROW, t->totals != TOTAL_PER_COLUMN};
 }
 
-static void accumulate(void *state, int index, const fused_ops *values)
+static void accumulate(void *state, int index, const tile_ref *values, extent size)
 {
     reduction *x = state;
     const reduce_task *t = x->task;
     const kernel_set *k = &t->base.programs[0]->kernels;
     if (t->totals == TOTAL_PER_COLUMN)
-        k->reduce_columns(t->reductions[index].op, values, x->tile.size, x->totals[index]);
+        k->reduce_columns(t->reductions[index].op, values, size, x->totals[index]);
     else
-        k->reduce_rows(t->reductions[index].op, values, x->tile.size, x->totals[index],
+        k->reduce_rows(t->reductions[index].op, values, size, x->totals[index],
                        t->totals == ONE_TOTAL);
     if (x->schedule->is_one_pass)
         publish(x, index);
@@ -101,7 +101,7 @@ static bool run_schedule(const reduce_task *t, const schedule *s, const bindings
         const tile_program *r = t->base.programs[s->first_program + pass];
         const bool covers_row = pass < s->phases || pass == s->phases + ELEMENT_STORE_PASS;
         const int64_t tiles = covers_row ? product(s->counts + kept, reduced) : 1;
-        for (int64_t i = 0; i < tiles && r->length; i++) {
+        for (int64_t i = 0; i < tiles && r->scheduled; i++) {
             unravel(i, s->counts + kept, reduced, which + kept);
             place_tile(r, s->tile, which, &x->tile);
             if (!tile_program_run(r, buffers, &x->tile))
@@ -149,7 +149,8 @@ static tile_request choose_tile(reduce_task *t, const epilogue *e)
         s->tile = (extent){1, pitch_of((int)e->dims[last])};
     s->is_one_pass =
         t->kept_rank == last && e->dims[last] <= (is_across ? s->tile.rows : s->tile.columns);
-    return (tile_request){rows, columns};
+    return (tile_request){rows, columns, .totals_vary = t->totals,
+                          .has_whole_rows = s->tile.columns >= e->dims[columns]};
 }
 
 /* The pass that has node `n` as a goal, or -1. */
@@ -247,6 +248,7 @@ static status create_fallback(reduce_task *t, epilogue *e, tile_request request)
     else
         s->tile.rows = (int)min64(s->tile.rows, TILE_SIZE / s->tile.columns);
     count_vector_tiles(t->base.programs[0], s->tile, s->counts);
+    request.form = AS_CALLS;
     return create_passes(t, s, e, request);
 }
 

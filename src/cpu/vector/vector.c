@@ -10,15 +10,19 @@
 /* Below this cost, waking other threads takes longer than it saves. */
 static const double SMALL_WORK = 1 << 17;
 
-static void free_programs(vector_task *t)
+void free_task_code(vector_task *t)
 {
     for (int i = 0; i < MAX_PROGRAMS; i++)
-        free(t->programs[i]);
+        tile_program_free(t->programs[i]);
+    for (int i = 0; i < MAX_MICROKERNELS; i++)
+        release(t->code[i]);
+    memset(t->programs, 0, sizeof t->programs);
+    memset(t->code, 0, sizeof t->code);
 }
 
 static void destroy(task *self)
 {
-    free_programs((vector_task *)self);
+    free_task_code((vector_task *)self);
     free(self);
 }
 
@@ -64,14 +68,16 @@ status add_vector_task(planner *p, vector_task *t, size_t size, status so_far)
     static const task_methods methods = {.run = run_pieces, .destroy = destroy};
     task *copy = so_far == dnnl_success ? malloc(size) : NULL;
     if (!copy) {
-        free_programs(t);
+        free_task_code(t);
         return so_far == dnnl_success ? out_of_memory() : so_far;
     }
     t->cpu.base.methods = &methods;
     t->cpu.is_worth_threads = t->cost >= SMALL_WORK;
     size_t held = size;
     for (int i = 0; i < MAX_PROGRAMS && t->programs[i]; i++)
-        held += sizeof(tile_program) + t->programs[i]->length * sizeof(instruction);
+        held += tile_program_size(t->programs[i]);
+    for (int i = 0; i < MAX_MICROKERNELS; i++)
+        held += t->code[i] ? t->code[i]->size : 0;
     plan_add_task(p, memcpy(copy, t, size), held);
     return dnnl_success;
 }

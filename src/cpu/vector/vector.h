@@ -14,12 +14,14 @@ extern const implementation vector_move, vector_folded_map, vector_map, vector_s
 /* A pass for each phase of reductions, one for the range check, and two that store. A reduce step
  * has them without its fallback, and again with it. */
 enum { MAX_PASSES = IR_MAX_REDUCTIONS + 3, MAX_PROGRAMS = 2 * MAX_PASSES };
+enum { MAX_MICROKERNELS = 5 };
 
 /* The first member of every vector implementation's task. */
 typedef struct {
     cpu_task cpu;
     double cost; /* of all pieces, in about the time that adding two elements takes */
     tile_program *programs[MAX_PROGRAMS];
+    machine_code *code[MAX_MICROKERNELS]; /* that it keeps alive */
 } vector_task;
 
 static inline bool is_exact_in_f32(const view *v)
@@ -38,8 +40,11 @@ size_t cache_size_of(const planner *p);
 /* Offers the implementation under the name of its kernels. */
 status offer_vectors(planner *p);
 /* Adds a copy of the `size` bytes of a task, unless `so_far` is a failure, which it returns. It
- * takes ownership of the tile programs either way. */
+ * takes ownership of the tile programs and the code either way. */
 status add_vector_task(planner *p, vector_task *t, size_t size, status so_far);
+
+/* Frees the tile programs and the code, and leaves the task with none. */
+void free_task_code(vector_task *t);
 
 /* An operand that the kernels cannot read as it lies is copied to scratch memory. `dims` loses the
  * axes along which it repeats, the last excepted. */

@@ -40,20 +40,9 @@ patch attention_rows(const attention_piece *p, attention_view which, int64_t hea
                     v->strides[2], v->strides[3]);
 }
 
-void update_tile(const kernel_set *k, float *x, int pitch, extent size, uop_kind op,
-                 tile_ref operand)
+void update_tile(const kernel_set *k, float *x, int pitch, extent size, int op, tile_ref operand)
 {
-    fused_ops c;
-    fused_begin(&c, (tile_ref){x, pitch});
-    fused_append(&c, op, operand);
-    k->run_fused(&c, size, x, pitch, false);
-}
-
-void exponentiate_scores(const kernel_set *k, float *scores, extent size, tile_ref base)
-{
-    const tile_ref all = {scores, MOST_OTHERS};
-    update_tile(k, scores, MOST_OTHERS, size, UOP_SUB, base);
-    k->apply(IR_exp, &(application){{&all, &all, &all}}, size, scores, MOST_OTHERS);
+    k->apply(op, &(application){{&(tile_ref){x, pitch}, &operand, &operand}}, size, x, pitch);
 }
 
 void load_own_rows(const attention_piece *p, attention_view which, int columns, float *out)
@@ -65,13 +54,13 @@ void load_own_rows(const attention_piece *p, attention_view which, int columns, 
 void scale_rows(const attention_piece *p, float *rows, int pitch, extent size)
 {
     const float scale = p->sequence.scale;
-    update_tile(&p->task->kernels, rows, pitch, size, UOP_MUL, splat_of(&scale));
+    update_tile(&p->task->kernels, rows, pitch, size, IR_mul, splat_of(&scale));
 }
 
 operand_b prepare_others(const attention_piece *p, patch source, extent size, float *room)
 {
     const attention_task *t = p->task;
-    return prepare_operand_b(&t->kernels, source, size,
+    return prepare_operand_b(&t->products, source, size,
                              t->views[ATTENTION_WORKSPACE].type ? t->own_rows : p->rows, room);
 }
 
@@ -90,18 +79,12 @@ span seen_by(const attention_piece *p, int row, int count, span limits)
                   min64(limits.end, p->high + (row + count - 1) * p->row_step)};
 }
 
-/* A product that is too large overflows, and becomes NaN when it is multiplied by zero. */
 static void add_mask(const kernel_set *k, float *scores, extent size, tile_ref mask)
 {
-    const tile_ref products = {scores, MOST_OTHERS};
-    static const float large = FLT_MAX / LARGEST_MASKED_PRODUCT, zero = 0;
-    fused_ops c;
-    fused_begin(&c, products);
-    fused_append(&c, UOP_MUL, splat_of(&large));
-    fused_append(&c, UOP_MUL, splat_of(&zero));
-    fused_append(&c, UOP_ADD, products);
-    fused_append(&c, UOP_ADD, mask);
-    k->run_fused(&c, size, scores, MOST_OTHERS, false);
+    static const float large = FLT_MAX / LARGEST_MASKED_PRODUCT;
+    const tile_ref products = {scores, MOST_OTHERS}, headroom = splat_of(&large);
+    k->apply((ir_op)IR_masked_score, &(application){{&products, &mask, &headroom}}, size, scores,
+             MOST_OTHERS);
 }
 
 /* Of a view that has an element for each score. */
@@ -120,11 +103,8 @@ void drop_out(const attention_piece *p, int64_t head, int row, extent size, int6
     const kernel_set *k = &p->task->kernels;
     const patch kept = by_score(p, ATTENTION_KEPT, head, row, first_other);
     const float scale = p->task->attention.kept_scale;
-    fused_ops c;
-    fused_begin(&c, (tile_ref){values, MOST_OTHERS});
-    fused_append(&c, UOP_MUL, fetch(k, &kept, size, spare));
-    fused_append(&c, UOP_MUL, splat_of(&scale));
-    k->run_fused(&c, size, values, MOST_OTHERS, false);
+    update_tile(k, values, MOST_OTHERS, size, IR_mul, fetch(k, &kept, size, spare));
+    update_tile(k, values, MOST_OTHERS, size, IR_mul, splat_of(&scale));
 }
 
 void mask_scores(const attention_piece *p, int64_t head, int row, extent size, int64_t first_other,
@@ -193,7 +173,8 @@ static status plan_attention(planner *p, const step *s)
     t.base.cpu.piece_count = a->batches * (a->heads * t.query_blocks + a->key_heads * t.key_blocks);
     t.base.cost = (double)(a->batches * a->heads) * (double)(a->queries + KERNEL_ROWS) *
                   (double)a->keys * t.pitch / 2;
-    return add_vector_task(p, &t.base, sizeof t, offer_vectors(p));
+    const status created = create_tile_products(&t.kernels, &t.base, &t.products);
+    return add_vector_task(p, &t.base, sizeof t, created ? created : offer_vectors(p));
 }
 
 const implementation vector_attention = {STEP_ATTENTION, "vector_attention", plan_attention};

@@ -20,6 +20,7 @@ typedef struct {
     vector_task base;
     kernel_set kernels;
     attention_step attention;
+    tile_products products;
     view views[ATTENTION_VIEWS];
     /* The same before heads were taken as rows. */
     attention_step given;
@@ -69,8 +70,5 @@ void drop_out(const attention_piece *p, int64_t head, int row, extent size, int6
 void attend(const void *self, const bindings *buffers, int64_t number);
 void differentiate_attention(const void *self, const bindings *buffers, int64_t number);
 
-/* Replaces x by the result of one micro-op. */
-void update_tile(const kernel_set *k, float *x, int pitch, extent size, uop_kind op,
-                 tile_ref operand);
-/* Replaces each score by exp(score - base). */
-void exponentiate_scores(const kernel_set *k, float *scores, extent size, tile_ref base);
+/* Replaces x by a formula of x and the operand. */
+void update_tile(const kernel_set *k, float *x, int pitch, extent size, int op, tile_ref operand);

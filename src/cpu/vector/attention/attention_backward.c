@@ -40,16 +40,14 @@ static void differentiate_softmax(own_block *b, int64_t head, int row, extent si
     float *const probabilities = b->products[QK], *const ds = b->products[DP];
     mask_scores(p, head, row, size, first_other, probabilities, spare);
     if (p->task->views[ATTENTION_MASK].type)
-        update_tile(k, probabilities, MOST_OTHERS, size, UOP_SUB,
+        update_tile(k, probabilities, MOST_OTHERS, size, IR_sub,
                     fetch_by_query(p, ATTENTION_WORKSPACE, AT_SHIFT, head, query, size, spare));
-    exponentiate_scores(k, probabilities, size,
-                        fetch_by_query(p, ATTENTION_STATISTICS, 0, head, query, size, spare));
+    update_tile(k, probabilities, MOST_OTHERS, size, IR_exp_of_difference,
+                fetch_by_query(p, ATTENTION_STATISTICS, 0, head, query, size, spare));
     drop_out(p, head, row, size, first_other, ds, spare);
-    fused_ops c;
-    fused_begin(&c, (tile_ref){ds, MOST_OTHERS});
-    fused_append(&c, UOP_SUB, fetch_by_query(p, ATTENTION_STATISTICS, 1, head, query, size, spare));
-    fused_append(&c, UOP_MUL, (tile_ref){probabilities, MOST_OTHERS});
-    k->run_fused(&c, size, ds, MOST_OTHERS, false);
+    update_tile(k, ds, MOST_OTHERS, size, IR_sub,
+                fetch_by_query(p, ATTENTION_STATISTICS, 1, head, query, size, spare));
+    update_tile(k, ds, MOST_OTHERS, size, IR_mul, (tile_ref){probabilities, MOST_OTHERS});
     if (p->owns_keys)
         drop_out(p, head, row, size, first_other, probabilities, spare);
 }

@@ -17,8 +17,7 @@ static void online_softmax(query_block *b, int row, extent size)
 {
     const attention_task *t = b->piece.task;
     double earlier[SCORE_ROWS];
-    fused_ops scores;
-    fused_begin(&scores, (tile_ref){b->scores, MOST_OTHERS});
+    const tile_ref scores = {b->scores, MOST_OTHERS};
     memcpy(earlier, b->largest + row, size.rows * sizeof *earlier);
     t->kernels.reduce_rows(IR_max, &scores, size, b->largest + row, false);
 
@@ -28,10 +27,11 @@ static void online_softmax(query_block *b, int row, extent size)
         decays[i] = earlier[i] == bases[i] ? 1 : expf((float)earlier[i] - bases[i]);
         b->totals[row + i] *= decays[i];
     }
-    exponentiate_scores(&t->kernels, b->scores, size, splat_of_rows(bases));
+    update_tile(&t->kernels, b->scores, MOST_OTHERS, size, IR_exp_of_difference,
+                splat_of_rows(bases));
     t->kernels.reduce_rows(IR_add, &scores, size, b->totals + row, false);
     update_tile(&t->kernels, b->sums + row * t->pitch, t->pitch,
-                (extent){size.rows, (int)t->attention.value_size}, UOP_MUL, splat_of_rows(decays));
+                (extent){size.rows, (int)t->attention.value_size}, IR_mul, splat_of_rows(decays));
 }
 
 static void attend_to_block(query_block *b, span block)
@@ -68,14 +68,13 @@ static void store_results(query_block *b)
 {
     const attention_piece *p = &b->piece;
     const attention_task *t = p->task;
-    const extent one_row = {1, (int)t->attention.value_size};
-    for (int row = 0; row < p->rows; row++) {
-        const double total = b->totals[row];
-        const float share = total == 0 ? 0 : (float)(1 / total);
-        update_tile(&t->kernels, b->sums + row * t->pitch, 0, one_row, UOP_MUL, splat_of(&share));
-    }
+    const extent size = {p->rows, (int)t->attention.value_size};
+    float shares[MOST_OWN_ROWS];
+    for (int row = 0; row < p->rows; row++)
+        shares[row] = b->totals[row] == 0 ? 0 : (float)(1 / b->totals[row]);
+    update_tile(&t->kernels, b->sums, t->pitch, size, IR_mul, splat_of_rows(shares));
     const patch result = attention_rows(p, ATTENTION_RESULT, p->head, p->first);
-    t->kernels.store(&result, (extent){p->rows, one_row.columns}, &(tile_ref){b->sums, t->pitch});
+    t->kernels.store(&result, size, &(tile_ref){b->sums, t->pitch});
 }
 
 /* Stores a query's workspace, or recomputes the query in double if f32 was not enough. */

@@ -1,6 +1,7 @@
 /* Matrix products and convolutions on the batch-reduce kernel. */
 #pragma once
 
+#include "cpu/jit/microkernel.h"
 #include "cpu/vector/vector.h"
 
 enum {
@@ -19,7 +20,9 @@ typedef struct {
     contract_step product; /* here `a` is contiguous along K */
     word_format format;
     const amx_kernel_set *amx; /* null unless it runs there */
-    multiply_function *multiply;
+    amx_product amx_kind;
+    microkernel microkernels[2][2]; /* by whether it has the last K-block, and whether it adds */
+    microkernel of_one_row;         /* for the padding, and the sums of the weights */
     /* For each tap. Of WORD_2_S16, word i holds elements i and i + words; else neighbours. */
     int64_t words;
     int64_t slice_words; /* of all taps together, in each split-K slice */
@@ -30,7 +33,6 @@ typedef struct {
     bool packs;          /* B is not in the kernel's layout */
     bool has_two_levels; /* two accumulators, each in half of the block's sums */
     bool has_integers;   /* the sums must become floats */
-    bool ends_in_kernel; /* the microkernel runs the epilogue, if columns fill whole vectors */
     int64_t row_dims[1 + MAX_SPATIAL_RANK], rows, columns;
     extent block;
     /* The pieces: [batches, blocks of rows, batches that lie side by side, blocks of columns]. */
@@ -78,7 +80,7 @@ typedef struct {
 /* A block's rows, class by class. */
 typedef struct {
     int numbers[MAX_BLOCK_ROWS];
-    int64_t offsets[MAX_BLOCK_ROWS + KERNEL_ROWS]; /* in bytes, of tap 0 in the batch's `a` */
+    int64_t offsets[MAX_BLOCK_ROWS + TALLEST_TILE]; /* in bytes, of tap 0 in the batch's `a` */
     row_class classes[MAX_BLOCK_ROWS];
     int class_count;
     bool meets_padding;
@@ -132,8 +134,11 @@ typedef struct {
     _Alignas(CACHE_LINE) char packed[AMX_ROWS * (LONGEST_K_BLOCK * 4 + CACHE_LINE)];
     int64_t offsets[2];
     segment all;
+    _Alignas(CACHE_LINE) float sums[AMX_ROWS * WIDEST_PANEL];
 } amx_rows;
 
-/* Points `p` to `count` of the sorted rows, for the whole K-block. It may pack them into `room`. */
-void amx_take_rows(const k_block *b, const block_rows *rows, int first, int count, const char *a,
-                   amx_rows *room, brgemm_args *p);
+/* Multiplies at most AMX_ROWS of the sorted rows by the whole K-block. It may pack them into
+ * `room`.
+ */
+void amx_multiply_rows(const k_block *b, const block_rows *rows, int first, int count,
+                       const char *a, const microkernel *finish, amx_rows *room, brgemm_args *p);

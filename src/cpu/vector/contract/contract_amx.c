@@ -34,12 +34,11 @@ static void pack_row(char *to, int64_t bytes, const char *from, const segment *r
         memset(to + done, 0, bytes - done);
 }
 
-void amx_take_rows(const k_block *b, const block_rows *rows, int first, int count, const char *a,
-                   amx_rows *room, brgemm_args *p)
+static void take_rows(const k_block *b, const block_rows *rows, int first, int count, const char *a,
+                      amx_rows *room, brgemm_args *p)
 {
     p->rows = rows->numbers + first;
     p->segments = &room->all;
-    p->segment_count = 1;
     room->all = (segment){b->segments->a, b->segments->b, b->k_size};
     if (lies_evenly(b, rows, first, count)) {
         p->a = a;
@@ -61,4 +60,16 @@ void amx_take_rows(const k_block *b, const block_rows *rows, int first, int coun
     room->offsets[1] = pitch;
     p->a = room->packed;
     p->row_offsets = room->offsets;
+}
+
+void amx_multiply_rows(const k_block *b, const block_rows *rows, int first, int count,
+                       const char *a, const microkernel *finish, amx_rows *room, brgemm_args *p)
+{
+    take_rows(b, rows, first, count, a, room, p);
+    for (int column = 0; column < b->columns; column += WIDEST_PANEL) {
+        const extent size = {count, (int)min64(WIDEST_PANEL, b->columns - column)};
+        b->task->amx->multiply(b->task->amx_kind, p, size, column, room->sums);
+        microkernel_finish(finish, p, size, column, room->sums);
+    }
+    p->ahead.start += p->ahead_per_tile;
 }

@@ -24,14 +24,15 @@ typedef struct {
     int finished_rows;
     int excess; /* of each element of `a` over what it stands for */
     extent size;
-    float padding_sums[MAX_K_BLOCK_COLUMNS], corrections[MAX_K_BLOCK_COLUMNS];
-    float operands[MAX_UOPS * MAX_K_BLOCK_COLUMNS]; /* of the epilogue, as floats */
+    /* What a class of rows adds to its sums: its padding's products, or its corrections. */
+    _Alignas(CACHE_LINE) float addend[MAX_K_BLOCK_COLUMNS];
+    brgemm_args args;
     bool multiplies_padding;
 } block;
 
 static int kernel_rows(const contract_task *t)
 {
-    return t->amx ? AMX_ROWS : KERNEL_ROWS;
+    return t->amx ? AMX_ROWS : t->microkernels[true][false].height;
 }
 
 static int rows_per_tile(const block *o)
@@ -67,33 +68,6 @@ static void finish_some(block *o, int whole_rows)
                         (extent){group, o->size.columns}, (int)max64(group / height, 1));
 }
 
-/* Returns whether the kernel writes the output itself. */
-static bool choose_epilogue(block *o, bool is_first, fused_ops *ops, brgemm_args *p)
-{
-    const contract_task *t = o->task;
-    fused_clear(ops);
-    p->out = o->sums;
-    p->pitch = o->pitch;
-    if (!is_first)
-        fused_append(ops, t->format >= WORD_2_S16 ? UOP_ADD_INTEGERS : UOP_ADD,
-                     (tile_ref){o->sums, o->pitch});
-    if (o->multiplies_padding)
-        fused_append(ops, UOP_ADD, (tile_ref){o->padding_sums});
-    if (t->corrects && o->rows.class_count == 1)
-        fused_append(ops, UOP_ADD_INTEGERS, (tile_ref){o->corrections});
-    if (o->b.words_left)
-        return false;
-    if (t->has_integers)
-        fused_append(ops, UOP_FROM_INTEGERS, (tile_ref){0});
-    if (!t->ends_in_kernel || o->size.columns % o->epilogue->kernels.lanes)
-        return false;
-    append_epilogue(o->epilogue, o->buffers, &o->tile, o->operands, ops);
-    const patch output = tile_program_output(o->epilogue, o->buffers, &o->tile);
-    p->out = output.start;
-    p->pitch = output.down;
-    return true;
-}
-
 /* The tiles of a block share out the fetching of the next K-block. */
 static lookahead look_at_next_k_block(block *o, int tiles)
 {
@@ -112,77 +86,113 @@ static lookahead look_at_next_k_block(block *o, int tiles)
     return (lookahead){(uintptr_t)o};
 }
 
-static void multiply_rows(block *o, brgemm_args *p, int height)
+static void prefetch_for_later(block *o)
 {
     prefetch_some(&o->next_output);
     prefetch_some(&o->next_b);
-    o->task->multiply(p, (extent){height, o->size.columns});
-    p->ahead.start += p->ahead.step * o->b.k_size / 2;
 }
 
-static void multiply_by_class(block *o, brgemm_args p, bool keeps_up)
+static bool has_addends(const block *o)
 {
-    segment segments[MAX_SEGMENTS];
-    p.segments = segments;
+    return o->task->corrects || o->multiplies_padding;
+}
+
+static void find_addend(block *o, const row_class *c)
+{
+    if (o->task->corrects)
+        k_block_sum_weights(&o->b, c, -o->excess, o->addend);
+    else
+        k_block_multiply_padding(&o->b, c, o->addend);
+}
+
+/* For a microkernel that cannot add them itself, since it adds the sums. */
+static void add_addends(block *o, bool is_first)
+{
+    typedef uint32_t word __attribute__((may_alias));
+    if (is_first)
+        memset(o->sums, 0, sizeof *o->sums * o->size.rows * o->pitch);
     for (const row_class *c = o->rows.classes; c < o->rows.classes + o->rows.class_count; c++) {
-        p.segment_count = k_block_segments(&o->b, c, segments);
-        if (o->multiplies_padding)
-            k_block_multiply_padding(&o->b, c, o->padding_sums);
-        /* Tiles have equal heights, since one with few rows is bound by the latency of FMA. */
-        int row = c->first;
-        for (int tiles = (c->count + KERNEL_ROWS - 1) / KERNEL_ROWS; tiles; tiles--) {
-            const int height = (c->first + c->count - row) / tiles;
-            p.rows = o->rows.numbers + row;
-            p.row_offsets = o->rows.offsets + row;
-            multiply_rows(o, &p, height);
-            row += height;
-            if (keeps_up)
-                finish_some(o, row);
+        find_addend(o, c);
+        for (int row = c->first; row < c->first + c->count; row++) {
+            float *sums = o->sums + o->rows.numbers[row] * o->pitch;
+            const int integers = o->task->corrects ? o->size.columns : 0;
+#pragma omp simd
+            for (int i = 0; i < integers; i++)
+                ((word *)sums)[i] += ((word *)o->addend)[i];
+            for (int i = integers; i < o->size.columns; i++)
+                sums[i] += o->addend[i];
         }
     }
 }
 
-static void multiply_on_amx(block *o, brgemm_args p, bool keeps_up)
+/* If there is work to do between the tiles, the microkernel takes them one at a time. */
+static void multiply_class(block *o, const microkernel *m, const row_class *c, bool keeps_up)
+{
+    brgemm_args *p = &o->args;
+    segment segments[MAX_SEGMENTS];
+    p->segments = segments;
+    p->end_of_segments = segments + k_block_segments(&o->b, c, segments);
+    int row = c->first;
+    for (int calls = keeps_up || o->next_b.runs_left ? (int)ceil_div(c->count, m->height) : 1;
+         calls; calls--) {
+        const int count = (c->first + c->count - row) / calls;
+        p->rows = o->rows.numbers + row;
+        p->row_offsets = o->rows.offsets + row;
+        prefetch_for_later(o);
+        microkernel_run(m, p, (extent){count, o->size.columns});
+        row += count;
+        if (keeps_up)
+            finish_some(o, row);
+    }
+    p->segments = p->end_of_segments = NULL;
+}
+
+static void multiply_on_amx(block *o, const microkernel *m, bool keeps_up)
 {
     for (int row = 0; row < o->size.rows; row += AMX_ROWS) {
         const int height = (int)min64(AMX_ROWS, o->size.rows - row);
-        amx_take_rows(&o->b, &o->rows, row, height, o->a, &o->amx, &p);
-        multiply_rows(o, &p, height);
+        prefetch_for_later(o);
+        amx_multiply_rows(&o->b, &o->rows, row, height, o->a, m, &o->amx, &o->args);
         if (keeps_up)
             finish_some(o, row + height);
     }
 }
 
-/* Each class of rows has its own corrections. Those of several are added to the sums at once. */
-static void correct_sums(block *o, bool is_first)
+static void bind_arguments(block *o, bool adds_row)
 {
-    for (const row_class *c = o->rows.classes; c < o->rows.classes + o->rows.class_count; c++) {
-        k_block_sum_weights(&o->b, c, -o->excess, o->corrections);
-        for (int i = 0; i < c->count && o->rows.class_count > 1; i++) {
-            float *sums = o->sums + o->rows.numbers[c->first + i] * o->pitch;
-            fused_ops ops;
-            fused_begin(&ops, (tile_ref){o->corrections});
-            if (!is_first)
-                fused_append(&ops, UOP_ADD_INTEGERS, (tile_ref){sums});
-            o->epilogue->kernels.run_fused(&ops, (extent){1, o->size.columns}, sums, 0, false);
-        }
-    }
+    brgemm_args *p = &o->args;
+    p->a = o->a;
+    p->b = o->b.panels;
+    p->panel_stride = o->b.panel_stride;
+    p->ahead = look_at_next_k_block(o, (int)ceil_div(o->size.rows, kernel_rows(o->task)));
+    p->ahead_per_tile = p->ahead.step * o->b.k_size / 2;
+    p->pointers[SUMS] = pointer_to(o->sums, o->pitch);
+    p->pointers[ADDEND] = adds_row ? pointer_to(o->addend, 0) : p->pointers[SUMS];
+    if (!o->b.words_left && o->epilogue->ends_in_kernel)
+        tile_program_prepare(o->epilogue, o->buffers, &o->tile, p->pointers);
 }
 
 static void multiply_k_block(block *o, bool is_first)
 {
-    if (o->task->corrects) {
-        correct_sums(o, is_first);
-        is_first &= o->rows.class_count == 1;
-    }
-    fused_ops ops;
-    brgemm_args p = {o->a, .b = o->b.panels, o->b.panel_stride, .epilogue = &ops};
-    const bool finishes = !choose_epilogue(o, is_first, &ops, &p) && !o->b.words_left;
+    const contract_task *t = o->task;
+    const bool is_last = !o->b.words_left;
+    const bool adds_row = has_addends(o) && is_first && (!t->amx || o->rows.class_count == 1);
+    if (has_addends(o) && !adds_row)
+        add_addends(o, is_first);
+    bind_arguments(o, adds_row);
+    const microkernel *m = &t->microkernels[is_last][!is_first || has_addends(o)];
+    const bool finishes = is_last && !o->epilogue->ends_in_kernel;
     const bool keeps_up = finishes && o->rows.class_count == 1;
-    p.ahead = look_at_next_k_block(o, (int)ceil_div(o->size.rows, kernel_rows(o->task)));
     if (keeps_up)
         finish_some(o, 0);
-    (o->task->amx ? multiply_on_amx : multiply_by_class)(o, p, keeps_up);
+    for (const row_class *c = o->rows.classes; c < o->rows.classes + o->rows.class_count; c++) {
+        if (adds_row)
+            find_addend(o, c);
+        if (!t->amx)
+            multiply_class(o, m, c, keeps_up);
+    }
+    if (t->amx)
+        multiply_on_amx(o, m, keeps_up);
     if (finishes)
         finish(o, o->size.rows);
 }
@@ -212,8 +222,8 @@ static bool may_skip_padding(block *o, bool is_first)
     if (!o->rows.meets_padding || o->task->amx || o->task->format >= WORD_2_S16 ||
         (row >= 0 && o->b.words_left))
         return true;
-    k_block_multiply_padding(&o->b, NULL, o->padding_sums);
-    return has_finite_sum(o->padding_sums, o->size.columns) &&
+    k_block_multiply_padding(&o->b, NULL, o->addend);
+    return has_finite_sum(o->addend, o->size.columns) &&
            (row < 0 || is_first || has_finite_sum(o->sums + row * o->pitch, o->size.columns));
 }
 

@@ -213,13 +213,19 @@ static bool is_inside(const k_block *s, int n, const row_class *rows)
 static void multiply_one_row(const k_block *s, const void *row, segment *segments, int count,
                              float *out)
 {
-    static const int64_t offsets[1 + KERNEL_ROWS];
-    static const fused_ops no_ops;
+    static const int64_t offsets[1 + TALLEST_TILE];
     for (int n = 0; n < count; n++)
         segments[n].a = 0;
-    const brgemm_args p = {row,      offsets, &(int){0}, s->panels, s->panel_stride,
-                           segments, count,   &no_ops,   out,       .ahead = {(uintptr_t)out}};
-    s->task->base.programs[0]->kernels.multiply[s->task->format](&p, (extent){1, s->columns});
+    brgemm_args p = {row,
+                     offsets,
+                     &(int){0},
+                     s->panels,
+                     s->panel_stride,
+                     segments,
+                     segments + count,
+                     {(uintptr_t)out},
+                     .pointers[SUMS] = pointer_to(out, 0)};
+    microkernel_run(&s->task->of_one_row, &p, (extent){1, s->columns});
 }
 
 void k_block_multiply_padding(const k_block *s, const row_class *rows, float *out)

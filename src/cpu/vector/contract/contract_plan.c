@@ -30,10 +30,10 @@ static void choose_method(contract_task *t, int slices)
 
 word_format native_format(dtype a, dtype b)
 {
-    const word_format format = dtype_is_byte(a) && b == dnnl_s8   ? WORD_4_BYTES
-                               : a == dnnl_bf16 && b == dnnl_bf16 ? WORD_2_BF16
-                                                                  : WORD_F32;
-    return choose_kernels().multiply[format] ? format : WORD_F32;
+    const kernel_set k = choose_kernels();
+    return k.has_vnni && dtype_is_byte(a) && b == dnnl_s8   ? WORD_4_BYTES
+           : k.has_bf16 && a == dnnl_bf16 && b == dnnl_bf16 ? WORD_2_BF16
+                                                            : WORD_F32;
 }
 
 /* Pairs of bf16 pay only if A can be read in place. A copy of bytes is cheap, and pads K. */
@@ -48,18 +48,8 @@ static void choose_format(contract_task *t)
     t->words = ceil_div(c->k, elements_per_word(t->format));
 }
 
-/* Narrower vectors that the columns fill let the kernel run the epilogue, which counts for more
- * than their further products if those are few. */
-static kernel_set choose_set(const contract_task *t)
-{
-    enum { SHORT_SUM = 32 };
-    const bool may_narrow = t->format == WORD_F32 && t->method == IN_K_BLOCKS &&
-                            (t->columns < MAX_LANES || t->slice_words <= SHORT_SUM);
-    return may_narrow ? choose_kernels_for(t->columns) : choose_kernels();
-}
-
 /* AMX pays once its tiles are half full. Only it takes s8 by s8 as they are. */
-static void choose_kernel(contract_task *t, const kernel_set *k)
+static void choose_kernel(contract_task *t)
 {
     const contract_step *c = &t->product;
     const bool fills_tiles = t->rows > FEW_ROWS && t->columns >= 8 &&
@@ -68,10 +58,7 @@ static void choose_kernel(contract_task *t, const kernel_set *k)
         t->amx = choose_amx_kernels();
     t->a_shift = t->format == WORD_4_BYTES && c->a.type == dnnl_s8 && !t->amx ? -INT8_MIN : 0;
     t->corrects = t->a_shift || c->zero_point.value.type;
-    const amx_product kind = c->a.type == dnnl_bf16 ? AMX_BF16
-                             : c->a.type == dnnl_u8 ? AMX_U8_S8
-                                                    : AMX_S8_S8;
-    t->multiply = t->amx ? t->amx->multiply[kind] : k->multiply[t->format];
+    t->amx_kind = c->a.type == dnnl_bf16 ? AMX_BF16 : c->a.type == dnnl_u8 ? AMX_U8_S8 : AMX_S8_S8;
 }
 
 static bool must_pack(const contract_task *t, const kernel_set *k)
@@ -89,13 +76,19 @@ static bool must_pack(const contract_task *t, const kernel_set *k)
     return packs;
 }
 
+static bool has_one_k_block(const contract_task *t)
+{
+    return t->slice_words <= t->block_k &&
+           count_taps(t->product.spatial, t->product.spatial_rank) <= MAX_SEGMENTS;
+}
+
 /* Sets a K-block's length, from the shapes alone, and returns the most columns of a block. */
 static int64_t shape_k_blocks(contract_task *t)
 {
     const contract_step *c = &t->product;
     if (t->method != IN_K_BLOCKS)
         return t->method == BY_SCALED_ROWS ? TILE_SIZE : BLOCK_COLUMNS;
-    const int64_t taps = count_taps(c->spatial, c->spatial_rank), k_size = t->slice_words;
+    const int64_t k_size = t->slice_words;
     /* Any K-block but the last has a word for each of its segments, or more. */
     t->has_two_levels = !sums_integers(c) && k_size / MAX_SEGMENTS > K_BLOCKS_PER_SUM;
     const int64_t room = MAX_BLOCK_ROWS * BLOCK_COLUMNS / (1 + t->has_two_levels);
@@ -111,8 +104,8 @@ static int64_t shape_k_blocks(contract_task *t)
 
     /* A single K-block keeps no sums in memory, so it can be wide too, and write the output in long
      * runs. */
-    if (t->ends_in_kernel && k_size <= t->block_k && taps <= MAX_SEGMENTS &&
-        !(t->corrects && c->spatial_rank) && t->columns % t->base.programs[0]->kernels.lanes == 0)
+    if (t->base.programs[0]->ends_in_kernel && has_one_k_block(t) &&
+        !(t->amx && t->corrects && c->spatial_rank))
         return min64(K_BLOCK_SIZE / t->block_k, WIDEST_BLOCK) / BLOCK_COLUMNS * BLOCK_COLUMNS;
     return columns;
 }
@@ -150,20 +143,53 @@ static void cut_blocks(contract_task *t, const step *s)
                     s->epilogue.program.node_count);
 }
 
-static status create_epilogue(contract_task *t, const step *s, const kernel_set *kernels,
-                              bool keeps_bits)
+static status create_epilogue(contract_task *t, const step *s, tile_request request)
 {
     NEW(epilogue, e);
     epilogue_copy(e, &s->epilogue);
     const int first = s->contract.batch_rank;
     if (epilogue_merge_range(e, first, e->rank - 1) == first)
         epilogue_insert_axis(e, first);
-    TRY(tile_program_create(e,
-                            (tile_request){e->rank - 2, e->rank - 1,
-                                           .has_integer_input = keeps_bits, .kernels = kernels},
-                            &t->base.programs[0]));
-    t->ends_in_kernel = e->rank == first + 2 && fits_in_microkernel(t->base.programs[0]);
-    return dnnl_success;
+    request.row_axis = e->rank - 2;
+    request.column_axis = e->rank - 1;
+    request.has_whole_rows = t->columns <= BLOCK_COLUMNS;
+    request.form = e->rank == first + 2 && t->method == IN_K_BLOCKS ? request.form : IN_LOOPS;
+    return tile_program_create(e, request, &t->base.programs[0]);
+}
+
+static status create_microkernel(contract_task *t, bool is_last, bool adds)
+{
+    tile_program *r = t->base.programs[0];
+    const microkernel_request request = {t->format, t->columns, t->rows == 1, t->amx != NULL,
+                                         .ending = {adds, is_last && t->has_integers}};
+    NEW(loop_body, body);
+    const bool has_epilogue = is_last && r->ends_in_kernel;
+    if (has_epilogue)
+        build_loop_body(r, 1, begin_epilogue(body, &r->kernels, &request), body);
+    return microkernel_create(&r->kernels, &request, has_epilogue ? body : NULL,
+                              &t->microkernels[is_last][adds], &t->base.code[2 * is_last + adds]);
+}
+
+static status create_microkernels(contract_task *t)
+{
+    const bool has_addends = t->corrects || t->product.spatial_rank;
+    TRY(create_microkernel(t, true, false));
+    if (has_addends || !has_one_k_block(t))
+        TRY(create_microkernel(t, true, true));
+    for (int adds = 0; adds < 2 && !has_one_k_block(t); adds++)
+        TRY(create_microkernel(t, false, adds));
+    if (!has_addends)
+        return dnnl_success;
+    return microkernel_create(&t->base.programs[0]->kernels,
+                              &(microkernel_request){t->format, t->columns, true}, NULL,
+                              &t->of_one_row, &t->base.code[MAX_MICROKERNELS - 1]);
+}
+
+static status create_code(contract_task *t, const step *s, tile_request request)
+{
+    TRY(create_epilogue(t, s, request));
+    cut_blocks(t, s);
+    return t->method == IN_K_BLOCKS ? create_microkernels(t) : dnnl_success;
 }
 
 status plan_product(planner *p, const step *s, int slices, bool keeps_bits)
@@ -177,11 +203,18 @@ status plan_product(planner *p, const step *s, int slices, bool keeps_bits)
     choose_format(&t);
     const int64_t words = t.words * count_taps(c->spatial, c->spatial_rank);
     t.slice_words = min64(words, round_up(ceil_div(words, slices), MAX_LANES));
-    const kernel_set kernels = choose_set(&t);
-    choose_kernel(&t, &kernels);
+    const kernel_set kernels = choose_kernels();
+    choose_kernel(&t);
     t.packs = must_pack(&t, &kernels);
-    TRY(create_epilogue(&t, s, &kernels, keeps_bits));
-    cut_blocks(&t, s);
-    const status result = plan_product_source(p, &t, s);
+    tile_request request = {
+        .has_integer_input = keeps_bits, .kernels = &kernels, .form = IN_KERNEL_IF_IT_FITS};
+    status result = create_code(&t, s, request);
+    if (result == dnnl_unimplemented) { /* the sums leave the epilogue too few registers */
+        free_task_code(&t.base);
+        request.form = IN_LOOPS;
+        result = create_code(&t, s, request);
+    }
+    if (result == dnnl_success)
+        result = plan_product_source(p, &t, s);
     return add_vector_task(p, &t.base, sizeof t, result);
 }

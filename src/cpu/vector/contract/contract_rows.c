@@ -95,7 +95,7 @@ void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out
         home->count += run->count;
         next = run->offset + run->count * spacing;
     }
-    for (int i = 0; i < KERNEL_ROWS; i++)
+    for (int i = 0; i < TALLEST_TILE; i++)
         out->offsets[count + i] = (next + i * spacing) * size;
     note_padding(c, out);
 }

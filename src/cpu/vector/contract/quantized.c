@@ -95,8 +95,10 @@ static status plan_quantized(planner *p, const step *s)
     TRY(shape.m <= FEW_QUANTIZED_ROWS && t.lies_by_columns && dtype_bits(c->b.type) == 4
             ? plan_in_nibble_order(p, &t.product.a, shape)
             : plan_contiguous(p, &t.product.a, (int64_t[]){shape.m, shape.k}, 2, true));
-    const status result = tile_program_create(
-        &s->epilogue, (tile_request){0, 1, .kernels = &kernels}, t.base.programs);
+    status result = tile_program_create(&s->epilogue, (tile_request){0, 1, .kernels = &kernels},
+                                        t.base.programs);
+    if (result == dnnl_success && shape.m > FEW_QUANTIZED_ROWS)
+        result = create_tile_products(&kernels, &t.base, &t.products);
     return add_vector_task(p, &t.base, sizeof t, result);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/vector/contract/contract.h"
+#include "cpu/vector/tile/tile_product.h"
 
 enum {
     FEW_QUANTIZED_ROWS = 8,
@@ -16,6 +17,7 @@ typedef struct {
     extent size, block;
     int group;
     bool lies_by_columns;
+    tile_products products; /* unless the rows are few */
 } quantized_task;
 
 /* Computes one block of the output. */

@@ -2,7 +2,6 @@
  * dequantised into panels, which stay in the cache. */
 #include "core/integers.h"
 #include "cpu/vector/contract/quantized.h"
-#include "cpu/vector/tile/tile_product.h"
 
 #include <string.h>
 
@@ -173,7 +172,7 @@ static void multiply_k_block(quantized_block *o, int k, int k_size)
     }
     const float *rows =
         patch_of(a, o->buffers, a->offset + o->first_row * a->strides[0] + k, 0, 0).start;
-    const operand_b b = {kernels, .size = {k_size, o->columns}, o->panels, k_size * width};
+    const operand_b b = {&t->products, .size = {k_size, o->columns}, o->panels, k_size * width};
     tile_product((tile_ref){rows, a->strides[0]}, o->rows, &b, k > 0, o->sums,
                  pitch_of(o->columns));
 }

@@ -87,7 +87,7 @@ bool work_on_bits(step *s, bool input_has_bits)
              node++) {
             node->type = IR_F32;
             if (ir_is_formula(node->op))
-                node->index = ON_S32_BITS;
+                node->index = node->op == IR_add ? IR_add_saturating : IR_integer_relu;
             else if (node->op != IR_INPUT)
                 move_as_bits(e, node);
         }

@@ -1,5 +1,6 @@
 #include "cpu/vector/tile/tile_program.h"
 
+#include "cpu/jit/tile_loop.h"
 #include "cpu/workspace.h"
 
 patch patch_of(const view *v, const bindings *buffers, int64_t offset, int64_t down, int64_t across)
@@ -59,8 +60,8 @@ static tile_ref run_load(const tile_program *r, const instruction *i, const bind
     const patch from = patch_under(r, &i->view, buffers, t);
     if (i->must_copy)
         return convert(&r->kernels, &from, t->size, spare);
-    if ((i->is_lazy || from.type == dnnl_f32) && holds_vectors(&r->kernels, &from, t->size))
-        return (tile_ref){from.start, from.down, .stored_as = i->is_lazy ? from.type : 0};
+    if (from.type == dnnl_f32 && holds_vectors(&r->kernels, &from, t->size))
+        return (tile_ref){from.start, from.down};
     return fetch(&r->kernels, &from, t->size, spare);
 }
 
@@ -111,87 +112,18 @@ static bool runs_turned(const frame *f, const instruction *i)
     return rows_differ;
 }
 
-static void bind_uops(const frame *f, const instruction *i, bool turns, fused_ops *c)
-{
-    fused_clear(c);
-    for (int j = 0; j < i->operand_count; j++) {
-        const tile_ref *operand = &f->values[i->operands[j]];
-        fused_append(c, i->uops[j], turns ? turned(operand) : *operand);
-    }
-    if (i->ahead.parts)
-        c->ahead = aim(f, i);
-    c->may_fuse = f->program->reduces;
-}
-
-/* Computes the vector that ends each row. */
-static void run_last_vectors(const kernel_set *k, const fused_ops *whole, extent size, float *out,
-                             int64_t pitch)
-{
-    fused_ops c;
-    fused_clear(&c);
-    for (const micro_op *u = whole->uops; u < whole->uops + whole->count; u++, c.count++) {
-        c.uops[c.count] = *u;
-        if (u->op < UOP_RELU) /* it has an operand, and that is no splat */
-            c.uops[c.count].at = (const void *)((const char *)u->at +
-                                                (size.columns - k->lanes) * size_of(u->stored_as));
-    }
-    k->run_fused(&c, (extent){size.rows, k->lanes}, out, pitch, false);
-}
-
-static tile_ref run_to_register(const frame *f, const instruction *i, float *home)
-{
-    const kernel_set *k = &f->program->kernels;
-    fused_ops c;
-    extent size;
-    const bool turns = runs_turned(f, i);
-    bind_uops(f, i, turns, &c);
-    if (turns) {
-        k->run_fused(&c, (extent){1, f->tile->size.rows}, home, 0, false);
-        return splat_of_rows(home);
-    }
-    const tile_ref result = shape_result(f, i, home, &size);
-    const extent body = body_of(k, size);
-    k->run_fused(&c, body, home, result.pitch, false);
-    if (body.columns < size.columns)
-        run_last_vectors(k, &c, size, home + size.columns - k->lanes, result.pitch);
-    return result;
-}
-
-/* The last vectors are computed first, since the body may overwrite what they read. */
-static void store_fused(const frame *f, const instruction *i, const patch *to, extent size,
-                        float *home)
-{
-    const kernel_set *k = &f->program->kernels;
-    const extent body = body_of(k, size);
-    fused_ops c;
-    bind_uops(f, i, false, &c);
-    if (body.columns < size.columns)
-        run_last_vectors(k, &c, size, home, k->lanes);
-    c.converts_to = to->type == dnnl_f32 ? 0 : to->type;
-    k->run_fused(&c, body, to->start, to->down, f->program->streams);
-    if (body.columns < size.columns) {
-        const patch end = patch_from(*to, 0, size.columns - k->lanes);
-        k->store(&end, (extent){size.rows, k->lanes}, &(tile_ref){home, k->lanes});
-    }
-}
-
-static void run_store(const frame *f, const instruction *i, float *home)
+static void run_store(const frame *f, const instruction *i)
 {
     const tile_program *r = f->program;
     const patch to = patch_under(r, &i->view, f->buffers, f->tile);
     const extent size = distinct(f->tile->size, to.down, to.across);
-    if (holds_vectors(&r->kernels, &to, size)) {
-        store_fused(f, i, &to, size, home);
-        return;
-    }
-    const tile_ref values =
-        i->operand_count > 1 ? run_to_register(f, i, home) : f->values[i->operands[0]];
-    if (to.across || !can_turn(&values)) {
-        r->kernels.store(&to, size, &values);
+    const tile_ref *values = &f->values[i->operands[0]];
+    if (to.across || !can_turn(values)) {
+        r->kernels.store(&to, size, values);
         return;
     }
     const patch row = transposed(to);
-    const tile_ref of_row = turned(&values);
+    const tile_ref of_row = turned(values);
     r->kernels.store(&row, (extent){1, size.rows}, &of_row);
 }
 
@@ -216,7 +148,7 @@ static bool run_formula(const frame *f, int n, float *home)
     const application with = {
         {&f->values[i->operands[0]], &f->values[i->operands[1]], &f->values[i->operands[2]]},
         aim(f, i)};
-    if (r->ends_in_place && n == r->length - 2) {
+    if (r->ends_in_place && n == r->schedule[r->scheduled - 2]) {
         const patch to = tile_program_output(r, f->buffers, f->tile);
         if (is_in_vectors(&r->kernels, &to, f->tile->size)) {
             r->kernels.apply(i->op, &with, distinct(f->tile->size, to.down, true), to.start,
@@ -250,94 +182,157 @@ static bool passes_check(const frame *f, const instruction *i)
     return f->program->kernels.is_in_range(values, f->program->code[i->operands[1]].real, size);
 }
 
-bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t)
+static float *home_of(const frame *f, const instruction *i)
 {
-    float *const registers = (float *)thread_workspace()->registers;
-    const int register_size = t->size.rows * pitch_of(t->size.columns) * r->words;
-    tile_ref values[IR_MAX_NODES];
-    const frame f = {r, buffers, t, values};
-    for (int n = 0; n < r->length; n++) {
+    return f->registers + i->home * f->register_size;
+}
+
+static loop_pointer begin_totals(const frame *f, const instruction *i)
+{
+    float *const home = home_of(f, i);
+    if (i->varies != ALONG_COLUMNS)
+        return pointer_to(home, f->program->kernels.lanes);
+    const float identity = ir_identity(i->reduce_op);
+    const int count = pitch_of(f->tile->size.columns);
+#pragma omp simd
+    for (int column = 0; column < count; column++)
+        home[column] = identity;
+    return pointer_to(home, 0);
+}
+
+static void finish_totals(const frame *f, const instruction *i)
+{
+    const extent size = f->tile->size;
+    const int lanes = f->program->kernels.lanes;
+    f->tile->accumulate(f->tile->state, i->index, &(tile_ref){home_of(f, i), lanes},
+                        i->varies == ALONG_COLUMNS ? (extent){1, size.columns}
+                                                   : (extent){size.rows, lanes});
+}
+
+/* Returns whether the floats that the loop stores are in rows that start on cache lines. */
+static bool bind_pointers(const frame *f, const fused_loop *loop, loop_pointer *pointers)
+{
+    const tile_program *r = f->program;
+    uintptr_t stored = 0;
+    for (int j = 0; j < loop->pointer_count; j++) {
+        const int n = loop->pointers[j].instruction;
         const instruction *i = &r->code[n];
-        float *const home = registers + i->home * register_size;
-        if (i->is_typed) {
-            values[n] = run_typed(&f, i, home);
-            continue;
+        switch (loop->pointers[j].kind) {
+        case TO_VIEW: {
+            const int size = size_of(i->view.type);
+            pointers[j] =
+                (loop_pointer){(char *)address_of(f->buffers, i->view.slot) +
+                                   view_offset_at(&i->view, f->tile->index, r->rank) * size,
+                               i->view.strides[r->row_axis] * size};
+            if (i->op == IR_STORE && size == sizeof(float))
+                stored |= (uintptr_t)pointers[j].at | pointers[j].pitch;
+            break;
         }
-        fused_ops operand;
-        switch (i->op) {
-        case IR_INPUT:
-            values[n] = i->index < IR_MAX_INPUTS ? t->inputs[i->index]
-                                                 : t->reductions[i->index - IR_MAX_INPUTS];
+        case TO_NEXT_TILE: {
+            const lookahead ahead = aim(f, i);
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): the address need not be valid
+            pointers[j] = (loop_pointer){(char *)ahead.start, ahead.pitch};
             break;
-        case IR_SCALAR:
-            values[n] = splat_of(&i->real);
+        }
+        case TO_RESULT:
+            f->values[n] = (tile_ref){home_of(f, i), pitch_of(f->tile->size.columns)};
+            __attribute__((fallthrough));
+        case TO_VALUE:
+            pointers[j] = pointer_to(f->values[n].at, f->values[n].pitch);
             break;
-        case IR_LOAD:
-            values[n] = run_load(r, i, buffers, t, home);
-            break;
-        case IR_STORE:
-            run_store(&f, i, home);
-            break;
-        case IR_REDUCE:
-            bind_uops(&f, i, false, &operand);
-            t->accumulate(t->state, i->index, &operand);
-            values[n] = t->reductions[i->index];
-            break;
-        case OP_FUSED:
-            values[n] = run_to_register(&f, i, home);
-            break;
-        case OP_CHECK:
-            if (!passes_check(&f, i))
-                return false;
+        case TO_TOTALS:
+            pointers[j] = begin_totals(f, i);
             break;
         default:
-            if (run_formula(&f, n, home))
-                return true;
+            break;
+        }
+    }
+    return stored % CACHE_LINE == 0;
+}
+
+static void run_loop(const frame *f, const fused_loop *loop)
+{
+    loop_pointer pointers[MAX_POINTERS];
+    const bool is_aligned = bind_pointers(f, loop, pointers);
+    tile_loop_run(loop->code, pointers, f->tile->size, is_aligned);
+}
+
+/* Runs the first `count` of the schedule. */
+static bool run_schedule(const frame *f, int count)
+{
+    const tile_program *r = f->program;
+    const vector_tile *t = f->tile;
+    for (int at = 0, loop = 0; at < count; at++) {
+        const int n = r->schedule[at];
+        const instruction *i = &r->code[n];
+        if (i->loop > loop) {
+            loop = i->loop;
+            run_loop(f, &r->loops[loop - 1]);
+        }
+        if (i->op == IR_REDUCE) {
+            if (i->loop)
+                finish_totals(f, i);
+            else
+                t->accumulate(t->state, i->index, &f->values[i->operands[0]], t->size);
+            f->values[n] = t->reductions[i->index];
+        } else if (i->loop) {
+            continue;
+        } else if (i->is_typed) {
+            f->values[n] = run_typed(f, i, home_of(f, i));
+        } else if (i->op == IR_INPUT) {
+            f->values[n] = i->index < IR_MAX_INPUTS ? t->inputs[i->index]
+                                                    : t->reductions[i->index - IR_MAX_INPUTS];
+        } else if (i->op == IR_SCALAR) {
+            f->values[n] = splat_of(&i->real);
+        } else if (i->op == IR_LOAD) {
+            f->values[n] = run_load(r, i, f->buffers, t, home_of(f, i));
+        } else if (i->op == IR_STORE) {
+            run_store(f, i);
+        } else if (i->op == OP_CHECK) {
+            if (!passes_check(f, i))
+                return false;
+        } else if (run_formula(f, n, home_of(f, i))) {
+            break;
         }
     }
     return true;
 }
 
-static bool is_at_hand(const tile_program *r, const instruction *i)
+static frame open_frame(const tile_program *r, const bindings *buffers, const vector_tile *t,
+                        tile_ref *values)
 {
-    if (i->op != IR_LOAD || i->is_typed)
-        return i->op == IR_INPUT || i->op == IR_SCALAR;
-    return i->view.strides[r->row_axis] == 0 || i->is_lazy ||
-           (i->view.type == dnnl_f32 && i->view.strides[r->column_axis] == 1);
+    return (frame){r,
+                   buffers,
+                   t,
+                   values,
+                   (float *)thread_workspace()->registers,
+                   t->size.rows * pitch_of(t->size.columns) * r->words};
 }
 
-bool fits_in_microkernel(const tile_program *r)
+bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t)
 {
-    const instruction *store = &r->code[r->length - 1];
-    for (const instruction *i = r->code; i < store; i++)
-        if (!is_at_hand(r, i))
-            return false;
-    for (int j = 0; j < store->operand_count; j++) {
-        const instruction *operand = &r->code[store->operands[j]];
-        const bool is_input = operand->op == IR_INPUT;
-        if (j == 0 ? !is_input || operand->index != 0 : is_input && store->uops[j] < UOP_RELU)
-            return false;
-    }
-    return !store->is_typed && store->view.strides[r->column_axis] == 1;
+    tile_ref values[IR_MAX_NODES];
+    const frame f = open_frame(r, buffers, t, values);
+    return run_schedule(&f, r->scheduled);
+}
+
+void tile_program_prepare(const tile_program *r, const bindings *buffers, const vector_tile *t,
+                          loop_pointer *pointers)
+{
+    tile_ref values[IR_MAX_NODES];
+    const frame f = open_frame(r, buffers, t, values);
+    int count = 0;
+    while (!r->code[r->schedule[count]].loop)
+        count++;
+    run_schedule(&f, count);
+    bind_pointers(&f, r->loops, pointers);
 }
 
 bool only_stores_input(const tile_program *r)
 {
-    const instruction *store = &r->code[r->length - 1];
-    return fits_in_microkernel(r) && store->operand_count == 1 && store->view.type == dnnl_f32 &&
+    const instruction *input = r->code, *store = r->code + 1;
+    return r->length == 2 && input->op == IR_INPUT && input->index == 0 && store->op == IR_STORE &&
+           !store->is_typed && store->view.type == dnnl_f32 &&
+           store->view.strides[r->column_axis] == 1 &&
            r->dims[r->column_axis] % r->kernels.lanes == 0;
-}
-
-void append_epilogue(const tile_program *r, const bindings *buffers, const vector_tile *t,
-                     float *spare, fused_ops *c)
-{
-    const instruction *store = &r->code[r->length - 1];
-    c->converts_to = store->view.type == dnnl_f32 ? 0 : store->view.type;
-    for (int j = 1; j < store->operand_count; j++) {
-        const instruction *i = &r->code[store->operands[j]];
-        tile_ref operand = splat_of(&i->real);
-        if (i->op == IR_LOAD)
-            operand = run_load(r, i, buffers, t, spare + j * pitch_of(t->size.columns));
-        fused_append(c, store->uops[j], operand);
-    }
 }

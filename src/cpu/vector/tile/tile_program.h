@@ -1,9 +1,10 @@
-/* A tile program: an epilogue's program, compiled to run over tiles of two of its axes. Each
- * instruction is one call of a kernel. A value that is constant along an axis of the tile is
- * computed once for that axis. */
+/* A tile program: an epilogue's program, compiled to run over tiles of two of its axes. Cheap
+ * instructions are fused into generated loops, and each other one is a call of a kernel. A value
+ * that is constant along an axis of the tile is computed once for that axis. */
 #pragma once
 
-#include "cpu/kernels/kernels.h"
+#include "cpu/jit/loop_body.h"
+#include "cpu/jit/machine_code.h"
 #include "driver/driver.h"
 #include "plan/planner.h"
 
@@ -14,20 +15,20 @@ enum {
     LONG_TILE = 4 * TILE_SIZE
 };
 
-/* An instruction is a leaf, a formula, a conversion, fused micro-ops, or a range check that is a
- * goal. Fused micro-ops end in a register, a reduction or a store. */
-enum { OP_CONVERT = UINT8_MAX - 2, OP_CHECK, OP_FUSED };
+/* An instruction is a node of the IR, a conversion, or a range check that is a goal. */
+enum { OP_CONVERT = UINT8_MAX - 1, OP_CHECK };
 
 typedef struct {
     uint8_t op, index;
     /* Of its result. Integers are computed as IR_I64, and only a product's sums are IR_I32. */
     uint8_t type;
-    bool is_typed, saturates;                  /* run_typed() runs it, and not the f32 kernels */
-    uint8_t operand_count, operands[MAX_UOPS]; /* of a formula, or of each micro-op */
-    uint8_t uops[MAX_UOPS];
+    bool is_typed, saturates; /* run_typed() runs it, and not the f32 kernels */
+    uint8_t operand_count, operands[3];
+    uint8_t varies;
+    bool fuses;     /* a loop that needs it can do it */
+    uint8_t loop;   /* unless 0, the loop that gives its result; they count from 1 */
     uint8_t home;   /* the register that holds the result */
     bool must_copy; /* a load that a store could overwrite before it is used */
-    bool is_lazy;   /* a load whose one user is a micro-op, which converts it block by block */
     /* It prefetches part `part` of `parts` of the next tile of instruction `stream`'s view. */
     struct {
         uint8_t stream, part, parts;
@@ -36,19 +37,36 @@ typedef struct {
         view view;
         float real; /* of a scalar */
         int64_t integer;
+        ir_op reduce_op;
     };
 } instruction;
+
+/* What of an instruction a loop's pointer leads to. The last three have room for whole vectors. */
+typedef enum { TO_NOTHING, TO_VIEW, TO_NEXT_TILE, TO_VALUE, TO_RESULT, TO_TOTALS } pointer_kind;
+
+typedef struct {
+    uint8_t kind, instruction;
+} pointer_source;
+
+typedef struct {
+    machine_code *code;
+    int pointer_count;
+    pointer_source pointers[MAX_POINTERS];
+} fused_loop;
 
 typedef struct {
     kernel_set kernels;
     int rank, row_axis, column_axis;
     int64_t dims[MAX_RANK];
-    int length, register_count;
-    int words;          /* of the widest value */
-    int longest_tile;   /* in elements, with which its registers still stay in the cache */
-    bool reduces;       /* it is a pass of a reduce step */
-    bool ends_in_place; /* the last formula may write straight to the only store's memory */
-    bool streams;       /* its results would leave the cache before anything read them */
+    int length, scheduled, loop_count, register_count;
+    int words;           /* of the widest value */
+    int longest_tile;    /* in elements, with which its registers still stay in the cache */
+    bool ends_in_place;  /* the last formula may write straight to the only store's memory */
+    bool ends_in_kernel; /* its one loop has no code, and is left to a microkernel */
+    bool streams;        /* its results would leave the cache before anything read them */
+    /* The instructions that have a result or an effect. Those of one loop are neighbours. */
+    uint8_t schedule[IR_MAX_NODES];
+    fused_loop *loops;
     instruction code[];
 } tile_program;
 
@@ -58,15 +76,11 @@ typedef struct {
     int64_t index[MAX_RANK]; /* of its first element */
     extent size;
     tile_ref inputs[IR_MAX_INPUTS], reductions[IR_MAX_REDUCTIONS];
-    /* Called with the operand of each reduction among the goals. If the program goes on to use the
-     * result, this must put it in `reductions`. */
-    void (*accumulate)(void *state, int reduction, const fused_ops *values);
+    /* Called with what remains to be reduced, for each reduction among the goals. If the program
+     * goes on to use the result, this must put it in `reductions`. */
+    void (*accumulate)(void *state, int reduction, const tile_ref *values, extent size);
     void *state;
 } vector_tile;
-
-/* In a node's index: its operands and its result are the bits of s32 (see work_on_bits()), or it
- * adds the square of its second operand. */
-enum { ON_S32_BITS = 1, ADDS_SQUARE };
 
 /* Declines f64, and reductions of integers that f32 would round. */
 status check_vector_types(const epilogue *e);
@@ -82,12 +96,28 @@ typedef struct {
      * takes the bits as they are: a store, or IR_less_product. */
     bool has_integer_input;
     const kernel_set *kernels; /* null leaves the choice to the tile's shape */
+    /* Along which axes an input is the same, and along which the reductions' results are not. */
+    uint8_t input_repeats[IR_MAX_INPUTS], totals_vary;
+    bool has_whole_rows; /* no tile has only some of the columns */
+    /* AS_CALLS suits a program that seldom runs. It also takes inputs of any shape. */
+    enum { IN_LOOPS, IN_KERNEL_IF_IT_FITS, AS_CALLS } form;
 } tile_request;
 
-/* Free the result with free(). */
 status tile_program_create(const epilogue *e, tile_request request, tile_program **out);
-/* The last step of tile_program_create(). */
+/* `r` may be null. */
+void tile_program_free(tile_program *r);
+size_t tile_program_size(const tile_program *r);
+
+/* The later steps of tile_program_create(). */
+void schedule_instructions(tile_program *r, bool has_loops);
+void assign_registers(tile_program *r);
 void plan_memory(tile_program *r, const epilogue *e, size_t cache_size);
+status generate_loops(tile_program *r, bool has_whole_rows);
+
+enum { OUTSIDE_LOOP, READ_BY_LOOP, IN_LOOP };
+void find_roles(const tile_program *r, int loop, uint8_t roles[IR_MAX_NODES]);
+/* Goes on with a body. Unless it is 0, `input` stands for input 0. */
+void build_loop_body(tile_program *r, int loop, uop input, loop_body *body);
 
 /* Returns false, having stored nothing, if its range check fails anywhere in the tile. */
 bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t);
@@ -95,15 +125,12 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
 /* The memory that the program's last store writes. */
 patch tile_program_output(const tile_program *r, const bindings *buffers, const vector_tile *t);
 
-/* Whether the microkernel can run the program as its epilogue: it is only fused micro-ops from
- * input 0 to contiguous memory. Every operand is the same for all rows, or is read in place. */
-bool fits_in_microkernel(const tile_program *r);
+/* For a program that `ends_in_kernel`: runs what precedes its loop, and gives the loop's pointers.
+ */
+void tile_program_prepare(const tile_program *r, const bindings *buffers, const vector_tile *t,
+                          loop_pointer *pointers);
 /* Whether it stores input 0 as it is, in whole vectors of floats, so that a kernel may do that. */
 bool only_stores_input(const tile_program *r);
-/* Appends the micro-ops after the input, for a tile whose columns fill whole vectors. `spare` has
- * room for a row of it for each of MAX_UOPS. */
-void append_epilogue(const tile_program *r, const bindings *buffers, const vector_tile *t,
-                     float *spare, fused_ops *c);
 
 /* The largest tile of at most `widest` columns, evened out over the extents that it must cover. */
 extent fit_tile(int64_t rows, int64_t columns, int widest);
@@ -113,7 +140,7 @@ int64_t most_tile_rows(const tile_program *r, int columns);
 extent lengthen_tile(const tile_program *r, extent tile);
 /* The same for rows of over TILE_SIZE, of which it takes a part of one. */
 extent widen_tile(const tile_program *r);
-/* Drops the last rows, if they fill no block of the kernels' and another tile follows. */
+/* Drops the last rows, if they fill no vector of their own values and another tile follows. */
 extent in_whole_blocks(const tile_program *r, extent tile);
 /* If a tile holds a whole line along the row axis, and every view goes on to the next line without
  * a gap, its rows may run on. This is how many lines it can then hold. */
@@ -135,6 +162,8 @@ typedef struct {
     const bindings *buffers;
     const vector_tile *tile;
     tile_ref *values; /* of each instruction */
+    float *registers;
+    int register_size;
 } frame;
 
 /* The register for what an instruction computes from its operands, and how much of it to fill. */
@@ -158,6 +187,11 @@ static inline bool is_stream(const tile_program *r, const instruction *i)
 {
     return (i->op == IR_LOAD || i->op == IR_STORE) && i->view.strides[r->column_axis] == 1 &&
            (i->view.strides[r->row_axis] != 0 || r->dims[r->row_axis] == 1);
+}
+
+static inline bool is_full(const tile_program *r, const instruction *i)
+{
+    return i->varies == ALONG_BOTH || (i->varies == ALONG_COLUMNS && r->dims[r->row_axis] == 1);
 }
 
 static inline bool fills_vectors(const kernel_set *k, const patch *p, extent size)

@@ -1,11 +1,10 @@
-/* Compiles an IR program to a tile program: drops what the goals do not need, fuses cheap formulas
- * into micro-ops, and allocates registers. */
+/* Compiles an IR program to a tile program. This first step drops what the goals do not need, and
+ * makes conversions explicit. */
 #include "core/integers.h"
 #include "cpu/vector/tile/tile_program.h"
 #include "cpu/workspace.h"
 #include "ir/types.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,16 +24,10 @@ status check_vector_types(const epilogue *e)
     return dnnl_success;
 }
 
-enum { ALONG_ROWS = 1 << 0, ALONG_COLUMNS = 1 << 1 };
-
 /* What is known of a program's node. */
 typedef struct {
-    bool is_needed, is_goal;
-    uint8_t varies;          /* along which axes of a tile */
-    uint8_t carried_operand; /* the operand that stays in registers if the node is fused */
-    uint8_t users, fusing_users;
-    bool is_inlined; /* each of its users recomputes it as micro-ops */
-    uint8_t uop_count, place;
+    bool is_needed, is_goal, has_several_users;
+    uint8_t place;
     uint8_t converted[IR_I64 + 1]; /* unless 0, the place of its value in each type */
 } node_facts;
 
@@ -42,17 +35,8 @@ typedef struct {
     const epilogue *epilogue;
     tile_request request;
     node_facts nodes[IR_MAX_NODES];
-    int first_write;
     bool is_too_long;
 } translation;
-
-/* The micro-ops for a formula. Each that has an operand takes the formula's first that is not
- * carried, or so many after that. */
-typedef struct {
-    int count;
-    uop_kind ops[2];
-    int skipped[2];
-} uop_list;
 
 /* Whether the f32 kernels cannot do a node. */
 static bool is_typed(const epilogue *e, const ir_node *node)
@@ -68,52 +52,6 @@ static bool is_typed(const epilogue *e, const ir_node *node)
     if (stored == dnnl_f32 || stored == dnnl_s8 || stored == dnnl_u8)
         return false;
     return ir_operand_type(&e->program, node, 0) != IR_F32 || !kernels_convert(stored);
-}
-
-static bool is_zero(const ir_program *p, const ir_node *node)
-{
-    return node->op == IR_SCALAR && p->scalars[node->index] == 0 &&
-           !signbit(p->scalars[node->index]);
-}
-
-static uop_list uops_of(const translation *t, const ir_node *node)
-{
-    const ir_program *p = &t->epilogue->program;
-    if (node->type != IR_F32)
-        return (uop_list){0};
-    switch (node->op) {
-    case IR_add:
-        return (uop_list){1,
-                          {node->index == ON_S32_BITS   ? UOP_ADD_SATURATING
-                           : node->index == ADDS_SQUARE ? UOP_ADD_SQUARE
-                                                        : UOP_ADD}};
-    case IR_sub:
-        return (uop_list){1, {UOP_SUB}};
-    case IR_mul:
-        return (uop_list){1, {UOP_MUL}};
-    case IR_div:
-        return (uop_list){1, {UOP_DIV}};
-    case IR_relu:
-        return (uop_list){1, {node->index == ON_S32_BITS ? UOP_INTEGER_RELU : UOP_RELU}};
-    case IR_leaky_relu:
-        return (uop_list){1, {UOP_LEAKY_RELU}};
-    case IR_square:
-        return (uop_list){1, {UOP_SQUARE}};
-    case IR_linear:
-        return (uop_list){2, {UOP_MUL, UOP_ADD}, {0, 1}};
-    case IR_clip:
-        return (uop_list){2, {UOP_AT_LEAST, UOP_AT_MOST}, {0, 1}};
-    case IR_max:
-        return (uop_list){2, {UOP_AT_LEAST, UOP_OR_NAN}};
-    case IR_min:
-        return (uop_list){2, {UOP_AT_MOST, UOP_OR_NAN}};
-    case IR_leaky_relu_derivative:
-        return (uop_list){1, {UOP_LEAKY_SLOPE}};
-    case IR_select:
-        return (uop_list){is_zero(p, &p->nodes[node->operands[1]]), {UOP_OR_ZERO}, {1}};
-    default:
-        return (uop_list){0};
-    }
 }
 
 /* A reduction that is known already is one more input. */
@@ -132,106 +70,28 @@ static int mark_needed(translation *t)
         facts->is_goal = t->request.goals ? t->request.goals[n] : ir_writes(program->nodes[n].op);
         facts->is_needed |= facts->is_goal;
         count += facts->is_needed;
-        for (int i = 0; facts->is_needed && i < count_operands(t, n); i++)
-            t->nodes[program->nodes[n].operands[i]].is_needed = true;
+        for (int i = 0; facts->is_needed && i < count_operands(t, n); i++) {
+            node_facts *operand = &t->nodes[program->nodes[n].operands[i]];
+            operand->has_several_users = operand->is_needed;
+            operand->is_needed = true;
+        }
     }
     return count;
 }
 
-static int variation_of_view(const translation *t, const ir_node *node)
+static int find_variation(const translation *t, const tile_program *r, const instruction *i)
 {
-    const int64_t *strides = t->epilogue->views[node->index].strides;
-    return (strides[t->request.row_axis] ? ALONG_ROWS : 0) |
-           (strides[t->request.column_axis] ? ALONG_COLUMNS : 0);
-}
-
-/* Only the first store may read memory as it goes, since it may change what the others read. That
- * is the largest one, unless a scatter needs the program's order. */
-static void choose_first_write(translation *t)
-{
-    const ir_program *p = &t->epilogue->program;
-    t->first_write = -1;
-    for (int n = 0; n < p->node_count; n++) {
-        if (!t->nodes[n].is_needed || !ir_writes(p->nodes[n].op))
-            continue;
-        if (p->nodes[n].op != IR_STORE) {
-            t->first_write = t->first_write < 0 ? n : t->first_write;
-            return;
-        }
-        if (t->first_write < 0 ||
-            variation_of_view(t, &p->nodes[n]) > variation_of_view(t, &p->nodes[t->first_write]))
-            t->first_write = n;
-    }
-}
-
-static int find_variation(const translation *t, int n)
-{
-    const ir_node *node = &t->epilogue->program.nodes[n];
-    int varies = node->op == IR_INPUT ? ALONG_ROWS | ALONG_COLUMNS : 0;
-    if (node->op == IR_LOAD || node->op == IR_INDEX)
-        varies = variation_of_view(t, node);
-    for (int i = 0; node->op != IR_REDUCE && i < ir_operand_count(node->op); i++)
-        varies |= t->nodes[node->operands[i]].varies;
+    if (i->op == IR_REDUCE || (i->op == IR_INPUT && i->index >= IR_MAX_INPUTS))
+        return t->request.totals_vary;
+    if (i->op == IR_INPUT)
+        return ALONG_BOTH & ~t->request.input_repeats[i->index];
+    if (i->op == IR_LOAD || i->op == IR_INDEX || i->op == IR_STORE)
+        return (i->view.strides[r->row_axis] ? ALONG_ROWS : 0) |
+               (i->view.strides[r->column_axis] ? ALONG_COLUMNS : 0);
+    int varies = 0;
+    for (int j = 0; j < i->operand_count; j++)
+        varies |= r->code[i->operands[j]].varies;
     return varies;
-}
-
-/* Carry the operand that varies most. On a tie, carry the one that would otherwise need a register.
- */
-static int choose_carried(const translation *t, const ir_node *node)
-{
-    if ((node->op != IR_add && node->op != IR_mul) || node->index == ADDS_SQUARE)
-        return 0;
-    int ranks[2];
-    for (int i = 0; i < 2; i++)
-        ranks[i] = 2 * t->nodes[node->operands[i]].varies +
-                   (t->epilogue->program.nodes[node->operands[i]].op != IR_LOAD);
-    return ranks[1] > ranks[0];
-}
-
-static void count_users(translation *t)
-{
-    for (int n = 0; n < t->epilogue->program.node_count; n++) {
-        const ir_node *node = &t->epilogue->program.nodes[n];
-        node_facts *facts = &t->nodes[n];
-        if (!facts->is_needed)
-            continue;
-        facts->varies = find_variation(t, n);
-        facts->carried_operand = choose_carried(t, node);
-        const bool ends_fusion =
-            node->op == IR_REDUCE ||
-            (node->op == IR_STORE && n == t->first_write && !is_typed(t->epilogue, node));
-        for (int i = 0; i < count_operands(t, n); i++) {
-            node_facts *operand = &t->nodes[node->operands[i]];
-            operand->users = min64(operand->users + 1, UINT8_MAX);
-            operand->fusing_users +=
-                i == facts->carried_operand &&
-                (ends_fusion || (uops_of(t, node).count && operand->varies == facts->varies));
-        }
-    }
-}
-
-/* Repeating a micro-op on a loaded value is cheaper than keeping its result in a register. */
-static void choose_inlined(translation *t)
-{
-    const ir_node *nodes = t->epilogue->program.nodes;
-    for (int n = 0; n < t->epilogue->program.node_count; n++) {
-        node_facts *facts = &t->nodes[n];
-        const int uops = uops_of(t, &nodes[n]).count,
-                  carried_operand = nodes[n].operands[facts->carried_operand];
-        if (!facts->is_needed || !uops)
-            continue;
-        facts->uop_count =
-            uops + (t->nodes[carried_operand].is_inlined ? t->nodes[carried_operand].uop_count : 1);
-        facts->is_inlined = facts->users == facts->fusing_users &&
-                            (facts->users == 1 || nodes[carried_operand].op == IR_LOAD) &&
-                            facts->uop_count + 2 <= MAX_UOPS;
-    }
-}
-
-static void add_uop(instruction *i, uop_kind op, int operand)
-{
-    i->uops[i->operand_count] = op;
-    i->operands[i->operand_count++] = operand;
 }
 
 /* Returns the instruction's place. */
@@ -241,6 +101,7 @@ static int emit(translation *t, tile_program *r, const instruction *i)
     if (t->is_too_long)
         return 0;
     r->code[r->length] = *i;
+    r->code[r->length].varies = find_variation(t, r, i);
     r->words = (int)max64(r->words, words_of(i->type));
     return r->length++;
 }
@@ -263,22 +124,6 @@ static int place_operand(translation *t, tile_program *r, const ir_node *node, i
     return wanted == given ? facts->place : facts->converted[wanted];
 }
 
-/* Adds the micro-ops that end with node `n`. */
-static void add_uops(translation *t, tile_program *r, int n, instruction *i)
-{
-    const ir_node *node = &t->epilogue->program.nodes[n];
-    const int carried = t->nodes[n].carried_operand;
-    if (t->nodes[node->operands[carried]].is_inlined)
-        add_uops(t, r, node->operands[carried], i);
-    else
-        add_uop(i, UOP_LOAD, place_operand(t, r, node, carried));
-    const uop_list list = uops_of(t, node);
-    for (int j = 0; j < list.count; j++)
-        add_uop(i, list.ops[j],
-                list.ops[j] < UOP_RELU ? place_operand(t, r, node, 1 + list.skipped[j] - carried)
-                                       : i->operands[0]);
-}
-
 static ir_type register_type(const translation *t, const ir_node *node)
 {
     if (node->type == IR_F32)
@@ -288,25 +133,36 @@ static ir_type register_type(const translation *t, const ir_node *node)
     return IR_I64;
 }
 
+/* As in softmax. The difference, which was the last instruction, then takes no pass of its own. */
+static void absorb_difference(const translation *t, tile_program *r, const ir_node *node,
+                              instruction *added)
+{
+    const instruction *last = &r->code[added->operands[0]];
+    if (added->op != IR_exp || last != &r->code[r->length - 1] || last->op != IR_sub ||
+        t->nodes[node->operands[0]].has_several_users)
+        return;
+    *added = *last;
+    added->op = IR_exp_of_difference;
+    r->length--;
+}
+
 static void append(translation *t, int n, tile_program *r)
 {
     const epilogue *e = t->epilogue;
     const ir_node *node = &e->program.nodes[n];
-    instruction added = {uops_of(t, node).count ? OP_FUSED : node->op, node->index,
-                         register_type(t, node), is_typed(e, node), node->saturates};
     const int count = count_operands(t, n);
-    if (node->op == IR_REDUCE && !count)
+    instruction added = {node->op,          node->index,     register_type(t, node),
+                         is_typed(e, node), node->saturates, count};
+    for (int i = 0; i < COUNT(added.operands) && count; i++)
+        added.operands[i] = place_operand(t, r, node, i % count);
+    absorb_difference(t, r, node, &added);
+    if (node->op == IR_REDUCE && count)
+        added.reduce_op = e->program.reductions[node->index].op;
+    else if (node->op == IR_REDUCE)
         added = (instruction){IR_INPUT, IR_MAX_INPUTS + node->index};
-    else if (!added.is_typed &&
-             (added.op == OP_FUSED || node->op == IR_REDUCE || node->op == IR_STORE))
-        add_uops(t, r, n, &added);
-    else
-        for (; count && added.operand_count < (added.is_typed ? count : 3); added.operand_count++)
-            added.operands[added.operand_count] =
-                place_operand(t, r, node, added.operand_count % count);
     if (node->op == IR_out_of_range && t->nodes[n].is_goal)
         added.op = OP_CHECK;
-    if (node->op == IR_less_product && node->index) /* see work_on_bits() */
+    if (node->op > IR_CAST && node->index) /* see work_on_bits() */
         added.op = node->index;
     if (ir_has_view(node->op))
         added.view = e->views[node->index];
@@ -315,56 +171,6 @@ static void append(translation *t, int n, tile_program *r)
     if (node->op == IR_SCALAR && added.type == IR_I64)
         added.integer = (int64_t)e->program.scalars[node->index];
     t->nodes[n].place = emit(t, r, &added);
-}
-
-/* A result never shares a register with its operands, whose rows may have another pitch. */
-static void assign_registers(tile_program *r)
-{
-    int last_use[IR_MAX_NODES] = {0}, busy_until[IR_MAX_NODES] = {0};
-    for (int n = 0; n < r->length; n++)
-        for (int j = 0; j < r->code[n].operand_count; j++)
-            last_use[r->code[n].operands[j]] = n;
-    for (int n = 0; n < r->length; n++) {
-        instruction *i = &r->code[n];
-        if (i->op == IR_INPUT || i->op == IR_SCALAR || i->op == IR_REDUCE || i->op == IR_SCATTER)
-            continue;
-        while (busy_until[i->home] > n)
-            i->home++;
-        busy_until[i->home] = last_use[n] + 1;
-        r->register_count = (int)max64(r->register_count, i->home + 1);
-    }
-}
-
-static void plan_stores(tile_program *r)
-{
-    int first = 0;
-    while (first < r->length && !ir_writes(r->code[first].op))
-        first++;
-    if (first == r->length)
-        return;
-    const instruction *last = &r->code[r->length - 1];
-    for (int i = first + 1; i < r->length; i++)
-        for (int j = 0; j < r->code[i].operand_count; j++)
-            r->code[r->code[i].operands[j]].must_copy = true;
-    r->ends_in_place = first == r->length - 1 && last->operand_count == 1 &&
-                       last->operands[0] == first - 1 && ir_is_formula(last[-1].op) &&
-                       last[-1].op != OP_FUSED && !last[-1].is_typed && !last->is_typed;
-}
-
-/* A user that needs floats counts as two, so that only a lone micro-op leaves a load lazy. */
-static void find_lazy_loads(tile_program *r)
-{
-    int uses[IR_MAX_NODES] = {0};
-    for (int n = r->length - 1; n >= 0; n--) {
-        instruction *i = &r->code[n];
-        i->is_lazy = i->op == IR_LOAD && !i->is_typed && i->view.type != dnnl_f32 &&
-                     !i->must_copy && uses[n] == 1 && is_stream(r, i);
-        const bool is_fused =
-            !i->is_typed && (i->op == OP_FUSED || i->op == IR_REDUCE ||
-                             (i->op == IR_STORE && (i->operand_count > 1 || is_stream(r, i))));
-        for (int j = 0; j < i->operand_count; j++)
-            uses[i->operands[j]] += !is_fused ? 2 : i->uops[j] < UOP_RELU;
-    }
 }
 
 /* Where layouts cross, the rows fill vectors too. */
@@ -377,7 +183,37 @@ static kernel_set choose_tile_kernels(const epilogue *e, tile_request request)
     return request.kernels ? *request.kernels : choose_kernels_for(run);
 }
 
-status tile_program_create(const epilogue *e, tile_request request, tile_program **out)
+static bool fits_in_microkernel(const tile_program *r)
+{
+    enum { MOST_REGISTERS = 8 }; /* each as large as a block */
+    bool fits = r->loop_count == 1 && r->register_count * r->words <= MOST_REGISTERS;
+    for (int i = 0; i < r->scheduled; i++) {
+        const instruction *next = &r->code[r->schedule[i]];
+        if (next->loop)
+            fits &= next->op == IR_STORE;
+        else
+            fits &= !ir_writes(next->op) && (next->op == IR_INPUT || !is_full(r, next));
+    }
+    return fits;
+}
+
+static status finish_program(tile_program *r, const epilogue *e, tile_request request)
+{
+    schedule_instructions(r, r->kernels.generates_code && request.form != AS_CALLS);
+    assign_registers(r);
+    if (r->register_count > MAX_REGISTERS)
+        return decline("the program holds more than %d values at once", MAX_REGISTERS);
+    plan_memory(r, e, request.cache_size);
+    if (!r->loop_count)
+        return dnnl_success;
+    r->loops = calloc(r->loop_count, sizeof *r->loops);
+    if (!r->loops)
+        return out_of_memory();
+    r->ends_in_kernel = request.form == IN_KERNEL_IF_IT_FITS && fits_in_microkernel(r);
+    return r->ends_in_kernel ? dnnl_success : generate_loops(r, request.has_whole_rows);
+}
+
+static status create_in_form(const epilogue *e, tile_request request, tile_program **out)
 {
     translation t = {e, request};
     int capacity = mark_needed(&t);
@@ -388,33 +224,46 @@ status tile_program_create(const epilogue *e, tile_request request, tile_program
     tile_program *r = *out = malloc(sizeof *r + capacity * sizeof *r->code);
     if (!r)
         return out_of_memory();
-    *r = (tile_program){choose_tile_kernels(e, request),
-                        e->rank,
-                        request.row_axis,
-                        request.column_axis,
-                        .register_count = 1,
-                        .words = 1,
-                        .reduces = e->program.reduction_count > 0};
+    *r = (tile_program){choose_tile_kernels(e, request), e->rank, request.row_axis,
+                        request.column_axis, .words = 1};
     memcpy(r->dims, e->dims, sizeof r->dims);
-    choose_first_write(&t);
-    count_users(&t);
-    choose_inlined(&t);
+    for (int writes = 0; writes < 2; writes++)
+        for (int n = 0; n < e->program.node_count; n++)
+            if (t.nodes[n].is_needed && ir_writes(e->program.nodes[n].op) == writes)
+                append(&t, n, r);
+    const status result =
+        t.is_too_long ? decline("the program is too long") : finish_program(r, e, request);
+    if (result != dnnl_success) {
+        tile_program_free(r);
+        *out = NULL;
+    }
+    return result;
+}
 
-    for (int n = 0; n < e->program.node_count; n++)
-        if (t.nodes[n].is_needed && !t.nodes[n].is_inlined && !ir_writes(e->program.nodes[n].op))
-            append(&t, n, r);
-    if (t.first_write >= 0)
-        append(&t, t.first_write, r);
-    for (int n = 0; n < e->program.node_count; n++)
-        if (t.nodes[n].is_needed && ir_writes(e->program.nodes[n].op) && n != t.first_write)
-            append(&t, n, r);
-    plan_stores(r);
-    find_lazy_loads(r);
-    assign_registers(r);
-    plan_memory(r, e, request.cache_size);
-    if (r->register_count <= MAX_REGISTERS && !t.is_too_long)
-        return dnnl_success;
+/* A loop may need more of the processor's registers than there are. */
+status tile_program_create(const epilogue *e, tile_request request, tile_program **out)
+{
+    const status result = create_in_form(e, request, out);
+    if (result != dnnl_unimplemented || request.form == AS_CALLS)
+        return result;
+    request.form = AS_CALLS;
+    return create_in_form(e, request, out);
+}
+
+void tile_program_free(tile_program *r)
+{
+    if (!r)
+        return;
+    for (int i = 0; i < r->loop_count && r->loops; i++)
+        release(r->loops[i].code);
+    free(r->loops);
     free(r);
-    *out = NULL;
-    return decline("the program is too long, or holds more than %d values at once", MAX_REGISTERS);
+}
+
+size_t tile_program_size(const tile_program *r)
+{
+    size_t size = sizeof *r + r->length * sizeof *r->code + r->loop_count * sizeof *r->loops;
+    for (int i = 0; i < r->loop_count; i++)
+        size += r->loops[i].code ? r->loops[i].code->size : 0;
+    return size;
 }

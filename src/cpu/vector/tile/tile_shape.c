@@ -27,15 +27,13 @@ extent widen_tile(const tile_program *r)
 {
     const int64_t columns = r->dims[r->column_axis],
                   most = most_tile_rows(r, MAX_LANES) * MAX_LANES;
-    return (extent){
-        1, (int)round_up(ceil_div(columns, ceil_div(columns, most)), FUSED_VECTORS * MAX_LANES)};
+    return (extent){1, (int)round_up(ceil_div(columns, ceil_div(columns, most)), WIDEST_PANEL)};
 }
 
 extent in_whole_blocks(const tile_program *r, extent tile)
 {
-    const int block = tile.rows > MAX_LANES ? MAX_LANES : FUSED_VECTORS;
-    if (tile.rows > block && tile.rows < r->dims[r->row_axis])
-        tile.rows -= tile.rows % block;
+    if (tile.rows > MAX_LANES && tile.rows < r->dims[r->row_axis])
+        tile.rows -= tile.rows % MAX_LANES;
     return tile;
 }
 

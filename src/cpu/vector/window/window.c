@@ -77,6 +77,21 @@ static int count_joined_images(const window_task *t, const epilogue *e)
     return (int)max64(min64(rows / (e->dims[1] * e->dims[2]), e->dims[0] / FEWEST_PIECES), 1);
 }
 
+/* The second is for a tile in which some sums were shrunk. */
+static status create_programs(window_task *t, const epilogue *e, bool keeps_bits)
+{
+    const int channel = e->rank - 1;
+    tile_request request = {
+        t->has_one_channel ? channel : channel - 1, t->has_one_channel ? channel - 1 : channel,
+        .has_integer_input = keeps_bits,
+        .input_repeats = {0, t->window.op == WINDOW_MAX ? 0 : ALONG_COLUMNS, ALONG_BOTH}};
+    request.has_whole_rows = !t->has_one_channel && e->dims[channel] <= NARROWEST_COLUMNS &&
+                             epilogue_output(e)->strides[channel] == 1;
+    TRY(tile_program_create(e, request, &t->base.programs[0]));
+    request.form = AS_CALLS;
+    return t->may_shrink ? tile_program_create(e, request, &t->base.programs[1]) : dnnl_success;
+}
+
 static status plan_window(planner *p, const step *given)
 {
     COPY_STEP(s, given);
@@ -117,10 +132,9 @@ static status plan_window(planner *p, const step *given)
     t.has_one_channel = e->dims[channel] == 1 && w->source.strides[channel - 1] == 1 &&
                         w->spatial[channel - 2].stride == 1 && !w->is_transposed &&
                         w->op != WINDOW_WEIGHTED_SUM && !t.has_second_input;
-    const tile_request axes = {t.has_one_channel ? channel : channel - 1,
-                               t.has_one_channel ? channel - 1 : channel,
-                               .has_integer_input = keeps_bits};
-    TRY(tile_program_create(e, axes, &t.base.programs[0]));
+    const status created = create_programs(&t, e, keeps_bits);
+    if (created != dnnl_success)
+        return add_vector_task(p, &t.base, sizeof t, created);
     const tile_program *r = t.base.programs[0];
     t.only_stores = only_stores_input(r) && !t.has_one_channel && !t.has_second_input &&
                     !t.converts_maxima && !t.band_taps;

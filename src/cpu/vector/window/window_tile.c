@@ -272,11 +272,10 @@ static void reduce_in_bands(const window_task *job, const bindings *buffers, con
         band.taps = job->taps / whole->taps * band.window.spatial[0].taps;
         reduce_tile(&band, buffers, t,
                     (window_results){first ? spare : out.reduced, NULL, out.pitch});
-        fused_ops sum;
-        fused_begin(&sum, (tile_ref){out.reduced, out.pitch});
-        fused_append(&sum, UOP_ADD, (tile_ref){spare, out.pitch});
+        const tile_ref sums = {out.reduced, out.pitch}, more = {spare, out.pitch};
         if (first)
-            job->base.programs[0]->kernels.run_fused(&sum, t->size, out.reduced, out.pitch, false);
+            job->base.programs[0]->kernels.apply(IR_add, &(application){{&sums, &more, &more}},
+                                                 t->size, out.reduced, out.pitch);
     }
 }
 
@@ -289,8 +288,7 @@ static bool has_finite_total(const kernel_set *k, const float *values, extent si
 {
     const int pitch = pitch_of(size.columns);
     double totals[MAX_LANES] = {0};
-    fused_ops all;
-    fused_begin(&all, (tile_ref){values, pitch});
+    const tile_ref all = {values, pitch};
     if (size.columns < MAX_LANES)
         k->reduce_columns(IR_add, &all, size, totals);
     else
@@ -361,6 +359,8 @@ void window_piece(const void *self, const bindings *buffers, int64_t piece)
         r->kernels.load(&(patch){reduced, dnnl_s32, pitch, 1}, t.size, reduced, pitch);
     if (job->may_shrink)
         t.inputs[2] = shrink_sums(job, buffers, &t, inputs);
+    if (job->may_shrink && !t.inputs[2].is_splat)
+        r = job->base.programs[1];
     t.inputs[0] = (tile_ref){reduced, pitch};
     t.inputs[1] = job->window.op == WINDOW_MAX ? (tile_ref){second, pitch} : splat_of_rows(second);
     tile_program_run(r, buffers, &t);
