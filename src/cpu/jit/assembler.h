@@ -67,7 +67,14 @@ typedef enum { INTO_L1 = 1, INTO_L2 } cache_level;
 void x86_prefetch(assembler *a, cache_level level, place p);
 
 /* Comparisons are signed. */
-typedef enum { IF_EQUAL = 4, IF_UNEQUAL, IF_LESS = 12, IF_NOT_LESS, ALWAYS = 16 } jump_condition;
+typedef enum {
+    IF_EQUAL = 4,
+    IF_UNEQUAL,
+    IF_LESS = 12,
+    IF_NOT_LESS,
+    IF_GREATER = 15,
+    ALWAYS = 16
+} jump_condition;
 /* To a position that the code has passed. */
 void x86_jump_back(assembler *a, jump_condition when, int position);
 /* Returns a label, for x86_land() to put where the code has come to by then. */
@@ -118,9 +125,11 @@ typedef enum {
     VPMOVSXBD = P66 | M38 | 0x21,
     VPMOVZXBD = P66 | M38 | 0x31,
     VPMOVZXWD = P66 | M38 | 0x33,
+    VPOR = P66 | M0F | 0xeb,
     VPSHIFTD = P66 | M0F | 0x72 | IB, /* `reg` is a vector_shift, and `with` gets the result */
     VPXOR = P66 | M0F | 0xef,
     VROUNDPS = P66 | M3A | 0x08 | IB,
+    VRSQRT14PS = P66 | M38 | 0x4e,
     VSQRTPS = NP | M0F | 0x51,
     VSUBPS = NP | M0F | 0x5c,
     /* These write to their place. */
@@ -138,14 +147,16 @@ typedef enum {
 } vector_op;
 
 typedef enum { VPSRLD = 2, VPSRAD = 4, VPSLLD = 6 } vector_shift;
-/* Of VCMPPS. Only the last two hold for NaN. */
+/* Of VCMPPS. Only the last three hold for NaN. */
 typedef enum {
     EQUAL = 0x00,
     LESS = 0x11,
     AT_MOST = 0x12,
     AT_LEAST = 0x1d,
     GREATER = 0x1e,
+    ORDERED = 0x07,
     UNORDERED = 0x03,
+    NOT_AT_MOST = 0x16,
     UNEQUAL = 0x04,
 } vector_predicate;
 

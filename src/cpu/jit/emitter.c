@@ -2,8 +2,6 @@
 
 #include <stddef.h>
 
-enum { TAIL_MASK = 1, BLEND_MASK }; /* the mask registers of AVX-512 */
-
 /* The state of one copy of the body. */
 typedef struct {
     emitter *e;
@@ -13,11 +11,6 @@ typedef struct {
     int8_t homes[MAX_UOPS + 1];
     uint8_t uses_left[MAX_UOPS + 1];
 } allocation;
-
-static bool has_masks(const emitter *e)
-{
-    return e->a->lanes == MAX_LANES;
-}
 
 static bool is_needed(const emitter *e, int n)
 {
@@ -141,9 +134,11 @@ static void move_pieces(assembler *a, const vector_op *ops, int reg, int with, p
             X86_VECTOR(a, *ops, reg, with, p, at / size, .is_short = true);
 }
 
-static void load_part(const emitter *e, const micro_op *u, int to, place from)
+void emit_load(const emitter *e, const micro_op *u, int to, place from, bool is_part)
 {
-    if (has_masks(e)) {
+    if (!is_part) {
+        X86_VECTOR(e->a, u->op, to, 0, from);
+    } else if (has_masks(e)) {
         X86_VECTOR(e->a, u->op, to, 0, from, .mask = TAIL_MASK, .zeroes = true);
     } else if (u->size == 4) {
         X86_VECTOR(e->a, VMOVUPS, to, 0, {IN_CODE, .displacement = e->tail_mask});
@@ -163,10 +158,8 @@ static void load_leaf(const emitter *e, uop n, int to, int vector, bool is_part)
         X86_VECTOR(e->a, VPXOR, to, to, in_register(to));
     else if (u->kind == UOP_CONSTANT)
         X86_VECTOR(e->a, VMOVUPS, to, 0, constant_place(e, n));
-    else if (u->kind == UOP_LOAD && is_part)
-        load_part(e, u, to, memory_of(e, u, vector));
     else
-        X86_VECTOR(e->a, u->op, to, 0, memory_of(e, u, vector));
+        emit_load(e, u, to, memory_of(e, u, vector), is_part);
 }
 
 void emit_hoisted(const emitter *e, int varies)
@@ -249,15 +242,19 @@ static int emit_fma(allocation *x, const micro_op *u)
     return to;
 }
 
-/* Returns the register of the outcome. */
-static int compare(allocation *x, int left, vector_predicate predicate, place right)
+int emit_compare(const emitter *e, int spare, int left, vector_predicate predicate, place right)
 {
-    const int outcome = has_masks(x->e) ? BLEND_MASK : borrow(x);
-    X86_VECTOR(x->e->a, VCMPPS, outcome, left, right, predicate);
+    const int outcome = has_masks(e) ? BLEND_MASK : spare;
+    X86_VECTOR(e->a, VCMPPS, outcome, left, right, predicate);
     return outcome;
 }
 
-static void choose(const emitter *e, int to, int outcome, place yes, int no)
+static int compare(allocation *x, int left, vector_predicate predicate, place right)
+{
+    return emit_compare(x->e, has_masks(x->e) ? 0 : borrow(x), left, predicate, right);
+}
+
+void emit_choice(const emitter *e, int to, int outcome, place yes, int no)
 {
     if (has_masks(e))
         X86_VECTOR(e->a, VBLENDMPS, to, no, yes, .mask = outcome);
@@ -273,7 +270,7 @@ static int emit_blend(allocation *x, const micro_op *u)
     const place yes = place_of(x, u->operands[2]);
     finish_reading(x, u);
     const int to = take(x);
-    choose(x->e, to, outcome, yes, no);
+    emit_choice(x->e, to, outcome, yes, no);
     return to;
 }
 
@@ -282,8 +279,8 @@ static void combine(allocation *x, const micro_op *u, int total, int value)
 {
     X86_VECTOR(x->e->a, u->op, total, value, in_register(total));
     if (u->op == VMAXPS || u->op == VMINPS)
-        choose(x->e, total, compare(x, value, UNORDERED, in_register(value)), in_register(value),
-               total);
+        emit_choice(x->e, total, compare(x, value, UNORDERED, in_register(value)),
+                    in_register(value), total);
 }
 
 void emit_combine(emitter *e, const micro_op *reduction, int total, int x)
@@ -295,7 +292,7 @@ static int without_surplus_lanes(allocation *x, int value, uop identity)
 {
     const int neutral = register_of(x, identity), to = borrow(x);
     if (has_masks(x->e))
-        choose(x->e, to, TAIL_MASK, in_register(value), neutral);
+        emit_choice(x->e, to, TAIL_MASK, in_register(value), neutral);
     else
         X86_VECTOR(x->e->a, VBLENDPS, to, neutral, in_register(value), (1 << x->e->tail) - 1);
     return to;
@@ -383,7 +380,7 @@ static int emit_uop(allocation *x, uop n)
         return to;
     }
     case UOP_ACCUMULATOR:
-        return x->instance.accumulator;
+        return x->instance.accumulators[u->immediate];
     case UOP_FMA:
         return emit_fma(x, u);
     case UOP_BLEND:
@@ -426,8 +423,8 @@ void emitter_assign_vectors(emitter *e, int reserved, bool hoists_rows, const in
 {
     const int size = e->a->size;
     e->unreserved = (has_masks(e) ? UINT32_MAX : UINT16_MAX) >> reserved << reserved;
-    uint32_t spare = e->unreserved & ~emit_instance(e, (body_instance){0, false, 0, totals}) &
-                     ~emit_instance(e, (body_instance){0, e->tail > 0, 0, totals});
+    uint32_t spare = e->unreserved & ~emit_instance(e, (body_instance){0, false, {0}, totals}) &
+                     ~emit_instance(e, (body_instance){0, e->tail > 0, {0}, totals});
     e->a->size = size;
     for (int kind = UOP_SPLAT; kind >= UOP_CONSTANT; kind--)
         for (int n = 1; n <= e->body->count && spare; n++) {

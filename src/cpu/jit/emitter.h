@@ -6,6 +6,7 @@
 #include "cpu/jit/loop_body.h"
 
 enum { NO_REGISTER = -1 };
+enum { TAIL_MASK = 1, BLEND_MASK }; /* the mask registers of AVX-512 */
 
 typedef struct {
     assembler *a;
@@ -30,9 +31,14 @@ typedef struct {
 typedef struct {
     int vector; /* it lies so many past the current column */
     bool is_tail;
-    int accumulator;
+    int accumulators[2];
     const int *totals; /* the register of each reduction, or null if they are all in memory */
 } body_instance;
+
+static inline bool has_masks(const emitter *e)
+{
+    return e->a->lanes == MAX_LANES;
+}
 
 /* Fills in what follows from the first four members, and assembles the body's constants. */
 void emitter_begin(emitter *e);
@@ -53,6 +59,11 @@ void emit_tail_mask(const emitter *e);
 /* Loads what is hoisted, and varies so. */
 void emit_hoisted(const emitter *e, int varies);
 void emit_body(emitter *e, body_instance instance);
+/* Of a whole vector, or of the tail's `is_part` of one, with zeros in the other lanes. */
+void emit_load(const emitter *e, const micro_op *u, int to, place from, bool is_part);
+/* Returns the register of the outcome: a mask where there are those, and else `spare`. */
+int emit_compare(const emitter *e, int spare, int left, vector_predicate predicate, place right);
+void emit_choice(const emitter *e, int to, int outcome, place yes, int no);
 /* Joins x to the total of a reduction. */
 void emit_combine(emitter *e, const micro_op *reduction, int total, int x);
 

@@ -71,9 +71,9 @@ static uop if_nan(loop_body *b, uop x, uop yes, uop no)
     return blend(b, x, UNORDERED, x, yes, no);
 }
 
-uop body_accumulator(loop_body *b)
+uop body_accumulator(loop_body *b, int number)
 {
-    return append(b, (micro_op){UOP_ACCUMULATOR});
+    return append(b, (micro_op){UOP_ACCUMULATOR, number});
 }
 
 uop body_add_integers(loop_body *b, uop x, uop y)
@@ -91,23 +91,23 @@ static uop refer(loop_body *b, uop_kind kind, vector_op op, body_memory m, uop x
     return append(b, (micro_op){kind, 0, m.pointer, size_of(m.type), {x}, op, m.displacement});
 }
 
+uint32_t widening_load(dtype type)
+{
+    return type == dnnl_f16    ? VCVTPH2PS
+           : type == dnnl_bf16 ? VPMOVZXWD
+           : type == dnnl_s8   ? VPMOVSXBD
+           : type == dnnl_u8   ? VPMOVZXBD
+                               : VMOVUPS;
+}
+
 uop body_load(loop_body *b, body_memory from)
 {
     if (!(b->pointers[from.pointer].varies & ALONG_COLUMNS))
         return refer(b, UOP_SPLAT, VBROADCASTSS, from, 0);
-    switch (from.type) {
-    case dnnl_f32:
-        return refer(b, UOP_LOAD, VMOVUPS, from, 0);
-    case dnnl_f16:
-        return refer(b, UOP_LOAD, VCVTPH2PS, from, 0);
-    case dnnl_bf16:
-        return shift(b, VPSLLD, refer(b, UOP_LOAD, VPMOVZXWD, from, 0), 16);
-    case dnnl_s32:
-        return body_integers_to_floats(b, refer(b, UOP_LOAD, VMOVUPS, from, 0));
-    default:
-        return body_integers_to_floats(
-            b, refer(b, UOP_LOAD, from.type == dnnl_s8 ? VPMOVSXBD : VPMOVZXBD, from, 0));
-    }
+    const uop x = refer(b, UOP_LOAD, widening_load(from.type), from, 0);
+    if (from.type == dnnl_bf16)
+        return shift(b, VPSLLD, x, 16);
+    return from.type == dnnl_f32 || from.type == dnnl_f16 ? x : body_integers_to_floats(b, x);
 }
 
 static uop clip(loop_body *b, uop x, uop low, uop high)
@@ -136,6 +136,18 @@ static uop add_saturating(loop_body *b, uop x, uop y)
     return binary(b, VPXOR, sum, change);
 }
 
+/* A step of Newton's makes the estimate closer than a root and a division would be. It gives NaN
+ * for 0 and infinity, whose estimates are exact. */
+static uop reciprocal_root(loop_body *b, uop x)
+{
+    const uop estimate = unary(b, VRSQRT14PS, x, 0);
+    const uop error =
+        fused(b, VFNMADD231PS, binary(b, VMULPS, x, estimate), estimate, body_constant(b, 1));
+    const uop half = binary(b, VMULPS, estimate, body_constant(b, 0.5F));
+    const uop refined = fused(b, VFMADD231PS, half, error, estimate);
+    return if_nan(b, refined, estimate, refined);
+}
+
 /* 0 if it does not know the formula. */
 static uop expand(loop_body *b, int op, uop x, uop y, uop z)
 {
@@ -147,8 +159,10 @@ static uop expand(loop_body *b, int op, uop x, uop y, uop z)
     case IR_sub:
         return binary(b, VSUBPS, x, y);
     case IR_mul:
-        return binary(b, VMULPS, x, y);
+        return y == one ? x : binary(b, VMULPS, x, y);
     case IR_div:
+        if (x == one && b->uops[y].op == VSQRTPS && b->lanes == MAX_LANES)
+            return reciprocal_root(b, b->uops[y].operands[0]);
         return binary(b, VDIVPS, x, y);
     case IR_max:
         return if_nan(b, y, y, binary(b, VMAXPS, y, x));

@@ -58,9 +58,11 @@ typedef struct {
 int body_add_pointer(loop_body *b, pointer_facts facts);
 
 uop body_constant(loop_body *b, float value);
+/* The vector_op that gives each element of this type a lane. */
+uint32_t widening_load(dtype type);
 /* As floats. */
 uop body_load(loop_body *b, body_memory from);
-uop body_accumulator(loop_body *b);
+uop body_accumulator(loop_body *b, int number);
 uop body_add_integers(loop_body *b, uop x, uop y);
 uop body_integers_to_floats(loop_body *b, uop x);
 

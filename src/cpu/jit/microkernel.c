@@ -9,7 +9,7 @@ uop begin_epilogue(loop_body *b, const kernel_set *k, const microkernel_request 
     *b = (loop_body){k->lanes};
     const pointer_facts of_sums = {ALONG_ROWS | ALONG_COLUMNS, .has_room = true};
     body_add_pointer(b, request->ending.adds ? of_sums : (pointer_facts){0});
-    uop sum = body_accumulator(b);
+    uop sum = body_accumulator(b, 0);
     if (request->ending.adds) {
         const uop addend = body_load(b, (body_memory){ADDEND, dnnl_f32});
         sum = request->format >= WORD_2_S16 ? body_add_integers(b, sum, addend)

@@ -86,7 +86,9 @@ static void store_row_totals(generator *g)
 static void emit_vectors(generator *g, int count, bool ends_row)
 {
     for (int vector = 0; vector < count; vector++)
-        emit_body(&g->e, (body_instance){vector, ends_row && g->form.tail && vector == count - 1, 0,
+        emit_body(&g->e, (body_instance){vector,
+                                         ends_row && g->form.tail && vector == count - 1,
+                                         {0},
                                          g->sets ? g->totals[vector % g->sets] : NULL});
 }
 
@@ -177,8 +179,7 @@ static status generate(assembler *a, const void *subject, int positions[MAX_FUNC
     const loop_request *request = subject;
     NEW(generator, g);
     g->form = request->form;
-    g->unroll = request->body->count * UNROLL
-    <= MOST_UNROLLED_UOPS ? UNROLL : 1;
+    g->unroll = (request->body->count > MOST_UNROLLED_UOPS / UNROLL) ? 1 : UNROLL;
     emitter *e = &g->e;
     *e = (emitter){a, request->body, 0, g->form.tail, .is_indexed = !g->form.straight};
     emitter_begin(e);

@@ -2,7 +2,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { LANES = 8, KERNEL_VECTORS = 2 };
+enum { LANES = 8, KERNEL_VECTORS = 2, GENERATES_CODE = 1 };
 #include "cpu/kernels/lanes.h"
 
 INLINE floats at_least(floats x, floats low)

@@ -2,7 +2,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { LANES = 16, KERNEL_VECTORS = 4 };
+enum { LANES = 16, KERNEL_VECTORS = 4, GENERATES_CODE = 1 };
 #include "cpu/kernels/lanes.h"
 
 INLINE floats at_least(floats x, floats low)

@@ -11,7 +11,6 @@ static kernel_set choose_x86_kernels(bool is_narrow)
         return portable_kernels;
     const bool is_wide = isa_contains(isa, dnnl_cpu_isa_avx512_core) && !is_narrow;
     kernel_set set = is_wide ? avx512_kernels : avx2_kernels;
-    set.generates_code = true;
     set.has_vnni =
         isa_contains(isa, is_wide ? dnnl_cpu_isa_avx512_core_vnni : dnnl_cpu_isa_avx2_vnni);
     set.has_bf16 = is_wide && isa_contains(isa, dnnl_cpu_isa_avx512_core_bf16);

@@ -3,7 +3,7 @@
 #include <emmintrin.h>
 #endif
 
-enum { LANES = 4, KERNEL_VECTORS = 2 };
+enum { LANES = 4, KERNEL_VECTORS = 2, GENERATES_CODE = 0 };
 #include "cpu/kernels/lanes.h"
 
 typedef float real;

@@ -1,84 +1,57 @@
 /* Nearest and linear resampling of a line, with the channels in the lanes. */
 
-typedef struct {
-    const char *starts[2 * MOST_RESIZED_LINES];
-    float weights[2 * MOST_RESIZED_LINES];
-    int count;
-} resize_terms;
-
-enum { RESIZED_VECTORS = 4 };
-
-/* Takes the columns from `column` on that fill whole blocks, and returns the one after them. */
-INLINE int mix_blocks(dtype type, int vectors, const resize_terms *t, int column, int columns,
-                      float *out)
+/* `part` is 0 for a whole vector. */
+INLINE floats mix_taps(dtype type, int part, const char *line, resize_taps taps)
 {
-    for (; column + vectors * LANES <= columns; column += vectors * LANES) {
-        floats sums[RESIZED_VECTORS];
-        UNROLL
-        for (int i = 0; i < vectors; i++) {
-            sums[i] = decode(type, t->starts[0] + (column + i * LANES) * size_of(type));
-            if (t->count > 1)
-                sums[i] *= t->weights[0];
-        }
-        for (int term = 1; term < t->count; term++) {
-            UNROLL
-            for (int i = 0; i < vectors; i++)
-                sums[i] += t->weights[term] *
-                           decode(type, t->starts[term] + (column + i * LANES) * size_of(type));
-        }
-        UNROLL
-        for (int i = 0; i < vectors; i++)
-            ((floats *)(out + column))[i] = sums[i];
-    }
-    return column;
+    const char *first = line + taps.offsets[0] * size_of(type);
+    const floats x = part ? gather(type, first, 1, part) : decode(type, first);
+    if (taps.count == 1)
+        return x;
+    const char *second = line + taps.offsets[1] * size_of(type);
+    return x * taps.weights[0] +
+           (part ? gather(type, second, 1, part) : decode(type, second)) * taps.weights[1];
 }
 
-OUT_OF_LINE void mix_last_columns(dtype type, const resize_terms *t, int column, int count,
-                                  float *out)
+INLINE void resize_as(dtype type, int part, resized_line line, extent size, float *out,
+                      int64_t pitch)
 {
-    floats sum = gather(type, t->starts[0] + column * size_of(type), 1, count);
-    if (t->count > 1)
-        sum *= t->weights[0];
-    for (int term = 1; term < t->count; term++)
-        sum += t->weights[term] * gather(type, t->starts[term] + column * size_of(type), 1, count);
-    *(floats *)(out + column) = sum;
-}
-
-INLINE void resize_as(dtype type, const resized_line *line, extent size, float *out, int64_t pitch)
-{
-    for (const resize_taps *taps = line->positions; taps < line->positions + size.rows;
-         taps++, out += pitch) {
-        if (line->count == 1 && taps->count == 1 && size.columns >= LANES) {
-            const char *from =
-                (char *)line->source.start + (line->offsets[0] + taps->offsets[0]) * size_of(type);
-            for (int next = 0; next < size.columns; next += LANES) {
-                const int column = within_row(next, size.columns);
+    const char *const first = (char *)line.source.start + line.offsets[0] * size_of(type);
+    const int64_t to_second = (line.offsets[line.count > 1] - line.offsets[0]) * size_of(type);
+    for (int row = 0; row < size.rows; row++, out += pitch) {
+        if (line.count == 1 && line.positions[row].count == 1 && !part) {
+            const char *from = first + line.positions[row].offsets[0] * size_of(type);
+            for (int column = 0; column < size.columns - LANES; column += LANES)
                 *(floats *)(out + column) = decode(type, from + column * size_of(type));
-            }
+            *(floats *)(out + size.columns - LANES) =
+                decode(type, from + (size.columns - LANES) * size_of(type));
             continue;
         }
-        resize_terms t;
-        t.count = 0;
-        for (int i = 0; i < line->count; i++)
-            for (int j = 0; j < taps->count; j++) {
-                t.starts[t.count] = (char *)line->source.start +
-                                    (line->offsets[i] + taps->offsets[j]) * size_of(type);
-                t.weights[t.count++] = line->weights[i] * taps->weights[j];
-            }
-        if (!t.count)
-            __builtin_unreachable();
-        int column = mix_blocks(type, RESIZED_VECTORS, &t, 0, size.columns, out);
-        column = mix_blocks(type, 1, &t, column, size.columns, out);
-        if (column < size.columns)
-            mix_last_columns(type, &t, column, size.columns - column, out);
+        const resize_taps taps = line.positions[row];
+        for (int next = 0; next < size.columns; next += LANES) {
+            const int column = part ? 0 : within_row(next, size.columns);
+            const char *from = first + column * size_of(type);
+            floats x = mix_taps(type, part, from, taps);
+            if (line.count > 1)
+                x = x * line.weights[0] +
+                    mix_taps(type, part, from + to_second, taps) * line.weights[1];
+            for (int i = 2; i < line.count; i++)
+                x += mix_taps(type, part,
+                              from + (line.offsets[i] - line.offsets[0]) * size_of(type), taps) *
+                     line.weights[i];
+            *(floats *)(out + column) = x;
+        }
     }
 }
 
 static void resize(const resized_line *line, extent size, float *out, int64_t pitch)
 {
+    if (size.columns < LANES) {
+        resize_as(line->source.type, size.columns, *line, size, out, pitch);
+        return;
+    }
 #define X(name)                           \
     if (line->source.type == dnnl_##name) \
-        resize_as(dnnl_##name, line, size, out, pitch);
+        resize_as(dnnl_##name, 0, *line, size, out, pitch);
     CONVERTED_TYPES(X)
 #undef X
 }

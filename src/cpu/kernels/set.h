@@ -30,4 +30,5 @@ const kernel_set KERNEL_SET = {
     .dequantize = dequantize,
     .resize = resize,
     .multiply = MICROKERNEL,
+    .generates_code = GENERATES_CODE,
 };

@@ -9,7 +9,6 @@ typedef struct {
     bool finds_argmax;
     bool is_f32;
     int rows, vectors, lanes;
-    bool is_u8; /* if false, the type may still be u8 */
     bool compares_integers;
 } window_form;
 
@@ -35,7 +34,7 @@ INLINE void load_tap(window_form form, const patch *p, int64_t offset, floats *x
 {
     if (form.is_f32)
         load_tap_as(form, dnnl_f32, p, offset, x);
-    else if (form.is_u8 || (form.lanes == LANES && p->type == dnnl_u8))
+    else if (form.lanes == LANES && p->type == dnnl_u8)
         load_tap_as(form, dnnl_u8, p, offset, x);
     else if (form.lanes != LANES)
         x[0] = gather_any(p->type, (char *)p->start + offset * size_of(p->type), 1, form.lanes);
@@ -85,8 +84,7 @@ INLINE void accumulate_tap(window_form form, const window_rows *w, tap_run at, w
     } else {
         UNROLL
         for (int i = 0; i < count; i++)
-            b->reduced[i] =
-                form.is_u8 ? at_least(b->reduced[i], x[i]) : combine(IR_max, b->reduced[i], x[i]);
+            b->reduced[i] = combine(IR_max, b->reduced[i], x[i]);
     }
 }
 // NOLINTEND(misc-redundant-expression)
@@ -125,7 +123,7 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
     }
     const tap_run first = {0, row * w->source.down + column, row * w->weights.down + column,
                            w->first_number};
-    const int size = form.is_f32 ? 4 : form.is_u8 ? 1 : size_of(w->source.type);
+    const int size = form.is_f32 ? 4 : size_of(w->source.type);
     /* Bytes take longer to convert than to arrive. */
     for (int i = 0; i < w->fresh_count && size > 1; i++)
         prefetch_block(form, (uintptr_t)w->source.start + (first.source + w->fresh[i]) * size,
@@ -195,14 +193,11 @@ INLINE void reduce_windows_as(window_op op, bool finds_argmax, const window_rows
     const int height = finds_argmax ? 2 : WINDOW_ROWS;
     const window_form tall = {op, finds_argmax, true, height, .lanes = LANES},
                       tall_converted = {op, .rows = height, .lanes = LANES},
-                      tall_of_u8 = {op, .rows = height, .lanes = LANES, .is_u8 = true},
                       one_row = {op, finds_argmax, is_f32, 1, .lanes = LANES};
-    int row;
+    int row = 0;
     if (is_f32)
         row = reduce_rows_of_blocks(tall, WINDOW_VECTORS, w, 0, size, out, pitch);
-    else if (op != WINDOW_SUM && w->source.type == dnnl_u8) /* as in quantised networks */
-        row = reduce_rows_of_blocks(tall_of_u8, WINDOW_VECTORS, w, 0, size, out, pitch);
-    else
+    else if (!GENERATES_CODE) /* which takes the common cases */
         row = reduce_rows_of_blocks(tall_converted, WINDOW_VECTORS, w, 0, size, out, pitch);
     reduce_rows_of_blocks(one_row, VECTORS_OF_ONE_ROW, w, row, size, out, pitch);
 }

@@ -25,5 +25,7 @@ bool locate_tap(const sliding_axis *spatial, int rank, const int64_t *position, 
                 int64_t *source);
 void subtract_zero_point(const source_zero_point *z, const bindings *buffers, double *values,
                          int count);
-/* The sum of the one window whose output is at `index`. */
+/* How many taps of the one window whose output is at `index` lie inside the source. */
+int64_t plain_window_count(const window_step *w, const int64_t *index);
+/* The sum of those. */
 double plain_window_sum(const window_step *w, const bindings *buffers, const int64_t *index);

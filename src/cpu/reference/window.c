@@ -82,6 +82,16 @@ static void reduce_window(const step *s, const bindings *buffers, int64_t piece)
     interpret(&s->epilogue, buffers, &t, NULL);
 }
 
+int64_t plain_window_count(const window_step *w, const int64_t *index)
+{
+    int64_t count = 0, source[MAX_SPATIAL_RANK], tap[MAX_SPATIAL_RANK];
+    for (int64_t flat = 0; flat < count_taps(w->spatial, w->spatial_rank); flat++) {
+        unravel_tap(flat, w->spatial, w->spatial_rank, tap);
+        count += locate_tap(w->spatial, w->spatial_rank, index + 1, tap, source);
+    }
+    return count;
+}
+
 double plain_window_sum(const window_step *w, const bindings *buffers, const int64_t *index)
 {
     const int rank = w->spatial_rank + 2;

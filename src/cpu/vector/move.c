@@ -20,6 +20,21 @@ typedef struct {
     int64_t table[LONGEST_TABLE]; /* where they lie in `from` */
 } move_task;
 
+/* A call of memcpy() would take longer than a short run. */
+static inline void move_run(char *to, const char *from, size_t size)
+{
+    enum { CHUNK = 16, LONG_RUN = 256 };
+    if (__builtin_constant_p(size) || size < CHUNK || size >= LONG_RUN) {
+        memcpy(to, from, size);
+        return;
+    }
+    for (size_t at = 0; at < size - CHUNK; at += CHUNK) {
+        memcpy(to + at, from + at, CHUNK);
+        __asm__(""); /* or the compiler would make the loop a call again */
+    }
+    memcpy(to + size - CHUNK, from + size - CHUNK, CHUNK);
+}
+
 static inline void move_runs_of(size_t size, const move_task *t, char *to, int64_t to_step,
                                 const char *from, int64_t from_step, int64_t count)
 {
@@ -31,7 +46,7 @@ static inline void move_runs_of(size_t size, const move_task *t, char *to, int64
     }
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * to_step, from + i * from_step, size);
+        move_run(to + i * to_step, from + i * from_step, size);
 }
 
 static void move_runs(size_t size, const move_task *t, char *to, int64_t to_step, const char *from,
@@ -47,6 +62,7 @@ static void move_runs(size_t size, const move_task *t, char *to, int64_t to_step
         CASE(8);
         CASE(16);
         CASE(32);
+        CASE(64);
 #undef CASE
     default:
         move_runs_of(size, t, to, to_step, from, from_step, count);

@@ -165,7 +165,8 @@ static status create_microkernel(contract_task *t, bool is_last, bool adds)
     NEW(loop_body, body);
     const bool has_epilogue = is_last && r->ends_in_kernel;
     if (has_epilogue)
-        build_loop_body(r, 1, begin_epilogue(body, &r->kernels, &request), body);
+        build_loop_body(r, 1, (uop[IR_MAX_INPUTS]){begin_epilogue(body, &r->kernels, &request)},
+                        body);
     return microkernel_create(&r->kernels, &request, has_epilogue ? body : NULL,
                               &t->microkernels[is_last][adds], &t->base.code[2 * is_last + adds]);
 }

@@ -116,8 +116,8 @@ status generate_loops(tile_program *r, bool has_whole_rows);
 
 enum { OUTSIDE_LOOP, READ_BY_LOOP, IN_LOOP };
 void find_roles(const tile_program *r, int loop, uint8_t roles[IR_MAX_NODES]);
-/* Goes on with a body. Unless it is 0, `input` stands for input 0. */
-void build_loop_body(tile_program *r, int loop, uop input, loop_body *body);
+/* Goes on with a body. Those of `inputs` that are not 0 stand for the program's. */
+void build_loop_body(tile_program *r, int loop, const uop inputs[IR_MAX_INPUTS], loop_body *body);
 
 /* Returns false, having stored nothing, if its range check fails anywhere in the tile. */
 bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t);

@@ -74,15 +74,15 @@ static void add_instruction(loop_builder *b, int n)
     }
 }
 
-void build_loop_body(tile_program *r, int loop, uop input, loop_body *body)
+void build_loop_body(tile_program *r, int loop, const uop inputs[IR_MAX_INPUTS], loop_body *body)
 {
     loop_builder b = {r, &r->loops[loop - 1], body};
     b.loop->pointer_count = 0;
     find_roles(r, loop, b.roles);
     for (int n = 0; n < r->length; n++) {
         const instruction *i = &r->code[n];
-        if (i->op == IR_INPUT && i->index == 0)
-            b.values[n] = input;
+        if (i->op == IR_INPUT && i->index < IR_MAX_INPUTS)
+            b.values[n] = inputs[i->index];
         if (i->loop == loop && i->ahead.parts) {
             const int size = size_of(r->code[i->ahead.stream].view.type) / i->ahead.parts;
             body_prefetch(body, add_pointer(&b, TO_NEXT_TILE, n, 0, ALONG_BOTH).pointer, size);
@@ -97,7 +97,7 @@ status generate_loops(tile_program *r, bool has_whole_rows)
     NEW(loop_body, body);
     for (int loop = 1; loop <= r->loop_count; loop++) {
         *body = (loop_body){r->kernels.lanes};
-        build_loop_body(r, loop, 0, body);
+        build_loop_body(r, loop, (uop[IR_MAX_INPUTS]){0}, body);
         const loop_shape shape = {r->dims[r->column_axis], has_whole_rows,
                                   r->streams && loop == r->loop_count};
         TRY(tile_loop_create(body, shape, &r->loops[loop - 1].code));

@@ -4,22 +4,28 @@
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 
-enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64, BAND_TAPS = 128 };
+enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64 };
 
-static status check_window(const window_step *w, bool uses_numbers)
+static bool uses_numbers(const step *s)
 {
+    return s->window.op == WINDOW_ARGMAX_SUM ||
+           (s->window.op == WINDOW_MAX && ir_has(&s->epilogue.program, IR_INPUT, 1));
+}
+
+status check_sliding(const step *s)
+{
+    const window_step *w = &s->window;
     if (window_resamples(w) || w->spatial_rank == 0)
         return decline("the window does not slide");
     if (!is_exact_in_f32(&w->source) && (w->op != WINDOW_MAX || w->source.type != dnnl_s32))
         return decline("the source is %s", dtype_name(w->source.type));
     if (w->op == WINDOW_WEIGHTED_SUM && !is_exact_in_f32(&w->weights))
         return decline("the weights are %s", dtype_name(w->weights.type));
-    if (uses_numbers && count_taps(w->spatial, w->spatial_rank) > EXACT_IN_F32)
+    if (uses_numbers(s) && count_taps(w->spatial, w->spatial_rank) > EXACT_IN_F32)
         return decline("f32 would round the numbers of the taps");
-    return dnnl_success;
+    return check_vector_types(&s->epilogue);
 }
 
-/* The kernel reads contiguous channels, and converts the source alone. */
 static status plan_operand(planner *p, const step *s, view *v, bool is_source, bool needs_f32)
 {
     const window_step *w = &s->window;
@@ -37,12 +43,12 @@ static status plan_operand(planner *p, const step *s, view *v, bool is_source, b
     return plan_contiguous(p, v, dims, channel + 1, needs_f32);
 }
 
-static status plan_operands(planner *p, const step *s, window_step *w, bool uses_numbers)
+status plan_window_operands(planner *p, const step *s, window_step *w, bool converts_all)
 {
     TRY(offer_vectors(p));
-    TRY(plan_operand(p, s, &w->source, true, uses_numbers));
+    TRY(plan_operand(p, s, &w->source, true, uses_numbers(s) && !converts_all));
     if (w->op == WINDOW_WEIGHTED_SUM || w->op == WINDOW_ARGMAX_SUM)
-        return plan_operand(p, s, &w->weights, false, true);
+        return plan_operand(p, s, &w->weights, false, !converts_all);
     w->weights = (view){0};
     return dnnl_success;
 }
@@ -101,10 +107,7 @@ static status plan_window(planner *p, const step *given)
                      *w,
                      ir_has(&e->program, IR_INPUT, 1),
                      ir_has(&e->program, IR_INPUT, 2)};
-    const bool uses_numbers =
-        w->op == WINDOW_ARGMAX_SUM || (w->op == WINDOW_MAX && t.has_second_input);
-    TRY(check_window(w, uses_numbers));
-    TRY(check_vector_types(e));
+    TRY(check_sliding(s));
     if (w->zero_point.largest > SMALL_ZERO_POINT)
         return plan_by_zero_point(p, s, &plain_window);
     TRY(check_short_sums(s));
@@ -124,10 +127,6 @@ static status plan_window(planner *p, const step *given)
 
     t.taps = count_taps(w->spatial, w->spatial_rank);
 
-    if (w->op == WINDOW_WEIGHTED_SUM && !w->is_transposed && !t.has_second_input &&
-        t.taps > 2 * BAND_TAPS)
-        t.band_taps = ceil_div(BAND_TAPS, t.taps / w->spatial[0].taps);
-
     const int channel = e->rank - 1;
     t.has_one_channel = e->dims[channel] == 1 && w->source.strides[channel - 1] == 1 &&
                         w->spatial[channel - 2].stride == 1 && !w->is_transposed &&
@@ -136,8 +135,8 @@ static status plan_window(planner *p, const step *given)
     if (created != dnnl_success)
         return add_vector_task(p, &t.base, sizeof t, created);
     const tile_program *r = t.base.programs[0];
-    t.only_stores = only_stores_input(r) && !t.has_one_channel && !t.has_second_input &&
-                    !t.converts_maxima && !t.band_taps;
+    t.only_stores =
+        only_stores_input(r) && !t.has_one_channel && !t.has_second_input && !t.converts_maxima;
     t.tile = t.has_one_channel ? fit_tile(1, e->dims[channel - 1], TILE_SIZE)
                                : cut_tile(e, t.taps, t.only_stores);
     if (!t.only_stores && !t.has_one_channel)
@@ -149,7 +148,7 @@ static status plan_window(planner *p, const step *given)
     t.counts[0] = ceil_div(t.counts[0], t.images);
     t.base.cpu.piece_count = product(t.counts, e->rank);
     t.base.cost = (double)product(e->dims, e->rank) * (double)(t.taps + e->program.node_count);
-    const status result = plan_operands(p, s, &t.window, uses_numbers);
+    const status result = plan_window_operands(p, s, &t.window, false);
     return add_vector_task(p, &t.base, sizeof t, result);
 }
 

@@ -15,11 +15,16 @@ typedef struct {
         int64_t tap, position;
     } steps[MAX_SPATIAL_RANK];
     int64_t taps;
-    int64_t band_taps; /* unless 0, so many along the first axis are taken at a time */
     extent tile;       /* of one line */
     int lines, images; /* in a tile, which has several images only if it has all their lines */
     int64_t counts[MAX_RANK];
 } window_task;
+
+/* Declines what neither kernel for sliding windows can do. */
+status check_sliding(const step *s);
+/* Offers the implementation, and gives `w` operands with contiguous channels. Unless the kernel
+ * `converts_all`, it converts only a source, and that only without argmax. */
+status plan_window_operands(planner *p, const step *s, window_step *w, bool converts_all);
 
 /* Computes one tile. */
 void window_piece(const void *self, const bindings *buffers, int64_t piece);

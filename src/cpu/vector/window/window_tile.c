@@ -257,28 +257,6 @@ static void reduce_tile(const window_task *job, const bindings *buffers, const v
         multiply_padding(job, buffers, t, out, state.fullest_row, state.most_taps);
 }
 
-/* A weight gradient's windows each cover most of an image. So that they share what is in the cache,
- * they go through it in bands. `spare` has room for the tile. */
-static void reduce_in_bands(const window_task *job, const bindings *buffers, const vector_tile *t,
-                            window_results out, float *spare)
-{
-    const sliding_axis *whole = &job->window.spatial[0];
-    window_task band = *job;
-    for (int64_t first = 0; first < whole->taps; first += job->band_taps) {
-        band.window.spatial[0].taps = min64(job->band_taps, whole->taps - first);
-        band.window.spatial[0].padding = whole->padding - first * whole->dilation;
-        band.window.weights.offset =
-            job->window.weights.offset + first * job->window.weights.strides[1];
-        band.taps = job->taps / whole->taps * band.window.spatial[0].taps;
-        reduce_tile(&band, buffers, t,
-                    (window_results){first ? spare : out.reduced, NULL, out.pitch});
-        const tile_ref sums = {out.reduced, out.pitch}, more = {spare, out.pitch};
-        if (first)
-            job->base.programs[0]->kernels.apply(IR_add, &(application){{&sums, &more, &more}},
-                                                 t->size, out.reduced, out.pitch);
-    }
-}
-
 typedef struct {
     _Alignas(CACHE_LINE) float reduced[LONG_TILE + MAX_LANES], second[LONG_TILE],
         shrinks[LONG_TILE + MAX_LANES];
@@ -349,12 +327,9 @@ void window_piece(const void *self, const bindings *buffers, int64_t piece)
     PIECE_STATE(window_inputs, inputs);
     float *const reduced = inputs->reduced, *const second = inputs->second;
     const int pitch = pitch_of(t.size.columns);
-    if (job->band_taps)
-        reduce_in_bands(job, buffers, &t, (window_results){reduced, NULL, pitch}, second);
-    else
-        reduce_tile(job, buffers, &t,
-                    (window_results){reduced, job->has_second_input ? second : NULL,
-                                     job->has_one_channel ? 1 : pitch});
+    reduce_tile(job, buffers, &t,
+                (window_results){reduced, job->has_second_input ? second : NULL,
+                                 job->has_one_channel ? 1 : pitch});
     if (job->converts_maxima)
         r->kernels.load(&(patch){reduced, dnnl_s32, pitch, 1}, t.size, reduced, pitch);
     if (job->may_shrink)
