@@ -275,9 +275,9 @@ static int emit_blend(allocation *x, const micro_op *u)
 }
 
 /* A maximum that is NaN stays so, since it is the second operand. */
-static void combine(allocation *x, const micro_op *u, int total, int value)
+static void combine(allocation *x, const micro_op *u, int total, int value, int factor)
 {
-    X86_VECTOR(x->e->a, u->op, total, value, in_register(total));
+    X86_VECTOR(x->e->a, u->op, total, value, in_register(u->op == VFMADD231PS ? factor : total));
     if (u->op == VMAXPS || u->op == VMINPS)
         emit_choice(x->e, total, compare(x, value, UNORDERED, in_register(value)),
                     in_register(value), total);
@@ -285,12 +285,17 @@ static void combine(allocation *x, const micro_op *u, int total, int value)
 
 void emit_combine(emitter *e, const micro_op *reduction, int total, int x)
 {
-    combine(&(allocation){e, .free = e->unreserved}, reduction, total, x);
+    const micro_op *u = reduction->op == VFMADD231PS ? &(micro_op){.op = VADDPS} : reduction;
+    combine(&(allocation){e, .free = e->unreserved}, u, total, x, 0);
 }
 
-static int without_surplus_lanes(allocation *x, int value, uop identity)
+/* An operand of a reduction, with the identity in the lanes past the end of a row. */
+static int register_of_term(allocation *x, const micro_op *u, uop n)
 {
-    const int neutral = register_of(x, identity), to = borrow(x);
+    const int value = register_of(x, n);
+    if (!x->instance.is_tail || variation_of(x->e, u) & ALONG_COLUMNS)
+        return value;
+    const int neutral = register_of(x, u->operands[1]), to = borrow(x);
     if (has_masks(x->e))
         emit_choice(x->e, to, TAIL_MASK, in_register(value), neutral);
     else
@@ -301,16 +306,16 @@ static int without_surplus_lanes(allocation *x, int value, uop identity)
 static void emit_reduce(allocation *x, const micro_op *u)
 {
     const emitter *e = x->e;
-    int value = register_of(x, u->operands[0]);
-    if (x->instance.is_tail && !(variation_of(e, u) & ALONG_COLUMNS))
-        value = without_surplus_lanes(x, value, u->operands[1]);
+    const int value = register_of_term(x, u, u->operands[0]);
+    const bool has_factor = u->operands[2] && u->operands[2] != u->operands[0];
+    const int factor = has_factor ? register_of_term(x, u, u->operands[2]) : value;
     if (x->instance.totals) {
-        combine(x, u, x->instance.totals[u->immediate], value);
+        combine(x, u, x->instance.totals[u->immediate], value, factor);
     } else {
         const int total = borrow(x);
         const place at = memory_of(e, u, x->instance.vector);
         X86_VECTOR(e->a, VMOVUPS, total, 0, at);
-        combine(x, u, total, value);
+        combine(x, u, total, value, factor);
         X86_VECTOR(e->a, VMOVUPS_TO_PLACE, total, 0, at);
     }
     finish_reading(x, u);

@@ -64,7 +64,7 @@ void emit_load(const emitter *e, const micro_op *u, int to, place from, bool is_
 /* Returns the register of the outcome: a mask where there are those, and else `spare`. */
 int emit_compare(const emitter *e, int spare, int left, vector_predicate predicate, place right);
 void emit_choice(const emitter *e, int to, int outcome, place yes, int no);
-/* Joins x to the total of a reduction. */
+/* Joins two totals of a reduction. */
 void emit_combine(emitter *e, const micro_op *reduction, int total, int x);
 
 status check_emitter(const emitter *e);

@@ -325,7 +325,13 @@ void body_reduce(loop_body *b, ir_op op, int pointer, uop x)
                               : op == IR_max ? VMAXPS
                                              : VMINPS;
     const uop identity = body_constant(b, ir_identity(op));
-    append(b, (micro_op){UOP_REDUCE, b->reduction_count++, pointer, 4, {x, identity}, combine});
+    micro_op u = {UOP_REDUCE, b->reduction_count++, pointer, 4, {x, identity}, combine};
+    if (op == IR_add && b->uops[x].op == VMULPS) {
+        u.op = VFMADD231PS;
+        u.operands[0] = b->uops[x].operands[0];
+        u.operands[2] = b->uops[x].operands[1];
+    }
+    append(b, u);
 }
 
 void body_prefetch(loop_body *b, int pointer, int size)

@@ -19,7 +19,7 @@ typedef enum {
     UOP_FMA,   /* (x, y, addend) */
     UOP_BLEND, /* (x, y, what if they meet the predicate, what if not) */
     /* These have no result. */
-    UOP_REDUCE, /* (x, identity) */
+    UOP_REDUCE, /* (x, identity), and for an FMA the other factor */
     UOP_STORE,
     UOP_PREFETCH,
 } uop_kind;
@@ -74,8 +74,8 @@ uop body_cast(loop_body *b, dtype type, uop x);
 
 /* All stores take place after all loads. */
 void body_store(loop_body *b, body_memory to, uop x);
-/* If the pointer varies along the columns, it has a total for each, which x joins. Otherwise each
- * row gets a vector, whose lanes remain to be reduced. */
+/* If the pointer varies along the columns, it has a total for each, which must hold the identity.
+ * Otherwise each row gets a vector, whose lanes remain to be reduced. */
 void body_reduce(loop_body *b, ir_op op, int pointer, uop x);
 /* It advances by `size` bytes for each element. */
 void body_prefetch(loop_body *b, int pointer, int size);

@@ -27,6 +27,7 @@ typedef struct {
     loop_form form;
     int unroll;
     bool keeps_columns;
+    int copies; /* of a short row whose columns are kept, each with sets of its own */
     /* Registers of totals. The vectors of a row take these sets in turn. With none, the totals stay
      * in memory. */
     int sets, totals[MOST_STRAIGHT_VECTORS][IR_MAX_REDUCTIONS];
@@ -45,27 +46,36 @@ static int place_totals(generator *g)
         return 0;
     FOR_REDUCTIONS (u, b)
         g->keeps_columns = b->pointers[u->pointer].varies & ALONG_COLUMNS;
-    if (g->keeps_columns)
-        g->sets = g->form.straight * count <= room ? g->form.straight : 0;
-    else /* several hide the latency, in all but short rows */
+    if (g->keeps_columns) {
+        while (g->form.straight && 2 * g->copies * g->form.straight * count <= room / 2)
+            g->copies *= 2;
+        g->sets = g->form.straight * count <= room ? g->copies * g->form.straight : 0;
+    } else { /* several hide the latency, in all but short rows */
         g->sets = (int)min64(g->form.straight ? ceil_div(g->form.straight, UNROLL) : g->unroll,
                              room / count);
+    }
     for (int i = 0; i < g->sets * count; i++)
         g->totals[i / count][i % count] = i;
     return g->sets * count;
 }
 
-static void move_column_totals(generator *g, vector_op move)
+static void store_column_totals(generator *g)
 {
+    const int vectors = g->form.straight;
     FOR_REDUCTIONS (u, g->e.body)
-        for (int set = 0; g->keeps_columns && set < g->sets; set++)
-            X86_VECTOR(g->e.a, move, g->totals[set][u->immediate], 0, memory_of(&g->e, u, set));
+        for (int set = g->keeps_columns ? g->sets - 1 : -1; set >= 0; set--) {
+            const int total = g->totals[set][u->immediate];
+            if (set >= vectors)
+                emit_combine(&g->e, u, g->totals[set - vectors][u->immediate], total);
+            else
+                X86_VECTOR(g->e.a, VMOVUPS_TO_PLACE, total, 0, memory_of(&g->e, u, set));
+        }
 }
 
-static void begin_row_totals(generator *g)
+static void clear_totals(generator *g)
 {
     FOR_REDUCTIONS (u, g->e.body)
-        for (int set = 0; !g->keeps_columns && set < g->sets; set++)
+        for (int set = 0; set < g->sets; set++)
             X86_VECTOR(g->e.a, VMOVUPS, g->totals[set][u->immediate], 0,
                        constant_place(&g->e, u->operands[1]));
 }
@@ -83,13 +93,14 @@ static void store_row_totals(generator *g)
     }
 }
 
-static void emit_vectors(generator *g, int count, bool ends_row)
+static void emit_vectors(generator *g, int count, bool ends_row, int copy)
 {
     for (int vector = 0; vector < count; vector++)
-        emit_body(&g->e, (body_instance){vector,
-                                         ends_row && g->form.tail && vector == count - 1,
-                                         {0},
-                                         g->sets ? g->totals[vector % g->sets] : NULL});
+        emit_body(&g->e,
+                  (body_instance){vector,
+                                  ends_row && g->form.tail && vector == count - 1,
+                                  {0},
+                                  g->sets ? g->totals[(copy * count + vector) % g->sets] : NULL});
 }
 
 /* Returns a label that is taken unless the column is before `end`. */
@@ -103,17 +114,17 @@ static void emit_column_loop(generator *g, int vectors, gpr end)
 {
     assembler *a = g->e.a;
     const int done = skip_from(g, end), start = a->size;
-    emit_vectors(g, vectors, false);
+    emit_vectors(g, vectors, false, 0);
     x86_with_constant(a, ADD_CONSTANT, in_register(COLUMN), vectors * a->lanes);
     x86_scalar(a, CMP, COLUMN, in_register(end));
     x86_jump_back(a, IF_LESS, start);
     x86_land(a, done);
 }
 
-static void emit_row(generator *g)
+static void emit_row(generator *g, int copy)
 {
     if (g->form.straight) {
-        emit_vectors(g, g->form.straight, true);
+        emit_vectors(g, g->form.straight, true, copy);
         return;
     }
     x86_scalar(g->e.a, XOR, COLUMN, in_register(COLUMN));
@@ -122,7 +133,7 @@ static void emit_row(generator *g)
     emit_column_loop(g, 1, END_OF_WHOLE);
     if (g->form.tail) {
         const int done = skip_from(g, COLUMNS);
-        emit_vectors(g, 1, true);
+        emit_vectors(g, 1, true, 0);
         x86_land(g->e.a, done);
     }
 }
@@ -158,18 +169,27 @@ static int emit_function(generator *g)
             x86_scalar(a, MOV, e->bases[i], pointer_place(e, i));
     emit_tail_mask(e);
     emit_hoisted(e, 0);
-    move_column_totals(g, VMOVUPS);
+    if (g->keeps_columns)
+        clear_totals(g);
 
     const int row = a->size;
-    emit_hoisted(e, ALONG_ROWS);
-    begin_row_totals(g);
-    emit_row(g);
-    store_row_totals(g);
-    advance_pointers(e);
-    x86_with_constant(a, SUB_CONSTANT, in_register(ROWS_LEFT), 1);
+    int exits[MOST_STRAIGHT_VECTORS];
+    for (int copy = 0; copy < g->copies; copy++) {
+        emit_hoisted(e, ALONG_ROWS);
+        if (!g->keeps_columns)
+            clear_totals(g);
+        emit_row(g, copy);
+        store_row_totals(g);
+        advance_pointers(e);
+        x86_with_constant(a, SUB_CONSTANT, in_register(ROWS_LEFT), 1);
+        if (copy < g->copies - 1)
+            exits[copy] = x86_jump_ahead(a, IF_EQUAL);
+    }
     x86_jump_back(a, IF_UNEQUAL, row);
+    for (int copy = 0; copy < g->copies - 1; copy++)
+        x86_land(a, exits[copy]);
 
-    move_column_totals(g, VMOVUPS_TO_PLACE);
+    store_column_totals(g);
     x86_return(a);
     return position;
 }
@@ -179,6 +199,7 @@ static status generate(assembler *a, const void *subject, int positions[MAX_FUNC
     const loop_request *request = subject;
     NEW(generator, g);
     g->form = request->form;
+    g->copies = 1;
     g->unroll = (request->body->count > MOST_UNROLLED_UOPS / UNROLL) ? 1 : UNROLL;
     emitter *e = &g->e;
     *e = (emitter){a, request->body, 0, g->form.tail, .is_indexed = !g->form.straight};

@@ -132,6 +132,18 @@ static void apply_run(ir_op op, const application *with, int row, int column, in
     (is_interleaved(op) ? apply_interleaved : apply_singly)(op, &run);
 }
 
+static void apply_to_vector(ir_op op, tile_ref x, tile_ref y, tile_ref z, float *out)
+{
+    const floats in[] = {tile_vector(&x, 0, 0), tile_vector(&y, 0, 0), tile_vector(&z, 0, 0)};
+    const vector_run run = {(const float *)in,
+                            (const float *)(in + 1),
+                            (const float *)(in + 2),
+                            out,
+                            .count = 1 + is_interleaved(op),
+                            (uintptr_t)out};
+    (is_interleaved(op) ? apply_interleaved : apply_singly)(op, &run);
+}
+
 static bool is_in_range(const tile_ref *values, float least, extent size)
 {
     int failures = 0;

@@ -216,6 +216,8 @@ typedef struct {
     void (*load)(const patch *from, extent size, float *out, int64_t pitch);
     void (*store)(const patch *to, extent size, const tile_ref *values);
     void (*apply)(ir_op op, const application *with, extent size, float *out, int64_t pitch);
+    /* The same for the first vector alone, with none of the fixed costs. */
+    void (*apply_to_vector)(ir_op op, tile_ref x, tile_ref y, tile_ref z, float *out);
     /* The opposite of formula_out_of_range(), for a whole tile. */
     bool (*is_in_range)(const tile_ref *values, float least, extent size);
     /* Reduce row i or column i into totals[i], or all rows into one. Like `store`, these read

@@ -17,6 +17,7 @@ const kernel_set KERNEL_SET = {
     .load = load,
     .store = store,
     .apply = apply,
+    .apply_to_vector = apply_to_vector,
     .is_in_range = is_in_range,
     .reduce_rows = reduce_rows,
     .reduce_columns = reduce_columns,

@@ -140,6 +140,25 @@ static void apply_to_last_vectors(const kernel_set *k, ir_op op, const applicati
              pitch);
 }
 
+/* The statistics of a few rows or columns fill one vector at most. Returns whether these do. */
+static bool run_in_one_vector(const frame *f, int n, float *home)
+{
+    const kernel_set *k = &f->program->kernels;
+    const instruction *i = &f->program->code[n];
+    const tile_ref *x = &f->values[i->operands[0]], *y = &f->values[i->operands[1]],
+                   *z = &f->values[i->operands[2]];
+    const bool are_splats = x->is_splat && y->is_splat && z->is_splat;
+    const uint64_t pitches = x->pitch | y->pitch | z->pitch;
+    if (!pitches && (are_splats || f->tile->size.columns <= k->lanes))
+        k->apply_to_vector(i->op, *x, *y, *z, home);
+    else if (pitches == 1 && are_splats && f->tile->size.rows <= k->lanes)
+        k->apply_to_vector(i->op, turned(x), turned(y), turned(z), home);
+    else
+        return false;
+    f->values[n] = (tile_ref){home, (int64_t)pitches, are_splats};
+    return true;
+}
+
 /* Returns whether it has done the tile program's store too. */
 static bool run_formula(const frame *f, int n, float *home)
 {
@@ -291,7 +310,7 @@ static bool run_schedule(const frame *f, int count)
         } else if (i->op == OP_CHECK) {
             if (!passes_check(f, i))
                 return false;
-        } else if (run_formula(f, n, home_of(f, i))) {
+        } else if (!run_in_one_vector(f, n, home_of(f, i)) && run_formula(f, n, home_of(f, i))) {
             break;
         }
     }
