@@ -39,6 +39,7 @@ static void fence_stores(void)
  * the other ranges, since a shared or slower core falls behind. */
 static void run_shares(team_job j)
 {
+    thread_workspace()->holds_state = false;
     for (int i = 0, own = omp_get_thread_num(); i < j.count; i++) {
         team_share *s = &j.shares[(own + i) % j.count];
         while (atomic_load_explicit(&s->next, memory_order_relaxed) < s->end) {
@@ -104,6 +105,7 @@ status run_pieces(const task *self, const queue *q, const bindings *buffers)
         run_on_team(t, buffers, own->shares);
         return dnnl_success;
     }
+    own->holds_state = false;
     for (int64_t piece = 0; piece < t->piece_count; piece++)
         t->run_piece(t, buffers, piece);
     fence_stores();

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     _Alignas(64) char piece_state[PIECE_STATE_SIZE];
     char registers[REGISTERS_SIZE]; /* of the program that a piece runs */
+    bool holds_state; /* that an earlier piece left, in the same run of the same task */
     team_share shares[MOST_SHARES]; /* of the team that this thread leads */
 } workspace;
 

@@ -42,6 +42,7 @@ void x86_align(assembler *a, int alignment);
 typedef enum {
     ADD_TO_PLACE = 0x01,
     ADD = 0x03,
+    SUB = 0x2b,
     XOR = 0x33,
     CMP = 0x3b,
     MOVSXD = 0x63,

@@ -31,6 +31,7 @@ static microkernel_form form_of(const kernel_set *k, const microkernel_request *
     const int rest = (int)(request->columns % k->kernel_columns);
     microkernel_form form = {request->format, k->has_vnni, request->is_summed, height, vectors};
     form.tail = rest % k->lanes;
+    form.b_pitch = request->b_pitch;
     form.widths = request->columns ? (request->columns >= k->kernel_columns) << WHOLE_PANELS |
                                          (rest > 0) << ceil_div(rest, k->lanes)
                                    : (2 << vectors) - 1;
@@ -55,7 +56,7 @@ status microkernel_create(const kernel_set *k, const microkernel_request *reques
         const uop sum = begin_epilogue(storing, k, request);
         body_add_pointer(storing, (pointer_facts){ALONG_ROWS | ALONG_COLUMNS, .has_room = true});
         body_store(storing, (body_memory){SUMS, dnnl_f32}, sum);
-        form.tail = 0;
+        form.tail = form.b_pitch ? form.tail : 0;
     }
     TRY(generate_microkernel(form, body ? body : storing, owned));
     out->code = *owned;

@@ -11,6 +11,7 @@ typedef struct {
     bool has_one_row;
     bool is_summed; /* it only finishes sums that AMX has made */
     sum_ending ending;
+    int b_pitch; /* unless 0, B has rows of so many floats, and no room after its columns */
 } microkernel_request;
 
 typedef struct {

@@ -30,8 +30,8 @@ typedef struct {
     assembler *a;
     microkernel_form form;
     int vectors, height;
-    int sets;                    /* of sums, which the words of K take in turn */
-    int vector_size, panel_size; /* the second is that of a row of B */
+    int sets;                             /* of sums, which the words of K take in turn */
+    int vector_size, panel_size, b_pitch; /* in bytes; the second is that of a row */
 } generator;
 
 static int sum_register(const generator *g, int row, int vector)
@@ -60,45 +60,59 @@ static void add_products(const generator *g, int first_sum, int a, int first_b)
         X86_VECTOR(g->a, VPADDD, first_sum + i, first_sum + i, in_register(a + g->vectors - 1 - i));
 }
 
-static void multiply_word(const generator *g, int height, int k)
+static void multiply_word(const generator *g, int height, int k, bool moves_rows)
 {
     const int first_b = sum_register(g, g->height * g->sets, 0), a = first_b + g->vectors;
     for (int i = 0; i < g->vectors; i++)
-        X86_VECTOR(g->a, VMOVUPS, first_b + i, 0,
-                   in_memory(B, k * g->panel_size + i * g->vector_size));
+        emit_load(&g->e, &(micro_op){.size = WORD, .op = VMOVUPS}, first_b + i,
+                  in_memory(B, k * g->b_pitch + i * g->vector_size),
+                  g->form.b_pitch && g->e.tail && i == g->vectors - 1);
     for (int row = 0; row < height; row++) {
+        if (moves_rows) {
+            X86_VECTOR(g->a, VFMADD231PS, sum_register(g, row, 0), first_b,
+                       {IN_MEMORY, ROWS[row], k * WORD, .size = WORD, .broadcasts = true});
+            continue;
+        }
         X86_VECTOR(g->a, VBROADCASTSS, a, 0, {IN_MEMORY, ROWS[row], k * WORD, OFFSET, 1, WORD});
         add_products(g, sum_register(g, row + k % g->sets, 0), a, first_b);
     }
 }
 
-static void prefetch_operands(const generator *g)
+static void prefetch_operands(const generator *g, int words)
 {
     for (int i = 0; i < COUNT(NEXT_ROWS); i++)
         x86_prefetch(g->a, INTO_L2, element_of(NEXT_ROWS[i], OFFSET, 1, 0));
-    for (int k = 0; k < UNROLLED_K; k += 2) {
+    for (int k = 0; k < words; k += 2) {
         x86_prefetch(g->a, INTO_L2, in_memory(AHEAD, 0));
         x86_scalar(g->a, ADD, AHEAD, ARG(ahead.step));
     }
 }
 
-/* Goes on through the segment for as long as it has so many words left. */
-static void emit_k_loop(const generator *g, int height, int words)
+/* Goes on through the segment for as long as it has so many words left. If it `moves_rows`, each
+ * product reads A by an address with no index, and so takes one slot of the processor, not two. */
+static void emit_k_loop(const generator *g, int height, int words, bool moves_rows)
 {
     assembler *a = g->a;
     x86_scalar(a, MOV, RAX, ARG(state.end));
     if (words > 1)
         x86_with_constant(a, SUB_CONSTANT, in_register(RAX), (words - 1) * WORD);
     x86_scalar(a, CMP, OFFSET, in_register(RAX));
-    const int done = x86_jump_ahead(a, IF_NOT_LESS), start = a->size;
+    const int done = x86_jump_ahead(a, IF_NOT_LESS);
+    for (int row = 0; row < height && moves_rows; row++)
+        x86_scalar(a, ADD, ROWS[row], in_register(OFFSET));
+    const int start = a->size;
     if (words > 1)
-        prefetch_operands(g);
+        prefetch_operands(g, words);
     for (int k = 0; k < words; k++)
-        multiply_word(g, height, k);
-    x86_with_constant(a, ADD_CONSTANT, in_register(B), words * g->panel_size);
+        multiply_word(g, height, k, moves_rows);
+    for (int row = 0; row < height && moves_rows; row++)
+        x86_with_constant(a, ADD_CONSTANT, in_register(ROWS[row]), words * WORD);
+    x86_with_constant(a, ADD_CONSTANT, in_register(B), words * g->b_pitch);
     x86_with_constant(a, ADD_CONSTANT, in_register(OFFSET), words * WORD);
     x86_scalar(a, CMP, OFFSET, in_register(RAX));
     x86_jump_back(a, IF_LESS, start);
+    for (int row = 0; row < height && moves_rows; row++)
+        x86_scalar(a, SUB, ROWS[row], in_register(OFFSET));
     x86_land(a, done);
 }
 
@@ -111,14 +125,16 @@ static void emit_segment_loop(const generator *g, int height)
     const int done = x86_jump_ahead(a, IF_EQUAL);
     x86_scalar(a, MOV_TO_PLACE, RAX, ARG(state.segment));
     x86_scalar(a, MOV, OFFSET, OF_SEGMENT(a));
-    x86_scalar(a, MOV, B, OF_SEGMENT(b));
-    x86_with_constant(a, SHIFT_LEFT, in_register(B), __builtin_ctz(g->panel_size));
+    x86_with_constant(a, MOV_CONSTANT, in_register(B), g->b_pitch);
+    x86_scalar(a, IMUL, B, OF_SEGMENT(b));
     x86_scalar(a, ADD, B, ARG(state.b));
     x86_scalar(a, MOV, RAX, OF_SEGMENT(k_size));
     x86_scalar(a, LEA, RAX, element_of(OFFSET, RAX, WORD, 0));
     x86_scalar(a, MOV_TO_PLACE, RAX, ARG(state.end));
-    emit_k_loop(g, height, UNROLLED_K);
-    emit_k_loop(g, height, 1);
+    if (g->vectors == 1 && g->sets == 1 && g->form.format == WORD_F32 && has_masks(&g->e))
+        emit_k_loop(g, height, 2 * UNROLLED_K, true);
+    emit_k_loop(g, height, UNROLLED_K, false);
+    emit_k_loop(g, height, 1, false);
     x86_scalar(a, MOV, RAX, ARG(state.segment));
     x86_with_constant(a, ADD_CONSTANT, in_register(RAX), sizeof(segment));
     x86_jump_back(a, ALWAYS, start);
@@ -300,6 +316,7 @@ static status generate(assembler *a, const void *subject, int positions[MAX_FUNC
                          s->form.height == 1 ? UNROLLED_K : 1,
                          a->lanes * WORD,
                          s->form.panel_vectors * a->lanes * WORD};
+        g->b_pitch = s->form.b_pitch ? s->form.b_pitch * WORD : g->panel_size;
         emitter_begin(&g->e);
         emitter_assign_bases(&g->e, ALONG_ROWS, bases, COUNT(bases));
         emitter_assign_vectors(&g->e, sum_register(g, g->height, 0), false, NULL);

@@ -228,7 +228,7 @@ typedef struct {
     void (*reduce_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
     /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
     void (*insert)(word_format format, int place, const float *values, int count, float *out);
-    /* Makes words of whole vectors of columns. from->down leads from one word to the next. */
+    /* Makes words of a vector of columns or more. from->down leads from one word to the next. */
     void (*interleave)(word_format format, const patch *from, word_elements of, extent size,
                        float *out);
     /* Each byte of a row of a panel's words makes a row of WORD_2_S16, with the same of `high`. */

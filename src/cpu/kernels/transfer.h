@@ -265,7 +265,8 @@ INLINE void interleave_as(dtype type, int elements, const patch *from, word_elem
     const int bits = 32 / elements;
     const patch p = {from->start, type, from->down, 1};
     for (int row = 0; row < size.rows; row++, out += KERNEL_VECTORS * LANES)
-        for (int column = 0; column < size.columns; column += LANES) {
+        for (int next = 0; next < size.columns; next += LANES) {
+            const int column = within_row(next, size.columns);
             words word = {0};
             UNROLL
             for (int place = 0; place < elements; place++) {

@@ -114,6 +114,8 @@ static status plan_contract(planner *p, const step *given)
     if (given->contract.zero_point.largest > SMALL_ZERO_POINT)
         return plan_by_zero_point(p, given, &plain_contract);
     COPY_STEP(s, given);
+    if (multiplies_images(s))
+        see_images_as_batch(s);
     if (prefers_transpose(s))
         transpose_product(s);
     const int axis = find_axis_to_halve(s), slices = count_slices(s);

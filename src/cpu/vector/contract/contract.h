@@ -30,10 +30,15 @@ typedef struct {
     int block_k;
     int a_shift;         /* was added to `a`, to make it unsigned */
     bool corrects;       /* the sums, for that and for the zero point */
+    int64_t b_pitch;     /* unless 0, B is in no panels, and is read with rows so far apart */
     bool packs;          /* B is not in the kernel's layout */
     bool has_two_levels; /* two accumulators, each in half of the block's sums */
     bool has_integers;   /* the sums must become floats */
     int64_t row_dims[1 + MAX_SPATIAL_RANK], rows, columns;
+    /* Along each of those axes, in rows of the epilogue. They may leave gaps, as the phases of a
+     * deconvolution do. */
+    int64_t row_steps[1 + MAX_SPATIAL_RANK];
+    bool has_gaps;
     extent block;
     /* The pieces: [batches, blocks of rows, batches that lie side by side, blocks of columns]. */
     int64_t counts[4];
@@ -55,6 +60,11 @@ word_format native_format(dtype a, dtype b);
 /* For a step whose types the vector implementations take. If it `keeps_bits`,
  * the epilogue gets integer sums unconverted. Several `slices` lie along its first axis. */
 status plan_product(planner *p, const step *s, int slices, bool keeps_bits);
+
+/* Whether a convolution with channels first is the product of its weights and each image. */
+bool multiplies_images(const step *s);
+/* Makes the images a batch, and their positions the rows. */
+void see_images_as_batch(step *s);
 
 /* Whether K is so short that the kernel had better run along a line of taps. */
 bool prefers_taps_as_k(const contract_step *c);
@@ -79,7 +89,8 @@ typedef struct {
 
 /* A block's rows, class by class. */
 typedef struct {
-    int numbers[MAX_BLOCK_ROWS];
+    int64_t first, start;        /* the first row, in the product and in the epilogue */
+    int numbers[MAX_BLOCK_ROWS]; /* from that start */
     int64_t offsets[MAX_BLOCK_ROWS + TALLEST_TILE]; /* in bytes, of tap 0 in the batch's `a` */
     row_class classes[MAX_BLOCK_ROWS];
     int class_count;
@@ -107,6 +118,7 @@ typedef struct {
     int64_t b_offset, first_column; /* the offset is the batch's */
     int columns;
 
+    bool is_packed; /* already, by the block before */
     const float *panels;
     int64_t panel_stride;
     int k_size, segment_count;
@@ -118,7 +130,7 @@ typedef struct {
 } k_block;
 
 void k_block_begin(k_block *s, const contract_task *t, const bindings *buffers,
-                   const int64_t *index, int columns);
+                   const int64_t *index, int columns, bool follows_block);
 void k_block_advance(k_block *s);
 /* The segments that meet no padding in rows of this class, joined where they can be. */
 int k_block_segments(const k_block *s, const row_class *rows, segment *out);

@@ -81,7 +81,7 @@ static lookahead look_at_next_k_block(block *o, int tiles)
                            ceil_div(bytes, tiles)};
     }
     const int k_size = (int)min64(t->block_k, t->words - o->b.word);
-    if (tiles > FEW_TILES)
+    if (tiles > FEW_TILES && t->slice_words * t->columns > K_BLOCK_SIZE)
         o->next_b = list_prefetches(next, (extent){k_size, o->size.columns}, tiles);
     return (lookahead){(uintptr_t)o};
 }
@@ -322,8 +322,6 @@ static void begin_block(block *o, int64_t piece)
     unravel(piece, t->counts, COUNT(which), which);
     const int64_t first_row = which[1] * t->block.rows;
     unravel(which[0] * t->counts[2] + which[2], r->dims, c->batch_rank, index);
-    unravel(first_row, r->dims + c->batch_rank, r->column_axis - c->batch_rank,
-            index + c->batch_rank);
     const int64_t column = index[r->column_axis] = which[3] * t->block.columns;
     o->size = o->tile.size = (extent){(int)min64(t->block.rows, t->rows - first_row),
                                       (int)min64(t->block.columns, t->columns - column)};
@@ -331,8 +329,14 @@ static void begin_block(block *o, int64_t piece)
     o->a = patch_of(&c->a, o->buffers, view_offset_at(&c->a, index, c->batch_rank), 0, 0).start;
     o->finished_rows = 0;
     o->next_b = o->next_output = (prefetch_list){0};
-    sort_rows(t, first_row, o->size.rows, &o->rows);
-    k_block_begin(&o->b, t, o->buffers, index, o->size.columns);
+    const bool follows = thread_workspace()->holds_state;
+    thread_workspace()->holds_state = true;
+    if (!follows || o->rows.first != first_row)
+        sort_rows(t, first_row, o->size.rows, &o->rows);
+    unravel(o->rows.start, r->dims + c->batch_rank, r->column_axis - c->batch_rank,
+            index + c->batch_rank);
+    k_block_begin(&o->b, t, o->buffers, index, o->size.columns,
+                  follows && t->method == IN_K_BLOCKS);
 }
 
 void contract_block(const void *self, const bindings *buffers, int64_t piece)

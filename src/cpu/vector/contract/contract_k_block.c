@@ -27,15 +27,19 @@ void prefetch_some(prefetch_list *l)
 }
 
 void k_block_begin(k_block *s, const contract_task *t, const bindings *buffers,
-                   const int64_t *index, int columns)
+                   const int64_t *index, int columns, bool follows_block)
 {
     const contract_step *c = &t->product;
+    const int64_t offset = view_offset_at(&c->b, index, c->batch_rank),
+                  column = index[t->base.programs[0]->column_axis];
+    const int64_t words = t->words * count_taps(c->spatial, c->spatial_rank);
+    s->is_packed =
+        follows_block && s->b_offset == offset && s->first_column == column && s->k_size == words;
     s->task = t;
     s->buffers = buffers;
-    s->b_offset = view_offset_at(&c->b, index, c->batch_rank);
-    s->first_column = index[t->base.programs[0]->column_axis];
+    s->b_offset = offset;
+    s->first_column = column;
     s->columns = columns;
-    const int64_t words = t->words * count_taps(c->spatial, c->spatial_rank);
     const int64_t first = t->slice_words < words ? index[0] * t->slice_words : 0;
     unravel_tap(first / t->words, c->spatial, c->spatial_rank, s->tap);
     s->word = first % t->words;
@@ -131,7 +135,7 @@ static void pack_words(k_block *s, int64_t word, int column, extent size, float 
     } else if (down == 1 && t->format == WORD_2_S16 && last == elements &&
                (size.rows | from.across) % 4 == 0) {
         pack_columns_of_bytes(s, word, column, size, out);
-    } else if (!c->word && fills_vectors(k, &from, size)) {
+    } else if (!c->word && from.across == 1 && size.columns >= k->lanes) {
         const int64_t apart = element_of(t, 0, 1) * down;
         const patch tail = patch_from(from, whole.rows, 0);
         k->interleave(t->format, &from, (word_elements){elements, apart}, whole, out);
@@ -174,7 +178,13 @@ void k_block_advance(k_block *s)
     const contract_step *c = &t->product;
     const int width = t->base.programs[0]->kernels.kernel_columns, size = dtype_size(c->a.type);
     const int elements = elements_per_word(t->format);
-    s->panel_stride = t->packs ? width * t->block_k : c->panel_stride / elements;
+    if (s->is_packed) {
+        s->words_left = 0;
+        return;
+    }
+    s->panel_stride = t->packs     ? width * t->block_k
+                      : t->b_pitch ? width
+                                   : c->panel_stride / elements;
     s->panels = t->packs ? s->packed
                          : patch_of(&c->b, s->buffers,
                                     s->b_offset + column_offset(c, s->first_column), 0, 0)
@@ -184,7 +194,9 @@ void k_block_advance(k_block *s)
         int64_t *shifts = s->shifts[s->segment_count];
         segment *run = &s->segments[s->segment_count++];
         *run = (segment){s->word * 4,
-                         t->packs ? s->k_size : offset_in_panel(s, s->word, 0) / (width * elements),
+                         t->packs ? s->k_size
+                                  : offset_in_panel(s, s->word, 0) /
+                                        (t->b_pitch ? t->b_pitch : width * elements),
                          min64(min64(t->block_k - s->k_size, s->words_left), t->words - s->word)};
         for (int i = 0; i < c->spatial_rank; i++) {
             shifts[i] = s->tap[i] * c->spatial[i].dilation;

@@ -19,7 +19,7 @@ static void choose_method(contract_task *t, int slices)
         c->k * t->columns >= FEWEST_UNCACHED)
         t->method = BY_FAR_ROWS;
     else if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || dtype_is_byte(c->b.type) ||
-             c->k > INT32_MAX)
+             c->k > INT32_MAX || (t->b_pitch && t->rows > 1 && t->columns >= MAX_LANES))
         t->method = IN_K_BLOCKS;
     else if (b_strides[0] == 1 && c->k >= LEAST_STREAMED)
         t->method = BY_DOTS;
@@ -76,6 +76,22 @@ static bool must_pack(const contract_task *t, const kernel_set *k)
     return packs;
 }
 
+/* Packing does not pay for short rows of B, nor for few rows of A while B is in the cache. */
+static int64_t find_b_pitch(const contract_task *t, const kernel_set *k)
+{
+    enum { SHORT_ROW = 128, LONG_ROW = 1000, SOME_ROWS = 32, LARGEST_CACHED = 1 << 20 };
+    const contract_step *c = &t->product;
+    const int64_t *strides = c->b.strides + c->batch_rank, pitch = strides[0];
+    bool fits = k->generates_code && !c->panel && c->b.type == dnnl_f32 && pitch > 0 &&
+                strides[1 + c->spatial_rank] == 1;
+    for (int i = 0; i < c->spatial_rank && fits; i++)
+        fits = strides[1 + i] % pitch == 0;
+    const int64_t size = c->k * count_taps(c->spatial, c->spatial_rank) * pitch;
+    const bool pays =
+        pitch <= SHORT_ROW || (pitch <= LONG_ROW && t->rows <= SOME_ROWS && size <= LARGEST_CACHED);
+    return fits && pays ? pitch : 0;
+}
+
 static bool has_one_k_block(const contract_task *t)
 {
     return t->slice_words <= t->block_k &&
@@ -95,7 +111,8 @@ static int64_t shape_k_blocks(contract_task *t)
 
     /* Few rows leave room for wide K-blocks, which read rows of b in long runs. */
     int64_t columns = BLOCK_COLUMNS;
-    const bool lies_by_rows = !c->panel && c->b.strides[c->batch_rank + 1 + c->spatial_rank] == 1;
+    const bool lies_by_rows =
+        !c->panel && !t->b_pitch && c->b.strides[c->batch_rank + 1 + c->spatial_rank] == 1;
     while (lies_by_rows && columns < min64(t->columns, MAX_K_BLOCK_COLUMNS) &&
            2 * columns * t->rows <= room)
         columns *= 2;
@@ -143,11 +160,40 @@ static void cut_blocks(contract_task *t, const step *s)
                     s->epilogue.program.node_count);
 }
 
+/* If the axes of the rows do not merge, but all views have their gaps in the same places, this
+ * makes them one axis that includes the gaps. */
+static bool merge_with_gaps(contract_task *t, epilogue *e)
+{
+    const int first = t->product.batch_rank, last = e->rank - 2;
+    const int64_t *output = epilogue_output(e)->strides;
+    int64_t steps[COUNT(t->row_steps)], length = 1, unit = output[last];
+    for (int axis = last; axis >= first; axis--) {
+        const int64_t apart = steps[axis - first] =
+            unit > 0 && e->dims[axis] > 1 ? output[axis] / unit : length;
+        if (apart < length || apart > INT32_MAX / MAX_BLOCK_ROWS / 2)
+            return false;
+        for (const view *v = e->views; v < e->views + e->view_count; v++)
+            if (e->dims[axis] > 1 && v->strides[axis] != apart * v->strides[last])
+                return false;
+        length += (e->dims[axis] - 1) * apart;
+    }
+    if (length == t->rows)
+        return false;
+    for (int axis = first; axis < last; axis++)
+        e->dims[axis] = 1;
+    e->dims[last] = length;
+    memcpy(t->row_steps, steps, (last - first + 1) * sizeof *steps);
+    return true;
+}
+
 static status create_epilogue(contract_task *t, const step *s, tile_request request)
 {
     NEW(epilogue, e);
     epilogue_copy(e, &s->epilogue);
-    const int first = s->contract.batch_rank;
+    const int first = s->contract.batch_rank, rank = s->contract.spatial_rank;
+    for (int i = rank; i >= 0; i--)
+        t->row_steps[i] = product(t->row_dims + i + 1, rank - i);
+    t->has_gaps = request.form == IN_KERNEL_IF_IT_FITS && !t->amx && merge_with_gaps(t, e);
     if (epilogue_merge_range(e, first, e->rank - 1) == first)
         epilogue_insert_axis(e, first);
     request.row_axis = e->rank - 2;
@@ -157,11 +203,27 @@ static status create_epilogue(contract_task *t, const step *s, tile_request requ
     return tile_program_create(e, request, &t->base.programs[0]);
 }
 
+/* Only the microkernel can go over gaps, and only if nothing else has a value for each row. */
+static bool can_pass_gaps(const contract_task *t)
+{
+    const tile_program *r = t->base.programs[0];
+    bool can = r->ends_in_kernel && has_one_k_block(t);
+    for (int i = 0; i < r->scheduled; i++) {
+        const instruction *next = &r->code[r->schedule[i]];
+        can &= next->loop || next->op == IR_INPUT || !(next->varies & ALONG_ROWS);
+    }
+    return can;
+}
+
 static status create_microkernel(contract_task *t, bool is_last, bool adds)
 {
     tile_program *r = t->base.programs[0];
-    const microkernel_request request = {t->format, t->columns, t->rows == 1, t->amx != NULL,
-                                         .ending = {adds, is_last && t->has_integers}};
+    const microkernel_request request = {t->format,
+                                         t->columns,
+                                         t->rows == 1,
+                                         t->amx != NULL,
+                                         .ending = {adds, is_last && t->has_integers},
+                                         (int)t->b_pitch};
     NEW(loop_body, body);
     const bool has_epilogue = is_last && r->ends_in_kernel;
     if (has_epilogue)
@@ -181,15 +243,18 @@ static status create_microkernels(contract_task *t)
         TRY(create_microkernel(t, false, adds));
     if (!has_addends)
         return dnnl_success;
-    return microkernel_create(&t->base.programs[0]->kernels,
-                              &(microkernel_request){t->format, t->columns, true}, NULL,
-                              &t->of_one_row, &t->base.code[MAX_MICROKERNELS - 1]);
+    return microkernel_create(
+        &t->base.programs[0]->kernels,
+        &(microkernel_request){t->format, t->columns, true, .b_pitch = (int)t->b_pitch}, NULL,
+        &t->of_one_row, &t->base.code[MAX_MICROKERNELS - 1]);
 }
 
 static status create_code(contract_task *t, const step *s, tile_request request)
 {
     TRY(create_epilogue(t, s, request));
     cut_blocks(t, s);
+    if (t->has_gaps && !can_pass_gaps(t))
+        return decline("the rows have gaps");
     return t->method == IN_K_BLOCKS ? create_microkernels(t) : dnnl_success;
 }
 
@@ -200,17 +265,18 @@ status plan_product(planner *p, const step *s, int slices, bool keeps_bits)
     contract_task t = {{.cpu.run_piece = contract_block}, *c, .rows = shape.m, shape.n};
     memcpy(t.row_dims, s->epilogue.dims + c->batch_rank, (1 + c->spatial_rank) * sizeof(int64_t));
     t.has_integers = sums_integers(c) && !keeps_bits;
+    const kernel_set kernels = choose_kernels();
+    t.b_pitch = find_b_pitch(&t, &kernels);
     choose_method(&t, slices);
     choose_format(&t);
     const int64_t words = t.words * count_taps(c->spatial, c->spatial_rank);
     t.slice_words = min64(words, round_up(ceil_div(words, slices), MAX_LANES));
-    const kernel_set kernels = choose_kernels();
     choose_kernel(&t);
-    t.packs = must_pack(&t, &kernels);
+    t.packs = !t.b_pitch && must_pack(&t, &kernels);
     tile_request request = {
         .has_integer_input = keeps_bits, .kernels = &kernels, .form = IN_KERNEL_IF_IT_FITS};
     status result = create_code(&t, s, request);
-    if (result == dnnl_unimplemented) { /* the sums leave the epilogue too few registers */
+    if (result == dnnl_unimplemented) { /* the epilogue cannot be in the kernel */
         free_task_code(&t.base);
         request.form = IN_LOOPS;
         result = create_code(&t, s, request);

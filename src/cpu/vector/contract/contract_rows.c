@@ -26,7 +26,7 @@ static int find_class(const contract_step *c, const int64_t *corner, block_rows 
 /* Neighbours along the last axis that are of one class. */
 typedef struct {
     int class_number, count;
-    int64_t offset;
+    int64_t offset, number;
 } row_run;
 
 static row_run find_run(const contract_task *t, const int64_t *place, int most, block_rows *out)
@@ -34,17 +34,19 @@ static row_run find_run(const contract_task *t, const int64_t *place, int most, 
     const contract_step *c = &t->product;
     const int64_t *strides = c->a.strides + c->batch_rank;
     const int rank = c->spatial_rank;
-    int64_t corner[MAX_SPATIAL_RANK] = {0}, offset = place[0] * strides[0];
+    int64_t corner[MAX_SPATIAL_RANK] = {0}, offset = place[0] * strides[0],
+            number = place[0] * t->row_steps[0];
     int64_t count = min64(most, t->row_dims[rank] - place[rank]);
     for (int i = 0; i < rank; i++) {
         const sliding_axis *a = &c->spatial[i];
         corner[i] = place[1 + i] * a->stride - a->padding;
         offset += corner[i] * strides[1 + i];
+        number += place[1 + i] * t->row_steps[1 + i];
         const int64_t room = a->extent - 1 - corner[i] - (a->taps - 1) * a->dilation;
         if (i == rank - 1)
             count = meets_padding(a, corner[i]) ? 1 : min64(count, room / a->stride + 1);
     }
-    return (row_run){find_class(c, corner, out), (int)count, offset};
+    return (row_run){find_class(c, corner, out), (int)count, offset, number};
 }
 
 static void note_padding(const contract_step *c, block_rows *rows)
@@ -84,12 +86,14 @@ void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out
     const int64_t size = dtype_size(c->a.type);
     const int64_t spacing =
         c->a.strides[c->batch_rank + rank] * (rank ? c->spatial[rank - 1].stride : 1);
-    int row = 0;
+    const int apart = (int)t->row_steps[rank];
+    out->first = first;
+    out->start = runs->number;
     int64_t next = 0;
     for (const row_run *run = runs; run < end; run++) {
         row_class *home = &out->classes[run->class_number];
         for (int i = 0, at = home->first + home->count; i < run->count; i++, at++) {
-            out->numbers[at] = row++;
+            out->numbers[at] = (int)(run->number - out->start) + i * apart;
             out->offsets[at] = (run->offset + i * spacing) * size;
         }
         home->count += run->count;
