@@ -132,39 +132,85 @@ static status lower_empty_rows(stage_list *l, expression *e, arrangement axes, i
     return stores ? lower_arranged_map(l, e, &axes) : dnnl_success;
 }
 
-/* Appends a walk, as two if it goes through whole blocks of an operand's channels. */
-static void arrange_by_blocks(arrangement *axes, const expression *e, walk w)
+/* The size of the blocks in which an operand has the channels that a walk goes through, or 0. */
+static int64_t find_block(const expression *e, walk w)
 {
     for (const operand *o = e->operands; o < e->operands + e->operand_count; o++) {
         const block *b = o->blocks;
         if (o->block_count == 1 && b->axis == 1 && w.axis == 1 && w.spacing == 1 && w.first == 0 &&
-            w.length > b->size && w.length % b->size == 0) {
-            arrange(axes, w.axis, w.length / b->size, b->size);
-            w.length = b->size;
-            break;
-        }
+            w.length > b->size)
+            return b->size;
     }
-    axes->walks[axes->rank++] = w;
+    return 0;
+}
+
+/* A kept walk through whole blocks becomes two. Implementations may count on at least one axis of
+ * each kind. Returns how many are kept. */
+static int arrange_reduce(arrangement *out, const expression *e, const arrangement *axes,
+                          int kept_rank)
+{
+    *out = (arrangement){0};
+    if (kept_rank == 0)
+        arrange(out, 0, 1, 0);
+    for (int i = 0; i < kept_rank; i++) {
+        walk w = axes->walks[i];
+        const int64_t size = find_block(e, w);
+        if (size && w.length % size == 0) {
+            arrange(out, w.axis, w.length / size, size);
+            w.length = size;
+        }
+        out->walks[out->rank++] = w;
+    }
+    const int kept = out->rank;
+    for (int i = kept_rank; i < axes->rank; i++)
+        out->walks[out->rank++] = axes->walks[i];
+    if (kept_rank == axes->rank)
+        arrange(out, 0, 1, 0);
+    return kept;
+}
+
+static bool needs_no_staging(const expression *e, const arrangement *axes, int kept_rank)
+{
+    arrangement both;
+    arrange_reduce(&both, e, axes, kept_rank);
+    for (int i = 0; i < e->operand_count; i++)
+        if (!operand_fits(&e->operands[i], &both))
+            return false;
+    return true;
+}
+
+static status lower_rows(stage_list *l, expression *e, const arrangement *axes, int kept_rank)
+{
+    NEW(step, s);
+    s->kind = STEP_REDUCE;
+    arrangement both;
+    s->reduce.kept_rank = arrange_reduce(&both, e, axes, kept_rank);
+    return lower_step(l, e, &both, s);
 }
 
 status lower_reduce_arranged(stage_list *l, expression *e, const arrangement *axes, int kept_rank)
 {
     if (count_indices(axes, kept_rank, axes->rank) == 0)
         return lower_empty_rows(l, e, *axes, kept_rank);
-    /* Implementations may count on at least one axis of each kind. */
-    arrangement both = {0};
-    if (kept_rank == 0)
-        arrange(&both, 0, 1, 0);
-    NEW(step, s);
-    s->kind = STEP_REDUCE;
-    for (int i = 0; i < kept_rank; i++)
-        arrange_by_blocks(&both, e, axes->walks[i]);
-    s->reduce.kept_rank = both.rank;
-    for (int i = kept_rank; i < axes->rank; i++)
-        both.walks[both.rank++] = axes->walks[i];
-    if (kept_rank == axes->rank)
-        arrange(&both, 0, 1, 0);
-    return lower_step(l, e, &both, s);
+    /* A last block that is not full takes a step of its own. */
+    for (int i = 0; i < kept_rank; i++) {
+        const int64_t size = find_block(e, axes->walks[i]),
+                      over = size ? axes->walks[i].length % size : 0;
+        if (!over || axes->walks[i].length != e->dims[1])
+            continue;
+        arrangement whole = *axes, rest = *axes;
+        whole.walks[i].length -= over;
+        rest.walks[i].length = over;
+        NEW(expression, last);
+        *last = *e;
+        for (operand *o = last->operands; o < last->operands + last->operand_count; o++)
+            *o = o->dims[1] > 1 ? operand_part(*o, 1, whole.walks[i].length, over) : *o;
+        if (needs_no_staging(e, &whole, kept_rank) && needs_no_staging(last, &rest, kept_rank)) {
+            TRY(lower_rows(l, e, &whole, kept_rank));
+            return lower_rows(l, last, &rest, kept_rank);
+        }
+    }
+    return lower_rows(l, e, axes, kept_rank);
 }
 
 static void arrange_masked(arrangement *axes, const expression *e, int mask)

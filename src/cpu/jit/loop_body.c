@@ -206,6 +206,9 @@ static uop expand(loop_body *b, int op, uop x, uop y, uop z)
         return unary(b, VROUNDPS, x, TOWARDS_ZERO);
     case IR_sqrt:
         return unary(b, VSQRTPS, x, 0);
+    case IR_sqrt_derivative:
+        return binary(b, VMULPS, expand(b, IR_div, one, unary(b, VSQRTPS, x, 0), 0),
+                      body_constant(b, 0.5F));
     case IR_hardsigmoid:
         return clip(b, fused(b, VFMADD231PS, x, y, z), zero, one);
     case IR_hardswish: {

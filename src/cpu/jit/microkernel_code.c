@@ -82,7 +82,7 @@ static void prefetch_operands(const generator *g, int words)
 {
     for (int i = 0; i < COUNT(NEXT_ROWS); i++)
         x86_prefetch(g->a, INTO_L2, element_of(NEXT_ROWS[i], OFFSET, 1, 0));
-    for (int k = 0; k < words; k += 2) {
+    for (int k = 0; k < words && !g->form.b_pitch; k += 2) {
         x86_prefetch(g->a, INTO_L2, in_memory(AHEAD, 0));
         x86_scalar(g->a, ADD, AHEAD, ARG(ahead.step));
     }

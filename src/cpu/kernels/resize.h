@@ -17,6 +17,13 @@ INLINE void resize_as(dtype type, int part, resized_line line, extent size, floa
 {
     const char *const first = (char *)line.source.start + line.offsets[0] * size_of(type);
     const int64_t to_second = (line.offsets[line.count > 1] - line.offsets[0]) * size_of(type);
+    if (!part && size.columns == LANES && line.count == 2) { /* as in a blocked layout */
+        for (const resize_taps *taps = line.positions; taps < line.positions + size.rows;
+             taps++, out += pitch)
+            *(floats *)out = mix_taps(type, 0, first, *taps) * line.weights[0] +
+                             mix_taps(type, 0, first + to_second, *taps) * line.weights[1];
+        return;
+    }
     for (int row = 0; row < size.rows; row++, out += pitch) {
         if (line.count == 1 && line.positions[row].count == 1 && !part) {
             const char *from = first + line.positions[row].offsets[0] * size_of(type);

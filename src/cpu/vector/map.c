@@ -10,6 +10,8 @@ enum { TRANSPOSED_COLUMNS = 64, FEW_CHANNELS = 4 };
 typedef struct {
     vector_task base;
     extent tile;
+    int third_axis;
+    int64_t repeats; /* unless 0, a piece has so many small tiles along that axis */
     int64_t counts[MAX_RANK];
 } map_task;
 
@@ -21,8 +23,13 @@ static void map_tile(const void *self, const bindings *buffers, int64_t piece)
     unravel(piece, m->counts, r->rank, which);
     vector_tile t;
     place_tile(r, m->tile, which, &t);
-    if (!tile_program_run(r, buffers, &t))
+    if (m->repeats) {
+        const int64_t first = t.index[m->third_axis] *= m->repeats;
+        tile_program_repeat(r, buffers, &t, m->third_axis,
+                            min64(m->repeats, r->dims[m->third_axis] - first));
+    } else if (!tile_program_run(r, buffers, &t)) {
         tile_program_run(m->base.programs[1], buffers, &t);
+    }
 }
 
 /* With a range check, a tile that fails it goes through the whole program as well. */
@@ -69,6 +76,19 @@ static int count_transposed_columns(int64_t rows)
     return rows < MAX_LANES ? TILE_SIZE / MAX_LANES * (MAX_LANES / (int)rows) : TRANSPOSED_COLUMNS;
 }
 
+static void join_small_tiles(map_task *m)
+{
+    const tile_program *r = m->base.programs[0];
+    const int64_t repeats =
+        LONG_TILE / (m->tile.rows * min64(m->tile.columns, r->dims[r->column_axis]));
+    for (int axis = r->rank - 1; axis >= 0 && repeats > 2 && is_one_loop(r) && !m->repeats; axis--)
+        if (axis != r->row_axis && axis != r->column_axis && r->dims[axis] > 1) {
+            m->third_axis = axis;
+            m->counts[axis] = ceil_div(r->dims[axis], repeats);
+            m->repeats = ceil_div(r->dims[axis], m->counts[axis]);
+        }
+}
+
 static status plan_map(planner *p, const step *given)
 {
     COPY_STEP(s, given);
@@ -103,6 +123,7 @@ static status plan_map(planner *p, const step *given)
         m.tile = widen_tile(m.base.programs[0]);
     m.tile = in_whole_blocks(m.base.programs[0], m.tile);
     count_vector_tiles(m.base.programs[0], m.tile, m.counts);
+    join_small_tiles(&m);
     m.base.cpu.piece_count = product(m.counts, e->rank);
     m.base.cost = (double)product(e->dims, e->rank) * e->program.node_count;
     return add_vector_task(p, &m.base, sizeof m, offer_vectors(p));

@@ -1,6 +1,7 @@
 /* Map steps that only move elements. These need no conversion to f32, and no whole vectors. */
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
+#include "cpu/vector/runs.h"
 #include "cpu/vector/vector.h"
 
 #include <string.h>
@@ -20,23 +21,10 @@ typedef struct {
     int64_t table[LONGEST_TABLE]; /* where they lie in `from` */
 } move_task;
 
-/* A call of memcpy() would take longer than a short run. */
-static inline void move_run(char *to, const char *from, size_t size)
-{
-    enum { CHUNK = 16, LONG_RUN = 256 };
-    if (__builtin_constant_p(size) || size < CHUNK || size >= LONG_RUN) {
-        memcpy(to, from, size);
-        return;
-    }
-    for (size_t at = 0; at < size - CHUNK; at += CHUNK) {
-        memcpy(to + at, from + at, CHUNK);
-        __asm__(""); /* or the compiler would make the loop a call again */
-    }
-    memcpy(to + size - CHUNK, from + size - CHUNK, CHUNK);
-}
-
-static inline void move_runs_of(size_t size, const move_task *t, char *to, int64_t to_step,
-                                const char *from, int64_t from_step, int64_t count)
+__attribute__((always_inline)) static inline void move_runs_of(size_t size, const move_task *t,
+                                                               char *to, int64_t to_step,
+                                                               const char *from, int64_t from_step,
+                                                               int64_t count)
 {
     const int length = t->table_length;
     for (; length && count; count--, to += to_step, from += from_step) {
@@ -52,21 +40,9 @@ static inline void move_runs_of(size_t size, const move_task *t, char *to, int64
 static void move_runs(size_t size, const move_task *t, char *to, int64_t to_step, const char *from,
                       int64_t from_step, int64_t count)
 {
-    switch (size) {
-#define CASE(bytes) \
-    case bytes:     \
-        return move_runs_of(bytes, t, to, to_step, from, from_step, count)
-        CASE(1);
-        CASE(2);
-        CASE(4);
-        CASE(8);
-        CASE(16);
-        CASE(32);
-        CASE(64);
-#undef CASE
-    default:
-        move_runs_of(size, t, to, to_step, from, from_step, count);
-    }
+#define MOVE(run) move_runs_of(run, t, to, to_step, from, from_step, count)
+    WITH_CONSTANT_RUN(size, MOVE);
+#undef MOVE
 }
 
 static void move_piece(const void *self, const bindings *buffers, int64_t piece)
@@ -116,15 +92,6 @@ static bool suits_tiles(const epilogue *e, const view *from, const view *to)
     return false;
 }
 
-static view in_bytes(view v, int rank)
-{
-    const int size = dtype_size(v.type);
-    v.offset *= size;
-    for (int axis = 0; axis < rank; axis++)
-        v.strides[axis] *= size;
-    return v;
-}
-
 /* Short axes at the end, along which `to` has no gaps, become a table. */
 static void tabulate(move_task *t, epilogue *e, const view *from, const view *to)
 {
@@ -171,8 +138,8 @@ static status plan_move(planner *p, const step *s)
     }
     t.rank = e->rank;
     memcpy(t.dims, e->dims, sizeof t.dims);
-    t.from = in_bytes(*from, e->rank);
-    t.to = in_bytes(*to, e->rank);
+    t.from = view_in_bytes(*from, e->rank);
+    t.to = view_in_bytes(*to, e->rank);
     const int64_t line_bytes = t.run * max64(t.table_length, 1) * t.dims[last];
     t.lines = product(t.dims, last);
     t.lines_per_piece = max64(PIECE_BYTES / line_bytes, 1);

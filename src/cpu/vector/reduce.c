@@ -77,8 +77,8 @@ static void accumulate(void *state, int index, const tile_ref *values, extent si
 }
 
 /* Returns false, having stored nothing, if the range check fails. */
-static bool run_schedule(const reduce_task *t, const schedule *s, const bindings *buffers,
-                         int64_t piece)
+static bool run_passes(const reduce_task *t, const schedule *s, const bindings *buffers,
+                       int64_t piece)
 {
     const int kept = t->kept_rank, reduced = t->base.programs[0]->rank - kept;
     const int count = count_totals(t);
@@ -117,8 +117,8 @@ static bool run_schedule(const reduce_task *t, const schedule *s, const bindings
 static void reduce_piece(const void *self, const bindings *buffers, int64_t piece)
 {
     const reduce_task *t = self;
-    if (!run_schedule(t, &t->common, buffers, piece))
-        run_schedule(t, &t->fallback, buffers, piece);
+    if (!run_passes(t, &t->common, buffers, piece))
+        run_passes(t, &t->fallback, buffers, piece);
 }
 
 bool keeps_columns(const epilogue *e, int kept_rank)

@@ -8,8 +8,9 @@
 #include "cpu/workspace.h"
 
 extern const implementation vector_move, vector_folded_map, vector_map, vector_split_reduce,
-    vector_reduce, vector_window_lines, vector_window, vector_resize, vector_interpolation,
-    vector_contract, vector_widened_contract, vector_quantized, vector_attention;
+    vector_reduce, vector_window_lines, vector_window, vector_resize_copy, vector_resize,
+    vector_interpolation, vector_contract, vector_widened_contract, vector_quantized,
+    vector_attention;
 
 /* A pass for each phase of reductions, one for the range check, and two that store. A reduce step
  * has them without its fallback, and again with it. */

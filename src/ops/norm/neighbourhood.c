@@ -76,12 +76,20 @@ ir_value load_neighbour(expression *e, const neighbourhood *n, operand bordered,
 ir_value sum_neighbours(expression *e, const neighbourhood *n, term_function *term,
                         const void *context)
 {
-    ir_value sum = term(e, n, 0, context);
+    enum { SHORT_CHAIN = 9 };
     if (!is_unrolled(n))
-        return expression_reduce(e, IR_add, sum);
-    for (int tap = 1; tap < count_neighbours(n); tap++)
-        sum = expression_apply(e, IR_add, term(e, n, tap, context), sum);
-    return sum;
+        return expression_reduce(e, IR_add, term(e, n, 0, context));
+    /* One long chain would wait for each addition in turn. */
+    const int count = (int)count_neighbours(n), chains = (count + SHORT_CHAIN - 1) / SHORT_CHAIN;
+    ir_value sums[MOST_UNROLLED_TAPS / SHORT_CHAIN] = {0};
+    for (int tap = 0; tap < count; tap++) {
+        const ir_value next = term(e, n, tap, context);
+        sums[tap % chains] =
+            tap < chains ? next : expression_apply(e, IR_add, next, sums[tap % chains]);
+    }
+    for (int i = 1; i < chains; i++)
+        sums[0] = expression_apply(e, IR_add, sums[0], sums[i]);
+    return sums[0];
 }
 
 status lower_over_neighbours(stage_list *l, expression *e, const neighbourhood *n)

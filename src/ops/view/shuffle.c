@@ -41,10 +41,18 @@ static status lower_transposition(stage_list *l, operand to, operand from, int a
     memcpy(shuffled.strides, plain.strides, sizeof shuffled.strides);
     shuffled.blocks[0] = (block){axis, from.dims[axis] / columns, columns * plain.strides[axis]};
 
+    /* Blocks that do not nest would cut the map into many strips. */
+    staged_output staged = {to, to};
+    const int64_t rows = shuffled.blocks[0].size, size = to.blocks[0].size;
+    const bool stages =
+        to.block_count && to.blocks[0].axis == axis && rows && rows % size && size % rows;
+    if (stages)
+        TRY(stage_output(l, to, false, &staged));
     NEW(expression, e);
     expression_begin(e, to.rank, to.dims);
-    expression_store(e, to, expression_load(e, shuffled));
-    return lower_map(l, e);
+    expression_store(e, staged.plain, expression_load(e, shuffled));
+    TRY(lower_map(l, e));
+    return stages ? unstage_output(l, &staged) : dnnl_success;
 }
 
 static status lower_forward(const operation *op, stage_list *l)

@@ -166,22 +166,29 @@ static bool merge_with_gaps(contract_task *t, epilogue *e)
 {
     const int first = t->product.batch_rank, last = e->rank - 2;
     const int64_t *output = epilogue_output(e)->strides;
-    int64_t steps[COUNT(t->row_steps)], length = 1, unit = output[last];
+    int64_t steps[COUNT(t->row_steps)], length = 1, unit = 0;
+    int innermost = -1;
+    for (int axis = first; axis <= last; axis++)
+        if (e->dims[axis] > 1) {
+            unit = gcd64(unit, imaxabs(output[axis]));
+            innermost = axis;
+        }
     for (int axis = last; axis >= first; axis--) {
         const int64_t apart = steps[axis - first] =
-            unit > 0 && e->dims[axis] > 1 ? output[axis] / unit : length;
+            unit && e->dims[axis] > 1 ? output[axis] / unit : length;
         if (apart < length || apart > INT32_MAX / MAX_BLOCK_ROWS / 2)
             return false;
-        for (const view *v = e->views; v < e->views + e->view_count; v++)
-            if (e->dims[axis] > 1 && v->strides[axis] != apart * v->strides[last])
+        for (const view *v = e->views; v < e->views + e->view_count && e->dims[axis] > 1; v++)
+            if (v->strides[axis] != v->strides[innermost] / steps[innermost - first] * apart)
                 return false;
         length += (e->dims[axis] - 1) * apart;
     }
     if (length == t->rows)
         return false;
-    for (int axis = first; axis < last; axis++)
-        e->dims[axis] = 1;
-    e->dims[last] = length;
+    for (view *v = e->views; v < e->views + e->view_count; v++)
+        v->strides[last] = v->strides[innermost] / steps[innermost - first];
+    for (int axis = first; axis <= last; axis++)
+        e->dims[axis] = axis < last ? 1 : length;
     memcpy(t->row_steps, steps, (last - first + 1) * sizeof *steps);
     return true;
 }

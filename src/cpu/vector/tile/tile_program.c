@@ -276,14 +276,44 @@ static void run_loop(const frame *f, const fused_loop *loop)
     tile_loop_run(loop->code, pointers, f->tile->size, is_aligned);
 }
 
+/* Returns false if an operand's values do not lie side by side. */
+static bool run_chain(const frame *f, const fused_loop *chain)
+{
+    const tile_program *r = f->program;
+    loop_pointer pointers[MAX_POINTERS];
+    int varies = 0;
+    for (int j = 0; j < chain->pointer_count; j++) {
+        const instruction *i = &r->code[chain->pointers[j].instruction];
+        tile_ref *value = &f->values[chain->pointers[j].instruction];
+        if (chain->pointers[j].kind == TO_RESULT)
+            *value = (tile_ref){home_of(f, i), i->varies != 0, true};
+        else if (i->varies && value->pitch != 1)
+            return false;
+        pointers[j].at = (char *)value->at;
+        varies |= i->varies;
+    }
+    tile_loop_run(
+        chain->code, pointers,
+        (extent){1, ((varies ? f->tile->size.rows : 1) + r->kernels.lanes - 1) & -r->kernels.lanes},
+        false);
+    return true;
+}
+
 /* Runs the first `count` of the schedule. */
 static bool run_schedule(const frame *f, int count)
 {
     const tile_program *r = f->program;
     const vector_tile *t = f->tile;
-    for (int at = 0, loop = 0; at < count; at++) {
+    for (int at = 0, loop = 0, chain = 0; at < count; at++) {
         const int n = r->schedule[at];
         const instruction *i = &r->code[n];
+        if (i->chain > chain) {
+            const fused_loop *next = &r->loops[(chain = i->chain) - 1];
+            if (next->code && run_chain(f, next)) {
+                at += next->length - 1;
+                continue;
+            }
+        }
         if (i->loop > loop) {
             loop = i->loop;
             run_loop(f, &r->loops[loop - 1]);
@@ -333,6 +363,35 @@ bool tile_program_run(const tile_program *r, const bindings *buffers, const vect
     tile_ref values[IR_MAX_NODES];
     const frame f = open_frame(r, buffers, t, values);
     return run_schedule(&f, r->scheduled);
+}
+
+bool is_one_loop(const tile_program *r)
+{
+    for (int i = 0; i < r->scheduled; i++)
+        if (r->code[r->schedule[i]].loop != 1 || r->code[r->schedule[i]].op != IR_STORE)
+            return false;
+    return r->scheduled > 0;
+}
+
+void tile_program_repeat(const tile_program *r, const bindings *buffers, const vector_tile *t,
+                         int axis, int64_t count)
+{
+    const fused_loop *loop = r->loops;
+    loop_pointer first[MAX_POINTERS], pointers[MAX_POINTERS];
+    int64_t steps[MAX_POINTERS];
+    bool is_aligned = bind_pointers(&(frame){r, buffers, t}, loop, first);
+    for (int j = 0; j < loop->pointer_count; j++) {
+        const instruction *i = &r->code[loop->pointers[j].instruction];
+        const view *v =
+            loop->pointers[j].kind == TO_VIEW ? &i->view : &r->code[i->ahead.stream].view;
+        steps[j] = v->strides[axis] * size_of(v->type);
+        is_aligned &= i->op != IR_STORE || steps[j] % CACHE_LINE == 0;
+    }
+    for (int64_t n = 0; n < count; n++) {
+        for (int j = 0; j < loop->pointer_count; j++)
+            pointers[j] = (loop_pointer){first[j].at + n * steps[j], first[j].pitch};
+        tile_loop_run(loop->code, pointers, t->size, is_aligned);
+    }
 }
 
 void tile_program_prepare(const tile_program *r, const bindings *buffers, const vector_tile *t,

@@ -25,8 +25,11 @@ typedef struct {
     bool is_typed, saturates; /* run_typed() runs it, and not the f32 kernels */
     uint8_t operand_count, operands[3];
     uint8_t varies;
-    bool fuses;     /* a loop that needs it can do it */
-    uint8_t loop;   /* unless 0, the loop that gives its result; they count from 1 */
+    bool fuses;   /* a loop that needs it can do it */
+    uint8_t loop; /* unless 0, the loop that gives its result; they count from 1 */
+    /* Unless 0, it belongs to a chain of formulas with one value for each row at most. That loop
+     * takes the rows as its lanes, if its operands lie so. */
+    uint8_t chain;
     uint8_t home;   /* the register that holds the result */
     bool must_copy; /* a load that a store could overwrite before it is used */
     /* It prefetches part `part` of `parts` of the next tile of instruction `stream`'s view. */
@@ -50,6 +53,7 @@ typedef struct {
 
 typedef struct {
     machine_code *code;
+    int length; /* of a chain, in the schedule */
     int pointer_count;
     pointer_source pointers[MAX_POINTERS];
 } fused_loop;
@@ -58,7 +62,7 @@ typedef struct {
     kernel_set kernels;
     int rank, row_axis, column_axis;
     int64_t dims[MAX_RANK];
-    int length, scheduled, loop_count, register_count;
+    int length, scheduled, loop_count, chain_count, register_count;
     int words;           /* of the widest value */
     int longest_tile;    /* in elements, with which its registers still stay in the cache */
     bool ends_in_place;  /* the last formula may write straight to the only store's memory */
@@ -66,7 +70,7 @@ typedef struct {
     bool streams;        /* its results would leave the cache before anything read them */
     /* The instructions that have a result or an effect. Those of one loop are neighbours. */
     uint8_t schedule[IR_MAX_NODES];
-    fused_loop *loops;
+    fused_loop *loops; /* the chains come last */
     instruction code[];
 } tile_program;
 
@@ -113,6 +117,7 @@ void schedule_instructions(tile_program *r, bool has_loops);
 void assign_registers(tile_program *r);
 void plan_memory(tile_program *r, const epilogue *e, size_t cache_size);
 status generate_loops(tile_program *r, bool has_whole_rows);
+status generate_chains(tile_program *r);
 
 enum { OUTSIDE_LOOP, READ_BY_LOOP, IN_LOOP };
 void find_roles(const tile_program *r, int loop, uint8_t roles[IR_MAX_NODES]);
@@ -121,6 +126,12 @@ void build_loop_body(tile_program *r, int loop, const uop inputs[IR_MAX_INPUTS],
 
 /* Returns false, having stored nothing, if its range check fails anywhere in the tile. */
 bool tile_program_run(const tile_program *r, const bindings *buffers, const vector_tile *t);
+
+/* Whether one generated loop does all of it. */
+bool is_one_loop(const tile_program *r);
+/* Runs such a program on `count` tiles, which follow one another along a third axis. */
+void tile_program_repeat(const tile_program *r, const bindings *buffers, const vector_tile *t,
+                         int axis, int64_t count);
 
 /* The memory that the program's last store writes. */
 patch tile_program_output(const tile_program *r, const bindings *buffers, const vector_tile *t);

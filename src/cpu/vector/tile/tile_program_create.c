@@ -204,11 +204,12 @@ static status finish_program(tile_program *r, const epilogue *e, tile_request re
     if (r->register_count > MAX_REGISTERS)
         return decline("the program holds more than %d values at once", MAX_REGISTERS);
     plan_memory(r, e, request.cache_size);
-    if (!r->loop_count)
+    if (!r->loop_count && !r->chain_count)
         return dnnl_success;
-    r->loops = calloc(r->loop_count, sizeof *r->loops);
+    r->loops = calloc(r->loop_count + r->chain_count, sizeof *r->loops);
     if (!r->loops)
         return out_of_memory();
+    TRY(generate_chains(r));
     r->ends_in_kernel = request.form == IN_KERNEL_IF_IT_FITS && fits_in_microkernel(r);
     return r->ends_in_kernel ? dnnl_success : generate_loops(r, request.has_whole_rows);
 }
@@ -254,7 +255,7 @@ void tile_program_free(tile_program *r)
 {
     if (!r)
         return;
-    for (int i = 0; i < r->loop_count && r->loops; i++)
+    for (int i = 0; i < r->loop_count + r->chain_count && r->loops; i++)
         release(r->loops[i].code);
     free(r->loops);
     free(r);
@@ -262,8 +263,8 @@ void tile_program_free(tile_program *r)
 
 size_t tile_program_size(const tile_program *r)
 {
-    size_t size = sizeof *r + r->length * sizeof *r->code + r->loop_count * sizeof *r->loops;
-    for (int i = 0; i < r->loop_count; i++)
-        size += r->loops[i].code ? r->loops[i].code->size : 0;
+    size_t size = sizeof *r + r->length * sizeof *r->code;
+    for (int i = 0; i < r->loop_count + r->chain_count; i++)
+        size += sizeof *r->loops + (r->loops[i].code ? r->loops[i].code->size : 0);
     return size;
 }

@@ -104,3 +104,47 @@ status generate_loops(tile_program *r, bool has_whole_rows)
     }
     return dnnl_success;
 }
+
+static bool is_used_outside_chain(const tile_program *r, int n)
+{
+    for (const instruction *user = r->code + n + 1; user < r->code + r->length; user++)
+        if (user->chain != r->code[n].chain && memchr(user->operands, n, user->operand_count))
+            return true;
+    return false;
+}
+
+static void build_chain(loop_builder *b, int chain)
+{
+    const tile_program *r = b->program;
+    for (int n = 0; n < r->length; n++) {
+        const instruction *i = &r->code[n];
+        if (i->chain != chain)
+            continue;
+        uop x[COUNT(i->operands)] = {0};
+        for (int j = 0; j < i->operand_count; j++) {
+            const int m = i->operands[j], varies = r->code[m].varies ? ALONG_COLUMNS : 0;
+            if (!b->values[m] && r->code[m].op != IR_SCALAR)
+                b->values[m] = body_load(b->body, add_pointer(b, TO_VALUE, m, dnnl_f32, varies));
+            x[j] = value_of(b, m);
+        }
+        b->values[n] = body_formula(b->body, i->op, x);
+        if (is_used_outside_chain(r, n))
+            body_store(b->body, add_pointer(b, TO_RESULT, n, dnnl_f32, ALONG_COLUMNS),
+                       b->values[n]);
+        b->loop->length++;
+    }
+}
+
+status generate_chains(tile_program *r)
+{
+    NEW(loop_body, body);
+    for (int chain = r->loop_count + 1; chain <= r->loop_count + r->chain_count; chain++) {
+        *body = (loop_body){r->kernels.lanes};
+        loop_builder b = {r, &r->loops[chain - 1], body};
+        build_chain(&b, chain);
+        const status result = tile_loop_create(body, (loop_shape){TILE_SIZE}, &b.loop->code);
+        if (result != dnnl_unimplemented) /* its formulas can still run one by one */
+            TRY(result);
+    }
+    return dnnl_success;
+}

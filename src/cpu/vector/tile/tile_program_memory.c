@@ -14,8 +14,11 @@ static void find_last_uses(const tile_program *r, int *ends)
         uint8_t roles[IR_MAX_NODES];
         ends[r->schedule[at]] = at + 1;
         if (!i->loop) {
+            int end = at + 1;
+            while (i->chain && end < r->scheduled && r->code[r->schedule[end]].chain == i->chain)
+                end++;
             for (int j = 0; j < i->operand_count; j++)
-                ends[i->operands[j]] = at + 1;
+                ends[i->operands[j]] = end;
             continue;
         }
         find_roles(r, i->loop, roles);

@@ -88,17 +88,44 @@ static void choose_kept(const tile_program *r, instruction_facts *facts, int sto
     }
 }
 
+/* Within a level, so that the formulas of a chain are neighbours. */
+static int place_in_level(const instruction *i)
+{
+    if (is_computed_in_loops(i))
+        return 3;
+    return !i->operand_count ? 0 : i->op == OP_CHECK ? 2 : 1;
+}
+
 static void append_level(tile_program *r, const instruction_facts *facts, int level)
 {
-    for (int in_loop = 0; in_loop < 2; in_loop++) {
-        const int start = r->scheduled;
+    enum { IN_ITS_LOOP = 3 };
+    const int loop = r->loop_count + 1;
+    for (int place = 0; place <= IN_ITS_LOOP; place++)
         for (int n = 0; n < r->length; n++)
             if (facts[n].is_kept && facts[n].level == level &&
-                is_computed_in_loops(&r->code[n]) == in_loop) {
-                r->code[n].loop = in_loop ? r->loop_count + 1 : 0;
+                place_in_level(&r->code[n]) == place) {
+                if (place == IN_ITS_LOOP)
+                    r->loop_count = r->code[n].loop = loop;
                 r->schedule[r->scheduled++] = n;
             }
-        r->loop_count += in_loop && r->scheduled > start;
+}
+
+static bool can_chain(const instruction *i)
+{
+    return ir_is_formula(i->op) && !i->is_typed && !i->loop && !(i->varies & ALONG_COLUMNS) &&
+           body_has_formula(i->op);
+}
+
+static void find_chains(tile_program *r)
+{
+    enum { SHORTEST = 2, LONGEST = 24 };
+    for (int first = 0, end; first < r->scheduled; first = (int)max64(end, first + 1)) {
+        for (end = first; end < min64(r->scheduled, first + LONGEST); end++)
+            if (!can_chain(&r->code[r->schedule[end]]))
+                break;
+        r->chain_count += end - first >= SHORTEST;
+        for (int at = first; at < end && end - first >= SHORTEST; at++)
+            r->code[r->schedule[at]].chain = r->loop_count + r->chain_count;
     }
 }
 
@@ -118,6 +145,8 @@ void schedule_instructions(tile_program *r, bool has_loops)
             if (facts[n].level > level && facts[n].level < next)
                 next = facts[n].level;
     }
+    if (has_loops)
+        find_chains(r);
 }
 
 void find_roles(const tile_program *r, int loop, uint8_t roles[IR_MAX_NODES])
