@@ -69,6 +69,22 @@ static bool is_row_store(const step *s, const ir_node *node)
            is_constant_from(&s->epilogue, &s->epilogue.views[node->index], s->reduce.kept_rank);
 }
 
+bool stores_beside_reductions(const epilogue *e, int kept_rank)
+{
+    bool needs_totals[IR_MAX_NODES];
+    for (int n = 0; n < e->program.node_count; n++) {
+        const ir_node *node = &e->program.nodes[n];
+        needs_totals[n] = node->op == IR_REDUCE;
+        for (int i = 0; i < ir_operand_count(node->op); i++)
+            needs_totals[n] |= needs_totals[node->operands[i]];
+        if (ir_writes(node->op) &&
+            (node->op != IR_STORE ||
+             needs_totals[n] != is_constant_from(e, &e->views[node->index], kept_rank)))
+            return false;
+    }
+    return !e->program.range_check;
+}
+
 /* Moves the stores that happen once a row from `s` to `sum`, which has the totals in `totals`.
  * Those are the views of `s` from `first_total` on. */
 static status store_with_sum(step *sum, step *s, int first_total, const ir_value *totals)
@@ -109,12 +125,15 @@ static status plan_phase(planner *p, step *s, int phase, int64_t length, part_la
     for (int axis = 0; axis <= kept; axis++)
         sum->epilogue.dims[axis] = axis < kept ? s->epilogue.dims[axis] : ceil_div(extent, length);
 
+    /* A GPU's kernel would read its operands again to store. */
+    const bool parts_store = is_last && p->target.device->language == LANGUAGE_NONE &&
+                             stores_beside_reductions(&s->epilogue, kept);
     ir_value totals[IR_MAX_REDUCTIONS];
     int count = 0;
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node node = program->nodes[i];
         if (node.op == IR_STORE)
-            ir_drop(program, i);
+            ir_drop(parts_store && !is_row_store(s, &node) ? &s->epilogue.program : program, i);
         if (node.op != IR_REDUCE || program->reductions[node.index].phase != phase)
             continue;
         const view partial = reserve_rows(p, s, partial_type, sum->epilogue.dims[kept], layout);

@@ -16,3 +16,7 @@ typedef enum {
 status plan_split_reduce(planner *p, const step *s, int64_t length, part_layout layout);
 /* Whether no part needs more than f32, since it is real, or can be made a short sum of integers. */
 bool has_exact_f32_parts(const step *s);
+
+/* Whether the stores of elements need no total, and all others one. The pass of the last reductions
+ * can then do the first kind. */
+bool stores_beside_reductions(const epilogue *e, int kept_rank);

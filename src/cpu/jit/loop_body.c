@@ -5,6 +5,7 @@
 #include "cpu/jit/assembler.h"
 #include "ir/host_scalars.h"
 
+#include <float.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -209,6 +210,11 @@ static uop expand(loop_body *b, int op, uop x, uop y, uop z)
     case IR_sqrt_derivative:
         return binary(b, VMULPS, expand(b, IR_div, one, unary(b, VSQRTPS, x, 0), 0),
                       body_constant(b, 0.5F));
+    case IR_out_of_range: {
+        const uop size = expand(b, IR_abs, x, 0, 0);
+        return blend(b, size, AT_LEAST, y,
+                     blend(b, size, AT_MOST, body_constant(b, FLT_MAX), zero, one), one);
+    }
     case IR_hardsigmoid:
         return clip(b, fused(b, VFMADD231PS, x, y, z), zero, one);
     case IR_hardswish: {

@@ -16,6 +16,7 @@ enum { WORD = 4, UNROLLED_K = 4 };
 /* In the loop over K. */
 static const gpr OFFSET = RCX, B = RSI, AHEAD = RDX, NEXT_ROWS[] = {R8, R9};
 static const gpr ROWS[TALLEST_TILE] = {RBX, RBP, R10, R11, R12, R13, R14, R15};
+static const gpr OUTPUTS_LEFT = R14, OUTPUT = R15; /* unless the tile needs them for rows */
 /* In the epilogue. */
 static const gpr COLUMN = RCX, ROW_NUMBERS = RDX;
 static const gpr bases[] = {RBX, RBP, RSI, R8, R9, R10, R11, R12, R13, R14, R15};
@@ -78,8 +79,36 @@ static void multiply_word(const generator *g, int height, int k, bool moves_rows
     }
 }
 
+static const micro_op *last_store(const generator *g)
+{
+    return &g->e.body->uops[g->e.body->count];
+}
+
+static void prefetch_output_row(const generator *g, place row)
+{
+    const int bytes = g->vectors * g->a->lanes * last_store(g)->size;
+    for (int done = 0; done < bytes; done += CACHE_LINE, row.displacement += CACHE_LINE)
+        x86_prefetch(g->a, INTO_L1, row);
+}
+
+/* All rows at once would take more misses than the processor can have under way. */
+static bool spreads_outputs(const generator *g)
+{
+    return g->height <= KERNEL_ROWS && !g->form.is_summed &&
+           g->vectors * g->a->lanes * last_store(g)->size > CACHE_LINE;
+}
+
 static void prefetch_operands(const generator *g, int words)
 {
+    if (spreads_outputs(g)) {
+        x86_with_constant(g->a, SUB_CONSTANT, in_register(OUTPUTS_LEFT), 1);
+        const int done = x86_jump_ahead(g->a, IF_LESS);
+        x86_scalar(g->a, MOV, OUTPUT,
+                   (place){IN_MEMORY, RDI, offsetof(brgemm_args, state.outputs), OUTPUTS_LEFT,
+                           sizeof(int64_t)});
+        prefetch_output_row(g, in_memory(OUTPUT, 0));
+        x86_land(g->a, done);
+    }
     for (int i = 0; i < COUNT(NEXT_ROWS); i++)
         x86_prefetch(g->a, INTO_L2, element_of(NEXT_ROWS[i], OFFSET, 1, 0));
     for (int k = 0; k < words && !g->form.b_pitch; k += 2) {
@@ -205,18 +234,22 @@ static void move_to_row(const generator *g, int pointer, int row)
 
 static void prefetch_outputs(const generator *g, int height)
 {
-    const loop_body *b = g->e.body;
-    const micro_op *store = &b->uops[b->count];
+    const micro_op *store = last_store(g);
+    const int rows = g->e.body->pointers[store->pointer].varies & ALONG_ROWS ? height : 0;
     point_to_columns(g);
-    for (int row = 0; row < height; row++) {
-        if (b->pointers[store->pointer].varies & ALONG_ROWS)
-            move_to_row(g, store->pointer, row);
-        else
-            return;
-        for (int i = 0; i < g->vectors; i++)
-            if (i * b->lanes * store->size % CACHE_LINE == 0)
-                x86_prefetch(g->a, INTO_L1, memory_of(&g->e, store, i));
+    for (int row = 0; row < rows; row++) {
+        move_to_row(g, store->pointer, row);
+        if (spreads_outputs(g)) {
+            x86_scalar(g->a, LEA, RAX, memory_of(&g->e, store, 0));
+            x86_scalar(g->a, MOV_TO_PLACE, RAX,
+                       in_memory(RDI, offsetof(brgemm_args, state.outputs) +
+                                          (rows - 1 - row) * sizeof(int64_t)));
+        } else {
+            prefetch_output_row(g, memory_of(&g->e, store, 0));
+        }
     }
+    if (spreads_outputs(g))
+        x86_with_constant(g->a, MOV_CONSTANT, in_register(OUTPUTS_LEFT), rows);
 }
 
 static void prepare_epilogue(const generator *g)

@@ -4,26 +4,27 @@ enum { SCALED_ROWS = 8 };
 
 INLINE void dot_as(dtype type, const float *a, patch b, extent size, float *sums)
 {
-    floats totals[DOT_COLUMNS] = {0};
-    const char *starts[DOT_COLUMNS];
-    for (int j = 0; j < DOT_COLUMNS; j++)
+    floats totals[LANES] = {0};
+    const char *starts[LANES];
+    for (int j = 0; j < LANES; j++)
         starts[j] = element_at(type, &b, 0, j < size.columns ? j : 0);
     int64_t k = 0;
     for (; k + LANES <= size.rows; k += LANES) {
         UNROLL
-        for (int j = 0; j < DOT_COLUMNS; j++)
+        for (int j = 0; j < LANES; j++)
             totals[j] += floats_at(a + k) * decode(type, starts[j] + k * size_of(type));
     }
     const int rest = (int)(size.rows - k);
-    UNROLL
-    for (int j = 0; j < DOT_COLUMNS; j++) {
-        if (rest)
-            totals[j] += gather(dnnl_f32, (const char *)(a + k), 1, rest) *
-                         gather(type, starts[j] + k * size_of(type), 1, rest);
+    if (rest) {
+        floats ends[LANES];
+        for (int j = 0; j < LANES; j++)
+            ends[j] = gather(type, starts[j] + k * size_of(type), 1, rest);
+        const floats factor = gather(dnnl_f32, (const char *)(a + k), 1, rest);
+        UNROLL
+        for (int j = 0; j < LANES; j++)
+            totals[j] += factor * ends[j];
     }
-    const floats all = reduce_lanes(IR_add, totals, DOT_COLUMNS);
-    for (int j = 0; j < DOT_COLUMNS; j++)
-        sums[j] = all[j * LANES / DOT_COLUMNS];
+    *(floats *)sums = reduce_lanes(IR_add, totals, LANES);
 }
 
 OUT_OF_LINE floats sum_last_columns(int rows, const float *a, const char *b, dtype type,

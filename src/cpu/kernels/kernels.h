@@ -186,7 +186,7 @@ typedef struct {
     /* The microkernel's own. */
     tile_walk walk;
     struct {
-        int64_t b, ahead, column, panels, segment, end;
+        int64_t b, ahead, column, panels, segment, end, outputs[KERNEL_ROWS];
     } state;
 
     loop_pointer pointers[MAX_POINTERS];
@@ -228,12 +228,12 @@ typedef struct {
     void (*reduce_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
     /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
     void (*insert)(word_format format, int place, const float *values, int count, float *out);
-    /* Makes words of a vector of columns or more. from->down leads from one word to the next. */
+    /* Makes words of contiguous columns. from->down leads from one word to the next. */
     void (*interleave)(word_format format, const patch *from, word_elements of, extent size,
                        float *out);
     /* Each byte of a row of a panel's words makes a row of WORD_2_S16, with the same of `high`. */
     void (*pair_bytes)(const float *low, const float *high, bool is_signed, int rows, float *out);
-    /* One row times floating-point weights that are read once and in order: DOT_COLUMNS contiguous
+    /* One row times floating-point weights that are read once and in order: a vector of contiguous
      * columns or fewer, or else contiguous rows. `size` is that of b. */
     void (*dot)(const float *a, const patch *b, extent size, float *sums);
     void (*add_scaled_rows)(const float *a, const patch *b, extent size, float *sums);

@@ -259,24 +259,44 @@ INLINE words widen_element(dtype type, const char *p)
     return (words)widen_s8(p) & 0xffff;
 }
 
+INLINE words make_word(dtype type, int elements, const char *from, word_elements of)
+{
+    words word = {0};
+    UNROLL
+    for (int place = 0; place < elements; place++)
+        if (place < of.count)
+            word |= widen_element(type, from + place * of.apart * size_of(type))
+                    << place * 32 / elements;
+    return word;
+}
+
 INLINE void interleave_as(dtype type, int elements, const patch *from, word_elements of,
                           extent size, float *out)
 {
-    const int bits = 32 / elements;
+    enum { PANEL_COLUMNS = KERNEL_VECTORS * LANES };
     const patch p = {from->start, type, from->down, 1};
-    for (int row = 0; row < size.rows; row++, out += KERNEL_VECTORS * LANES)
-        for (int next = 0; next < size.columns; next += LANES) {
-            const int column = within_row(next, size.columns);
-            words word = {0};
+    for (int row = 0; row < size.rows; row++, out += PANEL_COLUMNS) {
+        const char *start = element_at(type, &p, row, 0);
+        if (size.columns == PANEL_COLUMNS && of.count == elements) {
             UNROLL
-            for (int place = 0; place < elements; place++) {
-                const char *at =
-                    element_at(type, &p, row, column) + place * of.apart * size_of(type);
-                if (place < of.count)
-                    word |= widen_element(type, at) << place * bits;
+            for (int i = 0; i < KERNEL_VECTORS; i++)
+                ((words *)out)[i] = make_word(type, elements, start + i * LANES * size_of(type),
+                                              (word_elements){elements, of.apart});
+        } else if (size.columns >= LANES) {
+            for (int next = 0; next < size.columns; next += LANES) {
+                const int column = within_row(next, size.columns);
+                *(words *)(out + column) =
+                    make_word(type, elements, start + column * size_of(type), of);
             }
-            *(words *)(out + column) = word;
+        } else {
+            floats staged[4] = {0};
+            for (int place = 0; place < of.count; place++)
+                read_part(staged + place, start + place * of.apart * size_of(type),
+                          size.columns * size_of(type));
+            *(words *)out = make_word(type, elements, (const char *)staged,
+                                      (word_elements){elements, sizeof(floats) / size_of(type)});
         }
+    }
 }
 
 static void interleave(word_format format, const patch *from, word_elements of, extent size,

@@ -15,25 +15,62 @@ typedef struct {
     int64_t counts[MAX_RANK];
 } map_task;
 
+typedef struct {
+    const kernel_set *kernels;
+    double count;
+} range_failures;
+
+static void count_failures(void *state, int reduction, const tile_ref *values, extent size)
+{
+    (void)reduction;
+    range_failures *f = state;
+    f->kernels->reduce_rows(IR_add, values, size, &f->count, true);
+}
+
 static void map_tile(const void *self, const bindings *buffers, int64_t piece)
 {
     const map_task *m = self;
     const tile_program *r = m->base.programs[0];
     int64_t which[MAX_RANK];
     unravel(piece, m->counts, r->rank, which);
+    range_failures failures = {&r->kernels};
     vector_tile t;
+    t.accumulate = count_failures;
+    t.state = &failures;
+    t.reductions[0] = (tile_ref){0};
     place_tile(r, m->tile, which, &t);
     if (m->repeats) {
         const int64_t first = t.index[m->third_axis] *= m->repeats;
         tile_program_repeat(r, buffers, &t, m->third_axis,
                             min64(m->repeats, r->dims[m->third_axis] - first));
-    } else if (!tile_program_run(r, buffers, &t)) {
+    } else if (!tile_program_run(r, buffers, &t) || failures.count) {
         tile_program_run(m->base.programs[1], buffers, &t);
     }
 }
 
-/* With a range check, a tile that fails it goes through the whole program as well. */
-static status create_programs(epilogue *e, tile_request request, tile_program **programs)
+/* Whether it writes nothing that it reads. Arguments may overlap. */
+static bool can_run_twice(const planner *p, const epilogue *e)
+{
+    const virtual_buffer *buffers = p->stages->buffers;
+    for (int from = 0; from < e->view_count; from++)
+        for (int to = 0; to < e->view_count; to++) {
+            const int read = e->views[from].slot, written = e->views[to].slot;
+            const buffer_kind kinds[] = {buffers[read].kind, buffers[written].kind};
+            const bool reads =
+                ir_has(&e->program, IR_LOAD, from) || ir_has(&e->program, IR_GATHER, from);
+            const bool are_apart = read != written && kinds[0] != BUFFER_SLICE &&
+                                   kinds[1] != BUFFER_SLICE &&
+                                   (kinds[0] == BUFFER_TEMPORARY || kinds[1] == BUFFER_TEMPORARY);
+            if (reads && ir_has(&e->program, IR_STORE, to) && !are_apart)
+                return false;
+        }
+    return true;
+}
+
+/* With a range check, a tile that fails it goes through the whole program as well. Where it can,
+ * the first program stores all the same, and counts the failures in the same loop. */
+static status create_programs(const planner *planning, epilogue *e, tile_request request,
+                              tile_program **programs)
 {
     ir_program *p = &e->program;
     bool goals[IR_MAX_NODES];
@@ -42,8 +79,11 @@ static status create_programs(epilogue *e, tile_request request, tile_program **
     if (p->range_check)
         TRY(tile_program_create(e, seldom, &programs[1]));
     ir_drop_fallback(p);
+    int check = p->range_check;
+    if (check && p->node_count < IR_MAX_NODES && can_run_twice(planning, e))
+        check = ir_reduce(p, IR_add, check);
     for (int n = 0; n < p->node_count; n++)
-        goals[n] = ir_writes(p->nodes[n].op) || (n && n == p->range_check);
+        goals[n] = ir_writes(p->nodes[n].op) || (n && n == check);
     request.goals = goals;
     return tile_program_create(e, request, &programs[0]);
 }
@@ -114,7 +154,7 @@ static status plan_map(planner *p, const step *given)
                                                 : count_transposed_columns(rows));
     request.has_whole_rows = tile.columns >= columns;
     map_task m = {{.cpu.run_piece = map_tile}, tile};
-    const status created = create_programs(e, request, m.base.programs);
+    const status created = create_programs(p, e, request, m.base.programs);
     if (created != dnnl_success)
         return add_vector_task(p, &m.base, sizeof m, created);
     if (m.tile.columns >= columns && !m.base.programs[1])

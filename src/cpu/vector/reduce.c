@@ -7,6 +7,7 @@
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 #include "ir/range_check.h"
+#include "plan/split_reduce.h"
 
 /* The passes after those of the phases. Only ELEMENT_STORE_PASS takes more than one tile. */
 enum { CHECK_PASS, ELEMENT_STORE_PASS, ROW_STORE_PASS, LAST_PASSES };
@@ -15,7 +16,8 @@ enum { CHECK_PASS, ELEMENT_STORE_PASS, ROW_STORE_PASS, LAST_PASSES };
 typedef struct {
     int first_program, reduction_count;
     int phases;
-    bool is_one_pass; /* then there are no phases, and the first pass does everything */
+    bool is_one_pass;  /* then there are no phases, and the first pass does everything */
+    bool stores_early; /* its elements, in the last phase */
     extent tile;
     int64_t counts[MAX_RANK];
 } schedule;
@@ -167,6 +169,8 @@ static int pass_of(const reduce_task *t, const schedule *s, const epilogue *e, i
     if (checks)
         return s->phases + CHECK_PASS;
     const bool is_row_store = is_constant_from(e, &e->views[node->index], t->kept_rank);
+    if (!is_row_store && s->stores_early)
+        return s->phases - 1;
     return s->phases + (is_row_store ? ROW_STORE_PASS : ELEMENT_STORE_PASS);
 }
 
@@ -202,7 +206,8 @@ static status create_passes(reduce_task *t, schedule *s, epilogue *e, tile_reque
     ir_program *program = &e->program;
     s->reduction_count = program->reduction_count;
     s->phases = s->is_one_pass ? 0 : ir_phase_count(program);
-    const int saved = find_saved_exp(t, s, e);
+    s->stores_early = s->phases && stores_beside_reductions(e, t->kept_rank);
+    const int saved = s->stores_early ? -1 : find_saved_exp(t, s, e);
     for (int pass = 0; pass < count_passes(s); pass++) {
         bool goals[IR_MAX_NODES];
         for (int n = 0; n < program->node_count; n++)

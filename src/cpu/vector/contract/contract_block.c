@@ -242,20 +242,21 @@ static bool multiply_k_blocks(block *o)
 
 static void take_long_dot(const block *o, const float *a, patch b, extent size, float *sums)
 {
-    double totals[DOT_COLUMNS] = {0};
+    double totals[MAX_LANES] = {0};
     for (int64_t k = 0; k < size.rows; k += LONGEST_F32_SUM) {
         const patch part = patch_from(b, k, 0);
         const int k_size = (int)min64(LONGEST_F32_SUM, size.rows - k);
         o->epilogue->kernels.dot(a + k, &part, (extent){k_size, size.columns}, sums);
-        for (int i = 0; i < DOT_COLUMNS; i++)
+        for (int i = 0; i < o->epilogue->kernels.lanes; i++)
             sums[i] = (float)(totals[i] += sums[i]);
     }
 }
 
 static void take_dots(block *o)
 {
+    const int lanes = o->epilogue->kernels.lanes;
     patch b = k_block_upcoming(&o->b);
-    for (int column = 0; column < o->size.columns; column += DOT_COLUMNS) {
+    for (int column = 0; column < o->size.columns; column += lanes) {
         const extent size = {(int)o->b.words_left, o->size.columns - column};
         for (int row = 0; row < o->size.rows; row++) {
             const float *a = (float *)(o->a + o->rows.offsets[row]) + o->b.word;
@@ -265,7 +266,7 @@ static void take_dots(block *o)
             else
                 o->epilogue->kernels.dot(a, &b, size, sums);
         }
-        b = patch_from(b, 0, DOT_COLUMNS);
+        b = patch_from(b, 0, lanes);
     }
     finish(o, o->size.rows);
 }

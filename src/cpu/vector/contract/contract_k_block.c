@@ -135,7 +135,7 @@ static void pack_words(k_block *s, int64_t word, int column, extent size, float 
     } else if (down == 1 && t->format == WORD_2_S16 && last == elements &&
                (size.rows | from.across) % 4 == 0) {
         pack_columns_of_bytes(s, word, column, size, out);
-    } else if (!c->word && from.across == 1 && size.columns >= k->lanes) {
+    } else if (!c->word && from.across == 1) {
         const int64_t apart = element_of(t, 0, 1) * down;
         const patch tail = patch_from(from, whole.rows, 0);
         k->interleave(t->format, &from, (word_elements){elements, apart}, whole, out);

@@ -94,16 +94,24 @@ static status plan_words(planner *p, const contract_task *t, const view *from, c
 {
     enum { PIECE_BYTES = 8 << 10 };
     const int64_t rows = max64(PIECE_BYTES / dims[rank - 1], 1);
-    word_task copy = {
-        {.cpu = {.run_piece = make_words, product(dims, rank - 2) * ceil_div(dims[rank - 2], rows)},
-         (double)product(dims, rank - 1) * (double)(dims[rank - 1] + 24)},
-        *from,
-        t->product.a,
-        .rank = rank,
-        rows,
-        t->format,
-        t->a_shift * 0x01010101U};
+    word_task copy = {{.cpu = {.run_piece = make_words},
+                       (double)product(dims, rank - 1) * (double)(dims[rank - 1] + 24)},
+                      *from,
+                      t->product.a,
+                      .rank = rank,
+                      rows,
+                      t->format,
+                      t->a_shift * 0x01010101U};
     memcpy(copy.dims, dims, rank * sizeof *dims);
+    int64_t *const length = &copy.dims[rank - 2];
+    for (int axis = rank - 3;
+         axis >= 0 && copy.from.strides[axis] == copy.from.strides[rank - 2] * *length &&
+         copy.to.strides[axis] == copy.to.strides[rank - 2] * *length;
+         axis--) {
+        *length *= copy.dims[axis];
+        copy.dims[axis] = 1;
+    }
+    copy.base.cpu.piece_count = product(copy.dims, rank - 2) * ceil_div(*length, rows);
     return add_vector_task(p, &copy.base, sizeof copy, dnnl_success);
 }
 

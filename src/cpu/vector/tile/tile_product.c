@@ -40,12 +40,14 @@ static void add_one_row(const float *a, const operand_b *b, float *out)
             out[i] += sums[i];
         return;
     }
-    for (int column = 0; column < b->size.columns; column += DOT_COLUMNS) {
-        float sums[DOT_COLUMNS];
+    const int lanes = b->products->kernels.lanes;
+    for (int column = 0; column < b->size.columns; column += lanes) {
+        float sums[MAX_LANES];
         const patch columns = patch_from(b->source, 0, column);
         b->products->kernels.dot(a, &columns, (extent){b->size.rows, b->size.columns - column},
                                  sums);
-        for (int i = 0; i < DOT_COLUMNS; i++)
+#pragma omp simd
+        for (int i = 0; i < lanes; i++)
             out[column + i] += sums[i];
     }
 }
