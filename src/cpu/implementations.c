@@ -3,6 +3,8 @@
 #include "cpu/reference/plain.h"
 #include "cpu/vector/contract/contract.h"
 
+#include <omp.h>
+
 static const implementation *const implementations[] = {
     &vector_move,      &vector_folded_map,
     &vector_map,       &vector_split_reduce,
@@ -24,8 +26,10 @@ static int weight_word(dtype a, dtype b)
 
 static layout_preferences preferred_layouts(void)
 {
+    enum { NEAR_BYTES = 768 << 10 }; /* for each thread, in its second level of cache */
     return (layout_preferences){choose_kernels().kernel_columns, weight_word,
-                                .takes_zero_points = true, LONGEST_F32_SUM};
+                                .takes_zero_points = true, LONGEST_F32_SUM,
+                                (int64_t)omp_get_max_threads() * NEAR_BYTES};
 }
 
 const backend cpu_backend = {implementations, preferred_layouts};

@@ -1,5 +1,7 @@
 #include "cpu/jit/emitter.h"
 
+#include "core/integers.h"
+
 #include <stddef.h>
 
 /* The state of one copy of the body. */
@@ -402,34 +404,49 @@ static int emit_uop(allocation *x, uop n)
     }
 }
 
-/* Returns the registers that it has used. */
-static uint32_t emit_instance(emitter *e, body_instance instance)
+/* The copies take turns, micro-op by micro-op. Returns the registers that they have used. */
+static uint32_t emit_instances(emitter *e, const body_instance *instances, int count)
 {
     const loop_body *b = e->body;
-    allocation x = {e, instance, e->unreserved};
-    for (int n = 1; n <= b->count; n++) {
-        x.uses_left[n] = e->facts[n].uses;
-        if (is_needed(e, n))
-            x.homes[n] = (int8_t)emit_uop(&x, n);
-    }
-    for (int n = 1; n <= b->count; n++)
-        if (b->uops[n].kind == UOP_STORE)
-            emit_store(&x, &b->uops[n]);
-    return x.used;
+    allocation copies[MOST_INTERLEAVED];
+    uint32_t free = e->unreserved, used = 0;
+    for (int i = 0; i < count; i++)
+        copies[i] = (allocation){e, instances[i]};
+    for (int stores = 0; stores < 2; stores++)
+        for (int n = 1; n <= b->count; n++)
+            for (allocation *x = copies; x < copies + count && is_needed(e, n); x++) {
+                x->free = free;
+                if (!stores) {
+                    x->uses_left[n] = e->facts[n].uses;
+                    x->homes[n] = (int8_t)emit_uop(x, n);
+                } else if (b->uops[n].kind == UOP_STORE) {
+                    emit_store(x, &b->uops[n]);
+                }
+                free = x->free;
+                used |= x->used;
+            }
+    return used;
 }
 
-void emit_body(emitter *e, body_instance instance)
+void emit_body(emitter *e, const body_instance *instances, int count)
 {
-    emit_instance(e, instance);
+    emit_instances(e, instances, count);
 }
 
-/* Two trials show which registers the body needs. */
+/* Trials show which registers the body needs. */
 void emitter_assign_vectors(emitter *e, int reserved, bool hoists_rows, const int *totals)
 {
     const int size = e->a->size;
+    body_instance trials[MOST_INTERLEAVED];
+    for (int i = 0; i < MOST_INTERLEAVED; i++)
+        trials[i] = (body_instance){.totals = totals};
+    const body_instance tail = {0, e->tail > 0, .totals = totals};
     e->unreserved = (has_masks(e) ? UINT32_MAX : UINT16_MAX) >> reserved << reserved;
-    uint32_t spare = e->unreserved & ~emit_instance(e, (body_instance){0, false, {0}, totals}) &
-                     ~emit_instance(e, (body_instance){0, e->tail > 0, {0}, totals});
+    uint32_t spare = e->unreserved & ~emit_instances(e, &tail, 1) & ~emit_instances(e, trials, 1);
+    const int needed = __builtin_popcount(e->unreserved & ~spare);
+    e->interleaved =
+        (int)max64(min64(e->interleaved, __builtin_popcount(e->unreserved) / (needed + 1)), 1);
+    spare &= ~emit_instances(e, trials, e->interleaved);
     e->a->size = size;
     for (int kind = UOP_SPLAT; kind >= UOP_CONSTANT; kind--)
         for (int n = 1; n <= e->body->count && spare; n++) {

@@ -5,7 +5,7 @@
 #include "cpu/jit/assembler.h"
 #include "cpu/jit/loop_body.h"
 
-enum { NO_REGISTER = -1 };
+enum { NO_REGISTER = -1, MOST_INTERLEAVED = 4 };
 enum { TAIL_MASK = 1, BLEND_MASK }; /* the mask registers of AVX-512 */
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     int tail;        /* the lanes that count in a row's last vector, unless all do */
     bool is_indexed; /* RCX holds a column */
     bool streams;    /* floats are stored past the caches */
+    int interleaved; /* copies of the body that are wanted, and then that have room */
     bool lacks_registers;
 
     gpr bases[MAX_POINTERS]; /* RAX for a pointer that stays in memory */
@@ -58,7 +59,8 @@ place constant_place(const emitter *e, uop constant);
 void emit_tail_mask(const emitter *e);
 /* Loads what is hoisted, and varies so. */
 void emit_hoisted(const emitter *e, int varies);
-void emit_body(emitter *e, body_instance instance);
+/* At most `interleaved` copies, of which only a lone one may be a tail. */
+void emit_body(emitter *e, const body_instance *instances, int count);
 /* Of a whole vector, or of the tail's `is_part` of one, with zeros in the other lanes. */
 void emit_load(const emitter *e, const micro_op *u, int to, place from, bool is_part);
 /* Returns the register of the outcome: a mask where there are those, and else `spare`. */

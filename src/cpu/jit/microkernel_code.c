@@ -271,8 +271,8 @@ static void finish_row(generator *g, int row, bool has_tail)
             move_to_row(g, i, row);
         }
     for (int i = 0; i < g->vectors; i++)
-        emit_body(e,
-                  (body_instance){i, has_tail && i == g->vectors - 1, {sum_register(g, row, i)}});
+        emit_body(
+            e, &(body_instance){i, has_tail && i == g->vectors - 1, {sum_register(g, row, i)}}, 1);
 }
 
 static void emit_tile(generator *g, bool has_tail)

@@ -5,6 +5,7 @@
 #include "cpu/jit/emitter.h"
 
 enum { UNROLL = 4, MOST_STRAIGHT_VECTORS = 8, MOST_UNROLLED_UOPS = 192 };
+enum { LONG_BODY = 24 }; /* whose chain of latencies the processor cannot see past */
 
 static const gpr ROWS_LEFT = RSI, COLUMNS = RDX, COLUMN = RCX, END_OF_UNROLLED = R8,
                  END_OF_WHOLE = R9;
@@ -95,12 +96,16 @@ static void store_row_totals(generator *g)
 
 static void emit_vectors(generator *g, int count, bool ends_row, int copy)
 {
-    for (int vector = 0; vector < count; vector++)
-        emit_body(&g->e,
-                  (body_instance){vector,
-                                  ends_row && g->form.tail && vector == count - 1,
-                                  {0},
-                                  g->sets ? g->totals[(copy * count + vector) % g->sets] : NULL});
+    const int whole = count - (ends_row && g->form.tail);
+    for (int first = 0, taken; first < count; first += taken) {
+        body_instance instances[MOST_INTERLEAVED];
+        taken = (int)max64(min64(g->e.interleaved, whole - first), 1);
+        for (int i = 0, vector = first; i < taken; i++, vector++)
+            instances[i] = (body_instance){
+                vector, vector == whole,
+                .totals = g->sets ? g->totals[(copy * count + vector) % g->sets] : NULL};
+        emit_body(&g->e, instances, taken);
+    }
 }
 
 /* Returns a label that is taken unless the column is before `end`. */
@@ -200,9 +205,10 @@ static status generate(assembler *a, const void *subject, int positions[MAX_FUNC
     NEW(generator, g);
     g->form = request->form;
     g->copies = 1;
-    g->unroll = (request->body->count > MOST_UNROLLED_UOPS / UNROLL) ? 1 : UNROLL;
+    g->unroll = (request->body->count > MOST_UNROLLED_UOPS / UNROLL) ? MOST_INTERLEAVED : UNROLL;
     emitter *e = &g->e;
     *e = (emitter){a, request->body, 0, g->form.tail, .is_indexed = !g->form.straight};
+    e->interleaved = request->body->count >= LONG_BODY ? MOST_INTERLEAVED : 1;
     emitter_begin(e);
     emitter_assign_bases(e, ALONG_COLUMNS, bases, COUNT(bases) - 2 * e->is_indexed);
     const int reserved = place_totals(g);

@@ -337,7 +337,7 @@ static void emit_epilogue(generator *g)
         if (g->f.has_second_input && !g->finds_argmax)
             count_taps_inside(g, row);
         const int second = g->finds_argmax ? g->f.block + row : g->value;
-        emit_body(e, (body_instance){0, g->is_tail, {row, second}});
+        emit_body(e, &(body_instance){0, g->is_tail, {row, second}}, 1);
     }
 }
 

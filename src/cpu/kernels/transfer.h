@@ -282,7 +282,8 @@ INLINE void interleave_as(dtype type, int elements, const patch *from, word_elem
             for (int i = 0; i < KERNEL_VECTORS; i++)
                 ((words *)out)[i] = make_word(type, elements, start + i * LANES * size_of(type),
                                               (word_elements){elements, of.apart});
-        } else if (size.columns >= LANES) {
+        } else if (size.columns >= LANES || (row + 1 < size.rows && p.down >= LANES)) {
+            /* A short row may read on, towards the next. */
             for (int next = 0; next < size.columns; next += LANES) {
                 const int column = within_row(next, size.columns);
                 *(words *)(out + column) =

@@ -40,13 +40,26 @@ static bool is_across(const operation *op)
     return op->settings.algorithm == dnnl_lrn_across_channels;
 }
 
-static neighbourhood neighbourhood_of(const operation *op)
+static bool has_only_channel_blocks(const operation *op)
+{
+    for (int i = 0; i < op->argument_count; i++) {
+        const tensor *t = &op->arguments[i]->tensor;
+        for (int j = 0; j < t->block_count; j++)
+            if (t->block_axes[j] != 1)
+                return false;
+    }
+    return true;
+}
+
+static neighbourhood neighbourhood_of(const operation *op, int temporaries)
 {
     neighbourhood n = {operand_of(op, DNNL_ARG_SRC)};
     const int64_t reach = (op->settings.local_size - 1) / 2;
     for (int axis = 1; axis < n.model.rank; axis++)
         if ((axis == 1) == is_across(op))
             n.reach[axis] = min64(reach, n.model.dims[axis] - 1);
+    if (has_only_channel_blocks(op))
+        cut_into_chunks(&n, temporaries, op->layouts.near_cache);
     return n;
 }
 
@@ -58,12 +71,14 @@ static double term_weight(const operation *op)
     return op->settings.alpha / pow((double)op->settings.local_size, axes);
 }
 
+/* Begins the chunks. */
 static status copy_source(const operation *op, stage_list *l, const neighbourhood *n, operand *copy)
 {
     const dtype type = n->model.type;
     TRY(reserve_bordered(l, n, type == dnnl_f16 || type == dnnl_bf16 ? type : working_type(op),
                          copy));
-    return lower_copy(l, *copy, n->model);
+    begin_chunks(l, n);
+    return lower_copy(l, *copy, chunk_of(l, n, operand_of(op, DNNL_ARG_SRC)));
 }
 
 static ir_value times(expression *e, ir_value x, ir_value y)
@@ -159,16 +174,18 @@ static status lower_without_neighbours(const operation *op, stage_list *l, int t
 
 static status lower_forward_images(const operation *op, stage_list *l)
 {
-    const neighbourhood n = neighbourhood_of(op);
+    const neighbourhood n = neighbourhood_of(op, 1);
     if (op->settings.alpha == 0 || operand_elements(&n.model) == 0)
         return lower_without_neighbours(op, l, DNNL_ARG_DST, DNNL_ARG_SRC);
     operand source;
     TRY(copy_source(op, l, &n, &source));
     NEW(expression, e);
     const normalized y = begin_normalized(e, op, &n, source);
-    expression_store(e, at_centre(e, operand_of(op, DNNL_ARG_DST)),
+    expression_store(e, at_centre(e, chunk_of(l, &n, operand_of(op, DNNL_ARG_DST))),
                      finish_power(e, op, y.x_times_r, y.r));
-    return lower_over_neighbours(l, e, &n);
+    TRY(lower_over_neighbours(l, e, &n));
+    end_chunks(l, &n);
+    return dnnl_success;
 }
 
 typedef struct {
@@ -187,17 +204,18 @@ static ir_value gradient_term(expression *e, const neighbourhood *n, int tap, co
  * times their r and this element's x). */
 static status lower_backward_images(const operation *op, stage_list *l)
 {
-    const neighbourhood n = neighbourhood_of(op);
+    const neighbourhood n = neighbourhood_of(op, 4);
     if (op->settings.alpha == 0 || operand_elements(&n.model) == 0)
         return lower_without_neighbours(op, l, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST);
     gradient_terms t;
-    TRY(copy_source(op, l, &n, &t.source));
     TRY(reserve_bordered(l, &n, working_type(op), &t.r));
     TRY(reserve_bordered(l, &n, working_type(op), &t.shared));
+    TRY(copy_source(op, l, &n, &t.source));
     const operand direct = operand_temporary_like(l, working_type(op), &n.model);
     NEW(expression, e);
     const normalized y = begin_normalized(e, op, &n, t.source);
-    const ir_value dy = expression_load(e, at_centre(e, operand_of(op, DNNL_ARG_DIFF_DST)));
+    const ir_value dy =
+        expression_load(e, at_centre(e, chunk_of(l, &n, operand_of(op, DNNL_ARG_DIFF_DST))));
     const ir_value g = finish_power(e, op, times(e, dy, y.r), y.r);
     expression_store(e, at_centre(e, direct), g);
     expression_store(e, at_centre(e, t.r), y.r);
@@ -209,8 +227,10 @@ static status lower_backward_images(const operation *op, stage_list *l)
                                                2 * op->settings.beta * term_weight(op));
     const ir_value dx =
         expression_apply(e, IR_sub, expression_load(e, at_centre(e, direct)), indirect);
-    expression_store(e, at_centre(e, operand_of(op, DNNL_ARG_DIFF_SRC)), dx);
-    return lower_over_neighbours(l, e, &n);
+    expression_store(e, at_centre(e, chunk_of(l, &n, operand_of(op, DNNL_ARG_DIFF_SRC))), dx);
+    TRY(lower_over_neighbours(l, e, &n));
+    end_chunks(l, &n);
+    return dnnl_success;
 }
 
 static status lower_forward(const operation *op, stage_list *l)

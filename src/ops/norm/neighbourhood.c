@@ -1,5 +1,6 @@
 #include "ops/norm/neighbourhood.h"
 
+#include "core/integers.h"
 #include "ops/lowering.h"
 
 /* A program has room for so many, twice over. */
@@ -21,6 +22,47 @@ static int64_t count_neighbours(const neighbourhood *n)
 static bool is_unrolled(const neighbourhood *n)
 {
     return count_neighbours(n) <= MOST_UNROLLED_TAPS;
+}
+
+void cut_into_chunks(neighbourhood *n, int copies, int64_t bytes)
+{
+    double needed = copies * (double)sizeof(float);
+    for (int axis = 0; axis < n->model.rank; axis++)
+        needed *= (double)(n->model.dims[axis] + 2 * n->reach[axis]);
+    const int64_t fewest = bytes ? (int64_t)(needed / (double)bytes) + 1 : 1;
+    for (int axis = 0; axis < n->model.rank && fewest > 1; axis++) {
+        const int64_t length = axis == 1 || n->reach[axis] ? 1 : n->model.dims[axis];
+        for (int64_t chunks = fewest; chunks <= min64(length, 3 * fewest); chunks++)
+            if (length % chunks == 0) {
+                n->chunk_axis = axis;
+                n->chunks = chunks;
+                n->model.dims[axis] /= chunks;
+                return;
+            }
+    }
+}
+
+void begin_chunks(stage_list *l, const neighbourhood *n)
+{
+    if (n->chunks)
+        stages_begin_loop(l, n->chunks);
+}
+
+void end_chunks(stage_list *l, const neighbourhood *n)
+{
+    if (n->chunks)
+        stages_end_loop(l);
+}
+
+operand chunk_of(stage_list *l, const neighbourhood *n, operand whole)
+{
+    const int axis = n->chunk_axis;
+    if (!n->chunks)
+        return whole;
+    operand chunks = whole;
+    chunks.strides[axis] *= whole.dims[axis] = n->model.dims[axis];
+    whole.slot = operand_in_loop(l, chunks, axis, false).slot;
+    return whole;
 }
 
 status reserve_bordered(stage_list *l, const neighbourhood *n, dtype type, operand *out)

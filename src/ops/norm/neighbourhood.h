@@ -8,7 +8,17 @@
 typedef struct {
     operand model; /* gives the dimensions and the order of axes in memory */
     int64_t reach[MAX_OPERAND_RANK];
+    int chunk_axis;
+    int64_t chunks; /* unless 0, the model is one of so many parts along that axis */
 } neighbourhood;
+
+/* Makes the model a chunk, if that brings `copies` bordered temporaries into `bytes` of cache. */
+void cut_into_chunks(neighbourhood *n, int copies, int64_t bytes);
+/* The stages between these two run for each chunk. */
+void begin_chunks(stage_list *l, const neighbourhood *n);
+void end_chunks(stage_list *l, const neighbourhood *n);
+/* There, the current chunk of a whole tensor. */
+operand chunk_of(stage_list *l, const neighbourhood *n, operand whole);
 
 /* Scratch memory of the model's shape, inside a border of zeros. */
 status reserve_bordered(stage_list *l, const neighbourhood *n, dtype type, operand *out);

@@ -116,8 +116,10 @@ static int64_t shape_k_blocks(contract_task *t)
     while (lies_by_rows && columns < min64(t->columns, MAX_K_BLOCK_COLUMNS) &&
            2 * columns * t->rows <= room)
         columns *= 2;
+    /* With few rows, what is packed should be used before it leaves the first level of cache. */
+    const int64_t words = t->packs && t->rows <= FEW_ROWS ? K_BLOCK_SIZE / 4 : K_BLOCK_SIZE;
     t->block_k =
-        (int)round_up(ceil_div(k_size, ceil_div(k_size, K_BLOCK_SIZE / columns)), t->amx ? 16 : 8);
+        (int)round_up(ceil_div(k_size, ceil_div(k_size, words / columns)), t->amx ? 16 : 8);
 
     /* A single K-block keeps no sums in memory, so it can be wide too, and write the output in long
      * runs. */
