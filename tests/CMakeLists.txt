@@ -80,6 +80,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
 foreach(source IN LISTS test_sources)
     add_test_program("${source}")
 endforeach()
+target_link_options(test_internal_amx_tiles PRIVATE LINKER:--wrap=choose_kernels,--wrap=choose_amx_kernels)
 set_tests_properties(onednn_primitives PROPERTIES COST 2)
 set_property(TEST small_stack_cpu APPEND PROPERTY ENVIRONMENT OMP_STACKSIZE=64K)
 set_tests_properties(harness PROPERTIES ENVIRONMENT "VERDICT=${CMAKE_CURRENT_SOURCE_DIR}/verdict.sh")

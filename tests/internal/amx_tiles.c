@@ -1,9 +1,10 @@
-/* The loop over AMX's tiles, on an emulation of its instructions, so that any processor tests it.
- * One that has AMX also runs every other test on it. */
+/* AMX on an emulation of its instructions: its loop on any processor, and whole products on one
+ * with AVX-512 and VNNI. One that has AMX also runs every other test on it. */
 #include "cpu/kernels/kernels.h"
+#include "describe.h"
 #include "support/random.h"
-#include "support/unit.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum { SIDE = 16, MOST_DEPTH = 70, PITCH = 5 * SIDE };
@@ -16,7 +17,7 @@ typedef union {
     int8_t s8[4];
 } tile_word;
 
-static tile_word tiles[8][SIDE][SIDE];
+static _Thread_local tile_word tiles[8][SIDE][SIDE];
 
 static void load_tile(int tile, const void *from, int64_t pitch)
 {
@@ -90,8 +91,9 @@ static void check_product(rng *r, amx_product kind, int rows, int depth)
             a[i][k] = random_word(r, kind);
             b[k][i] = random_word(r, kind);
         }
-    multiply_tiles(kind, rows > SIDE, (const char *)a, sizeof *a, (const float *)b, depth,
-                   &(lookahead){0}, (float *)sums);
+    const brgemm_args args = {(const char *)a, (const int64_t[]){0, sizeof *a},
+                              .b = (const float *)b, .segments = &(segment){.k_size = depth}};
+    multiply_on_tiles(kind, &args, (extent){rows, 2 * SIDE}, 0, (float *)sums);
     for (int m = 0; m < rows; m++)
         for (int n = 0; n < 2 * SIDE; n++) {
             tile_word expected = {0};
@@ -110,8 +112,108 @@ static void tiles_give_every_sum(void **state)
             check_product(&r, kind, depth % 3 ? AMX_ROWS : SIDE, depth);
 }
 
+static atomic_int sessions;
+
+static void count_session(void)
+{
+    sessions++;
+}
+
+/* The linker sends the library's calls here. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+kernel_set __real_choose_kernels(void), __wrap_choose_kernels(void);
+const amx_kernel_set *__wrap_choose_amx_kernels(void);
+
+kernel_set __wrap_choose_kernels(void)
+{
+    kernel_set set = __real_choose_kernels();
+    set.has_bf16 = true;
+    return set;
+}
+
+const amx_kernel_set *__wrap_choose_amx_kernels(void)
+{
+    static const amx_kernel_set emulated = {count_session, count_session, multiply_on_tiles};
+    return &emulated;
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+static void fill(dnnl_memory_t memory, const_dnnl_memory_desc_t desc, rng *r)
+{
+    dnnl_data_type_t type;
+    tile_word *words;
+    assert_ok(dnnl_memory_desc_query(desc, dnnl_query_data_type, &type));
+    assert_ok(dnnl_memory_get_data_handle(memory, (void **)&words));
+    for (size_t i = 0; i < dnnl_memory_desc_get_size(desc) / sizeof *words; i++)
+        words[i] = random_word(r, type == dnnl_bf16 ? AMX_BF16 : AMX_S8_S8);
+}
+
+/* Runs the first implementation and the last, which is the reference. Consumes `pd`. */
+static void compare_with_reference(dnnl_stream_t stream, dnnl_engine_t engine,
+                                   dnnl_primitive_desc_t pd)
+{
+    dnnl_exec_arg_t args[] = {{DNNL_ARG_SRC}, {DNNL_ARG_WEIGHTS}, {DNNL_ARG_DST}};
+    const_dnnl_memory_desc_t desc;
+    rng r = {2};
+    for (int i = 0; i < LENGTH(args); i++) {
+        desc = dnnl_primitive_desc_query_md(pd, dnnl_query_exec_arg_md, args[i].arg);
+        assert_ok(dnnl_memory_create(&args[i].memory, desc, engine, ALLOCATE));
+        fill(args[i].memory, desc, &r);
+    }
+    const size_t size = dnnl_memory_desc_get_size(desc);
+    char *results[] = {test_malloc(size), test_malloc(size)};
+    for (int i = 0; i < LENGTH(results); i++) {
+        dnnl_primitive_t primitive;
+        sessions = 0;
+        assert_ok(dnnl_primitive_create(&primitive, pd));
+        assert_ok(dnnl_memory_set_data_handle(args[2].memory, results[i]));
+        assert_ok(dnnl_primitive_execute(primitive, stream, LENGTH(args), args));
+        assert_int_equal(sessions > 0, i == 0);
+        dnnl_primitive_destroy(primitive);
+        while (dnnl_primitive_desc_next_impl(pd) == dnnl_success)
+            continue;
+    }
+    assert_memory_equal(results[0], results[1], size);
+    for (int i = 0; i < LENGTH(args); i++)
+        dnnl_memory_destroy(args[i].memory);
+    test_free(results[0]);
+    test_free(results[1]);
+    dnnl_primitive_desc_destroy(pd);
+}
+
+static void products_are_exact(void **state)
+{
+    (void)state;
+    if (choose_kernels().lanes != MAX_LANES || !choose_kernels().has_vnni)
+        skip();
+    dnnl_engine_t engine;
+    dnnl_stream_t stream;
+    dnnl_primitive_desc_t pd;
+    assert_ok(dnnl_engine_create(&engine, dnnl_cpu, 0));
+    assert_ok(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags));
+#define CHECK(source, weights, result, k)                                                   \
+    assert_ok(dnnl_matmul_primitive_desc_create(&pd, engine, DESC(source, ab, 45, k),       \
+                                                DESC(weights, ab, k, 150), NULL,            \
+                                                DESC(result, ab, 45, 150), NULL));          \
+    compare_with_reference(stream, engine, pd);                                             \
+    assert_ok(dnnl_convolution_forward_primitive_desc_create(                               \
+        &pd, engine, dnnl_forward_inference, dnnl_convolution_direct,                       \
+        DESC(source, nhwc, 2, (k) / 8, 7, 6), DESC(weights, hwio, 72, (k) / 8, 3, 3), NULL, \
+        DESC(result, nhwc, 2, 72, 7, 6), ones, none, ones, ones, NULL));                    \
+    compare_with_reference(stream, engine, pd)
+    const dnnl_dims_t ones = {1, 1}, none = {0};
+    CHECK(u8, s8, s32, 160);
+    CHECK(s8, s8, f32, 2144);
+    CHECK(bf16, bf16, f32, 96);
+    CHECK(bf16, bf16, bf16, 1120);
+#undef CHECK
+    dnnl_stream_destroy(stream);
+    dnnl_engine_destroy(engine);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(tiles_give_every_sum)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(tiles_give_every_sum),
+                                       cmocka_unit_test(products_are_exact)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,8 @@
 /* What the random problems of engines.c do not show of the CPU's vector implementations: that they
  * are chosen, how accurate their functions are, and that threads change no bit. */
 #include "cpu/implementations.h"
+#include "describe.h"
 #include "support/random.h"
-#include "support/unit_objects.h"
 
 #include <math.h>
 #include <omp.h>
@@ -49,22 +49,6 @@ static void job_free(job *j)
         dnnl_memory_destroy(j->args[i].memory);
     dnnl_primitive_destroy(j->primitive);
 }
-
-/* Each lasts until a few more have been made. */
-static dnnl_memory_desc_t describe(dnnl_data_type_t type, dnnl_format_tag_t tag, int rank,
-                                   const int64_t *dims)
-{
-    enum { KEPT = 4 };
-    static dnnl_memory_desc_t recent[KEPT];
-    static int count;
-    dnnl_memory_desc_t *desc = &recent[count++ % KEPT];
-    dnnl_memory_desc_destroy(*desc);
-    assert_ok(dnnl_memory_desc_create_with_tag(desc, rank, dims, type, tag));
-    return *desc;
-}
-#define DESC(type, tag, ...)                                              \
-    describe(dnnl_##type, dnnl_##tag, LENGTH(((int64_t[]){__VA_ARGS__})), \
-             (dnnl_dims_t){__VA_ARGS__})
 
 static double gelu(double x)
 {
@@ -135,8 +119,7 @@ static job batch_statistics(void)
     return job_from(pd, "vector_split_reduce");
 }
 
-/* The thread count moves the edge between the blocks whose epilogue the microkernel runs and the
- * last block, whose epilogue it does not. */
+/* The thread count moves the edges of its blocks, and so the heights and widths of its tiles. */
 static job thin_product(void)
 {
     dnnl_post_ops_t post_ops;

@@ -84,6 +84,9 @@ static int with_nan(const sweep *c, problem *p, findings *found)
 
 static int with_infinity(const sweep *c, problem *p, findings *found)
 {
+    /* Far from 0, this derivative underflows in f32 alone, and infinity times it is then NaN. */
+    if (p->algorithm == dnnl_eltwise_gelu_tanh && problem_operand(p, DNNL_ARG_DIFF_DST))
+        return 0;
     return plant(c, p, p->number % 2 ? -INFINITY : INFINITY, found);
 }
 
@@ -214,6 +217,13 @@ static int with_misalignment(const sweep *c, problem *p, findings *found)
     return check_values(c, p, found);
 }
 
+static int at_end_of_page(const sweep *c, problem *p, findings *found)
+{
+    for (int i = 0; i < p->operand_count; i++)
+        p->operands[i].ends_page = true;
+    return check_values(c, p, found);
+}
+
 static bool has_nan(const problem *p, const contents *outputs)
 {
     for (int o = 0; o < p->operand_count; o++)
@@ -262,6 +272,7 @@ static const struct edge_case {
     {"elements past 2^31", with_far_elements},
     {"pointers aligned to their element", with_misalignment},
     {"an empty axis", with_empty_axis},
+    {"tensors that end a page", at_end_of_page}, /* last, since GPUs leave it out */
 };
 
 /* A form costs a GPU engine two or three compiles, which is nearly all of its time. */
@@ -270,6 +281,8 @@ static double count_forms(const settings *s, int edge_case, int number, const de
     const family *f = families[number];
     if (edge_cases[edge_case].check == with_misalignment && !d->handles_are_addresses)
         return 0;
+    if (edge_cases[edge_case].check == at_end_of_page)
+        return d->engine == d->host && !f->needs_matrix_units ? 12 : 0;
     if (f->needs_matrix_units)
         return d->has_matrix_units ? 1 : 0;
     if (d->engine == d->host)
@@ -277,7 +290,7 @@ static double count_forms(const settings *s, int edge_case, int number, const de
     if (s->only_family)
         return 1;
     /* Each family gets one edge case, and another with another seed. */
-    const bool has_turn = (number + s->seed) % LENGTH(edge_cases) == (unsigned)edge_case;
+    const bool has_turn = (number + s->seed) % (LENGTH(edge_cases) - 1) == (unsigned)edge_case;
     return !has_turn ? 0 : !d->is_processor ? 1 : is_slow(d) ? 0 : ONE_PROBLEM / 4;
 }
 

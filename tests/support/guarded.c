@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     GUARD_BYTES = 4096,
@@ -102,13 +104,24 @@ static void paint_image(guarded *g, const double *values)
     }
 }
 
-static dnnl_status_t upload_image(guarded *g, dnnl_engine_t engine)
+/* Generated code is hidden from the sanitizers, so only a fault shows that it reads too far. */
+static void *map_before_fence(guarded *g)
+{
+    const size_t page = sysconf(_SC_PAGESIZE), room = (g->size + page - 1) / page * page;
+    g->pages_size = room + page;
+    g->pages =
+        mmap(NULL, g->pages_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (g->pages == MAP_FAILED || mprotect(g->pages + room, page, PROT_NONE) != 0)
+        abort();
+    return g->pages + room - g->size;
+}
+
+static dnnl_status_t upload_image(guarded *g, dnnl_engine_t engine, void *handle)
 {
     dnnl_memory_desc_t bytes;
     RETURN_UNLESS_OK(
         g->lib->memory_desc_create_with_tag(&bytes, 1, (dnnl_dims_t){g->size}, dnnl_u8, dnnl_a));
-    const dnnl_status_t status = g->lib->memory_create(
-        &g->buffer, bytes, engine, DNNL_MEMORY_ALLOCATE); // NOLINT(performance-no-int-to-ptr)
+    const dnnl_status_t status = g->lib->memory_create(&g->buffer, bytes, engine, handle);
     g->lib->memory_desc_destroy(bytes);
     RETURN_UNLESS_OK(status);
     void *mapped;
@@ -127,11 +140,11 @@ dnnl_status_t guarded_create(guarded *g, const device *d, const operand *o,
     g->end = g->start + d->lib->memory_desc_get_size(desc);
     if (!g->is_opaque)
         RETURN_UNLESS_OK(locate_elements(g, o, desc));
-    g->size = g->end + GUARD_BYTES;
+    g->size = g->end + (o->ends_page ? 0 : GUARD_BYTES);
     paint_image(g, values);
-    RETURN_UNLESS_OK(upload_image(g, operand_engine(o, d)));
-
-    void *handle;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    void *handle = o->ends_page ? map_before_fence(g) : DNNL_MEMORY_ALLOCATE;
+    RETURN_UNLESS_OK(upload_image(g, operand_engine(o, d), handle));
     RETURN_UNLESS_OK(d->lib->memory_get_data_handle(g->buffer, &handle));
     return d->lib->memory_create(&g->memory, desc, operand_engine(o, d), (char *)handle + g->start);
 }
@@ -192,6 +205,8 @@ void guarded_destroy(guarded *g)
         g->lib->memory_destroy(g->memory);
     if (g->buffer)
         g->lib->memory_destroy(g->buffer);
+    if (g->pages)
+        munmap(g->pages, g->pages_size);
     free(g->offsets);
     free(g->padded_offsets);
     free(g->image);

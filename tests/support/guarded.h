@@ -15,6 +15,8 @@ typedef struct {
     int64_t count, padded_count;
     int64_t *offsets, *padded_offsets; /* from `start`, in elements, in row-major order */
     uint8_t *image;                    /* the buffer as it was filled */
+    char *pages; /* unless null, they hold the buffer, and the last cannot be touched */
+    size_t pages_size;
 } guarded;
 
 /* Holds `values`, or poison where that is null. An operand of rank 0 is opaque. Destroy `g` even

@@ -124,7 +124,7 @@ problem problem_simplified(const problem *p)
     plain.fpmath = dnnl_fpmath_mode_strict;
     plain.user_scratchpad = false;
     for (operand *o = plain.operands; o < plain.operands + plain.operand_count; o++) {
-        o->in_place = o->on_host = o->misaligned = false;
+        o->in_place = o->on_host = o->misaligned = o->ends_page = false;
         if (!o->layout_is_fixed)
             o->layout = (layout){o->plainest_tag};
         const bool keeps_type =

@@ -35,6 +35,7 @@ typedef struct {
     bool layout_is_fixed; /* by the API, since no descriptor tells the primitive about it */
     bool in_place;        /* an input that lives in the memory of problem_result() */
     bool on_host;         /* on the CPU engine, whichever engine runs the primitive */
+    bool ends_page;       /* on the host, before memory that cannot be read */
     bool misaligned;      /* its address is a multiple of its element's size and no more */
 } operand;
 

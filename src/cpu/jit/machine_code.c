@@ -85,3 +85,8 @@ status machine_code_create(digest key, int lanes, code_generator *generate, cons
     free(a.bytes);
     return result;
 }
+
+size_t share_of_code(const machine_code *code)
+{
+    return code ? code->size / max64(code->shared.references - 1, 1) : 0;
+}

@@ -25,5 +25,8 @@ typedef status code_generator(struct assembler *a, const void *subject,
 status machine_code_create(digest key, int lanes, code_generator *generate, const void *subject,
                            machine_code **out);
 
+/* One user's share of its bytes, for a bounded cache to count. `code` may be null. */
+size_t share_of_code(const machine_code *code);
+
 /* Whether the system lets this process make memory executable. */
 bool may_generate_code(void);

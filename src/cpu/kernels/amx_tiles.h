@@ -71,3 +71,16 @@ INLINE void multiply_tiles(amx_product kind, bool is_tall, const char *a, int64_
     }
     MEMORY_IS_SETTLED();
 }
+
+static void multiply_on_tiles(amx_product kind, const brgemm_args *p, extent size, int column,
+                              float *sums)
+{
+    const char *a = p->a + p->row_offsets[0] + p->segments->a;
+    const int64_t pitch = p->row_offsets[1] - p->row_offsets[0];
+    const float *b = p->b + column / WIDEST_PANEL * p->panel_stride + p->segments->b * WIDEST_PANEL;
+    lookahead ahead = p->ahead;
+    ahead.start += column / WIDEST_PANEL * ahead.pitch;
+    for (int part = 0; part < size.columns; part += 2 * AMX_SIDE)
+        multiply_tiles(kind, size.rows > AMX_SIDE, a, pitch, b + part, p->segments->k_size, &ahead,
+                       sums + part);
+}

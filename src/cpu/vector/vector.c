@@ -77,7 +77,7 @@ status add_vector_task(planner *p, vector_task *t, size_t size, status so_far)
     for (int i = 0; i < MAX_PROGRAMS && t->programs[i]; i++)
         held += tile_program_size(t->programs[i]);
     for (int i = 0; i < MAX_MICROKERNELS; i++)
-        held += t->code[i] ? t->code[i]->size : 0;
+        held += share_of_code(t->code[i]);
     plan_add_task(p, memcpy(copy, t, size), held);
     return dnnl_success;
 }

@@ -265,6 +265,6 @@ size_t tile_program_size(const tile_program *r)
 {
     size_t size = sizeof *r + r->length * sizeof *r->code;
     for (int i = 0; i < r->loop_count + r->chain_count; i++)
-        size += sizeof *r->loops + (r->loops[i].code ? r->loops[i].code->size : 0);
+        size += sizeof *r->loops + share_of_code(r->loops[i].code);
     return size;
 }
