@@ -14,8 +14,10 @@ static bool grow(assembler *a, int size)
     const int capacity = 2 * (a->size + size) + 4096;
     uint8_t *larger = a->is_out_of_memory ? NULL : realloc(a->bytes, capacity);
     a->is_out_of_memory = !larger;
-    if (larger)
-        *a = (assembler){a->lanes, larger, a->size, capacity};
+    if (larger) {
+        a->bytes = larger;
+        a->capacity = capacity;
+    }
     return larger;
 }
 

@@ -27,8 +27,7 @@ typedef struct {
 uop begin_epilogue(loop_body *b, const kernel_set *k, const microkernel_request *request);
 
 /* Without the `body` of an epilogue, it stores whole vectors of sums at pointer SUMS. The caller
- * releases
- * `*owned`, which may be null, once it needs the microkernel no more. */
+ * releases `*owned`, which may be null, once it needs the microkernel no more. */
 status microkernel_create(const kernel_set *k, const microkernel_request *request,
                           const loop_body *body, microkernel *out, machine_code **owned);
 

@@ -34,9 +34,9 @@ typedef struct {
     int sets, totals[MOST_STRAIGHT_VECTORS][IR_MAX_REDUCTIONS];
 } generator;
 
-#define FOR_REDUCTIONS(u, b)                                                  \
-    for (const micro_op *u = (b)->uops + 1; u <= (b)->uops + (b)->count; u++) \
-        if (u->kind == UOP_REDUCE)
+#define FOR_REDUCTIONS(u, b)                                                        \
+    for (const micro_op *(u) = (b)->uops + 1; (u) <= (b)->uops + (b)->count; (u)++) \
+        if ((u)->kind == UOP_REDUCE)
 
 /* Returns how many registers they take. */
 static int place_totals(generator *g)
@@ -178,7 +178,7 @@ static int emit_function(generator *g)
         clear_totals(g);
 
     const int row = a->size;
-    int exits[MOST_STRAIGHT_VECTORS];
+    int exits[MOST_STRAIGHT_VECTORS] = {0};
     for (int copy = 0; copy < g->copies; copy++) {
         emit_hoisted(e, ALONG_ROWS);
         if (!g->keeps_columns)

@@ -192,13 +192,13 @@ INLINE void reduce_windows_as(window_op op, bool finds_argmax, const window_rows
     const bool is_f32 = finds_argmax || op == WINDOW_ARGMAX_SUM || w->source.type == dnnl_f32;
     const int height = finds_argmax ? 2 : WINDOW_ROWS;
     const window_form tall = {op, finds_argmax, true, height, .lanes = LANES},
-                      tall_converted = {op, .rows = height, .lanes = LANES},
                       one_row = {op, finds_argmax, is_f32, 1, .lanes = LANES};
     int row = 0;
     if (is_f32)
         row = reduce_rows_of_blocks(tall, WINDOW_VECTORS, w, 0, size, out, pitch);
     else if (!GENERATES_CODE) /* which takes the common cases */
-        row = reduce_rows_of_blocks(tall_converted, WINDOW_VECTORS, w, 0, size, out, pitch);
+        row = reduce_rows_of_blocks((window_form){op, .rows = height, .lanes = LANES},
+                                    WINDOW_VECTORS, w, 0, size, out, pitch);
     reduce_rows_of_blocks(one_row, VECTORS_OF_ONE_ROW, w, row, size, out, pitch);
 }
 

@@ -54,12 +54,22 @@ static inline bool sums_integers(const contract_step *c)
     return dtype_is_byte(c->a.type) && dtype_is_byte(c->b.type);
 }
 
+static inline bool has_one_k_block(const contract_task *t)
+{
+    return t->slice_words <= t->block_k &&
+           count_taps(t->product.spatial, t->product.spatial_rank) <= MAX_SEGMENTS;
+}
+
 /* The format in which an instruction takes such operands as they are, or else WORD_F32. */
 word_format native_format(dtype a, dtype b);
 
 /* For a step whose types the vector implementations take. If it `keeps_bits`,
  * the epilogue gets integer sums unconverted. Several `slices` lie along its first axis. */
 status plan_product(planner *p, const step *s, int slices, bool keeps_bits);
+
+/* Both may decline an epilogue in the kernel. The blocks are cut between them. */
+status create_product_epilogue(contract_task *t, const step *s, tile_request request);
+status create_microkernels(contract_task *t);
 
 /* Whether a convolution with channels first is the product of its weights and each image. */
 bool multiplies_images(const step *s);

@@ -72,6 +72,9 @@ void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out
     int64_t place[1 + MAX_SPATIAL_RANK];
     unravel(first, t->row_dims, 1 + rank, place);
     out->class_count = 0;
+    out->start = 0;
+    for (int i = 0; i <= rank; i++)
+        out->start += place[i] * t->row_steps[i];
     for (int row = 0; row < count; row += end++->count) {
         *end = find_run(t, place, count - row, out);
         out->classes[end->class_number].count += end->count;
@@ -88,7 +91,6 @@ void sort_rows(const contract_task *t, int64_t first, int count, block_rows *out
         c->a.strides[c->batch_rank + rank] * (rank ? c->spatial[rank - 1].stride : 1);
     const int apart = (int)t->row_steps[rank];
     out->first = first;
-    out->start = runs->number;
     int64_t next = 0;
     for (const row_run *run = runs; run < end; run++) {
         row_class *home = &out->classes[run->class_number];

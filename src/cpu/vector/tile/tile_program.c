@@ -377,9 +377,11 @@ void tile_program_repeat(const tile_program *r, const bindings *buffers, const v
                          int axis, int64_t count)
 {
     const fused_loop *loop = r->loops;
-    loop_pointer first[MAX_POINTERS], pointers[MAX_POINTERS];
+    loop_pointer first[MAX_POINTERS] = {0}, pointers[MAX_POINTERS];
     int64_t steps[MAX_POINTERS];
-    bool is_aligned = bind_pointers(&(frame){r, buffers, t}, loop, first);
+    tile_ref values[IR_MAX_NODES];
+    const frame f = open_frame(r, buffers, t, values);
+    bool is_aligned = bind_pointers(&f, loop, first);
     for (int j = 0; j < loop->pointer_count; j++) {
         const instruction *i = &r->code[loop->pointers[j].instruction];
         const view *v =

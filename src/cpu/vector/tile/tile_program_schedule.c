@@ -136,7 +136,7 @@ void schedule_instructions(tile_program *r, bool has_loops)
         scatters |= r->code[n].op == IR_SCATTER;
     for (int n = 0; n < r->length; n++)
         r->code[n].fuses = has_loops && can_fuse(r, &r->code[n], scatters);
-    instruction_facts facts[IR_MAX_NODES];
+    instruction_facts facts[IR_MAX_NODES] = {0};
     choose_kept(r, facts, find_levels(r, facts));
     for (int level = 0, next; level < UNUSED; level = next) {
         append_level(r, facts, level);

@@ -37,7 +37,7 @@ copy_lines_of(size_t run, const copy_task *t, const bindings *buffers, int64_t f
         for (int axis = 2; axis < last; axis++)
             from += t->table[t->starts[axis] + index[axis]];
         char *const to = output + view_offset_at(&t->to, index, last);
-        if (from == previous_from)
+        if (previous_to && from == previous_from)
             memcpy(to, previous_to, length * run);
         else
             for (int64_t i = 0; i < length; i++)
