@@ -24,12 +24,16 @@ static int weight_word(dtype a, dtype b)
     return elements_per_word(native_format(a, b)) > 1 ? elements_per_word(native_format(a, b)) : 0;
 }
 
+/* Most of the second level of each thread's cache. */
+static int64_t near_cache(void)
+{
+    return omp_get_max_threads() * (INT64_C(768) << 10);
+}
+
 static layout_preferences preferred_layouts(void)
 {
-    enum { NEAR_BYTES = 768 << 10 }; /* for each thread, in its second level of cache */
     return (layout_preferences){choose_kernels().kernel_columns, weight_word,
-                                .takes_zero_points = true, LONGEST_F32_SUM,
-                                (int64_t)omp_get_max_threads() * NEAR_BYTES};
+                                .takes_zero_points = true, LONGEST_F32_SUM, near_cache};
 }
 
 const backend cpu_backend = {implementations, preferred_layouts};

@@ -164,8 +164,8 @@ typedef struct {
     bool takes_zero_points; /* its steps may have a source_zero_point */
     /* The most taps of a weighted sum whose images each have their own weights. */
     int64_t most_taps_by_image;
-    int64_t
-        near_cache; /* unless 0, temporaries of so many bytes are much faster than larger ones */
+    /* Unless null: temporaries of so many bytes are much faster than larger ones. */
+    int64_t (*near_cache)(void);
 } layout_preferences;
 
 /* Rewrites a step with as few axes as it can have, in the order that memory has them, and

@@ -58,8 +58,8 @@ static neighbourhood neighbourhood_of(const operation *op, int temporaries)
     for (int axis = 1; axis < n.model.rank; axis++)
         if ((axis == 1) == is_across(op))
             n.reach[axis] = min64(reach, n.model.dims[axis] - 1);
-    if (has_only_channel_blocks(op))
-        cut_into_chunks(&n, temporaries, op->layouts.near_cache);
+    if (op->layouts.near_cache && has_only_channel_blocks(op))
+        cut_into_chunks(&n, temporaries, op->layouts.near_cache());
     return n;
 }
 

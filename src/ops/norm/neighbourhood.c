@@ -29,7 +29,7 @@ void cut_into_chunks(neighbourhood *n, int copies, int64_t bytes)
     double needed = copies * (double)sizeof(float);
     for (int axis = 0; axis < n->model.rank; axis++)
         needed *= (double)(n->model.dims[axis] + 2 * n->reach[axis]);
-    const int64_t fewest = bytes ? (int64_t)(needed / (double)bytes) + 1 : 1;
+    const int64_t fewest = (int64_t)(needed / (double)bytes) + 1;
     for (int axis = 0; axis < n->model.rank && fewest > 1; axis++) {
         const int64_t length = axis == 1 || n->reach[axis] ? 1 : n->model.dims[axis];
         for (int64_t chunks = fewest; chunks <= min64(length, 3 * fewest); chunks++)

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { SHORTEST_LINE = 3, BAND_TAPS = 128 };
+enum { SHORTEST_LINE = 3, MANY_TAPS = 256, BAND_TAPS = 48 };
 
 static void build_body(lines_task *t, loop_body *b)
 {
@@ -56,8 +56,8 @@ static bool may_work_in_place(const epilogue *e)
 
 static status describe_form(lines_task *t, const step *s, size_t cache_size)
 {
-    const epilogue *e = &s->epilogue;
     enum { NEAR_SHARE = 32 };
+    const epilogue *e = &s->epilogue;
     const window_step *w = &t->window;
     const int last = w->spatial_rank, size = size_of(w->source.type);
     window_form *f = &t->form;
@@ -72,7 +72,7 @@ static status describe_form(lines_task *t, const step *s, size_t cache_size)
                        ir_has(&e->program, IR_INPUT, 1),
                        w->zero_point.value.type != 0,
                        w->op == WINDOW_WEIGHTED_SUM && !w->is_transposed &&
-                           t->form.multiplies_padding,
+                           largest_integer_sum(s) == 0,
                        ir_has(&e->program, IR_INPUT, 2)};
     const double span = LONGEST_BLOCK * (double)f->axis.stride + fabs((double)f->axis.padding) +
                         (double)f->axis.taps * (double)f->axis.dilation;
@@ -90,17 +90,11 @@ static status describe_form(lines_task *t, const step *s, size_t cache_size)
 
 static void cut_pieces(lines_task *t, const epilogue *e)
 {
-    enum {
-        FEW_IMAGES = 4,
-        FEWEST_PIECES = 16,
-        WIDEST_TILE = 512,
-        STORED_COLUMNS = 64,
-        LARGEST_TILE = 1 << 16
-    };
+    enum { FEWEST_PIECES = 16, WIDEST_TILE = 512, STORED_COLUMNS = 64, LARGEST_TILE = 1 << 16 };
     const tile_program *r = t->base.programs[0];
     const int64_t length = t->form.length, channels = e->dims[r->column_axis];
     const int widest = r->ends_in_kernel                                  ? WIDEST_TILE
-                       : t->band && e->dims[0] >= FEW_IMAGES              ? WIDEST_TILE / 2
+                       : t->band                                          ? TILE_SIZE / MAX_LANES
                        : epilogue_output(e)->strides[r->column_axis] == 1 ? STORED_COLUMNS
                                                                           : MAX_LANES;
     t->tile.columns = fit_tile(1, channels, widest).columns;
@@ -108,16 +102,20 @@ static void cut_pieces(lines_task *t, const epilogue *e)
     const int64_t all_lines = product(e->dims, r->row_axis);
     int64_t rows =
         r->ends_in_kernel ? LARGEST_TILE / t->tile.columns : most_tile_rows(r, t->tile.columns);
-    rows = min64(rows, max64(all_lines * length * t->counts[3] / FEWEST_PIECES, 4 * LONGEST_BLOCK));
+    t->image_lines = all_lines / e->dims[0];
+    /* The lines of one image share their bands, but not at the cost of idle threads. */
+    const int64_t fewest = !t->band ? 4 * LONGEST_BLOCK
+                                    : length * (e->dims[0] * t->counts[3] > 1 ? t->image_lines : 1);
+    rows = min64(rows, max64(all_lines * length * t->counts[3] / FEWEST_PIECES, fewest));
     t->tile.rows = (int)(length <= rows ? length : rows - rows % t->form.block);
     t->counts[2] = ceil_div(length, t->tile.rows);
 
     t->joined = 1;
-    for (int axis = r->row_axis - 1; axis >= 0 && length > 1 && epilogue_can_merge(e, axis) &&
-                                     (axis == r->row_axis - 1 || e->dims[axis + 1] > 1);
+    for (int axis = r->row_axis - 1;
+         axis >= (t->band > 0) && length > 1 && epilogue_can_merge(e, axis) &&
+         (axis == r->row_axis - 1 || e->dims[axis + 1] > 1);
          axis--)
         t->joined *= e->dims[axis];
-    t->image_lines = all_lines / e->dims[0];
     int64_t lines = min64(max64(rows / length, 1), MOST_LINES);
     if (min64(lines, t->image_lines) * t->line_taps > MOST_LINE_TAPS)
         lines = MOST_LINE_TAPS / t->line_taps;
@@ -151,14 +149,12 @@ static status plan_lines(planner *p, const step *given)
     COPY_STEP(s, given);
     const epilogue *e = &s->epilogue;
     TRY(check_lines(s));
-    const bool has_integers = largest_integer_sum(s) > 0;
-    if (has_integers)
+    if (largest_integer_sum(s) > 0)
         work_on_bits(s, false);
-    lines_task t = {
-        {.cpu.run_piece = run_lines}, s->window, .form.multiplies_padding = !has_integers};
+    lines_task t = {{.cpu.run_piece = run_lines}, s->window};
     t.line_taps = count_taps(t.window.spatial, t.window.spatial_rank - 1);
     const int64_t taps = t.window.spatial[t.window.spatial_rank - 1].taps;
-    if (t.window.op == WINDOW_WEIGHTED_SUM && t.line_taps * taps > 2 * BAND_TAPS &&
+    if (t.window.op == WINDOW_WEIGHTED_SUM && t.line_taps * taps > MANY_TAPS &&
         !ir_has(&e->program, IR_INPUT, 1))
         t.band = ceil_div(BAND_TAPS, taps);
     TRY(plan_window_operands(p, s, &t.window, true));
