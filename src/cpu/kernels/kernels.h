@@ -240,6 +240,7 @@ typedef struct {
     void (*add_quantized)(const float *a, const quantized_patch *b, extent size, float *sums);
     /* Rows of one group, into a panel. Weights that lie by columns come as rows of whole words. */
     void (*dequantize)(const quantized_patch *b, extent size, float *out);
+    void (*load_nibbles)(dtype type, const char *from, int count, float *out); /* whole vectors */
     void (*resize)(const resized_line *line, extent size, float *out, int64_t pitch);
     multiply_function *multiply; /* null if it generates code */
     bool generates_code;

@@ -237,3 +237,10 @@ static void dequantize(const quantized_patch *b, extent size, float *out)
     X(u4) X(s4) X(u8) X(s8)
 #undef X
 }
+
+static void load_nibbles(dtype type, const char *from, int count, float *out)
+{
+    for (int i = 0; i < count; i += LANES)
+        *(floats *)(out + i) = type == dnnl_s4 ? decode_quantized(dnnl_s4, from + i / 2)
+                                               : decode_quantized(dnnl_u4, from + i / 2);
+}

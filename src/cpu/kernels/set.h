@@ -29,6 +29,7 @@ const kernel_set KERNEL_SET = {
     .add_scaled_rows = add_scaled_rows,
     .add_quantized = add_quantized,
     .dequantize = dequantize,
+    .load_nibbles = load_nibbles,
     .resize = resize,
     .multiply = MICROKERNEL,
     .generates_code = GENERATES_CODE,

@@ -14,19 +14,14 @@ typedef struct {
     int first_row, rows, first_column, columns;
 } quantized_block;
 
-static void load_nibbles(const uint8_t *bytes, int64_t first, const patch *p, extent size,
-                         float *out, int pitch)
+static void load_nibbles(const kernel_set *k, const char *bytes, int64_t first, const patch *p,
+                         extent size, float *out, int pitch)
 {
     const int sign = p->type == dnnl_s4 ? 8 : 0;
     for (int row = 0; row < size.rows; row++, first += p->down, out += pitch) {
-        const int pairs = p->across == 1 && first % 2 == 0 ? size.columns / 2 : 0;
-        const uint8_t *run = bytes + first / 2;
-#pragma omp simd
-        for (int i = 0; i < pairs; i++) {
-            out[2 * i] = (float)(((run[i] & 15) ^ sign) - sign);
-            out[2 * i + 1] = (float)((run[i] >> 4 ^ sign) - sign);
-        }
-        for (int column = 2 * pairs; column < size.columns; column++) {
+        const int whole = p->across == 1 && first % 2 == 0 ? size.columns & -k->lanes : 0;
+        k->load_nibbles(p->type, bytes + first / 2, whole, out);
+        for (int column = whole; column < size.columns; column++) {
             const int64_t at = first + column * p->across;
             out[column] = (float)(((bytes[at / 2] >> at % 2 * 4 & 15) ^ sign) - sign);
         }
@@ -38,6 +33,7 @@ static group_values load_groups(quantized_block *o, const weight_groups *g, floa
                                 int first, int count, float *out)
 {
     const quantized_task *t = o->task;
+    const kernel_set *k = &t->base.programs[0]->kernels;
     if (!g->k) {
         for (int i = 0; i < o->columns; i++)
             out[i] = if_none;
@@ -52,16 +48,16 @@ static group_values load_groups(quantized_block *o, const weight_groups *g, floa
     const bool has_nibbles = dtype_bits(v->type) == 4;
     patch from = patch_of(v, o->buffers, has_nibbles ? 0 : offset, v->strides[0], v->strides[1]);
     if (has_nibbles && (from.down != 1 || size.rows < MAX_LANES)) {
-        load_nibbles(from.start, offset, &from, size, out, pitch);
+        load_nibbles(k, from.start, offset, &from, size, out, pitch);
         return (group_values){out, varies ? pitch : 0};
     }
     if (has_nibbles) { /* they are read in their own order, and then transposed */
         from = transposed(from);
-        load_nibbles(from.start, offset, &from, (extent){size.columns, size.rows}, o->words,
+        load_nibbles(k, from.start, offset, &from, (extent){size.columns, size.rows}, o->words,
                      size.rows);
         from = (patch){o->words, dnnl_f32, 1, size.rows};
     }
-    t->base.programs[0]->kernels.load(&from, size, out, pitch);
+    k->load(&from, size, out, pitch);
     return (group_values){out, varies ? pitch : 0};
 }
 
