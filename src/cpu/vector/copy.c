@@ -29,6 +29,17 @@ status plan_copy_as(planner *p, dtype type, view *v, const int64_t *dims, int ra
     return plan_step(p, copy);
 }
 
+status plan_zeros(planner *p, const view *v, const int64_t *dims, int rank)
+{
+    NEW(step, fill);
+    epilogue *e = &fill->epilogue;
+    fill->kind = STEP_MAP;
+    e->rank = rank;
+    memcpy(e->dims, dims, rank * sizeof *dims);
+    ir_store(&e->program, epilogue_add_view(e, v), ir_scalar(&e->program, 0));
+    return plan_step(p, fill);
+}
+
 status plan_padded_copy(planner *p, view *v, int64_t *dims, int rank, int64_t before,
                         int64_t length)
 {
@@ -36,15 +47,8 @@ status plan_padded_copy(planner *p, view *v, int64_t *dims, int rank, int64_t be
     drop_repeats(&given, dims, rank - 1);
     view inside = *v = reserve_copy(p, dnnl_f32, &given, dims, rank);
     inside.strides[rank - 2] = v->strides[rank - 2] = dims[rank - 1];
-    if (length < dims[rank - 1]) {
-        NEW(step, fill);
-        epilogue *e = &fill->epilogue;
-        fill->kind = STEP_MAP;
-        e->rank = rank;
-        memcpy(e->dims, dims, rank * sizeof *dims);
-        ir_store(&e->program, epilogue_add_view(e, v), ir_scalar(&e->program, 0));
-        TRY(plan_step(p, fill));
-    }
+    if (length < dims[rank - 1])
+        TRY(plan_zeros(p, v, dims, rank));
     NEW(step, copy);
     inside.offset += before;
     dims[rank - 1] = length;

@@ -56,6 +56,7 @@ status plan_copy_as(planner *p, dtype type, view *v, const int64_t *dims, int ra
 /* The same, unless its last axis is contiguous and its type will do. */
 status plan_contiguous(planner *p, view *v, int64_t *dims, int rank, bool needs_f32);
 
+status plan_zeros(planner *p, const view *v, const int64_t *dims, int rank);
 /* Replaces `v`, whose rows have `length` elements, by a copy in f32 whose rows are as long as
  * `dims` says. They start with `before` zeros, and end with the rest. The last two axes are dense.
  */

@@ -121,6 +121,8 @@ static status plan_contract(planner *p, const step *given)
     const int axis = find_axis_to_halve(s), slices = count_slices(s);
     if (axis >= 0)
         return plan_halves(p, s, axis);
+    if (prefers_rows_as_columns(s))
+        return plan_rows_as_columns(p, s);
     if (prefers_taps_as_k(&s->contract))
         return plan_taps_as_k(p, s);
     if (slices > 1)

@@ -83,7 +83,11 @@ status plan_taps_as_k(planner *p, step *s);
 /* Whether the output is contiguous along the outermost axis of the rows, so that a block would
  * store its elements one by one. The epilogue then becomes a map, whose tiles can transpose. */
 bool scatters_output(const step *s);
-status plan_epilogue_apart(planner *p, step *s);
+status plan_epilogue_apart(planner *p, const step *s);
+
+/* Whether the columns would fill too little of a panel, and the rows would fill it. */
+bool prefers_rows_as_columns(const step *s);
+status plan_rows_as_columns(planner *p, const step *s);
 
 /* Offers the implementation, and plans any copy of `a`. */
 status plan_product_source(planner *p, contract_task *t, const step *s);
