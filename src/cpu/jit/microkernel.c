@@ -32,6 +32,7 @@ static microkernel_form form_of(const kernel_set *k, const microkernel_request *
     microkernel_form form = {request->format, k->has_vnni, request->is_summed, height, vectors};
     form.tail = rest % k->lanes;
     form.b_pitch = request->b_pitch;
+    form.has_one_panel = request->columns && request->columns <= k->kernel_columns;
     form.widths = request->columns ? (request->columns >= k->kernel_columns) << WHOLE_PANELS |
                                          (rest > 0) << ceil_div(rest, k->lanes)
                                    : (2 << vectors) - 1;

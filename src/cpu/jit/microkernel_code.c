@@ -98,7 +98,7 @@ static bool spreads_outputs(const generator *g)
            g->vectors * g->a->lanes * last_store(g)->size > CACHE_LINE;
 }
 
-static void prefetch_operands(const generator *g, int words)
+static void prefetch_operands(const generator *g, int height, int words, bool moves_rows)
 {
     if (spreads_outputs(g)) {
         x86_with_constant(g->a, SUB_CONSTANT, in_register(OUTPUTS_LEFT), 1);
@@ -109,7 +109,11 @@ static void prefetch_operands(const generator *g, int words)
         prefetch_output_row(g, in_memory(OUTPUT, 0));
         x86_land(g->a, done);
     }
-    for (int i = 0; i < COUNT(NEXT_ROWS); i++)
+    if (g->form.has_one_panel && !moves_rows)
+        x86_scalar(g->a, LEA, NEXT_ROWS[1], element_of(NEXT_ROWS[0], OFFSET, 1, 0));
+    for (int i = 0; i < height && g->form.has_one_panel; i++)
+        x86_prefetch(g->a, INTO_L1, element_of(ROWS[i], NEXT_ROWS[!moves_rows], 1, 0));
+    for (int i = 0; i < COUNT(NEXT_ROWS) && !g->form.has_one_panel; i++)
         x86_prefetch(g->a, INTO_L2, element_of(NEXT_ROWS[i], OFFSET, 1, 0));
     for (int k = 0; k < words && !g->form.b_pitch; k += 2) {
         x86_prefetch(g->a, INTO_L2, in_memory(AHEAD, 0));
@@ -131,7 +135,7 @@ static void emit_k_loop(const generator *g, int height, int words, bool moves_ro
         x86_scalar(a, ADD, ROWS[row], in_register(OFFSET));
     const int start = a->size;
     if (words > 1)
-        prefetch_operands(g, words);
+        prefetch_operands(g, height, words, moves_rows);
     for (int k = 0; k < words; k++)
         multiply_word(g, height, k, moves_rows);
     for (int row = 0; row < height && moves_rows; row++)
@@ -176,7 +180,7 @@ static void point_to_row(const generator *g, gpr to, place offset)
     x86_scalar(g->a, ADD, to, in_register(B));
 }
 
-/* Each panel fetches two of the next tile's rows. */
+/* Each panel fetches two of the next tile's rows. A lone one fetches all, by their distance. */
 static void point_to_rows(const generator *g, int height)
 {
     assembler *a = g->a;
@@ -186,6 +190,11 @@ static void point_to_rows(const generator *g, int height)
     x86_scalar(a, MOV, B, ARG(a));
     for (int row = 0; row < height; row++)
         point_to_row(g, ROWS[row], in_memory(RDX, row * sizeof(int64_t)));
+    if (g->form.has_one_panel) {
+        x86_scalar(a, MOV, NEXT_ROWS[0], in_memory(RDX, height * sizeof(int64_t)));
+        x86_scalar(a, SUB, NEXT_ROWS[0], in_memory(RDX, 0));
+        return;
+    }
     x86_scalar(a, MOV, RAX, ARG(state.panels));
     x86_with_constant(a, SUB_CONSTANT, in_register(RAX), 1);
     x86_with_constant(a, AND_CONSTANT, in_register(RAX), TALLEST_TILE / 2 - 1);

@@ -13,7 +13,7 @@ typedef struct {
     int height, panel_vectors;
     int widths; /* a bit for each function that is wanted */
     int tail;   /* of a last panel */
-    int b_pitch;
+    int b_pitch, has_one_panel;
 } microkernel_form;
 
 /* Declines an epilogue that does not fit the registers that the sums leave. */

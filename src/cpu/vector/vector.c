@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Below this cost, waking other threads takes longer than it saves. */
-static const double SMALL_WORK = 1 << 17;
+static const double SMALL_WORK = 1 << 16;
 
 void free_task_code(vector_task *t)
 {

@@ -297,16 +297,19 @@ static void add_far_rows(block *o)
     memset(o->sums, 0, sizeof *o->sums * o->pitch);
     for (int column = 0; column < o->size.columns; column += (int)c->panel) {
         const int columns = (int)min64(c->panel, o->size.columns - column);
-        float *const first = (float *)panels.start + column / c->panel * c->panel_stride;
+        const patch panel = {(char *)panels.start +
+                                 column / c->panel * c->panel_stride * size_of(panels.type),
+                             panels.type, panels.down, 1};
         for (int64_t k = 0; k < length; k++) {
             float scales[STREAMS];
             for (int i = 0; i < STREAMS; i++)
                 scales[i] = a[i * length + k];
-            const patch far = {first + k * panels.down, dnnl_f32, length * panels.down, 1};
+            const patch far = {(char *)panel.start + k * panel.down * size_of(panel.type),
+                               panel.type, length * panel.down, 1};
             o->epilogue->kernels.add_scaled_rows(scales, &far, (extent){STREAMS, columns},
                                                  o->sums + column);
         }
-        const patch rest = {first + STREAMS * length * panels.down, dnnl_f32, panels.down, 1};
+        const patch rest = patch_from(panel, STREAMS * length, 0);
         o->epilogue->kernels.add_scaled_rows(a + STREAMS * length, &rest,
                                              (extent){(int)(c->k % STREAMS), columns},
                                              o->sums + column);

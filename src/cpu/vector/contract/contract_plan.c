@@ -14,14 +14,14 @@ static void choose_method(contract_task *t, int slices)
     const contract_step *c = &t->product;
     const int64_t *b_strides = c->b.strides + c->batch_rank;
     const bool is_lone_row =
-        t->rows == 1 && !c->spatial_rank && c->b.type == dnnl_f32 && slices == 1;
+        t->rows == 1 && !c->spatial_rank && !dtype_is_byte(c->b.type) && !c->word && slices == 1;
     if (is_lone_row && c->panel && BLOCK_COLUMNS % c->panel == 0 && c->k <= LONGEST_F32_SUM &&
-        c->k * t->columns >= FEWEST_UNCACHED)
+        (c->k * t->columns >= FEWEST_UNCACHED || c->b.type != dnnl_f32))
         t->method = BY_FAR_ROWS;
     else if (t->rows > FEW_ROWS || c->spatial_rank || c->panel || dtype_is_byte(c->b.type) ||
              c->k > INT32_MAX || (t->b_pitch && t->rows > 1 && t->columns >= MAX_LANES))
         t->method = IN_K_BLOCKS;
-    else if (b_strides[0] == 1 && c->k >= LEAST_STREAMED)
+    else if (b_strides[0] == 1 && c->k >= (t->rows == 1 ? MAX_LANES : LEAST_STREAMED))
         t->method = BY_DOTS;
     else if (b_strides[1] == 1 && t->columns >= LEAST_STREAMED &&
              c->k / slices <= INT64_C(4) * LONGEST_F32_SUM) /* it adds eight terms at a time */
@@ -126,6 +126,7 @@ static int64_t shape_k_blocks(contract_task *t)
 /* Large blocks read B least often. The cut changes no sum, so it may depend on the thread count. */
 static void cut_blocks(contract_task *t, const step *s)
 {
+    enum { BLOCK_COST = 2048 };
     const contract_step *c = &s->contract;
     const product_shape shape = contract_shape(s);
     const int last = c->batch_rank - 1;
@@ -151,9 +152,11 @@ static void cut_blocks(contract_task *t, const step *s)
         (int)round_up(ceil_div(shape.m, down), t->amx && is_tall ? AMX_ROWS : KERNEL_ROWS);
     t->counts[1] = ceil_div(shape.m, t->block.rows);
     t->base.cpu.piece_count = product(t->counts, COUNT(t->counts));
-    t->base.cost = (double)(shape.batches * shape.n) * (double)(shape.m + KERNEL_ROWS) *
+    t->base.cost = (double)(shape.batches * round_up(shape.n, MAX_LANES)) *
+                   (double)(shape.m + KERNEL_ROWS) *
                    ((double)(t->slice_words * elements_per_word(t->format)) / (t->amx ? 32 : 4) +
                     s->epilogue.program.node_count);
+    t->base.cost += (double)t->base.cpu.piece_count * BLOCK_COST;
 }
 
 static status create_code(contract_task *t, const step *s, tile_request request)
