@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     const OrtGraph *graph;
     const OrtLogger *logger;
+    bool keeps_initializers;
     node_list nodes;
     placement *by_id, *current;
     size_t id_count;
@@ -142,7 +143,8 @@ static OrtStatus *place_nodes(partitioner *p)
 static OrtStatus *claim_levels(const partitioner *p, const OrtNode **members,
                                OrtEpGraphSupportInfo *claims)
 {
-    static const fusion_options fusion = {OLDEST_API, .drop_constant_initializers = true};
+    const fusion_options fusion = {OLDEST_API,
+                                   .drop_constant_initializers = !p->keeps_initializers};
     size_t claimed = 0, partitions = 0, highest = 0;
     for (size_t level = 0; level <= highest; level++) {
         size_t count = 0;
@@ -185,10 +187,10 @@ static OrtStatus *partition_graph(partitioner *p, OrtEpGraphSupportInfo *claims)
     return status;
 }
 
-OrtStatus *claim_partitions(const OrtGraph *graph, const OrtLogger *logger,
+OrtStatus *claim_partitions(const OrtGraph *graph, const OrtLogger *logger, bool keeps_initializers,
                             OrtEpGraphSupportInfo *claims)
 {
-    partitioner p = {graph, logger};
+    partitioner p = {graph, logger, keeps_initializers};
     OrtStatus *status = partition_graph(&p, claims);
     free(p.nodes.items);
     free(p.by_id);

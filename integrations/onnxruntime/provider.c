@@ -17,7 +17,8 @@ static const char *get_name(const OrtEp *self)
 
 static OrtStatus *get_capability(OrtEp *self, const OrtGraph *graph, OrtEpGraphSupportInfo *claims)
 {
-    return claim_partitions(graph, ((provider *)self)->logger, claims);
+    const provider *p = (provider *)self;
+    return claim_partitions(graph, p->logger, p->keeps_initializers, claims);
 }
 
 static void release_partitions(OrtEp *self, OrtNodeComputeInfo **partitions, size_t count)
@@ -63,6 +64,8 @@ static OrtStatus *open_provider(provider *p, const char *chosen, const OrtSessio
     /* The session has an allocator only for the device that it was given. */
     const bool has_device_tensors = index != ON_CPU && index == chosen_gpu;
     p->tensor_memory = has_device_tensors ? p->devices->gpus[index].info : p->devices->host_info;
+
+    p->keeps_initializers = index == ON_CPU && chosen_gpu == ON_CPU;
 
     const char *name;
     TRY(checked(anydnn_engine_query(p->engine, anydnn_query_name_str, (void *)&name)));

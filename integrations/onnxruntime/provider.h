@@ -13,6 +13,7 @@ typedef struct {
     const OrtLogger *logger;
     options options;
     const OrtMemoryInfo *tensor_memory; /* where ONNX Runtime should put our inputs and outputs */
+    bool keeps_initializers; /* ONNX Runtime does, since they lie where our runs can read them */
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     pthread_mutex_t turn; /* for the stream, which all partitions share with its scratch memory */

@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     provider *provider;
+    partition_model *model;
     OrtKernelContext *context;
     size_t input_count, count;
     argument *arguments; /* inputs, then outputs */
@@ -42,7 +43,7 @@ static OrtStatus *bind_input(run *r, size_t index)
 {
     const OrtValue *value;
     tensor_data t;
-    TRY(ort.KernelContext_GetInput(r->context, index, &value));
+    TRY(ort.KernelContext_GetInput(r->context, r->model->ports[index], &value));
     TRY(read_tensor(value, &t));
     argument *a = &r->arguments[index];
     r->inputs[index] = (anydnn_tensor_t){t.rank, t.dims};
@@ -64,37 +65,39 @@ static dnnl_status_t get_output(void *user_data, int index, anydnn_tensor_t *out
     return r->output_failure ? dnnl_runtime_error : dnnl_success;
 }
 
-static OrtStatus *run_and_wait(run *r, anydnn_model_t model)
+static OrtStatus *run_and_wait(run *r)
 {
     provider *p = r->provider;
-    pthread_mutex_lock(&p->turn);
+    TRY(follow_initializers(r->model, r->context));
     const dnnl_status_t result =
-        anydnn_model_run(model, p->stream, (int)r->input_count, r->inputs, get_output, r);
+        anydnn_model_run(r->model->model, p->stream, (int)r->input_count, r->inputs, get_output, r);
     OrtStatus *status = r->output_failure ? r->output_failure : checked(result);
     /* After a failure too, since ONNX Runtime is about to free the tensors. */
     const dnnl_status_t waited = dnnl_stream_wait(p->stream);
-    pthread_mutex_unlock(&p->turn);
     return status ? status : checked(waited);
 }
 
-static OrtStatus *bind_and_run(run *r, anydnn_model_t model)
+static OrtStatus *bind_and_run(run *r)
 {
     for (size_t i = 0; i < r->input_count; i++)
         TRY(bind_input(r, i));
-    TRY(run_and_wait(r, model));
+    pthread_mutex_lock(&r->provider->turn);
+    OrtStatus *status = run_and_wait(r);
+    pthread_mutex_unlock(&r->provider->turn);
+    TRY(status);
     for (size_t i = r->input_count; i < r->count; i++)
         if (r->arguments[i].staged.memory)
             TRY(region_copy(&r->arguments[i].given, &r->arguments[i].staged));
     return NULL;
 }
 
-OrtStatus *run_model(provider *p, anydnn_model_t model, OrtKernelContext *context,
-                     size_t input_count, size_t output_count)
+OrtStatus *run_model(partition_model *model, OrtKernelContext *context)
 {
-    run r = {p, context, input_count, input_count + output_count};
+    run r = {model->owner, model, context, model->input_count,
+             model->input_count + model->output_count};
     r.arguments = calloc(r.count + 1, sizeof *r.arguments);
-    r.inputs = calloc(input_count + 1, sizeof *r.inputs);
-    OrtStatus *status = r.arguments && r.inputs ? bind_and_run(&r, model) : out_of_memory();
+    r.inputs = calloc(r.input_count + 1, sizeof *r.inputs);
+    OrtStatus *status = r.arguments && r.inputs ? bind_and_run(&r) : out_of_memory();
     for (size_t i = 0; r.arguments && i < r.count; i++) {
         region_release(&r.arguments[i].given);
         region_release(&r.arguments[i].staged);

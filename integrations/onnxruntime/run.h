@@ -1,7 +1,6 @@
 #pragma once
 
-#include "provider.h"
+#include "model.h"
 
 /* Runs `model` on the tensors of a kernel's context, and waits for it. */
-OrtStatus *run_model(provider *p, anydnn_model_t model, OrtKernelContext *context,
-                     size_t input_count, size_t output_count);
+OrtStatus *run_model(partition_model *model, OrtKernelContext *context);

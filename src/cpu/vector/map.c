@@ -120,17 +120,23 @@ static int count_transposed_columns(int64_t rows)
     return rows < MAX_LANES ? TILE_SIZE / MAX_LANES * (MAX_LANES / (int)rows) : TRANSPOSED_COLUMNS;
 }
 
+/* Along the innermost axis that has enough of them. */
 static void join_small_tiles(map_task *m)
 {
+    enum { ENOUGH = 6 };
     const tile_program *r = m->base.programs[0];
     const int64_t repeats =
         LONG_TILE / (m->tile.rows * min64(m->tile.columns, r->dims[r->column_axis]));
-    for (int axis = r->rank - 1; axis >= 0 && repeats > 2 && is_one_loop(r) && !m->repeats; axis--)
-        if (axis != r->row_axis && axis != r->column_axis && r->dims[axis] > 1) {
+    int64_t most = 1;
+    for (int axis = r->rank - 1; axis >= 0 && repeats > 2 && is_one_loop(r); axis--)
+        if (axis != r->row_axis && axis != r->column_axis && min64(r->dims[axis], ENOUGH) > most) {
             m->third_axis = axis;
-            m->counts[axis] = ceil_div(r->dims[axis], repeats);
-            m->repeats = ceil_div(r->dims[axis], m->counts[axis]);
+            most = min64(r->dims[axis], ENOUGH);
         }
+    if (most > 1) {
+        m->counts[m->third_axis] = ceil_div(r->dims[m->third_axis], repeats);
+        m->repeats = ceil_div(r->dims[m->third_axis], m->counts[m->third_axis]);
+    }
 }
 
 static status plan_map(planner *p, const step *given)
