@@ -91,7 +91,7 @@ static void load(const generator *g, dtype type, int to, gpr base, int64_t offse
     emit_load(&g->e, &u, to, from, g->is_tail);
     if (type == dnnl_bf16)
         X86_VECTOR(g->a, VPSHIFTD, VPSLLD, to, in_register(to), 16);
-    else if (u.size == 1 && !g->works_on_integers)
+    else if (dtype_is_integer(type) && !g->works_on_integers)
         X86_VECTOR(g->a, VCVTDQ2PS, to, 0, in_register(to));
 }
 
