@@ -90,7 +90,8 @@ static void visit_inputs(search *s, const group *g)
             const term *x = t->operands[i];
             const bool is_gathered = t->kind == TERM_GATHER && i == 0;
             if (!s->schedule->is_computed(x) || use_of(x)->group != g)
-                visit_input(s, x, is_known && !is_gathered ? &m : NULL, u->is_in_prologue || t == g->anchor);
+                visit_input(s, x, is_known && !is_gathered ? &m : NULL,
+                            u->is_in_prologue || t == g->anchor);
         }
     }
 }
