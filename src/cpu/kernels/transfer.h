@@ -144,8 +144,10 @@ INLINE int rows_in_squares(const patch *p, extent size)
 /* Column `i` of a square. Past the tile's edge, its first column stands in. */
 INLINE floats load_column(dtype type, const patch *from, extent size, int row, int column, int i)
 {
+    enum { FURTHEST_AHEAD = 64 };
     const char *p = element_at(type, from, row, column + i < size.columns ? column + i : column);
-    prefetch((uintptr_t)p + size.rows * size_of(type));
+    const int ahead = size.rows < FURTHEST_AHEAD ? size.rows : FURTHEST_AHEAD;
+    prefetch((uintptr_t)p + ahead * size_of(type));
     return decode(type, p);
 }
 
