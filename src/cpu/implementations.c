@@ -6,17 +6,16 @@
 #include <omp.h>
 
 static const implementation *const implementations[] = {
-    &vector_move,      &vector_folded_map,
-    &vector_map,       &vector_split_reduce,
-    &vector_reduce,    &vector_window_lines,
-    &vector_window,    &vector_resize_copy,
-    &vector_resize,    &vector_interpolation,
-    &vector_contract,  &vector_widened_contract,
-    &vector_quantized, &vector_attention,
-    &plain_map,        &plain_reduce,
-    &plain_window,     &plain_interpolation,
-    &plain_contract,   &plain_sparse,
-    &plain_attention,  NULL,
+    &vector_move,         &vector_folded_map,   &vector_map,
+    &vector_split_reduce, &vector_reduce,       &vector_window_lines,
+    &vector_window,
+
+    &vector_resize_copy,  &vector_resize,       &vector_interpolation,
+    &vector_wide_window,  &vector_contract,     &vector_widened_contract,
+    &vector_digits,       &vector_sparse,       &vector_quantized,
+    &vector_attention,    &plain_map,           &plain_reduce,
+    &plain_window,        &plain_interpolation, &plain_contract,
+    &plain_sparse,        &plain_attention,     NULL,
 };
 
 static int weight_word(dtype a, dtype b)

@@ -116,6 +116,14 @@ typedef struct {
     bool writes_output;     /* and not a tile, which is in the cache */
 } window_rows;
 
+/* A run of one window's taps, which are rows of f32 or s32. */
+typedef struct {
+    window_op op;
+    int64_t count, first_number, number_step;
+    double zero_point;
+    patch source, weights;
+} wide_taps;
+
 /* The one or two old elements that a resized one mixes, along one axis. */
 typedef struct {
     int64_t offsets[2];
@@ -226,6 +234,8 @@ typedef struct {
                         bool is_one_total);
     void (*reduce_columns)(ir_op op, const tile_ref *values, extent size, double *totals);
     void (*reduce_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
+    /* `sums` has room for whole vectors. */
+    void (*add_wide_taps)(const wide_taps *taps, int columns, double *sums);
     /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
     void (*insert)(word_format format, int place, const float *values, int count, float *out);
     /* Makes words of contiguous columns. from->down leads from one word to the next. */
@@ -237,6 +247,11 @@ typedef struct {
      * columns or fewer, or else contiguous rows. `size` is that of b. */
     void (*dot)(const float *a, const patch *b, extent size, float *sums);
     void (*add_scaled_rows)(const float *a, const patch *b, extent size, float *sums);
+    /* a[k] goes with row rows[k] of b, or else of the sums. Floats have room for whole vectors. */
+    void (*add_listed_rows)(const float *a, const int32_t *rows, const patch *b, extent size,
+                            float *sums);
+    void (*add_to_listed_rows)(const float *a, const int32_t *rows, const float *b, extent size,
+                               const patch *sums);
     void (*add_quantized)(const float *a, const quantized_patch *b, extent size, float *sums);
     /* Rows of one group, into a panel. Weights that lie by columns come as rows of whole words. */
     void (*dequantize)(const quantized_patch *b, extent size, float *out);

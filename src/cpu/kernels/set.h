@@ -6,8 +6,10 @@
 
 /* These use the headers above. */
 #include "cpu/kernels/few_rows.h"
+#include "cpu/kernels/listed_rows.h"
 #include "cpu/kernels/quantized.h"
 #include "cpu/kernels/resize.h"
+#include "cpu/kernels/wide_sums.h"
 #include "cpu/kernels/windows.h"
 
 const kernel_set KERNEL_SET = {
@@ -22,11 +24,14 @@ const kernel_set KERNEL_SET = {
     .reduce_rows = reduce_rows,
     .reduce_columns = reduce_columns,
     .reduce_windows = reduce_windows,
+    .add_wide_taps = add_wide_taps,
     .insert = insert,
     .interleave = interleave,
     .pair_bytes = pair_bytes,
     .dot = dot,
     .add_scaled_rows = add_scaled_rows,
+    .add_listed_rows = add_listed_rows,
+    .add_to_listed_rows = add_to_listed_rows,
     .add_quantized = add_quantized,
     .dequantize = dequantize,
     .load_nibbles = load_nibbles,

@@ -25,6 +25,8 @@ bool locate_tap(const sliding_axis *spatial, int rank, const int64_t *position, 
                 int64_t *source);
 void subtract_zero_point(const source_zero_point *z, const bindings *buffers, double *values,
                          int count);
+/* The number of a row's first entry. */
+int64_t sparse_row_start(const sparse_step *s, const bindings *buffers, int64_t row);
 /* How many taps of the one window whose output is at `index` lie inside the source. */
 int64_t plain_window_count(const window_step *w, const int64_t *index);
 /* The sum of those. */

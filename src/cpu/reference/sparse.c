@@ -11,7 +11,7 @@ static int64_t index_at(const view *v, const bindings *buffers, int64_t i)
     return ((const int32_t *)address_of(buffers, v->slot))[v->offset + i];
 }
 
-static int64_t row_start(const sparse_step *s, const bindings *buffers, int64_t row)
+int64_t sparse_row_start(const sparse_step *s, const bindings *buffers, int64_t row)
 {
     if (s->is_compressed)
         return min64(max64(index_at(&s->row_indices, buffers, row), 0), s->entries);
@@ -53,10 +53,10 @@ static void add_to_sums(const sparse_step *s, const bindings *buffers, int64_t l
 static void add_row(const sparse_step *s, const bindings *buffers, int64_t row, int64_t first_lane)
 {
     const int count = (int)min64(TILE, s->lanes - first_lane);
-    const int64_t end = row_start(s, buffers, row + 1);
+    const int64_t end = sparse_row_start(s, buffers, row + 1);
     real terms[TILE];
     memset(terms, 0, count * sizeof *terms);
-    for (int64_t entry = row_start(s, buffers, row); entry < end; entry++) {
+    for (int64_t entry = sparse_row_start(s, buffers, row); entry < end; entry++) {
         const int64_t column = index_at(&s->column_indices, buffers, entry);
         if (column < 0 || column >= s->columns)
             continue;

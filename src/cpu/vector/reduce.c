@@ -1,12 +1,13 @@
 /* Reduce steps. One thread takes all tiles of a few totals: a pass for each phase of reductions,
  * then those that store. If one tile holds all that they reduce, one pass does it all. A tile is
- * reduced in f32, and the tiles' results in double. If one of the rows fails the range check, the
- * thread starts them again with the fallback. */
+ * reduced in f32, and the tiles' results in double; integers that f32 would round, in 64 bits. If
+ * one of the rows fails the range check, the thread starts them again with the fallback. */
 #include "cpu/vector/reduce.h"
 
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 #include "ir/range_check.h"
+#include "ir/types.h"
 #include "plan/split_reduce.h"
 
 /* The passes after those of the phases. Only ELEMENT_STORE_PASS takes more than one tile. */
@@ -26,6 +27,7 @@ typedef struct {
     vector_task base;
     enum { ONE_TOTAL, TOTAL_PER_ROW = ALONG_ROWS, TOTAL_PER_COLUMN = ALONG_COLUMNS } totals;
     int kept_rank;
+    bool has_integers, saturates; /* then it has one reduction */
     struct {
         ir_op op;
         int phase;
@@ -39,6 +41,7 @@ typedef struct {
     vector_tile tile;
     double totals[IR_MAX_REDUCTIONS][WIDE_KEPT_COLUMNS];
     float known[IR_MAX_REDUCTIONS][WIDE_KEPT_COLUMNS];
+    int64_t integers[WIDE_KEPT_COLUMNS];
 } reduction;
 
 static int count_totals(const reduce_task *t)
@@ -55,13 +58,13 @@ static int count_passes(const schedule *s)
 static void publish(reduction *x, int index)
 {
     const reduce_task *t = x->task;
-    float *known = x->known[index];
-    const int count = count_totals(t);
+    float *known = t->has_integers ? (float *)x->integers : x->known[index];
+    const int count = t->has_integers ? 0 : count_totals(t);
 #pragma omp simd
     for (int i = 0; i < count; i++)
         known[i] = (float)x->totals[index][i];
-    x->tile.reductions[index] =
-        (tile_ref){known, t->totals == TOTAL_PER_ROW, t->totals != TOTAL_PER_COLUMN};
+    x->tile.reductions[index] = (tile_ref){
+        known, t->totals == TOTAL_PER_ROW ? 1 + t->has_integers : 0, t->totals != TOTAL_PER_COLUMN};
 }
 
 static void accumulate(void *state, int index, const tile_ref *values, extent size)
@@ -69,7 +72,10 @@ static void accumulate(void *state, int index, const tile_ref *values, extent si
     reduction *x = state;
     const reduce_task *t = x->task;
     const kernel_set *k = &t->base.programs[0]->kernels;
-    if (t->totals == TOTAL_PER_COLUMN)
+    if (t->has_integers)
+        reduce_integers(t->reductions[index].op, t->saturates, values, size, t->totals,
+                        x->integers);
+    else if (t->totals == TOTAL_PER_COLUMN)
         k->reduce_columns(t->reductions[index].op, values, size, x->totals[index]);
     else
         k->reduce_rows(t->reductions[index].op, values, size, x->totals[index],
@@ -96,6 +102,9 @@ static bool run_passes(const reduce_task *t, const schedule *s, const bindings *
         for (int i = 0; i < count; i++)
             x->totals[index][i] = identity;
     }
+
+    for (int i = 0; i < count && t->has_integers; i++)
+        x->integers[i] = integer_identity(t->reductions[0].op);
 
     int64_t which[MAX_RANK];
     unravel(piece, s->counts, kept, which);
@@ -288,6 +297,9 @@ static status plan_reduce(planner *p, const step *s)
     if (e->rank == MAX_RANK)
         return decline("the step has %d axes", e->rank);
     reduce_task t = {{.cpu.run_piece = reduce_piece}, .kept_rank = s->reduce.kept_rank};
+    const ir_node *of_integers = find_integer_reduction(&e->program);
+    t.has_integers = of_integers;
+    t.saturates = of_integers && of_integers->saturates;
     if (t.kept_rank == 0)
         epilogue_insert_axis(e, t.kept_rank++);
     if (t.kept_rank == e->rank)

@@ -3,7 +3,6 @@
 #include "core/integers.h"
 #include "cpu/vector/reduce.h"
 #include "ir/range_check.h"
-#include "ir/types.h"
 #include "plan/split_reduce.h"
 
 enum { FEW_PIECES = 8, FEW_PIECES_OF_COLUMNS = 32, MOST_PIECES = 64, SMALLEST_PIECE = 1 << 14 };
@@ -56,8 +55,7 @@ static status plan_split(planner *p, const step *s)
     const int kept = s->reduce.kept_rank;
     if (!has_exact_f32_parts(s))
         return decline("f32 would round the integers of a part");
-    if (!find_integer_reduction(&e->program))
-        TRY(check_vector_types(e));
+    TRY(check_vector_types(e));
     if (ir_reduces_only_in_fallback(&e->program))
         return decline("the step seldom reduces");
     if (kept == e->rank || e->rank >= MAX_RANK - 1)

@@ -10,7 +10,7 @@
 extern const implementation vector_move, vector_folded_map, vector_map, vector_split_reduce,
     vector_reduce, vector_window_lines, vector_window, vector_resize_copy, vector_resize,
     vector_interpolation, vector_contract, vector_widened_contract, vector_quantized,
-    vector_attention;
+    vector_attention, vector_wide_window, vector_digits, vector_sparse;
 
 /* A pass for each phase of reductions, one for the range check, and two that store. A reduce step
  * has them without its fallback, and again with it. */
@@ -72,8 +72,12 @@ bool work_on_bits(step *s, bool input_has_bits);
 /* Whether the program takes input 0 as the bits of s32, as it is or after work_on_bits(). */
 bool keeps_input_bits(step *s);
 
+/* Has the tasks from `first` on run only if the s32 `value` is small, and else the step by `other`.
+ */
+status plan_unless_small(planner *p, task *first, const view *value, const step *s,
+                         const implementation *other);
 /* The kernels take a source's zero point of up to SMALL_ZERO_POINT. Where it may be larger, this
- * plans the step for a small one, and by `plain` for the rest. Each run takes one of the two. */
-status plan_by_zero_point(planner *p, const step *s, const implementation *plain);
+ * plans the step for a small one, and by `other` for the rest. */
+status plan_by_zero_point(planner *p, const step *s, const implementation *other);
 /* 0 if there is none. */
 int32_t read_zero_point(const source_zero_point *z, const bindings *buffers);

@@ -8,7 +8,20 @@ static void set_condition(task *first, const view *value, bool is_small)
         ((cpu_task *)t)->condition = (task_condition){value->slot, value->offset, is_small};
 }
 
-status plan_by_zero_point(planner *p, const step *s, const implementation *plain)
+status plan_unless_small(planner *p, task *first, const view *value, const step *s,
+                         const implementation *other)
+{
+    set_condition(first, value, true);
+    task *const *rest = p->last;
+    if (p->target.listing)
+        text_print(p->target.listing, "instead, if @%d is past %d: ", value->slot,
+                   SMALL_ZERO_POINT);
+    TRY(plan_step_by(p, s, other));
+    set_condition(*rest, value, false);
+    return dnnl_success;
+}
+
+status plan_by_zero_point(planner *p, const step *s, const implementation *other)
 {
     COPY_STEP(small, s);
     source_zero_point *z =
@@ -17,13 +30,7 @@ status plan_by_zero_point(planner *p, const step *s, const implementation *plain
     TRY(offer_vectors(p));
     task *const *first = p->last;
     TRY(plan_step(p, small));
-    set_condition(*first, &z->value, true);
-    first = p->last;
-    if (p->target.listing)
-        text_print(p->target.listing, "instead, if the zero point is past %d: ", SMALL_ZERO_POINT);
-    TRY(plan_step_by(p, s, plain));
-    set_condition(*first, &z->value, false);
-    return dnnl_success;
+    return plan_unless_small(p, *first, &z->value, s, other);
 }
 
 int32_t read_zero_point(const source_zero_point *z, const bindings *buffers)

@@ -135,8 +135,10 @@ static status plan_contract(planner *p, const step *given)
 const implementation vector_contract = {STEP_CONTRACT, "vector_contract", plan_contract};
 
 /* The narrowest type that the kernels read and that holds every value of this one. */
-static dtype readable_type(dtype type)
+static dtype readable_type(dtype type, dtype other)
 {
+    if (type == dnnl_s32 && !dtype_is_integer(other))
+        return dnnl_f32; /* which the sums of reals are */
     if (kernels_convert(type) || type == dnnl_f64)
         return type;
     if (dtype_is_integer(type))
@@ -153,7 +155,7 @@ static status plan_widened(planner *p, const step *given)
     contract_operand_dims(s, dims[0], dims[1]);
     int widened = 0;
     for (int i = 0; i < 2; i++) {
-        operands[i]->type = readable_type(stored[i].type);
+        operands[i]->type = readable_type(stored[i].type, stored[!i].type);
         if (operands[i]->type != stored[i].type) {
             drop_repeats(operands[i], dims[i], s->epilogue.rank);
             widened |= 1 << i;
@@ -161,14 +163,15 @@ static status plan_widened(planner *p, const step *given)
     }
     if (!widened || (widened & 2 && s->contract.panel))
         return decline("no operand needs widening, or the weights lie in panels");
-    TRY(check_operands(s));
+    if (step_has_f64(s))
+        return decline("an operand is f64");
     TRY(check_vector_types(&s->epilogue));
     TRY(offer_vectors(p));
     for (int i = 0; i < 2; i++)
         if (widened >> i & 1) {
             *operands[i] = stored[i];
-            TRY(plan_copy_as(p, readable_type(stored[i].type), operands[i], dims[i],
-                             s->epilogue.rank));
+            TRY(plan_copy_as(p, readable_type(stored[i].type, stored[!i].type), operands[i],
+                             dims[i], s->epilogue.rank));
         }
     return plan_step(p, s);
 }

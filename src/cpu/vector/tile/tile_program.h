@@ -86,7 +86,7 @@ typedef struct {
     void *state;
 } vector_tile;
 
-/* Declines f64, and reductions of integers that f32 would round. */
+/* Declines f64. */
 status check_vector_types(const epilogue *e);
 
 typedef struct {
@@ -99,6 +99,7 @@ typedef struct {
     /* Input 0 holds the bits of 32-bit integers. Its node is an integer, or else its one user
      * takes the bits as they are: a store, or IR_less_product. */
     bool has_integer_input;
+    bool has_wide_input;       /* it holds integers of 64 bits, and its node is an integer */
     const kernel_set *kernels; /* null leaves the choice to the tile's shape */
     /* Along which axes an input is the same, and along which the reductions' results are not. */
     uint8_t input_repeats[IR_MAX_INPUTS], totals_vary;
@@ -180,6 +181,12 @@ typedef struct {
 /* The register for what an instruction computes from its operands, and how much of it to fill. */
 tile_ref shape_result(const frame *f, const instruction *i, const float *home, extent *size);
 tile_ref run_typed(const frame *f, const instruction *code, float *home);
+
+/* For `accumulate`, with integers of 64 bits. The totals differ along the axis `varies`, or none.
+ */
+int64_t integer_identity(ir_op op);
+void reduce_integers(ir_op op, bool saturates, const tile_ref *values, extent size, int varies,
+                     int64_t *totals);
 
 /* The part of a tile to compute, given whether its rows and its columns differ. */
 static inline extent distinct(extent size, bool rows_differ, bool columns_differ)

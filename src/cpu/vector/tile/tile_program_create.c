@@ -18,8 +18,6 @@ status check_vector_types(const epilogue *e)
         if (node->type == IR_F64 ||
             (ir_has_view(node->op) && e->views[node->index].type == dnnl_f64))
             return decline("the step has f64 elements");
-        if (node->op == IR_REDUCE && ir_is_integer(node->type))
-            return decline("f32 would round a reduction of integers");
     }
     return dnnl_success;
 }
@@ -128,9 +126,9 @@ static ir_type register_type(const translation *t, const ir_node *node)
 {
     if (node->type == IR_F32)
         return IR_F32;
-    if (node->op == IR_INPUT)
-        return t->request.has_integer_input && node->index == 0 ? IR_I32 : IR_F32;
-    return IR_I64;
+    if (node->op != IR_INPUT || (t->request.has_wide_input && node->index == 0))
+        return IR_I64;
+    return t->request.has_integer_input && node->index == 0 ? IR_I32 : IR_F32;
 }
 
 /* As in softmax. The difference, which was the last instruction, then takes no pass of its own. */
@@ -159,7 +157,7 @@ static void append(translation *t, int n, tile_program *r)
     if (node->op == IR_REDUCE && count)
         added.reduce_op = e->program.reductions[node->index].op;
     else if (node->op == IR_REDUCE)
-        added = (instruction){IR_INPUT, IR_MAX_INPUTS + node->index};
+        added = (instruction){IR_INPUT, IR_MAX_INPUTS + node->index, added.type};
     if (node->op == IR_out_of_range && t->nodes[n].is_goal)
         added.op = OP_CHECK;
     if (node->op > IR_CAST && node->index) /* see work_on_bits() */

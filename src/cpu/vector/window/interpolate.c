@@ -10,12 +10,13 @@ typedef float real;
 typedef int64_t coordinate;
 #include "ir/interpolation.h"
 
-enum { WIDEST_TILE = 256, TRANSPOSED_COLUMNS = 64, TAPS_AT_ONCE = 8 };
+enum { WIDEST_TILE = 256, TRANSPOSED_COLUMNS = 64, TAPS_AT_ONCE = 8, ADDITIONS_PER_FLUSH = 1024 };
 
 typedef struct {
     vector_task base;
     view source;
     int spatial_rank;
+    bool has_long_sums;
     resampled_axis axes[MAX_SPATIAL_RANK];
     extent tile;
     int64_t counts[MAX_RANK];
@@ -27,7 +28,23 @@ typedef struct {
     const bindings *buffers;
     vector_tile tile;
     tap_range taps[MAX_TILE_ROWS]; /* of each row, along the last axis */
+    double totals[TILE_SIZE];      /* of long sums */
+    int additions;                 /* since those took the sums */
 } interpolation;
+
+static int count_sums(const interpolation *x)
+{
+    return x->tile.size.rows * pitch_of(x->tile.size.columns);
+}
+
+static void flush_sums(interpolation *x)
+{
+    for (int i = 0; i < count_sums(x); i++) {
+        x->totals[i] += x->sums[i];
+        x->sums[i] = 0;
+    }
+    x->additions = 0;
+}
 
 /* Adds one line of the source to each row, by its taps along that line. */
 static void add_line(interpolation *x, int64_t offset, float line_weight)
@@ -46,6 +63,8 @@ static void add_line(interpolation *x, int64_t offset, float line_weight)
             const patch taps = patch_of(&t->source, x->buffers, offset + tap * stride, stride, 1);
             t->base.programs[0]->kernels.add_scaled_rows(weights, &taps, size,
                                                          x->sums + row * pitch_of(size.columns));
+            if (t->has_long_sums && ++x->additions == ADDITIONS_PER_FLUSH)
+                flush_sums(x);
         }
 }
 
@@ -75,12 +94,16 @@ static void interpolate(const void *self, const bindings *buffers, int64_t piece
     place_tile(r, t->tile, which, &x->tile);
 
     const int64_t *index = x->tile.index;
-    const int pitch = pitch_of(x->tile.size.columns);
-    memset(x->sums, 0, sizeof *x->sums * x->tile.size.rows * pitch);
+    const int long_sums = t->has_long_sums ? count_sums(x) : 0;
+    memset(x->sums, 0, count_sums(x) * sizeof *x->sums);
+    memset(x->totals, 0, long_sums * sizeof *x->totals);
+    x->additions = 0;
     for (int row = 0; row < x->tile.size.rows; row++)
         x->taps[row] = find_taps(t->axes[t->spatial_rank - 1], index[r->row_axis] + row);
     add_lines(x, 0, t->source.offset + index[0] * t->source.strides[0] + index[r->column_axis], 1);
-    x->tile.inputs[0] = (tile_ref){x->sums, pitch};
+    for (int i = 0; i < long_sums; i++)
+        x->sums[i] = (float)(x->totals[i] + x->sums[i]);
+    x->tile.inputs[0] = (tile_ref){x->sums, pitch_of(x->tile.size.columns)};
     tile_program_run(r, buffers, &x->tile);
 }
 
@@ -90,7 +113,7 @@ static status plan_source(planner *p, interpolation_task *t, const step *s)
     int64_t dims[MAX_RANK];
     window_source_dims(s, dims);
     TRY(offer_vectors(p));
-    return plan_contiguous(p, &t->source, dims, rank, dtype_is_byte(t->source.type));
+    return plan_contiguous(p, &t->source, dims, rank, dtype_is_integer(t->source.type));
 }
 
 static status plan_interpolation(planner *p, const step *s)
@@ -99,12 +122,14 @@ static status plan_interpolation(planner *p, const step *s)
     const epilogue *e = &s->epilogue;
     if (!window_resamples(w) || !w->is_transposed || w->spatial_rank == 0)
         return decline("the step does not resample backward");
-    if (!is_exact_in_f32(&w->source))
-        return decline("the source is %s", dtype_name(w->source.type));
-    TRY(check_short_sums(s));
+    if (dtype_bits(w->source.type) > 32 || largest_integer_sum(s) > EXACT_IN_F32)
+        return decline("f32 is too short for sums of %s", dtype_name(w->source.type));
     TRY(check_vector_types(e));
 
-    interpolation_task t = {{.cpu.run_piece = interpolate}, w->source, w->spatial_rank};
+    interpolation_task t = {{.cpu.run_piece = interpolate},
+                            w->source,
+                            w->spatial_rank,
+                            sum_length(s) > LONGEST_F32_SUM};
     for (int i = 0; i < w->spatial_rank; i++)
         t.axes[i] = resampled(w->spatial[i].extent, e->dims[1 + i], w->op == WINDOW_LINEAR,
                               w->is_transposed);

@@ -109,7 +109,7 @@ static status plan_window(planner *p, const step *given)
                      ir_has(&e->program, IR_INPUT, 2)};
     TRY(check_sliding(s));
     if (w->zero_point.largest > SMALL_ZERO_POINT)
-        return plan_by_zero_point(p, s, &plain_window);
+        return plan_by_zero_point(p, s, &vector_wide_window);
     TRY(check_short_sums(s));
     t.compares_integers = w->source.type == dnnl_s32;
     const bool keeps_bits = t.compares_integers && keeps_input_bits(s);
@@ -118,13 +118,8 @@ static status plan_window(planner *p, const step *given)
         t.window.source.type = dnnl_f32;
     else if (largest_integer_sum(s) > 0)
         work_on_bits(s, false);
-    for (int i = 0; i < w->spatial_rank; i++) {
-        const sliding_axis *a = &w->spatial[i];
-        const int64_t common = gcd64(a->stride, a->dilation);
-        t.steps[i].tap = w->is_transposed ? a->stride / common : 1;
-        t.steps[i].position = w->is_transposed ? -a->dilation / common : a->dilation;
-    }
-
+    for (int i = 0; i < w->spatial_rank; i++)
+        t.steps[i] = find_tap_step(w, i);
     t.taps = count_taps(w->spatial, w->spatial_rank);
 
     const int channel = e->rank - 1;

@@ -4,16 +4,27 @@
 
 #include "cpu/vector/vector.h"
 
+/* Along an axis, from one tap that counts to the next. */
+typedef struct {
+    int64_t tap, position;
+} tap_step;
+
+/* Along one axis, an output's taps that are not padding. `repeats` outputs, starting with this one,
+ * have the same taps: neighbours, or in a transposed window, those a stride apart. */
+typedef struct {
+    int64_t first_tap, position, count, repeats;
+} reach;
+
+tap_step find_tap_step(const window_step *w, int axis);
+reach find_reach(const window_step *w, int axis, tap_step next, int64_t output);
+
 typedef struct {
     vector_task base;
     window_step window;
     bool has_second_input, may_shrink, only_stores;
     bool compares_integers, converts_maxima; /* of s32, as bits; then to floats */
     bool has_one_channel;                    /* then the lanes hold neighbouring windows */
-    /* Along each axis, from one tap that counts to the next. */
-    struct {
-        int64_t tap, position;
-    } steps[MAX_SPATIAL_RANK];
+    tap_step steps[MAX_SPATIAL_RANK];
     int64_t taps;
     extent tile;       /* of one line */
     int lines, images; /* in a tile, which has several images only if it has all their lines */

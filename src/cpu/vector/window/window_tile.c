@@ -6,54 +6,20 @@
 #include <math.h>
 #include <string.h>
 
-/* Along one axis, an output's taps that are not padding. `repeats` outputs, starting with this one,
- * have the same taps: neighbours, or in a transposed window, those a stride apart. */
-typedef struct {
-    int64_t first_tap, position, count, repeats;
-} reach;
-
-static reach reach_forward(const sliding_axis *a, int64_t output)
-{
-    const int64_t start = output * a->stride - a->padding;
-    const int64_t room = a->extent - 1 - start - (a->taps - 1) * a->dilation;
-    if (start >= 0 && room >= 0)
-        return (reach){0, start, a->taps, room / a->stride + 1};
-    const int64_t first = start < 0 ? ceil_div(-start, a->dilation) : 0;
-    const int64_t end = min64(a->taps, ceil_div(a->extent - start, a->dilation));
-    return (reach){first, start + first * a->dilation, max64(end - first, 0), 1};
-}
-
-static reach reach_back(const sliding_axis *a, int64_t output, int64_t period, int64_t back)
-{
-    int64_t tap = 0;
-    const int64_t padded = output + a->padding, tries = min64(period, a->taps);
-    while (tap < tries && (padded - tap * a->dilation) % a->stride != 0)
-        tap++;
-    if (tap == tries)
-        return (reach){.repeats = INT64_MAX};
-    const int64_t position = (padded - tap * a->dilation) / a->stride;
-    const int64_t all = ceil_div(a->taps - tap, period);
-    const int64_t first = position < a->extent ? 0 : (position - a->extent) / back + 1;
-    const int64_t end = position < 0 ? 0 : min64(all, position / back + 1);
-    return (reach){tap + first * period, position - first * back, max64(end - first, 0),
-                   end - first == all ? a->extent - position : 1};
-}
-
 /* Moves the windows to their first tap along axis `i`, and returns how many outputs are alike. */
 static int64_t seek_first_tap(const window_task *job, int i, int64_t output, window_rows *rows,
                               int64_t offsets[2])
 {
     const window_step *w = &job->window;
     const sliding_axis *a = &w->spatial[i];
-    const int64_t tap_step = job->steps[i].tap, position_step = job->steps[i].position;
-    const reach r = w->is_transposed ? reach_back(a, output, tap_step, -position_step)
-                                     : reach_forward(a, output);
+    const tap_step next = job->steps[i];
+    const reach r = find_reach(w, i, next, output);
     const int64_t source = w->source.strides[1 + i], weights = w->weights.strides[1 + i];
     const int64_t later_taps = count_taps(a + 1, w->spatial_rank - 1 - i);
     const bool follows_source = w->op == WINDOW_ARGMAX_SUM;
     rows->taps[MAX_SPATIAL_RANK - w->spatial_rank + i] =
-        (tap_run){r.count, position_step * source,
-                  (follows_source ? position_step : tap_step) * weights, tap_step * later_taps};
+        (tap_run){r.count, next.position * source,
+                  (follows_source ? next.position : next.tap) * weights, next.tap * later_taps};
     if (r.count) {
         offsets[0] += r.position * source;
         offsets[1] += (follows_source ? r.position : r.first_tap) * weights;
