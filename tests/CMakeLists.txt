@@ -85,32 +85,11 @@ set_tests_properties(onednn_primitives PROPERTIES COST 2)
 set_property(TEST small_stack_cpu APPEND PROPERTY ENVIRONMENT OMP_STACKSIZE=64K)
 set_tests_properties(harness PROPERTIES ENVIRONMENT "VERDICT=${CMAKE_CURRENT_SOURCE_DIR}/verdict.sh")
 
-function(register_cpu_paths name)
-    add_test(NAME ${name} COMMAND anydnn_tool check --engine=cpu
-                                  "--batch=${CMAKE_CURRENT_SOURCE_DIR}/cpu.batch")
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}")
-endfunction()
-register_cpu_paths(cpu_paths)
-
-# The CPU's lesser kernel sets. Under the limit SSE41, x86 runs the portable one.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-    register_cpu_paths(cpu_paths_without_amx ONEDNN_MAX_CPU_ISA=AVX512_CORE_BF16)
-    register_cpu_paths(cpu_paths_without_vnni ONEDNN_MAX_CPU_ISA=AVX512_CORE)
-    register_cpu_paths(cpu_paths_avx2_vnni ONEDNN_MAX_CPU_ISA=AVX2_VNNI)
-    foreach(isa AVX2 SSE41)
-        string(TOLOWER ${isa} suffix)
-        register_test(engines_cpu_${suffix} test_engines ANYDNN_TEST_ENGINES=cpu
-                      ANYDNN_TEST_SCALE=0.25 ONEDNN_MAX_CPU_ISA=${isa})
-        register_test(internal_vector_${suffix} test_internal_vector ONEDNN_MAX_CPU_ISA=${isa})
-        register_cpu_paths(cpu_paths_${suffix} ONEDNN_MAX_CPU_ISA=${isa})
-    endforeach()
-endif()
-
 add_test(NAME exports COMMAND sh "${CMAKE_CURRENT_SOURCE_DIR}/api/exports.sh" "${PROJECT_SOURCE_DIR}/include"
          $<TARGET_FILE:anydnn> $<TARGET_FILE:anydnn_dropin>)
 
 include("${CMAKE_CURRENT_SOURCE_DIR}/onednn/clients.cmake")
-foreach(suite cuda hip matrix onnxruntime safety fuzz)
+foreach(suite cpu cuda hip matrix onnxruntime safety fuzz)
     include("${CMAKE_CURRENT_SOURCE_DIR}/${suite}/tests.cmake")
 endforeach()
 
