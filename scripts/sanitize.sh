@@ -3,7 +3,8 @@
 # Usage: scripts/sanitize.sh BUILD_FOLDER JOBS asan|tsan|oclgrind|fuzz, from the repository's top
 #
 # TESTS=REGEX chooses ctest's tests for `asan`. FUZZERS="calls devices" chooses the fuzzers, and
-# FUZZ_SECONDS the time of each. QUICKLY=1 spares Oclgrind its slowest problems.
+# FUZZ_SECONDS the time of each, and FUZZ_SEED their seed, which is else random.
+# QUICKLY=1 spares Oclgrind its slowest problems.
 set -euo pipefail
 
 build=$(realpath -m "$1")
@@ -93,7 +94,7 @@ run_fuzzer() {
     local corpus=$1/$2 log=$1/$2.log
     mkdir -p "$corpus"
     if OMP_NUM_THREADS=1 "$1/../tests/fuzz_$2" "$corpus" -max_total_time="${FUZZ_SECONDS:-600}" \
-        -max_len=1024 -len_control=10 -timeout=120 -artifact_prefix="$corpus-" 2>"$log"; then
+        -seed="${FUZZ_SEED:-0}" -max_len=1024 -len_control=10 -timeout=120 -artifact_prefix="$corpus-" 2>"$log"; then
         echo "$2: $(tail -n 1 "$log")"
     else
         tail -n 60 "$log" >&2
