@@ -86,7 +86,7 @@ static int with_infinity(const sweep *c, problem *p, findings *found)
 {
     /* Far from 0, this derivative underflows in f32 alone, and infinity times it is then NaN. */
     if (p->algorithm == dnnl_eltwise_gelu_tanh && problem_operand(p, DNNL_ARG_DIFF_DST))
-        return 0;
+        problem_operand(p, DNNL_ARG_SRC)->values = (value_range){-4, 4};
     return plant(c, p, p->number % 2 ? -INFINITY : INFINITY, found);
 }
 

@@ -48,29 +48,6 @@ static void map_tile(const void *self, const bindings *buffers, int64_t piece)
     }
 }
 
-static int whole_of(const stage_list *l, int slot)
-{
-    return l->buffers[slot].kind == BUFFER_SLICE ? whole_of(l, l->buffers[slot].whole) : slot;
-}
-
-/* Whether it writes nothing that it reads. Arguments may overlap. */
-static bool can_run_twice(const planner *p, const epilogue *e)
-{
-    const virtual_buffer *buffers = p->stages->buffers;
-    for (int from = 0; from < e->view_count; from++)
-        for (int to = 0; to < e->view_count; to++) {
-            const int read = whole_of(p->stages, e->views[from].slot),
-                      written = whole_of(p->stages, e->views[to].slot);
-            const bool reads =
-                ir_has(&e->program, IR_LOAD, from) || ir_has(&e->program, IR_GATHER, from);
-            const bool are_apart = read != written && (buffers[read].kind == BUFFER_TEMPORARY ||
-                                                       buffers[written].kind == BUFFER_TEMPORARY);
-            if (reads && ir_has(&e->program, IR_STORE, to) && !are_apart)
-                return false;
-        }
-    return true;
-}
-
 /* With a range check, a tile that fails it goes through the whole program as well. Where it can,
  * the first program stores all the same, and counts the failures in the same loop. */
 static status create_programs(const planner *planning, epilogue *e, tile_request request,

@@ -49,6 +49,23 @@ bool has_finite_sum(const float *values, int count)
     return isfinite(sum);
 }
 
+bool can_run_twice(const planner *p, const epilogue *e)
+{
+    const virtual_buffer *buffers = p->stages->buffers;
+    const ir_node *nodes = e->program.nodes, *end = nodes + e->program.node_count;
+    for (const ir_node *store = nodes; store < end; store++)
+        for (const ir_node *load = nodes; load < end && store->op == IR_STORE; load++) {
+            if (load->op != IR_LOAD && load->op != IR_GATHER)
+                continue;
+            const int read = whole_slot(p->stages, e->views[load->index].slot),
+                      written = whole_slot(p->stages, e->views[store->index].slot);
+            if (read == written || (buffers[read].kind != BUFFER_TEMPORARY &&
+                                    buffers[written].kind != BUFFER_TEMPORARY))
+                return false;
+        }
+    return true;
+}
+
 size_t cache_size_of(const planner *p)
 {
     enum { IF_UNKNOWN = 32 << 20 };

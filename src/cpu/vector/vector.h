@@ -36,6 +36,9 @@ status check_short_sums(const step *s);
 /* A fast test: if their sum is finite, so are all the values. */
 bool has_finite_sum(const float *values, int count);
 
+/* Whether it writes nothing that it reads. Arguments may overlap. */
+bool can_run_twice(const planner *p, const epilogue *e);
+
 size_t cache_size_of(const planner *p);
 
 /* Offers the implementation under the name of its kernels. */

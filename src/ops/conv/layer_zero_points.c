@@ -86,6 +86,19 @@ static bool suits_step(const operation *op)
     return !is_depthwise(&c) || terms <= LONGEST_SHIFTED_WINDOW;
 }
 
+static bool has_one_zero_point_per_sum(const operation *op)
+{
+    if (tensor_elements(operation_tensor(op, ZERO_POINTS_OF(DNNL_ARG_SRC))) == 1)
+        return true;
+    if (op->type->kind != dnnl_convolution)
+        return false;
+    const convolution c = convolution_of(op);
+    const operand values =
+        parameters_of(op, ZERO_POINTS_OF(DNNL_ARG_SRC), operation_tensor(op, DNNL_ARG_SRC)->rank);
+    const int64_t channels = operation_tensor(op, DNNL_ARG_DST)->dims[1];
+    return is_depthwise(&c) && operand_elements(&values) == channels && values.dims[1] == channels;
+}
+
 status subtract_zero_points(operation *op, stage_list *l)
 {
     if (is_subtracted(op, DNNL_ARG_WEIGHTS))
@@ -94,7 +107,7 @@ status subtract_zero_points(operation *op, stage_list *l)
         return dnnl_success;
     if (suits_step(op))
         return substitute(op, ARG_STEP_ZERO_POINT, operand_of(op, ZERO_POINTS_OF(DNNL_ARG_SRC)));
-    if (tensor_elements(operation_tensor(op, ZERO_POINTS_OF(DNNL_ARG_SRC))) != 1 ||
+    if (!has_one_zero_point_per_sum(op) ||
         !dtype_is_integer(operation_tensor(op, DNNL_ARG_SRC)->type) || !has_small_weight_sums(op))
         return subtract(op, l, DNNL_ARG_SRC);
     operand sums;

@@ -86,9 +86,23 @@ static void convert(ir_type from, ir_type to, const void *x, int count, void *ou
         encode_reals(dnnl_s64, out, 1, count, x);
 }
 
+/* A double rounds a quotient as the exact one is rounded, while the dividend has under 52 bits. */
+static bool divide_as_doubles(const int64 *x, const int64 *y, int count, int64 *out)
+{
+    const double shifter = 0x1.8p52;
+    uint64 bits = 0;
+    for (int i = 0; i < count; i++)
+        bits |= ((uint64)x[i] + (1ULL << 50)) | ((uint64)y[i] - 1);
+    for (int i = 0; i < count && bits >> 51 == 0; i++)
+        out[i] = (int64)((double)x[i] / (double)y[i] + shifter - shifter);
+    return bits >> 51 == 0;
+}
+
 static void apply(ir_op op, bool saturates, const int64 *x, const int64 *y, const int64 *z,
                   int count, int64 *out)
 {
+    if (op == IR_div && divide_as_doubles(x, y, count, out))
+        return;
     switch (op) {
 #define X(name, operands)                                         \
     case IR_##name:                                               \

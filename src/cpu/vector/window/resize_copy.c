@@ -44,8 +44,7 @@ copy_lines_of(size_t run, const copy_task *t, const bindings *buffers, int64_t f
                 move_run(to + i * run, from + offsets[i], run);
         previous_from = from;
         previous_to = to;
-        for (int axis = last - 1; ++index[axis] == t->dims[axis] && axis > 0; axis--)
-            index[axis] = 0;
+        advance_index(index, t->dims, last, 1);
     }
 }
 

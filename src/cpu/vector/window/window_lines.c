@@ -43,17 +43,6 @@ static status create_code(lines_task *t, const epilogue *e, tile_request request
     return f->has_checksum ? tile_program_create(e, request, &t->base.programs[1]) : dnnl_success;
 }
 
-/* Whether a second run of the epilogue might read what the first has stored. */
-static bool may_work_in_place(const epilogue *e)
-{
-    const view *output = epilogue_output(e);
-    for (const ir_node *n = e->program.nodes; n < e->program.nodes + e->program.node_count; n++)
-        if (n->op == IR_LOAD &&
-            e->views[n->index].strides[e->rank - 2] == output->strides[e->rank - 2])
-            return true;
-    return false;
-}
-
 static status describe_form(lines_task *t, const step *s, size_t cache_size)
 {
     enum { NEAR_SHARE = 32 };
@@ -161,7 +150,7 @@ static status plan_lines(planner *p, const step *given)
     TRY(describe_form(&t, s, cache_size_of(p)));
     tile_request request = {e->rank - 2, e->rank - 1, .input_repeats = {[2] = ALONG_BOTH}};
     request.form =
-        t.band || (t.form.has_checksum && may_work_in_place(e)) ? IN_LOOPS : IN_KERNEL_IF_IT_FITS;
+        t.band || (t.form.has_checksum && !can_run_twice(p, e)) ? IN_LOOPS : IN_KERNEL_IF_IT_FITS;
     status result = create_code(&t, e, request);
     if (result == dnnl_unimplemented) { /* the outputs leave the epilogue too few registers */
         free_task_code(&t.base);

@@ -73,8 +73,7 @@ static void list_lines(const lines_task *t, const bindings *buffers, const vecto
                                    : line[-t->image_lines];
         line->source = source + block * block_advance(&t->form) * t->form.source_step;
         line->weights = weights + block * weights_advance(&t->form);
-        for (int axis = r->row_axis - 1; ++index[axis] == r->dims[axis] && axis > 0; axis--)
-            index[axis] = 0;
+        advance_index(index, r->dims, r->row_axis, 1);
     }
 }
 

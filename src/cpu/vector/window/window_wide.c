@@ -69,12 +69,9 @@ static void add_taps(wide_tile *x, int i, int64_t source, int64_t weights, int64
                      number + k * next.tap);
         return;
     }
-    wide_taps taps = {w->op,
-                      r.count,
-                      number,
-                      next.tap,
-                      x->zero_point,
-                      patch_of(&w->source, x->buffers, source, steps[0], 1)};
+    wide_taps taps = {w->op,         r.count,
+                      number,        next.tap,
+                      x->zero_point, patch_of(&w->source, x->buffers, source, steps[0], 1)};
     if (w->weights.type)
         taps.weights = patch_of(&w->weights, x->buffers, weights, steps[1], 1);
     x->task->base.programs[0]->kernels.add_wide_taps(&taps, x->columns, x->sums);
@@ -111,19 +108,20 @@ static void sum_window(wide_tile *x)
         multiply_padding(x, first_weight);
 }
 
-static void keep_sums(wide_tile *x, int first)
+static void keep_integers(wide_tile *x, int first)
 {
-    const double largest = 0x1p63 - 1024;
+    for (int i = 0; i < x->columns; i++)
+        x->integers[first + i] = fabs(x->sums[i]) < 0x1p63 ? (int64_t)x->sums[i]
+                                 : x->sums[i] < 0          ? INT64_MIN
+                                                           : INT64_MAX;
+}
+
+static void keep_reals(wide_tile *x, int first)
+{
     for (int i = 0; i < pitch_of(x->columns); i++) {
         const double sum = i < x->columns ? x->sums[i] : 0;
-        const float shrink = x->task->may_shrink && isinf((float)sum) ? WINDOW_SHRINK : 1;
-        x->shrinks[first + i] = shrink;
-        if (x->task->gives_integers)
-            x->integers[first + i] = sum > largest    ? INT64_MAX
-                                     : sum < -largest ? INT64_MIN
-                                                      : (int64_t)sum;
-        else
-            x->reals[first + i] = (float)(sum * shrink);
+        x->shrinks[first + i] = x->task->may_shrink && isinf((float)sum) ? WINDOW_SHRINK : 1;
+        x->reals[first + i] = (float)(sum * x->shrinks[first + i]);
     }
 }
 
@@ -144,7 +142,7 @@ static void run_tile(const void *self, const bindings *buffers, int64_t piece)
     const int pitch = pitch_of(x->columns);
     for (int row = 0; row < tile.size.rows; row++, x->index[r->row_axis]++) {
         sum_window(x);
-        keep_sums(x, row * pitch);
+        (t->gives_integers ? keep_integers : keep_reals)(x, row * pitch);
         x->counts[row] = (float)x->taps_inside;
     }
     tile.inputs[0] = (tile_ref){x->reals, t->gives_integers ? 2 * pitch : pitch};
