@@ -16,4 +16,4 @@ extern const implementation gpu_transposing_map, gpu_map, gpu_split_reduce, gpu_
 /* Through AMD's libraries, on request. */
 extern const implementation gpu_rocblas_contract, gpu_miopen_contract;
 extern const fuser gpu_fused_gemv, gpu_hopper_chain, gpu_hopper_pooled_stem, gpu_separable,
-    gpu_hopper_gated, gpu_quantized_gated, gpu_product_and_norm;
+    gpu_hopper_gated, gpu_quantized_gated, gpu_product_and_norm, gpu_hopper_moments;

@@ -34,6 +34,9 @@ typedef struct {
  * step is simplified, view 0 is one that they read, if any is. */
 typedef struct {
     int kept_rank;
+    /* It only gives the statistics of a norm of f16. Its sums may be as far off as f16 is, relative
+     * to the row's spread, and need not tell infinity from NaN. */
+    bool is_rough;
 } reduce_step;
 
 typedef enum {

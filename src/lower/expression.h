@@ -8,6 +8,7 @@ typedef struct {
     int rank;
     int64_t dims[MAX_OPERAND_RANK];
     bool is_helper; /* its step does not name the primitive */
+    bool is_rough;  /* see reduce_step */
     ir_program program;
     int operand_count;
     operand operands[MAX_VIEWS];

@@ -183,6 +183,7 @@ static status lower_rows(stage_list *l, expression *e, const arrangement *axes, 
 {
     NEW(step, s);
     s->kind = STEP_REDUCE;
+    s->reduce.is_rough = e->is_rough;
     arrangement both;
     s->reduce.kept_rank = arrange_reduce(&both, e, axes, kept_rank);
     return lower_step(l, e, &both, s);

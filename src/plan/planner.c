@@ -87,6 +87,11 @@ bool is_private_to(const planner *p, int slot, int first, int last)
            span.last <= p->stage + last;
 }
 
+bool is_last_use(const planner *p, int slot)
+{
+    return slot < p->span_count && is_private_to(p, slot, -p->stage, 0);
+}
+
 void plan_spare_buffer(planner *p, int slot)
 {
     p->stages->buffers[slot].size = 0;
@@ -138,6 +143,14 @@ static void go_back(planner *p, checkpoint to)
     p->lifetime_count = p->stages->buffer_count = to.slots;
 }
 
+/* Ends the lives of the buffers that a candidate has asked for. */
+static void close_buffers(planner *p, checkpoint start)
+{
+    for (int slot = start.slots; slot < p->lifetime_count; slot++)
+        if (p->lifetimes[slot].last == STILL_OPEN)
+            p->lifetimes[slot].last = p->task_count - 1;
+}
+
 /* Plans the step anew from `start`, and gives the scratch memory that it then needs. */
 static status attempt(planner *p, const implementation *candidate, const step *s, bool in_halves,
                       checkpoint start, int64_t *scratch)
@@ -155,9 +168,7 @@ static status attempt(planner *p, const implementation *candidate, const step *s
     p->is_in_halves &= !in_halves;
     if (p->stages->is_out_of_memory)
         return out_of_memory();
-    for (int slot = start.slots; slot < p->lifetime_count; slot++)
-        if (p->lifetimes[slot].last == STILL_OPEN)
-            p->lifetimes[slot].last = p->task_count - 1;
+    close_buffers(p, start);
     *scratch = peak_scratch(p, start.slots);
     return result;
 }
@@ -279,6 +290,9 @@ static status ask_fuser(planner *p, const fuser *candidate, const stage *head, i
         *taken = 0;
         return dnnl_success;
     }
+    if (p->stages->is_out_of_memory)
+        return out_of_memory();
+    close_buffers(p, start);
     for (int i = 0; i < *taken && result == dnnl_success && p->target.listing; i++) {
         text_print(p->target.listing, i ? "and then: " : "task %d by %s: ", start.tasks,
                    candidate->name);
@@ -392,6 +406,7 @@ static status plan_in_order(planner *p, const bool *runs_once)
         if (!(p->stage_spans = calloc(l->buffer_count + 1, sizeof *p->stage_spans)))
             return out_of_memory();
         find_stage_spans(l, p->stage_spans);
+        p->span_count = l->buffer_count;
     }
     for (int i = 0, length; i < l->stage_count; i += length)
         TRY(plan_group(p, &l->stages[i], &runs_once[i], &length));

@@ -49,8 +49,9 @@ struct planner {
     lifetime *lifetimes; /* by slot */
     int lifetime_count;
     lifetime *stage_spans; /* the same in stages, for the buffers that those have */
-    bool ran_in_reverse;   /* the last large task went through its tensors from their ends */
-    bool runs_ahead; /* the last tasks all start early, from one that fetches its weights so */
+    int span_count;
+    bool ran_in_reverse; /* the last large task went through its tensors from their ends */
+    bool runs_ahead;     /* the last tasks all start early, from one that fetches its weights so */
     struct {
         int first_task, first_stage; /* of those that may run at once */
         int possible, granted;       /* the last tasks that could join those, and that did */
@@ -95,6 +96,8 @@ bool is_private_to(const planner *p, int slot, int first, int last);
 /* Such a one then needs no memory. */
 void plan_spare_buffer(planner *p, int slot);
 
+/* Whether it is a temporary of a model that no later step touches. */
+bool is_last_use(const planner *p, int slot);
 /* Whether a slot always starts on a multiple of BUFFER_ALIGNMENT. */
 bool is_slot_aligned(const planner *p, int slot);
 /* Whether it may start anywhere but at the start of a real buffer. */

@@ -7,6 +7,7 @@ import sys
 import unittest
 
 import numpy as np
+import onnx
 import package
 import support
 from numpy.testing import assert_allclose
@@ -95,6 +96,15 @@ def normalised(rows, inputs, outputs, norm):
         y = {norm}(c, s_{outputs}) }}"""
 
 
+def folded(rows, width, norm, is_residual):
+    """A norm between products, whose result may also be added to a later one."""
+    shift = f", t_{width}" if norm == "LayerNormalization" else ""
+    last = f"e = MatMul(h, d_48_{width})  f = Add(e, d_{width})  y = Add(f, n)"
+    return f"""g (float[{rows}, 64] x, float[{rows}, {width}] r) => (float[{rows}, N] y) {{
+        a = MatMul(x, w_64_{width})  c = Add(a, r)  n = {norm}(c, s_{width}{shift})
+        m = MatMul(n, v_{width}_48)  h = Add(m, v_48)  {last if is_residual else "y = Relu(h)"} }}"""
+
+
 def weights(name, inputs, outputs, bits):
     if not bits:
         return f"{name} = Identity({name}_{inputs}_{outputs})"
@@ -139,6 +149,8 @@ def rotated(rows, width, heads, size, bits=None):
 CASES = {
     "chain of three": (bottleneck(57, 64, 64), "hopper_chain", 3),
     "gated products": (gated(515, 256, 1024, False), "hopper_gated", 2),
+    "folded layer norm": (folded(4001, 776, "LayerNormalization", True), "hopper_moments", 2),
+    "folded RMS norm": (folded(20000, 512, "RMSNormalization", False), "hopper_moments", 2),
     "strided chain": (bottleneck(101, 48, 80, stride=2), "hopper_chain", 3),
     "chain without a tail": (bottleneck(83, 64, 0, has_tail=False), "hopper_chain", 2),
     "stem": (
@@ -224,10 +236,35 @@ class Plans(unittest.TestCase):
 
     def test_on_the_mock(self):
         path = f"{package.BUILD}/tests/mock:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
-        self.check_plans(list(CASES)[:2], ANYDNN_DEVICES="cuda", LD_LIBRARY_PATH=path)
+        self.check_plans(list(CASES)[:3], ANYDNN_DEVICES="cuda", LD_LIBRARY_PATH=path)
 
     def test_on_a_card(self):
         self.check_plans(CASES, ANYDNN_DEVICES="cuda", ANYDNN_KERNEL_FALLBACK="off")
+
+    def test_a_folded_norm_takes_any_rows_of_f16(self):
+        if support.gpu_count() == 0:
+            self.skipTest("there is no GPU")
+        graph = folded(4001, 776, "LayerNormalization", False).replace("float[", "float16[")
+        model, feeds = with_numbers(graph)
+        for constant in model.graph.initializer:
+            values = np.float16(onnx.numpy_helper.to_array(constant))
+            constant.CopyFrom(onnx.numpy_helper.from_array(values, constant.name))
+        rows = feeds["r"]
+        feeds["x"][:] = 0
+        rows[0] += 300
+        rows[1], rows[2] = 77.7, 0
+        rows[3] = (rows[3] - 1) * 60000
+        rows[4] *= 1e-3
+        rows[5, 0] = rows[6, 700] = 3000
+        rows[7, 9] = np.inf
+        (found,) = run_as_written(model, feeds, "gpu:0")
+
+        of = {c.name: np.float64(onnx.numpy_helper.to_array(c)) for c in model.graph.initializer}
+        with np.errstate(invalid="ignore"):
+            x = rows - rows.mean(1, np.float64, keepdims=True)
+            x = x / np.sqrt(x.var(1, keepdims=True) + 1e-5) * of["s_776"] + of["t_776"]
+        expected = np.maximum(x @ of["v_776_48"] + of["v_48"], 0)
+        assert_allclose(found, expected, 2e-3, 0.02 * np.nanstd(x @ of["v_776_48"]))
 
     def test_they_give_what_the_cpu_does_step_by_step(self):
         if [device.driver for device in support.anydnn.devices()[1:2]] != ["cuda"]:

@@ -66,6 +66,8 @@ void include_rows(builder *b, const step *s, const work_shape *shape, int head, 
     define(b, "HEAD", head);
     define(b, "HEAD_K", padded_head(&s->attention, 16));
     define(b, "WIDTH", width);
+    const bool has_few_rows = shape->tile_m == 16 && count_rows(&s->attention, shape) <= 8;
+    define(b, "HALVES", shape->pass == PASS_FORWARD && has_few_rows ? 1 : 2);
     text_print(&b->defines, "#define ELEMENT_NAME \"%s\"\n",
                dtype_name(type == dnnl_f32 ? dnnl_bf16 : type));
     include_recomputation(b, shape, WARP_SIZE, width / WARP_SIZE, WARP_SIZE);

@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { FEW_ROWS = 16 };
+enum { FEW_ROWS = 16, LATENCY_BOUND_CYCLES = 7000 };
 
 typedef struct {
     hopper_access access;
@@ -80,7 +80,7 @@ static void restore_floats(step *floats, const step *s, const step *unsplit)
 /* A product that is bound by latency leaves the memory idle, so it fetches the next weights. */
 static void pass_next_weights(builder *b, const hopper_config *config)
 {
-    enum { MOST_CYCLES = 7000, MOST_BYTES = 6 << 20, STAGES_AHEAD = 4 };
+    enum { MOST_BYTES = 6 << 20, STAGES_AHEAD = 4 };
     const planner *p = b->planner;
     const stage *next = &p->stages->stages[p->stage + 1];
     const stage *end = next + min64(STAGES_AHEAD, p->stages->stage_count - p->stage - 1);
@@ -88,12 +88,27 @@ static void pass_next_weights(builder *b, const hopper_config *config)
         next++;
     const int slot = next < end ? next->step->contract.b.slot : NO_SLOT;
     const int64_t size = constant_size(p, slot);
-    const bool prefetches = config->cycles <= MOST_CYCLES && size > 0 && size <= MOST_BYTES;
+    const bool prefetches =
+        config->cycles <= LATENCY_BOUND_CYCLES && size > 0 && size <= MOST_BYTES;
     define(b, "PREFETCHES_NEXT", prefetches);
     if (prefetches) {
         pass_pointer(b, "next_weights", &(view){slot, dnnl_u8}, 1);
         pass_index(b, "next_size", size / 16 * 16);
     }
+}
+
+/* What is read for the last time, and about once, leaves the L2 cache first. */
+static void define_streams(builder *b, const step *s, const hopper_access *access,
+                           const hopper_config *config)
+{
+    const planner *p = b->planner;
+    const bool has_one_column = contract_shape(s).n <= (int64_t)config->tile.n * config->cluster_n;
+    define(b, "A_STREAMS", has_one_column && is_last_use(p, s->contract.a.slot));
+    define(b, "B_STREAMS",
+           access->streams_constants ||
+               (config->cycles <= LATENCY_BOUND_CYCLES && is_slot_constant(p, s->contract.b.slot)));
+    define(b, "OPERAND_STREAMS",
+           access->prefetched >= 0 && is_last_use(p, s->epilogue.views[access->prefetched].slot));
 }
 
 static status plan_kernel_of(planner *p, const step *s, const void *chosen)
@@ -114,7 +129,9 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     builder b;
     builder_init(&b, p, indexed);
     ask_to_overlap(&b);
+    hopper_pass_moments(&b, s, access.moments, config->tile.n);
     define(&b, "STREAMS_CONSTANTS", access.streams_constants);
+    define_streams(&b, s, &access, config);
     b.leaves_room = config->rounds == 1;
     define_config(&b, config);
     pass_next_weights(&b, config);
@@ -155,6 +172,8 @@ static status plan_kernel_of(planner *p, const step *s, const void *chosen)
     include(&b, source_hopper_contract_tiles_cu);
     include(&b, source_hopper_windows_cu);
     include(&b, source_hopper_contract_producer_cu);
+    if (access.moments)
+        include(&b, source_hopper_contract_moments_cu);
     include(&b, source_hopper_contract_epilogue_cu);
     if (access.unsplit)
         include(&b, source_hopper_contract_fallback_cu);
@@ -308,7 +327,7 @@ static status split_operands(planner *p, step *s, hopper_access *access)
     return dnnl_success;
 }
 
-static status plan_hopper(planner *p, const step *original)
+status hopper_plan(planner *p, const step *original, tile_moments *moments)
 {
     if (!p->target.device->has_tensor_maps)
         return decline("the device is not a Hopper under CUDA");
@@ -338,12 +357,15 @@ static status plan_hopper(planner *p, const step *original)
         TRY(hopper_check_geometry(s));
         TRY(arrange_operands(p, s, &choice.access));
     }
+    choice.access.moments = moments;
     choice.access.has_group_axis = hopper_has_group_axis(&s->contract);
     choose_staging(p, s, &choice.access);
 
     hopper_config ranking[HOPPER_CHOICES];
     const int wanted = (int)min64(p->target.choice + INT64_C(1), HOPPER_CHOICES);
     const int count = hopper_rank(s, &choice.access, p->target.device, wanted, ranking);
+    if (moments && count > 0 && ranking->tile.slices > 1)
+        return decline("the product is split along K");
     for (const hopper_config *c = ranking; c < ranking + count; c++)
         if (plan_offer(p, "%dx%d_g%dx%d_c%dx%d_s%d_p%d", c->tile.m, c->tile.n, c->consumers,
                        c->warpgroups, c->cluster_m, c->cluster_n, c->stages, c->tile.slices)) {
@@ -351,6 +373,11 @@ static status plan_hopper(planner *p, const step *original)
             return plan_split_k(p, s, c->tile.slices, plan_kernel_of, &choice);
         }
     return passed_over();
+}
+
+static status plan_hopper(planner *p, const step *s)
+{
+    return hopper_plan(p, s, NULL);
 }
 
 static status plan_gated(planner *p, const step *const *steps, int count, int *taken)

@@ -3,6 +3,12 @@
 
 #include "gpu/contract/tiling.h"
 
+/* For each column of tiles, a line of the rows' means, and one of their squared deviations. */
+typedef struct {
+    view values;
+    int width; /* of a tile */
+} tile_moments;
+
 /* How TMA reads the operands and writes the output. It does not depend on the tile. */
 typedef struct {
     int line_bytes; /* along K, in one stage */
@@ -17,6 +23,7 @@ typedef struct {
     const view *second_b;
     /* A few rows by constant weights. The deeper the ring, the more of those it loads early. */
     bool streams_constants;
+    tile_moments *moments; /* if not null, the kernel notes them, and this says where */
     bool has_group_axis;
     int output;     /* the first view that is stored */
     bool is_staged; /* it is the only output, and goes through shared memory */
@@ -37,6 +44,10 @@ typedef struct {
 } hopper_config;
 
 enum { HOPPER_CHOICES = 32, LAUNCH_CYCLES = 2500 };
+
+/* `moments` may be null, for both. */
+status hopper_plan(planner *p, const step *s, tile_moments *moments);
+void hopper_pass_moments(builder *b, const step *s, tile_moments *moments, int tile_n);
 
 /* Writes up to `wanted` configurations, best first, and returns how many. Few are found faster. */
 int hopper_rank(const step *s, const hopper_access *access, const device_info *device, int wanted,

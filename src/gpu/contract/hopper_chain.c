@@ -1,5 +1,5 @@
 /* Two or three contract steps in one kernel on Hopper, where each takes the result of the one
- * before. kernels/nvidia/hopper_chain.cu calls the results x, y and z. */
+ * before. kernels/hopper/hopper_chain.cu calls the results x, y and z. */
 #include "gpu/implementations.h"
 
 #include "core/integers.h"

@@ -311,7 +311,8 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
     p.min_slices = min_slices(s, p.steps);
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node *node = &s->epilogue.program.nodes[i];
-        p.operand_count += node->op == IR_LOAD && node->index != access->prefetched;
+        p.operand_count += node->op == IR_LOAD && node->index != access->prefetched &&
+                           s->epilogue.views[node->index].strides[s->epilogue.rank - 1] != 0;
         p.formula_count += ir_cost(node->op);
     }
 

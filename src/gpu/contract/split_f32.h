@@ -1,5 +1,5 @@
 /* f32 on tensor cores. A float is exactly the sum of three bf16 parts. Six of the nine products of
- * parts leave out less than f32's rounding does; see kernels/nvidia/split_f32.cu. */
+ * parts leave out less than f32's rounding does; see kernels/hopper/split_f32.cu. */
 #pragma once
 
 #include "gpu/contract/repack.h"

@@ -5,7 +5,7 @@
 #include "gpu/codegen/print_epilogue.h"
 #include "kernel_sources.h"
 
-enum { GROUP_SIZE = 256, TRANSPOSE_TILE = 64, SHORTEST_TRANSPOSED_SIDE = 16 };
+enum { GROUP_SIZE = 256, MANY_VIEWS = 6, TRANSPOSE_TILE = 64, SHORTEST_TRANSPOSED_SIDE = 16 };
 
 /* Lanes that cannot move as a vector would each be an access that scatters the warp. */
 static int narrow_to_vectors(const planner *p, const epilogue *e, int width)
@@ -41,7 +41,11 @@ static status plan_streaming(planner *p, const step *s)
     const epilogue *e = &s->epilogue;
     const device_info *device = p->target.device;
     const int64_t columns = e->dims[e->rank - 1];
-    const int widest = (int)min64(natural_width(e), power_of_two_at_least(columns));
+    /* A small map of many operands is bound by latency, to which each lane would add. */
+    const bool is_short =
+        e->view_count > MANY_VIEWS &&
+        product(e->dims, e->rank) <= (int64_t)device->compute_units * GROUP_SIZE / 2;
+    const int widest = is_short ? 1 : (int)min64(natural_width(e), power_of_two_at_least(columns));
     epilogue_style style = {e->rank - 1, narrow_to_vectors(p, e, widest)};
     const int64_t packs = product(e->dims, e->rank - 1) * ceil_div(columns, style.width);
     const int group_size = (int)min64(GROUP_SIZE, device->max_group_size);
@@ -50,7 +54,7 @@ static status plan_streaming(planner *p, const step *s)
     const int vectors = is_large && !device->is_cpu ? mark_row_vectors(e, style.is_special) : 0;
     const int64_t wanted =
         vectors > 1 ? 4 : max64(fills_device ? 2 : 1, min64(widest / style.width, 8));
-    const int packs_per_item = e->view_count - vectors > 6 ? 1 : (int)wanted;
+    const int packs_per_item = e->view_count - vectors > MANY_VIEWS ? 1 : (int)wanted;
     const int64_t row_packs = ceil_div(columns, style.width);
     const int64_t items = vectors > 1 ? ceil_div(packs / row_packs, packs_per_item) * row_packs
                                       : ceil_div(packs, packs_per_item);

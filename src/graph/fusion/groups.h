@@ -26,6 +26,7 @@ typedef struct {
 } location;
 
 typedef struct projection_set projection_set;
+typedef struct folded_norm folded_norm;
 
 typedef struct {
     /* Null for a source, a concatenation, or a view that its users read through. */
@@ -53,9 +54,11 @@ typedef struct {
     bool keeps_f32;
     bool is_channels_last, feeds_window;
 
-    /* For joining projections. */
+    /* For joining projections, and folding norms. */
     projection_set *projections; /* the latest of those that have it as their rows */
     projection_set *part_of;
+    folded_norm *folded; /* which it is the result of */
+    int folding_users;
     term *replacement;
 
     /* For lowering. */

@@ -3,6 +3,7 @@
 #include "graph/fusion/lower_group.h"
 
 #include "graph/fusion/recompute.h"
+#include "graph/terms/formulas.h"
 #include "ops/norm/rescaling.h"
 
 #include <string.h>
@@ -164,7 +165,14 @@ static dtype range_of_rows(const group_builder *b, term *rows)
 {
     const bool is_loaded = rows->kind != TERM_FILL && !is_member(b, rows) &&
                            !is_recomputed(&b->lowering->schedule, rows);
-    return is_loaded ? locate(b->lowering, rows).type : stored_type(rows->type);
+    if (is_loaded)
+        return locate(b->lowering, rows).type;
+    const term *cast = term_as(rows, IR_CAST);
+    const bool widens_f16 = cast && !cast->p.formula.rounds_to &&
+                            cast->operands[0]->type == anydnn_f16 &&
+                            !is_member(b, cast->operands[0]) &&
+                            !is_recomputed(&b->lowering->schedule, cast->operands[0]);
+    return widens_f16 ? dnnl_f16 : stored_type(rows->type);
 }
 
 static ir_value pool(expression *e, const term *t)
@@ -315,8 +323,11 @@ static void reduce_rows(group_builder *b)
         all.range = has_wide_range(all.range) ? all.range : range_of_rows(b, t->operands[0]);
     }
     evaluate_row_anchors(b->e, &all);
-    for (int i = 0; i < all.count; i++)
+    b->e->is_rough = true;
+    for (int i = 0; i < all.count; i++) {
         use_of(all.terms[i])->value = all.values[i];
+        b->e->is_rough &= all.terms[i]->p.rows.is_rough != 0;
+    }
 }
 
 /* The last axes of the box, which make up a row. */

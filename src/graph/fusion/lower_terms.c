@@ -1,4 +1,5 @@
 #include "graph/fusion/lower_group.h"
+#include "graph/fusion/norm_folding.h"
 #include "graph/fusion/projections.h"
 #include "graph/fusion/recompute.h"
 #include "graph/terms/views.h"
@@ -125,6 +126,8 @@ static void lower_all(void *self)
     l->schedule = schedule_terms(l->graph, results, slots, r->count,
                                  r->computes_constants ? is_no_leaf : varies);
     if (!r->computes_constants && join_projections(&l->schedule, results, r->count))
+        l->schedule = schedule_terms(l->graph, results, slots, r->count, varies);
+    if (r->folds_norms && fold_norms(&l->schedule, r->narrow_type, results, r->count))
         l->schedule = schedule_terms(l->graph, results, slots, r->count, varies);
     l->visit = l->graph->visits;
     for (int i = 0; i < r->count; i++) {

@@ -15,6 +15,7 @@ typedef struct {
     dtype narrow_type; /* in which activations and weights of f32 are kept, if it is given */
     bool allows_tf32;
     bool packs_weights; /* as for operation_lower() */
+    bool folds_norms;   /* its products can take their rows' moments */
     layout_preferences layouts;
     const index_map *result_maps; /* where each result's elements go instead, if it is not null */
     const bool *by_value; /* for each argument, whether it is a run-time parameter; may be null */

@@ -1,5 +1,6 @@
 #include "graph/fusion/projections.h"
 
+#include "graph/fusion/rewriting.h"
 #include "graph/terms/formulas.h"
 #include "graph/terms/views.h"
 
@@ -45,12 +46,9 @@ static projection projection_of(term *root)
         dim(t, -1) % ALIGNED_COLUMNS || is_better_read_in_place(t->operands[1]))
         return (projection){0};
     const int64_t columns = dim(t, -1);
-    term *bias = has_bias ? term_unbroadcast(term_reshape(root->operands[1],
-                                                          SHAPE(term_count(t) / columns, columns)))
-                          : term_fill(t->graph, t->type, SHAPE(1, 1), -0.0);
-    if (dim(bias, 0) != 1 || bias->type != t->type)
-        return (projection){0};
-    return (projection){root, t, term_broadcast(bias, SHAPE(1, columns))};
+    term *bias = has_bias ? column_constant(root->operands[1], columns)
+                          : term_fill(t->graph, t->type, SHAPE(1, columns), -0.0);
+    return bias && bias->type == t->type ? (projection){root, t, bias} : (projection){0};
 }
 
 /* That of the columns, in an operand of a product. */
@@ -77,11 +75,6 @@ static bool add_to_set(projection p)
     (*set)->parts[(*set)->count++] = p;
     use_of(p.root)->part_of = *set;
     return (*set)->count > 1;
-}
-
-static term *replacement_of(term *t)
-{
-    return t && use_of(t)->replacement ? use_of(t)->replacement : t;
 }
 
 static term *join(const projection_set *set)
@@ -116,24 +109,6 @@ static term *part_of_joined(projection_set *set, const term *root)
     return term_reshape(
         term_part(set->joined, set->joined->shape.rank - 1, start, dim(p->product, -1)),
         root->shape);
-}
-
-static term *with_replaced_operands(const term *t)
-{
-    if (t->kind == TERM_VIEW)
-        return term_view(replacement_of(t->operands[0]), t->shape, &t->map);
-    term copy = {t->kind,
-                 t->type,
-                 t->shape,
-                 t->operand_count,
-                 ALLOCATE(t->graph, term *, t->operand_count),
-                 t->p,
-                 t->map,
-                 t->indexed,
-                 .key = t->kind == TERM_PRIMITIVE ? t->key : (digest){0}};
-    for (int i = 0; i < t->operand_count; i++)
-        copy.operands[i] = replacement_of(t->operands[i]);
-    return term_intern(t->graph, &copy);
 }
 
 bool join_projections(const schedule *s, term **results, int count)

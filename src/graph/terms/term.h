@@ -84,9 +84,10 @@ typedef union {
     } formula;
     int64_t concat_axis;
     struct {
-        int64_t length;  /* of a row */
-        int op;          /* a reduction or a row_normalization */
-        float parameter; /* the p of REDUCE_NORM, or else epsilon */
+        int64_t length;   /* of a row */
+        int op;           /* a reduction or a row_normalization */
+        float parameter;  /* the p of REDUCE_NORM, or else epsilon */
+        int64_t is_rough; /* see reduce_step */
     } rows;
     struct {
         sliding_axis axes[MAX_SPATIAL_RANK];

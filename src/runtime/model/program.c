@@ -100,6 +100,7 @@ static void plan_and_start(program *p, const model *m, compilation *job)
                                                                   : dnnl_data_type_undef;
     wanted->allows_tf32 = m->precision != anydnn_precision_model;
     wanted->layouts = b->preferred_layouts ? b->preferred_layouts() : (layout_preferences){0};
+    wanted->folds_norms = p->context->device.has_tensor_maps;
     wanted->packs_weights = true;
     status result = lower_and_plan(job, NULL, &p->plan);
     if (result == dnnl_unimplemented) {

@@ -1,6 +1,7 @@
 /* The online softmax and the epilogue, for a warp's 16 rows of a work tile. mma.sync and wgmma lay
  * out their accumulators alike: a thread has two rows, and of each two columns in every eight.
- * Packed in pairs, they are also operand A of the next product. */
+ * Packed in pairs, they are also operand A of the next product. In decoding, with eight rows or
+ * fewer, there are not two HALVES, and a thread skips its second row. */
 
 typedef float accumulator;
 
@@ -96,12 +97,13 @@ FUNCTION float exp_score(const arguments *args, float score, float base)
 /* Turns S into unnormalised P. Earlier accumulators must be multiplied by `rescale`. */
 FUNCTION void online_softmax(const arguments *args, row_pair *rows, float *scores, float rescale[2])
 {
-    float peaks[4], base[2];
+    float peaks[4], base[2] = {0};
+    rescale[1] = 1;
     UNROLL
     for (int i = 0; i < SCORES; i++)
         peaks[i % 4] = i < 4 ? scores[i] : fmax(peaks[i % 4], scores[i]);
     UNROLL
-    for (int h = 0; h < 2; h++) {
+    for (int h = 0; h < HALVES; h++) {
         float peak = fmax(peaks[2 * h], peaks[2 * h + 1]) * (HAS_MASK ? 1 : args->scale[0]);
         peak = fmax(peak, swap_float(peak, 1));
         peak = fmax(peak, swap_float(peak, 2));
@@ -115,7 +117,7 @@ FUNCTION void online_softmax(const arguments *args, row_pair *rows, float *score
     float totals[2] = {PARTS > 1 ? 0 : rows->total[0], PARTS > 1 ? 0 : rows->total[1]};
     UNROLL
     for (int i = 0; i < SCORES; i++) {
-        scores[i] = exp_score(args, scores[i], base[HALF_OF(i)]);
+        scores[i] = HALF_OF(i) >= HALVES ? 0 : exp_score(args, scores[i], base[HALF_OF(i)]);
         totals[HALF_OF(i)] += scores[i];
     }
     UNROLL
@@ -259,7 +261,7 @@ FUNCTION bool finish_rows(const arguments *args, const work_tile *work, const ro
 {
     bool is_finite = true;
     UNROLL
-    for (int h = 0; h < 2; h++) {
+    for (int h = 0; h < HALVES; h++) {
         const line_index row = find_row(args, work, rows->in_tile + 8 * h);
         const int size = work->first_row + rows->in_tile + 8 * h < args->rows ? args->sizes[1] : 0;
         float total = rows->total[h] + swap_float(rows->total[h], 1);

@@ -13,15 +13,25 @@ typedef struct {
 
 typedef char shared_weights;
 
-#define READ_PIECE(form, to, from, exists)                                                         \
-    do {                                                                                           \
-        (to).words[0] = (to).words[1] = (to).words[2] = (to).words[3] = 0;                         \
-        asm volatile(                                                                              \
-            "{ .reg .pred p; setp.ne.s32 p, %5, 0; @p ld" form ".v4.b32 {%0, %1, %2, %3}, [%4]; }" \
-            : "+r"((to).words[0]), "+r"((to).words[1]), "+r"((to).words[2]), "+r"((to).words[3])   \
-            : "l"(from), "r"((int)(exists))                                                        \
-            : "memory");                                                                           \
+#define READ_PIECE(form, to, from, exists, policy, ...)                               \
+    do {                                                                              \
+        (to).words[0] = (to).words[1] = (to).words[2] = (to).words[3] = 0;            \
+        asm volatile("{ .reg .pred p; setp.ne.s32 p, %5, 0; @p ld" form               \
+                     ".v4.b32 {%0, %1, %2, %3}, [%4]" policy "; }"                    \
+                     : "+r"((to).words[0]), "+r"((to).words[1]), "+r"((to).words[2]), \
+                       "+r"((to).words[3])                                            \
+                     : "l"(from), "r"((int)(exists)), ##__VA_ARGS__                   \
+                     : "memory");                                                     \
     } while (0)
+
+#if HAS_PDL && B_IS_CONSTANT
+#define READ_WEIGHTS(to, from, exists)                                                      \
+    READ_PIECE(".global.L1::no_allocate.L2::cache_hint.L2::128B", to, from, exists, ", %6", \
+               "l"(evict_first()))
+#else
+#define READ_WEIGHTS(to, from, exists) \
+    READ_PIECE(".global.L1::no_allocate.L2::128B", to, from, exists, "")
+#endif
 
 #if SOURCE_TERMS
 #define SOURCE_SPACE ""
@@ -46,8 +56,7 @@ FUNCTION void fetch_weights(const arguments *args, LOCAL shared_weights *unused,
         from += column * args->b_strides[1] + first_term();
         UNROLL
         for (int j = 0; j < CHUNKS; j++)
-            READ_PIECE(".global.L1::no_allocate.L2::128B", own->pieces[j][c], from + j * CHUNK,
-                       first_term() + j * CHUNK < args->k);
+            READ_WEIGHTS(own->pieces[j][c], from + j * CHUNK, first_term() + j * CHUNK < args->k);
     }
 }
 
@@ -73,7 +82,7 @@ FUNCTION void multiply(const arguments *args, LOCAL shared_weights *unused, cons
         UNROLL
         for (int j = 0; j < CHUNKS; j++)
             READ_PIECE(SOURCE_SPACE, source[j], from + j * CHUNK,
-                       first_term() + j * CHUNK < args->k && first + line < args->m);
+                       first_term() + j * CHUNK < args->k && first + line < args->m, "");
         float sums[4] = {0};
         UNROLL
         for (int j = 0; j < CHUNKS; j++)

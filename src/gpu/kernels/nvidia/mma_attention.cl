@@ -25,8 +25,16 @@ FUNCTION void copy_elements(unsigned tile, int line, int chunk, GLOBAL const ele
                             int size)
 {
     const int bytes = 2 * MIN(size - 8 * chunk, 8);
-    copy_chunk(tile + line * LINE_BYTES + 16 * chunk, from + (bytes > 0 ? 8 * chunk : 0),
-               MAX(bytes, 0));
+    const unsigned to = tile + line * LINE_BYTES + 16 * chunk;
+    from += bytes > 0 ? 8 * chunk : 0;
+#if HAS_PDL && COLUMN_WARPS > 1
+    /* Decoding reads its cache once. */
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(to),
+                 "l"(from), "r"(MAX(bytes, 0)), "l"(evict_first())
+                 : "memory");
+#else
+    copy_chunk(to, from, MAX(bytes, 0));
+#endif
 }
 
 FUNCTION void fetch_rows(const arguments *args, LOCAL shared_memory *shared, const work_tile *work)
@@ -200,15 +208,16 @@ FUNCTION void merge_warps(LOCAL shared_memory *shared, row_pair *rows, float *su
     group_barrier();
     UNROLL
     for (int i = 0; i < SUMS + 4; i++)
-        found[warp][i][lane] = i < SUMS       ? sums[i]
-                               : i < SUMS + 2 ? rows->total[i % 2]
-                                              : rows->row_max[i % 2];
+        if ((i < SUMS ? HALF_OF(i) : i % 2) < HALVES)
+            found[warp][i][lane] = i < SUMS       ? sums[i]
+                                   : i < SUMS + 2 ? rows->total[i % 2]
+                                                  : rows->row_max[i % 2];
     group_barrier();
     if (warp > 0)
         return;
     clear_sums(sums);
     UNROLL
-    for (int h = 0; h < 2; h++) {
+    for (int h = 0; h < HALVES; h++) {
         rows->total[h] = 0;
         UNROLL
         for (int w = 1; w < COLUMN_WARPS; w++)
@@ -228,16 +237,14 @@ FUNCTION void merge_warps(LOCAL shared_memory *shared, row_pair *rows, float *su
 
 /* In decoding, brings the first keys and values into the L2 cache while earlier kernels still run.
  * That cache is coherent, so a length that is out of date only wastes the effort. */
-FUNCTION void prefetch_columns(const arguments *args)
+FUNCTION void prefetch_columns(const arguments *args, work_tile work)
 {
 #if HAS_PDL && COLUMN_WARPS > 1
-    work_tile work = rows_of_work_tile(args, group_id());
-    work.length = args->keys;
 #if HAS_LENGTHS
     work.length =
         MAX(MIN(__ldcg(args->lengths + work.batch * args->lengths_strides[0]), args->keys), 0);
-#endif
     find_columns(args, &work);
+#endif
     for (int i = item_id(); i < MIN(work.steps, 2) * TILE_N; i += GROUP_SIZE) {
         const line_index key = {work.first_column.head,
                                 work.first_column.position + TILE_N - 1 - i};
@@ -251,9 +258,15 @@ FUNCTION void prefetch_columns(const arguments *args)
 
 FUNCTION void run(const arguments *args, LOCAL shared_memory *shared)
 {
-    prefetch_columns(args);
+    work_tile work = rows_of_work_tile(args, group_id());
+    work.length = args->keys;
+    find_columns(args, &work);
+    prefetch_columns(args, work);
     wait_for_previous_kernel();
-    const work_tile work = numbered_work_tile(args, group_id());
+    if (HAS_LENGTHS) {
+        work.length = sequence_length(args, work.batch);
+        find_columns(args, &work);
+    }
     line_index first = work.first_column, ahead = first;
     fetch_rows(args, shared, &work);
     NO_UNROLL

@@ -99,6 +99,15 @@ FUNCTION void end_overlap(void)
     asm volatile("griddepcontrol.wait;" ::: "memory");
 }
 
+/* A stream that is read once leaves the L2 cache first. Else it would push out what the next
+ * kernels need, their instructions too. */
+FUNCTION uint64 evict_first(void)
+{
+    uint64 policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    return policy;
+}
+
 /* Into the L2 cache, by all of the kernel's threads. */
 FUNCTION void prefetch_lines(const char *from, unsigned size)
 {

@@ -19,7 +19,7 @@ struct share {
 
 /* `at` is K, the line and the batch. A cluster splits a transposed operand along K. */
 FUNCTION void load_matrix(unsigned to, share own, unsigned barrier, box_corner at, int lines,
-                          bool is_transposed, int sharers)
+                          bool is_transposed, int sharers, bool streams)
 {
     if (is_transposed) {
         const int skipped = sharers > 1 ? cluster_rank() * (64 / sharers) : 0;
@@ -29,7 +29,7 @@ FUNCTION void load_matrix(unsigned to, share own, unsigned barrier, box_corner a
                      {{at.x[1] + panel * 64, at.x[0] + skipped, at.x[2], at.x[3]}}, sharers > 1);
     } else if (own.map) {
         at.x[1] += own.skipped;
-        tma_load(to + own.skipped * LINE_BYTES, own.map, barrier, at, sharers > 1);
+        tma_load(to + own.skipped * LINE_BYTES, own.map, barrier, at, sharers > 1, streams);
     }
 }
 
@@ -108,9 +108,9 @@ struct tile_loader {
 #elif IS_GATED
             for (int half = CLUSTER_M > 1 ? cluster_rank() : 0; half < 2; half += CLUSTER_M)
                 tma_load(to + half * STORED_N * LINE_BYTES, half ? args->second_b_map : args->b_map,
-                         full, b, CLUSTER_M > 1);
+                         full, b, CLUSTER_M > 1, B_STREAMS);
 #else
-            load_matrix(to, b_share, full, b, TILE_N, B_IS_TRANSPOSED, CLUSTER_M);
+            load_matrix(to, b_share, full, b, TILE_N, B_IS_TRANSPOSED, CLUSTER_M, B_STREAMS);
 #endif
     }
 
@@ -134,7 +134,7 @@ struct tile_loader {
                             b.x[0] + (HAS_GROUP_AXIS ? 0 : a.x[3]), start.x, shift.x,
                             CLUSTER_N > 1);
 #else
-        load_matrix(to, a_share, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N);
+        load_matrix(to, a_share, full, a, A_LINES, A_IS_TRANSPOSED, CLUSTER_N, A_STREAMS);
 #endif
     }
 };

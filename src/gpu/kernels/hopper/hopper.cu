@@ -95,30 +95,36 @@ struct box_corner {
 
 #define LOAD_TENSOR(form) \
     "cp.async.bulk.tensor." form ".shared::cluster.global.mbarrier::complete_tx::bytes"
+#define HINT ".L2::cache_hint"
 #define MULTICAST ".multicast::cluster"
 #define WHOLE_CLUSTER "h"((unsigned short)((1 << CLUSTER_SIZE) - 1))
 
 /* A multicast box lands at the same offset in every group of the cluster. */
 FUNCTION void tma_load(unsigned to, const tensor_map *map, unsigned barrier, box_corner at,
-                       bool multicasts)
+                       bool multicasts, bool streams = false)
 {
 #define BOX " [%0], [%1, {%3, %4, %5, %6}], [%2]"
 #define VALUES \
     "r"(to), "l"(map), "r"(barrier), "r"(at.x[0]), "r"(at.x[1]), "r"(at.x[2]), "r"(at.x[3])
-    if (multicasts)
+    if (multicasts && streams)
+        PTX(LOAD_TENSOR("4d") MULTICAST HINT BOX ", %7, %8;" ::VALUES, WHOLE_CLUSTER,
+            "l"(evict_first()));
+    else if (multicasts)
         PTX(LOAD_TENSOR("4d") MULTICAST BOX ", %7;" ::VALUES, WHOLE_CLUSTER);
+    else if (streams)
+        PTX(LOAD_TENSOR("4d") HINT BOX ", %7;" ::VALUES, "l"(evict_first()));
     else
         PTX(LOAD_TENSOR("4d") BOX ";" ::VALUES);
 #undef BOX
 #undef VALUES
 }
 
-/* Of bytes that lie together. */
+/* Of bytes that lie together, and are read once. */
 FUNCTION void bulk_load(unsigned to, const void *from, int bytes, unsigned barrier)
 {
-    PTX("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-            "r"(to),
-        "l"(from), "r"(bytes), "r"(barrier));
+    PTX("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes" HINT
+        " [%0], [%1], %2, [%3], %4;" ::"r"(to),
+        "l"(from), "r"(bytes), "r"(barrier), "l"(evict_first()));
 }
 
 /* Brings a box into the L2 cache. */

@@ -80,9 +80,32 @@ struct warp_tile {
             UNROLL
             for (int piece = 0; piece < PIECES; piece++)
                 tma_load(shared_address(shared->pieces[warp][piece]), args->prefetched_map, barrier,
-                         corner_of(piece, args->prefetched_moves), false);
+                         corner_of(piece, args->prefetched_moves), false, OPERAND_STREAMS);
         }
         __syncwarp();
+    }
+#endif
+
+#if MEASURES_ROWS
+    mutable running_moments rows;
+
+    __device__ __forceinline__ void measure(int piece, const char *staging) const
+    {
+        UNROLL
+        for (int first = 0; first < PIECE_N; first += 16) {
+            unsigned pairs[4];
+            PTX("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
+                : "r"(shared_address(staging) +
+                      staged_offset(item_id() % 16, first + item_id() % 32 / 16 * 8)));
+            if (piece % PIECES_ACROSS == 0 && first == 0)
+                rows.start(pairs);
+            rows.add(pairs,
+                     args->lane_extent - first_column - piece % PIECES_ACROSS * PIECE_N - first);
+        }
+        UNROLL
+        for (int half = 0; half < 2 && piece % PIECES_ACROSS == PIECES_ACROSS - 1; half++)
+            rows.store(args, &t, half, row(piece, half));
     }
 #endif
 
@@ -137,6 +160,9 @@ struct warp_tile {
         if (is_elected())
             tma_store(shared_address(staging), args->output_map,
                       corner_of(piece, args->output_moves));
+#endif
+#if MEASURES_ROWS
+        measure(piece, staging);
 #endif
     }
 };
