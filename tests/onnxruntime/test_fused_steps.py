@@ -102,7 +102,8 @@ def folded(rows, width, norm, is_residual):
     last = f"e = MatMul(h, d_48_{width})  f = Add(e, d_{width})  y = Add(f, n)"
     return f"""g (float[{rows}, 64] x, float[{rows}, {width}] r) => (float[{rows}, N] y) {{
         a = MatMul(x, w_64_{width})  c = Add(a, r)  n = {norm}(c, s_{width}{shift})
-        m = MatMul(n, v_{width}_48)  h = Add(m, v_48)  {last if is_residual else "y = Relu(h)"} }}"""
+        m = MatMul(n, v_{width}_48)  h = Add(m, v_48)
+        {last if is_residual else "y = Relu(h)"} }}"""
 
 
 def weights(name, inputs, outputs, bits):
