@@ -10,7 +10,10 @@ static void *listed; /* a tree, under the brief lock */
 static void destroy_allocation(void *self)
 {
     allocation *a = self;
-    a->context->driver->free(a->context, a->buffer);
+    if (a->whole)
+        release(a->whole);
+    else
+        a->context->driver->free(a->context, a->buffer);
     release(a->context);
     free(a);
 }
@@ -34,6 +37,17 @@ status allocation_create(allocation **out, context *c, size_t size, bool is_addr
     buffer b = {NULL, is_address};
     TRY(c->driver->allocate(c, size, &b));
     return adopt(out, c, b, size);
+}
+
+status allocation_part(allocation **out, allocation *whole, size_t offset, size_t size)
+{
+    allocation *a = *out = malloc(sizeof *a);
+    if (!a)
+        return out_of_memory();
+    const buffer start = {(char *)whole->buffer.handle + offset, true};
+    *a = (allocation){.context = retain(whole->context), start, size, retain(whole)};
+    shared_init(&a->counted, destroy_allocation);
+    return dnnl_success;
 }
 
 /* Ranges that overlap on one device are equal. */

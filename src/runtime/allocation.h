@@ -3,14 +3,17 @@
 
 #include "driver/driver.h"
 
-typedef struct {
+typedef struct allocation {
     shared counted;
     context *context;
     buffer buffer;
     size_t size;
+    struct allocation *whole; /* that it is a part of, or null */
 } allocation;
 
 status allocation_create(allocation **out, context *c, size_t size, bool is_address);
+/* `whole` must be an address. */
+status allocation_part(allocation **out, allocation *whole, size_t offset, size_t size);
 
 /* While it is listed, any address within it leads to it, as those of views do. */
 status allocation_list(allocation *a);

@@ -266,6 +266,31 @@ static void constants_may_be_shared(void **state)
 }
 
 /* y is x times its length, by way of a constant that each length has its own of. */
+/* Those of this size share one allocation on a GPU. */
+static void large_constants_keep_their_own_values(void **state)
+{
+    enum { SIZE = 300001 };
+    const device *d = *state;
+    anydnn_model_t model = new_model(d, NAMES("x"));
+    float *values = test_malloc(SIZE * sizeof *values);
+    for (int k = 0; k < 2; k++) {
+        for (int i = 0; i < SIZE; i++)
+            values[i] = (float)(k ? i : i % 7);
+        assert_ok(anydnn_model_add_constant(model, k ? "b" : "w", anydnn_f32, 1, (int64_t[]){SIZE},
+                                            values));
+    }
+    ADD(model, "product", "Mul", "x", "w");
+    ADD(model, "y", "Add", "product", "b");
+    assert_ok(anydnn_model_add_output(model, "y"));
+    dnnl_memory_t x = memory_of(d, values, SIZE * sizeof *values);
+    assert_ok(RUN(d, model, &(outputs){{x}}, VECTOR(x, SIZE)));
+    for (int i = 0; i < SIZE; i++)
+        values[i] *= (float)(i % 7 + 1);
+    check_floats(d, x, values, SIZE * sizeof *values);
+    test_free(values);
+    FINISH(model, x);
+}
+
 static anydnn_model_t new_scaler(const device *d)
 {
     anydnn_model_t model = new_model(d, NAMES("x"));
@@ -359,6 +384,7 @@ static int run_all(device *tested, const device *cpu, const void *data)
         cmocka_unit_test(shapes_may_depend_on_data),
         cmocka_unit_test(scratch_may_come_from_the_caller),
         cmocka_unit_test(constants_may_be_shared),
+        cmocka_unit_test(large_constants_keep_their_own_values),
         cmocka_unit_test(memory_stays_flat_over_many_shapes),
         cmocka_unit_test(a_recording_outlasts_its_model),
         cmocka_unit_test(a_long_model_fits_a_small_stack),

@@ -1,5 +1,6 @@
 /* A model's constants, as its device holds them. */
 #include "core/heap.h"
+#include "core/integers.h"
 #include "graph/terms/evaluate.h"
 #include "graph/terms/views.h"
 #include "runtime/model/model.h"
@@ -22,8 +23,16 @@ static void drop_constant(model *m, device_constant **link)
     free(c);
 }
 
+static void drop_block(model *m)
+{
+    release(m->block);
+    m->block = NULL;
+    m->block_used = 0;
+}
+
 void model_trim(model *m)
 {
+    drop_block(m);
     for (device_constant **link = &m->constants; *link;)
         if ((*link)->allocation->counted.references == 1)
             drop_constant(m, link);
@@ -33,6 +42,7 @@ void model_trim(model *m)
 
 void model_drop_constants(model *m)
 {
+    drop_block(m);
     while (m->constants)
         drop_constant(m, &m->constants);
 }
@@ -62,15 +72,58 @@ static status fill_constant(const model *m, term *t, const allocation *a)
     return a->context->driver->upload(q, a->buffer, 0, elements, a->size);
 }
 
+static size_t size_of(const term *t)
+{
+    return term_count(t) * dtype_size(stored_type(t->type));
+}
+
+static const model_value *resident_value(term *t)
+{
+    const term *whole = term_unshaped(t);
+    return whole->kind == TERM_DATA ? whole->p.origin : NULL;
+}
+
+/* A GPU's driver rounds each larger allocation up to pages of 2 MiB. So constants of a few pages
+ * share a block. This gives the room that one takes there, or 0. */
+static size_t room_in_block(size_t size)
+{
+    enum { SMALLEST = 1 << 20, LARGEST = 16 << 20, ALIGNMENT = 1024 };
+    return size > SMALLEST && size < LARGEST ? round_up((int64_t)size, ALIGNMENT) : 0;
+}
+
+void model_reserve_constants(model *m, const term_source *sources)
+{
+    enum { LARGEST_BLOCK = 512 << 20 };
+    context *c = m->engine->context;
+    drop_block(m);
+    if (m->engine->kind == dnnl_cpu || c->device.language == LANGUAGE_OPENCL)
+        return;
+    size_t total = 0;
+    for (const term_source *s = sources; s && total < LARGEST_BLOCK; s = s->next)
+        if (s->term->is_constant && !resident_value(s->term) &&
+            !tfind(&s->term->key, &m->constant_tree, by_key))
+            total += room_in_block(size_of(s->term));
+    if (total)
+        must(sources->term->graph,
+             error_about("the constants", allocation_create(&m->block, c, total, true)));
+}
+
+static status allocate_constant(model *m, size_t size, allocation **out)
+{
+    const size_t room = room_in_block(size);
+    if (!m->block || !room || m->block_used + room > m->block->size)
+        return allocation_create(out, m->engine->context, size, false);
+    m->block_used += room;
+    return allocation_part(out, m->block, m->block_used - room, size);
+}
+
 static allocation *copy_of(model *m, term *t)
 {
     device_constant *const *found = tfind(&t->key, &m->constant_tree, by_key);
     if (found)
         return retain((*found)->allocation);
     allocation *a;
-    const size_t size = term_count(t) * dtype_size(stored_type(t->type));
-    must(t->graph,
-         error_about("a constant", allocation_create(&a, m->engine->context, size, false)));
+    must(t->graph, error_about("a constant", allocate_constant(m, size_of(t), &a)));
     device_constant *c = malloc(sizeof *c);
     if (c)
         *c = (device_constant){t->key, a, m->constants};
@@ -88,8 +141,7 @@ static allocation *copy_of(model *m, term *t)
 
 buffer model_constant(model *m, term *t, allocation **holder)
 {
-    const term *whole = term_unshaped(t);
-    const model_value *v = whole->kind == TERM_DATA ? whole->p.origin : NULL;
+    const model_value *v = resident_value(t);
     *holder = !v ? copy_of(m, t) : v->holder ? retain(v->holder) : NULL;
     return v ? v->resident : (*holder)->buffer;
 }

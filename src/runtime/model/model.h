@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cache.h"
+#include "graph/fusion/lower_terms.h"
 #include "graph/onnx/model_graph.h"
 #include "runtime/memory.h"
 #include "runtime/stream.h"
@@ -34,6 +35,8 @@ typedef struct anydnn_model {
     cache programs; /* by the shapes of the inputs, and the values that have been read so far */
     void *constant_tree;
     device_constant *constants; /* the same, as a list */
+    allocation *block;          /* for the constants that are being made; or null */
+    size_t block_used;
     int staging_count;
     allocation **staging; /* a run takes these in turn, and waits before it ends if it took any */
     queue capture_queue;  /* has no context until it is needed */
@@ -49,6 +52,8 @@ status model_copy_constant(model *m, const char *name, element_type type, int ra
                            const int64_t *dims, const void *elements);
 status model_share_constant(model *m, const char *name, element_type type,
                             const anydnn_tensor_t *t);
+/* Comes before the calls of the next function for these. */
+void model_reserve_constants(model *m, const term_source *sources);
 /* Where a constant term lies on the device. `holder` gets a reference that keeps it there. */
 buffer model_constant(model *m, term *t, allocation **holder);
 /* Frees the constants that no program uses. */

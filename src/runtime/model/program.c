@@ -121,6 +121,7 @@ void program_compile(program *p, model *m, term_graph *g, term_request wanted, b
     compilation job = {p, g, wanted, is_aligned};
     plan_and_start(p, m, &job);
     /* The kernels compile while the constants are made. */
+    model_reserve_constants(m, job.sources);
     for (const term_source *s = job.sources; s; s = s->next) {
         program_source *added = APPEND(p->sources, p->source_count);
         if (!added)
