@@ -87,8 +87,11 @@ static void run_on_team(const cpu_task *t, const bindings *buffers, team_share *
 
 static bool meets_condition(const cpu_task *t, const bindings *buffers)
 {
-    const int64_t value = ((int32_t *)address_of(buffers, t->condition.slot))[t->condition.offset];
-    return (imaxabs(value) <= SMALL_ZERO_POINT) == t->condition.is_small;
+    const int32_t *values = (int32_t *)address_of(buffers, t->condition.slot) + t->condition.offset;
+    bool are_small = true;
+    for (int64_t i = 0; i < t->condition.count; i++)
+        are_small &= values[i] >= -SMALL_ZERO_POINT && values[i] <= SMALL_ZERO_POINT;
+    return are_small == t->condition.is_small;
 }
 
 status run_pieces(const task *self, const queue *q, const bindings *buffers)

@@ -6,10 +6,11 @@
 
 enum { SMALL_ZERO_POINT = UINT8_MAX };
 
-/* Unless the slot is NO_SLOT, a task runs only if this s32 is small, or only if it is not. */
+/* Unless the slot is NO_SLOT, a task runs only if these s32 are all small, or only if they are not.
+ */
 typedef struct {
     int slot;
-    int64_t offset;
+    int64_t offset, count;
     bool is_small;
 } task_condition;
 

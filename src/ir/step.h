@@ -24,7 +24,8 @@ typedef struct {
 } sliding_axis;
 
 /* One integer that is taken from each byte of a step's source, but not from its padding. Only a
- * back end whose preferences say so takes it. */
+ * back end whose preferences say so takes it. A window may have one for each channel, and then a
+ * first stride of 1. */
 typedef struct {
     view value;     /* has no type if there is none */
     double largest; /* magnitude that it may have */

@@ -287,8 +287,11 @@ static void begin_outputs(generator *g)
         X86_VECTOR(g->a, VMOVUPS, i, 0, in_register(0));
     for (int i = 0; i < g->outputs && g->finds_argmax; i++)
         begin_argmax(g, i);
-    if (g->f.has_zero_point)
-        broadcast(g, g->zero_point, ARG(zero_point));
+    if (g->f.has_zero_point) {
+        x86_scalar(g->a, MOV, RAX, ARG(zero_points));
+        X86_VECTOR(g->a, VMOVUPS, g->zero_point, 0,
+                   (place){IN_MEMORY, RAX, .index = COLUMN, sizeof(float)});
+    }
 }
 
 static void add_to_checksum(const generator *g)

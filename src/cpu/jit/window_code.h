@@ -24,8 +24,8 @@ typedef struct {
 typedef struct {
     const window_line *lines, *end_of_lines;
     int64_t first_block, end_block, columns;
-    int64_t ahead; /* in bytes, from what it loads to what it prefetches */
-    float zero_point;
+    int64_t ahead;             /* in bytes, from what it loads to what it prefetches */
+    const float *zero_points;  /* for each column */
     float checksum[MAX_LANES]; /* becomes NaN if a sum is not finite */
     int64_t row;               /* of the pointers; the kernel counts it up */
     loop_pointer pointers[MAX_POINTERS];

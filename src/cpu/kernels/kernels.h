@@ -110,17 +110,17 @@ typedef struct {
     /* Offsets from the first tap to prefetch: what a later window is the first to read. */
     int64_t fresh[MAX_FRESH_TAPS];
     int fresh_count;
-    float *argmax;          /* unless null, gets the number of each maximum's tap */
-    float zero_point;       /* of a source of bytes, in a weighted sum */
-    bool compares_integers; /* the source's floats, and so the maxima, are the bits of s32 */
-    bool writes_output;     /* and not a tile, which is in the cache */
+    float *argmax;            /* unless null, gets the number of each maximum's tap */
+    const float *zero_points; /* unless null, those of a source of bytes, in a weighted sum */
+    bool compares_integers;   /* the source's floats, and so the maxima, are the bits of s32 */
+    bool writes_output;       /* and not a tile, which is in the cache */
 } window_rows;
 
 /* A run of one window's taps, which are rows of f32 or s32. */
 typedef struct {
     window_op op;
     int64_t count, first_number, number_step;
-    double zero_point;
+    const double *offsets; /* that a weighted sum adds to the source */
     patch source, weights;
 } wide_taps;
 
@@ -236,6 +236,8 @@ typedef struct {
     void (*reduce_windows)(const window_rows *w, extent size, float *out, int64_t pitch);
     /* `sums` has room for whole vectors. */
     void (*add_wide_taps)(const wide_taps *taps, int columns, double *sums);
+    /* Each is the sum over `count`, to nearest even. */
+    void (*store_means)(const double *sums, double count, int columns, int32_t *out);
     /* Puts each of `count` values into element `place` of a word. Place 0 clears the others. */
     void (*insert)(word_format format, int place, const float *values, int count, float *out);
     /* Makes words of contiguous columns. from->down leads from one word to the next. */

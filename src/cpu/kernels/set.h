@@ -25,6 +25,7 @@ const kernel_set KERNEL_SET = {
     .reduce_columns = reduce_columns,
     .reduce_windows = reduce_windows,
     .add_wide_taps = add_wide_taps,
+    .store_means = store_means,
     .insert = insert,
     .interleave = interleave,
     .pair_bytes = pair_bytes,

@@ -136,10 +136,11 @@ INLINE void reduce_window_block(window_form form, const window_rows *w, int row,
         for (tap_run y = restart(z); y.count < w->taps[1].count; next_tap(&y, &w->taps[1]))
             for (tap_run x = restart(y); x.count < w->taps[2].count; next_tap(&x, &w->taps[2]))
                 accumulate_tap(form, w, x, &b);
-    if (form.op == WINDOW_WEIGHTED_SUM && !form.is_f32 && w->zero_point != 0) {
+    if (form.op == WINDOW_WEIGHTED_SUM && !form.is_f32 && w->zero_points) {
         UNROLL
         for (int i = 0; i < form.rows * form.vectors; i++)
-            b.reduced[i] -= w->zero_point * b.weights[i % form.vectors];
+            b.reduced[i] -= floats_at(w->zero_points + column + i % form.vectors * LANES) *
+                            b.weights[i % form.vectors];
     }
     UNROLL
     for (int i = 0; i < form.rows * form.vectors; i++) {

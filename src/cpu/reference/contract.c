@@ -49,7 +49,7 @@ static void pack_a(output_block *o, const segment *run)
         for (int i = 0; i < c->spatial_rank; i++)
             offset += source[i] * strides[1 + i];
         load_elements(&c->a, o->buffers, offset, along, run->count, out, 1);
-        subtract_zero_point(&c->zero_point, o->buffers, out, run->count);
+        subtract_zero_point(&c->zero_point, o->buffers, 0, out, run->count);
     }
 }
 

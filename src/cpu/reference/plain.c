@@ -78,13 +78,14 @@ void advance_index(int64_t *index, const int64_t *dims, int rank, int64_t distan
         index[axis] = 0;
 }
 
-void subtract_zero_point(const source_zero_point *z, const bindings *buffers, double *values,
-                         int count)
+void subtract_zero_point(const source_zero_point *z, const bindings *buffers, int64_t channel,
+                         double *values, int count)
 {
-    if (!z->value.type)
-        return;
-    real zero_point;
-    load_elements(&z->value, buffers, z->value.offset, 0, 1, &zero_point, 1);
-    for (int i = 0; i < count; i++)
+    real zero_point = 0;
+    for (int i = 0; i < count && z->value.type; i++) {
+        if (i == 0 || z->value.strides[0])
+            load_elements(&z->value, buffers, z->value.offset + (channel + i) * z->value.strides[0],
+                          0, 1, &zero_point, 1);
         values[i] -= zero_point;
+    }
 }

@@ -23,8 +23,8 @@ void unravel_tap(int64_t flat, const sliding_axis *spatial, int rank, int64_t *t
 /* Where a tap reads the source for the output at `position`. False if it reads padding. */
 bool locate_tap(const sliding_axis *spatial, int rank, const int64_t *position, const int64_t *tap,
                 int64_t *source);
-void subtract_zero_point(const source_zero_point *z, const bindings *buffers, double *values,
-                         int count);
+void subtract_zero_point(const source_zero_point *z, const bindings *buffers, int64_t channel,
+                         double *values, int count);
 /* The number of a row's first entry. */
 int64_t sparse_row_start(const sparse_step *s, const bindings *buffers, int64_t row);
 /* How many taps of the one window whose output is at `index` lie inside the source. */

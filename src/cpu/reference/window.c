@@ -44,7 +44,7 @@ static void reduce_taps(const step *s, const bindings *buffers, const tile *t, w
         if (locate_tap(w->spatial, w->spatial_rank, t->index + 1, tap + 1, source + 1)) {
             inside++;
             load_channels(&w->source, buffers, source, rank, t->count, values);
-            subtract_zero_point(&w->zero_point, buffers, values, t->count);
+            subtract_zero_point(&w->zero_point, buffers, t->index[rank - 1], values, t->count);
         } else if (w->op == WINDOW_WEIGHTED_SUM) {
             memset(values, 0, t->count * sizeof *values);
         } else {

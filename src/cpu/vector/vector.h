@@ -75,7 +75,8 @@ bool work_on_bits(step *s, bool input_has_bits);
 /* Whether the program takes input 0 as the bits of s32, as it is or after work_on_bits(). */
 bool keeps_input_bits(step *s);
 
-/* Has the tasks from `first` on run only if the s32 `value` is small, and else the step by `other`.
+/* Has the tasks from `first` on run only if the s32 `value` is small, for each channel if it has a
+ * stride, and else the step by `other`.
  */
 status plan_unless_small(planner *p, task *first, const view *value, const step *s,
                          const implementation *other);
@@ -84,3 +85,7 @@ status plan_unless_small(planner *p, task *first, const view *value, const step 
 status plan_by_zero_point(planner *p, const step *s, const implementation *other);
 /* 0 if there is none. */
 int32_t read_zero_point(const source_zero_point *z, const bindings *buffers);
+/* Small ones, which exist, for so many channels from `channel` on. `out` has room for whole
+ * vectors. */
+void load_zero_points(const kernel_set *k, const source_zero_point *z, const bindings *buffers,
+                      int64_t channel, int count, float *out);

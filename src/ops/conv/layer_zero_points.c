@@ -72,20 +72,6 @@ static bool has_small_weight_sums(const operation *op)
            tensor_elements(weights) / max64(channels, 1) <= INT32_MAX / UINT8_MAX;
 }
 
-static bool suits_step(const operation *op)
-{
-    const tensor *weights = operation_tensor(op, DNNL_ARG_WEIGHTS);
-    const int64_t terms =
-        tensor_elements(weights) / max64(operation_tensor(op, DNNL_ARG_DST)->dims[1], 1);
-    if (op->type->kind == dnnl_deconvolution ||
-        !step_takes_zero_point(op, operation_tensor(op, DNNL_ARG_SRC)->type, weights->type, terms))
-        return false;
-    if (op->type->kind != dnnl_convolution)
-        return true;
-    const convolution c = convolution_of(op);
-    return !is_depthwise(&c) || terms <= LONGEST_SHIFTED_WINDOW;
-}
-
 static bool has_one_zero_point_per_sum(const operation *op)
 {
     if (tensor_elements(operation_tensor(op, ZERO_POINTS_OF(DNNL_ARG_SRC))) == 1)
@@ -97,6 +83,22 @@ static bool has_one_zero_point_per_sum(const operation *op)
         parameters_of(op, ZERO_POINTS_OF(DNNL_ARG_SRC), operation_tensor(op, DNNL_ARG_SRC)->rank);
     const int64_t channels = operation_tensor(op, DNNL_ARG_DST)->dims[1];
     return is_depthwise(&c) && operand_elements(&values) == channels && values.dims[1] == channels;
+}
+
+static bool suits_step(const operation *op)
+{
+    const tensor *weights = operation_tensor(op, DNNL_ARG_WEIGHTS);
+    const int64_t terms =
+        tensor_elements(weights) / max64(operation_tensor(op, DNNL_ARG_DST)->dims[1], 1);
+    if (op->type->kind == dnnl_deconvolution || !has_one_zero_point_per_sum(op) ||
+        !step_takes_zero_point(op, operation_tensor(op, DNNL_ARG_SRC)->type, weights->type, terms))
+        return false;
+    if (op->type->kind != dnnl_convolution)
+        return true;
+    const convolution c = convolution_of(op);
+    const tensor *values = operation_tensor(op, ZERO_POINTS_OF(DNNL_ARG_SRC));
+    const bool are_packed = dtype_bits(values->type) < 8 && tensor_elements(values) > 1;
+    return !is_depthwise(&c) || (terms <= LONGEST_SHIFTED_WINDOW && !are_packed);
 }
 
 status subtract_zero_points(operation *op, stage_list *l)

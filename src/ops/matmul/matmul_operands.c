@@ -129,7 +129,8 @@ static status prepare_integers(const operation *op, stage_list *l, matmul_operan
             TRY(lower_copy(l, *elements, nibbles));
         }
     }
-    if (can_correct && step_takes_zero_point(op, f[0].elements.type, f[1].elements.type, terms))
+    if (can_correct && step_takes_zero_point(op, f[0].elements.type, f[1].elements.type, terms) &&
+        tensor_elements(&zero_points(op, &f[0])->tensor) == 1)
         *in_step = step_zero_point(op, ZERO_POINTS_OF(DNNL_ARG_SRC));
     for (int i = in_step->value.type ? 1 : 0; i < 2; i++)
         if (zero_points(op, &f[i]) && can_correct)

@@ -58,15 +58,17 @@ bool lies_in_panels(const operation *op, const product_operands *o, int batch_ra
 bool step_takes_zero_point(const operation *op, dtype source, dtype weights, int64_t terms)
 {
     const argument *zero_points = operation_argument(op, ZERO_POINTS_OF(DNNL_ARG_SRC));
-    return op->layouts.takes_zero_points && zero_points &&
-           tensor_elements(&zero_points->tensor) == 1 && dtype_is_byte(source) &&
+    return op->layouts.takes_zero_points && zero_points && dtype_is_byte(source) &&
            dtype_is_byte(weights) && terms <= LONGEST_SHIFTED_PRODUCT;
 }
 
 source_zero_point step_zero_point(const operation *op, int key)
 {
     const argument *a = operation_argument(op, key);
-    return a ? (source_zero_point){{a->slot, a->tensor.type, a->tensor.offset},
+    return a ? (source_zero_point){{a->slot,
+                                    a->tensor.type,
+                                    a->tensor.offset,
+                                    {tensor_elements(&a->tensor) > 1}},
                                    largest_integer(a->tensor.type)}
              : (source_zero_point){0};
 }

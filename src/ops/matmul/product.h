@@ -28,7 +28,7 @@ status lower_layer_product(const operation *op, stage_list *l, expression *e, co
                            product_operands o);
 
 /* Whether the device's steps subtract the source's zero point themselves, in a sum of so many
- * terms. */
+ * terms. All of those must have the same. */
 bool step_takes_zero_point(const operation *op, dtype source, dtype weights, int64_t terms);
 /* Argument `key` as a step has it, or none. */
 source_zero_point step_zero_point(const operation *op, int key);

@@ -4,7 +4,7 @@
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 
-enum { WINDOW_COLUMNS = 256, NARROWEST_COLUMNS = 64 };
+enum { NARROWEST_COLUMNS = 64 };
 
 static bool uses_numbers(const step *s)
 {

@@ -4,6 +4,8 @@
 
 #include "cpu/vector/vector.h"
 
+enum { WINDOW_COLUMNS = 256 }; /* the most of a tile */
+
 /* Along an axis, from one tap that counts to the next. */
 typedef struct {
     int64_t tap, position;

@@ -130,7 +130,17 @@ static status check_lines(const step *s)
     if (dims[w->spatial_rank] < SHORTEST_LINE || dims[w->spatial_rank] > INT32_MAX ||
         dims[w->spatial_rank + 1] == 1)
         return decline("the lines are very short or long, or have one channel");
-    return check_short_sums(s);
+    return dnnl_success;
+}
+
+/* Whether bands keep a sum of integers exact in f32, and their total in s32. */
+static bool needs_integer_bands(const lines_task *t, const step *s)
+{
+    const double largest = largest_integer_sum(s);
+    const double of_band = largest / (double)sum_length(s) *
+                           (double)(t->band * s->window.spatial[s->window.spatial_rank - 1].taps);
+    return t->band && largest > EXACT_IN_F32 && largest <= INT32_MAX && of_band <= EXACT_IN_F32 &&
+           s->window.weights.type != dnnl_s32;
 }
 
 static status plan_lines(planner *p, const step *given)
@@ -138,17 +148,23 @@ static status plan_lines(planner *p, const step *given)
     COPY_STEP(s, given);
     const epilogue *e = &s->epilogue;
     TRY(check_lines(s));
-    if (largest_integer_sum(s) > 0)
-        work_on_bits(s, false);
     lines_task t = {{.cpu.run_piece = run_lines}, s->window};
     t.line_taps = count_taps(t.window.spatial, t.window.spatial_rank - 1);
     const int64_t taps = t.window.spatial[t.window.spatial_rank - 1].taps;
     if (t.window.op == WINDOW_WEIGHTED_SUM && t.line_taps * taps > MANY_TAPS &&
         !ir_has(&e->program, IR_INPUT, 1))
         t.band = ceil_div(BAND_TAPS, taps);
+    t.adds_integers = needs_integer_bands(&t, s);
+    if (t.adds_integers)
+        t.keeps_bits = keeps_input_bits(s);
+    else
+        TRY(check_short_sums(s));
+    if (!t.adds_integers && largest_integer_sum(s) > 0)
+        work_on_bits(s, false);
     TRY(plan_window_operands(p, s, &t.window, true));
     TRY(describe_form(&t, s, cache_size_of(p)));
-    tile_request request = {e->rank - 2, e->rank - 1, .input_repeats = {[2] = ALONG_BOTH}};
+    tile_request request = {e->rank - 2, e->rank - 1, .has_integer_input = t.keeps_bits,
+                            .input_repeats = {[2] = ALONG_BOTH}};
     request.form =
         t.band || (t.form.has_checksum && !can_run_twice(p, e)) ? IN_LOOPS : IN_KERNEL_IF_IT_FITS;
     status result = create_code(&t, e, request);

@@ -13,6 +13,8 @@ typedef struct {
     window_form form;
     int64_t line_taps;   /* along all axes but the last */
     int64_t band;        /* unless 0, so many of those are taken at a time */
+    bool adds_integers;  /* the bands are added as s32, */
+    bool keeps_bits;     /* which the epilogue takes as they are */
     int64_t ahead;       /* in bytes, from a line of the source to the one that is prefetched */
     extent tile;         /* of one line */
     int lines;           /* in a tile */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct {
-    _Alignas(CACHE_LINE) float inputs[2][LONG_TILE];
+    _Alignas(CACHE_LINE) float inputs[2][LONG_TILE], zero_points[LONG_TILE];
     window_args args;
     window_line lines[MOST_LINES], band[MOST_LINES];
     line_tap taps[MOST_LINE_TAPS];
@@ -130,7 +130,9 @@ static void run_kernel(const lines_task *t, window_args *p)
  * they go through it in bands. */
 static void add_bands(const lines_task *t, lines_piece *x, extent size)
 {
-    const int pitch = pitch_of(size.columns), count = (int)(x->args.end_of_lines - x->lines);
+    size.columns = pitch_of(size.columns); /* so that no vector is converted twice */
+    const int pitch = size.columns, count = (int)(x->args.end_of_lines - x->lines);
+    const kernel_set *k = &t->base.programs[0]->kernels;
     const tile_ref sums = {x->inputs[0], pitch}, more = {x->inputs[1], pitch};
     x->args.lines = x->band;
     x->args.end_of_lines = x->band + count;
@@ -146,10 +148,15 @@ static void add_bands(const lines_task *t, lines_piece *x, extent size)
         }
         x->args.pointers[0] = pointer_to(x->inputs[first > 0], pitch);
         run_kernel(t, &x->args);
+        if (t->adds_integers)
+            k->store(&(patch){x->inputs[first > 0], dnnl_s32, pitch, 1}, size,
+                     first ? &more : &sums);
         if (first)
-            t->base.programs[0]->kernels.apply(IR_add, &(application){{&sums, &more, &more}}, size,
-                                               x->inputs[0], pitch);
+            k->apply(t->adds_integers ? (ir_op)IR_add_saturating : IR_add,
+                     &(application){{&sums, &more, &more}}, size, x->inputs[0], pitch);
     }
+    if (t->adds_integers && !t->keeps_bits)
+        k->load(&(patch){x->inputs[0], dnnl_s32, pitch, 1}, size, x->inputs[0], pitch);
 }
 
 void run_lines(const void *self, const bindings *buffers, int64_t piece)
@@ -168,7 +175,10 @@ void run_lines(const void *self, const bindings *buffers, int64_t piece)
     p->columns = tile.size.columns;
     p->ahead = t->ahead + tile.index[r->column_axis] * size_of(t->window.source.type) *
                               (block_span(&t->form) - 1);
-    p->zero_point = (float)read_zero_point(&t->window.zero_point, buffers);
+    p->zero_points = x->zero_points;
+    if (t->form.has_zero_point)
+        load_zero_points(&r->kernels, &t->window.zero_point, buffers, tile.index[r->column_axis],
+                         tile.size.columns, x->zero_points);
     for (int i = 0; i < MAX_LANES; i++)
         p->checksum[i] = 0;
     list_lines(t, buffers, &tile, lines, x);

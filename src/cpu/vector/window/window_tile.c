@@ -211,9 +211,13 @@ static void reduce_tile(const window_task *job, const bindings *buffers, const v
         job->has_one_channel ? t->size.columns : min64(t->size.rows, job->tile.rows);
     if (job->lines > 1)
         state.lengths[last - 1] = t->size.rows / job->tile.rows / state.images;
+    float zero_points[WINDOW_COLUMNS];
+    if (w->zero_point.value.type)
+        load_zero_points(&job->base.programs[0]->kernels, &w->zero_point, buffers,
+                         t->index[channel], t->size.columns, zero_points);
     const window_box all = {
         {w->op, .taps = {{1}, {1}, {1}},
-         .zero_point = (float)read_zero_point(&w->zero_point, buffers), job->compares_integers,
+         .zero_points = w->zero_point.value.type ? zero_points : NULL, job->compares_integers,
          job->only_stores},
         {w->source.offset + t->index[0] * w->source.strides[0] + t->index[channel],
          w->weights.offset + t->index[0] * w->weights.strides[0] + t->index[channel]},

@@ -18,6 +18,8 @@ typedef struct {
     vector_task base;
     window_step window;
     bool gives_integers, may_shrink;
+    bool only_averages; /* into contiguous channels of s32 */
+    int64_t divisor;    /* of those means, or 0 for the taps inside */
     tap_step steps[MAX_SPATIAL_RANK];
     extent tile;
     int64_t counts[MAX_RANK];
@@ -28,9 +30,9 @@ typedef struct {
     const bindings *buffers;
     int64_t index[MAX_SPATIAL_RANK + 2]; /* of the window whose sums are taken */
     int columns;
-    int32_t zero_point;
+    reach reaches[MAX_SPATIAL_RANK];
     int64_t taps_inside;
-    _Alignas(CACHE_LINE) double sums[WIDEST_TILE];
+    _Alignas(CACHE_LINE) double sums[WIDEST_TILE], offsets[WIDEST_TILE];
     union {
         _Alignas(CACHE_LINE) float reals[TILE_SIZE];
         int64_t integers[TILE_SIZE];
@@ -52,8 +54,7 @@ static void add_taps(wide_tile *x, int i, int64_t source, int64_t weights, int64
 {
     const window_step *w = &x->task->window;
     const tap_step next = x->task->steps[i];
-    const reach r =
-        w->op == WINDOW_NEAREST ? reach_of_nearest(x, i) : find_reach(w, i, next, x->index[1 + i]);
+    const reach r = x->reaches[i];
     const bool follows_source = w->op == WINDOW_ARGMAX_SUM;
     const int64_t steps[] = {next.position * w->source.strides[1 + i],
                              (follows_source ? next.position : next.tap) *
@@ -69,9 +70,8 @@ static void add_taps(wide_tile *x, int i, int64_t source, int64_t weights, int64
                      number + k * next.tap);
         return;
     }
-    wide_taps taps = {w->op,         r.count,
-                      number,        next.tap,
-                      x->zero_point, patch_of(&w->source, x->buffers, source, steps[0], 1)};
+    wide_taps taps = {w->op,    r.count,    number,
+                      next.tap, x->offsets, patch_of(&w->source, x->buffers, source, steps[0], 1)};
     if (w->weights.type)
         taps.weights = patch_of(&w->weights, x->buffers, weights, steps[1], 1);
     x->task->base.programs[0]->kernels.add_wide_taps(&taps, x->columns, x->sums);
@@ -94,13 +94,18 @@ static void multiply_padding(wide_tile *x, int64_t first_weight)
     }
 }
 
-static void sum_window(wide_tile *x)
+/* The windows of a tile differ only along the last axis. */
+static void sum_window(wide_tile *x, bool is_first)
 {
     const window_step *w = &x->task->window;
     const int64_t image = x->index[0], channel = x->index[1 + w->spatial_rank];
     const int64_t first_weight = image * w->weights.strides[0] + channel;
     memset(x->sums, 0, x->columns * sizeof *x->sums);
     x->taps_inside = 0;
+    for (int i = is_first ? 0 : w->spatial_rank - 1; i < w->spatial_rank; i++)
+        x->reaches[i] = w->op == WINDOW_NEAREST
+                            ? reach_of_nearest(x, i)
+                            : find_reach(w, i, x->task->steps[i], x->index[1 + i]);
     add_taps(x, 0, w->source.offset + image * w->source.strides[0] + channel,
              w->weights.offset + first_weight, 0);
     if (w->op == WINDOW_WEIGHTED_SUM && !w->is_transposed && w->weights.type == dnnl_f32 &&
@@ -125,6 +130,17 @@ static void keep_reals(wide_tile *x, int first)
     }
 }
 
+static void store_means(wide_tile *x, const vector_tile *tile)
+{
+    const tile_program *r = x->task->base.programs[0];
+    const patch out = tile_program_output(r, x->buffers, tile);
+    for (int row = 0; row < tile->size.rows; row++, x->index[r->row_axis]++) {
+        sum_window(x, row == 0);
+        const int64_t count = x->task->divisor ? x->task->divisor : max64(x->taps_inside, 1);
+        r->kernels.store_means(x->sums, (double)count, x->columns, patch_from(out, row, 0).start);
+    }
+}
+
 static void run_tile(const void *self, const bindings *buffers, int64_t piece)
 {
     const wide_task *t = self;
@@ -136,12 +152,18 @@ static void run_tile(const void *self, const bindings *buffers, int64_t piece)
     PIECE_STATE(wide_tile, x);
     x->task = t;
     x->buffers = buffers;
-    x->zero_point = read_zero_point(&t->window.zero_point, buffers);
     x->columns = tile.size.columns;
     memcpy(x->index, tile.index, r->rank * sizeof *x->index);
+    memset(x->offsets, 0, sizeof x->offsets);
+    subtract_zero_point(&t->window.zero_point, buffers, tile.index[r->column_axis], x->offsets,
+                        x->columns);
+    if (t->only_averages) {
+        store_means(x, &tile);
+        return;
+    }
     const int pitch = pitch_of(x->columns);
     for (int row = 0; row < tile.size.rows; row++, x->index[r->row_axis]++) {
-        sum_window(x);
+        sum_window(x, row == 0);
         (t->gives_integers ? keep_integers : keep_reals)(x, row * pitch);
         x->counts[row] = (float)x->taps_inside;
     }
@@ -157,6 +179,24 @@ static bool takes_integer_sums(const ir_program *p)
         if (node->op == IR_INPUT && node->index == 0)
             return node->type != IR_F32;
     return false;
+}
+
+/* Under 2^51, a quotient of doubles is rounded as the exact one is. */
+static void find_plain_mean(wide_task *t, const step *s)
+{
+    const ir_program *p = &s->epilogue.program;
+    const view *out = epilogue_output(&s->epilogue);
+    if (s->window.op != WINDOW_SUM || s->window.is_transposed || !t->gives_integers ||
+        largest_integer_sum(s) >= 0x1p51 || p->node_count != 4 || p->nodes[2].op != IR_div ||
+        p->nodes[3].operands[0] != 2)
+        return;
+    const ir_node *sum = &p->nodes[p->nodes[2].operands[0]],
+                  *count = &p->nodes[p->nodes[2].operands[1]];
+    const int64_t taps = count_taps(s->window.spatial, s->window.spatial_rank);
+    t->divisor = count->op == IR_SCALAR && p->scalars[count->index] == (double)taps ? taps : 0;
+    t->only_averages = sum->op == IR_INPUT && sum->index == 0 &&
+                       (t->divisor || (count->op == IR_INPUT && count->index == 1)) &&
+                       out->type == dnnl_s32 && out->strides[s->epilogue.rank - 1] == 1;
 }
 
 /* The kernel reads contiguous channels of f32 or s32. */
@@ -203,6 +243,7 @@ static status plan_wide(planner *p, const step *s)
                    ir_has(&e->program, IR_INPUT, 2)};
     for (int i = 0; i < w->spatial_rank; i++)
         t.steps[i] = window_resamples(w) ? (tap_step){0, 1} : find_tap_step(w, i);
+    find_plain_mean(&t, s);
     const int channel = e->rank - 1;
     const tile_request request = {channel - 1, channel, .has_wide_input = t.gives_integers,
                                   .input_repeats = {0, ALONG_COLUMNS}};
