@@ -252,8 +252,9 @@ typedef struct {
     /* a[k] goes with row rows[k] of b, or else of the sums. Floats have room for whole vectors. */
     void (*add_listed_rows)(const float *a, const int32_t *rows, const patch *b, extent size,
                             float *sums);
+    /* Unless it is 0, `to_excesses` leads from each sum to by how much that is too large. */
     void (*add_to_listed_rows)(const float *a, const int32_t *rows, const float *b, extent size,
-                               const patch *sums);
+                               const patch *sums, int64_t to_excesses);
     void (*add_quantized)(const float *a, const quantized_patch *b, extent size, float *sums);
     /* Rows of one group, into a panel. Weights that lie by columns come as rows of whole words. */
     void (*dequantize)(const quantized_patch *b, extent size, float *out);

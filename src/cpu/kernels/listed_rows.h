@@ -41,12 +41,26 @@ static void add_listed_rows(const float *a, const int32_t *rows, const patch *b,
         add_listed_rows_as(dnnl_bf16, a, rows, *b, size, sums);
 }
 
+/* Kahan's summation. */
+INLINE void add_with_excess(floats term, floats *sum, floats *excess)
+{
+    const floats wanted = term - *excess, total = *sum + wanted, error = total - *sum - wanted;
+    *excess = blend(error * 0 == 0, error, splat(0));
+    *sum = total;
+}
+
 static void add_to_listed_rows(const float *a, const int32_t *rows, const float *b, extent size,
-                               const patch *sums)
+                               const patch *sums, int64_t to_excesses)
 {
     for (int k = 0; k < size.rows; k++) {
         float *to = (float *)sums->start + rows[k] * sums->down;
-        for (int column = 0; column < size.columns; column += LANES)
-            *(floats *)(to + column) += splat(a[k]) * floats_at(b + column);
+        for (int column = 0; column < size.columns; column += LANES) {
+            const floats term = splat(a[k]) * floats_at(b + column);
+            if (to_excesses)
+                add_with_excess(term, (floats *)(to + column),
+                                (floats *)(to + column + to_excesses));
+            else
+                *(floats *)(to + column) += term;
+        }
     }
 }

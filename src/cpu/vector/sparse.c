@@ -1,5 +1,5 @@
-/* Sparse products, whose dense lines fill the vectors. Long sums are taken in parts, so that no f32
- * accumulator has over LONGEST_F32_SUM terms. */
+/* Sparse products, whose dense lines fill the vectors. Long sums are taken in parts, or
+ * compensated. */
 #include "core/integers.h"
 #include "cpu/reference/plain.h"
 #include "cpu/vector/vector.h"
@@ -12,7 +12,6 @@ typedef struct {
     vector_task base;
     kernel_set kernels;
     sparse_step step;
-    int64_t first_row, end_row; /* of a transposed product's part */
 } sparse_task;
 
 /* Some of a row's entries. */
@@ -75,7 +74,7 @@ static void scatter_lines(const void *self, const bindings *buffers, int64_t pie
     const int64_t lane = piece * SCATTERED_LANES;
     const int lanes = (int)min64(SCATTERED_LANES, s->lanes - lane);
     const patch sums = patch_of(&s->sums, buffers, lane, s->sums.strides[0], 1);
-    for (int64_t row = t->first_row; row < t->end_row; row++) {
+    for (int64_t row = 0; row < s->rows; row++) {
         const float *line =
             (float *)address_of(buffers, s->dense.slot) + row * s->dense.strides[0] + lane;
         const int64_t end = sparse_row_start(s, buffers, row + 1);
@@ -83,7 +82,8 @@ static void scatter_lines(const void *self, const bindings *buffers, int64_t pie
             entries some;
             load_entries(t, buffers, entry, end, &some);
             t->kernels.add_to_listed_rows(some.values, some.columns, line,
-                                          (extent){some.count, lanes}, &sums);
+                                          (extent){some.count, lanes}, &sums,
+                                          s->excesses.type ? s->columns * sums.down : 0);
         }
     }
 }
@@ -107,18 +107,13 @@ static status plan_transposed(planner *p, sparse_task *t, const sparse_step *s)
     const int64_t pitch = round_up(s->lanes, t->kernels.lanes);
     int64_t dense_dims[] = {s->rows, pitch};
     TRY(plan_padded_copy(p, &t->step.dense, dense_dims, 2, 0, s->lanes));
-    const int64_t padded[] = {s->columns, pitch};
+    const int64_t padded[] = {s->columns * (s->excesses.type ? 2 : 1), pitch};
     t->step.sums = plan_scratch(p, dnnl_f32, product(padded, 2));
     view_lay_out(&t->step.sums, padded, 2);
     t->base.cpu = (cpu_task){.run_piece = scatter_lines, ceil_div(s->lanes, SCATTERED_LANES)};
-    while (t->end_row < s->rows) {
-        t->first_row = t->end_row;
-        t->end_row = s->excesses.type ? min64(t->first_row + LONGEST_F32_SUM, s->rows) : s->rows;
-        TRY(plan_zeros(p, &t->step.sums, padded, 2));
-        TRY(add_vector_task(p, &t->base, sizeof *t, dnnl_success));
-        TRY(plan_addition(p, &s->sums, &t->step.sums, (int64_t[]){s->columns, s->lanes}));
-    }
-    return dnnl_success;
+    TRY(plan_zeros(p, &t->step.sums, padded, 2));
+    TRY(add_vector_task(p, &t->base, sizeof *t, dnnl_success));
+    return plan_addition(p, &s->sums, &t->step.sums, (int64_t[]){s->columns, s->lanes});
 }
 
 static status plan_sparse(planner *p, const step *whole)
