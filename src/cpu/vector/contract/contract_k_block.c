@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-/* Rows of B are packed a few at a time, which is as many streams as processors prefetch. */
-enum { STREAMED_ROWS = 8 };
+/* Rows of B are packed several at a time, since a core reads memory fastest in many streams. */
+enum { STREAMED_ROWS = 16 };
 
 prefetch_list list_prefetches(patch p, extent size, int calls)
 {
