@@ -80,13 +80,14 @@ static int find_crossing_axis(const epilogue *e)
 }
 
 /* The axis before the last, unless the two make so small a tile that its fixed costs would count.
- */
+ * Many short rows stay, since those of an outer axis lie far apart and evict each other. */
 static int choose_row_axis(const epilogue *e)
 {
-    enum { SMALL_TILE = 384 };
+    enum { SMALL_TILE = 384, MANY_ROWS = 16 };
     const int last = e->rank - 1;
     int row = last - 1;
-    for (int axis = row - 1; axis >= 0 && e->dims[row] * e->dims[last] < SMALL_TILE; axis--)
+    for (int axis = row - 1;
+         axis >= 0 && e->dims[row] * e->dims[last] < SMALL_TILE && e->dims[row] < MANY_ROWS; axis--)
         row = e->dims[axis] > e->dims[row] ? axis : row;
     return row;
 }

@@ -128,9 +128,10 @@ static status plan_move(planner *p, const step *s)
     if (t.run >= PIECE_BYTES || e->rank == 0)
         epilogue_insert_axis(e, e->rank);
     tabulate(&t, e, from, to);
-    /* The longer of the last two axes makes the inner loop. */
+    /* If the last axis is short, the longer of the last two makes the inner loop. */
     const int last = e->rank - 1;
-    if (t.run < VECTOR_BYTES && !t.table_length && last > 0 && e->dims[last - 1] > e->dims[last]) {
+    if (t.run < VECTOR_BYTES && !t.table_length && last > 0 && e->dims[last - 1] > e->dims[last] &&
+        e->dims[last] < SHORT_LINE) {
         int order[MAX_RANK];
         for (int axis = 0; axis <= last; axis++)
             order[axis] = axis < last - 1 ? axis : 2 * last - 1 - axis;
