@@ -16,7 +16,8 @@ void __wrap_x86_vector(assembler *a, const vector_instruction *i);
 
 #define EMIT(a, ...) __real_x86_vector(a, &(vector_instruction){__VA_ARGS__})
 
-enum { VECTOR_BYTES = 64, SKIPPED = 77, SHIFT_WORDS = IB | P66 | M0F | 0x71, SHIFT_DOUBLE_WORDS };
+enum { VECTOR_BYTES = 64, SKIPPED = 77, ALWAYS_TRUE = 0x0f };
+enum { SHIFT_WORDS = IB | P66 | M0F | 0x71, SHIFT_DOUBLE_WORDS };
 
 static atomic_int replaced;
 
@@ -71,6 +72,11 @@ static void multiply(assembler *a, const vector_instruction *i, const int spare[
 /* Two other registers lie in the stack's red zone meanwhile. */
 void __wrap_x86_vector(assembler *a, const vector_instruction *i)
 {
+    /* Every vector seems to have a subnormal, and so is rounded to bf16 as an integer. */
+    if (i->op == VFPCLASSPS)
+        EMIT(a, VCMPPS, i->reg, i->place.number, i->place, ALWAYS_TRUE);
+    if (i->op == VFPCLASSPS || i->op == VCVTNEPS2BF16)
+        return;
     if ((i->op != VPDPBUSD && i->op != VPDPWSSD && i->op != VDPBF16PS) ||
         i->place.kind != IN_REGISTER) {
         __real_x86_vector(a, i);

@@ -35,6 +35,17 @@ static void dot_products_are_encoded(void **state)
            X86_VECTOR(a, VPDPWSSD, 11, 2, in_register(13)));
 }
 
+static void the_conversion_to_bf16_is_encoded(void **state)
+{
+    (void)state;
+    EXPECT(16, "vcvtneps2bf16 %%zmm25, %%ymm17",
+           X86_VECTOR(a, VCVTNEPS2BF16, 17, 0, in_register(25)));
+    EXPECT(16, "vfpclassps $0xa1, %%zmm20, %%k2",
+           X86_VECTOR(a, VFPCLASSPS, 2, 0, in_register(20), 0xa1));
+    EXPECT(16, "vmovdqu16 %%ymm19, 96(%%rdx)%{%%k1%}",
+           X86_VECTOR(a, VMOVDQU16_HALF, 19, 0, {IN_MEMORY, RDX, 96, .size = 32}, .mask = 1));
+}
+
 static void addresses_are_encoded(void **state)
 {
     (void)state;
@@ -58,12 +69,14 @@ static void dot_products_are_encoded(void **state)
     (void)state;
     skip();
 }
+#define the_conversion_to_bf16_is_encoded dot_products_are_encoded
 #define addresses_are_encoded dot_products_are_encoded
 #endif
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(dot_products_are_encoded),
+                                       cmocka_unit_test(the_conversion_to_bf16_is_encoded),
                                        cmocka_unit_test(addresses_are_encoded)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -123,6 +123,21 @@ static void conversions_round_once(void **state)
     assert_converts(state, dnnl_f64, 1 + 0x1p-3 + 0x1p-40, dnnl_f8_e5m2, 1 + 0x1p-2);
 }
 
+/* The processor's own conversion takes subnormals for zero. */
+static void bf16_takes_ties_to_even_and_keeps_subnormals(void **state)
+{
+    const list ties = LIST(1 + 0x1p-8, 1 + 0x3p-8, -1 - 0x1p-8 - 0x1p-23),
+               rounded_ties = LIST(1, 1 + 0x1p-6, -1 - 0x1p-7);
+    const list tiny = LIST(0x1p-130, 1 + 0x3p-8, -0x3p-134, 0x1p-126 - 0x1p-149),
+               rounded_tiny = LIST(0x1p-130, 1 + 0x1p-6, -0x1p-132, 0x1p-126);
+    for (int has_subnormals = 0; has_subnormals < 2; has_subnormals++) {
+        example e = example_of(&reorder_family, 0);
+        add(&e, DNNL_ARG_SRC, dnnl_f32, LIST(301), has_subnormals ? tiny : ties);
+        add(&e, DNNL_ARG_DST, dnnl_bf16, LIST(301), has_subnormals ? rounded_tiny : rounded_ties);
+        assert_true(holds(state, &e));
+    }
+}
+
 static int test_device(device *tested, const device *cpu, const void *context)
 {
     (void)cpu, (void)context;
@@ -136,6 +151,7 @@ static int test_device(device *tested, const device *cpu, const void *context)
         cmocka_unit_test(f64_has_f64_constants),
         cmocka_unit_test(the_variance_of_small_integers_is_exact),
         cmocka_unit_test(conversions_round_once),
+        cmocka_unit_test(bf16_takes_ties_to_even_and_keeps_subnormals),
     };
     return run_tests_on(tested, tests);
 }

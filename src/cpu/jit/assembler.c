@@ -163,8 +163,9 @@ void x86_vector(assembler *a, const vector_instruction *i)
     const bool has_immediate = i->op & IB;
     int unit = 1;
     if (a->lanes == 16 && !i->is_short) {
-        PUT(a, EVEX, first | (~i->reg & 16), second | 4,
-            i->zeroes << 7 | 0x40 | i->place.broadcasts << 4 | (~i->with & 16) >> 1 | i->mask,
+        const int length = i->op & L256 ? 0x20 : 0x40;
+        PUT(a, EVEX, first | (~i->reg & 16), (i->op & W1 ? 0x80 : 0) | second | 4,
+            i->zeroes << 7 | length | i->place.broadcasts << 4 | (~i->with & 16) >> 1 | i->mask,
             opcode);
         unit = i->place.size ? i->place.size : 64;
     } else {

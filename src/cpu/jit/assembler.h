@@ -86,10 +86,13 @@ void x86_land(assembler *a, int label);
 int x86_enter(assembler *a);
 void x86_return(assembler *a);
 
-/* The digits of a vector instruction: whether it has an immediate, its prefix, map and opcode. */
-enum { NP = 0, P66 = 0x1000, PF3 = 0x2000, M0F = 0x100, M38 = 0x200, M3A = 0x300, IB = 0x10000 };
+/* The digits of a vector instruction: its flags, prefix, map and opcode. */
+enum { NP = 0, P66 = 0x1000, PF3 = 0x2000, PF2 = 0x3000, M0F = 0x100, M38 = 0x200, M3A = 0x300 };
+/* It has an immediate. The others are for AVX-512: its bit W is set, and it works on 32 bytes. */
+enum { IB = 0x10000, W1 = 0x20000, L256 = 0x40000 };
 typedef enum {
     KMOVW = NP | M0F | 0x92,
+    KORTESTW = NP | M0F | 0x98,
     VADDPS = NP | M0F | 0x58,
     VBLENDMPS = P66 | M38 | 0x65,
     VBLENDPS = P66 | M3A | 0x0c | IB,
@@ -97,6 +100,7 @@ typedef enum {
     VBROADCASTSS = P66 | M38 | 0x18,
     VCMPPS = NP | M0F | 0xc2 | IB,
     VCVTDQ2PS = NP | M0F | 0x5b,
+    VCVTNEPS2BF16 = PF3 | M38 | 0x72,
     VCVTPH2PS = P66 | M38 | 0x13,
     VCVTPS2DQ = P66 | M0F | 0x5b,
     VCVTPS2UDQ = NP | M0F | 0x79,
@@ -104,6 +108,7 @@ typedef enum {
     VDPBF16PS = PF3 | M38 | 0x52,
     VFMADD231PS = P66 | M38 | 0xb8,
     VFNMADD231PS = P66 | M38 | 0xbc,
+    VFPCLASSPS = P66 | M3A | 0x66 | IB,
     VMASKMOVPS = P66 | M38 | 0x2c,
     VMAXPS = NP | M0F | 0x5f,
     VMINPS = NP | M0F | 0x5d,
@@ -136,6 +141,7 @@ typedef enum {
     /* These write to their place. */
     VCVTPS2PH = P66 | M3A | 0x1d | IB,
     VEXTRACTF128 = P66 | M3A | 0x19 | IB,
+    VMOVDQU16_HALF = PF2 | M0F | 0x7f | W1 | L256,
     VMOVNTPS = NP | M0F | 0x2b,
     VMOVQ_TO_PLACE = P66 | M0F | 0xd6,
     VMOVUPS_TO_PLACE = NP | M0F | 0x11,

@@ -276,6 +276,30 @@ static int emit_blend(allocation *x, const micro_op *u)
     return to;
 }
 
+/* The processor's conversion takes subnormals for zero, and keeps the payload of a NaN. A vector
+ * that has either is rounded again, as an integer. */
+static int emit_to_bf16(allocation *x, const micro_op *u)
+{
+    enum { NAN_OR_SUBNORMAL = 0xa1 };
+    assembler *a = x->e->a;
+    const int from = register_of(x, u->operands[0]), to = take(x);
+    X86_VECTOR(a, VCVTNEPS2BF16, to, 0, in_register(from));
+    X86_VECTOR(a, VFPCLASSPS, BLEND_MASK, 0, in_register(from), NAN_OR_SUBNORMAL);
+    X86_VECTOR(a, KORTESTW, BLEND_MASK, 0, in_register(BLEND_MASK), .is_short = true);
+    const int done = x86_jump_ahead(a, IF_EQUAL);
+    X86_VECTOR(a, VPSHIFTD, VPSRLD, to, in_register(from), 16);
+    X86_VECTOR(a, VPAND, to, to, place_of(x, u->operands[1]));
+    X86_VECTOR(a, VPADDD, to, to, place_of(x, u->operands[2]));
+    X86_VECTOR(a, VPADDD, to, to, in_register(from));
+    emit_choice(x->e, to, compare(x, from, UNORDERED, in_register(from)),
+                place_of(x, u->operands[3]), to);
+    X86_VECTOR(a, VPSHIFTD, VPSRLD, to, in_register(to), 16);
+    X86_VECTOR(a, VPMOVDW, to, 0, in_register(to));
+    x86_land(a, done);
+    finish_reading(x, u);
+    return to;
+}
+
 /* A maximum that is NaN stays so, since it is the second operand. */
 static void combine(allocation *x, const micro_op *u, int total, int value, int factor)
 {
@@ -392,6 +416,8 @@ static int emit_uop(allocation *x, uop n)
         return emit_fma(x, u);
     case UOP_BLEND:
         return emit_blend(x, u);
+    case UOP_TO_BF16:
+        return emit_to_bf16(x, u);
     case UOP_REDUCE:
         emit_reduce(x, u);
         return NO_REGISTER;

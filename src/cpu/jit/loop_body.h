@@ -16,8 +16,9 @@ typedef enum {
     UOP_NARROW, /* the same, by an instruction that writes to its place */
     UOP_SHIFT,
     UOP_BINARY,
-    UOP_FMA,   /* (x, y, addend) */
-    UOP_BLEND, /* (x, y, what if they meet the predicate, what if not) */
+    UOP_FMA,     /* (x, y, addend) */
+    UOP_BLEND,   /* (x, y, what if they meet the predicate, what if not) */
+    UOP_TO_BF16, /* (x, and the constants of round_to_bf16), into half of a register */
     /* These have no result. */
     UOP_REDUCE, /* (x, identity), and for an FMA the other factor */
     UOP_STORE,
@@ -43,6 +44,7 @@ typedef struct {
 
 typedef struct {
     int lanes, count, pointer_count, reduction_count;
+    bool has_bf16;    /* the processor converts to it */
     bool is_too_long; /* something did not fit, and the body must not run */
     pointer_facts pointers[MAX_POINTERS];
     micro_op uops[MAX_UOPS + 1];
