@@ -264,6 +264,7 @@ typedef struct {
     bool generates_code;
     /* Every set multiplies WORD_F32 and WORD_2_S16. These add WORD_4_BYTES and WORD_2_BF16. */
     bool has_vnni, has_bf16;
+    bool follows_streams; /* so well that a map which prefetches is slower */
 } kernel_set;
 
 extern const kernel_set portable_kernels, avx2_kernels, avx512_kernels;

@@ -151,6 +151,7 @@ void plan_memory(tile_program *r, const epilogue *e, size_t cache_size)
     r->streams = cache_size && bytes > (double)cache_size && r->loop_count &&
                  r->code[r->length - 1].op == IR_STORE && !r->ends_in_place;
     int passes[IR_MAX_NODES];
-    if (cache_size && bytes > (double)cache_size / NEAR_SHARE)
+    const bool is_far = cache_size && bytes > (double)cache_size / NEAR_SHARE;
+    if (is_far && (e->program.reduction_count || !r->kernels.follows_streams))
         assign_prefetches(r, passes, list_passes(r, passes));
 }
