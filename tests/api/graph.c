@@ -431,6 +431,48 @@ static void norms_of_large_values_are_finite(void **state)
     sketch_free(&a);
 }
 
+static void add_twice(dnnl_graph_graph_t g, dnnl_graph_op_kind_t kind, size_t x, size_t y,
+                      size_t result)
+{
+    const size_t ids[] = {x, y, result};
+    dnnl_graph_op_t op;
+    assert_ok(dnnl_graph_op_create(&op, result, kind, "layer"));
+    for (int i = 0; i < LENGTH(ids); i++) {
+        dnnl_graph_logical_tensor_t t;
+        assert_ok(dnnl_graph_logical_tensor_init_with_dims(
+            &t, ids[i], dnnl_f32, 2, (dnnl_dims_t){4, 4}, dnnl_graph_layout_type_strided,
+            dnnl_graph_tensor_property_variable));
+        assert_ok(i < 2 ? dnnl_graph_op_add_input(op, &t) : dnnl_graph_op_add_output(op, &t));
+    }
+    assert_ok(dnnl_graph_add_op(g, op));
+    assert_ok(dnnl_graph_add_op(g, op));
+    assert_ok(dnnl_graph_op_destroy(op));
+}
+
+/* Work that grew with the square of the ops would take a minute. */
+static void a_long_graph_is_one_partition(void **state)
+{
+    (void)state;
+    enum { OPS = 100000, WEIGHTS = OPS + 1 };
+    dnnl_graph_graph_t g;
+    assert_ok(dnnl_graph_graph_create(&g, dnnl_cpu));
+    for (size_t x = 0; x < OPS; x += 2) {
+        add_twice(g, KIND(matmul), x, WEIGHTS, x + 1);
+        add_twice(g, KIND(add), x + 1, x, x + 2);
+    }
+    assert_ok(dnnl_graph_graph_finalize(g));
+    assert_ok(dnnl_graph_graph_filter(g, FUSION));
+    dnnl_graph_partition_t whole;
+    assert_ok(dnnl_graph_graph_get_partitions(g, 1, &whole));
+    size_t count;
+    assert_ok(dnnl_graph_partition_get_op_num(whole, &count));
+    assert_int_equal(count, OPS);
+    assert_ok(dnnl_graph_partition_get_output_ports_num(whole, &count));
+    assert_int_equal(count, 1);
+    assert_ok(dnnl_graph_partition_destroy(whole));
+    assert_ok(dnnl_graph_graph_destroy(g));
+}
+
 static int run_all(device *tested, const device *cpu, const void *data)
 {
     (void)data;
@@ -446,6 +488,7 @@ static int run_all(device *tested, const device *cpu, const void *data)
     struct CMUnitTest on_cpu[] = {
         cmocka_unit_test(attention_stores_no_scores),
         cmocka_unit_test(partitions_form_no_cycle),
+        cmocka_unit_test(a_long_graph_is_one_partition),
         cmocka_unit_test(bad_graphs_are_refused_with_the_cause),
         cmocka_unit_test(odd_ops_run_or_are_refused),
         cmocka_unit_test(outputs_may_overlap_inputs_and_have_gaps),

@@ -3,26 +3,34 @@
 #include "core/heap.h"
 #include "graph/onednn/schema.h"
 
+#include <search.h>
 #include <stdlib.h>
+
+static int by_op_id(const void *a, const void *b)
+{
+    const graph_op *x = a, *y = b;
+    return (x->id > y->id) - (x->id < y->id);
+}
 
 status op_graph_add(op_graph *g, const graph_op *op)
 {
     if (g->is_finalized)
         return fail(dnnl_invalid_graph, "the graph is finalized, and takes no more ops");
-    for (int i = 0; i < g->node_count; i++)
-        if (g->nodes[i].op->id == op->id)
-            return dnnl_success;
+    if (tfind(op, &g->ops_by_id, by_op_id))
+        return dnnl_success;
     TRY(op_check(op));
     graph_op *copy;
     TRY(op_copy(&copy, op));
-    int *producers = calloc(op->input_count + 1, sizeof *producers);
-    op_node *added = producers ? APPEND(g->nodes, g->node_count) : NULL;
+    int *producers = calloc(op->input_count + op->output_count + 1, sizeof *producers);
+    const bool is_listed = producers && tsearch(copy, &g->ops_by_id, by_op_id);
+    op_node *added = is_listed ? APPEND(g->nodes, g->node_count) : NULL;
     if (!added) {
+        tdelete(copy, &g->ops_by_id, by_op_id);
         free(producers);
         release(copy);
         return out_of_memory();
     }
-    *added = (op_node){copy, producers};
+    *added = (op_node){copy, producers, producers + op->input_count};
     return dnnl_success;
 }
 
@@ -157,6 +165,7 @@ void op_graph_free(op_graph *g)
     op_graph_drop_partitions(g);
     free((void *)g->partitions);
     for (int i = 0; i < g->node_count; i++) {
+        tdelete(g->nodes[i].op, &g->ops_by_id, by_op_id);
         release(g->nodes[i].op);
         free(g->nodes[i].producers);
     }

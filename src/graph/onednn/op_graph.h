@@ -6,6 +6,7 @@
 typedef struct {
     graph_op *op;
     int *producers; /* for each input, the node that gives it, or -1 */
+    int *uses;      /* for each output, where it is read; in the allocation of `producers` */
 
     /* Nodes are gathered in clusters. A cluster's number is that of its first node. */
     int cluster, next_in_cluster; /* -1 ends the list */
@@ -18,6 +19,7 @@ typedef struct dnnl_graph_graph {
     bool is_finalized; /* then producers come before their consumers */
     int node_count, partition_count;
     op_node *nodes;
+    void *ops_by_id; /* a tree for tsearch() */
     partition **partitions;
 } op_graph;
 

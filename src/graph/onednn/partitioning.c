@@ -4,11 +4,15 @@
 #include "graph/onednn/op_graph.h"
 #include "graph/onednn/schema.h"
 
+#include <string.h>
+
 typedef struct {
     bool is_supported;
-    int convolutions; /* of a cluster, */
-    int convolution;  /* and the node of one */
-    int visit, next_to_visit;
+    /* The others are those of a cluster. */
+    int size, products, exponentials, convolutions;
+    int convolution; /* the node of one */
+    int exits;       /* the edges that leave it, and those inside it that have not had their turn */
+    int visit, next_to_visit, first;
 } node_facts;
 
 typedef struct {
@@ -21,6 +25,8 @@ typedef struct {
 static bool has_detour(partitioner *p, int from, int to)
 {
     const op_node *nodes = p->graph->nodes;
+    if (p->facts[from].exits == 1)
+        return false;
     p->facts[to].visit = ++p->visits;
     p->facts[to].next_to_visit = -1;
     for (int at = to; at >= 0; at = p->facts[at].next_to_visit)
@@ -63,21 +69,37 @@ static bool convolutions_fit(const partitioner *p, int from, int to)
            weights->dims[inputs] == 1;
 }
 
-/* The lists stay in the order of the nodes. */
+/* The larger cluster keeps its number, so that no node changes its own often. */
 static void join(partitioner *p, int a, int b)
 {
     op_node *nodes = p->graph->nodes;
-    const int first = a < b ? a : b;
-    node_facts *kept = &p->facts[first];
-    const node_facts *other = &p->facts[a + b - first];
+    const int larger = p->facts[a].size < p->facts[b].size ? b : a, smaller = a + b - larger;
+    node_facts *kept = &p->facts[larger];
+    const node_facts *other = &p->facts[smaller];
     kept->convolution = kept->convolutions ? kept->convolution : other->convolution;
+    kept->size += other->size;
+    kept->exits += other->exits;
+    kept->products += other->products;
+    kept->exponentials += other->exponentials;
     kept->convolutions += other->convolutions;
-    for (int head, *link = &head; a >= 0 || b >= 0; link = &nodes[*link].next_in_cluster) {
-        int *earlier = b < 0 || (a >= 0 && a < b) ? &a : &b;
-        *link = *earlier;
-        nodes[*link].cluster = first;
-        *earlier = nodes[*link].next_in_cluster;
+    int last = smaller;
+    for (int i = smaller; i >= 0; i = nodes[i].next_in_cluster)
+        nodes[last = i].cluster = larger;
+    nodes[last].next_in_cluster = nodes[larger].next_in_cluster;
+    nodes[larger].next_in_cluster = smaller;
+}
+
+/* Puts each list in the order of the nodes, and gives the cluster the number of its first. */
+static void renumber_clusters(partitioner *p)
+{
+    op_node *nodes = p->graph->nodes;
+    for (int i = p->graph->node_count - 1; i >= 0; i--) {
+        node_facts *cluster = &p->facts[nodes[i].cluster];
+        nodes[i].next_in_cluster = cluster->first;
+        cluster->first = i;
     }
+    for (int i = 0; i < p->graph->node_count; i++)
+        nodes[i].cluster = p->facts[nodes[i].cluster].first;
 }
 
 /* Joins nodes to their producers: either those that dequantise, or all others. */
@@ -96,6 +118,8 @@ static void join_along_edges(partitioner *p, bool dequantizing)
             const int from = nodes[producer].cluster, to = nodes[i].cluster;
             if (from != to && convolutions_fit(p, from, to) && !has_detour(p, from, to))
                 join(p, from, to);
+            if (nodes[producer].cluster == nodes[i].cluster)
+                p->facts[nodes[i].cluster].exits--;
         }
     }
 }
@@ -109,12 +133,8 @@ static void join_ends(partitioner *p)
         const int producer = nodes[i].op->kind == KIND(end) ? nodes[i].producers[0] : -1;
         if (producer < 0 || nodes[producer].op->kind != KIND(multiply))
             continue;
-        int products = 0, exponentials = 0;
-        for (int k = nodes[producer].cluster; k >= 0; k = nodes[k].next_in_cluster) {
-            products += nodes[k].op->kind == KIND(matmul);
-            exponentials += nodes[k].op->kind == KIND(exp);
-        }
-        if (products >= PRODUCTS_OF_GRADIENTS && exponentials)
+        const node_facts *cluster = &p->facts[nodes[producer].cluster];
+        if (cluster->products >= PRODUCTS_OF_GRADIENTS && cluster->exponentials)
             join(p, nodes[producer].cluster, i);
     }
 }
@@ -124,31 +144,45 @@ static status form_clusters(op_graph *g)
     NEW_ARRAY(node_facts, facts, g->node_count);
     for (int i = 0; i < g->node_count; i++) {
         const graph_op *op = g->nodes[i].op;
-        facts[i] =
-            (node_facts){op_is_supported(op),
-                         op->kind == KIND(convolution) || op->kind == KIND(conv_transpose), i};
+        facts[i] = (node_facts){
+            op_is_supported(op),
+            .size = 1,
+            .products = op->kind == KIND(matmul),
+            .exponentials = op->kind == KIND(exp),
+            .convolutions = op->kind == KIND(convolution) || op->kind == KIND(conv_transpose),
+            .convolution = i,
+            .first = -1,
+        };
+        for (int k = 0; k < op->input_count; k++)
+            if (g->nodes[i].producers[k] >= 0)
+                facts[g->nodes[i].producers[k]].exits++;
     }
     /* A dequantisation belongs first with what reads it, which can then take the integers. */
     partitioner p = {g, facts};
     join_along_edges(&p, false);
     join_along_edges(&p, true);
     join_ends(&p);
+    renumber_clusters(&p);
     return dnnl_success;
 }
 
 /* An output is a port unless it is read in its own cluster, and nowhere else. */
-static bool is_port(const op_graph *g, int node, size_t id)
+enum { READ_INSIDE = 1, READ_OUTSIDE = 2 };
+
+static void find_uses(op_graph *g)
 {
-    bool is_read = false;
-    for (int i = node + 1; i < g->node_count; i++)
-        for (int k = 0; k < g->nodes[i].op->input_count; k++)
-            if (g->nodes[i].producers[k] == node && g->nodes[i].op->inputs[k].id == id) {
-                if (g->nodes[i].cluster != g->nodes[node].cluster ||
-                    g->nodes[i].op->kind == KIND(end))
-                    return true;
-                is_read = true;
-            }
-    return !is_read;
+    for (const op_node *n = g->nodes; n < g->nodes + g->node_count; n++) {
+        memset(n->uses, 0, n->op->output_count * sizeof *n->uses);
+        for (int k = 0; k < n->op->input_count; k++) {
+            if (n->producers[k] < 0)
+                continue;
+            const op_node *from = &g->nodes[n->producers[k]];
+            const int output =
+                logical_find(from->op->outputs, from->op->output_count, n->op->inputs[k].id);
+            const bool is_inside = from->cluster == n->cluster && n->op->kind != KIND(end);
+            from->uses[output] |= is_inside ? READ_INSIDE : READ_OUTSIDE;
+        }
+    }
 }
 
 static status add_partition(op_graph *g, int cluster)
@@ -168,7 +202,7 @@ static status add_partition(op_graph *g, int cluster)
             if (n->producers[k] < 0 || g->nodes[n->producers[k]].cluster != cluster)
                 TRY(op_add_port(p->ports, false, &n->op->inputs[k]));
         for (int k = 0; k < n->op->output_count; k++)
-            if (is_port(g, i, n->op->outputs[k].id))
+            if (n->uses[k] != READ_INSIDE)
                 TRY(op_add_port(p->ports, true, &n->op->outputs[k]));
     }
     return dnnl_success;
@@ -184,6 +218,7 @@ status op_graph_partition(op_graph *g, dnnl_graph_partition_policy_t policy)
     separate_clusters(g);
     if (policy == dnnl_graph_partition_policy_fusion)
         TRY(form_clusters(g));
+    find_uses(g);
     NEW_ARRAY(int, order, g->node_count);
     int count;
     TRY(sort_clusters(g, order, &count));
