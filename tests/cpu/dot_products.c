@@ -1,6 +1,6 @@
 /* Gives a processor with AVX2 or AVX-512 the dot products of VNNI and bf16. Linked into the
  * library, it answers the questions about the processor, and assembles older instructions in the
- * place of those three. */
+ * place of those three and of the conversion to bf16. */
 #include "core/isa.h"
 #include "cpu/jit/assembler.h"
 

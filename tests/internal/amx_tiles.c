@@ -205,11 +205,7 @@ static void products_are_exact(void **state)
     CHECK(u8, s8, s32, 160);
     CHECK(s8, s8, f32, 2144);
     CHECK(bf16, bf16, f32, 96);
-    CHECK(bf16, bf16, f32, 1120);
-    /* The conversion of the results is not emulated. */
-    if (__real_choose_kernels().has_bf16) {
-        CHECK(bf16, bf16, bf16, 1120);
-    }
+    CHECK(bf16, bf16, bf16, 1120);
 #undef CHECK
     dnnl_stream_destroy(stream);
     dnnl_engine_destroy(engine);

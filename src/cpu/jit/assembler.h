@@ -88,7 +88,7 @@ void x86_return(assembler *a);
 
 /* The digits of a vector instruction: its flags, prefix, map and opcode. */
 enum { NP = 0, P66 = 0x1000, PF3 = 0x2000, PF2 = 0x3000, M0F = 0x100, M38 = 0x200, M3A = 0x300 };
-/* It has an immediate. The others are for AVX-512: its bit W is set, and it works on 32 bytes. */
+/* The flags: an immediate byte follows; EVEX.W is set; EVEX's vector length is 256 bits. */
 enum { IB = 0x10000, W1 = 0x20000, L256 = 0x40000 };
 typedef enum {
     KMOVW = NP | M0F | 0x92,

@@ -310,7 +310,7 @@ static uop pack(loop_body *b, dtype type, uop x)
 
 void body_store(loop_body *b, body_memory to, uop x)
 {
-    if (to.type == dnnl_bf16 && b->has_bf16) {
+    if (to.type == dnnl_bf16 && b->converts_to_bf16) {
         const micro_op u = {UOP_TO_BF16,
                             .operands = {x, bits(b, 1), bits(b, 0x7fff), bits(b, 0x7fc00000)}};
         refer(b, UOP_STORE, VMOVDQU16_HALF, to, append(b, u));

@@ -44,8 +44,8 @@ typedef struct {
 
 typedef struct {
     int lanes, count, pointer_count, reduction_count;
-    bool has_bf16;    /* the processor converts to it */
-    bool is_too_long; /* something did not fit, and the body must not run */
+    bool converts_to_bf16; /* in one instruction */
+    bool is_too_long;      /* something did not fit, and the body must not run */
     pointer_facts pointers[MAX_POINTERS];
     micro_op uops[MAX_UOPS + 1];
 } loop_body;

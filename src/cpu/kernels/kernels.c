@@ -14,7 +14,8 @@ static kernel_set choose_x86_kernels(bool is_narrow)
     set.has_vnni =
         isa_contains(isa, is_wide ? dnnl_cpu_isa_avx512_core_vnni : dnnl_cpu_isa_avx2_vnni);
     set.has_bf16 = is_wide && isa_contains(isa, dnnl_cpu_isa_avx512_core_bf16);
-    set.follows_streams = __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
+    set.converts_to_bf16 = set.has_bf16;
+    set.has_fast_prefetcher = __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
     return set;
 }
 #endif

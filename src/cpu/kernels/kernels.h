@@ -264,7 +264,8 @@ typedef struct {
     bool generates_code;
     /* Every set multiplies WORD_F32 and WORD_2_S16. These add WORD_4_BYTES and WORD_2_BF16. */
     bool has_vnni, has_bf16;
-    bool follows_streams; /* so well that a map which prefetches is slower */
+    bool converts_to_bf16;
+    bool has_fast_prefetcher; /* software prefetches would only slow a map down */
 } kernel_set;
 
 extern const kernel_set portable_kernels, avx2_kernels, avx512_kernels;

@@ -11,7 +11,7 @@ typedef struct {
     /* The others are those of a cluster. */
     int size, products, exponentials, convolutions;
     int convolution; /* the node of one */
-    int exits;       /* the edges that leave it, and those inside it that have not had their turn */
+    int exits;       /* no fewer than the edges that leave it */
     int visit, next_to_visit, first;
 } node_facts;
 
@@ -25,7 +25,7 @@ typedef struct {
 static bool has_detour(partitioner *p, int from, int to)
 {
     const op_node *nodes = p->graph->nodes;
-    if (p->facts[from].exits == 1)
+    if (p->facts[from].exits == 1) /* the edge to `to` */
         return false;
     p->facts[to].visit = ++p->visits;
     p->facts[to].next_to_visit = -1;
@@ -69,7 +69,7 @@ static bool convolutions_fit(const partitioner *p, int from, int to)
            weights->dims[inputs] == 1;
 }
 
-/* The larger cluster keeps its number, so that no node changes its own often. */
+/* The larger cluster keeps its number, so a node is renumbered at most log2(nodes) times. */
 static void join(partitioner *p, int a, int b)
 {
     op_node *nodes = p->graph->nodes;

@@ -78,7 +78,7 @@ void build_loop_body(tile_program *r, int loop, const uop inputs[IR_MAX_INPUTS],
 {
     loop_builder b = {r, &r->loops[loop - 1], body};
     b.loop->pointer_count = 0;
-    body->has_bf16 = r->kernels.has_bf16;
+    body->converts_to_bf16 = r->kernels.converts_to_bf16;
     find_roles(r, loop, b.roles);
     for (int n = 0; n < r->length; n++) {
         const instruction *i = &r->code[n];

@@ -152,6 +152,6 @@ void plan_memory(tile_program *r, const epilogue *e, size_t cache_size)
                  r->code[r->length - 1].op == IR_STORE && !r->ends_in_place;
     int passes[IR_MAX_NODES];
     const bool is_far = cache_size && bytes > (double)cache_size / NEAR_SHARE;
-    if (is_far && (e->program.reduction_count || !r->kernels.follows_streams))
+    if (is_far && (e->program.reduction_count || !r->kernels.has_fast_prefetcher))
         assign_prefetches(r, passes, list_passes(r, passes));
 }
