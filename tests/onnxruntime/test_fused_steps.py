@@ -146,11 +146,44 @@ def rotated(rows, width, heads, size, bits=None):
         s = MatMul(q, t)  sv = MatMul(v, t)  y = Add(s, sv) }}"""
 
 
+def self_attention(batch, length, width, heads, size, settings="", mask=""):
+    n = heads * size
+    products = [f"{o}0 = MatMul(x, {o}_{width}_{n})  {o} = Add({o}0, {o}_{n})" for o in "qkv"]
+    ports = f"float[{batch}, {length}, {width}] x" + (f", float[{mask}] m" if mask else "")
+    return f"""g ({ports}) => (float16[{batch}, {length}, {n}] y) {{ {" ".join(products)}
+        a = Attention<q_num_heads = {heads}, kv_num_heads = {heads}, scale = 0.005{settings}>
+            (q, k, v{", m" if mask else ""})  y = Cast<to = 10>(a) }}"""
+
+
+def interleaved_heads(batch, length, width, heads, size):
+    """Each head's query, key and value lie together."""
+    return f"""g (float[{batch}, {length}, {width}] x) => (float16[{batch}, {heads}, S, {size}] y)
+        <int64[4] split = {{0, 0, {heads}, {3 * size}}}> {{
+        p = MatMul(x, w_{width}_{3 * heads * size})  r = Reshape(p, split)
+        t = Transpose<perm = [0, 2, 1, 3]>(r)  v, q, k = Split<axis = 3, num_outputs = 3>(t)
+        a = Attention<scale = 0.005>(q, k, v)  y = Cast<to = 10>(a) }}"""
+
+
+CAUSAL = ", is_causal = 1"
+
 # Each with the kernel, and the number of steps that it does.
 CASES = {
     "chain of three": (bottleneck(57, 64, 64), "hopper_chain", 3),
     "gated products": (gated(515, 256, 1024, False), "hopper_gated", 2),
     "folded layer norm": (folded(4001, 776, "LayerNormalization", True), "hopper_moments", 2),
+    "causal attention": (self_attention(41, 77, 200, 10, 64, CAUSAL), "projected_attention", 2),
+    "one round of heads": (self_attention(11, 128, 256, 12, 64), "projected_attention", 2),
+    "masked attention": (
+        self_attention(45, 120, 384, 12, 32, mask="45, 1, 120, 120"),
+        "projected_attention",
+        2,
+    ),
+    "attention in windows": (
+        self_attention(301, 49, 96, 3, 32, mask="1, 3, 49, 49"),
+        "projected_attention",
+        2,
+    ),
+    "interleaved heads": (interleaved_heads(67, 50, 320, 5, 64), "projected_attention", 2),
     "folded RMS norm": (folded(20000, 512, "RMSNormalization", False), "hopper_moments", 2),
     "strided chain": (bottleneck(101, 48, 80, stride=2), "hopper_chain", 3),
     "chain without a tail": (bottleneck(83, 64, 0, has_tail=False), "hopper_chain", 2),
@@ -237,7 +270,7 @@ class Plans(unittest.TestCase):
 
     def test_on_the_mock(self):
         path = f"{package.BUILD}/tests/mock:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
-        self.check_plans(list(CASES)[:3], ANYDNN_DEVICES="cuda", LD_LIBRARY_PATH=path)
+        self.check_plans(list(CASES)[:4], ANYDNN_DEVICES="cuda", LD_LIBRARY_PATH=path)
 
     def test_on_a_card(self):
         self.check_plans(CASES, ANYDNN_DEVICES="cuda", ANYDNN_KERNEL_FALLBACK="off")
@@ -266,6 +299,18 @@ class Plans(unittest.TestCase):
             x = x / np.sqrt(x.var(1, keepdims=True) + 1e-5) * of["s_776"] + of["t_776"]
         expected = np.maximum(x @ of["v_776_48"] + of["v_48"], 0)
         assert_allclose(found, expected, 2e-3, 0.02 * np.nanstd(x @ of["v_776_48"]))
+
+    def test_a_nan_reaches_only_the_queries_that_see_it(self):
+        if [device.driver for device in support.anydnn.devices()[1:2]] != ["cuda"]:
+            self.skipTest("there is no card under CUDA")
+        model, feeds = with_numbers(CASES["causal attention"][0])
+        for precision in "f16", "bf16":
+            feeds["x"][[3, 40], [0, 70], 5] = 1
+            (expected,) = run_as_written(model, feeds, "gpu:0", precision=precision)
+            self.assertTrue(np.isfinite(expected).all())
+            feeds["x"][[3, 40], [0, 70], 5] = expected[3] = expected[40, 70:] = np.nan
+            (found,) = run_as_written(model, feeds, "gpu:0", precision=precision)
+            assert_allclose(found, expected, 1e-2, 0.05)
 
     def test_they_give_what_the_cpu_does_step_by_step(self):
         if [device.driver for device in support.anydnn.devices()[1:2]] != ["cuda"]:

@@ -17,7 +17,8 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     const work_shape *shape = choice;
     const int side = choose_side(p->target.device);
     builder b;
-    begin_attention(&b, p, s, shape);
+    builder_init(&b, p, s);
+    add_attention(&b, s, shape);
     define(&b, "SIDE", side);
     define(&b, "HEAD", padded_head(&s->attention, 16));
     include_recomputation(&b, shape, 1, padded_head(&s->attention, 16) / side, side);

@@ -21,13 +21,13 @@ typedef struct {
 
 static const struct {
     int tile_m, tile_n;
-} tiles[] = {{128, 160}, {128, 128}, {128, 96}, {128, 80}, {128, 64},
-             {192, 128}, {192, 64},  {256, 64}, {128, 32}};
+} tiles[] = {{128, 160}, {128, 128}, {128, 96}, {128, 80}, {128, 64}, {192, 128},
+             {192, 64},  {256, 64},  {128, 32}, {64, 128}, {64, 64}};
 
 /* A consumer's registers after setmaxnreg. */
 static int consumer_registers(const work_shape *shape)
 {
-    return shape->tile_m == 128 ? 240 : shape->tile_m == 192 ? 160 : 112;
+    return shape->tile_m <= 128 ? 240 : shape->tile_m == 192 ? 160 : 112;
 }
 
 /* `dims` are the view's. An axis of one element still needs a stride that is valid. */
@@ -79,7 +79,8 @@ static status plan_pass(planner *p, const step *s, const void *choice)
         TRY(plan_split_f32(p, &o, head, &parts[i]));
     }
     builder b;
-    begin_attention(&b, p, s, &c->shape);
+    builder_init(&b, p, s);
+    add_attention(&b, s, &c->shape);
     define(&b, "WARP_N", c->shape.tile_n);
     define(&b, "ROW_STAGES", c->row_stages);
     define(&b, "STAGES", c->stages);
@@ -97,9 +98,11 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     include(&b, source_hopper_attention_cu);
     if (c->splits_f32)
         include(&b, source_hopper_split_attention_cu);
+    /* Several consumers take their registers from a whole warpgroup. */
+    const int producer_size = c->shape.tile_m > 64 ? 128 : WARP_SIZE;
     return builder_finish(
         &b, "hopper_attention",
-        (launch_shape){{c->shape.groups}, {2 * c->shape.tile_m + 128}, c->shared_bytes});
+        (launch_shape){{c->shape.groups}, {2 * c->shape.tile_m + producer_size}, c->shared_bytes});
 }
 
 /* Divides shared memory between the rows and the pipelines. False if the tile does not fit. */
@@ -128,8 +131,10 @@ static double predict(const attention_step *a, const config *c)
 {
     const work_shape *shape = &c->shape;
     const int head = padded_head(a, 64);
-    const double per_score = head / 1024.0 * (c->splits_f32 ? PART_PRODUCTS : 1) +
-                             (shape->tile_m == 128 && head == 64 ? 0.04 : 0.025);
+    const double softmax = shape->tile_m == 64                  ? 0.08
+                           : shape->tile_m == 128 && head == 64 ? 0.04
+                                                                : 0.025;
+    const double per_score = head / 1024.0 * (c->splits_f32 ? PART_PRODUCTS : 1) + softmax;
     const double per_step = shape->tile_m * shape->tile_n * per_score + 250;
     const double per_work_tile = shape->tile_m * head / 20.0 + (c->row_stages == 1 ? 1000 : 0);
     return (double)ceil_div(count_work_tiles(a, shape), shape->groups) *
@@ -153,8 +158,9 @@ static status offer_forward(planner *p, const step *s)
     int count = 0;
     for (int i = 0; i < COUNT(tiles); i++) {
         config c = {{PASS_FORWARD, tiles[i].tile_m, tiles[i].tile_n, .is_packed = true}, is_f32(s)};
-        if ((c.splits_f32 ? tiles[i].tile_n <= 64 : tiles[i].tile_n >= 64) &&
-            fit(&s->attention, p->target.device, &c)) {
+        const bool suits =
+            c.splits_f32 ? tiles[i].tile_m > 64 && tiles[i].tile_n <= 64 : tiles[i].tile_n >= 64;
+        if (suits && fit(&s->attention, p->target.device, &c)) {
             c.cycles = predict(&s->attention, &c);
             ranking[count++] = c;
         }

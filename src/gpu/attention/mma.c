@@ -71,7 +71,8 @@ static status plan_pass(planner *p, const step *s, const void *choice)
     const view *queries = &s->epilogue.views[ATTENTION_QUERIES];
     const int head = head_of(a);
     builder b;
-    begin_attention(&b, p, s, shape);
+    builder_init(&b, p, s);
+    add_attention(&b, s, shape);
     define(&b, "BLOCKS", count_blocks(v));
     define(&b, "WARP_N", warp_columns(v));
     define(&b, "STAGES", v->stages);

@@ -24,8 +24,10 @@ static status plan_copy(planner *p, const step *s, attention_view which, const v
 }
 
 /* Results are stored in whole chunks, and TMA cannot broadcast. */
-static bool is_packed(const planner *p, const step *s, attention_view which, const int64_t *dims)
+bool is_packed(const planner *p, const step *s, attention_view which)
 {
+    int64_t dims[ATTENTION_RANK];
+    attention_dims(&s->attention, which, dims);
     const view *v = &s->epilogue.views[which];
     for (int axis = 0; axis < ATTENTION_RANK; axis++)
         if (dims[axis] > 1 && v->strides[axis] <= 0)
@@ -43,7 +45,7 @@ status plan_packed(planner *p, const step *s, attention_planner *plan_inner, con
     for (attention_view i = 0; i <= ATTENTION_VALUE_GRADIENT; i++) {
         int64_t dims[ATTENTION_RANK];
         attention_dims(&s->attention, i, dims);
-        moved[i] = given[i].type && !is_packed(p, s, i, dims);
+        moved[i] = given[i].type && !is_packed(p, s, i);
         if (!moved[i])
             continue;
         dims[3] = round_up(dims[3], PACKED_WIDTH);

@@ -40,7 +40,8 @@ static status plan_combine(planner *p, const step *s, const step *split, int spl
     reached->epilogue.views[ATTENTION_STATISTICS] = split->epilogue.views[ATTENTION_STATISTICS];
     builder b;
     const work_shape shape = {PASS_FORWARD, 1, 1};
-    begin_attention(&b, p, reached, &shape);
+    builder_init(&b, p, reached);
+    add_attention(&b, reached, &shape);
     include_recomputation(&b, &shape, lanes, 1, 1);
     define(&b, "AT_ONCE", min64(power_of_two_at_least(splits), 32));
     pass_index(&b, "all_rows", rows);

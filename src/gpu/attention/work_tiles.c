@@ -177,14 +177,14 @@ static void pass_if_present(builder *b, const char *name, const char *flag, cons
         pass_view(b, name, v, ATTENTION_RANK, 1);
 }
 
-void begin_attention(builder *b, planner *p, const step *s, const work_shape *shape)
+void add_attention(builder *b, const step *s, const work_shape *shape)
 {
     const view *views = s->epilogue.views;
     const attention_pass pass = shape->pass;
-    builder_init(b, p, s);
     define(b, "IS_FORWARD", pass == PASS_FORWARD);
     define(b, "ROWS_ARE_KEYS", pass == PASS_KEY_GRADIENT);
     define(b, "PACKS_GQA", packs_gqa(&s->attention, shape));
+    define(b, "IS_PROJECTED", shape->is_projected);
     define(b, "HAS_SPLITS", shape->splits > 1);
     define(b, "IS_SPLIT", is_split(shape));
     define(b, "TILE_M", shape->tile_m);

@@ -10,9 +10,10 @@ typedef struct {
     attention_pass pass;
     int tile_m, tile_n;
     bool packs_gqa;
-    int splits;     /* forward, of the keys (split-KV); backward, of the head's elements */
-    int groups;     /* of a persistent kernel; 0 for one group per work tile */
-    bool is_packed; /* by plan_packed() */
+    int splits;        /* forward, of the keys (split-KV); backward, of the head's elements */
+    int groups;        /* of a persistent kernel; 0 for one group per work tile */
+    bool is_packed;    /* by plan_packed() */
+    bool is_projected; /* the kernel computes the operands, and its one tile starts at key 0 */
 } work_shape;
 
 enum { WARP_SIZE = 32, PACKED_WIDTH = 8 /* elements in 16 bytes */ };
@@ -34,8 +35,8 @@ int64_t count_work_tiles(const attention_step *a, const work_shape *shape);
 /* The column tiles of an average work tile, if the sequence has all its keys. */
 double count_steps(const attention_step *a, const work_shape *shape);
 
-/* Starts a kernel with the arguments and the code of attention.cl. */
-void begin_attention(builder *b, planner *p, const step *s, const work_shape *shape);
+/* Adds the arguments and the code of attention.cl. */
+void add_attention(builder *b, const step *s, const work_shape *shape);
 /* Adds recompute_attention.cl. A row has `lanes` items, each with `elements` of the result that lie
  * `apart` elements apart. */
 void include_recomputation(builder *b, const work_shape *shape, int lanes, int elements, int apart);
@@ -56,8 +57,9 @@ status plan_split_kv(planner *p, const step *s, int splits, attention_planner *p
 /* Tensor cores (packing.c). */
 
 status check_16_bits(const step *s);
-/* `plan_inner` gets a step whose lines are contiguous and aligned, in scratch where they were not.
- */
+/* Whether the view's lines are contiguous and aligned. */
+bool is_packed(const planner *p, const step *s, attention_view which);
+/* `plan_inner` gets a step whose views are packed, in scratch where they were not. */
 status plan_packed(planner *p, const step *s, attention_planner *plan_inner, const void *choice);
 /* Adds attention_rows.cl, for operands of `head` elements and results of `width`. */
 void include_rows(builder *b, const step *s, const work_shape *shape, int head, int width);

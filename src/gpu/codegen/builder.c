@@ -351,6 +351,8 @@ void builder_end_prologue(builder *b)
     text_take(out, &b->code);
     text_append(out,
                 "template <typename parameters> FUNCTION arguments unpack(const parameters &p");
+    for (int i = 0; i < b->call.map_count; i++)
+        text_print(out, ", const tensor_map &map%d", i);
     for (int i = 0; i < b->call.buffer_count; i++)
         text_print(out, ", char *buffer%d", i);
     text_append(out, ")\n{\n    arguments args;\n");
@@ -360,6 +362,8 @@ void builder_end_prologue(builder *b)
 
     text_append(&b->fields, "    prologue::arguments first;\n");
     text_append(&b->unpacking, "    args.first = prologue::unpack(p");
+    for (int i = 0; i < b->call.map_count; i++)
+        text_print(&b->unpacking, ", map%d", i);
     for (int i = 0; i < b->call.buffer_count; i++)
         text_print(&b->unpacking, ", buffer%d", i);
     text_append(&b->unpacking, ");\n");

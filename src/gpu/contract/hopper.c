@@ -28,7 +28,8 @@ static void define_config(builder *b, const hopper_config *c)
     define(b, "CLUSTER_N", c->cluster_n);
     define(b, "CLUSTER_SIZE", (int64_t)c->cluster_m * c->cluster_n);
     define(b, "KEPT_STEPS", c->kept_steps);
-    define(b, "STAGES", c->stages);
+    define(b, "STAGES", c->stages / c->depth);
+    define(b, "DEPTH", c->depth);
     define(b, "PIECE_N", c->piece_n);
     define(b, "STAGED_PIECES", c->staged_pieces);
     define(b, "SHARED_BYTES", c->shared_bytes);
@@ -111,82 +112,101 @@ static void define_streams(builder *b, const step *s, const hopper_access *acces
            access->prefetched >= 0 && is_last_use(p, s->epilogue.views[access->prefetched].slot));
 }
 
-static status plan_kernel_of(planner *p, const step *s, const void *chosen)
+static void pass_heads(builder *b, const head_columns *heads)
 {
-    const hopper_choice *choice = chosen;
-    const hopper_config *config = &choice->config;
+    define(b, "HOLDS_HEADS", heads != NULL);
+    if (!heads)
+        return;
+    pass_index(b, "sequence_length", heads->length);
+    pass_indices(b, "head_starts", heads->starts, COUNT(heads->starts));
+    pass_index(b, "head_stride", heads->stride);
+}
+
+launch_shape hopper_add_kernel(builder *b, const step *s, const hopper_access *access,
+                               const hopper_config *config)
+{
+    const planner *p = b->planner;
     const contract_step *c = &s->contract;
-    hopper_access access = choice->access;
-    choose_staging(p, s, &access);
-    const bool prefetches = access.prefetched >= 0;
+    const bool prefetches = access->prefetched >= 0;
     const int cluster_size = config->cluster_m * config->cluster_n;
     epilogue_style style = {s->epilogue.rank - 1, 2, sums_integers(s)};
 
-    COPY_STEP(indexed, s); /* has the operands that threads read themselves, if any do */
-    if (access.unsplit)
-        restore_floats(indexed, s, access.unsplit);
-
-    builder b;
-    builder_init(&b, p, indexed);
-    ask_to_overlap(&b);
-    hopper_pass_moments(&b, s, access.moments, config->tile.n);
-    define(&b, "STREAMS_CONSTANTS", access.streams_constants);
-    define_streams(&b, s, &access, config);
-    b.leaves_room = config->rounds == 1;
-    define_config(&b, config);
-    pass_next_weights(&b, config);
-    define(&b, "LINE_BYTES", access.line_bytes);
-    define(&b, "A_IS_TRANSPOSED", access.a_is_transposed);
-    define(&b, "B_IS_TRANSPOSED", access.b_is_transposed);
-    define(&b, "PROMOTES_EACH_STEP", hopper_promotes(s, &access));
-    define(&b, "PARTS", hopper_count_parts(&access));
-    define(&b, "STORES_BY_MAP", access.is_mapped);
-    define(&b, "COPIED_WIDTH", copied_width(p, &s->epilogue));
-    define(&b, "PREFETCHES", prefetches);
-    define(&b, "IS_GATED", access.second_b != NULL);
-    define(&b, "B_IS_CONSTANT",
-           is_slot_constant(p, c->b.slot) &&
-               (!access.second_b || is_slot_constant(p, access.second_b->slot)));
-    name_view(&b, "output", access.output);
+    ask_to_overlap(b);
+    hopper_pass_moments(b, s, access->moments, config->tile.n);
+    define(b, "STREAMS_CONSTANTS", access->streams_constants);
+    define_streams(b, s, access, config);
+    b->leaves_room = config->rounds == 1;
+    define_config(b, config);
+    pass_next_weights(b, config);
+    define(b, "LINE_BYTES", access->line_bytes);
+    define(b, "A_IS_TRANSPOSED", access->a_is_transposed);
+    define(b, "B_IS_TRANSPOSED", access->b_is_transposed);
+    define(b, "PROMOTES_EACH_STEP", hopper_promotes(s, access));
+    define(b, "PARTS", hopper_count_parts(access));
+    define(b, "STORES_BY_MAP", access->is_mapped);
+    define(b, "COPIED_WIDTH", copied_width(p, &s->epilogue));
+    define(b, "PREFETCHES", prefetches);
+    define(b, "IS_GATED", access->second_b != NULL);
+    const bool b_is_constant = is_slot_constant(p, c->b.slot) &&
+                               (!access->second_b || is_slot_constant(p, access->second_b->slot));
+    define(b, "B_IS_CONSTANT", b_is_constant);
+    name_view(b, "output", access->output);
     if (prefetches) {
-        name_view(&b, "prefetched_operand", access.prefetched);
-        style.is_special[access.prefetched] = true;
+        name_view(b, "prefetched_operand", access->prefetched);
+        style.is_special[access->prefetched] = true;
     }
-    print_epilogue(&b, &s->epilogue, &style);
-    const tiling cluster_tile = {config->tile.m * config->cluster_m,
-                                 hopper_stored_columns(&access, config) * config->cluster_n,
+    print_epilogue(b, &s->epilogue, &style);
+    pass_heads(b, access->heads);
+    const int rows = access->heads ? (int)access->heads->length : config->tile.m;
+    const tiling cluster_tile = {rows * config->cluster_m,
+                                 hopper_stored_columns(access, config) * config->cluster_n,
                                  config->tile.k, config->tile.slices};
-    const int64_t tiles = pass_tiles(&b, s, cluster_tile, hopper_count_steps(s, &access));
-    pass_index(&b, "tiles", tiles);
-    pass_order(&b);
-    pass_divisor(&b, "steps_per_tap", ceil_div(c->k, config->tile.k));
-    hopper_pass_maps(&b, s, &access, config);
-    if (access.unsplit)
-        pass_gathered_operands(&b, indexed, &indexed->contract.b, 1, 1, config->tile.k);
+    const int64_t tiles = pass_tiles(b, s, cluster_tile, hopper_count_steps(s, access));
+    pass_index(b, "tiles", tiles);
+    pass_order(b);
+    pass_divisor(b, "steps_per_tap", ceil_div(c->k, config->tile.k));
+    hopper_pass_maps(b, s, access, config);
+    if (access->unsplit)
+        pass_gathered_operands(b, access->unsplit, &access->unsplit->contract.b, 1, 1,
+                               config->tile.k);
     else
-        pass_window(&b, &(access.windows ? access.windows : s)->contract);
-    include(&b, source_hopper_cu);
-    include(&b, source_split_f32_cu);
-    print_wgmma(&b, (wgmma_form){config->tile.n, c->a.type, c->b.type, access.a_is_transposed,
-                                 access.b_is_transposed});
-    include(&b, source_hopper_contract_tiles_cu);
-    include(&b, source_hopper_windows_cu);
-    include(&b, source_hopper_contract_producer_cu);
-    if (access.moments)
-        include(&b, source_hopper_contract_moments_cu);
-    include(&b, source_hopper_contract_epilogue_cu);
-    if (access.unsplit)
-        include(&b, source_hopper_contract_fallback_cu);
-    include(&b, source_hopper_contract_cu);
+        pass_window(b, &(access->windows ? access->windows : s)->contract);
+    include(b, source_hopper_cu);
+    include(b, source_split_f32_cu);
+    print_wgmma(b, (wgmma_form){config->tile.n, c->a.type, c->b.type, access->a_is_transposed,
+                                access->b_is_transposed});
+    include(b, source_hopper_contract_tiles_cu);
+    include(b, source_hopper_windows_cu);
+    include(b, source_hopper_contract_producer_cu);
+    if (access->moments)
+        include(b, source_hopper_contract_moments_cu);
+    include(b, source_hopper_contract_epilogue_cu);
+    if (access->unsplit)
+        include(b, source_hopper_contract_fallback_cu);
+    include(b, source_hopper_contract_cu);
 
     const int64_t clusters = min64(tiles, p->target.device->compute_units / cluster_size);
-    const int producer_size = config->consumer_registers ? 128 : 32;
-    return builder_finish(
-        &b, "hopper_contract",
-        (launch_shape){{clusters * cluster_size},
-                       {128 * config->consumers * config->warpgroups + producer_size},
-                       config->shared_bytes,
-                       cluster_size});
+    const int producer_size = config->consumer_registers ? 128 : 32 * (1 + b_is_constant);
+    return (launch_shape){{clusters * cluster_size},
+                          {128 * config->consumers * config->warpgroups + producer_size},
+                          config->shared_bytes,
+                          cluster_size};
+}
+
+static status plan_kernel_of(planner *p, const step *s, const void *chosen)
+{
+    const hopper_choice *choice = chosen;
+    hopper_access access = choice->access;
+    choose_staging(p, s, &access);
+    COPY_STEP(indexed, s); /* has the operands that threads read themselves, if any do */
+    if (access.unsplit) {
+        restore_floats(indexed, s, access.unsplit);
+        access.unsplit = indexed;
+    }
+    builder b;
+    builder_init(&b, p, indexed);
+    const launch_shape shape = hopper_add_kernel(&b, s, &access, &choice->config);
+    return builder_finish(&b, "hopper_contract", shape);
 }
 
 /* The longest K-block, in bytes, that wastes little on zero padding, or none if it must be whole.
@@ -232,11 +252,17 @@ static status arrange_operands(planner *p, step *s, hopper_access *access)
     return dnnl_success;
 }
 
-double hopper_predict(const planner *p, const step *s)
+hopper_access hopper_plain_access(const planner *p, const step *s)
 {
     hopper_access access = {
         choose_line_bytes(s->contract.k * dtype_size(s->contract.a.type), false)};
     choose_staging(p, s, &access);
+    return access;
+}
+
+double hopper_predict(const planner *p, const step *s)
+{
+    const hopper_access access = hopper_plain_access(p, s);
     hopper_config best;
     return hopper_rank(s, &access, p->target.device, 1, &best) ? best.cycles : INFINITY;
 }
@@ -394,9 +420,8 @@ static status plan_gated(planner *p, const step *const *steps, int count, int *t
         !is_k_major(p, s, OPERAND_A))
         return decline("an operand is not contiguous and aligned along K");
     give_single_row_a_stride(s);
-    hopper_access access = {choose_line_bytes(2 * s->contract.k, false),
-                            .second_b = &both->second.b};
-    choose_staging(p, s, &access);
+    hopper_access access = hopper_plain_access(p, s);
+    access.second_b = &both->second.b;
     hopper_config config;
     const double map_bytes = 3 * 2 * (double)contract_shape(s).m * (double)contract_shape(s).n;
     const double apart =

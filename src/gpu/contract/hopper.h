@@ -9,6 +9,14 @@ typedef struct {
     int width; /* of a tile */
 } tile_moments;
 
+/* A product whose columns are queries, keys and values. A tile then holds those three of one head,
+ * for one sequence, and stays in shared memory. */
+typedef struct {
+    int64_t length;            /* of a sequence, in rows */
+    int size;                  /* of a head */
+    int64_t starts[3], stride; /* in columns: of the first head, and to the next */
+} head_columns;
+
 /* How TMA reads the operands and writes the output. It does not depend on the tile. */
 typedef struct {
     int line_bytes; /* along K, in one stage */
@@ -23,7 +31,8 @@ typedef struct {
     const view *second_b;
     /* A few rows by constant weights. The deeper the ring, the more of those it loads early. */
     bool streams_constants;
-    tile_moments *moments; /* if not null, the kernel notes them, and this says where */
+    tile_moments *moments;     /* if not null, the kernel notes them, and this says where */
+    const head_columns *heads; /* may be null */
     bool has_group_axis;
     int output;     /* the first view that is stored */
     bool is_staged; /* it is the only output, and goes through shared memory */
@@ -36,6 +45,7 @@ typedef struct {
     int warpgroups, consumers; /* warpgroups per consumer; two consumers ping-pong */
     int cluster_m, cluster_n;  /* tiles to a cluster; at most two in all */
     int a_lines;               /* rows of a in a stage: fewer than tile.m if M is small */
+    int depth; /* K-blocks that share their barriers, and so are one stage to the kernel */
     int stages, piece_n, staged_pieces, shared_bytes;
     int kept_steps; /* unless 0, all of a group's tiles use these K-blocks of b, loaded only once */
     int consumer_registers; /* after setmaxnreg; 0 if the kernel does not use it */
@@ -48,12 +58,19 @@ enum { HOPPER_CHOICES = 32, LAUNCH_CYCLES = 2500 };
 /* `moments` may be null, for both. */
 status hopper_plan(planner *p, const step *s, tile_moments *moments);
 void hopper_pass_moments(builder *b, const step *s, tile_moments *moments, int tile_n);
+/* For a step without groups whose operands lie along K. */
+hopper_access hopper_plain_access(const planner *p, const step *s);
+/* Adds the whole kernel, and says how to launch it. */
+launch_shape hopper_add_kernel(builder *b, const step *s, const hopper_access *access,
+                               const hopper_config *config);
 
 /* Writes up to `wanted` configurations, best first, and returns how many. Few are found faster. */
 int hopper_rank(const step *s, const hopper_access *access, const device_info *device, int wanted,
                 hopper_config *best);
-/* The cycles of the best, for a step without groups whose operands lie along K. */
+/* The cycles of the best, with plain access. */
 double hopper_predict(const planner *p, const step *s);
+/* Those of attention on one tile of heads. */
+double hopper_attending_cycles(const head_columns *heads);
 /* Of K, in K-blocks. */
 int64_t hopper_count_steps(const step *s, const hopper_access *access);
 int hopper_count_parts(const hopper_access *access);

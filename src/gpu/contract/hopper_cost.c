@@ -85,16 +85,25 @@ static double step_cycles(const hopper_problem *p, const hopper_config *c)
                       parts * bottleneck(fetching, cost->step_latency / (c->stages - parts)));
 }
 
+/* The two products, a softmax that nothing overlaps, and the latencies between them. */
+double hopper_attending_cycles(const head_columns *heads)
+{
+    const double side = (double)round_up(heads->length, 64);
+    return side * side * (heads->size / 1024.0 + 0.07) + 1000;
+}
+
 static double epilogue_cycles(const hopper_problem *p, const hopper_config *c)
 {
-    const double storing = p->access->is_mapped   ? 0
-                           : p->access->is_staged ? cost->copied_sum
-                                                  : cost->scattered_sum;
+    const double storing = p->access->is_mapped || p->access->heads ? 0
+                           : p->access->is_staged                   ? cost->copied_sum
+                                                                    : cost->scattered_sum;
     const double per_sum =
         cost->sum + (c->tile.slices > 1 ? 0 : cost->formula * p->formula_count + storing);
     const int columns = hopper_stored_columns(p->access, c);
     const double computing =
         c->tile.m * columns / 128.0 * per_sum * (c->warpgroups == 1 ? cost->lone_epilogue : 1);
+    if (p->access->heads)
+        return computing + hopper_attending_cycles(p->access->heads);
     const double bytes = (double)min64(c->tile.m, p->shape.m) * columns * hopper_output_size(p, c);
     return fmax(computing + cost->piece * hopper_count_pieces(p, c), bytes / cost->stored_bytes);
 }

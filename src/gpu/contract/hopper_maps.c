@@ -285,7 +285,8 @@ void hopper_pass_maps(builder *b, const step *s, const hopper_access *access,
         pass_divisor(b, "channels", access->windows->contract.k);
     } else {
         map = operand_map(b, s, "b", &c->b, (matrix_side){c->k, c->b.strides[row], tile.k},
-                          (matrix_side){shape.n, c->b.strides[last], columns},
+                          (matrix_side){shape.n, c->b.strides[last],
+                                        access->heads ? access->heads->size : columns},
                           access->b_is_transposed, access->second_b ? 1 : config->cluster_m);
         if (c->spatial_rank)
             start.offset = map_taps(b, c, &map);

@@ -67,9 +67,11 @@ static bool fit_registers(const hopper_problem *p, hopper_config *c)
     static const int own[] = {0, 255, 168, 128}, with_setmaxnreg[] = {0, 255, 232, 160};
     const int groups = c->consumers * c->warpgroups, blocks = c->tile.m / 64 / c->warpgroups;
     const int sums = (blocks + hopper_promotes(p->s, p->access)) * c->tile.n / 2;
-    const int operands = c->tile.slices > 1 ? 0 : (int)min64(p->operand_count, 2);
+    const int operands =
+        c->tile.slices > 1 || p->access->heads ? 0 : (int)min64(p->operand_count, 2);
     const int needed = sums + 32 + operands * c->piece_n / 2;
-    c->consumer_registers = groups > 1 && needed + 24 > own[groups] ? with_setmaxnreg[groups] : 0;
+    c->consumer_registers =
+        groups > 1 && (needed + 24 > own[groups] || p->access->heads) ? with_setmaxnreg[groups] : 0;
     /* One instruction must fit in the registers that the kernel starts with. */
     return needed <= with_setmaxnreg[groups] && c->tile.n / 2 + 32 <= own[groups];
 }
@@ -102,13 +104,14 @@ static bool divide_shared_memory(const hopper_problem *p, hopper_config *c)
     const bool is_split = c->tile.slices > 1;
     const int size = hopper_output_size(p, c);
     const bool is_staged = is_split || p->access->is_staged;
-    const bool prefetches = !is_split && p->access->prefetched >= 0;
+    const bool stages_all = !is_split && (p->access->prefetched >= 0 || p->access->heads);
     c->piece_n = (int)gcd64(hopper_stored_columns(p->access, c), is_staged && size < 4 ? 64 : 32);
     if (is_staged && c->piece_n * size < 32)
         return false;
 
     const int pieces = hopper_count_pieces(p, c);
-    const int piece_bytes = c->consumers * c->warpgroups * 64 * c->piece_n * size;
+    const int piece_bytes =
+        (p->access->heads ? 1 : c->consumers) * c->warpgroups * 64 * c->piece_n * size;
     const int kept_bytes = c->kept_steps * c->tile.n * p->access->line_bytes;
     const int stage_bytes = (c->a_lines + (c->kept_steps ? 0 : c->tile.n)) * p->access->line_bytes;
     const int parts = hopper_count_parts(p->access);
@@ -118,7 +121,7 @@ static bool divide_shared_memory(const hopper_problem *p, hopper_config *c)
               parts * max64(2, power_of_two_at_least(all_steps)));
     const int allowed = allowed_bytes(p, c, all_steps, stage_bytes);
     c->stages = 0;
-    for (int staged = is_staged ? pieces : 0; staged >= (prefetches ? pieces : is_staged);
+    for (int staged = is_staged ? pieces : 0; staged >= (stages_all ? pieces : is_staged);
          staged--) {
         const int room = allowed - BARRIER_BYTES - kept_bytes - staged * piece_bytes;
         const int stages = (int)min64(useful_stages, room / stage_bytes);
@@ -150,6 +153,16 @@ static bool fit_shared_memory(const hopper_problem *p, hopper_config *c)
     return divide_shared_memory(p, c);
 }
 
+/* Short wgmmas cannot hide the time of their barriers, so two K-blocks share those. */
+static int choose_depth(const hopper_problem *p, const hopper_config *c)
+{
+    enum { MOST_SUMS = 64 * 64, FEWEST_STAGES = 3 };
+    const int64_t steps = ceil_div(p->steps, c->tile.slices);
+    return 1 + (c->tile.m * c->tile.n <= MOST_SUMS && !hopper_promotes(p->s, p->access) &&
+                p->steps % 2 == 0 && steps % 2 == 0 &&
+                c->stages >= min64(2 * FEWEST_STAGES, steps * c->rounds));
+}
+
 static bool is_sensible(const hopper_problem *p, const hopper_config *c)
 {
     const int64_t rounds = c->rounds;
@@ -159,6 +172,10 @@ static bool is_sensible(const hopper_problem *p, const hopper_config *c)
         return false;
     if (p->access->second_b &&
         (c->tile.slices > 1 || c->tile.n % 32 || p->shape.n % ((int64_t)c->tile.n * c->cluster_n)))
+        return false;
+    const head_columns *heads = p->access->heads;
+    if (heads && (c->tile.slices > 1 || c->tile.m != round_up(heads->length, 64) ||
+                  c->tile.n != 3 * heads->size || p->shape.n / c->tile.n % c->cluster_n))
         return false;
     return (c->consumers == 1 || rounds > 1) &&
            p->shape.m > (int64_t)c->tile.m * (c->cluster_m - 1) &&
@@ -178,6 +195,7 @@ static void consider(const hopper_problem *p, hopper_config c, ranking *best)
 {
     if (!is_sensible(p, &c) || !fit_shared_memory(p, &c) || !fit_registers(p, &c))
         return;
+    c.depth = choose_depth(p, &c);
     c.cycles = hopper_cycles(p, &c);
     int at = best->count;
     for (; at > 0 && best->configs[at - 1].cycles > c.cycles; at--)
@@ -308,6 +326,8 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
                            (device->memory_bytes_per_cycle * hopper_costs.memory_share);
         p.shape.n *= 2;
     }
+    if (access->heads)
+        p.shape.m = p.shape.m / access->heads->length * round_up(access->heads->length, 64);
     p.min_slices = min_slices(s, p.steps);
     for (int i = 0; i < s->epilogue.program.node_count; i++) {
         const ir_node *node = &s->epilogue.program.nodes[i];
@@ -322,7 +342,7 @@ int hopper_rank(const step *s, const hopper_access *access, const device_info *d
     fastest.count = 0;
     search(&p, false, &fastest);
     if (s->contract.sizes_vary && !access->unsplit && !access->streams_constants &&
-        fastest.count > 0)
+        !access->heads && fastest.count > 0)
         prefer_common_config(&p, &fastest);
     return fastest.count;
 }

@@ -194,6 +194,12 @@ FUNCTION uint64 matrix_descriptor(unsigned address, int line_bytes, int panel_by
            (uint64)(8 * line_bytes / 16) << 32 | swizzle << 62;
 }
 
+/* The descriptor `bytes` further on. Its upper half stays a constant. */
+FUNCTION uint64 advanced(uint64 descriptor, int bytes)
+{
+    return descriptor & ~0xffffffffULL | (unsigned)descriptor + bytes / 16;
+}
+
 /* For the wgmma() that the planner prints. */
 #define FOUR_OPERANDS(kind, s) kind((s)[0]), kind((s)[1]), kind((s)[2]), kind((s)[3])
 
@@ -226,4 +232,11 @@ FUNCTION void pin(unsigned &pair)
 FUNCTION void pin(int &sum)
 {
     PTX("" : "+r"(sum) :);
+}
+
+template <typename sum, int count> FUNCTION void pin(sum (&sums)[count])
+{
+    UNROLL
+    for (int i = 0; i < count; i++)
+        pin(sums[i]);
 }

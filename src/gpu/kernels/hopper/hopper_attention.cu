@@ -88,19 +88,6 @@ FUNCTION void produce(const arguments *args, shared_memory *shared)
     }
 }
 
-template <int count> FUNCTION void pin(float (&sums)[count])
-{
-    UNROLL
-    for (int i = 0; i < count; i++)
-        pin(sums[i]);
-}
-
-/* The descriptor `bytes` further on. Its upper half stays a constant. */
-FUNCTION uint64 advanced(uint64 descriptor, int bytes)
-{
-    return descriptor & ~0xffffffffULL | (unsigned)descriptor + bytes / 16;
-}
-
 /* A warp's view of its warpgroup's work. */
 struct consumer {
     const arguments *args;
@@ -167,11 +154,13 @@ struct consumer {
     /* Ping-pong: warpgroups issue wgmmas in turn, so that they overlap the others' softmax. */
     __device__ void wait_for_turn(void) const
     {
-        PTX("bar.sync %0, 256;" ::"r"(1 + warp / 4));
+        if (CONSUMERS > 1)
+            PTX("bar.sync %0, 256;" ::"r"(1 + warp / 4));
     }
     __device__ void pass_turn(void) const
     {
-        PTX("bar.arrive %0, 256;" ::"r"(warp / 4 == CONSUMERS - 1 ? 1 : 2 + warp / 4));
+        if (CONSUMERS > 1)
+            PTX("bar.arrive %0, 256;" ::"r"(warp / 4 == CONSUMERS - 1 ? 1 : 2 + warp / 4));
     }
 
     /* Computes one tile's S, and its softmax during the P V of the previous tile. That may belong
@@ -348,11 +337,15 @@ FUNCTION void run(const arguments *args, shared_memory *shared)
     wait_for_previous_kernel();
 
     if (warp >= 4 * CONSUMERS) {
+#if CONSUMERS > 1
         asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(PRODUCER_REGISTERS));
+#endif
         if (warp == 4 * CONSUMERS && is_elected())
             produce(args, shared);
     } else {
+#if CONSUMERS > 1
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMER_REGISTERS));
+#endif
 #if PARTS > 1
         attend_in_parts({args, shared, warp});
 #else

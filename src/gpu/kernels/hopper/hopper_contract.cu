@@ -4,9 +4,9 @@
  * or more warpgroups, multiplies them with wgmma and runs the epilogue. Two consumers ping-pong:
  * they take alternate tiles, so that one's epilogue overlaps the other's main loop. The two groups
  * of a cluster work on neighbouring tiles, and each multicasts half of the operand that they
- * share. */
+ * share. A stage holds DEPTH K-blocks. */
 
-/* Issues the wgmmas of one K-block for one block of 64 rows. */
+/* Issues the wgmmas of one stage for one block of 64 rows. */
 FUNCTION void multiply_block(shared_memory *shared, int a_stage, int b_stage, int block,
                              block_sums &sums, bool adds)
 {
@@ -15,16 +15,11 @@ FUNCTION void multiply_block(shared_memory *shared, int a_stage, int b_stage, in
     const uint64 b = matrix_descriptor(shared_address(shared->b[b_stage]), LINE_BYTES,
                                        B_IS_TRANSPOSED ? PANEL_BYTES : 16);
     UNROLL
-    for (int k = 0; k < LINE_BYTES / 32; k++)
-        wgmma(sums, a + k * (A_IS_TRANSPOSED ? 128 : 2), b + k * (B_IS_TRANSPOSED ? 128 : 2),
-              adds || k > 0);
-}
-
-FUNCTION void pin(block_sums &sums)
-{
-    UNROLL
-    for (int i = 0; i < TILE_N / 2; i++)
-        pin(sums[i]);
+    for (int i = 0; i < DEPTH * LINE_BYTES / 32; i++) {
+        const int k_block = i / (LINE_BYTES / 32), k = i % (LINE_BYTES / 32);
+        wgmma(sums, advanced(a, k_block * A_BYTES + k * (A_IS_TRANSPOSED ? 2048 : 32)),
+              advanced(b, k_block * B_BYTES + k * (B_IS_TRANSPOSED ? 2048 : 32)), adds || i > 0);
+    }
 }
 
 FUNCTION void release_stage(shared_memory *shared, int stage)
@@ -40,9 +35,13 @@ FUNCTION void wait_for_turn(int consumer)
     PTX("bar.sync %0, %1;" ::"r"(1 + consumer), "n"(CONSUMER_WARPS * 32));
 }
 
+/* Where they share the staging buffer, this also waits until the other is done with that. */
 FUNCTION void pass_turn(int consumer)
 {
-    PTX("bar.arrive %0, %1;" ::"r"(2 - consumer), "n"(CONSUMER_WARPS * 32));
+    if (HOLDS_HEADS)
+        wait_for_turn(1 - consumer);
+    else
+        PTX("bar.arrive %0, %1;" ::"r"(2 - consumer), "n"(CONSUMER_WARPS * 32));
 }
 
 /* The main loop. `on_last_step` runs as soon as the last wgmma has been issued. */
@@ -87,12 +86,12 @@ FUNCTION void multiply_tile(shared_memory *shared, ring_position *ring, int step
 #else
     int previous = 0;
     NO_UNROLL
-    for (int step = 0; step < steps; step++, ring->advance()) {
+    for (int step = 0; step < steps; step += DEPTH, ring->advance()) {
         mbarrier_wait(shared_address(&shared->full[ring->stage]), ring->parity);
         wgmma_fence();
         UNROLL
         for (int block = 0; block < ROW_BLOCKS; block++)
-            multiply_block(shared, ring->stage, KEPT_STEPS ? step : ring->stage,
+            multiply_block(shared, ring->stage * DEPTH, KEPT_STEPS ? step : ring->stage * DEPTH,
                            first_block + block, sums[block], step > 0);
         wgmma_commit();
         wgmma_wait<1>();
@@ -109,28 +108,29 @@ FUNCTION void multiply_tile(shared_memory *shared, ring_position *ring, int step
 #endif
 }
 
-FUNCTION void consume(const arguments *args, shared_memory *shared, int warp)
+template <typename action>
+FUNCTION void consume(const arguments *args, shared_memory *shared, int warp, action after_tile)
 {
     const int consumer = warp / WARPS_PER_CONSUMER,
               first_block = warp % WARPS_PER_CONSUMER / 4 * ROW_BLOCKS;
     const int clusters = gridDim.x / CLUSTER_SIZE;
     ring_position ring = {};
     unsigned tiles_done = 0;
-    ring.skip(consumer * PARTS * args->steps);
+    ring.skip(consumer * PARTS * args->steps / DEPTH);
     wait_for_previous_kernel();
-    if (STREAMS_CONSTANTS && item_id() == 0)
+    if (B_IS_CONSTANT && item_id() == 0)
         mbarrier_arrive(shared_address(&shared->begun), cluster_rank());
-    for (int number = blockIdx.x / CLUSTER_SIZE + consumer * clusters; number < args->tiles;
-         number += CONSUMERS * clusters, tiles_done++) {
+    int number = blockIdx.x / CLUSTER_SIZE + consumer * clusters;
+    for (; number < args->tiles; number += CONSUMERS * clusters, tiles_done++) {
         const tile t = own_tile(args, number);
-        const warp_tile own = {args,
-                               shared,
-                               t,
-                               warp,
-                               t.row * TILE_M + first_block * 64 + warp % 4 * 16,
-                               t.column * STORED_N};
+        const warp_tile own = {args, shared, t, warp,
+                               first_row_of(args, &t) + first_block * 64 + warp % 4 * 16};
         warp_tile::piece_operands in[2];
         block_sums sums[ROW_BLOCKS];
+        /* Or else the assembler would keep the last tile's, where attention needs the room. */
+        UNROLL
+        for (int i = 0; i < ROW_BLOCKS * TILE_N / 2 && HOLDS_HEADS; i++)
+            pin(sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0);
 #if PREFETCHES
         own.prefetch();
 #endif
@@ -138,11 +138,11 @@ FUNCTION void consume(const arguments *args, shared_memory *shared, int warp)
         if (CONSUMERS > 1 && number >= clusters)
             wait_for_turn(consumer);
         multiply_tile(shared, &ring, t.end_step - t.first_step, first_block, sums, [&] {
-            if (CONSUMERS > 1 && number + clusters < args->tiles)
+            if (CONSUMERS > 1 && (HOLDS_HEADS || number + clusters < args->tiles))
                 pass_turn(consumer);
         });
         if (CONSUMERS > 1)
-            ring.skip(PARTS * args->steps);
+            ring.skip(PARTS * args->steps / DEPTH);
 #if PARTS > 1
         UNROLL
         for (int block = 0; block < ROW_BLOCKS; block++)
@@ -157,16 +157,20 @@ FUNCTION void consume(const arguments *args, shared_memory *shared, int warp)
                 own.load(piece + 1, &in[(piece + 1) % 2]);
             own.finish(piece, &in[piece % 2], sums);
         }
+        after_tile(t, warp);
     }
+    if (HOLDS_HEADS && CONSUMERS > 1 && number - clusters < args->tiles)
+        wait_for_turn(consumer);
     tma_store_wait<0>();
 }
 
-FUNCTION void run(const arguments *args, shared_memory *shared)
+template <typename action>
+FUNCTION void multiply_all(const arguments *args, shared_memory *shared, action after_tile)
 {
     static_assert(sizeof(shared_memory) <= SHARED_BYTES, "the planner's sum is too small");
     const int warp = __shfl_sync(~0U, item_id() / 32, 0);
     if (warp == 0 && is_elected()) {
-        if (STREAMS_CONSTANTS)
+        if (B_IS_CONSTANT)
             mbarrier_init(shared_address(&shared->begun), 1);
         UNROLL
         for (int i = 0; i < STAGES; i++) {
@@ -198,10 +202,17 @@ FUNCTION void run(const arguments *args, shared_memory *shared)
 #endif
         if (warp == CONSUMER_WARPS && is_elected())
             produce(args, shared);
+        else if (B_IS_CONSTANT && warp == CONSUMER_WARPS + 1 && is_elected())
+            load_early(args, shared);
     } else {
 #if CONSUMER_REGISTERS
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMER_REGISTERS));
 #endif
-        consume(args, shared, warp);
+        consume(args, shared, warp, after_tile);
     }
+}
+
+FUNCTION void run(const arguments *args, shared_memory *shared)
+{
+    multiply_all(args, shared, [](const tile &, int) {});
 }

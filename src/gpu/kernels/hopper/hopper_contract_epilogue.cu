@@ -11,7 +11,7 @@ struct warp_tile {
     shared_memory *shared;
     tile t;
     int warp;
-    index_t first_row, first_column;
+    index_t first_row;
 
     struct piece_operands {
         operands of[2][PIECE_N / 8];
@@ -21,9 +21,13 @@ struct warp_tile {
     {
         return first_row + piece / PIECES_ACROSS * 64 + half * 8 + item_id() % 32 / 4;
     }
+    __device__ index_t first_column(int piece) const
+    {
+        return first_column_of(args, t.column, piece % PIECES_ACROSS);
+    }
     __device__ index_t column(int piece, int pair) const
     {
-        return first_column + piece % PIECES_ACROSS * PIECE_N + pair * 8 + item_id() % 4 * 2;
+        return first_column(piece) + pair * 8 + item_id() % 4 * 2;
     }
     /* Clamped to the tensor, so that loads need no predicates. */
     __device__ place place_of(int piece, int half, int pair) const
@@ -34,9 +38,19 @@ struct warp_tile {
     }
     __device__ box_corner corner_of(int piece, const index_t moves[2]) const
     {
-        return corner_in_batch(&t, moves, first_column + piece % PIECES_ACROSS * PIECE_N,
+        return corner_in_batch(&t, moves, first_column(piece),
                                first_row + piece / PIECES_ACROSS * 64);
     }
+
+#if STAGED_PIECES
+    /* With HOLDS_HEADS, the rows of each operand lie together. */
+    __device__ char *staging_of(int piece) const
+    {
+        const int at = HOLDS_HEADS ? piece % PIECES_ACROSS * ROW_BLOCKS + piece / PIECES_ACROSS
+                                   : piece % STAGED_PIECES;
+        return shared->pieces[at][warp % STAGING_WARPS];
+    }
+#endif
 
     __device__ __forceinline__ void load(int piece, piece_operands *in) const
     {
@@ -76,10 +90,10 @@ struct warp_tile {
         const unsigned barrier = shared_address(&shared->prefetched[warp]);
         if (is_elected()) {
             tma_store_wait<0>();
-            mbarrier_expect_tx(barrier, sizeof shared->pieces[0]);
+            mbarrier_expect_tx(barrier, PIECES * sizeof shared->pieces[0][0]);
             UNROLL
             for (int piece = 0; piece < PIECES; piece++)
-                tma_load(shared_address(shared->pieces[warp][piece]), args->prefetched_map, barrier,
+                tma_load(shared_address(staging_of(piece)), args->prefetched_map, barrier,
                          corner_of(piece, args->prefetched_moves), false, OPERAND_STREAMS);
         }
         __syncwarp();
@@ -89,19 +103,18 @@ struct warp_tile {
 #if MEASURES_ROWS
     mutable running_moments rows;
 
-    __device__ __forceinline__ void measure(int piece, const char *staging) const
+    __device__ __forceinline__ void measure(int piece) const
     {
         UNROLL
         for (int first = 0; first < PIECE_N; first += 16) {
             unsigned pairs[4];
             PTX("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                 : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
-                : "r"(shared_address(staging) +
+                : "r"(shared_address(staging_of(piece)) +
                       staged_offset(item_id() % 16, first + item_id() % 32 / 16 * 8)));
             if (piece % PIECES_ACROSS == 0 && first == 0)
                 rows.start(pairs);
-            rows.add(pairs,
-                     args->lane_extent - first_column - piece % PIECES_ACROSS * PIECE_N - first);
+            rows.add(pairs, args->lane_extent - first_column(piece) - first);
         }
         UNROLL
         for (int half = 0; half < 2 && piece % PIECES_ACROSS == PIECES_ACROSS - 1; half++)
@@ -113,8 +126,8 @@ struct warp_tile {
                                            const block_sums *sums) const
     {
 #if STAGED_PIECES
-        char *staging = shared->pieces[warp][piece % STAGED_PIECES];
-        if (!PREFETCHES) {
+        char *staging = staging_of(piece);
+        if (!PREFETCHES && !HOLDS_HEADS) {
             tma_store_wait<STAGED_PIECES - 1>();
             __syncwarp();
         }
@@ -151,18 +164,18 @@ struct warp_tile {
                 store_results(args, place_of(piece, half, pair), true, &out);
 #endif
         }
-#if STAGED_PIECES && !STORES_BY_MAP
-        __syncwarp();
-        copy_out(piece, staging);
-#elif STAGED_PIECES
+#if STORES_BY_MAP
         fence_proxy_async();
         __syncwarp();
         if (is_elected())
             tma_store(shared_address(staging), args->output_map,
                       corner_of(piece, args->output_moves));
+#elif STAGED_PIECES && !HOLDS_HEADS
+        __syncwarp();
+        copy_out(piece, staging);
 #endif
 #if MEASURES_ROWS
-        measure(piece, staging);
+        measure(piece);
 #endif
     }
 };

@@ -64,9 +64,10 @@ struct tile_loader {
 
     __device__ __forceinline__ tile_loader(const arguments *args, shared_memory *shared,
                                            const tile *t)
-        : args(args), shared(shared), a(corner_in_batch(t, args->a_moves, 0, t->row * TILE_M)),
-          b(corner_in_batch(t, args->b_moves, 0, t->column * STORED_N)),
-#if A_IS_TRANSPOSED
+        : args(args), shared(shared),
+          a(corner_in_batch(t, args->a_moves, 0, first_row_of(args, t))),
+          b(corner_in_batch(t, args->b_moves, 0, first_column_of(args, t->column, 0))),
+#if A_IS_TRANSPOSED || HOLDS_HEADS
           a_share(args->a_map, 0, A_LINES, A_LINES, CLUSTER_N),
 #else
           a_share(args->a_map, args->a_edge, args->m - a.x[1], A_LINES, CLUSTER_N),
@@ -96,21 +97,33 @@ struct tile_loader {
 #endif
     }
 
-    /* Has the stage wait for both operands, and loads b unless it is there already. */
-    __device__ __forceinline__ void begin_stage(int step, int stage, bool has_b) const
+    /* Has the stage wait for both operands, unless b is there already. */
+    __device__ __forceinline__ void begin_stage(int stage, bool has_b) const
+    {
+        mbarrier_expect_tx(shared_address(&shared->full[stage]),
+                           DEPTH * (a_share.tile_bytes + (has_b ? 0 : b_share.tile_bytes)));
+    }
+
+    /* Into K-block `at` of the stage. */
+    __device__ __forceinline__ void load_b(int step, int stage, int at) const
     {
         const unsigned full = shared_address(&shared->full[stage]);
-        const unsigned to = shared_address(shared->b[KEPT_STEPS ? step : stage]);
-        mbarrier_expect_tx(full, a_share.tile_bytes + (has_b ? 0 : b_share.tile_bytes));
-        if (!has_b)
+        const unsigned to = shared_address(shared->b[KEPT_STEPS ? step : stage * DEPTH + at]);
 #if SUMS_OVER_PIXELS
-            load_windows(args, to, full, b);
+        load_windows(args, to, full, b);
 #elif IS_GATED
-            for (int half = CLUSTER_M > 1 ? cluster_rank() : 0; half < 2; half += CLUSTER_M)
-                tma_load(to + half * STORED_N * LINE_BYTES, half ? args->second_b_map : args->b_map,
-                         full, b, CLUSTER_M > 1, B_STREAMS);
+        for (int half = CLUSTER_M > 1 ? cluster_rank() : 0; half < 2; half += CLUSTER_M)
+            tma_load(to + half * STORED_N * LINE_BYTES, half ? args->second_b_map : args->b_map,
+                     full, b, CLUSTER_M > 1, B_STREAMS);
+#elif HOLDS_HEADS
+        for (int piece = 0; piece < PIECES_ACROSS; piece++) {
+            const int skipped = b_share.skipped / PIECES_ACROSS;
+            const int line = b.x[1] - args->head_starts[0] + args->head_starts[piece];
+            tma_load(to + (piece * PIECE_N + skipped) * LINE_BYTES, args->b_map, full,
+                     {{b.x[0], line + skipped}}, CLUSTER_M > 1, B_STREAMS);
+        }
 #else
-            load_matrix(to, b_share, full, b, TILE_N, B_IS_TRANSPOSED, CLUSTER_M, B_STREAMS);
+        load_matrix(to, b_share, full, b, TILE_N, B_IS_TRANSPOSED, CLUSTER_M, B_STREAMS);
 #endif
     }
 
@@ -124,10 +137,10 @@ struct tile_loader {
 #endif
     }
 
-    __device__ __forceinline__ void load_a(int stage) const
+    __device__ __forceinline__ void load_a(int stage, int at) const
     {
         const unsigned full = shared_address(&shared->full[stage]);
-        const unsigned to = shared_address(shared->a[stage]);
+        const unsigned to = shared_address(shared->a[stage * DEPTH + at]);
 #if SPATIAL_RANK
         if (a_share.map)
             tma_load_im2col(to + a_share.skipped * LINE_BYTES, a_share.map, full,
@@ -144,30 +157,9 @@ struct tile_loader {
 FUNCTION void pace(shared_memory *shared, unsigned start, int blocks)
 {
     enum { BYTES_PER_CYCLE = 16 };
-    while (STREAMS_CONSTANTS && (unsigned)clock() - start < blocks * B_BYTES / BYTES_PER_CYCLE &&
+    while ((unsigned)clock() - start < blocks * B_BYTES / BYTES_PER_CYCLE &&
            !mbarrier_test(shared_address(&shared->begun)))
         continue;
-}
-
-/* Constant weights fill the ring while the kernel before this one still runs, and if time is left,
- * more come into the L2 cache. Returns how many stages that began. */
-FUNCTION int load_early(const arguments *args, shared_memory *shared)
-{
-    enum { CACHED_BLOCKS = STREAMS_CONSTANTS ? (128 << 10) / B_BYTES : 0 };
-    const tile t = own_tile(args, blockIdx.x / CLUSTER_SIZE);
-    tile_loader loader(args, shared, &t);
-    const int steps = t.end_step - t.first_step;
-    const unsigned start = clock();
-    NO_UNROLL
-    for (int i = 0; i < MIN(STAGES + CACHED_BLOCKS, steps); i++) {
-        pace(shared, start, i);
-        loader.go_to(t.first_step + i);
-        if (!CACHED_BLOCKS || i < STAGES)
-            loader.begin_stage(t.first_step + i, i, false);
-        else if (!mbarrier_test(shared_address(&shared->begun)))
-            loader.prefetch_b();
-    }
-    return MIN(STAGES, steps);
 }
 
 /* Into the L2 cache, for the next product. */
@@ -181,29 +173,60 @@ FUNCTION void prefetch_next_weights(const arguments *args)
 #endif
 }
 
-FUNCTION void produce(const arguments *args, shared_memory *shared)
+/* Constant weights fill the ring while the kernel before this one still runs, and if time is left,
+ * more come into the L2 cache. A thread of its own does this, so that it never delays a. */
+FUNCTION void load_early(const arguments *args, shared_memory *shared)
 {
-    ring_position ring = {};
-    int begun = B_IS_CONSTANT ? load_early(args, shared) : 0;
-    wait_for_previous_kernel();
-    for (int number = blockIdx.x / CLUSTER_SIZE; number < args->tiles;
-         number += gridDim.x / CLUSTER_SIZE) {
-        const tile t = own_tile(args, number);
-        tile_loader loader(args, shared, &t);
-        NO_UNROLL
-        for (int step = PARTS * t.first_step; step < PARTS * t.end_step; step++, ring.advance()) {
-            loader.go_to(step);
-            if (B_IS_CONSTANT && begun > 0) {
-                begun--;
-            } else {
-                mbarrier_wait(shared_address(&shared->empty[ring.stage]), ring.parity ^ 1);
-                loader.begin_stage(step, ring.stage,
-                                   KEPT_STEPS && number >= gridDim.x / CLUSTER_SIZE);
-            }
-            loader.load_a(ring.stage);
+    enum { CACHED_BLOCKS = STREAMS_CONSTANTS ? (128 << 10) / B_BYTES : 0 };
+    const tile t = own_tile(args, blockIdx.x / CLUSTER_SIZE);
+    tile_loader loader(args, shared, &t);
+    const int steps = t.end_step - t.first_step;
+    const unsigned start = clock();
+    NO_UNROLL
+    for (int i = 0; i < MIN(STAGES * DEPTH + CACHED_BLOCKS, steps); i++) {
+        pace(shared, start, i);
+        loader.go_to(t.first_step + i);
+        if (!CACHED_BLOCKS || i < STAGES * DEPTH) {
+            if (i % DEPTH == 0)
+                loader.begin_stage(i / DEPTH, false);
+            loader.load_b(t.first_step + i, i / DEPTH, i % DEPTH);
+        } else if (!mbarrier_test(shared_address(&shared->begun))) {
+            loader.prefetch_b();
         }
     }
     prefetch_next_weights(args);
+}
+
+FUNCTION void produce(const arguments *args, shared_memory *shared)
+{
+    ring_position ring = {};
+    int number = blockIdx.x / CLUSTER_SIZE;
+    do {
+        const tile t = own_tile(args, number);
+        tile_loader loader(args, shared, &t);
+        const bool is_first = number < gridDim.x / CLUSTER_SIZE;
+        if (is_first)
+            wait_for_previous_kernel();
+        NO_UNROLL
+        for (int step = PARTS * t.first_step; step < PARTS * t.end_step;
+             step += DEPTH, ring.advance()) {
+            const bool has_begun =
+                B_IS_CONSTANT && is_first && step - PARTS * t.first_step < STAGES * DEPTH;
+            const bool has_b = has_begun || (KEPT_STEPS && !is_first);
+            if (!has_begun) {
+                mbarrier_wait(shared_address(&shared->empty[ring.stage]), ring.parity ^ 1);
+                loader.begin_stage(ring.stage, has_b);
+            }
+            UNROLL
+            for (int at = 0; at < DEPTH; at++) {
+                loader.go_to(step + at);
+                if (!has_b)
+                    loader.load_b(step + at, ring.stage, at);
+                loader.load_a(ring.stage, at);
+            }
+        }
+        number += gridDim.x / CLUSTER_SIZE;
+    } while (number < args->tiles);
     /* The group must not exit before its neighbour's last arrivals on its barriers. */
     if (CLUSTER_SIZE > 1)
         for (int i = 0; i < STAGES; i++, ring.advance())

@@ -14,12 +14,14 @@
 #define PIECES_ACROSS (STORED_N / PIECE_N)
 #define PIECES (ROW_BLOCKS * PIECES_ACROSS)
 #define PIECE_LINE_BYTES (PIECE_N * (int)sizeof(output_type))
+/* With HOLDS_HEADS, two consumers take turns with one staging buffer. */
+#define STAGING_WARPS (HOLDS_HEADS ? WARPS_PER_CONSUMER : CONSUMER_WARPS)
 
 struct shared_memory {
-    char a[STAGES][A_BYTES];
-    char b[KEPT_STEPS ? KEPT_STEPS : STAGES][B_BYTES];
+    char a[STAGES * DEPTH][A_BYTES];
+    char b[KEPT_STEPS ? KEPT_STEPS : STAGES * DEPTH][B_BYTES];
 #if STAGED_PIECES
-    alignas(1024) char pieces[CONSUMER_WARPS][STAGED_PIECES][16 * PIECE_LINE_BYTES];
+    alignas(1024) char pieces[STAGED_PIECES][STAGING_WARPS][16 * PIECE_LINE_BYTES];
 #endif
     uint64 full[STAGES], empty[STAGES], prefetched[CONSUMER_WARPS];
     uint64 begun; /* the kernels before have ended */
@@ -37,6 +39,26 @@ FUNCTION tile own_tile(const arguments *args, int number)
     t.row = t.row * CLUSTER_M + cluster_rank() % CLUSTER_M;
     t.column = t.column * CLUSTER_N + cluster_rank() / CLUSTER_M;
     return t;
+}
+
+/* With HOLDS_HEADS, a tile starts with one sequence, and its three pieces across are the queries,
+ * the keys and the values of one head. */
+FUNCTION index_t first_row_of(const arguments *args, const tile *t)
+{
+#if HOLDS_HEADS
+    return t->row * args->sequence_length;
+#else
+    return t->row * TILE_M;
+#endif
+}
+
+FUNCTION index_t first_column_of(const arguments *args, index_t tile_column, int piece)
+{
+#if HOLDS_HEADS
+    return tile_column * args->head_stride + args->head_starts[piece];
+#else
+    return tile_column * STORED_N + piece * PIECE_N;
+#endif
 }
 
 /* The last two batch axes end each map. `moves` is 0 where an operand broadcasts. */

@@ -133,7 +133,8 @@ FUNCTION line_index next_columns(const work_tile *work, line_index first)
 /* The columns of a tile that hold data. The others count as zeros. */
 FUNCTION bool column_exists(const arguments *args, int position)
 {
-    return position >= 0 && (!ROWS_ARE_KEYS || position < args->queries);
+    return position >= 0 &&
+           (ROWS_ARE_KEYS ? position < args->queries : !IS_PROJECTED || position < args->keys);
 }
 
 /* Of a view that has an element for each score. */
