@@ -37,11 +37,17 @@ static const implementation *const implementations[] = {
 };
 
 static const fuser *const fusers[] = {
-    &gpu_fused_gemv,          &gpu_hopper_chain,
-    &gpu_hopper_pooled_stem,  &gpu_separable,
-    &gpu_hopper_gated,        &gpu_quantized_gated,
-    &gpu_product_and_norm,    &gpu_hopper_moments,
-    &gpu_projected_attention, NULL,
+    &gpu_fused_gemv,
+    &gpu_hopper_chain,
+    &gpu_hopper_pooled_stem,
+    &gpu_separable,
+    &gpu_hopper_gated,
+    &gpu_quantized_gated,
+    &gpu_product_and_norm,
+    &gpu_hopper_moments,
+    &gpu_projected_attention,
+    &gpu_hopper_block_maps,
+    NULL,
 };
 
 static layout_preferences preferred_layouts(void)

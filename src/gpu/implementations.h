@@ -15,6 +15,6 @@ extern const implementation gpu_transposing_map, gpu_map, gpu_split_reduce, gpu_
     gpu_hopper_attention, gpu_mma_attention, gpu_fma_attention;
 /* Through AMD's libraries, on request. */
 extern const implementation gpu_rocblas_contract, gpu_miopen_contract;
-extern const fuser gpu_fused_gemv, gpu_projected_attention, gpu_hopper_chain,
+extern const fuser gpu_fused_gemv, gpu_projected_attention, gpu_hopper_block_maps, gpu_hopper_chain,
     gpu_hopper_pooled_stem, gpu_separable, gpu_hopper_gated, gpu_quantized_gated,
     gpu_product_and_norm, gpu_hopper_moments;

@@ -85,6 +85,14 @@ void ir_simplify(ir_program *p)
         p->first_fallback_phase = 0;
 }
 
+void ir_keep_only_write(ir_program *p, int node)
+{
+    for (int i = 0; i < p->node_count; i++)
+        if (i != node && ir_writes(p->nodes[i].op))
+            ir_drop(p, i);
+    ir_simplify(p);
+}
+
 void ir_inline(ir_program *p, const ir_program *from, int first_view, const ir_value *inputs)
 {
     ir_value numbers[IR_MAX_NODES] = {0};

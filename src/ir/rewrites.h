@@ -21,6 +21,8 @@ void ir_prune(ir_program *p);
 /* Merges common subexpressions and removes dead code. Equal scalars stay apart, so that a kernel
  * does not depend on their values. */
 void ir_simplify(ir_program *p);
+/* The same, after dropping all writes but this node. */
+void ir_keep_only_write(ir_program *p, int node);
 /* Appends `from`. Only one of the two may have reductions. Its views are numbered from `first_view`
  * on, and its inputs are these values of `p`. */
 void ir_inline(ir_program *p, const ir_program *from, int first_view, const ir_value *inputs);

@@ -68,6 +68,11 @@ void plan_allow_overlap(planner *p)
     last_task(p)->allows_overlap = true;
 }
 
+void plan_offer_overlap(planner *p)
+{
+    p->overlap.possible = last_task(p)->allows_overlap ? p->task_count : 0;
+}
+
 bool plan_overlap(planner *p)
 {
     const bool may = p->task_count > 0 && p->task_count == p->overlap.possible;

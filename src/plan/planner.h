@@ -90,7 +90,10 @@ void plan_allow_overlap(planner *p);
 /* Whether the next task may run beside the last. If so, they share no memory that either writes. */
 bool plan_overlap(planner *p);
 
-/* These two are for fusers. Whether a temporary is touched by no steps but those from `first` to
+/* These three are for fusers. Says that the next task is independent of the fuser's others, and
+ * that those have no scratch memory. */
+void plan_offer_overlap(planner *p);
+/* Whether a temporary is touched by no steps but those from `first` to
  * `last` after the current one. */
 bool is_private_to(const planner *p, int slot, int first, int last);
 /* Such a one then needs no memory. */

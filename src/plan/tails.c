@@ -141,10 +141,7 @@ static bool add_map(joiner *j, const step *map)
         if (!ir_writes(all->nodes[kept].op))
             continue;
         epilogue_copy(&j->tail, &map->epilogue);
-        for (int i = 0; i < all->node_count; i++)
-            if (i != kept && ir_writes(all->nodes[i].op))
-                ir_drop(&j->tail.program, i);
-        ir_simplify(&j->tail.program);
+        ir_keep_only_write(&j->tail.program, kept);
         if (!add_tail(j))
             return false;
     }
@@ -169,13 +166,18 @@ static bool leaves_alone(const planner *p, const step *writer, const step *other
     return true;
 }
 
-static bool may_join(const planner *p, const step *product, const step *const *next, int index)
+bool are_independent(const planner *p, const step *a, const step *b)
+{
+    return leaves_alone(p, a, b) && leaves_alone(p, b, a);
+}
+
+bool may_join_product(const planner *p, const step *product, const step *const *next, int index)
 {
     const step *map = next[index];
     bool may = map->kind == STEP_MAP && !map->epilogue.program.range_check && !step_has_f64(map) &&
                leaves_alone(p, map, product);
     for (int i = 0; i <= index && may; i++)
-        may = leaves_alone(p, map, next[i]) && leaves_alone(p, next[i], map);
+        may = are_independent(p, map, next[i]);
     for (int v = 0; v < map->epilogue.view_count; v++)
         may &= view_reach(&map->epilogue.views[v], map->epilogue.dims, map->epilogue.rank) <=
                INT32_MAX / 2;
@@ -217,7 +219,7 @@ status join_tails(const planner *p, const step *product, const step *const *next
         return decline("the product's result is not dense");
     begin(j, product);
     int taken = 0;
-    for (; taken < *count && may_join(p, product, next, taken) && add_map(j, next[taken]);
+    for (; taken < *count && may_join_product(p, product, next, taken) && add_map(j, next[taken]);
          taken++) {
         const int64_t distance = j->joined.partner_distance ? j->joined.partner_distance : grain;
         if (distance % grain || j->columns % (2 * distance))

@@ -25,3 +25,8 @@ typedef struct {
  * Distances must be multiples of `grain`. */
 status join_tails(const planner *p, const step *product, const step *const *next, int *count,
                   int grain, tailed_product *out);
+
+/* Whether neither step writes what the other touches. */
+bool are_independent(const planner *p, const step *a, const step *b);
+/* Whether next[index] is a map that can run in the product's kernel, beside those before it. */
+bool may_join_product(const planner *p, const step *product, const step *const *next, int index);

@@ -11,6 +11,7 @@ import onnx
 import package
 import support
 from numpy.testing import assert_allclose
+from onnxruntime import OrtValue, copy_tensors
 from test_fusion import (
     quantised_convolution,
     quantised_network,
@@ -146,6 +147,30 @@ def rotated(rows, width, heads, size, bits=None):
         s = MatMul(q, t)  sv = MatMul(v, t)  y = Add(s, sv) }}"""
 
 
+def rotated_rows(batch, length, width, heads, size, settings=""):
+    """The values are read as the product left them."""
+    n, half = heads * size, size // 2
+    angles = f"cos_{batch}_{length}_{half}, sin_{batch}_{length}_{half}"
+    form = f"num_heads = {heads}{settings}"
+    return f"""g (float[{batch}, {length}, {width}] x) => (float16[{batch}, {length}, {n}] y) {{
+        p = MatMul(x, w_{width}_{3 * n})  a = Add(p, b_{3 * n})
+        q0, k0, v = Split<axis = 2, num_outputs = 3>(a)
+        q = RotaryEmbedding<{form}>(q0, {angles})  k = RotaryEmbedding<{form}>(k0, {angles})
+        s = Attention<q_num_heads = {heads}, kv_num_heads = {heads}, scale = {0.4 / width}>(q, k, v)
+        y = Cast<to = 10>(s) }}"""
+
+
+def prompt_into_cache(length, heads, size):
+    n, angles = heads * size, f"1_{length}_{size // 2}"
+    cache = f"float16[1, {heads}, {length + 9}, {size}]"
+    return f"""g (float16[1, {length}, 264] x, {cache} keys, {cache} values)
+        => ({cache} y, {cache} z) <int64[1] at = {{5}}, int64[4] split = {{0, 0, -1, {size}}}> {{
+        w = Cast<to = 10>(w_264_{2 * n})  p = MatMul(x, w)  r = Reshape(p, split)
+        t = Transpose<perm = [0, 2, 1, 3]>(r)  k0, v = Split<axis = 1, num_outputs = 2>(t)
+        c = Cast<to = 10>(cos_{angles})  s = Cast<to = 10>(sin_{angles})  k = RotaryEmbedding(k0, c, s)
+        y = TensorScatter(keys, k, at)  z = TensorScatter(values, v, at) }}"""
+
+
 def self_attention(batch, length, width, heads, size, settings="", mask=""):
     n = heads * size
     products = [f"{o}0 = MatMul(x, {o}_{width}_{n})  {o} = Add({o}0, {o}_{n})" for o in "qkv"]
@@ -172,6 +197,10 @@ CASES = {
     "gated products": (gated(515, 256, 1024, False), "hopper_gated", 2),
     "folded layer norm": (folded(4001, 776, "LayerNormalization", True), "hopper_moments", 2),
     "causal attention": (self_attention(41, 77, 200, 10, 64, CAUSAL), "projected_attention", 2),
+    "rotated rows": (rotated_rows(3, 201, 136, 4, 64), "hopper_block_maps", 2),
+    "rotated neighbours": (rotated_rows(16, 250, 2048, 8, 64, ", interleaved = 1"), "hopper_block_maps", 2),
+    "rotated heads of 80": (rotated_rows(20, 300, 1024, 6, 80), "hopper_block_maps", 2),
+    "prompt into a cache": (prompt_into_cache(333, 8, 64), "hopper_block_maps", 2),
     "one round of heads": (self_attention(11, 128, 256, 12, 64), "projected_attention", 2),
     "masked attention": (
         self_attention(45, 120, 384, 12, 32, mask="45, 1, 120, 120"),
@@ -240,17 +269,41 @@ CASES = {
     "gated halves of one row": (gated(1, 2048, 4096, True), "hopper_gated", 2),
 }
 
+
+def run_case(name, device):
+    """On a GPU, caches are updated in place."""
+    model, feeds = with_numbers(CASES[name][0])
+    if device == "cpu" or "keys" not in feeds:
+        return run_as_written(model, feeds, device, precision="f16")
+    session = support.whole_session(model.SerializeToString(), device, precision="f16")
+    vendor = support.anydnn.onnxruntime.register()[0].device.vendor_id
+    binding = session.io_binding()
+    binding.bind_cpu_input("x", feeds["x"])
+    for old, new in ("keys", "y"), ("values", "z"):
+        given = feeds[old]
+        cache = OrtValue.ortvalue_from_shape_and_type(given.shape, given.dtype, "gpu", 0, vendor)
+        copy_tensors([OrtValue.ortvalue_from_numpy(given)], [cache])
+        binding.bind_ortvalue_input(old, cache)
+        binding.bind_ortvalue_output(new, cache)
+    session.run_with_iobinding(binding)
+    return binding.copy_outputs_to_cpu()
+
+
 RUN = """
 import sys, support, test_fused_steps as t
 if support.gpu_count() == 0:
     raise SystemExit(77)
 for name in sys.argv[1:]:
     print("case", name, flush=True)
-    t.run_as_written(*t.with_numbers(t.CASES[name][0]), "gpu:0", precision="f16")
+    t.run_case(name, "gpu:0")
 """
 
 
 class Plans(unittest.TestCase):
+    def require_cuda(self):
+        if [device.driver for device in support.anydnn.devices()[1:2]] != ["cuda"]:
+            self.skipTest("there is no card under CUDA")
+
     def check_plans(self, names, **variables):
         result = subprocess.run(
             [sys.executable, "-c", RUN, *names],
@@ -270,7 +323,7 @@ class Plans(unittest.TestCase):
 
     def test_on_the_mock(self):
         path = f"{package.BUILD}/tests/mock:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
-        self.check_plans(list(CASES)[:4], ANYDNN_DEVICES="cuda", LD_LIBRARY_PATH=path)
+        self.check_plans(list(CASES)[:5], ANYDNN_DEVICES="cuda", LD_LIBRARY_PATH=path)
 
     def test_on_a_card(self):
         self.check_plans(CASES, ANYDNN_DEVICES="cuda", ANYDNN_KERNEL_FALLBACK="off")
@@ -301,8 +354,7 @@ class Plans(unittest.TestCase):
         assert_allclose(found, expected, 2e-3, 0.02 * np.nanstd(x @ of["v_776_48"]))
 
     def test_a_nan_reaches_only_the_queries_that_see_it(self):
-        if [device.driver for device in support.anydnn.devices()[1:2]] != ["cuda"]:
-            self.skipTest("there is no card under CUDA")
+        self.require_cuda()
         model, feeds = with_numbers(CASES["causal attention"][0])
         for precision in "f16", "bf16":
             feeds["x"][[3, 40], [0, 70], 5] = 1
@@ -312,13 +364,39 @@ class Plans(unittest.TestCase):
             (found,) = run_as_written(model, feeds, "gpu:0", precision=precision)
             assert_allclose(found, expected, 1e-2, 0.05)
 
+    def test_few_rows_by_quantised_weights_keep_f32_sums(self):
+        self.require_cuda()
+        rng = np.random.default_rng(1)
+        for kind, block, precision, rows in (
+            ("UINT4", 32, "f16", 1),
+            ("INT4", 64, "f16", 3),
+            ("INT4", 128, "f16", 1),
+            ("UINT4", 128, "bf16", 2),
+            ("INT8", 32, "f16", 1),
+            ("UINT8", 64, "bf16", 1),
+        ):
+            code = getattr(onnx.TensorProto, kind)
+            steps = 2 ** int(kind[-1])
+            codes = rng.integers(steps, size=(1024, 200)) - (kind[0] == "I") * steps // 2
+            scales = rng.integers(128, 256, (1024 // block, 200)) / np.float32(256)
+            x = rng.integers(-255, 256, (rows, 1024)) * 2.0 ** rng.integers(-16, -4, 1024)
+            model = support.parse(
+                f"""g (float[{rows}, 1024] x) => (float[{rows}, 200] y) {{
+                w = DequantizeLinear<axis = 0, block_size = {block}>(q, s)  y = MatMul(x, w) }}""",
+                23,
+            )
+            stored = codes.astype(onnx.helper.tensor_dtype_to_np_dtype(code))
+            for name, values in ("q", stored), ("s", np.float32(scales)):
+                model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
+            (found,) = run_as_written(model, {"x": np.float32(x)}, "gpu:0", precision=precision)
+            expected = x @ (codes * scales.repeat(block, 0))
+            with self.subTest(kind=kind, block=block):
+                assert_allclose(found, expected, 0, 5e-5 * np.abs(expected).max())
+
     def test_they_give_what_the_cpu_does_step_by_step(self):
-        if [device.driver for device in support.anydnn.devices()[1:2]] != ["cuda"]:
-            self.skipTest("there is no card under CUDA")
-        for name, (graph, *_) in CASES.items():
-            model, feeds = with_numbers(graph)
-            sides = (run_as_written(model, feeds, d, precision="f16") for d in ("gpu:0", "cpu"))
-            for found, expected in zip(*sides, strict=True):
+        self.require_cuda()
+        for name in CASES:
+            for found, expected in zip(run_case(name, "gpu:0"), run_case(name, "cpu"), strict=True):
                 slack = 2e-2 * np.abs(expected).mean(dtype=np.float64)
                 if expected.itemsize == 1:  # a tie may fall the other way
                     self.assertLess(np.mean(found != expected), 1e-3, name)

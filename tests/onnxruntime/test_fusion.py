@@ -202,7 +202,7 @@ for graph in sys.stdin:
 
 def with_numbers(graph):
     """A model and its inputs. A name such as w_3_4 is a constant of that shape."""
-    model, rng = support.parse(graph, 23), np.random.default_rng(1)
+    model, rng = support.parse(graph, 24), np.random.default_rng(1)
     for name in sorted(set(re.findall(r"\b[a-z]+(?:_\d+)+", graph))):
         dims = [int(n) for n in name.split("_")[1:]]
         values = rng.uniform(0.5, 1, dims) if len(dims) == 1 else rng.normal(0, 0.6, dims)

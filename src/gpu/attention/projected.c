@@ -100,8 +100,8 @@ static status plan_both(planner *p, const step *const *steps, int count, int *ta
 
     hopper_access access = hopper_plain_access(p, product);
     access.heads = &heads;
-    access.is_mapped = access.streams_constants = false;
-    access.prefetched = -1;
+    access.streams_constants = false;
+    hopper_hold_tiles(&access, true);
     hopper_config config;
     if (!hopper_rank(product, &access, p->target.device, 1, &config) ||
         config.cycles > cycles_apart(p, product, &heads))

@@ -342,11 +342,13 @@ static void print_undefines(text *out, const text *defines)
 
 void builder_end_prologue(builder *b)
 {
-    text *out = &b->prologue, ending = {0};
+    text *out = &b->prologue, inner = *out, ending = {0};
+    *out = (text){0};
+    text_append(out, "namespace prologue {\n");
+    text_take(out, &inner);
     print_undefines(out, &b->defines);
     print_undefines(&ending, &b->defines);
     text_take(out, &b->defines);
-    text_append(out, "namespace prologue {\n");
     print_arguments(b, out);
     text_take(out, &b->code);
     text_append(out,

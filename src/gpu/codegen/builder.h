@@ -31,7 +31,7 @@ bool needs_wide_index(const step *s);
 status builder_finish(builder *b, const char *entry, launch_shape shape);
 
 /* Under CUDA: all that was added so far moves into `namespace prologue`, with arguments of its own,
- * which are `args->first`. The kernel's own code follows. */
+ * which are `args->first`. The kernel's own code follows, and may become a prologue in turn. */
 void builder_end_prologue(builder *b);
 
 /* What every kernel starts with, a user's too. WIDE_INDEX must be defined before it. */

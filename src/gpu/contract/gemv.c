@@ -53,7 +53,7 @@ static int64_t shared_bytes(const gemv_work *w, const gemv_config *v)
     const contract_step *c = &w->product->contract;
     const int64_t warps = v->warps, span_bytes = choose_span(c) * dtype_bits(c->b.type) / 8;
     const int64_t of_tile =
-        (warps * v->chunks + 1) * TILE_N * span_bytes + 8 + 4 * warps * v->tile_m * (TILE_N + 4);
+        (warps * v->chunks * span_bytes + 16) * TILE_N + 8 + 4 * warps * v->tile_m * (TILE_N + 4);
     return v->tiles * (of_tile + (w->norm ? warps * 32 * 4 : 0)) + 2 * count_source_terms(w) + 32;
 }
 

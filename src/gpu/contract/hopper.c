@@ -143,6 +143,8 @@ launch_shape hopper_add_kernel(builder *b, const step *s, const hopper_access *a
     define(b, "B_IS_TRANSPOSED", access->b_is_transposed);
     define(b, "PROMOTES_EACH_STEP", hopper_promotes(s, access));
     define(b, "PARTS", hopper_count_parts(access));
+    define(b, "HOLDS_TILES", access->holds_tiles);
+    define(b, "STORES_TILES", !access->skips_stores);
     define(b, "STORES_BY_MAP", access->is_mapped);
     define(b, "COPIED_WIDTH", copied_width(p, &s->epilogue));
     define(b, "PREFETCHES", prefetches);
@@ -258,6 +260,14 @@ hopper_access hopper_plain_access(const planner *p, const step *s)
         choose_line_bytes(s->contract.k * dtype_size(s->contract.a.type), false)};
     choose_staging(p, s, &access);
     return access;
+}
+
+void hopper_hold_tiles(hopper_access *access, bool skips_stores)
+{
+    access->holds_tiles = true;
+    access->skips_stores = skips_stores;
+    access->is_mapped &= !skips_stores;
+    access->prefetched = -1;
 }
 
 double hopper_predict(const planner *p, const step *s)

@@ -31,8 +31,12 @@ typedef struct {
     const view *second_b;
     /* A few rows by constant weights. The deeper the ring, the more of those it loads early. */
     bool streams_constants;
-    tile_moments *moments;     /* if not null, the kernel notes them, and this says where */
+    tile_moments *moments; /* if not null, the kernel notes them, and this says where */
+    /* All of a tile is staged, for the rest of the kernel to read. It may then not be stored. */
+    bool holds_tiles, skips_stores;
     const head_columns *heads; /* may be null */
+    int64_t block_width;       /* unless 0, block maps follow, and this divides a tile's columns */
+    int block_lanes;           /* the fewest that one of those moves at once */
     bool has_group_axis;
     int output;     /* the first view that is stored */
     bool is_staged; /* it is the only output, and goes through shared memory */
@@ -60,6 +64,7 @@ status hopper_plan(planner *p, const step *s, tile_moments *moments);
 void hopper_pass_moments(builder *b, const step *s, tile_moments *moments, int tile_n);
 /* For a step without groups whose operands lie along K. */
 hopper_access hopper_plain_access(const planner *p, const step *s);
+void hopper_hold_tiles(hopper_access *access, bool skips_stores);
 /* Adds the whole kernel, and says how to launch it. */
 launch_shape hopper_add_kernel(builder *b, const step *s, const hopper_access *access,
                                const hopper_config *config);

@@ -92,11 +92,20 @@ double hopper_attending_cycles(const head_columns *heads)
     return side * side * (heads->size / 1024.0 + 0.07) + 1000;
 }
 
+/* Of block maps. Each warpgroup takes 512 packs at a time. */
+static double mapping_cycles(const hopper_problem *p, const hopper_config *c)
+{
+    if (!p->access->block_width)
+        return 0;
+    const int packs = c->tile.m * c->tile.n / p->access->block_lanes;
+    return 1800.0 * (double)ceil_div(packs, INT64_C(512) * c->warpgroups);
+}
+
 static double epilogue_cycles(const hopper_problem *p, const hopper_config *c)
 {
-    const double storing = p->access->is_mapped || p->access->heads ? 0
-                           : p->access->is_staged                   ? cost->copied_sum
-                                                                    : cost->scattered_sum;
+    const double storing = p->access->is_mapped || p->access->skips_stores ? 0
+                           : p->access->is_staged                          ? cost->copied_sum
+                                                                           : cost->scattered_sum;
     const double per_sum =
         cost->sum + (c->tile.slices > 1 ? 0 : cost->formula * p->formula_count + storing);
     const int columns = hopper_stored_columns(p->access, c);
@@ -105,7 +114,8 @@ static double epilogue_cycles(const hopper_problem *p, const hopper_config *c)
     if (p->access->heads)
         return computing + hopper_attending_cycles(p->access->heads);
     const double bytes = (double)min64(c->tile.m, p->shape.m) * columns * hopper_output_size(p, c);
-    return fmax(computing + cost->piece * hopper_count_pieces(p, c), bytes / cost->stored_bytes);
+    return fmax(computing + cost->piece * hopper_count_pieces(p, c) + mapping_cycles(p, c),
+                bytes / cost->stored_bytes);
 }
 
 /* The card runs at its power limit. */

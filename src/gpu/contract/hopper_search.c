@@ -70,8 +70,9 @@ static bool fit_registers(const hopper_problem *p, hopper_config *c)
     const int operands =
         c->tile.slices > 1 || p->access->heads ? 0 : (int)min64(p->operand_count, 2);
     const int needed = sums + 32 + operands * c->piece_n / 2;
-    c->consumer_registers =
-        groups > 1 && (needed + 24 > own[groups] || p->access->heads) ? with_setmaxnreg[groups] : 0;
+    c->consumer_registers = groups > 1 && (needed + 24 > own[groups] || p->access->holds_tiles)
+                                ? with_setmaxnreg[groups]
+                                : 0;
     /* One instruction must fit in the registers that the kernel starts with. */
     return needed <= with_setmaxnreg[groups] && c->tile.n / 2 + 32 <= own[groups];
 }
@@ -104,7 +105,7 @@ static bool divide_shared_memory(const hopper_problem *p, hopper_config *c)
     const bool is_split = c->tile.slices > 1;
     const int size = hopper_output_size(p, c);
     const bool is_staged = is_split || p->access->is_staged;
-    const bool stages_all = !is_split && (p->access->prefetched >= 0 || p->access->heads);
+    const bool stages_all = !is_split && (p->access->prefetched >= 0 || p->access->holds_tiles);
     c->piece_n = (int)gcd64(hopper_stored_columns(p->access, c), is_staged && size < 4 ? 64 : 32);
     if (is_staged && c->piece_n * size < 32)
         return false;
@@ -173,9 +174,12 @@ static bool is_sensible(const hopper_problem *p, const hopper_config *c)
     if (p->access->second_b &&
         (c->tile.slices > 1 || c->tile.n % 32 || p->shape.n % ((int64_t)c->tile.n * c->cluster_n)))
         return false;
+    if (p->access->holds_tiles &&
+        (c->tile.slices > 1 || c->tile.n % max64(p->access->block_width, 1)))
+        return false;
     const head_columns *heads = p->access->heads;
-    if (heads && (c->tile.slices > 1 || c->tile.m != round_up(heads->length, 64) ||
-                  c->tile.n != 3 * heads->size || p->shape.n / c->tile.n % c->cluster_n))
+    if (heads && (c->tile.m != round_up(heads->length, 64) || c->tile.n != 3 * heads->size ||
+                  p->shape.n / c->tile.n % c->cluster_n))
         return false;
     return (c->consumers == 1 || rounds > 1) &&
            p->shape.m > (int64_t)c->tile.m * (c->cluster_m - 1) &&

@@ -127,9 +127,9 @@ FUNCTION void consume(const arguments *args, shared_memory *shared, int warp, ac
                                first_row_of(args, &t) + first_block * 64 + warp % 4 * 16};
         warp_tile::piece_operands in[2];
         block_sums sums[ROW_BLOCKS];
-        /* Or else the assembler would keep the last tile's, where attention needs the room. */
+        /* Or else the assembler would keep the last tile's, where `after_tile` needs the room. */
         UNROLL
-        for (int i = 0; i < ROW_BLOCKS * TILE_N / 2 && HOLDS_HEADS; i++)
+        for (int i = 0; i < ROW_BLOCKS * TILE_N / 2 && HOLDS_TILES; i++)
             pin(sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0);
 #if PREFETCHES
         own.prefetch();
@@ -157,7 +157,7 @@ FUNCTION void consume(const arguments *args, shared_memory *shared, int warp, ac
                 own.load(piece + 1, &in[(piece + 1) % 2]);
             own.finish(piece, &in[piece % 2], sums);
         }
-        after_tile(t, warp);
+        after_tile(own);
     }
     if (HOLDS_HEADS && CONSUMERS > 1 && number - clusters < args->tiles)
         wait_for_turn(consumer);
@@ -214,5 +214,5 @@ FUNCTION void multiply_all(const arguments *args, shared_memory *shared, action 
 
 FUNCTION void run(const arguments *args, shared_memory *shared)
 {
-    multiply_all(args, shared, [](const tile &, int) {});
+    multiply_all(args, shared, [](const warp_tile &) {});
 }

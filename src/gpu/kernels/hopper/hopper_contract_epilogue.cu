@@ -52,6 +52,31 @@ struct warp_tile {
     }
 #endif
 
+#if HOLDS_TILES
+    enum { ROWS = 16 * ROW_BLOCKS, COLUMNS = TILE_N };
+
+    /* In the product, counted in row-major order. Negative past the last row. */
+    __device__ index_t position(int line, int column) const
+    {
+        const index_t row = first_row + line / 16 * 64 + line % 16;
+        return row < args->m ? row * args->lane_extent + first_column(0) + column : -1;
+    }
+    __device__ const char *held(unsigned line, unsigned column) const
+    {
+        return staging_of(line / 16 * PIECES_ACROSS + column / PIECE_N) +
+               staged_offset(line % 16, column % PIECE_N);
+    }
+    template <typename lanes>
+    __device__ void read(lanes *to, int line, int column, int stride, bool is_vector) const
+    {
+        if (is_vector)
+            *to = *(const lanes *)held(line, column);
+        UNROLL
+        for (int i = 0; i < LENGTH(to->lane) && !is_vector; i++)
+            to->lane[i] = *(const output_type *)held(line, column + i * stride);
+    }
+#endif
+
     __device__ __forceinline__ void load(int piece, piece_operands *in) const
     {
         UNROLL
@@ -127,7 +152,7 @@ struct warp_tile {
     {
 #if STAGED_PIECES
         char *staging = staging_of(piece);
-        if (!PREFETCHES && !HOLDS_HEADS) {
+        if (!PREFETCHES && STORES_TILES) {
             tma_store_wait<STAGED_PIECES - 1>();
             __syncwarp();
         }
@@ -170,7 +195,7 @@ struct warp_tile {
         if (is_elected())
             tma_store(shared_address(staging), args->output_map,
                       corner_of(piece, args->output_moves));
-#elif STAGED_PIECES && !HOLDS_HEADS
+#elif STAGED_PIECES && STORES_TILES
         __syncwarp();
         copy_out(piece, staging);
 #endif

@@ -85,7 +85,9 @@ struct head_tile {
 
 FUNCTION void run(const arguments *args, shared_memory *shared)
 {
-    prologue::multiply_all(&args->first, shared, [&](const prologue::tile &t, int warp) {
+    prologue::multiply_all(&args->first, shared, [&](const prologue::warp_tile &held) {
+        const prologue::tile &t = held.t;
+        const int warp = held.warp;
         if (t.row * args->keys >= args->first.m)
             return;
         work_tile work = {t.row, (int)t.column};
