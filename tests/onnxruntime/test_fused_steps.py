@@ -167,7 +167,8 @@ def prompt_into_cache(length, heads, size):
         => ({cache} y, {cache} z) <int64[1] at = {{5}}, int64[4] split = {{0, 0, -1, {size}}}> {{
         w = Cast<to = 10>(w_264_{2 * n})  p = MatMul(x, w)  r = Reshape(p, split)
         t = Transpose<perm = [0, 2, 1, 3]>(r)  k0, v = Split<axis = 1, num_outputs = 2>(t)
-        c = Cast<to = 10>(cos_{angles})  s = Cast<to = 10>(sin_{angles})  k = RotaryEmbedding(k0, c, s)
+        c = Cast<to = 10>(cos_{angles})  s = Cast<to = 10>(sin_{angles})
+        k = RotaryEmbedding(k0, c, s)
         y = TensorScatter(keys, k, at)  z = TensorScatter(values, v, at) }}"""
 
 
@@ -198,7 +199,11 @@ CASES = {
     "folded layer norm": (folded(4001, 776, "LayerNormalization", True), "hopper_moments", 2),
     "causal attention": (self_attention(41, 77, 200, 10, 64, CAUSAL), "projected_attention", 2),
     "rotated rows": (rotated_rows(3, 201, 136, 4, 64), "hopper_block_maps", 2),
-    "rotated neighbours": (rotated_rows(16, 250, 2048, 8, 64, ", interleaved = 1"), "hopper_block_maps", 2),
+    "rotated neighbours": (
+        rotated_rows(16, 250, 2048, 8, 64, ", interleaved = 1"),
+        "hopper_block_maps",
+        2,
+    ),
     "rotated heads of 80": (rotated_rows(20, 300, 1024, 6, 80), "hopper_block_maps", 2),
     "prompt into a cache": (prompt_into_cache(333, 8, 64), "hopper_block_maps", 2),
     "one round of heads": (self_attention(11, 128, 256, 12, 64), "projected_attention", 2),

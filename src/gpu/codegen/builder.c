@@ -340,6 +340,11 @@ static void print_undefines(text *out, const text *defines)
     }
 }
 
+static const char *buffer_type(const builder *b, int number)
+{
+    return b->call.passing[number] == PASS_BY_VALUE ? "uint64 " : "GLOBAL char *";
+}
+
 void builder_end_prologue(builder *b)
 {
     text *out = &b->prologue, inner = *out, ending = {0};
@@ -356,7 +361,7 @@ void builder_end_prologue(builder *b)
     for (int i = 0; i < b->call.map_count; i++)
         text_print(out, ", const tensor_map &map%d", i);
     for (int i = 0; i < b->call.buffer_count; i++)
-        text_print(out, ", char *buffer%d", i);
+        text_print(out, ", %sbuffer%d", buffer_type(b, i), i);
     text_append(out, ")\n{\n    arguments args;\n");
     text_take(out, &b->unpacking);
     text_append(out, "    return args;\n}\n}\n");
@@ -403,8 +408,7 @@ static void print_entry(builder *b, const char *entry, bool has_spare_groups, te
     for (int i = 0; i < b->call.map_count; i++)
         text_print(source, "const __grid_constant__ tensor_map map%d, ", i);
     for (int i = 0; i < b->call.buffer_count; i++)
-        text_print(source, "%sbuffer%d, ",
-                   b->call.passing[i] == PASS_BY_VALUE ? "uint64 " : "GLOBAL char *", i);
+        text_print(source, "%sbuffer%d, ", buffer_type(b, i), i);
     text_print(source,
                "%sconst parameters p)\n{\n    DECLARE_SHARED(shared);\n    arguments args;\n",
                offsets ? "const buffer_offsets offsets, " : "");

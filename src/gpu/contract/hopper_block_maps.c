@@ -120,7 +120,8 @@ static status plan_finished(planner *p, const finished_product *f, int last)
     access.block_width = 1;
     access.block_lanes = LANES;
     for (const block_map *m = f->writes; m < f->writes + f->count; m++) {
-        access.block_width *= m->width / gcd64(access.block_width, m->width);
+        for (const int64_t others = access.block_width; access.block_width % m->width;)
+            access.block_width += others;
         access.block_lanes = (int)min64(access.block_lanes, count_lanes(m));
     }
     hopper_config config;
