@@ -5,7 +5,8 @@
 
 enum { GRAIN = 8, USUAL_WIDTH = 64, MOST_REPEATS = 4 };
 
-/* Gives the first such view, or null. */
+/* Marks the views that load the product's result, and gives the first. Null if there is none, or if
+ * the map touches the result in another way. */
 static const view *mark_result(block_map *m, int slot)
 {
     const epilogue *e = &m->step.epilogue;

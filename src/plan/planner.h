@@ -93,8 +93,8 @@ bool plan_overlap(planner *p);
 /* These three are for fusers. Says that the next task is independent of the fuser's others, and
  * that those have no scratch memory. */
 void plan_offer_overlap(planner *p);
-/* Whether a temporary is touched by no steps but those from `first` to
- * `last` after the current one. */
+/* Whether a temporary is touched by no steps but those from `first` to `last` after the current
+ * one. */
 bool is_private_to(const planner *p, int slot, int first, int last);
 /* Such a one then needs no memory. */
 void plan_spare_buffer(planner *p, int slot);

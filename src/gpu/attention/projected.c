@@ -6,7 +6,6 @@
 #include "gpu/attention/work_tiles.h"
 #include "gpu/contract/hopper.h"
 #include "gpu/contract/mma.h"
-#include "gpu/contract/repack.h"
 #include "kernel_sources.h"
 
 #include <math.h>
@@ -55,6 +54,7 @@ static double cycles_apart(const planner *p, const step *product, const head_col
     const int64_t tiles = shape.m / heads->length * (shape.n / 3 / heads->size);
     const double attending =
         (double)ceil_div(tiles, device->compute_units) * hopper_attending_cycles(heads);
+    /* Attention reads the three operands, and writes a result of the size of one. */
     const double bytes = 2 * 4 / 3.0 * (double)shape.m * (double)shape.n;
     return hopper_predict(p, product) + LAUNCH_CYCLES +
            fmax(attending, bytes / device->memory_bytes_per_cycle);
@@ -87,12 +87,9 @@ static status plan_both(planner *p, const step *const *steps, int count, int *ta
     const step *product = steps[0], *s = steps[1];
     if (!p->target.device->has_tensor_maps)
         return decline("the device is not a Hopper under CUDA");
-    TRY(check_16_bit_product(p->target.device, product));
-    TRY(hopper_check_geometry(product));
+    TRY(hopper_check_plain(p, product));
     TRY(check_16_bits(s));
     TRY(check_shape(p, s));
-    if (!is_k_major(p, product, OPERAND_A) || !is_k_major(p, product, OPERAND_B))
-        return decline("an operand is not contiguous and aligned along K");
     head_columns heads;
     if (!epilogue_has_one_store(&product->epilogue) || !find_heads(p, product, s, &heads) ||
         !is_private_to(p, epilogue_output(&product->epilogue)->slot, 0, 1))

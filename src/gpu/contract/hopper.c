@@ -105,6 +105,15 @@ static status arrange_operands(planner *p, step *s, hopper_access *access)
     return dnnl_success;
 }
 
+status hopper_check_plain(const planner *p, const step *s)
+{
+    TRY(check_16_bit_product(p->target.device, s));
+    TRY(hopper_check_geometry(s));
+    if (!is_k_major(p, s, OPERAND_A) || !is_k_major(p, s, OPERAND_B))
+        return decline("an operand is not contiguous and aligned along K");
+    return dnnl_success;
+}
+
 hopper_access hopper_plain_access(const planner *p, const step *s)
 {
     hopper_access access = {
@@ -275,11 +284,9 @@ static status plan_gated(planner *p, const step *const *steps, int count, int *t
     NEW(gated_product, both);
     TRY(join_gated(p, steps, 0, both));
     step *s = &both->step;
-    TRY(check_16_bit_product(p->target.device, s));
-    TRY(hopper_check_geometry(s));
-    if (!is_k_major(p, steps[0], OPERAND_B) || !is_k_major(p, s, OPERAND_B) ||
-        !is_k_major(p, s, OPERAND_A))
-        return decline("an operand is not contiguous and aligned along K");
+    TRY(hopper_check_plain(p, s));
+    if (!is_k_major(p, steps[0], OPERAND_B))
+        return decline("the first weights are not contiguous and aligned along K");
     give_single_row_a_stride(s);
     hopper_access access = hopper_plain_access(p, s);
     access.second_b = &both->second.b;

@@ -62,6 +62,8 @@ enum { HOPPER_CHOICES = 32, LAUNCH_CYCLES = 2500 };
 /* `moments` may be null, for both. */
 status hopper_plan(planner *p, const step *s, tile_moments *moments);
 void hopper_pass_moments(builder *b, const step *s, tile_moments *moments, int tile_n);
+/* Declines all but one product of f16 or bf16, whose operands TMA reads along K as they lie. */
+status hopper_check_plain(const planner *p, const step *s);
 /* For a step without groups whose operands lie along K. */
 hopper_access hopper_plain_access(const planner *p, const step *s);
 void hopper_hold_tiles(hopper_access *access, bool skips_stores);

@@ -4,8 +4,6 @@
 
 #include "core/integers.h"
 #include "gpu/contract/hopper.h"
-#include "gpu/contract/mma.h"
-#include "gpu/contract/repack.h"
 #include "kernel_sources.h"
 #include "plan/block_maps.h"
 #include "plan/tails.h"
@@ -36,10 +34,7 @@ static bool reads(const step *s, int slot)
 static status check_product(const planner *p, const step *s)
 {
     const view *result = epilogue_output(&s->epilogue);
-    TRY(check_16_bit_product(p->target.device, s));
-    TRY(hopper_check_geometry(s));
-    if (!is_k_major(p, s, OPERAND_A) || !is_k_major(p, s, OPERAND_B))
-        return decline("an operand is not contiguous and aligned along K");
+    TRY(hopper_check_plain(p, s));
     if (!epilogue_has_one_store(&s->epilogue) || dtype_size(result->type) != 2 || result->offset ||
         result->strides[1] != 1 || result->strides[0] != s->epilogue.dims[1] || needs_wide_index(s))
         return decline("the product's result is not dense rows of 16 bits");
@@ -178,12 +173,12 @@ static status plan_all(planner *p, const step *const *steps, int count, int *tak
     }
     if (products->count == 0)
         return decline("no map of blocks reads the product");
-    bool may_overlap = false;
+    bool are_all_fused = true; /* so far; another product might have scratch memory */
     for (const finished_product *f = products; f < products + siblings; f++) {
-        if (may_overlap)
+        if (f > products && are_all_fused)
             plan_offer_overlap(p);
         TRY(f->count ? plan_finished(p, f, end - 1) : plan_step(p, f->product));
-        may_overlap = f->count > 0 && (f == products || may_overlap);
+        are_all_fused &= f->count > 0;
     }
     for (const finished_product *f = products; f < products + siblings; f++)
         if (f->count && is_private_to(p, result_slot(f->product), 0, end - 1))

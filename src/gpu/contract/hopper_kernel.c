@@ -38,8 +38,9 @@ static int copied_width(const planner *p, const epilogue *e)
     return width;
 }
 
-/* A product that is bound by latency leaves the memory idle, so it fetches the next weights. */
-static void pass_next_weights(builder *b, const hopper_config *config)
+/* A product that is bound by latency leaves the memory idle, so the thread that loads its own
+ * constant weights early also fetches the next ones. */
+static void pass_next_weights(builder *b, const hopper_config *config, bool b_is_constant)
 {
     enum { MOST_BYTES = 6 << 20, STAGES_AHEAD = 4 };
     const planner *p = b->planner;
@@ -50,7 +51,7 @@ static void pass_next_weights(builder *b, const hopper_config *config)
     const int slot = next < end ? next->step->contract.b.slot : NO_SLOT;
     const int64_t size = constant_size(p, slot);
     const bool prefetches =
-        config->cycles <= LATENCY_BOUND_CYCLES && size > 0 && size <= MOST_BYTES;
+        b_is_constant && config->cycles <= LATENCY_BOUND_CYCLES && size > 0 && size <= MOST_BYTES;
     define(b, "PREFETCHES_NEXT", prefetches);
     if (prefetches) {
         pass_pointer(b, "next_weights", &(view){slot, dnnl_u8}, 1);
@@ -88,6 +89,8 @@ launch_shape hopper_add_kernel(builder *b, const step *s, const hopper_access *a
     const planner *p = b->planner;
     const contract_step *c = &s->contract;
     const bool prefetches = access->prefetched >= 0;
+    const bool b_is_constant = is_slot_constant(p, c->b.slot) &&
+                               (!access->second_b || is_slot_constant(p, access->second_b->slot));
     const int cluster_size = config->cluster_m * config->cluster_n;
     epilogue_style style = {s->epilogue.rank - 1, 2, sums_integers(s)};
 
@@ -97,7 +100,7 @@ launch_shape hopper_add_kernel(builder *b, const step *s, const hopper_access *a
     define_streams(b, s, access, config);
     b->leaves_room = config->rounds == 1;
     define_config(b, config);
-    pass_next_weights(b, config);
+    pass_next_weights(b, config, b_is_constant);
     define(b, "LINE_BYTES", access->line_bytes);
     define(b, "A_IS_TRANSPOSED", access->a_is_transposed);
     define(b, "B_IS_TRANSPOSED", access->b_is_transposed);
@@ -109,8 +112,6 @@ launch_shape hopper_add_kernel(builder *b, const step *s, const hopper_access *a
     define(b, "COPIED_WIDTH", copied_width(p, &s->epilogue));
     define(b, "PREFETCHES", prefetches);
     define(b, "IS_GATED", access->second_b != NULL);
-    const bool b_is_constant = is_slot_constant(p, c->b.slot) &&
-                               (!access->second_b || is_slot_constant(p, access->second_b->slot));
     define(b, "B_IS_CONSTANT", b_is_constant);
     name_view(b, "output", access->output);
     if (prefetches) {

@@ -180,6 +180,14 @@ template <int pending> FUNCTION void tma_store_wait(void)
     PTX("cp.async.bulk.wait_group.read %0;" ::"n"(pending));
 }
 
+/* Four matrices of 8 x 8. Each lane gives the address of one line. */
+FUNCTION void ldmatrix(unsigned to[4], unsigned from)
+{
+    PTX("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+        : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+        : "r"(from));
+}
+
 /* Where TMA puts the byte at `offset` of a box with lines of `line_bytes`. */
 FUNCTION unsigned swizzled(unsigned offset, int line_bytes)
 {
@@ -234,9 +242,14 @@ FUNCTION void pin(int &sum)
     PTX("" : "+r"(sum) :);
 }
 
-template <typename sum, int count> FUNCTION void pin(sum (&sums)[count])
+template <int count, typename element> FUNCTION void pin_all(element *values)
 {
     UNROLL
     for (int i = 0; i < count; i++)
-        pin(sums[i]);
+        pin(values[i]);
+}
+
+template <int count, typename element> FUNCTION void pin(element (&values)[count])
+{
+    pin_all<count>(values);
 }

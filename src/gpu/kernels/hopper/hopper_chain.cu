@@ -248,13 +248,6 @@ FUNCTION results evaluate_pair(const arguments *args, const operands *in, const 
     return out;
 }
 
-template <int count, typename element> FUNCTION void pin_all(element *values)
-{
-    UNROLL
-    for (int i = 0; i < count; i++)
-        pin(values[i]);
-}
-
 FUNCTION void compute_x(const arguments *args, int warp, slot_reader *in, unsigned *x)
 {
 #if HAS_HEAD

@@ -4,7 +4,8 @@
  * or more warpgroups, multiplies them with wgmma and runs the epilogue. Two consumers ping-pong:
  * they take alternate tiles, so that one's epilogue overlaps the other's main loop. The two groups
  * of a cluster work on neighbouring tiles, and each multicasts half of the operand that they
- * share. A stage holds DEPTH K-blocks. */
+ * share. A stage holds DEPTH K-blocks. A second producer thread loads the first constant weights.
+ */
 
 /* Issues the wgmmas of one stage for one block of 64 rows. */
 FUNCTION void multiply_block(shared_memory *shared, int a_stage, int b_stage, int block,
@@ -35,7 +36,8 @@ FUNCTION void wait_for_turn(int consumer)
     PTX("bar.sync %0, %1;" ::"r"(1 + consumer), "n"(CONSUMER_WARPS * 32));
 }
 
-/* Where they share the staging buffer, this also waits until the other is done with that. */
+/* With HOLDS_HEADS this also waits for the other consumer, which has the staging buffer until it
+ * comes for its next turn. */
 FUNCTION void pass_turn(int consumer)
 {
     if (HOLDS_HEADS)
@@ -127,7 +129,7 @@ FUNCTION void consume(const arguments *args, shared_memory *shared, int warp, ac
                                first_row_of(args, &t) + first_block * 64 + warp % 4 * 16};
         warp_tile::piece_operands in[2];
         block_sums sums[ROW_BLOCKS];
-        /* Or else the assembler would keep the last tile's, where `after_tile` needs the room. */
+        /* Without this, ptxas keeps the sums alive through `after_tile`, which then spills. */
         UNROLL
         for (int i = 0; i < ROW_BLOCKS * TILE_N / 2 && HOLDS_TILES; i++)
             pin(sums[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0);

@@ -133,10 +133,8 @@ struct warp_tile {
         UNROLL
         for (int first = 0; first < PIECE_N; first += 16) {
             unsigned pairs[4];
-            PTX("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
-                : "r"(shared_address(staging_of(piece)) +
-                      staged_offset(item_id() % 16, first + item_id() % 32 / 16 * 8)));
+            ldmatrix(pairs, shared_address(staging_of(piece)) +
+                                staged_offset(item_id() % 16, first + item_id() % 32 / 16 * 8));
             if (piece % PIECES_ACROSS == 0 && first == 0)
                 rows.start(pairs);
             rows.add(pairs, args->lane_extent - first_column(piece) - first);

@@ -174,7 +174,8 @@ FUNCTION void prefetch_next_weights(const arguments *args)
 }
 
 /* Constant weights fill the ring while the kernel before this one still runs, and if time is left,
- * more come into the L2 cache. A thread of its own does this, so that it never delays a. */
+ * more come into the L2 cache. A thread of its own does this, so that the loads of operand a never
+ * wait. */
 FUNCTION void load_early(const arguments *args, shared_memory *shared)
 {
     enum { CACHED_BLOCKS = STREAMS_CONSTANTS ? (128 << 10) / B_BYTES : 0 };

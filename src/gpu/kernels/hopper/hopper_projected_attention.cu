@@ -29,7 +29,7 @@ struct head_tile {
         return matrix_descriptor(shared_address(lines(operand)) + first_line * HEAD_BYTES,
                                  HEAD_BYTES, 16);
     }
-    /* The barriers before these order the consumers' main loops. */
+    /* The consumer's warps. Barriers 1 and 2 order the main loops. */
     __device__ void synchronize(void) const
     {
         PTX("bar.sync %0, %1;" ::"r"(3 + consumer), "n"(WARPS * 32));

@@ -86,9 +86,7 @@ FUNCTION b_lanes read_weights(const shared_weights *shared, int run, int span)
     const auto lines = shared->lines[tile_in_group()] + 8 * run;
     b_lanes piece;
 #if PIECE_WORDS == 4
-    PTX("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-        : "=r"(piece.words[0]), "=r"(piece.words[1]), "=r"(piece.words[2]), "=r"(piece.words[3])
-        : "r"(shared_address(lines[lane_id() % 8][4 * span + lane_id() / 8])));
+    ldmatrix(piece.words, shared_address(lines[lane_id() % 8][4 * span + lane_id() / 8]));
 #else
     UNROLL
     for (int w = 0; w < PIECE_WORDS; w++)
