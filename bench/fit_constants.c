@@ -1,6 +1,6 @@
 #include "fit_constants.h"
 
-#include "gpu/contract/hopper_cost.h"
+#include "gpu/contract/hopper/cost.h"
 
 const cost_constant *anydnn_cost_constants(void)
 {

@@ -1,4 +1,4 @@
-/* Fits the constants of Hopper's cost model to measured times, and prints them as hopper_cost.h
+/* Fits the constants of Hopper's cost model to measured times, and prints them as hopper/cost.h
  * lists them. Its arguments are files that `bench/compare.py --impls=10` wrote. It only plans, on
  * the first GPU engine, which should be the card that was measured, or else the tests' mock of it.
  */

@@ -4,7 +4,7 @@
 
 #include "core/integers.h"
 #include "gpu/attention/work_tiles.h"
-#include "gpu/contract/hopper.h"
+#include "gpu/contract/hopper/hopper.h"
 #include "gpu/contract/mma.h"
 #include "kernel_sources.h"
 

@@ -1,5 +1,5 @@
 /* What the planners of attention share. Passes and work tiles are explained in
- * kernels/portable/attention.cl. */
+ * kernels/portable/attention/attention.cl. */
 #pragma once
 
 #include "gpu/codegen/builder.h"

@@ -26,7 +26,7 @@ bool can_split(const step *s, int64_t steps, int slices);
 /* The cycles of the kernel that adds the slices. */
 double split_k_cycles(product_shape shape, const device_info *device, int slices);
 
-/* Gives kernels/portable/tiles.cl what it needs, and returns the number of tiles. */
+/* Gives kernels/portable/contract/tiles.cl what it needs, and returns the number of tiles. */
 int64_t pass_tiles(builder *b, const step *s, tiling tile, int64_t steps);
 void pass_window(builder *b, const contract_step *c);
 /* Gives im2col.cl what it needs. Each tap's K is padded to a multiple of `k_grain`. */

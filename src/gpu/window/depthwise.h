@@ -1,4 +1,5 @@
-/* What the planners of depthwise convolutions share; see kernels/portable/depthwise_tile.cl. */
+/* What the planners of depthwise convolutions share; see kernels/portable/window/depthwise_tile.cl.
+ */
 #pragma once
 
 #include "gpu/codegen/print_epilogue.h"

@@ -1,5 +1,5 @@
 /* The source and the arguments of Hopper's contract kernel, for one configuration. */
-#include "gpu/contract/hopper_cost.h"
+#include "gpu/contract/hopper/cost.h"
 
 #include "core/integers.h"
 #include "gpu/contract/mma.h"

@@ -1,4 +1,4 @@
-#include "gpu/contract/hopper_cost.h"
+#include "gpu/contract/hopper/cost.h"
 
 #include "core/integers.h"
 #include "gpu/contract/split_f32.h"

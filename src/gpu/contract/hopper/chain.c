@@ -3,7 +3,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/contract/hopper_cost.h"
+#include "gpu/contract/hopper/cost.h"
 #include "gpu/contract/mma.h"
 #include "gpu/contract/repack.h"
 #include "ir/types.h"

@@ -2,7 +2,7 @@
  * one multiprocessor. Nothing is measured at run time. */
 #pragma once
 
-#include "gpu/contract/hopper.h"
+#include "gpu/contract/hopper/hopper.h"
 
 /* What does not follow from the device's facts. bench/fit_costs.c fits these to measured times,
  * and prints this list. Those that are not shares or factors are in cycles. */

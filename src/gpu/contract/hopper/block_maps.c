@@ -3,7 +3,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/contract/hopper.h"
+#include "gpu/contract/hopper/hopper.h"
 #include "kernel_sources.h"
 #include "plan/block_maps.h"
 #include "plan/tails.h"

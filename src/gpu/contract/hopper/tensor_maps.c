@@ -1,6 +1,6 @@
 /* The tensor maps of a contract step. A tiled map has four axes: two of the matrix, then the last
  * two batch axes. For the weights of a convolution, the third counts the taps instead. */
-#include "gpu/contract/hopper_cost.h"
+#include "gpu/contract/hopper/cost.h"
 
 #include "core/integers.h"
 #include "gpu/contract/repack.h"

@@ -2,7 +2,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/contract/hopper_cost.h"
+#include "gpu/contract/hopper/cost.h"
 #include "gpu/contract/mma.h"
 #include "gpu/contract/split_f32.h"
 #include "plan/gating.h"

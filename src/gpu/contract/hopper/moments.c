@@ -4,7 +4,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/contract/hopper.h"
+#include "gpu/contract/hopper/hopper.h"
 
 enum { MOST_TILES = 24 }; /* of a row, since each adds to the program */
 

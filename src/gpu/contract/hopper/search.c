@@ -1,5 +1,5 @@
 /* The configurations of Hopper's contract kernel that fit a step, ranked by the cost model. */
-#include "gpu/contract/hopper_cost.h"
+#include "gpu/contract/hopper/cost.h"
 
 #include "core/integers.h"
 #include "gpu/contract/split_f32.h"

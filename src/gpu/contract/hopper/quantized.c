@@ -2,7 +2,7 @@
 #include "gpu/implementations.h"
 
 #include "core/integers.h"
-#include "gpu/contract/hopper.h"
+#include "gpu/contract/hopper/hopper.h"
 #include "gpu/contract/mma.h"
 #include "gpu/contract/repack.h"
 #include "gpu/contract/weights.h"
