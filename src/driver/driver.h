@@ -1,6 +1,7 @@
 /* The interface that every driver implements. Drivers know nothing of primitives. */
 #pragma once
 
+#include "core/buffer.h"
 #include "core/shared.h"
 #include "driver/device_info.h"
 #include "driver/tensor_map.h"
@@ -26,13 +27,6 @@ typedef struct queue {
     void *handle;
     bool needs_barriers; /* a caller's queue that does not keep that order by itself */
 } queue;
-
-typedef struct buffer {
-    void *handle;
-    bool is_address; /* else it is opaque, as a cl_mem is */
-    uint8_t
-        host_bits; /* of an opaque buffer over the caller's memory: the low ones of its address */
-} buffer;
 
 /* Has the low bits of where the buffer starts. */
 static inline uintptr_t start_bits(buffer b)

@@ -1,7 +1,7 @@
 /* A model as its caller described it: named values, and nodes in an order in which they can run. */
 #pragma once
 
-#include "driver/driver.h"
+#include "core/buffer.h"
 #include "graph/onnx/node.h"
 #include "graph/terms/term.h"
 

@@ -18,7 +18,7 @@ const void *term_elements(term *t)
     if (!t->is_constant)
         elements = g->read(g->reader, t);
     else if (term_count(t))
-        term_evaluate(t, room);
+        t->graph->evaluate(t, room);
     if (t->kind != TERM_FILL)
         term_replace(t, term_data(g, t->type, t->shape, elements, NULL));
     return elements;

@@ -3,9 +3,6 @@
 
 #include "graph/terms/term.h"
 
-/* Computes a constant term with the CPU's back end: row-major, and of its stored type. */
-void term_evaluate(term *t, void *elements);
-
 /* These last as long as the graph, and `t` is a constant from then on. If it was none, the model
  * runs as far as `t`, and all that is traced later holds for these values only. */
 const void *term_elements(term *t);

@@ -150,6 +150,8 @@ struct term_graph {
     term **buckets;
     int count, bucket_count, visits;
     term_check *checks;
+    /* Computes a constant term: row-major, and of its stored type. */
+    void (*evaluate)(term *t, void *elements);
     /* Gives the elements of a term that is not constant, for as long as the graph lives. */
     const void *(*read)(void *reader, term *t);
     /* Copies those of a TERM_DATA that only a device has. */
@@ -157,7 +159,7 @@ struct term_graph {
     void *reader;
 };
 
-/* A graph starts as zeros. */
+/* A graph starts as zeros, but for its callbacks. */
 void terms_free(term_graph *g);
 /* Runs `body`, and returns how it ended. */
 status terms_try(term_graph *g, void (*body)(void *self), void *self);

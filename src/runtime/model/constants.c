@@ -3,6 +3,7 @@
 #include "core/integers.h"
 #include "graph/terms/evaluate.h"
 #include "graph/terms/views.h"
+#include "runtime/constant_folding.h"
 #include "runtime/model/model.h"
 
 #include <search.h>
@@ -55,7 +56,7 @@ typedef struct {
 static void evaluate(void *self)
 {
     const evaluation *e = self;
-    term_evaluate(e->term, e->elements);
+    fold_constant(e->term, e->elements);
 }
 
 static status fill_constant(const model *m, term *t, const allocation *a)

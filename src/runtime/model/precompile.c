@@ -1,6 +1,7 @@
 /* Starts a model's compiles ahead of its first run. */
 #include "core/heap.h"
 #include "driver/fork.h"
+#include "runtime/constant_folding.h"
 #include "runtime/model/program.h"
 
 typedef struct {
@@ -49,7 +50,8 @@ static status precompile_locked(model *m, int count, const anydnn_tensor_t *inpu
         return dnnl_success;
     TRY(check_gpus_usable());
     precompiler c = {{.model = &m->graph}, m, shapes};
-    c.tracer.graph = (term_graph){.read = give_up, .fetch = fetch_constant, .reader = &c};
+    c.tracer.graph = (term_graph){
+        .evaluate = fold_constant, .read = give_up, .fetch = fetch_constant, .reader = &c};
     const status result = terms_try(&c.tracer.graph, trace_and_start, &c);
     terms_free(&c.tracer.graph);
     release(c.program);

@@ -2,6 +2,7 @@
 #include "core/heap.h"
 #include "graph/terms/formulas.h"
 #include "graph/terms/views.h"
+#include "runtime/constant_folding.h"
 #include "runtime/model/run.h"
 
 #include <math.h>
@@ -167,7 +168,8 @@ status run_to_last_program(run *r, program **out)
         TRY(result);
     }
     specializer s = {{.model = &r->model->graph}, r, .arguments = r->model->graph.input_count + 1};
-    s.tracer.graph = (term_graph){.read = read_term, .fetch = fetch_constant, .reader = &s};
+    s.tracer.graph = (term_graph){
+        .evaluate = fold_constant, .read = read_term, .fetch = fetch_constant, .reader = &s};
     const status result = terms_try(&s.tracer.graph, specialize, &s);
     terms_free(&s.tracer.graph);
     if (result == dnnl_success)

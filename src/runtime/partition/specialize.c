@@ -4,6 +4,7 @@
 #include "graph/fusion/locations.h"
 #include "graph/terms/formulas.h"
 #include "graph/terms/views.h"
+#include "runtime/constant_folding.h"
 
 int64_t port_reach(const logical_tensor *t)
 {
@@ -81,7 +82,7 @@ static void settle_outputs(void *self)
 
 status infer_outputs(compiled_partition *c)
 {
-    tracing t = {.compiled = c};
+    tracing t = {.graph.evaluate = fold_constant, .compiled = c};
     const status result = terms_try(&t.graph, settle_outputs, &t);
     terms_free(&t.graph);
     return result;
@@ -117,7 +118,7 @@ static void make_program(void *self)
 status partition_program(compiled_partition *c, const partition_variant *v, digest key,
                          program **out)
 {
-    tracing t = {.compiled = c, .variant = v};
+    tracing t = {.graph.evaluate = fold_constant, .compiled = c, .variant = v};
     const status result = terms_try(&t.graph, make_program, &t);
     terms_free(&t.graph);
     if (result == dnnl_success)

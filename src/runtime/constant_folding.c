@@ -1,4 +1,6 @@
 /* Constant folding: the same path as for a model, on the CPU and at once. */
+#include "runtime/constant_folding.h"
+
 #include "cpu/implementations.h"
 #include "driver/discovery.h"
 #include "graph/fusion/lower_terms.h"
@@ -40,7 +42,7 @@ static void fetch_sources(void *sources)
         term_elements(s->term);
 }
 
-void term_evaluate(term *t, void *elements)
+void fold_constant(term *t, void *elements)
 {
     context *cpu;
     must(t->graph, open_cpu(&cpu));
